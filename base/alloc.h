@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Memory and clean-up helpers. Running out of memory ends the program. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Points `item` at each element in turn. */
+#define FOR_EACH(item, array, count) \
+	for (typeof((array)[0]) *item = (array); item && item < (array) + (count); item++)
+
+/* Grows a heap array by one element, and is that element. */
+#define APPEND(array, count) \
+	(*((array) = xreallocarray(array, (count) + 1, sizeof(*(array))), &(array)[(count)++]))
+
+#define AUTO_FREE __attribute__((cleanup(free_pointer)))
+#define AUTO_CLOSE __attribute__((cleanup(close_descriptor)))
+
+__attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *xreallocarray(void *array, size_t count, size_t size);
+__attribute__((returns_nonnull)) char *xasprintf(const char *format, ...) PRINTF(1, 2);
+__attribute__((returns_nonnull)) char *xvasprintf(const char *format, va_list args) PRINTF(1, 0);
+/* The copy of NULL is NULL. */
+char *xstrdup(const char *text);
+
+static inline void free_pointer(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static inline void close_descriptor(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}

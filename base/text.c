@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/text.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+
+#include "base/alloc.h"
+
+bool text_is_utf8(const char *text)
+{
+	json_t *string = json_string(text);
+	bool valid = string;
+
+	json_decref(string);
+	return valid;
+}
+
+char *text_clean(const char *text, size_t max_bytes)
+{
+	char *clean = xasprintf("%s", text);
+
+	if (!text_is_utf8(clean))
+		for (char *c = clean; *c; c++)
+			if (!isascii(*c))
+				*c = '?';
+	if (strlen(clean) > max_bytes) {
+		while (max_bytes && (clean[max_bytes] & 0xc0) == 0x80)
+			max_bytes--;
+		clean[max_bytes] = '\0';
+	}
+	return clean;
+}
+
+char *text_for_terminal(const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text, SIZE_MAX);
+	char *safe = xcalloc(strlen(clean) + 1, strlen("\\x00"));
+	char *out = safe;
+
+	for (const unsigned char *c = (unsigned char *)clean; *c; c++) {
+		bool c1_control = c[0] == 0xc2 && c[1] < 0xa0;
+
+		c += c1_control;
+		if (c1_control || *c < ' ' || *c == 0x7f)
+			out += sprintf(out, "\\x%02x", *c);
+		else
+			*out++ = (char)*c;
+	}
+	return safe;
+}
+
+size_t text_width(const char *text)
+{
+	size_t bytes = strlen(text);
+	AUTO_FREE wchar_t *wide = xcalloc(bytes + 1, sizeof(*wide));
+	int width = mbstowcs(wide, text, bytes) == (size_t)-1 ? -1 : wcswidth(wide, bytes);
+
+	return width < 0 ? bytes : (size_t)width;
+}
+
+char *text_trim(char *text)
+{
+	static const char space[] = " \t\r\n";
+	char *start = text + strspn(text, space);
+	size_t length = strlen(start);
+
+	while (length && strchr(space, start[length - 1]))
+		length--;
+	memmove(text, start, length);
+	text[length] = '\0';
+	return text;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return text && strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+	return a && b && strcmp(a, b) == 0;
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+	size_t length = strlen(b);
+	AUTO_FREE size_t *row = xcalloc(length + 1, sizeof(*row));
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			size_t replaced = diagonal + (tolower(*a) != tolower(b[j - 1]));
+
+			diagonal = row[j];
+			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+const char *text_closest(const char *word, const char *const *candidates, size_t count)
+{
+	const char *closest = NULL;
+	size_t least = MAX(2, strlen(word) / 3) + 1;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t distance = edit_distance(word, candidates[i]);
+
+		if (distance < least) {
+			least = distance;
+			closest = candidates[i];
+		}
+	}
+	return closest;
+}

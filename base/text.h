@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Text that comes from hardware or from users. The caller frees each new string. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool text_is_utf8(const char *text);
+/* Valid UTF-8 of at most `max_bytes`. In invalid text, every byte above ASCII becomes '?'. */
+char *text_clean(const char *text, size_t max_bytes);
+/* Valid UTF-8 with control characters written as \xNN. */
+char *text_for_terminal(const char *text);
+/* Columns that the text takes on a terminal. */
+size_t text_width(const char *text);
+
+/* Removes the white space at both ends, in place. */
+char *text_trim(char *text);
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+/* NULL equals nothing, not even NULL. */
+bool text_equal(const char *a, const char *b);
+/* The candidate that `word` is most likely a misspelling of, or NULL. */
+const char *text_closest(const char *word, const char *const *candidates, size_t count);
