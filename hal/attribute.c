@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/attribute.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "hal/meter.h"
+
+enum {
+	/* More whole digits than this cannot be a measurement, nor fit 63 bits. */
+	MAX_DIGITS = 18,
+	NUMBER_TEXT_MAX = 64,
+};
+
+static ssize_t file_read(const struct attribute *attribute, char *text, size_t size)
+{
+	ssize_t length = pread(attribute->fd, text, size, 0);
+
+	return length < 0 ? -errno : length;
+}
+
+static void file_close(struct attribute *attribute)
+{
+	close(attribute->fd);
+}
+
+int attribute_open(struct attribute *attribute, const char *path)
+{
+	static const struct attribute_ops ops = { file_read, file_close };
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return -errno;
+	*attribute = (struct attribute){ .ops = &ops, .fd = fd };
+	return 0;
+}
+
+void attribute_close(struct attribute *attribute)
+{
+	if (attribute->ops)
+		attribute->ops->close(attribute);
+	attribute->ops = NULL;
+}
+
+int attribute_read(const struct attribute *attribute, char *text, size_t size)
+{
+	ssize_t length = attribute->ops->read(attribute, text, size - 1);
+
+	if (length <= 0)
+		return length ? (int)length : -METER_NO_DATA;
+	text[length] = '\0';
+	return 0;
+}
+
+int attribute_read_number(const struct attribute *attribute, double *number)
+{
+	char text[NUMBER_TEXT_MAX];
+
+	return attribute_read(attribute, text, sizeof(text))
+		       ?: attribute_parse_number(text, number);
+}
+
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static const char *skip_space(const char *text)
+{
+	while (*text == ' ' || *text == '\n' || *text == '\r' || *text == '\t')
+		text++;
+	return text;
+}
+
+/* strtod alone would take "nan" and "0x10", and is slow for the usual plain integer. */
+int attribute_parse_number(const char *text, double *number)
+{
+	const char *start = skip_space(text);
+	const char *digits = start + (*start == '-' || *start == '+');
+	const char *at = digits;
+	uint64_t whole = 0;
+
+	for (; is_digit(*at); at++)
+		whole = whole * 10 + (uint64_t)(*at - '0');
+	if (at == digits || at - digits > MAX_DIGITS)
+		return -METER_GARBAGE;
+
+	double value = *start == '-' ? -(double)whole : (double)whole;
+
+	if (*at == '.') {
+		value = strtod(start, NULL);
+		for (at++; is_digit(*at);)
+			at++;
+	}
+	if (*skip_space(at))
+		return -METER_GARBAGE;
+	*number = value;
+	return 0;
+}

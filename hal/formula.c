@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/formula.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* Someone may set a gain or a shunt at any time, but it is too rare to check at every read. */
+#define SCALE_LIFE_NS NS_PER_S
+#define DIRECTION_LIFE_NS (100 * NS_PER_MS)
+#define MAX_READING 9e18
+
+struct factor {
+	struct attribute value, offset_file, scale_file;
+	double offset, scale;
+};
+
+struct input {
+	struct factor factors[2];
+	double unit, unknown;
+	int64_t scale_expiry_ns;
+	struct attribute direction_current, battery_status;
+	/* The direction, and the magnitude for which it was read. */
+	double direction, magnitude;
+	int64_t direction_expiry_ns;
+};
+
+struct formula_meter {
+	struct meter meter;
+	struct attribute runtime_status;
+	struct input *inputs;
+	size_t input_count;
+};
+
+static int read_optional(const struct attribute *attribute, double *number)
+{
+	return attribute_is_open(attribute) ? attribute_read_number(attribute, number) : 0;
+}
+
+static int read_product(struct input *input, int64_t now, double *product)
+{
+	bool rescale = now >= input->scale_expiry_ns;
+
+	*product = 1;
+	FOR_EACH(factor, input->factors, 1 + attribute_is_open(&input->factors[1].value)) {
+		double value;
+		int error = attribute_read_number(&factor->value, &value);
+
+		if (!error && rescale)
+			error = read_optional(&factor->offset_file, &factor->offset)
+					?: read_optional(&factor->scale_file, &factor->scale);
+		if (error)
+			return error;
+		if (input->unknown && value == input->unknown)
+			return -METER_NO_DATA;
+		*product *= (value + factor->offset) * factor->scale;
+	}
+	if (rescale)
+		input->scale_expiry_ns = now + SCALE_LIFE_NS;
+	return 0;
+}
+
+/* An unchanged power is almost surely the same conversion, which saves a transfer on the bus. */
+static int direct_by_current(struct input *input, int64_t now, double *power)
+{
+	if (*power != input->magnitude || now >= input->direction_expiry_ns) {
+		int error = attribute_read_number(&input->direction_current, &input->direction);
+
+		if (error)
+			return error;
+		input->magnitude = *power;
+		input->direction_expiry_ns = now + DIRECTION_LIFE_NS;
+	}
+	*power = input->direction < 0 ? -fabs(*power) : *power;
+	return 0;
+}
+
+/* Drivers disagree on the sign, so the ABI's (negative while discharging) is the last resort. */
+static int read_battery(struct input *input, int64_t now, double *power)
+{
+	char status[32];
+	int error = attribute_read(&input->battery_status, status, sizeof(status));
+
+	if (error)
+		return error;
+	error = read_product(input, now, power);
+	/* The battery has just answered, so this is ACPI's way to say "unknown". */
+	if (error)
+		return error == -METER_GONE ? -METER_NO_DATA : error;
+	if (text_after(status, "Discharging"))
+		*power = fabs(*power);
+	else if (text_after(status, "Charging"))
+		*power = -fabs(*power);
+	else
+		*power = -*power;
+	return 0;
+}
+
+static int formula_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+{
+	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
+	double value = 0;
+	int error = attribute_is_open(&input->battery_status) ? read_battery(input, now, &value)
+							      : read_product(input, now, &value);
+
+	if (!error && attribute_is_open(&input->direction_current))
+		error = direct_by_current(input, now, &value);
+	if (error)
+		return error;
+	value *= input->unit;
+	if (!(fabs(value) < MAX_READING))
+		return -METER_GARBAGE;
+	*reading = (struct reading){ .value = (int64_t)(value + copysign(0.5, value)) };
+	/* A new scale applies to all that a counter has counted, which makes it a new counter. */
+	memcpy(&reading->epoch, &input->factors[0].scale, sizeof(reading->epoch));
+	return 0;
+}
+
+static int formula_refresh(struct meter *meter, int64_t now)
+{
+	const struct attribute *guard = &((struct formula_meter *)meter)->runtime_status;
+	char status[32];
+
+	if (!attribute_is_open(guard))
+		return 0;
+
+	int error = attribute_read(guard, status, sizeof(status));
+
+	return error ?: text_after(status, "suspend") ? -METER_ASLEEP : 0;
+}
+
+static void input_done(struct input *input)
+{
+	FOR_EACH(factor, input->factors, COUNT_OF(input->factors)) {
+		attribute_close(&factor->value);
+		attribute_close(&factor->offset_file);
+		attribute_close(&factor->scale_file);
+	}
+	attribute_close(&input->direction_current);
+	attribute_close(&input->battery_status);
+}
+
+static void formula_done(struct meter *meter)
+{
+	struct formula_meter *self = (struct formula_meter *)meter;
+
+	FOR_EACH(input, self->inputs, self->input_count)
+		input_done(input);
+	free(self->inputs);
+	attribute_close(&self->runtime_status);
+}
+
+struct meter *formula_meter_new(const char *backend, const struct device *device)
+{
+	static const struct meter_ops ops = { formula_refresh, formula_read, formula_done };
+
+	return meter_new(sizeof(struct formula_meter), &ops, backend, device);
+}
+
+void formula_meter_guard(struct meter *meter, const struct device *device, const char *status)
+{
+	/* A kernel without runtime power management has no such file, and nothing sleeps there. */
+	(void)device->open(device, status, &((struct formula_meter *)meter)->runtime_status);
+}
+
+void formula_meter_add(struct meter *meter, struct inventory *inventory,
+		       const struct device *device, const struct channel *channel,
+		       const struct formula *formula)
+{
+	struct formula_meter *self = (struct formula_meter *)meter;
+	struct input input = {
+		.factors = { { .scale = 1 }, { .scale = 1 } },
+		.unit = formula->unit,
+		.unknown = formula->unknown,
+	};
+	const struct {
+		const char *name;
+		struct attribute *attribute;
+	} files[] = {
+		{ formula->terms[0].value, &input.factors[0].value },
+		{ formula->terms[0].offset, &input.factors[0].offset_file },
+		{ formula->terms[0].scale, &input.factors[0].scale_file },
+		{ formula->terms[1].value, &input.factors[1].value },
+		{ formula->terms[1].offset, &input.factors[1].offset_file },
+		{ formula->terms[1].scale, &input.factors[1].scale_file },
+		{ formula->direction_current, &input.direction_current },
+		{ formula->battery_status, &input.battery_status },
+	};
+
+	FOR_EACH(file, files, COUNT_OF(files)) {
+		int error = file->name ? device->open(device, file->name, file->attribute) : 0;
+
+		if (error) {
+			inventory_skip_unopened(inventory, device, file->name, error);
+			input_done(&input);
+			return;
+		}
+	}
+	APPEND(self->inputs, self->input_count) = input;
+	meter_add_channel(meter, channel);
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * A meter whose readings are products of numbers in attributes, as those of hwmon, IIO, powercap
+ * and power_supply all are. The backend says which attributes; this file reads them.
+ */
+#pragma once
+
+#include "hal/device.h"
+#include "hal/inventory.h"
+
+/* What turns a product into the units of a reading. */
+#define UNIT_MICROJOULE 1.0
+#define UNIT_MILLIJOULE 1e3
+#define UNIT_JOULE 1e6
+#define UNIT_MICROWATT 1e3
+#define UNIT_MILLIWATT 1e6
+#define UNIT_PICOWATT 1e-3
+
+/* Names of attributes, for (value + offset) * scale. The last two may be NULL. */
+struct term {
+	const char *value, *offset, *scale;
+};
+
+/* All but the first term and the unit are optional. */
+struct formula {
+	struct term terms[2];
+	double unit;
+	/* A value by which the driver says that it does not know. */
+	double unknown;
+	/* A signed current that gives an unsigned power its direction. */
+	const char *direction_current;
+	/* A battery's status, which overrules the sign. */
+	const char *battery_status;
+};
+
+struct meter *formula_meter_new(const char *backend, const struct device *device);
+/* Leaves the meter unread while this runtime_status attribute says that it sleeps. */
+void formula_meter_guard(struct meter *meter, const struct device *device, const char *status);
+/* Adds the channel, or tells the inventory why it cannot be opened. */
+void formula_meter_add(struct meter *meter, struct inventory *inventory,
+		       const struct device *device, const struct channel *channel,
+		       const struct formula *formula);

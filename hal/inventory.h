@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The meters that a search found, and those that it left out. */
+#pragma once
+
+#include "base/alloc.h"
+#include "hal/meter.h"
+
+/* Where to search. */
+struct sources {
+	/* The tree that stands for /sys, or NULL to leave this machine's meters out. */
+	const char *sysfs;
+	bool simulated;
+	const char **iio_uris;
+	size_t iio_uri_count;
+};
+
+struct skipped {
+	char *device;
+	char *reason;
+	/* The user probably wanted it, and can do something about it. */
+	bool curable;
+};
+
+struct inventory {
+	/* Set one to NULL to take it over. */
+	struct meter **meters;
+	size_t meter_count;
+	struct skipped *skipped;
+	size_t skipped_count;
+	/* An iiod that was asked for did not answer. */
+	bool unreachable;
+};
+
+/* Opens every meter that the sources hold. It may block for seconds, and logs nothing. */
+struct inventory *inventory_discover(const struct sources *sources);
+void inventory_free(struct inventory *inventory);
+
+/* The rest is for backends. */
+
+/* Takes the meter over. One with no channel is dropped. */
+void inventory_add(struct inventory *inventory, struct meter *meter);
+/* `part` names a channel or an attribute, or is NULL for the whole device. */
+struct skipped *inventory_skip(struct inventory *inventory, const struct device *device,
+			       const char *part, const char *format, ...) PRINTF(4, 5);
+void inventory_skip_unopened(struct inventory *inventory, const struct device *device,
+			     const char *attribute, int error);
+/* The meter with a channel in that role, or NULL. */
+const struct meter *inventory_find_role(const struct inventory *inventory, const char *role);

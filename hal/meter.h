@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A meter is one device that measures rails, one on each of its channels. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Best first. */
+enum method {
+	METHOD_COUNTER,
+	METHOD_POWER,
+	METHOD_VOLTAGE_CURRENT,
+};
+
+/* What a read can fail with, beside a driver's own errors. */
+enum {
+	METER_GARBAGE = EBADMSG,
+	METER_NO_DATA = ENODATA,
+	METER_ASLEEP = EHOSTDOWN,
+	METER_GONE = ENODEV,
+	/* The meter now has other channels, so it must be discovered again. */
+	METER_REWIRED = ESTALE,
+};
+
+struct reading {
+	/* Cumulative microjoules from a counter, else nanowatts. Negative is reverse flow. */
+	int64_t value;
+	/* The hardware's own stamp on CLOCK_BOOTTIME, or 0. */
+	int64_t time_ns;
+	/* Changes when a counter is known to have started again. */
+	int64_t epoch;
+};
+
+/* All strings but `id` may be NULL. */
+struct channel {
+	/* Unique within the meter, and the same at every boot: "power1". */
+	const char *id;
+	const char *label;
+	const char *subsystem;
+	/* What it measures, in words that other channels and meters use too: "cpu/package-0". */
+	const char *role;
+	/* The role of the channel whose energy contains this one's. */
+	const char *within;
+	enum method method;
+	/* The value at which a counter returns to zero, or 0 if unknown. */
+	int64_t wrap_uj;
+	/* A counter that runs backwards under reverse flow. */
+	bool bipolar;
+	/* It probably shares energy with other rails, in a way that `within` cannot say. */
+	bool may_overlap;
+};
+
+struct meter;
+
+/* One thread at a time calls these. They may block, but never allocate or log. */
+struct meter_ops {
+	/* Optional. Comes once a tick, before the reads, and an error stands for all of them. */
+	int (*refresh)(struct meter *meter, int64_t now_ns);
+	int (*read)(struct meter *meter, size_t channel, int64_t now_ns, struct reading *reading);
+	/* Optional. Releases what the backend added to the struct that starts with the meter. */
+	void (*done)(struct meter *meter);
+};
+
+struct meter {
+	const struct meter_ops *ops;
+	const char *backend;
+	char *chip;
+	/* Where the chip sits, the same at every boot: "1-0040". NULL if unknown. */
+	char *address;
+	/* Where to look at it today. */
+	char *path;
+	/* Meters on one bus take turns. NULL if it is on none that we know. */
+	char *bus;
+	/* Tells it from every other meter, and survives a replug. */
+	char *key;
+	/* How often it has a new value, or 0 if unknown. */
+	int64_t update_ns;
+	bool simulated, remote;
+	struct channel *channels;
+	size_t channel_count;
+};
+
+struct device;
+
+/* Allocates `size` bytes, for a backend's struct that starts with the meter. */
+void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
+		const struct device *device);
+void meter_free(struct meter *meter);
+/* Copies the channel and its strings. */
+void meter_add_channel(struct meter *meter, const struct channel *channel);
+
+const char *method_name(enum method method);

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Stands in for remote.c in a build without libiio. */
+#include "hal/backends.h"
+
+void remote_discover(struct inventory *inventory, const char *uri)
+{
+	inventory_skip(inventory, &(struct device){ .path = (char *)uri }, NULL,
+		       "this build has no libiio; use one made with -DRAILTRACE_WITH_IIO=ON")
+		->curable = true;
+	inventory->unreachable = true;
+}

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Devices as folders under /sys. */
+#pragma once
+
+#include "hal/device.h"
+
+struct inventory;
+
+/* Looks at one device, and adds what it finds to the inventory. */
+typedef void device_visitor(struct inventory *inventory, struct device *device);
+
+/* Visits each folder in ROOT/DIRECTORY whose name starts with `prefix`, in natural order. */
+void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
+		 struct inventory *inventory);
+
+/* Makes the device show the attributes of the chip's own folder, where old drivers keep them. */
+void sysfs_enter_hardware(struct device *device);
