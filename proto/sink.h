@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Where a stream's blocks go: a file, or a buffer of traced. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum framing {
+	/* As in a trace file: each packet has a tag, a length and a sequence id. */
+	FRAMING_FILE,
+	/* As in a chunk of traced: only a length. */
+	FRAMING_CHUNK,
+};
+
+enum {
+	SINK_MIN_BLOCK = 4080,
+	SINK_MAX_PACKETS = 1023,
+};
+
+/* Whole packets that can be read with no other block. */
+struct block {
+	uint8_t *data;
+	size_t size;
+	size_t packet_count;
+};
+
+struct sink {
+	/* Takes all of the block or none. -ENOBUFS means that there may be room later. */
+	int (*write)(struct sink *sink, const struct block *block);
+	enum framing framing;
+	/* The largest block that it takes, at least SINK_MIN_BLOCK. */
+	size_t block_size;
+};

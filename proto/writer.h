@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Turns one stream's samples and events into blocks. It draws the session uuids, and puts into
+ * each block the descriptors that the block needs.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/sink.h"
+#include "proto/trace.pb-c.h"
+
+enum {
+	WRITER_RAILS_PER_UUID = 256,
+	/* With text no longer than this, any event fits the smallest block. */
+	WRITER_MAX_TEXT = 256,
+	WRITER_MAX_ANNOTATIONS = 16,
+	WRITER_ROOT_TRACK = 0,
+};
+
+struct writer;
+
+struct writer_counts {
+	/* All that was put into blocks, dropped ones too. */
+	uint64_t bytes;
+	uint64_t dropped_blocks, dropped_samples;
+};
+
+struct event {
+	Pf__TrackEvent__Type type;
+	size_t track;
+	int64_t time_ns;
+	const char *name;
+	Pf__DebugAnnotation annotations[WRITER_MAX_ANNOTATIONS];
+	size_t annotation_count;
+};
+
+/* The sink must outlive the writer. */
+struct writer *writer_new(struct sink *sink, const char *root_track_name);
+/* Drops what is not committed. */
+void writer_free(struct writer *writer);
+
+/* Both give a handle, counting up. Nothing is written until it is used. */
+size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,
+		       uint32_t rate_hz);
+size_t writer_add_track(struct writer *writer, const char *name);
+uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
+
+/* Successive samples of one time share a packet. */
+void writer_sample(struct writer *writer, size_t rail, int64_t time_ns, uint64_t energy_uj);
+void writer_event(struct writer *writer, const struct event *event);
+/* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
+void writer_clock_snapshot(struct writer *writer);
+
+/* Goes on to the next block now, unless this one has that much room. */
+void writer_reserve(struct writer *writer, size_t size, size_t packets);
+/* Hands the open block to the sink. If the sink has no room, the block stays open. */
+int writer_commit(struct writer *writer);
+/* Until that time, waits for room in the sink before dropping a block. */
+void writer_wait_until(struct writer *writer, int64_t deadline_ns);
+const struct writer_counts *writer_counts(const struct writer *writer);
+
+/* The event only points to these strings. A NULL text adds nothing. */
+void event_add_text(struct event *event, const char *name, const char *text);
+void event_add_integer(struct event *event, const char *name, int64_t value);
+void event_add_id(struct event *event, const char *name, uint64_t id);
+void event_add_real(struct event *event, const char *name, double value);
+void event_add_flag(struct event *event, const char *name, bool value);
