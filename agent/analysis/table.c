@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/table.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+void table_add(struct table *table, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	APPEND(table->cells, table->cell_count) = text_for_terminal(text);
+}
+
+void table_add_amount(struct table *table, double amount, const char *unit)
+{
+	/* What would round to 1.000 counts as 1. */
+	const double one = 0.99995;
+	const char *prefix = " ";
+
+	if (amount && amount < one) {
+		prefix = amount < one * 1e-3 ? "u" : "m";
+		amount *= amount < one * 1e-3 ? 1e6 : 1e3;
+	}
+	table_add(table, "%.*f %s%s",
+		  (amount < 10 * one) + (amount < 100 * one) + (amount < 1000 * one), amount,
+		  prefix, unit);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+	size_t columns = strlen(table->alignment), pending = 0;
+	AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
+
+	for (size_t i = 0; i < table->cell_count; i++)
+		widths[i % columns] = MAX(widths[i % columns], text_width(table->cells[i]));
+	for (size_t i = 0; i < table->cell_count; i++) {
+		AUTO_FREE char *cell = table->cells[i];
+		size_t column = i % columns, padding = widths[column] - text_width(cell);
+		bool right = table->alignment[column] == 'r';
+
+		/* Spaces wait for text to follow them, so that no line ends in any. */
+		pending += right ? padding : 0;
+		if (*cell) {
+			fprintf(out, "%*s%s", (int)pending, "", cell);
+			pending = 0;
+		}
+		pending += 2 + (right ? 0 : padding);
+		if (column == columns - 1) {
+			fputc('\n', out);
+			pending = 0;
+		}
+	}
+	free(table->cells);
+	*table = (struct table){ table->alignment };
+}

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Columns of text for a terminal. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/alloc.h"
+
+struct table {
+	/* One letter a column: l or r, for how it is aligned. */
+	const char *alignment;
+	char **cells;
+	size_t cell_count;
+};
+
+/* Adds the next cell, row by row. Control characters in it are shown, never obeyed. */
+void table_add(struct table *table, const char *format, ...) PRINTF(2, 3);
+/* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". */
+void table_add_amount(struct table *table, double amount, const char *unit);
+/* Prints the table, and releases its contents. */
+void table_print(struct table *table, FILE *out);

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The commands. Each takes its own arguments, and gives the exit status. */
+#pragma once
+
+enum {
+	EXIT_USAGE = 2
+};
+
+int command_list(int argc, char **argv);
+int command_record(int argc, char **argv);
+int command_daemon(int argc, char **argv);

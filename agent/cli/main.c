@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <argp.h>
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/cli/child.h"
+#include "agent/cli/commands.h"
+#include "agent/core/setting.h"
+#include "base/log.h"
+#include "base/text.h"
+
+static const struct command {
+	const char *name, *summary;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{ "list", "Show the rails found, and why any meter is left out", command_list },
+	{ "record", "Record the rails to a Perfetto trace file", command_record },
+	{ "daemon", "Serve the rails to traced, as a Perfetto data source", command_daemon },
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: railtrace COMMAND [OPTION...]\n"
+	      "Record what each power rail consumes, as a Perfetto trace.\n\n",
+	      out);
+	FOR_EACH(command, commands, COUNT_OF(commands))
+		fprintf(out, "  %-10s%s\n", command->name, command->summary);
+	fputs("\n'railtrace COMMAND --help' shows a command's options.\n"
+	      "To try it with no meter: railtrace record --sim -d 3s\n",
+	      out);
+}
+
+static int run(int argc, char **argv)
+{
+	static char *help_call[] = { NULL, "--help", NULL };
+	const char *names[COUNT_OF(commands)];
+	bool wants_help = text_equal(argv[0], "help") || text_equal(argv[0], "--help") ||
+			  text_equal(argv[0], "-h");
+
+	if (text_equal(argv[0], "--version") || text_equal(argv[0], "-V")) {
+		puts("railtrace " RAILTRACE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (argc == wants_help) {
+		print_help(wants_help ? stdout : stderr);
+		return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+	if (wants_help) {
+		help_call[0] = argv[1];
+		argv = help_call;
+		argc = 2;
+	}
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		static char title[32];
+
+		names[i] = commands[i].name;
+		if (!text_equal(argv[0], names[i]))
+			continue;
+		/* argp starts its messages with this. */
+		(void)snprintf(title, sizeof(title), "railtrace %s", names[i]);
+		argv[0] = title;
+		return commands[i].run(argc, argv);
+	}
+
+	AUTO_FREE char *suggestion = setting_suggest(argv[0], names, COUNT_OF(names));
+
+	log_error("unknown command '%s'; %s", argv[0], suggestion);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	/* Only for the width of text. Numbers are read and written alike everywhere. */
+	(void)setlocale(LC_CTYPE, "");
+	argp_err_exit_status = EXIT_USAGE;
+	process_prepare();
+
+	int status = run(argc - 1, argv + 1);
+
+	/* Closed now, since a read that hangs in a driver can keep the process, and its pipes,
+	 * alive. */
+	if (fclose(stdout) != 0 && errno != EPIPE) {
+		log_error("cannot write the result: %s", strerror(errno));
+		status = status ?: EXIT_FAILURE;
+	}
+	return status;
+}

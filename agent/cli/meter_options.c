@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/meter_options.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+enum {
+	KEY_RATE = 0x100,
+	KEY_RAILS,
+	KEY_CONFIG,
+	KEY_SYSFS,
+	KEY_SIM,
+	KEY_IIO_URI,
+	KEY_LOCAL,
+};
+
+static const struct argp_option flags[] = {
+	{ "rate", KEY_RATE, "HZ", 0,
+	  "Poll every meter at this rate (default: 100, or as fast as the meter updates)" },
+	{ "rails", KEY_RAILS, "GLOB[,GLOB...]", 0, "Use only these rails; !GLOB leaves some out" },
+	{ "config", KEY_CONFIG, "FILE", 0, "Read this file in place of " RAILTRACE_CONFIG_PATH },
+	{ "sysfs", KEY_SYSFS, "DIR", 0, "Look for meters in this tree in place of /sys" },
+	{ "sim", KEY_SIM, NULL, 0, "Use a simulated board in place of this machine's meters" },
+	{ "iio-uri", KEY_IIO_URI, "URI", 0,
+	  "Use the meters behind an iiod, such as ip:HOST, in place of this machine's" },
+	{ "local", KEY_LOCAL, NULL, 0, "With --iio-uri, use this machine's meters too" },
+	{},
+};
+
+static struct meter_options options;
+
+const struct meter_options *meter_options(void)
+{
+	return &options;
+}
+
+void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
+		  void *value)
+{
+	const char *problem = parse(text, value);
+
+	if (!problem)
+		return;
+
+	AUTO_FREE char *safe = text_for_terminal(text);
+
+	argp_error(state, "bad %s '%s': %s", flag, safe, problem);
+}
+
+static const char *value_directory(const char *text, void *value)
+{
+	struct stat status;
+
+	if (stat(text, &status) < 0)
+		return strerror(errno);
+	if (!S_ISDIR(status.st_mode))
+		return "name a folder that is laid out like /sys";
+	*(const char **)value = text;
+	return NULL;
+}
+
+static void add_uri(struct argp_state *state, const char *uri)
+{
+	struct sources *sources = &options.sources;
+
+	/* To libiio, "ip:" alone means whichever board answers first. */
+	if (!strchr(uri, ':') || text_equal(uri, "ip:"))
+		argp_error(state, "--iio-uri needs a kind and a place, such as ip:192.0.2.7");
+	FOR_EACH(known, sources->iio_uris, sources->iio_uri_count)
+		if (text_equal(*known, uri))
+			return;
+	APPEND(sources->iio_uris, sources->iio_uri_count) = uri;
+}
+
+static void settle_sources(struct argp_state *state)
+{
+	struct sources *sources = &options.sources;
+
+	if (sources->simulated && (sources->sysfs || sources->iio_uri_count || options.local))
+		argp_error(
+			state,
+			"--sim stands in for all real meters; drop --sysfs, --iio-uri and --local");
+	if (sources->iio_uri_count && sources->sysfs && !options.local)
+		argp_error(
+			state,
+			"--iio-uri stands in for the meters in --sysfs; add --local to use both");
+	if (!sources->sysfs && !sources->simulated && (options.local || !sources->iio_uri_count))
+		sources->sysfs = "/sys";
+}
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	switch (key) {
+	case KEY_RATE:
+		option_parse(state, "--rate", value_rate, text, &options.rate_hz);
+		return 0;
+	case KEY_RAILS: {
+		AUTO_FREE char *earlier = options.rails;
+
+		options.rails = NULL;
+		option_parse(state, "--rails", value_patterns, text, &options.rails);
+		if (earlier) {
+			free(options.rails);
+			options.rails = xasprintf("%s,%s", earlier, text);
+		}
+		return 0;
+	}
+	case KEY_CONFIG:
+		options.config_path = text;
+		return 0;
+	case KEY_SYSFS:
+		option_parse(state, "--sysfs", value_directory, text, &options.sources.sysfs);
+		return 0;
+	case KEY_SIM:
+		options.sources.simulated = true;
+		return 0;
+	case KEY_IIO_URI:
+		add_uri(state, text);
+		return 0;
+	case KEY_LOCAL:
+		options.local = true;
+		return 0;
+	case ARGP_KEY_END:
+		settle_sources(state);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp parser = { flags, parse_flag };
+
+const struct argp_child meter_options_children[] = { { &parser, 0, "Meters:" }, {} };
+
+int meter_options_survey(struct survey *survey, bool strict)
+{
+	int error = survey_take(survey, &options.sources, options.config_path, options.rails);
+
+	if (error || !survey->rule_problem)
+		return error;
+	log_message(strict ? LOG_ERR : LOG_WARNING, "%s", survey->rule_problem);
+	return strict ? -EINVAL : 0;
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The flags of every command that reads meters. */
+#pragma once
+
+#include <argp.h>
+
+#include "agent/core/survey.h"
+#include "agent/core/value.h"
+
+struct meter_options {
+	struct sources sources;
+	const char *config_path;
+	char *rails;
+	double rate_hz;
+	bool local;
+};
+
+/* For a command's `children`. */
+extern const struct argp_child meter_options_children[];
+
+/* They last until the program ends. */
+const struct meter_options *meter_options(void);
+
+/* Ends the program with a message if the flag's value is bad. */
+void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
+		  void *value);
+/* survey_take() by the flags. `strict` refuses rules that cannot be applied, instead of warning. */
+int meter_options_survey(struct survey *survey, bool strict);

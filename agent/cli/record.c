@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <string.h>
+#include <time.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/meter_options.h"
+#include "agent/cli/recording.h"
+#include "base/log.h"
+#include "base/text.h"
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	struct recording_setup *setup = state->input;
+
+	switch (key) {
+	case 'o':
+		if (!*text)
+			argp_error(state, "-o needs a file name");
+		setup->path = text;
+		return 0;
+	case 'd':
+		option_parse(state, "duration", value_duration, text, &setup->duration_ns);
+		return 0;
+	case ARGP_KEY_ARG:
+		if (!state->quoted)
+			argp_error(state, "a file name goes after -o, and a command after --");
+		setup->command = &state->argv[state->next - 1];
+		state->next = state->argc;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+/* A name of its own, so that a second run does not replace the first. */
+static char *default_path(void)
+{
+	time_t now = time(NULL);
+	char stamp[32];
+
+	(void)strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime(&now));
+
+	char *path = xasprintf("railtrace-%s.pftrace", stamp);
+
+	for (unsigned ordinal = 2; access(path, F_OK) == 0; ordinal++) {
+		free(path);
+		path = xasprintf("railtrace-%s-%u.pftrace", stamp, ordinal);
+	}
+	return path;
+}
+
+static bool can_record(const struct survey *survey)
+{
+	survey_warn_of_skipped(survey, survey->inventory->unreachable ? LOG_ERR : LOG_WARNING);
+	if (survey->inventory->unreachable)
+		return false;
+	if (!survey->rails.count)
+		log_error("no power rails found; 'railtrace list' says why, and --sim gives a "
+			  "simulated board");
+	else if (!survey->chosen_count)
+		log_error("no rail is chosen; 'railtrace list' shows their names");
+	return survey->chosen_count;
+}
+
+int command_record(int argc, char **argv)
+{
+	static const struct argp_option flags[] = {
+		{ "output", 'o', "FILE", 0,
+		  "Write the trace here, or to standard output for - (default: "
+		  "railtrace-DATE-TIME.pftrace)" },
+		{ "duration", 'd', "DURATION", 0, "Stop after this long: 500ms, 3s, 1.5m, 2h" },
+		{},
+	};
+	static const struct argp parser = {
+		flags,
+		parse_flag,
+		"[-- COMMAND...]",
+		"Record the rails to a Perfetto trace file, until the time is up, the command "
+		"ends, or Ctrl-C. Then print each rail's energy.",
+		meter_options_children,
+	};
+	AUTO_FREE char *fallback_path = default_path();
+	struct recording_setup setup = { .path = fallback_path };
+	struct survey survey;
+	int status = EXIT_FAILURE;
+
+	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &setup);
+	setup.rate_hz = meter_options()->rate_hz;
+	if (text_equal(setup.path, "-") && isatty(STDOUT_FILENO)) {
+		log_error("a trace is not for a terminal; redirect the output, or name a file with "
+			  "-o");
+		return EXIT_USAGE;
+	}
+	if (meter_options_survey(&survey, true) == 0 && can_record(&survey))
+		status = recording_run(&setup, &survey);
+	survey_done(&survey);
+	return status;
+}

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/recording.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/cli/child.h"
+#include "agent/cli/stream_view.h"
+#include "agent/core/recorder.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/file_sink.h"
+
+/* With a drain every 250 ms, a killed recording lacks half a second at most. */
+#define COMMIT_NS (400 * NS_PER_MS)
+#define CHECK_PERIOD_NS (250 * NS_PER_MS)
+#define EXIT_NOT_RUNNABLE 126
+#define EXIT_NOT_FOUND 127
+
+struct recording {
+	const struct recording_setup *setup;
+	struct loop loop;
+	struct watch signals, timer;
+	struct file_sink file;
+	struct recorder *recorder;
+	struct stream *stream;
+	int64_t end_ns;
+	/* 0 unless the command is running. */
+	pid_t child;
+	int command_status;
+	bool to_stdout, show_progress, write_error_told;
+};
+
+static const char *cure_for(int error)
+{
+	switch (-error) {
+	case ENOSPC:
+	case EDQUOT:
+	case EFBIG:
+		return "free some space, or name another place with -o";
+	case ENOENT:
+		return "create the folder, or name another with -o";
+	default:
+		return "name a file in a folder that you can write to, with -o";
+	}
+}
+
+static void tell_write_error(struct recording *recording, int error)
+{
+	if (!recording->write_error_told)
+		log_error("cannot write %s: %s; %s", recording->setup->path, strerror(-error),
+			  cure_for(error));
+	recording->write_error_told = true;
+}
+
+/* An older file is replaced only once there is something to put in its place. */
+static int publish_if_measuring(struct recording *recording)
+{
+	if (recording->file.temporary_path && stream_has_samples(recording->stream)) {
+		writer_commit(recording->stream->writer);
+		return file_sink_publish(&recording->file);
+	}
+	return recording->file.error;
+}
+
+static void on_timer(struct watch *watch)
+{
+	struct recording *recording = CONTAINER_OF(watch, struct recording, timer);
+	int error = publish_if_measuring(recording);
+	int64_t now = now_ns();
+
+	if (error)
+		tell_write_error(recording, error);
+	/* A command is not cut short for a full disk, and its table will still be right. */
+	if (now >= recording->end_ns || (error && !recording->child))
+		recording->loop.quit = true;
+	if (recording->show_progress)
+		stream_show_progress(recording->stream, recording->setup->duration_ns,
+				     recording->file.size);
+	watch->deadline_ns = MIN(deadline_after(now, CHECK_PERIOD_NS), recording->end_ns);
+}
+
+static void on_signal(struct watch *watch)
+{
+	struct recording *recording = CONTAINER_OF(watch, struct recording, signals);
+	int number = loop_take_signal(watch->fd);
+
+	if (number != SIGCHLD) {
+		recording->loop.quit = number;
+		return;
+	}
+
+	int status = recording->child ? child_poll(recording->child) : -1;
+
+	if (status >= 0) {
+		recording->command_status = status;
+		recording->child = 0;
+		recording->loop.quit = true;
+	}
+}
+
+static bool start_command(struct recording *recording)
+{
+	char **command = recording->setup->command;
+	pid_t child =
+		command ? child_start(command, recording->to_stdout ? STDERR_FILENO : STDOUT_FILENO)
+			: 0;
+
+	if (child < 0) {
+		log_error("cannot run %s: %s", command[0], strerror(-child));
+		recording->command_status = child == -ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
+		return false;
+	}
+	recording->child = child;
+	return true;
+}
+
+/* Gives false if it never got going. */
+static bool record(struct recording *recording)
+{
+	const struct recording_setup *setup = recording->setup;
+
+	recorder_start(recording->recorder, recording->stream);
+	recording->end_ns = setup->duration_ns ? now_ns() + setup->duration_ns : NEVER;
+
+	bool started = writer_commit(recording->stream->writer) == 0 && start_command(recording);
+
+	if (started) {
+		recording->timer.deadline_ns = 0;
+		loop_run(&recording->loop);
+		log_progress(NULL);
+	}
+	recorder_stop(recording->recorder, recording->stream);
+	if (started)
+		publish_if_measuring(recording);
+	if (recording->child)
+		child_end(recording->child);
+	return started;
+}
+
+static int conclude(struct recording *recording, bool started)
+{
+	bool published = !recording->file.temporary_path, is_file = recording->file.path;
+	bool measured = stream_has_energy(recording->stream);
+	int error = file_sink_close(&recording->file);
+
+	if (error)
+		tell_write_error(recording, error);
+	if (started) {
+		stream_show_summary(recording->stream, recording->to_stdout ? stderr : stdout);
+		if (!measured)
+			log_error("nothing was measured: no rail gave two readings; record for "
+				  "longer, or see the warnings above");
+		else if (published && is_file)
+			log_info("%s %s; open it at https://ui.perfetto.dev",
+				 error ? "the start of the trace is in" : "wrote",
+				 recording->setup->path);
+	}
+	return recording->command_status ?: error || !measured ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int recording_run(const struct recording_setup *setup, struct survey *survey)
+{
+	struct recording recording = {
+		.setup = setup,
+		.to_stdout = text_equal(setup->path, "-"),
+		/* A command's own output would be torn by it. */
+		.show_progress = isatty(STDERR_FILENO) && !setup->command,
+	};
+	int error = file_sink_open(&recording.file, setup->path);
+
+	if (error) {
+		tell_write_error(&recording, error);
+		return EXIT_FAILURE;
+	}
+
+	/* Under nohup a hang-up is ignored, and must stay so. */
+	struct sigaction hangup;
+
+	sigaction(SIGHUP, NULL, &hangup);
+
+	AUTO_CLOSE int signal_fd = loop_catch_signals(
+		(int[]){ SIGINT, SIGTERM, SIGCHLD, hangup.sa_handler == SIG_IGN ? 0 : SIGHUP, 0 });
+
+	recording.recorder = signal_fd < 0 ? NULL : recorder_new(&recording.loop, survey);
+	if (!recording.recorder) {
+		file_sink_close(&recording.file);
+		return EXIT_FAILURE;
+	}
+	loop_add(&recording.loop, &recording.signals, signal_fd, on_signal);
+	loop_add(&recording.loop, &recording.timer, -1, on_timer);
+	recording.stream = stream_new(
+		&(struct stream_setup){ &recording.file.sink, NULL, setup->rate_hz, COMMIT_NS });
+
+	int status = conclude(&recording, record(&recording));
+
+	stream_free(recording.stream);
+	recorder_free(recording.recorder);
+	return status;
+}

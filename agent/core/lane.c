@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/lane.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+static void open_flow(struct lane *lane, struct flow *flow, char *name)
+{
+	uint32_t rate_hz = (uint32_t)lround(1e9 / (double)lane->period_ns);
+
+	flow->name = name;
+	flow->handle = writer_add_rail(lane->writer, name, lane->rail->subsystem, rate_hz);
+	lane->undescribed = true;
+}
+
+struct lane *lane_new(struct writer *writer, const struct rail *rail, const char *name,
+		      int64_t period_ns)
+{
+	struct lane *lane = xcalloc(1, sizeof(*lane));
+
+	lane->rail = rail;
+	lane->writer = writer;
+	lane->period_ns = period_ns;
+	lane->joined_ns = now_ns();
+	open_flow(lane, &lane->forward, xstrdup(name));
+	return lane;
+}
+
+void lane_free(struct lane *lane)
+{
+	if (!lane)
+		return;
+	free(lane->forward.name);
+	free(lane->reverse.name);
+	free(lane);
+}
+
+/* The end repeats all that the begin says, since a ring buffer may have lost the begin. */
+static void write_gap_edge(struct lane *lane, Pf__TrackEvent__Type edge, int64_t time_ns)
+{
+	struct event event = { .type = edge, .time_ns = time_ns, .name = "gap" };
+
+	if (!lane->gap_track) {
+		AUTO_FREE char *name = xasprintf("%s gaps", lane->forward.name);
+
+		lane->gap_track = writer_add_track(lane->writer, name);
+	}
+	event.track = lane->gap_track;
+	event_add_text(&event, "rail", lane->forward.name);
+	event_add_id(&event, "session_uuid",
+		     writer_session_uuid(lane->writer, lane->forward.handle));
+	event_add_text(&event, "cause", gap_name(lane->gap));
+	if (lane->gap == GAP_READ_ERROR)
+		event_add_integer(&event, "errno", lane->gap_error);
+	event_add_integer(&event, "start_ns", lane->gap_start_ns);
+	writer_event(lane->writer, &event);
+}
+
+static void close_gap(struct lane *lane, int64_t time_ns)
+{
+	write_gap_edge(lane, PF__TRACK_EVENT__TYPE__SLICE_END, MAX(time_ns, lane->gap_start_ns));
+	lane->gap = GAP_NONE;
+}
+
+static void write_sample(struct lane *lane, struct flow *flow, int64_t time_ns, uint64_t total_uj)
+{
+	writer_sample(lane->writer, flow->handle, time_ns, total_uj - flow->base_uj);
+	tally_add(&flow->tally, time_ns, total_uj - flow->base_uj, lane->gap);
+}
+
+/* Until the last sample the reverse rail was at 0, so it starts there. */
+static void begin_reverse(struct lane *lane)
+{
+	const struct tally *forward = &lane->forward.tally;
+	struct flow *reverse = &lane->reverse;
+
+	open_flow(lane, reverse, xasprintf("%s" REVERSE_SUFFIX, lane->forward.name));
+	write_sample(lane, reverse, forward->last_ns, reverse->base_uj);
+	/* Its mean is over the same time as the forward rail's. */
+	reverse->tally.measured_ns = forward->measured_ns;
+}
+
+static void count_loss(struct lane *lane)
+{
+	uint64_t lost =
+		(uint64_t)MAX((lane->last.tick_ns - lane->deadline_ns) / lane->period_ns, 0);
+
+	if (lane->loss_flags & POINT_AFTER_OVERRUN)
+		lane->overrun_samples += lost;
+	else
+		lane->missed_deadlines += lost;
+}
+
+static void write_last(struct lane *lane)
+{
+	const struct point *point = &lane->last;
+
+	if (lane->loss_flags && !lane->gap && lane->forward.tally.samples)
+		count_loss(lane);
+	lane->loss_flags = 0;
+	if (!lane->reverse.name && point->reverse_uj != lane->reverse.base_uj)
+		begin_reverse(lane);
+	write_sample(lane, &lane->forward, point->time_ns, point->forward_uj);
+	if (lane->reverse.name)
+		write_sample(lane, &lane->reverse, point->time_ns, point->reverse_uj);
+	if (lane->gap)
+		close_gap(lane, point->time_ns);
+	lane->last_written = true;
+	lane->deadline_ns = deadline_after(point->tick_ns, lane->period_ns);
+}
+
+static void open_gap(struct lane *lane, const struct point *point)
+{
+	if (lane->gap)
+		return;
+	if (lane->has_last && !lane->last_written)
+		write_last(lane);
+	lane->gap = point->gap;
+	lane->gap_error = point->error;
+	lane->gap_start_ns = lane->has_last ? lane->last.time_ns : lane->joined_ns;
+	lane->forward.tally.gaps++;
+	lane->reverse.tally.gaps++;
+	write_gap_edge(lane, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, lane->gap_start_ns);
+}
+
+void lane_take(struct lane *lane, const struct point *point)
+{
+	if (point->flags & POINT_NOTICE) {
+		open_gap(lane, point);
+		return;
+	}
+	if (!lane->has_last) {
+		lane->forward.base_uj = point->forward_uj;
+		lane->reverse.base_uj = point->reverse_uj;
+	} else if (point->time_ns <= lane->last.time_ns) {
+		return;
+	} else if (point->gap) {
+		open_gap(lane, point);
+	}
+	lane->loss_flags |= point->flags;
+	lane->last = *point;
+	lane->has_last = true;
+	lane->last_written = false;
+	if (lane->gap || point->tick_ns >= lane->deadline_ns)
+		write_last(lane);
+}
+
+void lane_finish(struct lane *lane, int64_t end_ns)
+{
+	if (lane->has_last && !lane->last_written)
+		write_last(lane);
+	if (lane->gap)
+		close_gap(lane, end_ns);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/loop.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+void loop_add(struct loop *loop, struct watch *watch, int fd, void (*ready)(struct watch *watch))
+{
+	*watch = (struct watch){ .fd = fd, .events = POLLIN, .deadline_ns = NEVER, .ready = ready };
+	LIST_INSERT_HEAD(&loop->watches, watch, link);
+}
+
+void loop_remove(struct watch *watch)
+{
+	if (watch->ready)
+		LIST_REMOVE(watch, link);
+	watch->ready = NULL;
+}
+
+static void wait_for_events(struct loop *loop)
+{
+	struct watch *watch;
+	size_t count = 0;
+
+	LIST_FOREACH(watch, &loop->watches, link) {
+		if (watch->prepare)
+			watch->prepare(watch);
+		count++;
+	}
+
+	struct pollfd fds[count + 1], *fd = fds;
+	int64_t deadline_ns = NEVER;
+
+	LIST_FOREACH(watch, &loop->watches, link) {
+		*fd++ = (struct pollfd){ watch->fd, watch->events, 0 };
+		deadline_ns = MIN(deadline_ns, watch->deadline_ns);
+	}
+
+	int64_t now = now_ns();
+	struct timespec timeout = timespec_from_ns(MAX(deadline_ns - now, 0));
+
+	ppoll(fds, count, deadline_ns == NEVER ? NULL : &timeout, NULL);
+	now = now_ns();
+	fd = fds;
+	LIST_FOREACH(watch, &loop->watches, link)
+		watch->pending = fd++->revents || watch->deadline_ns <= now;
+}
+
+/* A callback may add or remove any watch, so the search starts afresh after each. */
+static bool dispatch_one(struct loop *loop)
+{
+	struct watch *watch;
+
+	LIST_FOREACH(watch, &loop->watches, link) {
+		if (!watch->pending)
+			continue;
+		watch->pending = false;
+		if (watch->deadline_ns <= now_ns())
+			watch->deadline_ns = NEVER;
+		watch->ready(watch);
+		return true;
+	}
+	return false;
+}
+
+void loop_run(struct loop *loop)
+{
+	while (!loop->quit)
+		if (!dispatch_one(loop))
+			wait_for_events(loop);
+	loop->quit = false;
+}
+
+int loop_catch_signals(const int *signals)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (; *signals; signals++)
+		sigaddset(&set, *signals);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+
+	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int loop_take_signal(int fd)
+{
+	struct signalfd_siginfo info;
+
+	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+}

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The meters in service. It keeps each rail's energy while its meter is replaced or away. */
+#pragma once
+
+#include "agent/core/buses.h"
+#include "agent/core/rails.h"
+
+/* Zeroed but for buses.wake_fd, it is empty. */
+struct meters {
+	struct buses buses;
+	struct probe **probes;
+	size_t probe_count;
+	/* Indexed by rail, and current only for those that are not present. */
+	struct energy *saved;
+	size_t saved_count;
+};
+
+void meters_done(struct meters *meters);
+
+/*
+ * Puts the inventory's meters into service, in place of those that are outdated or gone, and sets
+ * each rail's `present`. The rails must have adopted the inventory. Set the demands afterwards.
+ */
+void meters_update(struct meters *meters, struct rails *rails, struct inventory *inventory,
+		   point_consumer *consume, void *context);
+bool meters_are_outdated(const struct meters *meters);
+/* Whether the rail's whole meter is away, and not just one of its channels. */
+bool meters_lack(const struct meters *meters, const struct rail *rail);

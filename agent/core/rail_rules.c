@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/rail_rules.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "agent/core/limits.h"
+#include "agent/core/setting.h"
+#include "base/log.h"
+#include "base/text.h"
+
+static bool name_fits(const char *name, const char *pattern)
+{
+	return name &&
+	       (strcasecmp(name, pattern) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0);
+}
+
+static bool fits(const struct rail *rail, const char *pattern)
+{
+	return name_fits(rail->name, pattern) || name_fits(rail->hardware_name, pattern);
+}
+
+static bool fits_any(const struct rails *rails, const char *pattern)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (fits(*rail, pattern))
+			return true;
+	return false;
+}
+
+static char *no_such_rail(const struct rails *rails, const char *pattern)
+{
+	AUTO_FREE const char **names = xcalloc(rails->count, sizeof(*names));
+	AUTO_FREE char *quoted = text_clean(pattern, MAX_NAME_BYTES);
+
+	for (size_t i = 0; i < rails->count; i++)
+		names[i] = rails->all[i]->name;
+
+	AUTO_FREE char *suggestion = setting_suggest(quoted, names, rails->count);
+
+	return xasprintf("no rail matches '%s'; %s", quoted, suggestion);
+}
+
+bool rail_is_chosen(const struct rail *rail, const char *patterns)
+{
+	if (!patterns || text_equal(patterns, rail->name))
+		return true;
+
+	AUTO_FREE char *copy = xstrdup(patterns);
+	bool chosen = false, only_exclusions = true;
+
+	for (char *rest = copy; rest;) {
+		const char *pattern = text_trim(strsep(&rest, ","));
+
+		if (*pattern == '!' && fits(rail, pattern + 1))
+			return false;
+		only_exclusions &= !*pattern || *pattern == '!';
+		chosen |= fits(rail, pattern);
+	}
+	return chosen || only_exclusions;
+}
+
+char *rails_check_patterns(const struct rails *rails, const char *patterns)
+{
+	if (!patterns || fits_any(rails, patterns))
+		return NULL;
+
+	AUTO_FREE char *copy = xstrdup(patterns);
+
+	for (char *rest = copy; rest;) {
+		const char *pattern = text_trim(strsep(&rest, ","));
+
+		pattern += *pattern == '!';
+		if (*pattern && !fits_any(rails, pattern))
+			return no_such_rail(rails, pattern);
+	}
+	return NULL;
+}
+
+void rails_warn_of_idle_rules(const struct rails *rails, const struct config *config)
+{
+	FOR_EACH(rule, config->rules, config->rule_count) {
+		if (fits_any(rails, rule->pattern))
+			continue;
+
+		AUTO_FREE char *problem = no_such_rail(rails, rule->pattern);
+
+		log_warning("%s:%d: %s", config->path, rule->line, problem);
+	}
+}
+
+struct application {
+	struct rails *rails;
+	const struct config *config;
+	char *problem;
+};
+
+/* Takes the message over. */
+static void complain(struct application *application, int line, char *message)
+{
+	if (!application->problem)
+		application->problem =
+			xasprintf("%s:%d: %s", application->config->path, line, message);
+	free(message);
+}
+
+/* The rule whose name a rail takes, if any. The last one wins. */
+static const struct rail_rule *naming_rule(const struct config *config, const struct rail *rail)
+{
+	const struct rail_rule *found = NULL;
+
+	FOR_EACH(rule, config->rules, config->rule_count)
+		if (rule->name && name_fits(rail->hardware_name, rule->pattern))
+			found = rule;
+	return found;
+}
+
+static void give_names(struct application *application)
+{
+	struct rails *rails = application->rails;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		free((*rail)->name);
+		(*rail)->name = naming_rule(application->config, *rail)
+					? NULL
+					: xstrdup((*rail)->hardware_name);
+	}
+	FOR_EACH(rail, rails->all, rails->count) {
+		const struct rail_rule *rule = naming_rule(application->config, *rail);
+
+		if (!rule)
+			continue;
+		(*rail)->name = rails_unique_name(rails, rule->name);
+		if (!text_equal((*rail)->name, rule->name))
+			complain(application, rule->name_line,
+				 xasprintf("%s cannot be named '%s', as another rail is; give each "
+					   "its own name",
+					   (*rail)->hardware_name, rule->name));
+	}
+}
+
+static bool contains(const struct rail *outer, const struct rail *inner)
+{
+	while (inner && inner != outer)
+		inner = inner->parent;
+	return inner;
+}
+
+static void take_defaults(const struct application *application, struct rail *rail)
+{
+	free(rail->subsystem);
+	rail->subsystem = xstrdup(rail->hardware_subsystem);
+	rail->may_overlap = rail->hardware_may_overlap;
+	rail->rate_hz = application->config->rate_hz;
+	rail->calibration = (struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
+	rail->parent = NULL;
+	FOR_EACH(other, application->rails->all, rail->within ? application->rails->count : 0)
+		if (!rail->parent && *other != rail && text_equal((*other)->role, rail->within))
+			rail->parent = *other;
+}
+
+static struct rail *find_named(const struct rails *rails, const char *name)
+{
+	struct rail *near = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		if (text_equal((*rail)->name, name))
+			return *rail;
+		if (strcasecmp((*rail)->name, name) == 0 ||
+		    strcasecmp((*rail)->hardware_name, name) == 0)
+			near = *rail;
+	}
+	return near;
+}
+
+static void set_parent(struct application *application, struct rail *rail,
+		       const struct rail_rule *rule)
+{
+	const struct rail *parent = find_named(application->rails, rule->parent);
+
+	if (!parent && strcasecmp(rule->parent, "none") == 0) {
+		rail->parent = NULL;
+		rail->may_overlap = false;
+	} else if (!parent) {
+		complain(application, rule->parent_line,
+			 no_such_rail(application->rails, rule->parent));
+	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
+		/* "[rail *] parent = TOTAL" means all the others. */
+	} else if (contains(rail, parent)) {
+		complain(application, rule->parent_line,
+			 xasprintf("%s cannot lie within %s, which it contains; remove one of the "
+				   "parents",
+				   rail->name, parent->name));
+	} else {
+		rail->parent = parent;
+	}
+}
+
+static void apply(struct application *application, struct rail *rail, const struct rail_rule *rule)
+{
+	struct calibration *calibration = &rail->calibration;
+
+	if (rule->subsystem)
+		value_text(rule->subsystem, &rail->subsystem);
+	if (rule->parent)
+		set_parent(application, rail, rule);
+	rail->rate_hz = rule->rate_hz ?: rail->rate_hz;
+	calibration->gain = rule->gain ?: calibration->gain;
+	calibration->max_power_w = rule->max_power_w ?: calibration->max_power_w;
+	if (!isnan(rule->offset_w))
+		calibration->offset_w = rule->offset_w;
+}
+
+char *rails_configure(struct rails *rails, const struct config *config)
+{
+	struct application application = { rails, config };
+
+	give_names(&application);
+	FOR_EACH(rail, rails->all, rails->count)
+		take_defaults(&application, *rail);
+	FOR_EACH(rule, config->rules, config->rule_count)
+		FOR_EACH(rail, rails->all, rails->count)
+			if (fits(*rail, rule->pattern))
+				apply(&application, *rail, rule);
+	return application.problem;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/rails.h"
+
+#include <string.h>
+
+#include "agent/core/limits.h"
+#include "base/text.h"
+
+enum {
+	MAX_SUFFIX_BYTES = 80,
+	MAX_DEVICE_BYTES = 250
+};
+
+static void forget_hardware(struct rail *rail)
+{
+	free(rail->hardware_subsystem);
+	free(rail->device);
+	free(rail->role);
+	free(rail->within);
+}
+
+void rails_done(struct rails *rails)
+{
+	FOR_EACH(each, rails->all, rails->count) {
+		struct rail *rail = *each;
+
+		forget_hardware(rail);
+		free(rail->meter_key);
+		free(rail->channel_id);
+		free(rail->hardware_name);
+		free(rail->name);
+		free(rail->subsystem);
+		free(rail);
+	}
+	free(rails->all);
+}
+
+struct rail *rails_find(const struct rails *rails, const struct meter *meter,
+			const struct channel *channel)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (text_equal((*rail)->channel_id, channel->id) &&
+		    text_equal((*rail)->meter_key, meter->key))
+			return *rail;
+	return NULL;
+}
+
+/* It is the stem that gives way, since the suffix is what tells the name from others. */
+static char *join(const char *stem, const char *suffix)
+{
+	AUTO_FREE char *end = text_clean(suffix, MAX_SUFFIX_BYTES);
+	AUTO_FREE char *start = text_clean(stem, MAX_NAME_BYTES - strlen(end));
+
+	return xasprintf("%s%s", start, end);
+}
+
+static bool is_taken(const struct rails *rails, const char *name)
+{
+	FOR_EACH(rail, rails->all, rails->count) {
+		const char *other = (*rail)->name;
+
+		if (other && *other == *name &&
+		    (text_equal(other, name) ||
+		     text_equal(text_after(name, other), REVERSE_SUFFIX) ||
+		     text_equal(text_after(other, name), REVERSE_SUFFIX)))
+			return true;
+	}
+	return false;
+}
+
+char *rails_unique_name(const struct rails *rails, const char *wanted)
+{
+	char *name = xstrdup(wanted);
+
+	for (unsigned ordinal = 2; is_taken(rails, name); ordinal++) {
+		AUTO_FREE char *suffix = xasprintf("#%u", ordinal);
+
+		free(name);
+		name = join(wanted, suffix);
+	}
+	return name;
+}
+
+static bool has_namesake(const struct meter *meter, const struct channel *channel)
+{
+	FOR_EACH(other, meter->channels, meter->channel_count)
+		if (other != channel && other->label &&
+		    strncmp(other->label, channel->label, MAX_NAME_BYTES) == 0)
+			return true;
+	return false;
+}
+
+static char *hardware_name(const struct inventory *inventory, const struct meter *meter,
+			   const struct channel *channel)
+{
+	bool needs_address = !channel->label, needs_channel = !channel->label;
+
+	if (channel->label) {
+		needs_channel = has_namesake(meter, channel);
+		FOR_EACH(other, inventory->meters, inventory->meter_count)
+			needs_address |= *other != meter && has_namesake(*other, channel);
+	}
+	needs_address &= meter->address != NULL;
+
+	AUTO_FREE char *suffix =
+		xasprintf("%s%s%s%s", needs_address ? "@" : "", needs_address ? meter->address : "",
+			  needs_channel ? "." : "", needs_channel ? channel->id : "");
+
+	return join(channel->label ?: meter->chip, suffix);
+}
+
+static struct rail *add_rail(struct rails *rails, const struct inventory *inventory,
+			     const struct meter *meter, const struct channel *channel)
+{
+	AUTO_FREE char *wanted = hardware_name(inventory, meter, channel);
+	struct rail *rail = xcalloc(1, sizeof(*rail));
+
+	rail->number = (uint32_t)rails->count;
+	rail->meter_key = xstrdup(meter->key);
+	rail->channel_id = xstrdup(channel->id);
+	rail->hardware_name = rails_unique_name(rails, wanted);
+	rail->name = xstrdup(rail->hardware_name);
+	APPEND(rails->all, rails->count) = rail;
+	return rail;
+}
+
+static void adopt(struct rail *rail, const struct meter *meter, const struct channel *channel)
+{
+	forget_hardware(rail);
+	rail->hardware_subsystem = text_clean(channel->subsystem ?: meter->chip, MAX_NAME_BYTES);
+	rail->device = text_clean(meter->path, MAX_DEVICE_BYTES);
+	rail->role = xstrdup(channel->role);
+	rail->within = xstrdup(channel->within);
+	rail->backend = meter->backend;
+	rail->method = channel->method;
+	rail->update_ns = meter->update_ns;
+	rail->simulated = meter->simulated;
+	rail->hardware_may_overlap = channel->may_overlap;
+}
+
+void rails_adopt(struct rails *rails, const struct inventory *inventory)
+{
+	/* Hardware names must be unique among themselves, whatever the configuration made of them.
+	 */
+	FOR_EACH(rail, rails->all, rails->count) {
+		free((*rail)->name);
+		(*rail)->name = xstrdup((*rail)->hardware_name);
+	}
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count)
+			adopt(rails_find(rails, *meter, channel)
+				      ?: add_rail(rails, inventory, *meter, channel),
+			      *meter, channel);
+}

@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/sampler.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+
+#include "agent/core/thread.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+
+/* Reads within this part of a period share a stamp, and so a packet. */
+#define STAMP_SHARE 20
+#define SHORTEST_SUSPEND_NS (10 * NS_PER_MS)
+/* A meter is a straggler if it hangs this long, or overruns its turn this often in a row. */
+#define HANG_NS (100 * NS_PER_MS)
+#define SLOW_TICKS 5
+#define SLOW_FORGIVEN_NS (2500 * NS_PER_MS)
+#define MIN_TURN_NS (500 * NS_PER_US)
+#define MAX_TURN_NS (5 * NS_PER_MS)
+/* The main loop drains four times in the time that a ring holds. */
+#define RING_NS NS_PER_S
+#define MIN_RING_POINTS 64
+#define MAX_RING_POINTS 65536
+
+struct sampler {
+	pthread_t thread;
+	sem_t wake;
+	int wake_fd;
+	struct ring ring;
+	atomic_bool drain_requested;
+
+	pthread_mutex_t lock;
+	pthread_cond_t tick_ended;
+	TAILQ_HEAD(, probe) probes;
+	/* The probe being read, with the lock released. */
+	struct probe *reading;
+	int64_t reading_since_ns;
+	int64_t turn_ns;
+	bool stopping, abandoned;
+
+	/* The thread's own: CLOCK_BOOTTIME less CLOCK_MONOTONIC, which grows by each suspend. */
+	int64_t suspended_ns;
+};
+
+/* One wake-up. */
+struct tick {
+	int64_t start_ns, clock_ns, stamp_ns;
+};
+
+struct probe *probe_new(struct meter *meter)
+{
+	struct probe *probe = xcalloc(1, sizeof(*probe));
+
+	probe->meter = meter;
+	probe->taps = xcalloc(meter->channel_count, sizeof(*probe->taps));
+	probe->due_ns = NEVER;
+	FOR_EACH(tap, probe->taps, meter->channel_count)
+		tap->due_ns = NEVER;
+	return probe;
+}
+
+void probe_free(struct probe *probe)
+{
+	meter_free(probe->meter);
+	free(probe->taps);
+	free(probe);
+}
+
+static void update_due(struct probe *probe)
+{
+	probe->due_ns = NEVER;
+	FOR_EACH(tap, probe->taps, probe->meter->channel_count)
+		probe->due_ns = MIN(probe->due_ns, tap->due_ns);
+}
+
+static void wake_main_loop(struct sampler *sampler)
+{
+	if (!atomic_exchange(&sampler->drain_requested, true))
+		eventfd_write(sampler->wake_fd, 1);
+}
+
+/* Read in this order, a delay between the two clocks can only make the difference too small. */
+static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
+{
+	int64_t suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
+	struct probe *probe;
+
+	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
+		TAILQ_FOREACH(probe, &sampler->probes, link)
+			FOR_EACH(tap, probe->taps, probe->retired ? 0 : probe->meter->channel_count)
+				tap_interrupt(tap, &sampler->ring, GAP_SUSPEND, 0);
+	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
+}
+
+/* Gives false if the main loop gave up on the probe meanwhile. */
+static bool read_unlocked(struct sampler *sampler, struct probe *probe, size_t channel,
+			  bool refresh, struct tick *tick, struct attempt *attempt)
+{
+	struct meter *meter = probe->meter;
+
+	attempt->start_ns = tick->clock_ns;
+	sampler->reading = probe;
+	sampler->reading_since_ns = attempt->start_ns;
+	pthread_mutex_unlock(&sampler->lock);
+
+	attempt->error =
+		refresh && meter->ops->refresh ? meter->ops->refresh(meter, attempt->start_ns) : 0;
+	attempt->refreshed = !attempt->error;
+	if (!attempt->error)
+		attempt->error =
+			meter->ops->read(meter, channel, attempt->start_ns, &attempt->reading);
+	attempt->end_ns = tick->clock_ns = now_ns();
+
+	pthread_mutex_lock(&sampler->lock);
+	sampler->reading = NULL;
+	return !probe->retired && !sampler->stopping;
+}
+
+static void stamp(struct tick *tick, const struct tap *tap, struct attempt *attempt)
+{
+	int64_t middle_ns = attempt->start_ns + (attempt->end_ns - attempt->start_ns) / 2;
+
+	attempt->hardware_time = !attempt->error && attempt->reading.time_ns;
+	if (attempt->hardware_time)
+		return;
+	if (middle_ns - tick->stamp_ns > tap->period_ns / STAMP_SHARE ||
+	    tick->stamp_ns < tick->start_ns)
+		tick->stamp_ns = middle_ns;
+	attempt->reading.time_ns = tick->stamp_ns;
+}
+
+static void sample(struct sampler *sampler, struct probe *probe, struct tick *tick)
+{
+	struct attempt attempt = { .tick_ns = tick->start_ns };
+	bool first = true;
+
+	for (size_t channel = 0; channel < probe->meter->channel_count; channel++) {
+		struct tap *tap = &probe->taps[channel];
+
+		if (tap->due_ns > tick->start_ns)
+			continue;
+		/* A failed refresh stands for every channel. A torn or stray value is read again.
+		 */
+		for (int tries = first || attempt.refreshed ? 2 : 0; tries; tries--) {
+			if (!read_unlocked(sampler, probe, channel, first, tick, &attempt))
+				return;
+			first = false;
+			stamp(tick, tap, &attempt);
+			if (attempt.error || !energy_doubts(&tap->energy, &attempt.reading))
+				break;
+		}
+		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
+			notice_suspend(sampler, attempt.end_ns);
+		tap_record(tap, &sampler->ring, &attempt);
+		if ((attempt.error == -METER_GONE || attempt.error == -METER_REWIRED) &&
+		    !atomic_exchange(&probe->outdated, true))
+			wake_main_loop(sampler);
+	}
+	update_due(probe);
+}
+
+static void judge_speed(const struct sampler *sampler, struct probe *probe, int64_t start_ns,
+			int64_t end_ns)
+{
+	if (end_ns - start_ns <= sampler->turn_ns)
+		return;
+	probe->slow_ticks =
+		start_ns - probe->last_slow_ns < SLOW_FORGIVEN_NS ? probe->slow_ticks + 1 : 1;
+	probe->last_slow_ns = end_ns;
+}
+
+/* Gives the time of the next. */
+static int64_t run_tick(struct sampler *sampler)
+{
+	struct tick tick = { .start_ns = now_ns() };
+	int64_t next_ns = NEVER;
+
+	tick.clock_ns = tick.start_ns;
+	notice_suspend(sampler, tick.start_ns);
+	for (struct probe *probe = TAILQ_FIRST(&sampler->probes), *next;
+	     probe && !sampler->stopping; probe = next) {
+		int64_t start_ns = tick.clock_ns;
+
+		if (probe->due_ns <= tick.start_ns) {
+			sample(sampler, probe, &tick);
+			judge_speed(sampler, probe, start_ns, tick.clock_ns);
+		}
+		next = TAILQ_NEXT(probe, link);
+		if (probe->retired) {
+			TAILQ_REMOVE(&sampler->probes, probe, link);
+			probe_free(probe);
+		} else {
+			next_ns = MIN(next_ns, probe->due_ns);
+		}
+	}
+	if (!sampler->stopping && ring_count(&sampler->ring) > sampler->ring.capacity / 2)
+		wake_main_loop(sampler);
+	pthread_cond_broadcast(&sampler->tick_ended);
+	return next_ns;
+}
+
+static void destroy(struct sampler *sampler)
+{
+	for (struct probe *probe = TAILQ_FIRST(&sampler->probes), *next; probe; probe = next) {
+		next = TAILQ_NEXT(probe, link);
+		probe_free(probe);
+	}
+	ring_done(&sampler->ring);
+	pthread_cond_destroy(&sampler->tick_ended);
+	pthread_mutex_destroy(&sampler->lock);
+	sem_destroy(&sampler->wake);
+	free(sampler);
+}
+
+static void *run(void *context)
+{
+	struct sampler *sampler = context;
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	pthread_mutex_lock(&sampler->lock);
+	while (!sampler->stopping) {
+		int64_t next_ns = run_tick(sampler);
+
+		if (sampler->stopping)
+			break;
+		pthread_mutex_unlock(&sampler->lock);
+		/* A semaphore's wait is one system call, where a condition variable's is two. */
+		if (next_ns == NEVER) {
+			sem_wait(&sampler->wake);
+		} else {
+			struct timespec deadline =
+				timespec_from_ns(next_ns - sampler->suspended_ns);
+
+			sem_clockwait(&sampler->wake, CLOCK_MONOTONIC, &deadline);
+		}
+		pthread_mutex_lock(&sampler->lock);
+	}
+
+	bool abandoned = sampler->abandoned;
+
+	pthread_mutex_unlock(&sampler->lock);
+	if (abandoned)
+		destroy(sampler);
+	return NULL;
+}
+
+struct sampler *sampler_new(int wake_fd)
+{
+	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	pthread_condattr_t monotonic;
+
+	sampler->wake_fd = wake_fd;
+	sampler->suspended_ns = INT64_MIN;
+	for (int i = 0; i < 3; i++) {
+		int64_t boot_ns = now_ns(), suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
+
+		sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
+	}
+	TAILQ_INIT(&sampler->probes);
+	ring_resize(&sampler->ring, MIN_RING_POINTS);
+	sem_init(&sampler->wake, 0, 0);
+	pthread_mutex_init(&sampler->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&sampler->tick_ended, &monotonic);
+
+	int error = thread_start(&sampler->thread, "sampler", run, sampler);
+
+	if (!error)
+		return sampler;
+	destroy(sampler);
+	errno = -error;
+	return NULL;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	pthread_t thread = sampler->thread;
+	bool abandoned = sampler->reading;
+
+	sampler->stopping = true;
+	sampler->abandoned = abandoned;
+	sem_post(&sampler->wake);
+	pthread_mutex_unlock(&sampler->lock);
+	if (abandoned) {
+		pthread_detach(thread);
+	} else {
+		pthread_join(thread, NULL);
+		destroy(sampler);
+	}
+}
+
+/* Fits the ring and the turns to what is now wanted, and has the thread plan anew. */
+static void replan(struct sampler *sampler)
+{
+	int64_t points = 0;
+	struct probe *probe;
+
+	sampler->turn_ns = MAX_TURN_NS;
+	TAILQ_FOREACH(probe, &sampler->probes, link) {
+		update_due(probe);
+		FOR_EACH(tap, probe->taps, probe->meter->channel_count) {
+			if (!tap->period_ns)
+				continue;
+			points += RING_NS / tap->period_ns + 4;
+			sampler->turn_ns =
+				MAX(MIN(sampler->turn_ns, tap->period_ns / 2), MIN_TURN_NS);
+		}
+	}
+	ring_resize(&sampler->ring, (size_t)MAX(MIN(points, MAX_RING_POINTS), MIN_RING_POINTS));
+	sem_post(&sampler->wake);
+}
+
+void sampler_add(struct sampler *sampler, struct probe *probe)
+{
+	pthread_mutex_lock(&sampler->lock);
+	TAILQ_INSERT_TAIL(&sampler->probes, probe, link);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy *energies)
+{
+	pthread_mutex_lock(&sampler->lock);
+	for (size_t i = 0; i < probe->meter->channel_count; i++) {
+		energies[i] = probe->taps[i].energy;
+		probe->taps[i].period_ns = 0;
+	}
+
+	bool in_use = probe->retired = sampler->reading == probe;
+
+	if (!in_use)
+		TAILQ_REMOVE(&sampler->probes, probe, link);
+	pthread_mutex_unlock(&sampler->lock);
+	if (!in_use)
+		probe_free(probe);
+}
+
+void sampler_set_demands(struct sampler *sampler, const struct demand *demands)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+
+	int64_t now = now_ns();
+
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		FOR_EACH(tap, probe->taps, probe->retired ? 0 : probe->meter->channel_count)
+			tap_set_demand(tap, &demands[tap->rail], now);
+	replan(sampler);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static bool hangs(const struct sampler *sampler, int64_t limit_ns)
+{
+	return sampler->reading && now_ns() - sampler->reading_since_ns > limit_ns;
+}
+
+static bool owes_points(const struct sampler *sampler)
+{
+	struct probe *probe;
+
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		FOR_EACH(tap, probe->taps, probe->meter->channel_count)
+			if (tap_owes_point(tap))
+				return true;
+	return false;
+}
+
+void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
+{
+	struct timespec deadline =
+		timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + deadline_ns - now_ns());
+
+	pthread_mutex_lock(&sampler->lock);
+	while (owes_points(sampler) && !hangs(sampler, STALL_NS / 2))
+		if (pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline))
+			break;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_drain(struct sampler *sampler, point_consumer *consume, void *context)
+{
+	ring_drain(&sampler->ring, consume, context);
+	sampler->drain_requested = false;
+}
+
+void sampler_announce_stall(struct sampler *sampler)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+	if (hangs(sampler, STALL_NS)) {
+		int64_t now = now_ns();
+
+		TAILQ_FOREACH(probe, &sampler->probes, link)
+			FOR_EACH(tap, probe->taps, probe->meter->channel_count)
+				if (tap_is_stalled(tap, now))
+					tap_interrupt(tap, &sampler->ring, GAP_STALL, 0);
+	}
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static struct probe *find_straggler(const struct sampler *sampler)
+{
+	struct probe *probe;
+
+	if (hangs(sampler, HANG_NS))
+		return sampler->reading;
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		if (probe->slow_ticks >= SLOW_TICKS)
+			break;
+	return probe;
+}
+
+bool sampler_has_straggler(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	struct probe *first = TAILQ_FIRST(&sampler->probes);
+	bool found = first && TAILQ_NEXT(first, link) && find_straggler(sampler);
+
+	pthread_mutex_unlock(&sampler->lock);
+	return found;
+}
+
+void sampler_evacuate(struct sampler *sampler, struct sampler *refuge)
+{
+	pthread_mutex_lock(&sampler->lock);
+	pthread_mutex_lock(&refuge->lock);
+
+	struct probe *straggler = find_straggler(sampler);
+
+	/* A probe cannot move while it is read, so if another is, that one stays too. */
+	for (struct probe *probe = TAILQ_FIRST(&sampler->probes), *next; probe; probe = next) {
+		next = TAILQ_NEXT(probe, link);
+		if (probe == straggler || probe == sampler->reading)
+			continue;
+		TAILQ_REMOVE(&sampler->probes, probe, link);
+		TAILQ_INSERT_TAIL(&refuge->probes, probe, link);
+	}
+	replan(refuge);
+	pthread_mutex_unlock(&refuge->lock);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+bool sampler_holds(struct sampler *sampler, const struct probe *wanted)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		if (probe == wanted)
+			break;
+	pthread_mutex_unlock(&sampler->lock);
+	return probe;
+}

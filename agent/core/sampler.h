@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * A thread that reads meters on time. Its lock is never held during a read, so the main loop can
+ * take meters away, or walk off, while one hangs. All calls here are the main loop's.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "agent/core/tap.h"
+
+/* A meter, with a tap for each channel. While on a sampler, only the meter's constants are free to
+ * read. */
+struct probe {
+	struct meter *meter;
+	struct tap *taps;
+	/* A read said that the meter is gone or rewired. */
+	atomic_bool outdated;
+
+	/* The sampler's own. */
+	TAILQ_ENTRY(probe) link;
+	int64_t due_ns, last_slow_ns;
+	unsigned slow_ticks;
+	bool retired;
+};
+
+/* Takes the meter over. */
+struct probe *probe_new(struct meter *meter);
+void probe_free(struct probe *probe);
+
+struct sampler;
+
+/* It writes to the eventfd when its ring is half full or a meter is outdated. NULL sets errno. */
+struct sampler *sampler_new(int wake_fd);
+/* Frees its probes too. A thread that hangs in a read is left to do so itself. */
+void sampler_free(struct sampler *sampler);
+
+void sampler_add(struct sampler *sampler, struct probe *probe);
+/* Copies each tap's energy into `energies`, and frees the probe as soon as it is not being read. */
+void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy *energies);
+
+/* `demands` is indexed by rail. */
+void sampler_set_demands(struct sampler *sampler, const struct demand *demands);
+/* Waits until the points that were asked for are in the ring, but not for a read that hangs. */
+void sampler_await_points(struct sampler *sampler, int64_t deadline_ns);
+void sampler_drain(struct sampler *sampler, point_consumer *consume, void *context);
+/* Starts gaps for the rails behind a read that hangs, which the thread cannot do. */
+void sampler_announce_stall(struct sampler *sampler);
+
+/* Whether one meter hangs, or is slow again and again, while others wait for it. */
+bool sampler_has_straggler(struct sampler *sampler);
+/* Moves all but that meter to another sampler. Drain this one before that one. */
+void sampler_evacuate(struct sampler *sampler, struct sampler *refuge);
+bool sampler_holds(struct sampler *sampler, const struct probe *probe);

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Searches for meters again, on a thread of its own, since a search may block for seconds. */
+#pragma once
+
+#include "agent/core/loop.h"
+#include "hal/inventory.h"
+
+struct scanner {
+	struct watch watch;
+	const struct sources *sources;
+	/* Takes the inventory over. */
+	void (*found)(struct scanner *scanner, struct inventory *inventory);
+	struct scan *running;
+	bool again;
+	int64_t last_ns, pause_ns;
+};
+
+/* The sources' strings must last until the program ends, as a search may be left running. */
+void scanner_init(struct scanner *scanner, struct loop *loop, const struct sources *sources,
+		  void (*found)(struct scanner *scanner, struct inventory *inventory));
+void scanner_done(struct scanner *scanner);
+
+/* Searches soon. Requests that keep coming are answered ever more slowly. */
+void scanner_request(struct scanner *scanner);
+/* The same, for when the meters are known to have changed: it starts the pauses afresh. */
+void scanner_hurry(struct scanner *scanner);

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Tables of `key = value` settings, for the configuration and for a session's options. */
+#pragma once
+
+#include <stddef.h>
+
+#include "agent/core/value.h"
+
+/* A table ends with a NULL key. */
+struct setting {
+	const char *key;
+	value_parser *parse;
+	/* Of the value, within the struct that the table describes. */
+	size_t offset;
+};
+
+/* Letter case is ignored, and - counts as _. Gives NULL for an unknown key. */
+const struct setting *setting_find(const struct setting *table, const char *key);
+/* Gives NULL, or a message with a suggestion, for the caller to free. */
+char *setting_apply(const struct setting *table, void *target, const char *key, const char *value);
+/* "did you mean 'X'?" if one is close, else a list of the first few. The caller frees it. */
+char *setting_suggest(const char *word, const char *const *known, size_t count);

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: Apache-2.0
+/* One recording: a choice of rails at a rate, written to one sink under uuids of its own. */
+#pragma once
+
+#include "agent/core/lane.h"
+
+struct stream_setup {
+	/* It must outlive the stream. */
+	struct sink *sink;
+	/* Patterns, or NULL for all. */
+	const char *rails;
+	/* 0 leaves each rail to its configured rate, or to the default. */
+	double rate_hz;
+	/* How long samples may wait for their block to fill. */
+	int64_t commit_ns;
+};
+
+struct stream_loss {
+	uint64_t missed_deadlines;
+	/* Taken, but lost to a full ring or a full sink. Their energy is in the next sample. */
+	uint64_t dropped_samples;
+};
+
+struct stream {
+	struct stream_setup setup;
+	struct writer *writer;
+	/* Indexed by the rail's number, and NULL where the stream does not want it. */
+	struct lane **lanes;
+	size_t lane_slots, lane_count;
+
+	int64_t start_ns, start_cpu_ns, committed_ns, status_ns;
+	/* The stream's size when it last described all its rails, and how much that took. */
+	uint64_t described_at_bytes, description_bytes;
+	struct stream_loss reported_loss;
+	char **warnings;
+	size_t warning_count;
+};
+
+#define FOR_EACH_LANE(lane, stream)                                         \
+	for (struct lane **slot = (stream)->lanes, *(lane);                 \
+	     slot && slot < (stream)->lanes + (stream)->lane_slots; slot++) \
+		if (((lane) = *slot))
+
+struct stream *stream_new(const struct stream_setup *setup);
+void stream_free(struct stream *stream);
+
+/* Gives the rail a lane if the stream wants it and it has none. */
+void stream_offer(struct stream *stream, const struct rail *rail);
+void stream_take(struct stream *stream, const struct point *points, size_t count);
+/* Call after each batch of points. It commits and repeats things as they fall due. */
+void stream_tend(struct stream *stream);
+int stream_flush(struct stream *stream);
+/* The last call that writes. */
+int stream_finish(struct stream *stream);
+
+struct stream_loss stream_loss(const struct stream *stream);

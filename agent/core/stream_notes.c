@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/stream_notes.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* Enough for a status and its track's descriptor. */
+#define STATUS_BOUND 640
+#define STATUS_PACKETS 3
+
+static struct event instant(const char *name)
+{
+	return (struct event){ .type = PF__TRACK_EVENT__TYPE__INSTANT,
+			       .time_ns = now_ns(),
+			       .name = name };
+}
+
+const struct lane *stream_parent_lane(const struct stream *stream, const struct lane *lane)
+{
+	for (const struct rail *rail = lane->rail->parent; rail; rail = rail->parent)
+		if (rail->number < stream->lane_slots && stream->lanes[rail->number])
+			return stream->lanes[rail->number];
+	return NULL;
+}
+
+static void describe_flow(struct stream *stream, const struct lane *lane, const struct flow *flow)
+{
+	const struct rail *rail = lane->rail;
+	const struct lane *parent = stream_parent_lane(stream, lane);
+	struct event event = instant("rail");
+
+	event_add_text(&event, "rail", flow->name);
+	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
+	event_add_text(&event, "method", method_name(rail->method));
+	event_add_text(&event, "backend", rail->backend);
+	event_add_text(&event, "device", rail->device);
+	event_add_integer(&event, "period_ns", lane->period_ns);
+	if (flow == &lane->reverse)
+		event_add_text(&event, "reverse_of", lane->forward.name);
+	else if (parent)
+		event_add_text(&event, "parent", parent->forward.name);
+	if (rail->may_overlap)
+		event_add_flag(&event, "may_overlap", true);
+	if (rail->simulated)
+		event_add_flag(&event, "simulated", true);
+	if (rail->calibration.gain != 1)
+		event_add_real(&event, "gain", rail->calibration.gain);
+	if (rail->calibration.offset_w)
+		event_add_real(&event, "offset_w", rail->calibration.offset_w);
+	if (flow->tally.gaps)
+		event_add_integer(&event, "gaps", (int64_t)flow->tally.gaps);
+	writer_event(stream->writer, &event);
+}
+
+void stream_describe_lane(struct stream *stream, struct lane *lane)
+{
+	describe_flow(stream, lane, &lane->forward);
+	if (lane->reverse.name)
+		describe_flow(stream, lane, &lane->reverse);
+	lane->undescribed = false;
+}
+
+static void write_warning(struct stream *stream, const char *text)
+{
+	struct event event = instant("warning");
+
+	event_add_text(&event, "message", text);
+	writer_event(stream->writer, &event);
+}
+
+void stream_describe(struct stream *stream)
+{
+	const struct writer_counts *counts = writer_counts(stream->writer);
+	uint64_t start_bytes = counts->bytes;
+
+	stream_write_status(stream, false);
+	FOR_EACH(warning, stream->warnings, stream->warning_count)
+		write_warning(stream, *warning);
+	FOR_EACH_LANE(lane, stream)
+		stream_describe_lane(stream, lane);
+	stream->described_at_bytes = counts->bytes;
+	stream->description_bytes = counts->bytes - start_bytes;
+}
+
+void stream_write_status(struct stream *stream, bool last)
+{
+	struct event event = instant("status");
+
+	/* Making room for the event may drop a block, which the event must then count. */
+	writer_reserve(stream->writer, STATUS_BOUND, STATUS_PACKETS);
+	stream->reported_loss = stream_loss(stream);
+	stream->status_ns = event.time_ns;
+	event_add_integer(&event, "format_version", TRACE_FORMAT_VERSION);
+	event_add_text(&event, "agent_version", RAILTRACE_VERSION);
+	event_add_integer(&event, "start_ns", stream->start_ns);
+	event_add_integer(&event, "missed_deadlines",
+			  (int64_t)stream->reported_loss.missed_deadlines);
+	event_add_integer(&event, "dropped_samples",
+			  (int64_t)stream->reported_loss.dropped_samples);
+	event_add_integer(&event, "dropped_blocks",
+			  (int64_t)writer_counts(stream->writer)->dropped_blocks);
+	event_add_integer(&event, "agent_cpu_ns",
+			  clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->start_cpu_ns);
+	if (last)
+		event_add_flag(&event, "complete", true);
+	writer_event(stream->writer, &event);
+}
+
+void stream_add_warning(struct stream *stream, const char *message)
+{
+	char *text = text_clean(message, WRITER_MAX_TEXT);
+
+	APPEND(stream->warnings, stream->warning_count) = text;
+	write_warning(stream, text);
+}

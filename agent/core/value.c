@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/value.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+#include <strings.h>
+
+#include "agent/core/limits.h"
+#include "base/alloc.h"
+#include "base/text.h"
+#include "proto/address.h"
+
+struct unit {
+	const char *suffix;
+	double factor;
+};
+
+/* Gives NAN unless the text is a decimal number with one of the units. */
+static double scaled(const char *text, const struct unit *units, size_t count)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	if (end == text || strspn(text, " +-.0123456789eE") < (size_t)(end - text) ||
+	    !isfinite(number))
+		return NAN;
+	end += strspn(end, " \t");
+	FOR_EACH(unit, units, count)
+		if (strcasecmp(end, unit->suffix) == 0)
+			return number * unit->factor;
+	return NAN;
+}
+
+const char *value_rate(const char *text, void *value)
+{
+	static const struct unit units[] = { { "", 1 }, { "Hz", 1 }, { "k", 1e3 }, { "kHz", 1e3 } };
+	double hz = scaled(text, units, COUNT_OF(units));
+
+	if (isnan(hz))
+		return "write a rate in hertz, such as 100, 0.5 or 2kHz";
+	if (hz < MIN_RATE_HZ || hz > MAX_RATE_HZ)
+		return "the rate must be from 0.01 to 20000 Hz";
+	*(double *)value = hz;
+	return NULL;
+}
+
+const char *value_watts(const char *text, void *value)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	{ "W", 1 },	{ "kW", 1e3 },
+		{ "mW", 1e-3 }, { "uW", 1e-6 }, { "µW", 1e-6 },
+	};
+	double watts = scaled(text, units, COUNT_OF(units));
+
+	if (!(fabs(watts) <= 1e6))
+		return "write a power of up to 1000 kW, such as 2.5W, 30mW or 200uW";
+	*(double *)value = watts;
+	return NULL;
+}
+
+const char *value_positive_watts(const char *text, void *value)
+{
+	double watts = 0;
+	const char *problem = value_watts(text, &watts);
+
+	if (problem || watts <= 0)
+		return problem ?: "the power must be above 0 W";
+	*(double *)value = watts;
+	return NULL;
+}
+
+const char *value_gain(const char *text, void *value)
+{
+	double gain = scaled(text, &(struct unit){ "", 1 }, 1);
+
+	if (!(fabs(gain) >= 1e-9 && fabs(gain) <= 1e9))
+		return "write a factor other than 0, with a decimal point, such as 1.02 or 1000";
+	*(double *)value = gain;
+	return NULL;
+}
+
+const char *value_duration(const char *text, void *value)
+{
+	static const struct unit units[] = {
+		{ "", 1e9 },   { "ms", 1e6 },	{ "s", 1e9 },
+		{ "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 },
+	};
+	double ns = scaled(text, units, COUNT_OF(units));
+
+	if (!(ns >= 1e6 && ns <= 1e18))
+		return "write a duration of at least 1ms, such as 500ms, 3s, 1.5m or 2h";
+	*(int64_t *)value = llround(ns);
+	return NULL;
+}
+
+const char *value_switch(const char *text, void *value)
+{
+	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (strcasecmp(text, words[i]) == 0) {
+			*(bool *)value = i % 2;
+			return NULL;
+		}
+	}
+	return "write yes or no";
+}
+
+const char *value_text(const char *text, void *value)
+{
+	if (!*text)
+		return "it must not be empty";
+	free(*(char **)value);
+	*(char **)value = xstrdup(text);
+	return NULL;
+}
+
+const char *value_name(const char *text, void *value)
+{
+	if (!text_is_utf8(text))
+		return "it is not UTF-8; save the file in that encoding";
+	return strlen(text) > MAX_NAME_BYTES ? "a name has at most 200 bytes; shorten it"
+					     : value_text(text, value);
+}
+
+const char *value_patterns(const char *text, void *value)
+{
+	if (!text[strspn(text, ", \t")])
+		return "write names or patterns with commas between, such as cpu*,gpu";
+	return value_text(text, value);
+}
+
+const char *value_address(const char *text, void *value)
+{
+	struct address address;
+
+	if (address_parse(text, &address) < 0)
+		return "write " ADDRESS_FORMS ", in at most 107 bytes";
+	return value_text(text, value);
+}

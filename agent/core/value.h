@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Values as people write them, in flags, in the configuration and in a session's options. */
+#pragma once
+
+/* Gives NULL, or what is wrong and how to write it. `value` changes only on success. */
+typedef const char *value_parser(const char *text, void *value);
+
+/* Into a double: hertz, watts, or a plain factor. */
+value_parser value_rate, value_watts, value_positive_watts, value_gain;
+/* Into an int64_t of nanoseconds. */
+value_parser value_duration;
+/* Into a bool. */
+value_parser value_switch;
+/* Into a char pointer, which the caller frees. The old string is freed. */
+value_parser value_text, value_name, value_patterns, value_address;

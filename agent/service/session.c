@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/service/session.h"
+
+#include <sys/param.h>
+
+#include "agent/core/limits.h"
+#include "agent/core/rail_rules.h"
+#include "agent/core/stream_notes.h"
+#include "agent/service/session_options.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+/* A chunk costs the session's buffer its full size, so half-empty ones are committed seldom. */
+#define COMMIT_NS (3 * NS_PER_S)
+
+struct session {
+	struct recorder *recorder;
+	struct stream *stream;
+};
+
+/* Gives false if the session does not want rails. */
+static bool read_options(const struct session_context *context, const Pf__DataSourceConfig *config,
+			 struct session_options *options)
+{
+	const Pf__AndroidPowerConfig *android = config->android_power_config;
+
+	if (text_equal(config->name, ANDROID_POWER_NAME)) {
+		if (!android || !android->collect_power_rails)
+			return false;
+		if (android->battery_poll_ms)
+			options->rate_hz = MAX(1000.0 / android->battery_poll_ms, MIN_RATE_HZ);
+	}
+	session_options_parse(options, config->legacy_config ?: "");
+	session_options_check(options, context->survey);
+	return true;
+}
+
+static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *sink)
+{
+	const struct session_context *context = data;
+	struct session_options options = {};
+
+	if (recorder_stream_count(context->recorder) >= MAX_STREAMS) {
+		log_warning("a session gets no rails: the limit of %d streams is reached",
+			    MAX_STREAMS);
+		return NULL;
+	}
+	if (!read_options(context, config, &options))
+		return NULL;
+
+	struct session *session = xcalloc(1, sizeof(*session));
+	struct stream_setup setup = { sink, options.rails, options.rate_hz ?: context->rate_hz,
+				      COMMIT_NS };
+
+	session->recorder = context->recorder;
+	session->stream = stream_new(&setup);
+	recorder_start(session->recorder, session->stream);
+	if (!session->stream->lane_count)
+		session_options_warn(&options,
+				     xstrdup("there is no rail to record; see 'railtrace list'"));
+	FOR_EACH(warning, options.warnings, options.warning_count) {
+		log_warning("session: %s", *warning);
+		stream_add_warning(session->stream, *warning);
+	}
+	log_info("a session began, with %zu rails", session->stream->lane_count);
+	session_options_done(&options);
+	return session;
+}
+
+static void flush(void *data)
+{
+	struct session *session = data;
+
+	recorder_flush(session->recorder, session->stream);
+}
+
+static void clear_incremental_state(void *data)
+{
+	stream_describe(((struct session *)data)->stream);
+}
+
+static void stop(void *data)
+{
+	struct session *session = data;
+	int error = recorder_stop(session->recorder, session->stream);
+	uint64_t dropped = stream_loss(session->stream).dropped_samples;
+
+	if (dropped || error == -ENOBUFS)
+		log_warning(
+			"a session ended, and lost %llu samples%s because traced did not keep up",
+			(unsigned long long)dropped, error ? " and its last block" : "");
+	else
+		log_info("a session ended");
+	stream_free(session->stream);
+	free(session);
+}
+
+const struct producer_handler session_handler = { start, flush, clear_incremental_state, stop };

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/service/session_options.h"
+
+#include <string.h>
+
+#include "agent/core/rail_rules.h"
+#include "agent/core/setting.h"
+#include "base/text.h"
+
+#define MAX_OPTIONS_BYTES 8192
+
+static const struct setting settings[] = {
+	{ "rate", value_rate, offsetof(struct session_options, rate_hz) },
+	{ "rails", value_patterns, offsetof(struct session_options, rails) },
+	{},
+};
+
+void session_options_done(struct session_options *options)
+{
+	FOR_EACH(warning, options->warnings, options->warning_count)
+		free(*warning);
+	free(options->rails);
+}
+
+void session_options_warn(struct session_options *options, char *message)
+{
+	if (message && options->warning_count < SESSION_MAX_WARNINGS)
+		options->warnings[options->warning_count++] = message;
+	else
+		free(message);
+}
+
+void session_options_parse(struct session_options *options, const char *text)
+{
+	if (strlen(text) > MAX_OPTIONS_BYTES) {
+		session_options_warn(options,
+				     xasprintf("options of over %d bytes are ignored; use patterns",
+					       MAX_OPTIONS_BYTES));
+		return;
+	}
+
+	AUTO_FREE char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest;) {
+		char *value = text_trim(strsep(&rest, "\r\n"));
+		char *key = text_trim(strsep(&value, "="));
+
+		if (value)
+			session_options_warn(options, setting_apply(settings, options,
+								    key + strspn(key, "-"),
+								    text_trim(value)));
+		else if (*key)
+			session_options_warn(
+				options,
+				xasprintf("bad option '%.60s': write key=value, one a line", key));
+	}
+}
+
+void session_options_check(struct session_options *options, const struct survey *survey)
+{
+	double cap_hz = survey->config->max_rate_hz;
+
+	if (options->rate_hz > cap_hz) {
+		session_options_warn(options, xasprintf("rate %g Hz is lowered to %g Hz; raise "
+							"max_rate in the daemon's configuration",
+							options->rate_hz, cap_hz));
+		options->rate_hz = cap_hz;
+	}
+	session_options_warn(options, rails_check_patterns(&survey->rails, options->rails));
+}
