@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
+# Runs pytest in mount and network namespaces of its own. Arguments go to pytest.
+# $RAILTRACE_BUILD names the build to test; tests/run.sh makes it, and all else that this needs.
+set -euo pipefail
+
+if [[ ${1:-} != --inside ]]; then
+	as_root=()
+	((EUID == 0)) || as_root=(--map-root-user)
+	exec unshare "${as_root[@]}" --mount --net "$0" --inside "$@"
+fi
+shift
+export PATH=$PATH:/usr/sbin:/sbin PYTHONDONTWRITEBYTECODE=1
+ip link set lo up
+# Debian's own Python, which is the one that sees Debian's packages.
+exec /usr/bin/python3 -m pytest -c "$(dirname "$0")/pytest.ini" "$@"
