@@ -28,7 +28,7 @@ struct producer_setup {
 	void *context;
 };
 
-int producer_connect(const struct producer_setup *setup, struct producer **producer);
+int producer_connect(const struct producer_setup *setup, struct producer **ret);
 /* Stops every instance, and delivers their last data if traced still listens. */
 void producer_free(struct producer *producer);
 

@@ -47,7 +47,7 @@ size_t writer_add_track(struct writer *writer, const char *name);
 uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 
 /* Successive samples of one time share a packet. */
-void writer_sample(struct writer *writer, size_t rail, int64_t time_ns, uint64_t energy_uj);
+void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, uint64_t energy_uj);
 void writer_event(struct writer *writer, const struct event *event);
 /* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
 void writer_clock_snapshot(struct writer *writer);

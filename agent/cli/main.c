@@ -80,8 +80,6 @@ int main(int argc, char **argv)
 
 	int status = run(argc - 1, argv + 1);
 
-	/* Closed now, since a read that hangs in a driver can keep the process, and its pipes,
-	 * alive. */
 	if (fclose(stdout) != 0 && errno != EPIPE) {
 		log_error("cannot write the result: %s", strerror(errno));
 		status = status ?: EXIT_FAILURE;

@@ -47,7 +47,7 @@ void stream_free(struct stream *stream)
 static int64_t period_of(const struct stream *stream, const struct rail *rail)
 {
 	double explicit_hz = stream->setup.rate_hz ?: rail->rate_hz;
-	int64_t period_ns = llround(1e9 / (explicit_hz ?: DEFAULT_RATE_HZ));
+	int64_t period_ns = llround(1e9 / (explicit_hz ?: stream->setup.default_hz ?: DEFAULT_RATE_HZ));
 
 	/* A whole number of periods, so that a slow meter needs no wake-up of its own. */
 	if (!explicit_hz && rail->update_ns > period_ns)

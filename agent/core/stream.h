@@ -13,6 +13,8 @@ struct stream_setup {
 	double rate_hz;
 	/* How long samples may wait for their block to fill. */
 	int64_t commit_ns;
+	/* A default lower than the usual one, or 0. */
+	double default_hz;
 };
 
 struct stream_loss {

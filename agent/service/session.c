@@ -50,8 +50,13 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 		return NULL;
 
 	struct session *session = xcalloc(1, sizeof(*session));
-	struct stream_setup setup = { sink, options.rails, options.rate_hz ?: context->rate_hz,
-				      COMMIT_NS };
+	struct stream_setup setup = {
+		.sink = sink,
+		.rails = options.rails,
+		.rate_hz = options.rate_hz ?: context->rate_hz,
+		.commit_ns = COMMIT_NS,
+		.default_hz = MIN(DEFAULT_RATE_HZ, context->survey->config->max_rate_hz),
+	};
 
 	session->recorder = context->recorder;
 	session->stream = stream_new(&setup);
