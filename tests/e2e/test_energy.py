@@ -39,7 +39,9 @@ def test_50_microwatts_are_not_rounded_away(agent, sysfs, rate):
 
 def test_counter_that_wraps_many_times_loses_nothing(agent, sysfs, live):
     counter = live.new().counter(10, wrap_uj=8_000_000)
-    sysfs.powercap("intel-rapl:0", name="package-0", energy_uj=counter.path, max_energy_range_uj=8_000_000)
+    sysfs.powercap(
+        "intel-rapl:0", name="package-0", energy_uj=counter.path, max_energy_range_uj=8_000_000
+    )
     rail = agent.record(duration="3s")["package-0"]
     # A missed wrap would be 8 J.
     assert rail.joules == approx(10 * rail.seconds, abs=1)
@@ -48,7 +50,9 @@ def test_counter_that_wraps_many_times_loses_nothing(agent, sysfs, live):
 
 def test_reset_is_not_taken_for_a_wrap(agent, sysfs, live):
     counter = live.new().counter(2, base_uj=RAPL_RANGE - 3_000_000_000)
-    sysfs.powercap("intel-rapl:0", name="package-0", energy_uj=counter.path, max_energy_range_uj=RAPL_RANGE)
+    sysfs.powercap(
+        "intel-rapl:0", name="package-0", energy_uj=counter.path, max_energy_range_uj=RAPL_RANGE
+    )
     recording = agent.start_recording()
     counter.wait_for_reads(20)
     counter.counter(2).wait_for_reads(20)
@@ -133,7 +137,9 @@ def test_reverse_flow_gets_a_rail_of_its_own_when_it_first_flows(agent, sysfs, l
 
 def test_simulated_waveforms_match_their_integrals(agent):
     def pulse(low_w, high_w, period_s, high_s):
-        return lambda t: low_w * t + (high_w - low_w) * (t // period_s * high_s + min(t % period_s, high_s))
+        return lambda t: low_w * t + (high_w - low_w) * (
+            t // period_s * high_s + min(t % period_s, high_s)
+        )
 
     integrals = {
         "sim.constant": lambda t: 1.5 * t,
@@ -156,4 +162,6 @@ def test_simulated_cpu_rail_follows_the_load(agent, folder):
     stat = folder / "stat"
     stat.write_text("cpu  100 0 0 300 0 0 0 0 0 0\n")
     wrapper = ["unshare", "-m", "sh", "-c", f'mount --bind {stat} /proc/stat && exec "$@"', "sh"]
-    assert agent.record("--sim", wrapper=wrapper)["sim.cpu"].watts == approx(0.5 + 4 * 0.25, rel=1e-3)
+    assert agent.record("--sim", wrapper=wrapper)["sim.cpu"].watts == approx(
+        0.5 + 4 * 0.25, rel=1e-3
+    )

@@ -1,0 +1,298 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The daemon as a data source of the real traced, driven by the stock perfetto command."""
+
+import signal
+import time
+
+import pytest
+from fixtures.perfetto import Traced, session_config
+from fixtures.system import ROOT, now_ns, wait_for
+from pytest import approx
+
+SYS_STATS, PROCESS_TREE = 7, 2
+
+
+def start_daemon(agent, *flags):
+    daemon = agent.start("daemon", *flags)
+    daemon.wait_to_say("connected to traced")
+    return daemon
+
+
+def begin(traced, daemon, config):
+    begun = daemon.err.count("a session began")
+    session = traced.start_session(config)
+    daemon.wait_to_say("a session began", begun + 1)
+    return session
+
+
+def add_rails(sysfs, count):
+    channels = {f"power{n}_input": n * 10_000 for n in range(1, count + 1)}
+    labels = {f"power{n}_label": f"rail{n}" for n in range(1, count + 1)}
+    sysfs.hwmon(None, name="board", **channels, **labels)
+    return {f"rail{n}": n * 0.01 for n in range(1, count + 1)}
+
+
+@pytest.mark.parametrize("name", ["rails.cfg", "system.cfg"])
+def test_shipped_config_records_rails(agent, sysfs, traced, name):
+    sysfs.meter("cpu", 6_000_000)
+    daemon = start_daemon(agent)
+    # An empty /sys keeps traced_probes away from this machine's own ftrace.
+    hide = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none /sys && exec "$@"', "sh"]
+    traced.run("traced_probes", wrapper=hide)
+    traced.wait_for_source("linux.sys_stats")
+    config = (ROOT / "config/perfetto" / name).read_text()
+    before_ns = now_ns()
+    trace = traced.record(config.replace("duration_ms: 10000", "duration_ms: 2000"))
+    rail = trace["cpu"]
+    assert rail.watts == approx(6, rel=1e-3)
+    assert before_ns < rail.times[0] and before_ns + 2e9 < rail.times[-1] < now_ns()
+    assert len(rail.times) > 100
+    trace.assert_every_deadline_accounted_for(100)
+    assert trace.status["complete"]
+    if name == "system.cfg":
+        fields = {field.field_number for p in trace.packets for field in p.UnknownFields()}
+        assert {SYS_STATS, PROCESS_TREE} <= fields
+    daemon.stop()
+
+
+def test_last_sample_is_taken_at_the_stop(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    daemon = start_daemon(agent)
+    session = begin(traced, daemon, session_config("rate=0.01"))
+    time.sleep(0.3)
+    stop_ns = now_ns()
+    rail = session.stop()["cpu"]
+    assert stop_ns < rail.times[-1] < now_ns()
+    assert len(rail.times) in (2, 3)
+    assert rail.joules == approx(rail.seconds, abs=2e-6)
+
+
+@pytest.mark.threads
+def test_overlapping_sessions_agree_on_their_common_span(agent, traced):
+    daemon = start_daemon(agent, "--sim")
+    first = begin(traced, daemon, session_config("rate=1000"))
+    time.sleep(0.3)
+    second = begin(traced, daemon, session_config("rate=50\nrails=sim.sine, sim.sq*"))
+    time.sleep(1)
+    fast = first.stop()
+    time.sleep(0.3)
+    slow = second.stop()
+    assert slow.names == ["sim.sine", "sim.square"]
+    assert len(fast.names) == 7
+    fast.assert_every_deadline_accounted_for(1000)
+    slow.assert_every_deadline_accounted_for(50)
+    for name in slow.names:
+        a, b = fast[name], slow[name]
+        assert a.uuid != b.uuid
+        common = sorted(set(a.times) & set(b.times))
+        assert common[-1] - common[0] > 0.8e9
+        spans = [rail.joules_at(common[-1]) - rail.joules_at(common[0]) for rail in (a, b)]
+        assert spans[0] == approx(spans[1], abs=1e-9)
+    daemon.stop()
+
+
+def test_meter_is_read_once_for_all_sessions_and_not_at_all_for_none(agent, sysfs, live, traced):
+    power = live.new().text(1_000_000)
+    sysfs.meter("cpu", power.path)
+    daemon = start_daemon(agent)
+    time.sleep(0.3)
+    assert power.reads == 0
+    start_ns = now_ns()
+    sessions = [traced.start_session(session_config(ms=1000)) for _ in range(4)]
+    uuids = {session.finish()["cpu"].uuid for session in sessions}
+    reads = power.reads
+    assert len(uuids) == 4
+    assert reads <= (now_ns() - start_ns) / 1e9 * 100 + 2 * 4
+    time.sleep(0.3)
+    assert power.reads == reads
+    daemon.stop()
+
+
+def test_two_agents_in_one_session_stay_apart(agent, sysfs, traced):
+    sysfs.meter("a", 1_000_000)
+    sysfs.meter("b", 5_000_000)
+    agent.config.write_text("[rail b]\nname = vdd\n")
+    start_daemon(agent, "--rails", "b")
+    agent.config.write_text("[rail a]\nname = vdd\n")
+    start_daemon(agent, "--rails", "a")
+    trace = traced.record(session_config(ms=1000))
+    assert [(rail.name, rail.index) for rail in trace.rails] == [("vdd", 0), ("vdd", 0)]
+    assert sorted(rail.watts for rail in trace.rails) == approx([1, 5], rel=1e-3)
+    assert min(len(rail.times) for rail in trace.rails) > 30
+
+
+@pytest.mark.parametrize("page_kb", [4, 32])
+def test_ring_buffer_that_wrapped_reads_whole(agent, sysfs, traced, page_kb):
+    watts = add_rails(sysfs, 16)
+    start_daemon(agent)
+    pages = f'producers {{ producer_name: "railtrace" page_size_kb: {page_kb} shm_size_kb: 1024 }}'
+    before_ns = now_ns()
+    trace = traced.record(session_config("rate=1000\nbad", ms=4000, buffer_kb=96, more=pages))
+    # 16 samples of 10 bytes a millisecond fill the buffer in 0.6 s.
+    assert all(rail.times[0] > before_ns + 2.5e9 for rail in trace.rails)
+    assert all(rail.times[-1] > before_ns + 4e9 and len(rail.times) > 100 for rail in trace.rails)
+    assert trace.watts == approx(watts, rel=1e-2)
+    assert all(rail.description["method"] == "power" for rail in trace.rails)
+    assert trace.status["format_version"] == 1
+    assert "bad option" in trace.named("warning")[-1]["message"]
+
+
+@pytest.mark.parametrize("page_kb", [4, 32])
+def test_300_rails_record_whole(agent, sysfs, traced, page_kb):
+    watts = add_rails(sysfs, 300)
+    start_daemon(agent)
+    pages = f'producers {{ producer_name: "railtrace" page_size_kb: {page_kb} shm_size_kb: 2048 }}'
+    before_ns = now_ns()
+    trace = traced.record(session_config(ms=1500, more=pages))
+    assert trace.watts == approx(watts, rel=1e-3)
+    assert len({rail.uuid for rail in trace.rails}) == 2
+    assert all(rail.times[-1] > before_ns + 1.5e9 for rail in trace.rails)
+    assert trace.status["dropped_samples"] == 0
+    trace.assert_every_deadline_accounted_for(100)
+
+
+@pytest.mark.threads
+def test_daemon_waits_for_traced_and_outlives_it(agent, sysfs, folder, processes):
+    sysfs.meter("cpu", 2_000_000)
+    traced = Traced(folder, processes)
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("waiting for traced")
+    for life in (1, 2, 3):
+        traced.start()
+        daemon.wait_to_say("connected to traced", life)
+        trace = traced.record(session_config(ms=500))
+        assert trace["cpu"].watts == approx(2, rel=1e-3)
+        trace.assert_every_deadline_accounted_for(100)
+        begin(traced, daemon, session_config())
+        traced.process.kill()
+        daemon.wait_to_say("lost traced", life)
+    daemon.stop()
+
+
+@pytest.mark.threads
+def test_full_shared_buffer_drops_and_counts_but_loses_no_energy(agent, sysfs, traced):
+    watts = add_rails(sysfs, 16)
+    daemon = start_daemon(agent)
+    small = 'producers { producer_name: "railtrace" page_size_kb: 4 shm_size_kb: 128 }'
+    session = begin(traced, daemon, session_config("rate=1000", more=small))
+    time.sleep(0.6)
+    traced.process.send_signal(signal.SIGSTOP)
+    time.sleep(2.5)
+    traced.process.send_signal(signal.SIGCONT)
+    time.sleep(0.6)
+    stop_ns = now_ns()
+    trace = session.stop()
+    assert trace.status["dropped_samples"] > 0
+    trace.assert_every_deadline_accounted_for(1000)
+    assert trace.watts == approx(watts, rel=1e-3)
+    assert all(rail.times[-1] > stop_ns and not rail.gaps for rail in trace.rails)
+    assert (
+        sum(p.previous_packet_dropped > 0 for p in trace.packets if p.HasField("power_rails")) > 0
+    )
+    assert "did not keep up" in daemon.stop().err
+
+
+def test_periodic_flushes_and_clears_lose_nothing(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    start_daemon(agent)
+    more = """write_into_file: true file_write_period_ms: 200 flush_period_ms: 200
+              incremental_state_config { clear_period_ms: 100 }"""
+    trace = traced.record(session_config(ms=2000, more=more))
+    trace.assert_every_deadline_accounted_for(100)
+    # Flushes alone would describe the rail a dozen times at most.
+    assert len(trace.named("rail")) > 14
+
+
+def test_slow_stream_commits_small_chunks_without_a_flush(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    daemon = start_daemon(agent)
+    # Two whole pages would not fit beside traced's own packets.
+    session = begin(traced, daemon, session_config("rate=10", buffer_kb=48))
+    begun_ns = now_ns()
+    time.sleep(7.5)
+    daemon.kill()
+    wait_for(lambda: "railtrace" not in traced.query(), "traced to notice")
+    rail = session.stop()["cpu"]
+    assert rail.times[0] < begun_ns and rail.seconds > 5
+
+
+@pytest.mark.parametrize(
+    "options, complaint",
+    [
+        ("rat=50", "unknown key 'rat'; did you mean 'rate'?"),
+        ("rate=fast", "bad rate 'fast'"),
+        ("rate=20001", "from 0.01 to 20000 Hz"),
+        ("config=/etc/passwd", "unknown key 'config'"),
+        ("rails=cpu,cpv", "no rail matches 'cpv'; did you mean 'cpu'?"),
+        ("x" * 9000, "over 8192 bytes"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_bad_option_is_told_in_the_log_and_the_trace(agent, sysfs, traced, options, complaint):
+    sysfs.meter("cpu", 1_000_000)
+    daemon = start_daemon(agent)
+    trace = traced.record(session_config(options, ms=300))
+    assert complaint in trace.named("warning")[0]["message"]
+    assert complaint in daemon.stop().err
+    assert trace["cpu"].description["period_ns"] == 10_000_000
+
+
+def test_session_cannot_pass_the_daemons_cap_or_choice(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    sysfs.meter("secret", 1_000_000)
+    agent.config.write_text("[daemon]\nmax_rate = 20\n[sampling]\nrails = cpu\n")
+    start_daemon(agent)
+    asked = traced.record(session_config(" Rate = 500 \r\n\r\nrails=*", ms=500))
+    assert asked.names == ["cpu"]
+    assert "lowered to 20 Hz" in asked.named("warning")[0]["message"]
+    asked.assert_every_deadline_accounted_for(20)
+    traced.record(session_config(ms=500)).assert_every_deadline_accounted_for(20)
+
+
+@pytest.mark.parametrize("enabled, collect", [(True, True), (True, False), (False, True)])
+def test_android_power_is_answered_only_on_request(agent, sysfs, traced, enabled, collect):
+    sysfs.meter("cpu", 1_000_000)
+    agent.config.write_text(f"[daemon]\nandroid_power = {enabled}\n")
+    start_daemon(agent)
+    trace = traced.record(
+        f"""buffers {{ size_kb: 1024 }} duration_ms: 500
+        data_sources {{ config {{ name: "android.power" android_power_config {{
+            battery_poll_ms: 50 collect_power_rails: {str(collect).lower()} }} }} }}"""
+    )
+    periods = [rail.description["period_ns"] for rail in trace.rails]
+    assert periods == ([50_000_000] if enabled and collect else [])
+
+
+@pytest.mark.threads
+def test_sigterm_delivers_the_last_samples(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    daemon = start_daemon(agent)
+    session = begin(traced, daemon, session_config())
+    time.sleep(0.3)
+    stop_ns = now_ns()
+    daemon.stop()
+    trace = session.stop()
+    assert trace["cpu"].times[-1] > stop_ns and trace.status["complete"]
+
+
+def test_killed_consumer_ends_its_stream(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    daemon = start_daemon(agent)
+    begin(traced, daemon, session_config()).process.kill()
+    wait_for(lambda: "a session ended" in daemon.err, "the stream to end")
+    assert traced.record(session_config(ms=300))["cpu"].watts == approx(1, rel=1e-3)
+    daemon.stop()
+
+
+def test_abstract_socket(agent, sysfs, folder, processes):
+    sysfs.meter("cpu", 1_000_000)
+    traced = Traced(folder, processes)
+    traced.start(also_listen_on=f"@{folder.name}")
+    assert f"@{folder.name}" in start_daemon(agent, "--socket", f"@{folder.name}").err
+    assert traced.record(session_config(ms=300)).names == ["cpu"]
+
+
+def test_wrong_socket_is_named_as_the_cause(agent, folder, traced):
+    daemon = agent.start("daemon", "--sim", "--socket", folder / "consumer")
+    daemon.wait_to_say("is that traced's producer socket?")
+    daemon.stop()
