@@ -4,11 +4,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packaging/need.sh git clang-format clang-tidy shellcheck flake8 mypy python3-typeshed
+packaging/need.sh git clang-format clang-tidy shellcheck flake8 mypy
 # clang-tidy needs the generated headers, and the flags of each file.
 tests/prepare.sh asan
 
 files() { git ls-files --cached --others --exclude-standard "$@"; }
+# shellcheck disable=SC2016 # awk expands it
 scripts() { files | xargs awk -v kind="$1" 'FNR == 1 && /^#!/ && $0 ~ kind { print FILENAME } { nextfile }'; }
 
 files '*.c' '*.h' | xargs clang-format --dry-run --Werror

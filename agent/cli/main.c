@@ -73,8 +73,8 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	/* Only for the width of text. Numbers are read and written alike everywhere. */
-	(void)setlocale(LC_CTYPE, "");
+	/* Names are UTF-8 whatever the user's locale, and this tells how wide they are. */
+	(void)setlocale(LC_CTYPE, "C.UTF-8");
 	argp_err_exit_status = EXIT_USAGE;
 	process_prepare();
 

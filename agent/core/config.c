@@ -15,6 +15,7 @@
 
 #define DEFAULT_MAX_RATE_HZ 1000
 #define MAX_LINE_BYTES 8192
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BOM "\xef\xbb\xbf"
 
 static const struct setting sampling_settings[] = {
@@ -150,6 +151,11 @@ static char *next_line(char *buffer, int size, void *context)
 	parser->line++;
 	parser->rest += length + (text_after(line + length, "\r\n") ? 2 : line[length] != '\0');
 	line[length] = '\0';
+	/* Text copied from a web page. */
+	for (char *space; (space = strstr(line, NO_BREAK_SPACE));) {
+		memmove(space, space + 1, strlen(space));
+		*space = ' ';
+	}
 	cut_comment(line);
 	/* inih would take an indented line for the rest of the value above. */
 	length = strlen(text_trim(line));

@@ -94,6 +94,7 @@ def test_heading_may_hold_a_long_name_and_brackets(agent, sysfs):
         CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("\n", " \t\n\n    "),
         CLEAN.replace("\n", "  # why\n; more\n"),
         CLEAN.replace(" = ", "=").replace(",", " , "),
