@@ -3,6 +3,9 @@ cmake_minimum_required(VERSION 3.18)
 project(railtrace VERSION 0.1.0 LANGUAGES C)
 
 option(RAILTRACE_WITH_IIO "Read remote meters through libiio" ON)
+option(RAILTRACE_WITH_UDEV "Notice meters that come and go, through libudev" ON)
+option(RAILTRACE_WITH_SYSTEMD "D-Bus, readiness, watchdog and journal, through libsystemd" ON)
+option(RAILTRACE_STATIC "Link one static binary; needs the three above off" OFF)
 option(RAILTRACE_TESTS "Build the tests' programs too" OFF)
 option(RAILTRACE_WERROR "Treat warnings as errors" OFF)
 set(RAILTRACE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
@@ -16,10 +19,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(CheckSymbolExists)
 include(GNUInstallDirs)
+if(RAILTRACE_STATIC)
+  if(RAILTRACE_WITH_IIO OR RAILTRACE_WITH_UDEV OR RAILTRACE_WITH_SYSTEMD)
+    message(FATAL_ERROR "RAILTRACE_STATIC needs RAILTRACE_WITH_IIO, _UDEV and _SYSTEMD off")
+  endif()
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  add_compile_options(-ffunction-sections -fdata-sections)
+  add_link_options(-static -Wl,--gc-sections)
+endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c inih jansson)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c inih jansson zlib)
 
 # Only Debian's inih lets a program choose how long a line may be.
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::LIBRARIES)
@@ -49,6 +60,23 @@ add_custom_command(
   DEPENDS ${schemas}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+# Gives a file's content as a C string.
+function(file_as_string path result)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  set(${result} "\"${escaped}\"" PARENT_SCOPE)
+endfunction()
+
+file(GLOB boards CONFIGURE_DEPENDS config/boards/*.conf)
+set(board_table "")
+foreach(board ${boards})
+  get_filename_component(name ${board} NAME_WLE)
+  file_as_string(${board} text)
+  string(APPEND board_table "{ \"${name}\", ${text} },\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/boards.inc CONTENT "${board_table}" @ONLY)
+
 # All but the command line, so that the unit tests can link it too.
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c hal/*.c proto/*.c agent/core/*.c agent/service/*.c agent/analysis/*.c)
@@ -57,22 +85,21 @@ target_include_directories(agent PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(agent SYSTEM PUBLIC ${generated})
 target_link_libraries(agent PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
-# Each named source needs the library, and has a twin NAME_off.c for builds without it.
-function(optional_library option library)
-  foreach(name ${ARGN})
-    if(${option})
-      list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/${name}_off.c)
-    else()
-      list(FILTER sources EXCLUDE REGEX "/${name}\\.c$")
-    endif()
-  endforeach()
-  set(sources ${sources} PARENT_SCOPE)
+# Without the library, the file PART_off.c stands in for PART.c, or for the folder PART.
+function(optional_part option library part)
+  file(GLOB with CONFIGURE_DEPENDS ${part}.c ${part}/*.c)
+  list(REMOVE_ITEM sources ${with} ${PROJECT_SOURCE_DIR}/${part}_off.c)
   if(${option})
     pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
     target_link_libraries(agent PUBLIC PkgConfig::${library})
+    set(sources ${sources} ${with} PARENT_SCOPE)
+  else()
+    set(sources ${sources} ${part}_off.c PARENT_SCOPE)
   endif()
 endfunction()
-optional_library(RAILTRACE_WITH_IIO libiio hal/remote)
+optional_part(RAILTRACE_WITH_IIO libiio hal/remote)
+optional_part(RAILTRACE_WITH_UDEV libudev agent/core/hotplug)
+optional_part(RAILTRACE_WITH_SYSTEMD libsystemd agent/service/systemd)
 target_sources(agent PRIVATE ${sources})
 
 file(GLOB commands CONFIGURE_DEPENDS agent/cli/*.c)
@@ -84,6 +111,10 @@ install(FILES config/railtrace.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/railtra
 install(DIRECTORY config/perfetto DESTINATION ${CMAKE_INSTALL_DATADIR}/railtrace)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+add_subdirectory(packaging)
+add_subdirectory(packaging/man)
+add_subdirectory(packaging/completions)
 
 if(RAILTRACE_TESTS)
   enable_testing()

@@ -15,7 +15,20 @@ void log_progress(const char *line)
 	progress_shown = line;
 }
 
-void log_message(int priority, const char *format, ...)
+static void log_to_stderr(int priority, const char *event, const char *rail, const char *message)
+{
+	log_progress(NULL);
+	fprintf(stderr, "railtrace: %s%s\n", priority == LOG_WARNING ? "warning: " : "", message);
+}
+
+static log_target *current_target = log_to_stderr;
+
+void log_redirect(log_target *target)
+{
+	current_target = target;
+}
+
+void log_event(int priority, const char *event, const char *rail, const char *format, ...)
 {
 	va_list args;
 
@@ -24,6 +37,5 @@ void log_message(int priority, const char *format, ...)
 	va_end(args);
 	AUTO_FREE char *safe = text_for_terminal(message);
 
-	log_progress(NULL);
-	fprintf(stderr, "railtrace: %s%s\n", priority == LOG_WARNING ? "warning: " : "", safe);
+	current_target(priority, event, rail, safe);
 }

@@ -18,20 +18,14 @@ static int file_write(struct sink *sink, const struct block *block)
 {
 	struct file_sink *file = CONTAINER_OF(sink, struct file_sink, sink);
 
-	for (size_t done = 0; !file->error && done < block->size;) {
-		ssize_t count = write(file->fd, block->data + done, block->size - done);
-
-		if (count >= 0) {
-			done += (size_t)count;
-		} else if (errno != EINTR) {
-			file->error = -errno;
-			/* Takes back the part that fitted, so that the trace stays whole. */
-			if (file->path && ftruncate(file->fd, (off_t)file->size) < 0)
-				break;
-		}
-	}
+	if (file->error)
+		return file->error;
+	file->error = write_all(file->fd, block->data, block->size);
 	if (!file->error)
 		file->size += block->size;
+	/* Takes back the part that fitted, so that the trace stays whole. */
+	else if (file->path && ftruncate(file->fd, (off_t)file->size) < 0)
+		file->error = -errno;
 	return file->error;
 }
 

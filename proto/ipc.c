@@ -6,7 +6,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/alloc.h"
 
@@ -21,17 +20,15 @@ enum {
 /* Gives room for that many bytes at the end. */
 static uint8_t *reserve(struct ipc_buffer *buffer, size_t size)
 {
+	struct bytes *bytes = &buffer->bytes;
+
 	if (buffer->start &&
-	    (buffer->start == buffer->end || buffer->end + size > buffer->capacity)) {
-		memmove(buffer->data, buffer->data + buffer->start, buffer->end - buffer->start);
-		buffer->end -= buffer->start;
+	    (buffer->start == bytes->size || bytes->size + size > bytes->capacity)) {
+		bytes->size -= buffer->start;
+		memmove(bytes->data, bytes->data + buffer->start, bytes->size);
 		buffer->start = 0;
 	}
-	if (buffer->end + size > buffer->capacity) {
-		buffer->capacity = MAX(buffer->end + size, 2 * buffer->capacity);
-		buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
-	}
-	return buffer->data + buffer->end;
+	return bytes_reserve(bytes, size);
 }
 
 /* An idle connection is silent, so only the kernel can notice that the peer lost its power. */
@@ -65,8 +62,8 @@ void ipc_close(struct ipc *ipc)
 {
 	close_descriptor(&ipc->fd);
 	close_descriptor(&ipc->received_fd);
-	free(ipc->in.data);
-	free(ipc->out.data);
+	free(ipc->in.bytes.data);
+	free(ipc->out.bytes.data);
 	ipc->in = ipc->out = (struct ipc_buffer){};
 }
 
@@ -75,8 +72,8 @@ size_t ipc_send_queued(struct ipc *ipc)
 	struct ipc_buffer *out = &ipc->out;
 
 	if (ipc_has_queued(ipc) && !ipc->error) {
-		ssize_t sent =
-			send(ipc->fd, out->data + out->start, out->end - out->start, MSG_NOSIGNAL);
+		ssize_t sent = send(ipc->fd, out->bytes.data + out->start,
+				    out->bytes.size - out->start, MSG_NOSIGNAL);
 
 		if (sent >= 0)
 			out->start += (size_t)sent;
@@ -84,7 +81,7 @@ size_t ipc_send_queued(struct ipc *ipc)
 		else if (errno != EAGAIN && errno != EINTR && errno != ENOTCONN)
 			ipc->error = -errno;
 	}
-	return out->end - out->start;
+	return out->bytes.size - out->start;
 }
 
 uint64_t ipc_send(struct ipc *ipc, Pf__Frame *frame)
@@ -97,7 +94,7 @@ uint64_t ipc_send(struct ipc *ipc, Pf__Frame *frame)
 	uint8_t *at = reserve(&ipc->out, LENGTH_SIZE + size);
 
 	memcpy(at, &length, LENGTH_SIZE);
-	ipc->out.end += LENGTH_SIZE + pf__frame__pack(frame, at + LENGTH_SIZE);
+	ipc->out.bytes.size += LENGTH_SIZE + pf__frame__pack(frame, at + LENGTH_SIZE);
 	ipc_send_queued(ipc);
 	return frame->request_id;
 }
@@ -134,7 +131,7 @@ int ipc_exchange(struct ipc *ipc)
 	if (size < 0)
 		return errno == EAGAIN || errno == EINTR ? 0 : -errno;
 	keep_descriptor(ipc, &message);
-	ipc->in.end += (size_t)size;
+	ipc->in.bytes.size += (size_t)size;
 	return size ? 0 : -ECONNRESET;
 }
 
@@ -143,15 +140,15 @@ int ipc_next_frame(struct ipc *ipc, Pf__Frame **frame)
 	struct ipc_buffer *in = &ipc->in;
 	uint32_t size;
 
-	if (in->end - in->start < LENGTH_SIZE)
+	if (in->bytes.size - in->start < LENGTH_SIZE)
 		return 0;
-	memcpy(&size, in->data + in->start, LENGTH_SIZE);
+	memcpy(&size, in->bytes.data + in->start, LENGTH_SIZE);
 	size = le32toh(size);
 	if (size > MAX_FRAME)
 		return -EPROTO;
-	if (in->end - in->start < LENGTH_SIZE + size)
+	if (in->bytes.size - in->start < LENGTH_SIZE + size)
 		return 0;
-	*frame = pf__frame__unpack(NULL, size, in->data + in->start + LENGTH_SIZE);
+	*frame = pf__frame__unpack(NULL, size, in->bytes.data + in->start + LENGTH_SIZE);
 	in->start += LENGTH_SIZE + size;
 	return *frame ? 1 : -EPROTO;
 }

@@ -4,12 +4,14 @@
 
 #include <stdbool.h>
 
+#include "base/bytes.h"
 #include "proto/address.h"
 #include "proto/ipc.pb-c.h"
 
+/* What lies before `start` has been dealt with. */
 struct ipc_buffer {
-	uint8_t *data;
-	size_t start, end, capacity;
+	struct bytes bytes;
+	size_t start;
 };
 
 struct ipc {
@@ -33,7 +35,7 @@ size_t ipc_send_queued(struct ipc *ipc);
 
 static inline bool ipc_has_queued(const struct ipc *ipc)
 {
-	return ipc->out.end > ipc->out.start;
+	return ipc->out.bytes.size > ipc->out.start;
 }
 
 /* Sends and receives what it can. Any error ends the connection. */

@@ -382,3 +382,13 @@ bool producer_is_registered(const struct producer *producer)
 {
 	return producer->registered;
 }
+
+void producer_trigger(struct producer *producer, const char *name)
+{
+	Pf__ActivateTriggersRequest request = PF__ACTIVATE_TRIGGERS_REQUEST__INIT;
+
+	request.n_trigger_names = 1;
+	request.trigger_names = (char **)&name;
+	if (producer->registered)
+		port_tell(&producer->port, PORT_ACTIVATE_TRIGGERS, &request.base);
+}

@@ -38,3 +38,5 @@ short producer_events(const struct producer *producer);
 /* Call when the descriptor is ready. After an error, only producer_free() is left. */
 int producer_process(struct producer *producer);
 bool producer_is_registered(const struct producer *producer);
+/* Acts on the sessions whose trigger_config has that name. */
+void producer_trigger(struct producer *producer, const char *name);

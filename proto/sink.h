@@ -2,8 +2,7 @@
 /* Where a stream's blocks go: a file, or a buffer of traced. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/bytes.h"
 
 enum framing {
 	/* As in a trace file: each packet has a tag, a length and a sequence id. */

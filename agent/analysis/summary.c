@@ -2,6 +2,7 @@
 #include "agent/analysis/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "agent/analysis/table.h"
 #include "base/text.h"
@@ -54,17 +55,9 @@ static void add_row(struct table *table, const struct summary_rail *rail, int de
 	const struct tally *tally = &rail->tally;
 
 	table_add(table, "%*s%s", 2 * depth, "", rail->name);
-	if (is_measured(rail))
-		table_add_amount(table, tally_joules(tally), "J");
-	else
-		table_add(table, "-");
-	if (tally->measured_ns) {
-		table_add_amount(table, tally_mean_w(tally), "W");
-		table_add_amount(table, tally->peak_w, "W");
-	} else {
-		table_add(table, "-");
-		table_add(table, "-");
-	}
+	table_add_amount(table, is_measured(rail) ? tally_joules(tally) : NAN, "J");
+	table_add_amount(table, tally->measured_ns ? tally_mean_w(tally) : NAN, "W");
+	table_add_amount(table, tally->measured_ns ? tally->peak_w : NAN, "W");
 	table_add(table, "%" PRIu64, tally->samples);
 	if (tally->gaps)
 		table_add(table, "%" PRIu64 " gap%s", tally->gaps, tally->gaps == 1 ? "" : "s");
@@ -86,13 +79,11 @@ static void add_children(struct table *table, const struct summary *summary, con
 
 void summary_print(const struct summary *summary, FILE *out)
 {
-	static const char *const headings[] = { "RAIL", "ENERGY", "MEAN", "PEAK", "SAMPLES", "" };
 	struct summary_total total = summary_total(summary);
 	struct table table = { "lrrrrl" };
 	bool simulated = false;
 
-	FOR_EACH(heading, headings, COUNT_OF(headings))
-		table_add(&table, "%s", *heading);
+	table_add_headings(&table, "RAIL,ENERGY,MEAN,PEAK,SAMPLES,");
 	add_children(&table, summary, NULL, 0);
 	if (total.parts && !total.obstacle) {
 		table_add(&table, "total");

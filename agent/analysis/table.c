@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/table.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -16,19 +17,31 @@ void table_add(struct table *table, const char *format, ...)
 	APPEND(table->cells, table->cell_count) = text_for_terminal(text);
 }
 
+void table_add_headings(struct table *table, const char *headings)
+{
+	AUTO_FREE char *copy = xstrdup(headings);
+
+	for (char *rest = copy; rest;)
+		table_add(table, "%s", strsep(&rest, ","));
+}
+
 void table_add_amount(struct table *table, double amount, const char *unit)
 {
 	/* What would round to 1.000 counts as 1. */
 	const double one = 0.99995;
 	const char *prefix = " ";
+	double size = fabs(amount);
 
-	if (amount && amount < one) {
-		prefix = amount < one * 1e-3 ? "u" : "m";
-		amount *= amount < one * 1e-3 ? 1e6 : 1e3;
+	if (isnan(amount)) {
+		table_add(table, "-");
+		return;
 	}
-	table_add(table, "%.*f %s%s",
-		  (amount < 10 * one) + (amount < 100 * one) + (amount < 1000 * one), amount,
-		  prefix, unit);
+	if (size > 0 && size < one) {
+		prefix = size < one * 1e-3 ? "u" : "m";
+		size *= size < one * 1e-3 ? 1e6 : 1e3;
+	}
+	table_add(table, "%.*f %s%s", (size < 10 * one) + (size < 100 * one) + (size < 1000 * one),
+		  copysign(size, amount), prefix, unit);
 }
 
 void table_print(struct table *table, FILE *out)

@@ -15,7 +15,10 @@ struct table {
 
 /* Adds the next cell, row by row. Control characters in it are shown, never obeyed. */
 void table_add(struct table *table, const char *format, ...) PRINTF(2, 3);
-/* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". */
+/* Adds a cell for each of the words, which have commas between. */
+void table_add_headings(struct table *table, const char *headings);
+/* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". NAN is a
+ * dash. */
 void table_add_amount(struct table *table, double amount, const char *unit);
 /* Prints the table, and releases its contents. */
 void table_print(struct table *table, FILE *out);

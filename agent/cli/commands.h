@@ -9,3 +9,5 @@ enum {
 int command_list(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_daemon(int argc, char **argv);
+int command_status(int argc, char **argv);
+int command_snapshot(int argc, char **argv);

@@ -1,54 +1,43 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <signal.h>
-
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
-#include "agent/service/data_source.h"
-#include "base/log.h"
+#include "agent/service/service.h"
+#include "agent/service/supervisor.h"
 #include "proto/address.h"
 
 enum {
-	KEY_SOCKET = 0x200
+	KEY_SOCKET = 0x200,
+	KEY_FLIGHT_RECORDER,
+	KEY_SNAPSHOT_DIR,
+	KEY_CHECK,
 };
 
-struct daemon {
-	struct loop loop;
-	struct watch signals;
+struct call {
+	struct service_flags flags;
+	bool check;
 };
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
-	if (key != KEY_SOCKET)
+	struct call *call = state->input;
+
+	switch (key) {
+	case KEY_SOCKET:
+		option_parse(state, "--socket", value_address, text, &call->flags.socket);
+		return 0;
+	case KEY_FLIGHT_RECORDER:
+		option_parse(state, "--flight-recorder", value_flight_size, text,
+			     &call->flags.flight_size);
+		return 0;
+	case KEY_SNAPSHOT_DIR:
+		option_parse(state, "--snapshot-dir", value_text, text, &call->flags.snapshot_dir);
+		return 0;
+	case KEY_CHECK:
+		call->check = true;
+		return 0;
+	default:
 		return ARGP_ERR_UNKNOWN;
-	option_parse(state, "--socket", value_address, text, state->input);
-	return 0;
-}
-
-static void on_signal(struct watch *watch)
-{
-	CONTAINER_OF(watch, struct daemon, signals)->loop.quit = loop_take_signal(watch->fd);
-}
-
-static int serve(struct survey *survey, const char *socket)
-{
-	AUTO_CLOSE int signal_fd = loop_catch_signals((int[]){ SIGINT, SIGTERM, 0 });
-	struct daemon daemon = {};
-	struct recorder *recorder = signal_fd < 0 ? NULL : recorder_new(&daemon.loop, survey);
-
-	if (!recorder)
-		return EXIT_FAILURE;
-	survey_warn_of_skipped(survey, LOG_WARNING);
-	log_info("serving %zu %srails", survey->chosen_count,
-		 survey->sources->simulated ? "simulated " : "");
-	loop_add(&daemon.loop, &daemon.signals, signal_fd, on_signal);
-
-	struct data_source *source = data_source_new(&(struct data_source_setup){
-		&daemon.loop, recorder, survey, socket, meter_options()->rate_hz });
-
-	loop_run(&daemon.loop);
-	data_source_free(source);
-	recorder_free(recorder);
-	return EXIT_SUCCESS;
+	}
 }
 
 int command_daemon(int argc, char **argv)
@@ -57,23 +46,35 @@ int command_daemon(int argc, char **argv)
 		{ "socket", KEY_SOCKET, "ADDRESS", 0,
 		  "traced's producer socket: " ADDRESS_FORMS
 		  " (default: where Perfetto's tools look)" },
+		{ "flight-recorder", KEY_FLIGHT_RECORDER, "SIZE", 0,
+		  "Always record, and keep the newest 256K, 8M or so in memory" },
+		{ "snapshot-dir", KEY_SNAPSHOT_DIR, "DIR", 0,
+		  "Save the snapshots of triggers and of SIGUSR1 here" },
+		{ "check", KEY_CHECK, NULL, 0, "Only check the configuration" },
 		{},
 	};
 	static const struct argp parser = {
 		flags,
 		parse_flag,
 		NULL,
-		"Serve the rails to traced as the Perfetto data source \"railtrace\", until SIGINT "
-		"or SIGTERM.",
+		"Serve the rails to traced as the Perfetto data source \"railtrace\", and on the "
+		"system bus. SIGHUP reloads the configuration, SIGUSR1 saves a snapshot, and "
+		"SIGTERM ends it.",
 		meter_options_children,
 	};
-	AUTO_FREE char *socket = NULL;
+	struct call call = { .flags.flight_size = -1 };
 	struct survey survey;
 
-	argp_parse(&parser, argc, argv, 0, NULL, &socket);
+	argp_parse(&parser, argc, argv, 0, NULL, &call);
+	call.flags.rate_hz = meter_options()->rate_hz;
+	supervisor_adopt_log();
 
-	int status = meter_options_survey(&survey, false) ? EXIT_FAILURE : serve(&survey, socket);
+	int error = meter_options_survey(&survey, call.check);
 
+	if (!error && !call.check)
+		error = service_run(&survey, &call.flags);
 	survey_done(&survey);
-	return status;
+	free(call.flags.socket);
+	free(call.flags.snapshot_dir);
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,23 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <jansson.h>
 
 #include "agent/analysis/table.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
-#include "agent/core/rail_rules.h"
+#include "agent/cli/output.h"
 #include "base/text.h"
-
-enum {
-	KEY_JSON = 0x200
-};
-
-static error_t parse_flag(int key, char *text, struct argp_state *state)
-{
-	if (key != KEY_JSON)
-		return ARGP_ERR_UNKNOWN;
-	*(bool *)state->input = true;
-	return 0;
-}
 
 static void print_json(const struct survey *survey)
 {
@@ -26,7 +13,7 @@ static void print_json(const struct survey *survey)
 	FOR_EACH(each, survey->rails.all, survey->rails.count) {
 		const struct rail *rail = *each;
 
-		if (!rail_is_chosen(rail, survey->chosen))
+		if (!rail->served)
 			continue;
 		json_array_append_new(
 			rails,
@@ -46,25 +33,19 @@ static void print_json(const struct survey *survey)
 				      json_pack("{ss ss}", "device", device, "reason", reason));
 	}
 
-	json_t *result = json_pack("{so so}", "rails", rails, "skipped", left_out);
-
-	json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-	putchar('\n');
-	json_decref(result);
+	output_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
+			      survey->config->board));
 }
 
 static void print_rails(const struct survey *survey)
 {
-	static const char *const headings[] = { "RAIL",	  "SUBSYSTEM", "METHOD",
-						"PARENT", "BACKEND",   "DEVICE" };
 	struct table table = { "llllll" };
 
-	FOR_EACH(heading, headings, COUNT_OF(headings))
-		table_add(&table, "%s", *heading);
+	table_add_headings(&table, "RAIL,SUBSYSTEM,METHOD,PARENT,BACKEND,DEVICE");
 	FOR_EACH(each, survey->rails.all, survey->rails.count) {
 		const struct rail *rail = *each;
 
-		if (!rail_is_chosen(rail, survey->chosen))
+		if (!rail->served)
 			continue;
 		table_add(&table, "%s", rail->name);
 		table_add(&table, "%s", rail->subsystem);
@@ -80,7 +61,9 @@ static void print_text(const struct survey *survey)
 {
 	struct table left_out = { "l" };
 
-	if (survey->chosen_count)
+	if (survey->config->board)
+		printf("Board: %s\n\n", survey->config->board);
+	if (survey->served_count)
 		print_rails(survey);
 	else if (survey->rails.count)
 		puts("No rail is chosen.");
@@ -95,11 +78,9 @@ static void print_text(const struct survey *survey)
 
 int command_list(int argc, char **argv)
 {
-	static const struct argp_option flags[] = { { "json", KEY_JSON, NULL, 0, "Print JSON" },
-						    {} };
 	static const struct argp parser = {
-		flags,
-		parse_flag,
+		json_flag,
+		json_flag_parse,
 		NULL,
 		"Show the rails found, and why any meter is left out.",
 		meter_options_children,

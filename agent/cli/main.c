@@ -18,7 +18,10 @@ static const struct command {
 } commands[] = {
 	{ "list", "Show the rails found, and why any meter is left out", command_list },
 	{ "record", "Record the rails to a Perfetto trace file", command_record },
-	{ "daemon", "Serve the rails to traced, as a Perfetto data source", command_daemon },
+	{ "daemon", "Run as a service: Perfetto data source, flight recorder, D-Bus",
+	  command_daemon },
+	{ "status", "Show the daemon's state", command_status },
+	{ "snapshot", "Save the daemon's flight recorder as a trace", command_snapshot },
 };
 
 static void print_help(FILE *out)

@@ -4,9 +4,9 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
+#include "agent/cli/output.h"
 #include "agent/cli/recording.h"
 #include "base/log.h"
-#include "base/text.h"
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
@@ -14,8 +14,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case 'o':
-		if (!*text)
-			argp_error(state, "-o needs a file name");
+		output_check_trace_path(state, text);
 		setup->path = text;
 		return 0;
 	case 'd':
@@ -57,9 +56,9 @@ static bool can_record(const struct survey *survey)
 	if (!survey->rails.count)
 		log_error("no power rails found; 'railtrace list' says why, and --sim gives a "
 			  "simulated board");
-	else if (!survey->chosen_count)
+	else if (!survey->served_count)
 		log_error("no rail is chosen; 'railtrace list' shows their names");
-	return survey->chosen_count;
+	return survey->served_count;
 }
 
 int command_record(int argc, char **argv)
@@ -86,11 +85,6 @@ int command_record(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &setup);
 	setup.rate_hz = meter_options()->rate_hz;
-	if (text_equal(setup.path, "-") && isatty(STDOUT_FILENO)) {
-		log_error("a trace is not for a terminal; redirect the output, or name a file with "
-			  "-o");
-		return EXIT_USAGE;
-	}
 	if (meter_options_survey(&survey, true) == 0 && can_record(&survey))
 		status = recording_run(&setup, &survey);
 	survey_done(&survey);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "agent/cli/child.h"
+#include "agent/cli/output.h"
 #include "agent/cli/stream_view.h"
 #include "agent/core/recorder.h"
 #include "base/clock.h"
@@ -33,25 +34,10 @@ struct recording {
 	bool to_stdout, show_progress, write_error_told;
 };
 
-static const char *cure_for(int error)
-{
-	switch (-error) {
-	case ENOSPC:
-	case EDQUOT:
-	case EFBIG:
-		return "free some space, or name another place with -o";
-	case ENOENT:
-		return "create the folder, or name another with -o";
-	default:
-		return "name a file in a folder that you can write to, with -o";
-	}
-}
-
 static void tell_write_error(struct recording *recording, int error)
 {
 	if (!recording->write_error_told)
-		log_error("cannot write %s: %s; %s", recording->setup->path, strerror(-error),
-			  cure_for(error));
+		output_tell_error(recording->setup->path, error);
 	recording->write_error_told = true;
 }
 

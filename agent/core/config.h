@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* One [rail PATTERN] section. */
 struct rail_rule {
@@ -13,6 +14,28 @@ struct rail_rule {
 	double rate_hz, gain, max_power_w;
 	/* NAN if not given, since 0 may undo an earlier rule. */
 	double offset_w;
+	/* A board file's rule is for all its variants, so it may well not apply. */
+	bool from_board;
+};
+
+/* One [trigger NAME] section. */
+struct trigger_rule {
+	char *name, *rails;
+	int line;
+	double above_w, rate_hz;
+	int64_t duration_ns, cooldown_ns;
+};
+
+struct flight_config {
+	int64_t size, write_budget, keep_snapshots;
+	double rate_hz;
+	char *rails, *file, *snapshot_dir;
+};
+
+struct metrics_config {
+	char *file;
+	int64_t period_ns;
+	double rate_hz;
 };
 
 struct config {
@@ -26,6 +49,16 @@ struct config {
 
 	struct rail_rule *rules;
 	size_t rule_count;
+	struct trigger_rule *triggers;
+	size_t trigger_count;
+	struct flight_config flight;
+	struct metrics_config metrics;
+
+	bool use_board;
+	/* The name of the board file that was applied. */
+	const char *board;
+	/* In a board file: the machines that it is for. */
+	char *compatible;
 };
 
 /*
@@ -33,4 +66,6 @@ struct config {
  * free if the file is bad.
  */
 struct config *config_load(const char *path, char **problem);
+struct config *config_from_text(const char *name, const char *text, char **problem);
 void config_free(struct config *config);
+void trigger_rule_done(struct trigger_rule *rule);

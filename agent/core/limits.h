@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The limits that the docs state. */
+/* The limits and default rates that the docs state. */
 #pragma once
 
 #define MAX_RAILS 1024
@@ -8,4 +8,10 @@
 #define MAX_STREAMS 64
 #define MIN_RATE_HZ 0.01
 #define MAX_RATE_HZ 20000
+#define MIN_FLIGHT_BYTES (64 * 1024)
+#define MAX_FLIGHT_BYTES (256 * 1024 * 1024)
+#define MAX_TRIGGERS 64
+
 #define DEFAULT_RATE_HZ 100
+/* For what runs all the time: the flight recorder and the metrics. */
+#define BACKGROUND_RATE_HZ 10

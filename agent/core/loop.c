@@ -22,7 +22,7 @@ void loop_remove(struct watch *watch)
 	watch->ready = NULL;
 }
 
-static void wait_for_events(struct loop *loop)
+static void wait_for_events(struct loop *loop, int64_t deadline_ns)
 {
 	struct watch *watch;
 	size_t count = 0;
@@ -34,7 +34,6 @@ static void wait_for_events(struct loop *loop)
 	}
 
 	struct pollfd fds[count + 1], *fd = fds;
-	int64_t deadline_ns = NEVER;
 
 	LIST_FOREACH(watch, &loop->watches, link) {
 		*fd++ = (struct pollfd){ watch->fd, watch->events, 0 };
@@ -72,8 +71,19 @@ void loop_run(struct loop *loop)
 {
 	while (!loop->quit)
 		if (!dispatch_one(loop))
-			wait_for_events(loop);
+			wait_for_events(loop, NEVER);
 	loop->quit = false;
+}
+
+void loop_settle(struct loop *loop, int64_t deadline_ns)
+{
+	bool busy = true;
+
+	while ((busy || loop->task_count) && now_ns() < deadline_ns) {
+		wait_for_events(loop, loop->task_count ? deadline_ns : 0);
+		for (busy = false; dispatch_one(loop);)
+			busy = true;
+	}
 }
 
 int loop_catch_signals(const int *signals)

@@ -26,6 +26,7 @@ struct watch {
 struct loop {
 	LIST_HEAD(, watch) watches;
 	bool quit;
+	unsigned task_count;
 };
 
 /* Starts the watch off waiting for input on `fd`, with no deadline. */
@@ -34,6 +35,8 @@ void loop_add(struct loop *loop, struct watch *watch, int fd, void (*ready)(stru
 void loop_remove(struct watch *watch);
 /* Runs until a callback sets `quit`. */
 void loop_run(struct loop *loop);
+/* Runs until nothing is due and no task is left, or until the deadline. */
+void loop_settle(struct loop *loop, int64_t deadline_ns);
 
 /* Blocks the signals, a list that ends with 0, and gives a signalfd for them or an error. */
 int loop_catch_signals(const int *signals);

@@ -19,7 +19,8 @@ static bool name_fits(const char *name, const char *pattern)
 
 static bool fits(const struct rail *rail, const char *pattern)
 {
-	return name_fits(rail->name, pattern) || name_fits(rail->hardware_name, pattern);
+	return name_fits(rail->name, pattern) || name_fits(rail->hardware_name, pattern) ||
+	       name_fits(rail->former_name, pattern);
 }
 
 static bool fits_any(const struct rails *rails, const char *pattern)
@@ -82,7 +83,7 @@ char *rails_check_patterns(const struct rails *rails, const char *patterns)
 void rails_warn_of_idle_rules(const struct rails *rails, const struct config *config)
 {
 	FOR_EACH(rule, config->rules, config->rule_count) {
-		if (fits_any(rails, rule->pattern))
+		if (rule->from_board || fits_any(rails, rule->pattern))
 			continue;
 
 		AUTO_FREE char *problem = no_such_rail(rails, rule->pattern);
@@ -98,22 +99,30 @@ struct application {
 };
 
 /* Takes the message over. */
-static void complain(struct application *application, int line, char *message)
+static void complain(struct application *application, const struct rail_rule *rule, int line,
+		     char *message)
 {
-	if (!application->problem)
+	if (!application->problem && !rule->from_board)
 		application->problem =
 			xasprintf("%s:%d: %s", application->config->path, line, message);
 	free(message);
 }
 
 /* The rule whose name a rail takes, if any. The last one wins. */
-static const struct rail_rule *naming_rule(const struct config *config, const struct rail *rail)
+static const struct rail_rule *naming_rule(const struct config *config, struct rail *rail)
 {
 	const struct rail_rule *found = NULL;
 
-	FOR_EACH(rule, config->rules, config->rule_count)
-		if (rule->name && name_fits(rail->hardware_name, rule->pattern))
-			found = rule;
+	free(rail->former_name);
+	rail->former_name = NULL;
+	FOR_EACH(rule, config->rules, config->rule_count) {
+		if (!rule->name || !(name_fits(rail->hardware_name, rule->pattern) ||
+				     (found && name_fits(found->name, rule->pattern))))
+			continue;
+		if (found)
+			value_text(found->name, &rail->former_name);
+		found = rule;
+	}
 	return found;
 }
 
@@ -134,7 +143,7 @@ static void give_names(struct application *application)
 			continue;
 		(*rail)->name = rails_unique_name(rails, rule->name);
 		if (!text_equal((*rail)->name, rule->name))
-			complain(application, rule->name_line,
+			complain(application, rule, rule->name_line,
 				 xasprintf("%s cannot be named '%s', as another rail is; give each "
 					   "its own name",
 					   (*rail)->hardware_name, rule->name));
@@ -169,7 +178,8 @@ static struct rail *find_named(const struct rails *rails, const char *name)
 		if (text_equal((*rail)->name, name))
 			return *rail;
 		if (strcasecmp((*rail)->name, name) == 0 ||
-		    strcasecmp((*rail)->hardware_name, name) == 0)
+		    strcasecmp((*rail)->hardware_name, name) == 0 ||
+		    text_equal((*rail)->former_name, name))
 			near = *rail;
 	}
 	return near;
@@ -184,12 +194,12 @@ static void set_parent(struct application *application, struct rail *rail,
 		rail->parent = NULL;
 		rail->may_overlap = false;
 	} else if (!parent) {
-		complain(application, rule->parent_line,
+		complain(application, rule, rule->parent_line,
 			 no_such_rail(application->rails, rule->parent));
 	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
 		/* "[rail *] parent = TOTAL" means all the others. */
 	} else if (contains(rail, parent)) {
-		complain(application, rule->parent_line,
+		complain(application, rule, rule->parent_line,
 			 xasprintf("%s cannot lie within %s, which it contains; remove one of the "
 				   "parents",
 				   rail->name, parent->name));

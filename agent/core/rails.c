@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/rails.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "agent/core/limits.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 enum {
@@ -29,6 +31,7 @@ void rails_done(struct rails *rails)
 		free(rail->channel_id);
 		free(rail->hardware_name);
 		free(rail->name);
+		free(rail->former_name);
 		free(rail->subsystem);
 		free(rail);
 	}
@@ -54,18 +57,13 @@ static char *join(const char *stem, const char *suffix)
 	return xasprintf("%s%s", start, end);
 }
 
+/* A name that ends like a reverse rail's is always taken, whichever rail comes first. */
 static bool is_taken(const struct rails *rails, const char *name)
 {
-	FOR_EACH(rail, rails->all, rails->count) {
-		const char *other = (*rail)->name;
-
-		if (other && *other == *name &&
-		    (text_equal(other, name) ||
-		     text_equal(text_after(name, other), REVERSE_SUFFIX) ||
-		     text_equal(text_after(other, name), REVERSE_SUFFIX)))
+	FOR_EACH(rail, rails->all, rails->count)
+		if (text_equal((*rail)->name, name))
 			return true;
-	}
-	return false;
+	return text_equal(strrchr(name, '.'), REVERSE_SUFFIX);
 }
 
 char *rails_unique_name(const struct rails *rails, const char *wanted)
@@ -151,4 +149,15 @@ void rails_adopt(struct rails *rails, const struct inventory *inventory)
 			adopt(rails_find(rails, *meter, channel)
 				      ?: add_rail(rails, inventory, *meter, channel),
 			      *meter, channel);
+}
+
+int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz)
+{
+	double explicit_hz = rate_hz ?: rail->rate_hz;
+	int64_t period_ns = llround(1e9 / (explicit_hz ?: default_hz));
+
+	/* A whole number of periods, so that a slow meter needs no wake-up of its own. */
+	if (!explicit_hz && rail->update_ns > period_ns)
+		return deadline_after(rail->update_ns - 1, period_ns);
+	return period_ns;
 }

@@ -4,6 +4,7 @@
 
 #include "agent/core/config.h"
 #include "agent/core/energy.h"
+#include "agent/core/gauge.h"
 #include "hal/inventory.h"
 
 #define REVERSE_SUFFIX ".reverse"
@@ -13,6 +14,7 @@ struct rail {
 	/* Its place in the list. */
 	uint32_t number;
 	bool present;
+	struct gauge gauge;
 
 	/* As the hardware has it. */
 	char *meter_key, *channel_id;
@@ -25,6 +27,10 @@ struct rail {
 
 	/* With the configuration applied. */
 	char *name, *subsystem;
+	/* What a rule named it before a later one did, or NULL. */
+	char *former_name;
+	/* The user wants this program to use it. */
+	bool served;
 	const struct rail *parent;
 	bool may_overlap;
 	/* 0 unless the configuration gives one. */
@@ -46,3 +52,6 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 			const struct channel *channel);
 /* A name like `wanted` that no rail has as its `name`. The caller frees it. */
 char *rails_unique_name(const struct rails *rails, const char *wanted);
+
+/* How often to read it. `rate_hz` overrules its configured rate, and may be 0. */
+int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);

@@ -5,62 +5,51 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "agent/core/gap_log.h"
+#include "agent/core/hotplug.h"
 #include "agent/core/meters.h"
-#include "agent/core/rail_rules.h"
-#include "agent/core/scanner.h"
+#include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 
 #define DRAIN_PERIOD_NS (250 * NS_PER_MS)
-/* A flapping meter must not flood the log. The trace has every gap. */
-#define GAP_LOG_WINDOW_NS (60 * NS_PER_S)
-#define GAP_LOG_LIMIT 8
 
 struct recorder {
 	struct survey *survey;
 	struct meters meters;
 	struct scanner scanner;
+	struct hotplug *hotplug;
 	struct watch drain;
 	struct stream **streams;
 	size_t stream_count;
-
-	int64_t gap_window_end_ns;
-	struct point logged_gaps[GAP_LOG_LIMIT];
-	size_t logged_gap_count;
+	LIST_HEAD(, listener) listeners;
+	/* Something wants a rail, or would want one that came. */
+	bool active;
+	struct gap_log gap_log;
 };
-
-static void log_gap(struct recorder *recorder, const struct point *point)
-{
-	if (point->gap == GAP_SUSPEND || !recorder->stream_count)
-		return;
-	if (now_ns() >= recorder->gap_window_end_ns) {
-		recorder->gap_window_end_ns = now_ns() + GAP_LOG_WINDOW_NS;
-		recorder->logged_gap_count = 0;
-	}
-	FOR_EACH(logged, recorder->logged_gaps, recorder->logged_gap_count)
-		if (logged->rail == point->rail && logged->gap == point->gap)
-			return;
-	if (recorder->logged_gap_count == GAP_LOG_LIMIT)
-		return;
-	recorder->logged_gaps[recorder->logged_gap_count++] = *point;
-
-	const struct rail *rail = recorder->survey->rails.all[point->rail];
-	bool has_errno = point->gap == GAP_READ_ERROR && point->error;
-
-	log_warning("%s (%s) %s%s%s", rail->name, rail->device, gap_explanation(point->gap),
-		    has_errno ? ": " : "", has_errno ? strerror(point->error) : "");
-}
 
 static void distribute(void *context, const struct point *points, size_t count)
 {
 	struct recorder *recorder = context;
+	struct listener *listener;
 
-	/* Other gaps have a notice before them, which names the cause. */
-	FOR_EACH(point, points, count)
-		if (point->flags & POINT_NOTICE || point->gap == GAP_RESET)
-			log_gap(recorder, point);
+	FOR_EACH(point, points, count) {
+		struct rail *rail = recorder->survey->rails.all[point->rail];
+
+		if (gauge_take(&rail->gauge, point))
+			gap_log_tell(&recorder->gap_log, rail, point);
+	}
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_take(*stream, points, count);
+	LIST_FOREACH(listener, &recorder->listeners, link)
+		if (listener->take)
+			listener->take(listener, points, count);
+}
+
+static void want(struct demand *demand, int64_t period_ns)
+{
+	if (period_ns)
+		demand->period_ns = MIN(demand->period_ns ?: NEVER, period_ns);
 }
 
 /* `edge` is a stream that starts or ends, or NULL. */
@@ -68,26 +57,33 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 {
 	const struct rails *rails = &recorder->survey->rails;
 	AUTO_FREE struct demand *demands = xcalloc(rails->count, sizeof(*demands));
+	struct listener *listener;
 
-	for (size_t i = 0; i < rails->count; i++)
-		demands[i].calibration = rails->all[i]->calibration;
 	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
 		FOR_EACH_LANE(lane, *stream) {
-			struct demand *demand = &demands[lane->rail->number];
-
-			demand->period_ns = MIN(demand->period_ns ?: NEVER, lane->period_ns);
-			demand->point_now |= *stream == edge;
+			want(&demands[lane->rail->number], lane->period_ns);
+			demands[lane->rail->number].point_now |= *stream == edge;
 		}
 	}
+	recorder->active = recorder->stream_count;
+	for (size_t i = 0; i < rails->count; i++) {
+		struct rail *rail = rails->all[i];
+
+		LIST_FOREACH(listener, &recorder->listeners, link)
+			if (listener->period_of && rail->served)
+				want(&demands[i], listener->period_of(listener, rail));
+		demands[i].calibration = rail->calibration;
+		gauge_set_sampled(&rail->gauge, demands[i].period_ns);
+		recorder->active |= rail->gauge.sampled;
+	}
 	buses_set_demands(&recorder->meters.buses, demands);
+	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }
 
 static void offer_rails(const struct recorder *recorder, struct stream *stream)
 {
-	const struct survey *survey = recorder->survey;
-
-	FOR_EACH(rail, survey->rails.all, survey->rails.count)
-		if ((*rail)->present && rail_is_chosen(*rail, survey->chosen))
+	FOR_EACH(rail, recorder->survey->rails.all, recorder->survey->rails.count)
+		if ((*rail)->present && (*rail)->served)
 			stream_offer(stream, *rail);
 }
 
@@ -95,8 +91,9 @@ static bool needs_search(const struct recorder *recorder)
 {
 	const struct survey *survey = recorder->survey;
 
+	/* udev tells when a local meter returns, but there may be no udevd to send its events. */
 	FOR_EACH(rail, survey->rails.all, survey->rails.count)
-		if (meters_lack(&recorder->meters, *rail) && rail_is_chosen(*rail, survey->chosen))
+		if ((*rail)->gauge.sampled && meters_lack(&recorder->meters, *rail))
 			return true;
 	return survey->inventory->unreachable || meters_are_outdated(&recorder->meters);
 }
@@ -115,23 +112,43 @@ static void on_drain(struct watch *watch)
 	drain(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_tend(*stream);
-	if (!recorder->stream_count)
+	if (!recorder->active)
 		return;
 	watch->deadline_ns = deadline_after(now_ns(), DRAIN_PERIOD_NS);
 	if (needs_search(recorder))
 		scanner_request(&recorder->scanner);
 }
 
-static void on_found(struct scanner *scanner, struct inventory *inventory)
+static void take_new_rails(struct recorder *recorder)
 {
-	struct recorder *recorder = CONTAINER_OF(scanner, struct recorder, scanner);
-	struct survey *survey = recorder->survey;
-
-	survey_renew(survey, inventory);
-	meters_update(&recorder->meters, &survey->rails, inventory, distribute, recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		offer_rails(recorder, *stream);
 	update_demands(recorder, NULL);
+}
+
+static void on_found(struct scanner *scanner, struct inventory *inventory)
+{
+	struct recorder *recorder = CONTAINER_OF(scanner, struct recorder, scanner);
+	struct rails *rails = &recorder->survey->rails;
+	struct listener *listener;
+
+	survey_renew(recorder->survey, inventory);
+
+	AUTO_FREE bool *was_present = xcalloc(rails->count, sizeof(*was_present));
+
+	for (size_t i = 0; i < rails->count; i++)
+		was_present[i] = rails->all[i]->present;
+	meters_update(&recorder->meters, rails, inventory, distribute, recorder);
+	take_new_rails(recorder);
+	FOR_EACH(rail, rails->all, rails->count) {
+		if (!(*rail)->served || (*rail)->present == was_present[(*rail)->number])
+			continue;
+		log_event(LOG_INFO, (*rail)->present ? "rail_added" : "rail_removed", (*rail)->name,
+			  "rail %s %s", (*rail)->name, (*rail)->present ? "came" : "went");
+		LIST_FOREACH(listener, &recorder->listeners, link)
+			if (listener->rail_came_or_went)
+				listener->rail_came_or_went(listener, *rail);
+	}
 }
 
 struct recorder *recorder_new(struct loop *loop, struct survey *survey)
@@ -149,6 +166,8 @@ struct recorder *recorder_new(struct loop *loop, struct survey *survey)
 	recorder->meters.buses.wake_fd = wake_fd;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
 	scanner_init(&recorder->scanner, loop, survey->sources, on_found);
+	if (survey->sources->sysfs)
+		recorder->hotplug = hotplug_new(loop, &recorder->scanner);
 	meters_update(&recorder->meters, &survey->rails, survey->inventory, distribute, recorder);
 	return recorder;
 }
@@ -157,6 +176,7 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	hotplug_free(recorder->hotplug);
 	scanner_done(&recorder->scanner);
 	meters_done(&recorder->meters);
 	loop_remove(&recorder->drain);
@@ -180,7 +200,6 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	offer_rails(recorder, stream);
 	take_edge_points(recorder, stream);
 	stream_tend(stream);
-	recorder->drain.deadline_ns = now_ns();
 }
 
 int recorder_flush(struct recorder *recorder, struct stream *stream)
@@ -196,12 +215,45 @@ int recorder_stop(struct recorder *recorder, struct stream *stream)
 		if (*slot == stream)
 			*slot = recorder->streams[--recorder->stream_count];
 	update_demands(recorder, NULL);
-	if (!recorder->stream_count)
-		recorder->drain.deadline_ns = NEVER;
 	return stream_finish(stream);
 }
 
 size_t recorder_stream_count(const struct recorder *recorder)
 {
 	return recorder->stream_count;
+}
+
+void recorder_listen(struct recorder *recorder, struct listener *listener)
+{
+	LIST_INSERT_HEAD(&recorder->listeners, listener, link);
+	update_demands(recorder, NULL);
+}
+
+void recorder_unlisten(struct recorder *recorder, struct listener *listener)
+{
+	LIST_REMOVE(listener, link);
+	update_demands(recorder, NULL);
+}
+
+void recorder_announce(struct recorder *recorder, const struct event *event)
+{
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		writer_event((*stream)->writer, event);
+}
+
+void recorder_reconfigure(struct recorder *recorder)
+{
+	take_new_rails(recorder);
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_describe(*stream);
+}
+
+void recorder_search(struct recorder *recorder)
+{
+	scanner_hurry(&recorder->scanner);
+}
+
+bool recorder_hears_hotplug(const struct recorder *recorder)
+{
+	return recorder->hotplug;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Feeds streams from meters. It reads what they want, and nothing while there is no stream. */
+/* Feeds streams and listeners from meters. It reads what they want, and else nothing. */
 #pragma once
 
 #include "agent/core/loop.h"
@@ -7,6 +7,17 @@
 #include "agent/core/survey.h"
 
 struct recorder;
+
+/* Wants rails for something other than a trace. Each callback is optional, and none may call the
+ * recorder. */
+struct listener {
+	/* 0 for a rail that it does not want. */
+	int64_t (*period_of)(struct listener *listener, const struct rail *rail);
+	/* Gets the points of all rails, at whatever rate they are read. */
+	void (*take)(struct listener *listener, const struct point *points, size_t count);
+	void (*rail_came_or_went)(struct listener *listener, const struct rail *rail);
+	LIST_ENTRY(listener) link;
+};
 
 /* Takes the survey's meters over. The survey must outlive it. Logs why if it gives NULL. */
 struct recorder *recorder_new(struct loop *loop, struct survey *survey);
@@ -20,3 +31,15 @@ int recorder_flush(struct recorder *recorder, struct stream *stream);
 /* Gives the stream its last points, and finishes it. */
 int recorder_stop(struct recorder *recorder, struct stream *stream);
 size_t recorder_stream_count(const struct recorder *recorder);
+
+void recorder_listen(struct recorder *recorder, struct listener *listener);
+void recorder_unlisten(struct recorder *recorder, struct listener *listener);
+
+/* Writes the instant into every stream. A listener may call this. */
+void recorder_announce(struct recorder *recorder, const struct event *event);
+/* Call when the survey has a new configuration. */
+void recorder_reconfigure(struct recorder *recorder);
+/* Searches for meters again, soon. */
+void recorder_search(struct recorder *recorder);
+/* If not, a new meter is found only by a search. */
+bool recorder_hears_hotplug(const struct recorder *recorder);

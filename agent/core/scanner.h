@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Searches for meters again, on a thread of its own, since a search may block for seconds. */
+/* Searches for meters again, off the main loop, since a search may block for seconds. */
 #pragma once
 
-#include "agent/core/loop.h"
+#include "agent/core/task.h"
 #include "hal/inventory.h"
 
 struct scanner {
-	struct watch watch;
+	struct loop *loop;
+	struct watch timer;
 	const struct sources *sources;
 	/* Takes the inventory over. */
 	void (*found)(struct scanner *scanner, struct inventory *inventory);
-	struct scan *running;
+	struct task *running;
 	bool again;
 	int64_t last_ns, pause_ns;
 };
 
-/* The sources' strings must last until the program ends, as a search may be left running. */
+/* The sources must last until the program ends, as a search may be left running. */
 void scanner_init(struct scanner *scanner, struct loop *loop, const struct sources *sources,
 		  void (*found)(struct scanner *scanner, struct inventory *inventory));
 void scanner_done(struct scanner *scanner);

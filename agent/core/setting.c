@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/setting.h"
 
-#include <string.h>
-#include <strings.h>
+#include <ctype.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -12,14 +11,18 @@ enum {
 	MAX_QUOTED_BYTES = 60
 };
 
+bool setting_words_match(const char *typed, const char *word)
+{
+	for (; *word; typed++, word++)
+		if ((*typed == '-' ? '_' : tolower(*typed)) != *word)
+			return false;
+	return !*typed;
+}
+
 const struct setting *setting_find(const struct setting *table, const char *key)
 {
-	AUTO_FREE char *plain = xstrdup(key);
-
-	for (char *dash; (dash = strchr(plain, '-'));)
-		*dash = '_';
 	for (; table->key; table++)
-		if (strcasecmp(table->key, plain) == 0)
+		if (setting_words_match(key, table->key))
 			return table;
 	return NULL;
 }

@@ -2,6 +2,7 @@
 /* Tables of `key = value` settings, for the configuration and for a session's options. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "agent/core/value.h"
@@ -12,9 +13,13 @@ struct setting {
 	value_parser *parse;
 	/* Of the value, within the struct that the table describes. */
 	size_t offset;
+	/* Of an int that takes the line number, for faults that show only later. 0 for none. */
+	size_t line_offset;
 };
 
-/* Letter case is ignored, and - counts as _. Gives NULL for an unknown key. */
+/* Letter case is ignored, and - counts as _. */
+bool setting_words_match(const char *typed, const char *word);
+/* Gives NULL for an unknown key. */
 const struct setting *setting_find(const struct setting *table, const char *key);
 /* Gives NULL, or a message with a suggestion, for the caller to free. */
 char *setting_apply(const struct setting *table, void *target, const char *key, const char *value);

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/stream.h"
 
-#include <math.h>
-#include <sys/param.h>
-
 #include "agent/core/limits.h"
 #include "agent/core/rail_rules.h"
 #include "agent/core/stream_notes.h"
@@ -24,8 +21,7 @@ struct stream *stream_new(const struct stream_setup *setup)
 	stream->writer = writer_new(setup->sink, "railtrace");
 	stream->start_ns = stream->committed_ns = now_ns();
 	stream->start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	if (setup->sink->framing == FRAMING_FILE)
-		writer_clock_snapshot(stream->writer);
+	stream_write_clocks(stream);
 	return stream;
 }
 
@@ -44,15 +40,19 @@ void stream_free(struct stream *stream)
 	free(stream);
 }
 
-static int64_t period_of(const struct stream *stream, const struct rail *rail)
+static int64_t period_of(const struct stream_setup *setup, const struct rail *rail)
 {
-	double explicit_hz = stream->setup.rate_hz ?: rail->rate_hz;
-	int64_t period_ns = llround(1e9 / (explicit_hz ?: stream->setup.default_hz ?: DEFAULT_RATE_HZ));
+	return rail_period_ns(rail, setup->rate_hz, setup->default_hz ?: DEFAULT_RATE_HZ);
+}
 
-	/* A whole number of periods, so that a slow meter needs no wake-up of its own. */
-	if (!explicit_hz && rail->update_ns > period_ns)
-		return deadline_after(rail->update_ns - 1, period_ns);
-	return period_ns;
+bool stream_fits(const struct stream *stream, const struct stream_setup *setup)
+{
+	FOR_EACH_LANE(lane, stream)
+		if (!lane->rail->served || !text_equal(lane->forward.name, lane->rail->name) ||
+		    lane->period_ns != period_of(setup, lane->rail))
+			return false;
+	return setup->rate_hz == stream->setup.rate_hz &&
+	       text_equal(setup->rails ?: "", stream->setup.rails ?: "");
 }
 
 static bool has_name(const struct stream *stream, const char *name)
@@ -77,7 +77,8 @@ void stream_offer(struct stream *stream, const struct rail *rail)
 				       ? xasprintf("%s#%u", rail->name, rail->number)
 				       : xstrdup(rail->name);
 
-	stream->lanes[rail->number] = lane_new(stream->writer, rail, name, period_of(stream, rail));
+	stream->lanes[rail->number] =
+		lane_new(stream->writer, rail, name, period_of(&stream->setup, rail));
 	stream->lane_count++;
 }
 

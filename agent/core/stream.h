@@ -46,6 +46,8 @@ struct stream {
 struct stream *stream_new(const struct stream_setup *setup);
 void stream_free(struct stream *stream);
 
+/* Whether a new stream would have the same names and rates, now that the configuration is new. */
+bool stream_fits(const struct stream *stream, const struct stream_setup *setup);
 /* Gives the rail a lane if the stream wants it and it has none. */
 void stream_offer(struct stream *stream, const struct rail *rail);
 void stream_take(struct stream *stream, const struct point *points, size_t count);

@@ -68,11 +68,18 @@ static void write_warning(struct stream *stream, const char *text)
 	writer_event(stream->writer, &event);
 }
 
+void stream_write_clocks(struct stream *stream)
+{
+	if (stream->setup.sink->framing == FRAMING_FILE)
+		writer_clock_snapshot(stream->writer);
+}
+
 void stream_describe(struct stream *stream)
 {
 	const struct writer_counts *counts = writer_counts(stream->writer);
 	uint64_t start_bytes = counts->bytes;
 
+	stream_write_clocks(stream);
 	stream_write_status(stream, false);
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
 		write_warning(stream, *warning);

@@ -7,8 +7,10 @@
 
 #define TRACE_FORMAT_VERSION 1
 
-/* Writes the status, the warnings, and an event for each rail. */
+/* Writes the clocks, the status, the warnings, and an event for each rail. */
 void stream_describe(struct stream *stream);
+/* Only into a file, since traced writes its own. */
+void stream_write_clocks(struct stream *stream);
 void stream_describe_lane(struct stream *stream, struct lane *lane);
 void stream_write_status(struct stream *stream, bool last);
 /* Something that whoever opens the trace should know, such as a bad option. */

@@ -1,45 +1,93 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/survey.h"
 
+#include "agent/core/board.h"
 #include "agent/core/limits.h"
 #include "agent/core/rail_rules.h"
 #include "base/log.h"
 #include "base/text.h"
+
+static void apply_config(struct survey *survey)
+{
+	free(survey->rule_problem);
+	survey->rule_problem = rails_configure(&survey->rails, survey->config);
+	survey->served_count = 0;
+	FOR_EACH(rail, survey->rails.all, survey->rails.count) {
+		(*rail)->served = rail_is_chosen(*rail, survey->patterns ?: survey->config->rails);
+		survey->served_count += (*rail)->served;
+	}
+}
+
+static struct config *load_config(const struct survey *survey, char **problem)
+{
+	struct config *config = config_load(survey->config_path, problem);
+
+	if (config && config->use_board && survey->sources->sysfs)
+		board_apply(config, survey->sources->sysfs);
+	return config;
+}
+
+static void warn_of_misfits(const struct survey *survey)
+{
+	AUTO_FREE char *problem =
+		rails_check_patterns(&survey->rails, survey->patterns ?: survey->config->rails);
+
+	rails_warn_of_idle_rules(&survey->rails, survey->config);
+	if (problem && survey->rails.count)
+		log_warning("%s", problem);
+}
+
+static char *check_limit(const struct survey *survey)
+{
+	if (survey->served_count <= MAX_RAILS)
+		return NULL;
+	return xasprintf("%zu rails are over the limit of %d; choose fewer with --rails",
+			 survey->served_count, MAX_RAILS);
+}
 
 void survey_renew(struct survey *survey, struct inventory *inventory)
 {
 	inventory_free(survey->inventory);
 	survey->inventory = inventory;
 	rails_adopt(&survey->rails, inventory);
-	free(survey->rule_problem);
-	survey->rule_problem = rails_configure(&survey->rails, survey->config);
-	survey->chosen_count = 0;
-	FOR_EACH(rail, survey->rails.all, survey->rails.count)
-		survey->chosen_count += rail_is_chosen(*rail, survey->chosen);
+	apply_config(survey);
 }
 
 int survey_take(struct survey *survey, const struct sources *sources, const char *config_path,
-		const char *chosen)
+		const char *patterns)
 {
 	AUTO_FREE char *problem = NULL;
 
-	*survey =
-		(struct survey){ .sources = sources, .config = config_load(config_path, &problem) };
-	if (!survey->config) {
+	*survey = (struct survey){ sources, config_path, patterns };
+	survey->config = load_config(survey, &problem);
+	if (survey->config) {
+		survey_renew(survey, inventory_discover(sources));
+		warn_of_misfits(survey);
+		problem = check_limit(survey);
+	}
+	if (problem)
 		log_error("%s", problem);
-		return -EINVAL;
+	return problem ? -EINVAL : 0;
+}
+
+char *survey_reload(struct survey *survey)
+{
+	char *problem = NULL;
+	struct config *old = survey->config, *config = load_config(survey, &problem);
+
+	if (!config)
+		return problem;
+	survey->config = config;
+	apply_config(survey);
+	problem = xstrdup(survey->rule_problem) ?: check_limit(survey);
+	if (problem) {
+		survey->config = old;
+		apply_config(survey);
+	} else {
+		warn_of_misfits(survey);
 	}
-	survey->chosen = chosen ?: survey->config->rails;
-	survey_renew(survey, inventory_discover(sources));
-	rails_warn_of_idle_rules(&survey->rails, survey->config);
-	if (survey->chosen_count > MAX_RAILS) {
-		log_error("%zu rails are over the limit of %d; choose fewer with --rails",
-			  survey->chosen_count, MAX_RAILS);
-		return -E2BIG;
-	}
-	if (survey->rails.count && (problem = rails_check_patterns(&survey->rails, survey->chosen)))
-		log_warning("%s", problem);
-	return 0;
+	config_free(problem ? config : old);
+	return problem;
 }
 
 void survey_done(struct survey *survey)

@@ -7,7 +7,9 @@
 #include <strings.h>
 
 #include "agent/core/limits.h"
+#include "agent/core/rails.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "proto/address.h"
 
@@ -94,6 +96,54 @@ const char *value_duration(const char *text, void *value)
 	return NULL;
 }
 
+const char *value_long_duration(const char *text, void *value)
+{
+	int64_t ns = 0;
+
+	if (value_duration(text, &ns) || ns < NS_PER_S)
+		return "write a duration of at least 1s, such as 15s, 1.5m or 2h";
+	*(int64_t *)value = ns;
+	return NULL;
+}
+
+const char *value_size(const char *text, void *value)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	  { "K", 0x1p10 },   { "KB", 0x1p10 },	{ "KiB", 0x1p10 },
+		{ "M", 0x1p20 },  { "MB", 0x1p20 },  { "MiB", 0x1p20 }, { "G", 0x1p30 },
+		{ "GB", 0x1p30 }, { "GiB", 0x1p30 },
+	};
+	double bytes = scaled(text, units, COUNT_OF(units));
+
+	if (!(bytes >= 1 && bytes <= 1e18))
+		return "write a size above 0, such as 256K, 8M or 1G";
+	*(int64_t *)value = llround(bytes);
+	return NULL;
+}
+
+const char *value_flight_size(const char *text, void *value)
+{
+	int64_t bytes = 0;
+	bool on = true;
+
+	value_switch(text, &on);
+	if (on &&
+	    (value_size(text, &bytes) || bytes < MIN_FLIGHT_BYTES || bytes > MAX_FLIGHT_BYTES))
+		return "write a size from 64K to 256M, or off";
+	*(int64_t *)value = bytes;
+	return NULL;
+}
+
+const char *value_count(const char *text, void *value)
+{
+	double count = scaled(text, &(struct unit){ "", 1 }, 1);
+
+	if (!(count >= 1 && count <= 10000) || count != floor(count))
+		return "write a whole number from 1 to 10000";
+	*(int64_t *)value = (int64_t)count;
+	return NULL;
+}
+
 const char *value_switch(const char *text, void *value)
 {
 	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
@@ -120,6 +170,8 @@ const char *value_name(const char *text, void *value)
 {
 	if (!text_is_utf8(text))
 		return "it is not UTF-8; save the file in that encoding";
+	if (text_equal(strrchr(text, '.'), REVERSE_SUFFIX))
+		return "that ending is kept for reverse flow; choose another";
 	return strlen(text) > MAX_NAME_BYTES ? "a name has at most 200 bytes; shorten it"
 					     : value_text(text, value);
 }

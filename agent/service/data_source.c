@@ -7,6 +7,7 @@
 #include "agent/service/session.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "proto/producer.h"
 
 #define FIRST_RETRY_NS (50 * NS_PER_MS)
@@ -18,7 +19,7 @@ struct data_source {
 	struct watch watch;
 	struct producer *producer;
 	char *address;
-	bool registered;
+	bool registered, answers_android, address_is_default;
 	int64_t retry_ns;
 	/* So that the log tells of each cause once. */
 	int last_error;
@@ -33,6 +34,19 @@ static const char *cure_for(int error)
 	return "";
 }
 
+static void disconnect(struct data_source *source)
+{
+	producer_free(source->producer);
+	source->producer = NULL;
+	source->registered = false;
+	source->watch.fd = -1;
+}
+
+static const char *chosen_address(const struct data_source *source)
+{
+	return source->setup.socket ?: source->setup.survey->config->socket;
+}
+
 static void retry_later(struct data_source *source, int error)
 {
 	if (source->registered)
@@ -40,11 +54,8 @@ static void retry_later(struct data_source *source, int error)
 	else if (error != source->last_error)
 		log_info("waiting for traced at %s: %s%s", source->address, strerror(-error),
 			 cure_for(error));
-	producer_free(source->producer);
-	source->producer = NULL;
-	source->registered = false;
+	disconnect(source);
 	source->last_error = error;
-	source->watch.fd = -1;
 	source->watch.deadline_ns = now_ns() + source->retry_ns;
 	source->retry_ns = MIN(2 * source->retry_ns, SLOWEST_RETRY_NS);
 }
@@ -64,7 +75,9 @@ static int connect_to_traced(struct data_source *source)
 
 	/* The default depends on what exists, and traced may have started since the last try. */
 	free(source->address);
-	source->address = xstrdup(source->setup.socket ?: config->socket) ?: address_default();
+	source->address = xstrdup(chosen_address(source)) ?: address_default();
+	source->address_is_default = !chosen_address(source);
+	source->answers_android = config->android_power;
 	return address_parse(source->address, &address)
 		       ?: producer_connect(&setup, &source->producer);
 }
@@ -117,4 +130,33 @@ void data_source_free(struct data_source *source)
 	loop_remove(&source->watch);
 	free(source->address);
 	free(source);
+}
+
+void data_source_reconfigure(struct data_source *source)
+{
+	bool same_address = chosen_address(source)
+				    ? text_equal(chosen_address(source), source->address)
+				    : source->address_is_default;
+
+	if (same_address && source->answers_android == source->setup.survey->config->android_power)
+		return;
+	disconnect(source);
+	source->last_error = 0;
+	source->watch.deadline_ns = 0;
+}
+
+void data_source_trigger(struct data_source *source, const char *name)
+{
+	if (source->producer)
+		producer_trigger(source->producer, name);
+}
+
+bool data_source_is_connected(const struct data_source *source)
+{
+	return source->registered;
+}
+
+const char *data_source_address(const struct data_source *source)
+{
+	return source->address;
 }

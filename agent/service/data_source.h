@@ -18,3 +18,10 @@ struct data_source_setup {
 struct data_source *data_source_new(const struct data_source_setup *setup);
 /* Ends every session's stream, with nothing lost. */
 void data_source_free(struct data_source *source);
+
+/* Connects anew, which ends the sessions, if the configuration has changed how to connect. */
+void data_source_reconfigure(struct data_source *source);
+void data_source_trigger(struct data_source *source, const char *name);
+bool data_source_is_connected(const struct data_source *source);
+/* Where it is connected, or last tried to. NULL before the first try. */
+const char *data_source_address(const struct data_source *source);

@@ -50,14 +50,13 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 		return NULL;
 
 	struct session *session = xcalloc(1, sizeof(*session));
-	struct stream_setup setup = {
-		.sink = sink,
-		.rails = options.rails,
-		.rate_hz = options.rate_hz ?: context->rate_hz,
-		.commit_ns = COMMIT_NS,
-		.default_hz = MIN(DEFAULT_RATE_HZ, context->survey->config->max_rate_hz),
-	};
+	struct stream_setup setup =
+		session_options_setup(&options, context->survey, context->rate_hz);
 
+	setup.sink = sink;
+	setup.commit_ns = COMMIT_NS;
+	if (!recorder_hears_hotplug(context->recorder))
+		recorder_search(context->recorder);
 	session->recorder = context->recorder;
 	session->stream = stream_new(&setup);
 	recorder_start(session->recorder, session->stream);

@@ -2,7 +2,9 @@
 #include "agent/service/session_options.h"
 
 #include <string.h>
+#include <sys/param.h>
 
+#include "agent/core/limits.h"
 #include "agent/core/rail_rules.h"
 #include "agent/core/setting.h"
 #include "base/text.h"
@@ -30,6 +32,16 @@ void session_options_warn(struct session_options *options, char *message)
 		free(message);
 }
 
+void session_options_set(struct session_options *options, const char *key, const char *value)
+{
+	if (strlen(value) > MAX_OPTIONS_BYTES)
+		session_options_warn(options,
+				     xasprintf("an option has %d bytes at most; use patterns",
+					       MAX_OPTIONS_BYTES));
+	else
+		session_options_warn(options, setting_apply(settings, options, key, value));
+}
+
 void session_options_parse(struct session_options *options, const char *text)
 {
 	if (strlen(text) > MAX_OPTIONS_BYTES) {
@@ -46,9 +58,7 @@ void session_options_parse(struct session_options *options, const char *text)
 		char *key = text_trim(strsep(&value, "="));
 
 		if (value)
-			session_options_warn(options, setting_apply(settings, options,
-								    key + strspn(key, "-"),
-								    text_trim(value)));
+			session_options_set(options, key + strspn(key, "-"), text_trim(value));
 		else if (*key)
 			session_options_warn(
 				options,
@@ -61,10 +71,20 @@ void session_options_check(struct session_options *options, const struct survey 
 	double cap_hz = survey->config->max_rate_hz;
 
 	if (options->rate_hz > cap_hz) {
-		session_options_warn(options, xasprintf("rate %g Hz is lowered to %g Hz; raise "
-							"max_rate in the daemon's configuration",
+		session_options_warn(options, xasprintf("rate %g Hz is over the daemon's cap of %g "
+							"Hz; raise max_rate in its configuration",
 							options->rate_hz, cap_hz));
 		options->rate_hz = cap_hz;
 	}
 	session_options_warn(options, rails_check_patterns(&survey->rails, options->rails));
+}
+
+struct stream_setup session_options_setup(const struct session_options *options,
+					  const struct survey *survey, double rate_hz)
+{
+	return (struct stream_setup){
+		.rails = options->rails,
+		.rate_hz = options->rate_hz ?: rate_hz,
+		.default_hz = MIN(DEFAULT_RATE_HZ, survey->config->max_rate_hz),
+	};
 }

@@ -2,6 +2,7 @@
 /* What a session may ask for. It cannot be refused, so a bad option becomes a warning. */
 #pragma once
 
+#include "agent/core/stream.h"
 #include "agent/core/survey.h"
 
 enum {
@@ -18,9 +19,13 @@ struct session_options {
 
 void session_options_done(struct session_options *options);
 
+void session_options_set(struct session_options *options, const char *key, const char *value);
 /* Takes lines of key=value. */
 void session_options_parse(struct session_options *options, const char *text);
 /* Lowers the rate to the daemon's cap, and warns of patterns that fit no rail. */
 void session_options_check(struct session_options *options, const struct survey *survey);
 /* Takes the message over. NULL adds nothing. */
 void session_options_warn(struct session_options *options, char *message);
+/* The rails and rates of its stream. `rate_hz` is the daemon's, from a flag, or 0. */
+struct stream_setup session_options_setup(const struct session_options *options,
+					  const struct survey *survey, double rate_hz);

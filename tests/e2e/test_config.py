@@ -112,7 +112,10 @@ def test_file_as_people_save_it(agent, text):
     "text, message",
     [
         ("[sampling]\n\nrat = 5", ":3: unknown key 'rat'; did you mean 'rate'?"),
-        ("[sampling]\nfrequency = 5", ":2: unknown key 'frequency'; choose from rate, rails"),
+        (
+            "[sampling]\nfrequency = 5",
+            ":2: unknown key 'frequency'; choose from rate, rails, board",
+        ),
         ("[sampling]\r\ngain = 5", ":2: 'gain' belongs under the heading [rail NAME]"),
         ("rate = 5", ":1: 'rate' belongs under the heading [sampling]"),
         ("[samplng]", ":1: unknown section 'samplng'; did you mean 'sampling'?"),

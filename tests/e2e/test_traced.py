@@ -244,7 +244,7 @@ def test_session_cannot_pass_the_daemons_cap_or_choice(agent, sysfs, traced):
     start_daemon(agent)
     asked = traced.record(session_config(" Rate = 500 \r\n\r\nrails=*", ms=500))
     assert asked.names == ["cpu"]
-    assert "lowered to 20 Hz" in asked.named("warning")[0]["message"]
+    assert "over the daemon's cap of 20 Hz" in asked.named("warning")[0]["message"]
     asked.assert_every_deadline_accounted_for(20)
     traced.record(session_config(ms=500)).assert_every_deadline_accounted_for(20)
 

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/output.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+enum {
+	KEY_JSON = 0x300
+};
+
+const struct argp_option json_flag[] = { { "json", KEY_JSON, NULL, 0, "Print JSON" }, {} };
+
+error_t json_flag_parse(int key, char *text, struct argp_state *state)
+{
+	if (key != KEY_JSON)
+		return ARGP_ERR_UNKNOWN;
+	*(bool *)state->input = true;
+	return 0;
+}
+
+void output_json(json_t *result)
+{
+	json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	putchar('\n');
+	json_decref(result);
+}
+
+static const char *cure_for(int error)
+{
+	switch (-error) {
+	case ENOSPC:
+	case EDQUOT:
+	case EFBIG:
+		return "free some space, or name another place";
+	case ENOENT:
+		return "create the folder, or name another";
+	case EPIPE:
+		return "the program that reads it has ended";
+	default:
+		return "name a file in a folder that you can write to";
+	}
+}
+
+void output_tell_error(const char *path, int error)
+{
+	log_error("cannot write %s: %s; %s", path, strerror(-error), cure_for(error));
+}
+
+void output_check_trace_path(struct argp_state *state, const char *path)
+{
+	if (!path || !*path)
+		argp_error(state, "name the trace to write with -o FILE");
+	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
+		argp_error(state,
+			   "a trace is not for a terminal; redirect the output, or name a file");
+}

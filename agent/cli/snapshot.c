@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <fcntl.h>
+#include <string.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/output.h"
+#include "agent/core/limits.h"
+#include "agent/service/bus_client.h"
+#include "base/log.h"
+#include "proto/file_sink.h"
+#include "proto/flight_format.h"
+
+enum {
+	KEY_FROM = 0x200,
+	READ_SIZE = 1024 * 1024,
+};
+
+struct call {
+	const char *output, *from;
+};
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	struct call *call = state->input;
+
+	if (key == 'o')
+		call->output = text;
+	else if (key == KEY_FROM)
+		call->from = text;
+	else if (key == ARGP_KEY_END)
+		output_check_trace_path(state, call->output);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static int read_flight_file(const char *path, struct bytes *content)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t count = -1;
+
+	while (fd >= 0 && content->size <= MAX_FLIGHT_BYTES &&
+	       (count = read(fd, bytes_reserve(content, READ_SIZE), READ_SIZE)) > 0)
+		content->size += (size_t)count;
+	return count < 0 ? -errno : 0;
+}
+
+static int recover(const char *path, struct file_sink *file)
+{
+	struct bytes content = {};
+	int error = read_flight_file(path, &content);
+	struct bytes trace = flight_file_recover(content.data, content.size);
+
+	if (error) {
+		log_error("cannot read %s: %s", path, strerror(-error));
+	} else if (!trace.size) {
+		log_error("%s holds no flight recorder data; after a restart, that of the run "
+			  "before is in FILE.previous",
+			  path);
+		error = -ENODATA;
+	} else {
+		error = file->sink.write(&file->sink, &(struct block){ trace.data, trace.size });
+	}
+	bytes_done(&content);
+	bytes_done(&trace);
+	return error;
+}
+
+int command_snapshot(int argc, char **argv)
+{
+	static const struct argp_option flags[] = {
+		{ "output", 'o', "FILE", 0, "Write the trace here, or to standard output for -" },
+		{ "from", KEY_FROM, "FILE", 0,
+		  "Read a flight recorder's file, in place of asking the daemon" },
+		{},
+	};
+	static const struct argp parser = {
+		flags, parse_flag, NULL, "Save what the daemon's flight recorder holds, as a trace."
+	};
+	struct call call = {};
+	struct file_sink file;
+
+	argp_parse(&parser, argc, argv, 0, NULL, &call);
+
+	int error = file_sink_open(&file, call.output);
+	bool filled = false;
+
+	if (!error) {
+		filled =
+			(call.from ? recover(call.from, &file) : bus_client_snapshot(file.fd)) == 0;
+		if (filled)
+			file_sink_publish(&file);
+		error = file_sink_close(&file);
+	}
+	if (error)
+		output_tell_error(call.output, error);
+	return filled && !error ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <math.h>
+#include <stdbool.h>
+
+#include "agent/analysis/table.h"
+#include "agent/cli/commands.h"
+#include "agent/cli/output.h"
+#include "agent/service/bus_client.h"
+
+static const char *text_at(json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static double number_at(json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+static bool flag_at(json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static void print_service(json_t *status)
+{
+	json_t *traced = json_object_get(status, "traced"),
+	       *flight = json_object_get(status, "flight_recorder"), *item;
+	struct table table = { "ll" };
+	size_t index;
+
+	table_add(&table, "Daemon");
+	table_add(&table, "version %s, up %.0f s, %.2f s of CPU time%s", text_at(status, "version"),
+		  number_at(status, "uptime_s"), number_at(status, "cpu_s"),
+		  flag_at(status, "simulated") ? ", simulated board" : "");
+	table_add(&table, "traced");
+	table_add(&table, "%s at %s", flag_at(traced, "connected") ? "connected" : "waiting for it",
+		  text_at(traced, "address"));
+	table_add(&table, "Streams");
+	table_add(&table, "%.0f", number_at(status, "streams"));
+	table_add(&table, "Flight recorder");
+	if (flag_at(flight, "on"))
+		table_add(&table, "%.0f of %.0f KiB%s%s", number_at(flight, "used_bytes") / 1024,
+			  number_at(flight, "size_bytes") / 1024,
+			  *text_at(flight, "file") ? ", kept in " : "", text_at(flight, "file"));
+	else
+		table_add(&table, "off");
+	json_array_foreach(json_object_get(status, "triggers"), index, item) {
+		table_add(&table, "Trigger");
+		table_add(&table, "%s, times fired: %.0f", text_at(item, "name"),
+			  number_at(item, "fired"));
+	}
+	json_array_foreach(json_object_get(status, "unreadable"), index, item) {
+		table_add(&table, "Unreadable");
+		table_add(&table, "%s: %s", text_at(item, "device"), text_at(item, "reason"));
+	}
+	if (*text_at(status, "config_error")) {
+		table_add(&table, "Configuration");
+		table_add(&table, "%s", text_at(status, "config_error"));
+	}
+	table_print(&table, stdout);
+}
+
+static void print_rails(json_t *rails)
+{
+	struct table table = { "llrrr" };
+	json_t *rail;
+	size_t index;
+
+	if (!json_array_size(rails)) {
+		puts("No rails; 'railtrace list' says why.");
+		return;
+	}
+	table_add_headings(&table, "RAIL,STATE,POWER,ENERGY,GAPS");
+	json_array_foreach(rails, index, rail) {
+		table_add(&table, "%s", text_at(rail, "name"));
+		table_add(&table, "%s", text_at(rail, "state"));
+		table_add_amount(
+			&table, json_object_get(rail, "power_w") ? number_at(rail, "power_w") : NAN,
+			"W");
+		table_add_amount(&table, number_at(rail, "energy_j"), "J");
+		table_add(&table, "%.0f", number_at(rail, "gaps"));
+	}
+	table_print(&table, stdout);
+}
+
+int command_status(int argc, char **argv)
+{
+	static const struct argp parser = {
+		json_flag, json_flag_parse, NULL,
+		"Ask the daemon, over the system bus, for its state and its rails."
+	};
+	bool json = false;
+
+	argp_parse(&parser, argc, argv, 0, NULL, &json);
+
+	json_t *status = bus_client_status();
+
+	if (!status)
+		return EXIT_FAILURE;
+	if (json) {
+		output_json(status);
+		return EXIT_SUCCESS;
+	}
+	print_service(status);
+	putchar('\n');
+	print_rails(json_object_get(status, "rails"));
+	json_decref(status);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/service/metrics.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/core/limits.h"
+#include "agent/core/task.h"
+#include "agent/service/private_file.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+/* Long enough for the first points to have been drained. */
+#define FIRST_WRITE_NS (500 * NS_PER_MS)
+
+struct metrics {
+	struct listener listener;
+	struct watch timer;
+	struct loop *loop;
+	struct recorder *recorder;
+	const struct rails *rails;
+	char *path;
+	int64_t period_ns;
+	double rate_hz;
+	struct task *writing;
+	int last_error;
+};
+
+struct page {
+	char *path;
+	struct bytes text;
+	int error;
+};
+
+static void print_label(FILE *out, const char *opening, const char *value)
+{
+	fprintf(out, "%s=\"", opening);
+	for (; *value; value++) {
+		if (strchr("\\\"\n", *value))
+			fputc('\\', out);
+		fputc(*value == '\n' ? 'n' : *value, out);
+	}
+	fputc('"', out);
+}
+
+static void print_joules(FILE *out, uint64_t uj)
+{
+	fprintf(out, "} %" PRIu64 ".%06" PRIu64 "\n", uj / 1000000, uj % 1000000);
+}
+
+static void print_energy(FILE *out, const struct rail *rail)
+{
+	print_joules(out, rail->gauge.forward_uj);
+}
+
+static void print_reverse_energy(FILE *out, const struct rail *rail)
+{
+	print_joules(out, rail->gauge.reverse_uj);
+}
+
+static void print_gaps(FILE *out, const struct rail *rail)
+{
+	fprintf(out, "} %" PRIu64 "\n", rail->gauge.gaps);
+}
+
+static void print_up(FILE *out, const struct rail *rail)
+{
+	fprintf(out, "} %d\n", rail->present && !rail->gauge.gap);
+}
+
+static void print_info(FILE *out, const struct rail *rail)
+{
+	print_label(out, ",subsystem", rail->subsystem);
+	print_label(out, ",method", method_name(rail->method));
+	print_label(out, ",parent", rail->parent ? rail->parent->name : "");
+	fputs("} 1\n", out);
+}
+
+/* A counter's TYPE line has the whole name, as the collector's parser wants. */
+static struct bytes render(const struct rails *rails)
+{
+	static const struct {
+		const char *name, *type, *help;
+		void (*print_rest)(FILE *out, const struct rail *rail);
+	} families[] = {
+		{ "railtrace_energy_joules_total", "counter", "Energy that the rail has consumed.",
+		  print_energy },
+		{ "railtrace_reverse_energy_joules_total", "counter",
+		  "Energy that has flowed backwards through the rail.", print_reverse_energy },
+		{ "railtrace_gaps_total", "counter",
+		  "Stretches of time in which the rail had no readings.", print_gaps },
+		{ "railtrace_rail_up", "gauge", "Whether the rail gives readings now.", print_up },
+		{ "railtrace_rail_info", "gauge",
+		  "How the rail is measured, and which rail contains it.", print_info },
+	};
+	struct bytes text = {};
+	char *data = NULL;
+	FILE *out = open_memstream(&data, &text.size);
+
+	if (!out)
+		abort();
+	FOR_EACH(family, families, COUNT_OF(families)) {
+		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
+			family->name, family->type);
+		FOR_EACH(rail, rails->all, rails->count) {
+			if (!(*rail)->served)
+				continue;
+			fputs(family->name, out);
+			print_label(out, "{rail", (*rail)->name);
+			if ((*rail)->simulated)
+				print_label(out, ",simulated", "true");
+			family->print_rest(out, *rail);
+		}
+	}
+	fputs("# EOF\n", out);
+	fclose(out);
+	text.data = (uint8_t *)data;
+	return text;
+}
+
+static void page_run(void *job)
+{
+	struct page *page = job;
+	AUTO_FREE char *draft = xasprintf("%s.draft", page->path);
+
+	page->error = private_file_replace(page->path, draft, &page->text, VOLATILE);
+}
+
+static void page_done(void *owner, void *job)
+{
+	struct metrics *metrics = owner;
+	int error = ((struct page *)job)->error;
+
+	if (error && error != metrics->last_error)
+		log_event(LOG_ERR, "write_failed", NULL,
+			  "cannot write the metrics to %s: %s; name a file in a folder that the "
+			  "daemon can write to",
+			  metrics->path, strerror(-error));
+	metrics->last_error = error;
+	metrics->writing = NULL;
+}
+
+static void page_release(void *job)
+{
+	struct page *page = job;
+
+	bytes_done(&page->text);
+	free(page->path);
+	free(page);
+}
+
+static void on_timer(struct watch *watch)
+{
+	static const struct task_ops ops = { page_run, page_done, page_release };
+	struct metrics *metrics = CONTAINER_OF(watch, struct metrics, timer);
+
+	watch->deadline_ns = deadline_after(now_ns(), metrics->period_ns);
+	if (metrics->writing)
+		return;
+
+	struct page *page = xcalloc(1, sizeof(*page));
+
+	*page = (struct page){ xstrdup(metrics->path), render(metrics->rails) };
+	metrics->writing = task_start(metrics->loop, &ops, metrics, page);
+}
+
+static int64_t period_of(struct listener *listener, const struct rail *rail)
+{
+	return rail_period_ns(rail, CONTAINER_OF(listener, struct metrics, listener)->rate_hz,
+			      BACKGROUND_RATE_HZ);
+}
+
+struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
+			    const struct survey *survey, double rate_hz)
+{
+	const struct metrics_config *config = &survey->config->metrics;
+
+	if (!config->file)
+		return NULL;
+
+	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
+
+	*metrics = (struct metrics){
+		.listener.period_of = period_of,
+		.loop = loop,
+		.recorder = recorder,
+		.rails = &survey->rails,
+		.path = xstrdup(config->file),
+		.period_ns = config->period_ns,
+		.rate_hz = config->rate_hz ?: rate_hz,
+	};
+	loop_add(loop, &metrics->timer, -1, on_timer);
+	metrics->timer.deadline_ns = now_ns() + FIRST_WRITE_NS;
+	recorder_listen(recorder, &metrics->listener);
+	return metrics;
+}
+
+void metrics_free(struct metrics *metrics, const struct metrics *successor)
+{
+	if (!metrics)
+		return;
+	recorder_unlisten(metrics->recorder, &metrics->listener);
+	loop_remove(&metrics->timer);
+	task_abandon(metrics->writing);
+	if (!successor || !text_equal(successor->path, metrics->path))
+		unlink(metrics->path);
+	free(metrics->path);
+	free(metrics);
+}

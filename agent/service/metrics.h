@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Writes each rail's counters to a file, for node_exporter's textfile collector. */
+#pragma once
+
+#include "agent/core/recorder.h"
+
+struct metrics;
+
+/* NULL if the configuration names no file. `rate_hz` is from a flag, or 0. */
+struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
+			    const struct survey *survey, double rate_hz);
+/* Removes the file, so that nobody serves stale figures, unless the successor will keep it fresh.
+ */
+void metrics_free(struct metrics *metrics, const struct metrics *successor);

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/service/status.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static json_t *text_or_null(const char *text)
+{
+	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+
+	return json_string(clean);
+}
+
+static json_t *status_of_flight(const struct flight_recorder *flight)
+{
+	return json_pack(
+		"{sb sI sI so* so*}", "on", flight->stream != NULL, "size_bytes",
+		(json_int_t)flight->ring.size, "used_bytes",
+		(json_int_t)(flight->ring.end - flight->ring.oldest), "file",
+		text_or_null(flight->file ? flight->file_path : NULL), "file_written_bytes",
+		flight->file ? json_integer((json_int_t)flight_file_bytes_written(flight->file))
+			     : NULL);
+}
+
+json_t *status_of_service(const struct service *service)
+{
+	const struct inventory *inventory = service->survey->inventory;
+	json_t *triggers = json_array(), *left_out = json_array();
+
+	FOR_EACH(trigger, service->triggers, service->trigger_count)
+		json_array_append_new(triggers,
+				      json_pack("{ss sI}", "name", trigger_name(*trigger), "fired",
+						(json_int_t)trigger_times_fired(*trigger)));
+	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count)
+		if (skipped->curable)
+			json_array_append_new(left_out,
+					      json_pack("{so so}", "device",
+							text_or_null(skipped->device), "reason",
+							text_or_null(skipped->reason)));
+	return json_pack("{ss sf sf sb s{sb so*} sI so* so so so}", "version", RAILTRACE_VERSION,
+			 "uptime_s", seconds_from_ns(now_ns() - service->start_ns), "cpu_s",
+			 seconds_from_ns(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), "simulated",
+			 service->survey->sources->simulated, "traced", "connected",
+			 data_source_is_connected(service->data_source), "address",
+			 text_or_null(data_source_address(service->data_source)), "streams",
+			 (json_int_t)recorder_stream_count(service->recorder), "config_error",
+			 text_or_null(service->config_error ?: service->survey->rule_problem),
+			 "flight_recorder", status_of_flight(&service->flight), "triggers",
+			 triggers, "unreadable", left_out);
+}
+
+static const char *state_of(const struct rail *rail)
+{
+	if (!rail->present)
+		return gap_name(GAP_REMOVED);
+	if (!rail->gauge.sampled)
+		return "idle";
+	return rail->gauge.gap ? gap_name(rail->gauge.gap) : "ok";
+}
+
+json_t *status_of_rails(const struct service *service)
+{
+	json_t *rails = json_array();
+
+	FOR_EACH(each, service->survey->rails.all, service->survey->rails.count) {
+		const struct rail *rail = *each;
+		const struct gauge *gauge = &rail->gauge;
+
+		if (!rail->served)
+			continue;
+		json_array_append_new(
+			rails,
+			json_pack("{ss ss ss ss* sb sb ss sf sf so* sI}", "name", rail->name,
+				  "subsystem", rail->subsystem, "method", method_name(rail->method),
+				  "parent", rail->parent ? rail->parent->name : NULL, "simulated",
+				  rail->simulated, "present", rail->present, "state",
+				  state_of(rail), "energy_j", (double)gauge->forward_uj / 1e6,
+				  "reverse_energy_j", (double)gauge->reverse_uj / 1e6, "power_w",
+				  gauge->has_power ? json_real(gauge->power_w) : NULL, "gaps",
+				  (json_int_t)gauge->gaps));
+	}
+	return rails;
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/bytes.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+
+uint8_t *bytes_reserve(struct bytes *bytes, size_t more)
+{
+	if (!bytes->data || bytes->size + more > bytes->capacity) {
+		bytes->capacity = MAX(bytes->size + more, 2 * bytes->capacity);
+		bytes->data = xreallocarray(bytes->data, bytes->capacity, 1);
+	}
+	return bytes->data + bytes->size;
+}
+
+void bytes_append(struct bytes *bytes, const void *data, size_t size)
+{
+	if (size)
+		memcpy(bytes_reserve(bytes, size), data, size);
+	bytes->size += size;
+}
+
+struct bytes bytes_take(struct bytes *bytes)
+{
+	struct bytes taken = *bytes;
+
+	*bytes = (struct bytes){};
+	return taken;
+}
+
+void bytes_done(struct bytes *bytes)
+{
+	free(bytes_take(bytes).data);
+}
+
+int write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(fd, (const uint8_t *)data + done, size - done);
+
+		if (count < 0 && errno != EINTR)
+			return -errno;
+		done += (size_t)MAX(count, 0);
+	}
+	return 0;
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/flight_format.h"
+
+#include <endian.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "base/alloc.h"
+
+/* Its last byte is the format's version. */
+static const char magic[8] = "RTFLIGH1";
+
+/* Little-endian. The checksum covers all that follows it, up to the end of the payload. */
+struct header {
+	char magic[8];
+	uint32_t checksum, payload_size;
+	uint64_t sequence;
+};
+
+struct found {
+	uint64_t sequence;
+	const uint8_t *payload;
+	size_t size;
+};
+
+size_t flight_record_size(size_t payload_size)
+{
+	return (sizeof(struct header) + payload_size + FLIGHT_PAGE - 1) / FLIGHT_PAGE * FLIGHT_PAGE;
+}
+
+static uint32_t checksum(const uint8_t *record, size_t payload_size)
+{
+	size_t skipped = offsetof(struct header, payload_size);
+
+	return (uint32_t)crc32_z(0, record + skipped,
+				 sizeof(struct header) - skipped + payload_size);
+}
+
+struct bytes flight_record_encode(uint64_t sequence, const struct bytes *payload)
+{
+	size_t size = flight_record_size(payload->size);
+	struct header *header = xcalloc(size, 1);
+
+	memcpy(header->magic, magic, sizeof(magic));
+	header->payload_size = htole32((uint32_t)payload->size);
+	header->sequence = htole64(sequence);
+	memcpy(header + 1, payload->data, payload->size);
+	header->checksum = htole32(checksum((uint8_t *)header, payload->size));
+	return (struct bytes){ (uint8_t *)header, size, size };
+}
+
+bool flight_file_is_ours(int fd)
+{
+	static const char zeros[sizeof(magic)];
+	char start[sizeof(magic)] = "";
+
+	return pread(fd, start, sizeof(start), 0) >= 0 &&
+	       (memcmp(start, magic, sizeof(magic)) == 0 ||
+		memcmp(start, zeros, sizeof(zeros)) == 0);
+}
+
+static int by_sequence(const void *a, const void *b)
+{
+	const struct found *first = a, *second = b;
+
+	return (first->sequence > second->sequence) - (first->sequence < second->sequence);
+}
+
+struct bytes flight_file_recover(const uint8_t *file, size_t size)
+{
+	AUTO_FREE struct found *records = xcalloc(size / FLIGHT_PAGE + 1, sizeof(*records));
+	struct bytes trace = {};
+	struct header header;
+	size_t count = 0;
+
+	for (size_t at = 0; at + sizeof(header) <= size; at += FLIGHT_PAGE) {
+		memcpy(&header, file + at, sizeof(header));
+
+		size_t payload_size = le32toh(header.payload_size);
+
+		if (memcmp(header.magic, magic, sizeof(magic)) != 0 ||
+		    payload_size > size - at - sizeof(header) ||
+		    le32toh(header.checksum) != checksum(file + at, payload_size))
+			continue;
+		records[count++] = (struct found){ le64toh(header.sequence),
+						   file + at + sizeof(header), payload_size };
+		at += flight_record_size(payload_size) - FLIGHT_PAGE;
+	}
+	qsort(records, count, sizeof(*records), by_sequence);
+	FOR_EACH(record, records, count)
+		bytes_append(&trace, record->payload, record->size);
+	return trace;
+}

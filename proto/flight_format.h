@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * The flight recorder's file: records that each start on a page, so that a write which power loss
+ * cuts short can spoil no newer or neighbouring one. docs/trace-format.md has the layout.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/bytes.h"
+
+enum {
+	FLIGHT_PAGE = 4096
+};
+
+/* The size of the record that holds so many bytes of blocks. */
+size_t flight_record_size(size_t payload_size);
+struct bytes flight_record_encode(uint64_t sequence, const struct bytes *payload);
+
+/* Whether the open file is ours to replace: a flight file, or one that was never written. */
+bool flight_file_is_ours(int fd);
+/* The blocks of every whole record, oldest first, which makes a trace. */
+struct bytes flight_file_recover(const uint8_t *file, size_t size);
