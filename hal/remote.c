@@ -107,7 +107,9 @@ static void list_names(struct remote_device *self)
 
 void remote_discover(struct inventory *inventory, const char *uri)
 {
-	struct iio_context *context = iio_create_context_from_uri(uri);
+	/* libiio 0.24 cuts the port off the string that it is given. */
+	AUTO_FREE char *scratch = xstrdup(uri);
+	struct iio_context *context = iio_create_context_from_uri(scratch);
 
 	if (!context) {
 		inventory_skip(inventory, &(struct device){ .path = (char *)uri }, NULL,
