@@ -25,6 +25,8 @@ struct odpm {
 	int numbers[ODPM_MAX_LINES];
 	char text[ATTRIBUTE_MAX];
 	struct odpm_text parsed;
+	/* The last `t=`, and that moment on this machine's clock. */
+	int64_t time_ms, time_ns;
 };
 
 static int odpm_refresh(struct meter *meter, int64_t now)
@@ -34,7 +36,14 @@ static int odpm_refresh(struct meter *meter, int64_t now)
 
 	if (!error && attribute_is_open(&odpm->sampling_rate))
 		error = attribute_read_number(&odpm->sampling_rate, &odpm->rate_hz);
-	return error ?: odpm_parse(odpm->text, &odpm->parsed);
+	if (!error)
+		error = odpm_parse(odpm->text, &odpm->parsed);
+	if (error || odpm->parsed.time_ms == odpm->time_ms)
+		return error;
+	odpm->time_ms = odpm->parsed.time_ms;
+	/* Another machine's clock says only that the text is new, as a rule made by this read. */
+	odpm->time_ns = meter->remote ? now : odpm->time_ms * NS_PER_MS;
+	return 0;
 }
 
 static int odpm_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
@@ -52,7 +61,7 @@ static int odpm_read(struct meter *meter, size_t channel, int64_t now, struct re
 			return -METER_GARBAGE;
 		*reading = (struct reading){
 			.value = line->energy_uj,
-			.time_ns = odpm->parsed.time_ms * NS_PER_MS,
+			.time_ns = odpm->time_ns,
 			.epoch = line->channel < 0 ? (int64_t)odpm->rate_hz : line->start_ms,
 		};
 		return 0;
