@@ -139,7 +139,8 @@ void odpm_visit(struct inventory *inventory, struct device *device)
 		add_rail(odpm, inventory, device, text_trim(strsep(&rest, "\n")));
 	if (!odpm->meter.channel_count)
 		inventory_skip(inventory, device, NULL,
-			       "enabled_rails lists no rail, or cannot be read; run as root");
+			       "enabled_rails lists no rail, or cannot be read; run as root")
+			->curable = true;
 
 	bool older = odpm->numbers[0] < 0;
 	double hz = device_number(device, "sampling_rate");
