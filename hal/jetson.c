@@ -4,6 +4,7 @@
 #include "hal/backends.h"
 
 #define INPUT_ROLE "jetson/input"
+#define SYSTEM_5V_ROLE "jetson/5v"
 
 static bool is_ina3221(const struct meter *meter)
 {
@@ -28,6 +29,16 @@ static bool is_input(const struct meter *meter, const struct channel *channel, b
 	       (text_equal(channel->label, "VDD_IN") || text_equal(channel->label, "POM_5V_IN"));
 }
 
+/* AGX Orin measures no input, but feeds its memory from the 5 V rail. */
+static void link_part(struct channel *channel)
+{
+	bool memory = text_equal(channel->label, "VDDQ_VDD2_1V8AO");
+
+	channel->within = xstrdup(memory ? SYSTEM_5V_ROLE : INPUT_ROLE);
+	if (text_equal(channel->label, "VIN_SYS_5V0"))
+		channel->role = xstrdup(SYSTEM_5V_ROLE);
+}
+
 void jetson_link_rails(struct inventory *inventory)
 {
 	bool thor = is_thor(inventory);
@@ -37,7 +48,7 @@ void jetson_link_rails(struct inventory *inventory)
 			if (is_input(*meter, channel, thor))
 				channel->role = xstrdup(INPUT_ROLE);
 			else if (is_ina3221(*meter))
-				channel->within = xstrdup(INPUT_ROLE);
+				link_part(channel);
 		}
 	}
 }
