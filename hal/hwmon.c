@@ -89,10 +89,19 @@ static int64_t update_ns(struct device *device)
 	return ms > 0 ? (int64_t)(MIN(ms, MAX_UPDATE_MS) * NS_PER_MS) : 0;
 }
 
+/* It takes the name of its device tree node, so only the link to its driver is sure. */
+static bool is_iio_hwmon(const struct device *device)
+{
+	AUTO_FREE char *link = xasprintf("%s/device/driver", device->path);
+	AUTO_FREE char *driver = device->hardware_path ? realpath(link, NULL) : NULL;
+
+	return text_after(device->chip, "iio_hwmon") ||
+	       (driver && text_equal(basename(driver), "iio_hwmon"));
+}
+
 static const char *mirror_of(const struct device *device)
 {
-	if (text_equal(device->chip, "iio_hwmon") || text_after(device->address, "iio-hwmon") ||
-	    (device->address && strstr(device->address, "iio_hwmon")))
+	if (is_iio_hwmon(device))
 		return "an IIO device";
 	if (device->hardware_path) {
 		AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address);
