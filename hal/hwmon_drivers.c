@@ -277,6 +277,11 @@ static void add_pmbus(struct hwmon *hwmon)
 			continue;
 		} else if (pmbus_at(hwmon, VOLTAGE, place)) {
 			rail = hwmon_rail(pmbus_at(hwmon, VOLTAGE, place), sensor);
+		} else if (strchr(place, '.')) {
+			inventory_skip(hwmon->inventory, hwmon->device, sensor->id,
+				       "%s is one phase of %.*s", sensor->label,
+				       (int)strcspn(sensor->label, "."), sensor->label);
+			continue;
 		} else {
 			inventory_skip(hwmon->inventory, hwmon->device, sensor->id,
 				       "%s has no voltage v%s to go with it", sensor->label, place);
