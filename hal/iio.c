@@ -70,10 +70,12 @@ static const char *label_of(struct iio *iio, const char *id, int index)
 		return label;
 
 	/* Microchip's drivers append the quantity and the channel: VDD_CORE_ENERGY_1. */
-	const char *suffix = strstr(label, "_ENERGY_") ?: strstr(label, "_POWER_");
-
-	if (suffix)
-		label = device_format(iio->device, "%.*s", (int)(suffix - label), label);
+	for (const char *at = label; *at; at++) {
+		if (fnmatch("_@(ENERGY|POWER)_+([0-9])", at, FNM_EXTMATCH) == 0) {
+			label = device_format(iio->device, "%.*s", (int)(at - label), label);
+			break;
+		}
+	}
 	return *label && !text_equal(label, "(null)") ? label : NULL;
 }
 
