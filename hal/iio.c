@@ -215,9 +215,10 @@ static int64_t update_ns(struct iio *iio)
 	if (iio->family == PAC193X || iio->family == PAC194X)
 		return 70 * NS_PER_MS;
 
-	double hz = device_number(iio->device, "%s",
-				  device_find(iio->device, "in_sampling_frequency")
-					  ?: "sampling_frequency");
+	/* rtq6056 gives one for each channel. */
+	const char *name = device_find(iio->device, "in_power2_sampling_frequency")
+				   ?: device_find(iio->device, "in_sampling_frequency");
+	double hz = device_number(iio->device, "%s", name ?: "sampling_frequency");
 
 	return hz >= 0.1 ? (int64_t)(1e9 / hz) : 0;
 }
