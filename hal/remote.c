@@ -63,7 +63,13 @@ static ssize_t remote_read(const struct attribute *attribute, char *text, size_t
 		remote->link->broken = true;
 		return -METER_GONE;
 	}
-	return length < 0 ? length : (ssize_t)strnlen(text, (size_t)length);
+	if (length < 0)
+		return length;
+	length = (ssize_t)strnlen(text, (size_t)length);
+	/* libiio drops the last newline, without which a line counts as cut short. */
+	if (length && (size_t)length < size)
+		text[length++] = '\n';
+	return length;
 }
 
 static void remote_close(struct attribute *attribute)
