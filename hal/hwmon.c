@@ -103,6 +103,10 @@ static const char *mirror_of(const struct device *device)
 {
 	if (is_iio_hwmon(device))
 		return "an IIO device";
+	/* iiod shows no links, and these mirrors would pass for meters of a steady 100 W. */
+	if (text_after(device->chip, "ucsi_source_psy") ||
+	    text_after(device->chip, "tcpm_source_psy"))
+		return "a power supply";
 	if (device->hardware_path) {
 		AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address);
 		const char *found = strstr(device->hardware_path, in_class);
