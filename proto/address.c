@@ -23,7 +23,7 @@ char *address_default(void)
 		return xstrdup(ANDROID_SOCKET);
 	if (access("/run/perfetto/", X_OK) == 0)
 		return xstrdup("/run/perfetto/traced-producer.sock");
-	return xstrdup("/tmp/perfetto-producer");
+	return xstrdup(ADDRESS_IN_TMP);
 }
 
 static int parse_unix(const char *text, struct address *address)

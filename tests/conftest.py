@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("fixtures")
 
 from fixtures.agent import Agent  # noqa: E402
+from fixtures.bus import Bus  # noqa: E402
 from fixtures.live import LiveFiles  # noqa: E402
 from fixtures.perfetto import Traced  # noqa: E402
 from fixtures.sysfs import Sysfs  # noqa: E402
@@ -51,3 +52,11 @@ def traced(folder, processes):
     service = Traced(folder, processes)
     service.start()
     return service
+
+
+@pytest.fixture
+def bus(folder, processes):
+    private = Bus(folder, processes)
+    private.start()
+    yield private
+    private.close()

@@ -6,7 +6,8 @@ set -euo pipefail
 
 if [[ ${1:-} != --inside ]]; then
 	as_root=()
-	((EUID == 0)) || as_root=(--map-root-user)
+	# The bus policy's test needs more users than one, from this user's range in /etc/subuid.
+	((EUID == 0)) || as_root=(--map-root-user --map-auto)
 	exec unshare "${as_root[@]}" --mount --net "$0" --inside "$@"
 fi
 shift

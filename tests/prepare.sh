@@ -6,10 +6,13 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packaging/need.sh build libcmocka-dev libfuse3-dev protobuf-compiler python3-protobuf \
-	python3-pytest python3-pytest-xdist iproute2 util-linux mount debian-archive-keyring
+	python3-pytest python3-pytest-xdist iproute2 util-linux mount debian-archive-keyring libaio1 \
+	dbus-daemon dbus-bin dbus-system-bus-common python3-dbus systemd umockdev gir1.2-umockdev-1.0 \
+	uidmap python3-gi python3-prometheus-client
 
 tests/tools/get-perfetto build/tools/perfetto
-tests/tools/get-iiod build/tools/iiod
+tests/tools/unpack-debs build/tools/iiod iiod
+tests/tools/unpack-debs build/tools/prometheus prometheus-node-exporter prometheus
 
 declare -A sanitizers=([asan]="address,undefined" [tsan]=thread [release]="")
 for name; do

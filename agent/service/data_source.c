@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/service/peer.h"
 #include "agent/service/session.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -29,6 +30,9 @@ static const char *cure_for(int error)
 {
 	if (error == -EACCES || error == -EPERM)
 		return "; this user needs write permission on that socket";
+	if (error == -EKEYREJECTED)
+		return "; any user may listen there, so run traced as root or in the daemon's "
+		       "group, or name the socket";
 	if (error == -EPROTO || error == -EPROTONOSUPPORT)
 		return "; is that traced's producer socket?";
 	return "";
@@ -52,7 +56,8 @@ static void retry_later(struct data_source *source, int error)
 	if (source->registered)
 		log_warning("lost traced: %s; waiting for it to return", strerror(-error));
 	else if (error != source->last_error)
-		log_info("waiting for traced at %s: %s%s", source->address, strerror(-error),
+		log_info("waiting for traced at %s: %s%s", source->address,
+			 error == -EKEYREJECTED ? "its owner is not trusted" : strerror(-error),
 			 cure_for(error));
 	disconnect(source);
 	source->last_error = error;
@@ -78,8 +83,13 @@ static int connect_to_traced(struct data_source *source)
 	source->address = xstrdup(chosen_address(source)) ?: address_default();
 	source->address_is_default = !chosen_address(source);
 	source->answers_android = config->android_power;
-	return address_parse(source->address, &address)
-		       ?: producer_connect(&setup, &source->producer);
+
+	int error = address_parse(source->address, &address)
+			    ?: producer_connect(&setup, &source->producer);
+
+	if (error || !source->address_is_default || !text_equal(source->address, ADDRESS_IN_TMP))
+		return error;
+	return peer_may_have_readings(producer_fd(source->producer)) ? 0 : -EKEYREJECTED;
 }
 
 static void on_ready(struct watch *watch)

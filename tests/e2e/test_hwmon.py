@@ -13,12 +13,27 @@ GPU = "pci0000:00/0000:03:00.0"
 
 # 12 V and 0.5 A. The power is a little off their product, to show which was read.
 INA2XX = dict(
-    in0_input=5, in0_crit=81, in0_lcrit=0, in1_input=12000, in1_crit=40000, in1_crit_alarm=0,
-    curr1_input=500, power1_input=6_025_000, power1_crit=90_000_000, shunt_resistor=10000,
+    in0_input=5,
+    in0_crit=81,
+    in0_lcrit=0,
+    in1_input=12000,
+    in1_crit=40000,
+    in1_crit_alarm=0,
+    curr1_input=500,
+    power1_input=6_025_000,
+    power1_crit=90_000_000,
+    shunt_resistor=10000,
 )
 AMDGPU = dict(
-    name="amdgpu", in0_input=850, in0_label="vddgfx", power1_label="PPT", temp1_input=45000,
-    power1_cap=150_000_000, power1_cap_max=180_000_000, power1_cap_min=0, freq1_input=300_000_000,
+    name="amdgpu",
+    in0_input=850,
+    in0_label="vddgfx",
+    power1_label="PPT",
+    temp1_input=45000,
+    power1_cap=150_000_000,
+    power1_cap_max=180_000_000,
+    power1_cap_min=0,
+    freq1_input=300_000_000,
 )
 
 
@@ -166,8 +181,18 @@ def test_jetson_agx_thor_input_is_its_ina238(agent, sysfs, label, total):
 
 
 def test_pmbus_input_power_contains_the_outputs(agent, sysfs):
-    pmbus(sysfs, vin=12000, vout1=900, vout2=1200, iin=4000, iout1=30000, iout2=10000,
-          pin=47_000_000, pout1=27_500_000, pout2=12_500_000)
+    pmbus(
+        sysfs,
+        vin=12000,
+        vout1=900,
+        vout2=1200,
+        iin=4000,
+        iout1=30000,
+        iout2=10000,
+        pin=47_000_000,
+        pout1=27_500_000,
+        pout2=12_500_000,
+    )
     assert column(agent, "parent") == {"pin": None, "pout1": "pin", "pout2": "pin"}
     trace, table = record(agent)
     assert trace.watts == approx({"pin": 47, "pout1": 27.5, "pout2": 12.5}, rel=1e-3)
@@ -175,8 +200,18 @@ def test_pmbus_input_power_contains_the_outputs(agent, sysfs):
 
 
 def test_pmbus_without_power_pairs_by_label_and_not_by_number(agent, sysfs):
-    pmbus(sysfs, vin=12000, vmon=3300, vcap=48000, vout1=900, iin=2500, iout1=30000,
-          iout1_0=14000, iout1_1=16000, iout2=1000)
+    pmbus(
+        sysfs,
+        vin=12000,
+        vmon=3300,
+        vcap=48000,
+        vout1=900,
+        iin=2500,
+        iout1=30000,
+        iout1_0=14000,
+        iout1_1=16000,
+        iout2=1000,
+    )
     assert record(agent)[0].watts == approx({"vin": 12 * 2.5, "vout1": 0.9 * 30}, rel=1e-3)
     assert column(agent, "parent") == {"vin": None, "vout1": "vin"}
     assert reasons(agent) == [
@@ -378,8 +413,16 @@ def test_ltc2947_is_one_counter_that_may_fall(agent, sysfs, live):
         ),
         (dict(name="coretemp", temp1_input=45000, fan1_input=900), []),
         (
-            dict(name="limits", power1_label="PPT", power1_cap=9, power1_max=9, power1_crit=9,
-                 power1_input_highest=9, power1_average_max=9, power1_average_interval=9),
+            dict(
+                name="limits",
+                power1_label="PPT",
+                power1_cap=9,
+                power1_max=9,
+                power1_crit=9,
+                power1_input_highest=9,
+                power1_average_max=9,
+                power1_average_interval=9,
+            ),
             [],
         ),
     ],

@@ -13,7 +13,9 @@ def watts(agent):
 def test_name_is_the_channels_label_else_the_devices_else_its_place(agent, sysfs):
     sysfs.hwmon(i2c("1-0040"), name="chip", label="board", power1_label="cpu", power1_input=10**6)
     sysfs.hwmon(i2c("1-0041"), name="chip", label="modem", power1_input=2 * 10**6)
-    sysfs.hwmon(i2c("1-0042"), name="chip", label="io", power1_input=3 * 10**6, power2_input=10**6)
+    sysfs.hwmon(
+        i2c("1-0042"), name="chip", label="io", power1_input=3 * 10**6, power2_input=10**6
+    )
     sysfs.hwmon(i2c("1-0043"), name="chip", power1_label=" ", power1_input=4 * 10**6)
     sysfs.hwmon(None, name="virtual", power3_input=5 * 10**6)
     expected = {"cpu": 1, "modem": 2, "io.power1": 3, "io.power2": 1}
@@ -31,7 +33,9 @@ def test_names_do_not_depend_on_the_order_of_probing(agent, sysfs, order):
 
 
 def test_equal_labels_on_one_chip_are_told_apart_by_channel(agent, sysfs):
-    files = dict(power1_label="VDD", power1_input=10**6, power2_label="VDD", power2_input=2 * 10**6)
+    files = dict(
+        power1_label="VDD", power1_input=10**6, power2_label="VDD", power2_input=2 * 10**6
+    )
     sysfs.hwmon(i2c("1-0040"), name="chip", **files)
     assert watts(agent) == approx({"VDD.power1": 1, "VDD.power2": 2}, rel=1e-3)
 

@@ -86,8 +86,13 @@ def joules(trace):
 
 @pytest.mark.parametrize(
     "main, sub, channels, order",
-    [("s2mpg10", "s2mpg11", 8, 1), ("s2mpg12", "s2mpg13", 12, -1), ("s2mpg14", "s2mpg15", 12, 1),
-     ("s2mpg14", "s2mpg15", 12, -1), ("later", "later-sub", 16, 1)],
+    [
+        ("s2mpg10", "s2mpg11", 8, 1),
+        ("s2mpg12", "s2mpg13", 12, -1),
+        ("s2mpg14", "s2mpg15", 12, 1),
+        ("s2mpg14", "s2mpg15", 12, -1),
+        ("later", "later-sub", 16, 1),
+    ],
 )
 def test_both_pmics_are_read_in_either_order(agent, sysfs, live, main, sub, channels, order):
     rails = {

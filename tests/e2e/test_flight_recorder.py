@@ -1,0 +1,214 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The flight recorder, its file, and the triggers that save it."""
+
+import random
+import signal
+import time
+from itertools import pairwise
+
+import pytest
+from fixtures.perfetto import session_config
+from fixtures.system import RAILTRACE, now_ns, wait_for
+from fixtures.trace import Trace
+from pytest import approx
+
+pytestmark = pytest.mark.threads
+
+
+@pytest.fixture
+def rails(sysfs):
+    for number in range(1, 9):
+        sysfs.meter(f"rail{number}", number * 1_000_000)
+    return {f"rail{number}": number for number in range(1, 9)}
+
+
+def start(agent, config="", *flags):
+    agent.config.write_text(config)
+    daemon = agent.start("daemon", "--snapshot-dir", "snapshots", *flags)
+    daemon.wait_to_say("serving")
+    return daemon
+
+
+def saved(agent):
+    return sorted(agent.folder.glob("snapshots/*.pftrace"))
+
+
+def snapshot(agent, daemon):
+    count = daemon.err.count("saved ")
+    daemon.send_signal(signal.SIGUSR1)
+    daemon.wait_to_say("saved ", count + 1)
+    return Trace(saved(agent)[-1])
+
+
+def recover(agent, name, status=0):
+    return agent.processes.start(RAILTRACE, "snapshot", "--from", name, "-o", "r.pftrace").finish(
+        status
+    )
+
+
+def recovered(agent, name):
+    recover(agent, name)
+    return Trace(agent.folder / "r.pftrace")
+
+
+def test_snapshot_after_it_wrapped_reads_whole(agent, rails):
+    daemon = start(agent, "", "--flight-recorder", "64K", "--rate", 1000)
+    started_ns = now_ns()
+    time.sleep(3)
+    asked_ns = now_ns()
+    trace = snapshot(agent, daemon)
+    assert 48 * 1024 < trace.path.stat().st_size <= 64 * 1024
+    assert trace.path.stat().st_mode & 0o007 == 0
+    assert trace.watts == approx(rails, rel=1e-3)
+    for rail in trace.rails:
+        assert rail.times[0] > started_ns + 1.5e9 and rail.times[-1] > asked_ns - 0.2e9
+        assert rail.description["method"] == "power"
+    daemon.stop()
+
+
+def test_only_the_newest_snapshots_stay(agent, rails):
+    (agent.folder / "snapshots").mkdir()
+    (agent.folder / "snapshots/snapshot-1-mine.pftrace.txt").touch()
+    daemon = start(agent, "[flight_recorder]\nsize = 64K\nkeep_snapshots = 2")
+    for _ in range(4):
+        snapshot(agent, daemon)
+    assert [path.name[:15] for path in saved(agent)] == ["snapshot-000003", "snapshot-000004"]
+    assert len(list(agent.folder.glob("snapshots/*"))) == 3
+
+
+def test_file_outlives_sigkill_and_the_restart(agent, rails):
+    config = "[flight_recorder]\nsize = 64K\nfile = flight\nrate = 200\nwrite_budget = 100G"
+    daemon = start(agent, config)
+    started_ns = now_ns()
+    time.sleep(5.5)
+    killed_ns = now_ns()
+    daemon.kill()
+    daemon.wait()
+    assert (agent.folder / "flight").stat().st_size <= 64 * 1024
+    trace = recovered(agent, "flight")
+    assert trace.watts == approx(rails, rel=1e-3)
+    assert all(rail.times == sorted(rail.times) for rail in trace.rails)
+    assert started_ns + 1e9 < trace["rail1"].times[0] and trace["rail1"].times[-1] > killed_ns - 2e9
+
+    daemon = start(agent, config)
+    assert recovered(agent, "flight.previous")["rail1"].times == trace["rail1"].times
+    stop_ns = now_ns()
+    daemon.stop()
+    assert recovered(agent, "flight")["rail1"].times[-1] > stop_ns
+
+
+def test_torn_file_gives_its_whole_records(agent, rails):
+    daemon = start(agent, "[flight_recorder]\nsize = 1M\nfile = flight")
+    path = agent.folder / "flight"
+    wait_for(lambda: path.stat().st_size >= 4 * 4096, "several records")
+    daemon.stop()
+    whole, content = recovered(agent, "flight")["rail1"], path.read_bytes()
+    chance = random.Random(1)
+    for _ in range(5):
+        at = chance.randrange(len(content) // 4096) * 4096 + chance.randrange(200)
+        path.write_bytes(content[:at] + bytes([content[at] ^ 0xFF]) + content[at + 1 :])
+        rail = recovered(agent, "flight")["rail1"]
+        assert set(zip(rail.times, rail.energies_uj)) < set(zip(whole.times, whole.energies_uj))
+    path.write_bytes(chance.randbytes(20000))
+    assert "holds no flight recorder data" in recover(agent, "flight", status=1).err
+
+
+def test_writes_stay_within_the_budget(agent, bus, rails):
+    start_ns = now_ns()
+    daemon = start(
+        agent, "[flight_recorder]\nsize = 4M\nfile = flight\nrate = 1000\nwrite_budget = 1G"
+    )
+    daemon.wait_to_say("outruns its write_budget")
+    time.sleep(2)
+    reported = bus.connect().GetStatus()["flight_recorder"]["file_written_bytes"]
+    size = (agent.folder / "flight").stat().st_size
+    allowed = 128 * 1024 + 2**30 / 86400 * (now_ns() - start_ns) / 1e9
+    assert 64 * 1024 < size <= allowed and 64 * 1024 < reported <= allowed
+    assert recovered(agent, "flight").watts == approx(rails, rel=1e-3)
+
+
+def test_someone_elses_file_is_left_alone(agent, rails):
+    (agent.folder / "notes").write_text("precious")
+    daemon = start(agent, "[flight_recorder]\nsize = 64K\nfile = notes")
+    assert "something else is there" in daemon.err
+    assert snapshot(agent, daemon).names == sorted(rails)
+    assert (agent.folder / "notes").read_text() == "precious"
+
+
+def test_reload_keeps_what_it_holds(agent, rails):
+    daemon = start(agent, "[flight_recorder]\nsize = 256K\nrails = rail1")
+    first = snapshot(agent, daemon)["rail1"]
+    for count, more in enumerate(["[daemon]\nmax_rate = 5", "[rail rail1]\nname = cpu"], 1):
+        agent.config.write_text(f"[flight_recorder]\nsize = {count * 256}K\nrails = rail1\n{more}")
+        daemon.send_signal(signal.SIGHUP)
+        daemon.wait_to_say("reloaded", count)
+    trace = snapshot(agent, daemon)
+    assert trace.names == ["cpu", "rail1"] and trace["rail1"].times[0] == first.times[0]
+    daemon.stop()
+
+
+def test_simulated_spike_ends_a_perfetto_session_and_leaves_a_snapshot(agent, traced):
+    config = """[flight_recorder]\nsize = 256K\nrate = 100
+        [trigger burst]\nrail = sim.burst\nabove = 5W\nfor = 50ms\ncooldown = 1s"""
+    daemon = start(agent, config, "--sim")
+    daemon.wait_to_say("connected to traced")
+    # The session must not begin in the middle of a spike, which comes at every even second.
+    wait_for(lambda: 0.4e9 < now_ns() % 2e9 < 0.7e9, "a quiet moment")
+    waiting = """trigger_config { trigger_mode: STOP_TRACING trigger_timeout_ms: 600000
+        triggers { name: "burst" stop_delay_ms: 200 } }"""
+    trace = traced.record(session_config(buffer_kb=256, more=waiting))
+    event = trace.named("trigger")[-1]
+    spike_ns = int(round(event["start_ns"] / 2e9) * 2e9)
+    assert (event["trigger"], event["rail"]) == ("burst", "sim.burst") and event["power_w"] > 5
+    daemon.stop()
+    for holder in (trace, Trace(saved(agent)[-1])):
+        rail = holder["sim.burst"]
+        joules = rail.joules_at(spike_ns + 250_000_000) - rail.joules_at(spike_ns - 150_000_000)
+        assert joules == approx(8 * 0.1 + 0.1 * 0.4, abs=1e-3)
+    assert saved(agent)[-1].name.endswith("-burst.pftrace")
+
+
+def test_trigger_wants_the_whole_duration_and_fires_once_a_spike(agent, sysfs, live):
+    power = live.new().text(1_000_000)
+    sysfs.meter("cpu", power.path)
+    daemon = start(agent, "[trigger hot]\nrail = cpu\nabove = 5W\nfor = 2s\ncooldown = 1s")
+    power.text(9_000_000).wait_for_reads(20)
+    power.text(1_000_000).wait_for_reads(60)
+    assert "fired" not in daemon.err
+    rise_ns = now_ns()
+    power.text(9_000_000)
+    daemon.wait_to_say("trigger hot fired on cpu")
+    assert now_ns() - rise_ns > 1.95e9
+    power.wait_for_reads(150)
+    assert daemon.stop().err.count("fired") == 1
+
+
+def test_cooldown_bounds_the_rate_even_across_a_reload(agent):
+    config = "[flight_recorder]\nsize = 256K\n[trigger t]\nrail = sim.square\nabove = 2W\ncooldown = 2.5s"
+    daemon = start(agent, config, "--sim")
+    daemon.wait_to_say("fired")
+    daemon.send_signal(signal.SIGHUP)
+    daemon.wait_to_say("fired", 3)
+    daemon.stop()
+    times = [event["time_ns"] for event in Trace(saved(agent)[-1]).named("trigger")]
+    assert len(times) >= 3 and all(later - earlier >= 2.5e9 for earlier, later in pairwise(times))
+
+
+@pytest.mark.parametrize(
+    "config, message",
+    [
+        ("[trigger a]\nrail = cpu", ":1: a trigger needs 'rail' and 'above'"),
+        ("[trigger ../a]\nrail = cpu\nabove = 1", ":1: name a trigger with up to 64 letters"),
+        ("[trigger a]\nrail = a\nabove = 1\n" * 2, ":4: another trigger has this name"),
+        (
+            "[trigger a]\ncooldown = 10ms",
+            ":2: bad cooldown '10ms': write a duration of at least 1s",
+        ),
+        ("[flight-recorder]\nsize = 63K", ":2: bad size '63K': write a size from 64K to 256M"),
+        ("[flight_recorder]\nsize = 257M", ":2: bad size '257M'"),
+        ("[flight_recorder]\nkeep_snapshots = 0", ":2: bad keep_snapshots '0'"),
+    ],
+)
+def test_bad_settings_are_refused(agent, config, message):
+    agent.config.write_text(config)
+    assert message in agent.run("daemon", "--check", status=1).err
