@@ -30,7 +30,8 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c inih jansson zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c inih jansson zlib libzstd)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # Only Debian's inih lets a program choose how long a line may be.
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::LIBRARIES)
@@ -83,7 +84,7 @@ file(GLOB sources CONFIGURE_DEPENDS
 add_library(agent STATIC ${messages})
 target_include_directories(agent PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(agent SYSTEM PUBLIC ${generated})
-target_link_libraries(agent PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(agent PUBLIC PkgConfig::LIBRARIES ${CSV_LIBRARY} Threads::Threads m)
 
 # Without the library, the file PART_off.c stands in for PART.c, or for the folder PART.
 function(optional_part option library part)
@@ -107,6 +108,7 @@ add_executable(railtrace ${commands})
 target_link_libraries(railtrace PRIVATE agent)
 
 install(TARGETS railtrace)
+install(FILES include/railtrace_mark.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES config/railtrace.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/railtrace)
 install(DIRECTORY config/perfetto DESTINATION ${CMAKE_INSTALL_DATADIR}/railtrace)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

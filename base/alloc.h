@@ -19,6 +19,13 @@
 #define APPEND(array, count) \
 	(*((array) = xreallocarray(array, (count) + 1, sizeof(*(array))), &(array)[(count)++]))
 
+/* The same for an array that may get long. */
+#define PUSH(array, count, capacity)                                                               \
+	(*((count) == (capacity) ? (array) = xreallocarray(array, (capacity) = 2 * (capacity) + 8, \
+							   sizeof(*(array)))                       \
+				 : NULL,                                                           \
+	   &(array)[(count)++]))
+
 #define AUTO_FREE __attribute__((cleanup(free_pointer)))
 #define AUTO_CLOSE __attribute__((cleanup(close_descriptor)))
 

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/order.h"
 
 /* Its last byte is the format's version. */
 static const char magic[8] = "RTFLIGH1";
@@ -63,7 +64,7 @@ static int by_sequence(const void *a, const void *b)
 {
 	const struct found *first = a, *second = b;
 
-	return (first->sequence > second->sequence) - (first->sequence < second->sequence);
+	return COMPARE(first->sequence, second->sequence);
 }
 
 struct bytes flight_file_recover(const uint8_t *file, size_t size)

@@ -8,17 +8,15 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "proto/packet.h"
 
 enum {
-	CLOCK_ID_REALTIME = 1,
-	CLOCK_ID_MONOTONIC = 3,
-	CLOCK_ID_BOOTTIME = 6,
-	TRACE_PACKET_TAG = 0x0a,
+	TRACE_PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
 	/* traced's own sequence is 1. */
 	FIRST_SEQUENCE_ID = 2,
 	/* Upper bounds on encoded sizes, so that no packet of samples has to be measured. */
 	FRAME_BOUND = 4,
-	PACKET_BOUND = FRAME_BOUND + 48,
+	PACKET_BOUND = FRAME_BOUND + 56,
 	ENERGY_BOUND = 16,
 	FIELD_BOUND = 3,
 	ROOM_POLL_US = 2000,
@@ -48,7 +46,8 @@ struct instant {
 
 struct writer {
 	struct sink *sink;
-	uint32_t sequence_id;
+	uint32_t sequence_id, machine_id;
+	uint64_t first_uuid;
 	struct block block;
 	/* Counts from 1, so that 0 means "in no block". */
 	uint64_t block_number;
@@ -64,7 +63,7 @@ struct writer {
 };
 
 /* Perfetto tells tracks apart by the low half of a uuid, so that half must not be 0 either. */
-static uint64_t random_uuid(void)
+uint64_t random_uuid(void)
 {
 	uint64_t uuid = 0;
 
@@ -81,6 +80,8 @@ static void append_packet(struct writer *writer, Pf__TracePacket *packet)
 
 	packet->has_trusted_packet_sequence_id = writer->sink->framing == FRAMING_FILE;
 	packet->trusted_packet_sequence_id = writer->sequence_id;
+	packet->has_machine_id = writer->machine_id != 0;
+	packet->machine_id = writer->machine_id;
 	packet->has_previous_packet_dropped = writer->follows_loss;
 	packet->previous_packet_dropped = 1;
 	writer->follows_loss = false;
@@ -216,14 +217,13 @@ static void describe_track(struct writer *writer, struct writer_track *track)
 	append_packet(writer, &packet);
 }
 
-void writer_event(struct writer *writer, const struct event *event)
+static void write_event(struct writer *writer, struct writer_track *track, char *category,
+			const struct event *event)
 {
 	struct writer_track *root = &writer->tracks[WRITER_ROOT_TRACK];
-	struct writer_track *track = &writer->tracks[event->track];
 	Pf__TracePacket packet = timed_packet(event->time_ns, PF__TRACE_PACKET__DATA_TRACK_EVENT);
 	Pf__TrackEvent message = PF__TRACK_EVENT__INIT;
 	Pf__DebugAnnotation *annotations[WRITER_MAX_ANNOTATIONS];
-	char *category = "railtrace";
 
 	for (size_t i = 0; i < event->annotation_count; i++)
 		annotations[i] = (Pf__DebugAnnotation *)&event->annotations[i];
@@ -247,6 +247,24 @@ void writer_event(struct writer *writer, const struct event *event)
 	describe_track(writer, root);
 	describe_track(writer, track);
 	append_packet(writer, &packet);
+}
+
+void writer_event(struct writer *writer, const struct event *event)
+{
+	write_event(writer, &writer->tracks[event->track], CATEGORY_NOTE, event);
+}
+
+void writer_mark(struct writer *writer, uint64_t id, const struct event *event)
+{
+	uint64_t root_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
+	struct writer_track track = { PF__TRACK_DESCRIPTOR__INIT };
+
+	track.descriptor.has_uuid = track.descriptor.has_parent_uuid = true;
+	track.descriptor.uuid = root_uuid + 1 + id % (UINT64_MAX - 1);
+	track.descriptor.parent_uuid = root_uuid;
+	track.descriptor.name =
+		event->type == PF__TRACK_EVENT__TYPE__INSTANT ? "marks" : (char *)event->name;
+	write_event(writer, &track, CATEGORY_MARK, event);
 }
 
 void writer_clock_snapshot(struct writer *writer)
@@ -287,7 +305,9 @@ size_t writer_add_rail(struct writer *writer, const char *name, const char *subs
 	uint32_t index = handle % WRITER_RAILS_PER_UUID;
 	struct writer_rail rail = {
 		.descriptor = PF__RAIL_DESCRIPTOR__INIT,
-		.session_uuid = index ? writer->rails[handle - 1].session_uuid : random_uuid(),
+		.session_uuid = index	 ? writer->rails[handle - 1].session_uuid
+				: handle ? random_uuid()
+					 : writer->first_uuid,
 	};
 
 	rail.descriptor.has_index = rail.descriptor.has_sampling_rate = true;
@@ -323,6 +343,7 @@ struct writer *writer_new(struct sink *sink, const char *root_track_name)
 	struct instant *instant = &writer->instant;
 
 	writer->sink = sink;
+	writer->first_uuid = random_uuid();
 	/* Random, so that files joined with cat most likely keep their sequences apart. */
 	writer->sequence_id = FIRST_SEQUENCE_ID + (uint32_t)(random_uuid() % 16000);
 	writer->block.data = xcalloc(1, sink->block_size);
@@ -340,6 +361,14 @@ struct writer *writer_new(struct sink *sink, const char *root_track_name)
 		instant->energies[i].has_index = instant->energies[i].has_energy = true;
 	}
 	return writer;
+}
+
+void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t sequence_id,
+			 uint32_t machine_id)
+{
+	writer->first_uuid = session_uuid;
+	writer->sequence_id = sequence_id;
+	writer->machine_id = machine_id;
 }
 
 void writer_free(struct writer *writer)

@@ -18,6 +18,9 @@ enum {
 	WRITER_ROOT_TRACK = 0,
 };
 
+#define CATEGORY_NOTE "railtrace"
+#define CATEGORY_MARK "railtrace.mark"
+
 struct writer;
 
 struct writer_counts {
@@ -37,6 +40,9 @@ struct event {
 
 /* The sink must outlive the writer. */
 struct writer *writer_new(struct sink *sink, const char *root_track_name);
+/* For a stream that is written anew: call it first, to give it these in place of random ones. */
+void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t sequence_id,
+			 uint32_t machine_id);
 /* Drops what is not committed. */
 void writer_free(struct writer *writer);
 
@@ -49,6 +55,11 @@ uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 /* Successive samples of one time share a packet. */
 void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, uint64_t energy_uj);
 void writer_event(struct writer *writer, const struct event *event);
+/*
+ * Writes a user's mark, on a track that only marks of that id use, so that regions can overlap.
+ * The track takes its name from the event, and Perfetto draws tracks of one name together.
+ */
+void writer_mark(struct writer *writer, uint64_t id, const struct event *event);
 /* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
 void writer_clock_snapshot(struct writer *writer);
 
@@ -59,6 +70,9 @@ int writer_commit(struct writer *writer);
 /* Until that time, waits for room in the sink before dropping a block. */
 void writer_wait_until(struct writer *writer, int64_t deadline_ns);
 const struct writer_counts *writer_counts(const struct writer *writer);
+
+/* Never 0, in either half. */
+uint64_t random_uuid(void);
 
 /* The event only points to these strings. A NULL text adds nothing. */
 void event_add_text(struct event *event, const char *name, const char *text);

@@ -6,13 +6,22 @@
 
 #include "agent/core/tally.h"
 
-/* The strings are the caller's. */
+/* An amount that was not measured is NAN. */
+struct figures {
+	double joules, mean_w, peak_w;
+	uint64_t samples, gaps;
+};
+
 struct summary_rail {
+	/* The caller's. */
 	const char *name;
-	/* The name of another rail in the summary, or NULL. */
-	const char *parent;
+	/* Another rail of the same summary, or NULL. */
+	const struct summary_rail *parent;
+	/* Two streams of one machine may well measure the same thing. */
+	uint32_t machine;
+	size_t stream;
 	bool reverse, may_overlap, simulated;
-	struct tally tally;
+	struct figures figures;
 };
 
 struct summary {
@@ -28,6 +37,22 @@ struct summary_total {
 	uint64_t gaps;
 };
 
-/* Adds up the measured rails that lie within no other measured rail. */
+enum summary_style {
+	SUMMARY_PLAIN,
+	SUMMARY_WITH_SHARE,
+};
+
+struct figures figures_from_tally(const struct tally *tally);
+
+/* A measured rail does, unless it is a reverse one or lies within another measured rail. */
+bool summary_counts_in_total(const struct summary_rail *rail);
 struct summary_total summary_total(const struct summary *summary);
-void summary_print(const struct summary *summary, FILE *out);
+bool summary_has_total(const struct summary_total *total);
+/* From 0 to 1, or NAN. */
+double summary_share(const struct summary_rail *rail, const struct summary_total *total);
+bool summary_is_simulated(const struct summary *summary);
+
+void summary_print(const struct summary *summary, enum summary_style style, FILE *out);
+/* Hands over a sentence on each thing that the table's reader must know. `take` frees it. */
+void summary_explain(const struct summary *summary, void (*take)(void *context, char *sentence),
+		     void *context);

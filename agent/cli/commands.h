@@ -11,3 +11,5 @@ int command_record(int argc, char **argv);
 int command_daemon(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
+int command_mark(int argc, char **argv);
+int command_report(int argc, char **argv);

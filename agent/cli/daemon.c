@@ -9,6 +9,7 @@ enum {
 	KEY_SOCKET = 0x200,
 	KEY_FLIGHT_RECORDER,
 	KEY_SNAPSHOT_DIR,
+	KEY_MARKS,
 	KEY_CHECK,
 };
 
@@ -32,6 +33,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case KEY_SNAPSHOT_DIR:
 		option_parse(state, "--snapshot-dir", value_text, text, &call->flags.snapshot_dir);
 		return 0;
+	case KEY_MARKS:
+		option_parse(state, "--marks", value_text, text, &call->flags.marks);
+		return 0;
 	case KEY_CHECK:
 		call->check = true;
 		return 0;
@@ -50,6 +54,8 @@ int command_daemon(int argc, char **argv)
 		  "Always record, and keep the newest 256K, 8M or so in memory" },
 		{ "snapshot-dir", KEY_SNAPSHOT_DIR, "DIR", 0,
 		  "Save the snapshots of triggers and of SIGUSR1 here" },
+		{ "marks", KEY_MARKS, "PATH", 0,
+		  "Listen for marks here (default: $RAILTRACE_MARKS, else /run/railtrace/marks)" },
 		{ "check", KEY_CHECK, NULL, 0, "Only check the configuration" },
 		{},
 	};
@@ -75,6 +81,7 @@ int command_daemon(int argc, char **argv)
 		error = service_run(&survey, &call.flags);
 	survey_done(&survey);
 	free(call.flags.socket);
+	free(call.flags.marks);
 	free(call.flags.snapshot_dir);
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

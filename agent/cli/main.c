@@ -18,6 +18,8 @@ static const struct command {
 } commands[] = {
 	{ "list", "Show the rails found, and why any meter is left out", command_list },
 	{ "record", "Record the rails to a Perfetto trace file", command_record },
+	{ "mark", "Mark a region or a moment in the recording", command_mark },
+	{ "report", "Show the energy of each rail and region in a trace", command_report },
 	{ "daemon", "Run as a service: Perfetto data source, flight recorder, D-Bus",
 	  command_daemon },
 	{ "status", "Show the daemon's state", command_status },

@@ -8,6 +8,10 @@
 #include "agent/cli/recording.h"
 #include "base/log.h"
 
+enum {
+	KEY_MARKS = 0x200
+};
+
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
 	struct recording_setup *setup = state->input;
@@ -19,6 +23,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		return 0;
 	case 'd':
 		option_parse(state, "duration", value_duration, text, &setup->duration_ns);
+		return 0;
+	case KEY_MARKS:
+		setup->marks = text;
 		return 0;
 	case ARGP_KEY_ARG:
 		if (!state->quoted)
@@ -68,6 +75,8 @@ int command_record(int argc, char **argv)
 		  "Write the trace here, or to standard output for - (default: "
 		  "railtrace-DATE-TIME.pftrace)" },
 		{ "duration", 'd', "DURATION", 0, "Stop after this long: 500ms, 3s, 1.5m, 2h" },
+		{ "marks", KEY_MARKS, "PATH", 0,
+		  "Listen for marks here (default: a private socket, for the command alone)" },
 		{},
 	};
 	static const struct argp parser = {

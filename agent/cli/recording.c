@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/recording.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -31,6 +32,7 @@ struct recording {
 	/* 0 unless the command is running. */
 	pid_t child;
 	int command_status;
+	char *marks_path;
 	bool to_stdout, show_progress, write_error_told;
 };
 
@@ -103,6 +105,38 @@ static bool start_command(struct recording *recording)
 	return true;
 }
 
+/* The command may change its directory, so it is told an absolute path. */
+static char *marks_path(const struct recording_setup *setup)
+{
+	AUTO_FREE char *directory = getcwd(NULL, 0);
+
+	if (!setup->marks)
+		return xasprintf("%s/railtrace-marks-%016" PRIx64, getenv("TMPDIR") ?: "/tmp",
+				 random_uuid());
+	return setup->marks[0] == '/' || !directory ? xstrdup(setup->marks)
+						    : xasprintf("%s/%s", directory, setup->marks);
+}
+
+/* Only a socket that the user asked for is worth failing over. */
+static bool listen_for_marks(struct recording *recording)
+{
+	const struct recording_setup *setup = recording->setup;
+
+	if (!setup->marks && !setup->command)
+		return true;
+	recording->marks_path = marks_path(setup);
+	setenv("RAILTRACE_MARKS", recording->marks_path, true);
+
+	int error = recorder_take_marks(recording->recorder, recording->marks_path,
+					setup->marks ? MARKS_FROM_ANYONE : MARKS_FROM_OWNER);
+
+	if (error)
+		log_message(setup->marks ? LOG_ERR : LOG_WARNING,
+			    "cannot listen for marks at %s: %s; name another place with --marks",
+			    recording->marks_path, strerror(-error));
+	return !error || !setup->marks;
+}
+
 /* Gives false if it never got going. */
 static bool record(struct recording *recording)
 {
@@ -171,7 +205,9 @@ int recording_run(const struct recording_setup *setup, struct survey *survey)
 		(int[]){ SIGINT, SIGTERM, SIGCHLD, hangup.sa_handler == SIG_IGN ? 0 : SIGHUP, 0 });
 
 	recording.recorder = signal_fd < 0 ? NULL : recorder_new(&recording.loop, survey);
-	if (!recording.recorder) {
+	if (!recording.recorder || !listen_for_marks(&recording)) {
+		recorder_free(recording.recorder);
+		free(recording.marks_path);
 		file_sink_close(&recording.file);
 		return EXIT_FAILURE;
 	}
@@ -184,5 +220,6 @@ int recording_run(const struct recording_setup *setup, struct survey *survey)
 
 	stream_free(recording.stream);
 	recorder_free(recording.recorder);
+	free(recording.marks_path);
 	return status;
 }

@@ -10,6 +10,7 @@ struct recording_setup {
 	int64_t duration_ns;
 	double rate_hz;
 	char **command;
+	const char *marks;
 };
 
 /* Gives the exit status. */

@@ -8,6 +8,7 @@
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 /* Any busy machine misses a few deadlines. The trace counts them all. */
 #define MISSES_WORTH_TELLING_PERCENT 1
@@ -35,23 +36,28 @@ static struct summary summarize(const struct stream *stream)
 {
 	struct summary summary = { xcalloc(2 * stream->lane_count, sizeof(*summary.rails)) };
 
+	AUTO_FREE struct summary_rail **rows = xcalloc(stream->lane_slots, sizeof(*rows));
+
+	FOR_EACH_LANE(lane, stream) {
+		rows[lane->rail->number] = &summary.rails[summary.count];
+		summary.count += lane->reverse.name ? 2 : 1;
+	}
 	FOR_EACH_LANE(lane, stream) {
 		const struct lane *parent = stream_parent_lane(stream, lane);
-		struct summary_rail rail = {
+		struct summary_rail *row = rows[lane->rail->number];
+
+		row[0] = (struct summary_rail){
 			.name = lane->forward.name,
-			.parent = parent ? parent->forward.name : NULL,
+			.parent = parent ? rows[parent->rail->number] : NULL,
 			.may_overlap = lane->rail->may_overlap,
 			.simulated = lane->rail->simulated,
-			.tally = lane->forward.tally,
+			.figures = figures_from_tally(&lane->forward.tally),
 		};
-
-		summary.rails[summary.count++] = rail;
-		if (!lane->reverse.name)
-			continue;
-		rail.name = lane->reverse.name;
-		rail.reverse = true;
-		rail.tally = lane->reverse.tally;
-		summary.rails[summary.count++] = rail;
+		if (lane->reverse.name)
+			row[1] = (struct summary_rail){
+				lane->reverse.name, row->parent, .reverse = true,
+				.figures = figures_from_tally(&lane->reverse.tally)
+			};
 	}
 	return summary;
 }
@@ -62,10 +68,9 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 	struct summary_total total = summary_total(&summary);
 	AUTO_FREE char *goal =
 		duration_ns ? xasprintf(" of %g", seconds_from_ns(duration_ns)) : NULL;
-	AUTO_FREE char *energy =
-		total.parts && !total.obstacle
-			? xasprintf(", %.1f J, mean %.3g W", total.joules, total.mean_w)
-			: NULL;
+	AUTO_FREE char *energy = summary_has_total(&total) ? xasprintf(", %.1f J, mean %.3g W",
+								       total.joules, total.mean_w)
+							   : NULL;
 	struct winsize window = {};
 
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
@@ -75,11 +80,19 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 	/* Cut to fit, since a line that wraps cannot be redrawn. */
 	(void)snprintf(
 		line, sizeof(line), "%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.",
-		stream->lane_count, summary.count && summary.rails[0].simulated ? "simulated " : "",
+		stream->lane_count, summary_is_simulated(&summary) ? "simulated " : "",
 		stream->lane_count == 1 ? "" : "s", seconds_from_ns(now_ns() - stream->start_ns),
 		goal ?: "", energy ?: "", file_bytes / 1024);
 	log_progress(line);
 	free(summary.rails);
+}
+
+static void print_sentence(void *out, char *sentence)
+{
+	AUTO_FREE char *safe = text_for_terminal(sentence);
+
+	fprintf(out, "%s\n", safe);
+	free(sentence);
 }
 
 void stream_show_summary(const struct stream *stream, FILE *out)
@@ -88,15 +101,21 @@ void stream_show_summary(const struct stream *stream, FILE *out)
 	struct stream_loss loss = stream_loss(stream);
 	uint64_t samples = 0;
 
-	summary_print(&summary, out);
+	summary_print(&summary, SUMMARY_PLAIN, out);
+	summary_explain(&summary, print_sentence, out);
 	(void)fflush(out);
 	FOR_EACH(rail, summary.rails, summary.count)
-		samples += rail->tally.samples;
+		samples += rail->figures.samples;
 	free(summary.rails);
 	if (loss.missed_deadlines * 100 > samples * MISSES_WORTH_TELLING_PERCENT)
 		log_warning("%" PRIu64 " of %" PRIu64 " deadlines were missed; the meters or this "
 			    "machine may need a lower --rate",
 			    loss.missed_deadlines, samples + loss.missed_deadlines);
+	if (stream->lost_marks)
+		log_warning(
+			"%" PRIu64
+			" marks were lost or refused, so regions may be missing or lack an edge",
+			stream->lost_marks);
 	if (loss.dropped_samples)
 		log_warning("%" PRIu64
 			    " samples are not in the trace, because the output did not keep up",

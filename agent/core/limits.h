@@ -11,6 +11,7 @@
 #define MIN_FLIGHT_BYTES (64 * 1024)
 #define MAX_FLIGHT_BYTES (256 * 1024 * 1024)
 #define MAX_TRIGGERS 64
+#define MAX_OPEN_REGIONS 10000
 
 #define DEFAULT_RATE_HZ 100
 /* For what runs all the time: the flight recorder and the metrics. */

@@ -1,26 +1,27 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/rail_rules.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "agent/core/limits.h"
+#include "agent/core/patterns.h"
 #include "agent/core/setting.h"
 #include "base/log.h"
 #include "base/text.h"
 
+#define NAMES_OF(rail) \
+	(const char *[]){ (rail)->name, (rail)->hardware_name, (rail)->former_name }, 3
+
 static bool name_fits(const char *name, const char *pattern)
 {
-	return name &&
-	       (strcasecmp(name, pattern) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0);
+	return pattern_fits(pattern, &name, 1);
 }
 
 static bool fits(const struct rail *rail, const char *pattern)
 {
-	return name_fits(rail->name, pattern) || name_fits(rail->hardware_name, pattern) ||
-	       name_fits(rail->former_name, pattern);
+	return pattern_fits(pattern, NAMES_OF(rail));
 }
 
 static bool fits_any(const struct rails *rails, const char *pattern)
@@ -46,21 +47,7 @@ static char *no_such_rail(const struct rails *rails, const char *pattern)
 
 bool rail_is_chosen(const struct rail *rail, const char *patterns)
 {
-	if (!patterns || text_equal(patterns, rail->name))
-		return true;
-
-	AUTO_FREE char *copy = xstrdup(patterns);
-	bool chosen = false, only_exclusions = true;
-
-	for (char *rest = copy; rest;) {
-		const char *pattern = text_trim(strsep(&rest, ","));
-
-		if (*pattern == '!' && fits(rail, pattern + 1))
-			return false;
-		only_exclusions &= !*pattern || *pattern == '!';
-		chosen |= fits(rail, pattern);
-	}
-	return chosen || only_exclusions;
+	return patterns_choose(patterns, NAMES_OF(rail));
 }
 
 char *rails_check_patterns(const struct rails *rails, const char *patterns)

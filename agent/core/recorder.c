@@ -7,6 +7,7 @@
 
 #include "agent/core/gap_log.h"
 #include "agent/core/hotplug.h"
+
 #include "agent/core/meters.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
@@ -26,6 +27,10 @@ struct recorder {
 	/* Something wants a rail, or would want one that came. */
 	bool active;
 	struct gap_log gap_log;
+	struct loop *loop;
+	const char *marks_path;
+	mode_t marks_mode;
+	struct mark_socket marks;
 };
 
 static void distribute(void *context, const struct point *points, size_t count)
@@ -162,6 +167,7 @@ struct recorder *recorder_new(struct loop *loop, struct survey *survey)
 
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
+	recorder->loop = loop;
 	recorder->survey = survey;
 	recorder->meters.buses.wake_fd = wake_fd;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
@@ -185,6 +191,34 @@ void recorder_free(struct recorder *recorder)
 	free(recorder);
 }
 
+static void on_mark(struct mark_socket *marks, const struct mark *mark)
+{
+	struct recorder *recorder = CONTAINER_OF(marks, struct recorder, marks);
+
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_write_mark(*stream, mark);
+}
+
+static int listen_for_marks(struct recorder *recorder)
+{
+	if (!recorder->marks_path || recorder->marks.path)
+		return 0;
+	return mark_socket_open(&recorder->marks, recorder->loop, recorder->marks_path,
+				recorder->marks_mode, on_mark);
+}
+
+int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode)
+{
+	recorder->marks_path = path;
+	recorder->marks_mode = mode;
+
+	int error = listen_for_marks(recorder);
+
+	if (!recorder->stream_count)
+		mark_socket_close(&recorder->marks);
+	return error;
+}
+
 static void take_edge_points(struct recorder *recorder, const struct stream *stream)
 {
 	update_demands(recorder, stream);
@@ -196,25 +230,32 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 {
 	/* What is in the rings is from before its time. */
 	drain(recorder);
+	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	offer_rails(recorder, stream);
 	take_edge_points(recorder, stream);
+	/* A failure was told of when the path was given. */
+	listen_for_marks(recorder);
 	stream_tend(stream);
 }
 
 int recorder_flush(struct recorder *recorder, struct stream *stream)
 {
 	drain(recorder);
+	mark_socket_drain(&recorder->marks);
 	return stream_flush(stream);
 }
 
 int recorder_stop(struct recorder *recorder, struct stream *stream)
 {
+	mark_socket_drain(&recorder->marks);
 	take_edge_points(recorder, stream);
 	FOR_EACH(slot, recorder->streams, recorder->stream_count)
 		if (*slot == stream)
 			*slot = recorder->streams[--recorder->stream_count];
 	update_demands(recorder, NULL);
+	if (!recorder->stream_count)
+		mark_socket_close(&recorder->marks);
 	return stream_finish(stream);
 }
 

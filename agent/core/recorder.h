@@ -2,7 +2,7 @@
 /* Feeds streams and listeners from meters. It reads what they want, and else nothing. */
 #pragma once
 
-#include "agent/core/loop.h"
+#include "agent/core/mark_socket.h"
 #include "agent/core/stream.h"
 #include "agent/core/survey.h"
 
@@ -23,6 +23,12 @@ struct listener {
 struct recorder *recorder_new(struct loop *loop, struct survey *survey);
 /* Every stream must have been stopped. */
 void recorder_free(struct recorder *recorder);
+
+/*
+ * Has it listen there for marks whenever it has a stream, so that they cost nothing otherwise.
+ * The path must outlive it. Gives what listening there would fail with now.
+ */
+int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode);
 
 /* Gives the stream its rails and their first points. It stays the caller's. */
 void recorder_start(struct recorder *recorder, struct stream *stream);

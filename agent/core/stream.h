@@ -34,6 +34,7 @@ struct stream {
 	/* The stream's size when it last described all its rails, and how much that took. */
 	uint64_t described_at_bytes, description_bytes;
 	struct stream_loss reported_loss;
+	uint64_t lost_marks;
 	char **warnings;
 	size_t warning_count;
 };

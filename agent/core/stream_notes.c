@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Enough for a status and its track's descriptor. */
-#define STATUS_BOUND 640
+#define STATUS_BOUND 700
 #define STATUS_PACKETS 3
 
 static struct event instant(const char *name)
@@ -108,6 +108,8 @@ void stream_write_status(struct stream *stream, bool last)
 			  (int64_t)writer_counts(stream->writer)->dropped_blocks);
 	event_add_integer(&event, "agent_cpu_ns",
 			  clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->start_cpu_ns);
+	if (stream->lost_marks)
+		event_add_integer(&event, "lost_marks", (int64_t)stream->lost_marks);
 	if (last)
 		event_add_flag(&event, "complete", true);
 	writer_event(stream->writer, &event);
@@ -119,4 +121,29 @@ void stream_add_warning(struct stream *stream, const char *message)
 
 	APPEND(stream->warnings, stream->warning_count) = text;
 	write_warning(stream, text);
+}
+
+void stream_write_mark(struct stream *stream, const struct mark *mark)
+{
+	static const Pf__TrackEvent__Type types[] = {
+		[MARK_BEGIN] = PF__TRACK_EVENT__TYPE__SLICE_BEGIN,
+		[MARK_END] = PF__TRACK_EVENT__TYPE__SLICE_END,
+		[MARK_INSTANT] = PF__TRACK_EVENT__TYPE__INSTANT,
+	};
+
+	if (mark->kind == MARK_LOST) {
+		stream->lost_marks += mark->id < UINT32_MAX ? mark->id : UINT32_MAX;
+		return;
+	}
+
+	struct event event = { types[mark->kind], .time_ns = mark->time_ns, .name = mark->name };
+	bool is_region = mark->kind != MARK_INSTANT;
+
+	if (is_region)
+		event_add_id(&event, "id", mark->id);
+	event_add_text(&event, "set", mark->set);
+	if (mark->start_ns)
+		event_add_integer(&event, "start_ns", mark->start_ns);
+	/* All instants share one track. */
+	writer_mark(stream->writer, is_region ? mark->id : UINT64_MAX / 2 + 1, &event);
 }

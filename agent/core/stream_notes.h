@@ -3,6 +3,7 @@
  * them. */
 #pragma once
 
+#include "agent/core/mark.h"
 #include "agent/core/stream.h"
 
 #define TRACE_FORMAT_VERSION 1
@@ -15,6 +16,8 @@ void stream_describe_lane(struct stream *stream, struct lane *lane);
 void stream_write_status(struct stream *stream, bool last);
 /* Something that whoever opens the trace should know, such as a bad option. */
 void stream_add_warning(struct stream *stream, const char *message);
+
+void stream_write_mark(struct stream *stream, const struct mark *mark);
 
 /* The lane of the nearest rail above this one that the stream records, or NULL. */
 const struct lane *stream_parent_lane(const struct stream *stream, const struct lane *lane);

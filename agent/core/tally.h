@@ -36,14 +36,3 @@ static inline void tally_add(struct tally *tally, int64_t time_ns, uint64_t ener
 	tally->last_ns = time_ns;
 	tally->last_uj = energy_uj;
 }
-
-static inline double tally_joules(const struct tally *tally)
-{
-	return (double)(tally->last_uj - tally->first_uj) * 1e-6;
-}
-
-static inline double tally_mean_w(const struct tally *tally)
-{
-	return tally->measured_ns ? (double)tally->measured_uj * 1e3 / (double)tally->measured_ns
-				  : 0;
-}

@@ -96,6 +96,14 @@ const char *value_duration(const char *text, void *value)
 	return NULL;
 }
 
+const char *value_offset(const char *text, void *value)
+{
+	if (!text_equal(text, "0") && !text_equal(text, "0s") && !text_equal(text, "0ms"))
+		return value_duration(text, value);
+	*(int64_t *)value = 0;
+	return NULL;
+}
+
 const char *value_long_duration(const char *text, void *value)
 {
 	int64_t ns = 0;

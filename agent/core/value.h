@@ -8,7 +8,7 @@ typedef const char *value_parser(const char *text, void *value);
 /* Into a double: hertz, watts, or a plain factor. */
 value_parser value_rate, value_watts, value_positive_watts, value_gain;
 /* Into an int64_t of nanoseconds. */
-value_parser value_duration, value_long_duration;
+value_parser value_duration, value_long_duration, value_offset;
 /* Into an int64_t of bytes, or a count. */
 value_parser value_size, value_flight_size, value_count;
 /* Into a bool. */

@@ -2,6 +2,7 @@
 #include "agent/service/service.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "agent/core/rail_rules.h"
 #include "agent/service/message_bus.h"
@@ -10,6 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "include/railtrace_mark.h"
 
 /* So that a trigger's snapshot shows how the spike went on. */
 #define AFTERMATH_NS NS_PER_S
@@ -148,6 +150,22 @@ static void shut_down(struct service *service)
 	free(service->config_error);
 }
 
+static void listen_for_marks(struct service *service)
+{
+	const char *chosen = service->flags->marks ?: getenv("RAILTRACE_MARKS");
+	const char *path = chosen && *chosen ? chosen : RAILTRACE_MARKS_DEFAULT;
+
+	/* Under systemd it is there already. */
+	if (path != chosen)
+		mkdir("/run/railtrace", 0755);
+
+	int error = recorder_take_marks(service->recorder, path, MARKS_FROM_ANYONE);
+
+	if (error)
+		log_warning("cannot listen for marks at %s: %s; name another place with --marks",
+			    path, strerror(-error));
+}
+
 int service_run(struct survey *survey, const struct service_flags *flags)
 {
 	AUTO_CLOSE int signal_fd =
@@ -164,6 +182,7 @@ int service_run(struct survey *survey, const struct service_flags *flags)
 		loop, service.recorder, survey, flags->socket, flags->rate_hz });
 	service.flight = (struct flight_recorder){ loop, service.recorder };
 	snapshots_init(&service.snapshots, &service.flight);
+	listen_for_marks(&service);
 	configure(&service);
 	service.message_bus = message_bus_new(&service);
 	service.supervisor = supervisor_new(loop);

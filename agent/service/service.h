@@ -8,7 +8,7 @@
 
 /* Flags, which overrule the configuration. NULL and 0 if not given. */
 struct service_flags {
-	char *socket, *snapshot_dir;
+	char *socket, *snapshot_dir, *marks;
 	double rate_hz;
 	/* Negative if not given, since 0 turns it off. */
 	int64_t flight_size;

@@ -9,6 +9,7 @@
 #include "agent/service/private_file.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/order.h"
 
 #define PREFIX "snapshot-"
 
@@ -33,7 +34,7 @@ static unsigned long number_of(const struct dirent *entry)
 
 static int by_number(const struct dirent **a, const struct dirent **b)
 {
-	return (number_of(*a) > number_of(*b)) - (number_of(*a) < number_of(*b));
+	return COMPARE(number_of(*a), number_of(*b));
 }
 
 static void save_run(void *job)

@@ -117,9 +117,7 @@ def test_feeds_traced_over_tcp_as_a_machine_of_its_own(agent, sysfs, folder, pro
     assert list(trace.watts.values()) == approx([2] * 300, rel=1e-3)
     assert all(rail.times[-1] > before_ns + 1.5e9 for rail in trace.rails)
     trace.assert_every_deadline_accounted_for(100)
-    machine_id = 98
-    ours = [packet for packet in trace.packets if packet.HasField("power_rails")]
-    assert all(machine_id in {f.field_number for f in packet.UnknownFields()} for packet in ours)
+    assert all(packet.machine_id for packet in trace.packets if packet.HasField("power_rails"))
     daemon.stop()
 
 

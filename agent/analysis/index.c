@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/index.h"
+
+#include <errno.h>
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "base/scratch.h"
+#include "base/text.h"
+#include "proto/power_rails.pb-c.h"
+
+struct indexer {
+	struct trace_index *index;
+	/* Some sample's packet names a clock other than BOOTTIME, or names none. */
+	bool other_clock, unnamed_clock;
+};
+
+/* Of two names for one index, the choice must not depend on which comes first. */
+static void keep_least(char **kept, const char *text)
+{
+	if (!text || text_equal(*kept, text))
+		return;
+
+	AUTO_FREE char *clean = trace_text(text);
+
+	if (*kept && strcmp(*kept, clean) <= 0)
+		return;
+	free(*kept);
+	*kept = xstrdup(clean);
+}
+
+static void take_descriptors(struct trace_index *index, struct rail_group *group,
+			     const struct packet *packet)
+{
+	struct wire rest = packet->payload, bytes;
+
+	while (power_rails_next_descriptor(&rest, &bytes)) {
+		Pf__RailDescriptor *descriptor =
+			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+		struct trace_rail *rail =
+			descriptor ? trace_rails_add(&index->rails, group, descriptor->index,
+						     packet->offset)
+				   : NULL;
+
+		if (rail) {
+			keep_least(&rail->own_name, descriptor->rail_name);
+			keep_least(&rail->subsystem, descriptor->subsys_name);
+			rail->rate_hz = MAX(rail->rate_hz, descriptor->sampling_rate);
+		}
+		pf__rail_descriptor__free_unpacked(descriptor, NULL);
+	}
+}
+
+static void count_sample(struct trace_index *index, struct trace_rail *rail, int64_t time_ns,
+			 uint64_t energy_uj)
+{
+	if (!rail->samples++ || time_ns < rail->first_ns)
+		rail->first_ns = time_ns;
+	if (time_ns < rail->last_ns || (time_ns == rail->last_ns && energy_uj < rail->last_uj))
+		index->rails_in_order = false;
+	if (time_ns < index->last_ns)
+		index->all_in_order = false;
+	rail->last_ns = MAX(rail->last_ns, time_ns);
+	rail->last_uj = energy_uj;
+	index->first_ns = MIN(index->first_ns ?: time_ns, time_ns);
+	index->last_ns = MAX(index->last_ns, time_ns);
+}
+
+static void count_samples(struct indexer *indexer, struct rail_group *group,
+			  const struct packet *packet)
+{
+	struct trace_index *index = indexer->index;
+	int64_t packet_ns = clocks_convert(&index->clocks, packet);
+	struct wire rest = packet->payload;
+	struct energy_data energy;
+
+	while (power_rails_next_energy(&rest, &energy)) {
+		struct trace_rail *rail = rail_group_find(group, energy.index)
+						  ?: trace_rails_add(&index->rails, group,
+								     energy.index, packet->offset);
+		int64_t time_ns = sample_time_ns(&energy, packet_ns);
+
+		if (!energy.has_timestamp_ms && packet->clock != CLOCK_ID_BOOTTIME)
+			*(packet->clock ? &indexer->other_clock : &indexer->unnamed_clock) = true;
+		if (rail && time_ns)
+			count_sample(index, rail, time_ns, energy.energy_uj);
+		else
+			++*(rail ? &index->timeless_samples : &index->samples_past_limit);
+	}
+}
+
+static struct rail_group *group_of(struct trace_index *index, const struct packet *packet)
+{
+	return trace_rails_group(&index->rails, packet->machine, power_rails_uuid(packet->payload));
+}
+
+static void index_packet(void *context, const struct packet *packet)
+{
+	struct indexer *indexer = context;
+	struct trace_index *index = indexer->index;
+	struct trace_event event;
+
+	index->last_offset = packet->offset;
+	clocks_learn_defaults(&index->clocks, packet);
+	if (packet->kind == PACKET_POWER_RAILS) {
+		struct rail_group *group = group_of(index, packet);
+
+		take_descriptors(index, group, packet);
+		count_samples(indexer, group, packet);
+	} else if (trace_event_open(&event, packet)) {
+		if (event.is_mark)
+			trace_marks_take(&index->marks, &event);
+		else
+			trace_notes_take(&index->notes, &event);
+		trace_event_done(&event);
+	}
+}
+
+static void index_flaw(void *context, enum flaw flaw, uint64_t offset, uint64_t size)
+{
+	struct trace_index *index = ((struct indexer *)context)->index;
+
+	if (index->flaw_count < INDEX_MAX_FLAWS)
+		index->flaws[index->flaw_count] = (struct trace_flaw){ flaw, offset, size };
+	index->flaw_count++;
+}
+
+static int read_file(struct trace_index *index, const struct reader_visitor *visitor, void *context)
+{
+	int error = lseek(index->fd, 0, SEEK_SET) < 0 ? -errno
+						      : reader_run(index->fd, visitor, context);
+
+	if (error) {
+		AUTO_FREE char *why = reader_explain_error(index->path, error);
+
+		log_error("%s", why);
+	}
+	return error;
+}
+
+struct pass {
+	uint64_t last_offset;
+	void (*take)(void *context, const struct packet *packet);
+	void *context;
+};
+
+static void pass_packet(void *context, const struct packet *packet)
+{
+	struct pass *pass = context;
+
+	if (packet->offset <= pass->last_offset)
+		pass->take(pass->context, packet);
+}
+
+int trace_index_packets(struct trace_index *index,
+			void (*take)(void *context, const struct packet *packet), void *context)
+{
+	return read_file(index, &(struct reader_visitor){ pass_packet },
+			 &(struct pass){ index->last_offset, take, context });
+}
+
+static void learn_snapshot(void *clocks, const struct packet *packet)
+{
+	clocks_learn_snapshot(clocks, packet);
+}
+
+static void recount_samples(void *indexer, const struct packet *packet)
+{
+	if (packet->kind == PACKET_POWER_RAILS)
+		count_samples(indexer, group_of(((struct indexer *)indexer)->index, packet),
+			      packet);
+}
+
+static void forget_samples(struct trace_rail *rail)
+{
+	rail->samples = 0;
+	rail->last_ns = 0;
+}
+
+/* A snapshot may lie anywhere in the file, so times on other clocks take two more passes. */
+static int count_again_by_clocks(struct indexer *indexer)
+{
+	struct trace_index *index = indexer->index;
+	int error = trace_index_packets(index, learn_snapshot, &index->clocks);
+
+	clocks_settle(&index->clocks);
+	FOR_EACH(group, index->rails.groups, index->rails.group_count)
+		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
+			if (*rail)
+				forget_samples(*rail);
+	index->first_ns = index->last_ns = 0;
+	index->timeless_samples = index->samples_past_limit = 0;
+	index->rails_in_order = index->all_in_order = true;
+	return error ?: trace_index_packets(index, recount_samples, indexer);
+}
+
+static int build(struct trace_index *index)
+{
+	struct indexer indexer = { index };
+	const struct clocks *clocks = &index->clocks;
+
+	index->rails_in_order = index->all_in_order = true;
+
+	int error =
+		read_file(index, &(struct reader_visitor){ index_packet, index_flaw }, &indexer);
+	bool unnamed_is_boottime = !clocks->default_count &&
+				   (!clocks->primary || clocks->primary == CLOCK_ID_BOOTTIME);
+
+	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime)))
+		error = count_again_by_clocks(&indexer);
+	trace_notes_settle(&index->notes);
+	trace_marks_settle(&index->marks);
+	trace_rails_settle(&index->rails, &index->notes);
+	return error;
+}
+
+/* A pipe can be read only once, so it is copied to a file. */
+static int spool(int pipe)
+{
+	char buffer[64 * 1024];
+	int fd = scratch_open(), error = MIN(fd, 0);
+
+	for (ssize_t count; !error && (count = read(pipe, buffer, sizeof(buffer)));)
+		error = count < 0 ? -errno : write_all(fd, buffer, (size_t)count);
+	if (error) {
+		log_error(
+			"cannot copy the input to %s: %s; set TMPDIR to a folder with room for it",
+			scratch_folder(), strerror(-error));
+		close_descriptor(&fd);
+	}
+	close(pipe);
+	return fd;
+}
+
+struct trace_index *trace_index_open(const char *path)
+{
+	int fd = reader_open(path);
+
+	if (fd < 0) {
+		log_error("cannot read %s: %s", path, strerror(-fd));
+		return NULL;
+	}
+
+	struct trace_index *index = xcalloc(1, sizeof(*index));
+
+	index->path = text_equal(path, "-") ? "standard input" : path;
+	index->fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : spool(fd);
+	if (index->fd >= 0 && build(index) == 0)
+		return index;
+	trace_index_free(index);
+	return NULL;
+}
+
+void trace_index_free(struct trace_index *index)
+{
+	if (!index)
+		return;
+	close_descriptor(&index->fd);
+	trace_rails_done(&index->rails);
+	trace_notes_done(&index->notes);
+	trace_marks_done(&index->marks);
+	clocks_done(&index->clocks);
+	free(index);
+}
+
+struct replay {
+	struct trace_index *index;
+	sample_consumer *consume;
+	void *context;
+};
+
+static void replay_packet(void *context, const struct packet *packet)
+{
+	const struct replay *replay = context;
+
+	if (packet->kind != PACKET_POWER_RAILS)
+		return;
+
+	const struct rail_group *group = group_of(replay->index, packet);
+	int64_t packet_ns = clocks_convert(&replay->index->clocks, packet);
+	struct wire rest = packet->payload;
+	struct energy_data energy;
+
+	while (power_rails_next_energy(&rest, &energy)) {
+		const struct trace_rail *rail = rail_group_find(group, energy.index);
+		int64_t time_ns = sample_time_ns(&energy, packet_ns);
+
+		if (rail && rail->samples && time_ns)
+			replay->consume(replay->context,
+					&(struct sample){ time_ns, energy.energy_uj,
+							  packet->offset & SAMPLE_OFFSET_MASK,
+							  rail->number & SAMPLE_RAIL_MASK });
+	}
+}
+
+int trace_index_samples(struct trace_index *index, enum order order, sample_consumer *consume,
+			void *context)
+{
+	if (index->rails_in_order && (order == ORDER_EACH_RAIL || index->all_in_order))
+		return trace_index_packets(index, replay_packet,
+					   &(struct replay){ index, consume, context });
+
+	struct sorter *sorter = sorter_new();
+	int error = trace_index_packets(index, replay_packet,
+					&(struct replay){ index, sorter_add, sorter });
+
+	return sorter_finish(sorter, consume, context) ?: error;
+}

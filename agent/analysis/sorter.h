@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Puts any number of samples in time order, in a fixed amount of memory and a temporary file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SAMPLE_OFFSET_MASK ((UINT64_C(1) << 46) - 1)
+#define SAMPLE_RAIL_MASK ((1U << 17) - 1)
+
+struct sample {
+	int64_t time_ns;
+	uint64_t energy_uj;
+	/* Of its packet in the file. */
+	uint64_t offset : 46;
+	uint64_t rail : 17;
+	uint64_t after_gap : 1;
+};
+
+typedef void sample_consumer(void *context, const struct sample *sample);
+
+struct sorter *sorter_new(void);
+/* It is a sample_consumer. */
+void sorter_add(void *sorter, const struct sample *sample);
+/* Hands over the samples by time, then rail, then energy, and frees the sorter. Logs any error. */
+int sorter_finish(struct sorter *sorter, sample_consumer *consume, void *context);

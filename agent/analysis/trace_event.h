@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+/* One of railtrace's own events, read back from a trace. */
+#pragma once
+
+#include "proto/packet.h"
+#include "proto/track_event.pb-c.h"
+
+struct trace_event {
+	Pf__TrackEvent *message;
+	int64_t time_ns;
+	uint32_t machine, sequence;
+	/* A user's mark, as opposed to a note of the agent's. */
+	bool is_mark;
+};
+
+/* Gives false, with nothing to release, if the packet holds no event of ours. */
+bool trace_event_open(struct trace_event *event, const struct packet *packet);
+void trace_event_done(struct trace_event *event);
+
+/* NULL if there is none of that name. */
+Pf__DebugAnnotation *trace_event_find(const struct trace_event *event, const char *name);
+/* Takes a signed, unsigned or boolean value. 0 if there is none. */
+int64_t trace_event_integer(const struct trace_event *event, const char *name);
+/* As trace_text(). */
+char *trace_event_text(const struct trace_event *event, const char *name);
+
+/* Text from a trace as valid UTF-8 of a sane length, for the caller to free. NULL stays NULL. */
+char *trace_text(const char *text);

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/mark_socket.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "agent/core/limits.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/order.h"
+
+enum {
+	MAX_DATAGRAM = 1024,
+	/* More than the kernel queues, yet a flood cannot keep the main loop from its other work.
+	 */
+	MAX_BATCH = 2048,
+};
+
+#define COMPLAINT_PAUSE_NS (60 * NS_PER_S)
+
+static int by_id(const void *a, const void *b)
+{
+	return COMPARE(((const struct mark *)a)->id, ((const struct mark *)b)->id);
+}
+
+static void region_free(void *element)
+{
+	struct mark *region = element;
+
+	free((char *)region->name);
+	free((char *)region->set);
+	free(region);
+}
+
+static const char *begin_region(struct mark_socket *marks, const struct mark *mark)
+{
+	if (tree_find(&marks->open_regions, mark, by_id))
+		return "a region of its id is still open; draw ids at random";
+	if (marks->open_count == MAX_OPEN_REGIONS)
+		return "10000 regions are open, which is the limit; end some";
+
+	struct mark *region = xcalloc(1, sizeof(*region));
+
+	*region = *mark;
+	region->name = xstrdup(mark->name);
+	region->set = xstrdup(mark->set);
+	tree_add(&marks->open_regions, region, by_id);
+	marks->open_count++;
+	marks->take(marks, mark);
+	return NULL;
+}
+
+static void end_region(struct mark_socket *marks, struct mark *mark)
+{
+	struct mark *region = tree_find(&marks->open_regions, mark, by_id);
+
+	if (!region) {
+		marks->take(marks, mark);
+		return;
+	}
+	mark->name = region->name;
+	mark->set = region->set;
+	mark->start_ns = region->time_ns;
+	mark->time_ns = mark->time_ns < region->time_ns ? region->time_ns : mark->time_ns;
+	marks->take(marks, mark);
+	tdelete(region, &marks->open_regions, by_id);
+	region_free(region);
+	marks->open_count--;
+}
+
+static void take_datagram(struct mark_socket *marks, char *text)
+{
+	int64_t now = now_ns();
+	struct mark mark;
+	const char *problem = mark_parse(text, now, &mark);
+
+	if (!problem && mark.kind == MARK_BEGIN)
+		problem = begin_region(marks, &mark);
+	else if (!problem && mark.kind == MARK_END)
+		end_region(marks, &mark);
+	else if (!problem)
+		marks->take(marks, &mark);
+	if (!problem)
+		return;
+	marks->take(marks, &(struct mark){ MARK_LOST, 1 });
+	if (now < marks->quiet_until_ns)
+		return;
+	log_warning("a mark is refused: %s", problem);
+	marks->quiet_until_ns = now + COMPLAINT_PAUSE_NS;
+}
+
+void mark_socket_drain(struct mark_socket *marks)
+{
+	char text[MAX_DATAGRAM];
+
+	for (int i = 0; marks->path && i < MAX_BATCH; i++) {
+		ssize_t size = recv(marks->watch.fd, text, sizeof(text) - 1, 0);
+
+		if (size < 0)
+			return;
+		text[size] = '\0';
+		take_datagram(marks, text);
+	}
+}
+
+static void on_ready(struct watch *watch)
+{
+	mark_socket_drain(CONTAINER_OF(watch, struct mark_socket, watch));
+}
+
+/* A socket that a killed process left behind refuses connections. */
+static bool is_abandoned(const struct sockaddr_un *address)
+{
+	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct stat status;
+
+	return lstat(address->sun_path, &status) == 0 && S_ISSOCK(status.st_mode) &&
+	       connect(probe, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
+	       errno == ECONNREFUSED;
+}
+
+int mark_socket_open(struct mark_socket *marks, struct loop *loop, const char *path, mode_t mode,
+		     void (*take)(struct mark_socket *marks, const struct mark *mark))
+{
+	struct sockaddr_un address = { AF_UNIX };
+
+	if (strlen(path) >= sizeof(address.sun_path))
+		return -ENAMETOOLONG;
+	memcpy(address.sun_path, path, strlen(path) + 1);
+	if (is_abandoned(&address))
+		unlink(path);
+
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0) {
+		int error = -errno;
+
+		close_descriptor(&fd);
+		return error;
+	}
+	chmod(path, mode);
+	*marks = (struct mark_socket){ .path = xstrdup(path), .take = take };
+	loop_add(loop, &marks->watch, fd, on_ready);
+	return 0;
+}
+
+void mark_socket_close(struct mark_socket *marks)
+{
+	if (!marks->path)
+		return;
+	unlink(marks->path);
+	loop_remove(&marks->watch);
+	close(marks->watch.fd);
+	tdestroy(marks->open_regions, region_free);
+	free(marks->path);
+	*marks = (struct mark_socket){};
+}

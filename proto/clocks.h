@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Converts the times of packets to their machine's CLOCK_BOOTTIME, by a trace's clock snapshots. */
+#pragma once
+
+#include "proto/packet.h"
+
+/* Zeroed, it knows nothing. */
+struct clocks {
+	uint32_t primary;
+	struct clock_default *defaults;
+	size_t default_count;
+	struct clock_tie *ties;
+	size_t tie_count, tie_capacity;
+};
+
+void clocks_done(struct clocks *clocks);
+
+/* Learns which clock is meant by a packet that names none. Show it every packet. */
+void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet);
+uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet);
+
+/* Only a trace with times on other clocks needs these. Show it every packet, then settle. */
+void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet);
+void clocks_settle(struct clocks *clocks);
+
+/* Gives 0 if the packet has no time, or no snapshot ties its clock to CLOCK_BOOTTIME. */
+int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet);
+/* Whether the id is private to a sequence. */
+bool clock_is_scoped(uint32_t id);

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A TracePacket as it lies in a file, with the few fields that a reader of rails needs. */
+#pragma once
+
+#include "proto/wire.h"
+
+/* Later than any clock shows, and early enough that sums of times cannot overflow. */
+#define MAX_TRACE_TIME_NS (UINT64_C(1) << 62)
+
+/* Field numbers of TracePacket. trace.proto explains those that we write. */
+enum packet_field {
+	PACKET_CLOCK_SNAPSHOT = 6,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_POWER_RAILS = 40,
+	PACKET_PREVIOUS_DROPPED = 42,
+	PACKET_ZLIB = 50,
+	PACKET_CLOCK = 58,
+	PACKET_DEFAULTS = 59,
+	PACKET_TRACK_DESCRIPTOR = 60,
+	PACKET_SERVICE_EVENT = 69,
+	PACKET_MACHINE = 98,
+	PACKET_ZSTD = 133,
+};
+
+enum {
+	TRACE_PACKET_FIELD = 1,
+	CLOCK_ID_REALTIME = 1,
+	CLOCK_ID_MONOTONIC = 3,
+	CLOCK_ID_BOOTTIME = 6,
+};
+
+struct packet {
+	/* In the file: its own, or that of the compressed packet that holds it. */
+	uint64_t offset;
+	struct wire whole;
+	/* These are 0 if absent. */
+	uint64_t timestamp;
+	uint32_t clock, sequence, machine;
+	/* The clock that it sets for later packets of its sequence. */
+	uint32_t default_clock;
+	/* Its payload's field number, and the payload. One of packet_field wins over others. */
+	uint32_t kind;
+	struct wire payload;
+};
+
+struct energy_data {
+	uint32_t index;
+	uint64_t energy_uj;
+	bool has_timestamp_ms;
+	uint64_t timestamp_ms;
+};
+
+/* Gives false if it, or its PowerRails, is malformed. */
+bool packet_parse(struct wire bytes, struct packet *packet);
+
+uint64_t power_rails_uuid(struct wire payload);
+/* Each takes the next of its kind from a PowerRails payload. */
+bool power_rails_next_descriptor(struct wire *payload, struct wire *descriptor);
+bool power_rails_next_energy(struct wire *payload, struct energy_data *energy);

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "proto/inflate.h"
+
+enum {
+	READ_SIZE = 256 * 1024,
+	PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
+	/* In damage, any byte may look like the start of a huge packet. Only small ones are tried.
+	 */
+	MAX_FOOTHOLD = 1024 * 1024,
+	/* A file that has shown no packet by here is something else. */
+	MAX_LEADING_DAMAGE = 4 * 1024 * 1024,
+};
+
+struct reader {
+	int fd, error;
+	bool ended, found_packet;
+	const struct reader_visitor *visitor;
+	void *context;
+	/* The file from `offset` on starts at `start` in the buffer. */
+	struct bytes buffer, inflated;
+	size_t start;
+	uint64_t offset;
+};
+
+/* Gives all that is buffered, after trying for at least `size` bytes. */
+static struct wire peek(struct reader *reader, size_t size)
+{
+	struct bytes *buffer = &reader->buffer;
+
+	while (buffer->size - reader->start < size && !reader->ended) {
+		if (reader->start && buffer->size + READ_SIZE > buffer->capacity) {
+			buffer->size -= reader->start;
+			memmove(buffer->data, buffer->data + reader->start, buffer->size);
+			reader->start = 0;
+		}
+
+		bool wanted =
+			!reader->visitor->will_read || reader->visitor->will_read(reader->context);
+		ssize_t count =
+			wanted ? read(reader->fd, bytes_reserve(buffer, READ_SIZE), READ_SIZE) : 0;
+
+		if (!wanted || (count < 0 && errno != EINTR))
+			reader->error = wanted ? -errno : -ECANCELED;
+		buffer->size += (size_t)MAX(count, 0);
+		reader->ended = !count || reader->error;
+	}
+	return (struct wire){ buffer->data + reader->start, buffer->data + buffer->size };
+}
+
+static void advance(struct reader *reader, size_t size)
+{
+	reader->start += size;
+	reader->offset += size;
+}
+
+/* Gives the size of the packet that starts here, with its frame, or 0 and why there is none. */
+static size_t frame(struct reader *reader, size_t max_size, struct packet *packet, enum flaw *flaw)
+{
+	struct wire rest;
+	uint64_t size = 0;
+	size_t header = 1;
+
+	*flaw = FLAW_DAMAGED;
+	if (*peek(reader, 1).at != PACKET_TAG)
+		return 0;
+	/* Byte by byte, since on a pipe no more may have come yet. */
+	do {
+		rest = peek(reader, ++header);
+		*flaw = wire_size(rest) < header ? FLAW_CUT_OFF : FLAW_DAMAGED;
+		if (*flaw == FLAW_CUT_OFF || header > 6)
+			return 0;
+	} while (rest.at[header - 1] >= 0x80);
+	wire_varint(&(struct wire){ rest.at + 1, rest.end }, &size);
+	if (size > max_size) {
+		*flaw = FLAW_TOO_LARGE;
+		return 0;
+	}
+
+	size_t whole = header + (size_t)size;
+
+	rest = peek(reader, whole);
+	*flaw = wire_size(rest) < whole ? FLAW_CUT_OFF : FLAW_DAMAGED;
+	return *flaw == FLAW_DAMAGED &&
+			       packet_parse((struct wire){ rest.at + header, rest.at + whole },
+					    packet)
+		       ? whole
+		       : 0;
+}
+
+/* Messages within packets are framed alike, so it must also have what only a packet has. */
+static bool is_foothold(struct reader *reader)
+{
+	struct packet packet;
+	enum flaw flaw;
+	size_t size = frame(reader, MAX_FOOTHOLD, &packet, &flaw);
+	bool compressed = size && (packet.kind == PACKET_ZLIB || packet.kind == PACKET_ZSTD);
+
+	if (!size || !packet.kind ||
+	    !(packet.sequence || packet.timestamp > UINT16_MAX || compressed ||
+	      packet.kind == PACKET_POWER_RAILS))
+		return false;
+
+	struct wire rest = peek(reader, size + 1);
+
+	return wire_size(rest) == size || rest.at[size] == PACKET_TAG;
+}
+
+static void tell_flaw(struct reader *reader, enum flaw flaw, uint64_t offset, uint64_t size)
+{
+	if (reader->visitor->flaw && !reader->error)
+		reader->visitor->flaw(reader->context, flaw, offset, size);
+}
+
+/* Gives false if this is no trace at all. */
+static bool skip_damage(struct reader *reader, enum flaw flaw)
+{
+	uint64_t from = reader->offset;
+	bool more;
+
+	do {
+		advance(reader, 1);
+		if (!reader->found_packet && reader->offset > MAX_LEADING_DAMAGE &&
+		    flaw != FLAW_TOO_LARGE)
+			return false;
+		more = wire_size(peek(reader, 1));
+	} while (more && !is_foothold(reader));
+	if (!more && !reader->found_packet)
+		return false;
+	tell_flaw(reader, more && flaw == FLAW_CUT_OFF ? FLAW_DAMAGED : flaw, from,
+		  reader->offset - from);
+	return true;
+}
+
+static void deliver(struct reader *reader, struct packet *packet)
+{
+	packet->offset = reader->offset;
+	if (packet->kind != PACKET_ZLIB && packet->kind != PACKET_ZSTD) {
+		reader->visitor->packet(reader->context, packet);
+		return;
+	}
+
+	int error = packet_inflate(packet, &reader->inflated);
+	struct wire rest = { reader->inflated.data, reader->inflated.data + reader->inflated.size };
+	struct wire_field field;
+	struct packet inner;
+
+	while (!error && wire_size(rest)) {
+		if (!wire_next(&rest, &field) || field.number != TRACE_PACKET_FIELD ||
+		    !packet_parse(field.bytes, &inner) || inner.kind == PACKET_ZLIB ||
+		    inner.kind == PACKET_ZSTD) {
+			error = -EBADMSG;
+		} else {
+			inner.offset = packet->offset;
+			reader->visitor->packet(reader->context, &inner);
+		}
+	}
+	if (error)
+		tell_flaw(reader, error == -E2BIG ? FLAW_TOO_LARGE : FLAW_BAD_COMPRESSION,
+			  packet->offset, wire_size(packet->whole));
+}
+
+static int read_packets(struct reader *reader)
+{
+	struct wire rest = peek(reader, 2);
+
+	if (!wire_size(rest))
+		return -READER_EMPTY;
+	if (wire_size(rest) > 1 && rest.at[0] == 0x1f && rest.at[1] == 0x8b)
+		return -READER_GZIP;
+	while (wire_size(peek(reader, 1)) && !reader->error) {
+		struct packet packet;
+		enum flaw flaw;
+		size_t size = frame(reader, MAX_PACKET_BYTES, &packet, &flaw);
+
+		if (!size && !skip_damage(reader, flaw))
+			return -READER_NO_TRACE;
+		if (!size)
+			continue;
+		/* Blank lines at the start of a text are well-formed packets too, but hold nothing.
+		 */
+		reader->found_packet |= packet.kind || packet.sequence || packet.timestamp;
+		deliver(reader, &packet);
+		advance(reader, size);
+	}
+	return 0;
+}
+
+int reader_open(const char *path)
+{
+	int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					: open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int reader_run(int fd, const struct reader_visitor *visitor, void *context)
+{
+	struct reader reader = { .fd = fd, .visitor = visitor, .context = context };
+
+	bytes_reserve(&reader.buffer, 2 * READ_SIZE);
+
+	int error = read_packets(&reader);
+
+	bytes_done(&reader.buffer);
+	bytes_done(&reader.inflated);
+	return reader.error ?: error;
+}
+
+char *reader_explain_error(const char *path, int error)
+{
+	switch (-error) {
+	case READER_EMPTY:
+		return xasprintf("%s is empty, so it is not a Perfetto trace", path);
+	case READER_GZIP:
+		return xasprintf("%s is compressed with gzip; unpack it, or pipe it from zcat and "
+				 "name the file -",
+				 path);
+	case READER_NO_TRACE:
+		return xasprintf(
+			"%s is not a Perfetto trace, or is cut off within its first packet", path);
+	default:
+		return xasprintf("cannot read %s: %s", path, strerror(-error));
+	}
+}
+
+char *reader_explain_flaw(enum flaw flaw, uint64_t offset, uint64_t size)
+{
+	static const char *const words[] = {
+		[FLAW_CUT_OFF] = "the file is cut off",
+		[FLAW_DAMAGED] = "the file is damaged",
+		[FLAW_TOO_LARGE] = "a packet is damaged, or over the limit of 64 MiB,",
+		[FLAW_BAD_COMPRESSION] = "a compressed packet is damaged",
+	};
+
+	return xasprintf("%s at byte %" PRIu64 "; %" PRIu64 " bytes are left out", words[flaw],
+			 offset, size);
+}

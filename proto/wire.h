@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Walks the fields of a protobuf message in place. A trace is mostly packets to skip and samples by
+ * the million, and for those two, unpacking whole messages would take several times as long.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/bytes.h"
+
+enum wire_type {
+	WIRE_VARINT = 0,
+	WIRE_FIXED64 = 1,
+	WIRE_BYTES = 2,
+	WIRE_FIXED32 = 5,
+};
+
+/* The part of a message that is left. */
+struct wire {
+	const uint8_t *at, *end;
+};
+
+struct wire_field {
+	uint32_t number;
+	enum wire_type type;
+	uint64_t value;
+	struct wire bytes;
+};
+
+static inline size_t wire_size(struct wire wire)
+{
+	return (size_t)(wire.end - wire.at);
+}
+
+static inline bool wire_varint(struct wire *wire, uint64_t *value)
+{
+	*value = 0;
+	for (unsigned shift = 0; shift < 64 && wire->at < wire->end; shift += 7) {
+		uint8_t byte = *wire->at++;
+
+		*value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return true;
+	}
+	return false;
+}
+
+/* Gives false at the end, or at a malformed field, which then stays in the wire. */
+static inline bool wire_next(struct wire *wire, struct wire_field *field)
+{
+	struct wire rest = *wire;
+	uint64_t key, size = 0;
+
+	if (!wire_varint(&rest, &key) || key < 8 || key > UINT32_MAX)
+		return false;
+	field->number = (uint32_t)(key >> 3);
+	field->type = key & 7;
+	field->value = 0;
+	if (field->type == WIRE_FIXED64 || field->type == WIRE_FIXED32)
+		size = field->type == WIRE_FIXED64 ? 8 : 4;
+	else if (field->type != WIRE_VARINT && field->type != WIRE_BYTES)
+		return false;
+	else if (!wire_varint(&rest, field->type == WIRE_BYTES ? &size : &field->value))
+		return false;
+	if (size > wire_size(rest))
+		return false;
+	field->bytes = (struct wire){ rest.at, rest.at + size };
+	wire->at = field->bytes.end;
+	return true;
+}
+
+static inline void wire_put_varint(struct bytes *out, uint64_t value)
+{
+	uint8_t *start = bytes_reserve(out, 10), *at = start;
+
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (uint8_t)(value | 0x80);
+	*at++ = (uint8_t)value;
+	out->size += (size_t)(at - start);
+}
+
+static inline void wire_put_number(struct bytes *out, uint32_t number, uint64_t value)
+{
+	wire_put_varint(out, number << 3 | WIRE_VARINT);
+	wire_put_varint(out, value);
+}
+
+static inline void wire_put_bytes(struct bytes *out, uint32_t number, const void *data, size_t size)
+{
+	wire_put_varint(out, number << 3 | WIRE_BYTES);
+	wire_put_varint(out, size);
+	bytes_append(out, data, size);
+}
