@@ -25,7 +25,7 @@ static inline int64_t now_ns(void)
 
 static inline struct timespec timespec_from_ns(int64_t ns)
 {
-	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = (long)(ns % NS_PER_S) };
 }
 
 static inline double seconds_from_ns(int64_t ns)
