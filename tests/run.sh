@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tests/prepare.sh asan tsan
+packaging/build-static.sh arm64 armhf
 
 for name in asan tsan; do
 	ctest --test-dir "build/$name" --output-on-failure --no-tests=error
