@@ -2,8 +2,11 @@
 #include "base/bytes.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 
@@ -42,6 +45,31 @@ int write_all(int fd, const void *data, size_t size)
 		ssize_t count = write(fd, (const uint8_t *)data + done, size - done);
 
 		if (count < 0 && errno != EINTR)
+			return -errno;
+		done += (size_t)MAX(count, 0);
+	}
+	return 0;
+}
+
+/*
+ * O_NONBLOCK would change the descriptor for whoever shares it. So this waits for room, and then
+ * writes no more than a pipe is sure to take.
+ */
+int write_patiently(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds))
+{
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		return write_all(fd, data, size);
+	for (size_t done = 0; done < size;) {
+		for (unsigned seconds = 1; poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 1000) == 0;
+		     seconds++)
+			if (give_up(seconds))
+				return -ETIMEDOUT;
+
+		ssize_t count = write(fd, (const uint8_t *)data + done, MIN(PIPE_BUF, size - done));
+
+		if (count < 0 && errno != EINTR && errno != EAGAIN)
 			return -errno;
 		done += (size_t)MAX(count, 0);
 	}

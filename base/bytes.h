@@ -2,6 +2,7 @@
 /* Bytes on the heap that can grow. Zeroed, there are none. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,3 +20,6 @@ void bytes_done(struct bytes *bytes);
 
 /* Writes all of it, or gives the error. */
 int write_all(int fd, const void *data, size_t size);
+/* The same for a pipe or socket. After each second with no room it asks, and may give -ETIMEDOUT.
+ */
+int write_patiently(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds));

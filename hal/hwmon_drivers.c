@@ -225,17 +225,13 @@ static void add_zenpower(struct hwmon *hwmon)
 /* PMBus labels are v, i or p, then a place: "in", "in2", "out1", or one phase, "out1.0". */
 static const char *pmbus_place(const struct sensor *sensor)
 {
-	static const char *const patterns[] = {
-		[ENERGY] = "",
-		[POWER] = "p@(in|out)*([0-9.])",
-		[VOLTAGE] = "v@(in|out)*([0-9.])",
-		[CURRENT] = "i@(in|out)*([0-9.])",
-	};
+	static const char *const letters[] = { [POWER] = "p", [VOLTAGE] = "v", [CURRENT] = "i" };
+	const char *place = sensor->quantity == ENERGY
+				    ? NULL
+				    : text_after(sensor->label, letters[sensor->quantity]);
+	const char *numbers = text_after(place, "in") ?: text_after(place, "out");
 
-	return sensor->label &&
-			       fnmatch(patterns[sensor->quantity], sensor->label, FNM_EXTMATCH) == 0
-		       ? sensor->label + 1
-		       : NULL;
+	return numbers && !numbers[strspn(numbers, "0123456789.")] ? place : NULL;
 }
 
 static const struct sensor *pmbus_at(const struct hwmon *hwmon, enum quantity quantity,

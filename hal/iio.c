@@ -71,7 +71,7 @@ static const char *label_of(struct iio *iio, const char *id, int index)
 
 	/* Microchip's drivers append the quantity and the channel: VDD_CORE_ENERGY_1. */
 	for (const char *at = label; *at; at++) {
-		if (fnmatch("_@(ENERGY|POWER)_+([0-9])", at, FNM_EXTMATCH) == 0) {
+		if (fnmatch("_@(ENERGY|POWER)_[0-9]", at, FNM_EXTMATCH) == 0) {
 			label = device_format(iio->device, "%.*s", (int)(at - label), label);
 			break;
 		}

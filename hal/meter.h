@@ -31,6 +31,8 @@ struct reading {
 	int64_t time_ns;
 	/* Changes when a counter is known to have started again. */
 	int64_t epoch;
+	/* The driver keeps this total itself, in 64 bits, so it is never a torn register. */
+	bool vouched;
 };
 
 /* All strings but `id` may be NULL. */

@@ -61,6 +61,7 @@ static int odpm_read(struct meter *meter, size_t channel, int64_t now, struct re
 			return -METER_GARBAGE;
 		*reading = (struct reading){
 			.value = line->energy_uj,
+			.vouched = true,
 			.time_ns = odpm->time_ns,
 			.epoch = line->channel < 0 ? (int64_t)odpm->rate_hz : line->start_ms,
 		};

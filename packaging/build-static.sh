@@ -7,7 +7,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The target's packages that hold the static libraries.
-libraries=(libprotobuf-c-dev libinih-dev libjansson-dev zlib1g-dev libzstd-dev libncurses-dev)
+libraries=(libprotobuf-c-dev libinih-dev libjansson-dev zlib1g-dev libzstd-dev libncurses-dev
+	libcsv-dev)
 
 declare -A triplets=([arm64]=aarch64-linux-gnu [armhf]=arm-linux-gnueabihf)
 native=$(dpkg --print-architecture)
@@ -49,6 +50,7 @@ build() {
 	# The prefix /usr puts the configuration in /etc.
 	cmake -S . -B "$out" -G Ninja --log-level=WARNING \
 		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER="$triplet-gcc" \
+		-DCSV_LIBRARY="$root/usr/lib/$triplet/libcsv.a" \
 		-DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_INSTALL_PREFIX=/usr \
 		-DCMAKE_EXE_LINKER_FLAGS='-s -Wl,--fatal-warnings' \
 		-DRAILTRACE_WITH_IIO=OFF -DRAILTRACE_WITH_UDEV=OFF -DRAILTRACE_WITH_SYSTEMD=OFF \

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,13 +15,24 @@ enum {
 	BLOCK_SIZE = 64 * 1024
 };
 
+/* These are blocked while recording, so they cannot themselves end a write that waits. */
+static bool is_told_to_end(unsigned seconds)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
 static int file_write(struct sink *sink, const struct block *block)
 {
 	struct file_sink *file = CONTAINER_OF(sink, struct file_sink, sink);
 
 	if (file->error)
 		return file->error;
-	file->error = write_all(file->fd, block->data, block->size);
+	file->error = file->path
+			      ? write_all(file->fd, block->data, block->size)
+			      : write_patiently(file->fd, block->data, block->size, is_told_to_end);
 	if (!file->error)
 		file->size += block->size;
 	/* Takes back the part that fitted, so that the trace stays whole. */

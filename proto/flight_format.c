@@ -67,7 +67,7 @@ static int by_sequence(const void *a, const void *b)
 	return COMPARE(first->sequence, second->sequence);
 }
 
-struct bytes flight_file_recover(const uint8_t *file, size_t size)
+struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes)
 {
 	AUTO_FREE struct found *records = xcalloc(size / FLIGHT_PAGE + 1, sizeof(*records));
 	struct bytes trace = {};
@@ -88,7 +88,10 @@ struct bytes flight_file_recover(const uint8_t *file, size_t size)
 		at += flight_record_size(payload_size) - FLIGHT_PAGE;
 	}
 	qsort(records, count, sizeof(*records), by_sequence);
-	FOR_EACH(record, records, count)
+	*holes = 0;
+	FOR_EACH(record, records, count) {
+		*holes += record > records && record->sequence != record[-1].sequence + 1;
 		bytes_append(&trace, record->payload, record->size);
+	}
 	return trace;
 }

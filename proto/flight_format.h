@@ -19,5 +19,6 @@ struct bytes flight_record_encode(uint64_t sequence, const struct bytes *payload
 
 /* Whether the open file is ours to replace: a flight file, or one that was never written. */
 bool flight_file_is_ours(int fd);
-/* The blocks of every whole record, oldest first, which makes a trace. */
-struct bytes flight_file_recover(const uint8_t *file, size_t size);
+/* The blocks of every whole record, oldest first, which makes a trace. Counts where some are
+ * missing. */
+struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes);

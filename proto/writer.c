@@ -401,3 +401,8 @@ const struct writer_counts *writer_counts(const struct writer *writer)
 {
 	return &writer->counts;
 }
+
+size_t writer_uncommitted(const struct writer *writer)
+{
+	return writer->block.size;
+}

@@ -69,6 +69,7 @@ void writer_reserve(struct writer *writer, size_t size, size_t packets);
 int writer_commit(struct writer *writer);
 /* Until that time, waits for room in the sink before dropping a block. */
 void writer_wait_until(struct writer *writer, int64_t deadline_ns);
+size_t writer_uncommitted(const struct writer *writer);
 const struct writer_counts *writer_counts(const struct writer *writer);
 
 /* Never 0, in either half. */

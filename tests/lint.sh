@@ -15,7 +15,7 @@ scripts() { files | xargs awk -v kind="$1" 'FNR == 1 && /^#!/ && $0 ~ kind { pri
 files '*.c' '*.h' | xargs clang-format --dry-run --Werror
 files '*.c' | xargs -n 4 -P "$(nproc)" clang-tidy --quiet -p build/asan 2>&1 |
 	sed '/warnings\? generated\.$/d'
-scripts '[/ ](ba)?sh$' | xargs shellcheck
+{ scripts '[/ ](ba)?sh$' && files '*.bash'; } | xargs shellcheck
 python=$({ files '*.py' && scripts python; } | sort -u)
 xargs /usr/bin/python3 -m flake8 <<<"$python"
 grep -v -e '/test_' -e conftest <<<"$python" | xargs /usr/bin/python3 -m mypy

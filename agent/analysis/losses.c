@@ -21,11 +21,11 @@ void losses_explain(const struct trace_index *index, void (*take)(void *context,
 			       index->flaw_count - MAX_FLAWS_TOLD));
 	if (index->timeless_samples)
 		take(context, xasprintf("%" PRIu64 " samples are left out: they have no time, or "
-						   "no snapshot ties their clock to BOOTTIME",
+					"no snapshot ties their clock to BOOTTIME",
 					index->timeless_samples));
 	if (index->samples_past_limit)
 		take(context, xasprintf("%" PRIu64 " samples are left out: they pass the limit of "
-						   "%d rails, %d uuids or index %d",
+					"%d rails, %d uuids or index %d",
 					index->samples_past_limit, TRACE_MAX_RAILS, TRACE_MAX_UUIDS,
 					TRACE_MAX_INDEX));
 }

@@ -70,15 +70,15 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 				      stream->format_version));
 	if (stream->missed_deadlines)
 		add(report, xasprintf("%" PRId64 " deadlines were missed while recording; counters "
-						 "lose only detail by that",
+				      "lose only detail by that",
 				      stream->missed_deadlines));
 	if (stream->dropped_samples)
 		add(report, xasprintf("%" PRId64 " samples were dropped on the way to the trace; "
-						 "their energy is in the next sample",
+				      "their energy is in the next sample",
 				      stream->dropped_samples));
 	if (stream->lost_marks)
 		add(report, xasprintf("%" PRId64 " marks were lost or refused, so regions may be "
-						 "missing or lack an edge",
+				      "missing or lack an edge",
 				      stream->lost_marks));
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
 		add(report, xasprintf("the agent warned: %s", *warning));

@@ -165,7 +165,8 @@ void trace_notes_take(struct trace_notes *notes, const struct trace_event *event
 		take_warning(stream_of(notes, event), event);
 	else if (text_equal(name, "rail"))
 		take_description(notes, event);
-	else if (text_equal(name, "gap"))
+	/* A description repeats a gap that is still open. */
+	if (trace_event_find(event, "cause"))
 		take_gap(notes, event);
 }
 

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/cli/child.h"
 #include "agent/cli/commands.h"
+#include "agent/cli/process.h"
 #include "agent/core/setting.h"
 #include "base/log.h"
 #include "base/text.h"

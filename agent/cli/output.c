@@ -36,6 +36,8 @@ static const char *cure_for(int error)
 		return "free some space, or name another place";
 	case ENOENT:
 		return "create the folder, or name another";
+	case ETIMEDOUT:
+		return "the program that reads it has stopped reading";
 	case EPIPE:
 		return "the program that reads it has ended";
 	default:

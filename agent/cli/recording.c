@@ -33,7 +33,7 @@ struct recording {
 	pid_t child;
 	int command_status;
 	char *marks_path;
-	bool to_stdout, show_progress, write_error_told;
+	bool interrupted, to_stdout, show_progress, write_error_told;
 };
 
 static void tell_write_error(struct recording *recording, int error)
@@ -76,7 +76,7 @@ static void on_signal(struct watch *watch)
 	int number = loop_take_signal(watch->fd);
 
 	if (number != SIGCHLD) {
-		recording->loop.quit = number;
+		recording->loop.quit = recording->interrupted = number;
 		return;
 	}
 
@@ -155,8 +155,15 @@ static bool record(struct recording *recording)
 	recorder_stop(recording->recorder, recording->stream);
 	if (started)
 		publish_if_measuring(recording);
-	if (recording->child)
-		child_end(recording->child);
+	if (recording->child) {
+		int status = child_poll(recording->child);
+
+		status = status < 0 ? child_end(recording->child) : status;
+		/* A command that was given only so long has not failed, but one that was
+		 * interrupted has. */
+		if (recording->interrupted)
+			recording->command_status = status;
+	}
 	return started;
 }
 

@@ -49,7 +49,8 @@ static int recover(const char *path, struct file_sink *file)
 {
 	struct bytes content = {};
 	int error = read_flight_file(path, &content);
-	struct bytes trace = flight_file_recover(content.data, content.size);
+	size_t holes;
+	struct bytes trace = flight_file_recover(content.data, content.size, &holes);
 
 	if (error) {
 		log_error("cannot read %s: %s", path, strerror(-error));
@@ -61,6 +62,10 @@ static int recover(const char *path, struct file_sink *file)
 	} else {
 		error = file->sink.write(&file->sink, &(struct block){ trace.data, trace.size });
 	}
+	if (holes)
+		log_warning("samples are missing in %zu places, where the write budget ran out or "
+			    "the file is damaged; the energy across each is still whole",
+			    holes);
 	bytes_done(&content);
 	bytes_done(&trace);
 	return error;

@@ -5,15 +5,16 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* How long the start or end of a stream waits for its point. */
-#define POINT_PATIENCE_NS (300 * NS_PER_MS)
+static void bus_done(struct bus *bus)
+{
+	sampler_free(bus->sampler);
+	free(bus->name);
+}
 
 void buses_done(struct buses *buses)
 {
-	FOR_EACH(bus, buses->all, buses->count) {
-		sampler_free(bus->sampler);
-		free(bus->name);
-	}
+	FOR_EACH(bus, buses->all, buses->count)
+		bus_done(bus);
 	free(buses->all);
 }
 
@@ -58,12 +59,25 @@ void buses_set_demands(struct buses *buses, const struct demand *demands)
 		sampler_set_demands(bus->sampler, demands);
 }
 
-void buses_await_points(struct buses *buses)
+void buses_await_points(struct buses *buses, int64_t patience_ns)
 {
-	int64_t deadline_ns = now_ns() + POINT_PATIENCE_NS;
+	int64_t deadline_ns = now_ns() + patience_ns;
 
 	FOR_EACH(bus, buses->all, buses->count)
 		sampler_await_points(bus->sampler, deadline_ns);
+}
+
+static void drop_empty(struct buses *buses)
+{
+	size_t kept = 0;
+
+	FOR_EACH(bus, buses->all, buses->count) {
+		if (sampler_holds(bus->sampler, NULL))
+			buses->all[kept++] = *bus;
+		else
+			bus_done(bus);
+	}
+	buses->count = kept;
 }
 
 void buses_drain(struct buses *buses, point_consumer *consume, void *context)
@@ -81,4 +95,5 @@ void buses_drain(struct buses *buses, point_consumer *consume, void *context)
 		sampler_announce_stall(sampler);
 		sampler_drain(sampler, consume, context);
 	}
+	drop_empty(buses);
 }

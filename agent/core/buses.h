@@ -26,6 +26,6 @@ int buses_add(struct buses *buses, struct probe *probe);
 void buses_retire(struct buses *buses, struct probe *probe, struct energy *energies);
 
 void buses_set_demands(struct buses *buses, const struct demand *demands);
-void buses_await_points(struct buses *buses);
+void buses_await_points(struct buses *buses, int64_t patience_ns);
 /* Deals with meters that hang or are slow, then hands over every point. */
 void buses_drain(struct buses *buses, point_consumer *consume, void *context);

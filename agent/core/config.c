@@ -116,7 +116,7 @@ static const char *fault_of(const struct config *config, const struct trigger_ru
 		return "there may be 64 triggers at most; one can watch many rails";
 	/* It becomes part of a file's name. */
 	if (strlen(rule->name) > MAX_TRIGGER_NAME_BYTES ||
-	    fnmatch("+([A-Za-z0-9_.-])", rule->name, FNM_EXTMATCH) != 0)
+	    fnmatch("*[!A-Za-z0-9_.-]*", rule->name, 0) == 0)
 		return "name a trigger with up to 64 letters, digits, dots, dashes and underscores";
 	FOR_EACH(earlier, config->triggers, earlier_count)
 		if (text_equal(earlier->name, rule->name))

@@ -13,6 +13,10 @@
 #define ASSUMED_W 100
 /* Firmware may save up this much time before it moves its counter. */
 #define LONGEST_UPDATE_S 10
+/* A rise that is unusual, and faster than this too, must prove itself. */
+#define WILD_W 1000
+#define PROBATION_NS (300 * NS_PER_MS)
+#define LIVELY_MOVES 3
 
 void energy_attach(struct energy *energy, const struct channel *channel)
 {
@@ -25,7 +29,8 @@ void energy_attach(struct energy *energy, const struct channel *channel)
 
 void energy_forget(struct energy *energy)
 {
-	energy->has_last = energy->may_return = energy->suspended = false;
+	energy->has_last = energy->may_return = energy->suspended = energy->holding = false;
+	energy->forward.remainder_uj = fmax(energy->forward.remainder_uj, 0);
 	energy->gap = GAP_NONE;
 }
 
@@ -193,8 +198,11 @@ static void count(struct energy *energy, const struct reading *reading)
 		energy->moved_ns = reading->time_ns;
 		return;
 	}
+	energy->moves_in_a_row = step.uj ? energy->moves_in_a_row + 1 : 0;
 	if (step.uj) {
-		energy->peak_w = fmax(energy->peak_w, step.joules / step.seconds);
+		if (!energy->holding)
+			energy->peak_w = fmax(energy->peak_w, step.joules / step.seconds);
+		energy->pace_s = step.seconds;
 		energy->moved_ns = reading->time_ns;
 		energy->may_return = false;
 	}
@@ -203,11 +211,44 @@ static void count(struct energy *energy, const struct reading *reading)
 		energy->gap ? 0 : (double)(reading->time_ns - energy->last.time_ns) * 1e-3;
 	double uj = (double)step.uj * calibration->gain + calibration->offset_w * measured_us;
 
-	/* A negative offset between two updates of a one-way counter is not reverse flow. */
-	if (energy->bipolar || calibration->gain < 0)
+	if (energy->bipolar || calibration->gain < 0) {
 		flow(energy, uj);
-	else
-		total_add(&energy->forward, uj);
+		return;
+	}
+
+	/* Between two moves of a one-way counter, a negative offset is a debt for the next to pay.
+	 */
+	double most_debt_uj =
+		fabs(calibration->offset_w) * fmin(2 * (energy->pace_s ?: 1), 2) * 1e6;
+
+	total_add(&energy->forward, uj);
+	energy->forward.remainder_uj = fmax(energy->forward.remainder_uj, -most_debt_uj);
+}
+
+/*
+ * Garbage stays as it is, or goes away. A real surge goes on, unless the counter is one that moves
+ * only now and then. Its energy is not lost by the wait.
+ */
+static bool must_prove_itself(struct energy *energy, const struct reading *reading)
+{
+	struct step step;
+
+	if (reading->vouched || reading->value <= energy->last.value ||
+	    reading->epoch != energy->last.epoch || has_returned(energy, reading, &step) ||
+	    !follow(energy, energy->last.value, reading->value, seconds_to_count(energy, reading),
+		    &step))
+		return false;
+	if (energy->holding && reading->value == energy->held_uj)
+		return energy->moves_in_a_row >= LIVELY_MOVES ||
+		       reading->time_ns - energy->held_ns < PROBATION_NS;
+	if (step.joules <= WILD_W * step.seconds || is_usual(energy, step, SURGE))
+		return false;
+	if (energy->holding && reading->value > energy->held_uj)
+		return false;
+	energy->holding = true;
+	energy->held_uj = reading->value;
+	energy->held_ns = reading->time_ns;
+	return true;
 }
 
 static bool is_garbage(const struct energy *energy, const struct reading *reading)
@@ -219,7 +260,8 @@ static bool is_garbage(const struct energy *energy, const struct reading *readin
 
 int energy_add(struct energy *energy, const struct reading *reading)
 {
-	if (is_garbage(energy, reading))
+	if (is_garbage(energy, reading) || (energy->has_last && energy->method == METHOD_COUNTER &&
+					    must_prove_itself(energy, reading)))
 		return -METER_GARBAGE;
 	if (!energy->has_last)
 		energy->moved_ns = reading->time_ns;
@@ -231,7 +273,7 @@ int energy_add(struct energy *energy, const struct reading *reading)
 	enum gap_cause gap = energy->gap;
 
 	energy->gap = GAP_NONE;
-	energy->suspended = false;
+	energy->suspended = energy->holding = false;
 	energy->has_last = true;
 	energy->last = *reading;
 	return (int)gap;

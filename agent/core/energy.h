@@ -34,6 +34,12 @@ struct energy {
 	/* For counters: when it last moved, and the fastest that it ever has. */
 	int64_t moved_ns;
 	double peak_w;
+	/* How long its last move took, and at how many readings in a row it has moved. */
+	double pace_s;
+	unsigned moves_in_a_row;
+	/* A wild rise that is not believed yet. */
+	bool holding;
+	int64_t held_uj, held_ns;
 	/* Where it stood before a jump, in case the jump was garbage and it comes back. */
 	bool may_return;
 	int64_t return_uj, return_ns;
@@ -50,6 +56,6 @@ void energy_interrupt(struct energy *energy, enum gap_cause cause);
 bool energy_doubts(const struct energy *energy, const struct reading *reading);
 /*
  * The reading's time must be set, and later than the last one's. Gives what lay between the two,
- * as an enum gap_cause, or -METER_GARBAGE if the reading cannot be true.
+ * as an enum gap_cause, or -METER_GARBAGE if the reading cannot be true, or is not believed yet.
  */
 int energy_add(struct energy *energy, const struct reading *reading);

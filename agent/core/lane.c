@@ -25,6 +25,7 @@ struct lane *lane_new(struct writer *writer, const struct rail *rail, const char
 	lane->writer = writer;
 	lane->period_ns = period_ns;
 	lane->joined_ns = now_ns();
+	lane->closing_ns = NEVER;
 	open_flow(lane, &lane->forward, xstrdup(name));
 	return lane;
 }
@@ -98,8 +99,12 @@ static void write_last(struct lane *lane)
 {
 	const struct point *point = &lane->last;
 
-	if (lane->loss_flags && !lane->gap && lane->forward.tally.samples)
+	if (!lane->forward.tally.samples) {
+		lane->forward.base_uj = point->forward_uj;
+		lane->reverse.base_uj = point->reverse_uj;
+	} else if (lane->loss_flags && !lane->gap) {
 		count_loss(lane);
+	}
 	lane->loss_flags = 0;
 	if (!lane->reverse.name && point->reverse_uj != lane->reverse.base_uj)
 		begin_reverse(lane);
@@ -112,12 +117,17 @@ static void write_last(struct lane *lane)
 	lane->deadline_ns = deadline_after(point->tick_ns, lane->period_ns);
 }
 
+static void write_if_kept(struct lane *lane)
+{
+	if (lane->has_last && !lane->last_written)
+		write_last(lane);
+}
+
 static void open_gap(struct lane *lane, const struct point *point)
 {
 	if (lane->gap)
 		return;
-	if (lane->has_last && !lane->last_written)
-		write_last(lane);
+	write_if_kept(lane);
 	lane->gap = point->gap;
 	lane->gap_error = point->error;
 	lane->gap_start_ns = lane->has_last ? lane->last.time_ns : lane->joined_ns;
@@ -128,30 +138,33 @@ static void open_gap(struct lane *lane, const struct point *point)
 
 void lane_take(struct lane *lane, const struct point *point)
 {
+	if (lane->has_last && lane->last.tick_ns >= lane->closing_ns)
+		return;
 	if (point->flags & POINT_NOTICE) {
 		open_gap(lane, point);
 		return;
 	}
-	if (!lane->has_last) {
-		lane->forward.base_uj = point->forward_uj;
-		lane->reverse.base_uj = point->reverse_uj;
-	} else if (point->time_ns <= lane->last.time_ns) {
+	if (lane->has_last && point->time_ns <= lane->last.time_ns)
 		return;
-	} else if (point->gap) {
+	if (lane->has_last && point->gap)
 		open_gap(lane, point);
-	}
 	lane->loss_flags |= point->flags;
 	lane->last = *point;
 	lane->has_last = true;
 	lane->last_written = false;
-	if (lane->gap || point->tick_ns >= lane->deadline_ns)
+	if (lane->gap || (point->tick_ns >= lane->deadline_ns && !lane->waiting))
 		write_last(lane);
+}
+
+void lane_begin(struct lane *lane)
+{
+	lane->waiting = false;
+	write_if_kept(lane);
 }
 
 void lane_finish(struct lane *lane, int64_t end_ns)
 {
-	if (lane->has_last && !lane->last_written)
-		write_last(lane);
+	write_if_kept(lane);
 	if (lane->gap)
 		close_gap(lane, end_ns);
 }

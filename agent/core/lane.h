@@ -25,6 +25,10 @@ struct lane {
 	/* The newest point. Unless it is written, it is kept for a gap or for the end. */
 	struct point last;
 	bool has_last, last_written;
+	/* While the stream waits for slower meters at its start, the lane only keeps up. */
+	bool waiting;
+	/* It takes one point from after this time, and no more. */
+	int64_t closing_ns;
 
 	enum gap_cause gap;
 	int gap_error;
@@ -43,5 +47,7 @@ struct lane *lane_new(struct writer *writer, const struct rail *rail, const char
 void lane_free(struct lane *lane);
 
 void lane_take(struct lane *lane, const struct point *point);
+/* Ends its waiting, with the newest point as its first. */
+void lane_begin(struct lane *lane);
 /* Writes the last point, and closes a gap that is still open. */
 void lane_finish(struct lane *lane, int64_t end_ns);

@@ -20,7 +20,7 @@ bool pattern_fits(const char *pattern, const char *const *names, size_t count)
 bool patterns_choose(const char *patterns, const char *const *names, size_t count)
 {
 	/* A name may itself hold a comma. */
-	if (!patterns || text_equal(patterns, names[0]))
+	if (!patterns || text_equal(patterns, names[count - 1]))
 		return true;
 
 	AUTO_FREE char *copy = xstrdup(patterns);

@@ -11,17 +11,16 @@
 #include "base/log.h"
 #include "base/text.h"
 
-#define NAMES_OF(rail) \
-	(const char *[]){ (rail)->name, (rail)->hardware_name, (rail)->former_name }, 3
-
-static bool name_fits(const char *name, const char *pattern)
-{
-	return pattern_fits(pattern, &name, 1);
-}
+/* The first two are the hardware's. */
+#define NAMES_OF(rail)                                                                           \
+	(const char *[])                                                                         \
+	{                                                                                        \
+		(rail)->hardware_name, (rail)->qualified_name, (rail)->former_name, (rail)->name \
+	}
 
 static bool fits(const struct rail *rail, const char *pattern)
 {
-	return pattern_fits(pattern, NAMES_OF(rail));
+	return pattern_fits(pattern, NAMES_OF(rail), 4);
 }
 
 static bool fits_any(const struct rails *rails, const char *pattern)
@@ -47,7 +46,7 @@ static char *no_such_rail(const struct rails *rails, const char *pattern)
 
 bool rail_is_chosen(const struct rail *rail, const char *patterns)
 {
-	return patterns_choose(patterns, NAMES_OF(rail));
+	return patterns_choose(patterns, NAMES_OF(rail), 4);
 }
 
 char *rails_check_patterns(const struct rails *rails, const char *patterns)
@@ -103,14 +102,26 @@ static const struct rail_rule *naming_rule(const struct config *config, struct r
 	free(rail->former_name);
 	rail->former_name = NULL;
 	FOR_EACH(rule, config->rules, config->rule_count) {
-		if (!rule->name || !(name_fits(rail->hardware_name, rule->pattern) ||
-				     (found && name_fits(found->name, rule->pattern))))
+		if (!rule->name ||
+		    !(pattern_fits(rule->pattern, NAMES_OF(rail), 2) ||
+		      (found && pattern_fits(rule->pattern, (const char **)&found->name, 1))))
 			continue;
 		if (found)
 			value_text(found->name, &rail->former_name);
 		found = rule;
 	}
 	return found;
+}
+
+static void give_name(struct application *application, struct rail *rail,
+		      const struct rail_rule *rule)
+{
+	rail->name = rails_unique_name(application->rails, rule->name);
+	if (!text_equal(rail->name, rule->name))
+		complain(application, rule, rule->name_line,
+			 xasprintf("%s cannot be named '%s', as another rail is; give each its own "
+				   "name",
+				   rail->hardware_name, rule->name));
 }
 
 static void give_names(struct application *application)
@@ -123,17 +134,14 @@ static void give_names(struct application *application)
 					? NULL
 					: xstrdup((*rail)->hardware_name);
 	}
-	FOR_EACH(rail, rails->all, rails->count) {
-		const struct rail_rule *rule = naming_rule(application->config, *rail);
+	/* The user's names first, so that a board file's give way to them. */
+	for (int from_board = 0; from_board <= 1; from_board++) {
+		FOR_EACH(rail, rails->all, rails->count) {
+			const struct rail_rule *rule = naming_rule(application->config, *rail);
 
-		if (!rule)
-			continue;
-		(*rail)->name = rails_unique_name(rails, rule->name);
-		if (!text_equal((*rail)->name, rule->name))
-			complain(application, rule, rule->name_line,
-				 xasprintf("%s cannot be named '%s', as another rail is; give each "
-					   "its own name",
-					   (*rail)->hardware_name, rule->name));
+			if (rule && rule->from_board == from_board)
+				give_name(application, *rail, rule);
+		}
 	}
 }
 
@@ -166,7 +174,8 @@ static struct rail *find_named(const struct rails *rails, const char *name)
 			return *rail;
 		if (strcasecmp((*rail)->name, name) == 0 ||
 		    strcasecmp((*rail)->hardware_name, name) == 0 ||
-		    text_equal((*rail)->former_name, name))
+		    text_equal((*rail)->former_name, name) ||
+		    text_equal((*rail)->qualified_name, name))
 			near = *rail;
 	}
 	return near;

@@ -30,6 +30,7 @@ void rails_done(struct rails *rails)
 		free(rail->meter_key);
 		free(rail->channel_id);
 		free(rail->hardware_name);
+		free(rail->qualified_name);
 		free(rail->name);
 		free(rail->former_name);
 		free(rail->subsystem);
@@ -118,6 +119,11 @@ static struct rail *add_rail(struct rails *rails, const struct inventory *invent
 	rail->channel_id = xstrdup(channel->id);
 	rail->hardware_name = rails_unique_name(rails, wanted);
 	rail->name = xstrdup(rail->hardware_name);
+	if (channel->label && meter->address) {
+		AUTO_FREE char *suffix = xasprintf("@%s", meter->address);
+
+		rail->qualified_name = join(channel->label, suffix);
+	}
 	APPEND(rails->all, rails->count) = rail;
 	return rail;
 }

@@ -18,6 +18,8 @@ struct rail {
 
 	/* As the hardware has it. */
 	char *meter_key, *channel_id;
+	/* LABEL@ADDRESS, which is its name if a namesake is found first. NULL if it has no such. */
+	char *qualified_name;
 	char *hardware_name, *hardware_subsystem, *device;
 	const char *backend;
 	char *role, *within;

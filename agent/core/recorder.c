@@ -13,7 +13,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-#define DRAIN_PERIOD_NS (250 * NS_PER_MS)
+#define MIN_DRAIN_PERIOD_NS (250 * NS_PER_MS)
+#define MAX_DRAIN_PERIOD_NS (2 * NS_PER_S)
+/* How long the start or end of a stream waits for its points, and how long a healthy meter takes.
+ */
+#define EDGE_PATIENCE_NS (300 * NS_PER_MS)
+#define PROMPT_NS (20 * NS_PER_MS)
+/* How seldom a missing meter is searched for at last, and the same if udev should tell of it. */
+#define SEARCH_PAUSE_NS (3 * NS_PER_S)
+#define IDLE_SEARCH_PAUSE_NS (60 * NS_PER_S)
 
 struct recorder {
 	struct survey *survey;
@@ -26,6 +34,7 @@ struct recorder {
 	LIST_HEAD(, listener) listeners;
 	/* Something wants a rail, or would want one that came. */
 	bool active;
+	int64_t drain_period_ns;
 	struct gap_log gap_log;
 	struct loop *loop;
 	const char *marks_path;
@@ -63,8 +72,10 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 	const struct rails *rails = &recorder->survey->rails;
 	AUTO_FREE struct demand *demands = xcalloc(rails->count, sizeof(*demands));
 	struct listener *listener;
+	int64_t drain_ns = MAX_DRAIN_PERIOD_NS;
 
 	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
+		drain_ns = MIN(drain_ns, (*stream)->setup.commit_ns / 2);
 		FOR_EACH_LANE(lane, *stream) {
 			want(&demands[lane->rail->number], lane->period_ns);
 			demands[lane->rail->number].point_now |= *stream == edge;
@@ -80,7 +91,10 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 		demands[i].calibration = rail->calibration;
 		gauge_set_sampled(&rail->gauge, demands[i].period_ns);
 		recorder->active |= rail->gauge.sampled;
+		drain_ns = MIN(drain_ns, demands[i].period_ns ?: NEVER);
 	}
+	/* A whole number of the shortest, so that its wake-ups fall together with the samplers'. */
+	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
 	buses_set_demands(&recorder->meters.buses, demands);
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }
@@ -92,15 +106,18 @@ static void offer_rails(const struct recorder *recorder, struct stream *stream)
 			stream_offer(stream, *rail);
 }
 
-static bool needs_search(const struct recorder *recorder)
+static void search_if_needed(struct recorder *recorder)
 {
 	const struct survey *survey = recorder->survey;
+	bool udev_tells = recorder->hotplug && !survey->sources->iio_uri_count;
 
-	/* udev tells when a local meter returns, but there may be no udevd to send its events. */
+	if (survey->inventory->unreachable || meters_are_outdated(&recorder->meters))
+		scanner_request(&recorder->scanner, SEARCH_PAUSE_NS);
+	/* There may be no udevd to send the events, so even then it looks now and then. */
 	FOR_EACH(rail, survey->rails.all, survey->rails.count)
 		if ((*rail)->gauge.sampled && meters_lack(&recorder->meters, *rail))
-			return true;
-	return survey->inventory->unreachable || meters_are_outdated(&recorder->meters);
+			scanner_request(&recorder->scanner,
+					udev_tells ? IDLE_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
 }
 
 static void drain(struct recorder *recorder)
@@ -119,9 +136,8 @@ static void on_drain(struct watch *watch)
 		stream_tend(*stream);
 	if (!recorder->active)
 		return;
-	watch->deadline_ns = deadline_after(now_ns(), DRAIN_PERIOD_NS);
-	if (needs_search(recorder))
-		scanner_request(&recorder->scanner);
+	watch->deadline_ns = deadline_after(now_ns(), recorder->drain_period_ns);
+	search_if_needed(recorder);
 }
 
 static void take_new_rails(struct recorder *recorder)
@@ -219,11 +235,26 @@ int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode
 	return error;
 }
 
-static void take_edge_points(struct recorder *recorder, const struct stream *stream)
+static void take_edge_points(struct recorder *recorder, const struct stream *stream,
+			     int64_t patience_ns)
 {
 	update_demands(recorder, stream);
-	buses_await_points(&recorder->meters.buses);
+	buses_await_points(&recorder->meters.buses, patience_ns);
 	drain(recorder);
+}
+
+/* The wait for a slow meter must not count towards the others' energy. */
+static void take_first_points(struct recorder *recorder, struct stream *stream)
+{
+	int64_t start_ns = now_ns();
+
+	FOR_EACH_LANE(lane, stream)
+		lane->waiting = true;
+	take_edge_points(recorder, stream, EDGE_PATIENCE_NS);
+	if (now_ns() - start_ns > PROMPT_NS)
+		take_edge_points(recorder, stream, PROMPT_NS);
+	FOR_EACH_LANE(lane, stream)
+		lane_begin(lane);
 }
 
 void recorder_start(struct recorder *recorder, struct stream *stream)
@@ -233,7 +264,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	offer_rails(recorder, stream);
-	take_edge_points(recorder, stream);
+	take_first_points(recorder, stream);
 	/* A failure was told of when the path was given. */
 	listen_for_marks(recorder);
 	stream_tend(stream);
@@ -249,7 +280,12 @@ int recorder_flush(struct recorder *recorder, struct stream *stream)
 int recorder_stop(struct recorder *recorder, struct stream *stream)
 {
 	mark_socket_drain(&recorder->marks);
-	take_edge_points(recorder, stream);
+
+	int64_t now = now_ns();
+
+	FOR_EACH_LANE(lane, stream)
+		lane->closing_ns = now;
+	take_edge_points(recorder, stream, EDGE_PATIENCE_NS);
 	FOR_EACH(slot, recorder->streams, recorder->stream_count)
 		if (*slot == stream)
 			*slot = recorder->streams[--recorder->stream_count];

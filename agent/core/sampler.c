@@ -14,10 +14,8 @@
 /* Reads within this part of a period share a stamp, and so a packet. */
 #define STAMP_SHARE 20
 #define SHORTEST_SUSPEND_NS (10 * NS_PER_MS)
-/* A meter is a straggler if it hangs this long, or overruns its turn this often in a row. */
+/* A meter is a straggler if it hangs this long, or keeps overrunning its turn. */
 #define HANG_NS (100 * NS_PER_MS)
-#define SLOW_TICKS 5
-#define SLOW_FORGIVEN_NS (2500 * NS_PER_MS)
 #define MIN_TURN_NS (500 * NS_PER_US)
 #define MAX_TURN_NS (5 * NS_PER_MS)
 /* The main loop drains four times in the time that a ring holds. */
@@ -50,32 +48,6 @@ struct tick {
 	int64_t start_ns, clock_ns, stamp_ns;
 };
 
-struct probe *probe_new(struct meter *meter)
-{
-	struct probe *probe = xcalloc(1, sizeof(*probe));
-
-	probe->meter = meter;
-	probe->taps = xcalloc(meter->channel_count, sizeof(*probe->taps));
-	probe->due_ns = NEVER;
-	FOR_EACH(tap, probe->taps, meter->channel_count)
-		tap->due_ns = NEVER;
-	return probe;
-}
-
-void probe_free(struct probe *probe)
-{
-	meter_free(probe->meter);
-	free(probe->taps);
-	free(probe);
-}
-
-static void update_due(struct probe *probe)
-{
-	probe->due_ns = NEVER;
-	FOR_EACH(tap, probe->taps, probe->meter->channel_count)
-		probe->due_ns = MIN(probe->due_ns, tap->due_ns);
-}
-
 static void wake_main_loop(struct sampler *sampler)
 {
 	if (!atomic_exchange(&sampler->drain_requested, true))
@@ -91,7 +63,8 @@ static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
 	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
 		TAILQ_FOREACH(probe, &sampler->probes, link)
 			FOR_EACH(tap, probe->taps, probe->retired ? 0 : probe->meter->channel_count)
-				tap_interrupt(tap, &sampler->ring, GAP_SUSPEND, 0);
+				if (tap->energy.has_last)
+					tap_interrupt(tap, &sampler->ring, GAP_SUSPEND, 0);
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
@@ -159,17 +132,7 @@ static void sample(struct sampler *sampler, struct probe *probe, struct tick *ti
 		    !atomic_exchange(&probe->outdated, true))
 			wake_main_loop(sampler);
 	}
-	update_due(probe);
-}
-
-static void judge_speed(const struct sampler *sampler, struct probe *probe, int64_t start_ns,
-			int64_t end_ns)
-{
-	if (end_ns - start_ns <= sampler->turn_ns)
-		return;
-	probe->slow_ticks =
-		start_ns - probe->last_slow_ns < SLOW_FORGIVEN_NS ? probe->slow_ticks + 1 : 1;
-	probe->last_slow_ns = end_ns;
+	probe_update_due(probe);
 }
 
 /* Gives the time of the next. */
@@ -186,7 +149,8 @@ static int64_t run_tick(struct sampler *sampler)
 
 		if (probe->due_ns <= tick.start_ns) {
 			sample(sampler, probe, &tick);
-			judge_speed(sampler, probe, start_ns, tick.clock_ns);
+			if (tick.clock_ns - start_ns > sampler->turn_ns)
+				probe_overran(probe, start_ns, tick.clock_ns);
 		}
 		next = TAILQ_NEXT(probe, link);
 		if (probe->retired) {
@@ -303,7 +267,7 @@ static void replan(struct sampler *sampler)
 
 	sampler->turn_ns = MAX_TURN_NS;
 	TAILQ_FOREACH(probe, &sampler->probes, link) {
-		update_due(probe);
+		probe_update_due(probe);
 		FOR_EACH(tap, probe->taps, probe->meter->channel_count) {
 			if (!tap->period_ns)
 				continue;
@@ -405,14 +369,16 @@ void sampler_announce_stall(struct sampler *sampler)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
+/* Of several, the one being read is chosen, since it is the one that cannot move. */
 static struct probe *find_straggler(const struct sampler *sampler)
 {
+	int64_t now = now_ns();
 	struct probe *probe;
 
-	if (hangs(sampler, HANG_NS))
+	if (hangs(sampler, HANG_NS) || (sampler->reading && probe_is_slow(sampler->reading, now)))
 		return sampler->reading;
 	TAILQ_FOREACH(probe, &sampler->probes, link)
-		if (probe->slow_ticks >= SLOW_TICKS)
+		if (probe_is_slow(probe, now))
 			break;
 	return probe;
 }
@@ -421,11 +387,13 @@ bool sampler_has_straggler(struct sampler *sampler)
 {
 	pthread_mutex_lock(&sampler->lock);
 
-	struct probe *first = TAILQ_FIRST(&sampler->probes);
-	bool found = first && TAILQ_NEXT(first, link) && find_straggler(sampler);
+	struct probe *straggler = find_straggler(sampler), *movable;
 
+	TAILQ_FOREACH(movable, &sampler->probes, link)
+		if (movable != straggler && movable != sampler->reading)
+			break;
 	pthread_mutex_unlock(&sampler->lock);
-	return found;
+	return straggler && movable;
 }
 
 void sampler_evacuate(struct sampler *sampler, struct sampler *refuge)
@@ -454,7 +422,7 @@ bool sampler_holds(struct sampler *sampler, const struct probe *wanted)
 
 	pthread_mutex_lock(&sampler->lock);
 	TAILQ_FOREACH(probe, &sampler->probes, link)
-		if (probe == wanted)
+		if (probe == wanted || !wanted)
 			break;
 	pthread_mutex_unlock(&sampler->lock);
 	return probe;

@@ -5,28 +5,7 @@
  */
 #pragma once
 
-#include <sys/queue.h>
-
-#include "agent/core/tap.h"
-
-/* A meter, with a tap for each channel. While on a sampler, only the meter's constants are free to
- * read. */
-struct probe {
-	struct meter *meter;
-	struct tap *taps;
-	/* A read said that the meter is gone or rewired. */
-	atomic_bool outdated;
-
-	/* The sampler's own. */
-	TAILQ_ENTRY(probe) link;
-	int64_t due_ns, last_slow_ns;
-	unsigned slow_ticks;
-	bool retired;
-};
-
-/* Takes the meter over. */
-struct probe *probe_new(struct meter *meter);
-void probe_free(struct probe *probe);
+#include "agent/core/probe.h"
 
 struct sampler;
 
@@ -51,4 +30,5 @@ void sampler_announce_stall(struct sampler *sampler);
 bool sampler_has_straggler(struct sampler *sampler);
 /* Moves all but that meter to another sampler. Drain this one before that one. */
 void sampler_evacuate(struct sampler *sampler, struct sampler *refuge);
+/* NULL stands for any probe. */
 bool sampler_holds(struct sampler *sampler, const struct probe *probe);

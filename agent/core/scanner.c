@@ -6,7 +6,8 @@
 #include "base/clock.h"
 
 #define MIN_PAUSE_NS (50 * NS_PER_MS)
-#define MAX_PAUSE_NS (3 * NS_PER_S)
+/* After this long with no request, the next is answered at once. */
+#define CALM_NS (3 * NS_PER_S)
 
 struct search {
 	const struct sources *sources;
@@ -49,17 +50,17 @@ static void on_timer(struct watch *watch)
 	scanner->last_ns = now_ns();
 	scanner->running = task_start(scanner->loop, &ops, scanner, search);
 	if (!scanner->running)
-		scanner_request(scanner);
+		scanner_request(scanner, CALM_NS);
 }
 
-void scanner_request(struct scanner *scanner)
+void scanner_request(struct scanner *scanner, int64_t max_pause_ns)
 {
 	if (scanner->running || scanner->timer.deadline_ns != NEVER)
 		return;
-	if (now_ns() - scanner->last_ns > MAX_PAUSE_NS)
+	if (now_ns() - scanner->last_ns > CALM_NS)
 		scanner->pause_ns = 0;
 	scanner->timer.deadline_ns = scanner->last_ns + scanner->pause_ns;
-	scanner->pause_ns = MIN(MAX(2 * scanner->pause_ns, MIN_PAUSE_NS), MAX_PAUSE_NS);
+	scanner->pause_ns = MIN(MAX(scanner->pause_ns * 3 / 2, MIN_PAUSE_NS), max_pause_ns);
 }
 
 void scanner_hurry(struct scanner *scanner)

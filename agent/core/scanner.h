@@ -21,7 +21,7 @@ void scanner_init(struct scanner *scanner, struct loop *loop, const struct sourc
 		  void (*found)(struct scanner *scanner, struct inventory *inventory));
 void scanner_done(struct scanner *scanner);
 
-/* Searches soon. Requests that keep coming are answered ever more slowly. */
-void scanner_request(struct scanner *scanner);
+/* Searches soon. Requests that keep coming are answered ever more slowly, up to that pause. */
+void scanner_request(struct scanner *scanner, int64_t max_pause_ns);
 /* The same, for when the meters are known to have changed: it starts the pauses afresh. */
 void scanner_hurry(struct scanner *scanner);

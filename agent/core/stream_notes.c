@@ -49,6 +49,10 @@ static void describe_flow(struct stream *stream, const struct lane *lane, const 
 		event_add_real(&event, "offset_w", rail->calibration.offset_w);
 	if (flow->tally.gaps)
 		event_add_integer(&event, "gaps", (int64_t)flow->tally.gaps);
+	if (lane->gap) {
+		event_add_text(&event, "cause", gap_name(lane->gap));
+		event_add_integer(&event, "start_ns", lane->gap_start_ns);
+	}
 	writer_event(stream->writer, &event);
 }
 

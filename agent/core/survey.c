@@ -27,14 +27,24 @@ static struct config *load_config(const struct survey *survey, char **problem)
 	return config;
 }
 
+static void warn_of_patterns(const struct survey *survey, const char *whose, const char *patterns)
+{
+	AUTO_FREE char *problem = rails_check_patterns(&survey->rails, patterns);
+
+	if (problem && survey->rails.count)
+		log_warning("%s: %s", whose, problem);
+}
+
 static void warn_of_misfits(const struct survey *survey)
 {
-	AUTO_FREE char *problem =
-		rails_check_patterns(&survey->rails, survey->patterns ?: survey->config->rails);
+	const struct config *config = survey->config;
 
-	rails_warn_of_idle_rules(&survey->rails, survey->config);
-	if (problem && survey->rails.count)
-		log_warning("%s", problem);
+	rails_warn_of_idle_rules(&survey->rails, config);
+	warn_of_patterns(survey, survey->patterns ? "--rails" : "[sampling]",
+			 survey->patterns ?: config->rails);
+	warn_of_patterns(survey, "[flight_recorder]", config->flight.rails);
+	FOR_EACH(trigger, config->triggers, config->trigger_count)
+		warn_of_patterns(survey, trigger->name, trigger->rails);
 }
 
 static char *check_limit(const struct survey *survey)

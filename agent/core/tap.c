@@ -36,7 +36,8 @@ void tap_set_demand(struct tap *tap, const struct demand *demand, int64_t now)
 		energy_forget(&tap->energy);
 		tap->untold_flags = tap->untold_gap = 0;
 	}
-	if (demand->point_now || !tap->period_ns) {
+	/* The deadlines of a faster rate must not lie in the past. */
+	if (demand->point_now || period_ns < (tap->period_ns ?: NEVER)) {
 		tap->asked_ns = now;
 		/* A new stream has not heard of it. */
 		tap->gap_announced = false;

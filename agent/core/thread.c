@@ -14,6 +14,9 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
+	/* A crash must still reach a sanitizer's or a debugger's handler. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
 	int error = pthread_create(thread, &attributes, run, context);

@@ -112,6 +112,8 @@ void flight_file_add(struct flight_file *file, const struct block *block)
 	/* It is the last moments that matter, so the older blocks give way. */
 	if (flight_record_size(file->waiting.size + block->size) > file->burst) {
 		file->waiting.size = 0;
+		/* The missing number shows the hole. */
+		file->sequence++;
 		if (!file->skip_told)
 			log_warning(
 				"%s will have holes: the flight recorder outruns its write_budget "
@@ -153,6 +155,15 @@ static const char *set_aside(const char *path)
 	return NULL;
 }
 
+void flight_file_configure(struct flight_file *file, const struct flight_config *config)
+{
+	if ((size_t)config->size < file->size && ftruncate(file->fd, (off_t)config->size) < 0)
+		log_warning("cannot shrink %s: %s", file->path, strerror(errno));
+	file->size = (size_t)config->size;
+	file->burst = MIN(BURST_BYTES, file->size / 2);
+	file->bytes_a_second = (double)config->write_budget / SECONDS_A_DAY;
+}
+
 struct flight_file *flight_file_open(struct loop *loop, const struct flight_config *config)
 {
 	const char *problem = set_aside(config->file);
@@ -175,11 +186,9 @@ struct flight_file *flight_file_open(struct loop *loop, const struct flight_conf
 		.loop = loop,
 		.path = xstrdup(config->file),
 		.fd = fd,
-		.size = (size_t)config->size,
-		.burst = MIN(BURST_BYTES, (size_t)config->size / 2),
-		.bytes_a_second = (double)config->write_budget / SECONDS_A_DAY,
 		.allowance_ns = now_ns(),
 	};
+	flight_file_configure(file, config);
 	file->allowance = (double)file->burst;
 	return file;
 }

@@ -11,6 +11,8 @@ struct flight_file;
 /* An older file becomes PATH.previous. Logs why if it gives NULL. */
 struct flight_file *flight_file_open(struct loop *loop, const struct flight_config *config);
 void flight_file_free(struct flight_file *file);
+/* Takes a new size and budget. */
+void flight_file_configure(struct flight_file *file, const struct flight_config *config);
 
 /* The block may be a quarter of the file's size at most. */
 void flight_file_add(struct flight_file *file, const struct block *block);

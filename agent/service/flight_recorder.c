@@ -5,10 +5,12 @@
 
 #include "agent/core/limits.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 
 /* The ring forgets a whole block at a time, so a block is a small part of it. */
 #define BLOCKS_IN_RING 16
+#define MIN_DESCRIPTIONS 4
 #define MAX_BLOCK ((size_t)32 * 1024)
 /* Every fourth drain. Without a file, a block can wait until it is full. */
 #define FILE_COMMIT_NS (900 * NS_PER_MS)
@@ -32,21 +34,29 @@ static void end_stream(struct flight_recorder *flight)
 	flight->stream = NULL;
 }
 
-static void change_file(struct flight_recorder *flight, const struct flight_config *config)
+/* Opening sets the older file aside, so a reload must not open the same one again. */
+static void configure_file(struct flight_recorder *flight, const struct flight_config *config)
 {
-	flight_file_free(flight->file);
+	if (flight->file && (!config->file || !text_equal(config->file, flight->file_path))) {
+		flight_file_free(flight->file);
+		flight->file = NULL;
+	}
+	if (!config->file || !config->size)
+		return;
 	free(flight->file_path);
 	flight->file_path = xstrdup(config->file);
-	flight->write_budget = config->write_budget;
-	flight->file = config->file && config->size ? flight_file_open(flight->loop, config) : NULL;
+	if (flight->file)
+		flight_file_configure(flight->file, config);
+	else
+		flight->file = flight_file_open(flight->loop, config);
 }
 
 void flight_recorder_configure(struct flight_recorder *flight, const struct flight_config *config)
 {
 	size_t size = (size_t)config->size;
 	bool resized = size != flight->ring.size;
-	struct stream_setup setup = { &flight->sink, config->rails, config->rate_hz, NEVER,
-				      BACKGROUND_RATE_HZ };
+	struct stream_setup setup = { &flight->sink, config->rails, config->rate_hz,
+				      config->file ? FILE_COMMIT_NS : NEVER, BACKGROUND_RATE_HZ };
 
 	if (flight->stream && (resized || !stream_fits(flight->stream, &setup)))
 		end_stream(flight);
@@ -55,16 +65,18 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 		flight->sink = (struct sink){ keep_block, FRAMING_FILE,
 					      MIN(size / BLOCKS_IN_RING, MAX_BLOCK) };
 	}
-	if (resized || !flight->file || !text_equal(config->file, flight->file_path) ||
-	    config->write_budget != flight->write_budget)
-		change_file(flight, config);
+	configure_file(flight, config);
 	if (!size)
 		return;
 	if (!flight->stream) {
 		flight->stream = stream_new(&setup);
 		recorder_start(flight->recorder, flight->stream);
 	}
-	flight->stream->setup.commit_ns = flight->file ? FILE_COMMIT_NS : NEVER;
+	flight->stream->setup.commit_ns = setup.commit_ns;
+	if (flight->stream->description_bytes * MIN_DESCRIPTIONS > size)
+		log_warning("the flight recorder is too small for %zu rails, and holds little but "
+			    "their names; raise its size, or choose fewer",
+			    flight->stream->lane_count);
 }
 
 void flight_recorder_stop(struct flight_recorder *flight)
@@ -86,4 +98,12 @@ struct bytes flight_recorder_snapshot(struct flight_recorder *flight)
 	if (flight->stream)
 		recorder_flush(flight->recorder, flight->stream);
 	return block_ring_copy(&flight->ring);
+}
+
+size_t flight_recorder_used(const struct flight_recorder *flight)
+{
+	size_t in_open_block = flight->stream ? writer_uncommitted(flight->stream->writer) : 0;
+
+	return MIN((size_t)(flight->ring.end - flight->ring.oldest) + in_open_block,
+		   flight->ring.size);
 }

@@ -21,7 +21,6 @@ struct flight_recorder {
 	struct stream *stream;
 	struct flight_file *file;
 	char *file_path;
-	int64_t write_budget;
 };
 
 /* Starts, changes or ends it. What it holds stays, as far as the new size allows. */
@@ -32,3 +31,4 @@ void flight_recorder_done(struct flight_recorder *flight);
 
 /* A trace of all that it holds, up to now. */
 struct bytes flight_recorder_snapshot(struct flight_recorder *flight);
+size_t flight_recorder_used(const struct flight_recorder *flight);

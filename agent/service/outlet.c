@@ -3,9 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <sys/param.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 
@@ -13,7 +10,7 @@ enum {
 	BLOCK_SIZE = 64 * 1024,
 	MAX_WAITING = 2 * 1024 * 1024,
 	/* A client that takes nothing for this long has stopped reading. */
-	PATIENCE_MS = 10000,
+	PATIENCE_S = 10,
 };
 
 struct delivery {
@@ -23,31 +20,17 @@ struct delivery {
 
 static void carry_on(struct outlet *outlet);
 
-/*
- * O_NONBLOCK would change the client's own descriptor too. So this waits for room, and then writes
- * no more than a pipe is sure to take.
- */
+static bool has_stopped_reading(unsigned seconds)
+{
+	return seconds >= PATIENCE_S;
+}
+
 static void delivery_run(void *job)
 {
 	struct delivery *delivery = job;
-	struct stat status;
-	size_t most =
-		fstat(delivery->fd, &status) == 0 && S_ISREG(status.st_mode) ? SSIZE_MAX : PIPE_BUF;
 
-	for (size_t done = 0; done < delivery->bytes.size && !delivery->error;) {
-		if (poll(&(struct pollfd){ delivery->fd, POLLOUT, 0 }, 1, PATIENCE_MS) == 0) {
-			delivery->error = -ETIMEDOUT;
-			return;
-		}
-
-		ssize_t count = write(delivery->fd, delivery->bytes.data + done,
-				      MIN(most, delivery->bytes.size - done));
-
-		if (count > 0)
-			done += (size_t)count;
-		else if (!count || (errno != EAGAIN && errno != EINTR))
-			delivery->error = count ? -errno : -EIO;
-	}
+	delivery->error = write_patiently(delivery->fd, delivery->bytes.data, delivery->bytes.size,
+					  has_stopped_reading);
 }
 
 static void delivery_done(void *owner, void *job)

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "agent/core/rail_rules.h"
 #include "agent/service/message_bus.h"
 #include "agent/service/metrics.h"
 #include "agent/service/supervisor.h"
@@ -55,12 +54,6 @@ static void set_triggers(struct service *service, const struct trigger_rule *rul
 	struct trigger **triggers = xcalloc(count, sizeof(*triggers));
 
 	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *problem =
-			rails_check_patterns(&service->survey->rails, rules[i].rails);
-
-		if (problem)
-			log_warning("%s:%d: %s", service->survey->config->path, rules[i].line,
-				    problem);
 		triggers[i] = take_trigger(service, rules[i].name);
 		if (triggers[i])
 			trigger_change(triggers[i], &rules[i]);
@@ -189,8 +182,9 @@ int service_run(struct survey *survey, const struct service_flags *flags)
 	/* At boot, a meter may have come between the first search and the listening for udev. */
 	if (recorder_hears_hotplug(service.recorder))
 		recorder_search(service.recorder);
-	log_event(LOG_INFO, "started", NULL, "serving %zu %srails", survey->served_count,
-		  survey->sources->simulated ? "simulated " : "");
+	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", survey->served_count,
+		  survey->sources->simulated ? "simulated " : "",
+		  survey->served_count == 1 ? "" : "s");
 	supervisor_tell_ready(NULL);
 
 	loop_run(loop);

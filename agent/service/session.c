@@ -67,7 +67,7 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 		log_warning("session: %s", *warning);
 		stream_add_warning(session->stream, *warning);
 	}
-	log_info("a session began, with %zu rails", session->stream->lane_count);
+	log_info("a session began, with %zu of the rails", session->stream->lane_count);
 	session_options_done(&options);
 	return session;
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
+#include "base/text.h"
 
 #define PREFIX "snapshot-"
 
@@ -22,8 +23,10 @@ struct save {
 
 static int is_snapshot(const struct dirent *entry)
 {
-	return fnmatch(PREFIX "+([0-9])-+([0-9])T+([0-9])Z-*.pftrace", entry->d_name,
-		       FNM_EXTMATCH) == 0;
+	const char *number = text_after(entry->d_name, PREFIX);
+	size_t digits = number ? strspn(number, "0123456789") : 0;
+
+	return digits && fnmatch("-[0-9]*T[0-9]*Z-*.pftrace", number + digits, 0) == 0;
 }
 
 /* Files are numbered, since a board's date may be wrong or go back. */

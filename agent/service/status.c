@@ -16,7 +16,7 @@ static json_t *status_of_flight(const struct flight_recorder *flight)
 	return json_pack(
 		"{sb sI sI so* so*}", "on", flight->stream != NULL, "size_bytes",
 		(json_int_t)flight->ring.size, "used_bytes",
-		(json_int_t)(flight->ring.end - flight->ring.oldest), "file",
+		(json_int_t)flight_recorder_used(flight), "file",
 		text_or_null(flight->file ? flight->file_path : NULL), "file_written_bytes",
 		flight->file ? json_integer((json_int_t)flight_file_bytes_written(flight->file))
 			     : NULL);

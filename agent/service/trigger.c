@@ -5,6 +5,9 @@
 #include "agent/core/rail_rules.h"
 #include "base/clock.h"
 
+/* A counter that stands still for longer than this is taken to be at 0 W. */
+#define LONGEST_STEP_NS (1200 * NS_PER_MS)
+
 /* One rail, seen at the trigger's own rate whatever others read it at. */
 struct watched {
 	/* NULL if the trigger is not about it. */
@@ -14,6 +17,8 @@ struct watched {
 	struct point last, rise;
 	/* It has fired for this spike, and waits for the power to fall. */
 	bool spent;
+	/* `last` is a moment at which a counter moved. */
+	bool aligned;
 };
 
 struct trigger {
@@ -75,6 +80,22 @@ static void judge(struct trigger *trigger, struct watched *watched, const struct
 				       point->time_ns, watts_between(&watched->rise, point) });
 }
 
+/* A counter may move in steps, so its power is known only from one move to another. */
+static void take_point(struct trigger *trigger, struct watched *watched, const struct point *point)
+{
+	bool has_last = watched->last.time_ns,
+	     moved = point->forward_uj != watched->last.forward_uj;
+	bool is_counter = watched->rail->method == METHOD_COUNTER;
+
+	if (has_last && is_counter && !moved &&
+	    point->time_ns - watched->last.time_ns < LONGEST_STEP_NS)
+		return;
+	if (has_last && (!is_counter || !moved || watched->aligned))
+		judge(trigger, watched, point);
+	watched->aligned = has_last && moved;
+	watched->last = *point;
+}
+
 static void take(struct listener *listener, const struct point *points, size_t count)
 {
 	struct trigger *trigger = CONTAINER_OF(listener, struct trigger, listener);
@@ -91,9 +112,7 @@ static void take(struct listener *listener, const struct point *points, size_t c
 		if (point->flags & POINT_NOTICE || point->tick_ns < watched->deadline_ns ||
 		    point->time_ns <= watched->last.time_ns)
 			continue;
-		if (watched->last.time_ns)
-			judge(trigger, watched, point);
-		watched->last = *point;
+		take_point(trigger, watched, point);
 		watched->deadline_ns = deadline_after(point->tick_ns, watched->period_ns);
 	}
 }

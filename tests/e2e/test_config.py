@@ -169,3 +169,17 @@ def test_every_example_in_the_shipped_file_is_valid(agent, sysfs):
     text = re.sub(r"(?m)^#(?=\S)", "", (ROOT / "config/railtrace.conf").read_text())
     agent.config.write_text(text.replace("name = cpu", "name = core"))
     assert agent.rails()["core"]["parent"] == "VDD_IN"
+
+
+def test_label_with_address_fits_even_with_no_namesake(agent, sysfs):
+    sysfs.meter("VDD", 2_000_000, i2c("1-0040"))
+    agent.config.write_text("[rail VDD@1-0040]\ngain = 10\n")
+    assert agent.record()["VDD"].watts == approx(20, rel=1e-3)
+
+
+def test_mistyped_rails_of_the_service_are_told_by_check(agent):
+    agent.config.write_text("[flight_recorder]\nrails = cpx\n[trigger hot]\nrail = gpy\nabove = 1")
+    told = agent.run("daemon", "--check").err
+    assert (
+        "[flight_recorder]: no rail matches 'cpx'" in told and "hot: no rail matches 'gpy'" in told
+    )

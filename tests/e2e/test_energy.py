@@ -61,7 +61,7 @@ def test_reset_is_not_taken_for_a_wrap(agent, sysfs, live):
     assert rail.joules == approx(2 * (rail.seconds - rail.gap_seconds), abs=0.2)
 
 
-@pytest.mark.parametrize("garbage", [0, 10**17])
+@pytest.mark.parametrize("garbage", [0, 2**32 - 1, 10**17])
 def test_counter_that_strays_and_returns_gains_what_it_counted(agent, sysfs, live, garbage):
     start_ns = now_ns()
     counter = live.new().counter(2, base_uj=500_000_000, start_ns=start_ns)

@@ -170,3 +170,34 @@ def test_meter_that_returns_under_another_number_is_the_same_rail(agent, sysfs, 
     rail = trace["cpu"]
     assert rail.causes == ["removed"] and trace["other"].gaps == []
     assert rail.joules == approx(rail.seconds - rail.gap_seconds, abs=2e-6)
+
+
+def test_meters_that_are_slow_by_turns_get_no_more_threads_than_there_are_meters(
+    agent, sysfs, live
+):
+    slow, slower, quick = (live.new().text(1_000_000) for _ in range(3))
+    for name, file in {"slow": slow, "slower": slower, "quick": quick}.items():
+        sysfs.meter(name, file.path)
+    recording = agent.start_recording()
+    slow.text(1_000_000, 7)
+    slower.text(1_000_000, 90).wait_for_reads(10)
+    slow.text(1_000_000)
+    slower.wait_for_reads(20)
+    assert threads_of(recording.process).count("sampler") <= 4
+    reads = slower.reads
+    slow.wait_for_reads(100)
+    assert slower.reads - reads < 60
+    slower.text(1_000_000).wait_for_reads(2)
+    recording.stop()
+
+
+def test_waiting_for_a_slow_meter_adds_nothing_to_the_others(agent, sysfs, live):
+    sysfs.meter("slow", live.new().text(1_000_000, 400).path, i2c("1-0040"))
+    sysfs.meter("quick", 1_000_000, i2c("2-0040"))
+    recording = agent.start_recording("--rate", 1000)
+    stop_ns = now_ns()
+    recording.process.terminate()
+    trace = recording.finish()
+    # Each wait is 0.3 s, and the stream's own events mark where it began and ended.
+    assert trace["quick"].times[0] > trace.status["start_ns"] + 0.2e9
+    assert stop_ns < trace["quick"].times[-1] < trace.status["time_ns"] - 0.1e9

@@ -212,3 +212,55 @@ def test_cooldown_bounds_the_rate_even_across_a_reload(agent):
 def test_bad_settings_are_refused(agent, config, message):
     agent.config.write_text(config)
     assert message in agent.run("daemon", "--check", status=1).err
+
+
+def test_reload_spares_the_file_of_the_run_before(agent, rails):
+    config = "[flight_recorder]\nfile = flight\nsize = "
+    start(agent, config + "1M").stop()
+    daemon = start(agent, config + "1M")
+    evidence = (agent.folder / "flight.previous").read_bytes()
+    wait_for(lambda: (agent.folder / "flight").stat().st_size, "a record")
+    agent.config.write_text(config + "256K\nwrite_budget = 1G")
+    daemon.send_signal(signal.SIGHUP)
+    daemon.wait_to_say("reloaded")
+    daemon.stop()
+    assert (agent.folder / "flight.previous").read_bytes() == evidence
+
+
+def test_faster_rate_is_no_stall(agent, rails):
+    config = "[flight_recorder]\nsize = 1M\nrate = 0.01\n"
+    daemon = start(agent, config)
+    time.sleep(1.5)
+    agent.config.write_text(config + "[trigger t]\nrail = rail1\nabove = 0.5W")
+    daemon.send_signal(signal.SIGHUP)
+    daemon.wait_to_say("fired")
+    assert "was not read in time" not in daemon.stop().err
+
+
+def test_trigger_is_not_fooled_by_a_counter_that_moves_in_steps(agent, sysfs, live):
+    counter = live.new().text(0)
+    sysfs.hwmon(None, name="meter", energy1_label="cpu", energy1_input=counter.path)
+    config = "[trigger high]\nrail = cpu\nabove = 20W\n[trigger low]\nrail = cpu\nabove = 1W\nfor = 500ms"
+    daemon = start(agent, config)
+    for step in range(1, 9):
+        # 1 J in 20 reads is 5 W at most, but 100 W within the one read that sees it.
+        counter.text(step * 1_000_000).wait_for_reads(20)
+    daemon.wait_to_say("trigger low fired")
+    assert "high" not in daemon.stop().err
+
+
+def test_open_gap_is_still_told_after_the_ring_wrapped(agent, sysfs, live, rails):
+    power = live.new().text("junk")
+    sysfs.meter("bad", power.path)
+    daemon = start(agent, "", "--flight-recorder", "64K", "--rate", 1000)
+    power.wait_for_reads(1500)
+    trace = snapshot(agent, daemon)
+    assert trace.named("gap") == []
+    assert {event.get("cause") for event in trace.named("rail") if event["rail"] == "bad"} == {
+        "bad_value"
+    }
+
+
+def test_ring_too_small_for_its_rails_is_told(agent, sysfs):
+    sysfs.hwmon(None, name="board", **{f"power{n}_input": 1 for n in range(1, 301)})
+    assert "too small for 300 rails" in start(agent, "", "--flight-recorder", "64K").err

@@ -4,13 +4,14 @@
 import errno
 import os
 import pty
+import select
 import signal
 import subprocess
 import time
 
 import pytest
 from fixtures.agent import parse_table
-from fixtures.system import RAILTRACE, WITHOUT_PRIVILEGE, now_ns
+from fixtures.system import RAILTRACE, WITHOUT_PRIVILEGE, now_ns, wait_for
 from fixtures.trace import Trace
 from pytest import approx
 
@@ -233,3 +234,20 @@ def test_limit_on_rails(agent, sysfs, folder, count, status):
 def test_calls(processes, words, status, text):
     result = processes.start(RAILTRACE, *words).finish(status)
     assert text in (result.err if status else result.out)
+
+
+def test_interrupted_command_has_failed(agent):
+    recording = agent.start_recording("--", "sleep", "300")
+    recording.process.terminate()
+    recording.process.finish(128 + signal.SIGTERM)
+
+
+def test_signal_ends_it_even_if_its_pipe_is_not_read(agent):
+    reader, writer = os.pipe()
+    process = agent.start("record", "--sim", "--rate", 5000, "-o", "-", stdout=writer)
+    wait_for(lambda: not select.select([], [writer], [], 0)[1], "the pipe to fill")
+    time.sleep(1)
+    process.terminate()
+    assert "has stopped reading" in process.finish(1).err
+    os.close(reader)
+    os.close(writer)

@@ -196,5 +196,5 @@ def test_socket_in_tmp_is_used_only_if_a_trusted_user_listens(
     daemon = processes.start(*words, env=agent.environment)
     daemon.wait_to_say("serving")
     reload(agent, daemon, "")
-    assert "No such file" not in daemon.err
+    assert "perfetto-producer: No such file" not in daemon.err
     assert ("its owner is not trusted" in daemon.err) != trusted

@@ -148,6 +148,40 @@ static void odd_steps_are_doubted_and_usual_ones_are_not(void **state)
 	assert_true(energy_doubts(&energy, &(struct reading){ 499 * JOULE, soon_ns }));
 }
 
+static void wild_rise_counts_only_if_the_counter_goes_on_from_it(void **state)
+{
+	struct energy energy = running((struct channel){}, 10 * JOULE);
+
+	for (int64_t joules = 11; joules <= 14; joules++)
+		after(&energy, 100, joules * JOULE);
+
+	struct energy same = energy;
+
+	for (int ms = 10; ms <= 5000; ms += 10)
+		assert_int_equal(after(&energy, ms, UINT32_MAX), -METER_GARBAGE);
+	after(&energy, 5010, 64 * JOULE);
+	assert_int_equal(energy.forward.uj, 54 * JOULE);
+
+	assert_int_equal(after(&same, 10, 34 * JOULE), -METER_GARBAGE);
+	after(&same, 20, 54 * JOULE);
+	after(&same, 10, 74 * JOULE);
+	after(&same, 10, 94 * JOULE);
+	assert_int_equal(same.forward.uj, 84 * JOULE);
+}
+
+static void idle_counter_runs_up_no_lasting_debt(void **state)
+{
+	struct energy energy = running((struct channel){}, 10 * JOULE);
+
+	energy.calibration.offset_w = -0.5;
+	for (int i = 0; i < 36000; i++)
+		after(&energy, 100, 10 * JOULE);
+	for (int64_t joules = 11; joules <= 20; joules++)
+		after(&energy, 100, joules * JOULE);
+	/* 10 J less a second of the offset, and at most two more moves' worth. */
+	assert_in_range(energy.forward.uj, 9400000 - 1, 9500000);
+}
+
 static void counter_is_exact_through_wraps_at_any_pace(void **state)
 {
 	const int64_t wrap_uj = 65532610987;
@@ -205,6 +239,8 @@ int main(void)
 		cmocka_unit_test(new_epoch_is_a_reset_even_if_the_value_rose),
 		cmocka_unit_test(bipolar_counter_runs_backwards_but_may_also_be_reset),
 		cmocka_unit_test(odd_steps_are_doubted_and_usual_ones_are_not),
+		cmocka_unit_test(wild_rise_counts_only_if_the_counter_goes_on_from_it),
+		cmocka_unit_test(idle_counter_runs_up_no_lasting_debt),
 		cmocka_unit_test(counter_is_exact_through_wraps_at_any_pace),
 		cmocka_unit_test(resets_and_strays_never_add_energy),
 	};

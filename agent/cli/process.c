@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/process.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+
+static struct inheritance inheritance;
+
+const struct inheritance *process_inheritance(void)
+{
+	return &inheritance;
+}
+
+/* Each attribute stays open, and the usual limit is 1,024. */
+void process_raise_file_limit(void)
+{
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ inheritance.files.rlim_max, inheritance.files.rlim_max });
+}
+
+void process_prepare(void)
+{
+	/* A closed pipe and a file size limit are errors to report, not ways to die. */
+	static const int signals[] = { SIGPIPE, SIGXFSZ };
+
+	/* Were one of these closed, a trace could take its number and get messages written into it.
+	 */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_RDWR);
+	sigprocmask(SIG_BLOCK, NULL, &inheritance.mask);
+	sigemptyset(&inheritance.ignored_by_us);
+	FOR_EACH(number, signals, COUNT_OF(signals))
+		if (signal(*number, SIG_IGN) != SIG_IGN)
+			sigaddset(&inheritance.ignored_by_us, *number);
+	/* If it is ignored, a child's status is thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+	getrlimit(RLIMIT_NOFILE, &inheritance.files);
+	process_raise_file_limit();
+}
