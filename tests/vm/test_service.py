@@ -151,20 +151,25 @@ def test_idle_it_is_small_and_asleep(vm, board, service, request, record_propert
     assert service.pid == pid
 
 
-@pytest.mark.parametrize(
-    "address, drop_in", [("/tmp/perfetto-producer", "tmp.conf"), ("127.0.0.1:20001", "tcp.conf")]
-)
-def test_a_traced_that_anyone_could_pose_as_needs_a_drop_in(
-    vm, board, service, traced, address, drop_in
-):
-    config = "" if address.startswith("/") else f"[daemon]\nsocket = {address}\n"
+def test_it_feeds_a_traced_in_tmp_but_cannot_write_there(vm, board, service, traced):
+    board.plug(INA226)
+    traced.start("/tmp/perfetto-producer")
+    service.restart()
+    rail = traced.record()[INA226.rail]
+    assert rail.joules / (rail.seconds - rail.gap_seconds) == approx(6, rel=1e-3)
+    assert "Read-only" in vm.attempt(service.inside("touch /tmp/written")).err
+
+
+def test_a_traced_on_tcp_needs_the_drop_in(board, service, traced):
+    address = "127.0.0.1:20001"
+    config = f"[daemon]\nsocket = {address}\n"
     board.plug(INA226)
     traced.start(address)
     service.restart(config)
     time.sleep(2 * TRACED_RETRY_S)
     assert not traced.knows_railtrace()
 
-    service.add_drop_in(drop_in)
+    service.add_drop_in("tcp.conf")
     service.restart(config)
     rail = traced.record()[INA226.rail]
     assert rail.joules / (rail.seconds - rail.gap_seconds) == approx(6, rel=1e-3)
