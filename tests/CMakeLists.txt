@@ -15,3 +15,7 @@ target_include_directories(live_meter PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(live_meter PRIVATE PkgConfig::fuse)
 
 add_executable(floor bench/floor.c)
+add_executable(big_trace bench/big_trace.c)
+target_link_libraries(big_trace PRIVATE agent)
+add_executable(marker fixtures/marker.c)
+target_include_directories(marker PRIVATE ${PROJECT_SOURCE_DIR})

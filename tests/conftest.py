@@ -11,6 +11,7 @@ from fixtures.agent import Agent  # noqa: E402
 from fixtures.bus import Bus  # noqa: E402
 from fixtures.live import LiveFiles  # noqa: E402
 from fixtures.perfetto import Traced  # noqa: E402
+from fixtures.synthetic import Reader  # noqa: E402
 from fixtures.sysfs import Sysfs  # noqa: E402
 from fixtures.system import Processes  # noqa: E402
 
@@ -60,3 +61,8 @@ def bus(folder, processes):
     private.start()
     yield private
     private.close()
+
+
+@pytest.fixture
+def reader(folder, processes):
+    return Reader(folder, processes)

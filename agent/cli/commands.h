@@ -13,3 +13,7 @@ int command_status(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_mark(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_dump(int argc, char **argv);
+int command_verify(int argc, char **argv);
+int command_merge(int argc, char **argv);

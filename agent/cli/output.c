@@ -2,9 +2,12 @@
 #include "agent/cli/output.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
+#include "agent/cli/commands.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/file_sink.h"
 
 enum {
 	KEY_JSON = 0x300
@@ -57,4 +60,31 @@ void output_check_trace_path(struct argp_state *state, const char *path)
 	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
 		argp_error(state,
 			   "a trace is not for a terminal; redirect the output, or name a file");
+}
+
+void output_check_not_input(const char *path, const char *input)
+{
+	struct stat a, b;
+
+	if (stat(path, &a) < 0 || stat(input, &b) < 0 || a.st_dev != b.st_dev ||
+	    a.st_ino != b.st_ino)
+		return;
+	log_error("%s is the trace itself; name another file", path);
+	exit(EXIT_USAGE);
+}
+
+int output_write_file(const char *path, int (*fill)(struct file_sink *file, void *context),
+		      void *context)
+{
+	struct file_sink file;
+	int error = file_sink_open(&file, path);
+	bool filled = !error && fill(&file, context) == 0;
+
+	if (filled)
+		file_sink_publish(&file);
+	error = error ?: file_sink_close(&file);
+	/* A reader such as head has simply seen enough. */
+	if (error && error != -EPIPE)
+		output_tell_error(path, error);
+	return filled && !error ? EXIT_SUCCESS : EXIT_FAILURE;
 }

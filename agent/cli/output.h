@@ -15,3 +15,11 @@ void output_json(json_t *result);
 void output_tell_error(const char *path, int error);
 /* Ends the program with a message if `path`, after -o, would send a trace to a terminal. */
 void output_check_trace_path(struct argp_state *state, const char *path);
+/* Ends the program with a message if writing there would replace the trace that is being read. */
+void output_check_not_input(const char *path, const char *input);
+
+struct file_sink;
+
+/* Gives the exit status. If `fill` fails, it has logged why, and an older file stays as it is. */
+int output_write_file(const char *path, int (*fill)(struct file_sink *file, void *context),
+		      void *context);

@@ -71,6 +71,13 @@ static int recover(const char *path, struct file_sink *file)
 	return error;
 }
 
+static int write_snapshot(struct file_sink *file, void *context)
+{
+	const struct call *call = context;
+
+	return call->from ? recover(call->from, file) : bus_client_snapshot(file->fd);
+}
+
 int command_snapshot(int argc, char **argv)
 {
 	static const struct argp_option flags[] = {
@@ -83,21 +90,9 @@ int command_snapshot(int argc, char **argv)
 		flags, parse_flag, NULL, "Save what the daemon's flight recorder holds, as a trace."
 	};
 	struct call call = {};
-	struct file_sink file;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
-
-	int error = file_sink_open(&file, call.output);
-	bool filled = false;
-
-	if (!error) {
-		filled =
-			(call.from ? recover(call.from, &file) : bus_client_snapshot(file.fd)) == 0;
-		if (filled)
-			file_sink_publish(&file);
-		error = file_sink_close(&file);
-	}
-	if (error)
-		output_tell_error(call.output, error);
-	return filled && !error ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (call.from)
+		output_check_not_input(call.output, call.from);
+	return output_write_file(call.output, write_snapshot, &call);
 }

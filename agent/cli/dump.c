@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/dump.h"
+
+#include <stdlib.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/trace_options.h"
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	return trace_argument_parse(key, text, state, state->input);
+}
+
+int command_dump(int argc, char **argv)
+{
+	static const struct argp parser = {
+		NULL, parse_flag, "FILE",
+		"Print the packets of a Perfetto trace as they lie, each after its byte offset. It "
+		"works on a pipe, named -."
+	};
+	const char *path = NULL;
+
+	argp_parse(&parser, argc, argv, 0, NULL, &path);
+	return dump_trace(path, stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
