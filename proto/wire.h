@@ -59,9 +59,8 @@ static inline bool wire_next(struct wire *wire, struct wire_field *field)
 	field->value = 0;
 	if (field->type == WIRE_FIXED64 || field->type == WIRE_FIXED32)
 		size = field->type == WIRE_FIXED64 ? 8 : 4;
-	else if (field->type != WIRE_VARINT && field->type != WIRE_BYTES)
-		return false;
-	else if (!wire_varint(&rest, field->type == WIRE_BYTES ? &size : &field->value))
+	else if ((field->type != WIRE_VARINT && field->type != WIRE_BYTES) ||
+		 !wire_varint(&rest, field->type == WIRE_BYTES ? &size : &field->value))
 		return false;
 	if (size > wire_size(rest))
 		return false;

@@ -35,9 +35,9 @@ struct gauger;
 /* The spans must outlive it. */
 struct gauger *gauger_new(const struct span *spans, size_t span_count, size_t rail_count);
 void gauger_free(struct gauger *gauger);
-/* Show it all of a rail's intervals in order. `rail` is any number below the count. */
-void gauger_take(struct gauger *gauger, size_t rail, const struct interval *interval);
-struct estimate gauger_estimate(const struct gauger *gauger, size_t span, size_t rail);
+/* Show it all of a rail's intervals in order. Its `number` is any below the count. */
+void gauger_take(struct gauger *gauger, size_t number, const struct interval *interval);
+struct estimate gauger_estimate(const struct gauger *gauger, size_t span_number, size_t number);
 
 void estimate_add(struct estimate *sum, const struct estimate *part);
 /* For the doubt 1 << kind: its key in JSON, and words for people. */

@@ -21,7 +21,7 @@ struct sample {
 typedef void sample_consumer(void *context, const struct sample *sample);
 
 struct sorter *sorter_new(void);
-/* It is a sample_consumer. */
-void sorter_add(void *sorter, const struct sample *sample);
+/* A sample_consumer, whose context is the sorter. */
+void sorter_add(void *context, const struct sample *sample);
 /* Hands over the samples by time, then rail, then energy, and frees the sorter. Logs any error. */
 int sorter_finish(struct sorter *sorter, sample_consumer *consume, void *context);

@@ -77,6 +77,8 @@ static int by_start(const void *first, const void *second)
 
 static void list_in_order(struct trace_rails *rails)
 {
+	if (!rails->groups)
+		return;
 	FOR_EACH(group, rails->groups, rails->group_count)
 		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
 			if (*rail && (*rail)->samples)

@@ -33,12 +33,13 @@ def measure_report(folder: Path) -> None:
                     stdout=out,
                     check=True,
                 )
-            times, mib, outputs = zip(*(run_report("--json", path) for _ in range(RUNS)))
+            times, mib, outputs = zip(*[run_report("--json", path) for _ in range(RUNS)])
             assert round(json.loads(outputs[0])["total"]["mean_w"], 6) == sum(range(1, 17))
             seconds = statistics.median(times)
             blocks = "shuffled" if order else "in order"
             print(
-                f"| {millions} million | {blocks} | {seconds:.2f} s | {millions / seconds:.1f} million | {max(mib):.1f} MiB |",
+                f"| {millions} million | {blocks} | {seconds:.2f} s "
+                f"| {millions / seconds:.1f} million | {max(mib):.1f} MiB |",
                 flush=True,
             )
             if not page_mb:

@@ -184,7 +184,8 @@ def test_trigger_wants_the_whole_duration_and_fires_once_a_spike(agent, sysfs, l
 
 
 def test_cooldown_bounds_the_rate_even_across_a_reload(agent):
-    config = "[flight_recorder]\nsize = 256K\n[trigger t]\nrail = sim.square\nabove = 2W\ncooldown = 2.5s"
+    config = "[flight_recorder]\nsize = 256K\n"
+    config += "[trigger t]\nrail = sim.square\nabove = 2W\ncooldown = 2.5s"
     daemon = start(agent, config, "--sim")
     daemon.wait_to_say("fired")
     daemon.send_signal(signal.SIGHUP)
@@ -240,7 +241,8 @@ def test_faster_rate_is_no_stall(agent, rails):
 def test_trigger_is_not_fooled_by_a_counter_that_moves_in_steps(agent, sysfs, live):
     counter = live.new().text(0)
     sysfs.hwmon(None, name="meter", energy1_label="cpu", energy1_input=counter.path)
-    config = "[trigger high]\nrail = cpu\nabove = 20W\n[trigger low]\nrail = cpu\nabove = 1W\nfor = 500ms"
+    config = "[trigger high]\nrail = cpu\nabove = 20W\n"
+    config += "[trigger low]\nrail = cpu\nabove = 1W\nfor = 500ms"
     daemon = start(agent, config)
     for step in range(1, 9):
         # 1 J in 20 reads is 5 W at most, but 100 W within the one read that sees it.

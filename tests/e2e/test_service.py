@@ -179,7 +179,8 @@ def test_socket_in_tmp_is_used_only_if_a_trusted_user_listens(
     wait_for(lambda: squatter.out, "the listener")
     del agent.environment["PERFETTO_PRODUCER_SOCK_NAME"]
     # The daemon sees only this test's /tmp, and no /run or /dev/socket.
-    script = 'exec 3<"$1"; shift; mount -t tmpfs none /run && mount --bind tmp /tmp && exec /proc/self/fd/3 "$@"'
+    script = 'exec 3<"$1"; shift; mount -t tmpfs none /run'
+    script += ' && mount --bind tmp /tmp && exec /proc/self/fd/3 "$@"'
     words = [
         "unshare",
         "-m",
