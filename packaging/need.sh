@@ -5,7 +5,8 @@
 set -euo pipefail
 
 build=(gcc libc6-dev cmake ninja-build pkg-config protobuf-c-compiler libprotobuf-c-dev libinih-dev
-	libjansson-dev zlib1g-dev libzstd-dev libcsv-dev libiio-dev libudev-dev libsystemd-dev)
+	libjansson-dev zlib1g-dev libzstd-dev libcsv-dev libiio-dev libudev-dev libsystemd-dev
+	libncurses-dev libjs-dygraphs)
 wanted=()
 for package; do
 	if [[ $package == build ]]; then wanted+=("${build[@]}"); else wanted+=("$package"); fi
