@@ -78,6 +78,23 @@ foreach(board ${boards})
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/boards.inc CONTENT "${board_table}" @ONLY)
 
+# The report's page holds its plot library, and that library's licence.
+find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs
+  NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+find_file(DYGRAPHS_LICENSE copyright PATHS /usr/share/doc/libjs-dygraphs
+  NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(GLOB page_files CONFIGURE_DEPENDS agent/analysis/html_*.html agent/analysis/html_*.css
+  agent/analysis/html_*.js)
+file_as_string(${DYGRAPHS_SCRIPT} script)
+file_as_string(${DYGRAPHS_LICENSE} license)
+set(page_table "{ \"dygraphs\", ${script} },\n{ \"dygraphs license\", ${license} },\n")
+foreach(page_file ${page_files})
+  get_filename_component(name ${page_file} NAME)
+  file_as_string(${page_file} text)
+  string(APPEND page_table "{ \"${name}\", ${text} },\n")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/page_files.inc CONTENT "${page_table}" @ONLY)
+
 # All but the command line, so that the unit tests can link it too.
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c hal/*.c proto/*.c agent/core/*.c agent/service/*.c agent/analysis/*.c)
@@ -105,7 +122,8 @@ target_sources(agent PRIVATE ${sources})
 
 file(GLOB commands CONFIGURE_DEPENDS agent/cli/*.c)
 add_executable(railtrace ${commands})
-target_link_libraries(railtrace PRIVATE agent)
+pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
+target_link_libraries(railtrace PRIVATE agent PkgConfig::CURSES)
 
 install(TARGETS railtrace)
 install(FILES include/railtrace_mark.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
