@@ -9,6 +9,7 @@ packaging/need.sh qemu-user man-db groff-base zsh
 packaging/need.sh build libcmocka-dev libfuse3-dev protobuf-compiler python3-protobuf \
 	python3-pytest python3-pytest-xdist iproute2 util-linux mount debian-archive-keyring libaio1 \
 	dbus-daemon dbus-bin dbus-system-bus-common python3-dbus systemd umockdev gir1.2-umockdev-1.0 \
+	tmux chromium chromium-driver python3-selenium \
 	g++ time python3-zstandard python3-pandas \
 	uidmap python3-gi python3-prometheus-client
 
