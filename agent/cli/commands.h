@@ -8,6 +8,7 @@ enum {
 
 int command_list(int argc, char **argv);
 int command_record(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_daemon(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_snapshot(int argc, char **argv);

@@ -17,6 +17,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "list", "Show the rails found, and why any meter is left out", command_list },
+	{ "top", "Show each rail's watts and joules, live", command_top },
 	{ "record", "Record the rails to a Perfetto trace file", command_record },
 	{ "mark", "Mark a region or a moment in the recording", command_mark },
 	{ "report", "Show the energy of each rail and region in a trace", command_report },

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <limits.h>
+#include <signal.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/meter_options.h"
+#include "agent/cli/top_screen.h"
+#include "agent/cli/top_terminal.h"
+#include "agent/core/recorder.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+/* A multiple of the recorder's own period, so that drawing adds no wake-up. */
+#define STEP_NS (500 * NS_PER_MS)
+/* A viewer should add little to the power that it shows. */
+#define TOP_RATE_HZ 10
+#define KEY_REDRAW ('L' & 0x1f)
+
+struct top {
+	struct loop loop;
+	struct watch signals, keys, timer;
+	struct listener listener;
+	/* By the rails' numbers. NULL for those left out. */
+	struct top_rail **rails;
+	size_t rail_count;
+	int64_t reset_ns;
+	struct top_scroll scroll;
+	bool has_readings;
+};
+
+static int64_t period_of(struct listener *listener, const struct rail *rail)
+{
+	struct top *top = CONTAINER_OF(listener, struct top, listener);
+
+	while (top->rail_count <= rail->number)
+		APPEND(top->rails, top->rail_count) = NULL;
+
+	struct top_rail **slot = &top->rails[rail->number];
+
+	*slot = *slot ?: top_rail_new(rail);
+	(*slot)->period_ns = rail_period_ns(rail, meter_options()->rate_hz, TOP_RATE_HZ);
+	return (*slot)->period_ns;
+}
+
+static void take(struct listener *listener, const struct point *points, size_t count)
+{
+	struct top *top = CONTAINER_OF(listener, struct top, listener);
+
+	FOR_EACH(point, points, count) {
+		if (point->rail >= top->rail_count || !top->rails[point->rail])
+			continue;
+		top_rail_take(top->rails[point->rail], point);
+		top->has_readings |= !(point->flags & POINT_NOTICE);
+	}
+}
+
+static void draw(struct top *top)
+{
+	struct top_view view;
+
+	top_view_init(&view, top->rails, top->rail_count);
+	top_screen_draw(&view, now_ns() - top->reset_ns, &top->scroll);
+	top_view_done(&view);
+}
+
+static void on_timer(struct watch *watch)
+{
+	struct top *top = CONTAINER_OF(watch, struct top, timer);
+	int64_t now = now_ns();
+
+	FOR_EACH(rail, top->rails, top->rail_count)
+		if (*rail)
+			top_rail_step(*rail, now);
+	draw(top);
+	watch->deadline_ns = deadline_after(now, STEP_NS);
+}
+
+static void reset(struct top *top)
+{
+	FOR_EACH(rail, top->rails, top->rail_count)
+		if (*rail)
+			top_rail_reset(*rail);
+	top->reset_ns = now_ns();
+}
+
+static int rows_moved_by(int key, const struct top_scroll *scroll)
+{
+	switch (key) {
+	case KEY_UP:
+	case 'k':
+		return -1;
+	case KEY_DOWN:
+	case 'j':
+		return 1;
+	case KEY_PPAGE:
+		return -scroll->page;
+	case KEY_NPAGE:
+	case ' ':
+		return scroll->page;
+	case KEY_HOME:
+	case 'g':
+		return -scroll->first_row;
+	case KEY_END:
+	case 'G':
+		return INT_MAX / 2;
+	default:
+		return 0;
+	}
+}
+
+static void on_keys(struct watch *watch)
+{
+	struct top *top = CONTAINER_OF(watch, struct top, keys);
+
+	/* A terminal that has hung up is for ever ready, and SIGHUP may never come. */
+	top->loop.quit = !isatty(watch->fd);
+	for (int key; !top->loop.quit && (key = getch()) != ERR;) {
+		top->loop.quit = key == 'q' || key == 'Q';
+		if (key == 'r' || key == 'R')
+			reset(top);
+		if (key == KEY_REDRAW)
+			clearok(curscr, true);
+		top->scroll.first_row += rows_moved_by(key, &top->scroll);
+		draw(top);
+	}
+}
+
+static void on_signal(struct watch *watch)
+{
+	struct top *top = CONTAINER_OF(watch, struct top, signals);
+	int number = loop_take_signal(watch->fd);
+
+	if (number == SIGWINCH)
+		draw(top);
+	else
+		top->loop.quit = number;
+}
+
+static int run(struct survey *survey)
+{
+	struct top top = { .listener = { period_of, take }, .reset_ns = now_ns() };
+	AUTO_CLOSE int signal_fd =
+		loop_catch_signals((int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 0 });
+
+	if (signal_fd < 0 || !terminal_open())
+		return EXIT_FAILURE;
+	/* The latest watch runs first, so a step comes after the recorder has drained its rings. */
+	loop_add(&top.loop, &top.timer, -1, on_timer);
+	loop_add(&top.loop, &top.keys, STDIN_FILENO, on_keys);
+	loop_add(&top.loop, &top.signals, signal_fd, on_signal);
+
+	struct recorder *recorder = recorder_new(&top.loop, survey);
+
+	if (recorder) {
+		recorder_listen(recorder, &top.listener);
+		top.timer.deadline_ns = 0;
+		loop_run(&top.loop);
+		recorder_unlisten(recorder, &top.listener);
+	}
+	terminal_close();
+	if (recorder && !top.has_readings)
+		log_error("nothing was measured: no rail gave a reading");
+	recorder_free(recorder);
+	FOR_EACH(rail, top.rails, top.rail_count)
+		free(*rail);
+	free(top.rails);
+	return top.has_readings ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool has_rails(const struct survey *survey)
+{
+	survey_warn_of_skipped(survey, survey->inventory->unreachable ? LOG_ERR : LOG_WARNING);
+	if (survey->inventory->unreachable)
+		return false;
+	if (!survey->served_count)
+		log_error("no power rail to show; 'railtrace list' says what there is, and --sim "
+			  "gives a simulated board");
+	return survey->served_count;
+}
+
+int command_top(int argc, char **argv)
+{
+	static const struct argp parser = {
+		.doc = "Show each rail's watts and joules, live. The meters are read at 10 Hz "
+		       "unless a rate is given.\vKeys: q quits, r resets the joules, and the "
+		       "arrows, Page Up, Page Down, Home and End scroll.",
+		.children = meter_options_children,
+	};
+	struct survey survey;
+	int status = EXIT_FAILURE;
+
+	argp_parse(&parser, argc, argv, 0, NULL, NULL);
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+		log_error("top needs a terminal for its input and output; in a script, use "
+			  "'railtrace record -d 1s'");
+		return EXIT_FAILURE;
+	}
+	if (meter_options_survey(&survey, true) == 0 && has_rails(&survey))
+		status = run(&survey);
+	survey_done(&survey);
+	return status;
+}
