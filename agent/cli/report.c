@@ -1,21 +1,28 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/report.h"
 
+#include <sys/stat.h>
+
+#include "agent/analysis/html.h"
 #include "agent/analysis/losses.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
 #include "agent/cli/trace_options.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/file_sink.h"
 
 enum {
 	KEY_JSON = 0x200,
+	KEY_HTML,
 	KEY_FROM,
 	KEY_TO,
 	KEY_RAILS,
 };
 
 struct call {
-	const char *path;
+	const char *path, *html_path;
 	bool json;
 	struct report_options options;
 };
@@ -29,6 +36,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case KEY_JSON:
 		call->json = true;
 		return 0;
+	case KEY_HTML:
+		call->html_path = text;
+		return 0;
 	case KEY_FROM:
 		option_parse(state, "--from", value_offset, text, &options->from_ns);
 		return 0;
@@ -39,6 +49,8 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		options->rails = text;
 		return 0;
 	case ARGP_KEY_END:
+		if (call->json && text_equal(call->html_path, "-"))
+			argp_error(state, "--json and --html - cannot share standard output");
 		if (options->to_ns && options->to_ns <= options->from_ns)
 			argp_error(state, "--to must be later than --from; both count from the "
 					  "trace's start");
@@ -48,10 +60,45 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
+static bool is_the_trace(const char *path, const struct trace_index *index)
+{
+	struct stat page, trace;
+
+	return stat(path, &page) == 0 && fstat(index->fd, &trace) == 0 &&
+	       page.st_dev == trace.st_dev && page.st_ino == trace.st_ino;
+}
+
+static bool save_page(const struct report *report, const char *path)
+{
+	if (is_the_trace(path, report->index)) {
+		log_error("%s is the trace itself; give --html another name", path);
+		return false;
+	}
+
+	struct file_sink file;
+	int error = file_sink_open(&file, path);
+	bool whole = false;
+
+	if (!error) {
+		whole = html_write(report, &file.sink) == 0;
+		if (whole)
+			file_sink_publish(&file);
+		error = file_sink_close(&file);
+	}
+	if (error)
+		output_tell_error(path, error);
+	else if (whole && !text_equal(path, "-"))
+		log_info("wrote %s", path);
+	return whole && !error;
+}
+
 int command_report(int argc, char **argv)
 {
 	static const struct argp_option flags[] = {
 		{ "json", KEY_JSON, NULL, 0, "Print JSON" },
+		{ "html", KEY_HTML, "OUT", 0,
+		  "Write a page with plots and tables, in place of the text; - is standard "
+		  "output" },
 		{ "from", KEY_FROM, "TIME", 0,
 		  "Start this long after the first sample: 500ms, 3s, 1.5m" },
 		{ "to", KEY_TO, "TIME", 0, "End this long after the first sample" },
@@ -70,9 +117,11 @@ int command_report(int argc, char **argv)
 	struct report *report = index ? report_new(index, &call.options) : NULL;
 	int status = report ? EXIT_SUCCESS : EXIT_FAILURE;
 
+	if (report && call.html_path && !save_page(report, call.html_path))
+		status = EXIT_FAILURE;
 	if (report && call.json)
 		output_json(report_json(report));
-	else if (report)
+	else if (report && !call.html_path)
 		report_print(report, stdout);
 	report_free(report);
 	trace_index_free(index);

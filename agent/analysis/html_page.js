@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: Apache-2.0
+// Fills the page from its data, which html_data.h describes.
+
+const dataOf = (kind) => JSON.parse(document.querySelector(`.${kind}-data`).textContent);
+
+const textColumn = (title, key) => ({ title, value: (row) => row[key] ?? null });
+const numberColumn = (title, value, show) => ({ title, value, show, kind: "number" });
+const amountColumn = (title, key, unit) =>
+  numberColumn(title, (row) => row[key], (size) => (size === undefined ? "" : amount(size, unit)));
+const countColumn = (title, key) =>
+  numberColumn(title, (row) => row[key], (value) => (value === undefined ? "" : count(value)));
+const timeColumn = (title) =>
+  numberColumn(title, (row) => row.start, (seconds) => `${seconds.toFixed(6)} s`);
+
+// In the order of the tree.
+function readRails(report) {
+  const sources = document.querySelectorAll(".plot-data");
+  const children = new Map();
+  report.rails.forEach((rail, place) => {
+    if (!children.has(rail.parent)) children.set(rail.parent, []);
+    children.get(rail.parent).push({ ...rail, source: sources[place] });
+  });
+  const below = (parent, depth) =>
+    (children.get(parent) ?? []).flatMap((rail) => [
+      // JSON has 0 J for a rail that was not measured.
+      { ...rail, name: visible(rail.name), depth, energy_j: rail.energy_j || (rail.mean_w && 0) },
+      ...below(rail.name, depth + 1),
+    ]);
+  return below(null, 0);
+}
+
+function readRegion([name, set, startNs, durationNs, regions, flags, ...energies]) {
+  return {
+    name: visible(name),
+    set: set && visible(set),
+    start: startNs / 1e9,
+    end: (startNs + durationNs) / 1e9,
+    duration: durationNs / 1e9,
+    regions,
+    flags,
+    energies,
+  };
+}
+
+function readMark({ name, set, time_ns: timeNs }) {
+  return { name: visible(name), set: set && visible(set), start: timeNs / 1e9, end: timeNs / 1e9 };
+}
+
+function showHeader(report) {
+  const file = visible(report.file === "-" ? "standard input" : report.file);
+  const figures = {
+    ...(report.total && {
+      "Total energy": amount(report.total.energy_j, "J"),
+      "Mean power": amount(report.total.mean_w, "W"),
+    }),
+    Duration: amount((report.end_ns - report.start_ns) / 1e9, "s"),
+    Samples: count(report.rails.reduce((sum, rail) => sum + rail.samples, 0)),
+  };
+  document.title = `${file}${report.simulated ? " (simulated)" : ""} – railtrace`;
+  byId("file").textContent = file;
+  byId("simulated").hidden = !report.simulated;
+  for (const [title, text] of Object.entries(figures))
+    byId("headline").append(element("div", {}, element("dt", {}, title), element("dd", {}, text)));
+  // The label beside the title says that one.
+  const warnings = report.warnings.filter((warning) => warning !== "This is simulated data.");
+  for (const warning of warnings) byId("warnings").append(element("li", {}, visible(warning)));
+  byId("warnings").hidden = !warnings.length;
+  byId("license").textContent = dataOf("license");
+}
+
+function showRails(report, rails) {
+  const indented = (name, rail, table) => {
+    const depth = table.sorted || table.filter.value ? 0 : rail.depth ?? 0;
+    return element("span", { style: `margin-left: ${depth * 16}px`, title: name }, name);
+  };
+  const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(1)}%` : "");
+  const columns = [
+    { ...textColumn("Rail", "name"), show: indented },
+    amountColumn("Energy", "energy_j", "J"),
+    amountColumn("Mean", "mean_w", "W"),
+    amountColumn("Peak", "peak_w", "W"),
+    ...(report.total ? [numberColumn("Share", (rail) => rail.share, percent)] : []),
+    countColumn("Samples", "samples"),
+    countColumn("Gaps", "gaps"),
+    { ...textColumn("Method", "method"), show: (method) => visible(method ?? "") },
+  ];
+  new Table(byId("rails"), columns, rails, report.total && { name: "total", ...report.total });
+}
+
+// A name that zooms the plots to its region or mark.
+function zoomColumn(title, plots, hasColor) {
+  const show = (name, item) => {
+    const style = hasColor ? `background: ${nameColor(name, 1)}` : "display: none";
+    const swatch = element("span", { className: "swatch", style });
+    return element("button", { title: name, onclick: () => plots.zoomTo(item) }, swatch, name);
+  };
+  return { ...textColumn(title, "name"), show };
+}
+
+function energyColumns(data, choice) {
+  const energy = (row) => row.energies[choice.selectedIndex];
+  const bits = (words, set) => words.filter((word, bit) => set & (1 << bit));
+  const notes = (row) => [...bits(data.flags, row.flags), ...bits(data.doubts, energy(row)[3])];
+  const joules = (title, place) =>
+    numberColumn(title, (row) => energy(row)[place], (value) => amount(value, "J"));
+  return [
+    amountColumn("Duration", "duration", "s"),
+    joules("Energy", 0),
+    joules("At least", 1),
+    joules("At most", 2),
+    { title: "Notes", kind: "notes", value: (row) => notes(row).join(", ") },
+  ];
+}
+
+function showRegions(report, data, regions, plots) {
+  const choice = byId("region-rail");
+  for (const place of data.rails)
+    choice.append(element("option", {}, visible(report.rails[place]?.name ?? "total")));
+
+  const included = data.rails.filter((place) => place !== null).length;
+  if (included < report.rails.length)
+    byId("rails-left-out").textContent =
+      `With so many regions, ${included} of ${report.rails.length} rails fit here; ` +
+      "--rails chooses others.";
+
+  const energy = energyColumns(data, choice);
+  const head = [zoomColumn("Region", plots, true), textColumn("Set", "set"), timeColumn("Start")];
+  const sums = (id, title, key) => {
+    const columns = [textColumn(title, "name"), countColumn("Regions", "regions"), ...energy];
+    byId(id).querySelector(".bar").append(element("span", { className: "hint on-rail" }));
+    const rows = data[id].map(readRegion).map((row) => ({ ...row, name: row[key], set: null }));
+    return new Table(byId(id), columns, rows);
+  };
+  const tables = [
+    new Table(byId("regions"), [...head, ...energy], regions),
+    sums("sets", "Set", "set"),
+    sums("names", "Name", "name"),
+  ];
+  choice.onchange = () => {
+    for (const table of tables) table.draw();
+    for (const hint of document.querySelectorAll(".on-rail"))
+      hint.textContent = `Energy on ${choice.value}`;
+  };
+  choice.onchange();
+}
+
+function showPage() {
+  const report = dataOf("report");
+  const data = dataOf("region");
+  const rails = readRails(report);
+  const regions = data.regions.map(readRegion);
+  const marks = report.marks.map(readMark);
+  const plots = new Plots(report, rails, regions, marks);
+  const columns = [zoomColumn("Mark", plots, false), textColumn("Set", "set"), timeColumn("Time")];
+  showHeader(report);
+  showRails(report, rails);
+  showRegions(report, data, regions, plots);
+  new Table(byId("marks"), columns, marks);
+  return plots;
+}
+
+const plots = showPage();

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: Apache-2.0
+// A table that sorts and filters all its rows, and shows a page of them at a time.
+
+const PAGE_ROWS = 100;
+
+// A column has a `title` and a `value` to sort by. `show` turns that and the row into text or a
+// node, and `kind` is the cells' class.
+class Table {
+  constructor(section, columns, rows, footer = null) {
+    Object.assign(this, { columns, rows, footer, limit: PAGE_ROWS, sorted: null, direction: 0 });
+    this.headings = columns.map((column) => {
+      const button = element("button", { onclick: () => this.sortBy(column) }, column.title);
+      return element("th", { className: column.kind ?? "", scope: "col" }, button);
+    });
+    this.body = element("tbody");
+    this.foot = element("tfoot");
+    this.filter = element("input", {
+      type: "search",
+      placeholder: "Filter",
+      ariaLabel: "Filter by name",
+      hidden: rows.length <= 10,
+      oninput: () => this.draw(),
+    });
+    this.more = element("button", { className: "more", onclick: () => this.showMore() });
+    const head = element("thead", {}, element("tr", {}, ...this.headings));
+    const table = element("table", {}, head, this.body, this.foot);
+    section.querySelector(".bar").append(this.filter);
+    section.append(element("div", { className: "scroll" }, table), this.more);
+    section.hidden = !rows.length;
+    this.draw();
+  }
+
+  // Numbers start with the largest. A third click brings the first order back.
+  sortBy(column) {
+    const first = column.kind === "number" ? -1 : 1;
+    if (this.sorted !== column) [this.sorted, this.direction] = [column, first];
+    else if (this.direction === first) this.direction = -first;
+    else this.sorted = null;
+    this.draw();
+  }
+
+  showMore() {
+    this.limit += 5 * PAGE_ROWS;
+    this.draw();
+  }
+
+  chosenRows() {
+    const wanted = this.filter.value.toLowerCase();
+    const rows = this.rows.filter((row) =>
+      `${row.name}\n${row.set ?? ""}`.toLowerCase().includes(wanted));
+    if (!this.sorted) return rows;
+    const { value, kind } = this.sorted;
+    const compare =
+      kind === "number" ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+    // What was not measured comes last either way.
+    return rows
+      .map((row) => [value(row), row])
+      .sort(([a], [b]) => (a === null) - (b === null) || this.direction * compare(a, b))
+      .map(([, row]) => row);
+  }
+
+  line(row) {
+    const cells = this.columns.map(({ value, show, kind }) => {
+      const content = show ? show(value(row), row, this) : value(row) ?? "";
+      return element("td", { className: kind ?? "" }, content);
+    });
+    return element("tr", {}, ...cells);
+  }
+
+  draw() {
+    const rows = this.chosenRows();
+    this.headings.forEach((heading, i) => {
+      const order = this.direction > 0 ? "ascending" : "descending";
+      heading.setAttribute("aria-sort", this.columns[i] === this.sorted ? order : "none");
+    });
+    this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.line(row)));
+    if (this.footer) this.foot.replaceChildren(this.line(this.footer));
+    this.more.hidden = rows.length <= this.limit;
+    this.more.textContent = `Show more (${count(this.limit)} of ${count(rows.length)} shown)`;
+  }
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+// Numbers and names as text. No text is ever parsed as markup, here or by dygraphs.
+
+const byId = (id) => document.getElementById(id);
+const themeColor = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+
+// Children that are strings become text nodes.
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+// Shows control characters as a terminal report does, and those that would reorder other text.
+function visible(text) {
+  return text.replace(/[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (character) => {
+    const code = character.charCodeAt(0);
+    return (code > 0xff ? "\\u" : "\\x") + code.toString(16).padStart(2, "0");
+  });
+}
+
+// Four significant digits and a prefix, or with `short` no trailing zeros.
+function amount(value, unit, short = false) {
+  if (value === null) return "–";
+  if (value === 0) return `0 ${unit}`;
+  const rounded = Number(value.toPrecision(4));
+  const scales = [[1e6, "M"], [1e3, "k"], [1, ""], [1e-3, "m"], [1e-6, "µ"]];
+  const [scale, prefix] =
+    scales.find(([size]) => rounded >= size && (unit !== "s" || size <= 1)) ?? scales.at(-1);
+  const scaled = rounded / scale;
+  const digits = scaled.toPrecision(4);
+  return `${short || scaled >= 1e4 ? Number(digits) : digits} ${prefix}${unit}`;
+}
+
+const count = (number) => number.toLocaleString("en");
+
+// Regions of one name have one colour.
+const hues = new Map();
+function nameColor(name, alpha) {
+  if (!hues.has(name)) hues.set(name, (35 + hues.size * 137.5) % 360);
+  return `hsl(${hues.get(name)} 70% 50% / ${alpha})`;
+}

@@ -1,0 +1,363 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`report --html`, in a real browser."""
+
+import json
+import os
+import shutil
+from itertools import accumulate
+
+import pytest
+from fixtures.system import RAILTRACE, wait_for
+from fixtures.trace import message_class
+from pytest import approx
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
+
+MS = 1_000_000
+# Past what JavaScript can count in nanoseconds.
+START_NS = 200 * 86_400 * 10**9 + 1
+BEGIN, END, INSTANT = 1, 2, 3
+HOSTILE = [
+    "</script><b>",
+    "=1+1",
+    "a\x1b[2Jb",
+    "電源",
+    "<img src=x onerror=alert(1)>",
+    "<!--<script>",
+    "{{data}}",
+    "__proto__",
+]
+
+# For each column of a plot's canvas, the height of the highest pixel of that colour, from 0 to 1.
+HEIGHTS = """
+const [place, color] = arguments;
+const { graph } = plots.all[place];
+const { x, y, w, h } = graph.getArea();
+const copy = new OffscreenCanvas(w, h).getContext("2d");
+copy.drawImage(graph.hidden_, -x, -y);
+const { data, width } = copy.getImageData(0, 0, w, h);
+const wanted = themeColor(color).match(/\\w\\w/g).map((hex) => parseInt(hex, 16));
+const heights = Array(width).fill(null);
+for (let i = 0; i < data.length; i += 4)
+  if (data[i + 3] > 80 && wanted.every((value, j) => Math.abs(data[i + j] - value) < 30))
+    heights[(i / 4) % width] ??= 1 - Math.floor(i / 4 / width) / h;
+return heights;
+"""
+
+
+class Sketch:
+    """A trace made with Google's protobuf library. Times are in milliseconds from its start."""
+
+    def __init__(self):
+        self.trace = message_class("Trace")()
+        self.rail_count = self.region_count = 0
+
+    def packet(self, ms):
+        return self.trace.packet.add(
+            timestamp=START_NS + ms * MS, timestamp_clock_id=6, trusted_packet_sequence_id=2
+        )
+
+    def event(self, ms, kind, category, name, **values):
+        event = self.packet(ms).track_event
+        event.type, event.name, event.track_uuid = kind, name, 1
+        event.categories.append(category)
+        for key, value in values.items():
+            field = "uint" if key in ("id", "session_uuid") else type(value).__name__
+            field = field.replace("str", "string")
+            event.debug_annotations.add(name=key, **{f"{field}_value": value})
+
+    def rail(self, name, watts, **description):
+        """`watts` has the power in each millisecond, or None in a gap."""
+        index, self.rail_count = self.rail_count, self.rail_count + 1
+        own = {"rail": name, "session_uuid": 7}
+        energies = accumulate((round((power or 0) * 1000) for power in watts), initial=0)
+        for ms, energy in enumerate(energies):
+            before, after = watts[ms - 1] if ms else 0, watts[ms] if ms < len(watts) else None
+            if before is None and after is None:
+                continue
+            rails = self.packet(ms).power_rails
+            rails.session_uuid = 7
+            if not ms:
+                rails.rail_descriptor.add(index=index, rail_name=name)
+            rails.energy_data.add(index=index, energy=energy)
+            if after is None and ms < len(watts):
+                gap = own | {"cause": "no_data", "start_ns": START_NS + ms * MS}
+                self.event(ms, BEGIN, "railtrace", "gap", **gap)
+        self.event(0, INSTANT, "railtrace", "rail", method="counter", **own, **description)
+        return self
+
+    def region(self, name, start_ms, end_ms, **more):
+        self.region_count += 1
+        for kind, ms in [(BEGIN, start_ms), (END, end_ms)]:
+            if ms is not None:
+                self.event(ms, kind, "railtrace.mark", name, id=self.region_count, **more)
+        return self
+
+    def save(self, path):
+        path.write_bytes(self.trace.SerializeToString())
+        return path
+
+
+class Page:
+    def __init__(self, browser, folder, processes):
+        self.browser, self.folder, self.processes = browser, folder, processes
+        self.path = folder / "report.html"
+        self.run = browser.execute_script
+
+    def open(self, trace, *flags):
+        path = trace.save(self.folder / "trace") if isinstance(trace, Sketch) else trace
+        self.processes.start(RAILTRACE, "report", path, "--html", self.path, *flags).finish()
+        self.browser.get(self.path.as_uri())
+        self.wait_for_plot(0)
+
+    def wait_for_plot(self, place):
+        wait_for(lambda: self.run(f"return !!plots.all[{place}].graph"), "a plot")
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
+        return self.run(script, selector)
+
+    def column(self, table, title):
+        place = self.texts(f"#{table} th").index(title) + 1
+        return self.texts(f"#{table} tbody td:nth-child({place})")
+
+    def sort(self, table, title):
+        place = self.texts(f"#{table} th").index(title) + 1
+        self.find(f"#{table} th:nth-child({place}) button").click()
+
+    def heights(self, place, color):
+        return self.run(HEIGHTS, place, color)
+
+    @property
+    def ranges(self):
+        return self.run("return plots.opened.map((plot) => plot.graph.xAxisRange())")
+
+    def mouse_at(self, share):
+        """Actions that begin at that share of the first plot's width."""
+        box = self.run(
+            "const { x, y } = plots.all[0].area.getBoundingClientRect();"
+            "const area = plots.all[0].graph.getArea(); return [x + area.x, y + 40, area.w]"
+        )
+        actions = webdriver.ActionChains(self.browser, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(round(box[0] + share * box[2]), box[1])
+        return actions, box[2]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "headless disable-gpu no-first-run disable-background-networking disable-sync"
+    for flag in [*flags.split(), "disable-component-update", "window-size=1200,900"]:
+        options.add_argument(f"--{flag}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(browser, folder, processes):
+    yield Page(browser, folder, processes)
+    # A request for anything would break the page's policy, and so be logged too.
+    assert browser.get_log("browser") == []
+
+
+def part(heights, start, end):
+    return heights[round(start * len(heights)) : round(end * len(heights))]
+
+
+def board():
+    """One second, in which the CPU goes from 1 W to 3 W."""
+    sketch = Sketch().rail("cpu", [1] * 500 + [3] * 500, parent="board")
+    return sketch.rail("board", [10] * 1000).rail("radio", [0.02] * 1000, parent="board")
+
+
+def test_draws_each_rail_and_lists_its_figures(page):
+    page.open(board())
+    assert page.texts("figure .name") == page.column("rails", "Rail") == ["board", "cpu", "radio"]
+    assert page.column("rails", "Energy") == ["10.00 J", "2.000 J", "20.00 mJ"]
+    assert page.column("rails", "Peak") == ["10.00 W", "3.000 W", "20.00 mW"]
+    assert page.column("rails", "Share") == ["100.0%", "20.0%", "0.2%"]
+    assert page.texts("dd") == ["10.00 J", "10.00 W", "1.000 s", "3,003"]
+    line = page.heights(1, "line")
+    for start, end, watts in [(0.01, 0.49, 1), (0.51, 0.99, 3)]:
+        assert all(height == approx(watts / 3.3, abs=0.03) for height in part(line, start, end))
+    assert not page.find("#simulated").is_displayed()
+    assert "Permission is hereby granted" in page.texts("#license")[0]
+
+
+def test_zoom_and_pan_move_all_plots(page):
+    page.open(board())
+    actions, width = page.mouse_at(0.2)
+    actions.click_and_hold().move_by_offset(width // 5, 0).release().perform()
+    assert page.ranges == [approx([0.2, 0.4], abs=0.005)] * 3
+    actions, _ = page.mouse_at(0.75)
+    actions.key_down(Keys.SHIFT).click_and_hold().move_by_offset(-width // 2, 0).release()
+    actions.key_up(Keys.SHIFT).perform()
+    assert page.ranges == [approx([0.3, 0.5], abs=0.005)] * 3
+    page.mouse_at(0.5)[0].double_click().perform()
+    assert page.ranges == [[0, 1]] * 3
+    page.find("#zoom-in").click()
+    assert page.ranges == [[0.25, 0.75]] * 3
+
+
+def test_tables_sort_by_value_and_not_by_text(page):
+    page.open(board().rail("unread", [], parent="board"))
+    tree = page.column("rails", "Rail")
+    for expected in ["board cpu radio unread", "radio cpu board unread", " ".join(tree)]:
+        page.sort("rails", "Energy")
+        assert page.column("rails", "Rail") == expected.split()
+
+
+def test_peak_and_dip_of_one_sample_survive_thinning(page):
+    watts = [2] * 200_000
+    watts[50_003], watts[150_007] = 40, 0
+    page.open(Sketch().rail("cpu", watts))
+    pieces = page.run("return plots.all[0].pieces")
+    assert len(pieces) <= 20_000
+    assert sum(piece["mean"] * (piece["end"] - piece["start"]) for piece in pieces) == approx(
+        sum(watts) / 1000, abs=1e-4
+    )
+    assert max(filter(None, part(page.heights(0, "band"), 0.24, 0.26))) == approx(1 / 1.1, abs=0.04)
+    for share, reading in [(0.25, "2.000 W to 40.00 W"), (0.75, "0 W to 2.000 W")]:
+        page.mouse_at(share)[0].perform()
+        assert page.texts("output")[0].startswith(reading)
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_gaps_are_hatched_and_never_drawn_across(page, scale):
+    watts = [power for power in [1, None, 2, None] for _ in range(250 * scale)]
+    page.open(Sketch().rail("a", watts).rail("b", [1] * len(watts), parent="a"))
+    line, hatching = page.heights(0, "line"), page.heights(0, "gap")
+    for start, gap in [(0, False), (0.25, True), (0.5, False), (0.75, True)]:
+        assert {height is None for height in part(line, start + 0.01, start + 0.24)} == {gap}
+        assert {height is None for height in part(hatching, start + 0.01, start + 0.24)} != {gap}
+    assert page.column("rails", "Gaps") == ["2", "0"]
+    assert any("gap" in warning for warning in page.texts("#warnings li"))
+
+
+def test_gaps_too_many_to_place_still_break_the_line(page):
+    page.open(Sketch().rail("a", [1, 1, 1, None] * 30_000 + [1] * 120_000))
+    assert page.run("return plots.all[0].pieces.length") < 30_000
+    drawn = page.run("return plots.all[0].pieces.filter((p) => !p.gap && p.start < 119.9)")
+    assert drawn and max(piece["end"] - piece["start"] for piece in drawn) < 0.0031
+
+
+def test_regions_are_shaded_named_and_added_up(page):
+    sketch = board().region("load", 100, 600, set="job").region("load", 400, 700, set="job")
+    page.open(sketch.region("tail", 900, None))
+    Select(page.find("#region-rail")).select_by_visible_text("cpu")
+    assert page.column("regions", "Energy") == ["700.0 mJ", "700.0 mJ", "300.0 mJ"]
+    assert page.column("regions", "Notes") == ["", "", "no end"]
+    assert page.column("names", "Energy") == ["1.400 J", "300.0 mJ"]
+    assert (page.column("sets", "Set"), page.column("sets", "Notes")) == (
+        ["job"],
+        ["regions overlap"],
+    )
+    opacity = (
+        "const { graph } = plots.all[0], copy = new OffscreenCanvas(1, 1).getContext('2d');"
+        "copy.drawImage(graph.hidden_, -Math.round(graph.toDomXCoord(arguments[0])), -20);"
+        "return copy.getImageData(0, 0, 1, 1).data[3]"
+    )
+    assert page.run(opacity, 0.8) < page.run(opacity, 0.2) < page.run(opacity, 0.5)
+
+    written = page.run(
+        "const calls = [], context = plots.timeline.canvas.getContext('2d');"
+        "context.fillText = (text, x, y) => calls.push([text, y]); plots.show(plots.whole);"
+        "return calls"
+    )
+    assert len({y for text, y in written if text == "load"}) == 2
+    page.find("#regions tbody button").click()
+    assert page.ranges == [approx([0.05, 0.65])] * 3
+
+
+def test_span_and_rails_are_those_of_the_report(page):
+    page.open(board().region("all", 0, 1000), "--from", "400ms", "--to", "600ms", "--rails", "cpu")
+    assert page.ranges == [approx([0.4, 0.6])]
+    assert page.column("rails", "Energy") == page.column("regions", "Energy") == ["400.0 mJ"]
+    assert page.column("regions", "Notes") == ["cut by the span"]
+
+
+def test_names_stay_text(page):
+    sketch = Sketch()
+    for place, name in enumerate(HOSTILE):
+        sketch.rail(name, [1, None, 1] * 4).region(name, place, 10, set=name)
+        sketch.event(place, INSTANT, "railtrace.mark", name)
+    page.open(sketch.save(page.folder / "<b>.pftrace"))
+    page.mouse_at(0.1)[0].perform()
+    shown = sorted(name.replace("\x1b", r"\x1b") for name in HOSTILE)
+    assert sorted(page.texts("figure .name")) == shown
+    assert sorted(page.texts("option")[1:]) == shown
+    for table in ["rails", "regions", "sets", "names", "marks"]:
+        assert sorted(page.texts(f"#{table} tbody td:first-child")) == shown
+    assert any("</script><b>" in warning for warning in page.texts("#warnings li"))
+    assert page.texts("#file") == ["<b>.pftrace"]
+    assert page.texts("b, img") == []
+
+
+def test_300_rails_are_plotted_as_they_come_into_view(page):
+    sketch = Sketch()
+    for number in range(300):
+        sketch.rail(f"rail{number:03}", [1 + (ms * 7 + number) % 13 / 7 for ms in range(600)])
+    page.open(sketch)
+    assert page.path.stat().st_size < 5e6
+    page.find("#zoom-in").click()
+    page.run("plots.all[299].node.scrollIntoView()")
+    page.wait_for_plot(299)
+    assert 0 < len(page.ranges) < 20
+    assert page.ranges[-1] == approx([0.15, 0.45])
+    assert all(page.heights(299, "band")[5:-5])
+
+
+def test_10000_regions_are_all_sorted_but_shown_by_the_page(page):
+    sketch = Sketch()
+    for number in range(20):
+        sketch.rail(f"rail{number}", [1.237] * 11_000)
+    for number in range(10_000):
+        sketch.region(f"step {number}", number, number + (500 if number == 7777 else 3))
+    page.open(sketch)
+    assert page.path.stat().st_size < 5e6
+    assert "of 20 rails fit" in page.find("#rails-left-out").text
+    page.sort("regions", "Energy")
+    assert page.column("regions", "Region")[0] == "step 7777"
+    assert len(page.column("regions", "Region")) == 100
+    page.find("#regions input").send_keys("step 9999")
+    assert page.column("regions", "Region") == ["step 9999"]
+
+
+def test_recording_is_labelled_as_simulated_in_light_and_dark(page, agent):
+    page.open(agent.record("--sim").path)
+    assert page.find("#simulated").text == "Simulated data"
+    colors = set()
+    for scheme in ["dark", "light"]:
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        colors.add(page.run("return themeColor('line')"))
+        wait_for(lambda: any(page.heights(0, "line")), "the line in its new colour")
+    assert len(colors) == 2
+
+
+def test_trace_of_one_sample_has_a_page(page):
+    page.open(Sketch().rail("cpu", []))
+    assert page.column("rails", "Energy") == ["–"]
+
+
+def test_failure_spares_older_files(folder, processes):
+    trace, out = board().save(folder / "trace"), folder / "report.html"
+    out.write_text("older")
+    report = [RAILTRACE, "report", trace, "--html"]
+    assert str(out) in processes.start("prlimit", "--fsize=50000", *report, out).finish(1).err
+    assert "the trace itself" in processes.start(*report, trace).finish(1).err
+    assert (out.read_text(), list(folder.glob(".railtrace-*"))) == ("older", [])
+
+    both = processes.start(*report, out, "--json").finish()
+    assert json.loads(both.out)["total"]["energy_j"] == 10
+    assert processes.start(*report, "-").finish().out == out.read_text()
