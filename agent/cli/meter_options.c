@@ -144,3 +144,18 @@ int meter_options_survey(struct survey *survey, bool strict)
 	log_message(strict ? LOG_ERR : LOG_WARNING, "%s", survey->rule_problem);
 	return strict ? -EINVAL : 0;
 }
+
+bool meter_options_find_rails(struct survey *survey)
+{
+	if (meter_options_survey(survey, true) < 0)
+		return false;
+	survey_warn_of_skipped(survey, survey->inventory->unreachable ? LOG_ERR : LOG_WARNING);
+	if (survey->inventory->unreachable)
+		return false;
+	if (!survey->rails.count)
+		log_error("no power rails found; 'railtrace list' says why, and --sim gives a "
+			  "simulated board");
+	else if (!survey->served_count)
+		log_error("no rail is chosen; 'railtrace list' shows their names");
+	return survey->served_count;
+}

@@ -26,3 +26,5 @@ void option_parse(struct argp_state *state, const char *flag, value_parser *pars
 		  void *value);
 /* survey_take() by the flags. `strict` refuses rules that cannot be applied, instead of warning. */
 int meter_options_survey(struct survey *survey, bool strict);
+/* The same, strictly, for a command that is useless with no rail. Logs why if it gives false. */
+bool meter_options_find_rails(struct survey *survey);

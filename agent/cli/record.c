@@ -6,7 +6,7 @@
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
 #include "agent/cli/recording.h"
-#include "base/log.h"
+#include "base/alloc.h"
 
 enum {
 	KEY_MARKS = 0x200
@@ -55,19 +55,6 @@ static char *default_path(void)
 	return path;
 }
 
-static bool can_record(const struct survey *survey)
-{
-	survey_warn_of_skipped(survey, survey->inventory->unreachable ? LOG_ERR : LOG_WARNING);
-	if (survey->inventory->unreachable)
-		return false;
-	if (!survey->rails.count)
-		log_error("no power rails found; 'railtrace list' says why, and --sim gives a "
-			  "simulated board");
-	else if (!survey->served_count)
-		log_error("no rail is chosen; 'railtrace list' shows their names");
-	return survey->served_count;
-}
-
 int command_record(int argc, char **argv)
 {
 	static const struct argp_option flags[] = {
@@ -94,7 +81,7 @@ int command_record(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &setup);
 	setup.rate_hz = meter_options()->rate_hz;
-	if (meter_options_survey(&survey, true) == 0 && can_record(&survey))
+	if (meter_options_find_rails(&survey))
 		status = recording_run(&setup, &survey);
 	survey_done(&survey);
 	return status;

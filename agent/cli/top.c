@@ -167,17 +167,6 @@ static int run(struct survey *survey)
 	return top.has_readings ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool has_rails(const struct survey *survey)
-{
-	survey_warn_of_skipped(survey, survey->inventory->unreachable ? LOG_ERR : LOG_WARNING);
-	if (survey->inventory->unreachable)
-		return false;
-	if (!survey->served_count)
-		log_error("no power rail to show; 'railtrace list' says what there is, and --sim "
-			  "gives a simulated board");
-	return survey->served_count;
-}
-
 int command_top(int argc, char **argv)
 {
 	static const struct argp parser = {
@@ -195,7 +184,7 @@ int command_top(int argc, char **argv)
 			  "'railtrace record -d 1s'");
 		return EXIT_FAILURE;
 	}
-	if (meter_options_survey(&survey, true) == 0 && has_rails(&survey))
+	if (meter_options_find_rails(&survey))
 		status = run(&survey);
 	survey_done(&survey);
 	return status;
