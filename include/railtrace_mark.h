@@ -21,6 +21,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -71,19 +72,26 @@ static inline int railtrace_send_(int fd, int flags, const char *kind, uint64_t 
 		       : 0;
 }
 
+/* Keeps the inode beside the descriptor, since the program may close it and use the number again.
+ */
 static inline int railtrace_socket_(void)
 {
-	static int shared = -1;
-	int fd = __atomic_load_n(&shared, __ATOMIC_ACQUIRE), other = -1;
+	static uint64_t shared;
+	uint64_t known = __atomic_load_n(&shared, __ATOMIC_ACQUIRE);
+	struct stat status;
+	int fd = (int)(uint32_t)known;
 
-	if (fd >= 0)
+	if (known && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) &&
+	    (uint32_t)status.st_ino == known >> 32)
 		return fd;
 	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 ||
-	    __atomic_compare_exchange_n(&shared, &other, fd, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+	if (fd < 0 || fstat(fd, &status) < 0 ||
+	    __atomic_compare_exchange_n(&shared, &known,
+					(uint64_t)status.st_ino << 32 | (uint32_t)fd, 0,
+					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 		return fd;
 	close(fd);
-	return other;
+	return (int)(uint32_t)known;
 }
 
 /* Marks that found the recorder's queue full. */
@@ -114,17 +122,23 @@ __attribute__((destructor)) static void railtrace_exit_(void)
 		railtrace_tell_lost_(0);
 }
 
-static inline void railtrace_mark_(const char *kind, uint64_t id, const char *name, const char *set)
+/* Gives 0 if the mark was lost. */
+static inline int railtrace_mark_(const char *kind, uint64_t id, const char *name, const char *set)
 {
 	uint64_t time_ns = railtrace_now_();
 	int saved_errno = errno;
+	/* A tab would be read as the start of the set. With no name, the recorder refuses the mark.
+	 */
+	int valid = !name || !strchr(name, '\t');
+	int lost = railtrace_send_(railtrace_socket_(), MSG_DONTWAIT, kind, id, time_ns,
+				   valid ? name : NULL, valid ? set : NULL) == EAGAIN;
 
-	if (railtrace_send_(railtrace_socket_(), MSG_DONTWAIT, kind, id, time_ns, name, set) ==
-	    EAGAIN)
+	if (lost)
 		__atomic_fetch_add(railtrace_lost_(), 1, __ATOMIC_RELAXED);
 	else
 		railtrace_tell_lost_(MSG_DONTWAIT);
 	errno = saved_errno;
+	return !lost;
 }
 
 /* Begins a region, and gives its id. `set` groups the phases of one operation, and may be NULL. */
@@ -132,14 +146,17 @@ static inline uint64_t railtrace_begin(const char *name, const char *set)
 {
 	uint64_t id = railtrace_new_id_();
 
-	railtrace_mark_("begin", id, name, set);
-	return id;
+	return railtrace_mark_("begin", id, name, set) ? id : 0;
 }
 
 /* Any thread or process may end it. Regions may overlap, and may share a name. */
 static inline void railtrace_end(uint64_t id)
 {
-	railtrace_mark_("end", id, NULL, NULL);
+	/* Without its begin, it would make a region of all that came before. */
+	if (id)
+		railtrace_mark_("end", id, NULL, NULL);
+	else
+		__atomic_fetch_add(railtrace_lost_(), 1, __ATOMIC_RELAXED);
 }
 
 static inline void railtrace_instant(const char *name)

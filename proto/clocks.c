@@ -58,7 +58,8 @@ void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
 		APPEND(clocks->defaults, clocks->default_count) =
 			(struct clock_default){ packet->machine, packet->sequence,
 						packet->default_clock };
-	if (snapshot && !packet->machine && !clocks->primary)
+	/* Snapshots should agree. If they do not, the choice must not depend on their order. */
+	if (snapshot && !packet->machine && snapshot->primary_trace_clock > clocks->primary)
 		clocks->primary = snapshot->primary_trace_clock;
 	pf__clock_snapshot__free_unpacked(snapshot, NULL);
 }

@@ -49,24 +49,25 @@ bool power_rails_next_energy(struct wire *payload, struct energy_data *energy)
 	struct wire_field field;
 	struct wire message;
 
-	while (next_message(payload, RAILS_ENERGY, &message)) {
-		bool has_energy = false;
+	if (next_message(payload, RAILS_ENERGY, &message)) {
+		bool sound = true;
 
 		*energy = (struct energy_data){};
-		while (wire_next(&message, &field) && field.type == WIRE_VARINT) {
+		while (wire_next(&message, &field)) {
+			sound &= field.type == WIRE_VARINT || field.number > ENERGY_VALUE;
 			if (field.number == ENERGY_INDEX) {
 				energy->index = (uint32_t)field.value;
 			} else if (field.number == ENERGY_VALUE) {
 				energy->energy_uj = field.value;
-				has_energy = true;
 			} else if (field.number == ENERGY_TIMESTAMP_MS) {
 				energy->timestamp_ms = field.value;
 				energy->has_timestamp_ms = true;
 			}
 		}
-		/* A zero may be left out, but a sample that breaks off is not a zero. */
-		if (has_energy || !wire_size(message))
-			return true;
+		/* With no time it is counted as unusable, where a guess would pass for a sample. */
+		if (!sound || wire_size(message))
+			*energy = (struct energy_data){ energy->index, .has_timestamp_ms = true };
+		return true;
 	}
 	return false;
 }
@@ -104,6 +105,8 @@ bool packet_parse(struct wire bytes, struct packet *packet)
 			packet->clock = (uint32_t)field.value;
 		} else if (field.number == PACKET_SEQUENCE) {
 			packet->sequence = (uint32_t)field.value;
+		} else if (field.number == PACKET_PREVIOUS_DROPPED) {
+			packet->follows_loss = field.value;
 		} else if (field.number == PACKET_MACHINE) {
 			packet->machine = (uint32_t)field.value;
 		}

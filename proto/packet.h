@@ -38,6 +38,7 @@ struct packet {
 	/* These are 0 if absent. */
 	uint64_t timestamp;
 	uint32_t clock, sequence, machine;
+	bool follows_loss;
 	/* The clock that it sets for later packets of its sequence. */
 	uint32_t default_clock;
 	/* Its payload's field number, and the payload. One of packet_field wins over others. */

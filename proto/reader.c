@@ -16,6 +16,7 @@ enum {
 	/* In damage, any byte may look like the start of a huge packet. Only small ones are tried.
 	 */
 	MAX_FOOTHOLD = 1024 * 1024,
+	CREDIT_A_BYTE = 64,
 	/* A file that has shown no packet by here is something else. */
 	MAX_LEADING_DAMAGE = 4 * 1024 * 1024,
 };
@@ -29,6 +30,8 @@ struct reader {
 	struct bytes buffer, inflated;
 	size_t start;
 	uint64_t offset;
+	/* How many bytes the search for a foothold may still parse, which keeps its time linear. */
+	uint64_t credit;
 };
 
 /* Gives all that is buffered, after trying for at least `size` bytes. */
@@ -63,7 +66,7 @@ static void advance(struct reader *reader, size_t size)
 }
 
 /* Gives the size of the packet that starts here, with its frame, or 0 and why there is none. */
-static size_t frame(struct reader *reader, size_t max_size, struct packet *packet, enum flaw *flaw)
+static size_t frame(struct reader *reader, size_t max_size, struct wire *body, enum flaw *flaw)
 {
 	struct wire rest;
 	uint64_t size = 0;
@@ -89,29 +92,35 @@ static size_t frame(struct reader *reader, size_t max_size, struct packet *packe
 
 	rest = peek(reader, whole);
 	*flaw = wire_size(rest) < whole ? FLAW_CUT_OFF : FLAW_DAMAGED;
-	return *flaw == FLAW_DAMAGED &&
-			       packet_parse((struct wire){ rest.at + header, rest.at + whole },
-					    packet)
-		       ? whole
-		       : 0;
+	if (*flaw == FLAW_CUT_OFF)
+		return 0;
+	*body = (struct wire){ rest.at + header, rest.at + whole };
+	return whole;
 }
 
 /* Messages within packets are framed alike, so it must also have what only a packet has. */
 static bool is_foothold(struct reader *reader)
 {
 	struct packet packet;
+	struct wire body;
 	enum flaw flaw;
-	size_t size = frame(reader, MAX_FOOTHOLD, &packet, &flaw);
-	bool compressed = size && (packet.kind == PACKET_ZLIB || packet.kind == PACKET_ZSTD);
+	size_t size = frame(reader, MAX_FOOTHOLD, &body, &flaw);
 
-	if (!size || !packet.kind ||
-	    !(packet.sequence || packet.timestamp > UINT16_MAX || compressed ||
-	      packet.kind == PACKET_POWER_RAILS))
+	reader->credit += CREDIT_A_BYTE;
+	if (!size || size > reader->credit)
 		return false;
 
 	struct wire rest = peek(reader, size + 1);
 
-	return wire_size(rest) == size || rest.at[size] == PACKET_TAG;
+	if (wire_size(rest) > size && rest.at[size] != PACKET_TAG)
+		return false;
+	reader->credit -= size;
+	/* Looking ahead may have moved the buffer. */
+	frame(reader, MAX_FOOTHOLD, &body, &flaw);
+	if (!packet_parse(body, &packet) || !packet.kind)
+		return false;
+	return packet.sequence || packet.timestamp > UINT16_MAX || packet.kind == PACKET_ZLIB ||
+	       packet.kind == PACKET_ZSTD || packet.kind == PACKET_POWER_RAILS;
 }
 
 static void tell_flaw(struct reader *reader, enum flaw flaw, uint64_t offset, uint64_t size)
@@ -179,12 +188,14 @@ static int read_packets(struct reader *reader)
 	while (wire_size(peek(reader, 1)) && !reader->error) {
 		struct packet packet;
 		enum flaw flaw;
-		size_t size = frame(reader, MAX_PACKET_BYTES, &packet, &flaw);
+		struct wire body;
+		size_t size = frame(reader, MAX_PACKET_BYTES, &body, &flaw);
 
-		if (!size && !skip_damage(reader, flaw))
-			return -READER_NO_TRACE;
-		if (!size)
+		if (!size || !packet_parse(body, &packet)) {
+			if (!skip_damage(reader, flaw))
+				return -READER_NO_TRACE;
 			continue;
+		}
 		/* Blank lines at the start of a text are well-formed packets too, but hold nothing.
 		 */
 		reader->found_packet |= packet.kind || packet.sequence || packet.timestamp;
@@ -204,7 +215,9 @@ int reader_open(const char *path)
 
 int reader_run(int fd, const struct reader_visitor *visitor, void *context)
 {
-	struct reader reader = { .fd = fd, .visitor = visitor, .context = context };
+	struct reader reader = {
+		.fd = fd, .visitor = visitor, .context = context, .credit = 8 * MAX_FOOTHOLD
+	};
 
 	bytes_reserve(&reader.buffer, 2 * READ_SIZE);
 

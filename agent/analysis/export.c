@@ -13,23 +13,24 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define MAX_RESAMPLED_ROWS 100e6
 #define HEADER \
 	"time_s,rail,subsystem,energy_j,interval_s,interval_j,power_w,gap,simulated,time_ns\n"
 
-struct column_set {
+struct exported_rail {
 	/* Its name and subsystem as CSV. NULL if the rail is not chosen. */
 	char *cells;
 	/* Its last row. */
 	bool has_row;
 	struct sample row;
-	/* When resampling, the last time that was put out. */
-	int64_t resampled_ns;
+	/* The time of the last row that went to the sorter. */
+	int64_t put_ns;
 };
 
 struct exporter {
 	const struct trace_index *index;
 	int64_t period_ns;
-	struct column_set *rails;
+	struct exported_rail *rails;
 	struct sorter *sorter;
 	FILE *out;
 };
@@ -56,7 +57,7 @@ static void print_fixed(FILE *out, uint64_t value, int decimals, uint64_t unit)
 static void print_row(void *context, const struct sample *sample)
 {
 	const struct exporter *exporter = context;
-	struct column_set *rail = &exporter->rails[sample->rail];
+	struct exported_rail *rail = &exporter->rails[sample->rail];
 	uint64_t ns = rail->has_row ? (uint64_t)(sample->time_ns - rail->row.time_ns) : 0;
 	uint64_t uj = sample->energy_uj - rail->row.energy_uj;
 	FILE *out = exporter->out;
@@ -84,30 +85,20 @@ static struct sample sample_of(const struct interval *interval, int64_t time_ns,
 				.after_gap = after_gap };
 }
 
-static void take_raw(void *context, const struct interval *interval)
-{
-	const struct exporter *exporter = context;
-	struct sample sample =
-		sample_of(interval, interval->end_ns, interval->end_uj, interval->gap);
-
-	if (exporter->rails[interval->rail->number].cells)
-		print_row(context, &sample);
-}
-
 static void put(const struct exporter *exporter, const struct interval *interval, int64_t time_ns,
 		uint64_t energy_uj, bool after_gap)
 {
-	struct column_set *rail = &exporter->rails[interval->rail->number];
+	struct exported_rail *rail = &exporter->rails[interval->rail->number];
 	struct sample sample = sample_of(interval, time_ns, energy_uj, after_gap);
 
-	if (time_ns > rail->resampled_ns)
+	if (time_ns > rail->put_ns)
 		sorter_add(exporter->sorter, &sample);
-	rail->resampled_ns = time_ns;
+	rail->put_ns = time_ns;
 }
 
 /* Besides the grid, a rail's ends and the edges of its gaps get rows, so that nothing is lost or
  * guessed. */
-static void take_resampled(void *context, const struct interval *interval)
+static void take_interval(void *context, const struct interval *interval)
 {
 	const struct exporter *exporter = context;
 	int64_t origin_ns = exporter->index->first_ns;
@@ -115,7 +106,7 @@ static void take_resampled(void *context, const struct interval *interval)
 
 	if (!exporter->rails[interval->rail->number].cells)
 		return;
-	if (interval->gap || interval->start_ns == interval->end_ns) {
+	if (!exporter->period_ns || interval->gap || interval->start_ns == interval->end_ns) {
 		put(exporter, interval, interval->start_ns, interval->start_uj, false);
 		put(exporter, interval, interval->end_ns, interval->end_uj, interval->gap);
 		return;
@@ -136,20 +127,29 @@ static void take_resampled(void *context, const struct interval *interval)
 
 static int write_rows(struct exporter *exporter, struct trace_index *index)
 {
+	double seconds = seconds_from_ns(index->last_ns - index->first_ns);
+	double rows = exporter->period_ns ? seconds / seconds_from_ns(exporter->period_ns) *
+						    (double)index->rails.count
+					  : 0;
+
+	if (rows > MAX_RESAMPLED_ROWS) {
+		log_error("the trace spans %g s, which at that period is over the limit of 100 "
+			  "million rows; choose a longer one",
+			  seconds);
+		return -E2BIG;
+	}
 	fputs(HEADER, exporter->out);
-	if (!exporter->period_ns)
-		return trace_walk(index, ORDER_ALL_RAILS, take_raw, exporter);
 	/* A slow rail's rows are known only long after their time, so they need sorting. */
 	exporter->sorter = sorter_new();
 
-	int error = trace_walk(index, ORDER_EACH_RAIL, take_resampled, exporter);
+	int error = trace_walk(index, take_interval, exporter);
 
 	return sorter_finish(exporter->sorter, print_row, exporter) ?: error;
 }
 
 int export_csv(struct trace_index *index, const struct export_options *options, FILE *out)
 {
-	AUTO_FREE struct column_set *rails = xcalloc(index->rails.count, sizeof(*rails));
+	AUTO_FREE struct exported_rail *rails = xcalloc(index->rails.count, sizeof(*rails));
 	int error = -ENOENT;
 
 	FOR_EACH(rail, index->rails.all, index->rails.count) {

@@ -113,7 +113,7 @@ struct plots *plots_new(const struct report *report)
 		};
 		take_outer_gap(plots, rail->rail, false);
 	}
-	if (trace_walk(report->index, ORDER_EACH_RAIL, take_interval, plots) < 0) {
+	if (trace_walk(report->index, take_interval, plots) < 0) {
 		plots_free(plots);
 		return NULL;
 	}

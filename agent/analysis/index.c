@@ -17,18 +17,22 @@ struct indexer {
 	bool other_clock, unnamed_clock;
 };
 
-/* Of two names for one index, the choice must not depend on which comes first. */
-static void keep_least(char **kept, const char *text)
+/* Of two names for one index, the choice must not depend on which comes first. Tells if there are
+ * two. */
+static bool keep_least(char **kept, const char *text)
 {
-	if (!text || text_equal(*kept, text))
-		return;
+	if (!text || !*text || text_equal(*kept, text))
+		return false;
 
 	AUTO_FREE char *clean = trace_text(text);
+	int order = *kept ? strcmp(*kept, clean) : 1;
+	bool differs = *kept && order;
 
-	if (*kept && strcmp(*kept, clean) <= 0)
-		return;
-	free(*kept);
-	*kept = xstrdup(clean);
+	if (order > 0) {
+		free(*kept);
+		*kept = xstrdup(clean);
+	}
+	return differs;
 }
 
 static void take_descriptors(struct trace_index *index, struct rail_group *group,
@@ -45,7 +49,7 @@ static void take_descriptors(struct trace_index *index, struct rail_group *group
 				   : NULL;
 
 		if (rail) {
-			keep_least(&rail->own_name, descriptor->rail_name);
+			rail->has_two_names |= keep_least(&rail->own_name, descriptor->rail_name);
 			keep_least(&rail->subsystem, descriptor->subsys_name);
 			rail->rate_hz = MAX(rail->rate_hz, descriptor->sampling_rate);
 		}
@@ -109,6 +113,10 @@ static void index_packet(void *context, const struct packet *packet)
 
 		take_descriptors(index, group, packet);
 		count_samples(indexer, group, packet);
+		index->losses += packet->follows_loss &&
+				 power_rails_next_energy(
+					 &(struct wire){ packet->payload.at, packet->payload.end },
+					 &(struct energy_data){});
 	} else if (trace_event_open(&event, packet)) {
 		if (event.is_mark)
 			trace_marks_take(&index->marks, &event);

@@ -35,6 +35,8 @@ struct trace_index {
 	/* Only the first flaws are kept. */
 	struct trace_flaw flaws[INDEX_MAX_FLAWS];
 	size_t flaw_count;
+	/* Packets of samples before which the writer or traced lost some. */
+	uint64_t losses;
 	uint64_t timeless_samples, samples_past_limit;
 };
 

@@ -20,8 +20,8 @@ void losses_explain(const struct trace_index *index, void (*take)(void *context,
 		     xasprintf("it is damaged in %zu more places, which 'railtrace verify' lists",
 			       index->flaw_count - MAX_FLAWS_TOLD));
 	if (index->timeless_samples)
-		take(context, xasprintf("%" PRIu64 " samples are left out: they have no time, or "
-					"no snapshot ties their clock to BOOTTIME",
+		take(context, xasprintf("samples left out, being malformed or having no time that "
+					"converts to BOOTTIME: %" PRIu64,
 					index->timeless_samples));
 	if (index->samples_past_limit)
 		take(context, xasprintf("%" PRIu64 " samples are left out: they pass the limit of "

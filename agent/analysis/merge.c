@@ -82,9 +82,10 @@ static uint64_t uuid_of(struct merger *merger, uint32_t machine, uint64_t old)
 
 	if (uuid)
 		return uuid;
-	/* Perfetto tells tracks apart by the low half alone. */
+	/* Perfetto goes by the low half alone. The high half keeps namesakes in the inputs' order.
+	 */
 	for (uuid = old; !(uint32_t)uuid || renamed(&merger->used_uuids, 0, (uint32_t)uuid);)
-		uuid = random_uuid();
+		uuid = (uint64_t)merger->last_sequence << 48 | (random_uuid() & UINT32_MAX);
 	rename_id(&merger->used_uuids, 0, (uint32_t)uuid, uuid);
 	return rename_id(&merger->uuids, machine, old, uuid);
 }

@@ -61,7 +61,8 @@ static void choose_rails(struct builder *builder, const char *patterns)
 			.machine = rail->machine,
 			.stream = rail->stream,
 			.reverse = rail->note->reverse_of,
-			.may_overlap = rail->note->may_overlap || !rail->own_name,
+			.may_overlap =
+				rail->note->may_overlap || rail->note_is_lost || !rail->own_name,
 			.simulated = rail->note->simulated,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
 		};
@@ -160,6 +161,8 @@ static bool set_span(struct report *report, const struct report_options *options
 	report->from_ns = index->first_ns + options->from_ns;
 	report->to_ns = options->to_ns ? MIN(index->first_ns + options->to_ns, index->last_ns)
 				       : index->last_ns;
+	report->marks_from_ns = options->from_ns ? report->from_ns : 0;
+	report->marks_to_ns = options->to_ns ? index->first_ns + options->to_ns : NEVER;
 	if (options->from_ns && report->from_ns >= report->to_ns) {
 		log_error("--from is past the end: the trace is %g s long",
 			  seconds_from_ns(index->last_ns - index->first_ns));
@@ -186,7 +189,7 @@ static int build(struct builder *builder, const struct report_options *options)
 				  ? gauger_new(spans, report->regions.count, report->summary.count)
 				  : NULL;
 
-	int error = trace_walk(report->index, ORDER_EACH_RAIL, take_interval, builder);
+	int error = trace_walk(report->index, take_interval, builder);
 
 	if (!error) {
 		conclude_rails(builder);

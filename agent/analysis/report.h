@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "agent/analysis/regions.h"
+#include "agent/analysis/gauger.h"
 #include "agent/analysis/summary.h"
 
 struct report_options {
@@ -44,6 +44,9 @@ struct report_regions {
 struct report {
 	struct trace_index *index;
 	int64_t from_ns, to_ns;
+	/* The same, but with no limit where the user set none, as marks may lie beyond the samples.
+	 */
+	int64_t marks_from_ns, marks_to_ns;
 	/* The chosen rails. The two arrays run side by side. */
 	struct report_rail *rails;
 	struct summary summary;
@@ -58,6 +61,7 @@ struct report {
 struct report *report_new(struct trace_index *index, const struct report_options *options);
 void report_free(struct report *report);
 
+bool report_has_instant(const struct report *report, const struct trace_mark *mark);
 /* A region's energy on the rails that make the total. */
 struct estimate report_total_of(const struct report *report, const struct report_region *region);
 

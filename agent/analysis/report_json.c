@@ -124,8 +124,7 @@ json_t *report_json(const struct report *report)
 	json_t *instants = json_array(), *warnings = json_array();
 
 	FOR_EACH(mark, marks->all, marks->count)
-		if (mark->is_instant && mark->start_ns >= report->from_ns &&
-		    mark->start_ns <= report->to_ns)
+		if (report_has_instant(report, mark))
 			json_array_append_new(instants, json_pack("{ss ss? sI}", "name", mark->name,
 								  "set", mark->set, "time_ns",
 								  (json_int_t)mark->start_ns));

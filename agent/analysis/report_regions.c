@@ -4,7 +4,6 @@
 
 #include "agent/analysis/report_parts.h"
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/order.h"
 
 struct span *report_list_regions(struct report *report)
@@ -14,30 +13,29 @@ struct span *report_list_regions(struct report *report)
 
 	report->regions.all = xcalloc(index->marks.count, sizeof(*report->regions.all));
 	FOR_EACH(mark, index->marks.all, index->marks.count) {
-		int64_t start_ns = mark->start_ns, end_ns = mark->end_ns ?: NEVER;
+		int64_t start_ns = mark->start_ns ?: MIN(index->first_ns, mark->end_ns);
+		int64_t end_ns = mark->end_ns ?: MAX(index->last_ns, mark->start_ns);
 
-		if (mark->is_instant || end_ns < report->from_ns || start_ns > report->to_ns)
+		if (mark->is_instant || end_ns < report->marks_from_ns ||
+		    start_ns > report->marks_to_ns)
 			continue;
 
 		struct report_region region = {
 			.mark = mark,
-			.start_ns = MAX(start_ns, report->from_ns),
-			.end_ns = MIN(end_ns, report->to_ns),
+			.start_ns = MAX(start_ns, report->marks_from_ns),
+			.end_ns = MIN(end_ns, report->marks_to_ns),
 			.count = 1,
-			/* Its end may know when it began, but the samples of that time are not
-			   there. */
-			.missing_begin =
-				start_ns<index->first_ns, .missing_end = end_ns> index->last_ns,
+			.missing_begin = !mark->start_ns,
+			.missing_end = !mark->end_ns,
 		};
 
 		region.duration_ns = region.end_ns - region.start_ns;
-		region.clipped = region.start_ns > MAX(start_ns, index->first_ns) ||
-				 region.end_ns < MIN(end_ns, index->last_ns);
+		region.clipped = region.start_ns != start_ns || region.end_ns != end_ns;
 		spans[report->regions.count] = (struct span){
 			region.start_ns,
 			region.end_ns,
-			region.missing_begin && region.start_ns == index->first_ns,
-			region.missing_end && region.end_ns == index->last_ns,
+			region.missing_begin && region.start_ns == start_ns,
+			region.missing_end && region.end_ns == end_ns,
 		};
 		report->regions.all[report->regions.count++] = region;
 	}
@@ -92,6 +90,20 @@ static struct report_regions add_up(const struct report *report, bool by_set)
 	return sums;
 }
 
+static bool has_lost_marks(const struct trace_index *index)
+{
+	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
+		if ((*stream)->lost_marks)
+			return true;
+	return index->losses || index->flaw_count;
+}
+
+bool report_has_instant(const struct report *report, const struct trace_mark *mark)
+{
+	return mark->is_instant && mark->start_ns >= report->marks_from_ns &&
+	       mark->start_ns <= report->marks_to_ns;
+}
+
 void report_conclude_regions(struct report *report, const struct gauger *gauger)
 {
 	for (size_t i = 0; i < report->regions.count; i++) {
@@ -104,6 +116,10 @@ void report_conclude_regions(struct report *report, const struct gauger *gauger)
 				report->rails[rail].rail->machine == region->mark->machine
 					? gauger_estimate(gauger, i, rail)
 					: (struct estimate){ .doubts = DOUBT_PARTIAL };
+		/* Its other edge may have been anywhere. */
+		if ((region->missing_begin || region->missing_end) && has_lost_marks(report->index))
+			FOR_EACH(estimate, region->energy, report->summary.count)
+				estimate->low_j = 0;
 	}
 	report->names = add_up(report, false);
 	report->sets = add_up(report, true);

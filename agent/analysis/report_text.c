@@ -89,8 +89,7 @@ static void print_instants(const struct report *report, FILE *out)
 	size_t count = 0;
 
 	FOR_EACH(mark, marks->all, marks->count) {
-		if (!mark->is_instant || mark->start_ns < report->from_ns ||
-		    mark->start_ns > report->to_ns || count++ >= MAX_ROWS)
+		if (!report_has_instant(report, mark) || count++ >= MAX_ROWS)
 			continue;
 		if (count == 1)
 			table_add_headings(&table, "MARK,TIME");

@@ -69,8 +69,7 @@ static int by_text(const void *a, const void *b)
 
 static struct stream_note *stream_of(struct trace_notes *notes, const struct trace_event *event)
 {
-	struct stream_note key = { event->message->track_uuid, event->machine, event->sequence,
-				   notes->stream_count };
+	struct stream_note key = { event->message->track_uuid, event->machine, event->sequence };
 	struct stream_note *stream = tree_find(&notes->stream_tree, &key, by_track);
 
 	if (stream)
@@ -201,6 +200,8 @@ void trace_notes_settle(struct trace_notes *notes)
 {
 	twalk(notes->rail_tree, settle_gaps);
 	SORT(notes->streams, notes->stream_count, by_stream_start);
+	for (size_t i = 0; i < notes->stream_count; i++)
+		notes->streams[i]->number = i;
 }
 
 const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uint32_t machine,

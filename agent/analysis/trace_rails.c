@@ -145,22 +145,33 @@ static bool lies_within(const struct trace_rail *inner, const struct trace_rail 
 	return inner;
 }
 
-static void link_rails(struct trace_rails *rails, const struct trace_notes *notes)
+/* A stream of over 256 rails has several uuids, which only its notes tie together. */
+static void find_streams(struct trace_rails *rails, const struct trace_notes *notes)
 {
-	void *named = NULL;
+	AUTO_FREE size_t *noted = xcalloc(rails->group_count, sizeof(*noted));
 
 	FOR_EACH(each, rails->all, rails->count) {
 		struct trace_rail *rail = *each;
 
 		rail->gap_note = rail->note =
 			trace_notes_of_rail(notes, rail->machine, rail->uuid, rail->own_name);
-		/* A stream of over 256 rails has several uuids, which only its notes tie together.
-		 */
 		if (rail->note->stream)
-			rail->stream = TRACE_MAX_UUIDS + rail->note->stream->number;
-		if (rail->own_name)
-			tree_add(&named, rail, by_stream_and_own_name);
+			noted[rail->stream] = MAX(noted[rail->stream],
+						  TRACE_MAX_UUIDS + rail->note->stream->number);
 	}
+	FOR_EACH(rail, rails->all, rails->count) {
+		(*rail)->note_is_lost = noted[(*rail)->stream] && !(*rail)->note->stream;
+		(*rail)->stream = noted[(*rail)->stream] ?: (*rail)->stream;
+	}
+}
+
+static void link_rails(struct trace_rails *rails)
+{
+	void *named = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count)
+		if ((*rail)->own_name)
+			tree_add(&named, *rail, by_stream_and_own_name);
 	FOR_EACH(each, rails->all, rails->count) {
 		struct trace_rail *rail = *each;
 		struct trace_rail key = { .stream = rail->stream,
@@ -183,5 +194,6 @@ void trace_rails_settle(struct trace_rails *rails, const struct trace_notes *not
 {
 	list_in_order(rails);
 	give_names(rails);
-	link_rails(rails, notes);
+	find_streams(rails, notes);
+	link_rails(rails);
 }

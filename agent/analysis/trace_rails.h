@@ -16,6 +16,7 @@ struct trace_rail {
 	/* As the trace has them. NULL if no descriptor gives them. */
 	char *own_name, *subsystem;
 	uint32_t rate_hz;
+	bool has_two_names;
 	/* Where it first appears. */
 	uint64_t offset;
 
@@ -29,6 +30,8 @@ struct trace_rail {
 	char *name;
 	/* Never NULL, but empty unless railtrace wrote the rail. */
 	const struct rail_note *note;
+	/* Others of its stream have one, so it may have a parent that we do not know of. */
+	bool note_is_lost;
 	/* Whose gaps it has: its own note, or for a reverse rail that of its forward one. */
 	const struct rail_note *gap_note;
 	/* Either may be NULL. Only a reverse rail has a forward one. */

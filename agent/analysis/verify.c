@@ -98,7 +98,7 @@ static void check_descriptors(struct verifier *verifier, const struct rail_group
 			complain(verifier, RULE_WHOLE, packet->offset, "a descriptor is malformed");
 		else if (descriptor->index > PERFETTO_MAX_INDEX)
 			complain(verifier, RULE_INDEX, packet->offset, name);
-		if (rail && name && !text_equal(name, rail->own_name)) {
+		if (rail && name && *name && !text_equal(name, rail->own_name)) {
 			AUTO_FREE char *both = xasprintf("%s and %s", rail->own_name, name);
 
 			complain(verifier, RULE_ONE_NAME, packet->offset, both);

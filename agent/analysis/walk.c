@@ -7,6 +7,11 @@ struct walker {
 	struct interval interval;
 	/* The last sample's energy as the trace has it. */
 	uint64_t raw_uj;
+	/* Not yet used, since only the next sample can show that it is a stray. */
+	struct sample held;
+	bool dropped_stray;
+	/* Where the energy stood before it fell, while it has not moved since. Else 0. */
+	uint64_t fell_from_uj;
 	size_t next_gap;
 };
 
@@ -30,40 +35,65 @@ static bool passes_gap(struct walker *walker)
 	return gap;
 }
 
+/* After a fall, a value back at the old level means that the fall was a dip and no reset. */
+static void advance(struct walker *walker, const struct sample *sample)
+{
+	struct interval *interval = &walker->interval;
+	uint64_t uj = sample->energy_uj, from_uj = walker->raw_uj;
+	bool fell = uj < from_uj, returned = walker->fell_from_uj && uj >= walker->fell_from_uj;
+
+	if (returned)
+		from_uj = walker->fell_from_uj;
+	if (uj != walker->raw_uj)
+		walker->fell_from_uj = fell ? walker->fell_from_uj ?: walker->raw_uj : 0;
+	interval->start_ns = interval->end_ns;
+	interval->start_uj = interval->end_uj;
+	interval->end_ns = sample->time_ns;
+	if (!fell && __builtin_add_overflow(interval->start_uj, uj - from_uj, &interval->end_uj))
+		interval->end_uj = UINT64_MAX;
+	interval->gap = passes_gap(walker);
+	interval->fell = (fell || walker->dropped_stray) && !interval->gap;
+	interval->gap |= interval->fell || returned;
+	walker->dropped_stray = false;
+}
+
+static void use_held(const struct walk *walk, struct walker *walker)
+{
+	const struct sample *sample = &walker->held;
+
+	if (walker->interval.rail)
+		advance(walker, sample);
+	else
+		walker->interval = (struct interval){ walk->index->rails.all[sample->rail],
+						      sample->time_ns, sample->time_ns };
+	walker->raw_uj = sample->energy_uj;
+	walk->consume(walk->context, &walker->interval);
+}
+
 static void take_sample(void *context, const struct sample *sample)
 {
 	const struct walk *walk = context;
 	struct walker *walker = &walk->walkers[sample->rail];
-	struct interval *interval = &walker->interval;
 
-	if (!interval->rail) {
-		*interval = (struct interval){ walk->index->rails.all[sample->rail],
-					       sample->time_ns, sample->time_ns };
-	} else if (sample->time_ns <= interval->end_ns) {
+	if (sample->time_ns <= walker->held.time_ns)
 		return;
-	} else {
-		bool fell = sample->energy_uj < walker->raw_uj;
-
-		interval->start_ns = interval->end_ns;
-		interval->start_uj = interval->end_uj;
-		interval->end_ns = sample->time_ns;
-		if (!fell &&
-		    __builtin_add_overflow(interval->start_uj, sample->energy_uj - walker->raw_uj,
-					   &interval->end_uj))
-			interval->end_uj = UINT64_MAX;
-		interval->gap = passes_gap(walker);
-		interval->fell = fell && !interval->gap;
-		interval->gap |= fell;
-	}
-	walker->raw_uj = sample->energy_uj;
-	walk->consume(walk->context, interval);
+	/* A counter that was reset does not land between its last two values. */
+	if (sample->energy_uj < walker->held.energy_uj && walker->interval.rail &&
+	    sample->energy_uj >= walker->raw_uj)
+		walker->dropped_stray = true;
+	else if (walker->held.time_ns)
+		use_held(walk, walker);
+	walker->held = *sample;
 }
 
-int trace_walk(struct trace_index *index, enum order order, interval_consumer *consume,
-	       void *context)
+int trace_walk(struct trace_index *index, interval_consumer *consume, void *context)
 {
 	AUTO_FREE struct walker *walkers = xcalloc(index->rails.count, sizeof(*walkers));
+	struct walk walk = { index, walkers, consume, context };
+	int error = trace_index_samples(index, ORDER_EACH_RAIL, take_sample, &walk);
 
-	return trace_index_samples(index, order, take_sample,
-				   &(struct walk){ index, walkers, consume, context });
+	FOR_EACH(walker, walkers, index->rails.count)
+		if (walker->held.time_ns)
+			use_held(&walk, walker);
+	return error;
 }

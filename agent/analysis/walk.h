@@ -18,9 +18,8 @@ struct interval {
 
 typedef void interval_consumer(void *context, const struct interval *interval);
 
-/* Logs any error. */
-int trace_walk(struct trace_index *index, enum order order, interval_consumer *consume,
-	       void *context);
+/* Each rail's intervals come in time order, but not those of different rails. Logs any error. */
+int trace_walk(struct trace_index *index, interval_consumer *consume, void *context);
 
 /* The energy at a time within the interval, if the power was even. */
 static inline double interval_uj_at(const struct interval *interval, int64_t time_ns)

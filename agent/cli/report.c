@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/report.h"
 
-#include <sys/stat.h>
-
 #include "agent/analysis/html.h"
 #include "agent/analysis/losses.h"
 #include "agent/cli/commands.h"
@@ -60,36 +58,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
-static bool is_the_trace(const char *path, const struct trace_index *index)
+static int write_page(struct file_sink *file, void *report)
 {
-	struct stat page, trace;
-
-	return stat(path, &page) == 0 && fstat(index->fd, &trace) == 0 &&
-	       page.st_dev == trace.st_dev && page.st_ino == trace.st_ino;
-}
-
-static bool save_page(const struct report *report, const char *path)
-{
-	if (is_the_trace(path, report->index)) {
-		log_error("%s is the trace itself; give --html another name", path);
-		return false;
-	}
-
-	struct file_sink file;
-	int error = file_sink_open(&file, path);
-	bool whole = false;
-
-	if (!error) {
-		whole = html_write(report, &file.sink) == 0;
-		if (whole)
-			file_sink_publish(&file);
-		error = file_sink_close(&file);
-	}
-	if (error)
-		output_tell_error(path, error);
-	else if (whole && !text_equal(path, "-"))
-		log_info("wrote %s", path);
-	return whole && !error;
+	return html_write(report, &file->sink);
 }
 
 int command_report(int argc, char **argv)
@@ -112,13 +83,18 @@ int command_report(int argc, char **argv)
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
+	if (call.html_path)
+		output_check_not_input(call.html_path, call.path);
 
 	struct trace_index *index = trace_open_with_rails(call.path);
 	struct report *report = index ? report_new(index, &call.options) : NULL;
 	int status = report ? EXIT_SUCCESS : EXIT_FAILURE;
 
-	if (report && call.html_path && !save_page(report, call.html_path))
-		status = EXIT_FAILURE;
+	if (report && call.html_path) {
+		status = output_write_file(call.html_path, write_page, report);
+		if (status == EXIT_SUCCESS && !text_equal(call.html_path, "-"))
+			log_info("wrote %s", call.html_path);
+	}
 	if (report && call.json)
 		output_json(report_json(report));
 	else if (report && !call.html_path)

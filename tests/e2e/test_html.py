@@ -355,7 +355,7 @@ def test_failure_spares_older_files(folder, processes):
     out.write_text("older")
     report = [RAILTRACE, "report", trace, "--html"]
     assert str(out) in processes.start("prlimit", "--fsize=50000", *report, out).finish(1).err
-    assert "the trace itself" in processes.start(*report, trace).finish(1).err
+    assert "the trace itself" in processes.start(*report, trace).finish(2).err
     assert (out.read_text(), list(folder.glob(".railtrace-*"))) == ("older", [])
 
     both = processes.start(*report, out, "--json").finish()

@@ -125,7 +125,7 @@ def test_clock_of_a_sequence_with_its_own_unit(reader):
         13 * S,
         2,
     ]
-    assert "1 samples are left out" in report["warnings"][0]
+    assert "converts to BOOTTIME: 1" in report["warnings"][0]
 
 
 def test_energy_that_falls_is_a_reset(reader):
@@ -134,7 +134,7 @@ def test_energy_that_falls_is_a_reset(reader):
     ]
     report = reader.report(packets)
     assert [report["rails"][0][key] for key in ("energy_j", "mean_w", "gaps")] == [4, 2, 1]
-    assert "fell 1 times" in report["warnings"][0]
+    assert "falls (times: 1)" in report["warnings"][0]
 
 
 def test_tree_gaps_and_reverse_flow(reader):
@@ -367,3 +367,50 @@ def test_stored_flight_file_of_format_1(reader, processes):
     stored = ROOT / "tests/fixtures/format-1.flight"
     processes.start(RAILTRACE, "snapshot", "--from", stored, "-o", "t.pftrace").finish()
     assert reader.report(reader.folder / "t.pftrace")["total"]["mean_w"] == approx(5, rel=1e-3)
+
+
+@pytest.mark.parametrize("strays", [{4: 0}, {4: 0, 5: 0}, {4: 10**13}, {4: 5_003_500_000, 7: 1}])
+def test_stray_values_add_no_energy(reader, strays):
+    values = [strays.get(t, (5000 + t) * 10**6) for t in range(11)]
+    report = reader.report(
+        [rails((100 + t) * S, {0: uj}, {0: "cpu"}) for t, uj in enumerate(values)]
+    )
+    assert report["rails"][0]["energy_j"] == 10 and report["rails"][0]["peak_w"] < 2
+    assert "the energy of cpu falls" in report["warnings"][0]
+
+
+def test_unknown_field_is_skipped_and_a_malformed_sample_is_counted(reader):
+    def raw(second, sample):
+        body = field(40, field(2, sample) + field(3, 7))
+        return packet(body, timestamp=second * S, timestamp_clock_id=BOOTTIME)
+
+    odd = [raw(111, field(9, b"new") + field(3, 11 * 10**6)), raw(112, field(3, b"text"))]
+    report = reader.report(steady({"cpu": 1}) + odd)
+    assert report["rails"][0]["energy_j"] == 11 and "being malformed" in report["warnings"][0]
+
+
+def test_loss_and_partial_cover_weaken_the_result(reader):
+    flagged = packet(
+        timestamp=111 * S,
+        timestamp_clock_id=BOOTTIME,
+        previous_packet_dropped=1,
+        power_rails={"session_uuid": 7, "energy_data": [{"index": 0, "energy": 10**8}]},
+    )
+    late = [rails(t * S, {1: t}, {1: "late"}) for t in (109, 110, 111)]
+    loss, cover = reader.report(steady({"cpu": 1}) + [flagged] + late)["warnings"]
+    assert "packets were lost" in loss and "late was recorded for only part of the time" in cover
+
+
+def test_notes_of_one_uuid_may_come_from_several_sequences(reader):
+    notes = [
+        describe("input"),
+        describe("cpu", parent="input").replace(field(10, 2), field(10, 3), 1),
+    ]
+    assert field(10, 3) in notes[1]
+    assert reader.report(steady({"input": 3, "cpu": 1}) + notes)["total"]["energy_j"] == 30
+
+
+def test_search_through_damage_is_not_quadratic(reader):
+    # Each repeat looks like the start of a long packet, and only its very end is malformed.
+    tail = b"\xff" + b"\x0a\x85\x80\x20\x08\x01" * 200_000
+    assert reader.joules(steady({"cpu": 1}) + [tail]) == {"cpu": 10}

@@ -188,7 +188,7 @@ def test_datagram_as_any_language_may_write_it(agent, reader, folder):
         ("été", None),
     ]
     assert report["regions"][0]["start_ns"] == start_ns and len(report["marks"]) == 1
-    assert any("8 marks were lost or refused" in warning for warning in report["warnings"])
+    assert any("lack an edge: 8" in warning for warning in report["warnings"])
     assert "a mark is refused: write KIND ID TIME NAME" in recording.process.err
     assert not (folder / "own").exists()
 
@@ -253,3 +253,29 @@ def test_header_compiles_alone(processes, folder, compiler):
     )
     warnings = ["-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     processes.start(*compiler, *warnings, "-I", ROOT / "include", "use").finish()
+
+
+def test_marks_beyond_the_samples_are_listed(reader):
+    marks = (
+        region(1, "over", 108, 112) + region(2, "after", 111, 112) + [mark(INSTANT, 113, "late")]
+    )
+    report = reader.report(steady({"cpu": 1}) + marks)
+    rows = [(r["energy_j"]["cpu"], r["doubts"]["cpu"], r["missing_end"]) for r in report["regions"]]
+    assert rows == [(2, ["partial"], False), (0, ["partial"], False)] and len(report["marks"]) == 1
+
+
+def test_header_never_writes_to_a_descriptor_that_was_reused(agent, processes, folder):
+    (folder / "reuse.c").write_text(
+        """#include "railtrace_mark.h"
+        int main(void) {
+            int pair[2];
+            char byte;
+            railtrace_instant("opens descriptor 3");
+            close(3);
+            socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair);
+            railtrace_instant("secret");
+            return pair[0] != 3 || recv(pair[1], &byte, 1, MSG_DONTWAIT) > 0;
+        }"""
+    )
+    processes.start("gcc", "-I", ROOT / "include", "reuse.c").finish()
+    processes.start("./a.out", env=agent.environment).finish()

@@ -225,3 +225,8 @@ def test_merge_with_a_bad_input_spares_the_output(reader, folder):
         in reader.run("merge", steady({"a": 1}), reader.save([b"text"]), "-o", "out", status=1).err
     )
     assert (folder / "out").read_text() == "precious"
+
+
+def test_resampling_refuses_an_absurd_number_of_rows(reader):
+    packets = steady({"cpu": 1}) + [rails(10**18, {0: 10**8})]
+    assert "100 million rows" in reader.run("export", packets, "--period", "100ms", status=1).err

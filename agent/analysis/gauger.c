@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/regions.h"
+#include "agent/analysis/gauger.h"
 
 #include <math.h>
 
