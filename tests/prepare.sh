@@ -5,13 +5,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packaging/need.sh qemu-user man-db groff-base zsh
-packaging/need.sh build libcmocka-dev libfuse3-dev protobuf-compiler python3-protobuf \
-	python3-pytest python3-pytest-xdist iproute2 util-linux mount debian-archive-keyring libaio1 \
-	dbus-daemon dbus-bin dbus-system-bus-common python3-dbus systemd umockdev gir1.2-umockdev-1.0 \
-	tmux chromium chromium-driver python3-selenium \
-	g++ time python3-zstandard python3-pandas \
-	uidmap python3-gi python3-prometheus-client
+packaging/need.sh build g++ time libcmocka-dev libfuse3-dev debian-archive-keyring \
+	iproute2 mount uidmap util-linux \
+	protobuf-compiler python3-{protobuf,pytest,pytest-xdist,zstandard,pandas} \
+	dbus-{daemon,bin,system-bus-common} python3-dbus systemd \
+	libaio1 umockdev gir1.2-umockdev-1.0 python3-gi python3-prometheus-client \
+	chromium chromium-driver python3-selenium tmux \
+	qemu-user man-db groff-base zsh
 
 tests/tools/get-perfetto build/tools/perfetto
 tests/tools/unpack-debs build/tools/iiod iiod

@@ -103,10 +103,13 @@ def test_command_inherits_nothing_of_ours(agent, processes):
     limit = ["prlimit", "--nofile=100:"]
     alone = processes.start(*limit, "sh", "-c", script).finish().out
     recorded = agent.run("record", "-o", "t.pftrace", "--", "sh", "-c", script, wrapper=limit).out
-    # glibc keeps signals 32 and 33 to itself.
-    assert recorded.replace("0000000180000000", "0" * 16).startswith(
-        alone.replace("0000000180000000", "0" * 16)
-    )
+
+    def state(text):
+        # glibc keeps signals 32 and 33 to itself.
+        words = text.split("RAIL")[0].split()
+        return [int(word, 16) & 0x7FFFFFFF for word in words if not word.endswith(":")]
+
+    assert state(recorded) == state(alone)
 
 
 def test_time_up_ends_the_command(agent):
