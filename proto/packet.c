@@ -10,6 +10,8 @@ enum {
 	ENERGY_VALUE = 3,
 };
 
+#define TAG(number, type) ((number) << 3 | (type))
+
 static uint64_t last_number(struct wire message, uint32_t number)
 {
 	struct wire_field field;
@@ -19,11 +21,6 @@ static uint64_t last_number(struct wire message, uint32_t number)
 		if (field.number == number)
 			value = field.value;
 	return value;
-}
-
-uint64_t power_rails_uuid(struct wire payload)
-{
-	return last_number(payload, RAILS_UUID);
 }
 
 static inline bool next_message(struct wire *payload, uint32_t number, struct wire *message)
@@ -44,41 +41,81 @@ bool power_rails_next_descriptor(struct wire *payload, struct wire *descriptor)
 	return next_message(payload, RAILS_DESCRIPTOR, descriptor);
 }
 
-bool power_rails_next_energy(struct wire *payload, struct energy_data *energy)
+/* Nearly all of a trace's bytes are samples with a one-byte tag and length. */
+static inline bool take_short_energy(struct wire *payload, struct wire *message)
 {
-	struct wire_field field;
-	struct wire message;
+	const uint8_t *at = payload->at;
 
-	if (next_message(payload, RAILS_ENERGY, &message)) {
-		bool sound = true;
-
-		*energy = (struct energy_data){};
-		while (wire_next(&message, &field)) {
-			sound &= field.type == WIRE_VARINT || field.number > ENERGY_VALUE;
-			if (field.number == ENERGY_INDEX) {
-				energy->index = (uint32_t)field.value;
-			} else if (field.number == ENERGY_VALUE) {
-				energy->energy_uj = field.value;
-			} else if (field.number == ENERGY_TIMESTAMP_MS) {
-				energy->timestamp_ms = field.value;
-				energy->has_timestamp_ms = true;
-			}
-		}
-		/* With no time it is counted as unusable, where a guess would pass for a sample. */
-		if (!sound || wire_size(message))
-			*energy = (struct energy_data){ energy->index, .has_timestamp_ms = true };
-		return true;
-	}
-	return false;
+	if (wire_size(*payload) < 2 || at[0] != TAG(RAILS_ENERGY, WIRE_BYTES) || at[1] >= 0x80 ||
+	    at[1] > wire_size(*payload) - 2)
+		return false;
+	payload->at = at + 2 + at[1];
+	*message = (struct wire){ at + 2, payload->at };
+	return true;
 }
 
-static bool is_well_formed(struct wire message)
+/* The usual shape: a small index, then the energy. */
+static inline bool parse_plain_energy(struct wire message, struct energy_data *energy)
+{
+	const uint8_t *at = message.at;
+
+	if (wire_size(message) < 4 || at[0] != TAG(ENERGY_INDEX, WIRE_VARINT) || at[1] >= 0x80 ||
+	    at[2] != TAG(ENERGY_VALUE, WIRE_VARINT))
+		return false;
+	message.at += 3;
+	energy->index = at[1];
+	energy->has_timestamp_ms = false;
+	energy->timestamp_ms = 0;
+	return wire_varint(&message, &energy->energy_uj) && !wire_size(message);
+}
+
+static void parse_any_energy(struct wire message, struct energy_data *energy)
 {
 	struct wire_field field;
+	bool sound = true;
 
-	while (wire_next(&message, &field))
-		continue;
-	return !wire_size(message);
+	*energy = (struct energy_data){};
+	while (wire_next(&message, &field)) {
+		sound &= field.type == WIRE_VARINT || field.number > ENERGY_VALUE;
+		if (field.number == ENERGY_INDEX) {
+			energy->index = (uint32_t)field.value;
+		} else if (field.number == ENERGY_VALUE) {
+			energy->energy_uj = field.value;
+		} else if (field.number == ENERGY_TIMESTAMP_MS) {
+			energy->timestamp_ms = field.value;
+			energy->has_timestamp_ms = true;
+		}
+	}
+	/* With no time it is counted as unusable, where a guess would pass for a sample. */
+	if (!sound || wire_size(message))
+		*energy = (struct energy_data){ energy->index, .has_timestamp_ms = true };
+}
+
+bool power_rails_next_energy(struct wire *payload, struct energy_data *energy)
+{
+	struct wire message;
+
+	if (!take_short_energy(payload, &message) && !next_message(payload, RAILS_ENERGY, &message))
+		return false;
+	if (!parse_plain_energy(message, energy))
+		parse_any_energy(message, energy);
+	return true;
+}
+
+static bool survey_rails(struct packet *packet)
+{
+	struct wire rest = packet->payload, sample;
+	struct wire_field field;
+
+	for (;;) {
+		if (take_short_energy(&rest, &sample))
+			continue;
+		if (!wire_next(&rest, &field))
+			return !wire_size(rest);
+		packet->has_descriptors |= field.number == RAILS_DESCRIPTOR;
+		if (field.number == RAILS_UUID)
+			packet->session_uuid = field.value;
+	}
 }
 
 static bool is_known_payload(uint32_t number)
@@ -111,6 +148,5 @@ bool packet_parse(struct wire bytes, struct packet *packet)
 			packet->machine = (uint32_t)field.value;
 		}
 	}
-	return !wire_size(bytes) &&
-	       (packet->kind != PACKET_POWER_RAILS || is_well_formed(packet->payload));
+	return !wire_size(bytes) && (packet->kind != PACKET_POWER_RAILS || survey_rails(packet));
 }

@@ -44,6 +44,9 @@ struct packet {
 	/* Its payload's field number, and the payload. One of packet_field wins over others. */
 	uint32_t kind;
 	struct wire payload;
+	/* Of a PowerRails payload. */
+	uint64_t session_uuid;
+	bool has_descriptors;
 };
 
 struct energy_data {
@@ -56,7 +59,6 @@ struct energy_data {
 /* Gives false if it, or its PowerRails, is malformed. */
 bool packet_parse(struct wire bytes, struct packet *packet);
 
-uint64_t power_rails_uuid(struct wire payload);
 /* Each takes the next of its kind from a PowerRails payload. */
 bool power_rails_next_descriptor(struct wire *payload, struct wire *descriptor);
 bool power_rails_next_energy(struct wire *payload, struct energy_data *energy);

@@ -35,13 +35,18 @@ static inline size_t wire_size(struct wire wire)
 
 static inline bool wire_varint(struct wire *wire, uint64_t *value)
 {
-	*value = 0;
-	for (unsigned shift = 0; shift < 64 && wire->at < wire->end; shift += 7) {
-		uint8_t byte = *wire->at++;
+	const uint8_t *at = wire->at;
+	uint64_t sum = 0;
 
-		*value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
+	for (unsigned shift = 0; shift < 64 && at < wire->end; shift += 7) {
+		uint8_t byte = *at++;
+
+		sum |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80) {
+			wire->at = at;
+			*value = sum;
 			return true;
+		}
 	}
 	return false;
 }

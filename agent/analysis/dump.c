@@ -35,7 +35,6 @@ static void print_rails(FILE *out, struct wire payload)
 	struct wire rest = payload, bytes;
 	struct energy_data energy;
 
-	fprintf(out, " session_uuid=%" PRIu64, power_rails_uuid(payload));
 	while (power_rails_next_descriptor(&rest, &bytes)) {
 		Pf__RailDescriptor *descriptor =
 			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
@@ -144,6 +143,8 @@ static void print_packet(void *out, const struct packet *packet)
 	print_number(out, "clock", packet->clock);
 	print_number(out, "sequence", packet->sequence);
 	print_number(out, "machine", packet->machine);
+	if (packet->kind == PACKET_POWER_RAILS)
+		fprintf(out, " session_uuid=%" PRIu64, packet->session_uuid);
 	if (kind->print)
 		kind->print(out, packet->payload);
 	else

@@ -97,7 +97,7 @@ static void count_samples(struct indexer *indexer, struct rail_group *group,
 
 static struct rail_group *group_of(struct trace_index *index, const struct packet *packet)
 {
-	return trace_rails_group(&index->rails, packet->machine, power_rails_uuid(packet->payload));
+	return trace_rails_group(&index->rails, packet->machine, packet->session_uuid);
 }
 
 static void index_packet(void *context, const struct packet *packet)
@@ -111,7 +111,8 @@ static void index_packet(void *context, const struct packet *packet)
 	if (packet->kind == PACKET_POWER_RAILS) {
 		struct rail_group *group = group_of(index, packet);
 
-		take_descriptors(index, group, packet);
+		if (packet->has_descriptors)
+			take_descriptors(index, group, packet);
 		count_samples(indexer, group, packet);
 		index->losses += packet->follows_loss &&
 				 power_rails_next_energy(

@@ -116,7 +116,7 @@ static void check_packet(void *context, const struct packet *packet)
 	if (packet->kind != PACKET_POWER_RAILS)
 		return;
 
-	uint64_t uuid = power_rails_uuid(packet->payload);
+	uint64_t uuid = packet->session_uuid;
 	const struct rail_group *group =
 		trace_rails_group(&verifier->index->rails, packet->machine, uuid);
 	int64_t packet_ns = clocks_convert(&verifier->index->clocks, packet);

@@ -64,8 +64,9 @@ static void use_held(const struct walk *walk, struct walker *walker)
 	if (walker->interval.rail)
 		advance(walker, sample);
 	else
-		walker->interval = (struct interval){ walk->index->rails.all[sample->rail],
-						      sample->time_ns, sample->time_ns };
+		walker->interval =
+			(struct interval){ walk->index->rails.all[walker - walk->walkers],
+					   sample->time_ns, sample->time_ns };
 	walker->raw_uj = sample->energy_uj;
 	walk->consume(walk->context, &walker->interval);
 }
@@ -83,7 +84,8 @@ static void take_sample(void *context, const struct sample *sample)
 		walker->dropped_stray = true;
 	else if (walker->held.time_ns)
 		use_held(walk, walker);
-	walker->held = *sample;
+	walker->held.time_ns = sample->time_ns;
+	walker->held.energy_uj = sample->energy_uj;
 }
 
 int trace_walk(struct trace_index *index, interval_consumer *consume, void *context)
