@@ -16,7 +16,6 @@
 
 #include <errno.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -38,38 +37,78 @@ static inline uint64_t railtrace_now_(void)
 	return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+/* Random once for the process. The time tells a fork from its parent, and the count two threads. */
 static inline uint64_t railtrace_new_id_(void)
 {
+	static uint64_t seed, count;
+	uint64_t id = __atomic_load_n(&seed, __ATOMIC_RELAXED);
 	int saved_errno = errno;
-	uint64_t id;
 
-	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != (ssize_t)sizeof(id))
-		id = railtrace_now_() ^ (uint64_t)getpid() << 40;
+	if (!id) {
+		if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != (ssize_t)sizeof(id))
+			id = (uint64_t)getpid() << 40;
+		__atomic_store_n(&seed, id, __ATOMIC_RELAXED);
+	}
 	errno = saved_errno;
-	/* 63 bits, so that every language can hold it. */
-	return id >> 1 | 1;
+	id += railtrace_now_() +
+	      __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) * UINT64_C(0x9e3779b97f4a7c15);
+	/* Never 0, and 63 bits so that every language can hold it. */
+	return id % INT64_MAX + 1;
+}
+
+static inline int railtrace_connect_(int fd)
+{
+	const char *path = getenv("RAILTRACE_MARKS");
+	struct sockaddr_un address;
+
+	memset(&address, 0, sizeof(address));
+	address.sun_family = AF_UNIX;
+	strncpy(address.sun_path, path && *path ? path : RAILTRACE_MARKS_DEFAULT,
+		sizeof(address.sun_path) - 1);
+	return connect(fd, (struct sockaddr *)&address, sizeof(address));
+}
+
+/* These two stand in for snprintf(), which would be a good part of a mark's cost. */
+static inline char *railtrace_put_text_(char *at, const char *text, char after)
+{
+	/* One byte over the limit gets through, so that a long name is refused and not just cut. */
+	for (const char *limit = at + 201; text && *text && at < limit;)
+		*at++ = *text++;
+	*at = after;
+	return at + 1;
+}
+
+static inline char *railtrace_put_number_(char *at, uint64_t number)
+{
+	char digits[21], *first = &digits[20];
+
+	*first = 0;
+	do
+		*--first = (char)('0' + number % 10);
+	while (number /= 10);
+	return railtrace_put_text_(at, first, ' ');
 }
 
 /* Gives 0, or errno. */
 static inline int railtrace_send_(int fd, int flags, const char *kind, uint64_t id,
 				  uint64_t time_ns, const char *name, const char *set)
 {
-	const char *path = getenv("RAILTRACE_MARKS");
-	struct sockaddr_un address;
-	char line[512];
-	/* One byte over the limit gets through, so that a long name is refused and not just cut. */
-	int size = snprintf(line, sizeof(line), "%s %llu %llu %.201s%s%.201s\n", kind,
-			    (unsigned long long)id, (unsigned long long)time_ns, name ? name : "",
-			    set ? "\t" : "", set ? set : "");
+	char line[512], *at = railtrace_put_text_(line, kind, ' ');
 
-	memset(&address, 0, sizeof(address));
-	address.sun_family = AF_UNIX;
-	strncpy(address.sun_path, path && *path ? path : RAILTRACE_MARKS_DEFAULT,
-		sizeof(address.sun_path) - 1);
-	return sendto(fd, line, (size_t)size, flags | MSG_NOSIGNAL, (struct sockaddr *)&address,
-		      sizeof(address)) < 0
-		       ? errno
-		       : 0;
+	at = railtrace_put_number_(railtrace_put_number_(at, id), time_ns);
+	at = railtrace_put_text_(at, name, set ? '\t' : '\n');
+	if (set)
+		at = railtrace_put_text_(at, set, '\n');
+
+	size_t size = (size_t)(at - line);
+
+	/* It stays connected, which saves looking up the path, until that recorder has gone. */
+	if (send(fd, line, size, flags | MSG_NOSIGNAL) >= 0)
+		return 0;
+	if (errno != ENOTCONN && errno != ECONNREFUSED && errno != ECONNRESET)
+		return errno;
+	return railtrace_connect_(fd) < 0 || send(fd, line, size, flags | MSG_NOSIGNAL) < 0 ? errno
+											    : 0;
 }
 
 /* Keeps the inode beside the descriptor, since the program may close it and use the number again.
@@ -125,14 +164,23 @@ __attribute__((destructor)) static void railtrace_exit_(void)
 /* Gives 0 if the mark was lost. */
 static inline int railtrace_mark_(const char *kind, uint64_t id, const char *name, const char *set)
 {
+	/* Once nobody is found, the next millisecond's marks do not look again. */
+	static uint64_t nobody_until_ns;
 	uint64_t time_ns = railtrace_now_();
+
+	if (time_ns < __atomic_load_n(&nobody_until_ns, __ATOMIC_RELAXED))
+		return 1;
+
 	int saved_errno = errno;
 	/* A tab would be read as the start of the set. With no name, the recorder refuses the mark.
 	 */
 	int valid = !name || !strchr(name, '\t');
-	int lost = railtrace_send_(railtrace_socket_(), MSG_DONTWAIT, kind, id, time_ns,
-				   valid ? name : NULL, valid ? set : NULL) == EAGAIN;
+	int error = railtrace_send_(railtrace_socket_(), MSG_DONTWAIT, kind, id, time_ns,
+				    valid ? name : NULL, valid ? set : NULL);
+	int lost = error == EAGAIN;
 
+	if (error && !lost)
+		__atomic_store_n(&nobody_until_ns, time_ns + 1000000, __ATOMIC_RELAXED);
 	if (lost)
 		__atomic_fetch_add(railtrace_lost_(), 1, __ATOMIC_RELAXED);
 	else

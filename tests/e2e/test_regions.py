@@ -272,6 +272,7 @@ def test_header_never_writes_to_a_descriptor_that_was_reused(agent, processes, f
             char byte;
             railtrace_instant("opens descriptor 3");
             close(3);
+            usleep(2000);
             socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair);
             railtrace_instant("secret");
             return pair[0] != 3 || recv(pair[1], &byte, 1, MSG_DONTWAIT) > 0;
@@ -279,3 +280,22 @@ def test_header_never_writes_to_a_descriptor_that_was_reused(agent, processes, f
     )
     processes.start("gcc", "-I", ROOT / "include", "reuse.c").finish()
     processes.start("./a.out", env=agent.environment).finish()
+
+
+def test_header_finds_each_new_recorder(agent, processes, reader, folder):
+    (folder / "each.c").write_text(
+        """#include "railtrace_mark.h"
+        int main(void) {
+            for (char byte; read(0, &byte, 1) == 1;) {
+                railtrace_instant("tick");
+                write(1, &byte, 1);
+            }
+        }"""
+    )
+    processes.start("gcc", "-I", ROOT / "include", "each.c").finish()
+    program = processes.start("./a.out", env=agent.environment, stdin=-1, bufsize=0)
+    for count in (1, 2):
+        recording = agent.start_recording("--sim", "--marks", "marks")
+        program.stdin.write(b".")
+        wait_for(lambda: len(program.out) == count, "the mark")
+        assert len(reader.report(recording.stop().path)["marks"]) == 1
