@@ -77,8 +77,7 @@ static int by_start(const void *first, const void *second)
 
 static void list_in_order(struct trace_rails *rails)
 {
-	if (!rails->groups)
-		return;
+
 	FOR_EACH(group, rails->groups, rails->group_count)
 		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
 			if (*rail && (*rail)->samples)
@@ -159,9 +158,11 @@ static void find_streams(struct trace_rails *rails, const struct trace_notes *no
 			noted[rail->stream] = MAX(noted[rail->stream],
 						  TRACE_MAX_UUIDS + rail->note->stream->number);
 	}
-	FOR_EACH(rail, rails->all, rails->count) {
-		(*rail)->note_is_lost = noted[(*rail)->stream] && !(*rail)->note->stream;
-		(*rail)->stream = noted[(*rail)->stream] ?: (*rail)->stream;
+	FOR_EACH(each, rails->all, rails->count) {
+		struct trace_rail *rail = *each;
+
+		rail->note_is_lost = noted[rail->stream] && !rail->note->stream;
+		rail->stream = noted[rail->stream] ?: rail->stream;
 	}
 }
 
@@ -192,6 +193,8 @@ static void link_rails(struct trace_rails *rails)
 
 void trace_rails_settle(struct trace_rails *rails, const struct trace_notes *notes)
 {
+	if (!rails->groups)
+		return;
 	list_in_order(rails);
 	give_names(rails);
 	find_streams(rails, notes);
