@@ -25,7 +25,8 @@ def run_report(*arguments: object) -> tuple[float, float, str]:
 def measure_report(folder: Path) -> None:
     print("\n| Samples | Blocks | Time | Samples a second | Peak resident |\n|---|---|---|---|---|")
     path, page_mb = folder / "big.pftrace", 0.0
-    for order in ([], ["shuffled"]):
+    orders: list[list[str]] = [[], ["shuffled"]]
+    for order in orders:
         for millions in (10, 100):
             with path.open("wb") as out:
                 subprocess.run(
