@@ -231,6 +231,7 @@ static void count(struct energy *energy, const struct reading *reading)
  */
 static bool must_prove_itself(struct energy *energy, const struct reading *reading)
 {
+	bool lively = energy->moves_in_a_row >= LIVELY_MOVES;
 	struct step step;
 
 	if (reading->vouched || reading->value <= energy->last.value ||
@@ -239,9 +240,10 @@ static bool must_prove_itself(struct energy *energy, const struct reading *readi
 		    &step))
 		return false;
 	if (energy->holding && reading->value == energy->held_uj)
-		return energy->moves_in_a_row >= LIVELY_MOVES ||
-		       reading->time_ns - energy->held_ns < PROBATION_NS;
-	if (step.joules <= WILD_W * step.seconds || is_usual(energy, step, SURGE))
+		return lively || reading->time_ns - energy->held_ns < PROBATION_NS;
+	/* A counter that moves only now and then may have saved up a second's energy. */
+	if (step.joules <= WILD_W * fmax(step.seconds, lively ? 0 : 1) ||
+	    is_usual(energy, step, SURGE))
 		return false;
 	if (energy->holding && reading->value > energy->held_uj)
 		return false;

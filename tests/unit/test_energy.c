@@ -169,6 +169,15 @@ static void wild_rise_counts_only_if_the_counter_goes_on_from_it(void **state)
 	assert_int_equal(same.forward.uj, 84 * JOULE);
 }
 
+static void first_step_of_a_slow_counter_is_not_wild(void **state)
+{
+	struct energy energy = rail((struct channel){});
+
+	after(&energy, 1, 0);
+	assert_int_equal(after(&energy, 5, 300 * JOULE), GAP_NONE);
+	assert_int_equal(energy.forward.uj, 300 * JOULE);
+}
+
 static void idle_counter_runs_up_no_lasting_debt(void **state)
 {
 	struct energy energy = running((struct channel){}, 10 * JOULE);
@@ -240,6 +249,7 @@ int main(void)
 		cmocka_unit_test(bipolar_counter_runs_backwards_but_may_also_be_reset),
 		cmocka_unit_test(odd_steps_are_doubted_and_usual_ones_are_not),
 		cmocka_unit_test(wild_rise_counts_only_if_the_counter_goes_on_from_it),
+		cmocka_unit_test(first_step_of_a_slow_counter_is_not_wild),
 		cmocka_unit_test(idle_counter_runs_up_no_lasting_debt),
 		cmocka_unit_test(counter_is_exact_through_wraps_at_any_pace),
 		cmocka_unit_test(resets_and_strays_never_add_energy),
