@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(railtrace VERSION 0.1.0 LANGUAGES C)
 
-option(RAILTRACE_WITH_IIO "Read remote meters through libiio" ON)
+option(RAILTRACE_WITH_IIO "IIO buffers and remote meters, through libiio" ON)
 option(RAILTRACE_WITH_UDEV "Notice meters that come and go, through libudev" ON)
 option(RAILTRACE_WITH_SYSTEMD "D-Bus, readiness, watchdog and journal, through libsystemd" ON)
 option(RAILTRACE_STATIC "Link one static binary; needs the three above off" OFF)
@@ -61,22 +61,21 @@ add_custom_command(
   DEPENDS ${schemas}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-# Gives a file's content as a C string.
-function(file_as_string path result)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  file(READ ${path} hex HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
-  set(${result} "\"${escaped}\"" PARENT_SCOPE)
+# Writes the rows of a C table, each with a file's name and its content.
+function(embed_files table name_part)
+  set(rows "")
+  foreach(path ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    get_filename_component(name ${path} ${name_part})
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+    string(APPEND rows "{ \"${name}\", \"${escaped}\" },\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${generated}/${table} CONTENT "${rows}" @ONLY)
 endfunction()
 
 file(GLOB boards CONFIGURE_DEPENDS config/boards/*.conf)
-set(board_table "")
-foreach(board ${boards})
-  get_filename_component(name ${board} NAME_WLE)
-  file_as_string(${board} text)
-  string(APPEND board_table "{ \"${name}\", ${text} },\n")
-endforeach()
-file(CONFIGURE OUTPUT ${generated}/boards.inc CONTENT "${board_table}" @ONLY)
+embed_files(boards.inc NAME_WLE ${boards})
 
 # The report's page holds its plot library, and that library's licence.
 find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs
@@ -85,15 +84,9 @@ find_file(DYGRAPHS_LICENSE copyright PATHS /usr/share/doc/libjs-dygraphs
   NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 file(GLOB page_files CONFIGURE_DEPENDS agent/analysis/html_*.html agent/analysis/html_*.css
   agent/analysis/html_*.js)
-file_as_string(${DYGRAPHS_SCRIPT} script)
-file_as_string(${DYGRAPHS_LICENSE} license)
-set(page_table "{ \"dygraphs\", ${script} },\n{ \"dygraphs license\", ${license} },\n")
-foreach(page_file ${page_files})
-  get_filename_component(name ${page_file} NAME)
-  file_as_string(${page_file} text)
-  string(APPEND page_table "{ \"${name}\", ${text} },\n")
-endforeach()
-file(CONFIGURE OUTPUT ${generated}/page_files.inc CONTENT "${page_table}" @ONLY)
+configure_file(${DYGRAPHS_SCRIPT} ${generated}/dygraphs COPYONLY)
+configure_file(${DYGRAPHS_LICENSE} ${generated}/dygraphs-license COPYONLY)
+embed_files(page_files.inc NAME ${generated}/dygraphs ${generated}/dygraphs-license ${page_files})
 
 # All but the command line, so that the unit tests can link it too.
 file(GLOB sources CONFIGURE_DEPENDS
@@ -115,7 +108,7 @@ function(optional_part option library part)
     set(sources ${sources} ${part}_off.c PARENT_SCOPE)
   endif()
 endfunction()
-optional_part(RAILTRACE_WITH_IIO libiio hal/remote)
+optional_part(RAILTRACE_WITH_IIO libiio hal/libiio)
 optional_part(RAILTRACE_WITH_UDEV libudev agent/core/hotplug)
 optional_part(RAILTRACE_WITH_SYSTEMD libsystemd agent/service/systemd)
 target_sources(agent PRIVATE ${sources})

@@ -83,7 +83,7 @@ static void put_data(struct page *page, const struct report *report, const struc
 {
 	put_json(page, "report-data", html_report_json(report), 2 * DIGITS);
 	put_json(page, "region-data", html_regions_json(report), DIGITS + 1);
-	put_json(page, "license-data", json_string(page_file("dygraphs license")), 0);
+	put_json(page, "license-data", json_string(page_file("dygraphs-license")), 0);
 	/* One element each, so that only the plots on show are ever parsed. */
 	for (size_t i = 0; i < report->summary.count; i++)
 		put_json(page, "plot-data", plot_json(plots, i), DIGITS);
