@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "proto/deflater.h"
 
 enum {
 	BLOCK_SIZE = 64 * 1024
@@ -30,6 +31,8 @@ static int file_write(struct sink *sink, const struct block *block)
 
 	if (file->error)
 		return file->error;
+	if (file->deflater)
+		block = deflater_pack(file->deflater, block);
 	file->error = file->path
 			      ? write_all(file->fd, block->data, block->size)
 			      : write_patiently(file->fd, block->data, block->size, is_told_to_end);
@@ -83,6 +86,11 @@ int file_sink_open(struct file_sink *file, const char *path)
 	return file->fd < 0 ? -errno : 0;
 }
 
+void file_sink_compress(struct file_sink *file)
+{
+	file->deflater = deflater_new(file->sink.block_size);
+}
+
 int file_sink_publish(struct file_sink *file)
 {
 	if (file->error || !file->temporary_path)
@@ -105,6 +113,8 @@ int file_sink_close(struct file_sink *file)
 		file->error = file->error ?: -errno;
 	free(file->path);
 	free(file->temporary_path);
+	deflater_free(file->deflater);
 	file->path = file->temporary_path = NULL;
+	file->deflater = NULL;
 	return file->error;
 }

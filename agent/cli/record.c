@@ -9,7 +9,8 @@
 #include "base/alloc.h"
 
 enum {
-	KEY_MARKS = 0x200
+	KEY_MARKS = 0x200,
+	KEY_COMPRESS,
 };
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
@@ -26,6 +27,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		return 0;
 	case KEY_MARKS:
 		setup->marks = text;
+		return 0;
+	case KEY_COMPRESS:
+		setup->compress = true;
 		return 0;
 	case ARGP_KEY_ARG:
 		if (!state->quoted)
@@ -64,6 +68,9 @@ int command_record(int argc, char **argv)
 		{ "duration", 'd', "DURATION", 0, "Stop after this long: 500ms, 3s, 1.5m, 2h" },
 		{ "marks", KEY_MARKS, "PATH", 0,
 		  "Listen for marks here (default: a private socket, for the command alone)" },
+		{ "compress", KEY_COMPRESS, NULL, 0,
+		  "Make the trace about a third of the size, for more CPU time; Perfetto opens it "
+		  "as it is" },
 		{},
 	};
 	static const struct argp parser = {

@@ -203,6 +203,9 @@ int recording_run(const struct recording_setup *setup, struct survey *survey)
 		return EXIT_FAILURE;
 	}
 
+	if (setup->compress)
+		file_sink_compress(&recording.file);
+
 	/* Under nohup a hang-up is ignored, and must stay so. */
 	struct sigaction hangup;
 

@@ -11,6 +11,7 @@ struct recording_setup {
 	double rate_hz;
 	char **command;
 	const char *marks;
+	bool compress;
 };
 
 /* Gives the exit status. */

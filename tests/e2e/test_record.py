@@ -2,6 +2,7 @@
 """record as a command: its output file, its exit status, and what it shows."""
 
 import errno
+import json
 import os
 import pty
 import select
@@ -254,3 +255,14 @@ def test_signal_ends_it_even_if_its_pipe_is_not_read(agent):
     assert "has stopped reading" in process.finish(1).err
     os.close(reader)
     os.close(writer)
+
+
+def test_compressed_trace_is_smaller_and_reads_the_same(agent, processes):
+    trace = agent.record("--sim", "--rate", 1000, "--compress", duration="1s")
+    assert trace["sim.constant"].watts == pytest.approx(1.5, rel=1e-4)
+    assert trace.status["complete"]
+    assert trace.path.stat().st_size < sum(packet.ByteSize() for packet in trace.packets) / 2
+    report = json.loads(processes.start(RAILTRACE, "report", "--json", trace.path).finish().out)
+    assert {rail["name"]: rail["energy_j"] for rail in report["rails"]} == pytest.approx(
+        {rail.name: rail.joules for rail in trace.rails}
+    )
