@@ -6,7 +6,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "agent/analysis/sorter.h"
 #include "agent/analysis/walk.h"
 #include "agent/core/patterns.h"
 #include "base/clock.h"
@@ -125,6 +127,20 @@ static void take_interval(void *context, const struct interval *interval)
 		put(exporter, interval, interval->end_ns, interval->end_uj, false);
 }
 
+static int64_t horizon(void *context)
+{
+	const struct exporter *exporter = context;
+	int64_t time_ns = NEVER;
+
+	FOR_EACH(rail, exporter->index->rails.all, exporter->index->rails.count) {
+		const struct exported_rail *exported = &exporter->rails[(*rail)->number];
+
+		if (exported->cells)
+			time_ns = MIN(time_ns, exported->put_ns ?: (*rail)->first_ns);
+	}
+	return time_ns;
+}
+
 static int write_rows(struct exporter *exporter, struct trace_index *index)
 {
 	double seconds = seconds_from_ns(index->last_ns - index->first_ns);
@@ -140,11 +156,11 @@ static int write_rows(struct exporter *exporter, struct trace_index *index)
 	}
 	fputs(HEADER, exporter->out);
 	/* A slow rail's rows are known only long after their time, so they need sorting. */
-	exporter->sorter = sorter_new();
+	exporter->sorter = sorter_new(print_row, horizon, exporter);
 
 	int error = trace_walk(index, take_interval, exporter);
 
-	return sorter_finish(exporter->sorter, print_row, exporter) ?: error;
+	return sorter_finish(exporter->sorter) ?: error;
 }
 
 int export_csv(struct trace_index *index, const struct export_options *options, FILE *out)

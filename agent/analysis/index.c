@@ -2,12 +2,12 @@
 #include "agent/analysis/index.h"
 
 #include <errno.h>
-
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/analysis/spool.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/scratch.h"
 #include "base/text.h"
 #include "proto/power_rails.pb-c.h"
 
@@ -64,23 +64,21 @@ static void count_sample(struct trace_index *index, struct trace_rail *rail, int
 		rail->first_ns = time_ns;
 	if (time_ns < rail->last_ns || (time_ns == rail->last_ns && energy_uj < rail->last_uj))
 		index->rails_in_order = false;
-	if (time_ns < index->last_ns)
-		index->all_in_order = false;
 	rail->last_ns = MAX(rail->last_ns, time_ns);
 	rail->last_uj = energy_uj;
-	index->first_ns = MIN(index->first_ns ?: time_ns, time_ns);
-	index->last_ns = MAX(index->last_ns, time_ns);
 }
 
-static void count_samples(struct indexer *indexer, struct rail_group *group,
+/* Tells if the packet has any. */
+static bool count_samples(struct indexer *indexer, struct rail_group *group,
 			  const struct packet *packet)
 {
 	struct trace_index *index = indexer->index;
 	int64_t packet_ns = clocks_convert(&index->clocks, packet);
 	struct wire rest = packet->payload;
 	struct energy_data energy;
+	bool any = false;
 
-	while (power_rails_next_energy(&rest, &energy)) {
+	for (; power_rails_next_energy(&rest, &energy); any = true) {
 		struct trace_rail *rail = rail_group_find(group, energy.index)
 						  ?: trace_rails_add(&index->rails, group,
 								     energy.index, packet->offset);
@@ -93,6 +91,7 @@ static void count_samples(struct indexer *indexer, struct rail_group *group,
 		else
 			++*(rail ? &index->timeless_samples : &index->samples_past_limit);
 	}
+	return any;
 }
 
 static struct rail_group *group_of(struct trace_index *index, const struct packet *packet)
@@ -113,11 +112,8 @@ static void index_packet(void *context, const struct packet *packet)
 
 		if (packet->has_descriptors)
 			take_descriptors(index, group, packet);
-		count_samples(indexer, group, packet);
-		index->losses += packet->follows_loss &&
-				 power_rails_next_energy(
-					 &(struct wire){ packet->payload.at, packet->payload.end },
-					 &(struct energy_data){});
+		if (count_samples(indexer, group, packet) && packet->follows_loss)
+			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
 		if (event.is_mark)
 			trace_marks_take(&index->marks, &event);
@@ -199,9 +195,8 @@ static int count_again_by_clocks(struct indexer *indexer)
 		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
 			if (*rail)
 				forget_samples(*rail);
-	index->first_ns = index->last_ns = 0;
 	index->timeless_samples = index->samples_past_limit = 0;
-	index->rails_in_order = index->all_in_order = true;
+	index->rails_in_order = true;
 	return error ?: trace_index_packets(index, recount_samples, indexer);
 }
 
@@ -210,7 +205,7 @@ static int build(struct trace_index *index)
 	struct indexer indexer = { index };
 	const struct clocks *clocks = &index->clocks;
 
-	index->rails_in_order = index->all_in_order = true;
+	index->rails_in_order = true;
 
 	int error =
 		read_file(index, &(struct reader_visitor){ index_packet, index_flaw }, &indexer);
@@ -222,25 +217,11 @@ static int build(struct trace_index *index)
 	trace_notes_settle(&index->notes);
 	trace_marks_settle(&index->marks);
 	trace_rails_settle(&index->rails, &index->notes);
-	return error;
-}
-
-/* A pipe can be read only once, so it is copied to a file. */
-static int spool(int pipe)
-{
-	char buffer[64 * 1024];
-	int fd = scratch_open(), error = MIN(fd, 0);
-
-	for (ssize_t count; !error && (count = read(pipe, buffer, sizeof(buffer)));)
-		error = count < 0 ? -errno : write_all(fd, buffer, (size_t)count);
-	if (error) {
-		log_error(
-			"cannot copy the input to %s: %s; set TMPDIR to a folder with room for it",
-			scratch_folder(), strerror(-error));
-		close_descriptor(&fd);
+	FOR_EACH(rail, index->rails.all, index->rails.count) {
+		index->first_ns = MIN(index->first_ns ?: NEVER, (*rail)->first_ns);
+		index->last_ns = MAX(index->last_ns, (*rail)->last_ns);
 	}
-	close(pipe);
-	return fd;
+	return error;
 }
 
 struct trace_index *trace_index_open(const char *path)
@@ -272,48 +253,4 @@ void trace_index_free(struct trace_index *index)
 	trace_marks_done(&index->marks);
 	clocks_done(&index->clocks);
 	free(index);
-}
-
-struct replay {
-	struct trace_index *index;
-	sample_consumer *consume;
-	void *context;
-};
-
-static void replay_packet(void *context, const struct packet *packet)
-{
-	const struct replay *replay = context;
-
-	if (packet->kind != PACKET_POWER_RAILS)
-		return;
-
-	const struct rail_group *group = group_of(replay->index, packet);
-	int64_t packet_ns = clocks_convert(&replay->index->clocks, packet);
-	struct wire rest = packet->payload;
-	struct energy_data energy;
-
-	while (power_rails_next_energy(&rest, &energy)) {
-		const struct trace_rail *rail = rail_group_find(group, energy.index);
-		int64_t time_ns = sample_time_ns(&energy, packet_ns);
-
-		if (rail && rail->samples && time_ns)
-			replay->consume(replay->context,
-					&(struct sample){ time_ns, energy.energy_uj,
-							  packet->offset & SAMPLE_OFFSET_MASK,
-							  rail->number & SAMPLE_RAIL_MASK });
-	}
-}
-
-int trace_index_samples(struct trace_index *index, enum order order, sample_consumer *consume,
-			void *context)
-{
-	if (index->rails_in_order && (order == ORDER_EACH_RAIL || index->all_in_order))
-		return trace_index_packets(index, replay_packet,
-					   &(struct replay){ index, consume, context });
-
-	struct sorter *sorter = sorter_new();
-	int error = trace_index_packets(index, replay_packet,
-					&(struct replay){ index, sorter_add, sorter });
-
-	return sorter_finish(sorter, consume, context) ?: error;
 }

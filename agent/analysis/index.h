@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "agent/analysis/sorter.h"
 #include "agent/analysis/trace_marks.h"
 #include "agent/analysis/trace_rails.h"
 #include "proto/clocks.h"
@@ -29,8 +28,8 @@ struct trace_index {
 	struct clocks clocks;
 	/* Of all samples. Both are 0 if there is none. */
 	int64_t first_ns, last_ns;
-	/* Whether the samples lie in time order: each rail's, and all together. */
-	bool rails_in_order, all_in_order;
+	/* Whether each rail's samples lie in time order. */
+	bool rails_in_order;
 
 	/* Only the first flaws are kept. */
 	struct trace_flaw flaws[INDEX_MAX_FLAWS];
@@ -44,18 +43,9 @@ struct trace_index {
 struct trace_index *trace_index_open(const char *path);
 void trace_index_free(struct trace_index *index);
 
-/* These read the file again, and log any error. */
+/* Reads the file again, and logs any error. */
 int trace_index_packets(struct trace_index *index,
 			void (*take)(void *context, const struct packet *packet), void *context);
-
-enum order {
-	ORDER_EACH_RAIL,
-	ORDER_ALL_RAILS,
-};
-
-/* A sample's `rail` is its place in index->rails.all. */
-int trace_index_samples(struct trace_index *index, enum order order, sample_consumer *consume,
-			void *context);
 
 /* When a sample was taken, or 0 if that is not known. `packet_ns` is its packet's converted time.
  */

@@ -8,6 +8,3 @@
 void losses_explain(const struct trace_index *index, void (*take)(void *context, char *sentence),
 		    void *context);
 void losses_log(const struct trace_index *index);
-
-/* As trace_index_open(), but a trace with no rails is an error too. */
-struct trace_index *trace_open_with_rails(const char *path);

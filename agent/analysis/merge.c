@@ -6,6 +6,7 @@
 #include "agent/analysis/merge.h"
 
 #include "agent/analysis/merge_clocks.h"
+#include "agent/analysis/replay.h"
 #include "base/alloc.h"
 #include "base/order.h"
 #include "proto/writer.h"
@@ -182,7 +183,7 @@ static int copy_rails(struct merger *merger)
 	}
 	merger->rails = outputs;
 
-	int error = trace_index_samples(merger->input, ORDER_ALL_RAILS, copy_sample, merger);
+	int error = trace_replay(merger->input, copy_sample, merger);
 
 	FOR_EACH(output, outputs, rails->count) {
 		if (output->handle != 0)

@@ -14,6 +14,9 @@
 
 /* Full runs go to the file, one after another. At the end they are merged through the buffer. */
 struct sorter {
+	sample_consumer *consume;
+	sorter_horizon *horizon;
+	void *context;
 	struct sample *buffer, *spare;
 	size_t count;
 	int fd, error;
@@ -79,21 +82,40 @@ static void spill(struct sorter *sorter)
 	sorter->count = 0;
 }
 
-struct sorter *sorter_new(void)
+struct sorter *sorter_new(sample_consumer *consume, sorter_horizon *horizon, void *context)
 {
 	struct sorter *sorter = xcalloc(1, sizeof(*sorter));
 
+	*sorter = (struct sorter){ consume, horizon, context, .fd = -1 };
 	sorter->buffer = xreallocarray(NULL, RUN_SAMPLES, sizeof(struct sample));
 	sorter->spare = xreallocarray(NULL, RUN_SAMPLES, sizeof(struct sample));
-	sorter->fd = -1;
 	return sorter;
+}
+
+/* Gives false, and hands over nothing, unless a fair part of the buffer is before the horizon. */
+static bool hand_over_early(struct sorter *sorter)
+{
+	if (!sorter->horizon || sorter->spilled)
+		return false;
+
+	int64_t horizon_ns = sorter->horizon(sorter->context);
+	size_t done = 0;
+
+	sort_buffer(sorter);
+	if (sorter->buffer[sorter->count / 4].time_ns >= horizon_ns)
+		return false;
+	while (done < sorter->count && sorter->buffer[done].time_ns < horizon_ns)
+		sorter->consume(sorter->context, &sorter->buffer[done++]);
+	sorter->count -= done;
+	memmove(sorter->buffer, sorter->buffer + done, sorter->count * sizeof(struct sample));
+	return true;
 }
 
 void sorter_add(void *context, const struct sample *sample)
 {
 	struct sorter *sorter = context;
 
-	if (sorter->count == RUN_SAMPLES)
+	if (sorter->count == RUN_SAMPLES && !hand_over_early(sorter))
 		spill(sorter);
 	sorter->buffer[sorter->count++] = *sample;
 }
@@ -127,7 +149,7 @@ static void sift_down(struct run *heap, size_t count, size_t at)
 	}
 }
 
-static void merge_runs(struct sorter *sorter, sample_consumer *consume, void *context)
+static void merge_runs(struct sorter *sorter)
 {
 	size_t count = (size_t)((sorter->spilled + RUN_SAMPLES - 1) / RUN_SAMPLES);
 	size_t window = MAX(RUN_SAMPLES / count, 1);
@@ -145,23 +167,23 @@ static void merge_runs(struct sorter *sorter, sample_consumer *consume, void *co
 	for (size_t i = count; i-- && !sorter->error;)
 		sift_down(heap, count, i);
 	while (count && !sorter->error) {
-		consume(context, heap->at++);
+		sorter->consume(sorter->context, heap->at++);
 		if (heap->at == heap->end && !refill(sorter, heap, window))
 			heap[0] = heap[--count];
 		sift_down(heap, count, 0);
 	}
 }
 
-int sorter_finish(struct sorter *sorter, sample_consumer *consume, void *context)
+int sorter_finish(struct sorter *sorter)
 {
 	if (sorter->spilled) {
 		spill(sorter);
 		if (!sorter->error)
-			merge_runs(sorter, consume, context);
+			merge_runs(sorter);
 	} else {
 		sort_buffer(sorter);
 		FOR_EACH(sample, sorter->buffer, sorter->count)
-			consume(context, sample);
+			sorter->consume(sorter->context, sample);
 	}
 
 	int error = sorter->error;

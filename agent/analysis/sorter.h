@@ -20,8 +20,15 @@ struct sample {
 
 typedef void sample_consumer(void *context, const struct sample *sample);
 
-struct sorter *sorter_new(void);
+/* A time before which no more samples will be added. */
+typedef int64_t sorter_horizon(void *context);
+
+/*
+ * The consumer gets the samples by time, then rail, then energy. With a horizon, which may be NULL,
+ * it gets them early, and samples that are nearly in order need no file.
+ */
+struct sorter *sorter_new(sample_consumer *consume, sorter_horizon *horizon, void *context);
 /* A sample_consumer, whose context is the sorter. */
 void sorter_add(void *context, const struct sample *sample);
-/* Hands over the samples by time, then rail, then energy, and frees the sorter. Logs any error. */
-int sorter_finish(struct sorter *sorter, sample_consumer *consume, void *context);
+/* Hands over the rest, and frees the sorter. Logs any error. */
+int sorter_finish(struct sorter *sorter);

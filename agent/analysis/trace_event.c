@@ -7,30 +7,49 @@
 #include "base/text.h"
 #include "proto/writer.h"
 
+enum {
+	EVENT_TYPE = 9,
+	EVENT_CATEGORY = 22,
+	TYPE_COUNTER = 4,
+};
+
+static bool bytes_are(struct wire bytes, const char *text)
+{
+	return wire_size(bytes) == strlen(text) && memcmp(bytes.at, text, strlen(text)) == 0;
+}
+
+enum event_kind trace_event_kind(const struct packet *packet)
+{
+	struct wire rest = packet->payload, category = {};
+	struct wire_field field;
+	uint64_t type = 0;
+
+	while (packet->kind == PACKET_TRACK_EVENT && wire_next(&rest, &field)) {
+		if (field.number == EVENT_TYPE)
+			type = field.value;
+		else if (field.number == EVENT_CATEGORY && !category.at)
+			category = field.bytes;
+	}
+	if (bytes_are(category, CATEGORY_NOTE))
+		return type == TYPE_COUNTER ? EVENT_COUNTER : EVENT_NOTE;
+	return bytes_are(category, CATEGORY_MARK) ? EVENT_MARK : EVENT_NOT_OURS;
+}
+
 bool trace_event_open(struct trace_event *event, const struct packet *packet)
 {
-	struct wire payload = packet->payload;
+	enum event_kind kind = trace_event_kind(packet);
 
-	/* Others' events may be millions, and this rules them out without unpacking them. */
-	if (packet->kind != PACKET_TRACK_EVENT ||
-	    !memmem(payload.at, wire_size(payload), CATEGORY_NOTE, strlen(CATEGORY_NOTE)))
+	if (kind != EVENT_NOTE && kind != EVENT_MARK)
 		return false;
 	*event = (struct trace_event){
-		.message = pf__track_event__unpack(NULL, wire_size(payload), payload.at),
+		.message = pf__track_event__unpack(NULL, wire_size(packet->payload),
+						   packet->payload.at),
 		.time_ns = packet->timestamp <= MAX_TRACE_TIME_NS ? (int64_t)packet->timestamp : 0,
 		.machine = packet->machine,
 		.sequence = packet->sequence,
+		.is_mark = kind == EVENT_MARK,
 	};
-
-	const char *category = event->message && event->message->n_categories
-				       ? event->message->categories[0]
-				       : NULL;
-
-	event->is_mark = text_equal(category, CATEGORY_MARK);
-	if (event->is_mark || text_equal(category, CATEGORY_NOTE))
-		return true;
-	trace_event_done(event);
-	return false;
+	return event->message;
 }
 
 void trace_event_done(struct trace_event *event)

@@ -13,7 +13,17 @@ struct trace_event {
 	bool is_mark;
 };
 
-/* Gives false, with nothing to release, if the packet holds no event of ours. */
+enum event_kind {
+	EVENT_NOT_OURS,
+	EVENT_NOTE,
+	EVENT_MARK,
+	/* Volts or amps. */
+	EVENT_COUNTER,
+};
+
+/* Counters and others' events may be millions, and this tells without unpacking them. */
+enum event_kind trace_event_kind(const struct packet *packet);
+/* Gives false, with nothing to release, if the packet holds no note or mark. */
 bool trace_event_open(struct trace_event *event, const struct packet *packet);
 void trace_event_done(struct trace_event *event);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "agent/analysis/replay.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "proto/power_rails.pb-c.h"
@@ -216,5 +217,5 @@ int verify_trace(struct trace_index *index, bool strict, FILE *out)
 	}
 	verifier.problems[RULE_WHOLE] = index->flaw_count;
 	check_names(&verifier);
-	return trace_index_packets(index, check_packet, &verifier) ?: trace_index_samples(index, ORDER_EACH_RAIL, check_sample, &verifier) ?: conclude(&verifier);
+	return trace_index_packets(index, check_packet, &verifier) ?: trace_replay(index, check_sample, &verifier) ?: conclude(&verifier);
 }

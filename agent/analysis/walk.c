@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/walk.h"
 
+#include "agent/analysis/replay.h"
 #include "base/alloc.h"
 
 struct walker {
@@ -92,7 +93,7 @@ int trace_walk(struct trace_index *index, interval_consumer *consume, void *cont
 {
 	AUTO_FREE struct walker *walkers = xcalloc(index->rails.count, sizeof(*walkers));
 	struct walk walk = { index, walkers, consume, context };
-	int error = trace_index_samples(index, ORDER_EACH_RAIL, take_sample, &walk);
+	int error = trace_replay(index, take_sample, &walk);
 
 	FOR_EACH(walker, walkers, index->rails.count)
 		if (walker->held.time_ns)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/export.h"
 
-#include "agent/analysis/losses.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/trace_input.h"
 #include "agent/cli/trace_options.h"
 #include "proto/file_sink.h"
 

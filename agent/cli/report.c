@@ -2,10 +2,10 @@
 #include "agent/analysis/report.h"
 
 #include "agent/analysis/html.h"
-#include "agent/analysis/losses.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/trace_input.h"
 #include "agent/cli/trace_options.h"
 #include "base/log.h"
 #include "base/text.h"
