@@ -7,8 +7,7 @@
 #include "base/text.h"
 
 enum {
-	MAX_LISTED = 8,
-	MAX_QUOTED_BYTES = 60
+	MAX_LISTED = 8
 };
 
 bool setting_words_match(const char *typed, const char *word)

@@ -7,6 +7,11 @@
 
 #include "agent/core/value.h"
 
+enum {
+	/* How much of a user's text a message repeats. */
+	MAX_QUOTED_BYTES = 60
+};
+
 /* A table ends with a NULL key. */
 struct setting {
 	const char *key;

@@ -56,13 +56,14 @@ void session_options_parse(struct session_options *options, const char *text)
 	for (char *rest = copy; rest;) {
 		char *value = text_trim(strsep(&rest, "\r\n"));
 		char *key = text_trim(strsep(&value, "="));
+		AUTO_FREE char *quoted = text_clean(key, MAX_QUOTED_BYTES);
 
 		if (value)
 			session_options_set(options, key + strspn(key, "-"), text_trim(value));
 		else if (*key)
 			session_options_warn(
 				options,
-				xasprintf("bad option '%.60s': write key=value, one a line", key));
+				xasprintf("bad option '%s': write key=value, one a line", quoted));
 	}
 }
 
