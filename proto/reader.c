@@ -10,8 +10,12 @@
 #include "base/alloc.h"
 #include "proto/inflate.h"
 
+/* The fuzzer's inputs are small, and must cross the ends of reads too. */
+#ifndef TRACE_READ_SIZE
+#define TRACE_READ_SIZE (256 * 1024)
+#endif
+
 enum {
-	READ_SIZE = 256 * 1024,
 	PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
 	/* In damage, any byte may look like the start of a huge packet. Only small ones are tried.
 	 */
@@ -40,7 +44,7 @@ static struct wire peek(struct reader *reader, size_t size)
 	struct bytes *buffer = &reader->buffer;
 
 	while (buffer->size - reader->start < size && !reader->ended) {
-		if (reader->start && buffer->size + READ_SIZE > buffer->capacity) {
+		if (reader->start && buffer->size + TRACE_READ_SIZE > buffer->capacity) {
 			buffer->size -= reader->start;
 			memmove(buffer->data, buffer->data + reader->start, buffer->size);
 			reader->start = 0;
@@ -48,8 +52,9 @@ static struct wire peek(struct reader *reader, size_t size)
 
 		bool wanted =
 			!reader->visitor->will_read || reader->visitor->will_read(reader->context);
-		ssize_t count =
-			wanted ? read(reader->fd, bytes_reserve(buffer, READ_SIZE), READ_SIZE) : 0;
+		ssize_t count = wanted ? read(reader->fd, bytes_reserve(buffer, TRACE_READ_SIZE),
+					      TRACE_READ_SIZE)
+				       : 0;
 
 		if (!wanted || (count < 0 && errno != EINTR))
 			reader->error = wanted ? -errno : -ECANCELED;
@@ -219,7 +224,7 @@ int reader_run(int fd, const struct reader_visitor *visitor, void *context)
 		.fd = fd, .visitor = visitor, .context = context, .credit = 8 * MAX_FOOTHOLD
 	};
 
-	bytes_reserve(&reader.buffer, 2 * READ_SIZE);
+	bytes_reserve(&reader.buffer, 2 * TRACE_READ_SIZE);
 
 	int error = read_packets(&reader);
 

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The input is a session's legacy_config, and each of its lines is a value for every flag. */
+#include <math.h>
+
+#include "agent/core/limits.h"
+#include "agent/core/rail_rules.h"
+#include "agent/core/value.h"
+#include "agent/service/session_options.h"
+#include "base/clock.h"
+#include "proto/address.h"
+#include "tests/fuzz/fuzz.h"
+
+static const struct survey *simulated_board(void)
+{
+	static const struct sources sources = { .simulated = true };
+	static struct survey survey;
+
+	if (!survey.config)
+		CHECK(survey_take(&survey, &sources, "/dev/null", NULL) == 0);
+	return &survey;
+}
+
+static void check_session(const char *text)
+{
+	const struct survey *survey = simulated_board();
+	struct session_options options = {};
+
+	session_options_parse(&options, text);
+	session_options_check(&options, survey);
+
+	struct stream_setup setup = session_options_setup(&options, survey, 0);
+
+	check_rate(setup.rate_hz);
+	CHECK(setup.rate_hz <= survey->config->max_rate_hz);
+	CHECK(options.warning_count <= SESSION_MAX_WARNINGS);
+	/* They go into the trace, whose strings must be UTF-8. */
+	FOR_EACH(warning, options.warnings, options.warning_count)
+		CHECK(**warning && mbstowcs(NULL, *warning, 0) != (size_t)-1);
+	FOR_EACH(rail, survey->rails.all, survey->rails.count)
+		CHECK(rail_is_chosen(*rail, setup.rails) || setup.rails);
+	session_options_done(&options);
+}
+
+/* A value is in range, or it is refused and leaves the old one. */
+static void check_values(const char *text)
+{
+	static const struct {
+		value_parser *parse;
+		double least, most;
+	} reals[] = {
+		{ value_rate, MIN_RATE_HZ, MAX_RATE_HZ },
+		{ value_watts, -1e6, 1e6 },
+		{ value_positive_watts, 0x1p-1074, 1e6 },
+		{ value_gain, -1e9, 1e9 },
+	}, wholes[] = {
+		{ value_duration, NS_PER_MS, 1e18 },
+		{ value_long_duration, NS_PER_S, 1e18 },
+		{ value_offset, 0, 1e18 },
+		{ value_size, 1, 1e18 },
+		{ value_flight_size, 0, MAX_FLIGHT_BYTES },
+		{ value_count, 1, 10000 },
+	};
+	AUTO_FREE char *name = NULL;
+	struct address address;
+
+	FOR_EACH(kind, reals, COUNT_OF(reals)) {
+		double value = NAN;
+
+		if (kind->parse(text, &value))
+			CHECK(isnan(value));
+		else
+			CHECK(value >= kind->least && value <= kind->most);
+	}
+	FOR_EACH(kind, wholes, COUNT_OF(wholes)) {
+		int64_t value = -1;
+
+		if (kind->parse(text, &value))
+			CHECK(value == -1);
+		else
+			CHECK((double)value >= kind->least && (double)value <= kind->most);
+	}
+	if (!value_name(text, &name))
+		check_name(name);
+	if (address_parse(text, &address) == 0)
+		CHECK(address.length > sizeof(sa_family_t) &&
+		      address.length <= sizeof(address.storage));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = fuzz_text(data, size);
+
+	check_session(text);
+	for (char *rest = text; rest;)
+		check_values(strsep(&rest, "\n"));
+	return 0;
+}

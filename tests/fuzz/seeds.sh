@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
+# usage: seeds.sh TARGET FOLDER
+# Puts a fuzz target's first inputs there: those in seeds/, and those that are made from other files.
+set -euo pipefail
+out=$(realpath "$2")
+cd "$(dirname "$0")/../.."
+
+# One step of ipc.c: its kind, and a message of that type in protobuf's text form.
+step() {
+	protoc --encode="pf.$2" proto/{ipc,producer_port}.proto <<<"$3" >"$out/step"
+	printf '%b' "$(printf '\\x%02x' "$1" "$(stat -c %s "$out/step")")"
+	cat "$out/step"
+	rm "$out/step"
+}
+
+session() {
+	step 3 Command 'setup_tracing { page_size_kb: 4 }'
+	step 2 Command 'start { instance_id: 1 config { name: "railtrace" legacy_config: "rate=5" } }'
+	step 2 Command 'start { instance_id: 2 config { target_buffer: 3 android_power_config {} } }'
+	step 2 Command 'flush { instance_ids: [1, 2] request_id: 9 }'
+	step 4 Command ''
+	step 2 Command 'clear_incremental_state { instance_ids: 1 }'
+	step 2 Command 'stop { instance_id: 1 }'
+	step 1 Frame 'request_id: 5 invoke_method_reply { success: true }'
+}
+
+case $1 in
+config)
+	cp config/boards/jetson-nano.conf "$out"
+	sed -E '/^# /d; s/^#//; s/VDD_IN/sim.board/; s/ina226[^]]*/sim.cpu/' config/railtrace.conf >"$out/every-key"
+	;;
+flight)
+	cp tests/fixtures/format-1.flight "$out"
+	printf '\2\0\0\40\0\0\1\0\7\0\0\0\3\1\0\20\14\0\5\0\1\0\0\0' >"$out/plan"
+	;;
+trace)
+	cp tests/fixtures/format-1.pftrace "$out"
+	PYTHONPATH=tests /usr/bin/python3 -B tests/fuzz/trace_seeds.py "$out"
+	;;
+ipc)
+	{ printf '\1' && session; } >"$out/shared"
+	{ printf '\3' && session; } >"$out/emulated"
+	{ printf '\0' && step 1 Frame 'bind_service_reply { success: true methods { id: 1 name: "Sync" } }'; } >"$out/unbound"
+	;;
+esac
+[[ ! -d tests/fuzz/seeds/$1 ]] || cp "tests/fuzz/seeds/$1"/* "$out"

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * The input is a sysfs tree, from which meters are found, named and read:
+ *
+ *	@FOLDER/DEVICE [ADDRESS]
+ *	ATTRIBUTE=FIRST READ|SECOND READ
+ *
+ * In a value, ~ is a newline. The tree stays in memory, so this file stands in for hal/sysfs.c.
+ */
+#include "hal/sysfs.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "agent/core/rail_rules.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/odpm_text.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+	MAX_FILES = 256,
+	TICKS = 8,
+};
+
+struct file {
+	const char *device, *address, *name, *values;
+};
+
+static struct file files[MAX_FILES];
+static size_t file_count, open_count, tick;
+
+static void load_tree(char *text)
+{
+	struct file file = {};
+
+	for (file_count = 0; text && file_count < MAX_FILES;) {
+		char *line = strsep(&text, "\n");
+
+		if (*line == '@') {
+			file.device = strsep(&line, " ") + 1;
+			file.address = line;
+		} else if (file.device && strchr(line, '=')) {
+			file.name = strsep(&line, "=");
+			file.values = line;
+			files[file_count++] = file;
+			while ((line = strchr(line, '~')))
+				*line = '\n';
+		}
+	}
+}
+
+static ssize_t read_file(const struct attribute *attribute, char *text, size_t size)
+{
+	const char *value = files[attribute->fd].values;
+
+	for (size_t i = 0; i < tick && strchr(value, '|'); i++)
+		value = strchr(value, '|') + 1;
+	if (*value == '!')
+		return -ENODEV;
+	size = MIN(size, strcspn(value, "|"));
+	memcpy(text, value, size);
+	return (ssize_t)size;
+}
+
+static void close_file(struct attribute *attribute)
+{
+	CHECK(open_count--);
+}
+
+static int open_file(const struct device *device, const char *name, struct attribute *attribute)
+{
+	static const struct attribute_ops ops = { read_file, close_file };
+
+	FOR_EACH(file, files, file_count) {
+		if (strcmp(file->name, name) != 0 || strcmp(file->device, device->path) != 0)
+			continue;
+		if (*file->values == '?')
+			return -EACCES;
+		*attribute = (struct attribute){ &ops, .fd = (int)(file - files) };
+		open_count++;
+		return 0;
+	}
+	return -ENOENT;
+}
+
+void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
+		 struct inventory *inventory)
+{
+	FOR_EACH(first, files, file_count) {
+		const char *name = text_after(text_after(first->device, basename(directory)), "/");
+
+		if (!text_after(name, prefix) || !*name || strchr(name, '/') ||
+		    (first > files && first[-1].device == first->device))
+			continue;
+
+		struct device device = { open_file, .address = xstrdup(first->address),
+					 .path = xstrdup(first->device) };
+
+		FOR_EACH(file, files, file_count)
+			if (file->device == first->device)
+				device_add_name(&device, file->name);
+		device.chip = xstrdup(device_text(&device, "name"));
+		visit(inventory, &device);
+		device_done(&device);
+	}
+}
+
+void sysfs_enter_hardware(struct device *device)
+{
+	CHECK(device->hardware_path);
+}
+
+/* An accepted number is the one that the C library reads. */
+static void check_number(const char *text)
+{
+	double number;
+
+	if (attribute_parse_number(text, &number) == 0)
+		CHECK(isfinite(number) && number == strtod(text, NULL));
+}
+
+static void check_odpm(char *text)
+{
+	struct odpm_text parsed;
+
+	if (odpm_parse(text, &parsed) < 0)
+		return;
+	CHECK(parsed.time_ms > 0 && parsed.time_ms < NEVER / NS_PER_MS);
+	CHECK(parsed.line_count <= ODPM_MAX_LINES);
+	FOR_EACH(line, parsed.lines, parsed.line_count) {
+		CHECK(line->channel >= -1 && line->channel < ODPM_MAX_LINES);
+		CHECK(line->start_ms <= parsed.time_ms && !strchr(line->rail, '\n'));
+	}
+}
+
+/* Whatever a meter says, energy never falls, and it rises no faster than a rail can draw. */
+static void check_energy(struct meter *meter, size_t channel)
+{
+	struct energy energy = { .calibration = { 1, 0, DEFAULT_MAX_POWER_W } };
+	int64_t first_ns = 0;
+
+	energy_attach(&energy, &meter->channels[channel]);
+	for (tick = 0; tick < TICKS; tick++) {
+		int64_t now = (int64_t)(tick + 1) * 400 * NS_PER_MS;
+		struct energy before = energy;
+		struct reading reading = {};
+		int error = (meter->ops->refresh ? meter->ops->refresh(meter, now) : 0)
+				    ?: meter->ops->read(meter, channel, now, &reading);
+
+		CHECK(error <= 0 && reading.time_ns >= 0);
+		reading.time_ns = reading.time_ns ?: now;
+		if (reading.time_ns <= energy.last.time_ns || reading.time_ns > now + NS_PER_S)
+			continue;
+		error = error ?: energy_add(&energy, &reading);
+		if (error < 0)
+			energy_interrupt(&energy, gap_from_error(error));
+		first_ns = first_ns ?: reading.time_ns;
+		CHECK(energy.forward.uj >= before.forward.uj);
+		CHECK(energy.reverse.uj >= before.reverse.uj);
+		/* A counter may have saved up a second's energy for any one reading. */
+		CHECK((double)(energy.forward.uj + energy.reverse.uj) * 1e-6 <=
+		      DEFAULT_MAX_POWER_W * (double)tick *
+			      (1 + seconds_from_ns(reading.time_ns - first_ns)));
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_FREE char *text = fuzz_text(data, size);
+	struct rails rails = {};
+
+	load_tree(text);
+	FOR_EACH(file, files, file_count) {
+		AUTO_FREE char *value = xstrdup(file->values);
+
+		check_number(value);
+		check_odpm(value);
+	}
+	tick = 0;
+
+	struct inventory *inventory = inventory_discover(&(struct sources){ .sysfs = "" });
+
+	rails_adopt(&rails, inventory);
+	CHECK(!rails_configure(&rails, &(struct config){}));
+	check_rails(&rails);
+	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
+		CHECK((*meter)->update_ns >= 0);
+		for (size_t i = 0; i < (*meter)->channel_count; i++)
+			check_energy(*meter, i);
+	}
+	rails_done(&rails);
+	inventory_free(inventory);
+	CHECK(!open_count);
+	return 0;
+}

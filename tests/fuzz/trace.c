@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The input is a trace, which goes through every command that reads one. */
+#include <csv.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "agent/analysis/dump.h"
+#include "agent/analysis/export.h"
+#include "agent/analysis/html.h"
+#include "agent/analysis/losses.h"
+#include "agent/analysis/merge.h"
+#include "agent/analysis/verify.h"
+#include "tests/fuzz/fuzz.h"
+
+#define ROUNDING 1e-9
+
+struct output {
+	FILE *file;
+	char *text;
+	size_t size;
+};
+
+static FILE *output_open(struct output *output)
+{
+	return output->file = open_memstream(&output->text, &output->size);
+}
+
+static void output_close(struct output *output)
+{
+	fclose(output->file);
+	check_printable(output->text, output->size);
+	free(output->text);
+}
+
+static bool at_most(double a, double b)
+{
+	return a <= b + ROUNDING * (fabs(b) + 1);
+}
+
+static void take_interval(void *context, const struct interval *interval)
+{
+	struct interval *last = &((struct interval *)context)[interval->rail->number];
+
+	CHECK(interval->start_ns > 0 && interval->end_uj >= interval->start_uj);
+	CHECK(interval->start_uj == last->end_uj);
+	if (last->rail)
+		CHECK(interval->start_ns == last->end_ns && interval->end_ns > interval->start_ns);
+	*last = *interval;
+}
+
+/* Each rail's intervals follow on from one another, and never fall. Gives their joules. */
+static double check_walk(struct trace_index *index)
+{
+	AUTO_FREE struct interval *last = xcalloc(index->rails.count, sizeof(*last));
+	double joules = 0;
+
+	CHECK(trace_walk(index, take_interval, last) == 0);
+	FOR_EACH(interval, last, index->rails.count) {
+		CHECK(interval->rail);
+		CHECK(interval->end_ns >= index->first_ns && interval->end_ns <= index->last_ns);
+		joules += (double)interval->end_uj * 1e-6;
+	}
+	return joules;
+}
+
+static void check_regions(const json_t *regions, const struct report_regions *all, size_t rails)
+{
+	CHECK(json_array_size(regions) == all->count);
+	FOR_EACH(region, all->all, all->count) {
+		const json_t *object = json_array_get(regions, (size_t)(region - all->all));
+
+		/* So the rails' names are unique, too. */
+		CHECK(json_object_size(json_object_get(object, "energy_j")) == rails);
+		CHECK(region->duration_ns >= 0 && region->start_ns <= region->end_ns);
+		FOR_EACH(estimate, region->energy, rails) {
+			CHECK(at_most(0, estimate->low_j) && isfinite(estimate->high_j));
+			CHECK(at_most(estimate->low_j, estimate->joules));
+			CHECK(at_most(estimate->joules, estimate->high_j));
+		}
+	}
+}
+
+/* Jansson drops a value that it cannot hold, so they are counted. Gives the rails' joules. */
+static double check_report(const struct report *report)
+{
+	json_t *built = report_json(report);
+	AUTO_FREE char *text = json_dumps(built, 0);
+	json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+	size_t count = report->summary.count;
+	struct output output;
+	double joules = 0;
+
+	CHECK(json_array_size(json_object_get(json, "rails")) == count);
+	CHECK(json_array_size(json_object_get(json, "warnings")) == report->warning_count);
+	check_regions(json_object_get(json, "regions"), &report->regions, count);
+	check_regions(json_object_get(json, "names"), &report->names, count);
+	check_regions(json_object_get(json, "sets"), &report->sets, count);
+	FOR_EACH(rail, report->summary.rails, count) {
+		const struct figures *figures = &rail->figures;
+
+		CHECK(!(figures->joules < 0) && !isinf(figures->peak_w));
+		CHECK(isnan(figures->mean_w) || at_most(figures->mean_w, figures->peak_w));
+		joules += fmax(figures->joules, 0);
+	}
+	CHECK(at_most(report->total.joules, joules));
+	report_print(report, output_open(&output));
+	output_close(&output);
+	json_decref(json);
+	json_decref(built);
+	return joules;
+}
+
+/* No text of the trace can add a tag, so every page has as many, but for two a rail. */
+static void check_page(const struct report *report)
+{
+	static size_t usual_tags;
+	struct fuzz_sink page = fuzz_sink_new();
+	size_t tags = 0;
+
+	CHECK(html_write(report, &page.sink) == 0);
+	for (const uint8_t *at = page.content.data, *end = at + page.content.size;
+	     (at = memchr(at, '<', (size_t)(end - at))); at++)
+		tags++;
+	tags -= 2 * report->summary.count;
+	usual_tags = usual_tags ?: tags;
+	CHECK(tags == usual_tags);
+	bytes_done(&page.content);
+}
+
+struct table {
+	size_t rows, column;
+	double time_s, joules;
+};
+
+static void take_cell(void *cell, size_t size, void *context)
+{
+	struct table *table = context;
+	double number = table->rows ? strtod(cell, NULL) : 0;
+
+	CHECK(!size || !strchr("=+-@", *(char *)cell));
+	if (table->column == 0) {
+		CHECK(number >= table->time_s);
+		table->time_s = number;
+	}
+	table->joules += table->column++ == 5 ? number : 0;
+}
+
+static void end_row(int terminator, void *context)
+{
+	struct table *table = context;
+
+	CHECK(table->column == 10);
+	table->column = 0;
+	table->rows++;
+}
+
+/* The rows are in time order, and their intervals add up to all the energy, at any period. */
+static void check_export(struct trace_index *index, int64_t period_ns, double joules)
+{
+	struct table table = {};
+	struct csv_parser parser;
+	struct output csv;
+
+	CHECK(export_csv(index, &(struct export_options){ period_ns }, output_open(&csv)) == 0);
+	fflush(csv.file);
+	csv_init(&parser, CSV_STRICT | CSV_APPEND_NULL);
+	CHECK(csv_parse(&parser, csv.text, csv.size, take_cell, end_row, &table) == csv.size);
+	CHECK(at_most(table.joules, joules) && at_most(joules, table.joules));
+	csv_free(&parser);
+	output_close(&csv);
+}
+
+/* Merged with itself, it is a whole trace with twice the rails and twice the energy. */
+static void check_merge(struct trace_index *index, double joules)
+{
+	struct fuzz_sink merged = fuzz_sink_new();
+
+	if (merge_traces((struct trace_index *[]){ index, index }, 2, &merged.sink) == 0) {
+		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
+		struct trace_index *again = trace_index_open(file.path);
+
+		CHECK(again && !again->flaw_count && again->rails.count == 2 * index->rails.count);
+
+		double half = check_walk(again) / 2;
+
+		CHECK(at_most(half, joules) && at_most(joules, half));
+		trace_index_free(again);
+		close(file.fd);
+	}
+	bytes_done(&merged.content);
+}
+
+static void check_answers(struct trace_index *index)
+{
+	int64_t third_ns = (index->last_ns - index->first_ns) / 3;
+	struct report *whole = report_new(index, &(struct report_options){});
+	struct report *part = report_new(index, &(struct report_options){ third_ns, 2 * third_ns });
+	double joules = check_walk(index);
+
+	CHECK(whole);
+
+	double reported = check_report(whole);
+
+	CHECK(at_most(reported, joules) && at_most(joules, reported));
+	CHECK(!part || at_most(check_report(part), joules));
+	/* A page takes as long as all the rest, most of it to copy the scripts. */
+	if (index->last_offset % 8 == 0)
+		check_page(whole);
+	check_export(index, 0, joules);
+	check_export(index, third_ns / 2 + 1, joules);
+	check_merge(index, joules);
+	report_free(part);
+	report_free(whole);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct fuzz_file file = fuzz_file_new(data, size);
+	unsigned errors = fuzz_errors;
+	struct trace_index *index = trace_open_with_rails(file.path);
+	struct output output;
+
+	/* It is read, or the user is told why not. */
+	CHECK(!index == (fuzz_errors > errors));
+	dump_trace(file.path, output_open(&output));
+	if (index) {
+		CHECK(verify_trace(index, size % 2, output.file) >= (index->flaw_count > 0));
+		check_answers(index);
+	}
+	output_close(&output);
+	trace_index_free(index);
+	close(file.fd);
+	return 0;
+}
+
+static unsigned draw(unsigned *seed, size_t limit)
+{
+	return (unsigned)((size_t)rand_r(seed) % limit);
+}
+
+/* Changes one field, however deep, and keeps the lengths around it right. */
+// NOLINTNEXTLINE(misc-no-recursion): messages nest, and the input's size bounds the depth.
+static void mutate(struct wire message, struct bytes *out, unsigned *seed)
+{
+	static const uint64_t edges[] = { 0,	      1,	  64,
+					  UINT32_MAX, 1ULL << 53, INT64_MAX,
+					  UINT64_MAX, 1ULL << 63, MAX_TRACE_TIME_NS };
+	struct wire rest = message, chosen = {};
+	struct wire_field field, each;
+	size_t count = 0;
+
+	for (const uint8_t *at = rest.at; wire_next(&rest, &each); at = rest.at) {
+		if (!draw(seed, ++count)) {
+			field = each;
+			chosen = (struct wire){ at, rest.at };
+		}
+	}
+	if (!count || wire_size(rest) || !draw(seed, 16)) {
+		bytes_append(out, message.at, wire_size(message));
+		bytes_reserve(out, 32);
+		out->size = LLVMFuzzerMutate(out->data, out->size, out->size + 32);
+		return;
+	}
+	bytes_append(out, message.at, (size_t)(chosen.at - message.at));
+	if (!draw(seed, 8)) {
+		for (unsigned copies = 2 * draw(seed, 2); copies; copies--)
+			bytes_append(out, chosen.at, wire_size(chosen));
+	} else if (field.type == WIRE_VARINT) {
+		LLVMFuzzerMutate((uint8_t *)&field.value, sizeof(field.value), sizeof(field.value));
+		wire_put_number(out, field.number,
+				draw(seed, 3) ? field.value : edges[draw(seed, COUNT_OF(edges))]);
+	} else {
+		struct bytes inner = {};
+
+		mutate(field.bytes, &inner, seed);
+		wire_put_bytes(out, field.number, inner.data, inner.size);
+		bytes_done(&inner);
+	}
+	bytes_append(out, chosen.end, (size_t)(message.end - chosen.end));
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	struct bytes out = {};
+
+	mutate((struct wire){ data, data + size }, &out, &seed);
+	size = MIN(out.size, max_size);
+	if (size)
+		memcpy(data, out.data, size);
+	bytes_done(&out);
+	return size;
+}

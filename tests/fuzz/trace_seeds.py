@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Writes small traces of each kind that the reader knows, into the folder that is named."""
+
+import sys
+from pathlib import Path
+
+from fixtures.synthetic import BEGIN, BOOTTIME, END, INSTANT, MONOTONIC, S
+from fixtures.synthetic import clocks, compressed, describe, gap, mark, rails, steady
+
+TREE = [
+    describe("board", method="counter", stream="a"),
+    describe("cpu", parent="board", method="power", stream="a"),
+    gap("cpu", 101),
+    *steady({"board": 3, "cpu": 1, "cpu.reverse": 0.5}, seconds=3),
+]
+MARKS = [
+    mark(BEGIN, 100.5, "load", id=1, set="job"),
+    mark(BEGIN, 101, "load", id=2, set="job"),
+    mark(BEGIN, 101.2, "load", id=3),
+    mark(INSTANT, 101.5, "</script>=é"),
+    mark(END, 102.5, id=1),
+    mark(END, 102.7, "save", id=4, start_ns=100 * S),
+]
+ANDROID = [rails(None, names={0: "cpu", 1: "gpu"}, uuid=None, clock=None)] + [
+    rails(ms * 10**6, [{"index": 0, "timestamp_ms": ms, "energy": uj}], uuid=None, clock=None)
+    for ms, uj in ((2000, 50), (1000, 10), (3000, 5), (4000, 90))
+]
+SEEDS = {
+    "regions": TREE + MARKS,
+    "android": ANDROID,
+    "clocks": [
+        clocks({BOOTTIME: 100 * S, MONOTONIC: 90 * S, 1: 1000 * S}, primary=MONOTONIC),
+        clocks({BOOTTIME: 100 * S, 64: 5}, sequence=2),
+        *steady({"cpu": 1}, seconds=2, clock=MONOTONIC),
+        *steady({"cpu": 2}, seconds=2, clock=64, uuid=8),
+        *steady({"cpu": 3}, seconds=1, machine=5),
+    ],
+    "compressed": [compressed("zlib", ANDROID), compressed("zstd", TREE)],
+    "damaged": [*ANDROID[:3], b"\xff" * 9, *ANDROID[3:], ANDROID[1][:-3]],
+}
+
+for name, packets in SEEDS.items():
+    Path(sys.argv[1], name).write_bytes(b"".join(packets))
