@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Measures railtrace beside the floor and its peers, and prints the figures as Markdown."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from . import accuracy, grid, marks, plot, reading, targets, timing
+from .buffered import buffered
+from .rig import CORES, OTHER_CORES
+from .sizes import sizes
+from .tables import DOCS, Sections, Target, target_table, write_docs
+
+CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
+    "cpu": targets.cpu,
+    "below-peers": targets.below_peers,
+    "wake-ups": targets.wake_ups,
+    "calls": targets.system_calls,
+    "allocations": targets.allocations,
+    "sessions": targets.sessions,
+    "sizes": sizes,
+    "rails": targets.more_rails,
+    "duration": targets.longer,
+    "buffered": buffered,
+    "timing": timing.targets,
+}
+
+
+def measure_targets() -> Sections:
+    found = [target for check in CHECKS.values() for target in check()]
+    return {"targets": target_table(found), "timing": timing.lateness_table()}
+
+
+PARTS: dict[str, Callable[[], Sections]] = {
+    "targets": measure_targets,
+    "peers": grid.measure,
+    "accuracy": accuracy.measure,
+    "marks": marks.measure,
+    "reading": reading.measure,
+}
+# The others stand for a user's own commands, which may run on any core.
+ON_ANY_CORE = {"marks", "reading"}
+
+
+def describe_machine() -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    kernel = ".".join(platform.release().split(".")[:2])
+    system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    processor = models[0] if models else platform.machine()
+    virtual = " in a virtual machine" * ("hypervisor" in Path("/proc/cpuinfo").read_text())
+    return f"Measured on {len(CORES)} cores of {processor}{virtual}, Linux {kernel}, {system}."
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tests/bench/run.sh", description=__doc__)
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help=f"{', '.join(PARTS)} (default: all of these); ratios, for the four CPU ratios alone; "
+        f"or one kind of target: {', '.join(CHECKS)}",
+    )
+    parser.add_argument("--runs", type=int, default=3, help="of each of the ratios (default: 3)")
+    parser.add_argument("--write-docs", action="store_true", help="put the figures in docs/")
+    options = parser.parse_args()
+    for name in options.parts:
+        if name not in [*PARTS, *CHECKS, "ratios"]:
+            parser.error(f"there is no part '{name}'; see --help")
+        if options.write_docs and name not in PARTS:
+            parser.error(f"--write-docs takes only whole parts: {', '.join(PARTS)}")
+    if options.runs < 1:
+        parser.error("--runs must be 1 or more")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    checks = CHECKS | {"ratios": lambda: targets.quick_cpu(options.runs)}
+    sections = {"machine": describe_machine()}
+    print(sections["machine"])
+    for name in options.parts or PARTS:
+        began = time.monotonic()
+        os.sched_setaffinity(0, CORES if name in ON_ANY_CORE else OTHER_CORES)
+        found = PARTS[name]() if name in PARTS else {name: target_table(list(checks[name]()))}
+        print("", *found.values(), sep="\n\n", flush=True)
+        print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+        sections |= found
+    if options.write_docs:
+        write_docs(sections)
+        if "peers" in sections:
+            plot.draw(DOCS / "overhead.svg")
+
+
+main()

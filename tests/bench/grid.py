@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Every contender at every rate and number of rails. A cell is measured once, when first wanted."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from statistics import median
+from typing import Any, TypeVar, cast
+
+from .contender import Contender, Floor
+from .counts import Calls, count_calls
+from .ours import Railtrace, ToFile, ToTraced
+from .peers import Collectd, NodeExporter, PythonLoop
+from .tables import Sections, figure, hertz, percentile, spread, table
+from .trial import Trials
+
+OURS: list[type[Railtrace]] = [ToFile, ToTraced]
+PEERS: list[type[Contender]] = [PythonLoop, Collectd, NodeExporter]
+CONTENDERS: list[type[Contender]] = [Floor, *OURS, *PEERS]
+RAILS = (1, 16, 160)
+RATES = (10, 100, 1000, 10000)
+TARGET_RAILS, TARGET_RATES, TARGET_RUNS = 16, (100, 1000), 5
+# Two that need more of the core than this would keep each other from their deadlines.
+CROWDED_SHARE = 0.7
+KEPT_UP = 0.95
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def once(function: F) -> F:
+    """functools.cache, with the arguments' types kept."""
+    return cast(F, cache(function))
+
+
+@dataclass
+class Cell:
+    kind: type[Contender]
+    rails: int
+    rate: int
+    calls: Calls
+    trials: Trials
+    apart: bool
+
+    @property
+    def reached_hz(self) -> float:
+        return median(each.samples / self.rails / each.seconds for each in self.trials.windows)
+
+    @property
+    def kept_up(self) -> bool:
+        # A window's edge may cut off a tick.
+        return self.reached_hz >= KEPT_UP * self.rate - 1
+
+    @property
+    def ratio(self) -> float:
+        return median(self.trials.ratios)
+
+    @property
+    def cpu_us(self) -> list[float]:
+        return [window.ns_a_sample / 1000 for window in self.trials.windows]
+
+
+def windows_for(rate: int) -> list[float]:
+    """Each holds as many of a recorder's twice-a-second chores as the next."""
+    return [1.0 if rate < 100 else 0.5] * 3
+
+
+@once
+def calls(kind: type[Contender], rails: int, rate: int) -> Calls:
+    return count_calls(kind, rails, rate, 0.5)
+
+
+@once
+def floor_alone(rails: int, rate: int) -> Trials:
+    trials = Trials()
+    trials.run_alone(Floor, rails, rate, windows_for(rate))
+    return trials
+
+
+@once
+def cell(kind: type[Contender], rails: int, rate: int) -> Cell:
+    print(f"{kind.name}: {rails} at {hertz(rate)}", file=sys.stderr)
+    counted, trials = calls(kind, rails, rate), Trials()
+    apart = counted.window.share + calls(Floor, rails, rate).window.share > CROWDED_SHARE
+    is_target = rails == TARGET_RAILS and rate in TARGET_RATES
+    if apart:
+        trials.run_alone(kind, rails, rate, windows_for(rate))
+        trials.floors = floor_alone(rails, rate).windows
+    elif is_target:
+        for _ in range(TARGET_RUNS):
+            trials.run(kind, rails, rate, [3 if kind in OURS else 1])
+    else:
+        trials.run(kind, rails, rate, windows_for(rate))
+    return Cell(kind, rails, rate, counted, trials, apart)
+
+
+def series(kind: type[Contender], rails: int) -> list[Cell]:
+    """From the lowest rate up, until it has a core to itself and gives less than half."""
+    cells = []
+    for rate in RATES:
+        cells.append(cell(kind, rails, rate))
+        if cells[-1].apart and cells[-1].reached_hz < rate / 2:
+            break
+    return cells
+
+
+def figures(found: Cell) -> list[str]:
+    trials, late_us = found.trials, [ns / 1000 for ns in found.trials.lateness_ns]
+    reached = f"{found.reached_hz / found.rate:.0%}"
+    return [
+        reached if found.kept_up else f"**{reached}**",
+        spread(found.cpu_us),
+        spread(trials.ratios) + " †" * found.apart,
+        figure(median(each.wake_ups * found.rails / each.samples for each in trials.windows)),
+        figure(found.calls.count / found.calls.window.samples),
+        f"{max(each.resident_kib for each in trials.windows) / 1024:.1f}",
+        figure(median(trials.bytes_a_sample)) if trials.bytes_a_sample else "–",
+        " / ".join(f"{percentile(late_us, p):,.0f}" for p in (50, 99)) if late_us else "–",
+    ]
+
+
+def measure() -> Sections:
+    header = ["Rate", "Recorder", "Delivered", "CPU µs a sample", "× floor", "Wake-ups a tick"]
+    header += ["Calls a sample", "MiB", "Bytes a sample", "Late µs, median / 99%"]
+    parts = []
+    for rails in RAILS:
+        rows = []
+        for step, rate in enumerate(RATES):
+            for kind in CONTENDERS:
+                cells = series(kind, rails)
+                found = figures(cells[step]) if step < len(cells) else ["cannot", *[""] * 7]
+                rows.append([hertz(rate) if kind is Floor else "", kind.name, *found])
+        parts.append(f"### {rails} rail{'s' * (rails > 1)}\n\n{table(header, rows)}")
+    return {"peers": "\n\n".join(parts)}
