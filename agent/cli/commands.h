@@ -18,3 +18,4 @@ int command_export(int argc, char **argv);
 int command_dump(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_merge(int argc, char **argv);
+int command_import(int argc, char **argv);

@@ -25,6 +25,7 @@ static const struct command {
 	{ "dump", "Print a trace's packets as they lie", command_dump },
 	{ "verify", "Check a trace, and show where it breaks a rule", command_verify },
 	{ "merge", "Make one trace of several", command_merge },
+	{ "import", "Make a trace of a bench instrument's CSV", command_import },
 	{ "daemon", "Run as a service: Perfetto data source, flight recorder, D-Bus",
 	  command_daemon },
 	{ "status", "Show the daemon's state", command_status },

@@ -62,12 +62,17 @@ void output_check_trace_path(struct argp_state *state, const char *path)
 			   "a trace is not for a terminal; redirect the output, or name a file");
 }
 
-void output_check_not_input(const char *path, const char *input)
+bool output_is_input(const char *path, const char *input)
 {
 	struct stat a, b;
 
-	if (stat(path, &a) < 0 || stat(input, &b) < 0 || a.st_dev != b.st_dev ||
-	    a.st_ino != b.st_ino)
+	return stat(path, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+void output_check_not_input(const char *path, const char *input)
+{
+	if (!output_is_input(path, input))
 		return;
 	log_error("%s is the trace itself; name another file", path);
 	exit(EXIT_USAGE);

@@ -4,6 +4,7 @@
 
 #include <argp.h>
 #include <jansson.h>
+#include <stdbool.h>
 
 /* The options and parser of a command whose only flag is --json. Its input is a bool. */
 extern const struct argp_option json_flag[];
@@ -15,6 +16,7 @@ void output_json(json_t *result);
 void output_tell_error(const char *path, int error);
 /* Ends the program with a message if `path`, after -o, would send a trace to a terminal. */
 void output_check_trace_path(struct argp_state *state, const char *path);
+bool output_is_input(const char *path, const char *input);
 /* Ends the program with a message if writing there would replace the trace that is being read. */
 void output_check_not_input(const char *path, const char *input);
 

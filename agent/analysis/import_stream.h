@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Writes an instrument's readings as a stream. All times are the trace's, and above 0. */
+#pragma once
+
+#include "agent/core/lane.h"
+
+struct import_rail {
+	struct rail rail;
+	struct energy energy;
+	struct lane *lane;
+};
+
+/* Its owner sets all but the rails, and then calls import_stream_start(). */
+struct import_stream {
+	struct sink *sink;
+	/* The file's name. */
+	const char *device;
+	int64_t start_ns;
+	/* The usual time between two rows, and between two that are kept, or 0 to keep all. */
+	int64_t step_ns, period_ns;
+	bool separate;
+
+	struct writer *writer;
+	struct import_rail **rails;
+	size_t rail_count;
+};
+
+void import_stream_start(struct import_stream *stream);
+void import_stream_done(struct import_stream *stream);
+
+struct import_rail *import_stream_add(struct import_stream *stream, const char *name,
+				      const char *subsystem, enum method method);
+void import_stream_mark(struct import_stream *stream, const char *name, int64_t time_ns);
+int import_stream_finish(struct import_stream *stream, int64_t end_ns);
+
+/* For each rail, the times must rise. */
+void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts);
+/* For a rail whose energy is given. It must not fall. */
+void import_rail_total(struct import_rail *rail, int64_t time_ns, uint64_t energy_uj);
+/* The time up to its next reading is a gap. */
+void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause);
