@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/patterns.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
@@ -8,10 +9,22 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+/* Every rule meets every rail, and most pairs differ early, long before fnmatch() would say so. */
+static bool starts_alike(const char *pattern, const char *name)
+{
+	for (; isascii(*pattern) && isascii(*name); pattern++, name++) {
+		if (*pattern == '*' || *pattern == '?' || *pattern == '[' || *pattern == '\\')
+			break;
+		if (!*pattern || tolower(*pattern) != tolower(*name))
+			return *pattern == *name;
+	}
+	return true;
+}
+
 bool pattern_fits(const char *pattern, const char *const *names, size_t count)
 {
 	FOR_EACH(name, names, count)
-		if (*name &&
+		if (*name && starts_alike(pattern, *name) &&
 		    (strcasecmp(*name, pattern) == 0 || fnmatch(pattern, *name, FNM_CASEFOLD) == 0))
 			return true;
 	return false;

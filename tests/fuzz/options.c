@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is a session's legacy_config, and each of its lines is a value for every flag. */
+#include <fnmatch.h>
 #include <math.h>
+#include <strings.h>
 
 #include "agent/core/limits.h"
+#include "agent/core/patterns.h"
 #include "agent/core/rail_rules.h"
 #include "agent/core/value.h"
 #include "agent/service/session_options.h"
@@ -86,12 +89,24 @@ static void check_values(const char *text)
 		      address.length <= sizeof(address.storage));
 }
 
+/* Our short cut changes no answer of the C library's. */
+static void check_pattern(const char *pattern, const char *name)
+{
+	CHECK(pattern_fits(pattern, &name, 1) ==
+	      (strcasecmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = fuzz_text(data, size);
 
 	check_session(text);
-	for (char *rest = text; rest;)
-		check_values(strsep(&rest, "\n"));
+	for (char *rest = text, *before = ""; rest;) {
+		char *line = strsep(&rest, "\n");
+
+		check_values(line);
+		check_pattern(before, line);
+		before = line;
+	}
 	return 0;
 }
