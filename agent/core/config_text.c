@@ -4,10 +4,15 @@
 #include <ini.h>
 #include <string.h>
 
+#include "agent/core/limits.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
 #define MAX_LINE_BYTES 8192
+/* inih wants room for a CR, an LF and a zero. */
+#define LINE_END_BYTES 3
+/* Each is tried on each rail, whenever meters come or go. */
+#define MAX_RAIL_RULES 4096
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BOM "\xef\xbb\xbf"
 
@@ -73,6 +78,16 @@ static void enter_section(struct parser *parser, char *heading)
 	fail(parser, xasprintf("unknown section '%s'; %s", name, suggestion));
 }
 
+static void check_counts(struct parser *parser)
+{
+	if (parser->config->rule_count > MAX_RAIL_RULES)
+		fail(parser, xasprintf("there may be %d [rail] sections at most; use patterns",
+				       MAX_RAIL_RULES));
+	if (parser->config->trigger_count > MAX_TRIGGERS)
+		fail(parser, xasprintf("there may be %d triggers at most; one can watch many rails",
+				       MAX_TRIGGERS));
+}
+
 static void cut_comment(char *line)
 {
 	char quote = '\0';
@@ -109,13 +124,15 @@ static char *next_line(char *buffer, int size, void *context)
 	cut_comment(line);
 	/* inih would take an indented line for the rest of the value above. */
 	length = strlen(text_trim(line));
-	if (length + 3 > (size_t)size) {
-		fail(parser, xasprintf("the line is longer than %d bytes; shorten it", size - 3));
+	if (length + LINE_END_BYTES > (size_t)size) {
+		fail(parser, xasprintf("the line is longer than %d bytes; shorten it",
+				       size - LINE_END_BYTES));
 		return NULL;
 	}
 	if (length && line[0] == '[' && line[length - 1] == ']') {
 		line[length - 1] = '\0';
 		enter_section(parser, line + 1);
+		check_counts(parser);
 		*line = '\0';
 	} else if (line[0] == '[') {
 		fail(parser, xstrdup("a heading must end with ] and stand on a line of its own"));
@@ -161,7 +178,7 @@ char *config_text_parse(struct config *config, char *text)
 	struct parser parser = { .config = config, .rest = (char *)text_after(text, BOM) ?: text };
 
 #if HAVE_INI_MAX_LINE
-	ini_max_line = MAX_LINE_BYTES;
+	ini_max_line = MAX_LINE_BYTES + LINE_END_BYTES;
 #endif
 	int bad_line = ini_parse_stream(next_line, &parser, take_setting, &parser);
 	AUTO_FREE char *problem = parser.problem;
