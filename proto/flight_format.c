@@ -11,6 +11,9 @@
 /* Its last byte is the format's version. */
 static const char magic[8] = "RTFLIGH1";
 
+/* Each page may claim the rest of the file. Checking only so much in vain keeps the time linear. */
+#define CREDIT_A_PAGE (16 * FLIGHT_PAGE)
+
 /* Little-endian. The checksum covers all that follows it, up to the end of the payload. */
 struct header {
 	char magic[8];
@@ -73,16 +76,21 @@ struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes
 	struct bytes trace = {};
 	struct header header;
 	size_t count = 0;
+	uint64_t credit = 4 * (uint64_t)size;
 
 	for (size_t at = 0; at + sizeof(header) <= size; at += FLIGHT_PAGE) {
 		memcpy(&header, file + at, sizeof(header));
 
 		size_t payload_size = le32toh(header.payload_size);
 
+		credit += CREDIT_A_PAGE;
 		if (memcmp(header.magic, magic, sizeof(magic)) != 0 ||
-		    payload_size > size - at - sizeof(header) ||
-		    le32toh(header.checksum) != checksum(file + at, payload_size))
+		    payload_size > size - at - sizeof(header) || payload_size > credit)
 			continue;
+		if (le32toh(header.checksum) != checksum(file + at, payload_size)) {
+			credit -= payload_size;
+			continue;
+		}
 		records[count++] = (struct found){ le64toh(header.sequence),
 						   file + at + sizeof(header), payload_size };
 		at += flight_record_size(payload_size) - FLIGHT_PAGE;
