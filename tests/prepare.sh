@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: Apache-2.0
-# usage: prepare.sh [asan] [tsan] [release]
+# usage: prepare.sh [asan] [tsan] [release] [coverage]
 # Installs and fetches what the tests need, and makes the named builds under build/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -17,9 +17,15 @@ tests/tools/get-perfetto build/tools/perfetto
 tests/tools/unpack-debs build/tools/iiod iiod
 tests/tools/unpack-debs build/tools/prometheus prometheus-node-exporter prometheus
 
-declare -A sanitizers=([asan]="address,undefined" [tsan]=thread [release]="")
 for name; do
+	case $name in
+	asan) flags=("-DRAILTRACE_SANITIZE=address,undefined") ;;
+	tsan) flags=(-DRAILTRACE_SANITIZE=thread) ;;
+	release) flags=() ;;
+	coverage) flags=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic") ;;
+	*) echo "no build is named '$name'" >&2 && exit 2 ;;
+	esac
 	cmake -S . -B "build/$name" -G Ninja --log-level=WARNING -DRAILTRACE_TESTS=ON \
-		-DRAILTRACE_WERROR=ON -DRAILTRACE_SANITIZE="${sanitizers[$name]}" >/dev/null
+		-DRAILTRACE_WERROR=ON "${flags[@]}" >/dev/null
 	cmake --build "build/$name" -- --quiet
 done
