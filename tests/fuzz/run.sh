@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 
 # Each target's longest input, and its runs with --seeded.
 declare -A plans=(
-	[config]="4096 20000" [flight]="12288 10000" [ipc]="2048 10000" [marks]="2048 10000"
+	[config]="4096 20000" [csv]="2048 10000" [flight]="12288 10000" [ipc]="2048 10000" [marks]="2048 10000"
 	[options]="9000 20000" [sysfs]="4096 10000" [trace]="8192 1000"
 )
 length=60

@@ -30,6 +30,9 @@ config)
 	cp config/boards/jetson-nano.conf "$out"
 	sed -E '/^# /d; s/^#//; s/VDD_IN/sim.board/; s/ina226[^]]*/sim.cpu/' config/railtrace.conf >"$out/every-key"
 	;;
+csv)
+	iconv -f UTF-8 -t UTF-16 tests/fuzz/seeds/csv/dates >"$out/utf-16"
+	;;
 flight)
 	cp tests/fixtures/format-1.flight "$out"
 	printf '\2\0\0\40\0\0\1\0\7\0\0\0\3\1\0\20\14\0\5\0\1\0\0\0' >"$out/plan"

@@ -217,7 +217,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct fuzz_file file = fuzz_file_new(data, size);
 	unsigned errors = fuzz_errors;
-	struct trace_index *index = trace_open_with_rails(file.path);
+	struct trace_index *index = trace_index_open(file.path);
 	struct output output;
 
 	/* It is read, or the user is told why not. */
@@ -225,8 +225,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	dump_trace(file.path, output_open(&output));
 	if (index) {
 		CHECK(verify_trace(index, size % 2, output.file) >= (index->flaw_count > 0));
-		check_answers(index);
+		losses_log(index);
 	}
+	if (index && index->rails.count)
+		check_answers(index);
 	output_close(&output);
 	trace_index_free(index);
 	close(file.fd);
