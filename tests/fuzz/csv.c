@@ -7,22 +7,23 @@
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_POWER_W 1e5
+#define FLAGS(...) (&(const struct import_options){ __VA_ARGS__ })
 
 static struct import_column by_number[] = { { QUANTITY_TIME, "1:s" }, { QUANTITY_POWER, "2:mW" } };
 static struct import_column by_name[] = { { QUANTITY_VOLTAGE, "u:V" }, { QUANTITY_CURRENT, "i" } };
 static struct import_mark marks[] = { { "first", "+0s" }, { "later", "1" } };
 
-static const struct import_options flag_sets[10] = {
-	{},
-	{ .volts = 3.3, .separate = true },
-	{ .volts = 3.3, .rate_hz = 10 },
-	{ by_number, COUNT_OF(by_number) },
-	{ by_name, COUNT_OF(by_name), .shunt_ohms = 0.1 },
-	{ .delimiter = ';', .decimal_mark = ',', .skipped_lines = 1 },
-	{ .max_step_ns = 3600 * NS_PER_S, .period_ns = NS_PER_S },
-	{ .marks = marks, .mark_count = COUNT_OF(marks) },
-	{ .names = (char *[]){ "first", "second" }, .name_count = 2 },
-	{ .start_ns = 1700000000 * NS_PER_S, .date_order = DATES_DAY_FIRST },
+static const struct import_options *const flag_sets[10] = {
+	FLAGS(),
+	FLAGS(.volts = 3.3, .separate = true),
+	FLAGS(.volts = 3.3, .rate_hz = 10),
+	FLAGS(by_number, COUNT_OF(by_number)),
+	FLAGS(by_name, COUNT_OF(by_name), .shunt_ohms = 0.1),
+	FLAGS(.delimiter = ';', .decimal_mark = ',', .skipped_lines = 1),
+	FLAGS(.max_step_ns = 3600 * NS_PER_S, .period_ns = NS_PER_S),
+	FLAGS(.marks = marks, .mark_count = COUNT_OF(marks)),
+	FLAGS(.names = (char *[]){ "first", "second" }, .name_count = 2),
+	FLAGS(.start_ns = 1700000000 * NS_PER_S, .date_order = DATES_DAY_FIRST),
 };
 
 /* Only the CSV of `export` gives energy itself, which no limit on power bounds. */
@@ -60,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	FILE *in = fopen(file.path, "r");
 	unsigned errors = fuzz_errors;
 	int error =
-		import_csv(in, "bench.csv", &flag_sets[skipped ? data[0] - '0' : 0], &trace.sink);
+		import_csv(in, "bench.csv", flag_sets[skipped ? data[0] - '0' : 0], &trace.sink);
 
 	CHECK(fuzz_errors - errors == (error < 0));
 	if (!error)
