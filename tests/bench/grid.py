@@ -81,7 +81,8 @@ def floor_alone(rails: int, rate: int) -> Trials:
 def cell(kind: type[Contender], rails: int, rate: int) -> Cell:
     print(f"{kind.name}: {rails} at {hertz(rate)}", file=sys.stderr)
     counted, trials = calls(kind, rails, rate), Trials()
-    apart = counted.window.share + calls(Floor, rails, rate).window.share > CROWDED_SHARE
+    both_ns = counted.window.ns_a_sample + calls(Floor, rails, rate).window.ns_a_sample
+    apart = both_ns * rails * rate / 1e9 > CROWDED_SHARE
     is_target = rails == TARGET_RAILS and rate in TARGET_RATES
     if apart:
         trials.run_alone(kind, rails, rate, windows_for(rate))

@@ -27,10 +27,6 @@ class Window:
     def ns_a_sample(self) -> float:
         return self.cpu_ns / self.samples
 
-    @property
-    def share(self) -> float:
-        return self.cpu_ns / self.seconds / 1e9
-
 
 @dataclass
 class Trials:
