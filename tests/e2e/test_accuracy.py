@@ -5,6 +5,7 @@ import math
 import signal
 import time
 from itertools import pairwise
+from statistics import median
 
 import pytest
 from fixtures.loads import LOADS, LoadMeters
@@ -62,6 +63,12 @@ def reading_bound(load, stamp, read_at, current_at=None):
     return abs(volts * amps - load.watts(stamp)) + 0.5e-3 * (volts + amps + 0.5e-3)
 
 
+def reads_behind(stamps, reads):
+    """Leaves out reads from before the stream began, which a slow start makes."""
+    runs = [reads[first:] for first in range(len(reads) - len(stamps) + 1)]
+    return min(runs, key=lambda run: median(abs(a - b) for a, b in zip(run, stamps)))
+
+
 @pytest.mark.parametrize("method", ["power", "voltage_current"])
 def test_polled_error_is_within_its_bound_between_any_two_samples(agent, sysfs, meters, method):
     for name, load in LOADS.items():
@@ -75,7 +82,8 @@ def test_polled_error_is_within_its_bound_between_any_two_samples(agent, sysfs, 
         rail = trace[name]
         assert rail.description["method"] == method
         stamps = [meters.seconds(time_ns) for time_ns in rail.times]
-        doubts = [reading_bound(load, *times) for times in zip(stamps, *meters.read_times(name))]
+        reads = [reads_behind(stamps, times) for times in meters.read_times(name)]
+        doubts = [reading_bound(load, *times) for times in zip(stamps, *reads)]
         samples = list(zip(stamps, rail.energies_uj, doubts, strict=True))
         after_gaps = {meters.seconds(gap["end_ns"]) for gap in rail.gaps}
         assert len(samples) > len(after_gaps) + 1
