@@ -11,7 +11,7 @@ from .tables import hertz
 
 # Told apart without colour too.
 STYLES = [
-    ("#555555", "x", ":"),
+    ("#555555", "h", ":"),
     ("#0072b2", "o", "-"),
     ("#56b4e9", "s", "--"),
     ("#009e73", "^", "-"),
@@ -26,14 +26,17 @@ def draw(path: Path) -> None:
     panels = figure.subplots(1, len(RAILS), sharey=True)
     for panel, rails in zip(panels, RAILS):
         for kind, (colour, marker, line) in zip(CONTENDERS, STYLES, strict=True):
-            cells = [cell for cell in series(kind, rails) if cell.kept_up]
+            cells = series(kind, rails)
             costs = [cell.ratio for cell in cells]
             ranges = [
                 [cell.ratio - min(cell.trials.ratios) for cell in cells],
                 [max(cell.trials.ratios) - cell.ratio for cell in cells],
             ]
-            style = {"color": colour, "marker": marker, "linestyle": line, "markersize": 4}
+            style = {"color": colour, "marker": marker, "linestyle": line, "markersize": 5}
             panel.errorbar([c.rate for c in cells], costs, ranges, label=kind.name, **style)
+            for cell in cells:
+                if not cell.kept_up:
+                    panel.plot(cell.rate, cell.ratio, markerfacecolor="white", zorder=3, **style)
         panel.set(xscale="log", yscale="log", xlim=(6, 16000))
         panel.set_title(f"{rails} rail{'s' * (rails > 1)}")
         panel.set_xticks(RATES, [hertz(rate) for rate in RATES])
