@@ -7,6 +7,7 @@ import zlib
 
 import pytest
 import zstandard
+from fixtures.marks import send
 from fixtures.perfetto import session_config
 from fixtures.synthetic import S, compressed, field, packet, rails, steady
 from fixtures.system import RAILTRACE, ROOT, wait_for
@@ -132,12 +133,6 @@ def test_text_of_a_mark(agent, reader, processes, part, past):
     assert [region[part] for region in regions] == ([] if past else [mark[part]] * 2)
     for told in (command.err, recording.process.err):
         assert ("at most 200 bytes" in told) == past
-
-
-def send(path, *lines):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-        for line in lines:
-            sender.sendto(line.encode(), str(path))
 
 
 def test_open_regions(agent, reader, folder):
