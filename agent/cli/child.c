@@ -14,7 +14,7 @@
 #define GRACE_NS (5 * NS_PER_S)
 #define GRACE_POLL_US 5000
 
-pid_t child_start(char *const *argv, int stdout_fd)
+pid_t child_start(char *const *argv, struct child_files files)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -22,7 +22,9 @@ pid_t child_start(char *const *argv, int stdout_fd)
 	pid_t child;
 
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, stdout_fd, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, files.in, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, files.out, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, files.err, STDERR_FILENO);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &inheritance->mask);
 	posix_spawnattr_setsigdefault(&attributes, &inheritance->ignored_by_us);

@@ -8,6 +8,8 @@ enum {
 
 int command_list(int argc, char **argv);
 int command_record(int argc, char **argv);
+int command_stat(int argc, char **argv);
+int command_compare(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_daemon(int argc, char **argv);
 int command_status(int argc, char **argv);

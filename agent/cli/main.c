@@ -19,6 +19,8 @@ static const struct command {
 	{ "list", "Show the rails found, and why any meter is left out", command_list },
 	{ "top", "Show each rail's watts and joules, live", command_top },
 	{ "record", "Record the rails to a Perfetto trace file", command_record },
+	{ "stat", "Measure a command's energy over repeated runs", command_stat },
+	{ "compare", "Show the change between two results of stat", command_compare },
 	{ "mark", "Mark a region or a moment in the recording", command_mark },
 	{ "report", "Show the energy of each rail and region in a trace", command_report },
 	{ "export", "Write a trace's rails as CSV", command_export },

@@ -31,6 +31,14 @@ bool stream_has_energy(const struct stream *stream)
 	return has_lane_with(stream, 2);
 }
 
+bool stream_is_simulated(const struct stream *stream)
+{
+	FOR_EACH_LANE(lane, stream)
+		if (lane->rail->simulated)
+			return true;
+	return false;
+}
+
 /* The caller frees `rails`. */
 static struct summary summarize(const struct stream *stream)
 {
@@ -62,6 +70,19 @@ static struct summary summarize(const struct stream *stream)
 	return summary;
 }
 
+void stream_show_line(const char *text)
+{
+	struct winsize window = {};
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+
+	char line[window.ws_col ?: 80];
+
+	/* Cut to fit, since a line that wraps cannot be redrawn. */
+	(void)snprintf(line, sizeof(line), "%s", text);
+	log_progress(line);
+}
+
 void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint64_t file_bytes)
 {
 	struct summary summary = summarize(stream);
@@ -71,19 +92,13 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 	AUTO_FREE char *energy = summary_has_total(&total) ? xasprintf(", %.1f J, mean %.3g W",
 								       total.joules, total.mean_w)
 							   : NULL;
-	struct winsize window = {};
-
-	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-
-	char line[window.ws_col ?: 80];
-
-	/* Cut to fit, since a line that wraps cannot be redrawn. */
-	(void)snprintf(
-		line, sizeof(line), "%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.",
-		stream->lane_count, summary_is_simulated(&summary) ? "simulated " : "",
+	AUTO_FREE char *line = xasprintf(
+		"%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.", stream->lane_count,
+		summary_is_simulated(&summary) ? "simulated " : "",
 		stream->lane_count == 1 ? "" : "s", seconds_from_ns(now_ns() - stream->start_ns),
 		goal ?: "", energy ?: "", file_bytes / 1024);
-	log_progress(line);
+
+	stream_show_line(line);
 	free(summary.rails);
 }
 
@@ -98,15 +113,21 @@ static void print_sentence(void *out, char *sentence)
 void stream_show_summary(const struct stream *stream, FILE *out)
 {
 	struct summary summary = summarize(stream);
-	struct stream_loss loss = stream_loss(stream);
-	uint64_t samples = 0;
 
 	summary_print(&summary, SUMMARY_PLAIN, out);
 	summary_explain(&summary, print_sentence, out);
 	(void)fflush(out);
-	FOR_EACH(rail, summary.rails, summary.count)
-		samples += rail->figures.samples;
 	free(summary.rails);
+	stream_warn_of_loss(stream);
+}
+
+void stream_warn_of_loss(const struct stream *stream)
+{
+	struct stream_loss loss = stream_loss(stream);
+	uint64_t samples = 0;
+
+	FOR_EACH_LANE(lane, stream)
+		samples += lane->forward.tally.samples + lane->reverse.tally.samples;
 	if (loss.missed_deadlines * 100 > samples * MISSES_WORTH_TELLING_PERCENT)
 		log_warning("%" PRIu64 " of %" PRIu64 " deadlines were missed; the meters or this "
 			    "machine may need a lower --rate",

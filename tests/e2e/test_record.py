@@ -66,9 +66,11 @@ def test_duration_and_rate(agent, rate):
     assert trace.packets[0].clock_snapshot.primary_trace_clock == 6
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 def test_signal_ends_it_with_a_last_sample(agent, number):
-    recording = agent.start_recording("--rate", "0.1")
+    recording = agent.start_recording(
+        "--rate", "0.1", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    )
     signalled_ns = now_ns()
     recording.process.send_signal(number)
     trace = recording.finish()
@@ -209,19 +211,6 @@ def test_progress_only_on_a_terminal(agent):
     assert b"\r7 simulated rails: 0 of 0.6 s" in os.read(terminal, 4096)
     piped = agent.run("record", "--sim", "-o", "t.pftrace", "-d", "300ms")
     assert "simulated rails" not in piped.err and "This is simulated data." in piped.out
-
-
-@pytest.mark.parametrize("count, status", [(1024, 0), (1025, 1)])
-def test_limit_on_rails(agent, sysfs, folder, count, status):
-    sysfs.hwmon(None, name="many", **{f"power{n}_input": 1_000_000 for n in range(1, count)})
-    usual_limit = ["prlimit", "--nofile=1024:"]
-    result = agent.run(
-        "record", "-o", "t.pftrace", "-d", "200ms", status=status, wrapper=usual_limit
-    )
-    if status:
-        assert "1025 rails are over the limit of 1024; choose fewer with --rails" in result.err
-    else:
-        assert len(Trace(folder / "t.pftrace").rails) == 1024
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What `record` and `stat` share: meters into a file, while commands run and signals may come. */
+#pragma once
+
+#include "agent/cli/child.h"
+#include "agent/core/recorder.h"
+#include "proto/file_sink.h"
+
+struct capture_setup {
+	const char *path;
+	/* The file is only for us to read back, and never gets its name. */
+	bool is_scratch, compress;
+	/* 0 for the default. */
+	double rate_hz;
+	/* Where to listen for marks, or NULL for a private socket if there will be a command. */
+	const char *marks;
+	bool has_command;
+	/* Optional. Comes four times a second. */
+	void (*tick)(void *context);
+	void *context;
+};
+
+struct capture {
+	struct capture_setup setup;
+	struct loop loop;
+	struct watch signals, timer;
+	struct file_sink file;
+	struct recorder *recorder;
+	struct stream *stream;
+	char *marks_path;
+	int64_t wait_until_ns;
+	/* 0 unless a command is running. */
+	pid_t child;
+	int command_status;
+	/* The signal that told us to end, or 0. */
+	int interruption;
+	bool write_error_told;
+};
+
+/* Starts sampling. Logs why if it gives false. Call capture_stop() and capture_done() either way.
+ */
+bool capture_start(struct capture *capture, const struct capture_setup *setup,
+		   struct survey *survey);
+/* If it gives false, it has logged why and set `command_status`. */
+bool capture_spawn(struct capture *capture, char *const *command, struct child_files files);
+/* Until that time, the command's end, a signal, or with no command a write error. */
+void capture_wait(struct capture *capture, int64_t until_ns);
+/* Ends a command that is still running, and gives its status. */
+int capture_end_command(struct capture *capture);
+/* Takes the last samples. An older file is replaced only if `publish`, and there are some. */
+void capture_stop(struct capture *capture, bool publish);
+/* Gives the meters their settings back, and closes the file. Gives a write error that it logged. */
+int capture_done(struct capture *capture);

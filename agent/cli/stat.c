@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "agent/cli/commands.h"
+#include "agent/cli/meter_options.h"
+#include "agent/cli/output.h"
+#include "agent/cli/stat_runs.h"
+#include "agent/cli/stream_view.h"
+#include "base/log.h"
+#include "base/scratch.h"
+#include "base/text.h"
+
+enum {
+	KEY_JSON = 0x200,
+	KEY_IDLE,
+	KEY_SHOW_OUTPUT,
+	KEY_MARKS,
+
+	DEFAULT_RUNS = 10,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+struct call {
+	struct stat_plan plan;
+	struct capture_setup capture;
+	bool json;
+};
+
+static void check_trace_path(struct argp_state *state, const char *path)
+{
+	struct stat status;
+
+	if (!*path || text_equal(path, "-") ||
+	    (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+		argp_error(state, "the trace is read back for the result, so -o must name a file");
+}
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	struct call *call = state->input;
+	struct stat_plan *plan = &call->plan;
+
+	switch (key) {
+	case 'n':
+		option_parse(state, "number of runs", value_count, text, &plan->runs);
+		return 0;
+	case 'w':
+		plan->warmups = 0;
+		if (!text_equal(text, "0"))
+			option_parse(state, "--warmup", value_count, text, &plan->warmups);
+		return 0;
+	case 'p':
+		plan->prepare = text;
+		return 0;
+	case 'o':
+		check_trace_path(state, text);
+		call->capture.path = text;
+		return 0;
+	case KEY_JSON:
+		call->json = true;
+		return 0;
+	case KEY_IDLE:
+		option_parse(state, "--idle", value_duration, text, &plan->idle_ns);
+		return 0;
+	case KEY_SHOW_OUTPUT:
+		plan->show_output = true;
+		return 0;
+	case KEY_MARKS:
+		call->capture.marks = text;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (!state->quoted)
+			argp_error(state,
+				   "the command goes after --, as in: stat -n 10 -- make -j4");
+		plan->command = &state->argv[state->next - 1];
+		state->next = state->argc;
+		return 0;
+	case ARGP_KEY_END:
+		if (!plan->command)
+			argp_error(state, "name the command to measure, after --");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int show_result(const struct call *call, const struct stat_runs *runs, const char *path)
+{
+	struct trace_index *index = trace_index_open(path);
+	bool has_rails = index && index->rails.count;
+	struct report *report = has_rails ? report_new(index, &(struct report_options){}) : NULL;
+	struct stat_result *result = report ? stat_result_new(report, runs) : NULL;
+	bool measured = result && stat_has_energy(result);
+
+	if (measured && call->json)
+		output_json(stat_json(result));
+	else if (measured)
+		stat_print(result, stdout);
+	(void)fflush(stdout);
+	if (result)
+		FOR_EACH(warning, result->warnings.all, result->warnings.count)
+			log_warning("%s", *warning);
+	if (index && !measured)
+		log_error("nothing was measured: no rail has readings for a whole run; see the "
+			  "warnings above");
+	stat_result_free(result);
+	report_free(report);
+	trace_index_free(index);
+	return measured ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int measure(struct call *call, struct survey *survey)
+{
+	AUTO_FREE char *scratch =
+		xasprintf("%s/railtrace-stat-%016" PRIx64, scratch_folder(), random_uuid());
+	struct stat_runs runs = { call->plan.command, (size_t)call->plan.runs,
+				  (size_t)call->plan.warmups, .rails = &survey->rails };
+	struct capture capture;
+
+	call->capture.is_scratch = !call->capture.path;
+	call->capture.path = call->capture.path ?: scratch;
+	call->capture.rate_hz = meter_options()->rate_hz;
+
+	bool started = capture_start(&capture, &call->capture, survey);
+	int status = started ? stat_runs_do(&call->plan, &capture, &runs) : EXIT_FAILURE;
+
+	capture_stop(&capture, runs.count);
+	if (!status && !capture.file.error && runs.count) {
+		status = show_result(call, &runs, capture.file.temporary_path ?: capture.file.path);
+		stream_warn_of_loss(capture.stream);
+	} else if (!status && capture.interruption) {
+		log_error("interrupted before any run was over, so there is no result");
+	}
+
+	bool wrote_file = capture.file.path && !capture.file.temporary_path;
+
+	if (capture_done(&capture) < 0)
+		status = status ?: EXIT_FAILURE;
+	else if (wrote_file)
+		log_info("wrote %s; open it at https://ui.perfetto.dev", call->capture.path);
+	if (capture.write_error_told && call->capture.is_scratch)
+		log_info("that is a temporary trace; -o or TMPDIR moves it");
+	free(runs.ids);
+	free(runs.idle_ids);
+	return capture.interruption ? EXIT_SIGNAL_BASE + capture.interruption : status;
+}
+
+int command_stat(int argc, char **argv)
+{
+	static const struct argp_option flags[] = {
+		{ "runs", 'n', "RUNS", 0, "Measure this many runs (default: 10)" },
+		{ "warmup", 'w', "RUNS", 0, "First do this many that do not count" },
+		{ "prepare", 'p', "SHELL_LINE", 0, "Run this before each run, unmeasured" },
+		{ "idle", KEY_IDLE, "DURATION", 0,
+		  "First measure the idle power for this long, and subtract it" },
+		{ "json", KEY_JSON, NULL, 0, "Print JSON, with each run's values, for compare" },
+		{ "output", 'o', "FILE", 0, "Keep the trace here, with each run a region" },
+		{ "show-output", KEY_SHOW_OUTPUT, NULL, 0,
+		  "Pass the command's output on to standard error" },
+		{ "marks", KEY_MARKS, "PATH", 0,
+		  "Listen for marks here (default: a private socket, for the command alone)" },
+		{},
+	};
+	static const struct argp parser = {
+		flags,
+		parse_flag,
+		"-- COMMAND...",
+		"Run a command again and again, and show each rail's mean energy a run, with its "
+		"deviation and 95% interval.",
+		meter_options_children,
+	};
+	struct call call = { .plan.runs = DEFAULT_RUNS, .capture.has_command = true };
+	struct survey survey;
+	int status = EXIT_FAILURE;
+
+	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
+	if (meter_options_find_rails(&survey))
+		status = measure(&call, &survey);
+	survey_done(&survey);
+	return status;
+}
