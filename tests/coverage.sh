@@ -18,7 +18,7 @@ RAILTRACE_BUILD=$build tests/e2e.sh -q -n 3 --ignore tests/e2e/test_static.py te
 gcovr --root . --filter '(hal|proto|agent)/' --json $build/lines.json --txt $build/lines.txt $build
 for folder in hal proto agent; do
 	printf '%-7s' $folder/
-	gcovr --root . --filter $folder/ --add-tracefile $build/lines.json --output /dev/null \
+	gcovr --root . --filter $folder/ --add-tracefile $build/lines.json --output $build/$folder.txt \
 		--print-summary --fail-under-line 90 | grep ^lines || status=1
 done
 echo "$build/lines.txt lists the lines that did not run."
