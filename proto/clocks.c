@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "proto/clocks.h"
 
+#include <sys/param.h>
+
 #include "base/alloc.h"
 #include "base/order.h"
 #include "proto/trace.pb-c.h"
@@ -49,6 +51,28 @@ static Pf__ClockSnapshot *unpack_snapshot(const struct packet *packet)
 		       : NULL;
 }
 
+/* Gives 0 if it is absent. */
+static int64_t reading_ns(const Pf__ClockSnapshot *snapshot, uint32_t id)
+{
+	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks)
+		if ((*clock)->clock_id == id && (*clock)->timestamp < MAX_TRACE_TIME_NS)
+			return (int64_t)(*clock)->timestamp;
+	return 0;
+}
+
+static void learn_boot_date(struct boot_date *date, const Pf__ClockSnapshot *snapshot)
+{
+	int64_t wall_ns = reading_ns(snapshot, CLOCK_ID_REALTIME);
+	int64_t boot_ns = reading_ns(snapshot, CLOCK_ID_BOOTTIME), date_ns = wall_ns - boot_ns;
+
+	if (!wall_ns || !boot_ns)
+		return;
+	if (!date->is_known)
+		*date = (struct boot_date){ true, date_ns, date_ns };
+	date->earliest_ns = MIN(date->earliest_ns, date_ns);
+	date->latest_ns = MAX(date->latest_ns, date_ns);
+}
+
 void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
 {
 	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
@@ -58,6 +82,8 @@ void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
 		APPEND(clocks->defaults, clocks->default_count) =
 			(struct clock_default){ packet->machine, packet->sequence,
 						packet->default_clock };
+	if (snapshot && !packet->machine)
+		learn_boot_date(&clocks->boot_date, snapshot);
 	/* Snapshots should agree. If they do not, the choice must not depend on their order. */
 	if (snapshot && !packet->machine && snapshot->primary_trace_clock > clocks->primary)
 		clocks->primary = snapshot->primary_trace_clock;

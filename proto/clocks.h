@@ -4,9 +4,16 @@
 
 #include "proto/packet.h"
 
+/* When the host's BOOTTIME was 0, in nanoseconds since 1970, by each of its snapshots. */
+struct boot_date {
+	bool is_known;
+	int64_t earliest_ns, latest_ns;
+};
+
 /* Zeroed, it knows nothing. */
 struct clocks {
 	uint32_t primary;
+	struct boot_date boot_date;
 	struct clock_default *defaults;
 	size_t default_count;
 	struct clock_tie *ties;
@@ -15,7 +22,7 @@ struct clocks {
 
 void clocks_done(struct clocks *clocks);
 
-/* Learns which clock is meant by a packet that names none. Show it every packet. */
+/* Learns the boot date, and which clock a packet means that names none. Show it every packet. */
 void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet);
 uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet);
 

@@ -2,9 +2,10 @@
 #include "agent/analysis/gauger.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
-
+#include "base/clock.h"
 #include "base/order.h"
 #include "base/text.h"
 
@@ -17,18 +18,30 @@ struct edge {
 	bool is_end;
 };
 
+/* A rail meets each edge three times: where it may lie at the earliest, is said to, and latest. */
+enum pass {
+	EARLIEST,
+	STATED,
+	LATEST,
+	PASSES,
+};
+
 /* One span on one rail. Each edge adds or subtracts its part, as the walk passes it. */
 struct meeting {
 	double uj, low_uj, high_uj;
 	/* How many whole intervals lie within the span, and how many gaps touch it. */
 	int64_t intervals, gaps;
-	bool started, ended;
+	/* How many passes each edge has had. */
+	uint8_t starts, ends;
 };
 
 struct progress {
 	struct interval last;
 	int64_t first_ns, intervals, gaps;
-	size_t next_edge;
+	int64_t margin_ns;
+	size_t next_edges[PASSES];
+	/* No pass has an edge before this. */
+	int64_t due_ns;
 };
 
 struct gauger {
@@ -72,30 +85,75 @@ void gauger_free(struct gauger *gauger)
 	free(gauger);
 }
 
+void gauger_set_margin(struct gauger *gauger, size_t number, int64_t margin_ns)
+{
+	gauger->rails[number].margin_ns = margin_ns;
+}
+
+static int64_t shifted(const struct progress *rail, int64_t time_ns, enum pass pass)
+{
+	return time_ns + ((int)pass - STATED) * rail->margin_ns;
+}
+
 /* The edge lies within the last interval, or beyond it where the rail has no more. */
-static void meet(struct meeting *meeting, const struct progress *rail, int64_t time_ns, bool is_end)
+static void meet(struct meeting *meeting, const struct progress *rail, const struct span *span,
+		 bool is_end, enum pass pass)
 {
 	const struct interval *interval = &rail->last;
+	int64_t time_ns = shifted(rail, is_end ? span->end_ns : span->start_ns, pass);
 	bool inside = time_ns > interval->start_ns && time_ns < interval->end_ns;
 	double after_uj = (double)interval->end_uj,
 	       before_uj = inside ? (double)interval->start_uj : after_uj;
 	bool in_gap = inside && interval->gap;
+	/* An open edge was never stamped, so it is not in doubt. */
+	bool is_open = is_end ? span->open_end : span->open_start;
+	bool earliest = pass == (is_open ? STATED : EARLIEST);
+	bool latest = pass == (is_open ? STATED : LATEST);
 
 	if (is_end) {
-		meeting->uj += !inside || in_gap ? before_uj : interval_uj_at(interval, time_ns);
-		meeting->low_uj += before_uj;
-		meeting->high_uj += after_uj;
-		meeting->intervals += rail->intervals - inside;
-		meeting->gaps += rail->gaps;
-		meeting->ended = true;
+		if (pass == STATED) {
+			meeting->uj +=
+				!inside || in_gap ? before_uj : interval_uj_at(interval, time_ns);
+			meeting->intervals += rail->intervals - inside;
+		}
+		if (earliest)
+			meeting->low_uj += before_uj;
+		if (latest) {
+			meeting->high_uj += after_uj;
+			meeting->gaps += rail->gaps;
+		}
+		meeting->ends++;
 	} else {
-		meeting->uj -= !inside || in_gap ? after_uj : interval_uj_at(interval, time_ns);
-		meeting->low_uj -= after_uj;
-		meeting->high_uj -= before_uj;
-		meeting->intervals -= rail->intervals;
-		meeting->gaps -= rail->gaps - in_gap;
-		meeting->started = true;
+		if (pass == STATED) {
+			meeting->uj -=
+				!inside || in_gap ? after_uj : interval_uj_at(interval, time_ns);
+			meeting->intervals -= rail->intervals;
+		}
+		if (latest)
+			meeting->low_uj -= after_uj;
+		if (earliest) {
+			meeting->high_uj -= before_uj;
+			meeting->gaps -= rail->gaps - in_gap;
+		}
+		meeting->starts++;
 	}
+}
+
+/* Meets the edges up to the end of the rail's last interval. Gives the time of the next. */
+static int64_t advance(struct gauger *gauger, size_t number, enum pass pass)
+{
+	struct progress *rail = &gauger->rails[number];
+
+	for (size_t *next = &rail->next_edges[pass]; *next < gauger->edge_count; ++*next) {
+		const struct edge *edge = &gauger->edges[*next];
+		int64_t time_ns = shifted(rail, edge->time_ns, pass);
+
+		if (time_ns > rail->last.end_ns)
+			return time_ns;
+		meet(&gauger->meetings[edge->span * gauger->rail_count + number], rail,
+		     &gauger->spans[edge->span], edge->is_end, pass);
+	}
+	return NEVER;
 }
 
 void gauger_take(struct gauger *gauger, size_t number, const struct interval *interval)
@@ -106,13 +164,13 @@ void gauger_take(struct gauger *gauger, size_t number, const struct interval *in
 		rail->first_ns = interval->start_ns;
 	rail->gaps += interval->gap;
 	rail->last = *interval;
-	for (; rail->next_edge < gauger->edge_count &&
-	       gauger->edges[rail->next_edge].time_ns <= interval->end_ns;
-	     rail->next_edge++) {
-		const struct edge *edge = &gauger->edges[rail->next_edge];
+	if (interval->end_ns < rail->due_ns)
+		return;
+	rail->due_ns = NEVER;
+	for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
+		int64_t next_ns = advance(gauger, number, pass);
 
-		meet(&gauger->meetings[edge->span * gauger->rail_count + number], rail,
-		     edge->time_ns, edge->is_end);
+		rail->due_ns = MIN(rail->due_ns, next_ns);
 	}
 }
 
@@ -135,15 +193,17 @@ struct estimate gauger_estimate(const struct gauger *gauger, size_t span_number,
 		return (struct estimate){ .doubts = DOUBT_PARTIAL };
 
 	const struct rail_note *note = rail->last.rail->note;
-	bool cut_start = span->start_ns < rail->first_ns && !span->open_start && !note->reverse_of;
-	bool cut_end = !meeting.ended && !span->open_end;
+	bool cut_start = shifted(rail, span->start_ns, EARLIEST) < rail->first_ns &&
+			 !span->open_start && !note->reverse_of;
+	bool outlasts = meeting.ends <= (span->open_end ? STATED : LATEST);
+	bool cut_end = outlasts && !span->open_end;
 
-	if (!meeting.ended && ends_in_gap(rail))
+	if (outlasts && ends_in_gap(rail))
 		doubts |= DOUBT_GAP;
-	if (!meeting.started)
-		meet(&meeting, rail, span->start_ns, false);
-	if (!meeting.ended)
-		meet(&meeting, rail, span->end_ns, true);
+	while (meeting.starts < PASSES)
+		meet(&meeting, rail, span, false, meeting.starts);
+	while (meeting.ends < PASSES)
+		meet(&meeting, rail, span, true, meeting.ends);
 	if (meeting.gaps > 0)
 		doubts |= DOUBT_GAP;
 	if (cut_start || cut_end)
@@ -168,11 +228,13 @@ void estimate_add(struct estimate *sum, const struct estimate *part)
 
 const char *doubt_key(unsigned kind)
 {
-	return (const char *[DOUBT_KINDS]){ "too_short", "gap", "partial", "polled" }[kind];
+	return (const char *[DOUBT_KINDS]){ "too_short", "gap", "partial", "polled",
+					    "aligned" }[kind];
 }
 
 const char *doubt_words(unsigned kind)
 {
 	return (const char *[DOUBT_KINDS]){ "too short for the meter", "has a gap",
-					    "partly recorded", "bounds estimated" }[kind];
+					    "partly recorded", "bounds estimated",
+					    "clocks aligned" }[kind];
 }

@@ -12,10 +12,12 @@ enum doubt {
 	DOUBT_PARTIAL = 4,
 	/* The power was polled, and a burst between two reads would be missed. */
 	DOUBT_POLLED = 8,
+	/* The span and the rail are from two machines, whose clocks a merge aligned. */
+	DOUBT_ALIGNED = 16,
 };
 
 enum {
-	DOUBT_KINDS = 4
+	DOUBT_KINDS = 5
 };
 
 struct estimate {
@@ -35,6 +37,8 @@ struct gauger;
 /* The spans must outlive it. */
 struct gauger *gauger_new(const struct span *spans, size_t span_count, size_t rail_count);
 void gauger_free(struct gauger *gauger);
+/* Against the spans, that rail's times may be off by so much. Call it before gauger_take(). */
+void gauger_set_margin(struct gauger *gauger, size_t number, int64_t margin_ns);
 /* Show it all of a rail's intervals in order. Its `number` is any below the count. */
 void gauger_take(struct gauger *gauger, size_t number, const struct interval *interval);
 struct estimate gauger_estimate(const struct gauger *gauger, size_t span_number, size_t number);

@@ -9,6 +9,8 @@ const amountColumn = (title, key, unit) =>
   numberColumn(title, (row) => row[key], (size) => (size === undefined ? "" : amount(size, unit)));
 const countColumn = (title, key) =>
   numberColumn(title, (row) => row[key], (value) => (value === undefined ? "" : count(value)));
+const duration = (ns) => (ns === undefined ? "" : amount(ns && ns / 1e9, "s"));
+const durationColumn = (title, key) => numberColumn(title, (row) => row[key], duration);
 const timeColumn = (title) =>
   numberColumn(title, (row) => row.start, (seconds) => `${seconds.toFixed(6)} s`);
 
@@ -82,6 +84,9 @@ function showRails(report, rails) {
     ...(report.total ? [numberColumn("Share", (rail) => rail.share, percent)] : []),
     countColumn("Samples", "samples"),
     countColumn("Gaps", "gaps"),
+    ...(rails.some((rail) => rail.time_uncertainty_ns !== null)
+      ? [durationColumn("Timed within", "time_uncertainty_ns")]
+      : []),
     { ...textColumn("Method", "method"), show: (method) => visible(method ?? "") },
   ];
   new Table(byId("rails"), columns, rails, report.total && { name: "total", ...report.total });
@@ -144,6 +149,26 @@ function showRegions(report, data, regions, plots) {
   choice.onchange();
 }
 
+function showClocks(clocks) {
+  const signed = (value, digits) => `${value < 0 ? "" : "+"}${value.toFixed(digits)}`;
+  const offset = (ns) => (ns === null ? "–" : `${signed(ns / 1e9, 6)} s`);
+  const drift = (ppm, clock) =>
+    ppm === null ? "–" : `${signed(ppm, 1)} ± ${clock.drift_uncertainty_ppm.toFixed(1)} ppm`;
+  const latency = ({ way, least_latency_ns: least, greatest_latency_ns: greatest }) =>
+    `${visible(way)} ${duration(least)} to ${duration(greatest)}`;
+  const columns = [
+    textColumn("Clock", "name"),
+    numberColumn("Offset", (clock) => clock.offset_ns, offset),
+    durationColumn("Within", "offset_uncertainty_ns"),
+    numberColumn("Drift", (clock) => clock.drift_ppm, drift),
+    countColumn("Syncs", "sync_points"),
+    countColumn("Steps", "steps"),
+    { title: "Latency", value: (clock) => clock.readings.map(latency).join(", ") },
+  ];
+  const rows = clocks.map((clock) => ({ ...clock, name: visible(clock.name ?? "unnamed") }));
+  new Table(byId("clocks"), columns, rows);
+}
+
 function showPage() {
   const report = dataOf("report");
   const data = dataOf("region");
@@ -156,6 +181,7 @@ function showPage() {
   showRails(report, rails);
   showRegions(report, data, regions, plots);
   new Table(byId("marks"), columns, marks);
+  showClocks(report.clocks);
   return plots;
 }
 

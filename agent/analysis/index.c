@@ -115,10 +115,12 @@ static void index_packet(void *context, const struct packet *packet)
 		if (count_samples(indexer, group, packet) && packet->follows_loss)
 			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
-		if (event.is_mark)
+		if (event.is_mark) {
 			trace_marks_take(&index->marks, &event);
-		else
+		} else {
 			trace_notes_take(&index->notes, &event);
+			trace_clocks_take(&index->foreign_clocks, &event);
+		}
 		trace_event_done(&event);
 	}
 }
@@ -215,9 +217,12 @@ static int build(struct trace_index *index)
 	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime)))
 		error = count_again_by_clocks(&indexer);
 	trace_notes_settle(&index->notes);
-	trace_marks_settle(&index->marks);
+	trace_clocks_settle(&index->foreign_clocks);
 	trace_rails_settle(&index->rails, &index->notes);
+	trace_marks_settle(&index->marks, &index->rails);
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
+		(*rail)->machine_clock =
+			trace_clocks_of_stream(&index->foreign_clocks, (*rail)->uuid);
 		index->first_ns = MIN(index->first_ns ?: NEVER, (*rail)->first_ns);
 		index->last_ns = MAX(index->last_ns, (*rail)->last_ns);
 	}
@@ -251,6 +256,7 @@ void trace_index_free(struct trace_index *index)
 	trace_rails_done(&index->rails);
 	trace_notes_done(&index->notes);
 	trace_marks_done(&index->marks);
+	trace_clocks_done(&index->foreign_clocks);
 	clocks_done(&index->clocks);
 	free(index);
 }

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "agent/analysis/trace_clocks.h"
 #include "agent/analysis/trace_marks.h"
 #include "agent/analysis/trace_rails.h"
 #include "proto/clocks.h"
@@ -25,6 +26,7 @@ struct trace_index {
 	struct trace_rails rails;
 	struct trace_notes notes;
 	struct trace_marks marks;
+	struct trace_clocks foreign_clocks;
 	struct clocks clocks;
 	/* Of all samples. Both are 0 if there is none. */
 	int64_t first_ns, last_ns;

@@ -1,26 +1,31 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Rails are written anew, in time order and by railtrace's conventions, whoever recorded them.
- * All else is copied with new sequence ids, after the clock snapshots of all inputs.
+ * Rails are written anew, by railtrace's conventions, whoever recorded them. All else is copied
+ * with new sequence ids, after the clock snapshots of all inputs. An input from another clock is
+ * moved onto the first one's, which only rails and railtrace's own events can be.
  */
 #include "agent/analysis/merge.h"
 
+#include <errno.h>
+#include <inttypes.h>
+
 #include "agent/analysis/merge_clocks.h"
+#include "agent/analysis/merge_events.h"
 #include "agent/analysis/replay.h"
 #include "base/alloc.h"
-#include "base/order.h"
-#include "proto/writer.h"
+#include "base/log.h"
 
 enum {
 	BLOCK_SIZE = 64 * 1024,
-	/* traced's own. Only the first input keeps it. */
-	SERVICE_SEQUENCE = 1,
 };
 
-/* An id of one input, and what it becomes. */
-struct renaming {
-	uint32_t machine;
-	uint64_t from, to;
+/* What becomes of a packet of an input that moves. */
+enum fate {
+	FATE_MOVES,
+	/* It is written anew, or is only about the session and machine that recorded it. */
+	FATE_NOT_NEEDED,
+	/* It may hold times anywhere within it. */
+	FATE_STUCK,
 };
 
 struct output_rail {
@@ -32,64 +37,13 @@ struct output_rail {
 struct merger {
 	struct sink *sink;
 	struct bytes block, packet;
-	uint32_t last_sequence;
-	/* The uuids that the output has so far. */
-	void *used_uuids;
+	struct merge_ids ids;
 
 	/* Of the input at hand. */
 	struct trace_index *input;
-	bool is_first;
-	void *sequences, *uuids;
+	const struct alignment *alignment;
 	struct output_rail *rails;
 };
-
-static int by_old_id(const void *first, const void *second)
-{
-	const struct renaming *a = first, *b = second;
-
-	return COMPARE(a->machine, b->machine) ?: COMPARE(a->from, b->from);
-}
-
-static uint64_t renamed(void *const *tree, uint32_t machine, uint64_t from)
-{
-	const struct renaming *renaming =
-		tree_find(tree, &(struct renaming){ machine, from }, by_old_id);
-
-	return renaming ? renaming->to : 0;
-}
-
-static uint64_t rename_id(void **tree, uint32_t machine, uint64_t from, uint64_t to)
-{
-	struct renaming *renaming = xcalloc(1, sizeof(*renaming));
-
-	*renaming = (struct renaming){ machine, from, to };
-	tree_add(tree, renaming, by_old_id);
-	return to;
-}
-
-static uint64_t sequence_of(struct merger *merger, const struct packet *packet)
-{
-	if (merger->is_first && packet->sequence == SERVICE_SEQUENCE)
-		return SERVICE_SEQUENCE;
-	return renamed(&merger->sequences, packet->machine, packet->sequence)
-		       ?: rename_id(&merger->sequences, packet->machine, packet->sequence,
-				    ++merger->last_sequence);
-}
-
-/* A stream keeps its uuid, unless it has none or an earlier input has the same. */
-static uint64_t uuid_of(struct merger *merger, uint32_t machine, uint64_t old)
-{
-	uint64_t uuid = renamed(&merger->uuids, machine, old);
-
-	if (uuid)
-		return uuid;
-	/* Perfetto goes by the low half alone. The high half keeps namesakes in the inputs' order.
-	 */
-	for (uuid = old; !(uint32_t)uuid || renamed(&merger->used_uuids, 0, (uint32_t)uuid);)
-		uuid = (uint64_t)merger->last_sequence << 48 | (random_uuid() & UINT32_MAX);
-	rename_id(&merger->used_uuids, 0, (uint32_t)uuid, uuid);
-	return rename_id(&merger->uuids, machine, old, uuid);
-}
 
 static void flush(struct merger *merger)
 {
@@ -99,28 +53,86 @@ static void flush(struct merger *merger)
 	merger->block.size = 0;
 }
 
-/* Our own events name their rails by uuid. Gives false if the payload can stay as it is. */
-static bool put_renamed_event(struct merger *merger, const struct packet *packet)
+/* As railtrace's are: not of a process or a thread, whose ids would be another machine's. */
+static bool is_plain_track(struct wire descriptor)
 {
-	struct trace_event event;
+	enum {
+		UUID = 1,
+		NAME = 2,
+		PARENT = 5,
+		COUNTER = 8
+	};
+	struct wire_field field;
 
-	if (!trace_event_open(&event, packet))
-		return false;
+	while (wire_next(&descriptor, &field))
+		if (field.number != UUID && field.number != NAME && field.number != PARENT &&
+		    field.number != COUNTER)
+			return false;
+	return true;
+}
 
-	Pf__DebugAnnotation *uuid = trace_event_find(&event, "session_uuid");
-	bool has_uuid = uuid && uuid->value_case == PF__DEBUG_ANNOTATION__VALUE_UINT_VALUE;
+static enum fate fate_of(const struct packet *packet)
+{
+	enum {
+		CONFIG = 33,
+		STATISTICS = 35,
+		SYNC_MARKER = 36,
+		SYSTEM_INFO = 45,
+		TRACE_UUID = 89
+	};
 
-	if (has_uuid) {
-		uuid->uint_value = uuid_of(merger, packet->machine, uuid->uint_value);
-
-		AUTO_FREE uint8_t *packed =
-			xcalloc(pf__track_event__get_packed_size(event.message), 1);
-
-		wire_put_bytes(&merger->packet, PACKET_TRACK_EVENT, packed,
-			       pf__track_event__pack(event.message, packed));
+	if (packet->machine)
+		return FATE_STUCK;
+	switch (packet->kind) {
+	case PACKET_TRACK_EVENT:
+		return trace_event_kind(packet) == EVENT_NOT_OURS ? FATE_STUCK : FATE_MOVES;
+	case PACKET_TRACK_DESCRIPTOR:
+		return is_plain_track(packet->payload) ? FATE_MOVES : FATE_STUCK;
+	case 0:
+	case PACKET_POWER_RAILS:
+	case PACKET_CLOCK_SNAPSHOT:
+	case PACKET_SERVICE_EVENT:
+	case CONFIG:
+	case STATISTICS:
+	case SYNC_MARKER:
+	case SYSTEM_INFO:
+	case TRACE_UUID:
+		return FATE_NOT_NEEDED;
+	default:
+		/* Whatever else traced itself says is about the session too. */
+		return packet->sequence == SERVICE_SEQUENCE ? FATE_NOT_NEEDED : FATE_STUCK;
 	}
-	trace_event_done(&event);
-	return has_uuid;
+}
+
+static bool is_copied(const struct merger *merger, const struct packet *packet)
+{
+	if (alignment_moves(merger->alignment))
+		return fate_of(packet) == FATE_MOVES;
+	/* Service events would make Perfetto sort in windows, and drop a later input as too old. */
+	return packet->kind != PACKET_POWER_RAILS && packet->kind != PACKET_SERVICE_EVENT &&
+	       !merge_clocks_takes(packet);
+}
+
+/* Gives false if the field can stay as it is. */
+static bool put_changed(struct merger *merger, const struct packet *packet,
+			const struct wire_field *field)
+{
+	switch (field->number) {
+	case PACKET_SEQUENCE:
+		return true;
+	case PACKET_TRACK_EVENT:
+		return merge_put_event(&merger->packet, packet, &merger->ids, merger->alignment);
+	case PACKET_TIMESTAMP:
+		if (!alignment_moves(merger->alignment) || !field->value ||
+		    field->value > MAX_TRACE_TIME_NS)
+			return false;
+		wire_put_number(
+			&merger->packet, PACKET_TIMESTAMP,
+			(uint64_t)alignment_convert(merger->alignment, (int64_t)field->value).ns);
+		return true;
+	default:
+		return false;
+	}
 }
 
 static void copy_packet(void *context, const struct packet *packet)
@@ -129,16 +141,13 @@ static void copy_packet(void *context, const struct packet *packet)
 	struct wire rest = packet->whole;
 	struct wire_field field;
 
-	/* Service events would make Perfetto sort in windows, and drop a later input as too old. */
-	if (packet->kind == PACKET_POWER_RAILS || packet->kind == PACKET_SERVICE_EVENT ||
-	    merge_clocks_takes(packet))
+	if (!is_copied(merger, packet))
 		return;
 	merger->packet.size = 0;
 	for (const uint8_t *start = rest.at; wire_next(&rest, &field); start = rest.at)
-		if (field.number != PACKET_SEQUENCE &&
-		    (field.number != PACKET_TRACK_EVENT || !put_renamed_event(merger, packet)))
+		if (!put_changed(merger, packet, &field))
 			bytes_append(&merger->packet, start, (size_t)(rest.at - start));
-	wire_put_number(&merger->packet, PACKET_SEQUENCE, sequence_of(merger, packet));
+	wire_put_number(&merger->packet, PACKET_SEQUENCE, merge_ids_sequence(&merger->ids, packet));
 
 	/* The output's primary clock is BOOTTIME, whatever this input's was. */
 	uint32_t clock = clocks_id_of(&merger->input->clocks, packet);
@@ -153,11 +162,32 @@ static void copy_packet(void *context, const struct packet *packet)
 
 static void copy_sample(void *context, const struct sample *sample)
 {
-	struct output_rail *rail = &((struct merger *)context)->rails[sample->rail];
+	struct merger *merger = context;
+	struct output_rail *rail = &merger->rails[sample->rail];
+	int64_t time_ns = alignment_convert(merger->alignment, sample->time_ns).ns;
 
-	if (sample->time_ns > rail->last_ns)
-		writer_sample(rail->writer, rail->handle, sample->time_ns, sample->energy_uj);
-	rail->last_ns = sample->time_ns;
+	if (time_ns <= rail->last_ns)
+		return;
+	writer_sample(rail->writer, rail->handle, time_ns, sample->energy_uj);
+	rail->last_ns = time_ns;
+}
+
+/* Rails that an earlier merge moved keep the clock that it gave them. */
+static void write_alignment(struct merger *merger)
+{
+	const struct trace_rails *rails = &merger->input->rails;
+	AUTO_FREE uint64_t *uuids = xcalloc(rails->count, sizeof(*uuids));
+	size_t count = 0;
+
+	for (size_t i = 0; i < rails->count; i++) {
+		const struct output_rail *output = &merger->rails[i];
+
+		if (output->handle % WRITER_RAILS_PER_UUID == 0 &&
+		    rails->all[i]->machine_clock == OWN_CLOCK)
+			uuids[count++] = writer_session_uuid(output->writer, output->handle);
+	}
+	merge_write_alignment(merger->sink, merge_ids_new_sequence(&merger->ids), merger->alignment,
+			      uuids, count);
 }
 
 static int copy_rails(struct merger *merger)
@@ -175,13 +205,15 @@ static int copy_rails(struct merger *merger)
 		} else {
 			outputs[i].writer = writer_new(merger->sink, "railtrace");
 			writer_set_identity(outputs[i].writer,
-					    uuid_of(merger, rail->machine, rail->uuid),
-					    ++merger->last_sequence, rail->machine);
+					    merge_ids_uuid(&merger->ids, rail->machine, rail->uuid),
+					    merge_ids_new_sequence(&merger->ids), rail->machine);
 		}
 		outputs[i].handle = writer_add_rail(outputs[i].writer, rail->own_name ?: rail->name,
 						    rail->subsystem, rail->rate_hz);
 	}
 	merger->rails = outputs;
+	if (alignment_moves(merger->alignment))
+		write_alignment(merger);
 
 	int error = trace_replay(merger->input, copy_sample, merger);
 
@@ -195,22 +227,109 @@ static int copy_rails(struct merger *merger)
 	return error;
 }
 
-int merge_traces(struct trace_index *const *inputs, size_t count, struct sink *sink)
+static void count_stuck(void *count, const struct packet *packet)
 {
-	struct merger merger = { sink, .last_sequence = SERVICE_SEQUENCE };
-	int error = merge_clocks(inputs, count, SERVICE_SEQUENCE, &merger.block);
+	*(uint64_t *)count += fate_of(packet) == FATE_STUCK;
+}
+
+static int check_movable(const struct merge_input *input)
+{
+	struct trace_index *trace = input->trace;
+	uint64_t stuck = 0;
+
+	FOR_EACH(group, trace->rails.groups, trace->rails.group_count) {
+		if (!(*group)->machine)
+			continue;
+		log_error("cannot move %s: it has the rails of several machines; name it first",
+			  trace->path);
+		return -EINVAL;
+	}
+
+	int error = trace_index_packets(trace, count_stuck, &stuck);
+
+	if (error || !stuck)
+		return error;
+	if (input->rails_only) {
+		log_info("left out %" PRIu64 " packets of other data sources in %s", stuck,
+			 trace->path);
+		return 0;
+	}
+	log_error(
+		"cannot move %s: it has %" PRIu64 " packets of other data sources, whose times "
+		"must stay; name it first, leave them out with --rails-only, or if all is from one "
+		"boot, say --same-clock",
+		trace->path, stuck);
+	return -EINVAL;
+}
+
+/* What an input must be aligned to, or NULL. The first may not tell, where another that stays does.
+ */
+static const struct trace_index *reference_of(const struct merge_input *inputs, size_t number,
+					      const struct alignment *alignments)
+{
+	const struct merge_input *input = &inputs[number];
+
+	if (input->request.by_wall_clock || alignment_has_points(&input->request))
+		return inputs[0].trace;
+	for (size_t i = 0; i < number && !input->request.same_clock; i++)
+		if ((!i || !inputs[i].request.same_clock) && !alignment_moves(&alignments[i]) &&
+		    alignment_clocks_differ(input->trace, inputs[i].trace))
+			return inputs[i].trace;
+	return NULL;
+}
+
+static int align(const struct merge_input *inputs, size_t count, struct alignment *alignments)
+{
+	int error = 0;
+
+	for (size_t i = 1; i < count && !error; i++) {
+		const struct trace_index *reference = reference_of(inputs, i, alignments);
+
+		if (reference)
+			error = alignment_find(&alignments[i], inputs[i].trace, reference,
+					       &inputs[i].request)
+					?: check_movable(&inputs[i]);
+	}
+	return error;
+}
+
+/* The snapshots of an input that moves are of another machine's clocks. */
+static int put_snapshots(struct merger *merger, const struct merge_input *inputs, size_t count,
+			 const struct alignment *alignments)
+{
+	AUTO_FREE struct trace_index **staying = xcalloc(count, sizeof(*staying));
+	size_t staying_count = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!alignment_moves(&alignments[i]))
+			staying[staying_count++] = inputs[i].trace;
+	return merge_clocks(staying, staying_count, SERVICE_SEQUENCE, &merger->block);
+}
+
+static int copy_input(struct merger *merger)
+{
+	int error = trace_index_packets(merger->input, copy_packet, merger);
+
+	flush(merger);
+	return error ?: copy_rails(merger);
+}
+
+int merge_traces(const struct merge_input *inputs, size_t count, struct sink *sink)
+{
+	AUTO_FREE struct alignment *alignments = xcalloc(count, sizeof(*alignments));
+	struct merger merger = { sink };
+	int error = align(inputs, count, alignments)
+			    ?: put_snapshots(&merger, inputs, count, alignments);
 
 	for (size_t i = 0; i < count && !error; i++) {
-		merger.input = inputs[i];
-		merger.is_first = i == 0;
-		error = trace_index_packets(inputs[i], copy_packet, &merger);
-		flush(&merger);
-		error = error ?: copy_rails(&merger);
-		tdestroy(merger.sequences, free);
-		tdestroy(merger.uuids, free);
-		merger.sequences = merger.uuids = NULL;
+		merger.input = inputs[i].trace;
+		merger.alignment = &alignments[i];
+		error = copy_input(&merger);
+		merge_ids_next_input(&merger.ids);
 	}
-	tdestroy(merger.used_uuids, free);
+	FOR_EACH(alignment, alignments, count)
+		alignment_done(alignment);
+	merge_ids_done(&merger.ids);
 	bytes_done(&merger.block);
 	bytes_done(&merger.packet);
 	return error;

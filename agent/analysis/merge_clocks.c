@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/merge_clocks.h"
 
-#include <inttypes.h>
-
-#include "base/log.h"
+#include "base/alloc.h"
 #include "base/order.h"
 #include "proto/trace.pb-c.h"
 
@@ -88,36 +86,14 @@ static void append(const struct snapshot *snapshot, uint32_t sequence, struct by
 	wire_put_bytes(out, TRACE_PACKET_FIELD, packed, pf__trace_packet__pack(&packet, packed));
 }
 
-/* When the machine booted, by its wall clock. 0 if the snapshot does not say. */
-static int64_t boot_date_s(const struct snapshot *snapshot)
-{
-	FOR_EACH(clock, snapshot->message->clocks, snapshot->message->n_clocks)
-		if ((*clock)->clock_id == CLOCK_ID_REALTIME)
-			return (int64_t)((*clock)->timestamp - snapshot->boot_ns) / 1000000000;
-	return 0;
-}
-
 int merge_clocks(struct trace_index *const *inputs, size_t count, uint32_t sequence,
 		 struct bytes *out)
 {
 	struct snapshots snapshots = {};
-	int64_t first_date_s = 0;
 	int error = 0;
 
-	for (size_t i = 0; i < count && !error; i++) {
-		size_t earlier = snapshots.count;
-
+	for (size_t i = 0; i < count && !error; i++)
 		error = trace_index_packets(inputs[i], collect, &snapshots);
-
-		int64_t date_s =
-			snapshots.count > earlier ? boot_date_s(&snapshots.all[earlier]) : 0;
-
-		first_date_s = first_date_s ?: date_s;
-		if (date_s && imaxabs(date_s - first_date_s) > 10)
-			log_warning("%s seems to be from another boot or machine; its times count "
-				    "from that boot, and are not aligned",
-				    inputs[i]->path);
-	}
 	SORT(snapshots.all, snapshots.count, by_time);
 	FOR_EACH(snapshot, snapshots.all, snapshots.count)
 		if (snapshot == snapshots.all || by_time(snapshot - 1, snapshot) != 0)

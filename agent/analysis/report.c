@@ -23,7 +23,7 @@ struct builder {
 	/* For each of the index's rails, its place in the report. */
 	size_t *places;
 	struct sums *sums;
-	struct gauger *gauger;
+	struct region_gauges *gauges;
 };
 
 static const struct trace_rail *chosen_ancestor(const struct builder *builder,
@@ -53,7 +53,11 @@ static void choose_rails(struct builder *builder, const char *patterns)
 
 		if (place == NOT_CHOSEN)
 			continue;
-		report->rails[place].rail = rail;
+
+		int64_t alignment_ns = trace_clocks_apart_ns(&report->index->foreign_clocks,
+							     rail->machine_clock, OWN_CLOCK);
+
+		report->rails[place] = (struct report_rail){ rail, .alignment_ns = alignment_ns };
 		report->summary.rails[place] = (struct summary_rail){
 			.name = rail->name,
 			.parent = parent ? &report->summary.rails[builder->places[parent->number]]
@@ -65,6 +69,8 @@ static void choose_rails(struct builder *builder, const char *patterns)
 				rail->note->may_overlap || rail->note_is_lost || !rail->own_name,
 			.simulated = rail->note->simulated,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
+			.has_timing = rail->note->has_time_uncertainty || alignment_ns,
+			.timing_ns = rail->note->time_uncertainty_ns + alignment_ns,
 		};
 	}
 }
@@ -85,8 +91,8 @@ static void take_interval(void *context, const struct interval *interval)
 		end_ns = MIN(interval->end_ns, report->to_ns);
 	bool whole = start_ns == interval->start_ns && end_ns == interval->end_ns;
 
-	if (builder->gauger)
-		gauger_take(builder->gauger, place, interval);
+	if (report->regions.count)
+		region_gauges_take(builder->gauges, place, interval);
 	if (interval->end_ns < report->from_ns)
 		rail->before_ns = interval->end_ns;
 	if (interval->end_ns >= report->from_ns && interval->end_ns <= report->to_ns) {
@@ -183,20 +189,16 @@ static int build(struct builder *builder, const struct report_options *options)
 		return -ENOENT;
 	}
 
-	AUTO_FREE struct span *spans = report_list_regions(report);
-
-	builder->gauger = report->regions.count
-				  ? gauger_new(spans, report->regions.count, report->summary.count)
-				  : NULL;
+	builder->gauges = report_list_regions(report);
 
 	int error = trace_walk(report->index, take_interval, builder);
 
 	if (!error) {
 		conclude_rails(builder);
-		report_conclude_regions(report, builder->gauger);
+		report_conclude_regions(report, builder->gauges);
 		report_find_warnings(report);
 	}
-	gauger_free(builder->gauger);
+	region_gauges_free(builder->gauges);
 	return error;
 }
 

@@ -21,6 +21,8 @@ struct report_rail {
 	/* Of its last sample before the span. */
 	int64_t before_ns;
 	uint64_t falls;
+	/* The part of its timing uncertainty that merges added. */
+	int64_t alignment_ns;
 	bool in_total;
 };
 

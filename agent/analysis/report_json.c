@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/report.h"
+#include "agent/analysis/report_parts.h"
 #include "base/alloc.h"
 
 static json_t *id_text(uint64_t id)
@@ -10,9 +10,19 @@ static json_t *id_text(uint64_t id)
 	return json_sprintf("%" PRIu64, id);
 }
 
-static json_t *real_or_null(double value)
+json_t *real_or_null(double value)
 {
 	return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *integer_or_null(bool is_known, int64_t value)
+{
+	return is_known ? json_integer(value) : json_null();
+}
+
+json_t *clock_uuid_json(uint64_t uuid)
+{
+	return uuid == OWN_CLOCK ? json_null() : id_text(uuid);
 }
 
 static json_t *rails_json(const struct report *report)
@@ -26,9 +36,9 @@ static json_t *rails_json(const struct report *report)
 
 		json_array_append_new(
 			rails,
-			json_pack("{ss so sI so so so sI sI sI so ss? ss? ss? sI sb sb}", "name",
-				  rail->name, "session_uuid", id_text(rail->uuid), "samples",
-				  (json_int_t)row->figures.samples, "energy_j",
+			json_pack("{ss so sI so so so sI sI sI so ss? ss? ss? sI sb sb so sI so}",
+				  "name", rail->name, "session_uuid", id_text(rail->uuid),
+				  "samples", (json_int_t)row->figures.samples, "energy_j",
 				  json_real(isnan(row->figures.joules) ? 0 : row->figures.joules),
 				  "mean_w", real_or_null(row->figures.mean_w), "peak_w",
 				  real_or_null(row->figures.peak_w), "gaps",
@@ -39,7 +49,11 @@ static json_t *rails_json(const struct report *report)
 				  rail->subsystem, "parent", row->parent ? row->parent->name : NULL,
 				  "method", rail->note->method, "machine_id",
 				  (json_int_t)rail->machine, "reverse", row->reverse, "simulated",
-				  row->simulated));
+				  row->simulated, "time_uncertainty_ns",
+				  integer_or_null(row->has_timing, row->timing_ns),
+				  "alignment_uncertainty_ns", (json_int_t)entry->alignment_ns,
+				  "clock_uuid",
+				  clock_uuid_json(rail->note->clock_uuid ?: rail->machine_clock)));
 	}
 	return rails;
 }
@@ -131,7 +145,7 @@ json_t *report_json(const struct report *report)
 	FOR_EACH(warning, report->warnings, report->warning_count)
 		json_array_append_new(warnings, json_string(*warning));
 	return json_pack(
-		"{sI sI sb so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
+		"{sI sI sb so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
 		"end_ns", (json_int_t)report->to_ns, "simulated",
 		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
 		summary_has_total(&report->total)
@@ -139,5 +153,6 @@ json_t *report_json(const struct report *report)
 				    report->total.mean_w)
 			: json_null(),
 		"regions", regions_json(report), "names", sums_json(report, &report->names), "sets",
-		sums_json(report, &report->sets), "marks", instants, "warnings", warnings);
+		sums_json(report, &report->sets), "marks", instants, "clocks",
+		report_clocks_json(report), "warnings", warnings);
 }

@@ -6,40 +6,125 @@
 #include "base/alloc.h"
 #include "base/order.h"
 
-struct span *report_list_regions(struct report *report)
+/* The regions that were stamped on one machine's clock. A rail has one margin for all of them. */
+struct clock_gauge {
+	uint64_t clock;
+	/* Its part of the sorted lists. */
+	size_t first, count;
+	struct gauger *gauger;
+};
+
+struct region_gauges {
+	/* Side by side, and sorted by clock. */
+	struct report_region **regions;
+	struct span *spans;
+	struct clock_gauge *clocks;
+	size_t clock_count;
+};
+
+/* An edge that the trace lacks is that of the mark's own stream, since a merge may run on. */
+static struct span whole_span(const struct trace_index *index, const struct trace_mark *mark)
+{
+	return (struct span){
+		mark->start_ns ?: MIN(mark->stream_first_ns ?: index->first_ns, mark->end_ns),
+		mark->end_ns ?: MAX(mark->stream_last_ns ?: index->last_ns, mark->start_ns),
+	};
+}
+
+static void list_regions(struct report *report)
 {
 	const struct trace_index *index = report->index;
-	struct span *spans = xcalloc(index->marks.count, sizeof(*spans));
 
 	report->regions.all = xcalloc(index->marks.count, sizeof(*report->regions.all));
 	FOR_EACH(mark, index->marks.all, index->marks.count) {
-		int64_t start_ns = mark->start_ns ?: MIN(index->first_ns, mark->end_ns);
-		int64_t end_ns = mark->end_ns ?: MAX(index->last_ns, mark->start_ns);
+		struct span whole = whole_span(index, mark);
 
-		if (mark->is_instant || end_ns < report->marks_from_ns ||
-		    start_ns > report->marks_to_ns)
+		if (mark->is_instant || whole.end_ns < report->marks_from_ns ||
+		    whole.start_ns > report->marks_to_ns)
 			continue;
 
 		struct report_region region = {
 			.mark = mark,
-			.start_ns = MAX(start_ns, report->marks_from_ns),
-			.end_ns = MIN(end_ns, report->marks_to_ns),
+			.start_ns = MAX(whole.start_ns, report->marks_from_ns),
+			.end_ns = MIN(whole.end_ns, report->marks_to_ns),
 			.count = 1,
 			.missing_begin = !mark->start_ns,
 			.missing_end = !mark->end_ns,
 		};
 
 		region.duration_ns = region.end_ns - region.start_ns;
-		region.clipped = region.start_ns != start_ns || region.end_ns != end_ns;
-		spans[report->regions.count] = (struct span){
-			region.start_ns,
-			region.end_ns,
-			region.missing_begin && region.start_ns == start_ns,
-			region.missing_end && region.end_ns == end_ns,
-		};
+		region.clipped = region.start_ns != whole.start_ns || region.end_ns != whole.end_ns;
 		report->regions.all[report->regions.count++] = region;
 	}
-	return spans;
+}
+
+static struct span span_of(const struct trace_index *index, const struct report_region *region)
+{
+	struct span whole = whole_span(index, region->mark);
+
+	return (struct span){ region->start_ns, region->end_ns,
+			      region->missing_begin && region->start_ns == whole.start_ns,
+			      region->missing_end && region->end_ns == whole.end_ns };
+}
+
+static int by_clock(const void *first, const void *second)
+{
+	const struct report_region *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return COMPARE(a->mark->clock, b->mark->clock);
+}
+
+static int64_t apart_ns(const struct report *report, size_t rail, uint64_t clock)
+{
+	return trace_clocks_apart_ns(&report->index->foreign_clocks,
+				     report->rails[rail].rail->machine_clock, clock);
+}
+
+struct region_gauges *report_list_regions(struct report *report)
+{
+	struct region_gauges *gauges = xcalloc(1, sizeof(*gauges));
+
+	list_regions(report);
+
+	size_t count = report->regions.count;
+
+	gauges->regions = xcalloc(count, sizeof(*gauges->regions));
+	gauges->spans = xcalloc(count, sizeof(*gauges->spans));
+	for (size_t i = 0; i < count; i++)
+		gauges->regions[i] = &report->regions.all[i];
+	SORT(gauges->regions, count, by_clock);
+	for (size_t i = 0; i < count; i++) {
+		gauges->spans[i] = span_of(report->index, gauges->regions[i]);
+		if (!i || by_clock(&gauges->regions[i - 1], &gauges->regions[i]) != 0)
+			APPEND(gauges->clocks, gauges->clock_count) =
+				(struct clock_gauge){ gauges->regions[i]->mark->clock, i };
+		gauges->clocks[gauges->clock_count - 1].count++;
+	}
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count) {
+		gauge->gauger = gauger_new(&gauges->spans[gauge->first], gauge->count,
+					   report->summary.count);
+		for (size_t rail = 0; rail < report->summary.count; rail++)
+			gauger_set_margin(gauge->gauger, rail,
+					  report->rails[rail].rail->note->time_uncertainty_ns +
+						  apart_ns(report, rail, gauge->clock));
+	}
+	return gauges;
+}
+
+void region_gauges_take(struct region_gauges *gauges, size_t rail, const struct interval *interval)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		gauger_take(gauge->gauger, rail, interval);
+}
+
+void region_gauges_free(struct region_gauges *gauges)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		gauger_free(gauge->gauger);
+	free(gauges->clocks);
+	free(gauges->regions);
+	free(gauges->spans);
+	free(gauges);
 }
 
 static const char *key_of(const struct report_region *region, bool by_set)
@@ -104,23 +189,34 @@ bool report_has_instant(const struct report *report, const struct trace_mark *ma
 	       mark->start_ns <= report->marks_to_ns;
 }
 
-void report_conclude_regions(struct report *report, const struct gauger *gauger)
+static void conclude_region(const struct report *report, struct report_region *region,
+			    const struct gauger *gauger, size_t span)
 {
-	for (size_t i = 0; i < report->regions.count; i++) {
-		struct report_region *region = &report->regions.all[i];
+	const struct trace_mark *mark = region->mark;
 
-		region->energy = xcalloc(report->summary.count, sizeof(*region->energy));
-		/* Another machine's rails are on another clock. */
-		for (size_t rail = 0; rail < report->summary.count; rail++)
-			region->energy[rail] =
-				report->rails[rail].rail->machine == region->mark->machine
-					? gauger_estimate(gauger, i, rail)
-					: (struct estimate){ .doubts = DOUBT_PARTIAL };
-		/* Its other edge may have been anywhere. */
-		if ((region->missing_begin || region->missing_end) && has_lost_marks(report->index))
-			FOR_EACH(estimate, region->energy, report->summary.count)
-				estimate->low_j = 0;
+	region->energy = xcalloc(report->summary.count, sizeof(*region->energy));
+	for (size_t i = 0; i < report->summary.count; i++) {
+		const struct trace_rail *rail = report->rails[i].rail;
+
+		/* Nothing ties the clocks of two machines that a relay recorded. */
+		region->energy[i] = rail->machine == mark->machine
+					    ? gauger_estimate(gauger, span, i)
+					    : (struct estimate){ .doubts = DOUBT_PARTIAL };
+		if (rail->machine_clock != mark->clock)
+			region->energy[i].doubts |= DOUBT_ALIGNED;
 	}
+	/* Its other edge may have been anywhere. */
+	if ((region->missing_begin || region->missing_end) && has_lost_marks(report->index))
+		FOR_EACH(estimate, region->energy, report->summary.count)
+			estimate->low_j = 0;
+}
+
+void report_conclude_regions(struct report *report, const struct region_gauges *gauges)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		for (size_t i = 0; i < gauge->count; i++)
+			conclude_region(report, gauges->regions[gauge->first + i], gauge->gauger,
+					i);
 	report->names = add_up(report, false);
 	report->sets = add_up(report, true);
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/report.h"
+#include "agent/analysis/report_parts.h"
 #include "agent/analysis/table.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -119,6 +119,7 @@ void report_print(const struct report *report, FILE *out)
 	if (report->sets.count)
 		print_regions(report, &report->sets, "SET,COUNT", out);
 	print_instants(report, out);
+	report_print_clocks(report, out);
 	if (report->warning_count)
 		fputs("\nWhat weakens this:\n", out);
 	FOR_EACH(warning, report->warnings, report->warning_count) {

@@ -5,6 +5,7 @@
 
 #include "agent/analysis/losses.h"
 #include "agent/analysis/report_parts.h"
+#include "agent/analysis/table.h"
 #include "agent/core/stream_notes.h"
 #include "base/text.h"
 
@@ -109,6 +110,22 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 				    "running, or was killed"));
 }
 
+static void warn_of_clock(struct report *report, const struct clock_note *clock)
+{
+	const char *name = clock->name ?: "an unnamed clock";
+	AUTO_FREE char *within = duration_text(clock->alignment_ns);
+	size_t steps = clock_note_steps(clock);
+
+	if (clock->basis)
+		add(report,
+		    xasprintf("%s was aligned to within %s, %s", name, within, clock->basis));
+	if (steps)
+		add(report,
+		    xasprintf("the clock %s stepped (times: %zu); just before a step, times "
+			      "may be further off than stated",
+			      name, steps));
+}
+
 void report_find_warnings(struct report *report)
 {
 	const struct trace_notes *notes = &report->index->notes;
@@ -121,5 +138,7 @@ void report_find_warnings(struct report *report)
 	warn_of_rails(report);
 	FOR_EACH(stream, notes->streams, notes->stream_count)
 		warn_of_stream(report, *stream);
+	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
+		warn_of_clock(report, *clock);
 	summary_explain(&report->summary, add, report);
 }

@@ -9,8 +9,10 @@
 #include "base/log.h"
 #include "base/scratch.h"
 
-/* Two such buffers make 12 MiB. */
+/* Two such buffers make 12 MiB. The fuzzer's are smaller, so that its inputs fill several. */
+#ifndef RUN_SAMPLES
 #define RUN_SAMPLES ((size_t)256 * 1024)
+#endif
 
 /* Full runs go to the file, one after another. At the end they are merged through the buffer. */
 struct sorter {

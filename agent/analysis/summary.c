@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "agent/analysis/table.h"
+#include "base/clock.h"
 
 /* Meters disagree by a few percent, so a parent is doubted only when it is far too low. */
 #define PARENT_TOLERANCE 1.25
@@ -86,7 +87,7 @@ struct printer {
 	struct table table;
 	const struct summary *summary;
 	struct summary_total total;
-	bool with_share;
+	bool with_share, with_timing;
 };
 
 static void add_row(struct printer *printer, const struct summary_rail *rail, int depth)
@@ -102,6 +103,9 @@ static void add_row(struct printer *printer, const struct summary_rail *rail, in
 	if (printer->with_share)
 		table_add(table, isnan(share) ? "-" : "%.1f%%", 100 * share);
 	table_add(table, "%" PRIu64, figures->samples);
+	if (printer->with_timing)
+		table_add_amount(table, rail->has_timing ? seconds_from_ns(rail->timing_ns) : NAN,
+				 "s");
 	table_add(table, figures->gaps ? "%" PRIu64 " gap%s" : "", figures->gaps,
 		  figures->gaps == 1 ? "" : "s");
 }
@@ -121,19 +125,27 @@ void summary_print(const struct summary *summary, enum summary_style style, FILE
 {
 	struct summary_total total = summary_total(summary);
 	bool with_share = style == SUMMARY_WITH_SHARE && summary_has_total(&total);
-	struct printer printer = {
-		{ with_share ? "lrrrrrl" : "lrrrrl" }, summary, total, with_share
-	};
+	struct printer printer = { .summary = summary, .total = total, .with_share = with_share };
 	struct table *table = &printer.table;
 
-	table_add_headings(table, with_share ? "RAIL,ENERGY,MEAN,PEAK,SHARE,SAMPLES,"
-					     : "RAIL,ENERGY,MEAN,PEAK,SAMPLES,");
+	FOR_EACH(rail, summary->rails, summary->count)
+		printer.with_timing |= rail->has_timing;
+
+	AUTO_FREE char *alignment =
+		xasprintf("lrrr%sr%sl", with_share ? "r" : "", printer.with_timing ? "r" : "");
+	AUTO_FREE char *headings =
+		xasprintf("RAIL,ENERGY,MEAN,PEAK,%sSAMPLES,%s", with_share ? "SHARE," : "",
+			  printer.with_timing ? "TIMED WITHIN," : "");
+
+	table->alignment = alignment;
+	table_add_headings(table, headings);
 	add_children(&printer, NULL, 0);
 	if (summary_has_total(&total)) {
 		table_add(table, "total");
 		table_add_amount(table, total.joules, "J");
 		table_add_amount(table, total.mean_w, "W");
-		table_add_headings(table, with_share ? ",," : ",");
+		for (int empty = 2 + with_share + printer.with_timing; empty; empty--)
+			table_add(table, "%s", "");
 		table_add(table, "%s", total.gaps ? "has gaps" : "");
 	}
 	table_print(table, out);
@@ -150,7 +162,7 @@ void summary_explain(const struct summary *summary, void (*take)(void *context, 
 					"parent in the configuration, or choose some with --rails.",
 					obstacle->name));
 	else if (obstacle)
-		take(context, xstrdup("No total: two streams of one machine may measure the same "
+		take(context, xstrdup("No total: two streams may measure the same "
 				      "rails. Choose one's with --rails."));
 	FOR_EACH(rail, summary->rails, summary->count)
 		if (rail->parent && !rail->reverse && is_measured(rail))

@@ -22,6 +22,9 @@ struct summary_rail {
 	size_t stream;
 	bool reverse, may_overlap, simulated;
 	struct figures figures;
+	/* How far its samples' times may be from the truth. */
+	bool has_timing;
+	int64_t timing_ns;
 };
 
 struct summary {

@@ -2,6 +2,7 @@
 /* Columns of text for a terminal. */
 #pragma once
 
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
@@ -20,5 +21,7 @@ void table_add_headings(struct table *table, const char *headings);
 /* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". NAN is a
  * dash. */
 void table_add_amount(struct table *table, double amount, const char *unit);
+/* A duration with four significant digits, for a sentence. The caller frees it. */
+char *duration_text(int64_t ns);
 /* Prints the table, and releases its contents. */
 void table_print(struct table *table, FILE *out);

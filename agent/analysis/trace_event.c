@@ -2,6 +2,7 @@
 #include "agent/analysis/trace_event.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -79,6 +80,22 @@ int64_t trace_event_integer(const struct trace_event *event, const char *name)
 	default:
 		return 0;
 	}
+}
+
+int64_t trace_event_duration(const struct trace_event *event, const char *name)
+{
+	int64_t ns = trace_event_integer(event, name);
+
+	return MIN(MAX(ns, 0), MAX_DURATION_NS);
+}
+
+double trace_event_real(const struct trace_event *event, const char *name)
+{
+	const Pf__DebugAnnotation *annotation = trace_event_find(event, name);
+
+	return annotation && annotation->value_case == PF__DEBUG_ANNOTATION__VALUE_DOUBLE_VALUE
+		       ? annotation->double_value
+		       : (double)trace_event_integer(event, name);
 }
 
 char *trace_event_text(const struct trace_event *event, const char *name)

@@ -5,6 +5,9 @@
 #include "proto/packet.h"
 #include "proto/track_event.pb-c.h"
 
+/* Over a year, and short enough that a time plus a hundred of them cannot overflow. */
+#define MAX_DURATION_NS (INT64_C(1) << 55)
+
 struct trace_event {
 	Pf__TrackEvent *message;
 	int64_t time_ns;
@@ -31,6 +34,10 @@ void trace_event_done(struct trace_event *event);
 Pf__DebugAnnotation *trace_event_find(const struct trace_event *event, const char *name);
 /* Takes a signed, unsigned or boolean value. 0 if there is none. */
 int64_t trace_event_integer(const struct trace_event *event, const char *name);
+/* The same, but within 0 and MAX_DURATION_NS. */
+int64_t trace_event_duration(const struct trace_event *event, const char *name);
+/* Takes an integer too. 0 if there is none. */
+double trace_event_real(const struct trace_event *event, const char *name);
 /* As trace_text(). */
 char *trace_event_text(const struct trace_event *event, const char *name);
 

@@ -30,6 +30,8 @@ void trace_marks_take(struct trace_marks *marks, const struct trace_event *event
 		return;
 	PUSH(marks->all, marks->count, marks->capacity) = (struct trace_mark){
 		.machine = event->machine,
+		.sequence = event->sequence,
+		.clock = (uint64_t)trace_event_integer(event, "clock_uuid"),
 		.id = (uint64_t)trace_event_integer(event, "id"),
 		.is_instant = type == PF__TRACK_EVENT__TYPE__INSTANT,
 		.name = trace_text(event->message->name),
@@ -43,7 +45,7 @@ void trace_marks_take(struct trace_marks *marks, const struct trace_event *event
 
 static int by_id(const struct trace_mark *a, const struct trace_mark *b)
 {
-	return COMPARE(a->is_instant, b->is_instant) ?: COMPARE(a->machine, b->machine) ?: COMPARE(a->id, b->id);
+	return COMPARE(a->is_instant, b->is_instant) ?: COMPARE(a->machine, b->machine) ?: COMPARE(a->clock, b->clock) ?: COMPARE(a->id, b->id);
 }
 
 static int64_t first_known_ns(const struct trace_mark *mark)
@@ -75,16 +77,63 @@ static bool continues(const struct trace_mark *region, const struct trace_mark *
 			      : !region->end_ns || region->end_ns == next->end_ns;
 }
 
-void trace_marks_settle(struct trace_marks *marks)
+static int by_sequence(const void *first, const void *second)
+{
+	const struct trace_mark *a = first, *b = second;
+
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence);
+}
+
+static void cover(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
+{
+	if (!first_ns)
+		return;
+	mark->stream_first_ns = MIN(mark->stream_first_ns ?: first_ns, first_ns);
+	mark->stream_last_ns = MAX(mark->stream_last_ns, last_ns);
+}
+
+/* A stream writes its marks on the same sequence as its notes. */
+static void find_streams(struct trace_marks *marks, const struct trace_rails *rails)
+{
+	void *extents = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		const struct stream_note *stream = (*rail)->note->stream;
+
+		if (!stream)
+			continue;
+
+		struct trace_mark key = { stream->machine, stream->sequence };
+		struct trace_mark *extent = tree_find(&extents, &key, by_sequence);
+
+		if (!extent) {
+			extent = xcalloc(1, sizeof(*extent));
+			*extent = key;
+			tree_add(&extents, extent, by_sequence);
+		}
+		cover(extent, (*rail)->first_ns, (*rail)->last_ns);
+	}
+	FOR_EACH(mark, marks->all, marks->count) {
+		const struct trace_mark *extent = tree_find(&extents, mark, by_sequence);
+
+		if (extent)
+			cover(mark, extent->stream_first_ns, extent->stream_last_ns);
+	}
+	tdestroy(extents, free);
+}
+
+void trace_marks_settle(struct trace_marks *marks, const struct trace_rails *rails)
 {
 	size_t kept = 0;
 
+	find_streams(marks, rails);
 	SORT(marks->all, marks->count, by_id_and_time);
 	FOR_EACH(mark, marks->all, marks->count) {
 		struct trace_mark *region = kept ? &marks->all[kept - 1] : NULL;
 
 		if (region && continues(region, mark)) {
 			region->end_ns = region->end_ns ?: mark->end_ns;
+			cover(region, mark->stream_first_ns, mark->stream_last_ns);
 			mark_done(mark);
 		} else {
 			marks->all[kept++] = *mark;

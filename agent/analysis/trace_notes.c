@@ -109,6 +109,7 @@ static void take_status(struct stream_note *stream, const struct trace_event *ev
 	stream->dropped_samples =
 		MAX(stream->dropped_samples, trace_event_integer(event, "dropped_samples"));
 	stream->lost_marks = MAX(stream->lost_marks, trace_event_integer(event, "lost_marks"));
+	stream->boot_id = stream->boot_id ?: (uint64_t)trace_event_integer(event, "boot_id");
 	stream->complete |= trace_event_integer(event, "complete") != 0;
 }
 
@@ -127,8 +128,14 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 {
 	struct rail_note *rail = rail_of(notes, event);
 
+	rail->has_time_uncertainty |= trace_event_find(event, "time_uncertainty_ns") != NULL;
+	rail->time_uncertainty_ns =
+		MAX(rail->time_uncertainty_ns, trace_event_duration(event, "time_uncertainty_ns"));
 	if (event->time_ns < rail->described_ns)
 		return;
+
+	AUTO_FREE char *backend = trace_event_text(event, "backend");
+
 	forget_description(rail);
 	rail->described_ns = event->time_ns;
 	rail->stream = stream_of(notes, event);
@@ -137,6 +144,8 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	rail->reverse_of = trace_event_text(event, "reverse_of");
 	rail->may_overlap = trace_event_integer(event, "may_overlap");
 	rail->simulated = trace_event_integer(event, "simulated");
+	rail->imported = text_equal(backend, "import");
+	rail->clock_uuid = (uint64_t)trace_event_integer(event, "clock_uuid") ?: rail->clock_uuid;
 	rail->stated_gaps = trace_event_integer(event, "gaps");
 }
 

@@ -10,6 +10,8 @@ struct stream_note {
 	uint32_t machine, sequence;
 	size_t number;
 	int64_t start_ns, format_version, missed_deadlines, dropped_samples, lost_marks;
+	/* 0 if it is not known. */
+	uint64_t boot_id;
 	bool complete;
 	char **warnings;
 	size_t warning_count;
@@ -29,8 +31,13 @@ struct rail_note {
 	int64_t described_ns;
 	const struct stream_note *stream;
 	char *method, *parent, *reverse_of;
-	bool may_overlap, simulated;
+	bool may_overlap, simulated, imported;
 	int64_t stated_gaps;
+	/* The meter's clock, if that stamped the samples. */
+	uint64_t clock_uuid;
+	/* The greatest that any description states. */
+	bool has_time_uncertainty;
+	int64_t time_uncertainty_ns;
 	/* Each gap runs from there to the rail's next sample. After settling: in order, and once
 	 * each. */
 	struct gap_note *gaps;

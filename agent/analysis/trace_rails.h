@@ -38,6 +38,8 @@ struct trace_rail {
 	const struct trace_rail *parent, *forward;
 	/* Equal for the rails of one stream. */
 	size_t stream;
+	/* That of the machine that recorded it. The index sets it. */
+	uint64_t machine_clock;
 };
 
 /* The rails that share a machine and a uuid. */

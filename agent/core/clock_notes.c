@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "proto/packet.h"
 
-static struct event note(const char *name, const struct foreign_clock *clock, int64_t time_ns)
+struct event clock_event(const char *name, const struct foreign_clock *clock, int64_t time_ns)
 {
 	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, WRITER_ROOT_TRACK, time_ns, name };
 
@@ -15,7 +15,7 @@ static struct event note(const char *name, const struct foreign_clock *clock, in
 void clock_write_description(struct writer *writer, const struct foreign_clock *clock,
 			     const struct clock_way *ways, size_t way_count, int64_t time_ns)
 {
-	struct event event = note("clock", clock, time_ns);
+	struct event event = clock_event("clock", clock, time_ns);
 
 	event_add_text(&event, "name", clock->name);
 	event_add_real(&event, "ticks_per_second", clock->rate.hz);
@@ -25,7 +25,7 @@ void clock_write_description(struct writer *writer, const struct foreign_clock *
 	writer_event(writer, &event);
 
 	FOR_EACH(way, ways, way_count) {
-		event = note("clock_reading", clock, time_ns);
+		event = clock_event("clock_reading", clock, time_ns);
 		event_add_text(&event, "way", way->name);
 		event_add_integer(&event, "least_latency_ns", way->least_latency_ns);
 		event_add_integer(&event, "greatest_latency_ns", way->greatest_latency_ns);
@@ -37,7 +37,7 @@ void clock_write_sync(struct writer *writer, const struct foreign_clock *clock,
 		      const struct clock_way *way, const struct sync_point *point, bool step,
 		      int64_t time_ns)
 {
-	struct event event = note("sync", clock, time_ns);
+	struct event event = clock_event("sync", clock, time_ns);
 
 	event_add_text(&event, "way", way->name);
 	event_add_integer(&event, "ticks", point->ticks);

@@ -17,6 +17,8 @@ struct clock_way {
 	int64_t least_latency_ns, greatest_latency_ns;
 };
 
+/* An instant of that name about the clock, for the caller to add to and write. */
+struct event clock_event(const char *name, const struct foreign_clock *clock, int64_t time_ns);
 /* Names must be no longer than WRITER_MAX_TEXT. */
 void clock_write_description(struct writer *writer, const struct foreign_clock *clock,
 			     const struct clock_way *ways, size_t way_count, int64_t time_ns);

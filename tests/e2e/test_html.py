@@ -60,13 +60,13 @@ class Sketch:
             timestamp=START_NS + ms * MS, timestamp_clock_id=6, trusted_packet_sequence_id=2
         )
 
-    def event(self, ms, kind, category, name, **values):
+    def event(self, ms, kind, category, name, /, **values):
         event = self.packet(ms).track_event
         event.type, event.name, event.track_uuid = kind, name, 1
         event.categories.append(category)
         for key, value in values.items():
             field = "uint" if key in ("id", "session_uuid") else type(value).__name__
-            field = field.replace("str", "string")
+            field = field.replace("str", "string").replace("float", "double")
             event.debug_annotations.add(name=key, **{f"{field}_value": value})
 
     def rail(self, name, watts, **description):
@@ -277,6 +277,25 @@ def test_regions_are_shaded_named_and_added_up(page):
     assert len({y for text, y in written if text == "load"}) == 2
     page.find("#regions tbody button").click()
     assert page.ranges == [approx([0.05, 0.65])] * 3
+
+
+def test_timing_and_clocks_are_listed(page):
+    sketch = Sketch().rail("far", [1] * 50, time_uncertainty_ns=MS // 4).rail("old", [1] * 50)
+
+    def note(ms, title, **values):
+        sketch.event(ms, INSTANT, "railtrace", title, clock_uuid=5, **values)
+
+    note(0, "clock", name="<b>acme", ticks_per_second=1e9, max_drift_ppm=500.0)
+    note(0, "clock_reading", way="ask", least_latency_ns=MS, greatest_latency_ns=5 * MS)
+    for ms, gain_ms in [(0, 0), (10_000, 1)]:
+        time_ns = START_NS + ms * MS
+        ticks = time_ns + (3000 + gain_ms) * MS
+        note(ms, "sync", ticks=ticks, earliest_ns=time_ns - 5000, latest_ns=time_ns + 5000)
+    page.open(sketch)
+    assert page.column("rails", "Timed within") == ["250.0 µs", "–"]
+    cells = page.texts("#clocks td")
+    assert cells[:2] == ["<b>acme", "-3.001000 s"]
+    assert cells[3:] == ["+100.0 ± 1.0 ppm", "2", "0", "ask 1.000 ms to 5.000 ms"]
 
 
 def test_span_and_rails_are_those_of_the_report(page):

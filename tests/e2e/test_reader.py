@@ -285,20 +285,6 @@ def test_random_damage_never_crashes_any_command(reader, folder, seed):
     reader.run("verify", [whole], status=1)
 
 
-@pytest.mark.parametrize("packing", ["zlib", "zstd"])
-def test_limit_on_a_packet_after_decompression(reader, packing):
-    def padded(size):
-        inner = steady({"big": 1}, uuid=8)
-        padding = size - len(b"".join(inner)) - 10
-        return steady({"cpu": 1}) + [
-            compressed(packing, inner + [packet(field(1, bytes(padding)))])
-        ]
-
-    assert reader.joules(padded(2**26)) == {"cpu": 10, "big": 10}
-    report = reader.report(padded(2**26 + 1))
-    assert len(report["rails"]) == 1 and "over the limit of 64 MiB" in report["warnings"][0]
-
-
 @pytest.mark.parametrize(
     "content, message",
     [

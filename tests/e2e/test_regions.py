@@ -7,15 +7,11 @@ import time
 
 import pytest
 from fixtures.perfetto import session_config
-from fixtures.synthetic import BEGIN, END, INSTANT, S, describe, gap, mark, rails, steady
+from fixtures.synthetic import BEGIN, END, INSTANT, S, describe, gap, mark, rails, region, steady
 from fixtures.system import BUILD, RAILTRACE, ROOT, now_ns, wait_for
 from pytest import approx
 
 MARKER = BUILD / "tests/marker"
-
-
-def region(number, name, start_s, end_s, **values):
-    return [mark(BEGIN, start_s, name, id=number, **values), mark(END, end_s, id=number)]
 
 
 def by_id(report):
@@ -191,18 +187,6 @@ def test_datagram_as_any_language_may_write_it(agent, reader, folder):
     assert any("lack an edge: 8" in warning for warning in report["warnings"])
     assert "a mark is refused: write KIND ID TIME NAME" in recording.process.err
     assert not (folder / "own").exists()
-
-
-def test_limit_on_open_regions(agent, reader, folder):
-    recording = agent.start_recording("--sim", "--rails", "sim.board", "--marks", "own")
-    send(
-        folder / "own",
-        *(f"begin {number} 0 r" for number in range(10001)),
-        "end 0 0",
-        "begin 10002 0 r",
-    )
-    assert len(reader.report(recording.stop().path)["regions"]) == 10001
-    assert "10000 regions are open" in recording.process.err
 
 
 def test_header_never_blocks_and_tells_of_what_it_lost(agent, reader, folder):

@@ -2,6 +2,7 @@
 """export, dump, verify and merge."""
 
 import io
+import os
 import subprocess
 
 import pandas
@@ -68,6 +69,20 @@ def test_resampling_conserves_energy_and_leaves_gaps_alone(reader, period, secon
     assert list(tiny.time_s) == approx([*(n * seconds for n in range(99) if n * seconds < 10), 10])
     if seconds == 0.3:
         assert list(ramp.energy_j[3:5]) == approx([0.9, 1 + 0.2 * 3])
+
+
+def test_long_export_that_is_nearly_in_order_needs_no_temporary_file(reader):
+    def block(index, steps):
+        samples = [{"index": index, "timestamp_ms": 1 + ms, "energy": ms} for ms in steps]
+        return rails(None, samples, {0: "fast", 1: "slow"})
+
+    packets = []
+    for start in range(0, 270_000, 1000):
+        packets += [block(0, range(start, start + 1000)), block(1, [start])]
+    no_room = os.environ | {"TMPDIR": "/nonexistent"}
+    rows = pandas.read_csv(io.StringIO(reader.run("export", packets, env=no_room).out))
+    assert dict(rows.rail.value_counts()) == {"fast": 270_000, "slow": 270}
+    assert rows.time_ns.is_monotonic_increasing
 
 
 def test_export_to_a_file_spares_its_input_and_an_older_file(reader, folder):

@@ -175,7 +175,8 @@ static void check_merge(struct trace_index *index, double joules)
 {
 	struct fuzz_sink merged = fuzz_sink_new();
 
-	if (merge_traces((struct trace_index *[]){ index, index }, 2, &merged.sink) == 0) {
+	if (merge_traces((struct merge_input[]){ { index }, { index, { .same_clock = true } } }, 2,
+			 &merged.sink) == 0) {
 		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
 		struct trace_index *again = trace_index_open(file.path);
 
@@ -184,6 +185,34 @@ static void check_merge(struct trace_index *index, double joules)
 		double half = check_walk(again) / 2;
 
 		CHECK(at_most(half, joules) && at_most(joules, half));
+		trace_index_free(again);
+		close(file.fd);
+	}
+	bytes_done(&merged.content);
+}
+
+/* Moved by its own marks and its date, it is refused or gives a whole trace with a report. */
+static void check_alignment(struct trace_index *index)
+{
+	const char *name = index->marks.count ? index->marks.all->name : NULL;
+	struct alignment_request request = { .by_wall_clock = !name,
+					     .marks = &name,
+					     .mark_count = name != NULL,
+					     .has_doubt = true };
+	struct fuzz_sink merged = fuzz_sink_new();
+
+	if (merge_traces((struct merge_input[]){ { index }, { index, request, true } }, 2,
+			 &merged.sink) == 0) {
+		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
+		struct trace_index *again = trace_index_open(file.path);
+
+		CHECK(again && !again->flaw_count && again->foreign_clocks.count);
+
+		struct report *report = report_new(again, &(struct report_options){});
+
+		if (report)
+			json_decref(report_json(report));
+		report_free(report);
 		trace_index_free(again);
 		close(file.fd);
 	}
@@ -209,6 +238,7 @@ static void check_answers(struct trace_index *index)
 	check_export(index, 0, joules);
 	check_export(index, third_ns / 2 + 1, joules);
 	check_merge(index, joules);
+	check_alignment(index);
 	report_free(part);
 	report_free(whole);
 }

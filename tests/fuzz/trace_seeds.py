@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from fixtures.synthetic import BEGIN, BOOTTIME, END, INSTANT, MONOTONIC, S
-from fixtures.synthetic import clocks, compressed, describe, gap, mark, rails, steady
+from fixtures.synthetic import clocks, compressed, describe, gap, mark, note, rails, steady
 
 TREE = [
     describe("board", method="counter", stream="a"),
@@ -25,7 +25,17 @@ ANDROID = [rails(None, names={0: "cpu", 1: "gpu"}, uuid=None, clock=None)] + [
     rails(ms * 10**6, [{"index": 0, "timestamp_ms": ms, "energy": uj}], uuid=None, clock=None)
     for ms, uj in ((2000, 50), (1000, 10), (3000, 5), (4000, 90))
 ]
+FOREIGN = [
+    note("clock", clock_uuid=5, name="rig", ticks_per_second=1e9, max_drift_ppm=200.0),
+    note("clock_reading", clock_uuid=5, way="ask", least_latency_ns=5, greatest_latency_ns=9),
+    *(note("sync", clock_uuid=5, ticks=t, earliest_ns=t - 9, latest_ns=t) for t in (S, 9 * S)),
+    note("alignment", clock_uuid=5, uncertainty_ns=S // 4, basis="by marks", onto_clock_uuid=6),
+    note("stream_clock", clock_uuid=5, session_uuid=7),
+    describe("cpu", time_uncertainty_ns=S // 8),
+    mark(BEGIN, 101, "far", id=1, clock_uuid=6),
+]
 SEEDS = {
+    "foreign": TREE + MARKS + FOREIGN,
     "regions": TREE + MARKS,
     "android": ANDROID,
     "clocks": [
