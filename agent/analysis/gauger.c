@@ -38,7 +38,8 @@ struct meeting {
 struct progress {
 	struct interval last;
 	int64_t first_ns, intervals, gaps;
-	int64_t margin_ns;
+	/* The whole, and a part of it. */
+	int64_t margin_ns, alignment_ns;
 	size_t next_edges[PASSES];
 	/* No pass has an edge before this. */
 	int64_t due_ns;
@@ -85,9 +86,10 @@ void gauger_free(struct gauger *gauger)
 	free(gauger);
 }
 
-void gauger_set_margin(struct gauger *gauger, size_t number, int64_t margin_ns)
+void gauger_set_margin(struct gauger *gauger, size_t number, int64_t own_ns, int64_t alignment_ns)
 {
-	gauger->rails[number].margin_ns = margin_ns;
+	gauger->rails[number].margin_ns = own_ns + alignment_ns;
+	gauger->rails[number].alignment_ns = alignment_ns;
 }
 
 static int64_t shifted(const struct progress *rail, int64_t time_ns, enum pass pass)
@@ -193,10 +195,11 @@ struct estimate gauger_estimate(const struct gauger *gauger, size_t span_number,
 		return (struct estimate){ .doubts = DOUBT_PARTIAL };
 
 	const struct rail_note *note = rail->last.rail->note;
-	bool cut_start = shifted(rail, span->start_ns, EARLIEST) < rail->first_ns &&
+	/* A stream's first and last reads enclose its own marks, however long a read may take. */
+	bool cut_start = span->start_ns - rail->alignment_ns < rail->first_ns &&
 			 !span->open_start && !note->reverse_of;
+	bool cut_end = span->end_ns + rail->alignment_ns > rail->last.end_ns && !span->open_end;
 	bool outlasts = meeting.ends <= (span->open_end ? STATED : LATEST);
-	bool cut_end = outlasts && !span->open_end;
 
 	if (outlasts && ends_in_gap(rail))
 		doubts |= DOUBT_GAP;

@@ -37,8 +37,11 @@ struct gauger;
 /* The spans must outlive it. */
 struct gauger *gauger_new(const struct span *spans, size_t span_count, size_t rail_count);
 void gauger_free(struct gauger *gauger);
-/* Against the spans, that rail's times may be off by so much. Call it before gauger_take(). */
-void gauger_set_margin(struct gauger *gauger, size_t number, int64_t margin_ns);
+/*
+ * Against the spans, that rail's times may be off by its own uncertainty, and by that of aligning
+ * two machines. Call it before gauger_take().
+ */
+void gauger_set_margin(struct gauger *gauger, size_t number, int64_t own_ns, int64_t alignment_ns);
 /* Show it all of a rail's intervals in order. Its `number` is any below the count. */
 void gauger_take(struct gauger *gauger, size_t number, const struct interval *interval);
 struct estimate gauger_estimate(const struct gauger *gauger, size_t span_number, size_t number);

@@ -105,8 +105,8 @@ struct region_gauges *report_list_regions(struct report *report)
 					   report->summary.count);
 		for (size_t rail = 0; rail < report->summary.count; rail++)
 			gauger_set_margin(gauge->gauger, rail,
-					  report->rails[rail].rail->note->time_uncertainty_ns +
-						  apart_ns(report, rail, gauge->clock));
+					  report->rails[rail].rail->note->time_uncertainty_ns,
+					  apart_ns(report, rail, gauge->clock));
 	}
 	return gauges;
 }

@@ -84,8 +84,8 @@ def test_timing_uncertainty_is_the_greatest_stated_and_widens_regions(reader):
     [
         ((101, 103.7), (1, 5), ["gap"]),
         ((105.2, 108), (1, 5), ["gap"]),
-        ((100.2, 103), (1, 4), ["partial"]),
-        ((107, 109.8), (1, 4), ["partial"]),
+        ((100.2, 103), (1, 4), []),
+        ((107, 109.8), (1, 4), []),
         ((106.9, 107.1), (0, 2), ["too_short"]),
     ],
 )
@@ -94,6 +94,13 @@ def test_what_lies_within_the_uncertainty_of_an_edge_counts(reader, span, bounds
     (entry,) = reader.report(packets + region(1, "r", *span))["regions"]
     assert entry["bounds_j"]["cpu"] == approx(bounds, abs=2e-6)
     assert entry["doubts"]["cpu"] == doubts
+
+
+@pytest.mark.parametrize("span", [(100.2, 103), (107, 109.8)])
+def test_region_that_the_other_machine_may_not_have_recorded_is_partial(reader, span):
+    flags = ["--offset", "0", "--doubt", "500ms"]
+    out, _ = merge(reader, region(1, "r", *span), *flags, steady({"wall": 1}))
+    assert reader.report(out)["regions"][0]["doubts"]["wall"] == ["partial", "aligned"]
 
 
 def board_clock():

@@ -6,6 +6,7 @@ import socket
 import time
 
 import pytest
+from fixtures.marks import send
 from fixtures.perfetto import session_config
 from fixtures.synthetic import BEGIN, END, INSTANT, S, describe, gap, mark, rails, region, steady
 from fixtures.system import BUILD, RAILTRACE, ROOT, now_ns, wait_for
@@ -16,12 +17,6 @@ MARKER = BUILD / "tests/marker"
 
 def by_id(report):
     return {int(entry["id"]): entry for entry in report["regions"]}
-
-
-def send(path, *lines):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-        for line in lines:
-            sender.sendto(line if isinstance(line, bytes) else line.encode(), str(path))
 
 
 def square_joules(time_ns):
