@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/import.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -141,7 +142,14 @@ static int take_readings(struct importer *importer, const struct row *row, int64
 {
 	bool is_repeat = importer->count && time_ns == importer->last_ns;
 	bool after_hole = time_ns - importer->last_ns > importer->max_step_ns;
+	const struct column *channel = importer->layout.channel;
 
+	if (channel && !text_equal(row_cell(row, channel->place),
+				   row_cell(importer->layout.first, channel->place)))
+		return rows_refuse(importer->rows, row->line,
+				   "%s changes, so the rows are of several rails; give each rail a "
+				   "column or a file of its own",
+				   channel->label);
 	if (after_hole && !importer->holes++)
 		importer->first_hole_line = row->line;
 	for (size_t i = 0; i < importer->layout.rail_count; i++) {
@@ -225,7 +233,8 @@ static int take_exported(struct importer *importer, const struct row *row, int64
 static char *check_width(const struct importer *importer, const struct row *row)
 {
 	const struct layout *layout = &importer->layout;
-	size_t needed = layout->exported.rail ? layout->column_count : 0, width = row->count;
+	size_t needed = layout->exported.rail ? layout->column_count : layout->least_cells,
+	       width = row->count;
 
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		needed = MAX(needed,
@@ -260,6 +269,23 @@ static bool repeats_heading(const struct importer *importer, const struct row *r
 	return false;
 }
 
+/* A second header may have other units, even if it is written as a comment. */
+static bool is_new_heading(const struct importer *importer, const struct row *row)
+{
+	const struct layout *layout = &importer->layout;
+	bool is_new = false;
+
+	for (size_t i = 0; i < row->count && row->count == layout->column_count; i++) {
+		struct heading heading = heading_parse(row->cells[i], "");
+		const struct heading *old = &layout->columns[i].heading;
+
+		is_new |= heading.unit.quantity && text_equal(heading.title, old->title) &&
+			  memcmp(&heading.unit, &old->unit, sizeof(old->unit)) != 0;
+		heading_done(&heading);
+	}
+	return is_new;
+}
+
 /* Gives what keeps the row from being one of data. */
 static char *find_time(struct importer *importer, const struct row *row, int64_t *time_ns)
 {
@@ -277,7 +303,13 @@ static int take_row(struct importer *importer, const struct row *row)
 {
 	int64_t time_ns = 0;
 
-	if (row_is_comment(row) || repeats_heading(importer, row))
+	if (repeats_heading(importer, row))
+		return 0;
+	if (!isdigit((unsigned char)row->cells[0][0]) && is_new_heading(importer, row))
+		return rows_refuse(
+			importer->rows, row->line,
+			"this header has other units than the first; split the file here");
+	if (row_is_comment(row))
 		return 0;
 
 	char *problem = find_time(importer, row, &time_ns);
@@ -358,6 +390,11 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 			 is_power	 ? ""
 			 : rail->voltage ? rail->voltage->label
 					 : volts);
+		if (!is_power && strcasestr(rail->reading->heading.title, "rms"))
+			log_warning(
+				"%s is an RMS value, so this is apparent power, which may be above "
+				"the real one; import a column of power if there is one",
+				rail->reading->label);
 	}
 	if (tally->gaps > importer->holes)
 		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "

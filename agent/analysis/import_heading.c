@@ -49,8 +49,12 @@ static void take_word(struct heading *heading, const char *word)
 		if (!heading->quantity || letters > 1)
 			heading->quantity = quantity;
 		word += letters;
+	} else if (heading->unit.quantity && cell_is_one_of(word + 1, "in out bat batt load sys") &&
+		   quantity_of_word((char[]){ *word, '\0' }) == heading->unit.quantity) {
+		/* As in Vin and Iout. */
+		word++;
 	}
-	if (!*word || cell_is_one_of(word, "avg average mean dc in"))
+	if (!*word || cell_is_one_of(word, "avg average mean dc"))
 		return;
 
 	AUTO_FREE char *earlier = heading->channel;
@@ -131,6 +135,12 @@ struct heading heading_parse(const char *text, const char *unit_cell)
 	for (char *end = heading.title + strlen(heading.title);
 	     end > heading.title && strchr(" _/,-", end[-1]);)
 		*--end = '\0';
+
+	/* As in "Power in mW". */
+	char *last_word = strrchr(heading.title, ' ');
+
+	if (text_equal(last_word, " in") && !strpbrk(text, "([{") && !*unit_cell)
+		*last_word = '\0';
 	take_words(&heading);
 	heading.quantity = heading.unit.quantity ?: heading.quantity;
 	return heading;

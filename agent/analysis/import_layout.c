@@ -285,6 +285,17 @@ static void warn_of_skipped(const struct layout *layout, const struct rows *rows
 	}
 }
 
+static void note_shape(struct layout *layout)
+{
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		if (cell_is_value(row_cell(layout->first, column->place)))
+			layout->least_cells = column->place + 1;
+		if (!column->heading.quantity &&
+		    cell_is_one_of(column->heading.text, "channel ch rail sensor"))
+			layout->channel = column;
+	}
+}
+
 int layout_find(struct layout *layout, const struct rows *rows,
 		const struct import_options *options)
 {
@@ -297,6 +308,7 @@ int layout_find(struct layout *layout, const struct rows *rows,
 		    !starts_data(layout, head, first, options))
 			continue;
 		warn_of_skipped(layout, rows);
+		note_shape(layout);
 		if (!options->column_count && layout->time && is_export(layout))
 			return 0;
 

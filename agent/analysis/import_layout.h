@@ -31,6 +31,10 @@ struct layout {
 	size_t column_count;
 	/* Either may be NULL. The date is there if it has a column of its own. */
 	const struct column *time, *date;
+	/* One that says whose reading a row holds, or NULL. */
+	const struct column *channel;
+	/* A row with fewer cells has lost a number, and the others may have moved. */
+	size_t least_cells;
 	struct layout_rail *rails;
 	size_t rail_count;
 	/* If it has a `rail`, there are no rails above. */

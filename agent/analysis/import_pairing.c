@@ -64,6 +64,11 @@ static bool same_channel(const struct column *a, const struct column *b)
 	return strcasecmp(a->heading.channel, b->heading.channel) == 0;
 }
 
+static bool is_side(const struct column *column)
+{
+	return cell_is_one_of(column->heading.channel, "in input out output");
+}
+
 static void add_rail(struct layout *layout, const struct column *reading)
 {
 	APPEND(layout->rails, layout->rail_count) = (struct layout_rail){ .reading = reading };
@@ -119,7 +124,9 @@ static int find_voltage(const struct pairing *pairing, struct layout_rail *rail,
 	}
 	if (matches == 1)
 		return 0;
-	if (count == 1 && (currents == 1 || !*any->heading.channel)) {
+	/* A converter's input voltage does not go with its output current. */
+	if (count == 1 && (!*any->heading.channel ||
+			   (currents == 1 && !(is_side(any) && is_side(rail->reading))))) {
 		rail->voltage = any;
 		return 0;
 	}

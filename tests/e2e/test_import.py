@@ -123,6 +123,12 @@ INSTRUMENTS = {
         [],
         {"A": 1, "B": 0.5},
     ),
+    "a converter": (
+        "t_s,Vin (V),Iin (A),Vout (V),Iout (A)\n0,5,1,3,1\n1,5,1,3,1\n",
+        [],
+        {"in": 5, "out": 3},
+    ),
+    "notes on some rows": ("Time in s,Power in mW,Note\n0,500,start\n2,500\n", [], {"bench": 1}),
     "named rails": ("time_s,VDD_CPU_mW,gpu (W)\n0,500,2\n2,500,2\n", [], {"VDD_CPU": 1, "gpu": 4}),
     "thousands": ("t (s);P (mW)\n0;1.234,5\n2;1 234,5\n", [], {"bench": 2.469}),
     "thousands by flag": (
@@ -166,6 +172,10 @@ REFUSALS = [
     ("t_s,p_W\n0,1\n1,1\nx,1\n3,1\n", "", "4: 'x' in 't_s' is not a number"),
     ("t_s,p_W\n0,1\n#DIV/0!,1\n3,1\n", "", "3: '#DIV/0!' in 't_s' is not a number"),
     ("t_s,p_W\nN/A,1\n1,1\n2,1\n", "", "2: 'N/A' in 't_s' is no time"),
+    ("t_s,v_V,i_A,temp\n0,5,1,20\n1,1,20\n2,5,1,20\n", "", "3: the row has 3 cells"),
+    ("t_s,channel,p_W\n0,a,1\n1,b,2\n2,a,1\n", "", "3: 'channel' changes"),
+    ("#t_s,p_W\n0,1\n1,1\n#t_s,p_mW\n2,1000\n", "", "4: this header has other units"),
+    ("t_s,V_in (V),I_out (A)\n0,5,1\n1,5,1\n", "", "1: it is not clear which voltage goes"),
     ("t_s,p_W\n0,1\n1,5 mA\n", "", "3: 'p_W' holds a current here"),
     ("t_s,p_W\n0,1\n2,1\n1,1\n", "", "4: the time is before that of line 3|sort"),
     ("t_s,p_W\n0,1\n1,1\n1,2\n", "", "4: the time is that of line 3|--rate"),
@@ -186,6 +196,10 @@ def test_a_doubtful_file_is_refused_with_line_and_cure(importer, text, flags, wo
     message = importer.run(text, *flags.split(), status=1)
     assert all(part in message for part in words.split("|")), message
     assert importer.out.read_text() == "older"
+
+
+def test_rms_values_are_not_passed_off_as_real_power(importer):
+    assert "apparent power" in importer.run("t_s,Vrms (V),Irms (A)\n0,230,1\n1,230,1\n")
 
 
 def test_wrong_calls(importer):

@@ -179,3 +179,9 @@ def test_one_run_has_no_interval_and_output_can_be_shown(agent, sysfs):
     energy = json.loads(done.out)["rails"][0]["energy_j"]
     assert energy["mean"] > 0 and (energy["stddev"], energy["ci95"]) == (None, None)
     assert "hello\n" in done.err and "one run has no deviation" in done.err
+
+
+def test_a_full_disk_stops_the_runs_and_gives_no_result(agent):
+    flags = ["--sim", "--rate", 1000, "-n", 1000, "-o", "kept.pftrace", "--", "sleep", "0.1"]
+    done = agent.run("stat", *flags, wrapper=["prlimit", "--fsize=8192"], status=1)
+    assert done.out == "" and "cannot write kept.pftrace" in done.err
