@@ -77,6 +77,18 @@ struct fuzz_sink fuzz_sink_new(void)
 	return (struct fuzz_sink){ { keep_block, FRAMING_FILE, SINK_MIN_BLOCK } };
 }
 
+FILE *fuzz_output_open(struct fuzz_output *output)
+{
+	return output->file = open_memstream(&output->text, &output->size);
+}
+
+void fuzz_output_close(struct fuzz_output *output)
+{
+	fclose(output->file);
+	check_printable(output->text, output->size);
+	free(output->text);
+}
+
 /* The C library decodes it, since the product asks Jansson. */
 __attribute__((no_sanitize("coverage"))) void check_printable(const char *text, size_t size)
 {

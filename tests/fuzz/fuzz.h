@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "agent/core/rails.h"
@@ -43,6 +44,16 @@ struct fuzz_sink {
 };
 
 struct fuzz_sink fuzz_sink_new(void);
+
+/* Text for the user. Closing it checks that it is printable. */
+struct fuzz_output {
+	FILE *file;
+	char *text;
+	size_t size;
+};
+
+FILE *fuzz_output_open(struct fuzz_output *output);
+void fuzz_output_close(struct fuzz_output *output);
 
 /* UTF-8, with no control character but line ends. */
 void check_printable(const char *text, size_t size);

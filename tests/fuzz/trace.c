@@ -14,24 +14,6 @@
 
 #define ROUNDING 1e-9
 
-struct output {
-	FILE *file;
-	char *text;
-	size_t size;
-};
-
-static FILE *output_open(struct output *output)
-{
-	return output->file = open_memstream(&output->text, &output->size);
-}
-
-static void output_close(struct output *output)
-{
-	fclose(output->file);
-	check_printable(output->text, output->size);
-	free(output->text);
-}
-
 static bool at_most(double a, double b)
 {
 	return a <= b + ROUNDING * (fabs(b) + 1);
@@ -87,7 +69,7 @@ static double check_report(const struct report *report)
 	AUTO_FREE char *text = json_dumps(built, 0);
 	json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
 	size_t count = report->summary.count;
-	struct output output;
+	struct fuzz_output output;
 	double joules = 0;
 
 	CHECK(json_array_size(json_object_get(json, "rails")) == count);
@@ -103,8 +85,8 @@ static double check_report(const struct report *report)
 		joules += fmax(figures->joules, 0);
 	}
 	CHECK(at_most(report->total.joules, joules));
-	report_print(report, output_open(&output));
-	output_close(&output);
+	report_print(report, fuzz_output_open(&output));
+	fuzz_output_close(&output);
 	json_decref(json);
 	json_decref(built);
 	return joules;
@@ -159,15 +141,16 @@ static void check_export(struct trace_index *index, int64_t period_ns, double jo
 {
 	struct table table = {};
 	struct csv_parser parser;
-	struct output csv;
+	struct fuzz_output csv;
 
-	CHECK(export_csv(index, &(struct export_options){ period_ns }, output_open(&csv)) == 0);
+	CHECK(export_csv(index, &(struct export_options){ period_ns }, fuzz_output_open(&csv)) ==
+	      0);
 	fflush(csv.file);
 	csv_init(&parser, CSV_STRICT | CSV_APPEND_NULL);
 	CHECK(csv_parse(&parser, csv.text, csv.size, take_cell, end_row, &table) == csv.size);
 	CHECK(at_most(table.joules, joules) && at_most(joules, table.joules));
 	csv_free(&parser);
-	output_close(&csv);
+	fuzz_output_close(&csv);
 }
 
 /* Merged with itself, it is a whole trace with twice the rails and twice the energy. */
@@ -248,18 +231,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct fuzz_file file = fuzz_file_new(data, size);
 	unsigned errors = fuzz_errors;
 	struct trace_index *index = trace_index_open(file.path);
-	struct output output;
+	struct fuzz_output output;
 
 	/* It is read, or the user is told why not. */
 	CHECK(!index == (fuzz_errors > errors));
-	dump_trace(file.path, output_open(&output));
+	dump_trace(file.path, fuzz_output_open(&output));
 	if (index) {
 		CHECK(verify_trace(index, size % 2, output.file) >= (index->flaw_count > 0));
 		losses_log(index);
 	}
 	if (index && index->rails.count)
 		check_answers(index);
-	output_close(&output);
+	fuzz_output_close(&output);
 	trace_index_free(index);
 	close(file.fd);
 	return 0;
