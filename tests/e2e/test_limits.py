@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """Each stated limit, at it and just past it, with a cap on memory and on CPU time."""
 
+import fcntl
+import os
 import socket
 import struct
 import zlib
@@ -10,7 +12,7 @@ import zstandard
 from fixtures.marks import send
 from fixtures.perfetto import session_config
 from fixtures.synthetic import S, compressed, field, packet, rails, steady
-from fixtures.system import RAILTRACE, ROOT, wait_for
+from fixtures.system import PATIENCE_S, RAILTRACE, ROOT, wait_for
 from fixtures.trace import Trace
 
 MIB = 2**20
@@ -224,3 +226,53 @@ def test_rails_in_a_trace(reader, uuids, each, past):
     result = reader.run("export", packets)
     assert result.out.count("\n") == 1 + uuids * each
     assert ("limit of 65536 rails, 4096 uuids or index 4095" in result.err) == past
+
+
+@pytest.mark.parametrize(
+    "rows, limit, message",
+    [
+        (lambda n: "0,1".ljust(n - 1) + "\n1,1\n", 256 * 1024, "a row has at most 256 KiB"),
+        (lambda n: f"0,{n}\n1,{n}\n", 100_000, "over the limit of 100 kW"),
+        (lambda n: f"0,100000\n{n},100000\n", 5 * 365 * 86400, "over 5 years"),
+    ],
+    ids=["row", "power", "span"],
+)
+def test_imported_file(processes, reader, folder, rows, limit, message):
+    def run(number, status):
+        (folder / "in.csv").write_text("t_s,p_W\n" + rows(number))
+        return processes.start(RAILTRACE, "import", "in.csv", "-o", "t.pftrace").finish(status)
+
+    run(limit, 0)
+    seconds, watts = map(int, rows(limit).split()[-1].split(","))
+    assert reader.joules(folder / "t.pftrace") == {"bench": pytest.approx(seconds * watts)}
+    assert message in run(limit + 1, 1).err
+
+
+@at_and_past
+def test_result_to_compare(processes, folder, past):
+    result = '{"runs": 2, "rails": [{"name": "cpu", "energy_j": {"mean": 1, "stddev": 1}}]}'
+    (folder / "a").write_text(result)
+    (folder / "b").write_text(result.ljust(64 * MIB + past))
+    compare = processes.start(RAILTRACE, "compare", "a", "b").finish(past)
+    assert "over 64 MiB" in compare.err if past else "cpu" in compare.out
+
+
+def test_runs_of_stat(agent):
+    """The command fails, so that one run is enough to show that the count was taken."""
+    agent.run("stat", "--sim", "-n", 10000, "--", "sh", "-c", "exit 7", status=7)
+    assert "from 1 to 10000" in agent.run("stat", "--sim", "-n", 10001, "--", "true", status=2).err
+
+
+def test_snapshots_at_once(agent, bus, processes):
+    daemon = agent.start("daemon", "--sim", "--flight-recorder", "64K")
+    daemon.wait_to_say("joined the system bus")
+    reader, writer = os.pipe()
+    filled = os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    words = [RAILTRACE, "snapshot", "-o", "-"]
+    clients = [processes.start(*words, env=agent.environment, stdout=writer) for _ in range(3)]
+    wait_for(lambda: any("too many snapshots" in client.err for client in clients), "a refusal")
+    os.read(reader, filled)
+    assert sorted(client.wait(PATIENCE_S) for client in clients) == [0, 0, 1]
+    daemon.stop()
+    os.close(reader)
+    os.close(writer)
