@@ -3,31 +3,30 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "proto/port.h"
-#include "proto/shared_memory.h"
+#include "proto/chunk_sink.h"
 
 enum {
-	/* Only the pages in use are resident. Under emulation it bounds the queue instead. */
-	SHARED_SIZE = 4 * 1024 * 1024,
 	SCRAPING_OFF = 2,
 	MAX_WRITER_ID = 32767,
+	/* Each try moves a block at least, unless traced is broken. */
+	MAX_TRIES = 1000,
 };
 
 #define FAREWELL_NS (500 * NS_PER_MS)
 
 /* A data source in one session, which is one writer with one buffer. */
 struct instance {
-	struct sink sink;
-	struct producer *producer;
+	struct chunk_sink output;
 	uint64_t id;
-	uint32_t target_buffer, next_chunk_id;
-	uint16_t writer_id;
+	/* NULL once it has stopped, while its last blocks wait for room. */
 	void *state;
+	/* The Sync whose reply will say that traced has made some, and how many were sent. */
+	uint64_t room_request;
+	int tries;
 	LIST_ENTRY(instance) link;
 };
 
@@ -35,45 +34,11 @@ struct producer {
 	struct producer_setup setup;
 	struct port port;
 	uint64_t initialize_request, command_request, sync_request;
-	bool registered, emulated, lost;
+	bool registered, emulated;
 	struct shared_memory memory;
 	uint16_t last_writer_id;
 	LIST_HEAD(, instance) instances;
 };
-
-static int instance_write(struct sink *sink, const struct block *block)
-{
-	struct instance *instance = CONTAINER_OF(sink, struct instance, sink);
-	struct producer *producer = instance->producer;
-	struct chunk chunk = { instance->next_chunk_id, instance->writer_id, block };
-	Pf__CommitDataRequest request = PF__COMMIT_DATA_REQUEST__INIT;
-	Pf__CommitDataRequest__Chunk move = PF__COMMIT_DATA_REQUEST__CHUNK__INIT, *moves = &move;
-	uint8_t inline_chunk[SHARED_MAX_PAGE];
-
-	if (producer->lost || producer->port.ipc.error)
-		return -ECONNRESET;
-	if (ipc_send_queued(&producer->port.ipc) > SHARED_SIZE)
-		return -ENOBUFS;
-	if (producer->emulated) {
-		move.has_data = true;
-		move.data =
-			(ProtobufCBinaryData){ chunk_encode(&chunk, inline_chunk), inline_chunk };
-	} else {
-		int page = shared_memory_store(&producer->memory, &chunk);
-
-		if (page < 0)
-			return page;
-		move.has_page = move.has_chunk = true;
-		move.page = (uint32_t)page;
-	}
-	move.has_target_buffer = true;
-	move.target_buffer = instance->target_buffer;
-	request.n_chunks_to_move = 1;
-	request.chunks_to_move = &moves;
-	port_tell(&producer->port, PORT_COMMIT_DATA, &request.base);
-	instance->next_chunk_id++;
-	return 0;
-}
 
 static struct instance *find_instance(struct producer *producer, uint64_t id)
 {
@@ -93,21 +58,10 @@ static uint16_t fresh_writer_id(struct producer *producer)
 	do {
 		producer->last_writer_id = producer->last_writer_id % MAX_WRITER_ID + 1;
 		LIST_FOREACH(user, &producer->instances, link)
-			if (user->writer_id == producer->last_writer_id)
+			if (user->output.writer_id == producer->last_writer_id)
 				break;
 	} while (user);
 	return producer->last_writer_id;
-}
-
-static void tell_writer(struct instance *instance, enum port_method method)
-{
-	Pf__TraceWriterRequest request = PF__TRACE_WRITER_REQUEST__INIT;
-
-	request.has_trace_writer_id = true;
-	request.trace_writer_id = instance->writer_id;
-	request.has_target_buffer = method == PORT_REGISTER_TRACE_WRITER;
-	request.target_buffer = instance->target_buffer;
-	port_tell(&instance->producer->port, method, &request.base);
 }
 
 static void notify(struct producer *producer, enum port_method method, uint64_t instance_id)
@@ -119,11 +73,11 @@ static void notify(struct producer *producer, enum port_method method, uint64_t 
 	port_tell(&producer->port, method, &request.base);
 }
 
-static void end_instance(struct instance *instance)
+static void end_instance(struct producer *producer, struct instance *instance)
 {
 	if (instance->state)
-		instance->producer->setup.handler->stop(instance->state);
-	tell_writer(instance, PORT_UNREGISTER_TRACE_WRITER);
+		producer->setup.handler->stop(instance->state);
+	chunk_sink_close(&instance->output);
 	LIST_REMOVE(instance, link);
 	free(instance);
 }
@@ -135,35 +89,57 @@ static int start(struct producer *producer, const Pf__Command__Start *command)
 		return -EPROTO;
 
 	struct instance *instance = xcalloc(1, sizeof(*instance));
-	size_t page_size = producer->emulated ? SHARED_MAX_PAGE
-					      : MIN(producer->memory.page_size, SHARED_MAX_PAGE);
 
-	*instance = (struct instance){
-		.sink = { instance_write, FRAMING_CHUNK,
-			  page_size - PAGE_HEADER_SIZE - CHUNK_HEADER_SIZE },
-		.producer = producer,
-		.id = command->instance_id,
-		.target_buffer = command->config->target_buffer,
-		.writer_id = fresh_writer_id(producer),
-	};
+	instance->id = command->instance_id;
+	chunk_sink_open(&instance->output, &producer->port,
+			producer->emulated ? NULL : &producer->memory, fresh_writer_id(producer),
+			command->config->target_buffer);
 	LIST_INSERT_HEAD(&producer->instances, instance, link);
-	tell_writer(instance, PORT_REGISTER_TRACE_WRITER);
 	instance->state = producer->setup.handler->start(producer->setup.context, command->config,
-							 &instance->sink);
+							 &instance->output.sink);
 	if (!instance->state)
-		end_instance(instance);
+		end_instance(producer, instance);
 	notify(producer, PORT_NOTIFY_STARTED, command->instance_id);
 	return 0;
 }
 
-/* A session may end before its instances have started, and still waits for the answer. */
+/* The last blocks count all that was lost, so traced hears of the stop only when it has them. */
+static void finish_stopping(struct producer *producer, struct instance *instance)
+{
+	uint64_t id = instance->id;
+
+	if (!chunk_sink_catch_up(&instance->output) && instance->tries++ < MAX_TRIES) {
+		instance->room_request = port_call(&producer->port, PORT_SYNC, NULL);
+		return;
+	}
+	end_instance(producer, instance);
+	notify(producer, PORT_NOTIFY_STOPPED, id);
+}
+
 static void stop(struct producer *producer, uint64_t id)
 {
 	struct instance *instance = find_instance(producer, id);
 
+	/* A session may end before its instances have started, and still waits for the answer. */
+	if (!instance) {
+		notify(producer, PORT_NOTIFY_STOPPED, id);
+	} else if (instance->state) {
+		instance->output.ending = true;
+		producer->setup.handler->stop(instance->state);
+		instance->state = NULL;
+		finish_stopping(producer, instance);
+	}
+}
+
+static void take_room(struct producer *producer, uint64_t request)
+{
+	struct instance *instance;
+
+	LIST_FOREACH(instance, &producer->instances, link)
+		if (!instance->state && instance->room_request == request)
+			break;
 	if (instance)
-		end_instance(instance);
-	notify(producer, PORT_NOTIFY_STOPPED, id);
+		finish_stopping(producer, instance);
 }
 
 static void call_each(struct producer *producer, const uint64_t *ids, size_t count,
@@ -172,7 +148,7 @@ static void call_each(struct producer *producer, const uint64_t *ids, size_t cou
 	FOR_EACH(id, ids, count) {
 		struct instance *instance = find_instance(producer, *id);
 
-		if (instance)
+		if (instance && instance->state)
 			call(instance->state);
 	}
 }
@@ -271,6 +247,7 @@ static int take_reply(struct producer *producer, uint64_t request,
 		return -EPROTO;
 	if (request == producer->command_request)
 		return obey(producer, packed);
+	take_room(producer, request);
 	if (request == producer->sync_request)
 		producer->registered = true;
 	if (request == producer->initialize_request) {
@@ -309,7 +286,8 @@ int producer_process(struct producer *producer)
 		result = take_frame(producer, frame);
 		pf__frame__free_unpacked(frame, NULL);
 	}
-	producer->lost = result < 0;
+	if (result < 0)
+		producer->port.ipc.error = result;
 	return result;
 }
 
@@ -320,7 +298,6 @@ int producer_connect(const struct producer_setup *setup, struct producer **ret)
 
 	producer->setup = *setup;
 	if (error) {
-		producer->lost = true;
 		producer_free(producer);
 		return error;
 	}
@@ -359,9 +336,9 @@ void producer_free(struct producer *producer)
 	for (struct instance *instance = LIST_FIRST(&producer->instances), *next; instance;
 	     instance = next) {
 		next = LIST_NEXT(instance, link);
-		end_instance(instance);
+		end_instance(producer, instance);
 	}
-	if (was_writing && !producer->lost)
+	if (was_writing && !producer->port.ipc.error)
 		await_delivery(producer);
 	ipc_close(&producer->port.ipc);
 	shared_memory_unmap(&producer->memory);
