@@ -55,16 +55,20 @@ static void write_run(void *job)
 		write->error = -errno;
 }
 
-static void write_done(void *owner, void *job)
+static void note_outcome(struct flight_file *file, int error)
 {
-	struct flight_file *file = owner;
-	int error = ((struct record_write *)job)->error;
-
 	if (error && error != file->last_error)
 		log_event(LOG_ERR, "write_failed", NULL,
 			  "cannot write %s: %s; the flight recorder goes on in memory", file->path,
 			  strerror(-error));
 	file->last_error = error;
+}
+
+static void write_done(void *owner, void *job)
+{
+	struct flight_file *file = owner;
+
+	note_outcome(file, ((struct record_write *)job)->error);
 	file->writing = NULL;
 	if (file->finishing)
 		write_if_allowed(file);
@@ -95,12 +99,21 @@ static void write_if_allowed(struct flight_file *file)
 	if (file->offset + size > file->size)
 		file->offset = 0;
 
-	struct record_write *write = xcalloc(1, sizeof(*write));
+	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 
-	write->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
-	write->offset = file->offset;
-	write->record = flight_record_encode(file->sequence++, &file->waiting);
-	file->writing = task_start(file->loop, &ops, file, write);
+	if (fd >= 0) {
+		struct record_write *write = xcalloc(1, sizeof(*write));
+
+		*write = (struct record_write){ fd, .offset = file->offset };
+		write->record = flight_record_encode(file->sequence, &file->waiting);
+		file->writing = task_start(file->loop, &ops, file, write);
+	}
+	/* The blocks stay, and go out with the next. */
+	if (!file->writing) {
+		note_outcome(file, -errno);
+		return;
+	}
+	file->sequence++;
 	file->waiting.size = 0;
 	file->allowance -= (double)size;
 	file->offset += size;

@@ -128,17 +128,21 @@ static void page_run(void *job)
 	page->error = private_file_replace(page->path, draft, &page->text, VOLATILE);
 }
 
+static void note_outcome(struct metrics *metrics, int error)
+{
+	if (error && error != metrics->last_error)
+		log_event(LOG_ERR, "write_failed", NULL, "cannot write the metrics to %s: %s; %s",
+			  metrics->path, strerror(-error),
+			  private_file_cure(
+				  error, "name a file in a folder that the daemon can write to"));
+	metrics->last_error = error;
+}
+
 static void page_done(void *owner, void *job)
 {
 	struct metrics *metrics = owner;
-	int error = ((struct page *)job)->error;
 
-	if (error && error != metrics->last_error)
-		log_event(LOG_ERR, "write_failed", NULL,
-			  "cannot write the metrics to %s: %s; name a file in a folder that the "
-			  "daemon can write to",
-			  metrics->path, strerror(-error));
-	metrics->last_error = error;
+	note_outcome(metrics, ((struct page *)job)->error);
 	metrics->writing = NULL;
 }
 
@@ -164,6 +168,8 @@ static void on_timer(struct watch *watch)
 
 	*page = (struct page){ xstrdup(metrics->path), render(metrics->rails) };
 	metrics->writing = task_start(metrics->loop, &ops, metrics, page);
+	if (!metrics->writing)
+		note_outcome(metrics, -errno);
 }
 
 static int64_t period_of(struct listener *listener, const struct rail *rail)

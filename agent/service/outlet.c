@@ -5,6 +5,10 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+
+/* A shortage of descriptors or threads passes, and is no reason to end a recording. */
+#define RETRY_NS (100 * NS_PER_MS)
 
 enum {
 	BLOCK_SIZE = 64 * 1024,
@@ -16,6 +20,8 @@ enum {
 struct delivery {
 	int fd, error;
 	struct bytes bytes;
+	/* Where the bytes go back to if its thread never starts. */
+	struct bytes *home;
 };
 
 static void carry_on(struct outlet *outlet);
@@ -29,6 +35,7 @@ static void delivery_run(void *job)
 {
 	struct delivery *delivery = job;
 
+	delivery->home = NULL;
 	delivery->error = write_patiently(delivery->fd, delivery->bytes.data, delivery->bytes.size,
 					  has_stopped_reading);
 }
@@ -49,30 +56,39 @@ static void delivery_release(void *job)
 	struct delivery *delivery = job;
 
 	close_descriptor(&delivery->fd);
-	bytes_done(&delivery->bytes);
+	if (delivery->home)
+		*delivery->home = delivery->bytes;
+	else
+		bytes_done(&delivery->bytes);
 	free(delivery);
 }
 
-static int deliver(struct outlet *outlet)
+static bool deliver(struct outlet *outlet)
 {
 	static const struct task_ops ops = { delivery_run, delivery_done, delivery_release };
 	int fd = fcntl(outlet->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0)
-		return -errno;
+		return false;
 
 	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
 
-	*delivery = (struct delivery){ fd, .bytes = bytes_take(&outlet->waiting) };
+	*delivery =
+		(struct delivery){ fd, .bytes = bytes_take(&outlet->waiting), &outlet->waiting };
 	outlet->writing = task_start(outlet->loop, &ops, outlet, delivery);
-	return outlet->writing ? 0 : -errno;
+	return outlet->writing;
+}
+
+static bool is_over(const struct outlet *outlet)
+{
+	return outlet->error || (outlet->closing && !outlet->writing && !outlet->waiting.size);
 }
 
 static void carry_on(struct outlet *outlet)
 {
-	if (!outlet->writing && !outlet->error && outlet->waiting.size)
-		outlet->error = deliver(outlet);
-	if (outlet->error || (outlet->closing && !outlet->writing))
+	if (!outlet->writing && !outlet->error && outlet->waiting.size && !deliver(outlet))
+		outlet->ending.deadline_ns = now_ns() + RETRY_NS;
+	if (is_over(outlet))
 		outlet->ending.deadline_ns = 0;
 }
 
@@ -93,6 +109,10 @@ static void on_ending(struct watch *watch)
 {
 	struct outlet *outlet = CONTAINER_OF(watch, struct outlet, ending);
 
+	if (!is_over(outlet)) {
+		carry_on(outlet);
+		return;
+	}
 	loop_remove(watch);
 	outlet->ended(outlet);
 }

@@ -38,3 +38,10 @@ int private_file_replace(const char *path, const char *draft, const struct bytes
 		private_file_sync_folder(path);
 	return error;
 }
+
+const char *private_file_cure(int error, const char *otherwise)
+{
+	if (error == -ENOSPC || error == -EDQUOT)
+		return "free some space";
+	return error == -EMFILE ? "raise the limit on open files" : otherwise;
+}

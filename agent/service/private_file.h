@@ -16,3 +16,5 @@ int private_file_replace(const char *path, const char *draft, const struct bytes
 			 enum durability durability);
 /* Makes the file's name outlive a power cut. */
 void private_file_sync_folder(const char *path);
+/* What the user can do about a write that failed so, or `otherwise`. */
+const char *private_file_cure(int error, const char *otherwise);

@@ -93,7 +93,8 @@ static void stop(void *data)
 	if (dropped || error == -ENOBUFS)
 		log_warning(
 			"a session ended, and lost %llu samples%s because traced did not keep up",
-			(unsigned long long)dropped, error ? " and its last block" : "");
+			(unsigned long long)dropped,
+			error == -ENOBUFS ? " and its last block" : "");
 	else
 		log_info("a session ended");
 	stream_free(session->stream);

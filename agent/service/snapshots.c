@@ -71,9 +71,10 @@ static void save_run(void *job)
 
 static void tell_failure(const char *folder, int error)
 {
-	log_event(LOG_ERR, "write_failed", NULL,
-		  "cannot save a snapshot in %s: %s; free some space, or set snapshot_dir", folder,
-		  strerror(-error));
+	log_event(LOG_ERR, "write_failed", NULL, "cannot save a snapshot in %s: %s; %s", folder,
+		  strerror(-error),
+		  private_file_cure(error,
+				    "set snapshot_dir to a folder that the daemon can write to"));
 }
 
 static void save_done(void *owner, void *job)
