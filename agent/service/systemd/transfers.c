@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/core/limits.h"
-#include "agent/service/outlet.h"
+#include "agent/service/client_sink.h"
 #include "agent/service/session_options.h"
 #include "agent/service/systemd/bus_names.h"
 #include "base/clock.h"
@@ -18,7 +18,7 @@
 #define MAX_SNAPSHOTS 2
 
 struct transfer {
-	struct outlet outlet;
+	struct client_sink output;
 	struct transfers *transfers;
 	/* 0 for a snapshot. */
 	uint64_t id;
@@ -35,7 +35,7 @@ struct transfer {
 static void transfer_free(struct transfer *transfer)
 {
 	LIST_REMOVE(transfer, link);
-	outlet_done(&transfer->outlet);
+	client_sink_done(&transfer->output);
 	sd_bus_track_unref(transfer->client);
 	sd_bus_message_unref(transfer->call);
 	free(transfer);
@@ -45,17 +45,17 @@ static void end_stream(struct transfer *transfer)
 {
 	if (!transfer->stream)
 		return;
-	transfer->outlet.unbounded = true;
+	transfer->output.unbounded = true;
 	recorder_stop(transfer->transfers->service->recorder, transfer->stream);
 	stream_free(transfer->stream);
 	transfer->stream = NULL;
-	outlet_close(&transfer->outlet, (struct bytes){});
+	client_sink_close(&transfer->output, (struct bytes){});
 }
 
 /* A recording that failed is kept until its client asks, or leaves. */
 static void conclude(struct transfer *transfer)
 {
-	int error = transfer->outlet.error;
+	int error = transfer->output.error;
 
 	if (!transfer->ended || transfer->client)
 		return;
@@ -64,19 +64,19 @@ static void conclude(struct transfer *transfer)
 			transfer->call, BUS_ERROR_WRITE_FAILED, "cannot write the trace: %s",
 			error == -ETIMEDOUT ? "its reader stopped reading" : strerror(-error));
 	else if (transfer->call)
-		sd_bus_reply_method_return(transfer->call, "t", transfer->outlet.written);
+		sd_bus_reply_method_return(transfer->call, "t", transfer->output.written);
 	transfer_free(transfer);
 }
 
-static void on_ended(struct outlet *outlet)
+static void on_ended(struct client_sink *output)
 {
-	struct transfer *transfer = CONTAINER_OF(outlet, struct transfer, outlet);
+	struct transfer *transfer = CONTAINER_OF(output, struct transfer, output);
 
 	if (transfer->stream)
 		log_warning("recording %" PRIu64 " ended, since its output failed: %s",
-			    transfer->id, strerror(-outlet->error));
+			    transfer->id, strerror(-output->error));
 	end_stream(transfer);
-	outlet_done(outlet);
+	client_sink_done(output);
 	transfer->ended = true;
 	conclude(transfer);
 }
@@ -117,7 +117,7 @@ static struct transfer *transfer_new(struct transfers *transfers, sd_bus_message
 	LIST_INSERT_HEAD(&transfers->all, transfer, link);
 	sd_bus_message_read(call, "h", &fd);
 
-	int result = outlet_open(&transfer->outlet, &transfers->service->loop, fd, on_ended);
+	int result = client_sink_open(&transfer->output, &transfers->service->loop, fd, on_ended);
 
 	if (result == 0)
 		return transfer;
@@ -195,7 +195,7 @@ int transfers_start_recording(struct transfers *transfers, sd_bus_message *call,
 	struct stream_setup setup =
 		session_options_setup(&options, service->survey, service->flags->rate_hz);
 
-	setup.sink = &transfer->outlet.sink;
+	setup.sink = &transfer->output.sink;
 	setup.commit_ns = COMMIT_NS;
 	transfer->stream = stream_new(&setup);
 	recorder_start(service->recorder, transfer->stream);
@@ -233,7 +233,7 @@ int transfers_snapshot(struct transfers *transfers, sd_bus_message *call, sd_bus
 	if (!transfer)
 		return -sd_bus_error_get_errno(error);
 	transfer->call = sd_bus_message_ref(call);
-	outlet_close(&transfer->outlet, flight_recorder_snapshot(flight));
+	client_sink_close(&transfer->output, flight_recorder_snapshot(flight));
 	return 1;
 }
 
