@@ -1,0 +1,270 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Holds a trace against the truth: the meters' power, the grid of deadlines and the marks sent.
+
+A stream's counts are totals, so they speak for the samples between two of its status events. A
+stream that kept its start is audited from there, and one whose ring wrapped from its first status.
+One that was cut off, as when traced is killed, is audited up to its last.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from fixtures.trace import SLICE_END, annotations_of, check_trace, packets_of
+
+from .rig import STEADY, WATTS
+
+# A read that comes later than this must leave a gap.
+STALL_NS = 1_000_000_000
+ROUNDING_UJ = 2
+
+
+@dataclass
+class Claim:
+    """A trace, and what its history lets one ask of it."""
+
+    path: Path
+    has_start: bool = True
+    has_end: bool = False
+    # It must know of these, and have samples of those.
+    rails: set[str] = field(default_factory=set)
+    flowing: set[str] = field(default_factory=set)
+    # Its writer was killed, perhaps within a packet.
+    torn: bool = False
+    # Parts are missing that the stream never knew of, as from the flight file on a full disk.
+    has_holes: bool = False
+
+
+@dataclass
+class Sample:
+    time_ns: int
+    energy_uj: int
+    # How many status events, and how many losses of blocks, came before it.
+    statuses: int
+    losses: int
+
+
+@dataclass
+class Lane:
+    samples: list[Sample] = field(default_factory=list)
+    # The end of each by its start, and None while it is open.
+    gaps: dict[int, int | None] = field(default_factory=dict)
+    causes: set[str] = field(default_factory=set)
+    description: dict[str, Any] = field(default_factory=dict)
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.lanes: defaultdict[str, Lane] = defaultdict(Lane)
+        self.statuses: list[dict[str, Any]] = []
+        self.names: dict[int, str] = {}
+        self.event_names: set[str] = set()
+        self.losses = 0
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.statuses and self.statuses[-1].get("complete"))
+
+    def add(self, packet: Any) -> None:
+        self.losses += bool(packet.previous_packet_dropped)
+        for described in packet.power_rails.rail_descriptor:
+            self.names[described.index] = described.rail_name
+        for data in packet.power_rails.energy_data:
+            sample = Sample(packet.timestamp, data.energy, len(self.statuses), self.losses)
+            self.lanes[self.names[data.index]].samples.append(sample)
+        if packet.HasField("track_event"):
+            self.add_event(packet.timestamp, packet.track_event)
+
+    def add_event(self, time_ns: int, event: Any) -> None:
+        values = annotations_of(event)
+        self.event_names.add(event.name)
+        if event.name == "status":
+            self.statuses.append(values | {"time_ns": time_ns})
+        elif event.name == "rail":
+            self.lanes[values["rail"]].description = values
+        elif event.name == "gap":
+            end_ns = time_ns if event.type == SLICE_END else None
+            self.lanes[values["rail"]].gaps[values["start_ns"]] = end_ns
+            self.lanes[values["rail"]].causes.add(values["cause"])
+
+    def stretches(self, lane: Lane) -> Iterator[list[Sample]]:
+        """Its samples, cut at each gap and wherever a gap may have been lost with its block."""
+        ended = sum(end_ns is not None for end_ns in lane.gaps.values())
+        knows_all = self.complete and lane.description.get("gaps", 0) <= ended
+        ends, stretch = set(lane.gaps.values()), lane.samples[:1]
+        for earlier, later in pairwise(lane.samples):
+            doubtful = later.losses != earlier.losses and not knows_all
+            # A stream that was cut off may lack the end of the gap that its last sample ended.
+            if later.time_ns in ends or earlier.time_ns in lane.gaps or doubtful:
+                yield stretch
+                stretch = []
+            stretch.append(later)
+        if stretch:
+            yield stretch
+
+
+def streams_of(packets: Sequence[Any]) -> list[Stream]:
+    streams: list[Stream] = []
+    current: dict[int, Stream] = {}
+    for packet in packets:
+        sequence = packet.trusted_packet_sequence_id
+        if sequence not in current or current[sequence].complete:
+            streams.append(Stream())
+            current[sequence] = streams[-1]
+        current[sequence].add(packet)
+    return [stream for stream in streams if stream.lanes or stream.statuses]
+
+
+def audit_integral(name: str, samples: list[Sample], stretches: list[list[Sample]]) -> None:
+    def excess_uj(a: Sample, b: Sample) -> float:
+        return b.energy_uj - a.energy_uj - WATTS[name] * (b.time_ns - a.time_ns) / 1e3
+
+    for a, b in pairwise(samples):
+        assert excess_uj(a, b) <= ROUNDING_UJ, f"false energy on {name}: {a} to {b}"
+    for first, *rest in stretches:
+        for b in rest:
+            assert (
+                abs(excess_uj(first, b)) <= ROUNDING_UJ
+            ), f"wrong energy on {name}: {first} to {b}"
+
+
+def audit_counter(name: str, samples: list[Sample], stretches: list[list[Sample]]) -> None:
+    """Each value was true between the samples on either side, which bounds the counter's zero."""
+    times = [sample.time_ns for sample in samples]
+    times = [times[0] - STALL_NS, *times, times[-1] + STALL_NS]
+    zero_uj = {
+        sample.time_ns: [sample.energy_uj - WATTS[name] * ns / 1e3 for ns in (after, before)]
+        for before, sample, after in zip(times, samples, times[2:])
+    }
+    ceiling = float("inf")
+    for time_ns, (low, high) in zero_uj.items():
+        assert low <= ceiling + ROUNDING_UJ, f"false energy on {name} at {time_ns}"
+        ceiling = min(ceiling, high)
+    for stretch in stretches:
+        lows, highs = zip(*(zero_uj[sample.time_ns] for sample in stretch))
+        assert max(lows) <= min(highs) + ROUNDING_UJ, f"wrong energy on {name} from {stretch[0]}"
+
+
+def audit_energy(stream: Stream, claim: Claim) -> None:
+    for name, lane in stream.lanes.items():
+        assert name in WATTS, f"no meter has the rail {name}"
+        stretches = [] if claim.has_holes else list(stream.stretches(lane))
+        if lane.samples:
+            (audit_counter if name == "counter" else audit_integral)(name, lane.samples, stretches)
+
+
+def deadlines(lane: Lane, from_ns: int, to_ns: int) -> int:
+    period_ns: int = lane.description["period_ns"]
+    return max(to_ns // period_ns - from_ns // period_ns, 0)
+
+
+def lost_by(status: dict[str, Any]) -> int:
+    return int(status["missed_deadlines"] + status["dropped_samples"])
+
+
+def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
+    """A stretch's last read may have been slow, so it answers only up to the one before."""
+    audited = range(0 if claim.has_start else 1, len(stream.statuses))
+    due = present = 0
+    for lane in stream.lanes.values():
+        for stretch in stream.stretches(lane) if lane.description else []:
+            times = [sample.time_ns for sample in stretch if sample.statuses in audited]
+            if len(times) > 1:
+                due += deadlines(lane, times[0], times[-2])
+                present += len(times) - 1
+    lost = lost_by(stream.statuses[-1]) - (0 if claim.has_start else lost_by(stream.statuses[0]))
+    assert present + lost >= due, f"uncounted: {present} present and {lost} lost of {due} due"
+    return due
+
+
+def audit_nothing_is_counted_twice(stream: Stream) -> None:
+    """The start, the end and both edges of each gap may add a sample."""
+    status, due, present = stream.statuses[-1], 0, 0
+    for lane in stream.lanes.values():
+        due += deadlines(lane, status["start_ns"], status["time_ns"]) + 2
+        due += 3 * max(len(lane.gaps), lane.description.get("gaps", 0))
+        due -= sum(deadlines(lane, start, end) for start, end in lane.gaps.items() if end)
+        present += len(lane.samples)
+    lost = lost_by(status)
+    assert present + lost <= due, f"overcounted: {present} present and {lost} lost of {due} due"
+
+
+def audit_edges(stream: Stream, claim: Claim) -> None:
+    """No count would show that a rail began late or fell silent."""
+    status = stream.statuses[-1]
+    for name, lane in stream.lanes.items():
+        times = [sample.time_ns for sample in lane.samples]
+        times += [ns for gap in lane.gaps.items() for ns in gap if ns]
+        if name in STEADY and claim.has_start:
+            late_ns = min(times, default=status["time_ns"]) - status["start_ns"]
+            assert late_ns < 2 * STALL_NS, f"{name} begins {late_ns} ns late"
+        if stream.complete and times:
+            early_ns = status["time_ns"] - max(times)
+            assert early_ns < 3 * STALL_NS, f"{name} ends {early_ns} ns early"
+
+
+def audit_marks(stream: Stream, sent: Sequence[tuple[str, int, int]]) -> int:
+    times = [sample.time_ns for lane in stream.lanes.values() for sample in lane.samples]
+    if not times or not stream.complete:
+        return 0
+    from_ns = stream.statuses[0]["time_ns"] + STALL_NS // 10
+    to_ns = max(times) - STALL_NS // 2
+    due = {name for name, before_ns, after_ns in sent if from_ns < before_ns and after_ns < to_ns}
+    assert due <= stream.event_names, f"marks are missing: {due - stream.event_names}"
+    return len(due)
+
+
+def audit_stream(stream: Stream, claim: Claim, marks: Sequence[Any]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    audit_energy(stream, claim)
+    for name, lane in stream.lanes.items():
+        # Only a machine that is too busy to run the daemon excuses a gap in a sound meter.
+        assert name not in STEADY or lane.causes <= {"stall"}, f"{name} has gaps: {lane.causes}"
+        totals.update(samples=len(lane.samples), gaps=len(lane.gaps))
+    if not stream.statuses or claim.has_holes:
+        return totals
+    status = stream.statuses[-1]
+    totals["deadlines"] = audit_nothing_is_uncounted(stream, claim)
+    if claim.has_start and stream.complete:
+        audit_nothing_is_counted_twice(stream)
+    if not status["dropped_blocks"]:
+        audit_edges(stream, claim)
+        totals["marks"] = audit_marks(stream, marks)
+    if claim.has_start:
+        totals.update({key: status[key] for key in ("missed_deadlines", "dropped_samples")})
+    return totals
+
+
+def cut_to_whole_packets(path: Path) -> None:
+    data, end = path.read_bytes(), 0
+    while True:
+        at, size, shift = end + 1, 0, 0
+        while at < len(data) and (not shift or data[at - 1] & 0x80):
+            size |= (data[at] & 0x7F) << shift
+            at, shift = at + 1, shift + 7
+        if not shift or data[at - 1] & 0x80 or at + size > len(data):
+            break
+        end = at + size
+    # A copy, since traced may still be writing.
+    path.unlink()
+    path.write_bytes(data[:end])
+
+
+def audit(claim: Claim, marks: Sequence[Any] = ()) -> Counter[str]:
+    """Raises AssertionError, or gives what it has checked."""
+    if claim.torn:
+        cut_to_whole_packets(claim.path)
+    check_trace(claim.path)
+    streams = streams_of(packets_of(claim.path.read_bytes()))
+    totals = Counter(traces=1)
+    for stream in streams:
+        totals.update(audit_stream(stream, claim, marks))
+    names = {name for stream in streams for name in stream.lanes}
+    assert claim.rails <= names, f"rails are missing: {claim.rails - names}"
+    for name in claim.flowing:
+        assert len(streams[-1].lanes[name].samples) > 2, f"{name} has no data"
+    assert not claim.has_end or (streams and streams[-1].complete), "the stream has no end"
+    return totals

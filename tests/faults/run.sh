@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
+# The fault run, in mount and network namespaces of its own. Run tests/prepare.sh asan first.
+set -euo pipefail
+
+as_root=()
+((EUID == 0)) || as_root=(--map-root-user --map-auto)
+export PATH=$PATH:/usr/sbin:/sbin PYTHONDONTWRITEBYTECODE=1 PYTHONPATH
+PYTHONPATH=$(realpath "$(dirname "$0")/..")
+exec unshare "${as_root[@]}" --mount --net /usr/bin/python3 -m faults "$@"
