@@ -47,6 +47,7 @@ class ToFile(Railtrace):
             "--rate", self.rate, *self.flags, wrapper=self.wrapper
         )
         self.process = self.recording.process
+        assert self.process.poll() is None, self.process.err
 
     def stop(self) -> None:
         self.process.stop()
