@@ -3,10 +3,12 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fixtures.system import RAILTRACE
 from fixtures.trace import packets_of
 from google.protobuf.message import DecodeError
 
@@ -27,7 +29,10 @@ def last_status(trace: Path) -> dict[str, Any]:
         tail = file.read()
     for start in range(tail.rindex(b"dropped_samples"), 0, -1):
         try:
-            events = [packet.track_event for packet in packets_of(tail[start:])]
+            # A wrong start may also decode in part, with a warning.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                events = [packet.track_event for packet in packets_of(tail[start:])]
         except DecodeError:
             continue
         for event in events:
@@ -40,7 +45,7 @@ def buffered() -> Iterator[Target]:
     with new_rig() as rig:
         trace = rig.folder / "buffered.pftrace"
         flags = ["--sim-buffer", RATE, "-d", f"{SECONDS}s", "-o", trace]
-        process = rig.agent.start("record", *flags)
+        process = rig.processes.start(RAILTRACE, "record", "--config", rig.agent.config, *flags)
         _, exit_status, usage = os.wait4(process.pid, 0)
         assert exit_status == 0, process.err
         (rail,) = report(rig, trace)["rails"]

@@ -10,6 +10,7 @@ from fixtures.system import ROOT
 
 DOCS = ROOT / "docs"
 PAGES = [DOCS / "overhead.md", DOCS / "accuracy.md"]
+END = "<!-- end -->"
 
 # Markdown, by the name of its place in a page.
 Sections = dict[str, str]
@@ -57,8 +58,9 @@ def write_docs(sections: Sections) -> None:
     """Replaces what lies between <!-- measured: NAME --> and <!-- end -->."""
     pages = {path: path.read_text() for path in PAGES}
     for name, text in sections.items():
-        place = re.compile(rf"(?<=<!-- measured: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        place = re.compile(rf"(?<=<!-- measured: {name} -->\n).*?{END}", re.DOTALL)
         assert any(map(place.search, pages.values())), f"the docs have no place for {name}"
-        pages = {path: place.sub(lambda _: f"\n{text}\n\n", page) for path, page in pages.items()}
+        filled = f"\n{text}\n\n{END}"
+        pages = {path: place.sub(lambda _: filled, page) for path, page in pages.items()}
     for path, page in pages.items():
         path.write_text(page)
