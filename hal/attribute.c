@@ -25,15 +25,21 @@ static void file_close(struct attribute *attribute)
 	close(attribute->fd);
 }
 
-int attribute_open(struct attribute *attribute, const char *path)
+int attribute_adopt(struct attribute *attribute, int fd)
 {
 	static const struct attribute_ops ops = { file_read, file_close };
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	*attribute = (struct attribute){ .ops = &ops, .fd = fd };
 	return 0;
+}
+
+int attribute_open(struct attribute *attribute, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	return attribute_adopt(attribute, fd < 0 ? -errno : fd);
 }
 
 void attribute_close(struct attribute *attribute)

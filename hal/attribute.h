@@ -26,6 +26,8 @@ struct attribute {
 };
 
 int attribute_open(struct attribute *attribute, const char *path);
+/* Takes a descriptor over. A negative one is an error, which it gives back. */
+int attribute_adopt(struct attribute *attribute, int fd);
 void attribute_close(struct attribute *attribute);
 
 static inline bool attribute_is_open(const struct attribute *attribute)

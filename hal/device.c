@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/device.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -83,11 +84,27 @@ const char *device_format(struct device *device, const char *format, ...)
 	return text;
 }
 
+int device_note_error(const struct device *device, int error)
+{
+	if (device->starved && (error == -EMFILE || error == -ENFILE))
+		*device->starved = true;
+	return error;
+}
+
+int device_open(const struct device *device, const char *name, struct attribute *attribute)
+{
+	struct controls *controls = device->new_controls(device);
+	int error = controls->ops->open(controls, name, attribute);
+
+	controls_free(controls);
+	return device_note_error(device, error);
+}
+
 static const char *read_text(struct device *device, const char *name)
 {
 	struct attribute attribute = {};
 	char text[ATTRIBUTE_MAX];
-	int error = device->open(device, name, &attribute)
+	int error = device_open(device, name, &attribute)
 			    ?: attribute_read(&attribute, text, sizeof(text));
 
 	attribute_close(&attribute);

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "hal/attribute.h"
+#include "hal/controls.h"
 
 struct device {
-	int (*open)(const struct device *device, const char *name, struct attribute *attribute);
+	/* NULL for a simulated one. */
+	struct controls *(*new_controls)(const struct device *device);
 	/* These four are as in struct meter. */
 	char *chip;
 	char *address;
@@ -20,11 +21,16 @@ struct device {
 	/* Texts read so far, which live as long as the device. */
 	char **texts;
 	size_t text_count;
+	/* In sysfs, where to note that descriptors ran out. */
+	bool *starved;
 };
 
 /* Releases the contents. */
 void device_done(struct device *device);
 
+/* Gives the error back, having noted a shortage of descriptors. */
+int device_note_error(const struct device *device, int error);
+int device_open(const struct device *device, const char *name, struct attribute *attribute);
 /* The attribute's name, valid as long as the device, or NULL if there is none such. */
 const char *device_find(const struct device *device, const char *format, ...) PRINTF(2, 3);
 /* The trimmed content, valid as long as the device. NULL if absent, unreadable or blank. */

@@ -15,6 +15,17 @@
 struct factor {
 	struct attribute value, offset_file, scale_file;
 	double offset, scale;
+	/* What the last read made of all three. */
+	double scaled;
+};
+
+/* A voltage or a current. It is opened only once it is wanted, as descriptors are dear. */
+struct level {
+	struct term term;
+	struct factor factor;
+	/* The factor of the rail's power that it is, or -1. */
+	int twin;
+	int64_t scale_expiry_ns;
 };
 
 struct input {
@@ -25,6 +36,8 @@ struct input {
 	/* The direction, and the magnitude for which it was read. */
 	double direction, magnitude;
 	int64_t direction_expiry_ns;
+	struct level volts, amps;
+	double level_unit;
 };
 
 struct formula_meter {
@@ -39,6 +52,18 @@ static int read_optional(const struct attribute *attribute, double *number)
 	return attribute_is_open(attribute) ? attribute_read_number(attribute, number) : 0;
 }
 
+static int read_factor(struct factor *factor, bool rescale, double *value)
+{
+	int error = attribute_read_number(&factor->value, value);
+
+	if (!error && rescale)
+		error = read_optional(&factor->offset_file, &factor->offset)
+				?: read_optional(&factor->scale_file, &factor->scale);
+	if (!error)
+		factor->scaled = (*value + factor->offset) * factor->scale;
+	return error;
+}
+
 static int read_product(struct input *input, int64_t now, double *product)
 {
 	bool rescale = now >= input->scale_expiry_ns;
@@ -46,16 +71,13 @@ static int read_product(struct input *input, int64_t now, double *product)
 	*product = 1;
 	FOR_EACH(factor, input->factors, 1 + attribute_is_open(&input->factors[1].value)) {
 		double value;
-		int error = attribute_read_number(&factor->value, &value);
+		int error = read_factor(factor, rescale, &value);
 
-		if (!error && rescale)
-			error = read_optional(&factor->offset_file, &factor->offset)
-					?: read_optional(&factor->scale_file, &factor->scale);
 		if (error)
 			return error;
 		if (input->unknown && value == input->unknown)
 			return -METER_NO_DATA;
-		*product *= (value + factor->offset) * factor->scale;
+		*product *= factor->scaled;
 	}
 	if (rescale)
 		input->scale_expiry_ns = now + SCALE_LIFE_NS;
@@ -131,13 +153,61 @@ static int formula_refresh(struct meter *meter, int64_t now)
 	return error ?: text_after(status, "suspend") ? -METER_ASLEEP : 0;
 }
 
+static void factor_done(struct factor *factor)
+{
+	attribute_close(&factor->value);
+	attribute_close(&factor->offset_file);
+	attribute_close(&factor->scale_file);
+}
+
+static int open_optional(const struct meter *meter, const char *name, struct attribute *attribute)
+{
+	return name ? meter->controls->ops->open(meter->controls, name, attribute) : 0;
+}
+
+static bool open_level(const struct meter *meter, struct level *level)
+{
+	struct factor *factor = &level->factor;
+
+	if (level->term.value && !attribute_is_open(&factor->value) &&
+	    (open_optional(meter, level->term.value, &factor->value) ||
+	     open_optional(meter, level->term.offset, &factor->offset_file) ||
+	     open_optional(meter, level->term.scale, &factor->scale_file))) {
+		factor_done(factor);
+		level->term.value = NULL;
+	}
+	return level->term.value;
+}
+
+static float read_level(const struct meter *meter, const struct input *input, struct level *level,
+			int64_t now)
+{
+	bool rescale = now >= level->scale_expiry_ns;
+	double value;
+
+	if (level->twin >= 0)
+		return (float)(input->factors[level->twin].scaled * input->level_unit);
+	if (!open_level(meter, level) || read_factor(&level->factor, rescale, &value))
+		return NAN;
+	if (rescale)
+		level->scale_expiry_ns = now + SCALE_LIFE_NS;
+	return (float)(level->factor.scaled * input->level_unit);
+}
+
+static struct levels formula_read_levels(struct meter *meter, size_t channel, int64_t now)
+{
+	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
+
+	return (struct levels){ read_level(meter, input, &input->volts, now),
+				read_level(meter, input, &input->amps, now) };
+}
+
 static void input_done(struct input *input)
 {
-	FOR_EACH(factor, input->factors, COUNT_OF(input->factors)) {
-		attribute_close(&factor->value);
-		attribute_close(&factor->offset_file);
-		attribute_close(&factor->scale_file);
-	}
+	FOR_EACH(factor, input->factors, COUNT_OF(input->factors))
+		factor_done(factor);
+	factor_done(&input->volts.factor);
+	factor_done(&input->amps.factor);
 	attribute_close(&input->direction_current);
 	attribute_close(&input->battery_status);
 }
@@ -154,7 +224,8 @@ static void formula_done(struct meter *meter)
 
 struct meter *formula_meter_new(const char *backend, const struct device *device)
 {
-	static const struct meter_ops ops = { formula_refresh, formula_read, formula_done };
+	static const struct meter_ops ops = { formula_refresh, formula_read, formula_done,
+					      formula_read_levels };
 
 	return meter_new(sizeof(struct formula_meter), &ops, backend, device);
 }
@@ -162,10 +233,27 @@ struct meter *formula_meter_new(const char *backend, const struct device *device
 void formula_meter_guard(struct meter *meter, const struct device *device, const char *status)
 {
 	/* A kernel without runtime power management has no such file, and nothing sleeps there. */
-	(void)device->open(device, status, &((struct formula_meter *)meter)->runtime_status);
+	(void)device_open(device, status, &((struct formula_meter *)meter)->runtime_status);
 }
 
-void formula_meter_add(struct meter *meter, struct inventory *inventory,
+struct term term_keep(const struct term *term, struct meter *meter)
+{
+	return (struct term){ meter_keep(meter, term->value), meter_keep(meter, term->offset),
+			      meter_keep(meter, term->scale) };
+}
+
+static struct level level_of(struct meter *meter, const struct formula *formula,
+			     const struct term *term)
+{
+	struct level level = { term_keep(term, meter), { .scale = 1 }, -1 };
+
+	for (int i = 0; i < (int)COUNT_OF(formula->terms); i++)
+		if (text_equal(formula->terms[i].value, term->value))
+			level.twin = i;
+	return level;
+}
+
+bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		       const struct device *device, const struct channel *channel,
 		       const struct formula *formula)
 {
@@ -174,6 +262,9 @@ void formula_meter_add(struct meter *meter, struct inventory *inventory,
 		.factors = { { .scale = 1 }, { .scale = 1 } },
 		.unit = formula->unit,
 		.unknown = formula->unknown,
+		.volts = level_of(meter, formula, &formula->volts),
+		.amps = level_of(meter, formula, &formula->amps),
+		.level_unit = formula->level_unit,
 	};
 	const struct {
 		const char *name;
@@ -190,14 +281,16 @@ void formula_meter_add(struct meter *meter, struct inventory *inventory,
 	};
 
 	FOR_EACH(file, files, COUNT_OF(files)) {
-		int error = file->name ? device->open(device, file->name, file->attribute) : 0;
+		int error = open_optional(meter, file->name, file->attribute);
 
 		if (error) {
-			inventory_skip_unopened(inventory, device, file->name, error);
+			inventory_skip_unopened(inventory, device, file->name,
+						device_note_error(device, error));
 			input_done(&input);
-			return;
+			return false;
 		}
 	}
 	APPEND(self->inputs, self->input_count) = input;
 	meter_add_channel(meter, channel);
+	return true;
 }

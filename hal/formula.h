@@ -31,12 +31,18 @@ struct formula {
 	const char *direction_current;
 	/* A battery's status, which overrules the sign. */
 	const char *battery_status;
+	/* The rail's voltage and current, and what turns those into volts and amps. */
+	struct term volts, amps;
+	double level_unit;
 };
+
+/* A copy that lives as long as the meter. */
+struct term term_keep(const struct term *term, struct meter *meter);
 
 struct meter *formula_meter_new(const char *backend, const struct device *device);
 /* Leaves the meter unread while this runtime_status attribute says that it sleeps. */
 void formula_meter_guard(struct meter *meter, const struct device *device, const char *status);
-/* Adds the channel, or tells the inventory why it cannot be opened. */
-void formula_meter_add(struct meter *meter, struct inventory *inventory,
+/* Adds the channel, or tells the inventory why it cannot be opened and gives false. */
+bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		       const struct device *device, const struct channel *channel,
 		       const struct formula *formula);

@@ -68,6 +68,13 @@ struct hwmon_rail hwmon_rail(const struct sensor *sensor, const struct sensor *c
 void hwmon_add(struct hwmon *hwmon, struct hwmon_rail *rail)
 {
 	const char *id = rail->sensor->id;
+	const char *shunt = device_find(hwmon->device, "shunt%d_resistor", rail->sensor->index)
+				    ?: device_find(hwmon->device, "shunt_resistor");
+
+	if (shunt)
+		rail->channel.shunt_ohms = device_number(hwmon->device, "%s", shunt) * 1e-6;
+	if (!rail->formula.level_unit)
+		sensors_guess_levels(&hwmon->sensors, rail->sensor, &rail->formula);
 
 	if (text_equal(rail->channel.label, "NC"))
 		inventory_skip(hwmon->inventory, hwmon->device, id, "labelled NC: not connected");
@@ -141,6 +148,7 @@ void hwmon_visit(struct inventory *inventory, struct device *device)
 	} else {
 		hwmon.meter = formula_meter_new("hwmon", device);
 		hwmon.meter->update_ns = update_ns(device);
+		dials_find_hwmon(hwmon.meter, device);
 		hwmon_apply_driver(&hwmon);
 		sensors_inherit_label(hwmon.meter, device_text(device, "label"));
 		inventory_add(inventory, hwmon.meter);

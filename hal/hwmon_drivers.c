@@ -84,6 +84,7 @@ static void add_ina2xx(struct hwmon *hwmon)
 
 	struct hwmon_rail rail = best ? hwmon_rail(best, NULL) : hwmon_rail(bus, current);
 
+	formula_set_levels(&rail.formula, bus, current);
 	if (rail.channel.method == METHOD_POWER && current)
 		rail.formula.direction_current = current->term.value;
 	if (!rail.channel.label && bus)
@@ -286,6 +287,8 @@ static void add_pmbus(struct hwmon *hwmon)
 
 		const char *parent = place ? pmbus_parent(hwmon, place) : NULL;
 
+		formula_set_levels(&rail.formula, pmbus_at(hwmon, VOLTAGE, place),
+				   pmbus_at(hwmon, CURRENT, place));
 		rail.channel.role = place ? own_role(hwmon, place) : NULL;
 		rail.channel.within = parent ? own_role(hwmon, parent) : NULL;
 		/* Supplies and regulators feed other meters' rails. */

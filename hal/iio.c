@@ -4,10 +4,12 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends.h"
+#include "hal/buffer.h"
 #include "hal/sensor.h"
 
 #define MAX_INDEX 9999
@@ -32,6 +34,9 @@ struct iio {
 	enum family family;
 	struct sensors sensors;
 	struct meter *meter;
+	/* One for each of the meter's channels. */
+	struct formula *formulas;
+	size_t formula_count;
 };
 
 static const char *const types[QUANTITY_COUNT] = {
@@ -151,6 +156,28 @@ static double unit_of(struct iio *iio, const struct sensor *sensor)
 	return UNIT_MILLIWATT;
 }
 
+static void find_levels(const struct iio *iio, const struct sensor *sensor, struct formula *formula)
+{
+	const struct sensors *sensors = &iio->sensors;
+
+	if (iio->family == FOLLOWS_ABI)
+		sensors_guess_levels(sensors, sensor, formula);
+	else if (iio->family == INA2XX)
+		formula_set_levels(formula, sensors_at(sensors, VOLTAGE, 1),
+				   sensors_at(sensors, CURRENT, 3));
+	else
+		formula_set_levels(formula, sensors_at(sensors, VOLTAGE, MAX(sensor->index, 0)),
+				   sensors_at(sensors, CURRENT, sensor->index));
+}
+
+static double shunt_ohms(struct iio *iio, const struct sensor *sensor)
+{
+	if (iio->family == PAC193X || iio->family == PAC194X)
+		return device_number(iio->device, "in_shunt_resistor%d", sensor->index) * 1e-6;
+	return device_number(iio->device, "%s",
+			     device_find(iio->device, "in_shunt_resistor") ?: "shunt_resistor");
+}
+
 static void add_rail(struct iio *iio, const struct sensor *sensor, const struct sensor *current)
 {
 	const struct sensor *power = sensors_at(&iio->sensors, POWER, sensor->index);
@@ -159,10 +186,13 @@ static void add_rail(struct iio *iio, const struct sensor *sensor, const struct 
 	struct formula formula;
 
 	sensor_describe(sensor, current, &channel, &formula);
-	if (current)
+	if (current) {
 		channel.id = current->id;
-	else
+	} else {
 		formula.unit = unit_of(iio, sensor);
+		find_levels(iio, sensor, &formula);
+	}
+	channel.shunt_ohms = shunt_ohms(iio, sensor);
 	if (!channel.label && power)
 		channel.label = power->label;
 	if (iio->family == INA2XX && sensor->quantity == POWER && direction)
@@ -172,8 +202,8 @@ static void add_rail(struct iio *iio, const struct sensor *sensor, const struct 
 	if (text_equal(channel.label, "NC"))
 		inventory_skip(iio->inventory, iio->device, sensor->id,
 			       "labelled NC: not connected");
-	else
-		formula_meter_add(iio->meter, iio->inventory, iio->device, &channel, &formula);
+	else if (formula_meter_add(iio->meter, iio->inventory, iio->device, &channel, &formula))
+		APPEND(iio->formulas, iio->formula_count) = formula;
 }
 
 static const struct sensor *voltage_of(const struct iio *iio, const struct sensor *current)
@@ -215,12 +245,36 @@ static int64_t update_ns(struct iio *iio)
 	if (iio->family == PAC193X || iio->family == PAC194X)
 		return 70 * NS_PER_MS;
 
-	/* rtq6056 gives one for each channel. */
-	const char *name = device_find(iio->device, "in_power2_sampling_frequency")
-				   ?: device_find(iio->device, "in_sampling_frequency");
-	double hz = device_number(iio->device, "%s", name ?: "sampling_frequency");
+	double hz = controls_number(iio->meter->controls, iio->meter->dials.frequency);
 
 	return hz >= 0.1 ? (int64_t)(1e9 / hz) : 0;
+}
+
+/* A scan holds raw values, and a counter needs no buffer. */
+static bool can_scan(void *context, const struct term *term)
+{
+	struct iio *iio = context;
+
+	FOR_EACH(sensor, iio->sensors.all, iio->sensors.count)
+		if (sensor->term.value == term->value)
+			return sensor->quantity != ENERGY &&
+			       device_find(iio->device, "in_%s_raw", sensor->id) == term->value &&
+			       device_find(iio->device, SCAN_ELEMENT_FORMAT, sensor->id);
+	return false;
+}
+
+static void add_buffer(struct iio *iio)
+{
+	struct buffer *buffer = libiio_buffer_new(iio->meter);
+
+	if (!buffer || !buffer_plan(buffer, iio->formulas, can_scan, iio)) {
+		buffer_free(buffer);
+		return;
+	}
+	FOR_EACH(element, buffer->elements, buffer->element_count)
+		element->is_really_signed =
+			iio->family == INA2XX && text_after(element->term.value, "in_current");
+	iio->meter->buffer = buffer;
 }
 
 static bool is_pedometer(const struct device *device)
@@ -252,10 +306,14 @@ void iio_visit(struct inventory *inventory, struct device *device)
 			       "a step counter: its energy is the wearer's");
 	} else if (iio.sensors.count) {
 		iio.meter = formula_meter_new("iio", device);
+		dials_find_iio(iio.meter, device,
+			       iio.family == INA2XX && text_after(device->chip, "ina"));
 		iio.meter->update_ns = update_ns(&iio);
 		add_rails(&iio);
+		add_buffer(&iio);
 		sensors_inherit_label(iio.meter, device_text(device, "label"));
 		inventory_add(inventory, iio.meter);
 	}
 	free(iio.sensors.all);
+	free(iio.formulas);
 }

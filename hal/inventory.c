@@ -16,12 +16,11 @@ static void discover_local(struct inventory *inventory, const char *root)
 	jetson_link_rails(inventory);
 }
 
-static void qualify_role(const char **role, const char *uri)
+static void qualify_role(struct meter *meter, const char **role, const char *uri)
 {
-	AUTO_FREE char *plain = (char *)*role;
+	AUTO_FREE char *qualified = *role ? xasprintf("%s/%s", uri, *role) : NULL;
 
-	if (plain)
-		*role = xasprintf("%s/%s", uri, plain);
+	*role = meter_keep(meter, qualified);
 }
 
 /* Another machine's rails neither duplicate nor contain this one's, whatever their roles. */
@@ -33,8 +32,8 @@ static void discover_remote(struct inventory *inventory, const char *uri)
 	jetson_link_rails(remote);
 	FOR_EACH(meter, remote->meters, remote->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			qualify_role(&channel->role, uri);
-			qualify_role(&channel->within, uri);
+			qualify_role(*meter, &channel->role, uri);
+			qualify_role(*meter, &channel->within, uri);
 		}
 		(*meter)->remote = true;
 		APPEND(inventory->meters, inventory->meter_count) = *meter;
@@ -56,6 +55,8 @@ struct inventory *inventory_discover(const struct sources *sources)
 		discover_remote(inventory, *uri);
 	if (sources->simulated)
 		sim_discover(inventory);
+	if (sources->sim_buffer_hz)
+		sim_buffer_discover(inventory, sources->sim_buffer_hz);
 	return inventory;
 }
 

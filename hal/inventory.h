@@ -10,6 +10,8 @@ struct sources {
 	/* The tree that stands for /sys, or NULL to leave this machine's meters out. */
 	const char *sysfs;
 	bool simulated;
+	/* The rate of a simulated meter with a buffer, or 0 for none. */
+	double sim_buffer_hz;
 	const char **iio_uris;
 	size_t iio_uri_count;
 };
@@ -29,6 +31,8 @@ struct inventory {
 	size_t skipped_count;
 	/* An iiod that was asked for did not answer. */
 	bool unreachable;
+	/* Descriptors ran out, so meters may be missing or misnamed. */
+	bool starved;
 };
 
 /* Opens every meter that the sources hold. It may block for seconds, and logs nothing. */

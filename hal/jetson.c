@@ -34,9 +34,9 @@ static void link_part(struct channel *channel)
 {
 	bool memory = text_equal(channel->label, "VDDQ_VDD2_1V8AO");
 
-	channel->within = xstrdup(memory ? SYSTEM_5V_ROLE : INPUT_ROLE);
+	channel->within = memory ? SYSTEM_5V_ROLE : INPUT_ROLE;
 	if (text_equal(channel->label, "VIN_SYS_5V0"))
-		channel->role = xstrdup(SYSTEM_5V_ROLE);
+		channel->role = SYSTEM_5V_ROLE;
 }
 
 void jetson_link_rails(struct inventory *inventory)
@@ -46,7 +46,7 @@ void jetson_link_rails(struct inventory *inventory)
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
 			if (is_input(*meter, channel, thor))
-				channel->role = xstrdup(INPUT_ROLE);
+				channel->role = INPUT_ROLE;
 			else if (is_ina3221(*meter))
 				link_part(channel);
 		}

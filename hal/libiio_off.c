@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Stands in for remote.c in a build without libiio. */
+/* Stands in for the folder libiio in a build without libiio. */
 #include "hal/backends.h"
 
 void remote_discover(struct inventory *inventory, const char *uri)
@@ -8,4 +8,9 @@ void remote_discover(struct inventory *inventory, const char *uri)
 		       "this build has no libiio; use one made with -DRAILTRACE_WITH_IIO=ON")
 		->curable = true;
 	inventory->unreachable = true;
+}
+
+struct buffer *libiio_buffer_new(struct meter *meter)
+{
+	return NULL;
 }

@@ -2,7 +2,7 @@
 #include "hal/meter.h"
 
 #include "base/alloc.h"
-#include "hal/device.h"
+#include "hal/buffer.h"
 
 void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
 		const struct device *device)
@@ -15,6 +15,7 @@ void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
 	meter->address = xstrdup(device->address);
 	meter->path = xstrdup(device->path);
 	meter->bus = xstrdup(device->bus);
+	meter->controls = device->new_controls ? device->new_controls(device) : NULL;
 	return meter;
 }
 
@@ -24,13 +25,11 @@ void meter_free(struct meter *meter)
 		return;
 	if (meter->ops->done)
 		meter->ops->done(meter);
-	FOR_EACH(channel, meter->channels, meter->channel_count) {
-		free((char *)channel->id);
-		free((char *)channel->label);
-		free((char *)channel->subsystem);
-		free((char *)channel->role);
-		free((char *)channel->within);
-	}
+	buffer_free(meter->buffer);
+	controls_free(meter->controls);
+	FOR_EACH(text, meter->texts, meter->text_count)
+		free(*text);
+	free(meter->texts);
 	free(meter->channels);
 	free(meter->chip);
 	free(meter->address);
@@ -40,15 +39,20 @@ void meter_free(struct meter *meter)
 	free(meter);
 }
 
+const char *meter_keep(struct meter *meter, const char *text)
+{
+	return text ? APPEND(meter->texts, meter->text_count) = xstrdup(text) : NULL;
+}
+
 void meter_add_channel(struct meter *meter, const struct channel *channel)
 {
 	struct channel copy = *channel;
 
-	copy.id = xstrdup(channel->id);
-	copy.label = xstrdup(channel->label);
-	copy.subsystem = xstrdup(channel->subsystem);
-	copy.role = xstrdup(channel->role);
-	copy.within = xstrdup(channel->within);
+	copy.id = meter_keep(meter, channel->id);
+	copy.label = meter_keep(meter, channel->label);
+	copy.subsystem = meter_keep(meter, channel->subsystem);
+	copy.role = meter_keep(meter, channel->role);
+	copy.within = meter_keep(meter, channel->within);
 	APPEND(meter->channels, meter->channel_count) = copy;
 }
 

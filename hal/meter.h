@@ -3,9 +3,12 @@
 #pragma once
 
 #include <errno.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "hal/dials.h"
 
 /* Best first. */
 enum method {
@@ -35,6 +38,13 @@ struct reading {
 	bool vouched;
 };
 
+/* What lies behind a rail's power. Each is NAN if unknown. */
+struct levels {
+	float volts, amps;
+};
+
+#define NO_LEVELS ((struct levels){ NAN, NAN })
+
 /* All strings but `id` may be NULL. */
 struct channel {
 	/* Unique within the meter, and the same at every boot: "power1". */
@@ -48,6 +58,8 @@ struct channel {
 	enum method method;
 	/* The value at which a counter returns to zero, or 0 if unknown. */
 	int64_t wrap_uj;
+	/* The shunt that the driver assumes, or 0 if it does not say. */
+	double shunt_ohms;
 	/* A counter that runs backwards under reverse flow. */
 	bool bipolar;
 	/* It probably shares energy with other rails, in a way that `within` cannot say. */
@@ -63,6 +75,8 @@ struct meter_ops {
 	int (*read)(struct meter *meter, size_t channel, int64_t now_ns, struct reading *reading);
 	/* Optional. Releases what the backend added to the struct that starts with the meter. */
 	void (*done)(struct meter *meter);
+	/* Optional. Comes right after a channel's read. Its first call may open attributes. */
+	struct levels (*read_levels)(struct meter *meter, size_t channel, int64_t now_ns);
 };
 
 struct meter {
@@ -79,9 +93,18 @@ struct meter {
 	char *key;
 	/* How often it has a new value, or 0 if unknown. */
 	int64_t update_ns;
+	/* How finely it stamps its readings, if it does. */
+	int64_t stamp_step_ns;
 	bool simulated, remote;
 	struct channel *channels;
 	size_t channel_count;
+	/* NULL for a simulated meter. */
+	struct controls *controls;
+	struct dials dials;
+	/* NULL if it can only be polled. */
+	struct buffer *buffer;
+	char **texts;
+	size_t text_count;
 };
 
 struct device;
@@ -90,6 +113,8 @@ struct device;
 void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
 		const struct device *device);
 void meter_free(struct meter *meter);
+/* A copy that lives as long as the meter. NULL stays NULL. */
+const char *meter_keep(struct meter *meter, const char *text);
 /* Copies the channel and its strings. */
 void meter_add_channel(struct meter *meter, const struct channel *channel);
 

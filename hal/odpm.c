@@ -126,7 +126,7 @@ void odpm_visit(struct inventory *inventory, struct device *device)
 {
 	static const struct meter_ops ops = { odpm_refresh, odpm_read, odpm_done };
 	struct odpm *odpm = meter_new(sizeof(*odpm), &ops, "odpm", device);
-	int error = device->open(device, "energy_value", &odpm->energy_value);
+	int error = device_open(device, "energy_value", &odpm->energy_value);
 
 	if (error) {
 		inventory_skip_unopened(inventory, device, "energy_value", error);
@@ -143,11 +143,13 @@ void odpm_visit(struct inventory *inventory, struct device *device)
 			       "enabled_rails lists no rail, or cannot be read; run as root")
 			->curable = true;
 
+	odpm->meter.stamp_step_ns = NS_PER_MS;
+
 	bool older = odpm->numbers[0] < 0;
 	double hz = device_number(device, "sampling_rate");
 
 	if (older)
-		(void)device->open(device, "sampling_rate", &odpm->sampling_rate);
+		(void)device_open(device, "sampling_rate", &odpm->sampling_rate);
 	odpm->meter.update_ns =
 		THROTTLE_MARGIN_NS +
 		(older || !(hz >= 1) ? FIXED_THROTTLE_NS : llround(THROTTLE_PERIODS * 1e9 / hz));

@@ -63,6 +63,9 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 			   { has_power ? NULL : "current_now" } },
 		.unit = has_power ? UNIT_MICROWATT : UNIT_PICOWATT,
 		.battery_status = battery ? device_find(device, "status") : NULL,
+		.volts = { device_find(device, "voltage_now") },
+		.amps = { device_find(device, "current_now") },
+		.level_unit = 1e-6,
 	};
 	struct meter *meter = formula_meter_new("power_supply", device);
 

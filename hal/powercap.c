@@ -19,7 +19,7 @@ static const char *holder_name(struct device *device)
 	if (!last || last == strchr(zone, ':'))
 		return NULL;
 
-	struct device holder = { .open = device->open };
+	struct device holder = { .new_controls = device->new_controls, .starved = device->starved };
 
 	holder.path = xasprintf("%.*s", (int)(last - device->path), device->path);
 

@@ -63,7 +63,27 @@ void sensor_describe(const struct sensor *sensor, const struct sensor *current,
 	if (current) {
 		formula->terms[1] = current->term;
 		channel->label = sensor->label ?: current->label;
+		formula_set_levels(formula, sensor, current);
 	}
+}
+
+void formula_set_levels(struct formula *formula, const struct sensor *voltage,
+			const struct sensor *current)
+{
+	formula->volts = voltage ? voltage->term : (struct term){};
+	formula->amps = current ? current->term : (struct term){};
+	formula->level_unit = 1e-3;
+}
+
+void sensors_guess_levels(const struct sensors *sensors, const struct sensor *sensor,
+			  struct formula *formula)
+{
+	const struct sensor *current = sensors_labelled(sensors, CURRENT, sensor->label);
+
+	if (!current && sensors_only(sensors, sensor->quantity))
+		current = sensors_only(sensors, CURRENT);
+	if (current)
+		formula_set_levels(formula, sensors_voltage_of(sensors, current), current);
 }
 
 void sensors_explain(const struct sensors *sensors, const struct sensor *sensor,
@@ -82,9 +102,11 @@ void sensors_inherit_label(struct meter *meter, const char *device_label)
 {
 	if (!device_label)
 		return;
-	FOR_EACH(channel, meter->channels, meter->channel_count)
+	FOR_EACH(channel, meter->channels, meter->channel_count) {
+		AUTO_FREE char *with_id = xasprintf("%s.%s", device_label, channel->id);
+
 		if (!channel->label)
-			channel->label = meter->channel_count == 1
-						 ? xstrdup(device_label)
-						 : xasprintf("%s.%s", device_label, channel->id);
+			channel->label = meter_keep(meter, meter->channel_count == 1 ? device_label
+										     : with_id);
+	}
 }

@@ -48,6 +48,13 @@ const struct sensor *sensors_voltage_of(const struct sensors *sensors,
  */
 void sensor_describe(const struct sensor *sensor, const struct sensor *current,
 		     struct channel *channel, struct formula *formula);
+/* Names the voltage and the current behind a power or a counter. Either may be NULL. */
+void formula_set_levels(struct formula *formula, const struct sensor *voltage,
+			const struct sensor *current);
+/* The same, where they clearly belong to the sensor: they have its label, or all three are alone.
+ */
+void sensors_guess_levels(const struct sensors *sensors, const struct sensor *sensor,
+			  struct formula *formula);
 /* Tells the inventory why a voltage or current makes no rail. */
 void sensors_explain(const struct sensors *sensors, const struct sensor *sensor,
 		     struct inventory *inventory, const struct device *device);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "hal/backends.h"
 
+#define SUPPLY_V 5
 #define CPU_IDLE_W 0.5
 #define CPU_FULL_W 4.5
 /* The kernel counts CPU time in steps of 10 ms, so a shorter window is mostly noise. */
@@ -141,6 +142,16 @@ static int sim_read(struct meter *meter, size_t channel, int64_t now, struct rea
 	return 0;
 }
 
+static struct levels sim_read_levels(struct meter *meter, size_t channel, int64_t now)
+{
+	const struct wave *wave = &waves[channel];
+
+	if (wave->method == METHOD_COUNTER)
+		return NO_LEVELS;
+	return (struct levels){ SUPPLY_V,
+				(float)(watts(wave, ((struct sim *)meter)->time_ns) / SUPPLY_V) };
+}
+
 static void sim_done(struct meter *meter)
 {
 	attribute_close(&((struct sim *)meter)->proc_stat);
@@ -148,7 +159,7 @@ static void sim_done(struct meter *meter)
 
 void sim_discover(struct inventory *inventory)
 {
-	static const struct meter_ops ops = { sim_refresh, sim_read, sim_done };
+	static const struct meter_ops ops = { sim_refresh, sim_read, sim_done, sim_read_levels };
 	struct device device = { .chip = "sim", .path = "simulated board" };
 	struct sim *sim = meter_new(sizeof(*sim), &ops, "sim", &device);
 

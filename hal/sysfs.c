@@ -2,29 +2,41 @@
 #include "hal/sysfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "hal/inventory.h"
 
-static int open_attribute(const struct device *device, const char *name,
-			  struct attribute *attribute)
+static struct controls *new_controls(const struct device *device)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", device->path, name);
+	return controls_of_folder(device->path);
+}
 
-	return attribute_open(attribute, path);
+/* `inner` is empty, or a folder of the device's with a slash at its end. */
+static void list_folder(struct device *device, const char *inner)
+{
+	DIR *directory = opendir(device_format(device, "%s/%s", device->path, inner));
+
+	if (!directory) {
+		device_note_error(device, -errno);
+		return;
+	}
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		AUTO_FREE char *name = xasprintf("%s%s", inner, entry->d_name);
+
+		if (entry->d_name[0] != '.')
+			device_add_name(device, name);
+	}
+	closedir(directory);
 }
 
 static void list_names(struct device *device)
 {
-	DIR *directory = opendir(device->path);
-
-	if (!directory)
-		return;
-	for (struct dirent *entry; (entry = readdir(directory));)
-		if (entry->d_name[0] != '.')
-			device_add_name(device, entry->d_name);
-	closedir(directory);
+	list_folder(device, "");
+	if (device_find(device, "scan_elements"))
+		list_folder(device, "scan_elements/");
 }
 
 /* The first adapter on the path: what hangs behind a multiplexer shares its wires. */
@@ -59,7 +71,7 @@ static char *find_hardware(const char *path, const char *name)
 
 static void load(struct device *device, const char *root, const char *folder, const char *name)
 {
-	device->open = open_attribute;
+	device->new_controls = new_controls;
 	device->path = xasprintf("%s/%s", folder, name);
 	device->hardware_path = find_hardware(device->path, name);
 	if (device->hardware_path) {
@@ -76,11 +88,12 @@ static void load(struct device *device, const char *root, const char *folder, co
 void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
 		 struct inventory *inventory)
 {
-	struct device folder = { .path = xasprintf("%s/%s", root, directory) };
+	struct device folder = { .path = xasprintf("%s/%s", root, directory),
+				 .starved = &inventory->starved };
 
 	list_names(&folder);
 	FOR_EACH(name, folder.names, folder.name_count) {
-		struct device device = {};
+		struct device device = { .starved = folder.starved };
 
 		if (!text_after(*name, prefix))
 			continue;

@@ -4,6 +4,9 @@
 
 #include "hal/device.h"
 
+/* A device has this attribute for each IIO channel that its buffer can carry. */
+#define SCAN_ELEMENT_FORMAT "scan_elements/in_%s_en"
+
 struct inventory;
 
 /* Looks at one device, and adds what it finds to the inventory. */

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/buffer.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* A batch is one wake-up, and a stream's end waits for one. */
+#define BATCH_NS (20 * NS_PER_MS)
+#define MAX_BATCH_NS (250 * NS_PER_MS)
+/* Each batch costs a round trip, which must leave time to catch up after a delay. */
+#define ROUND_TRIPS_PER_BATCH 4
+#define QUEUED_BATCHES 128
+#define MIN_QUEUE 1024
+#define MAX_BATCH 32768
+#define MAX_POWER_NW 9e18
+
+enum {
+	NO_ELEMENT = -1
+};
+
+void *buffer_new(size_t size, const struct buffer_ops *ops, struct meter *meter)
+{
+	struct buffer *buffer = xcalloc(1, size);
+
+	buffer->ops = ops;
+	buffer->meter = meter;
+	return buffer;
+}
+
+void buffer_free(struct buffer *buffer)
+{
+	if (!buffer)
+		return;
+	free(buffer->elements);
+	free(buffer->recipes);
+	free(buffer);
+}
+
+struct plan {
+	struct buffer *buffer;
+	bool (*can_scan)(void *context, const struct term *term);
+	void *context;
+	bool incomplete;
+};
+
+static int element_for(struct plan *plan, const struct term *term)
+{
+	struct buffer *buffer = plan->buffer;
+
+	if (!term->value)
+		return NO_ELEMENT;
+	if (!plan->can_scan(plan->context, term)) {
+		plan->incomplete = true;
+		return NO_ELEMENT;
+	}
+	FOR_EACH(element, buffer->elements, buffer->element_count)
+		if (text_equal(element->term.value, term->value))
+			return (int)(element - buffer->elements);
+	APPEND(buffer->elements, buffer->element_count) =
+		(struct element){ term_keep(term, buffer->meter), .scale = 1 };
+	return (int)buffer->element_count - 1;
+}
+
+bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
+		 bool (*can_scan)(void *context, const struct term *term), void *context)
+{
+	struct plan plan = { buffer, can_scan, context };
+
+	FOR_EACH(formula, formulas, buffer->meter->channel_count) {
+		struct recipe recipe = { .unit = formula->unit, .level_unit = formula->level_unit };
+
+		recipe.factors[0] = element_for(&plan, &formula->terms[0]);
+		recipe.factors[1] = element_for(&plan, &formula->terms[1]);
+		recipe.direction = formula->direction_current ? element_for(&plan, &formula->amps)
+							      : NO_ELEMENT;
+		APPEND(buffer->recipes, buffer->recipe_count) = recipe;
+	}
+	if (plan.incomplete)
+		return false;
+	buffer->power_element_count = buffer->element_count;
+	for (size_t i = 0; i < buffer->recipe_count; i++) {
+		buffer->recipes[i].volts = element_for(&plan, &formulas[i].volts);
+		buffer->recipes[i].amps = element_for(&plan, &formulas[i].amps);
+	}
+	return true;
+}
+
+void buffer_size_run(struct buffer *buffer)
+{
+	struct buffer_run *run = &buffer->run;
+	int64_t batch_ns =
+		MIN(MAX(BATCH_NS, ROUND_TRIPS_PER_BATCH * run->least_round_trip_ns), MAX_BATCH_NS);
+
+	run->batch = run->period_ns ? (size_t)MIN(MAX(batch_ns / run->period_ns, 1), MAX_BATCH) : 1;
+	run->queue = MAX(run->batch * QUEUED_BATCHES, MIN_QUEUE);
+}
+
+size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_request *request)
+{
+	return request->levels ? buffer->element_count : buffer->power_element_count;
+}
+
+int64_t element_decode(const struct element *element, const uint8_t *scan)
+{
+	const uint8_t *bytes = scan + element->at;
+	unsigned spare_bits = 64 - element->bits;
+	uint64_t word = 0;
+
+	for (unsigned i = 0; i < element->bytes; i++)
+		word = word << 8 | bytes[element->is_big_endian ? i : element->bytes - 1 - i];
+	word = word >> element->shift << spare_bits;
+	return element->is_signed ? (int64_t)word >> spare_bits : (int64_t)(word >> spare_bits);
+}
+
+static double value_of(const struct buffer *buffer, int number, const uint8_t *scan)
+{
+	const struct element *element = &buffer->elements[number];
+
+	return ((double)element_decode(element, scan) + element->offset) * element->scale;
+}
+
+static int64_t power_nw(const struct buffer *buffer, const struct recipe *recipe,
+			const uint8_t *scan)
+{
+	double power = value_of(buffer, recipe->factors[0], scan) * recipe->unit;
+
+	if (recipe->factors[1] != NO_ELEMENT)
+		power *= value_of(buffer, recipe->factors[1], scan);
+	if (recipe->direction != NO_ELEMENT && value_of(buffer, recipe->direction, scan) < 0)
+		power = -fabs(power);
+	return fabs(power) < MAX_POWER_NW ? (int64_t)(power + copysign(0.5, power)) : INT64_MAX;
+}
+
+static float level(const struct buffer *buffer, const struct recipe *recipe, int number,
+		   const uint8_t *scan)
+{
+	return number == NO_ELEMENT ? NAN
+				    : (float)(value_of(buffer, number, scan) * recipe->level_unit);
+}
+
+ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t first)
+{
+	const uint8_t *scan = NULL;
+	ssize_t count = buffer->ops->refill(buffer, &scan);
+	size_t entry = first * buffer->recipe_count;
+
+	for (ssize_t i = 0; i < count; i++, scan += buffer->scan_size) {
+		if (buffer->run.stamps != STAMPS_NONE)
+			scans->stamps[first + (size_t)i] = element_decode(&buffer->stamp, scan);
+		FOR_EACH(recipe, buffer->recipes, buffer->recipe_count) {
+			scans->powers_nw[entry] = power_nw(buffer, recipe, scan);
+			if (scans->levels)
+				scans->levels[entry] =
+					(struct levels){ level(buffer, recipe, recipe->volts, scan),
+							 level(buffer, recipe, recipe->amps,
+							       scan) };
+			entry++;
+		}
+	}
+	return count;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/dials.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "hal/device.h"
+#include "hal/meter.h"
+
+/* The hwmon driver keeps both of an ina226's conversions at 1.1 ms, and shows their averaging so.
+ */
+#define INA226_STEP_MS 2.2
+
+static double positive(double number)
+{
+	return number > 0 ? number : 0;
+}
+
+static double averaging_now(const struct meter *meter)
+{
+	const struct dials *dials = &meter->dials;
+
+	return positive(
+		round(controls_number(meter->controls, dials->averaging) / dials->averaging_step));
+}
+
+static double conversion_now_s(const struct meter *meter, size_t which)
+{
+	return positive(controls_number(meter->controls, meter->dials.conversions[which]));
+}
+
+static double mean_conversion_s(const struct meter *meter)
+{
+	double first_s = conversion_now_s(meter, 0);
+
+	return (first_s + (conversion_now_s(meter, 1) ?: first_s)) / 2;
+}
+
+void dials_find_iio(struct meter *meter, struct device *device, bool make_period)
+{
+	struct dials *dials = &meter->dials;
+	size_t count = 0;
+
+	dials->averaging = meter_keep(meter, device_find(device, "in_oversampling_ratio")
+						     ?: device_find(device, "oversampling_ratio"));
+	dials->averaging_step = 1;
+	FOR_EACH(name, device->names, device->name_count)
+		if (count < COUNT_OF(dials->conversions) &&
+		    fnmatch("?(in_|in_voltage*_)integration_time", *name, FNM_EXTMATCH) == 0)
+			dials->conversions[count++] = meter_keep(meter, *name);
+	/* rtq6056 gives one for each channel. */
+	dials->frequency =
+		meter_keep(meter, device_find(device, "in_power2_sampling_frequency")
+					  ?: device_find(device, "in_sampling_frequency")
+						     ?: device_find(device, "sampling_frequency"));
+	dials->make_period = make_period && count == 2;
+	dials->averaging_found = averaging_now(meter);
+	dials->conversion_found_s = mean_conversion_s(meter);
+}
+
+/* An ina3221's update_interval does not read as it was written, so it could not be put back. */
+void dials_find_hwmon(struct meter *meter, struct device *device)
+{
+	struct dials *dials = &meter->dials;
+
+	dials->averaging_step = 1;
+	if (device_find(device, "samples")) {
+		dials->averaging = "samples";
+	} else if (device_find(device, "update_interval") &&
+		   fnmatch("ina2@(26|3[01]|60)", device->chip, FNM_EXTMATCH) == 0) {
+		dials->averaging = "update_interval";
+		dials->averaging_step = INA226_STEP_MS;
+	}
+	dials->averaging_found = averaging_now(meter);
+}
+
+int dials_set_averaging(const struct meter *meter, struct changes *changes, double *count)
+{
+	char text[CHANGE_TEXT_MAX];
+
+	(void)snprintf(text, sizeof(text), "%.0f", *count * meter->dials.averaging_step);
+
+	int error = changes_make(changes, meter->controls, meter->dials.averaging, text);
+
+	*count = averaging_now(meter);
+	return error;
+}
+
+int dials_set_conversion(const struct meter *meter, struct changes *changes, double *seconds)
+{
+	char text[CHANGE_TEXT_MAX];
+	int error = 0;
+
+	(void)snprintf(text, sizeof(text), "%.6f", *seconds);
+	FOR_EACH(name, meter->dials.conversions, COUNT_OF(meter->dials.conversions))
+		if (*name && !error)
+			error = changes_make(changes, meter->controls, *name, text);
+	*seconds = mean_conversion_s(meter);
+	return error;
+}
+
+int64_t dials_period_ns(const struct meter *meter)
+{
+	double seconds = meter->dials.make_period
+				 ? 2 * mean_conversion_s(meter) * (averaging_now(meter) ?: 1)
+				 : 1 / controls_number(meter->controls, meter->dials.frequency);
+
+	return seconds > 0 && seconds < 1000 ? llround(seconds * 1e9) : 0;
+}

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The settings by which a chip trades speed for noise: averaging and conversion time. */
+#pragma once
+
+#include <stdint.h>
+
+#include "hal/changes.h"
+
+struct device;
+struct meter;
+
+/* Names of attributes, each NULL if the driver has none such. */
+struct dials {
+	const char *averaging, *conversions[2], *frequency;
+	/* What one more conversion adds to the value of `averaging`. */
+	double averaging_step;
+	/* The period is all conversions times the averaging, which `frequency` only rounds. */
+	bool make_period;
+	/* As found, or 0 with no such dial. */
+	double averaging_found, conversion_found_s;
+};
+
+void dials_find_iio(struct meter *meter, struct device *device, bool make_period);
+void dials_find_hwmon(struct meter *meter, struct device *device);
+
+/* Each gives back what the chip made of the value, since it has only a few steps. */
+int dials_set_averaging(const struct meter *meter, struct changes *changes, double *count);
+int dials_set_conversion(const struct meter *meter, struct changes *changes, double *seconds);
+/* How often the chip has a new value as it is set now, or 0 if unknown. */
+int64_t dials_period_ns(const struct meter *meter);

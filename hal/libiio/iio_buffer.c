@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: Apache-2.0
+/* An IIO device's buffer, on this machine or behind an iiod. */
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends.h"
+#include "hal/libiio/iio_setup.h"
+
+/* libiio's paths are fixed. */
+#define LOCAL_DEVICES "/sys/bus/iio/devices/"
+#define LIBIIO_DEFAULT_BATCHES 4
+/* libiio takes a second with no batch for silence. */
+#define MAX_PERIOD_NS (300 * NS_PER_MS)
+/* Someone may set a gain or a shunt at any time, but it is too rare to check at every batch. */
+#define SCALE_LIFE_NS NS_PER_S
+
+struct libiio_buffer {
+	struct buffer buffer;
+	/* Only for a local device, while it runs. */
+	struct iio_context *own_context;
+	struct iio_device *device;
+	size_t elements_used;
+	int64_t scale_expiry_ns;
+	bool failed;
+	/* Keeps an interrupt off a buffer that is being destroyed. */
+	pthread_mutex_t lock;
+	struct iio_buffer *open;
+};
+
+static int find_device(struct libiio_buffer *self)
+{
+	const struct controls *controls = self->buffer.meter->controls;
+
+	if (!controls->folder) {
+		self->device = ((const struct remote_controls *)controls)->device;
+		return 0;
+	}
+	self->own_context = iio_create_local_context();
+	if (!self->own_context)
+		return -errno;
+	self->device = iio_context_find_device(self->own_context, basename(controls->folder));
+	return self->device ? 0 : -METER_GONE;
+}
+
+/* in_power2_raw is the channel power2. */
+static struct iio_channel *channel_of(const struct libiio_buffer *self,
+				      const struct element *element)
+{
+	const char *type = element->term.value + strlen("in_");
+	char id[CHANGE_TEXT_MAX];
+
+	(void)snprintf(id, sizeof(id), "%.*s", (int)strcspn(type, "_"), type);
+	return iio_device_find_channel(self->device, id, false);
+}
+
+static struct iio_channel *stamp_channel(const struct libiio_buffer *self)
+{
+	struct iio_channel *channel = iio_device_find_channel(self->device, "timestamp", false);
+
+	return channel && iio_channel_is_scan_element(channel) ? channel : NULL;
+}
+
+static int take_format(struct element *element, const struct iio_channel *channel)
+{
+	const struct iio_data_format *format = iio_channel_get_data_format(channel);
+
+	element->bytes = format->length / 8;
+	element->bits = format->bits;
+	element->shift = format->shift;
+	element->is_signed = format->is_signed || element->is_really_signed;
+	element->is_big_endian = format->is_be;
+	return format->length % 8 || format->length > 64 || format->repeat > 1 || !format->bits ||
+			       format->bits > format->length ||
+			       format->shift > format->length - format->bits
+		       ? -EPROTO
+		       : 0;
+}
+
+static int enable(struct element *element, struct iio_channel *channel)
+{
+	if (!channel)
+		return -METER_REWIRED;
+	iio_channel_enable(channel);
+	return take_format(element, channel);
+}
+
+static int choose_elements(struct libiio_buffer *self)
+{
+	struct buffer *buffer = &self->buffer;
+	int error = 0;
+
+	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
+		iio_channel_disable(iio_device_get_channel(self->device, i));
+	FOR_EACH(element, buffer->elements, self->elements_used)
+		error = error ?: enable(element, channel_of(self, element));
+	if (buffer->run.stamps != STAMPS_NONE)
+		error = error ?: enable(&buffer->stamp, stamp_channel(self));
+	return error;
+}
+
+static bool read_modifier(const struct controls *controls, const char *name, double *value)
+{
+	double number = controls_number(controls, name);
+
+	if (!isnan(number))
+		*value = number;
+	return !name || !isnan(number);
+}
+
+/* libiio's own copy of a scale is a float, and is never read again. */
+static bool read_scales(struct libiio_buffer *self)
+{
+	const struct controls *controls = self->buffer.meter->controls;
+	bool all_read = true;
+
+	FOR_EACH(element, self->buffer.elements, self->elements_used)
+		all_read &= read_modifier(controls, element->term.offset, &element->offset) &&
+			    read_modifier(controls, element->term.scale, &element->scale);
+	self->scale_expiry_ns = now_ns() + SCALE_LIFE_NS;
+	return all_read;
+}
+
+static int open_buffer(struct libiio_buffer *self, struct changes *changes)
+{
+	struct buffer_run *run = &self->buffer.run;
+
+	buffer_size_run(&self->buffer);
+	/* An old iiod cannot, and then keeps four batches. */
+	if (iio_device_set_kernel_buffers_count(self->device, (unsigned)(run->queue / run->batch)))
+		run->queue = run->batch * LIBIIO_DEFAULT_BATCHES;
+	run->opened_ns = now_ns();
+
+	struct iio_buffer *open = iio_device_create_buffer(self->device, run->batch, false);
+
+	if (!open)
+		return -errno;
+	changes->buffer_is_ours = true;
+	pthread_mutex_lock(&self->lock);
+	self->open = open;
+	pthread_mutex_unlock(&self->lock);
+	return 0;
+}
+
+static int start(struct buffer *buffer, const struct buffer_request *request,
+		 struct changes *changes)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+	struct buffer_run *run = &buffer->run;
+	int error = find_device(self);
+
+	if (error)
+		return error;
+
+	struct iio_setup setup = { buffer->meter->controls, self->device, changes, run };
+
+	*run = (struct buffer_run){ .period_ns = dials_period_ns(buffer->meter) };
+	self->elements_used = buffer_elements_used(buffer, request);
+	self->failed = false;
+	error = iio_setup_claim(&setup) ?: iio_setup_trigger(&setup, request->trigger);
+	if (error)
+		return error;
+	if (run->period_ns > MAX_PERIOD_NS)
+		return -BUFFER_TOO_SLOW;
+	if (stamp_channel(self))
+		iio_setup_clock(&setup);
+	else if (!run->period_ns)
+		return -BUFFER_TIMELESS;
+	if (!read_scales(self))
+		return -EIO;
+	return choose_elements(self) ?: iio_setup_note_buffer(&setup) ?: open_buffer(self, changes);
+}
+
+/* Anew for each batch, since iiod adds the channels that its other clients want. */
+static void locate(struct libiio_buffer *self, struct element *element,
+		   const struct iio_channel *channel)
+{
+	element->at = (size_t)((uint8_t *)iio_buffer_first(self->open, channel) -
+			       (uint8_t *)iio_buffer_start(self->open));
+}
+
+static ssize_t refill(struct buffer *buffer, const uint8_t **data)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+
+	if (now_ns() >= self->scale_expiry_ns)
+		read_scales(self);
+
+	ssize_t size = iio_buffer_refill(self->open);
+
+	self->failed = size <= 0 || iio_buffer_step(self->open) <= 0;
+	if (self->failed)
+		return size < 0 ? size : -EIO;
+	buffer->scan_size = (size_t)iio_buffer_step(self->open);
+	FOR_EACH(element, buffer->elements, self->elements_used)
+		locate(self, element, channel_of(self, element));
+	if (buffer->run.stamps != STAMPS_NONE)
+		locate(self, &buffer->stamp, stamp_channel(self));
+	*data = iio_buffer_start(self->open);
+	return (ssize_t)MIN((size_t)size / buffer->scan_size, buffer->run.batch);
+}
+
+static void interrupt(struct buffer *buffer)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+
+	pthread_mutex_lock(&self->lock);
+	if (self->open)
+		iio_buffer_cancel(self->open);
+	pthread_mutex_unlock(&self->lock);
+}
+
+static void stop(struct buffer *buffer, struct changes *changes)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+	struct iio_setup setup = { buffer->meter->controls, self->device, changes, &buffer->run };
+	struct iio_buffer *open = self->open;
+
+	/* A dead link would not answer a polite close. */
+	if (self->failed)
+		interrupt(buffer);
+	pthread_mutex_lock(&self->lock);
+	self->open = NULL;
+	pthread_mutex_unlock(&self->lock);
+	if (open) {
+		iio_buffer_destroy(open);
+		if (iio_setup_release(&setup))
+			iio_device_set_kernel_buffers_count(self->device, LIBIIO_DEFAULT_BATCHES);
+	}
+	if (self->own_context)
+		iio_context_destroy(self->own_context);
+	self->own_context = NULL;
+}
+
+struct buffer *libiio_buffer_new(struct meter *meter)
+{
+	static const struct buffer_ops ops = { start, refill, interrupt, stop };
+
+	if (meter->controls->folder && !text_after(meter->controls->folder, LOCAL_DEVICES))
+		return NULL;
+
+	struct libiio_buffer *self = buffer_new(sizeof(*self), &ops, meter);
+
+	pthread_mutex_init(&self->lock, NULL);
+	return &self->buffer;
+}
