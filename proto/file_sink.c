@@ -22,7 +22,8 @@ static bool is_told_to_end(unsigned seconds)
 	sigset_t pending;
 
 	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGHUP);
 }
 
 static int file_write(struct sink *sink, const struct block *block)

@@ -229,6 +229,8 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 		annotations[i] = (Pf__DebugAnnotation *)&event->annotations[i];
 	message.has_type = message.has_track_uuid = true;
 	message.type = event->type;
+	message.has_double_counter_value = event->type == PF__TRACK_EVENT__TYPE__COUNTER;
+	message.double_counter_value = event->value;
 	message.track_uuid = track->descriptor.uuid;
 	message.n_categories = 1;
 	message.categories = &category;
@@ -252,6 +254,12 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 void writer_event(struct writer *writer, const struct event *event)
 {
 	write_event(writer, &writer->tracks[event->track], CATEGORY_NOTE, event);
+}
+
+void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value)
+{
+	writer_event(writer, &(struct event){ PF__TRACK_EVENT__TYPE__COUNTER, track, time_ns,
+					      .value = value });
 }
 
 void writer_mark(struct writer *writer, uint64_t id, const struct event *event)
@@ -337,6 +345,17 @@ size_t writer_add_track(struct writer *writer, const char *name)
 	return writer->track_count - 1;
 }
 
+size_t writer_add_counter(struct writer *writer, const char *name, const char *unit)
+{
+	size_t handle = writer_add_track(writer, name);
+	Pf__CounterDescriptor *counter = xcalloc(1, sizeof(*counter));
+
+	pf__counter_descriptor__init(counter);
+	counter->unit_name = (char *)unit;
+	writer->tracks[handle].descriptor.counter = counter;
+	return handle;
+}
+
 struct writer *writer_new(struct sink *sink, const char *root_track_name)
 {
 	struct writer *writer = xcalloc(1, sizeof(*writer));
@@ -379,8 +398,10 @@ void writer_free(struct writer *writer)
 		free(rail->descriptor.rail_name);
 		free(rail->descriptor.subsys_name);
 	}
-	FOR_EACH(track, writer->tracks, writer->track_count)
+	FOR_EACH(track, writer->tracks, writer->track_count) {
 		free(track->descriptor.name);
+		free(track->descriptor.counter);
+	}
 	free(writer->rails);
 	free(writer->tracks);
 	free(writer->block.data);

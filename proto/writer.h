@@ -14,7 +14,7 @@ enum {
 	WRITER_RAILS_PER_UUID = 256,
 	/* With text no longer than this, any event fits the smallest block. */
 	WRITER_MAX_TEXT = 256,
-	WRITER_MAX_ANNOTATIONS = 16,
+	WRITER_MAX_ANNOTATIONS = 20,
 	WRITER_ROOT_TRACK = 0,
 };
 
@@ -34,6 +34,8 @@ struct event {
 	size_t track;
 	int64_t time_ns;
 	const char *name;
+	/* Only for a counter. */
+	double value;
 	Pf__DebugAnnotation annotations[WRITER_MAX_ANNOTATIONS];
 	size_t annotation_count;
 };
@@ -46,15 +48,18 @@ void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t 
 /* Drops what is not committed. */
 void writer_free(struct writer *writer);
 
-/* Both give a handle, counting up. Nothing is written until it is used. */
+/* Each gives a handle, counting up. Nothing is written until it is used. */
 size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,
 		       uint32_t rate_hz);
 size_t writer_add_track(struct writer *writer, const char *name);
+/* A track of numbers. The unit must outlive the writer. */
+size_t writer_add_counter(struct writer *writer, const char *name, const char *unit);
 uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 
 /* Successive samples of one time share a packet. */
 void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, uint64_t energy_uj);
 void writer_event(struct writer *writer, const struct event *event);
+void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
 /*
  * Writes a user's mark, on a track that only marks of that id use, so that regions can overlap.
  * The track takes its name from the event, and Perfetto draws tracks of one name together.

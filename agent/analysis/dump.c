@@ -90,6 +90,8 @@ static void print_event(FILE *out, struct wire payload)
 	print_number(out, "track", event->track_uuid);
 	print_text(out, "category", event->n_categories ? event->categories[0] : NULL);
 	print_text(out, "name", event->name);
+	if (event->has_double_counter_value)
+		fprintf(out, " value=%.7g", event->double_counter_value);
 	FOR_EACH(annotation, event->debug_annotations, event->n_debug_annotations)
 		print_annotation(out, *annotation);
 	pf__track_event__free_unpacked(event, NULL);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "agent/cli/process.h"
@@ -29,11 +28,11 @@ pid_t child_start(char *const *argv, struct child_files files)
 	posix_spawnattr_setsigmask(&attributes, &inheritance->mask);
 	posix_spawnattr_setsigdefault(&attributes, &inheritance->ignored_by_us);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	setrlimit(RLIMIT_NOFILE, &inheritance->files);
+	process_relax();
 
 	int error = posix_spawnp(&child, argv[0], &actions, &attributes, argv, environ);
 
-	process_raise_file_limit();
+	process_resume();
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error ? -error : child;

@@ -17,12 +17,13 @@ static void print_json(const struct survey *survey)
 			continue;
 		json_array_append_new(
 			rails,
-			json_pack("{ss ss ss ss ss ss? ss sb sb so}", "name", rail->name,
+			json_pack("{ss ss ss ss ss ss? ss sb sb sb so}", "name", rail->name,
 				  "subsystem", rail->subsystem, "backend", rail->backend, "device",
 				  rail->device, "method", method_name(rail->method), "parent",
 				  rail->parent ? rail->parent->name : NULL, "hardware_name",
 				  rail->hardware_name, "may_overlap", rail->may_overlap,
-				  "simulated", rail->simulated, "update_ns",
+				  "simulated", rail->simulated, "has_buffer", rail->has_buffer,
+				  "update_ns",
 				  rail->update_ns ? json_integer(rail->update_ns) : json_null()));
 	}
 	FOR_EACH(skipped, survey->inventory->skipped, survey->inventory->skipped_count) {
@@ -51,7 +52,7 @@ static void print_rails(const struct survey *survey)
 		table_add(&table, "%s", rail->subsystem);
 		table_add(&table, "%s", method_name(rail->method));
 		table_add(&table, "%s", rail->parent ? rail->parent->name : "-");
-		table_add(&table, "%s", rail->backend);
+		table_add(&table, "%s%s", rail->backend, rail->has_buffer ? ", buffer" : "");
 		table_add(&table, "%s", rail->device);
 	}
 	table_print(&table, stdout);

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/cli/process.h"
+#include "agent/core/thread.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -15,11 +17,18 @@ enum {
 	KEY_SIM,
 	KEY_IIO_URI,
 	KEY_LOCAL,
+	KEY_SIM_BUFFER,
+	KEY_NO_BUFFERS,
+	KEY_JITTER,
+	KEY_VOLTS_AMPS,
+	KEY_REALTIME,
+	KEY_CPU,
 };
 
 static const struct argp_option flags[] = {
 	{ "rate", KEY_RATE, "HZ", 0,
-	  "Poll every meter at this rate (default: 100, or as fast as the meter updates)" },
+	  "Take this many samples a second (default: 100, or fewer from a slow meter, or every "
+	  "scan of a buffer)" },
 	{ "rails", KEY_RAILS, "GLOB[,GLOB...]", 0, "Use only these rails; !GLOB leaves some out" },
 	{ "config", KEY_CONFIG, "FILE", 0, "Read this file in place of " RAILTRACE_CONFIG_PATH },
 	{ "sysfs", KEY_SYSFS, "DIR", 0, "Look for meters in this tree in place of /sys" },
@@ -27,10 +36,21 @@ static const struct argp_option flags[] = {
 	{ "iio-uri", KEY_IIO_URI, "URI", 0,
 	  "Use the meters behind an iiod, such as ip:HOST, in place of this machine's" },
 	{ "local", KEY_LOCAL, NULL, 0, "With --iio-uri, use this machine's meters too" },
+	{ "sim-buffer", KEY_SIM_BUFFER, "HZ", 0,
+	  "Use a simulated meter that delivers scans at this rate, up to 2MHz" },
+	{ "no-buffers", KEY_NO_BUFFERS, NULL, 0, "Poll even those meters that have an IIO buffer" },
+	{ "jitter", KEY_JITTER, NULL, 0,
+	  "Read at a random moment of each period, so that a periodic load cannot alias" },
+	{ "volts-amps", KEY_VOLTS_AMPS, NULL, 0,
+	  "Record each rail's voltage and current too, as counter tracks" },
+	{ "realtime", KEY_REALTIME, NULL, 0,
+	  "Sample at real-time priority, to be on time under load" },
+	{ "cpu", KEY_CPU, "N", 0,
+	  "Run on this CPU alone; a command that is started still has them all" },
 	{},
 };
 
-static struct meter_options options;
+static struct meter_options options = { .sampling = DEFAULT_SAMPLING };
 
 const struct meter_options *meter_options(void)
 {
@@ -78,8 +98,9 @@ static void add_uri(struct argp_state *state, const char *uri)
 static void settle_sources(struct argp_state *state)
 {
 	struct sources *sources = &options.sources;
+	bool simulated = sources->simulated || sources->sim_buffer_hz;
 
-	if (sources->simulated && (sources->sysfs || sources->iio_uri_count || options.local))
+	if (simulated && (sources->sysfs || sources->iio_uri_count || options.local))
 		argp_error(
 			state,
 			"--sim stands in for all real meters; drop --sysfs, --iio-uri and --local");
@@ -87,7 +108,7 @@ static void settle_sources(struct argp_state *state)
 		argp_error(
 			state,
 			"--iio-uri stands in for the meters in --sysfs; add --local to use both");
-	if (!sources->sysfs && !sources->simulated && (options.local || !sources->iio_uri_count))
+	if (!sources->sysfs && !simulated && (options.local || !sources->iio_uri_count))
 		sources->sysfs = "/sys";
 }
 
@@ -123,6 +144,25 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case KEY_LOCAL:
 		options.local = true;
 		return 0;
+	case KEY_SIM_BUFFER:
+		option_parse(state, "--sim-buffer", value_scan_rate, text,
+			     &options.sources.sim_buffer_hz);
+		return 0;
+	case KEY_NO_BUFFERS:
+		options.sampling.buffers = false;
+		return 0;
+	case KEY_JITTER:
+		options.sampling.jitter = true;
+		return 0;
+	case KEY_VOLTS_AMPS:
+		options.sampling.volts_amps = true;
+		return 0;
+	case KEY_REALTIME:
+		options.sampling.realtime = true;
+		return 0;
+	case KEY_CPU:
+		option_parse(state, "--cpu", value_cpu, text, &options.sampling.cpu);
+		return 0;
 	case ARGP_KEY_END:
 		settle_sources(state);
 		return 0;
@@ -135,9 +175,33 @@ static const struct argp parser = { flags, parse_flag };
 
 const struct argp_child meter_options_children[] = { { &parser, 0, "Meters:" }, {} };
 
+static int take_place(const struct sampling *sampling)
+{
+	int error = sampling->realtime ? thread_check_realtime() : 0;
+
+	if (error) {
+		log_error("cannot sample at real-time priority: %s; run as root, or allow it with "
+			  "'ulimit -r 49' or a service's LimitRTPRIO=49",
+			  strerror(-error));
+		return error;
+	}
+	error = sampling->cpu == ANY_CPU ? 0 : process_pin(sampling->cpu);
+	if (error)
+		log_error("cannot run on CPU %d: %s", sampling->cpu,
+			  error == -EINVAL
+				  ? "it is not there, or not ours to use; 'lscpu' lists them"
+				  : strerror(-error));
+	return error;
+}
+
 int meter_options_survey(struct survey *survey, bool strict)
 {
 	int error = survey_take(survey, &options.sources, options.config_path, options.rails);
+
+	if (error)
+		return error;
+	survey_overrule(survey, &options.sampling);
+	error = take_place(&survey->config->sampling);
 
 	if (error || !survey->rule_problem)
 		return error;

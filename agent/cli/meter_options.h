@@ -12,6 +12,7 @@ struct meter_options {
 	const char *config_path;
 	char *rails;
 	double rate_hz;
+	struct sampling sampling;
 	bool local;
 };
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/alloc.h"
 
 static struct inheritance inheritance;
+static cpu_set_t inherited_cpus, own_cpus;
 
 const struct inheritance *process_inheritance(void)
 {
@@ -13,10 +15,33 @@ const struct inheritance *process_inheritance(void)
 }
 
 /* Each attribute stays open, and the usual limit is 1,024. */
-void process_raise_file_limit(void)
+static void raise_file_limit(void)
 {
 	setrlimit(RLIMIT_NOFILE,
 		  &(struct rlimit){ inheritance.files.rlim_max, inheritance.files.rlim_max });
+}
+
+int process_pin(int cpu)
+{
+	CPU_SET((size_t)cpu, &own_cpus);
+	return sched_getaffinity(0, sizeof(inherited_cpus), &inherited_cpus) < 0 ||
+			       sched_setaffinity(0, sizeof(own_cpus), &own_cpus) < 0
+		       ? -errno
+		       : 0;
+}
+
+void process_relax(void)
+{
+	setrlimit(RLIMIT_NOFILE, &inheritance.files);
+	if (CPU_COUNT(&own_cpus))
+		sched_setaffinity(0, sizeof(inherited_cpus), &inherited_cpus);
+}
+
+void process_resume(void)
+{
+	raise_file_limit();
+	if (CPU_COUNT(&own_cpus))
+		sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
 }
 
 void process_prepare(void)
@@ -37,5 +62,5 @@ void process_prepare(void)
 	/* If it is ignored, a child's status is thrown away. */
 	signal(SIGCHLD, SIG_DFL);
 	getrlimit(RLIMIT_NOFILE, &inheritance.files);
-	process_raise_file_limit();
+	raise_file_limit();
 }

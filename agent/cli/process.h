@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -13,4 +14,8 @@ struct inheritance {
 /* Sets the process up for every command. */
 void process_prepare(void);
 const struct inheritance *process_inheritance(void);
-void process_raise_file_limit(void);
+/* Keeps it to one CPU. Call it before there are threads. */
+int process_pin(int cpu);
+/* Around the start of a child: takes back the limit on files and the pinning, and renews them. */
+void process_relax(void);
+void process_resume(void);

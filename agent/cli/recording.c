@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/recording.h"
 
-#include "agent/cli/capture.h"
+#include "agent/cli/measurement.h"
 #include "agent/cli/stream_view.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -9,23 +9,23 @@
 
 struct recording {
 	const struct recording_setup *setup;
-	struct capture capture;
+	struct measurement measurement;
 };
 
 static void show_progress(void *context)
 {
 	const struct recording *recording = context;
 
-	stream_show_progress(recording->capture.stream, recording->setup->duration_ns,
-			     recording->capture.file.size);
+	stream_show_progress(recording->measurement.stream, recording->setup->duration_ns,
+			     recording->measurement.file.size);
 }
 
 /* Gives false if it never got going. */
 static bool record(struct recording *recording, struct survey *survey, bool to_stdout)
 {
 	const struct recording_setup *setup = recording->setup;
-	struct capture *capture = &recording->capture;
-	struct capture_setup capture_setup = {
+	struct measurement *measurement = &recording->measurement;
+	struct measurement_setup measurement_setup = {
 		.path = setup->path,
 		.compress = setup->compress,
 		.rate_hz = setup->rate_hz,
@@ -37,35 +37,36 @@ static bool record(struct recording *recording, struct survey *survey, bool to_s
 	};
 	struct child_files files = { STDIN_FILENO, to_stdout ? STDERR_FILENO : STDOUT_FILENO,
 				     STDERR_FILENO };
-	bool started = capture_start(capture, &capture_setup, survey);
+	bool started = measurement_start(measurement, &measurement_setup, survey);
 	int64_t end_ns = setup->duration_ns ? now_ns() + setup->duration_ns : NEVER;
 
-	started = started && (!setup->command || capture_spawn(capture, setup->command, files));
+	started = started &&
+		  (!setup->command || measurement_spawn(measurement, setup->command, files));
 	if (started)
-		capture_wait(capture, end_ns);
-	capture_stop(capture, started);
+		measurement_wait(measurement, end_ns);
+	measurement_stop(measurement, started);
 
-	int status = capture_end_command(capture);
+	int status = measurement_end_command(measurement);
 
 	/* A command that was given only so long has not failed, but an interrupted one has. */
-	if (capture->interruption)
-		capture->command_status = status;
+	if (measurement->interruption)
+		measurement->command_status = status;
 	return started;
 }
 
 int recording_run(const struct recording_setup *setup, struct survey *survey)
 {
 	struct recording recording = { setup };
-	struct capture *capture = &recording.capture;
+	struct measurement *measurement = &recording.measurement;
 	bool to_stdout = text_equal(setup->path, "-");
 	bool started = record(&recording, survey, to_stdout);
-	bool measured = started && stream_has_energy(capture->stream);
-	bool wrote_file = capture->file.path && !capture->file.temporary_path;
+	bool measured = started && stream_has_energy(measurement->stream);
+	bool wrote_file = measurement->file.path && !measurement->file.temporary_path;
 
 	if (started)
-		stream_show_summary(capture->stream, to_stdout ? stderr : stdout);
+		stream_show_summary(measurement->stream, to_stdout ? stderr : stdout);
 
-	int error = capture_done(capture);
+	int error = measurement_done(measurement);
 
 	if (started && !measured)
 		log_error("nothing was measured: no rail gave two readings; record for longer, or "
@@ -73,5 +74,5 @@ int recording_run(const struct recording_setup *setup, struct survey *survey)
 	else if (measured && wrote_file)
 		log_info("%s %s; open it at https://ui.perfetto.dev",
 			 error ? "the start of the trace is in" : "wrote", setup->path);
-	return capture->command_status ?: error || !measured ? EXIT_FAILURE : EXIT_SUCCESS;
+	return measurement->command_status ?: error || !measured ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -23,7 +23,7 @@ enum {
 
 struct call {
 	struct stat_plan plan;
-	struct capture_setup capture;
+	struct measurement_setup measurement;
 	bool json;
 };
 
@@ -55,7 +55,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		return 0;
 	case 'o':
 		check_trace_path(state, text);
-		call->capture.path = text;
+		call->measurement.path = text;
 		return 0;
 	case KEY_JSON:
 		call->json = true;
@@ -67,7 +67,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		plan->show_output = true;
 		return 0;
 	case KEY_MARKS:
-		call->capture.marks = text;
+		call->measurement.marks = text;
 		return 0;
 	case ARGP_KEY_ARG:
 		if (!state->quoted)
@@ -116,34 +116,35 @@ static int measure(struct call *call, struct survey *survey)
 		xasprintf("%s/railtrace-stat-%016" PRIx64, scratch_folder(), random_uuid());
 	struct stat_runs runs = { call->plan.command, (size_t)call->plan.runs,
 				  (size_t)call->plan.warmups, .rails = &survey->rails };
-	struct capture capture;
+	struct measurement measurement;
 
-	call->capture.is_scratch = !call->capture.path;
-	call->capture.path = call->capture.path ?: scratch;
-	call->capture.rate_hz = meter_options()->rate_hz;
+	call->measurement.is_scratch = !call->measurement.path;
+	call->measurement.path = call->measurement.path ?: scratch;
+	call->measurement.rate_hz = meter_options()->rate_hz;
 
-	bool started = capture_start(&capture, &call->capture, survey);
-	int status = started ? stat_runs_do(&call->plan, &capture, &runs) : EXIT_FAILURE;
+	bool started = measurement_start(&measurement, &call->measurement, survey);
+	int status = started ? stat_runs_do(&call->plan, &measurement, &runs) : EXIT_FAILURE;
 
-	capture_stop(&capture, runs.count);
-	if (!status && !capture.file.error && runs.count) {
-		status = show_result(call, &runs, capture.file.temporary_path ?: capture.file.path);
-		stream_warn_of_loss(capture.stream);
-	} else if (!status && capture.interruption) {
+	measurement_stop(&measurement, runs.count);
+	if (!status && !measurement.file.error && runs.count) {
+		status = show_result(call, &runs,
+				     measurement.file.temporary_path ?: measurement.file.path);
+		stream_warn_of_loss(measurement.stream);
+	} else if (!status && measurement.interruption) {
 		log_error("interrupted before any run was over, so there is no result");
 	}
 
-	bool wrote_file = capture.file.path && !capture.file.temporary_path;
+	bool wrote_file = measurement.file.path && !measurement.file.temporary_path;
 
-	if (capture_done(&capture) < 0)
+	if (measurement_done(&measurement) < 0)
 		status = status ?: EXIT_FAILURE;
 	else if (wrote_file)
-		log_info("wrote %s; open it at https://ui.perfetto.dev", call->capture.path);
-	if (capture.write_error_told && call->capture.is_scratch)
+		log_info("wrote %s; open it at https://ui.perfetto.dev", call->measurement.path);
+	if (measurement.write_error_told && call->measurement.is_scratch)
 		log_info("that is a temporary trace; -o or TMPDIR moves it");
 	free(runs.ids);
 	free(runs.idle_ids);
-	return capture.interruption ? EXIT_SIGNAL_BASE + capture.interruption : status;
+	return measurement.interruption ? EXIT_SIGNAL_BASE + measurement.interruption : status;
 }
 
 int command_stat(int argc, char **argv)
@@ -170,7 +171,7 @@ int command_stat(int argc, char **argv)
 		"deviation and 95% interval.",
 		meter_options_children,
 	};
-	struct call call = { .plan.runs = DEFAULT_RUNS, .capture.has_command = true };
+	struct call call = { .plan.runs = DEFAULT_RUNS, .measurement.has_command = true };
 	struct survey survey;
 	int status = EXIT_FAILURE;
 

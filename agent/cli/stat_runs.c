@@ -21,7 +21,7 @@
 
 struct runner {
 	const struct stat_plan *plan;
-	struct capture *capture;
+	struct measurement *measurement;
 	struct child_files files;
 	/* Where the command's errors are kept in case it fails. Negative if they are shown. */
 	int errors_fd;
@@ -34,7 +34,7 @@ struct runner {
 
 static bool must_stop(const struct runner *runner)
 {
-	return runner->capture->interruption || runner->capture->file.error;
+	return runner->measurement->interruption || runner->measurement->file.error;
 }
 
 /* Both ends are written afterwards, which keeps that work out of the region. */
@@ -43,9 +43,9 @@ static uint64_t write_region(struct runner *runner, const char *name, const char
 {
 	uint64_t id = runner->next_id++;
 
-	stream_write_mark(runner->capture->stream,
+	stream_write_mark(runner->measurement->stream,
 			  &(struct mark){ MARK_BEGIN, id, start_ns, name, set });
-	stream_write_mark(runner->capture->stream,
+	stream_write_mark(runner->measurement->stream,
 			  &(struct mark){ MARK_END, id, end_ns, name, set, start_ns });
 	return id;
 }
@@ -65,7 +65,7 @@ static void show_progress(const struct runner *runner, const char *name, int64_t
 	AUTO_FREE char *line =
 		xasprintf("[%.*s%*s] %s of %" PRId64 "%s%s", filled, "####################",
 			  BAR_COLUMNS - filled, "", name, of, left ?: "",
-			  stream_is_simulated(runner->capture->stream) ? " (simulated)" : "");
+			  stream_is_simulated(runner->measurement->stream) ? " (simulated)" : "");
 
 	stream_show_line(line);
 }
@@ -85,7 +85,7 @@ static void show_last_words(const struct runner *runner)
 static int run_once(struct runner *runner, char *const *command, const char *name, const char *set,
 		    uint64_t *id)
 {
-	struct capture *capture = runner->capture;
+	struct measurement *measurement = runner->measurement;
 
 	if (must_stop(runner))
 		return 0;
@@ -94,20 +94,20 @@ static int run_once(struct runner *runner, char *const *command, const char *nam
 
 	int64_t start_ns = now_ns();
 
-	if (!capture_spawn(capture, command, runner->files))
-		return capture->command_status;
-	capture_wait(capture, NEVER);
+	if (!measurement_spawn(measurement, command, runner->files))
+		return measurement->command_status;
+	measurement_wait(measurement, NEVER);
 
 	int64_t end_ns = now_ns();
-	int status = capture_end_command(capture);
+	int status = measurement_end_command(measurement);
 
-	if (!status && !capture->interruption) {
+	if (!status && !measurement->interruption) {
 		*id = write_region(runner, name, set, start_ns, end_ns);
 		return 0;
 	}
-	write_region(runner, name, capture->interruption ? "interrupted" : "failed", start_ns,
+	write_region(runner, name, measurement->interruption ? "interrupted" : "failed", start_ns,
 		     end_ns);
-	if (capture->interruption)
+	if (measurement->interruption)
 		return 0;
 	show_last_words(runner);
 	log_error("%s failed with status %d, so there is no result%s", name, status,
@@ -150,7 +150,8 @@ static void measure_idle(struct runner *runner, struct stat_runs *runs)
 
 		int64_t start_ns = now_ns();
 
-		capture_wait(runner->capture, start_ns + runner->plan->idle_ns / IDLE_PARTS);
+		measurement_wait(runner->measurement,
+				 start_ns + runner->plan->idle_ns / IDLE_PARTS);
 		runs->idle_ids[runs->idle_count++] =
 			write_region(runner, name, "idle", start_ns, now_ns());
 	}
@@ -166,23 +167,24 @@ static bool lags(const struct stream *stream, int64_t time_ns)
 	return false;
 }
 
-static void await_samples(struct capture *capture, int64_t time_ns)
+static void await_samples(struct measurement *measurement, int64_t time_ns)
 {
 	int64_t give_up_ns = now_ns() + LATE_SAMPLE_PATIENCE_NS;
 
-	while (lags(capture->stream, time_ns) && now_ns() < give_up_ns && !capture->interruption &&
-	       !capture->file.error)
-		capture_wait(capture, now_ns() + LATE_SAMPLE_POLL_NS);
+	while (lags(measurement->stream, time_ns) && now_ns() < give_up_ns &&
+	       !measurement->interruption && !measurement->file.error)
+		measurement_wait(measurement, now_ns() + LATE_SAMPLE_POLL_NS);
 }
 
-int stat_runs_do(const struct stat_plan *plan, struct capture *capture, struct stat_runs *runs)
+int stat_runs_do(const struct stat_plan *plan, struct measurement *measurement,
+		 struct stat_runs *runs)
 {
 	/* Every run must get the same input, so none gets ours. */
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	AUTO_CLOSE int errors_fd = plan->show_output ? -1 : scratch_open();
 	struct runner runner = {
 		plan,
-		capture,
+		measurement,
 		{ null_fd, plan->show_output ? STDERR_FILENO : null_fd,
 		  errors_fd < 0 ? STDERR_FILENO : errors_fd },
 		errors_fd,
@@ -192,7 +194,7 @@ int stat_runs_do(const struct stat_plan *plan, struct capture *capture, struct s
 
 	runs->ids = xcalloc((size_t)plan->runs, sizeof(*runs->ids));
 	runs->idle_ids = xcalloc(IDLE_PARTS, sizeof(*runs->idle_ids));
-	await_samples(capture, 0);
+	await_samples(measurement, 0);
 	if (plan->idle_ns)
 		measure_idle(&runner, runs);
 	runner.began_ns = now_ns();
@@ -201,6 +203,6 @@ int stat_runs_do(const struct stat_plan *plan, struct capture *capture, struct s
 			     ?: run_series(&runner, "run", plan->runs, runs->ids, &runs->count);
 
 	if (!status)
-		await_samples(capture, now_ns());
+		await_samples(measurement, now_ns());
 	return status;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/analysis/stat.h"
-#include "agent/cli/capture.h"
+#include "agent/cli/measurement.h"
 
 struct stat_plan {
 	char **command;
@@ -17,4 +17,5 @@ struct stat_plan {
  * Fills `runs` with those that succeeded; the caller frees its arrays. Gives 0, even if a signal
  * cut it short, or the status to exit with, having logged why.
  */
-int stat_runs_do(const struct stat_plan *plan, struct capture *capture, struct stat_runs *runs);
+int stat_runs_do(const struct stat_plan *plan, struct measurement *measurement,
+		 struct stat_runs *runs);

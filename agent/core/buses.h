@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Shares meters out among samplers: one for each bus, one for the rest, one for each straggler. */
+/* Shares meters out among samplers: one for each bus, one for the rest, one for each straggler or
+ * capture. */
 #pragma once
 
 #include "agent/core/sampler.h"
@@ -8,11 +9,13 @@ struct bus {
 	/* NULL for meters that are on no known bus. */
 	char *name;
 	struct sampler *sampler;
+	bool for_capture;
 };
 
-/* Zeroed but for wake_fd, it is empty. */
+/* Zeroed but for the first two, it is empty. */
 struct buses {
 	int wake_fd;
+	bool realtime;
 	/* Oldest first, which is the order to drain them in. */
 	struct bus *all;
 	size_t count;
@@ -22,8 +25,8 @@ void buses_done(struct buses *buses);
 
 /* On failure the probe stays the caller's. */
 int buses_add(struct buses *buses, struct probe *probe);
-/* As sampler_retire(). */
-void buses_retire(struct buses *buses, struct probe *probe, struct energy *energies);
+/* The probe must have been added. */
+struct sampler *buses_sampler_of(const struct buses *buses, const struct probe *probe);
 
 void buses_set_demands(struct buses *buses, const struct demand *demands);
 void buses_await_points(struct buses *buses, int64_t patience_ns);

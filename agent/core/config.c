@@ -19,6 +19,7 @@
 #define IN_TRIGGER(member) offsetof(struct trigger_rule, member)
 
 static const struct config defaults = {
+	.sampling = DEFAULT_SAMPLING,
 	.max_rate_hz = 1000,
 	.use_board = true,
 	.flight = { .write_budget = INT64_C(256) * 1024 * 1024, .keep_snapshots = 10 },
@@ -29,6 +30,11 @@ static const struct setting sampling_settings[] = {
 	{ "rate", value_rate, IN_CONFIG(rate_hz) },
 	{ "rails", value_patterns, IN_CONFIG(rails) },
 	{ "board", value_switch, IN_CONFIG(use_board) },
+	{ "buffers", value_switch, IN_CONFIG(sampling.buffers) },
+	{ "jitter", value_switch, IN_CONFIG(sampling.jitter) },
+	{ "volts_amps", value_switch, IN_CONFIG(sampling.volts_amps) },
+	{ "realtime", value_switch, IN_CONFIG(sampling.realtime) },
+	{ "cpu", value_cpu, IN_CONFIG(sampling.cpu) },
 	{},
 };
 
@@ -47,6 +53,11 @@ static const struct setting rail_settings[] = {
 	{ "gain", value_gain, IN_RAIL(gain) },
 	{ "offset", value_watts, IN_RAIL(offset_w) },
 	{ "max_power", value_positive_watts, IN_RAIL(max_power_w) },
+	{ "shunt", value_shunt, IN_RAIL(shunt_ohms), IN_RAIL(shunt_line) },
+	{ "averaging", value_averaging, IN_RAIL(tuning.averaging), IN_RAIL(averaging_line) },
+	{ "conversion_time", value_conversion_time, IN_RAIL(tuning.conversion_s),
+	  IN_RAIL(conversion_line) },
+	{ "trigger", value_trigger, IN_RAIL(tuning.trigger) },
 	{},
 };
 
@@ -112,8 +123,6 @@ static const char *fault_of(const struct config *config, const struct trigger_ru
 {
 	size_t earlier_count = (size_t)(rule - config->triggers);
 
-	if (earlier_count == MAX_TRIGGERS)
-		return "there may be 64 triggers at most; one can watch many rails";
 	/* It becomes part of a file's name. */
 	if (strlen(rule->name) > MAX_TRIGGER_NAME_BYTES ||
 	    fnmatch("*[!A-Za-z0-9_.-]*", rule->name, 0) == 0)

@@ -6,12 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/core/demand.h"
+
 /* One [rail PATTERN] section. */
 struct rail_rule {
 	char *pattern;
 	int line, name_line, parent_line;
 	char *name, *subsystem, *parent;
-	double rate_hz, gain, max_power_w;
+	double rate_hz, gain, max_power_w, shunt_ohms;
+	struct tuning tuning;
+	int shunt_line, averaging_line, conversion_line;
 	/* NAN if not given, since 0 may undo an earlier rule. */
 	double offset_w;
 	/* A board file's rule is for all its variants, so it may well not apply. */
@@ -38,8 +42,22 @@ struct metrics_config {
 	double rate_hz;
 };
 
+/* How meters are read. Flags can say the same. */
+struct sampling {
+	bool buffers, jitter, volts_amps, realtime;
+	/* ANY_CPU, or the only one that the program may run on. */
+	int cpu;
+};
+
+#define ANY_CPU (-1)
+#define DEFAULT_SAMPLING                        \
+	{                                       \
+		.buffers = true, .cpu = ANY_CPU \
+	}
+
 struct config {
 	char *path;
+	struct sampling sampling;
 	double rate_hz;
 	char *rails;
 

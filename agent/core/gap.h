@@ -12,6 +12,8 @@ enum gap_cause {
 	GAP_STALL,
 	GAP_SUSPEND,
 	GAP_RESET,
+	GAP_OVERRUN,
+	GAP_CLOCK_STEP,
 };
 
 /* `error` is negative, as from a meter. */

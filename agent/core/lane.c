@@ -84,10 +84,49 @@ static void begin_reverse(struct lane *lane)
 	reverse->tally.measured_ns = forward->measured_ns;
 }
 
-static void count_loss(struct lane *lane)
+static bool takes_every_scan(const struct lane *lane)
 {
-	uint64_t lost =
-		(uint64_t)MAX((lane->last.tick_ns - lane->deadline_ns) / lane->period_ns, 0);
+	return lane->scan_period_ns <= MAX(lane->rail->feed.period_ns, EVERY_SCAN);
+}
+
+int64_t lane_period_ns(const struct lane *lane)
+{
+	if (!lane->buffered)
+		return lane->period_ns;
+	return takes_every_scan(lane) ? lane->rail->feed.period_ns : lane->scan_period_ns;
+}
+
+void lane_hear(struct lane *lane, uint64_t dropped_scans)
+{
+	const struct feed *feed = &lane->rail->feed;
+
+	if (takes_every_scan(lane) && !lane->waiting && lane->last.tick_ns < lane->closing_ns)
+		lane->overrun_samples += dropped_scans;
+	if (lane->buffered && (feed->period_ns != lane->described_scan_ns ||
+			       (feed->clock.uuid && feed->clock.uuid != lane->described_clock)))
+		lane->undescribed = true;
+}
+
+static void write_level(struct lane *lane, size_t *track, const char *quantity, const char *unit,
+			float value)
+{
+	if (isnan(value))
+		return;
+	if (!*track) {
+		AUTO_FREE char *name = xasprintf("%s %s", lane->forward.name, quantity);
+
+		*track = writer_add_counter(lane->writer, name, unit);
+	}
+	writer_counter(lane->writer, *track, lane->last.time_ns, value);
+}
+
+static void count_loss(struct lane *lane, int64_t period_ns)
+{
+	/* Those were counted one by one. */
+	if (lane->last.flags & POINT_SCAN && takes_every_scan(lane))
+		return;
+
+	uint64_t lost = (uint64_t)MAX((lane->last.tick_ns - lane->deadline_ns) / period_ns, 0);
 
 	if (lane->loss_flags & POINT_AFTER_OVERRUN)
 		lane->overrun_samples += lost;
@@ -98,12 +137,23 @@ static void count_loss(struct lane *lane)
 static void write_last(struct lane *lane)
 {
 	const struct point *point = &lane->last;
+	bool is_scan = point->flags & POINT_SCAN;
+	int64_t period_ns = is_scan ? lane->scan_period_ns : lane->period_ns;
+	/* Its sampler may have woken long before, and the time since then is in the gap. */
+	bool resumes = (lane->gap || !lane->forward.tally.samples) &&
+		       point->time_ns - point->tick_ns > period_ns;
+	int64_t covered_ns = resumes ? point->time_ns : point->tick_ns;
 
+	if (point->doubt > lane->doubt || (is_scan && !lane->buffered)) {
+		lane->doubt = MAX(lane->doubt, point->doubt);
+		lane->buffered |= is_scan;
+		lane->undescribed = true;
+	}
 	if (!lane->forward.tally.samples) {
 		lane->forward.base_uj = point->forward_uj;
 		lane->reverse.base_uj = point->reverse_uj;
 	} else if (lane->loss_flags && !lane->gap) {
-		count_loss(lane);
+		count_loss(lane, period_ns);
 	}
 	lane->loss_flags = 0;
 	if (!lane->reverse.name && point->reverse_uj != lane->reverse.base_uj)
@@ -113,8 +163,15 @@ static void write_last(struct lane *lane)
 		write_sample(lane, &lane->reverse, point->time_ns, point->reverse_uj);
 	if (lane->gap)
 		close_gap(lane, point->time_ns);
+	if (point->flags & POINT_HAS_LEVELS) {
+		write_level(lane, &lane->volts_track, "voltage", "V", point->levels.volts);
+		write_level(lane, &lane->amps_track, "current", "A",
+			    point->levels.amps * (float)lane->rail->shunt_gain);
+	}
 	lane->last_written = true;
-	lane->deadline_ns = deadline_after(point->tick_ns, lane->period_ns);
+	lane->deadline_ns = is_scan && takes_every_scan(lane)
+				    ? covered_ns
+				    : deadline_after(covered_ns, period_ns);
 }
 
 static void write_if_kept(struct lane *lane)
@@ -148,7 +205,7 @@ void lane_take(struct lane *lane, const struct point *point)
 		return;
 	if (lane->has_last && point->gap)
 		open_gap(lane, point);
-	lane->loss_flags |= point->flags;
+	lane->loss_flags |= point->flags & (POINT_AFTER_MISS | POINT_AFTER_OVERRUN);
 	lane->last = *point;
 	lane->has_last = true;
 	lane->last_written = false;

@@ -7,6 +7,8 @@
 #include "agent/core/tally.h"
 #include "proto/writer.h"
 
+#define EVERY_SCAN 1
+
 /* One direction of flow, which is one rail in the trace. */
 struct flow {
 	/* NULL for a reverse flow that has not begun. It stays if the rail is renamed. */
@@ -21,6 +23,8 @@ struct lane {
 	const struct rail *rail;
 	struct writer *writer;
 	int64_t period_ns, joined_ns, deadline_ns;
+	/* Its period while the points come from a buffer. */
+	int64_t scan_period_ns;
 	struct flow forward, reverse;
 	/* The newest point. Unless it is written, it is kept for a gap or for the end. */
 	struct point last;
@@ -33,12 +37,19 @@ struct lane {
 	enum gap_cause gap;
 	int gap_error;
 	int64_t gap_start_ns;
-	/* 0 until the first gap. */
-	size_t gap_track;
+	/* Each is 0 until it is first needed. */
+	size_t gap_track, volts_track, amps_track;
+
+	/* It has had points from a buffer, and the greatest doubt of any point. */
+	bool buffered;
+	uint16_t doubt;
+	/* What its last description said of the buffer. */
+	int64_t described_scan_ns;
+	uint64_t described_clock;
 
 	uint8_t loss_flags;
 	uint64_t missed_deadlines, overrun_samples;
-	/* A flow has begun that no event describes yet. */
+	/* Something has changed that no event describes yet. */
 	bool undescribed;
 };
 
@@ -47,6 +58,10 @@ struct lane *lane_new(struct writer *writer, const struct rail *rail, const char
 void lane_free(struct lane *lane);
 
 void lane_take(struct lane *lane, const struct point *point);
+/* Call when its rail's feed may have changed. */
+void lane_hear(struct lane *lane, uint64_t dropped_scans);
+/* The time between its samples, as a rule. */
+int64_t lane_period_ns(const struct lane *lane);
 /* Ends its waiting, with the newest point as its first. */
 void lane_begin(struct lane *lane);
 /* Writes the last point, and closes a gap that is still open. */

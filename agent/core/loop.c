@@ -86,11 +86,25 @@ void loop_settle(struct loop *loop, int64_t deadline_ns)
 	}
 }
 
+static void add_if_fatal(sigset_t *set, int number)
+{
+	struct sigaction action;
+
+	if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+		sigaddset(set, number);
+}
+
 int loop_catch_signals(const int *signals)
 {
+	static const int others[] = { SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM,
+				      SIGPROF, SIGXCPU, SIGIO,	 SIGPWR,  SIGSTKFLT };
 	sigset_t set;
 
 	sigemptyset(&set);
+	FOR_EACH(number, others, COUNT_OF(others))
+		add_if_fatal(&set, *number);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		add_if_fatal(&set, number);
 	for (; *signals; signals++)
 		sigaddset(&set, *signals);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);

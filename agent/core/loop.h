@@ -38,7 +38,10 @@ void loop_run(struct loop *loop);
 /* Runs until nothing is due and no task is left, or until the deadline. */
 void loop_settle(struct loop *loop, int64_t deadline_ns);
 
-/* Blocks the signals, a list that ends with 0, and gives a signalfd for them or an error. */
+/*
+ * Blocks the signals, a list that ends with 0, and gives a signalfd for them or an error. It adds
+ * all others that would end the program, since meters' settings must be put back first.
+ */
 int loop_catch_signals(const int *signals);
 /* The next signal on that descriptor, or 0. */
 int loop_take_signal(int fd);

@@ -3,12 +3,65 @@
 
 #include <string.h>
 
+#include "agent/core/probe_setup.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 
+#define UNDO_PATIENCE_NS (1500 * NS_PER_MS)
+
+struct leftover {
+	char *key, *path;
+	struct changes changes;
+};
+
+static void note_leftover(struct meters *meters, const struct probe *probe, int64_t deadline_ns)
+{
+	struct changes changes;
+
+	sampler_await_undoing(buses_sampler_of(&meters->buses, probe), probe, deadline_ns,
+			      &changes);
+	if (changes.count || changes.buffer_is_ours)
+		APPEND(meters->leftovers, meters->leftover_count) =
+			(struct leftover){ xstrdup(probe->meter->key), xstrdup(probe->meter->path),
+					   changes };
+}
+
+static void leftover_done(struct leftover *leftover)
+{
+	free(leftover->key);
+	free(leftover->path);
+}
+
+static void pass_leftover_on(struct meters *meters, struct probe *probe)
+{
+	FOR_EACH(leftover, meters->leftovers, meters->leftover_count) {
+		if (text_equal(leftover->key, probe->meter->key)) {
+			probe_setup_inherit(probe->setup, &leftover->changes);
+			leftover_done(leftover);
+			*leftover = meters->leftovers[--meters->leftover_count];
+			return;
+		}
+	}
+}
+
 void meters_done(struct meters *meters)
 {
+	int64_t deadline_ns = now_ns() + UNDO_PATIENCE_NS;
+
+	FOR_EACH(bus, meters->buses.all, meters->buses.count)
+		sampler_withdraw_wishes(bus->sampler);
+	FOR_EACH(probe, meters->probes, meters->probe_count)
+		if ((*probe)->setup)
+			note_leftover(meters, *probe, deadline_ns);
+	FOR_EACH(leftover, meters->leftovers, meters->leftover_count) {
+		FOR_EACH(change, leftover->changes.all, leftover->changes.count)
+			log_warning("%s: could not put %s back; set it to '%s'", leftover->path,
+				    change->name, change->before);
+		leftover_done(leftover);
+	}
 	buses_done(&meters->buses);
+	free(meters->leftovers);
 	free(meters->probes);
 	free(meters->saved);
 }
@@ -49,7 +102,9 @@ static void retire(struct meters *meters, struct rails *rails, struct probe *pro
 
 	for (size_t i = 0; i < count; i++)
 		numbers[i] = probe->taps[i].rail;
-	buses_retire(&meters->buses, probe, energies);
+	if (probe->setup && probe->meter->remote)
+		note_leftover(meters, probe, 0);
+	sampler_retire(buses_sampler_of(&meters->buses, probe), probe, energies);
 	for (size_t i = 0; i < count; i++) {
 		meters->saved[numbers[i]] = energies[i];
 		rails->all[numbers[i]]->present = false;
@@ -67,6 +122,9 @@ static void enlist(struct meters *meters, struct rails *rails, struct meter *met
 		tap->energy = meters->saved[tap->rail];
 		energy_attach(&tap->energy, &meter->channels[i]);
 	}
+
+	if (probe->setup)
+		pass_leftover_on(meters, probe);
 
 	int error = buses_add(&meters->buses, probe);
 

@@ -13,8 +13,12 @@ struct meters {
 	/* Indexed by rail, and current only for those that are not present. */
 	struct energy *saved;
 	size_t saved_count;
+	/* Remote meters that were lost with settings still changed. */
+	struct leftover *leftovers;
+	size_t leftover_count;
 };
 
+/* Puts their settings back, and warns of any that it cannot. */
 void meters_done(struct meters *meters);
 
 /*

@@ -6,15 +6,20 @@
 
 #include "agent/core/tap.h"
 
-/* While it is on a sampler, others may read only the meter's constants and `outdated`. */
+/* While it is on a sampler, others may read only the meter's constants and the atomics. */
 struct probe {
 	struct meter *meter;
 	struct tap *taps;
 	/* A read said that the meter is gone or rewired. */
 	atomic_bool outdated;
+	/* NULL unless the meter has dials or a buffer. */
+	struct probe_setup *setup;
+	atomic_bool has_news;
+	/* The main loop's own, so that it does not repeat itself. */
+	char *last_warning;
 
 	TAILQ_ENTRY(probe) link;
-	/* The earliest of its taps'. */
+	/* The earliest of its taps' and its setup's. */
 	int64_t due_ns;
 	int64_t last_slow_ns;
 	unsigned slow_ticks;

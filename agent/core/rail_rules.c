@@ -11,6 +11,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
+#define MAX_IDLE_WARNINGS 10
+
 /* The first two are the hardware's. */
 #define NAMES_OF(rail)                                                                           \
 	(const char *[])                                                                         \
@@ -68,14 +70,20 @@ char *rails_check_patterns(const struct rails *rails, const char *patterns)
 
 void rails_warn_of_idle_rules(const struct rails *rails, const struct config *config)
 {
+	size_t idle = 0;
+
 	FOR_EACH(rule, config->rules, config->rule_count) {
-		if (rule->from_board || fits_any(rails, rule->pattern))
+		if (rule->from_board || fits_any(rails, rule->pattern) ||
+		    ++idle > MAX_IDLE_WARNINGS)
 			continue;
 
 		AUTO_FREE char *problem = no_such_rail(rails, rule->pattern);
 
 		log_warning("%s:%d: %s", config->path, rule->line, problem);
 	}
+	if (idle > MAX_IDLE_WARNINGS)
+		log_warning("%s: %zu more sections match no rail", config->path,
+			    idle - MAX_IDLE_WARNINGS);
 }
 
 struct application {
@@ -159,6 +167,8 @@ static void take_defaults(const struct application *application, struct rail *ra
 	rail->may_overlap = rail->hardware_may_overlap;
 	rail->rate_hz = application->config->rate_hz;
 	rail->calibration = (struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
+	rail->shunt_gain = 1;
+	rail->tuning = (struct tuning){};
 	rail->parent = NULL;
 	FOR_EACH(other, application->rails->all, rail->within ? application->rails->count : 0)
 		if (!rail->parent && *other != rail && text_equal((*other)->role, rail->within))
@@ -204,6 +214,54 @@ static void set_parent(struct application *application, struct rail *rail,
 	}
 }
 
+/* A pattern may well take in meters of other kinds. */
+static bool can_set(struct application *application, const struct rail *rail,
+		    const struct rail_rule *rule, int line, double hardware_value,
+		    const char *why_not)
+{
+	if (line && !hardware_value && !strpbrk(rule->pattern, "*?["))
+		complain(application, rule, line,
+			 xasprintf("the driver of %s %s", rail->name, why_not));
+	return line && hardware_value;
+}
+
+static void set_meter(struct application *application, struct rail *rail,
+		      const struct rail_rule *rule)
+{
+	struct tuning tuning = rail->tuning;
+
+	if (can_set(application, rail, rule, rule->shunt_line, rail->hardware_shunt_ohms,
+		    "does not say which shunt it assumes; use 'gain' instead"))
+		rail->shunt_gain = rail->hardware_shunt_ohms / rule->shunt_ohms;
+	if (can_set(application, rail, rule, rule->averaging_line, rail->hardware_averaging,
+		    "has no setting for averaging; remove this line"))
+		tuning.averaging = rule->tuning.averaging;
+	if (can_set(application, rail, rule, rule->conversion_line, rail->hardware_conversion_s,
+		    "has no setting for the conversion time; remove this line"))
+		tuning.conversion_s = rule->tuning.conversion_s;
+	if (*rule->tuning.trigger)
+		memcpy(tuning.trigger, rule->tuning.trigger, sizeof(tuning.trigger));
+	if (!rule->averaging_line && !rule->conversion_line && !*rule->tuning.trigger)
+		return;
+	FOR_EACH(other, application->rails->all, application->rails->count)
+		if (text_equal((*other)->meter_key, rail->meter_key))
+			(*other)->tuning = tuning;
+}
+
+static double tuned_over_found(double tuned, double found)
+{
+	return tuned ? tuned / found : 1;
+}
+
+static void settle(struct rail *rail)
+{
+	rail->calibration.gain *= rail->shunt_gain;
+	rail->update_ns =
+		llround((double)rail->hardware_update_ns *
+			tuned_over_found(rail->tuning.averaging, rail->hardware_averaging) *
+			tuned_over_found(rail->tuning.conversion_s, rail->hardware_conversion_s));
+}
+
 static void apply(struct application *application, struct rail *rail, const struct rail_rule *rule)
 {
 	struct calibration *calibration = &rail->calibration;
@@ -212,6 +270,7 @@ static void apply(struct application *application, struct rail *rail, const stru
 		value_text(rule->subsystem, &rail->subsystem);
 	if (rule->parent)
 		set_parent(application, rail, rule);
+	set_meter(application, rail, rule);
 	rail->rate_hz = rule->rate_hz ?: rail->rate_hz;
 	calibration->gain = rule->gain ?: calibration->gain;
 	calibration->max_power_w = rule->max_power_w ?: calibration->max_power_w;
@@ -230,5 +289,7 @@ char *rails_configure(struct rails *rails, const struct config *config)
 		FOR_EACH(rail, rails->all, rails->count)
 			if (fits(*rail, rule->pattern))
 				apply(&application, *rail, rule);
+	FOR_EACH(rail, rails->all, rails->count)
+		settle(*rail);
 	return application.problem;
 }

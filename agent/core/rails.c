@@ -137,7 +137,11 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 	rail->within = xstrdup(channel->within);
 	rail->backend = meter->backend;
 	rail->method = channel->method;
-	rail->update_ns = meter->update_ns;
+	rail->hardware_update_ns = meter->update_ns;
+	rail->hardware_shunt_ohms = channel->shunt_ohms > 0 ? channel->shunt_ohms : 0;
+	rail->hardware_averaging = meter->dials.averaging_found;
+	rail->hardware_conversion_s = meter->dials.conversion_found_s;
+	rail->has_buffer = meter->buffer;
 	rail->simulated = meter->simulated;
 	rail->hardware_may_overlap = channel->may_overlap;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/core/config.h"
-#include "agent/core/energy.h"
+#include "agent/core/feed.h"
 #include "agent/core/gauge.h"
 #include "hal/inventory.h"
 
@@ -15,6 +15,7 @@ struct rail {
 	uint32_t number;
 	bool present;
 	struct gauge gauge;
+	struct feed feed;
 
 	/* As the hardware has it. */
 	char *meter_key, *channel_id;
@@ -24,8 +25,10 @@ struct rail {
 	const char *backend;
 	char *role, *within;
 	enum method method;
-	int64_t update_ns;
-	bool simulated, hardware_may_overlap;
+	int64_t hardware_update_ns;
+	/* Each is 0 if the driver has no such setting. */
+	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
+	bool simulated, has_buffer, hardware_may_overlap;
 
 	/* With the configuration applied. */
 	char *name, *subsystem;
@@ -37,7 +40,14 @@ struct rail {
 	bool may_overlap;
 	/* 0 unless the configuration gives one. */
 	double rate_hz;
+	/* The gain includes the shunt's, which is the one that the driver assumes over the real
+	 * one. */
 	struct calibration calibration;
+	double shunt_gain;
+	/* The same for all rails of a meter. */
+	struct tuning tuning;
+	/* How often it then has a new value, or 0 if unknown. */
+	int64_t update_ns;
 };
 
 /* Zeroed, it is empty. */

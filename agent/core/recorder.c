@@ -7,8 +7,8 @@
 
 #include "agent/core/gap_log.h"
 #include "agent/core/hotplug.h"
-
 #include "agent/core/meters.h"
+#include "agent/core/news.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -70,6 +70,7 @@ static void want(struct demand *demand, int64_t period_ns)
 static void update_demands(struct recorder *recorder, const struct stream *edge)
 {
 	const struct rails *rails = &recorder->survey->rails;
+	const struct sampling *sampling = &recorder->survey->config->sampling;
 	AUTO_FREE struct demand *demands = xcalloc(rails->count, sizeof(*demands));
 	struct listener *listener;
 	int64_t drain_ns = MAX_DRAIN_PERIOD_NS;
@@ -79,6 +80,8 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 		FOR_EACH_LANE(lane, *stream) {
 			want(&demands[lane->rail->number], lane->period_ns);
 			demands[lane->rail->number].point_now |= *stream == edge;
+			demands[lane->rail->number].buffered |=
+				sampling->buffers && !(*stream)->setup.background;
 		}
 	}
 	recorder->active = recorder->stream_count;
@@ -89,6 +92,10 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 			if (listener->period_of && rail->served)
 				want(&demands[i], listener->period_of(listener, rail));
 		demands[i].calibration = rail->calibration;
+		demands[i].tuning = rail->tuning;
+		demands[i].update_ns = rail->update_ns;
+		demands[i].jitter = sampling->jitter;
+		demands[i].levels = sampling->volts_amps && recorder->stream_count;
 		gauge_set_sampled(&rail->gauge, demands[i].period_ns);
 		recorder->active |= rail->gauge.sampled;
 		drain_ns = MIN(drain_ns, demands[i].period_ns ?: NEVER);
@@ -120,8 +127,21 @@ static void search_if_needed(struct recorder *recorder)
 					udev_tells ? IDLE_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
 }
 
+static void pass_news_on(struct recorder *recorder, struct probe *probe)
+{
+	struct news news;
+
+	sampler_take_news(buses_sampler_of(&recorder->meters.buses, probe), probe, &news);
+	news_tell_rails(&news, probe, &recorder->survey->rails);
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		news_tell_stream(&news, probe, *stream);
+}
+
 static void drain(struct recorder *recorder)
 {
+	FOR_EACH(probe, recorder->meters.probes, recorder->meters.probe_count)
+		if ((*probe)->has_news)
+			pass_news_on(recorder, *probe);
 	buses_drain(&recorder->meters.buses, distribute, recorder);
 }
 
@@ -186,6 +206,7 @@ struct recorder *recorder_new(struct loop *loop, struct survey *survey)
 	recorder->loop = loop;
 	recorder->survey = survey;
 	recorder->meters.buses.wake_fd = wake_fd;
+	recorder->meters.buses.realtime = survey->config->sampling.realtime;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
 	scanner_init(&recorder->scanner, loop, survey->sources, on_found);
 	if (survey->sources->sysfs)

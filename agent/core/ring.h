@@ -7,12 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "hal/meter.h"
+
 enum point_flag {
 	/* No energy: it only says that a gap has begun. */
 	POINT_NOTICE = 1,
 	/* Since the rail's last point, a deadline was missed, or a point did not fit the ring. */
 	POINT_AFTER_MISS = 2,
 	POINT_AFTER_OVERRUN = 4,
+	/* It is from a buffer, so its tick is its time. */
+	POINT_SCAN = 8,
+	POINT_HAS_LEVELS = 16,
 };
 
 struct point {
@@ -24,9 +29,35 @@ struct point {
 	uint8_t flags;
 	/* An enum gap_cause, for the time since the rail's last point. */
 	uint8_t gap;
-	/* For a notice, the errno of the failed read, or 0. */
-	uint16_t error;
+	union {
+		/* For a notice, the errno of the failed read, or 0. */
+		uint16_t error;
+		/* Else how far off its time may be, in a code that grows with it. */
+		uint16_t doubt;
+	};
+	struct levels levels;
 };
+
+/* The code is a float with three bits of fraction, rounded up. */
+static inline uint16_t point_doubt_from_ns(int64_t ns)
+{
+	union {
+		float real;
+		uint32_t bits;
+	} number = { (float)ns };
+
+	return (uint16_t)((number.bits >> 20) + (ns > 0));
+}
+
+static inline int64_t point_doubt_ns(uint16_t doubt)
+{
+	union {
+		uint32_t bits;
+		float real;
+	} number = { (uint32_t)doubt << 20 };
+
+	return (int64_t)number.real;
+}
 
 struct ring {
 	struct point *points;

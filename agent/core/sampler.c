@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "agent/core/probe_setup.h"
 #include "agent/core/thread.h"
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -22,11 +23,18 @@
 #define RING_NS NS_PER_S
 #define MIN_RING_POINTS 64
 #define MAX_RING_POINTS 65536
+/* A buffer may be much faster, and the main loop is then called long before its ring is half full.
+ */
+#define MAX_RING_SCANS (1 << 20)
+#define UNKNOWN_SCAN_PERIOD_NS (100 * NS_PER_US)
+/* A capture must start, and fill a batch, before it has a point. */
+#define CAPTURE_PATIENCE_NS NS_PER_S
+#define HAND_OVER_PATIENCE_NS (100 * NS_PER_MS)
 
 struct sampler {
 	pthread_t thread;
 	sem_t wake;
-	int wake_fd;
+	struct sampler_setup setup;
 	struct ring ring;
 	atomic_bool drain_requested;
 
@@ -36,7 +44,7 @@ struct sampler {
 	/* The probe being read, with the lock released. */
 	struct probe *reading;
 	int64_t reading_since_ns;
-	int64_t turn_ns;
+	int64_t turn_ns, planned_scan_ns;
 	bool stopping, abandoned;
 
 	/* The thread's own: CLOCK_BOOTTIME less CLOCK_MONOTONIC, which grows by each suspend. */
@@ -51,7 +59,7 @@ struct tick {
 static void wake_main_loop(struct sampler *sampler)
 {
 	if (!atomic_exchange(&sampler->drain_requested, true))
-		eventfd_write(sampler->wake_fd, 1);
+		eventfd_write(sampler->setup.wake_fd, 1);
 }
 
 /* Read in this order, a delay between the two clocks can only make the difference too small. */
@@ -68,16 +76,29 @@ static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
+static void unlock_for(struct sampler *sampler, struct probe *probe, const struct tick *tick)
+{
+	sampler->reading = probe;
+	sampler->reading_since_ns = tick->clock_ns;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
 /* Gives false if the main loop gave up on the probe meanwhile. */
+static bool relock(struct sampler *sampler, const struct probe *probe)
+{
+	pthread_mutex_lock(&sampler->lock);
+	sampler->reading = NULL;
+	return !probe->retired && !sampler->stopping;
+}
+
 static bool read_unlocked(struct sampler *sampler, struct probe *probe, size_t channel,
 			  bool refresh, struct tick *tick, struct attempt *attempt)
 {
 	struct meter *meter = probe->meter;
+	bool levels = probe->taps[channel].levels && meter->ops->read_levels;
 
 	attempt->start_ns = tick->clock_ns;
-	sampler->reading = probe;
-	sampler->reading_since_ns = attempt->start_ns;
-	pthread_mutex_unlock(&sampler->lock);
+	unlock_for(sampler, probe, tick);
 
 	attempt->error =
 		refresh && meter->ops->refresh ? meter->ops->refresh(meter, attempt->start_ns) : 0;
@@ -86,23 +107,40 @@ static bool read_unlocked(struct sampler *sampler, struct probe *probe, size_t c
 		attempt->error =
 			meter->ops->read(meter, channel, attempt->start_ns, &attempt->reading);
 	attempt->end_ns = tick->clock_ns = now_ns();
-
-	pthread_mutex_lock(&sampler->lock);
-	sampler->reading = NULL;
-	return !probe->retired && !sampler->stopping;
+	attempt->levels = NO_LEVELS;
+	if (levels && !attempt->error) {
+		attempt->levels = meter->ops->read_levels(meter, channel, attempt->end_ns);
+		tick->clock_ns = now_ns();
+	}
+	return relock(sampler, probe);
 }
 
-static void stamp(struct tick *tick, const struct tap *tap, struct attempt *attempt)
+static void stamp(struct tick *tick, const struct meter *meter, const struct tap *tap,
+		  struct attempt *attempt)
 {
 	int64_t middle_ns = attempt->start_ns + (attempt->end_ns - attempt->start_ns) / 2;
 
 	attempt->hardware_time = !attempt->error && attempt->reading.time_ns;
-	if (attempt->hardware_time)
+	if (attempt->hardware_time && !meter->remote) {
+		attempt->uncertainty_ns = meter->stamp_step_ns;
 		return;
-	if (middle_ns - tick->stamp_ns > tap->period_ns / STAMP_SHARE ||
-	    tick->stamp_ns < tick->start_ns)
-		tick->stamp_ns = middle_ns;
-	attempt->reading.time_ns = tick->stamp_ns;
+	}
+	if (!attempt->hardware_time) {
+		if (middle_ns - tick->stamp_ns > tap->period_ns / STAMP_SHARE ||
+		    tick->stamp_ns < tick->start_ns)
+			tick->stamp_ns = middle_ns;
+		attempt->reading.time_ns = tick->stamp_ns;
+	}
+	/* The value may also be as old as the time between the meter's updates. */
+	attempt->uncertainty_ns =
+		attempt->end_ns - MAX(attempt->reading.time_ns, tick->start_ns) + tap->update_ns;
+}
+
+static void mark_outdated(struct sampler *sampler, struct probe *probe, int error)
+{
+	if ((error == -METER_GONE || error == -METER_REWIRED) &&
+	    !atomic_exchange(&probe->outdated, true))
+		wake_main_loop(sampler);
 }
 
 static void sample(struct sampler *sampler, struct probe *probe, struct tick *tick)
@@ -121,18 +159,37 @@ static void sample(struct sampler *sampler, struct probe *probe, struct tick *ti
 			if (!read_unlocked(sampler, probe, channel, first, tick, &attempt))
 				return;
 			first = false;
-			stamp(tick, tap, &attempt);
+			stamp(tick, probe->meter, tap, &attempt);
 			if (attempt.error || !energy_doubts(&tap->energy, &attempt.reading))
 				break;
 		}
 		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
 			notice_suspend(sampler, attempt.end_ns);
 		tap_record(tap, &sampler->ring, &attempt);
-		if ((attempt.error == -METER_GONE || attempt.error == -METER_REWIRED) &&
-		    !atomic_exchange(&probe->outdated, true))
-			wake_main_loop(sampler);
+		mark_outdated(sampler, probe, attempt.error);
 	}
-	probe_update_due(probe);
+}
+
+/* Gives whether the meter is to be polled. */
+static bool arrange(struct sampler *sampler, struct probe *probe, struct tick *tick)
+{
+	struct probe_setup *setup = probe->setup;
+	struct wish wish = setup->wish;
+
+	if (setup->due_ns > tick->start_ns)
+		return true;
+	unlock_for(sampler, probe, tick);
+	arrangement_step(&setup->arrangement, &wish);
+	tick->clock_ns = now_ns();
+	if (!relock(sampler, probe)) {
+		unlock_for(sampler, probe, tick);
+		arrangement_undo(&setup->arrangement);
+		return relock(sampler, probe);
+	}
+	if (probe_take_step(probe, &sampler->ring))
+		wake_main_loop(sampler);
+	mark_outdated(sampler, probe, setup->arrangement.failure);
+	return !setup->capturing;
 }
 
 /* Gives the time of the next. */
@@ -148,7 +205,9 @@ static int64_t run_tick(struct sampler *sampler)
 		int64_t start_ns = tick.clock_ns;
 
 		if (probe->due_ns <= tick.start_ns) {
-			sample(sampler, probe, &tick);
+			if (!probe->setup || arrange(sampler, probe, &tick))
+				sample(sampler, probe, &tick);
+			probe_update_due(probe);
 			if (tick.clock_ns - start_ns > sampler->turn_ns)
 				probe_overran(probe, start_ns, tick.clock_ns);
 		}
@@ -160,7 +219,8 @@ static int64_t run_tick(struct sampler *sampler)
 			next_ns = MIN(next_ns, probe->due_ns);
 		}
 	}
-	if (!sampler->stopping && ring_count(&sampler->ring) > sampler->ring.capacity / 2)
+	if (!sampler->stopping &&
+	    ring_count(&sampler->ring) > MIN(sampler->ring.capacity, MAX_RING_POINTS) / 2)
 		wake_main_loop(sampler);
 	pthread_cond_broadcast(&sampler->tick_ended);
 	return next_ns;
@@ -211,12 +271,13 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct sampler *sampler_new(int wake_fd)
+struct sampler *sampler_new(const struct sampler_setup *setup)
 {
 	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
 	pthread_condattr_t monotonic;
+	pthread_mutexattr_t protocol;
 
-	sampler->wake_fd = wake_fd;
+	sampler->setup = *setup;
 	sampler->suspended_ns = INT64_MIN;
 	for (int i = 0; i < 3; i++) {
 		int64_t boot_ns = now_ns(), suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
@@ -226,13 +287,18 @@ struct sampler *sampler_new(int wake_fd)
 	TAILQ_INIT(&sampler->probes);
 	ring_resize(&sampler->ring, MIN_RING_POINTS);
 	sem_init(&sampler->wake, 0, 0);
-	pthread_mutex_init(&sampler->lock, NULL);
+	pthread_mutexattr_init(&protocol);
+	if (setup->realtime)
+		pthread_mutexattr_setprotocol(&protocol, PTHREAD_PRIO_INHERIT);
+	pthread_mutex_init(&sampler->lock, &protocol);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&sampler->tick_ended, &monotonic);
 
 	int error = thread_start(&sampler->thread, "sampler", run, sampler);
 
+	if (!error && setup->realtime)
+		thread_make_realtime(sampler->thread);
 	if (!error)
 		return sampler;
 	destroy(sampler);
@@ -262,21 +328,29 @@ void sampler_free(struct sampler *sampler)
 /* Fits the ring and the turns to what is now wanted, and has the thread plan anew. */
 static void replan(struct sampler *sampler)
 {
-	int64_t points = 0;
+	int64_t points = 0, most_points = MAX_RING_POINTS;
 	struct probe *probe;
 
 	sampler->turn_ns = MAX_TURN_NS;
 	TAILQ_FOREACH(probe, &sampler->probes, link) {
+		const struct probe_setup *setup = probe->setup;
+		int64_t scan_ns = NEVER;
+
+		if (setup && (setup->wish.buffered || setup->capturing)) {
+			scan_ns = setup->news.feed.period_ns ?: UNKNOWN_SCAN_PERIOD_NS;
+			most_points = MAX_RING_SCANS;
+		}
 		probe_update_due(probe);
 		FOR_EACH(tap, probe->taps, probe->meter->channel_count) {
 			if (!tap->period_ns)
 				continue;
-			points += RING_NS / tap->period_ns + 4;
+			/* After a delay, a buffer hands over all that it has queued at once. */
+			points += MAX(RING_NS / tap->period_ns, 4 * RING_NS / scan_ns) + 4;
 			sampler->turn_ns =
 				MAX(MIN(sampler->turn_ns, tap->period_ns / 2), MIN_TURN_NS);
 		}
 	}
-	ring_resize(&sampler->ring, (size_t)MAX(MIN(points, MAX_RING_POINTS), MIN_RING_POINTS));
+	ring_resize(&sampler->ring, (size_t)MAX(MIN(points, most_points), MIN_RING_POINTS));
 	sem_post(&sampler->wake);
 }
 
@@ -295,6 +369,9 @@ void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy 
 		probe->taps[i].period_ns = 0;
 	}
 
+	if (probe->setup)
+		probe_withdraw_wish(probe);
+
 	bool in_use = probe->retired = sampler->reading == probe;
 
 	if (!in_use)
@@ -312,9 +389,14 @@ void sampler_set_demands(struct sampler *sampler, const struct demand *demands)
 
 	int64_t now = now_ns();
 
-	TAILQ_FOREACH(probe, &sampler->probes, link)
-		FOR_EACH(tap, probe->taps, probe->retired ? 0 : probe->meter->channel_count)
+	TAILQ_FOREACH(probe, &sampler->probes, link) {
+		if (probe->retired)
+			continue;
+		FOR_EACH(tap, probe->taps, probe->meter->channel_count)
 			tap_set_demand(tap, &demands[tap->rail], now);
+		if (probe->setup)
+			probe_set_wish(probe, demands, sampler->setup.for_capture);
+	}
 	replan(sampler);
 	pthread_mutex_unlock(&sampler->lock);
 }
@@ -335,15 +417,61 @@ static bool owes_points(const struct sampler *sampler)
 	return false;
 }
 
-void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
+/* Gives false once the time is up. */
+static bool await_tick(struct sampler *sampler, int64_t deadline_ns)
 {
 	struct timespec deadline =
 		timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + deadline_ns - now_ns());
 
+	return pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline) == 0;
+}
+
+void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
+{
+	if (sampler->setup.for_capture)
+		deadline_ns += CAPTURE_PATIENCE_NS;
 	pthread_mutex_lock(&sampler->lock);
-	while (owes_points(sampler) && !hangs(sampler, STALL_NS / 2))
-		if (pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline))
-			break;
+	while (owes_points(sampler) && !hangs(sampler, STALL_NS / 2) &&
+	       await_tick(sampler, deadline_ns))
+		continue;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_withdraw_wishes(struct sampler *sampler)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		if (probe->setup)
+			probe_withdraw_wish(probe);
+	replan(sampler);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_await_undoing(struct sampler *sampler, const struct probe *probe, int64_t deadline_ns,
+			   struct changes *left)
+{
+	pthread_mutex_lock(&sampler->lock);
+	while (probe->setup->due_ns != NEVER && now_ns() < deadline_ns &&
+	       await_tick(sampler, deadline_ns))
+		continue;
+	*left = probe->setup->changes;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_take_news(struct sampler *sampler, struct probe *probe, struct news *news)
+{
+	struct probe_setup *setup = probe->setup;
+
+	pthread_mutex_lock(&sampler->lock);
+	*news = setup->news;
+	setup->news = (struct news){ .feed = news->feed };
+	probe->has_news = false;
+	if (sampler->planned_scan_ns != news->feed.period_ns && setup->capturing) {
+		sampler->planned_scan_ns = news->feed.period_ns;
+		replan(sampler);
+	}
 	pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -414,6 +542,52 @@ void sampler_evacuate(struct sampler *sampler, struct sampler *refuge)
 	replan(refuge);
 	pthread_mutex_unlock(&refuge->lock);
 	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_hand_over(struct sampler *sampler, struct probe *probe, struct sampler *other)
+{
+	int64_t deadline_ns = now_ns() + HAND_OVER_PATIENCE_NS;
+	bool back = sampler->setup.for_capture;
+
+	pthread_mutex_lock(&sampler->lock);
+	while (!back && sampler->reading == probe && await_tick(sampler, deadline_ns))
+		continue;
+	/* The sampler that it goes back to is drained first, so none of its points may stay here.
+	 */
+	if (sampler->reading != probe && !(back && ring_count(&sampler->ring))) {
+		TAILQ_REMOVE(&sampler->probes, probe, link);
+		pthread_mutex_unlock(&sampler->lock);
+		pthread_mutex_lock(&other->lock);
+		TAILQ_INSERT_TAIL(&other->probes, probe, link);
+		replan(other);
+		pthread_mutex_unlock(&other->lock);
+	} else {
+		pthread_mutex_unlock(&sampler->lock);
+	}
+}
+
+struct probe *sampler_finished_capture(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	struct probe *probe = TAILQ_FIRST(&sampler->probes);
+
+	if (probe && (probe->retired || probe->setup->wish.buffered || probe->setup->capturing))
+		probe = NULL;
+	pthread_mutex_unlock(&sampler->lock);
+	return probe;
+}
+
+struct probe *sampler_find_capturer(struct sampler *sampler, const struct demand *demands)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		if (!probe->retired && probe_wants_buffer(probe, demands))
+			break;
+	pthread_mutex_unlock(&sampler->lock);
+	return probe;
 }
 
 bool sampler_holds(struct sampler *sampler, const struct probe *wanted)

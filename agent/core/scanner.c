@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 #define MIN_PAUSE_NS (50 * NS_PER_MS)
 /* After this long with no request, the next is answered at once. */
@@ -28,6 +29,15 @@ static void search_done(void *owner, void *job)
 
 	scanner->running = NULL;
 	scanner->last_ns = now_ns();
+	if (search->inventory->starved && !scanner->starved)
+		log_warning("cannot search for meters: too many open files; keeping those in use. "
+			    "If this lasts, raise the limit (ulimit -Hn)");
+	scanner->starved = search->inventory->starved;
+	/* What it could not open would pass for unplugged. */
+	if (scanner->starved) {
+		scanner_request(scanner, CALM_NS);
+		return;
+	}
 	scanner->found(scanner, search->inventory);
 	search->inventory = NULL;
 	if (scanner->again)

@@ -14,6 +14,8 @@ struct scanner {
 	struct task *running;
 	bool again;
 	int64_t last_ns, pause_ns;
+	/* The last search ran out of descriptors. */
+	bool starved;
 };
 
 /* The sources must last until the program ends, as a search may be left running. */

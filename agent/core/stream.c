@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/stream.h"
 
+#include <math.h>
+
 #include "agent/core/limits.h"
 #include "agent/core/rail_rules.h"
 #include "agent/core/stream_notes.h"
@@ -45,6 +47,13 @@ static int64_t period_of(const struct stream_setup *setup, const struct rail *ra
 	return rail_period_ns(rail, setup->rate_hz, setup->default_hz ?: DEFAULT_RATE_HZ);
 }
 
+static int64_t scan_period_of(const struct stream_setup *setup, const struct rail *rail)
+{
+	if (setup->rate_hz || rail->rate_hz || setup->background)
+		return period_of(setup, rail);
+	return setup->max_scan_hz ? llround(1e9 / setup->max_scan_hz) : EVERY_SCAN;
+}
+
 bool stream_fits(const struct stream *stream, const struct stream_setup *setup)
 {
 	FOR_EACH_LANE(lane, stream)
@@ -79,13 +88,14 @@ void stream_offer(struct stream *stream, const struct rail *rail)
 
 	stream->lanes[rail->number] =
 		lane_new(stream->writer, rail, name, period_of(&stream->setup, rail));
+	stream->lanes[rail->number]->scan_period_ns = scan_period_of(&stream->setup, rail);
 	stream->lane_count++;
 }
 
 void stream_take(struct stream *stream, const struct point *points, size_t count)
 {
 	FOR_EACH(point, points, count)
-		if (point->rail < stream->lane_slots && stream->lanes[point->rail])
+		if (stream_lane(stream, point->rail))
 			lane_take(stream->lanes[point->rail], point);
 }
 

@@ -15,6 +15,11 @@ struct stream_setup {
 	int64_t commit_ns;
 	/* A default lower than the usual one, or 0. */
 	double default_hz;
+	/* With no rate it takes every scan of a buffer, up to this many a second unless this is 0.
+	 */
+	double max_scan_hz;
+	/* It runs all the time, so it must not start a buffer and keep it from others. */
+	bool background;
 };
 
 struct stream_loss {
@@ -43,6 +48,12 @@ struct stream {
 	for (struct lane **slot = (stream)->lanes, *(lane);                 \
 	     slot && slot < (stream)->lanes + (stream)->lane_slots; slot++) \
 		if (((lane) = *slot))
+
+/* NULL if the stream does not want that rail. */
+static inline struct lane *stream_lane(const struct stream *stream, uint32_t rail)
+{
+	return rail < stream->lane_slots ? stream->lanes[rail] : NULL;
+}
 
 struct stream *stream_new(const struct stream_setup *setup);
 void stream_free(struct stream *stream);

@@ -1,12 +1,28 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/stream_notes.h"
 
+#include <fcntl.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 
 /* Enough for a status and its track's descriptor. */
 #define STATUS_BOUND 700
 #define STATUS_PACKETS 3
+#define MAX_WARNINGS 64
+
+/* The first half of the kernel's id for this boot, or 0. */
+static uint64_t boot_id(void)
+{
+	static uint64_t id;
+	AUTO_CLOSE int fd = id ? -1 : open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	char text[sizeof("01234567-89ab-cdef")] = "";
+
+	if (fd >= 0 && read(fd, text, sizeof(text) - 1) == sizeof(text) - 1)
+		id = strtoull(text, NULL, 16) << 32 | strtoull(text + 9, NULL, 16) << 16 |
+		     strtoull(text + 14, NULL, 16);
+	return id;
+}
 
 static struct event instant(const char *name)
 {
@@ -18,7 +34,7 @@ static struct event instant(const char *name)
 const struct lane *stream_parent_lane(const struct stream *stream, const struct lane *lane)
 {
 	for (const struct rail *rail = lane->rail->parent; rail; rail = rail->parent)
-		if (rail->number < stream->lane_slots && stream->lanes[rail->number])
+		if (stream_lane(stream, rail->number))
 			return stream->lanes[rail->number];
 	return NULL;
 }
@@ -34,7 +50,12 @@ static void describe_flow(struct stream *stream, const struct lane *lane, const 
 	event_add_text(&event, "method", method_name(rail->method));
 	event_add_text(&event, "backend", rail->backend);
 	event_add_text(&event, "device", rail->device);
-	event_add_integer(&event, "period_ns", lane->period_ns);
+	event_add_integer(&event, "period_ns", lane_period_ns(lane));
+	event_add_integer(&event, "time_uncertainty_ns", point_doubt_ns(lane->doubt));
+	if (lane->buffered)
+		event_add_flag(&event, "buffered", true);
+	if (lane->described_clock)
+		event_add_id(&event, "clock_uuid", lane->described_clock);
 	if (flow == &lane->reverse)
 		event_add_text(&event, "reverse_of", lane->forward.name);
 	else if (parent)
@@ -58,6 +79,15 @@ static void describe_flow(struct stream *stream, const struct lane *lane, const 
 
 void stream_describe_lane(struct stream *stream, struct lane *lane)
 {
+	const struct feed *feed = &lane->rail->feed;
+	struct foreign_clock clock = feed->clock;
+
+	lane->described_scan_ns = feed->period_ns;
+	if (lane->buffered && clock.uuid) {
+		lane->described_clock = clock.uuid;
+		clock.name = lane->rail->device;
+		clock_write_description(stream->writer, &clock, &feed->way, 1, now_ns());
+	}
 	describe_flow(stream, lane, &lane->forward);
 	if (lane->reverse.name)
 		describe_flow(stream, lane, &lane->reverse);
@@ -112,6 +142,8 @@ void stream_write_status(struct stream *stream, bool last)
 			  (int64_t)writer_counts(stream->writer)->dropped_blocks);
 	event_add_integer(&event, "agent_cpu_ns",
 			  clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->start_cpu_ns);
+	if (boot_id())
+		event_add_id(&event, "boot_id", boot_id());
 	if (stream->lost_marks)
 		event_add_integer(&event, "lost_marks", (int64_t)stream->lost_marks);
 	if (last)
@@ -121,10 +153,15 @@ void stream_write_status(struct stream *stream, bool last)
 
 void stream_add_warning(struct stream *stream, const char *message)
 {
-	char *text = text_clean(message, WRITER_MAX_TEXT);
+	AUTO_FREE char *text = text_clean(message, WRITER_MAX_TEXT);
+	bool known = stream->warning_count >= MAX_WARNINGS;
 
-	APPEND(stream->warnings, stream->warning_count) = text;
-	write_warning(stream, text);
+	FOR_EACH(warning, stream->warnings, stream->warning_count)
+		known |= text_equal(*warning, text);
+	if (!known) {
+		APPEND(stream->warnings, stream->warning_count) = xstrdup(text);
+		write_warning(stream, text);
+	}
 }
 
 void stream_write_mark(struct stream *stream, const struct mark *mark)

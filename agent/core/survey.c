@@ -18,10 +18,22 @@ static void apply_config(struct survey *survey)
 	}
 }
 
+static void overrule(struct sampling *sampling, const struct sampling *flags)
+{
+	sampling->buffers &= flags->buffers;
+	sampling->jitter |= flags->jitter;
+	sampling->volts_amps |= flags->volts_amps;
+	sampling->realtime |= flags->realtime;
+	if (flags->cpu != ANY_CPU)
+		sampling->cpu = flags->cpu;
+}
+
 static struct config *load_config(const struct survey *survey, char **problem)
 {
 	struct config *config = config_load(survey->config_path, problem);
 
+	if (config && survey->sampling)
+		overrule(&config->sampling, survey->sampling);
 	if (config && config->use_board && survey->sources->sysfs)
 		board_apply(config, survey->sources->sysfs);
 	return config;
@@ -78,6 +90,12 @@ int survey_take(struct survey *survey, const struct sources *sources, const char
 	if (problem)
 		log_error("%s", problem);
 	return problem ? -EINVAL : 0;
+}
+
+void survey_overrule(struct survey *survey, const struct sampling *flags)
+{
+	survey->sampling = flags;
+	overrule(&survey->config->sampling, flags);
 }
 
 char *survey_reload(struct survey *survey)

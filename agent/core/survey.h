@@ -8,6 +8,7 @@ struct survey {
 	const struct sources *sources;
 	/* From flags, or NULL. */
 	const char *config_path, *patterns;
+	const struct sampling *sampling;
 	struct config *config;
 	struct inventory *inventory;
 	struct rails rails;
@@ -22,6 +23,9 @@ struct survey {
  */
 int survey_take(struct survey *survey, const struct sources *sources, const char *config_path,
 		const char *patterns);
+/* Lets flags overrule the configuration, now and after each reload. They must outlive the survey.
+ */
+void survey_overrule(struct survey *survey, const struct sampling *flags);
 void survey_done(struct survey *survey);
 
 /* Takes over the result of a new search, and brings the rails up to date. */

@@ -5,3 +5,7 @@
 
 /* Starts a thread that takes no signals. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context);
+/* Has it run ahead of all ordinary threads. */
+int thread_make_realtime(pthread_t thread);
+/* Whether this process may do so, or why not. */
+int thread_check_realtime(void);

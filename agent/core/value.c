@@ -2,6 +2,7 @@
 #include "agent/core/value.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
@@ -79,6 +80,76 @@ const char *value_gain(const char *text, void *value)
 	if (!(fabs(gain) >= 1e-9 && fabs(gain) <= 1e9))
 		return "write a factor other than 0, with a decimal point, such as 1.02 or 1000";
 	*(double *)value = gain;
+	return NULL;
+}
+
+const char *value_shunt(const char *text, void *value)
+{
+	static const struct unit units[] = {
+		{ "Ohm", 1 },	  { "Ohms", 1 },     { "Ω", 1 },     { "R", 1 },
+		{ "mOhm", 1e-3 }, { "mOhms", 1e-3 }, { "mΩ", 1e-3 }, { "mR", 1e-3 },
+		{ "uOhm", 1e-6 }, { "µOhm", 1e-6 },  { "µΩ", 1e-6 }, { "kOhm", 1e3 },
+		{ "kΩ", 1e3 },
+	};
+	double ohms = scaled(text, units, COUNT_OF(units));
+
+	/* Drivers take ohms or microohms, and people say milliohms, so a bare number is no use. */
+	if (!(ohms >= 1e-6 && ohms <= 1e5))
+		return "write a resistance with its unit, such as 10mOhm, 0.5Ohm or 200uOhm";
+	*(double *)value = ohms;
+	return NULL;
+}
+
+const char *value_averaging(const char *text, void *value)
+{
+	int64_t count = 0;
+
+	if (value_count(text, &count))
+		return "write how many conversions make a value, such as 1, 16 or 1024";
+	*(double *)value = (double)count;
+	return NULL;
+}
+
+const char *value_conversion_time(const char *text, void *value)
+{
+	static const struct unit units[] = {
+		{ "s", 1 }, { "ms", 1e-3 }, { "us", 1e-6 }, { "µs", 1e-6 }
+	};
+	double seconds = scaled(text, units, COUNT_OF(units));
+
+	if (!(seconds >= 1e-6 && seconds <= 10))
+		return "write a time from 1us to 10s with its unit, such as 140us or 1.1ms";
+	*(double *)value = seconds;
+	return NULL;
+}
+
+const char *value_scan_rate(const char *text, void *value)
+{
+	static const struct unit units[] = { { "", 1 },	     { "Hz", 1 },  { "k", 1e3 },
+					     { "kHz", 1e3 }, { "M", 1e6 }, { "MHz", 1e6 } };
+	double hz = scaled(text, units, COUNT_OF(units));
+
+	if (!(hz >= 10 && hz <= MAX_SIM_SCAN_HZ))
+		return "write a rate from 10 Hz to 2MHz, such as 5000, 250k or 1MHz";
+	*(double *)value = hz;
+	return NULL;
+}
+
+const char *value_cpu(const char *text, void *value)
+{
+	double number = scaled(text, &(struct unit){ "", 1 }, 1);
+
+	if (!(number >= 0 && number < CPU_SETSIZE) || number != floor(number))
+		return "write the number of one CPU, counting from 0";
+	*(int *)value = (int)number;
+	return NULL;
+}
+
+const char *value_trigger(const char *text, void *value)
+{
+	if (!*text || strlen(text) >= CHANGE_TEXT_MAX)
+		return "write the name of an IIO trigger, of up to 63 bytes; iio_info lists them";
+	memcpy(value, text, strlen(text) + 1);
 	return NULL;
 }
 

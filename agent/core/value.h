@@ -7,6 +7,12 @@ typedef const char *value_parser(const char *text, void *value);
 
 /* Into a double: hertz, watts, or a plain factor. */
 value_parser value_rate, value_watts, value_positive_watts, value_gain;
+/* Into a double: ohms, a count, seconds, and a buffer's hertz. */
+value_parser value_shunt, value_averaging, value_conversion_time, value_scan_rate;
+/* Into an int. */
+value_parser value_cpu;
+/* Into an array of CHANGE_TEXT_MAX characters. */
+value_parser value_trigger;
 /* Into an int64_t of nanoseconds. */
 value_parser value_duration, value_long_duration, value_offset;
 /* Into an int64_t of bytes, or a count. */

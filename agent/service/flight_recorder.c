@@ -55,8 +55,9 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 {
 	size_t size = (size_t)config->size;
 	bool resized = size != flight->ring.size;
-	struct stream_setup setup = { &flight->sink, config->rails, config->rate_hz,
-				      config->file ? FILE_COMMIT_NS : NEVER, BACKGROUND_RATE_HZ };
+	struct stream_setup setup = { &flight->sink,	  config->rails,
+				      config->rate_hz,	  config->file ? FILE_COMMIT_NS : NEVER,
+				      BACKGROUND_RATE_HZ, .background = true };
 
 	if (flight->stream && (resized || !stream_fits(flight->stream, &setup)))
 		end_stream(flight);

@@ -87,5 +87,6 @@ struct stream_setup session_options_setup(const struct session_options *options,
 		.rails = options->rails,
 		.rate_hz = options->rate_hz ?: rate_hz,
 		.default_hz = MIN(DEFAULT_RATE_HZ, survey->config->max_rate_hz),
+		.max_scan_hz = survey->config->max_rate_hz,
 	};
 }

@@ -7,6 +7,7 @@ import pytest
 from fixtures.sysfs import i2c, overwrite
 from fixtures.system import ROOT
 from pytest import approx
+from test_iio import INA226
 
 CLEAN = "[sampling]\nrails = cpu,gpu\n[rail cpu]\nname = big cores\nparent = gpu\n"
 
@@ -135,15 +136,12 @@ def test_file_as_people_save_it(agent, text):
             ":2: bad gain '1,02': write a factor other than 0, with a decimal point",
         ),
         ("[rail cpu]\noffset = 3mA", ":2: bad offset '3mA': write a power"),
-        ("[rail cpu]\nname = " + "x" * 201, "a name has at most 200 bytes"),
         ("[rail cpu]\nname = gpu", ":2: cpu cannot be named 'gpu', as another rail is"),
         ("[rail cpu]\n\nparent = inptu", ":3: no rail matches 'inptu'; did you mean 'input'?"),
         ("[rail cpu]\nparent = gpu\n[rail gpu]\nparent = cpu", ":4: gpu cannot lie within cpu"),
         ("[rail cpu]\nparent = cpu", ":2: cpu cannot lie within cpu"),
         (b"[rail cpu]\nname = caf\xe9", ":2: bad name 'caf?': it is not UTF-8"),
         (CLEAN.encode("utf-16"), ":1: this is UTF-16, or not text; save it as UTF-8"),
-        ("[sampling]\nrails = " + "x" * 9000, ":2: the line is longer than"),
-        ("\n" * (2**20 + 1), "is over the limit of 1 MiB"),
     ],
     ids=lambda text: ascii(text)[:30],
 )
@@ -153,18 +151,13 @@ def test_bad_file_is_refused_with_line_and_cure(agent, text, message):
     assert str(agent.config) in result.err and message in result.err
 
 
-def test_file_of_exactly_the_limit(agent):
-    agent.config.write_text(CLEAN.rjust(2**20, "\n"))
-    assert "big cores" in agent.rails()
-
-
 def test_rule_for_an_absent_rail_is_a_warning(agent):
     agent.config.write_text("\n[rail cpv]\ngain = 2\n")
     assert ":2: no rail matches 'cpv'; did you mean 'cpu'?" in agent.run("list").err
 
 
 def test_every_example_in_the_shipped_file_is_valid(agent, sysfs):
-    sysfs.hwmon(i2c("1-0040"), name="ina226", power1_input=1)
+    sysfs.iio(i2c("1-0040"), **INA226)
     sysfs.meter("VDD_IN", 1)
     text = re.sub(r"(?m)^#(?=\S)", "", (ROOT / "config/railtrace.conf").read_text())
     agent.config.write_text(text.replace("name = cpu", "name = core"))

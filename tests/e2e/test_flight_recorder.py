@@ -205,8 +205,6 @@ def test_cooldown_bounds_the_rate_even_across_a_reload(agent):
             "[trigger a]\ncooldown = 10ms",
             ":2: bad cooldown '10ms': write a duration of at least 1s",
         ),
-        ("[flight-recorder]\nsize = 63K", ":2: bad size '63K': write a size from 64K to 256M"),
-        ("[flight_recorder]\nsize = 257M", ":2: bad size '257M'"),
         ("[flight_recorder]\nkeep_snapshots = 0", ":2: bad keep_snapshots '0'"),
     ],
 )

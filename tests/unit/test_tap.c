@@ -60,7 +60,7 @@ static void full_ring_loses_detail_but_neither_energy_nor_gaps(void **state)
 	ring_drain(&bench->ring, collect, bench);
 
 	assert_int_equal(bench->count, 5);
-	assert_int_equal(bench->points[4].flags, POINT_AFTER_OVERRUN);
+	assert_true(bench->points[4].flags & POINT_AFTER_OVERRUN);
 	assert_int_equal(bench->points[4].gap, GAP_READ_ERROR);
 	/* Ten periods of 10 mJ, less the two beside the failed read. */
 	assert_in_range(bench->points[4].forward_uj, 80000 - 1, 80000);

@@ -6,7 +6,7 @@
 #include "agent/core/recorder.h"
 #include "proto/file_sink.h"
 
-struct capture_setup {
+struct measurement_setup {
 	const char *path;
 	/* The file is only for us to read back, and never gets its name. */
 	bool is_scratch, compress;
@@ -20,8 +20,8 @@ struct capture_setup {
 	void *context;
 };
 
-struct capture {
-	struct capture_setup setup;
+struct measurement {
+	struct measurement_setup setup;
 	struct loop loop;
 	struct watch signals, timer;
 	struct file_sink file;
@@ -37,17 +37,19 @@ struct capture {
 	bool write_error_told;
 };
 
-/* Starts sampling. Logs why if it gives false. Call capture_stop() and capture_done() either way.
+/* Starts sampling. Logs why if it gives false. Call measurement_stop() and measurement_done()
+ * either way.
  */
-bool capture_start(struct capture *capture, const struct capture_setup *setup,
-		   struct survey *survey);
+bool measurement_start(struct measurement *measurement, const struct measurement_setup *setup,
+		       struct survey *survey);
 /* If it gives false, it has logged why and set `command_status`. */
-bool capture_spawn(struct capture *capture, char *const *command, struct child_files files);
+bool measurement_spawn(struct measurement *measurement, char *const *command,
+		       struct child_files files);
 /* Until that time, the command's end, a signal, or with no command a write error. */
-void capture_wait(struct capture *capture, int64_t until_ns);
+void measurement_wait(struct measurement *measurement, int64_t until_ns);
 /* Ends a command that is still running, and gives its status. */
-int capture_end_command(struct capture *capture);
+int measurement_end_command(struct measurement *measurement);
 /* Takes the last samples. An older file is replaced only if `publish`, and there are some. */
-void capture_stop(struct capture *capture, bool publish);
+void measurement_stop(struct measurement *measurement, bool publish);
 /* Gives the meters their settings back, and closes the file. Gives a write error that it logged. */
-int capture_done(struct capture *capture);
+int measurement_done(struct measurement *measurement);

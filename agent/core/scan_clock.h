@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Follows the foreign clock that stamps a buffer's scans, while they come. Only its start
+ * allocates. */
+#pragma once
+
+#include "agent/core/clock_notes.h"
+#include "hal/buffer.h"
+
+/* One wait for a batch, on our clock. */
+struct delivery {
+	int64_t asked_ns, arrived_ns;
+};
+
+struct scan_clock {
+	struct foreign_clock clock;
+	struct clock_way way;
+	struct timebase *timebase;
+	const struct buffer_run *run;
+	/* It is one of this machine's clocks, so it can be read at will. */
+	bool readable;
+
+	/* The narrowest of the readings since the last sync point. */
+	struct sync_point best;
+	unsigned readings;
+	int64_t synced_ns;
+	/* The last call made this sync point. */
+	bool has_new_sync, stepped;
+	struct sync_point new_sync;
+
+	/* The last scan, on both clocks. */
+	bool anchored;
+	int64_t last_ticks;
+	struct moment last;
+};
+
+/* The name and the run must outlive it. */
+void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
+		     bool readable);
+void scan_clock_done(struct scan_clock *clock);
+
+/*
+ * Turns stamps into our time, and gives their uncertainty. Where the clock was set, `gaps` gets
+ * GAP_CLOCK_STEP, and the scans of this batch before that get the time 0.
+ */
+int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *delivery,
+			   int64_t *stamps, uint8_t *gaps, size_t count);

@@ -1,0 +1,428 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Buffered capture through the real libiio, on this machine and through the real iiod."""
+
+import json
+import math
+import signal
+from itertools import pairwise
+
+import pytest
+from fixtures.agent import Recording
+from fixtures.iio_buffer import INA226_TYPES, BufferedMeter
+from fixtures.iiod import Iiod
+from fixtures.perfetto import session_config
+from fixtures.sysfs import Sysfs, i2c, write
+from fixtures.system import RAILTRACE, now_ns, wait_for
+from fixtures.trace import Trace
+from pytest import approx
+from test_iio import INA226, PAC1921
+
+pytestmark = pytest.mark.threads
+
+MS = 10**6
+# Two conversions of 1 ms make a period. Polling would give other watts than the scans do.
+FAST_INA226 = INA226 | {
+    "label": "dut",
+    "in_oversampling_ratio": 1,
+    "in_voltage0_integration_time": "0.001000",
+    "in_voltage1_integration_time": "0.001000",
+    "in_sampling_frequency": 500,
+}
+POLLED_W = 964 * 6.25e-3
+# Above 32767, so it is wrong if it is taken for signed.
+POWER = 40000
+WATTS = POWER * 6.25e-3
+
+
+class Rig:
+    """A meter, and railtrace either on its machine or at the other end of an iiod."""
+
+    def __init__(self, agent, remote):
+        self.agent, self.meters, self.remote = agent, [], remote
+        self.iiod = Iiod(agent.folder, agent.processes) if remote else None
+        self.sysfs = self.iiod.sysfs if remote else Sysfs(agent.folder / "machine")
+        self.serving = False
+
+    def add(self, attributes=FAST_INA226, types=INA226_TYPES, period_ns=2 * MS, **values):
+        meter = BufferedMeter(self.sysfs, attributes, types, period_ns)
+        meter.values = values or dict(power2=POWER, current3=2000, voltage1=9600)
+        self.meters.append(meter)
+        return meter
+
+    def start(self, command, *flags, **more):
+        if not self.remote:
+            words = [RAILTRACE, command, "--config", self.agent.config, *flags]
+            wrapper = self.sysfs.as_the_machines()
+            return self.agent.processes.start(*wrapper, *words, env=self.agent.environment | more)
+        if not self.serving:
+            self.iiod.start()
+        self.serving = True
+        return self.agent.start(command, "--iio-uri", self.iiod.uri, *flags)
+
+    def start_recording(self, *flags, **more):
+        path = self.agent.folder / f"{len(self.agent.processes.started)}.pftrace"
+        return Recording(self.start("record", "-o", path, *flags, **more), path)
+
+    def record(self, *flags):
+        return self.start_recording("-d", "300ms", *flags).finish()
+
+    def close(self):
+        for meter in self.meters:
+            meter.close()
+        if self.iiod:
+            self.iiod.close()
+
+
+def make_rig(agent, remote):
+    made = Rig(agent, remote)
+    yield made
+    made.close()
+
+
+@pytest.fixture(params=["local", "iiod"])
+def rig(request, agent):
+    yield from make_rig(agent, request.param == "iiod")
+
+
+@pytest.fixture
+def local(agent):
+    yield from make_rig(agent, False)
+
+
+@pytest.fixture
+def remote(agent):
+    yield from make_rig(agent, True)
+
+
+def assert_steady(rail, watts):
+    """It gained exactly what that power gives outside its gaps."""
+    assert rail.seconds - rail.gap_seconds > 0.1
+    assert rail.joules == approx(watts * (rail.seconds - rail.gap_seconds), abs=3e-6, rel=1e-6)
+
+
+def warnings_of(trace):
+    return " ".join(event["message"] for event in trace.named("warning"))
+
+
+def test_every_scan_is_a_sample_at_the_hardwares_time(local):
+    meter = local.add()
+    trace = local.record()
+    rail = trace["dut"]
+    first = meter.times.index(rail.times[0])
+    assert rail.times == meter.times[first : first + len(rail.times)]
+    assert_steady(rail, WATTS)
+    assert (rail.description["buffered"], rail.description["period_ns"]) == (True, 2 * MS)
+    assert (rail.gaps, trace.named("clock"), trace.named("warning")) == ([], [], [])
+
+
+def test_negative_current_is_reverse_flow_though_the_driver_calls_it_unsigned(rig):
+    rig.add(power2=POWER, current3=-2000)
+    trace = rig.record()
+    assert trace["dut"].joules == 0
+    assert_steady(trace["dut.reverse"], WATTS)
+
+
+@pytest.mark.parametrize(
+    "kind, raw",
+    [
+        ("le:u13/16>>3", 8000),
+        ("be:s12/16>>4", -2000),
+        ("be:u20/32>>7", 2**20 - 1),
+        ("le:s24/32>>0", -(2**23)),
+        ("le:s8/8>>0", -100),
+    ],
+)
+def test_scan_types(local, kind, raw):
+    files = dict(name="adc", label="dut", sampling_frequency=500)
+    files |= dict(in_voltage0_raw=0, in_voltage0_scale=0.5, in_voltage0_offset=-100)
+    files |= dict(in_current0_raw=0, in_current0_scale=0.001)
+    types = {"current0": kind, "voltage0": "be:u12/16>>0", "timestamp": "le:s64/64>>0"}
+    local.add(files, types, voltage0=4000, current0=raw)
+    rail = local.record()["dut.reverse" if raw < 0 else "dut"]
+    assert_steady(rail, (4000 - 100) * 0.5e-3 * abs(raw) * 1e-6)
+
+
+def test_a_rate_thins_the_samples_but_every_scan_counts(local):
+    # One scan in five is high. At this rate a poll would always see it, or never.
+    meter = local.add(power2=lambda time_ns: POWER * (time_ns // (2 * MS) % 5 == 0), current3=1)
+    rail = local.record("--rate", 100)["dut"]
+    watts = {time: WATTS * (time // (2 * MS) % 5 == 0) for time in meter.times}
+    times = [time for time in meter.times if rail.times[0] <= time <= rail.times[-1]]
+    joules = sum((watts[a] + watts[b]) / 2 * (b - a) / 1e9 for a, b in pairwise(times))
+    assert rail.joules == approx(joules, abs=2e-6)
+    assert len(rail.times) == approx(rail.seconds * 100, abs=3)
+
+
+@pytest.mark.parametrize("lost", [1, 40])
+def test_lost_scans_are_a_gap(rig, lost):
+    meter = rig.add()
+    recording = rig.start_recording()
+    meter.wait_for_scans(50)
+    meter.scans_to_lose = lost
+    meter.wait_for_scans(100)
+    rail = recording.stop()["dut"]
+    assert rail.causes == ["overrun"]
+    assert rail.gap_seconds == approx((lost + 1) * 0.002, rel=2e-3)
+    assert_steady(rail, WATTS)
+
+
+def test_scans_that_share_a_stamp_get_their_own_times_and_span_no_loss(local):
+    meter = local.add()
+    meter.scans_per_stamp = 7
+    recording = local.start_recording()
+    meter.wait_for_scans(70)
+    meter.scans_to_lose = 14
+    meter.wait_for_scans(140)
+    rail = recording.stop()["dut"]
+    first = meter.times.index(rail.times[0])
+    assert rail.times == meter.times[first : first + len(rail.times)]
+    assert (rail.causes, rail.gap_seconds) == (["overrun"], approx(15 * 0.002))
+
+
+def test_scans_with_no_stamp_are_timed_by_their_arrival_and_span_no_pause(rig):
+    meter = rig.add(types={name: INA226_TYPES[name] for name in ["power2", "current3"]})
+    recording = rig.start_recording()
+    meter.wait_for_scans(100)
+    meter.scans_to_lose = 250
+    meter.wait_for_scans(150)
+    rail = recording.stop()["dut"]
+    assert_steady(rail, WATTS)
+    # The feeding thread may be held up too, which cannot be told from a loss.
+    assert max(gap["end_ns"] - gap["start_ns"] for gap in rail.gaps) > 400 * MS
+    assert rail.description["time_uncertainty_ns"] >= 20 * MS
+
+
+def test_remote_clock_is_converted_within_the_stated_uncertainty(remote):
+    meter = remote.add()
+    meter.clock_offset_ns, meter.clock_drift = -5 * 3600 * 10**9, 100e-6
+    # Each scan's power says which one it is.
+    meter.values["power2"] = lambda time_ns: time_ns // (2 * MS) % 60000
+    recording = remote.start_recording()
+    meter.wait_for_scans(700)
+    trace = recording.stop()
+    rail, (clock, *_) = trace["dut"], trace.named("clock")
+    assert rail.gaps == []
+    step_j = (rail.energies_uj[1] - rail.energies_uj[0]) / 1e6
+    first_raw = step_j / ((rail.times[1] - rail.times[0]) / 1e9) / 6.25e-3 - 0.5
+    first = min(
+        range(len(meter.times)), key=lambda i: abs(meter.times[i] // (2 * MS) % 60000 - first_raw)
+    )
+    errors = [abs(ours - true) for ours, true in zip(rail.times, meter.times[first:])]
+    assert max(errors) <= rail.description["time_uncertainty_ns"]
+
+    assert rail.description["clock_uuid"] == clock["clock_uuid"] != 0
+    way = trace.named("clock_reading")[-1]
+    assert 0 < way["least_latency_ns"] < way["greatest_latency_ns"]
+    assert {sync["clock_uuid"] for sync in trace.named("sync")} == {clock["clock_uuid"]}
+
+
+@pytest.mark.parametrize("step_s", [-3600, 3600])
+def test_remote_clock_that_is_set_is_a_short_gap(remote, step_s):
+    meter = remote.add()
+    start_ns = now_ns()
+    recording = remote.start_recording()
+    meter.wait_for_scans(100)
+    meter.clock_offset_ns = step_s * 10**9
+    meter.wait_for_scans(200)
+    trace = recording.stop()
+    rail = trace["dut"]
+    assert start_ns < rail.times[0] < rail.times[-1] < now_ns()
+    assert rail.causes == ["clock_step"] and rail.gaps[0]["end_ns"] < rail.times[-1]
+    assert any(sync.get("step") for sync in trace.named("sync"))
+    assert_steady(rail, WATTS)
+
+
+def test_local_clock_that_cannot_be_chosen_is_converted(local, live):
+    meter = local.add(FAST_INA226 | {"current_timestamp_clock": live.new().text("realtime\n").path})
+    trace = local.record()
+    rail = trace["dut"]
+    assert {sync["way"] for sync in trace.named("sync")} == {"clock_gettime"}
+    assert meter.times[0] - 100 * MS < rail.times[0] < rail.times[-1] < meter.times[-1] + 100 * MS
+    assert_steady(rail, WATTS)
+
+
+TUNING = "[rail dut]\naveraging = 4\nconversion_time = 250us\n"
+ENDINGS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR2", "SIGALRM", "SIGABRT", "SIGSEGV"]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_settings_are_put_back_on_every_way_out(agent, local, ending):
+    meter = local.add(FAST_INA226 | {"scan_elements/in_voltage0_en": 1, "buffer/length": 77})
+    before = meter.settings
+    agent.config.write_text(TUNING)
+    # A sanitizer would take the crash for itself.
+    options = {f"{name}SAN_OPTIONS": "handle_segv=0:handle_abort=0" for name in ("A", "T")}
+    recording = local.start_recording(**options)
+    during = meter.settings
+    recording.process.send_signal(signal.Signals[ending])
+    recording.process.wait()
+    assert during["current_timestamp_clock"] == "boottime"
+    assert during["in_oversampling_ratio"] == "4"
+    assert during["in_voltage0_integration_time"] == "0.000250"
+    assert during["in_voltage1_integration_time"] == "0.000250"
+    assert meter.settings == before
+
+
+def dials_of(meter):
+    return {name: text for name, text in meter.settings.items() if "/" not in name}
+
+
+def test_killed_iiod_is_one_gap_and_costs_the_local_rail_nothing(agent, sysfs, remote):
+    meter = remote.add()
+    before = dials_of(meter)
+    agent.config.write_text(TUNING)
+    sysfs.meter("rig", 2_000_000)
+    recording = remote.start_recording("--local")
+    meter.wait_for_scans(100)
+    remote.iiod.process.kill()
+    recording.process.wait_to_say("is gone")
+    write(meter.folder, {"buffer/enable": 0})
+    remote.iiod.start()
+    wait_for(lambda: meter.setting("buffer/enable") == "1", "the capture to start again")
+    meter.wait_for_scans(200)
+    trace = recording.stop()
+    dut, own = trace["dut"], trace["rig"]
+    assert (own.joules, own.gaps) == (approx(2 * own.seconds, abs=2e-6), [])
+    assert trace.status["dropped_samples"] == 0
+    assert dut.causes == ["removed"] and dut.gaps[0]["end_ns"] < dut.times[-1]
+    assert_steady(dut, WATTS)
+    assert dials_of(meter) == before
+
+
+def test_settings_behind_a_lost_link_are_named(agent, remote):
+    meter = remote.add()
+    agent.config.write_text(TUNING)
+    recording = remote.start_recording()
+    meter.wait_for_scans(50)
+    remote.iiod.process.kill()
+    recording.process.wait_to_say("is gone")
+    recording.stop()
+    assert "could not put in_oversampling_ratio back; set it to '1'" in recording.process.err
+
+
+def test_frozen_iiod_does_not_hold_up_the_end(remote):
+    meter = remote.add()
+    recording = remote.start_recording()
+    meter.wait_for_scans(100)
+    remote.iiod.process.send_signal(signal.SIGSTOP)
+    recording.process.wait_to_say("was not read in time")
+    rail = recording.stop()["dut"]
+    assert (rail.causes, rail.gap_seconds) == (["stall"], 0)
+
+
+def test_busy_buffer_is_left_alone_and_the_meter_polled(local):
+    meter = local.add(FAST_INA226 | {"buffer/enable": 1})
+    before = meter.settings
+    recording = local.start_recording("-d", "300ms")
+    trace = recording.finish()
+    assert_steady(trace["dut"], POLLED_W)
+    for told in (recording.process.err, warnings_of(trace)):
+        assert "dut: its buffer is busy, so it is polled instead" in told
+    assert "buffered" not in trace["dut"].description
+    assert meter.settings == before
+
+
+def test_silent_capture_is_restarted(rig):
+    meter = rig.add()
+    recording = rig.start_recording()
+    meter.wait_for_scans(50)
+    meter.silent = True
+    recording.process.wait_to_say("its capture went silent, and was restarted")
+    meter.silent = False
+    meter.wait_for_scans(100)
+    rail = recording.stop()["dut"]
+    assert rail.causes[0] == "stall" and rail.gap_seconds > 1
+    last_j = rail.joules_at(rail.times[-1]) - rail.joules_at(rail.times[-1] - 20 * MS)
+    assert last_j == approx(WATTS * 0.02, rel=1e-4)
+
+
+def test_capture_that_never_delivers_gives_way_to_polling(local):
+    local.add().silent = True
+    recording = local.start_recording("-d", "1500ms")
+    assert_steady(recording.finish()["dut"], POLLED_W)
+    assert "went silent before any scan, so it is polled instead" in recording.process.err
+
+
+PAC1921_TYPES = {"voltage0": "le:u10/16>>6", "power": "le:u10/16>>6", "timestamp": "le:s64/64>>0"}
+
+
+@pytest.mark.parametrize(
+    "trigger, current, config, complaint",
+    [
+        ("pac1921-dev0", "", "", None),
+        ("timer", "timer", "", None),
+        ("timer", "", "trigger = timer", None),
+        ("timer", "", "", "its buffer needs a trigger"),
+        ("timer", "", "trigger = tmier", "it has no trigger 'tmier'"),
+    ],
+)
+def test_triggers(agent, rig, trigger, current, config, complaint):
+    files = PAC1921 | {"label": "dut", "trigger/current_trigger": current}
+    meter = rig.add(files, PAC1921_TYPES, 4 * MS, power=1000)
+    write(rig.sysfs.root / "bus/iio/devices/trigger0", dict(name=trigger, sampling_frequency=250))
+    agent.config.write_text(f"[rail dut]\n{config}\n")
+    recording = rig.start_recording()
+    if not complaint:
+        meter.wait_for_scans(50)
+    during = meter.setting("trigger/current_trigger")
+    trace = recording.stop()
+    assert trace["dut"].watts == approx((19 if complaint else 1000) * 0.31280547409, rel=1e-3)
+    assert complaint in warnings_of(trace) if complaint else during == trigger
+    assert complaint or trace["dut"].description["period_ns"] == 4 * MS
+    assert meter.setting("trigger/current_trigger") == current
+
+
+def test_no_buffers_touches_nothing(rig):
+    meter = rig.add()
+    before = meter.settings
+    assert_steady(rig.record("--no-buffers")["dut"], POLLED_W)
+    assert (meter.settings, meter.times) == (before, [])
+
+
+def test_another_tree_than_sys_is_polled(agent, sysfs):
+    sysfs.iio(i2c("1-0040"), **FAST_INA226, **{"scan_elements/in_power2_en": 0})
+    assert not agent.rails()["dut"]["has_buffer"]
+
+
+def test_volts_and_amps_come_from_the_scans_and_follow_the_shunt(agent, rig):
+    rig.add(power2=POWER, current3=-2000, voltage1=9600)
+    agent.config.write_text("[rail dut]\nshunt = 20mOhm\n")
+    trace = rig.record("--volts-amps")
+    assert_steady(trace["dut.reverse"], WATTS / 2)
+    assert trace.counters == {
+        ("dut voltage", "V"): [12] * len(trace["dut"].times),
+        ("dut current", "A"): [-0.25] * len(trace["dut"].times),
+    }
+
+
+def test_flight_recorder_polls_until_a_session_wants_the_buffer(local, traced, folder):
+    meter = local.add(power2=964, current3=1)
+    before = meter.settings
+    daemon = local.start("daemon", "--flight-recorder", "1M", "--snapshot-dir", folder)
+    traced.wait_for_source("railtrace")
+    assert meter.times == []
+    for _ in range(2):
+        assert traced.record(session_config(ms=400))["dut"].description["buffered"]
+        wait_for(lambda: meter.settings == before, "the settings to be put back")
+    daemon.send_signal(signal.SIGUSR1)
+    rail = Trace(wait_for(lambda: list(folder.glob("*signal*.pftrace")), "a snapshot")[0])["dut"]
+    assert_steady(rail, POLLED_W)
+    assert len(rail.times) <= rail.seconds * 10 + 3
+    daemon.terminate()
+    daemon.finish()
+
+
+def test_simulated_buffer_gives_the_exact_integral(agent, folder, processes):
+    path = folder / "trace"
+    processes.start(RAILTRACE, "record", "--sim-buffer", "20k", "-d", "300ms", "-o", path).finish()
+    trace = Trace(path)
+    rail = trace["sim.buffered"]
+
+    def joules(time_ns):
+        phase = 2 * math.pi * (time_ns % (20 * MS)) / (20 * MS)
+        return time_ns / 1e9 - 0.5 * math.cos(phase) / (2 * math.pi * 50)
+
+    assert rail.joules == approx(joules(rail.times[-1]) - joules(rail.times[0]), abs=2e-6)
+    assert len(rail.times) + trace.status["dropped_samples"] == round(rail.seconds * 20000) + 1
+    report = json.loads(processes.start(RAILTRACE, "report", "--json", path).finish().out)
+    assert report["rails"][0]["simulated"]
