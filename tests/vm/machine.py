@@ -47,6 +47,7 @@ def pack_files(folder: Path, deb: Path) -> Path:
     tree, image = folder / "files", folder / "files.img"
     shutil.copytree(ROOT / "tests/vm/guest", tree / "guest", symlinks=True)
     shutil.copy(deb, tree / "railtrace.deb")
+    shutil.copy(TOOLS / "iiod/usr/sbin/iiod", tree)
     shutil.copytree(TOOLS / "perfetto", tree / "perfetto", symlinks=True)
     for wrapper in tree.glob("perfetto/bin/*"):
         moved = re.sub('[^":]*/perfetto/root/', "/mnt/perfetto/root/", wrapper.read_text())

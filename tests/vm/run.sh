@@ -17,6 +17,7 @@ packaging/need.sh build-essential busybox-static cpio debian-archive-keyring e2f
 RAILTRACE_DEB=${RAILTRACE_DEB:-$(packaging/build-deb.sh)}
 export RAILTRACE_DEB
 tests/tools/get-perfetto build/tools/perfetto
+tests/tools/unpack-debs build/tools/iiod iiod
 tests/vm/get-kernel build/vm/kernel
 tests/vm/get-root build/vm/root "$RAILTRACE_DEB"
 
