@@ -55,6 +55,12 @@ class Lane:
     causes: set[str] = field(default_factory=set)
     description: dict[str, Any] = field(default_factory=dict)
 
+    def has_gap_between(self, from_ns: int, to_ns: int) -> bool:
+        """A gap's end, or the samples at its edges, may have been lost."""
+        return any(
+            start < to_ns and from_ns < (end or start + 1) for start, end in self.gaps.items()
+        )
+
 
 class Stream:
     def __init__(self) -> None:
@@ -94,11 +100,10 @@ class Stream:
         """Its samples, cut at each gap and wherever a gap may have been lost with its block."""
         ended = sum(end_ns is not None for end_ns in lane.gaps.values())
         knows_all = self.complete and lane.description.get("gaps", 0) <= ended
-        ends, stretch = set(lane.gaps.values()), lane.samples[:1]
+        stretch = lane.samples[:1]
         for earlier, later in pairwise(lane.samples):
             doubtful = later.losses != earlier.losses and not knows_all
-            # A stream that was cut off may lack the end of the gap that its last sample ended.
-            if later.time_ns in ends or earlier.time_ns in lane.gaps or doubtful:
+            if doubtful or lane.has_gap_between(earlier.time_ns, later.time_ns):
                 yield stretch
                 stretch = []
             stretch.append(later)
