@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: Apache-2.0
+"""A short fault run, proof that its audit can fail, and each fault that it has found."""
+
+import signal
+import time
+
+import pytest
+from faults.audit import Claim, audit
+from faults.run import run_schedule
+from faults.schedule import BUFFERS, TRACKS, make_schedule
+from fixtures.perfetto import session_config
+from fixtures.sysfs import i2c
+from fixtures.system import RAILTRACE, few_descriptors_for, wait_for
+from fixtures.trace import message_class
+
+
+def test_every_kind_of_fault_leaves_the_daemon_and_its_traces_sound(folder):
+    outcome = run_schedule(folder, make_schedule(seed=1, duration_s=18, sessions=24))
+    assert outcome.failures == []
+    assert set(outcome.steps) == set(BUFFERS).union(*(kinds for kinds, _ in TRACKS.values()))
+    assert outcome.audited["deadlines"] > 1000 and outcome.audited["gaps"] > 10
+
+
+def test_audit_notices_each_kind_of_lie(agent, sysfs, live):
+    sysfs.meter("steady1", 1_000_000, i2c("1-0040"))
+    counter = live.new().counter(4.5)
+    sysfs.hwmon(None, name="chip", energy1_label="counter", energy1_input=counter.path)
+    recording = agent.start_recording()
+    counter.wait_for_reads(40)
+    path = recording.stop().path
+    honest = path.read_bytes()
+    assert audit(Claim(path, has_end=True))["deadlines"] > 60
+
+    def samples(trace, name):
+        messages = [packet.power_rails for packet in trace.packet]
+        index = next(d.index for m in messages for d in m.rail_descriptor if d.rail_name == name)
+        return [data for m in messages for data in m.energy_data if data.index == index]
+
+    def scale(trace, name, factor):
+        for data in samples(trace, name):
+            data.energy = int(data.energy * factor)
+
+    def lose_samples(trace):
+        for packet in [p for p in trace.packet if p.HasField("power_rails")][10:30]:
+            packet.Clear()
+
+    def count_too_many(trace):
+        for packet in trace.packet:
+            for annotation in packet.track_event.debug_annotations:
+                if annotation.name == "missed_deadlines":
+                    annotation.int_value += 1000
+
+    for complaint, tamper in {
+        "uncounted": lose_samples,
+        "overcounted": count_too_many,
+        "false energy on steady1": lambda trace: scale(trace, "steady1", 1.001),
+        "wrong energy on steady1": lambda trace: scale(trace, "steady1", 0.999),
+        "false energy on counter": lambda trace: scale(trace, "counter", 2),
+        "wrong energy on counter": lambda trace: scale(trace, "counter", 0.5),
+        "no end": lambda trace: trace.packet[-1].Clear(),
+    }.items():
+        trace = message_class("Trace").FromString(honest)
+        tamper(trace)
+        path.write_bytes(trace.SerializeToString())
+        with pytest.raises(AssertionError, match=complaint):
+            audit(Claim(path, has_end=True))
+
+
+def test_stream_on_another_grid_counts_its_missed_deadlines(agent, sysfs, live, traced):
+    sysfs.meter("flaky", live.new().text(2_500_000, delay_ms=15).path)
+    agent.start("daemon", "--flight-recorder", "64K", "--rate", 100).wait_to_say("connected to")
+    trace = traced.record(session_config("rate=90", ms=1500))
+    assert audit(Claim(trace.path, has_end=True))["missed_deadlines"] > 10
+
+
+def test_neighbours_stall_is_a_gap_and_not_missed_deadlines_too(agent, sysfs, live):
+    flaky = live.new().text(2_500_000)
+    sysfs.meter("flaky", flaky.path, i2c("1-0040"))
+    sysfs.meter("neighbour", 1_500_000, i2c("1-0041"))
+    recording = agent.start_recording()
+    flaky.text(2_500_000, delay_ms=1300)
+    recording.process.wait_to_say("was not read in time")
+    flaky.text(2_500_000).wait_for_reads(5)
+    assert audit(Claim(recording.stop().path, has_end=True))["gaps"] >= 2
+
+
+def test_search_without_descriptors_keeps_the_meters(agent, sysfs):
+    for number in range(8):
+        sysfs.meter(f"rail{number}", 1_000_000, i2c(f"1-004{number}"))
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("serving")
+    with few_descriptors_for(daemon, spare=3):
+        sysfs.meter("late", 1_000_000)
+        daemon.send_signal(signal.SIGHUP)
+        daemon.wait_to_say("cannot search for meters")
+    daemon.wait_to_say("rail late came")
+    assert "went" not in daemon.stop().err
+
+
+def test_recording_and_flight_file_lose_nothing_while_descriptors_lack(agent, sysfs, bus, folder):
+    sysfs.meter("steady1", 1_000_000)
+    agent.config.write_text(
+        "[flight_recorder]\nsize = 64K\nfile = flight\n[metrics]\nfile = m\nperiod = 1s"
+    )
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("joined the system bus")
+    client = bus.connect()
+    with (folder / "bus.pftrace").open("wb") as file:
+        recording = client.StartRecording(file.fileno(), {"rate": 100})
+    with few_descriptors_for(daemon, spare=0):
+        daemon.wait_to_say("cannot write flight: Too many open files")
+        daemon.wait_to_say("Too many open files; raise the limit")
+        time.sleep(0.6)
+    client.StopRecording(recording)
+    daemon.stop()
+    agent.processes.start(RAILTRACE, "snapshot", "--from", "flight", "-o", "f.pftrace").finish()
+    for name in ("bus.pftrace", "f.pftrace"):
+        audit(Claim(folder / name, has_end=True, flowing={"steady1"}))
+
+
+def test_last_block_waits_for_a_traced_that_froze_at_the_stop(agent, sysfs, live, traced):
+    slow = live.new().text(1_000_000, delay_ms=280)
+    sysfs.meter("slow", slow.path, i2c("1-0040"))
+    sysfs.hwmon(None, name="board", **{f"power{n}_input": 1_000_000 for n in range(1, 33)})
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("connected to traced")
+    small = 'producers { producer_name: "railtrace" page_size_kb: 4 shm_size_kb: 16 }'
+    traced.start_session(session_config("rate=1000\nrails=!slow", more=small))
+    daemon.wait_to_say("a session began")
+    session = traced.start_session(session_config("rate=0.01\nrails=slow"))
+    daemon.wait_to_say("a session began", 2)
+    time.sleep(0.3)
+    # The next read is the one at the stop. Meanwhile the other session fills the memory.
+    reads = slow.reads
+    session.process.terminate()
+    wait_for(lambda: slow.reads > reads, "the last read")
+    traced.process.send_signal(signal.SIGSTOP)
+    daemon.wait_to_say("a session ended")
+    traced.process.send_signal(signal.SIGCONT)
+    assert session.finish().status["complete"]
