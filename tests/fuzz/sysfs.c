@@ -68,12 +68,12 @@ static void close_file(struct attribute *attribute)
 	CHECK(open_count--);
 }
 
-static int open_file(const struct device *device, const char *name, struct attribute *attribute)
+static int open_file(const struct controls *controls, const char *name, struct attribute *attribute)
 {
 	static const struct attribute_ops ops = { read_file, close_file };
 
 	FOR_EACH(file, files, file_count) {
-		if (strcmp(file->name, name) != 0 || strcmp(file->device, device->path) != 0)
+		if (strcmp(file->name, name) != 0 || strcmp(file->device, controls->folder) != 0)
 			continue;
 		if (*file->values == '?')
 			return -EACCES;
@@ -82,6 +82,26 @@ static int open_file(const struct device *device, const char *name, struct attri
 		return 0;
 	}
 	return -ENOENT;
+}
+
+static int write_file(const struct controls *controls, const char *name, const char *text)
+{
+	fuzz_fail(__FILE__, __LINE__, "finding and reading meters changes no setting");
+}
+
+static void free_controls(struct controls *controls)
+{
+	free(controls->folder);
+	free(controls);
+}
+
+static struct controls *new_controls(const struct device *device)
+{
+	static const struct controls_ops ops = { open_file, write_file, free_controls };
+	struct controls *controls = xcalloc(1, sizeof(*controls));
+
+	*controls = (struct controls){ &ops, xstrdup(device->path) };
+	return controls;
 }
 
 void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
@@ -94,7 +114,7 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 		    (first > files && first[-1].device == first->device))
 			continue;
 
-		struct device device = { open_file, .address = xstrdup(first->address),
+		struct device device = { new_controls, .address = xstrdup(first->address),
 					 .path = xstrdup(first->device) };
 
 		FOR_EACH(file, files, file_count)
@@ -148,6 +168,8 @@ static void check_energy(struct meter *meter, size_t channel)
 		int error = (meter->ops->refresh ? meter->ops->refresh(meter, now) : 0)
 				    ?: meter->ops->read(meter, channel, now, &reading);
 
+		if (!error && meter->ops->read_levels)
+			meter->ops->read_levels(meter, channel, now);
 		CHECK(error <= 0 && reading.time_ns >= 0);
 		reading.time_ns = reading.time_ns ?: now;
 		if (reading.time_ns <= energy.last.time_ns || reading.time_ns > now + NS_PER_S)
