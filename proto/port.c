@@ -61,6 +61,12 @@ int port_connect(struct port *port, const struct address *address)
 	return port->ipc.error;
 }
 
+void port_close(struct port *port)
+{
+	ipc_close(&port->ipc);
+	bytes_done(&port->arguments);
+}
+
 int port_bind(struct port *port, const Pf__BindServiceReply *reply)
 {
 	port->service_id = reply->service_id;
@@ -77,8 +83,8 @@ int port_bind(struct port *port, const Pf__BindServiceReply *reply)
 static uint64_t invoke(struct port *port, enum port_method method, const ProtobufCMessage *request,
 		       bool drop_reply)
 {
-	AUTO_FREE uint8_t *packed =
-		xcalloc(1, request ? protobuf_c_message_get_packed_size(request) : 0);
+	size_t size = request ? protobuf_c_message_get_packed_size(request) : 0;
+	uint8_t *packed = bytes_reserve(&port->arguments, size);
 	Pf__InvokeMethod call = PF__INVOKE_METHOD__INIT;
 	Pf__Frame frame = PF__FRAME__INIT;
 

@@ -22,10 +22,13 @@ struct port {
 	struct ipc ipc;
 	uint32_t service_id;
 	uint32_t method_ids[PORT_METHOD_COUNT];
+	/* Room that is kept from call to call, so that committing a chunk allocates nothing. */
+	struct bytes arguments;
 };
 
-/* Connects and asks for the service. Close the ipc afterwards, whatever this gives. */
+/* Connects and asks for the service. Close the port afterwards, whatever this gives. */
 int port_connect(struct port *port, const struct address *address);
+void port_close(struct port *port);
 /* Takes traced's answer to that. Only then can methods be called. */
 int port_bind(struct port *port, const Pf__BindServiceReply *reply);
 

@@ -181,7 +181,7 @@ void producer_free(struct producer *producer)
 	instances_done(&producer->instances);
 	if (was_writing && !producer->port.ipc.error)
 		await_delivery(producer);
-	ipc_close(&producer->port.ipc);
+	port_close(&producer->port);
 	shared_memory_unmap(&producer->memory);
 	free(producer);
 }
