@@ -2,23 +2,11 @@
 #include "hal/attribute.h"
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "hal/meter.h"
-
-enum {
-	/* More whole digits than this cannot be a measurement, nor fit 63 bits. */
-	MAX_DIGITS = 18,
-	NUMBER_TEXT_MAX = 64,
-};
-
-static ssize_t file_read(const struct attribute *attribute, char *text, size_t size)
-{
-	ssize_t length = pread(attribute->fd, text, size, 0);
-
-	return length < 0 ? -errno : length;
-}
+/* More whole digits than this cannot be a measurement, nor fit 63 bits. */
+#define MAX_DIGITS 18
 
 static void file_close(struct attribute *attribute)
 {
@@ -27,7 +15,7 @@ static void file_close(struct attribute *attribute)
 
 int attribute_adopt(struct attribute *attribute, int fd)
 {
-	static const struct attribute_ops ops = { file_read, file_close };
+	static const struct attribute_ops ops = { .close = file_close };
 
 	if (fd < 0)
 		return fd;
@@ -47,24 +35,6 @@ void attribute_close(struct attribute *attribute)
 	if (attribute->ops)
 		attribute->ops->close(attribute);
 	attribute->ops = NULL;
-}
-
-int attribute_read(const struct attribute *attribute, char *text, size_t size)
-{
-	ssize_t length = attribute->ops->read(attribute, text, size - 1);
-
-	if (length <= 0)
-		return length ? (int)length : -METER_NO_DATA;
-	text[length] = '\0';
-	return 0;
-}
-
-int attribute_read_number(const struct attribute *attribute, double *number)
-{
-	char text[NUMBER_TEXT_MAX];
-
-	return attribute_read(attribute, text, sizeof(text))
-		       ?: attribute_parse_number(text, number);
 }
 
 static bool is_digit(char c)

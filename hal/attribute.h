@@ -3,16 +3,21 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-/* A sysfs file holds at most a page. The rest is room for a terminator. */
+#include "hal/read_errors.h"
+
 enum {
-	ATTRIBUTE_MAX = 4096 + 2
+	/* A sysfs file holds at most a page. The rest is room for a terminator. */
+	ATTRIBUTE_MAX = 4096 + 2,
+	ATTRIBUTE_NUMBER_MAX = 64,
 };
 
 struct attribute;
 
 struct attribute_ops {
+	/* NULL for a file. */
 	ssize_t (*read)(const struct attribute *attribute, char *text, size_t size);
 	void (*close)(struct attribute *attribute);
 };
@@ -35,9 +40,36 @@ static inline bool attribute_is_open(const struct attribute *attribute)
 	return attribute->ops;
 }
 
-/* Asks the driver anew, and terminates the text. An empty answer is METER_NO_DATA. */
-int attribute_read(const struct attribute *attribute, char *text, size_t size);
-int attribute_read_number(const struct attribute *attribute, double *number);
-
 /* Takes a signed decimal with an optional fraction. Anything else is METER_GARBAGE. */
 int attribute_parse_number(const char *text, double *number);
+
+/*
+ * Asks the driver anew, and terminates the text. An empty answer is METER_NO_DATA.
+ *
+ * It is inline because the kernel clears the CPU's return predictor, so each call that is open
+ * during the read costs a misprediction. pread() would add two atomic operations, for cancellation.
+ */
+static inline int attribute_read(const struct attribute *attribute, char *text, size_t size)
+{
+	ssize_t length;
+
+	if (attribute->ops->read) {
+		length = attribute->ops->read(attribute, text, size - 1);
+	} else {
+		/* The offset takes up to three words. */
+		length = syscall(SYS_pread64, attribute->fd, text, size - 1, 0L, 0L, 0L);
+		length = length < 0 ? -errno : length;
+	}
+	if (length <= 0)
+		return length ? (int)length : -METER_NO_DATA;
+	text[length] = '\0';
+	return 0;
+}
+
+static inline int attribute_read_number(const struct attribute *attribute, double *number)
+{
+	char text[ATTRIBUTE_NUMBER_MAX];
+
+	return attribute_read(attribute, text, sizeof(text))
+		       ?: attribute_parse_number(text, number);
+}

@@ -120,7 +120,9 @@ static int read_battery(struct input *input, int64_t now, double *power)
 	return 0;
 }
 
-static int formula_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+/* Flat, for the reason given at attribute_read(). */
+__attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel, int64_t now,
+						 struct reading *reading)
 {
 	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
 	double value = 0;

@@ -2,29 +2,19 @@
 /* A meter is one device that measures rails, one on each of its channels. */
 #pragma once
 
-#include <errno.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "hal/dials.h"
+#include "hal/read_errors.h"
 
 /* Best first. */
 enum method {
 	METHOD_COUNTER,
 	METHOD_POWER,
 	METHOD_VOLTAGE_CURRENT,
-};
-
-/* What a read can fail with, beside a driver's own errors. */
-enum {
-	METER_GARBAGE = EBADMSG,
-	METER_NO_DATA = ENODATA,
-	METER_ASLEEP = EHOSTDOWN,
-	METER_GONE = ENODEV,
-	/* The meter now has other channels, so it must be discovered again. */
-	METER_REWIRED = ESTALE,
 };
 
 struct reading {

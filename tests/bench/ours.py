@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from fixtures.bus import Bus
 from fixtures.perfetto import Traced, session_config
 from fixtures.system import RAILTRACE
 
@@ -62,6 +63,8 @@ class ToTraced(Railtrace):
         self.rig.agent.config.write_text("[daemon]\nmax_rate = 20000\n")
         traced = Traced(self.rig.folder, self.rig.processes)
         traced.start()
+        # As on a device. With no bus, the daemon would keep looking for one.
+        Bus(self.rig.folder, self.rig.processes).start()
         self.process = self.rig.agent.start("daemon", *self.flags, wrapper=self.wrapper)
         config = session_config(f"rate={self.rate}", buffer_kb=SESSION_BUFFER_KB)
         self.sessions = [traced.start_session(config) for _ in range(self.session_count)]
