@@ -82,15 +82,16 @@ find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs
   NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 find_file(DYGRAPHS_LICENSE copyright PATHS /usr/share/doc/libjs-dygraphs
   NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-file(GLOB page_files CONFIGURE_DEPENDS agent/analysis/html_*.html agent/analysis/html_*.css
-  agent/analysis/html_*.js)
+file(GLOB page_files CONFIGURE_DEPENDS agent/analysis/html/*.html agent/analysis/html/*.css
+  agent/analysis/html/*.js)
 configure_file(${DYGRAPHS_SCRIPT} ${generated}/dygraphs COPYONLY)
 configure_file(${DYGRAPHS_LICENSE} ${generated}/dygraphs-license COPYONLY)
 embed_files(page_files.inc NAME ${generated}/dygraphs ${generated}/dygraphs-license ${page_files})
 
 # All but the command line, so that the unit tests can link it too.
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c hal/*.c proto/*.c agent/core/*.c agent/service/*.c agent/analysis/*.c)
+  base/*.c hal/*.c proto/*.c agent/core/*.c agent/core/*/*.c agent/service/*.c
+  agent/analysis/*.c agent/analysis/*/*.c)
 add_library(agent STATIC ${messages})
 target_include_directories(agent PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(agent SYSTEM PUBLIC ${generated})
@@ -113,7 +114,7 @@ optional_part(RAILTRACE_WITH_UDEV libudev agent/core/hotplug)
 optional_part(RAILTRACE_WITH_SYSTEMD libsystemd agent/service/systemd)
 target_sources(agent PRIVATE ${sources})
 
-file(GLOB commands CONFIGURE_DEPENDS agent/cli/*.c)
+file(GLOB commands CONFIGURE_DEPENDS agent/cli/*.c agent/cli/*/*.c)
 add_executable(railtrace ${commands})
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 target_link_libraries(railtrace PRIVATE agent PkgConfig::CURSES)

@@ -8,9 +8,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/sorter.h"
-#include "agent/analysis/walk.h"
-#include "agent/core/patterns.h"
+#include "agent/analysis/trace/sorter.h"
+#include "agent/analysis/trace/walk.h"
+#include "agent/core/config/patterns.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "agent/analysis/index.h"
+#include "agent/analysis/trace/index.h"
 
 struct export_options {
 	/* 0 for the samples as they are. */

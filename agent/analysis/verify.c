@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "agent/analysis/replay.h"
+#include "agent/analysis/trace/replay.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "proto/power_rails.pb-c.h"

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "agent/analysis/index.h"
+#include "agent/analysis/trace/index.h"
 
 /*
  * Prints each broken rule, and gives 1 if there is any, else 0 or a logged error. Others' streams

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/compare.h"
+#include "agent/analysis/stat/compare.h"
 
 #include <math.h>
 

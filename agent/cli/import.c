@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/import.h"
+#include "agent/analysis/import/import.h"
 
 #include <math.h>
 #include <string.h>

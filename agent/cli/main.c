@@ -8,7 +8,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/process.h"
-#include "agent/core/setting.h"
+#include "agent/core/config/setting.h"
 #include "base/log.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/merge.h"
+#include "agent/analysis/merge/merge.h"
 
-#include "agent/analysis/losses.h"
+#include "agent/analysis/trace/losses.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/merge_options.h"
 #include "agent/cli/output.h"

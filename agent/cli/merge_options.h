@@ -4,7 +4,7 @@
 
 #include <argp.h>
 
-#include "agent/analysis/alignment.h"
+#include "agent/analysis/merge/alignment.h"
 
 /* Zeroed, it has no flag. */
 struct merge_options {

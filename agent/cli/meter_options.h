@@ -4,8 +4,8 @@
 
 #include <argp.h>
 
+#include "agent/core/config/value.h"
 #include "agent/core/survey.h"
-#include "agent/core/value.h"
 
 struct meter_options {
 	struct sources sources;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/report.h"
+#include "agent/analysis/report/report.h"
 
-#include "agent/analysis/html.h"
+#include "agent/analysis/html/html.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"

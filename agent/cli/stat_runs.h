@@ -2,7 +2,7 @@
 /* Runs the command of `stat` again and again, and marks each run in the trace. */
 #pragma once
 
-#include "agent/analysis/stat.h"
+#include "agent/analysis/stat/stat.h"
 #include "agent/cli/measurement.h"
 
 struct stat_plan {

@@ -4,8 +4,8 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
-#include "agent/cli/top_screen.h"
-#include "agent/cli/top_terminal.h"
+#include "agent/cli/top/top_screen.h"
+#include "agent/cli/top/top_terminal.h"
 #include "agent/core/recorder.h"
 #include "base/clock.h"
 #include "base/log.h"

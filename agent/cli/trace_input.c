@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/trace_input.h"
 
-#include "agent/analysis/losses.h"
+#include "agent/analysis/trace/losses.h"
 #include "base/log.h"
 
 struct trace_index *trace_open_with_rails(const char *path)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/core/gap.h"
-#include "agent/core/ring.h"
+#include "agent/core/sampling/ring.h"
 
 /* Zeroed, the rail was never read. */
 struct gauge {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/core/rails.h"
-#include "agent/core/ring.h"
+#include "agent/core/sampling/ring.h"
 #include "agent/core/tally.h"
 #include "proto/writer.h"
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/core/probe_setup.h"
+#include "agent/core/sampling/probe_setup.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -2,8 +2,8 @@
 /* The meters in service. It keeps each rail's energy while its meter is replaced or away. */
 #pragma once
 
-#include "agent/core/buses.h"
 #include "agent/core/rails.h"
+#include "agent/core/sampling/buses.h"
 
 /* Zeroed but for buses.wake_fd, it is empty. */
 struct meters {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/core/probe.h"
+#include "agent/core/sampling/probe.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"

@@ -2,8 +2,8 @@
 /* What a sampler has to tell of a meter, beside its points. */
 #pragma once
 
-#include "agent/core/arrangement.h"
-#include "agent/core/feed.h"
+#include "agent/core/sampling/arrangement.h"
+#include "agent/core/sampling/feed.h"
 
 enum {
 	MAX_PENDING_SYNCS = 8

@@ -2,9 +2,9 @@
 /* Every rail that was ever found, with its name and its place in the tree. */
 #pragma once
 
-#include "agent/core/config.h"
-#include "agent/core/feed.h"
+#include "agent/core/config/config.h"
 #include "agent/core/gauge.h"
+#include "agent/core/sampling/feed.h"
 #include "hal/inventory.h"
 
 #define REVERSE_SUFFIX ".reverse"

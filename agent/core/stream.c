@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
-#include "agent/core/rail_rules.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/text.h"

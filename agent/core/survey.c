@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/survey.h"
 
-#include "agent/core/board.h"
+#include "agent/core/config/board.h"
+#include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
-#include "agent/core/rail_rules.h"
 #include "base/log.h"
 #include "base/text.h"
 

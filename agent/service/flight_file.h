@@ -2,7 +2,7 @@
 /* Keeps the flight recorder's blocks in a file too, within a budget of bytes written a day. */
 #pragma once
 
-#include "agent/core/config.h"
+#include "agent/core/config/config.h"
 #include "agent/core/loop.h"
 #include "proto/sink.h"
 

@@ -3,8 +3,8 @@
 
 #include <sys/param.h>
 
+#include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
-#include "agent/core/rail_rules.h"
 #include "agent/core/stream_notes.h"
 #include "agent/service/session_options.h"
 #include "base/clock.h"

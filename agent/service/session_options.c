@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/core/config/rail_rules.h"
+#include "agent/core/config/setting.h"
 #include "agent/core/limits.h"
-#include "agent/core/rail_rules.h"
-#include "agent/core/setting.h"
 #include "base/text.h"
 
 #define MAX_OPTIONS_BYTES 8192

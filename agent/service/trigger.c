@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/service/trigger.h"
 
+#include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
-#include "agent/core/rail_rules.h"
 #include "base/clock.h"
 
 /* A counter that stands still for longer than this is taken to be at 0 W. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is two results of `stat`, with a form feed between, or one to compare with itself. */
-#include "agent/analysis/compare.h"
+#include "agent/analysis/stat/compare.h"
 
 #include <math.h>
 

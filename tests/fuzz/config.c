@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is a configuration file, which is then applied to the simulated board. */
 
+#include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
-#include "agent/core/rail_rules.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"

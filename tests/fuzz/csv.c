@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is a bench instrument's CSV. If it starts with a digit and !, that chooses flags. */
-#include "agent/analysis/import.h"
+#include "agent/analysis/import/import.h"
+#include "agent/analysis/trace/walk.h"
 #include "agent/analysis/verify.h"
-#include "agent/analysis/walk.h"
 #include "base/clock.h"
 #include "tests/fuzz/fuzz.h"
 

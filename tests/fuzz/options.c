@@ -4,10 +4,10 @@
 #include <math.h>
 #include <strings.h>
 
+#include "agent/core/config/patterns.h"
+#include "agent/core/config/rail_rules.h"
+#include "agent/core/config/value.h"
 #include "agent/core/limits.h"
-#include "agent/core/patterns.h"
-#include "agent/core/rail_rules.h"
-#include "agent/core/value.h"
 #include "agent/service/session_options.h"
 #include "base/clock.h"
 #include "proto/address.h"

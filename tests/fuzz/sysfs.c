@@ -12,7 +12,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/core/rail_rules.h"
+#include "agent/core/config/rail_rules.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/odpm_text.h"

@@ -6,9 +6,9 @@
 
 #include "agent/analysis/dump.h"
 #include "agent/analysis/export.h"
-#include "agent/analysis/html.h"
-#include "agent/analysis/losses.h"
-#include "agent/analysis/merge.h"
+#include "agent/analysis/html/html.h"
+#include "agent/analysis/merge/merge.h"
+#include "agent/analysis/trace/losses.h"
 #include "agent/analysis/verify.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/core/energy.h"
+#include "agent/core/sampling/energy.h"
 #include "base/clock.h"
 #include "tests/unit/unit.h"
 

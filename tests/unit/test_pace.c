@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "agent/core/gap.h"
-#include "agent/core/pace.h"
+#include "agent/core/sampling/pace.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "agent/core/gap.h"
-#include "agent/core/scan_clock.h"
+#include "agent/core/sampling/scan_clock.h"
 #include "base/clock.h"
 #include "tests/unit/unit.h"
 

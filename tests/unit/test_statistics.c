@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "agent/analysis/statistics.h"
+#include "agent/analysis/stat/statistics.h"
 #include "base/alloc.h"
 #include "tests/unit/unit.h"
 

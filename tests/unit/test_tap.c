@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/core/tap.h"
+#include "agent/core/sampling/tap.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "tests/unit/unit.h"

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Works out how the times of one trace lie on the clock of another, and how sure that is. */
+#pragma once
+
+#include "agent/analysis/trace/index.h"
+
+#define DEFAULT_WALL_DOUBT_NS (100 * INT64_C(1000000))
+#define DEFAULT_MAX_DRIFT 200e-6
+
+/* What the user says of a trace. Zeroed, it says nothing. */
+struct alignment_request {
+	bool same_clock, by_wall_clock, by_offset;
+	int64_t wall_doubt_ns, offset_ns;
+	const char **marks;
+	size_t mark_count;
+	/* Their ticks are the trace's own times. */
+	struct sync_point *points;
+	size_t point_count;
+	/* These two go with an offset, marks and points. */
+	bool has_doubt, has_max_drift;
+	int64_t doubt_ns;
+	double max_drift;
+};
+
+struct alignment_point {
+	struct sync_point point;
+	const char *way;
+};
+
+/* Zeroed, it leaves times as they are. */
+struct alignment {
+	struct foreign_clock clock;
+	struct timebase *timebase;
+	struct alignment_point *points;
+	size_t point_count, point_capacity;
+	/* Where the trace starts once it is moved. */
+	int64_t start_ns;
+	/* The greatest, over all of the trace. */
+	int64_t uncertainty_ns;
+	/* Words for how it was found, and what that assumes. */
+	char *basis;
+};
+
+static inline bool alignment_has_points(const struct alignment_request *request)
+{
+	return request->by_offset || request->mark_count || request->point_count;
+}
+
+/* Whether they are from two boots or instruments, as far as that can be told. Warns if in doubt. */
+bool alignment_clocks_differ(const struct trace_index *trace, const struct trace_index *reference);
+/*
+ * With no points, it goes by the wall clocks. Logs what it found, or why it cannot. The alignment
+ * needs alignment_done() either way.
+ */
+int alignment_find(struct alignment *alignment, const struct trace_index *trace,
+		   const struct trace_index *reference, const struct alignment_request *request);
+void alignment_done(struct alignment *alignment);
+
+static inline bool alignment_moves(const struct alignment *alignment)
+{
+	return alignment->timebase;
+}
+
+/* The result is always a time that a trace can hold. */
+struct moment alignment_convert(const struct alignment *alignment, int64_t time_ns);

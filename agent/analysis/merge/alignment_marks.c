@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Marks of one name are paired in order, and of each pair the shorter is taken to lie within the
+ * longer. So a region around `ssh DEVICE railtrace mark ...` bounds the offset with no guess.
+ */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "agent/analysis/merge/alignment_parts.h"
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/text.h"
+
+static bool matches(const struct trace_mark *mark, const char *name)
+{
+	return text_equal(mark->name, name) && mark->start_ns && mark->end_ns && !mark->machine;
+}
+
+/* A trace that is itself a merge may have the name from each of its machines. */
+static bool has_on_own_clock(const struct trace_marks *marks, const char *name)
+{
+	FOR_EACH(mark, marks->all, marks->count)
+		if (matches(mark, name) && mark->clock == OWN_CLOCK)
+			return true;
+	return false;
+}
+
+/* The caller frees the list. */
+static const struct trace_mark **list_marks(const struct trace_marks *marks, const char *name,
+					    size_t *count)
+{
+	const struct trace_mark **list = xcalloc(marks->count, sizeof(*list));
+	bool own_only = has_on_own_clock(marks, name);
+
+	*count = 0;
+	FOR_EACH(mark, marks->all, marks->count)
+		if (matches(mark, name) && (!own_only || mark->clock == OWN_CLOCK))
+			list[(*count)++] = mark;
+	return list;
+}
+
+static int64_t length_ns(const struct trace_mark *mark)
+{
+	return mark->end_ns - mark->start_ns;
+}
+
+static void add_pair(struct aligner *aligner, const struct trace_mark *its,
+		     const struct trace_mark *ours)
+{
+	int64_t doubt_ns =
+		aligner->request->doubt_ns +
+		trace_clocks_apart_ns(&aligner->trace->foreign_clocks, its->clock, OWN_CLOCK) +
+		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, ours->clock, OWN_CLOCK);
+	/* How much longer ours is, and how much of that may be drift. */
+	int64_t spare_ns = length_ns(ours) - length_ns(its);
+	double max_drift = aligner->alignment->clock.rate.max_drift;
+	int64_t drift_ns = (int64_t)((double)length_ns(its) * max_drift / (1 - max_drift));
+	int64_t more_ns = MAX(drift_ns + spare_ns, 0), less_ns = MAX(drift_ns - spare_ns, 0);
+
+	aligner_add(aligner, "mark",
+		    (struct sync_point){ its->start_ns, ours->start_ns - less_ns,
+					 ours->start_ns + more_ns },
+		    doubt_ns);
+	if (length_ns(its))
+		aligner_add(aligner, "mark",
+			    (struct sync_point){ its->end_ns, ours->end_ns - more_ns,
+						 saturated_sum(ours->end_ns, less_ns) },
+			    doubt_ns);
+}
+
+int aligner_add_marks(struct aligner *aligner, const char *name)
+{
+	const struct trace_index *trace = aligner->trace, *reference = aligner->reference;
+	size_t count, our_count;
+	AUTO_FREE const struct trace_mark **its = list_marks(&trace->marks, name, &count);
+	AUTO_FREE const struct trace_mark **ours = list_marks(&reference->marks, name, &our_count);
+
+	if (!count || !our_count) {
+		log_error("%s has no instant or whole region named '%s'; 'railtrace report' lists "
+			  "its marks",
+			  count ? reference->path : trace->path, name);
+		return -ENOENT;
+	}
+	if (count != our_count) {
+		log_error("cannot pair the marks '%s': %s has %zu, and %s has %zu; choose a name "
+			  "that both have equally often, or give the pairs with --sync",
+			  name, reference->path, our_count, trace->path, count);
+		return -EINVAL;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!length_ns(its[i]) && !length_ns(ours[i]) && !aligner->request->has_doubt) {
+			log_error("the marks '%s' are instants in both %s and %s, so nothing says "
+				  "how "
+				  "far apart the two were made; say it with --doubt",
+				  name, reference->path, trace->path);
+			return -EINVAL;
+		}
+		add_pair(aligner, its[i], ours[i]);
+	}
+	return 0;
+}

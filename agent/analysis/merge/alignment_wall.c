@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A boot clock and its wall clock are slewed together, so the date of a boot ties the two. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "agent/analysis/merge/alignment_parts.h"
+#include "agent/analysis/table.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Within one boot, the date moves only when the wall clock is set. */
+#define SAME_DATE_NS (100 * NS_PER_MS)
+#define SAME_BOOT_NS (10 * NS_PER_S)
+#define MAX_STEP_NS NS_PER_S
+
+/* Its times count from when an instrument began. */
+static bool is_imported(const struct trace_index *trace)
+{
+	FOR_EACH(rail, trace->rails.all, trace->rails.count)
+		if (!(*rail)->note->imported && (*rail)->machine_clock == OWN_CLOCK)
+			return false;
+	FOR_EACH(rail, trace->rails.all, trace->rails.count)
+		if ((*rail)->machine_clock == OWN_CLOCK)
+			return true;
+	return false;
+}
+
+/* Gives 0 unless a stream names it. */
+static uint64_t boot_id(const struct trace_index *trace)
+{
+	FOR_EACH(stream, trace->notes.streams, trace->notes.stream_count)
+		if ((*stream)->boot_id && !(*stream)->machine)
+			return (*stream)->boot_id;
+	return 0;
+}
+
+/* Gives 0 if either has no date. */
+static int64_t boots_apart_ns(const struct boot_date *a, const struct boot_date *b)
+{
+	if (!a->is_known || !b->is_known)
+		return 0;
+	return MAX(MAX(a->earliest_ns - b->latest_ns, b->earliest_ns - a->latest_ns), 0);
+}
+
+bool alignment_clocks_differ(const struct trace_index *trace, const struct trace_index *reference)
+{
+	int64_t apart_ns = boots_apart_ns(&trace->clocks.boot_date, &reference->clocks.boot_date);
+	bool has_ids = boot_id(trace) && boot_id(reference);
+
+	if (is_imported(trace) || is_imported(reference) ||
+	    (has_ids ? boot_id(trace) != boot_id(reference) : apart_ns > SAME_BOOT_NS))
+		return true;
+	if (apart_ns > SAME_DATE_NS) {
+		AUTO_FREE char *apart = duration_text(apart_ns);
+
+		log_warning("%s is taken to be from the same boot as %s, though their wall clocks "
+			    "date it %s apart; if it is not, align it with --wall-clock, --mark or "
+			    "--offset",
+			    trace->path, reference->path, apart);
+	}
+	return false;
+}
+
+static bool has_steady_date(const struct aligner *aligner, const struct trace_index *trace)
+{
+	const struct boot_date *date = &trace->clocks.boot_date;
+	AUTO_FREE char *step = duration_text(date->latest_ns - date->earliest_ns);
+	AUTO_FREE char *why = NULL;
+
+	if (!date->is_known)
+		why = xasprintf("%s has no wall-clock time", trace->path);
+	else if (date->latest_ns - date->earliest_ns > MAX_STEP_NS)
+		why = xasprintf("the wall clock was set by %s during %s", step, trace->path);
+	if (why)
+		log_error("cannot line up %s with %s by their wall clocks, since %s; say how with "
+			  "--mark, --sync or --offset, or with --same-clock that no time needs to "
+			  "move",
+			  aligner->trace->path, aligner->reference->path, why);
+	return !why;
+}
+
+int aligner_add_wall_clocks(struct aligner *aligner, int64_t doubt_ns)
+{
+	const struct boot_date *its = &aligner->trace->clocks.boot_date;
+	const struct boot_date *ours = &aligner->reference->clocks.boot_date;
+	int64_t time_ns = aligner->trace->first_ns;
+
+	if (!has_steady_date(aligner, aligner->trace) ||
+	    !has_steady_date(aligner, aligner->reference))
+		return -EINVAL;
+	aligner_add(aligner, "wall_clock",
+		    (struct sync_point){
+			    time_ns, saturated_sum(time_ns, its->earliest_ns - ours->latest_ns),
+			    saturated_sum(time_ns, its->latest_ns - ours->earliest_ns) },
+		    doubt_ns);
+	return 0;
+}

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Rails are written anew, by railtrace's conventions, whoever recorded them. All else is copied
+ * with new sequence ids, after the clock snapshots of all inputs. An input from another clock is
+ * moved onto the first one's, which only rails and railtrace's own events can be.
+ */
+#include "agent/analysis/merge/merge.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "agent/analysis/merge/merge_clocks.h"
+#include "agent/analysis/merge/merge_events.h"
+#include "agent/analysis/trace/replay.h"
+#include "base/alloc.h"
+#include "base/log.h"
+
+enum {
+	BLOCK_SIZE = 64 * 1024,
+};
+
+/* What becomes of a packet of an input that moves. */
+enum fate {
+	FATE_MOVES,
+	/* It is written anew, or is only about the session and machine that recorded it. */
+	FATE_NOT_NEEDED,
+	/* It may hold times anywhere within it. */
+	FATE_STUCK,
+};
+
+struct output_rail {
+	struct writer *writer;
+	size_t handle;
+	int64_t last_ns;
+};
+
+struct merger {
+	struct sink *sink;
+	struct bytes block, packet;
+	struct merge_ids ids;
+
+	/* Of the input at hand. */
+	struct trace_index *input;
+	const struct alignment *alignment;
+	struct output_rail *rails;
+};
+
+static void flush(struct merger *merger)
+{
+	if (merger->block.size)
+		merger->sink->write(merger->sink,
+				    &(struct block){ merger->block.data, merger->block.size });
+	merger->block.size = 0;
+}
+
+/* As railtrace's are: not of a process or a thread, whose ids would be another machine's. */
+static bool is_plain_track(struct wire descriptor)
+{
+	enum {
+		UUID = 1,
+		NAME = 2,
+		PARENT = 5,
+		COUNTER = 8
+	};
+	struct wire_field field;
+
+	while (wire_next(&descriptor, &field))
+		if (field.number != UUID && field.number != NAME && field.number != PARENT &&
+		    field.number != COUNTER)
+			return false;
+	return true;
+}
+
+static enum fate fate_of(const struct packet *packet)
+{
+	enum {
+		CONFIG = 33,
+		STATISTICS = 35,
+		SYNC_MARKER = 36,
+		SYSTEM_INFO = 45,
+		TRACE_UUID = 89
+	};
+
+	if (packet->machine)
+		return FATE_STUCK;
+	switch (packet->kind) {
+	case PACKET_TRACK_EVENT:
+		return trace_event_kind(packet) == EVENT_NOT_OURS ? FATE_STUCK : FATE_MOVES;
+	case PACKET_TRACK_DESCRIPTOR:
+		return is_plain_track(packet->payload) ? FATE_MOVES : FATE_STUCK;
+	case 0:
+	case PACKET_POWER_RAILS:
+	case PACKET_CLOCK_SNAPSHOT:
+	case PACKET_SERVICE_EVENT:
+	case CONFIG:
+	case STATISTICS:
+	case SYNC_MARKER:
+	case SYSTEM_INFO:
+	case TRACE_UUID:
+		return FATE_NOT_NEEDED;
+	default:
+		/* Whatever else traced itself says is about the session too. */
+		return packet->sequence == SERVICE_SEQUENCE ? FATE_NOT_NEEDED : FATE_STUCK;
+	}
+}
+
+static bool is_copied(const struct merger *merger, const struct packet *packet)
+{
+	if (alignment_moves(merger->alignment))
+		return fate_of(packet) == FATE_MOVES;
+	/* Service events would make Perfetto sort in windows, and drop a later input as too old. */
+	return packet->kind != PACKET_POWER_RAILS && packet->kind != PACKET_SERVICE_EVENT &&
+	       !merge_clocks_takes(packet);
+}
+
+/* Gives false if the field can stay as it is. */
+static bool put_changed(struct merger *merger, const struct packet *packet,
+			const struct wire_field *field)
+{
+	switch (field->number) {
+	case PACKET_SEQUENCE:
+		return true;
+	case PACKET_TRACK_EVENT:
+		return merge_put_event(&merger->packet, packet, &merger->ids, merger->alignment);
+	case PACKET_TIMESTAMP:
+		if (!alignment_moves(merger->alignment) || !field->value ||
+		    field->value > MAX_TRACE_TIME_NS)
+			return false;
+		wire_put_number(
+			&merger->packet, PACKET_TIMESTAMP,
+			(uint64_t)alignment_convert(merger->alignment, (int64_t)field->value).ns);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void copy_packet(void *context, const struct packet *packet)
+{
+	struct merger *merger = context;
+	struct wire rest = packet->whole;
+	struct wire_field field;
+
+	if (!is_copied(merger, packet))
+		return;
+	merger->packet.size = 0;
+	for (const uint8_t *start = rest.at; wire_next(&rest, &field); start = rest.at)
+		if (!put_changed(merger, packet, &field))
+			bytes_append(&merger->packet, start, (size_t)(rest.at - start));
+	wire_put_number(&merger->packet, PACKET_SEQUENCE, merge_ids_sequence(&merger->ids, packet));
+
+	/* The output's primary clock is BOOTTIME, whatever this input's was. */
+	uint32_t clock = clocks_id_of(&merger->input->clocks, packet);
+
+	if (packet->timestamp && !packet->clock && clock != CLOCK_ID_BOOTTIME)
+		wire_put_number(&merger->packet, PACKET_CLOCK, clock);
+	wire_put_bytes(&merger->block, TRACE_PACKET_FIELD, merger->packet.data,
+		       merger->packet.size);
+	if (merger->block.size >= BLOCK_SIZE)
+		flush(merger);
+}
+
+static void copy_sample(void *context, const struct sample *sample)
+{
+	struct merger *merger = context;
+	struct output_rail *rail = &merger->rails[sample->rail];
+	int64_t time_ns = alignment_convert(merger->alignment, sample->time_ns).ns;
+
+	if (time_ns <= rail->last_ns)
+		return;
+	writer_sample(rail->writer, rail->handle, time_ns, sample->energy_uj);
+	rail->last_ns = time_ns;
+}
+
+/* Rails that an earlier merge moved keep the clock that it gave them. */
+static void write_alignment(struct merger *merger)
+{
+	const struct trace_rails *rails = &merger->input->rails;
+	AUTO_FREE uint64_t *uuids = xcalloc(rails->count, sizeof(*uuids));
+	size_t count = 0;
+
+	for (size_t i = 0; i < rails->count; i++) {
+		const struct output_rail *output = &merger->rails[i];
+
+		if (output->handle % WRITER_RAILS_PER_UUID == 0 &&
+		    rails->all[i]->machine_clock == OWN_CLOCK)
+			uuids[count++] = writer_session_uuid(output->writer, output->handle);
+	}
+	merge_write_alignment(merger->sink, merge_ids_new_sequence(&merger->ids), merger->alignment,
+			      uuids, count);
+}
+
+static int copy_rails(struct merger *merger)
+{
+	const struct trace_rails *rails = &merger->input->rails;
+	AUTO_FREE struct output_rail *outputs = xcalloc(rails->count, sizeof(*outputs));
+
+	/* The rails of one uuid are listed together, and share a writer. */
+	for (size_t i = 0; i < rails->count; i++) {
+		const struct trace_rail *rail = rails->all[i];
+
+		if (i && rail->uuid == rails->all[i - 1]->uuid &&
+		    rail->machine == rails->all[i - 1]->machine) {
+			outputs[i].writer = outputs[i - 1].writer;
+		} else {
+			outputs[i].writer = writer_new(merger->sink, "railtrace");
+			writer_set_identity(outputs[i].writer,
+					    merge_ids_uuid(&merger->ids, rail->machine, rail->uuid),
+					    merge_ids_new_sequence(&merger->ids), rail->machine);
+		}
+		outputs[i].handle = writer_add_rail(outputs[i].writer, rail->own_name ?: rail->name,
+						    rail->subsystem, rail->rate_hz);
+	}
+	merger->rails = outputs;
+	if (alignment_moves(merger->alignment))
+		write_alignment(merger);
+
+	int error = trace_replay(merger->input, copy_sample, merger);
+
+	FOR_EACH(output, outputs, rails->count) {
+		if (output->handle != 0)
+			continue;
+		writer_commit(output->writer);
+		writer_free(output->writer);
+	}
+	merger->rails = NULL;
+	return error;
+}
+
+static void count_stuck(void *count, const struct packet *packet)
+{
+	*(uint64_t *)count += fate_of(packet) == FATE_STUCK;
+}
+
+static int check_movable(const struct merge_input *input)
+{
+	struct trace_index *trace = input->trace;
+	uint64_t stuck = 0;
+
+	FOR_EACH(group, trace->rails.groups, trace->rails.group_count) {
+		if (!(*group)->machine)
+			continue;
+		log_error("cannot move %s: it has the rails of several machines; name it first",
+			  trace->path);
+		return -EINVAL;
+	}
+
+	int error = trace_index_packets(trace, count_stuck, &stuck);
+
+	if (error || !stuck)
+		return error;
+	if (input->rails_only) {
+		log_info("left out %" PRIu64 " packets of other data sources in %s", stuck,
+			 trace->path);
+		return 0;
+	}
+	log_error(
+		"cannot move %s: it has %" PRIu64 " packets of other data sources, whose times "
+		"must stay; name it first, leave them out with --rails-only, or if all is from one "
+		"boot, say --same-clock",
+		trace->path, stuck);
+	return -EINVAL;
+}
+
+/* What an input must be aligned to, or NULL. The first may not tell, where another that stays does.
+ */
+static const struct trace_index *reference_of(const struct merge_input *inputs, size_t number,
+					      const struct alignment *alignments)
+{
+	const struct merge_input *input = &inputs[number];
+
+	if (input->request.by_wall_clock || alignment_has_points(&input->request))
+		return inputs[0].trace;
+	for (size_t i = 0; i < number && !input->request.same_clock; i++)
+		if ((!i || !inputs[i].request.same_clock) && !alignment_moves(&alignments[i]) &&
+		    alignment_clocks_differ(input->trace, inputs[i].trace))
+			return inputs[i].trace;
+	return NULL;
+}
+
+static int align(const struct merge_input *inputs, size_t count, struct alignment *alignments)
+{
+	int error = 0;
+
+	for (size_t i = 1; i < count && !error; i++) {
+		const struct trace_index *reference = reference_of(inputs, i, alignments);
+
+		if (reference)
+			error = alignment_find(&alignments[i], inputs[i].trace, reference,
+					       &inputs[i].request)
+					?: check_movable(&inputs[i]);
+	}
+	return error;
+}
+
+/* The snapshots of an input that moves are of another machine's clocks. */
+static int put_snapshots(struct merger *merger, const struct merge_input *inputs, size_t count,
+			 const struct alignment *alignments)
+{
+	AUTO_FREE struct trace_index **staying = xcalloc(count, sizeof(*staying));
+	size_t staying_count = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!alignment_moves(&alignments[i]))
+			staying[staying_count++] = inputs[i].trace;
+	return merge_clocks(staying, staying_count, SERVICE_SEQUENCE, &merger->block);
+}
+
+static int copy_input(struct merger *merger)
+{
+	int error = trace_index_packets(merger->input, copy_packet, merger);
+
+	flush(merger);
+	return error ?: copy_rails(merger);
+}
+
+int merge_traces(const struct merge_input *inputs, size_t count, struct sink *sink)
+{
+	AUTO_FREE struct alignment *alignments = xcalloc(count, sizeof(*alignments));
+	struct merger merger = { sink };
+	int error = align(inputs, count, alignments)
+			    ?: put_snapshots(&merger, inputs, count, alignments);
+
+	for (size_t i = 0; i < count && !error; i++) {
+		merger.input = inputs[i].trace;
+		merger.alignment = &alignments[i];
+		error = copy_input(&merger);
+		merge_ids_next_input(&merger.ids);
+	}
+	FOR_EACH(alignment, alignments, count)
+		alignment_done(alignment);
+	merge_ids_done(&merger.ids);
+	bytes_done(&merger.block);
+	bytes_done(&merger.packet);
+	return error;
+}

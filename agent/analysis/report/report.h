@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The answer to "how many joules, on which rail, and can I trust it?" for one trace. */
+#pragma once
+
+#include <jansson.h>
+
+#include "agent/analysis/report/gauger.h"
+#include "agent/analysis/summary.h"
+
+struct report_options {
+	/* Since the trace's first sample. 0 is its start, and its end. */
+	int64_t from_ns, to_ns;
+	/* Patterns, or NULL for all. */
+	const char *rails;
+};
+
+struct report_rail {
+	const struct trace_rail *rail;
+	/* Of its samples within the span. */
+	int64_t first_ns, last_ns;
+	/* Of its last sample before the span. */
+	int64_t before_ns;
+	uint64_t falls;
+	/* The part of its timing uncertainty that merges added. */
+	int64_t alignment_ns;
+	bool in_total;
+};
+
+/* A region, or the sum of those that share a name or a set. */
+struct report_region {
+	/* For a sum, the first of them. */
+	const struct trace_mark *mark;
+	/* For a sum, `duration_ns` adds up those of its regions. */
+	int64_t start_ns, end_ns, duration_ns;
+	size_t count;
+	bool missing_begin, missing_end, clipped, overlapping;
+	/* One for each of the report's rails. */
+	struct estimate *energy;
+};
+
+struct report_regions {
+	struct report_region *all;
+	size_t count;
+};
+
+struct report {
+	struct trace_index *index;
+	int64_t from_ns, to_ns;
+	/* The same, but with no limit where the user set none, as marks may lie beyond the samples.
+	 */
+	int64_t marks_from_ns, marks_to_ns;
+	/* The chosen rails. The two arrays run side by side. */
+	struct report_rail *rails;
+	struct summary summary;
+	struct summary_total total;
+	struct report_regions regions, names, sets;
+	/* Whatever weakens the result. */
+	char **warnings;
+	size_t warning_count;
+};
+
+/* The index must outlive it. Logs why if it gives NULL. */
+struct report *report_new(struct trace_index *index, const struct report_options *options);
+void report_free(struct report *report);
+
+bool report_has_instant(const struct report *report, const struct trace_mark *mark);
+/* A region's energy on the rails that make the total. */
+struct estimate report_total_of(const struct report *report, const struct report_region *region);
+
+/* docs/reports.md lists the keys. The caller owns it. */
+json_t *report_json(const struct report *report);
+void report_print(const struct report *report, FILE *out);

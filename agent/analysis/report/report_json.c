@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <inttypes.h>
+#include <math.h>
+
+#include "agent/analysis/report/report_parts.h"
+#include "base/alloc.h"
+
+static json_t *id_text(uint64_t id)
+{
+	return json_sprintf("%" PRIu64, id);
+}
+
+json_t *real_or_null(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *integer_or_null(bool is_known, int64_t value)
+{
+	return is_known ? json_integer(value) : json_null();
+}
+
+json_t *clock_uuid_json(uint64_t uuid)
+{
+	return uuid == OWN_CLOCK ? json_null() : id_text(uuid);
+}
+
+static json_t *rails_json(const struct report *report)
+{
+	json_t *rails = json_array();
+
+	for (size_t i = 0; i < report->summary.count; i++) {
+		const struct report_rail *entry = &report->rails[i];
+		const struct summary_rail *row = &report->summary.rails[i];
+		const struct trace_rail *rail = entry->rail;
+
+		json_array_append_new(
+			rails,
+			json_pack("{ss so sI so so so sI sI sI so ss? ss? ss? sI sb sb so sI so}",
+				  "name", rail->name, "session_uuid", id_text(rail->uuid),
+				  "samples", (json_int_t)row->figures.samples, "energy_j",
+				  json_real(isnan(row->figures.joules) ? 0 : row->figures.joules),
+				  "mean_w", real_or_null(row->figures.mean_w), "peak_w",
+				  real_or_null(row->figures.peak_w), "gaps",
+				  (json_int_t)row->figures.gaps, "first_ns",
+				  (json_int_t)entry->first_ns, "last_ns",
+				  (json_int_t)entry->last_ns, "share",
+				  real_or_null(summary_share(row, &report->total)), "subsystem",
+				  rail->subsystem, "parent", row->parent ? row->parent->name : NULL,
+				  "method", rail->note->method, "machine_id",
+				  (json_int_t)rail->machine, "reverse", row->reverse, "simulated",
+				  row->simulated, "time_uncertainty_ns",
+				  integer_or_null(row->has_timing, row->timing_ns),
+				  "alignment_uncertainty_ns", (json_int_t)entry->alignment_ns,
+				  "clock_uuid",
+				  clock_uuid_json(rail->note->clock_uuid ?: rail->machine_clock)));
+	}
+	return rails;
+}
+
+static json_t *doubts_json(unsigned doubts)
+{
+	json_t *keys = json_array();
+
+	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
+		if (doubts & 1U << kind)
+			json_array_append_new(keys, json_string(doubt_key(kind)));
+	return keys;
+}
+
+static json_t *total_json(const struct report *report, const struct report_region *region)
+{
+	struct estimate total = report_total_of(report, region);
+
+	if (!summary_has_total(&report->total))
+		return json_null();
+	return json_pack("{sf s[ff] so}", "energy_j", total.joules, "bounds_j", total.low_j,
+			 total.high_j, "doubts", doubts_json(total.doubts));
+}
+
+/* Adds to the object what regions and their sums have in common. */
+static json_t *with_energy(json_t *object, const struct report *report,
+			   const struct report_region *region)
+{
+	json_t *energy = json_object(), *bounds = json_object(), *doubts = json_object();
+
+	for (size_t i = 0; i < report->summary.count; i++) {
+		const struct estimate *estimate = &region->energy[i];
+		const char *name = report->rails[i].rail->name;
+
+		json_object_set_new(energy, name, json_real(estimate->joules));
+		json_object_set_new(bounds, name,
+				    json_pack("[ff]", estimate->low_j, estimate->high_j));
+		json_object_set_new(doubts, name, doubts_json(estimate->doubts));
+	}
+	json_object_update_new(
+		object, json_pack("{sI so so so so sb sb sb}", "duration_ns",
+				  (json_int_t)region->duration_ns, "energy_j", energy, "bounds_j",
+				  bounds, "doubts", doubts, "total", total_json(report, region),
+				  "missing_begin", region->missing_begin, "missing_end",
+				  region->missing_end, "clipped", region->clipped));
+	return object;
+}
+
+static json_t *regions_json(const struct report *report)
+{
+	json_t *regions = json_array();
+
+	FOR_EACH(region, report->regions.all, report->regions.count) {
+		json_t *head = json_pack("{so ss ss? sI sI}", "id", id_text(region->mark->id),
+					 "name", region->mark->name, "set", region->mark->set,
+					 "start_ns", (json_int_t)region->start_ns, "end_ns",
+					 (json_int_t)region->end_ns);
+
+		json_array_append_new(regions, with_energy(head, report, region));
+	}
+	return regions;
+}
+
+static json_t *sums_json(const struct report *report, const struct report_regions *sums)
+{
+	json_t *array = json_array();
+
+	FOR_EACH(sum, sums->all, sums->count) {
+		json_t *head =
+			json_pack("{ss sI sb}", "name",
+				  sums == &report->sets ? sum->mark->set : sum->mark->name, "count",
+				  (json_int_t)sum->count, "overlapping", sum->overlapping);
+
+		json_array_append_new(array, with_energy(head, report, sum));
+	}
+	return array;
+}
+
+json_t *report_json(const struct report *report)
+{
+	const struct trace_marks *marks = &report->index->marks;
+	json_t *instants = json_array(), *warnings = json_array();
+
+	FOR_EACH(mark, marks->all, marks->count)
+		if (report_has_instant(report, mark))
+			json_array_append_new(instants, json_pack("{ss ss? sI}", "name", mark->name,
+								  "set", mark->set, "time_ns",
+								  (json_int_t)mark->start_ns));
+	FOR_EACH(warning, report->warnings, report->warning_count)
+		json_array_append_new(warnings, json_string(*warning));
+	return json_pack(
+		"{sI sI sb so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
+		"end_ns", (json_int_t)report->to_ns, "simulated",
+		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
+		summary_has_total(&report->total)
+			? json_pack("{sf sf}", "energy_j", report->total.joules, "mean_w",
+				    report->total.mean_w)
+			: json_null(),
+		"regions", regions_json(report), "names", sums_json(report, &report->names), "sets",
+		sums_json(report, &report->sets), "marks", instants, "clocks",
+		report_clocks_json(report), "warnings", warnings);
+}

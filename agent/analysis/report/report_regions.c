@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/analysis/report/report_parts.h"
+#include "base/alloc.h"
+#include "base/order.h"
+
+/* The regions that were stamped on one machine's clock. A rail has one margin for all of them. */
+struct clock_gauge {
+	uint64_t clock;
+	/* Its part of the sorted lists. */
+	size_t first, count;
+	struct gauger *gauger;
+};
+
+struct region_gauges {
+	/* Side by side, and sorted by clock. */
+	struct report_region **regions;
+	struct span *spans;
+	struct clock_gauge *clocks;
+	size_t clock_count;
+};
+
+/* An edge that the trace lacks is that of the mark's own stream, since a merge may run on. */
+static struct span whole_span(const struct trace_index *index, const struct trace_mark *mark)
+{
+	return (struct span){
+		mark->start_ns ?: MIN(mark->stream_first_ns ?: index->first_ns, mark->end_ns),
+		mark->end_ns ?: MAX(mark->stream_last_ns ?: index->last_ns, mark->start_ns),
+	};
+}
+
+static void list_regions(struct report *report)
+{
+	const struct trace_index *index = report->index;
+
+	report->regions.all = xcalloc(index->marks.count, sizeof(*report->regions.all));
+	FOR_EACH(mark, index->marks.all, index->marks.count) {
+		struct span whole = whole_span(index, mark);
+
+		if (mark->is_instant || whole.end_ns < report->marks_from_ns ||
+		    whole.start_ns > report->marks_to_ns)
+			continue;
+
+		struct report_region region = {
+			.mark = mark,
+			.start_ns = MAX(whole.start_ns, report->marks_from_ns),
+			.end_ns = MIN(whole.end_ns, report->marks_to_ns),
+			.count = 1,
+			.missing_begin = !mark->start_ns,
+			.missing_end = !mark->end_ns,
+		};
+
+		region.duration_ns = region.end_ns - region.start_ns;
+		region.clipped = region.start_ns != whole.start_ns || region.end_ns != whole.end_ns;
+		report->regions.all[report->regions.count++] = region;
+	}
+}
+
+static struct span span_of(const struct trace_index *index, const struct report_region *region)
+{
+	struct span whole = whole_span(index, region->mark);
+
+	return (struct span){ region->start_ns, region->end_ns,
+			      region->missing_begin && region->start_ns == whole.start_ns,
+			      region->missing_end && region->end_ns == whole.end_ns };
+}
+
+static int by_clock(const void *first, const void *second)
+{
+	const struct report_region *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return COMPARE(a->mark->clock, b->mark->clock);
+}
+
+static int64_t apart_ns(const struct report *report, size_t rail, uint64_t clock)
+{
+	return trace_clocks_apart_ns(&report->index->foreign_clocks,
+				     report->rails[rail].rail->machine_clock, clock);
+}
+
+struct region_gauges *report_list_regions(struct report *report)
+{
+	struct region_gauges *gauges = xcalloc(1, sizeof(*gauges));
+
+	list_regions(report);
+
+	size_t count = report->regions.count;
+
+	gauges->regions = xcalloc(count, sizeof(*gauges->regions));
+	gauges->spans = xcalloc(count, sizeof(*gauges->spans));
+	for (size_t i = 0; i < count; i++)
+		gauges->regions[i] = &report->regions.all[i];
+	SORT(gauges->regions, count, by_clock);
+	for (size_t i = 0; i < count; i++) {
+		gauges->spans[i] = span_of(report->index, gauges->regions[i]);
+		if (!i || by_clock(&gauges->regions[i - 1], &gauges->regions[i]) != 0)
+			APPEND(gauges->clocks, gauges->clock_count) =
+				(struct clock_gauge){ gauges->regions[i]->mark->clock, i };
+		gauges->clocks[gauges->clock_count - 1].count++;
+	}
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count) {
+		gauge->gauger = gauger_new(&gauges->spans[gauge->first], gauge->count,
+					   report->summary.count);
+		for (size_t rail = 0; rail < report->summary.count; rail++)
+			gauger_set_margin(gauge->gauger, rail,
+					  report->rails[rail].rail->note->time_uncertainty_ns,
+					  apart_ns(report, rail, gauge->clock));
+	}
+	return gauges;
+}
+
+void region_gauges_take(struct region_gauges *gauges, size_t rail, const struct interval *interval)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		gauger_take(gauge->gauger, rail, interval);
+}
+
+void region_gauges_free(struct region_gauges *gauges)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		gauger_free(gauge->gauger);
+	free(gauges->clocks);
+	free(gauges->regions);
+	free(gauges->spans);
+	free(gauges);
+}
+
+static const char *key_of(const struct report_region *region, bool by_set)
+{
+	return by_set ? region->mark->set : region->mark->name;
+}
+
+static int by_key(const void *first, const void *second, void *by_set)
+{
+	const struct report_region *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return strcmp(key_of(a, *(bool *)by_set), key_of(b, *(bool *)by_set)) ?: COMPARE(a, b);
+}
+
+static void add_region(struct report_region *sum, const struct report_region *region,
+		       size_t rail_count)
+{
+	sum->overlapping |= region->start_ns < sum->end_ns;
+	sum->end_ns = MAX(sum->end_ns, region->end_ns);
+	sum->duration_ns += region->duration_ns;
+	sum->count++;
+	sum->missing_begin |= region->missing_begin;
+	sum->missing_end |= region->missing_end;
+	sum->clipped |= region->clipped;
+	for (size_t i = 0; i < rail_count; i++)
+		estimate_add(&sum->energy[i], &region->energy[i]);
+}
+
+static struct report_regions add_up(const struct report *report, bool by_set)
+{
+	AUTO_FREE const struct report_region **sorted =
+		xcalloc(report->regions.count, sizeof(*sorted));
+	struct report_regions sums = { xcalloc(report->regions.count, sizeof(*sums.all)) };
+	size_t count = 0;
+
+	FOR_EACH(region, report->regions.all, report->regions.count)
+		if (key_of(region, by_set))
+			sorted[count++] = region;
+	qsort_r(sorted, count, sizeof(*sorted), by_key, &by_set);
+	for (size_t i = 0; i < count; i++) {
+		if (!i || strcmp(key_of(sorted[i], by_set), key_of(sorted[i - 1], by_set)) != 0)
+			sums.all[sums.count++] = (struct report_region){
+				sorted[i]->mark, sorted[i]->start_ns,
+				.energy = xcalloc(report->summary.count, sizeof(struct estimate))
+			};
+		add_region(&sums.all[sums.count - 1], sorted[i], report->summary.count);
+	}
+	return sums;
+}
+
+static bool has_lost_marks(const struct trace_index *index)
+{
+	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
+		if ((*stream)->lost_marks)
+			return true;
+	return index->losses || index->flaw_count;
+}
+
+bool report_has_instant(const struct report *report, const struct trace_mark *mark)
+{
+	return mark->is_instant && mark->start_ns >= report->marks_from_ns &&
+	       mark->start_ns <= report->marks_to_ns;
+}
+
+static void conclude_region(const struct report *report, struct report_region *region,
+			    const struct gauger *gauger, size_t span)
+{
+	const struct trace_mark *mark = region->mark;
+
+	region->energy = xcalloc(report->summary.count, sizeof(*region->energy));
+	for (size_t i = 0; i < report->summary.count; i++) {
+		const struct trace_rail *rail = report->rails[i].rail;
+
+		/* Nothing ties the clocks of two machines that a relay recorded. */
+		region->energy[i] = rail->machine == mark->machine
+					    ? gauger_estimate(gauger, span, i)
+					    : (struct estimate){ .doubts = DOUBT_PARTIAL };
+		if (rail->machine_clock != mark->clock)
+			region->energy[i].doubts |= DOUBT_ALIGNED;
+	}
+	/* Its other edge may have been anywhere. */
+	if ((region->missing_begin || region->missing_end) && has_lost_marks(report->index))
+		FOR_EACH(estimate, region->energy, report->summary.count)
+			estimate->low_j = 0;
+}
+
+void report_conclude_regions(struct report *report, const struct region_gauges *gauges)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		for (size_t i = 0; i < gauge->count; i++)
+			conclude_region(report, gauges->regions[gauge->first + i], gauge->gauger,
+					i);
+	report->names = add_up(report, false);
+	report->sets = add_up(report, true);
+}
+
+struct estimate report_total_of(const struct report *report, const struct report_region *region)
+{
+	struct estimate total = {};
+
+	for (size_t i = 0; i < report->summary.count; i++)
+		if (report->rails[i].in_total)
+			estimate_add(&total, &region->energy[i]);
+	return total;
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <math.h>
+#include <sys/param.h>
+
+#include "agent/analysis/report/report_parts.h"
+#include "agent/analysis/table.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+enum {
+	MAX_ROWS = 40
+};
+
+static void add_note(char **notes, bool applies, const char *words)
+{
+	if (!applies)
+		return;
+
+	AUTO_FREE char *earlier = *notes;
+
+	*notes = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", words);
+}
+
+static void add_energy(struct table *table, const struct report_region *region, const char *rail,
+		       const struct estimate *estimate)
+{
+	AUTO_FREE char *notes = NULL;
+
+	add_note(&notes, region->missing_begin, "no begin");
+	add_note(&notes, region->missing_end, "no end");
+	add_note(&notes, region->clipped, "cut by the span");
+	add_note(&notes, region->overlapping, "overlaps count twice");
+	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
+		add_note(&notes, estimate->doubts & 1U << kind, doubt_words(kind));
+	table_add_amount(table, seconds_from_ns(region->duration_ns), "s");
+	table_add(table, "%s", rail);
+	table_add_amount(table, estimate->joules, "J");
+	table_add_amount(table, estimate->low_j, "J");
+	table_add_amount(table, estimate->high_j, "J");
+	table_add(table, "%s", notes ?: "");
+}
+
+static void add_head(struct table *table, const struct report *report,
+		     const struct report_regions *list, const struct report_region *region)
+{
+	const struct trace_mark *mark = region->mark;
+
+	if (list == &report->regions) {
+		table_add(table, "%s%s%s", mark->set ?: "", mark->set ? ": " : "", mark->name);
+		table_add(table, "%.3f s",
+			  seconds_from_ns(region->start_ns - report->index->first_ns));
+	} else {
+		table_add(table, "%s", list == &report->sets ? mark->set : mark->name);
+		table_add(table, "%zu", region->count);
+	}
+}
+
+/* One row for the total or, where there is none, a row for each rail that would be in it. */
+static void print_regions(const struct report *report, const struct report_regions *list,
+			  const char *headings, FILE *out)
+{
+	bool one_row = summary_has_total(&report->total) && report->total.parts > 1;
+	struct table table = { "lrrlrrrl" };
+
+	table_add_headings(&table, headings);
+	table_add_headings(&table, "LENGTH,RAIL,ENERGY,AT LEAST,AT MOST,");
+	FOR_EACH(region, list->all, MIN(list->count, MAX_ROWS)) {
+		struct estimate total = report_total_of(report, region);
+
+		for (size_t i = 0; i < (one_row ? 1 : report->summary.count); i++) {
+			if (!one_row && !report->rails[i].in_total && report->summary.count > 1)
+				continue;
+			add_head(&table, report, list, region);
+			add_energy(&table, region, one_row ? "total" : report->rails[i].rail->name,
+				   one_row ? &total : &region->energy[i]);
+		}
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+	if (list->count > MAX_ROWS)
+		fprintf(out, "... and %zu more, which --json and --html have.\n",
+			list->count - MAX_ROWS);
+}
+
+static void print_instants(const struct report *report, FILE *out)
+{
+	const struct trace_marks *marks = &report->index->marks;
+	struct table table = { "lr" };
+	size_t count = 0;
+
+	FOR_EACH(mark, marks->all, marks->count) {
+		if (!report_has_instant(report, mark) || count++ >= MAX_ROWS)
+			continue;
+		if (count == 1)
+			table_add_headings(&table, "MARK,TIME");
+		table_add(&table, "%s", mark->name);
+		table_add(&table, "%.3f s",
+			  seconds_from_ns(mark->start_ns - report->index->first_ns));
+	}
+	if (count)
+		fputc('\n', out);
+	table_print(&table, out);
+	if (count > MAX_ROWS)
+		fprintf(out, "... and %zu more, which --json has.\n", count - MAX_ROWS);
+}
+
+void report_print(const struct report *report, FILE *out)
+{
+	const struct trace_index *index = report->index;
+
+	fprintf(out, "From %.3f s to %.3f s\n\n",
+		seconds_from_ns(report->from_ns - index->first_ns),
+		seconds_from_ns(report->to_ns - index->first_ns));
+	summary_print(&report->summary, SUMMARY_WITH_SHARE, out);
+	if (report->regions.count)
+		print_regions(report, &report->regions, "REGION,START", out);
+	if (report->names.count < report->regions.count)
+		print_regions(report, &report->names, "NAME,COUNT", out);
+	if (report->sets.count)
+		print_regions(report, &report->sets, "SET,COUNT", out);
+	print_instants(report, out);
+	report_print_clocks(report, out);
+	if (report->warning_count)
+		fputs("\nWhat weakens this:\n", out);
+	FOR_EACH(warning, report->warnings, report->warning_count) {
+		AUTO_FREE char *safe = text_for_terminal(*warning);
+
+		fprintf(out, "- %s\n", safe);
+	}
+}

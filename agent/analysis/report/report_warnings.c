@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "agent/analysis/report/report_parts.h"
+#include "agent/analysis/table.h"
+#include "agent/analysis/trace/losses.h"
+#include "agent/core/stream_notes.h"
+#include "base/text.h"
+
+enum {
+	MAX_RAILS_TOLD = 10
+};
+
+static void add(void *context, char *sentence)
+{
+	struct report *report = context;
+
+	APPEND(report->warnings, report->warning_count) = sentence;
+}
+
+/* A slow rail's first and last samples may each lie an interval inside the span. */
+static bool covers_only_part(const struct report *report, const struct report_rail *entry)
+{
+	const struct trace_rail *rail = entry->rail;
+	int64_t interval_ns = (rail->last_ns - rail->first_ns) / (int64_t)MAX(rail->samples - 1, 1);
+	int64_t missing_ns =
+		MAX(rail->first_ns - report->from_ns, 0) + MAX(report->to_ns - rail->last_ns, 0);
+
+	return missing_ns > 2 * interval_ns && missing_ns > (report->to_ns - report->from_ns) / 20;
+}
+
+/* Gives NULL if there is nothing to say. */
+static char *doubt_of_rail(const struct report *report, const struct report_rail *entry,
+			   const struct figures *figures)
+{
+	const struct trace_rail *rail = entry->rail;
+	const struct rail_note *note = rail->gap_note;
+
+	if (!rail->own_name)
+		return xasprintf("%s has no descriptor, so Perfetto will not show it", rail->name);
+	if (rail->has_two_names)
+		return xasprintf(
+			"%s has two names, so it may be two streams with no uuid, mixed up",
+			rail->name);
+	if (entry->falls)
+		return xasprintf(
+			"the energy of %s falls (times: %" PRIu64
+			"), by a reset or by damage; that adds nothing, but other damage may",
+			rail->name, entry->falls);
+	if (figures->gaps && !rail->forward)
+		return xasprintf("%s has %" PRIu64
+				 " gap%s (first cause: %s), so its energy may be too low",
+				 rail->name, figures->gaps, figures->gaps == 1 ? "" : "s",
+				 note->gaps[0].cause);
+	if (note->stated_gaps > (int64_t)note->gap_count && !rail->forward)
+		return xasprintf("%s had %" PRId64 " gaps whose events are not in the trace",
+				 rail->name, note->stated_gaps - (int64_t)note->gap_count);
+	if (isnan(figures->joules))
+		return xasprintf("%s has too few samples in this span to give an energy",
+				 rail->name);
+	if (entry->in_total && covers_only_part(report, entry))
+		return xasprintf("%s was recorded for only part of the time, and so is its share "
+				 "of the total",
+				 rail->name);
+	return NULL;
+}
+
+static void warn_of_rails(struct report *report)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < report->summary.count; i++) {
+		char *sentence =
+			doubt_of_rail(report, &report->rails[i], &report->summary.rails[i].figures);
+
+		if (sentence && count++ < MAX_RAILS_TOLD)
+			add(report, sentence);
+		else
+			free(sentence);
+	}
+	if (count > MAX_RAILS_TOLD)
+		add(report,
+		    xasprintf("%zu more rails have gaps or the like", count - MAX_RAILS_TOLD));
+}
+
+static void add_count(struct report *report, const char *what, int64_t count)
+{
+	if (count)
+		add(report, xasprintf("%s: %" PRId64, what, count));
+}
+
+static void warn_of_stream(struct report *report, const struct stream_note *stream)
+{
+	if (stream->format_version > TRACE_FORMAT_VERSION)
+		add(report, xasprintf("a newer railtrace wrote this trace, in format %" PRId64
+				      "; upgrade to read all of it",
+				      stream->format_version));
+	add_count(report, "missed deadlines, by which counters lose only detail",
+		  stream->missed_deadlines);
+	add_count(report, "dropped samples, whose energy is in the next sample",
+		  stream->dropped_samples);
+	add_count(report, "lost or refused marks, so regions may be missing or lack an edge",
+		  stream->lost_marks);
+	FOR_EACH(warning, stream->warnings, stream->warning_count)
+		add(report, xasprintf("the agent warned: %s", *warning));
+	if (!stream->complete)
+		add(report, xstrdup("a stream has no closing event: it is a snapshot, is still "
+				    "running, or was killed"));
+}
+
+static void warn_of_clock(struct report *report, const struct clock_note *clock)
+{
+	const char *name = clock->name ?: "an unnamed clock";
+	AUTO_FREE char *within = duration_text(clock->alignment_ns);
+	size_t steps = clock_note_steps(clock);
+
+	if (clock->basis)
+		add(report,
+		    xasprintf("%s was aligned to within %s, %s", name, within, clock->basis));
+	if (steps)
+		add(report,
+		    xasprintf("the clock %s stepped (times: %zu); just before a step, times "
+			      "may be further off than stated",
+			      name, steps));
+}
+
+void report_find_warnings(struct report *report)
+{
+	const struct trace_notes *notes = &report->index->notes;
+
+	losses_explain(report->index, add, report);
+	add_count(report,
+		  "places where the trace says that packets were lost, and with them perhaps marks "
+		  "or gaps",
+		  (int64_t)report->index->losses);
+	warn_of_rails(report);
+	FOR_EACH(stream, notes->streams, notes->stream_count)
+		warn_of_stream(report, *stream);
+	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
+		warn_of_clock(report, *clock);
+	summary_explain(&report->summary, add, report);
+}

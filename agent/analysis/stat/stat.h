@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The energy of a command, from the regions of its runs in a trace. */
+#pragma once
+
+#include "agent/analysis/report/report.h"
+#include "agent/analysis/stat/statistics.h"
+#include "agent/analysis/trace/findings.h"
+#include "agent/core/rails.h"
+
+/* What was done, as the ids of regions. */
+struct stat_runs {
+	char **command;
+	size_t planned, warmups;
+	uint64_t *ids, *idle_ids;
+	size_t count, idle_count;
+	/* As they were recorded, since a trace does not say how often a meter updates. */
+	const struct rails *rails;
+};
+
+/* The joules of a rail or of the total, or the seconds. */
+struct series {
+	const char *name;
+	/* NULL unless it is a rail. */
+	const struct summary_rail *rail;
+	/* One a run, with any idle energy subtracted. NAN for a run that was not wholly measured.
+	 */
+	double *values;
+	struct mean mean, idle_w;
+	double deviation, mean_w;
+	/* The mean of what the runs' energies can at least and at most have been. */
+	double low_j, high_j;
+	/* The time between two values of its meter. */
+	double step_s;
+};
+
+struct stat_result {
+	const struct report *report;
+	const struct stat_runs *runs;
+	/* The duration, then the total if there is one, then the report's rails. */
+	struct series *all;
+	size_t count;
+	struct series *duration, *total, *rails;
+	double idle_s;
+	/* What the table's reader must know, and what weakens the result. */
+	struct sentences notes, warnings;
+};
+
+/* The arguments must outlive it. */
+struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs);
+void stat_result_free(struct stat_result *result);
+bool stat_has_energy(const struct stat_result *result);
+
+/* Part of stat_result_new(). */
+void stat_find_warnings(struct stat_result *result);
+
+/* docs/statistics.md lists the keys. The caller owns it. */
+json_t *stat_json(const struct stat_result *result);
+void stat_print(const struct stat_result *result, FILE *out);

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <math.h>
+#include <string.h>
+
+#include "agent/analysis/stat/stat.h"
+#include "base/text.h"
+
+static json_t *series_json(const struct stat_result *result, const struct series *series)
+{
+	size_t count = result->runs->count;
+	double margin = mean_margin(series->mean), least = NAN, most = NAN;
+	json_t *values = json_array();
+
+	FOR_EACH(value, series->values, count) {
+		json_array_append_new(values, json_amount(*value));
+		least = fmin(least, *value);
+		most = fmax(most, *value);
+	}
+	return json_pack("{so so so so so so so so sI so}", "mean", json_amount(series->mean.value),
+			 "stddev", json_amount(series->deviation), "ci95",
+			 json_interval(series->mean.value - margin, series->mean.value + margin),
+			 "sem", json_amount(series->mean.error), "df",
+			 json_amount(series->mean.freedom), "median",
+			 json_amount(values_median(series->values, count)), "min",
+			 json_amount(least), "max", json_amount(most), "runs",
+			 (json_int_t)values_count(series->values, count), "values", values);
+}
+
+/* Adds to the object what a rail and the total have in common. */
+static json_t *with_energy(json_t *object, const struct stat_result *result,
+			   const struct series *series)
+{
+	struct mean idle = series->idle_w;
+	json_t *idle_json = isnan(idle.value) ? json_null()
+					      : json_pack("{sf so so}", "mean", idle.value, "sem",
+							  json_amount(idle.error), "df",
+							  json_amount(idle.freedom));
+
+	json_object_update_new(object,
+			       json_pack("{so so so so}", "energy_j", series_json(result, series),
+					 "mean_w", json_amount(series->mean_w), "bounds_j",
+					 json_interval(series->low_j, series->high_j), "idle_w",
+					 idle_json));
+	return object;
+}
+
+json_t *stat_json(const struct stat_result *result)
+{
+	const struct stat_runs *runs = result->runs;
+	const struct summary *summary = &result->report->summary;
+	json_t *command = json_array(), *rails = json_array();
+
+	for (char **word = runs->command; *word; word++) {
+		AUTO_FREE char *clean = text_clean(*word, SIZE_MAX);
+
+		json_array_append_new(command, json_string(clean));
+	}
+	FOR_EACH(series, result->rails, summary->count) {
+		const struct summary_rail *rail = series->rail;
+		json_t *head = json_pack("{ss ss? sb sb sb}", "name", rail->name, "parent",
+					 rail->parent ? rail->parent->name : NULL, "in_total",
+					 result->total && summary_counts_in_total(rail), "reverse",
+					 rail->reverse, "simulated", rail->simulated);
+
+		json_array_append_new(rails, with_energy(head, result, series));
+	}
+	return json_pack(
+		"{so sI sI sb sb so so so so so}", "command", command, "runs",
+		(json_int_t)runs->count, "warmup_runs", (json_int_t)runs->warmups, "interrupted",
+		runs->count < runs->planned, "simulated", summary_is_simulated(summary), "idle_s",
+		json_amount(runs->idle_count ? result->idle_s : NAN), "duration_s",
+		series_json(result, result->duration), "rails", rails, "total",
+		result->total ? with_energy(json_object(), result, result->total) : json_null(),
+		"warnings", sentences_json(&result->warnings));
+}
+
+static void add_row(struct table *table, const struct stat_result *result,
+		    const struct series *series, const char *name, int depth)
+{
+	bool is_energy = series != result->duration;
+	const char *unit = is_energy ? "J" : "s";
+	double mean = series->mean.value, margin = mean_margin(series->mean);
+	double percent = 100 * margin / fabs(mean);
+	size_t known = values_count(series->values, result->runs->count);
+
+	table_add(table, "%*s%s", 2 * depth, "", name);
+	table_add_amount(table, mean, unit);
+	table_add_amount(table, series->deviation, unit);
+	table_add_amount(table, mean - margin, unit);
+	table_add_amount(table, mean + margin, unit);
+	table_add(table, percent < 100 ? "+-%.1f%%" : "", percent);
+	table_add_amount(table, is_energy ? series->mean_w : NAN, "W");
+	if (result->runs->idle_count)
+		table_add_amount(table, is_energy ? series->idle_w.value : NAN, "W");
+	table_add(table, known < result->runs->count ? "from %zu of the runs" : "", known);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
+static void add_rails(struct table *table, const struct stat_result *result,
+		      const struct summary_rail *parent, int depth)
+{
+	FOR_EACH(series, result->rails, result->report->summary.count) {
+		if (series->rail->parent != parent)
+			continue;
+		add_row(table, result, series, series->name, depth);
+		add_rails(table, result, series->rail, depth + 1);
+	}
+}
+
+static void print_title(const struct stat_runs *runs, FILE *out)
+{
+	fprintf(out, "%zu run%s of", runs->count, runs->count == 1 ? "" : "s");
+	for (char **word = runs->command; *word; word++) {
+		AUTO_FREE char *safe = text_for_terminal(*word);
+
+		fprintf(out, !*safe || strchr(safe, ' ') ? " '%s'" : " %s", safe);
+	}
+	fputs("\n\n", out);
+}
+
+void stat_print(const struct stat_result *result, FILE *out)
+{
+	bool has_idle = result->runs->idle_count;
+	struct table table = { has_idle ? "lrrrrrrrl" : "lrrrrrrl" };
+
+	print_title(result->runs, out);
+	table_add_headings(&table, "RAIL,MEAN,DEVIATION,95% FROM,TO,,POWER");
+	table_add_headings(&table, has_idle ? "IDLE," : "");
+	add_rails(&table, result, NULL, 0);
+	if (result->total)
+		add_row(&table, result, result->total, "total", 0);
+	add_row(&table, result, result->duration, "duration", 0);
+	table_print(&table, out);
+	if (has_idle)
+		print_line(out, "The idle power, measured for %.3g s, is subtracted.",
+			   result->idle_s);
+	FOR_EACH(note, result->notes.all, result->notes.count)
+		print_line(out, "%s", *note);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <math.h>
+
+#include "agent/analysis/stat/stat.h"
+
+/* With fewer runs, chance alone makes outliers and trends. */
+#define FEWEST_RUNS 5
+/* Less than these shares of the usual value is not worth a word, however clear it is. */
+#define LEAST_OUTLIER 0.05
+#define LEAST_DRIFT 0.02
+/* In robust deviations. The usual 3.5 often flags a clean set of ten runs. */
+#define OUTLIER_SCORE 8
+#define DEVIATIONS_PER_MAD 1.4826
+#define DRIFT_P_VALUE 0.001
+#define FEWEST_STEPS 10
+
+/* Gives NULL, or what is amiss with the series, as words that the caller frees. */
+typedef char *check(const struct stat_result *result, const struct series *series);
+
+/* What a share is taken of. With idle power subtracted, the value itself may be near 0. */
+static double scale_of(const struct stat_result *result, const struct series *series, double value)
+{
+	double idle_j = series->idle_w.value * result->duration->mean.value;
+
+	return fabs(value + (isnan(idle_j) ? 0 : idle_j));
+}
+
+static char *check_gaps(const struct stat_result *result, const struct series *series)
+{
+	size_t count = result->runs->count, lost = count - values_count(series->values, count);
+
+	if (!lost || !series->rail)
+		return NULL;
+	if (result->runs->idle_count && isnan(series->idle_w.value))
+		return xasprintf("%s has gaps all through the idle time", series->name);
+	return xasprintf("%s has gaps in %zu of %zu runs", series->name, lost, count);
+}
+
+static bool spans_too_few_steps(const struct series *series, double seconds, double fewest)
+{
+	return series->rail && !series->rail->reverse && !isnan(series->mean.value) &&
+	       seconds < fewest * series->step_s;
+}
+
+static char *check_run_length(const struct stat_result *result, const struct series *series)
+{
+	double seconds = result->duration->mean.value;
+
+	if (!spans_too_few_steps(series, seconds, FEWEST_STEPS))
+		return NULL;
+	return xasprintf(
+		"a run of %.1f ms is too short for %s, which has a new value every %.1f ms",
+		1e3 * seconds, series->name, 1e3 * series->step_s);
+}
+
+/* Parts that share their samples agree too well. */
+static char *check_idle_length(const struct stat_result *result, const struct series *series)
+{
+	double parts = (double)result->runs->idle_count;
+
+	if (!spans_too_few_steps(series, result->idle_s, 2 * parts))
+		return NULL;
+	return xasprintf("the idle time is too short for %s, so its interval may be too narrow",
+			 series->name);
+}
+
+static char *check_outliers(const struct stat_result *result, const struct series *series)
+{
+	size_t count = result->runs->count, outliers = 0, worst = 0;
+	double median = values_median(series->values, count);
+	AUTO_FREE double *distances = xcalloc(count, sizeof(*distances));
+
+	if (values_count(series->values, count) < FEWEST_RUNS)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		distances[i] = fabs(series->values[i] - median);
+
+	/* A few microjoules may be no more than the trace's rounding. */
+	double limit = fmax(OUTLIER_SCORE * DEVIATIONS_PER_MAD * values_median(distances, count),
+			    fmax(LEAST_OUTLIER * scale_of(result, series, median), 3e-6));
+
+	for (size_t i = 0; i < count; i++)
+		if (distances[i] > limit && (!outliers++ || distances[i] > distances[worst]))
+			worst = i;
+	if (!outliers)
+		return NULL;
+
+	const char *unit = series == result->duration ? "s" : "J";
+	AUTO_FREE char *more = outliers > 1 ? xasprintf(" (the worst of %zu)", outliers) : NULL;
+
+	return xasprintf("run %zu is an outlier in %s%s, at %.4g %s against a median of %.4g %s",
+			 worst + 1, series->name, more ?: "", series->values[worst], unit, median,
+			 unit);
+}
+
+static char *check_drift(const struct stat_result *result, const struct series *series)
+{
+	size_t count = result->runs->count;
+	struct mean slope = values_slope(series->values, count);
+	double share =
+		slope.value * (double)(count - 1) / scale_of(result, series, series->mean.value);
+
+	if (values_count(series->values, count) < FEWEST_RUNS ||
+	    !(mean_p_value(slope) < DRIFT_P_VALUE && fabs(share) > LEAST_DRIFT))
+		return NULL;
+	return xasprintf("%s drifts %s by %.1f%% from the first run to the last", series->name,
+			 share > 0 ? "up" : "down", 100 * fabs(share));
+}
+
+/* One warning of a kind is enough, since rails mostly go wrong together. */
+static void warn(struct stat_result *result, check *find, const char *advice)
+{
+	AUTO_FREE char *first = NULL;
+	size_t more = 0;
+
+	FOR_EACH(series, result->all, result->count) {
+		char *finding = find(result, series);
+
+		if (!first) {
+			first = finding;
+			continue;
+		}
+		more += finding && series->rail;
+		free(finding);
+	}
+
+	AUTO_FREE char *others =
+		more ? xasprintf(", and likewise for %zu rail%s", more, more == 1 ? "" : "s")
+		     : NULL;
+
+	if (first)
+		sentences_add(&result->warnings, "%s%s; %s", first, others ?: "", advice);
+}
+
+void stat_find_warnings(struct stat_result *result)
+{
+	const struct stat_runs *runs = result->runs;
+
+	if (runs->count < runs->planned)
+		sentences_add(&result->warnings, "interrupted after %zu of %zu runs", runs->count,
+			      runs->planned);
+	if (runs->count == 1)
+		sentences_add(&result->warnings, "one run has no deviation and no interval; "
+						 "measure more with -n");
+	warn(result, check_gaps,
+	     "such runs are left out for that rail, and for a total that has it");
+	warn(result, check_run_length,
+	     "repeat the work within the command, or raise --rate if the meter can follow");
+	warn(result, check_idle_length, "make --idle longer");
+	warn(result, check_outliers,
+	     "the mean includes it, so quiet the machine, or settle its caches with --warmup or "
+	     "--prepare");
+	warn(result, check_drift,
+	     "the interval assumes no trend, so let the device settle with --warmup, or cool with "
+	     "--prepare 'sleep 5'");
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What railtrace's own events in a trace say of its streams and rails, in whatever order they lie.
+ */
+#pragma once
+
+#include "agent/analysis/trace/trace_event.h"
+
+struct stream_note {
+	uint64_t track_uuid;
+	uint32_t machine, sequence;
+	size_t number;
+	int64_t start_ns, format_version, missed_deadlines, dropped_samples, lost_marks;
+	/* 0 if it is not known. */
+	uint64_t boot_id;
+	bool complete;
+	char **warnings;
+	size_t warning_count;
+};
+
+struct gap_note {
+	int64_t start_ns;
+	/* Shared by all gaps of that cause. */
+	const char *cause;
+};
+
+struct rail_note {
+	uint32_t machine;
+	uint64_t uuid;
+	char *name;
+	/* From the latest description. NULL if there is none. */
+	int64_t described_ns;
+	const struct stream_note *stream;
+	char *method, *parent, *reverse_of;
+	bool may_overlap, simulated, imported;
+	int64_t stated_gaps;
+	/* The meter's clock, if that stamped the samples. */
+	uint64_t clock_uuid;
+	/* The greatest that any description states. */
+	bool has_time_uncertainty;
+	int64_t time_uncertainty_ns;
+	/* Each gap runs from there to the rail's next sample. After settling: in order, and once
+	 * each. */
+	struct gap_note *gaps;
+	size_t gap_count, gap_capacity;
+};
+
+/* Zeroed, it is empty. */
+struct trace_notes {
+	void *stream_tree, *rail_tree, *cause_tree;
+	struct stream_note **streams;
+	size_t stream_count;
+};
+
+void trace_notes_done(struct trace_notes *notes);
+void trace_notes_take(struct trace_notes *notes, const struct trace_event *event);
+void trace_notes_settle(struct trace_notes *notes);
+
+/* An empty note if there is none, or `name` is NULL. */
+const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uint32_t machine,
+					    uint64_t uuid, const char *name);

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/top/top_rail.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#define PATIENCE_NS (2 * NS_PER_S)
+
+struct top_rail *top_rail_new(const struct rail *rail)
+{
+	struct top_rail *top = xcalloc(1, sizeof(*top));
+
+	top->rail = rail;
+	top->heard_ns = now_ns();
+	top->forward.watts = top->reverse.watts = NAN;
+	for (size_t i = 0; i < TOP_HISTORY; i++)
+		top->forward.history[i] = top->reverse.history[i] = TOP_UNREAD;
+	return top;
+}
+
+static void flow_take(struct top_flow *flow, const struct point *point, uint64_t energy_uj)
+{
+	struct tally *tally = &flow->tally;
+
+	if (tally->samples && point->time_ns <= tally->last_ns)
+		return;
+	if (tally->samples && !point->gap) {
+		flow->step_uj += energy_uj - tally->last_uj;
+		flow->step_ns += point->time_ns - tally->last_ns;
+	}
+	tally_add(tally, point->time_ns, energy_uj, point->gap);
+}
+
+void top_rail_take(struct top_rail *top, const struct point *point)
+{
+	top->step_has_gap |= point->gap != GAP_NONE;
+	if (point->flags & POINT_NOTICE)
+		return;
+	top->step_has_point = true;
+	flow_take(&top->forward, point, point->forward_uj);
+	flow_take(&top->reverse, point, point->reverse_uj);
+}
+
+static void flow_step(struct top_flow *flow, const struct top_rail *top)
+{
+	float *history = flow->history;
+
+	/* With neither a gap nor a reading, the meter is just slower than the steps. */
+	if (flow->step_ns && !top->trouble)
+		flow->watts = (double)flow->step_uj * 1e3 / (double)flow->step_ns;
+	else if (top->trouble || top->step_has_gap)
+		flow->watts = NAN;
+	flow->step_uj = 0;
+	flow->step_ns = 0;
+
+	memmove(history + 1, history, (TOP_HISTORY - 1) * sizeof(*history));
+	if (top->trouble || top->step_has_gap)
+		history[0] = NAN;
+	else if (!isnan(flow->watts))
+		history[0] = (float)flow->watts;
+}
+
+void top_rail_step(struct top_rail *top, int64_t time_ns)
+{
+	enum gap_cause gap = top->rail->gauge.gap;
+
+	if (top->step_has_point)
+		top->heard_ns = time_ns;
+	/* A read that hangs tells of its gap only once it returns. */
+	if (!gap &&
+	    time_ns - top->heard_ns > PATIENCE_NS + 2 * MAX(top->period_ns, top->rail->update_ns))
+		gap = GAP_STALL;
+	top->trouble = gap ? gap_name(gap) : NULL;
+	flow_step(&top->forward, top);
+	flow_step(&top->reverse, top);
+	top->step_has_point = top->step_has_gap = false;
+}
+
+static void flow_reset(struct top_flow *flow)
+{
+	struct tally old = flow->tally;
+
+	flow->tally = (struct tally){};
+	if (old.samples)
+		tally_add(&flow->tally, old.last_ns, old.last_uj, false);
+}
+
+void top_rail_reset(struct top_rail *top)
+{
+	const struct gauge *gauge = &top->rail->gauge;
+
+	flow_reset(&top->forward);
+	flow_reset(&top->reverse);
+	/* A gap that goes on weakens the new count too. */
+	top->gaps_at_reset = gauge->gaps - (gauge->gap && gauge->gaps);
+}

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Lays the rows of `top` out on a terminal of any size. */
+#pragma once
+
+#include "agent/cli/top/top_view.h"
+
+struct top_scroll {
+	/* Drawing brings it back within the rows that there are. */
+	int first_row;
+	/* Set by drawing: how many rows fit. */
+	int page;
+};
+
+void top_screen_draw(const struct top_view *view, int64_t elapsed_ns, struct top_scroll *scroll);

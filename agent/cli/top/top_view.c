@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/top/top_view.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+
+struct builder {
+	struct top_view *view;
+	struct top_rail *const *rails;
+	/* For each rail, the nearest one above it that is shown. */
+	const struct rail **parents;
+	size_t count;
+};
+
+static const struct summary_rail *add_row(struct top_view *view, const struct top_rail *top,
+					  const struct top_flow *flow,
+					  const struct summary_rail *parent, int depth)
+{
+	struct top_row *row = &view->rows[view->summary.count];
+	struct summary_rail *rail = &view->summary.rails[view->summary.count++];
+	bool reverse = flow == &top->reverse;
+
+	*row = (struct top_row){
+		.name = xasprintf("%s%s", top->rail->name, reverse ? REVERSE_SUFFIX : ""),
+		.depth = depth,
+		.figures = figures_from_tally(&flow->tally),
+		.watts = flow->watts,
+		.trouble = top->trouble,
+		.history = flow->history,
+	};
+	row->figures.gaps = top->rail->gauge.gaps - top->gaps_at_reset;
+	/* So it is after a reset, which must not take a rail out of the total. */
+	if (flow->tally.samples == 1)
+		row->figures.joules = 0;
+	*rail = (struct summary_rail){
+		.name = row->name,
+		.parent = parent,
+		.reverse = reverse,
+		.may_overlap = top->rail->may_overlap,
+		.simulated = top->rail->simulated,
+		.figures = row->figures,
+	};
+	return rail;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
+static void add_children(const struct builder *builder, const struct rail *of,
+			 const struct summary_rail *parent, int depth)
+{
+	for (size_t i = 0; i < builder->count; i++) {
+		const struct top_rail *top = builder->rails[i];
+
+		if (!top || builder->parents[i] != of)
+			continue;
+		add_children(builder, top->rail,
+			     add_row(builder->view, top, &top->forward, parent, depth), depth + 1);
+		if (top->reverse.tally.last_uj)
+			add_row(builder->view, top, &top->reverse, parent, depth);
+	}
+}
+
+/* A gap in any part is NAN in the sum, since the rest would pass for the whole. */
+static void add_to_total(struct top_view *view, const struct top_row *part)
+{
+	view->total.watts += part->watts;
+	view->total.trouble = view->total.trouble ?: part->trouble;
+	for (size_t i = 0; i < TOP_HISTORY; i++) {
+		float *sum = &view->total_history[i];
+
+		if (part->history[i] != TOP_UNREAD)
+			*sum = part->history[i] + (*sum == TOP_UNREAD ? 0 : *sum);
+	}
+}
+
+static void find_total(struct top_view *view)
+{
+	struct summary_total total = summary_total(&view->summary);
+
+	view->may_overlap = total.obstacle;
+	if (!summary_has_total(&total))
+		return;
+	view->total = (struct top_row){
+		.name = xstrdup("total"),
+		.figures = { total.joules, total.mean_w, NAN, .gaps = total.gaps },
+		.history = view->total_history,
+	};
+	FOR_EACH(watts, view->total_history, TOP_HISTORY)
+		*watts = TOP_UNREAD;
+	for (size_t i = 0; i < view->summary.count; i++)
+		if (summary_counts_in_total(&view->summary.rails[i]))
+			add_to_total(view, &view->rows[i]);
+}
+
+void top_view_init(struct top_view *view, struct top_rail *const *rails, size_t count)
+{
+	AUTO_FREE const struct rail **parents = xcalloc(count, sizeof(*parents));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct rail *parent = rails[i] ? rails[i]->rail->parent : NULL;
+
+		while (parent && (parent->number >= count || !rails[parent->number]))
+			parent = parent->parent;
+		parents[i] = parent;
+	}
+	*view = (struct top_view){
+		.summary = { xcalloc(2 * count, sizeof(*view->summary.rails)) },
+		.rows = xcalloc(2 * count, sizeof(*view->rows)),
+	};
+	add_children(&(struct builder){ view, rails, parents, count }, NULL, NULL, 0);
+	find_total(view);
+}
+
+void top_view_done(struct top_view *view)
+{
+	FOR_EACH(row, view->rows, view->summary.count)
+		free(row->name);
+	free(view->total.name);
+	free(view->rows);
+	free(view->summary.rails);
+}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A meter in service, with a tap for each channel. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "agent/core/sampling/tap.h"
+
+/* While it is on a sampler, others may read only the meter's constants and the atomics. */
+struct probe {
+	struct meter *meter;
+	struct tap *taps;
+	/* A read said that the meter is gone or rewired. */
+	atomic_bool outdated;
+	/* NULL unless the meter has dials or a buffer. */
+	struct probe_setup *setup;
+	atomic_bool has_news;
+	/* The main loop's own, so that it does not repeat itself. */
+	char *last_warning;
+
+	TAILQ_ENTRY(probe) link;
+	/* The earliest of its taps' and its setup's. */
+	int64_t due_ns;
+	int64_t last_slow_ns;
+	unsigned slow_ticks;
+	bool retired;
+};
+
+/* Takes the meter over. */
+struct probe *probe_new(struct meter *meter);
+void probe_free(struct probe *probe);
+void probe_update_due(struct probe *probe);
+
+/* Notes that its reads of one tick took more than their turn. */
+void probe_overran(struct probe *probe, int64_t start_ns, int64_t end_ns);
+/* Whether it has done so again and again, of late. Once may be the scheduler's fault. */
+bool probe_is_slow(const struct probe *probe, int64_t now_ns);

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/sampling/sampler.h"
+
+#include <sys/param.h>
+
+#include "agent/core/sampling/probe_setup.h"
+#include "agent/core/sampling/sampler_parts.h"
+#include "agent/core/thread.h"
+#include "base/alloc.h"
+
+#define MIN_TURN_NS (500 * NS_PER_US)
+#define MAX_TURN_NS (5 * NS_PER_MS)
+/* The main loop drains four times in the time that a ring holds. */
+#define RING_NS NS_PER_S
+#define MIN_RING_POINTS 64
+/* A buffer may be much faster than any polling. */
+#define MAX_RING_SCANS (1 << 20)
+#define UNKNOWN_SCAN_PERIOD_NS (100 * NS_PER_US)
+/* A capture must start, and fill a batch, before it has a point. */
+#define CAPTURE_PATIENCE_NS NS_PER_S
+
+struct sampler *sampler_new(const struct sampler_setup *setup)
+{
+	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	pthread_condattr_t monotonic;
+	pthread_mutexattr_t protocol;
+
+	sampler->setup = *setup;
+	sampler->suspended_ns = INT64_MIN;
+	for (int i = 0; i < 3; i++) {
+		int64_t boot_ns = now_ns(), suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
+
+		sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
+	}
+	TAILQ_INIT(&sampler->probes);
+	ring_resize(&sampler->ring, MIN_RING_POINTS);
+	sem_init(&sampler->wake, 0, 0);
+	pthread_mutexattr_init(&protocol);
+	if (setup->realtime)
+		pthread_mutexattr_setprotocol(&protocol, PTHREAD_PRIO_INHERIT);
+	pthread_mutex_init(&sampler->lock, &protocol);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&sampler->tick_ended, &monotonic);
+
+	int error = thread_start(&sampler->thread, "sampler", sampler_run, sampler);
+
+	if (!error && setup->realtime)
+		thread_make_realtime(sampler->thread);
+	if (!error)
+		return sampler;
+	sampler_destroy(sampler);
+	errno = -error;
+	return NULL;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	pthread_t thread = sampler->thread;
+	bool abandoned = sampler->reading;
+
+	sampler->stopping = true;
+	sampler->abandoned = abandoned;
+	sem_post(&sampler->wake);
+	pthread_mutex_unlock(&sampler->lock);
+	if (abandoned) {
+		pthread_detach(thread);
+	} else {
+		pthread_join(thread, NULL);
+		sampler_destroy(sampler);
+	}
+}
+
+void sampler_replan(struct sampler *sampler)
+{
+	int64_t points = 0, most_points = MAX_RING_POINTS;
+	struct probe *probe;
+
+	sampler->turn_ns = MAX_TURN_NS;
+	TAILQ_FOREACH(probe, &sampler->probes, link) {
+		const struct probe_setup *setup = probe->setup;
+		int64_t scan_ns = NEVER;
+
+		if (setup && (setup->wish.buffered || setup->capturing)) {
+			scan_ns = setup->news.feed.period_ns ?: UNKNOWN_SCAN_PERIOD_NS;
+			most_points = MAX_RING_SCANS;
+		}
+		probe_update_due(probe);
+		FOR_EACH(tap, probe->taps, probe->meter->channel_count) {
+			if (!tap->period_ns)
+				continue;
+			/* After a delay, a buffer hands over all that it has queued at once. */
+			points += MAX(RING_NS / tap->period_ns, 4 * RING_NS / scan_ns) + 4;
+			sampler->turn_ns =
+				MAX(MIN(sampler->turn_ns, tap->period_ns / 2), MIN_TURN_NS);
+		}
+	}
+	ring_resize(&sampler->ring, (size_t)MAX(MIN(points, most_points), MIN_RING_POINTS));
+	sem_post(&sampler->wake);
+}
+
+void sampler_add(struct sampler *sampler, struct probe *probe)
+{
+	pthread_mutex_lock(&sampler->lock);
+	TAILQ_INSERT_TAIL(&sampler->probes, probe, link);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy *energies)
+{
+	pthread_mutex_lock(&sampler->lock);
+	for (size_t i = 0; i < probe->meter->channel_count; i++) {
+		energies[i] = probe->taps[i].energy;
+		probe->taps[i].period_ns = 0;
+	}
+
+	if (probe->setup)
+		probe_withdraw_wish(probe);
+
+	bool in_use = probe->retired = sampler->reading == probe;
+
+	if (!in_use)
+		TAILQ_REMOVE(&sampler->probes, probe, link);
+	pthread_mutex_unlock(&sampler->lock);
+	if (!in_use)
+		probe_free(probe);
+}
+
+void sampler_set_demands(struct sampler *sampler, const struct demand *demands)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+
+	int64_t now = now_ns();
+
+	TAILQ_FOREACH(probe, &sampler->probes, link) {
+		if (probe->retired)
+			continue;
+		FOR_EACH(tap, probe->taps, probe->meter->channel_count)
+			tap_set_demand(tap, &demands[tap->rail], now);
+		if (probe->setup)
+			probe_set_wish(probe, demands, sampler->setup.for_capture);
+	}
+	sampler_replan(sampler);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static bool owes_points(const struct sampler *sampler)
+{
+	struct probe *probe;
+
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		FOR_EACH(tap, probe->taps, probe->meter->channel_count)
+			if (tap_owes_point(tap))
+				return true;
+	return false;
+}
+
+bool sampler_await_tick(struct sampler *sampler, int64_t deadline_ns)
+{
+	struct timespec deadline =
+		timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + deadline_ns - now_ns());
+
+	return pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline) == 0;
+}
+
+void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
+{
+	if (sampler->setup.for_capture)
+		deadline_ns += CAPTURE_PATIENCE_NS;
+	pthread_mutex_lock(&sampler->lock);
+	while (owes_points(sampler) && !sampler_hangs(sampler, STALL_NS / 2) &&
+	       sampler_await_tick(sampler, deadline_ns))
+		continue;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_withdraw_wishes(struct sampler *sampler)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		if (probe->setup)
+			probe_withdraw_wish(probe);
+	sampler_replan(sampler);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_await_undoing(struct sampler *sampler, const struct probe *probe, int64_t deadline_ns,
+			   struct changes *left)
+{
+	pthread_mutex_lock(&sampler->lock);
+	while (probe->setup->due_ns != NEVER && now_ns() < deadline_ns &&
+	       sampler_await_tick(sampler, deadline_ns))
+		continue;
+	*left = probe->setup->changes;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_take_news(struct sampler *sampler, struct probe *probe, struct news *news)
+{
+	struct probe_setup *setup = probe->setup;
+
+	pthread_mutex_lock(&sampler->lock);
+	*news = setup->news;
+	setup->news = (struct news){ .feed = news->feed };
+	probe->has_news = false;
+	if (sampler->planned_scan_ns != news->feed.period_ns && setup->capturing) {
+		sampler->planned_scan_ns = news->feed.period_ns;
+		sampler_replan(sampler);
+	}
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_drain(struct sampler *sampler, point_consumer *consume, void *context)
+{
+	ring_drain(&sampler->ring, consume, context);
+	sampler->drain_requested = false;
+}
+
+void sampler_announce_stall(struct sampler *sampler)
+{
+	struct probe *probe;
+
+	pthread_mutex_lock(&sampler->lock);
+	if (sampler_hangs(sampler, STALL_NS)) {
+		int64_t now = now_ns();
+
+		TAILQ_FOREACH(probe, &sampler->probes, link)
+			FOR_EACH(tap, probe->taps, probe->meter->channel_count)
+				if (tap_is_stalled(tap, now))
+					tap_interrupt(tap, &sampler->ring, GAP_STALL, 0);
+	}
+	pthread_mutex_unlock(&sampler->lock);
+}
