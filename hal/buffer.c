@@ -89,14 +89,31 @@ bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
 	return true;
 }
 
-void buffer_size_run(struct buffer *buffer)
+static size_t batch_for(int64_t period_ns, int64_t round_trip_ns)
 {
-	struct buffer_run *run = &buffer->run;
-	int64_t batch_ns =
-		MIN(MAX(BATCH_NS, ROUND_TRIPS_PER_BATCH * run->least_round_trip_ns), MAX_BATCH_NS);
+	int64_t batch_ns = MIN(MAX(BATCH_NS, ROUND_TRIPS_PER_BATCH * round_trip_ns), MAX_BATCH_NS);
 
-	run->batch = run->period_ns ? (size_t)MIN(MAX(batch_ns / run->period_ns, 1), MAX_BATCH) : 1;
+	return period_ns ? (size_t)MIN(MAX(batch_ns / period_ns, 1), MAX_BATCH) : 1;
+}
+
+void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns)
+{
+	run->batch = batch_for(run->period_ns, round_trip_ns);
 	run->queue = MAX(run->batch * QUEUED_BATCHES, MIN_QUEUE);
+}
+
+bool buffer_run_is_outpaced(const struct buffer_run *run)
+{
+	return 2 * run->round_trip_ns > buffer_batch_ns(run) &&
+	       batch_for(run->period_ns, run->round_trip_ns) > run->batch;
+}
+
+/* Such a fetch takes a batch's time, and any other a round trip. */
+bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns)
+{
+	int64_t trip_ns = run->round_trip_ns;
+
+	return fetch_ns >= trip_ns + MAX(buffer_batch_ns(run) - trip_ns, trip_ns / 2) / 2;
 }
 
 size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_request *request)
@@ -104,7 +121,8 @@ size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_req
 	return request->levels ? buffer->element_count : buffer->power_element_count;
 }
 
-int64_t element_decode(const struct element *element, const uint8_t *scan)
+/* The raw value: shifted, masked and sign-extended. */
+static int64_t element_decode(const struct element *element, const uint8_t *scan)
 {
 	const uint8_t *bytes = scan + element->at;
 	unsigned spare_bits = 64 - element->bits;

@@ -17,6 +17,8 @@ enum {
 	BUFFER_TIMELESS = ETIME,
 	/* So slow that polling misses nothing. */
 	BUFFER_TOO_SLOW = EALREADY,
+	/* This is a fetch's: scans come faster than it can take them, and a new start may help. */
+	BUFFER_OUTPACED = ENOSR,
 };
 
 /* One value within a scan. */
@@ -61,10 +63,16 @@ struct buffer_run {
 	size_t batch, queue;
 	enum stamps stamps;
 	clockid_t local_clock;
-	int64_t least_round_trip_ns, greatest_round_trip_ns;
+	/* Of the link: two as timed at the start, and one that is timed again every second. */
+	int64_t least_round_trip_ns, greatest_round_trip_ns, round_trip_ns;
 	/* No scan is older. */
 	int64_t opened_ns;
 };
+
+static inline int64_t buffer_batch_ns(const struct buffer_run *run)
+{
+	return (int64_t)run->batch * run->period_ns;
+}
 
 /* Room for scans. The last two have an entry for each channel of each scan. */
 struct scans {
@@ -110,11 +118,13 @@ void buffer_free(struct buffer *buffer);
 bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
 		 bool (*can_scan)(void *context, const struct term *term), void *context);
 
-/* For a backend's start: chooses `batch` and `queue` to suit the period and the link. */
-void buffer_size_run(struct buffer *buffer);
+/* For a backend's start: chooses `batch` and `queue` to suit the period and that round trip. */
+void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns);
+/* Whether the link has become so slow that larger batches are needed. */
+bool buffer_run_is_outpaced(const struct buffer_run *run);
+/* Whether a fetch that took this long found less than a batch queued. */
+bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns);
 size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_request *request);
 
 /* Waits for a batch, stores it from scan number `first` on, and gives its count. */
 ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t first);
-/* The raw value: shifted, masked and sign-extended. */
-int64_t element_decode(const struct element *element, const uint8_t *scan);

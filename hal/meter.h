@@ -85,6 +85,8 @@ struct meter {
 	int64_t update_ns;
 	/* How finely it stamps its readings, if it does. */
 	int64_t stamp_step_ns;
+	/* Of the link to a remote one, when it was found. */
+	int64_t round_trip_ns;
 	bool simulated, remote;
 	struct channel *channels;
 	size_t channel_count;

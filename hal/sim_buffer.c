@@ -48,7 +48,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request,
 					   .stamps = STAMPS_LOCAL,
 					   .local_clock = CLOCK_BOOTTIME,
 					   .opened_ns = now_ns() };
-	buffer_size_run(buffer);
+	buffer_size_run(&buffer->run, 0);
 	buffer->scan_size = sizeof(struct scan);
 	for (size_t i = 0; i < buffer->element_count; i++)
 		place(&buffer->elements[i], i * sizeof(int32_t), sizeof(int32_t));

@@ -15,7 +15,8 @@ static const struct {
 	[GAP_STALL] = { "stall", "was not read in time" },
 	[GAP_SUSPEND] = { "suspend", "was not read during suspend" },
 	[GAP_RESET] = { "reset", "has a counter that was reset, or jumped beyond its max_power" },
-	[GAP_OVERRUN] = { "overrun", "lost scans in its meter's buffer" },
+	[GAP_OVERRUN] = { "overrun",
+			  "lost scans; raise its 'averaging', or poll it with --no-buffers" },
 	[GAP_CLOCK_STEP] = { "clock_step", "is stamped by a clock that was set" },
 };
 

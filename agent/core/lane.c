@@ -166,7 +166,8 @@ static void write_last(struct lane *lane)
 	if (point->flags & POINT_HAS_LEVELS) {
 		write_level(lane, &lane->volts_track, "voltage", "V", point->levels.volts);
 		write_level(lane, &lane->amps_track, "current", "A",
-			    point->levels.amps * (float)lane->rail->shunt_gain);
+			    point->levels.amps * (float)copysign(lane->rail->shunt_gain,
+								 lane->rail->calibration.gain));
 	}
 	lane->last_written = true;
 	lane->deadline_ns = is_scan && takes_every_scan(lane)

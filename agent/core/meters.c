@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
+/* For the batch that is on its way, and then for putting the settings back. */
+#define BATCH_PATIENCE_NS (400 * NS_PER_MS)
 #define UNDO_PATIENCE_NS (1500 * NS_PER_MS)
 
 struct leftover {
@@ -15,12 +17,11 @@ struct leftover {
 	struct changes changes;
 };
 
-static void note_leftover(struct meters *meters, const struct probe *probe, int64_t deadline_ns)
+static void note_leftover(struct meters *meters, const struct probe *probe)
 {
 	struct changes changes;
 
-	sampler_await_undoing(buses_sampler_of(&meters->buses, probe), probe, deadline_ns,
-			      &changes);
+	sampler_copy_changes(buses_sampler_of(&meters->buses, probe), probe, &changes);
 	if (changes.count || changes.buffer_is_ours)
 		APPEND(meters->leftovers, meters->leftover_count) =
 			(struct leftover){ xstrdup(probe->meter->key), xstrdup(probe->meter->path),
@@ -45,15 +46,26 @@ static void pass_leftover_on(struct meters *meters, struct probe *probe)
 	}
 }
 
-void meters_done(struct meters *meters)
+static void await_undoing(struct meters *meters, int64_t patience_ns, bool only_fetches)
 {
-	int64_t deadline_ns = now_ns() + UNDO_PATIENCE_NS;
+	int64_t deadline_ns = now_ns() + patience_ns;
 
-	FOR_EACH(bus, meters->buses.all, meters->buses.count)
-		sampler_withdraw_wishes(bus->sampler);
 	FOR_EACH(probe, meters->probes, meters->probe_count)
 		if ((*probe)->setup)
-			note_leftover(meters, *probe, deadline_ns);
+			sampler_await_undoing(buses_sampler_of(&meters->buses, *probe), *probe,
+					      deadline_ns +
+						      probe_link_patience_ns(*probe, only_fetches));
+}
+
+void meters_done(struct meters *meters)
+{
+	FOR_EACH(bus, meters->buses.all, meters->buses.count)
+		sampler_withdraw_wishes(bus->sampler);
+	await_undoing(meters, BATCH_PATIENCE_NS, true);
+	await_undoing(meters, UNDO_PATIENCE_NS, false);
+	FOR_EACH(probe, meters->probes, meters->probe_count)
+		if ((*probe)->setup)
+			note_leftover(meters, *probe);
 	FOR_EACH(leftover, meters->leftovers, meters->leftover_count) {
 		FOR_EACH(change, leftover->changes.all, leftover->changes.count)
 			log_warning("%s: could not put %s back; set it to '%s'", leftover->path,
@@ -103,7 +115,7 @@ static void retire(struct meters *meters, struct rails *rails, struct probe *pro
 	for (size_t i = 0; i < count; i++)
 		numbers[i] = probe->taps[i].rail;
 	if (probe->setup && probe->meter->remote)
-		note_leftover(meters, probe, 0);
+		note_leftover(meters, probe);
 	sampler_retire(buses_sampler_of(&meters->buses, probe), probe, energies);
 	for (size_t i = 0; i < count; i++) {
 		meters->saved[numbers[i]] = energies[i];

@@ -26,6 +26,8 @@ struct libiio_buffer {
 	struct iio_device *device;
 	size_t elements_used;
 	int64_t scale_expiry_ns;
+	/* The last check's round trip if it was too slow, and the one that batches must suit. */
+	int64_t slow_trip_ns, planned_trip_ns;
 	bool failed;
 	/* Keeps an interrupt off a buffer that is being destroyed. */
 	pthread_mutex_t lock;
@@ -129,7 +131,7 @@ static int open_buffer(struct libiio_buffer *self, struct changes *changes)
 {
 	struct buffer_run *run = &self->buffer.run;
 
-	buffer_size_run(&self->buffer);
+	buffer_size_run(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
 	/* An old iiod cannot, and then keeps four batches. */
 	if (iio_device_set_kernel_buffers_count(self->device, (unsigned)(run->queue / run->batch)))
 		run->queue = run->batch * LIBIIO_DEFAULT_BATCHES;
@@ -161,6 +163,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request,
 	*run = (struct buffer_run){ .period_ns = dials_period_ns(buffer->meter) };
 	self->elements_used = buffer_elements_used(buffer, request);
 	self->failed = false;
+	self->slow_trip_ns = 0;
 	error = iio_setup_claim(&setup) ?: iio_setup_trigger(&setup, request->trigger);
 	if (error)
 		return error;
@@ -183,12 +186,31 @@ static void locate(struct libiio_buffer *self, struct element *element,
 			       (uint8_t *)iio_buffer_start(self->open));
 }
 
+/* The queue lasts for a few seconds, so a link that is slow only once is sat out. */
+static bool link_has_slowed(struct libiio_buffer *self)
+{
+	struct buffer_run *run = &self->buffer.run;
+	int64_t before_ns = self->slow_trip_ns;
+
+	if (self->own_context)
+		return false;
+	iio_setup_retime(&(struct iio_setup){ self->buffer.meter->controls, .run = run });
+	self->slow_trip_ns = buffer_run_is_outpaced(run) ? run->round_trip_ns : 0;
+	if (!before_ns || !self->slow_trip_ns)
+		return false;
+	self->planned_trip_ns = MIN(before_ns, self->slow_trip_ns);
+	return true;
+}
+
 static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 
-	if (now_ns() >= self->scale_expiry_ns)
+	if (now_ns() >= self->scale_expiry_ns) {
 		read_scales(self);
+		if (link_has_slowed(self))
+			return -BUFFER_OUTPACED;
+	}
 
 	ssize_t size = iio_buffer_refill(self->open);
 

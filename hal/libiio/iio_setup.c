@@ -12,6 +12,7 @@
 
 #define STAMP_CLOCK "current_timestamp_clock"
 #define TIMED_ROUND_TRIPS 5
+#define RETIMED_ROUND_TRIPS 3
 #define RELEASE_PATIENCE_NS (500 * NS_PER_MS)
 #define RELEASE_POLL_US 2000
 
@@ -34,25 +35,38 @@ static int check_idle(const struct controls *controls)
 }
 
 /* Asking for the trigger touches no hardware, and any answer will do. */
+static int time_round_trip(const struct iio_setup *setup)
+{
+	char text[CHANGE_TEXT_MAX];
+	int64_t start_ns = now_ns();
+
+	if (controls_read(setup->controls, CURRENT_TRIGGER, text, sizeof(text)) == -METER_GONE)
+		return -METER_GONE;
+	setup->run->round_trip_ns = now_ns() - start_ns;
+	return 0;
+}
+
 static int time_link(const struct iio_setup *setup)
 {
 	struct buffer_run *run = setup->run;
-	char text[CHANGE_TEXT_MAX];
 
 	run->least_round_trip_ns = NEVER;
 	for (int i = 0; i < TIMED_ROUND_TRIPS; i++) {
-		int64_t start_ns = now_ns();
-
-		if (controls_read(setup->controls, CURRENT_TRIGGER, text, sizeof(text)) ==
-		    -METER_GONE)
+		if (time_round_trip(setup))
 			return -METER_GONE;
-
-		int64_t trip_ns = now_ns() - start_ns;
-
-		run->least_round_trip_ns = MIN(run->least_round_trip_ns, trip_ns);
-		run->greatest_round_trip_ns = MAX(run->greatest_round_trip_ns, trip_ns);
+		run->least_round_trip_ns = MIN(run->least_round_trip_ns, run->round_trip_ns);
+		run->greatest_round_trip_ns = MAX(run->greatest_round_trip_ns, run->round_trip_ns);
 	}
+	run->round_trip_ns = run->least_round_trip_ns;
 	return 0;
+}
+
+void iio_setup_retime(const struct iio_setup *setup)
+{
+	/* One slow trip may be the scheduler's doing. */
+	for (int tries = RETIMED_ROUND_TRIPS; tries; tries--)
+		if (time_round_trip(setup) || !buffer_run_is_outpaced(setup->run))
+			return;
 }
 
 int iio_setup_claim(const struct iio_setup *setup)

@@ -14,6 +14,8 @@ struct iio_setup {
 
 /* Gives -EBUSY if another program captures, which libiio would simply cut off. Times the link. */
 int iio_setup_claim(const struct iio_setup *setup);
+/* Sets the run's `round_trip_ns` anew. */
+void iio_setup_retime(const struct iio_setup *setup);
 /* Gives a device that needs one a trigger, and takes the period from that. `wanted` may be NULL. */
 int iio_setup_trigger(const struct iio_setup *setup, const char *wanted);
 /* Has the stamps taken on our own clock if it can, and says which clock they are on. */

@@ -2,6 +2,7 @@
 /* Shows the devices behind an iiod to the IIO and hwmon backends. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends.h"
 #include "hal/libiio/link.h"
@@ -40,6 +41,15 @@ static void list_names(struct remote_device *self)
 	}
 }
 
+static int64_t time_round_trip(const struct link *link)
+{
+	const struct iio_device *trigger;
+	int64_t asked_ns = now_ns();
+
+	iio_device_get_trigger(iio_context_get_device(link->context, 0), &trigger);
+	return now_ns() - asked_ns;
+}
+
 void remote_discover(struct inventory *inventory, const char *uri)
 {
 	struct link *link = link_open(uri);
@@ -72,5 +82,10 @@ void remote_discover(struct inventory *inventory, const char *uri)
 		(text_after(id, "hwmon") ? hwmon_visit : iio_visit)(inventory, &remote.device);
 		device_done(&remote.device);
 	}
+
+	int64_t round_trip_ns = inventory->meter_count ? time_round_trip(link) : 0;
+
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		(*meter)->round_trip_ns = round_trip_ns;
 	link_release(link);
 }

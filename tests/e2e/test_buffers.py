@@ -11,6 +11,7 @@ from fixtures.agent import Recording
 from fixtures.iio_buffer import INA226_TYPES, BufferedMeter
 from fixtures.iiod import Iiod
 from fixtures.perfetto import session_config
+from fixtures.slow_link import SlowLink
 from fixtures.sysfs import Sysfs, i2c, write
 from fixtures.system import RAILTRACE, now_ns, wait_for
 from fixtures.trace import Trace
@@ -41,6 +42,7 @@ class Rig:
         self.agent, self.meters, self.remote = agent, [], remote
         self.iiod = Iiod(agent.folder, agent.processes) if remote else None
         self.sysfs = self.iiod.sysfs if remote else Sysfs(agent.folder / "machine")
+        self.link = None
         self.serving = False
 
     def add(self, attributes=FAST_INA226, types=INA226_TYPES, period_ns=2 * MS, **values):
@@ -57,7 +59,7 @@ class Rig:
         if not self.serving:
             self.iiod.start()
         self.serving = True
-        return self.agent.start(command, "--iio-uri", self.iiod.uri, *flags)
+        return self.agent.start(command, "--iio-uri", (self.link or self.iiod).uri, *flags)
 
     def start_recording(self, *flags, **more):
         path = self.agent.folder / f"{len(self.agent.processes.started)}.pftrace"
@@ -92,6 +94,13 @@ def local(agent):
 @pytest.fixture
 def remote(agent):
     yield from make_rig(agent, True)
+
+
+@pytest.fixture
+def distant(remote):
+    remote.link = SlowLink(remote.iiod.port)
+    yield remote
+    remote.link.close()
 
 
 def assert_steady(rail, watts):
@@ -192,28 +201,78 @@ def test_scans_with_no_stamp_are_timed_by_their_arrival_and_span_no_pause(rig):
     assert rail.description["time_uncertainty_ns"] >= 20 * MS
 
 
-def test_remote_clock_is_converted_within_the_stated_uncertainty(remote):
-    meter = remote.add()
+def add_telling_meter(rig):
+    """Its clock is hours off and drifts, and each scan's power says which one it is."""
+    meter = rig.add()
     meter.clock_offset_ns, meter.clock_drift = -5 * 3600 * 10**9, 100e-6
-    # Each scan's power says which one it is.
-    meter.values["power2"] = lambda time_ns: time_ns // (2 * MS) % 60000
+    start_ns = now_ns()
+    meter.values["power2"] = lambda time_ns: (time_ns - start_ns) // (2 * MS)
+    return meter
+
+
+def worst_time_error_ns(meter, rail):
+    truth = {meter.values["power2"](time_ns): time_ns for time_ns in meter.times}
+    gap_starts = {gap["start_ns"] for gap in rail.gaps}
+    return max(
+        abs(start - truth[round((end_uj - start_uj) * 1e3 / (end - start) / 6.25e-3 - 0.5)])
+        for (start, start_uj), (end, end_uj) in pairwise(zip(rail.times, rail.energies_uj))
+        if start not in gap_starts
+    )
+
+
+def test_remote_clock_is_converted_within_the_stated_uncertainty(remote):
+    meter = add_telling_meter(remote)
     recording = remote.start_recording()
     meter.wait_for_scans(700)
     trace = recording.stop()
     rail, (clock, *_) = trace["dut"], trace.named("clock")
     assert rail.gaps == []
-    step_j = (rail.energies_uj[1] - rail.energies_uj[0]) / 1e6
-    first_raw = step_j / ((rail.times[1] - rail.times[0]) / 1e9) / 6.25e-3 - 0.5
-    first = min(
-        range(len(meter.times)), key=lambda i: abs(meter.times[i] // (2 * MS) % 60000 - first_raw)
-    )
-    errors = [abs(ours - true) for ours, true in zip(rail.times, meter.times[first:])]
-    assert max(errors) <= rail.description["time_uncertainty_ns"]
+    assert worst_time_error_ns(meter, rail) <= rail.description["time_uncertainty_ns"]
 
     assert rail.description["clock_uuid"] == clock["clock_uuid"] != 0
     way = trace.named("clock_reading")[-1]
     assert 0 < way["least_latency_ns"] < way["greatest_latency_ns"]
     assert {sync["clock_uuid"] for sync in trace.named("sync")} == {clock["clock_uuid"]}
+
+
+def test_link_that_slows_down_keeps_its_times_true_and_gets_larger_batches(distant):
+    meter = add_telling_meter(distant)
+    recording = distant.start_recording()
+    meter.wait_for_scans(600)
+    distant.link.round_trip_s = 0.04
+    recording.process.wait_to_say("fell behind, as its link became slower")
+    meter.wait_for_scans(1000)
+    stopped_ns = now_ns()
+    trace = recording.stop()
+    rail = trace["dut"]
+    assert worst_time_error_ns(meter, rail) <= rail.description["time_uncertainty_ns"]
+    assert "clock_step" not in rail.causes and rail.times[-1] > stopped_ns
+
+
+def test_slow_link_is_set_up_before_the_command_and_put_back_after_it(agent, distant):
+    meter = distant.add()
+    before = dials_of(meter)
+    agent.config.write_text(TUNING)
+    distant.link.round_trip_s = 0.08
+    recording = distant.start_recording("--", "sleep", "0.3")
+    rail = recording.finish()["dut"]
+    assert rail.gaps == [] and rail.seconds > 0.3
+    assert dials_of(meter) == before
+
+
+def test_a_capture_that_goes_well_prints_no_error(rig):
+    rig.add()
+    recording = rig.start_recording("-d", "300ms")
+    recording.finish()
+    assert "ERROR" not in recording.process.err
+
+
+def test_bus_that_is_too_slow_for_the_chip_is_told_of(local):
+    local.add(period_ns=6 * MS)
+    trace = local.record()
+    assert_steady(trace["dut"], WATTS)
+    assert "converts every 2 ms, but its scans keep coming up to 6 ms apart" in warnings_of(trace)
+    assert trace["dut"].description["time_uncertainty_ns"] >= 6 * MS
 
 
 @pytest.mark.parametrize("step_s", [-3600, 3600])
@@ -393,6 +452,14 @@ def test_volts_and_amps_come_from_the_scans_and_follow_the_shunt(agent, rig):
         ("dut voltage", "V"): [12] * len(trace["dut"].times),
         ("dut current", "A"): [-0.25] * len(trace["dut"].times),
     }
+
+
+def test_gain_that_turns_a_shunt_round_turns_its_amps_too(agent, local):
+    local.add(power2=POWER, current3=-2000, voltage1=9600)
+    agent.config.write_text("[rail dut]\ngain = -1\n")
+    trace = local.record("--volts-amps")
+    assert_steady(trace["dut"], WATTS)
+    assert set(trace.counters["dut current", "A"]) == {0.5}
 
 
 def test_flight_recorder_polls_until_a_session_wants_the_buffer(local, traced, folder):

@@ -46,6 +46,12 @@ static void long_pauses_never_become_a_habit(void **state)
 	assert_int_equal(gaps_of_habit((int[]){ 2000000 }, 1), COUNT - 1);
 }
 
+static void holes_between_quick_scans_never_become_a_habit(void **state)
+{
+	assert_int_equal(gaps_of_habit((int[]){ 47, 1, 1, 1 }, 4), COUNT / 4 - 1);
+	assert_int_equal(gaps_of_habit((int[]){ 47, 1 }, 2), COUNT / 2 - 1);
+}
+
 static void runs_get_their_true_times_and_each_loss_is_found(void **state)
 {
 	for (unsigned seed = 1; seed <= 200; seed++) {
@@ -89,6 +95,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_slow_bus_is_no_loss),
 		cmocka_unit_test(long_pauses_never_become_a_habit),
+		cmocka_unit_test(holes_between_quick_scans_never_become_a_habit),
 		cmocka_unit_test(runs_get_their_true_times_and_each_loss_is_found),
 		cmocka_unit_test(a_stamp_that_goes_back_is_a_step),
 	};

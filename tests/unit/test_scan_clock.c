@@ -23,8 +23,12 @@ static int64_t between(unsigned *random, int64_t low, int64_t high)
 /* Now and then the link stalls, and the batches behind it then come at once. */
 static void follow(unsigned seed)
 {
-	struct buffer_run run = { PERIOD_NS, BATCH, .least_round_trip_ns = 400 * NS_PER_US,
-				  .greatest_round_trip_ns = NS_PER_MS, .opened_ns = START_NS };
+	struct buffer_run run = { PERIOD_NS,
+				  BATCH,
+				  .least_round_trip_ns = 400 * NS_PER_US,
+				  .greatest_round_trip_ns = NS_PER_MS,
+				  .round_trip_ns = 400 * NS_PER_US,
+				  .opened_ns = START_NS };
 	int64_t offset_ns = between(&seed, 1, 100) * 3600 * NS_PER_S;
 	int64_t first_ns = START_NS + between(&seed, 0, 30 * NS_PER_MS), last_ns = 0, doubt_ns = 0;
 	struct delivery delivery = { .arrived_ns = START_NS };
@@ -65,10 +69,37 @@ static void times_keep_within_their_doubt_and_their_spacing(void **state)
 		follow(seed);
 }
 
+/* The link's round trips stay quick, but it carries less than the meter makes. */
+static void a_growing_queue_is_not_taken_for_the_clock(void **state)
+{
+	struct buffer_run run = { PERIOD_NS, BATCH, .opened_ns = START_NS };
+	struct delivery delivery = { .arrived_ns = START_NS };
+	struct scan_clock clock;
+
+	scan_clock_init(&clock, "meter", &run, false);
+	for (int batch = 1; !scan_clock_is_lost(&clock); batch++) {
+		int64_t truth_ns = START_NS + (int64_t)batch * BATCH * PERIOD_NS,
+			stamp = 2 * START_NS + truth_ns;
+		uint8_t gap = GAP_NONE;
+
+		delivery.asked_ns = delivery.arrived_ns;
+		delivery.arrived_ns += (batch < 200 ? BATCH : 2 * BATCH) * PERIOD_NS;
+
+		int64_t doubt_ns = scan_clock_convert(&clock, &delivery, &stamp, &gap, 1);
+
+		assert_true(llabs(stamp - truth_ns) <= doubt_ns);
+		assert_int_equal(gap, GAP_NONE);
+		assert_in_range(batch, 1, 400);
+	}
+	assert_true(delivery.arrived_ns > START_NS + 4 * NS_PER_S);
+	scan_clock_done(&clock);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(times_keep_within_their_doubt_and_their_spacing),
+		cmocka_unit_test(a_growing_queue_is_not_taken_for_the_clock),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

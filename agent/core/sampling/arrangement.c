@@ -112,7 +112,9 @@ static int start_capture(struct arrangement *arrangement)
 /* One that never delivered would only leave a gap at each attempt. */
 static void recover(struct arrangement *arrangement, int error)
 {
-	const char *what = error == -ETIMEDOUT ? "went silent" : "failed";
+	const char *what = error == -ETIMEDOUT	       ? "went silent"
+			   : error == -BUFFER_OUTPACED ? "fell behind, as its link became slower"
+						       : "failed";
 
 	capture_stop(&arrangement->capture, &arrangement->changes);
 	arrangement->failure = error;
@@ -136,7 +138,7 @@ void arrangement_undo(struct arrangement *arrangement)
 	changes_undo(&arrangement->changes, arrangement->meter->controls);
 	changes_unguard(&arrangement->changes);
 	arrangement->granted = (struct wish){};
-	arrangement->has_delivered = false;
+	arrangement->has_delivered = arrangement->told_of_pace = false;
 	arrangement->retry_ns = arrangement->pause_ns = 0;
 }
 
@@ -156,6 +158,29 @@ static void grant(struct arrangement *arrangement, const struct wish *wish)
 		start_capture(arrangement);
 }
 
+static void fetch(struct arrangement *arrangement)
+{
+	const struct pace *pace = &arrangement->capture.pace;
+
+	arrangement->fetch_error = capture_fetch(&arrangement->capture);
+	if (arrangement->fetch_error)
+		return;
+	arrangement->has_delivered = arrangement->is_delivering = true;
+	if (arrangement->told_of_pace || !pace_slow_step_ns(pace))
+		return;
+	arrangement->told_of_pace = true;
+	warn(arrangement,
+	     "it converts every %.3g ms, but its scans keep coming up to %.3g ms apart, and the "
+	     "power between them is interpolated; raise 'averaging' until its bus keeps up",
+	     (double)pace->nominal_ns / 1e6, (double)pace_slow_step_ns(pace) / 1e6);
+}
+
+bool arrangement_will_fetch(const struct arrangement *arrangement, const struct wish *wish)
+{
+	return wish_equal(wish, &arrangement->granted) && arrangement->capture.buffer &&
+	       !arrangement->fetch_error;
+}
+
 void arrangement_step(struct arrangement *arrangement, const struct wish *wish)
 {
 	int fetch_error = arrangement->fetch_error;
@@ -167,9 +192,7 @@ void arrangement_step(struct arrangement *arrangement, const struct wish *wish)
 	} else if (fetch_error) {
 		recover(arrangement, fetch_error);
 	} else if (arrangement->capture.buffer) {
-		arrangement->fetch_error = capture_fetch(&arrangement->capture);
-		if (!arrangement->fetch_error)
-			arrangement->has_delivered = arrangement->is_delivering = true;
+		fetch(arrangement);
 	} else if (arrangement->retry_ns) {
 		start_capture(arrangement);
 	}

@@ -37,6 +37,7 @@ struct arrangement {
 
 	/* Since the wish was granted, and since the last start. */
 	bool has_delivered, is_delivering;
+	bool told_of_pace;
 	/* What the last fetch failed with. It may have been cut short, for a wish that is on its
 	 * way. */
 	int fetch_error;
@@ -47,6 +48,8 @@ bool wish_equal(const struct wish *a, const struct wish *b);
 
 /* Grants a new wish, or else goes on with the capture. */
 void arrangement_step(struct arrangement *arrangement, const struct wish *wish);
+/* Whether the next step only waits for a batch. */
+bool arrangement_will_fetch(const struct arrangement *arrangement, const struct wish *wish);
 /* When the next step is due if the wish stays the same, or NEVER. */
 int64_t arrangement_due_ns(const struct arrangement *arrangement);
 /* Puts back all that it can. */

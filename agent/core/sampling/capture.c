@@ -14,9 +14,12 @@
 /* Leaves room to subtract any two. */
 #define MAX_STAMP_NS (INT64_MAX / 2)
 
-static int64_t batch_ns(const struct buffer_run *run)
+/* How much later than its scan a stamp may be. */
+static int64_t slack_of(const struct buffer_run *run)
 {
-	return (int64_t)run->batch * run->period_ns;
+	return run->stamps == STAMPS_NONE
+		       ? buffer_batch_ns(run) + MAX(run->greatest_round_trip_ns, run->round_trip_ns)
+		       : 0;
 }
 
 int capture_start(struct capture *capture, struct buffer *buffer,
@@ -30,8 +33,7 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 		return error;
 	}
 
-	bool unstamped = run->stamps == STAMPS_NONE;
-	size_t capacity = 2 * run->batch + (unstamped ? run->queue : LONGEST_RUN);
+	size_t capacity = 2 * run->batch + (run->stamps == STAMPS_NONE ? run->queue : LONGEST_RUN);
 	size_t entries = capacity * buffer->recipe_count;
 
 	*capture = (struct capture){
@@ -40,8 +42,7 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 			   request->levels ? xcalloc(entries, sizeof(struct levels)) : NULL },
 		.gaps = xcalloc(capacity, 1),
 		.capacity = capacity,
-		.pace = { run->period_ns,
-			  unstamped ? batch_ns(run) + run->greatest_round_trip_ns : 0 },
+		.pace = { run->period_ns },
 	};
 	return 0;
 }
@@ -83,10 +84,7 @@ static void drop_ready(struct capture *capture)
 static size_t stamp_by_arrival(struct capture *capture, const struct delivery *next, size_t held,
 			       bool full)
 {
-	const struct buffer_run *run = &capture->buffer->run;
-
-	if (!full &&
-	    next->arrived_ns - next->asked_ns < run->least_round_trip_ns + batch_ns(run) / 2)
+	if (!full && !buffer_run_waited(&capture->buffer->run, next->arrived_ns - next->asked_ns))
 		return 0;
 	for (size_t i = 0; i < held; i++)
 		capture->scans.stamps[i] = capture->delivery.arrived_ns;
@@ -128,16 +126,20 @@ static void choose_clock(struct capture *capture)
 		scan_clock_init(&capture->clock, capture->buffer->meter->path, run, readable);
 }
 
-static void give_times(struct capture *capture)
+static void give_times(struct capture *capture, bool full)
 {
 	const struct buffer_run *run = &capture->buffer->run;
 	int64_t *stamps = capture->scans.stamps;
 
 	if (!capture->pace.scans && run->stamps != STAMPS_NONE)
 		choose_clock(capture);
+	capture->pace.slack_ns = slack_of(run);
 	pace_spread(&capture->pace, stamps, capture->gaps, capture->ready);
 	/* A scan tells of the conversion before its stamp. */
-	capture->uncertainty_ns = capture->pace.slack_ns + MAX(run->period_ns, 0);
+	capture->uncertainty_ns =
+		capture->pace.slack_ns + MAX(run->period_ns, pace_slow_step_ns(&capture->pace));
+	if (full && run->stamps == STAMPS_NONE)
+		capture->uncertainty_ns += (int64_t)run->queue * run->period_ns;
 	if (capture->clock.timebase)
 		capture->uncertainty_ns += scan_clock_convert(
 			&capture->clock, &capture->delivery, stamps, capture->gaps, capture->ready);
@@ -154,6 +156,8 @@ int capture_fetch(struct capture *capture)
 
 	drop_ready(capture);
 	capture->clock.has_new_sync = false;
+	if (scan_clock_is_lost(&capture->clock))
+		return -BUFFER_OUTPACED;
 
 	size_t held = capture->count;
 	ssize_t count = buffer_fetch(capture->buffer, &capture->scans, held);
@@ -170,6 +174,6 @@ int capture_fetch(struct capture *capture)
 				 : count_whole_runs(capture, held, full);
 	capture->delivery = delivery;
 	if (capture->ready)
-		give_times(capture);
+		give_times(capture, full);
 	return 0;
 }

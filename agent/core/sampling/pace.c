@@ -13,6 +13,8 @@
 #define RUN_TOLERANCE 0.05
 /* A period this long has come so often that it is the meter's habit, and no loss. */
 #define HABIT 3
+/* But no habit is more than this many of the short periods among which it comes. */
+#define HABIT_SPREAD 2
 /* Before there are habits, the driver's word counts, with this much room. */
 #define UNPROVEN_FACTOR 2.5
 #define LONGEST_HABIT_NS NS_PER_S
@@ -32,8 +34,10 @@ static void learn(struct pace *pace)
 		sorted[at] = pace->recent_ns[i];
 	}
 	if (count >= HABIT) {
-		pace->long_ns = sorted[HABIT - 1];
-		pace->typical_ns = sorted[count / 2];
+		int64_t short_ns = MAX(sorted[count * 3 / 4], pace->nominal_ns);
+
+		pace->long_ns = MIN(sorted[HABIT - 1], HABIT_SPREAD * short_ns);
+		pace->typical_ns = MIN(sorted[count / 2], pace->long_ns);
 	} else {
 		pace->typical_ns = pace->nominal_ns ?: count ? sorted[count - 1] : 1;
 		pace->long_ns = pace->nominal_ns ?: LONGEST_HABIT_NS;
@@ -90,4 +94,12 @@ void pace_spread(struct pace *pace, int64_t *stamps, uint8_t *gaps, size_t count
 			end++;
 		gaps[first] = (uint8_t)spread_run(pace, &stamps[first], end - first);
 	}
+}
+
+int64_t pace_slow_step_ns(const struct pace *pace)
+{
+	bool skips = (double)(pace->long_ns - pace->slack_ns) >
+		     (1 + RUN_TOLERANCE + LOSS_PERIODS) * (double)pace->nominal_ns;
+
+	return skips && pace->nominal_ns && pace->steps > PACE_MEMORY ? pace->long_ns : 0;
 }

@@ -30,3 +30,5 @@ struct pace {
  * ones, GAP_CLOCK_STEP for one whose stamp goes back, and else GAP_NONE.
  */
 void pace_spread(struct pace *pace, int64_t *stamps, uint8_t *gaps, size_t count);
+/* How far apart the scans have a habit of coming, if that leaves conversions out. Else 0. */
+int64_t pace_slow_step_ns(const struct pace *pace);

@@ -3,8 +3,14 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
+
+/* A fetch may also read the scales and time the link. */
+#define FETCH_ROUND_TRIPS 12
+#define SETUP_ROUND_TRIPS 80
+#define MAX_LINK_PATIENCE_NS (10 * NS_PER_S)
 
 struct probe_setup *probe_setup_new(struct meter *meter)
 {
@@ -65,11 +71,22 @@ void probe_set_wish(struct probe *probe, const struct demand *demands, bool may_
 	set_wish(setup, &wish);
 }
 
+int64_t probe_link_patience_ns(const struct probe *probe, bool only_fetches)
+{
+	return MIN((only_fetches ? FETCH_ROUND_TRIPS : SETUP_ROUND_TRIPS) *
+			   probe->meter->round_trip_ns,
+		   MAX_LINK_PATIENCE_NS);
+}
+
 void probe_withdraw_wish(struct probe *probe)
+{
+	set_wish(probe->setup, &(struct wish){});
+}
+
+void probe_interrupt(struct probe *probe)
 {
 	struct buffer *buffer = probe->meter->buffer;
 
-	set_wish(probe->setup, &(struct wish){});
 	if (probe->setup->capturing && buffer->ops->interrupt)
 		buffer->ops->interrupt(buffer);
 }
@@ -117,7 +134,8 @@ static void take_warnings(struct warnings *all, const struct warnings *new)
 
 static enum gap_cause gap_of_failure(int failure)
 {
-	return failure == -ETIMEDOUT ? GAP_STALL : gap_from_error(failure);
+	return failure == -ETIMEDOUT || failure == -BUFFER_OUTPACED ? GAP_STALL
+								    : gap_from_error(failure);
 }
 
 bool probe_take_step(struct probe *probe, struct ring *ring)

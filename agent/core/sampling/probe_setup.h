@@ -31,7 +31,10 @@ void probe_setup_inherit(struct probe_setup *setup, const struct changes *change
 bool probe_wants_buffer(const struct probe *probe, const struct demand *demands);
 /* A capture waits for its scans, so it needs a thread that `may_block`. */
 void probe_set_wish(struct probe *probe, const struct demand *demands, bool may_block);
-/* Wishes for nothing, and cuts a wait for scans short. */
 void probe_withdraw_wish(struct probe *probe);
+/* Cuts a wait for scans short. libiio then prints errors, so it is the last resort. */
+void probe_interrupt(struct probe *probe);
+/* How much longer than on this machine a step may take. This one needs no lock. */
+int64_t probe_link_patience_ns(const struct probe *probe, bool only_fetches);
 /* Passes on what a step brought. Gives true if the main loop should hear of it soon. */
 bool probe_take_step(struct probe *probe, struct ring *ring);

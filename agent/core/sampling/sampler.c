@@ -116,8 +116,10 @@ void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy 
 		probe->taps[i].period_ns = 0;
 	}
 
-	if (probe->setup)
+	if (probe->setup) {
 		probe_withdraw_wish(probe);
+		probe_interrupt(probe);
+	}
 
 	bool in_use = probe->retired = sampler->reading == probe;
 
@@ -167,11 +169,24 @@ bool sampler_await_tick(struct sampler *sampler, int64_t deadline_ns)
 	return pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline) == 0;
 }
 
+/* The meters of one link take turns at being set up. */
+static int64_t link_patience_ns(const struct sampler *sampler)
+{
+	int64_t patience_ns = 0;
+	struct probe *probe;
+
+	TAILQ_FOREACH(probe, &sampler->probes, link)
+		if (probe->setup && probe->setup->due_ns != NEVER)
+			patience_ns += probe_link_patience_ns(probe, false);
+	return patience_ns;
+}
+
 void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
 {
 	if (sampler->setup.for_capture)
 		deadline_ns += CAPTURE_PATIENCE_NS;
 	pthread_mutex_lock(&sampler->lock);
+	deadline_ns += link_patience_ns(sampler);
 	while (owes_points(sampler) && !sampler_hangs(sampler, STALL_NS / 2) &&
 	       sampler_await_tick(sampler, deadline_ns))
 		continue;
@@ -190,13 +205,19 @@ void sampler_withdraw_wishes(struct sampler *sampler)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-void sampler_await_undoing(struct sampler *sampler, const struct probe *probe, int64_t deadline_ns,
-			   struct changes *left)
+void sampler_await_undoing(struct sampler *sampler, struct probe *probe, int64_t deadline_ns)
 {
 	pthread_mutex_lock(&sampler->lock);
 	while (probe->setup->due_ns != NEVER && now_ns() < deadline_ns &&
 	       sampler_await_tick(sampler, deadline_ns))
 		continue;
+	probe_interrupt(probe);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_copy_changes(struct sampler *sampler, const struct probe *probe, struct changes *left)
+{
+	pthread_mutex_lock(&sampler->lock);
 	*left = probe->setup->changes;
 	pthread_mutex_unlock(&sampler->lock);
 }

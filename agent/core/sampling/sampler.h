@@ -40,9 +40,10 @@ void sampler_announce_stall(struct sampler *sampler);
 void sampler_take_news(struct sampler *sampler, struct probe *probe, struct news *news);
 /* Has the thread put back every setting that it changed. */
 void sampler_withdraw_wishes(struct sampler *sampler);
-/* For a probe with a setup: waits for that, and gives what is still changed. */
-void sampler_await_undoing(struct sampler *sampler, const struct probe *probe, int64_t deadline_ns,
-			   struct changes *left);
+/* For a probe with a setup: waits for that, and at the deadline cuts a wait for scans short. */
+void sampler_await_undoing(struct sampler *sampler, struct probe *probe, int64_t deadline_ns);
+/* Gives what is still changed. */
+void sampler_copy_changes(struct sampler *sampler, const struct probe *probe, struct changes *left);
 
 /* A probe that wants to capture, and for a sampler for capture, its probe if that is done. Or NULL.
  */

@@ -37,10 +37,11 @@ static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
-static void unlock_for(struct sampler *sampler, struct probe *probe, const struct tick *tick)
+/* A hang is counted from `since_ns`. */
+static void unlock_for(struct sampler *sampler, struct probe *probe, int64_t since_ns)
 {
 	sampler->reading = probe;
-	sampler->reading_since_ns = tick->clock_ns;
+	sampler->reading_since_ns = since_ns;
 	pthread_mutex_unlock(&sampler->lock);
 }
 
@@ -59,7 +60,7 @@ static bool read_unlocked(struct sampler *sampler, struct probe *probe, size_t c
 	bool levels = probe->taps[channel].levels && meter->ops->read_levels;
 
 	attempt->start_ns = tick->clock_ns;
-	unlock_for(sampler, probe, tick);
+	unlock_for(sampler, probe, tick->clock_ns);
 
 	attempt->error =
 		refresh && meter->ops->refresh ? meter->ops->refresh(meter, attempt->start_ns) : 0;
@@ -138,11 +139,14 @@ static bool arrange(struct sampler *sampler, struct probe *probe, struct tick *t
 
 	if (setup->due_ns > tick->start_ns)
 		return true;
-	unlock_for(sampler, probe, tick);
+	unlock_for(sampler, probe,
+		   tick->clock_ns +
+			   probe_link_patience_ns(
+				   probe, arrangement_will_fetch(&setup->arrangement, &wish)));
 	arrangement_step(&setup->arrangement, &wish);
 	tick->clock_ns = now_ns();
 	if (!relock(sampler, probe)) {
-		unlock_for(sampler, probe, tick);
+		unlock_for(sampler, probe, tick->clock_ns);
 		arrangement_undo(&setup->arrangement);
 		return relock(sampler, probe);
 	}

@@ -13,17 +13,23 @@
 #define SYNC_PERIOD_NS NS_PER_S
 /* Of this many batches that were waited for, one is taken to have come with no delay of note. */
 #define READINGS_PER_SYNC 8
+#define MAX_DOUBTED 3
 #define WAKE_UP_NS NS_PER_MS
 /* A correction stretches time, and energy with it, so it is made no faster than this. */
 #define MAX_SLEW 1e-3
 #define MAX_SLEWED_NS (50 * NS_PER_MS)
 
+/* A driver stamps a scan, spends up to a period on reading it, and then it travels. */
+static int64_t latency_of(const struct buffer_run *run)
+{
+	return MAX(run->greatest_round_trip_ns, run->round_trip_ns) + run->period_ns + WAKE_UP_NS;
+}
+
 void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
 		     bool readable)
 {
-	/* A driver stamps a scan, spends up to a period on reading it, and then it travels. */
 	struct clock_way arrival = { "arrival of scans", run->least_round_trip_ns / 2,
-				     run->greatest_round_trip_ns + run->period_ns + WAKE_UP_NS };
+				     latency_of(run) };
 
 	*clock = (struct scan_clock){
 		.clock = { random_uuid(), name, { .hz = 1e9, .max_drift = MAX_DRIFT } },
@@ -46,7 +52,8 @@ static void synchronize(struct scan_clock *clock, const struct sync_point *point
 	clock->new_sync = *point;
 	clock->has_new_sync = true;
 	clock->synced_ns = now;
-	clock->readings = 0;
+	clock->readings = clock->doubted = 0;
+	clock->latency_ns = 0;
 }
 
 static bool contradicts(const struct scan_clock *clock, const struct sync_point *point)
@@ -74,30 +81,47 @@ static void read_directly(struct scan_clock *clock)
 	synchronize(clock, &point, point.latest_ns);
 }
 
+/* Scans that all come later than they should may have met a slower link, or sat in a queue. */
+static void take_best(struct scan_clock *clock, int64_t now)
+{
+	clock->best.earliest_ns = clock->best.latest_ns - clock->latency_ns;
+	if (contradicts(clock, &clock->best)) {
+		clock->doubted++;
+		clock->readings = 0;
+		clock->synced_ns = now;
+	} else {
+		synchronize(clock, &clock->best, now);
+	}
+}
+
 /* A scan is surely older than its arrival. That it is not much older takes more to believe. */
 static void read_by_arrival(struct scan_clock *clock, const struct delivery *delivery,
 			    int64_t first_ticks, int64_t ticks, bool went_back)
 {
-	int64_t now = delivery->arrived_ns, latency_ns = clock->way.greatest_latency_ns;
-	struct sync_point point = { ticks, now - latency_ns, now };
-	bool waited = now - delivery->asked_ns >=
-		      clock->run->least_round_trip_ns +
-			      (int64_t)clock->run->batch * clock->run->period_ns / 2;
+	int64_t now = delivery->arrived_ns, latency_ns = latency_of(clock->run);
+	struct sync_point point = { ticks, INT64_MIN, now };
 
+	clock->latency_ns = MAX(clock->latency_ns, latency_ns);
+	clock->way.greatest_latency_ns = MAX(clock->way.greatest_latency_ns, latency_ns);
 	if (!clock->synced_ns) {
 		point.earliest_ns =
-			MIN(point.earliest_ns, clock->run->opened_ns + (ticks - first_ticks));
+			MIN(now - latency_ns, clock->run->opened_ns + (ticks - first_ticks));
 		synchronize(clock, &point, now);
-	} else if (went_back || contradicts(clock, &(struct sync_point){ ticks, INT64_MIN, now })) {
+	} else if (went_back || contradicts(clock, &point)) {
 		point.earliest_ns = delivery->asked_ns - latency_ns;
 		synchronize(clock, &point, now);
-	} else if (waited) {
+	} else if (buffer_run_waited(clock->run, now - delivery->asked_ns)) {
 		if (!clock->readings++ || now - ticks < clock->best.latest_ns - clock->best.ticks)
 			clock->best = point;
 		if (clock->readings >= READINGS_PER_SYNC &&
 		    now - clock->synced_ns >= SYNC_PERIOD_NS)
-			synchronize(clock, &clock->best, now);
+			take_best(clock, now);
 	}
+}
+
+bool scan_clock_is_lost(const struct scan_clock *clock)
+{
+	return clock->doubted >= MAX_DOUBTED;
 }
 
 /* Where the batch's last unbroken stretch begins. */

@@ -19,10 +19,11 @@ struct scan_clock {
 	/* It is one of this machine's clocks, so it can be read at will. */
 	bool readable;
 
-	/* The narrowest of the readings since the last sync point. */
+	/* Since the last sync point: the promptest reading, and the link's greatest latency. */
 	struct sync_point best;
-	unsigned readings;
-	int64_t synced_ns;
+	int64_t latency_ns, synced_ns;
+	/* Those readings, and how many of their best were too late to be believed. */
+	unsigned readings, doubted;
 	/* The last call made this sync point. */
 	bool has_new_sync, stepped;
 	struct sync_point new_sync;
@@ -37,6 +38,8 @@ struct scan_clock {
 void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
 		     bool readable);
 void scan_clock_done(struct scan_clock *clock);
+/* Whether scans have long come too late to read it by. Only an empty queue can tell why. */
+bool scan_clock_is_lost(const struct scan_clock *clock);
 
 /*
  * Turns stamps into our time, and gives their uncertainty. Where the clock was set, `gaps` gets
