@@ -32,6 +32,23 @@ def add_rails(sysfs, count):
     return {f"rail{n}": n * 0.01 for n in range(1, count + 1)}
 
 
+def test_report_finds_no_loss_in_a_clean_session(agent, sysfs, traced, reader):
+    sysfs.meter("cpu", 6_000_000)
+    start_daemon(agent)
+    session = traced.start_session(session_config(ms=400))
+    session.finish()
+    warnings = reader.report(session.path)["warnings"]
+    assert [text for text in warnings if "missed deadlines" not in text] == []
+
+
+def test_report_says_why_a_session_has_no_samples(agent, sysfs, traced, reader):
+    sysfs.meter("cpu", 6_000_000)
+    start_daemon(agent)
+    session = traced.start_session(session_config("rails=gpu", ms=200))
+    session.process.finish()
+    assert "the agent warned: no rail matches" in reader.run("report", session.path, status=1).err
+
+
 @pytest.mark.parametrize("name", ["rails.cfg", "system.cfg"])
 def test_shipped_config_records_rails(agent, sysfs, traced, name):
     sysfs.meter("cpu", 6_000_000)

@@ -97,7 +97,7 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 		add(report, xasprintf("a newer railtrace wrote this trace, in format %" PRId64
 				      "; upgrade to read all of it",
 				      stream->format_version));
-	add_count(report, "missed deadlines, by which counters lose only detail",
+	add_count(report, "missed deadlines, across which polled power is interpolated",
 		  stream->missed_deadlines);
 	add_count(report, "dropped samples, whose energy is in the next sample",
 		  stream->dropped_samples);

@@ -145,7 +145,7 @@ void stat_find_warnings(struct stat_result *result)
 	warn(result, check_gaps,
 	     "such runs are left out for that rail, and for a total that has it");
 	warn(result, check_run_length,
-	     "repeat the work within the command, or raise --rate if the meter can follow");
+	     "repeat the work within the command, or sample faster (--rate, or less 'averaging')");
 	warn(result, check_idle_length, "make --idle longer");
 	warn(result, check_outliers,
 	     "the mean includes it, so quiet the machine, or settle its caches with --warmup or "

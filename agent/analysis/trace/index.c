@@ -68,7 +68,7 @@ static void count_sample(struct trace_index *index, struct trace_rail *rail, int
 	rail->last_uj = energy_uj;
 }
 
-/* Tells if the packet has any. */
+/* Tells if the packet has any energy. */
 static bool count_samples(struct indexer *indexer, struct rail_group *group,
 			  const struct packet *packet)
 {
@@ -78,7 +78,7 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 	struct energy_data energy;
 	bool any = false;
 
-	for (; power_rails_next_energy(&rest, &energy); any = true) {
+	for (; power_rails_next_energy(&rest, &energy); any |= energy.energy_uj != 0) {
 		struct trace_rail *rail = rail_group_find(group, energy.index)
 						  ?: trace_rails_add(&index->rails, group,
 								     energy.index, packet->offset);
@@ -112,6 +112,7 @@ static void index_packet(void *context, const struct packet *packet)
 
 		if (packet->has_descriptors)
 			take_descriptors(index, group, packet);
+		/* traced flags each stream's first packet, which has descriptors or zeros. */
 		if (count_samples(indexer, group, packet) && packet->follows_loss)
 			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
