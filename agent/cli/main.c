@@ -75,6 +75,8 @@ static int run(int argc, char **argv)
 		/* argp starts its messages with this. */
 		(void)snprintf(title, sizeof(title), "railtrace %s", names[i]);
 		argv[0] = title;
+		if (argc > 1 && text_equal(argv[1], "-h"))
+			argv[1] = help_call[1];
 		return commands[i].run(argc, argv);
 	}
 

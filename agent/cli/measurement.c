@@ -155,7 +155,10 @@ bool measurement_spawn(struct measurement *measurement, char *const *command,
 	pid_t child = child_start(command, files);
 
 	if (child < 0) {
-		log_error("cannot run %s: %s", command[0], strerror(-child));
+		log_error("cannot run %s: %s%s", command[0], strerror(-child),
+			  strchr(command[0], ' ')
+				  ? "; to have a shell read it, put 'sh -c' before it"
+				  : "");
 		measurement->command_status = child == -ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE;
 		return false;
 	}

@@ -129,6 +129,7 @@ def test_time_up_ends_the_command(agent):
         (["--config", "missing.conf"], 1, "cannot read missing.conf"),
         (["--sysfs", "out"], 1, "no power rails found"),
         (["--", "no-such-command"], 127, "cannot run no-such-command"),
+        (["--", "sleep 1"], 127, "put 'sh -c' before it"),
         (["--", "/"], 126, "cannot run /"),
         (["--rate", "20001"], 2, "from 0.01 to 20000 Hz"),
         (["--rate", "0"], 2, "from 0.01 to 20000 Hz"),
