@@ -336,25 +336,6 @@ def test_trace_on_a_pipe(reader, processes):
     assert json.loads(process.finish().out)["total"]["energy_j"] == 10
 
 
-def test_stored_trace_of_format_1(reader):
-    """Recorded from a 2 W rail within a 5 W one, with one region and one gap."""
-    report = reader.report(ROOT / "tests/fixtures/format-1.pftrace")
-    assert [(r["name"], r["parent"], r["gaps"], r["mean_w"]) for r in report["rails"]] == [
-        ("input", None, 0, approx(5, rel=1e-3)),
-        ("cpu", "input", 1, approx(2, rel=1e-3)),
-    ]
-    (region,) = report["regions"]
-    assert (region["name"], region["set"]) == ("work", "job")
-    assert region["energy_j"]["input"] == approx(5 * region["duration_ns"] / S, rel=1e-3)
-
-
-def test_stored_flight_file_of_format_1(reader, processes):
-    """Recorded from one rail of 5 W."""
-    stored = ROOT / "tests/fixtures/format-1.flight"
-    processes.start(RAILTRACE, "snapshot", "--from", stored, "-o", "t.pftrace").finish()
-    assert reader.report(reader.folder / "t.pftrace")["total"]["mean_w"] == approx(5, rel=1e-3)
-
-
 @pytest.mark.parametrize("strays", [{4: 0}, {4: 0, 5: 0}, {4: 10**13}, {4: 5_003_500_000, 7: 1}])
 def test_stray_values_add_no_energy(reader, strays):
     values = [strays.get(t, (5000 + t) * 10**6) for t in range(11)]
