@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -20,6 +21,15 @@ enum {
 };
 
 #define COMPLAINT_PAUSE_NS (60 * NS_PER_S)
+/* After this long a region's program may well have crashed, and nobody else knows its id. */
+#define STALE_NS (3600 * NS_PER_S)
+
+struct open_region {
+	/* First, so that a mark can be the key to it. */
+	struct mark begin;
+	int64_t arrival_ns;
+	TAILQ_ENTRY(open_region) link;
+};
 
 static int by_id(const void *a, const void *b)
 {
@@ -28,26 +38,41 @@ static int by_id(const void *a, const void *b)
 
 static void region_free(void *element)
 {
-	struct mark *region = element;
+	struct open_region *region = element;
 
-	free((char *)region->name);
-	free((char *)region->set);
+	free((char *)region->begin.name);
+	free((char *)region->begin.set);
 	free(region);
 }
 
-static const char *begin_region(struct mark_socket *marks, const struct mark *mark)
+static void forget_region(struct mark_socket *marks, struct open_region *region)
+{
+	tdelete(region, &marks->open_regions, by_id);
+	TAILQ_REMOVE(&marks->arrivals, region, link);
+	region_free(region);
+	marks->open_count--;
+}
+
+static const char *begin_region(struct mark_socket *marks, const struct mark *mark, int64_t now)
 {
 	if (tree_find(&marks->open_regions, mark, by_id))
 		return "a region of its id is still open; draw ids at random";
-	if (marks->open_count == MAX_OPEN_REGIONS)
-		return "10000 regions are open, which is the limit; end some";
+	if (marks->open_count == MAX_OPEN_REGIONS) {
+		struct open_region *oldest = TAILQ_FIRST(&marks->arrivals);
 
-	struct mark *region = xcalloc(1, sizeof(*region));
+		if (now - oldest->arrival_ns < STALE_NS)
+			return "10000 regions are open, which is the limit; end each that you "
+			       "begin, or wait: one that has been open for an hour gives way";
+		forget_region(marks, oldest);
+	}
 
-	*region = *mark;
-	region->name = xstrdup(mark->name);
-	region->set = xstrdup(mark->set);
+	struct open_region *region = xcalloc(1, sizeof(*region));
+
+	*region = (struct open_region){ *mark, now };
+	region->begin.name = xstrdup(mark->name);
+	region->begin.set = xstrdup(mark->set);
 	tree_add(&marks->open_regions, region, by_id);
+	TAILQ_INSERT_TAIL(&marks->arrivals, region, link);
 	marks->open_count++;
 	marks->take(marks, mark);
 	return NULL;
@@ -55,20 +80,18 @@ static const char *begin_region(struct mark_socket *marks, const struct mark *ma
 
 static void end_region(struct mark_socket *marks, struct mark *mark)
 {
-	struct mark *region = tree_find(&marks->open_regions, mark, by_id);
+	struct open_region *region = tree_find(&marks->open_regions, mark, by_id);
 
 	if (!region) {
 		marks->take(marks, mark);
 		return;
 	}
-	mark->name = region->name;
-	mark->set = region->set;
-	mark->start_ns = region->time_ns;
-	mark->time_ns = mark->time_ns < region->time_ns ? region->time_ns : mark->time_ns;
+	mark->name = region->begin.name;
+	mark->set = region->begin.set;
+	mark->start_ns = region->begin.time_ns;
+	mark->time_ns = MAX(mark->time_ns, mark->start_ns);
 	marks->take(marks, mark);
-	tdelete(region, &marks->open_regions, by_id);
-	region_free(region);
-	marks->open_count--;
+	forget_region(marks, region);
 }
 
 static void take_datagram(struct mark_socket *marks, char *text)
@@ -78,7 +101,7 @@ static void take_datagram(struct mark_socket *marks, char *text)
 	const char *problem = mark_parse(text, now, &mark);
 
 	if (!problem && mark.kind == MARK_BEGIN)
-		problem = begin_region(marks, &mark);
+		problem = begin_region(marks, &mark, now);
 	else if (!problem && mark.kind == MARK_END)
 		end_region(marks, &mark);
 	else if (!problem)
@@ -96,7 +119,7 @@ void mark_socket_drain(struct mark_socket *marks)
 {
 	char text[MAX_DATAGRAM];
 
-	for (int i = 0; marks->path && i < MAX_BATCH; i++) {
+	for (int i = 0; marks->listening && i < MAX_BATCH; i++) {
 		ssize_t size = recv(marks->watch.fd, text, sizeof(text) - 1, 0);
 
 		if (size < 0)
@@ -122,9 +145,9 @@ static bool is_abandoned(const struct sockaddr_un *address)
 	       errno == ECONNREFUSED;
 }
 
-int mark_socket_open(struct mark_socket *marks, struct loop *loop, const char *path, mode_t mode,
-		     void (*take)(struct mark_socket *marks, const struct mark *mark))
+static int start_listening(struct mark_socket *marks)
 {
+	const char *path = marks->path;
 	struct sockaddr_un address = { AF_UNIX };
 
 	if (strlen(path) >= sizeof(address.sun_path))
@@ -141,20 +164,42 @@ int mark_socket_open(struct mark_socket *marks, struct loop *loop, const char *p
 		close_descriptor(&fd);
 		return error;
 	}
-	chmod(path, mode);
-	*marks = (struct mark_socket){ .path = xstrdup(path), .take = take };
-	loop_add(loop, &marks->watch, fd, on_ready);
+	chmod(path, marks->mode);
+	loop_add(marks->loop, &marks->watch, fd, on_ready);
+	TAILQ_INIT(&marks->arrivals);
+	marks->listening = true;
 	return 0;
+}
+
+int mark_socket_init(struct mark_socket *marks, struct loop *loop, const char *path, mode_t mode,
+		     void (*take)(struct mark_socket *marks, const struct mark *mark))
+{
+	*marks = (struct mark_socket){ loop, path, mode, take };
+	marks->last_error = start_listening(marks);
+	mark_socket_close(marks);
+	return marks->last_error;
+}
+
+void mark_socket_open(struct mark_socket *marks)
+{
+	if (!marks->path || marks->listening)
+		return;
+
+	int error = start_listening(marks);
+
+	if (error && error != marks->last_error)
+		log_warning("cannot listen for marks at %s: %s; name another place with --marks",
+			    marks->path, strerror(-error));
+	marks->last_error = error;
 }
 
 void mark_socket_close(struct mark_socket *marks)
 {
-	if (!marks->path)
+	if (!marks->listening)
 		return;
 	unlink(marks->path);
 	loop_remove(&marks->watch);
 	close(marks->watch.fd);
 	tdestroy(marks->open_regions, region_free);
-	free(marks->path);
-	*marks = (struct mark_socket){};
+	*marks = (struct mark_socket){ marks->loop, marks->path, marks->mode, marks->take };
 }

@@ -37,8 +37,6 @@ struct recorder {
 	int64_t drain_period_ns;
 	struct gap_log gap_log;
 	struct loop *loop;
-	const char *marks_path;
-	mode_t marks_mode;
 	struct mark_socket marks;
 };
 
@@ -236,24 +234,9 @@ static void on_mark(struct mark_socket *marks, const struct mark *mark)
 		stream_write_mark(*stream, mark);
 }
 
-static int listen_for_marks(struct recorder *recorder)
-{
-	if (!recorder->marks_path || recorder->marks.path)
-		return 0;
-	return mark_socket_open(&recorder->marks, recorder->loop, recorder->marks_path,
-				recorder->marks_mode, on_mark);
-}
-
 int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode)
 {
-	recorder->marks_path = path;
-	recorder->marks_mode = mode;
-
-	int error = listen_for_marks(recorder);
-
-	if (!recorder->stream_count)
-		mark_socket_close(&recorder->marks);
-	return error;
+	return mark_socket_init(&recorder->marks, recorder->loop, path, mode, on_mark);
 }
 
 static void take_edge_points(struct recorder *recorder, const struct stream *stream,
@@ -286,8 +269,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	offer_rails(recorder, stream);
 	take_first_points(recorder, stream);
-	/* A failure was told of when the path was given. */
-	listen_for_marks(recorder);
+	mark_socket_open(&recorder->marks);
 	stream_tend(stream);
 }
 

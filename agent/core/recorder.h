@@ -26,7 +26,8 @@ void recorder_free(struct recorder *recorder);
 
 /*
  * Has it listen there for marks whenever it has a stream, so that they cost nothing otherwise.
- * The path must outlive it. Gives what listening there would fail with now.
+ * Call it before the first. The path must outlive it. Gives what listening there would fail with
+ * now.
  */
 int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode);
 

@@ -152,6 +152,19 @@ def test_marks_reach_every_stream_of_the_daemon(agent, reader, traced, folder):
     wait_for(lambda: not (folder / "marks").exists(), "the socket to go")
 
 
+def test_daemon_tells_if_it_cannot_listen_for_a_later_stream(agent, traced, folder):
+    daemon = agent.start("daemon", "--sim")
+    daemon.wait_to_say("connected to traced")
+    daemon.wait_to_say("serving")
+    (folder / "marks").write_text("precious")
+    for _ in range(2):
+        traced.record(session_config(ms=300))
+    assert daemon.err.count(f"cannot listen for marks at {folder}/marks: Address already") == 1
+    (folder / "marks").unlink()
+    traced.start_session(session_config())
+    wait_for((folder / "marks").is_socket, "the socket")
+
+
 def test_datagram_as_any_language_may_write_it(agent, reader, folder):
     recording = agent.start_recording("--sim", "--marks", "own")
     start_ns = now_ns()
