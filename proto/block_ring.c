@@ -41,17 +41,23 @@ void block_ring_add(struct block_ring *ring, const struct block *block)
 	put(ring, block->data, block->size);
 }
 
+uint64_t block_ring_read(const struct block_ring *ring, uint64_t offset, struct bytes *out)
+{
+	uint32_t length = 0;
+
+	get(ring, offset, &length, sizeof(length));
+	get(ring, offset + sizeof(length), bytes_reserve(out, length), length);
+	out->size += length;
+	return offset + sizeof(length) + length;
+}
+
 struct bytes block_ring_copy(const struct block_ring *ring)
 {
 	struct bytes copy = {};
-	uint32_t length = 0;
 
 	bytes_reserve(&copy, (size_t)(ring->end - ring->oldest));
-	for (uint64_t at = ring->oldest; at < ring->end; at += sizeof(length) + length) {
-		get(ring, at, &length, sizeof(length));
-		get(ring, at + sizeof(length), copy.data + copy.size, length);
-		copy.size += length;
-	}
+	for (uint64_t at = ring->oldest; at < ring->end;)
+		at = block_ring_read(ring, at, &copy);
 	return copy;
 }
 

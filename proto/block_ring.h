@@ -18,5 +18,7 @@ void block_ring_done(struct block_ring *ring);
 
 /* Drops the oldest blocks to make room. The block must be smaller than the ring. */
 void block_ring_add(struct block_ring *ring, const struct block *block);
+/* Appends the block at that offset, and gives the next one's. The first is at `oldest`. */
+uint64_t block_ring_read(const struct block_ring *ring, uint64_t offset, struct bytes *out);
 /* All the blocks, oldest first, which makes a trace. */
 struct bytes block_ring_copy(const struct block_ring *ring);

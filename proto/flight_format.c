@@ -3,6 +3,7 @@
 
 #include <endian.h>
 #include <string.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 #include "base/alloc.h"
@@ -61,6 +62,19 @@ bool flight_file_is_ours(int fd)
 	return pread(fd, start, sizeof(start), 0) >= 0 &&
 	       (memcmp(start, magic, sizeof(magic)) == 0 ||
 		memcmp(start, zeros, sizeof(zeros)) == 0);
+}
+
+uint64_t flight_file_count_records(int fd, uint64_t limit)
+{
+	struct header header;
+	uint64_t count = 0;
+
+	for (off_t at = 0;
+	     count < limit && pread(fd, &header, sizeof(header), at) == sizeof(header);
+	     at += FLIGHT_PAGE)
+		if (memcmp(header.magic, magic, sizeof(magic)) == 0)
+			count = MAX(count, MIN(le64toh(header.sequence), limit - 1) + 1);
+	return count;
 }
 
 static int by_sequence(const void *a, const void *b)
