@@ -30,8 +30,10 @@ static void tell_failure(const sd_bus_error *error)
 {
 	if (sd_bus_error_has_names(error, SD_BUS_ERROR_SERVICE_UNKNOWN,
 				   SD_BUS_ERROR_NAME_HAS_NO_OWNER))
-		log_error("the daemon is not on the system bus; start it with 'systemctl start "
-			  "railtrace'");
+		log_error(
+			"the daemon is not on the system bus; start it with 'systemctl start "
+			"railtrace'. If it runs already, it needs the bus policy: install " BUS_NAME
+			".conf in /etc/dbus-1/system.d, and run it as the service");
 	else if (sd_bus_error_has_name(error, SD_BUS_ERROR_ACCESS_DENIED))
 		log_error("permission denied: only root and the group railtrace may ask the "
 			  "daemon; use sudo, or join that group");
