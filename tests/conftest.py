@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,15 @@ def folder():
     path = Path(tempfile.mkdtemp(prefix="railtrace-"))
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture
+def small_disk(folder):
+    path = folder / "disk"
+    path.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", path], check=True)
+    yield path
+    subprocess.run(["umount", "--lazy", path], check=True)
 
 
 @pytest.fixture

@@ -77,7 +77,9 @@ int command_daemon(int argc, char **argv)
 
 	int error = meter_options_survey(&survey, call.check);
 
-	if (!error && !call.check)
+	if (!error && call.check)
+		service_check(&survey, &call.flags);
+	else if (!error)
 		error = service_run(&survey, &call.flags);
 	survey_done(&survey);
 	free(call.flags.socket);

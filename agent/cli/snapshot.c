@@ -55,9 +55,10 @@ static int recover(const char *path, struct file_sink *file)
 	if (error) {
 		log_error("cannot read %s: %s", path, strerror(-error));
 	} else if (!trace.size) {
-		log_error("%s holds no flight recorder data; after a restart, that of the run "
-			  "before is in FILE.previous",
-			  path);
+		log_error(
+			"%s holds no flight recorder data; after a restart, that of the run "
+			"before is in FILE.previous, and that of a longer one may be in FILE.long",
+			path);
 		error = -ENODATA;
 	} else {
 		error = file->sink.write(&file->sink, &(struct block){ trace.data, trace.size });

@@ -22,6 +22,14 @@ static bool flag_at(json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
+static void add_error(struct table *table, const char *heading, const char *error)
+{
+	if (!*error)
+		return;
+	table_add(table, "%s", heading);
+	table_add(table, "%s", error);
+}
+
 static void print_service(json_t *status)
 {
 	json_t *traced = json_object_get(status, "traced"),
@@ -45,6 +53,9 @@ static void print_service(json_t *status)
 			  *text_at(flight, "file") ? ", kept in " : "", text_at(flight, "file"));
 	else
 		table_add(&table, "off");
+	add_error(&table, "Flight file", text_at(flight, "file_error"));
+	add_error(&table, "Snapshots", text_at(status, "snapshot_error"));
+	add_error(&table, "Metrics", text_at(status, "metrics_error"));
 	json_array_foreach(json_object_get(status, "triggers"), index, item) {
 		table_add(&table, "Trigger");
 		table_add(&table, "%s, times fired: %.0f", text_at(item, "name"),
@@ -54,10 +65,9 @@ static void print_service(json_t *status)
 		table_add(&table, "Unreadable");
 		table_add(&table, "%s: %s", text_at(item, "device"), text_at(item, "reason"));
 	}
-	if (*text_at(status, "config_error")) {
-		table_add(&table, "Configuration");
-		table_add(&table, "%s", text_at(status, "config_error"));
-	}
+	add_error(&table, "Configuration", text_at(status, "config_error"));
+	if (flag_at(status, "reload_failed"))
+		add_error(&table, "Reload", "failed, so the old configuration is still in use");
 	table_print(&table, stdout);
 }
 

@@ -35,20 +35,24 @@ static void end_stream(struct flight_recorder *flight)
 }
 
 /* Opening sets the older file aside, so a reload must not open the same one again. */
+static bool file_stays(const struct flight_file *file, const struct flight_config *config)
+{
+	return config->file && text_equal(config->file, flight_file_path(file)) &&
+	       (config->size || flight_file_is_open(file));
+}
+
 static void configure_file(struct flight_recorder *flight, const struct flight_config *config)
 {
-	if (flight->file && (!config->file || !text_equal(config->file, flight->file_path))) {
+	if (flight->file && !file_stays(flight->file, config)) {
 		flight_file_free(flight->file);
 		flight->file = NULL;
 	}
 	if (!config->file || !config->size)
 		return;
-	free(flight->file_path);
-	flight->file_path = xstrdup(config->file);
 	if (flight->file)
 		flight_file_configure(flight->file, config);
 	else
-		flight->file = flight_file_open(flight->loop, config);
+		flight->file = flight_file_new(flight->loop, config, &flight->ring);
 }
 
 void flight_recorder_configure(struct flight_recorder *flight, const struct flight_config *config)
@@ -91,7 +95,6 @@ void flight_recorder_done(struct flight_recorder *flight)
 {
 	flight_file_free(flight->file);
 	block_ring_done(&flight->ring);
-	free(flight->file_path);
 }
 
 struct bytes flight_recorder_snapshot(struct flight_recorder *flight)

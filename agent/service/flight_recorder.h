@@ -20,7 +20,6 @@ struct flight_recorder {
 	/* NULL while it is off. */
 	struct stream *stream;
 	struct flight_file *file;
-	char *file_path;
 };
 
 /* Starts, changes or ends it. What it holds stays, as far as the new size allows. */

@@ -8,8 +8,8 @@
 #include "agent/core/limits.h"
 #include "agent/core/task.h"
 #include "agent/service/private_file.h"
+#include "agent/service/write_error.h"
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/text.h"
 
 /* Long enough for the first points to have been drained. */
@@ -25,7 +25,7 @@ struct metrics {
 	int64_t period_ns;
 	double rate_hz;
 	struct task *writing;
-	int last_error;
+	char *error;
 };
 
 struct page {
@@ -130,12 +130,14 @@ static void page_run(void *job)
 
 static void note_outcome(struct metrics *metrics, int error)
 {
-	if (error && error != metrics->last_error)
-		log_event(LOG_ERR, "write_failed", NULL, "cannot write the metrics to %s: %s; %s",
-			  metrics->path, strerror(-error),
-			  private_file_cure(
-				  error, "name a file in a folder that the daemon can write to"));
-	metrics->last_error = error;
+	if (error)
+		write_error_set(
+			&metrics->error, "cannot write the metrics to %s: %s; %s", metrics->path,
+			strerror(-error),
+			private_file_cure(error,
+					  "name a file in a folder that the daemon can write to"));
+	else
+		write_error_clear(&metrics->error);
 }
 
 static void page_done(void *owner, void *job)
@@ -213,5 +215,11 @@ void metrics_free(struct metrics *metrics, const struct metrics *successor)
 	if (!successor || !text_equal(successor->path, metrics->path))
 		unlink(metrics->path);
 	free(metrics->path);
+	free(metrics->error);
 	free(metrics);
+}
+
+const char *metrics_error(const struct metrics *metrics)
+{
+	return metrics ? metrics->error : NULL;
 }

@@ -12,3 +12,5 @@ struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
 /* Removes the file, so that nobody serves stale figures, unless the successor will keep it fresh.
  */
 void metrics_free(struct metrics *metrics, const struct metrics *successor);
+/* Why the last write failed, or NULL. Takes NULL. */
+const char *metrics_error(const struct metrics *metrics);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/service/service.h"
 
+#include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -16,6 +18,8 @@
 #define AFTERMATH_NS NS_PER_S
 /* How long the last writes may take. */
 #define SHUTDOWN_NS (3 * NS_PER_S)
+/* How long a slow disk may delay readiness. */
+#define STARTUP_NS (3 * NS_PER_S)
 
 static void on_spike(void *context, const struct spike *spike)
 {
@@ -159,6 +163,27 @@ static void listen_for_marks(struct service *service)
 			    path, strerror(-error));
 }
 
+static void warn_if_no_folder(const char *what, const char *path)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	const char *folder = copy ? dirname(copy) : ".";
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	/* Other errors may be this user's alone. */
+	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+		log_warning("there is no folder %s for %s; create or mount it", folder, what);
+}
+
+void service_check(const struct survey *survey, const struct service_flags *flags)
+{
+	const struct config *config = survey->config;
+
+	warn_if_no_folder("the flight recorder's file", config->flight.file);
+	/* The daemon makes the last folder of this one. */
+	warn_if_no_folder("the snapshots", flags->snapshot_dir ?: config->flight.snapshot_dir);
+	warn_if_no_folder("the metrics", config->metrics.file);
+}
+
 int service_run(struct survey *survey, const struct service_flags *flags)
 {
 	AUTO_CLOSE int signal_fd =
@@ -179,6 +204,9 @@ int service_run(struct survey *survey, const struct service_flags *flags)
 	configure(&service);
 	service.message_bus = message_bus_new(&service);
 	service.supervisor = supervisor_new(loop);
+	/* Whoever waits for readiness may then look for the last run's file. */
+	if (service.flight.file)
+		loop_settle(loop, now_ns() + STARTUP_NS);
 	/* At boot, a meter may have come between the first search and the listening for udev. */
 	if (recorder_hears_hotplug(service.recorder))
 		recorder_search(service.recorder);

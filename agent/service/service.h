@@ -34,5 +34,7 @@ struct service {
 	struct message_bus *message_bus;
 };
 
+/* Warns of folders that the daemon would miss if it started now. */
+void service_check(const struct survey *survey, const struct service_flags *flags);
 /* Runs until SIGINT or SIGTERM. Logs why if it cannot start. */
 int service_run(struct survey *survey, const struct service_flags *flags);

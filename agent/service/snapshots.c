@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/service/private_file.h"
+#include "agent/service/write_error.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -69,12 +70,14 @@ static void save_run(void *job)
 	}
 }
 
-static void tell_failure(const char *folder, int error)
+static void tell_failure(struct snapshots *snapshots, const char *folder, int error)
 {
-	log_event(LOG_ERR, "write_failed", NULL, "cannot save a snapshot in %s: %s; %s", folder,
-		  strerror(-error),
-		  private_file_cure(error,
-				    "set snapshot_dir to a folder that the daemon can write to"));
+	/* Each snapshot that is lost is logged, even for the same cause. */
+	write_error_clear(&snapshots->error);
+	write_error_set(
+		&snapshots->error, "cannot save a snapshot in %s: %s; %s", folder, strerror(-error),
+		private_file_cure(error,
+				  "set snapshot_dir to a folder that the daemon can write to"));
 }
 
 static void save_done(void *owner, void *job)
@@ -82,10 +85,12 @@ static void save_done(void *owner, void *job)
 	struct snapshots *snapshots = owner;
 	struct save *save = job;
 
-	if (save->error)
-		tell_failure(save->folder, save->error);
-	else
+	if (save->error) {
+		tell_failure(snapshots, save->folder, save->error);
+	} else {
+		write_error_clear(&snapshots->error);
 		log_event(LOG_INFO, "snapshot", NULL, "saved %s", save->path);
+	}
 	snapshots->saving = NULL;
 	if (snapshots->reason)
 		snapshots->timer.deadline_ns = snapshots->due_ns;
@@ -122,7 +127,7 @@ static void on_due(struct watch *watch)
 	}
 	snapshots->saving = task_start(snapshots->flight->loop, &ops, snapshots, save);
 	if (!snapshots->saving)
-		tell_failure(snapshots->folder, -errno);
+		tell_failure(snapshots, snapshots->folder, -errno);
 }
 
 void snapshots_request(struct snapshots *snapshots, const char *reason, int64_t delay_ns)
@@ -141,8 +146,11 @@ void snapshots_init(struct snapshots *snapshots, struct flight_recorder *flight)
 
 void snapshots_configure(struct snapshots *snapshots, const struct flight_config *config)
 {
-	free(snapshots->folder);
+	AUTO_FREE char *before = snapshots->folder;
+
 	snapshots->folder = xstrdup(config->snapshot_dir ?: getenv("STATE_DIRECTORY") ?: ".");
+	if (before && !text_equal(before, snapshots->folder))
+		write_error_clear(&snapshots->error);
 	snapshots->keep = config->keep_snapshots;
 }
 
@@ -158,4 +166,5 @@ void snapshots_done(struct snapshots *snapshots)
 	loop_remove(&snapshots->timer);
 	free(snapshots->folder);
 	free(snapshots->reason);
+	free(snapshots->error);
 }

@@ -15,6 +15,8 @@ struct snapshots {
 	 */
 	char *reason;
 	int64_t due_ns;
+	/* Why the last one was not saved, or NULL. */
+	char *error;
 };
 
 void snapshots_init(struct snapshots *snapshots, struct flight_recorder *flight);

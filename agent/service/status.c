@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/service/status.h"
 
+#include "agent/service/metrics.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -13,13 +14,17 @@ static json_t *text_or_null(const char *text)
 
 static json_t *status_of_flight(const struct flight_recorder *flight)
 {
-	return json_pack(
-		"{sb sI sI so* so*}", "on", flight->stream != NULL, "size_bytes",
-		(json_int_t)flight->ring.size, "used_bytes",
-		(json_int_t)flight_recorder_used(flight), "file",
-		text_or_null(flight->file ? flight->file_path : NULL), "file_written_bytes",
-		flight->file ? json_integer((json_int_t)flight_file_bytes_written(flight->file))
-			     : NULL);
+	const struct flight_file *file = flight->file;
+	bool is_open = file && flight_file_is_open(file);
+
+	return json_pack("{sb sI sI so* so* so*}", "on", flight->stream != NULL, "size_bytes",
+			 (json_int_t)flight->ring.size, "used_bytes",
+			 (json_int_t)flight_recorder_used(flight), "file",
+			 text_or_null(is_open ? flight_file_path(file) : NULL),
+			 "file_written_bytes",
+			 is_open ? json_integer((json_int_t)flight_file_bytes_written(file)) : NULL,
+			 "file_error",
+			 text_or_null(file && flight->stream ? flight_file_error(file) : NULL));
 }
 
 json_t *status_of_service(const struct service *service)
@@ -37,16 +42,19 @@ json_t *status_of_service(const struct service *service)
 					      json_pack("{so so}", "device",
 							text_or_null(skipped->device), "reason",
 							text_or_null(skipped->reason)));
-	return json_pack("{ss sf sf sb s{sb so*} sI so* so so so}", "version", RAILTRACE_VERSION,
-			 "uptime_s", seconds_from_ns(now_ns() - service->start_ns), "cpu_s",
-			 seconds_from_ns(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), "simulated",
-			 service->survey->sources->simulated, "traced", "connected",
-			 data_source_is_connected(service->data_source), "address",
-			 text_or_null(data_source_address(service->data_source)), "streams",
-			 (json_int_t)recorder_stream_count(service->recorder), "config_error",
-			 text_or_null(service->config_error ?: service->survey->rule_problem),
-			 "flight_recorder", status_of_flight(&service->flight), "triggers",
-			 triggers, "unreadable", left_out);
+	return json_pack(
+		"{ss sf sf sb s{sb so*} sI so* sb so* so* so so so}", "version", RAILTRACE_VERSION,
+		"uptime_s", seconds_from_ns(now_ns() - service->start_ns), "cpu_s",
+		seconds_from_ns(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), "simulated",
+		service->survey->sources->simulated, "traced", "connected",
+		data_source_is_connected(service->data_source), "address",
+		text_or_null(data_source_address(service->data_source)), "streams",
+		(json_int_t)recorder_stream_count(service->recorder), "config_error",
+		text_or_null(service->config_error ?: service->survey->rule_problem),
+		"reload_failed", service->config_error != NULL, "snapshot_error",
+		text_or_null(service->snapshots.error), "metrics_error",
+		text_or_null(metrics_error(service->metrics)), "flight_recorder",
+		status_of_flight(&service->flight), "triggers", triggers, "unreadable", left_out);
 }
 
 static const char *state_of(const struct rail *rail)

@@ -90,6 +90,44 @@ def test_status_shows_state_and_energy(agent, bus, sysfs, live):
     assert [key for key in keys if not re.search(rf"[`.]{key}`", documented)] == []
 
 
+def test_status_shows_each_output_that_fails_until_it_works(agent, bus, small_disk):
+    def errors():
+        status = json.loads(client(agent, "status", "--json").out)
+        flight = status["flight_recorder"]
+        return [flight.get("file_error"), status.get("snapshot_error"), status.get("metrics_error")]
+
+    (small_disk / "filler").write_bytes(bytes(64 * 1024))
+    agent.config.write_text(
+        "[flight_recorder]\nsize = 1M\nfile = disk/flight\nsnapshot_dir = disk\n"
+        "[metrics]\nfile = disk/metrics\nperiod = 1s"
+    )
+    daemon = join(agent)
+    daemon.send_signal(signal.SIGUSR1)
+    wait_for(lambda: all(errors()), "three errors")
+    assert all("No space left on device; free some space" in error for error in errors())
+    assert bus.connect().GetStatus()["flight_recorder"]["file_written_bytes"] == 0
+    text = client(agent, "status").out
+    for heading in ("Flight file", "Snapshots", "Metrics"):
+        assert re.search(f"{heading} +cannot .* disk.*No space left", text)
+
+    agent.processes.start("mount", "-o", "remount,size=4M", small_disk).finish()
+    daemon.send_signal(signal.SIGUSR1)
+    wait_for(lambda: not any(errors()), "the errors to go")
+    written = bus.connect().GetStatus()["flight_recorder"]["file_written_bytes"]
+    assert 0 < written <= (small_disk / "flight").stat().st_blocks * 512
+    daemon.stop()
+
+
+def test_status_says_that_the_old_configuration_is_in_use(agent, bus):
+    daemon = join(agent)
+    for text, outcome, failed in [("[oops]", "keeping the old", True), ("", "reloaded", False)]:
+        agent.config.write_text(text)
+        daemon.send_signal(signal.SIGHUP)
+        daemon.wait_to_say(outcome)
+        assert bus.connect().GetStatus()["reload_failed"] == failed
+        assert ("old configuration is still in use" in client(agent, "status").out) == failed
+
+
 def test_recording_goes_to_the_callers_descriptor(agent, bus, folder):
     daemon, proxy = join(agent), bus.connect()
     assert proxy.ListRails()[0]["state"] == "idle"
@@ -262,6 +300,7 @@ def test_missing_policy_is_named_and_can_be_added(agent, folder, processes):
     bus.start()
     daemon = agent.start("daemon")
     daemon.wait_to_say("install the bus policy")
+    assert f"bus policy: install {NAME}.conf" in client(agent, "status", status=1).err
     bus.install_policy()
     bus.busctl("call", "org.freedesktop.DBus", "/", "org.freedesktop.DBus", "ReloadConfig")
     daemon.send_signal(signal.SIGHUP)

@@ -3,7 +3,9 @@
 
 import random
 import signal
+import struct
 import time
+import zlib
 from itertools import pairwise
 
 import pytest
@@ -95,6 +97,104 @@ def test_file_outlives_sigkill_and_the_restart(agent, rails):
     stop_ns = now_ns()
     daemon.stop()
     assert recovered(agent, "flight")["rail1"].times[-1] > stop_ns
+
+
+def test_boot_loop_spares_the_run_before_it(agent, rails):
+    config = "[flight_recorder]\nsize = 1M\nfile = flight"
+    path, runs = agent.folder / "flight", []
+    for pages in (8, 1, 1, 1):
+        daemon = start(agent, config)
+        wait_for(lambda: path.stat().st_size >= pages * 4096, "records")
+        daemon.kill()
+        daemon.wait()
+        runs.append(path.read_bytes())
+    assert {each.name: each.read_bytes() for each in agent.folder.glob("flight.*")} == {
+        "flight.previous": runs[-2],
+        "flight.long": runs[0],
+    }
+    assert recovered(agent, "flight.long").watts == approx(rails, rel=1e-3)
+
+
+def wrapped_file(writes):
+    """The last two records of a run, laid out as docs/trace-format.md says."""
+    rests = [struct.pack("<IQ", 0, sequence) for sequence in (writes - 1, writes - 2)]
+    records = [b"RTFLIGH1" + struct.pack("<I", zlib.crc32(rest)) + rest for rest in rests]
+    return b"".join(record.ljust(4096, b"\0") for record in records)
+
+
+@pytest.mark.parametrize(
+    "last, previous, long, long_after",
+    [
+        (2, 300, 9000, 300),
+        (2, 299, 9000, 9000),
+        (2, 20, 10, 20),
+        (299, 9000, None, 9000),
+        (300, 9000, None, None),
+        (2, 9000, "precious", "precious"),
+    ],
+)
+def test_which_run_is_kept_as_the_long_one(agent, rails, last, previous, long, long_after):
+    def content(run):
+        return wrapped_file(run) if isinstance(run, int) else run.encode()
+
+    for name, run in [("flight", last), ("flight.previous", previous), ("flight.long", long)]:
+        if run:
+            (agent.folder / name).write_bytes(content(run))
+    start(agent, "[flight_recorder]\nsize = 64K\nfile = flight").stop()
+    assert (agent.folder / "flight.previous").read_bytes() == content(last)
+    kept = [path.read_bytes() for path in agent.folder.glob("flight.long")]
+    assert kept == ([content(long_after)] if long_after else [])
+
+
+def test_file_in_a_folder_that_comes_late_gets_what_memory_holds(agent, bus, rails):
+    def flight():
+        return bus.connect().GetStatus()["flight_recorder"]
+
+    config = "[flight_recorder]\nsize = 4M\nfile = late/flight\nrate = 1000\nwrite_budget = 100G"
+    daemon = start(agent, config)
+    daemon.wait_to_say("joined the system bus")
+    assert "late/flight: No such file" in flight()["file_error"] and "file" not in flight()
+    wait_for(lambda: flight()["used_bytes"] > 256 * 1024, "more than one write holds")
+    (agent.folder / "late").mkdir()
+    wait_for(lambda: flight().get("file_written_bytes"), "the file")
+    assert "file_error" not in flight()
+    held = snapshot(agent, daemon)["rail1"].times
+    assert daemon.stop().err.count("cannot use") == 1
+    assert recovered(agent, "late/flight")["rail1"].times[: len(held)] == held
+
+
+def test_late_file_stays_within_the_budget(agent, bus, rails):
+    daemon = start(
+        agent, "[flight_recorder]\nsize = 4M\nfile = late/flight\nrate = 1000\nwrite_budget = 1M"
+    )
+    daemon.wait_to_say("joined the system bus")
+    proxy, path = bus.connect(), agent.folder / "late/flight"
+    wait_for(lambda: proxy.GetStatus()["flight_recorder"]["used_bytes"] > 256 * 1024, "samples")
+    made_ns = now_ns()
+    path.parent.mkdir()
+    wait_for(lambda: proxy.GetStatus()["flight_recorder"].get("file_written_bytes"), "the file")
+    # 1M a day earns no whole page in the time that a test has.
+    assert 64 * 1024 <= path.stat().st_size <= 128 * 1024
+    assert recovered(agent, path)["rail1"].times[-1] > made_ns - 2e9
+
+
+def test_disk_that_hangs_at_the_start_stops_nothing_else(agent, live, rails):
+    hung = live.new().text(0, delay_ms=300_000)
+    daemon = start(agent, f"[flight_recorder]\nsize = 64K\nfile = {hung.path}")
+    wait_for(lambda: hung.reads, "a look at the old file")
+    assert snapshot(agent, daemon).watts == approx(rails, rel=1e-3)
+
+
+def test_check_warns_of_missing_folders(agent, rails):
+    agent.config.write_text(
+        "[flight_recorder]\nsize = 1M\nfile = a/flight\nsnapshot_dir = b/snapshots\n"
+        "[metrics]\nfile = c/metrics"
+    )
+    warnings = agent.run("daemon", "--check").err
+    for name in "abc":
+        assert f"there is no folder {name} for" in warnings
+        (agent.folder / name).mkdir()
+    assert agent.run("daemon", "--check").err == ""
 
 
 def test_torn_file_gives_its_whole_records(agent, rails):
@@ -264,3 +364,14 @@ def test_open_gap_is_still_told_after_the_ring_wrapped(agent, sysfs, live, rails
 def test_ring_too_small_for_its_rails_is_told(agent, sysfs):
     sysfs.hwmon(None, name="board", **{f"power{n}_input": 1 for n in range(1, 301)})
     assert "too small for 300 rails" in start(agent, "", "--flight-recorder", "64K").err
+
+
+def test_reload_to_a_smaller_size_shrinks_the_file(agent, rails):
+    config = "[flight_recorder]\nfile = flight\nrate = 1000\nwrite_budget = 100G\nsize = "
+    daemon, path = start(agent, config + "1M"), agent.folder / "flight"
+    wait_for(lambda: path.stat().st_size > 128 * 1024, "records")
+    agent.config.write_text(config + "64K")
+    daemon.send_signal(signal.SIGHUP)
+    wait_for(lambda: path.stat().st_size <= 64 * 1024, "the file to shrink")
+    daemon.stop()
+    assert recovered(agent, "flight").watts == approx(rails, rel=1e-3)

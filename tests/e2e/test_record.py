@@ -7,7 +7,6 @@ import os
 import pty
 import select
 import signal
-import subprocess
 import time
 
 import pytest
@@ -28,15 +27,6 @@ def old_file(folder):
     path = folder / "out/old.pftrace"
     path.write_text("precious")
     return path
-
-
-@pytest.fixture
-def small_disk(folder):
-    path = folder / "disk"
-    path.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "none", path], check=True)
-    yield path
-    subprocess.run(["umount", "--lazy", path], check=True)
 
 
 @pytest.mark.threads
