@@ -25,6 +25,12 @@ def square_joules(time_ns):
     return 0.5 * time_ns / S + 2 * (seconds * 0.5 + min(rest / S, 0.5))
 
 
+def test_durations_that_add_up_to_centuries_stop_at_the_greatest_integer(reader):
+    marks = [packet for n in (1, 2, 3) for packet in region(n, "ages", 1, 4e9)]
+    (ages,) = reader.report(steady({"cpu": 2}) + marks)["names"]
+    assert (ages["duration_ns"], ages["energy_j"]["cpu"]) == (2**63 - 1, 3 * 2 * 10)
+
+
 def test_regions_match_by_id_and_may_overlap_share_a_name_or_lack_an_edge(reader):
     marks = region(1, "load", 101.5, 105, set="job") + region(2, "load", 103, 107.25, set="job")
     marks += region(2**64 - 1, "save", 108, 110, set="job")

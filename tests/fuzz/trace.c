@@ -174,14 +174,9 @@ static void check_merge(struct trace_index *index, double joules)
 	bytes_done(&merged.content);
 }
 
-/* Moved by its own marks and its date, it is refused or gives a whole trace with a report. */
-static void check_alignment(struct trace_index *index)
+/* However it is moved, it is refused or gives a whole trace with a report. */
+static void check_alignment(struct trace_index *index, struct alignment_request request)
 {
-	const char *name = index->marks.count ? index->marks.all->name : NULL;
-	struct alignment_request request = { .by_wall_clock = !name,
-					     .marks = &name,
-					     .mark_count = name != NULL,
-					     .has_doubt = true };
 	struct fuzz_sink merged = fuzz_sink_new();
 
 	if (merge_traces((struct merge_input[]){ { index }, { index, request, true } }, 2,
@@ -200,6 +195,28 @@ static void check_alignment(struct trace_index *index)
 		close(file.fd);
 	}
 	bytes_done(&merged.content);
+}
+
+/* By its own marks or its date, and then by the most that the flags allow. */
+static void check_alignments(struct trace_index *index)
+{
+	const int64_t far_ns = (INT64_C(1) << 61) - 1;
+	const char *name = index->marks.count ? index->marks.all->name : NULL;
+	struct alignment_request extremes[] = {
+		{ .by_offset = true, .offset_ns = far_ns },
+		{ .by_offset = true, .offset_ns = -far_ns },
+		{ .points = &(struct sync_point){ -far_ns, -far_ns, far_ns }, .point_count = 1 },
+		{ .by_offset = !name, .marks = &name, .mark_count = name != NULL },
+	}, extreme = extremes[index->last_offset % COUNT_OF(extremes)];
+
+	extreme.has_doubt = extreme.has_max_drift = true;
+	extreme.doubt_ns = MAX_DURATION_NS;
+	extreme.max_drift = 0.1;
+	check_alignment(index, (struct alignment_request){ .by_wall_clock = !name,
+							   .marks = &name,
+							   .mark_count = name != NULL,
+							   .has_doubt = true });
+	check_alignment(index, extreme);
 }
 
 static void check_answers(struct trace_index *index)
@@ -221,7 +238,7 @@ static void check_answers(struct trace_index *index)
 	check_export(index, 0, joules);
 	check_export(index, third_ns / 2 + 1, joules);
 	check_merge(index, joules);
-	check_alignment(index);
+	check_alignments(index);
 	report_free(part);
 	report_free(whole);
 }

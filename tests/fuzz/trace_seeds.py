@@ -34,7 +34,20 @@ FOREIGN = [
     describe("cpu", time_uncertainty_ns=S // 8),
     mark(BEGIN, 101, "far", id=1, clock_uuid=6),
 ]
+# Each time and each uncertainty is the greatest that the reader takes.
+LAST = 2**62
+FAR = [
+    clocks({BOOTTIME: LAST - 1, 1: 1}),
+    *(rails(ns, {0: ns // S}, {0: "cpu"}) for ns in (1, LAST)),
+    *(mark(END, LAST / S, "ages", id=n, set="all", start_ns=n, clock_uuid=6) for n in (1, 2, 3)),
+    note("clock", clock_uuid=5, ticks_per_second=1e9, max_drift_ppm=5e5),
+    *(note("sync", clock_uuid=5, ticks=-t, earliest_ns=t, latest_ns=t) for t in (1, LAST - 2)),
+    *(note("alignment", clock_uuid=n, uncertainty_ns=LAST, onto_clock_uuid=n) for n in (5, 6)),
+    note("stream_clock", clock_uuid=5, session_uuid=7),
+    describe("cpu", time_uncertainty_ns=LAST),
+]
 SEEDS = {
+    "far": FAR,
     "foreign": TREE + MARKS + FOREIGN,
     "regions": TREE + MARKS,
     "android": ANDROID,

@@ -144,7 +144,8 @@ static void add_region(struct report_region *sum, const struct report_region *re
 {
 	sum->overlapping |= region->start_ns < sum->end_ns;
 	sum->end_ns = MAX(sum->end_ns, region->end_ns);
-	sum->duration_ns += region->duration_ns;
+	if (__builtin_add_overflow(sum->duration_ns, region->duration_ns, &sum->duration_ns))
+		sum->duration_ns = INT64_MAX;
 	sum->count++;
 	sum->missing_begin |= region->missing_begin;
 	sum->missing_end |= region->missing_end;

@@ -234,7 +234,7 @@ struct clock_fit clock_note_fit(const struct clock_note *clock)
 	for (size_t i = first; i < clock->sync_count; i++)
 		timebase_sync(timebase, &clock->syncs[i].point);
 	fit.has_offset =
-		timebase_convert(timebase, ticks, &last) && fabsl(shown_ns) < MAX_TRACE_TIME_NS;
+		timebase_convert(timebase, ticks, &last) && fabsl(shown_ns) < MAX_TRACE_TIME_NS - 1;
 	if (fit.has_offset) {
 		fit.offset_ns = last.ns - llroundl(shown_ns);
 		fit.offset_uncertainty_ns = last.uncertainty_ns;
