@@ -160,6 +160,17 @@ def test_it_feeds_a_traced_in_tmp_but_cannot_write_there(vm, board, service, tra
     assert "Read-only" in vm.attempt(service.inside("touch /tmp/written")).err
 
 
+def test_tight_timing_needs_the_drop_in(vm, board, service):
+    board.plug(INA226)
+    vm.write(CONFIG, "[sampling]\nrealtime = yes\ncpu = 0\n")
+    assert not vm.succeeds("systemctl reset-failed; systemctl restart railtrace")
+
+    service.add_drop_in("timing.conf")
+    service.restart("[sampling]\nrealtime = yes\ncpu = 0\n")
+    priorities = vm.run(f"cut -d ' ' -f 2,40 /proc/{service.pid}/task/*/stat")
+    assert "(sampler) 49" in priorities
+
+
 def test_a_traced_on_tcp_needs_the_drop_in(board, service, traced):
     address = "127.0.0.1:20001"
     config = f"[daemon]\nsocket = {address}\n"

@@ -228,7 +228,7 @@ struct clock_fit clock_note_fit(const struct clock_note *clock)
 
 	struct timebase *timebase = timebase_new(&clock->rate, FIT_POINTS);
 	int64_t ticks = clock->syncs[clock->sync_count - 1].point.ticks;
-	long double shown_ns = ticks * (1e9L / clock->rate.hz);
+	long double shown_ns = (long double)ticks * (1e9L / clock->rate.hz);
 	struct moment last;
 
 	for (size_t i = first; i < clock->sync_count; i++)
