@@ -31,6 +31,13 @@ def test_durations_that_add_up_to_centuries_stop_at_the_greatest_integer(reader)
     assert (ages["duration_ns"], ages["energy_j"]["cpu"]) == (2**63 - 1, 3 * 2 * 10)
 
 
+def test_part_of_an_interval_is_exact_after_a_great_total(reader):
+    totals = {1: 0, 2: 2**62, 12: 2**62 + 1500}
+    packets = [rails(t * S, {0: uj}, {0: "cpu"}) for t, uj in totals.items()]
+    (cpu,) = reader.report(packets, "--from", "3s", "--to", "7s")["rails"]
+    assert cpu["energy_j"] == approx(600e-6)
+
+
 def test_regions_match_by_id_and_may_overlap_share_a_name_or_lack_an_edge(reader):
     marks = region(1, "load", 101.5, 105, set="job") + region(2, "load", 103, 107.25, set="job")
     marks += region(2**64 - 1, "save", 108, 110, set="job")

@@ -46,8 +46,11 @@ FAR = [
     note("stream_clock", clock_uuid=5, session_uuid=7),
     describe("cpu", time_uncertainty_ns=LAST),
 ]
+# A rise that is small beside its total. The middle third lies within it.
+GREAT = [(1, 0), (2, 2**62), (11, 2**62 + 1500)]
 SEEDS = {
     "far": FAR,
+    "great": [rails(t * S, {0: uj}, {0: "cpu"}) for t, uj in GREAT],
     "foreign": TREE + MARKS + FOREIGN,
     "regions": TREE + MARKS,
     "android": ANDROID,

@@ -103,9 +103,11 @@ static void take_interval(void *context, const struct interval *interval)
 	if (start_ns >= end_ns)
 		return;
 
-	double uj = whole ? (double)(interval->end_uj - interval->start_uj)
-			  : interval_uj_at(interval, end_ns) - interval_uj_at(interval, start_ns);
+	/* A share of the rise, since a great total would round away a small difference. */
+	double uj = (double)(interval->end_uj - interval->start_uj);
 
+	if (!whole)
+		uj *= (double)(end_ns - start_ns) / (double)(interval->end_ns - interval->start_ns);
 	rail->falls += interval->fell;
 	if (!interval->gap) {
 		double watts = interval_watts(interval);
