@@ -121,6 +121,13 @@ size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_req
 	return request->levels ? buffer->element_count : buffer->power_element_count;
 }
 
+bool element_is_decodable(const struct element *element)
+{
+	return element->bytes <= sizeof(uint64_t) && element->bits &&
+	       element->bits <= 8 * element->bytes &&
+	       element->shift <= 8 * element->bytes - element->bits;
+}
+
 /* The raw value: shifted, masked and sign-extended. */
 static int64_t element_decode(const struct element *element, const uint8_t *scan)
 {

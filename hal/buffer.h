@@ -35,6 +35,9 @@ struct element {
 	double offset, scale;
 };
 
+/* Whether its bytes, bits and shift make sense together. */
+bool element_is_decodable(const struct element *element);
+
 /* How one channel's power comes from a scan. Each is an element's number, or -1. */
 struct recipe {
 	int factors[2], direction, volts, amps;

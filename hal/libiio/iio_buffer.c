@@ -76,11 +76,8 @@ static int take_format(struct element *element, const struct iio_channel *channe
 	element->shift = format->shift;
 	element->is_signed = format->is_signed || element->is_really_signed;
 	element->is_big_endian = format->is_be;
-	return format->length % 8 || format->length > 64 || format->repeat > 1 || !format->bits ||
-			       format->bits > format->length ||
-			       format->shift > format->length - format->bits
-		       ? -EPROTO
-		       : 0;
+	return format->length % 8 || format->repeat > 1 || !element_is_decodable(element) ? -EPROTO
+											  : 0;
 }
 
 static int enable(struct element *element, struct iio_channel *channel)

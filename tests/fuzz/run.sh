@@ -9,8 +9,8 @@ cd "$(dirname "$0")/../.."
 # Each target's longest input, and its runs with --seeded.
 declare -A plans=(
 	[compare]="2048 3000" [config]="4096 5000" [csv]="2048 3000" [flight]="12288 3000"
-	[ipc]="2048 5000" [marks]="2048 5000" [options]="9000 10000" [sysfs]="4096 3000"
-	[trace]="8192 400"
+	[ipc]="2048 5000" [marks]="2048 5000" [options]="9000 10000" [scans]="512 3000"
+	[sysfs]="4096 3000" [trace]="8192 400"
 )
 length=60
 if [[ ${1:-} =~ ^([1-9][0-9]*|--seeded)$ ]]; then

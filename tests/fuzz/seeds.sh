@@ -41,6 +41,20 @@ trace)
 	cp tests/fixtures/format-1.pftrace "$out"
 	PYTHONPATH=tests /usr/bin/python3 -B tests/fuzz/trace_seeds.py "$out"
 	;;
+scans)
+	# For each kind of stamp: 8 scans of 4 ms a batch, and one batch of each oddity among sound ones.
+	for kind in '\0\0' '\1\0' '\1\1' '\2\0'; do
+		{
+			printf '%b' "$kind" '\364\16\200\12\100\12\37' '\1\10\100\0' '\1\2\14\4' '\3\2\20\0' \
+				'\0\4\30\0' '\1\0\1\0\1\0\1\0'
+			for oddity in '\1\5' '\2\377\24' '\4' '\10\377\20' '\40\0\0' '\100\0\0\0\0\377\377\377\377' '\200'; do
+				head -c 20 /dev/zero
+				printf '%b' "$oddity"
+			done
+			printf '%s' {a..z}{0..3}
+		} >"$out/stamps-${kind//\\/}"
+	done
+	;;
 ipc)
 	{ printf '\1' && session; } >"$out/shared"
 	{ printf '\3' && session; } >"$out/emulated"

@@ -20,6 +20,8 @@
 #define LONGEST_HABIT_NS NS_PER_S
 #define LONGEST_HABIT_PERIODS 8
 #define STALE_STEPS 256
+/* Stamps may leap by centuries, and multiples of a period must not overflow. */
+#define MAX_PERIOD_NS (60 * NS_PER_S)
 
 static void learn(struct pace *pace)
 {
@@ -75,7 +77,7 @@ static enum gap_cause spread_run(struct pace *pace, int64_t *stamps, size_t coun
 		step_ns = pace->typical_ns;
 	} else {
 		gap = follows_loss(pace, span_ns, step_ns, count) ? GAP_OVERRUN : GAP_NONE;
-		pace->recent_ns[pace->steps++ % PACE_MEMORY] = step_ns;
+		pace->recent_ns[pace->steps++ % PACE_MEMORY] = MIN(step_ns, MAX_PERIOD_NS);
 		if (gap)
 			step_ns = MIN(step_ns, pace->typical_ns);
 	}
