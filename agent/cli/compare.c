@@ -22,17 +22,6 @@ struct call {
 	struct compare_options options;
 };
 
-static const char *value_percent(const char *text, void *value)
-{
-	char *end;
-	double percent = strtod(text, &end);
-
-	if (end == text || (*end && !text_equal(end, "%")) || !(percent >= 0 && percent <= 1e6))
-		return "write a percentage of 0 or more, such as 5 or 2.5%";
-	*(double *)value = percent;
-	return NULL;
-}
-
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
 	struct call *call = state->input;

@@ -2,8 +2,11 @@
 /* The input is a session's legacy_config, and each of its lines is a value for every flag. */
 #include <fnmatch.h>
 #include <math.h>
+#include <sched.h>
 #include <strings.h>
 
+#include "agent/cli/merge_options.h"
+#include "agent/cli/meter_options.h"
 #include "agent/core/config/patterns.h"
 #include "agent/core/config/rail_rules.h"
 #include "agent/core/config/value.h"
@@ -55,6 +58,11 @@ static void check_values(const char *text)
 		{ value_watts, -1e6, 1e6 },
 		{ value_positive_watts, 0x1p-1074, 1e6 },
 		{ value_gain, -1e9, 1e9 },
+		{ value_percent, 0, 1e6 },
+		{ value_shunt, 1e-6, 1e5 },
+		{ value_averaging, 1, 10000 },
+		{ value_conversion_time, 1e-6, 10 },
+		{ value_scan_rate, 10, MAX_SIM_SCAN_HZ },
 	}, wholes[] = {
 		{ value_duration, NS_PER_MS, 1e18 },
 		{ value_long_duration, NS_PER_S, 1e18 },
@@ -64,7 +72,9 @@ static void check_values(const char *text)
 		{ value_count, 1, 10000 },
 	};
 	AUTO_FREE char *name = NULL;
+	char trigger[CHANGE_TEXT_MAX] = "";
 	struct address address;
+	int cpu = -1;
 
 	FOR_EACH(kind, reals, COUNT_OF(reals)) {
 		double value = NAN;
@@ -82,11 +92,54 @@ static void check_values(const char *text)
 		else
 			CHECK((double)value >= kind->least && (double)value <= kind->most);
 	}
+	if (value_cpu(text, &cpu))
+		CHECK(cpu == -1);
+	else
+		CHECK(cpu >= 0 && cpu < CPU_SETSIZE);
+	if (value_trigger(text, trigger))
+		CHECK(!*trigger);
+	else
+		CHECK(strcmp(trigger, text) == 0);
 	if (!value_name(text, &name))
 		check_name(name);
 	if (address_parse(text, &address) == 0)
 		CHECK(address.length > sizeof(sa_family_t) &&
 		      address.length <= sizeof(address.storage));
+}
+
+/* Stands in for the command's own, which ends the program at a bad value. */
+void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
+		  void *value)
+{
+	*(bool *)state->hook = parse(text, value);
+}
+
+static bool is_within(int64_t ns, int64_t least_ns, int64_t most_ns)
+{
+	return ns >= least_ns && ns <= most_ns;
+}
+
+static void check_merge_flag(int key, char *text)
+{
+	const int64_t far_ns = INT64_C(1) << 61;
+	struct merge_options options = {};
+	const struct alignment_request *request = &options.request;
+	bool refused = false;
+
+	merge_options_parser.parser(key, text,
+				    &(struct argp_state){ .input = &options, .hook = &refused });
+	CHECK(!refused || !(request->offset_ns || request->doubt_ns || request->wall_doubt_ns ||
+			    request->max_drift));
+	CHECK(is_within(request->offset_ns, -far_ns, far_ns));
+	CHECK(is_within(request->doubt_ns, 0, MAX_DURATION_NS));
+	CHECK(is_within(request->wall_doubt_ns, 0, MAX_DURATION_NS));
+	CHECK(request->max_drift >= 0 && request->max_drift <= 0.1);
+	FOR_EACH(point, request->points, refused ? 0 : request->point_count) {
+		CHECK(is_within(point->ticks, -far_ns, far_ns));
+		CHECK(is_within(point->earliest_ns, -far_ns, point->latest_ns));
+		CHECK(point->latest_ns <= far_ns);
+	}
+	merge_options_done(&options);
 }
 
 /* Our short cut changes no answer of the C library's. */
@@ -105,6 +158,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		char *line = strsep(&rest, "\n");
 
 		check_values(line);
+		for (const struct argp_option *flag = merge_options_parser.options; flag->name;
+		     flag++)
+			check_merge_flag(flag->key, line);
 		check_pattern(before, line);
 		before = line;
 	}

@@ -83,6 +83,17 @@ const char *value_gain(const char *text, void *value)
 	return NULL;
 }
 
+const char *value_percent(const char *text, void *value)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || (*end && !text_equal(end, "%")) || !(percent >= 0 && percent <= 1e6))
+		return "write a percentage of 0 or more, such as 5 or 2.5%";
+	*(double *)value = percent;
+	return NULL;
+}
+
 const char *value_shunt(const char *text, void *value)
 {
 	static const struct unit units[] = {

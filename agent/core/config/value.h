@@ -5,8 +5,8 @@
 /* Gives NULL, or what is wrong and how to write it. `value` changes only on success. */
 typedef const char *value_parser(const char *text, void *value);
 
-/* Into a double: hertz, watts, or a plain factor. */
-value_parser value_rate, value_watts, value_positive_watts, value_gain;
+/* Into a double: hertz, watts, a plain factor, or percent. */
+value_parser value_rate, value_watts, value_positive_watts, value_gain, value_percent;
 /* Into a double: ohms, a count, seconds, and a buffer's hertz. */
 value_parser value_shunt, value_averaging, value_conversion_time, value_scan_rate;
 /* Into an int. */
