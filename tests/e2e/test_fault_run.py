@@ -10,12 +10,12 @@ from faults.run import run_schedule
 from faults.schedule import BUFFERS, TRACKS, make_schedule
 from fixtures.perfetto import session_config
 from fixtures.sysfs import i2c
-from fixtures.system import RAILTRACE, few_descriptors_for, wait_for
+from fixtures.system import RAILTRACE, few_descriptors_for, now_ns, wait_for
 from fixtures.trace import message_class
 
 
 def test_every_kind_of_fault_leaves_the_daemon_and_its_traces_sound(folder):
-    outcome = run_schedule(folder, make_schedule(seed=1, duration_s=18, sessions=24))
+    outcome = run_schedule(folder, make_schedule(seed=1, duration_s=18, sessions=24), 10)
     assert outcome.failures == []
     assert set(outcome.steps) == set(BUFFERS).union(*(kinds for kinds, _ in TRACKS.values()))
     assert outcome.audited["deadlines"] > 1000 and outcome.audited["gaps"] > 10
@@ -26,10 +26,12 @@ def test_audit_notices_each_kind_of_lie(agent, sysfs, live):
     counter = live.new().counter(4.5)
     sysfs.hwmon(None, name="chip", energy1_label="counter", energy1_input=counter.path)
     recording = agent.start_recording()
-    counter.wait_for_reads(40)
+    counter.wait_for_reads(200)
+    stop_ns = now_ns()
     path = recording.stop().path
     honest = path.read_bytes()
-    assert audit(Claim(path, has_end=True))["deadlines"] > 60
+    assert audit(Claim(path, has_end=True, stop_ns=stop_ns))["deadlines"] > 300
+    end_ns = message_class("Trace").FromString(honest).packet[-1].timestamp
 
     def samples(trace, name):
         messages = [packet.power_rails for packet in trace.packet]
@@ -40,30 +42,48 @@ def test_audit_notices_each_kind_of_lie(agent, sysfs, live):
         for data in samples(trace, name):
             data.energy = int(data.energy * factor)
 
-    def lose_samples(trace):
-        for packet in [p for p in trace.packet if p.HasField("power_rails")][10:30]:
-            packet.Clear()
-
-    def count_too_many(trace):
+    def state_missed(trace, count):
         for packet in trace.packet:
             for annotation in packet.track_event.debug_annotations:
                 if annotation.name == "missed_deadlines":
-                    annotation.int_value += 1000
+                    annotation.int_value = count
 
+    def lose(trace, part):
+        """With no count of what a busy machine really missed, since that could cover for it."""
+        lost, descriptors = samples(trace, "steady1")[part], []
+        for packet in [packet for packet in trace.packet if packet.HasField("power_rails")]:
+            message = packet.power_rails
+            for data in [data for data in message.energy_data if data in lost]:
+                message.energy_data.remove(data)
+            if message.energy_data:
+                message.rail_descriptor.extend(descriptors)
+                descriptors = []
+            else:
+                descriptors += message.rail_descriptor
+                packet.ClearField("power_rails")
+        state_missed(trace, 0)
+
+    def expect(complaint, tamper, **claimed):
+        trace = message_class("Trace").FromString(honest)
+        tamper(trace)
+        path.write_bytes(trace.SerializeToString())
+        with pytest.raises(AssertionError, match=complaint):
+            audit(Claim(path, has_end=True, **claimed))
+
+    one_tick, head, tail, everything = slice(50, 51), slice(140), slice(-140, None), slice(None)
+    for part in (one_tick, head, tail, everything):
+        expect("uncounted.*steady1", lambda trace: lose(trace, part))
+    # Less of the tail must be missing if it is known when the end was asked for.
+    expect("uncounted.*steady1", lambda trace: lose(trace, slice(-5, None)), stop_ns=end_ns)
     for complaint, tamper in {
-        "uncounted": lose_samples,
-        "overcounted": count_too_many,
+        "overcounted": lambda trace: state_missed(trace, 1000),
         "false energy on steady1": lambda trace: scale(trace, "steady1", 1.001),
         "wrong energy on steady1": lambda trace: scale(trace, "steady1", 0.999),
         "false energy on counter": lambda trace: scale(trace, "counter", 2),
         "wrong energy on counter": lambda trace: scale(trace, "counter", 0.5),
         "no end": lambda trace: trace.packet[-1].Clear(),
     }.items():
-        trace = message_class("Trace").FromString(honest)
-        tamper(trace)
-        path.write_bytes(trace.SerializeToString())
-        with pytest.raises(AssertionError, match=complaint):
-            audit(Claim(path, has_end=True))
+        expect(complaint, tamper)
 
 
 def test_stream_on_another_grid_counts_its_missed_deadlines(agent, sysfs, live, traced):

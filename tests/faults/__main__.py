@@ -12,6 +12,9 @@ from pathlib import Path
 from .run import run_schedule
 from .schedule import make_schedule
 
+# Some clients record over D-Bus, and some find traced dead or are killed before they begin.
+CLIENTS_PER_SESSION = 1.4
+
 
 def main() -> int:
     parser = argparse.ArgumentParser("tests/faults/run.sh", description=__doc__)
@@ -19,14 +22,20 @@ def main() -> int:
         "--seed", type=int, default=random.randrange(10**6), help="default: random"
     )
     parser.add_argument("--minutes", type=float, default=20, help="default: 20")
-    parser.add_argument("--sessions", type=int, help="default: 50 a minute")
+    parser.add_argument("--sessions", type=int, help="the least to begin; default: 50 a minute")
     flags = parser.parse_args()
     sessions = round(50 * flags.minutes) if flags.sessions is None else flags.sessions
     folder = Path(tempfile.mkdtemp(prefix="railtrace-faults-"))
     print(f"--seed {flags.seed} --minutes {flags.minutes:g} --sessions {sessions}", file=sys.stderr)
     print(f"schedule.txt, run.log and any failing traces are in {folder}", file=sys.stderr)
-    outcome = run_schedule(folder, make_schedule(flags.seed, flags.minutes * 60, sessions))
+    steps = make_schedule(flags.seed, flags.minutes * 60, round(sessions * CLIENTS_PER_SESSION))
+    outcome = run_schedule(folder, steps, sessions)
     print(json.dumps(vars(outcome), indent=1))
+    print(
+        f"{outcome.sessions} sessions of traced began, {outcome.audited['traces']} traces passed"
+        f" the audit, and {len(outcome.failures)} checks failed",
+        file=sys.stderr,
+    )
     if not outcome.failures:
         shutil.rmtree(folder)
     return 1 if outcome.failures else 0

@@ -19,6 +19,10 @@ from .rig import STEADY, WATTS
 
 # A read that comes later than this must leave a gap.
 STALL_NS = 1_000_000_000
+# How long a stream's start or end waits for its samples.
+EDGE_NS = 300_000_000
+# Of so many reads of a plain file in a row, one ends before the next deadline.
+PROMPT_AMONG = 10
 ROUNDING_UJ = 2
 
 
@@ -29,6 +33,8 @@ class Claim:
     path: Path
     has_start: bool = True
     has_end: bool = False
+    # It was not asked to end before this.
+    stop_ns: int = 0
     # It must know of these, and have samples of those.
     rails: set[str] = field(default_factory=set)
     flowing: set[str] = field(default_factory=set)
@@ -96,10 +102,13 @@ class Stream:
             self.lanes[values["rail"]].gaps[values["start_ns"]] = end_ns
             self.lanes[values["rail"]].causes.add(values["cause"])
 
+    def knows_all_gaps(self, lane: Lane) -> bool:
+        ended = sum(end_ns is not None for end_ns in lane.gaps.values())
+        return self.complete and lane.description.get("gaps", 0) <= ended
+
     def stretches(self, lane: Lane) -> Iterator[list[Sample]]:
         """Its samples, cut at each gap and wherever a gap may have been lost with its block."""
-        ended = sum(end_ns is not None for end_ns in lane.gaps.values())
-        knows_all = self.complete and lane.description.get("gaps", 0) <= ended
+        knows_all = self.knows_all_gaps(lane)
         stretch = lane.samples[:1]
         for earlier, later in pairwise(lane.samples):
             doubtful = later.losses != earlier.losses and not knows_all
@@ -170,19 +179,86 @@ def lost_by(status: dict[str, Any]) -> int:
     return int(status["missed_deadlines"] + status["dropped_samples"])
 
 
-def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
-    """A stretch's last read may have been slow, so it answers only up to the one before."""
+def begun_by(stream: Stream, claim: Claim) -> int:
+    """A steady rail has had a sample by then, or is in a gap."""
+    first = stream.statuses[0]
+    status_ns: int = first["time_ns"]
+    # The first status follows the wait for samples. If that ran out, only a stall sets a limit.
+    if status_ns - first["start_ns"] < EDGE_NS:
+        return status_ns
+    stalled_ns: int = first["start_ns"] + EDGE_NS + STALL_NS
+    return stalled_ns if claim.has_start and first["dropped_blocks"] else max(stalled_ns, status_ns)
+
+
+def lasts_until(stream: Stream, claim: Claim) -> int:
+    """A steady rail has a sample for each deadline up to then, or a count, or a gap."""
+    status_ns: int = stream.statuses[-1]["time_ns"]
+    if not stream.complete:
+        # A read may have been about to stall, and at 1 Hz the rings are drained once a second.
+        return status_ns - 2 * STALL_NS
+    if 0 <= status_ns - claim.stop_ns < EDGE_NS:
+        return claim.stop_ns
+    # The end waits for samples and then for room, and a busy machine may add to both.
+    return status_ns - STALL_NS
+
+
+def least_lost(
+    period_ns: int, times: list[int], steady: bool, from_ns: int | None, to_ns: int | None
+) -> int:
+    """How many samples a stretch surely lacks, counting from and to those times if they are given.
+
+    A sample's lead is the number of its deadline less its own, and grows by one with each loss.
+    A read that passes a deadline has too great a lead, but the next read then answers for that
+    deadline. The last may be an extra one, for the edge.
+    """
+    leads = [time_ns // period_ns - number for number, time_ns in enumerate(times)][:-1]
+    starts = leads + [time_ns // period_ns for time_ns in times[:1]]
+    ends = [lead - 1 for lead in leads[-1:]]
+    if steady and len(leads) >= PROMPT_AMONG:
+        ends.append(min(leads[-PROMPT_AMONG:]))
+    if from_ns is not None:
+        starts.append(from_ns // period_ns + 1)
+    if to_ns is not None:
+        ends.append(to_ns // period_ns - (len(times) - 1))
+    return max(max(ends) - min(starts), 0) if starts and ends else 0
+
+
+def count_lane(stream: Stream, claim: Claim, name: str) -> Iterator[tuple[int, int]]:
+    """For each stretch, the samples that are present and those that must have been counted."""
+    lane, status = stream.lanes[name], stream.statuses[-1]
     audited = range(0 if claim.has_start else 1, len(stream.statuses))
-    due = present = 0
-    for lane in stream.lanes.values():
-        for stretch in stream.stretches(lane) if lane.description else []:
-            times = [sample.time_ns for sample in stretch if sample.statuses in audited]
-            if len(times) > 1:
-                due += deadlines(lane, times[0], times[-2])
-                present += len(times) - 1
+    stretches = [
+        times
+        for stretch in stream.stretches(lane)
+        if (times := [sample.time_ns for sample in stretch if sample.statuses in audited])
+    ]
+    has_edges = name in STEADY and (stream.knows_all_gaps(lane) or not status["dropped_blocks"])
+    from_ns, to_ns = begun_by(stream, claim), lasts_until(stream, claim)
+    period_ns = lane.description["period_ns"]
+    if has_edges and not (stretches or lane.gaps or "gaps" in lane.description):
+        yield 0, least_lost(period_ns, [], True, from_ns, to_ns)
+    for times in stretches:
+        is_first = times is stretches[0] and not lane.has_gap_between(from_ns, times[0])
+        is_last = times is stretches[-1] and not lane.has_gap_between(times[-1], status["time_ns"])
+        yield len(times), least_lost(
+            period_ns,
+            times,
+            name in STEADY,
+            from_ns if has_edges and is_first else None,
+            to_ns if has_edges and is_last else None,
+        )
+
+
+def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
+    present = 0
+    absent: Counter[str] = Counter()
+    for name, lane in stream.lanes.items():
+        for samples, lacking in count_lane(stream, claim, name) if lane.description else []:
+            present += samples
+            absent[name] += lacking
     lost = lost_by(stream.statuses[-1]) - (0 if claim.has_start else lost_by(stream.statuses[0]))
-    assert present + lost >= due, f"uncounted: {present} present and {lost} lost of {due} due"
-    return due
+    assert lost >= absent.total(), f"uncounted: {lost} counted, but absent are {dict(+absent)}"
+    return present + absent.total()
 
 
 def audit_nothing_is_counted_twice(stream: Stream) -> None:
@@ -197,17 +273,13 @@ def audit_nothing_is_counted_twice(stream: Stream) -> None:
     assert present + lost <= due, f"overcounted: {present} present and {lost} lost of {due} due"
 
 
-def audit_edges(stream: Stream, claim: Claim) -> None:
-    """No count would show that a rail began late or fell silent."""
-    status = stream.statuses[-1]
+def audit_ends(stream: Stream) -> None:
+    """A faulty meter's last deadlines cannot be counted, but it must not just fall silent."""
     for name, lane in stream.lanes.items():
         times = [sample.time_ns for sample in lane.samples]
         times += [ns for gap in lane.gaps.items() for ns in gap if ns]
-        if name in STEADY and claim.has_start:
-            late_ns = min(times, default=status["time_ns"]) - status["start_ns"]
-            assert late_ns < 2 * STALL_NS, f"{name} begins {late_ns} ns late"
         if stream.complete and times:
-            early_ns = status["time_ns"] - max(times)
+            early_ns = stream.statuses[-1]["time_ns"] - max(times)
             assert early_ns < 3 * STALL_NS, f"{name} ends {early_ns} ns early"
 
 
@@ -236,7 +308,7 @@ def audit_stream(stream: Stream, claim: Claim, marks: Sequence[Any]) -> Counter[
     if claim.has_start and stream.complete:
         audit_nothing_is_counted_twice(stream)
     if not status["dropped_blocks"]:
-        audit_edges(stream, claim)
+        audit_ends(stream)
         totals["marks"] = audit_marks(stream, marks)
     if claim.has_start:
         totals.update({key: status[key] for key in ("missed_deadlines", "dropped_samples")})

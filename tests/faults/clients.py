@@ -67,6 +67,7 @@ async def perfetto_session(rig: Rig, step: Step) -> Claim | None:
     # Until then, SIGTERM would end it before it has made its file.
     await until(lambda: "Connected to" in client.err or client.poll() is not None, "perfetto")
     await asyncio.sleep(step.seconds)
+    stop_ns = 0 if ending == "timeout" else now_ns()
     if ending != "timeout":
         client.send_signal(signal.SIGKILL if ending == "kill" else signal.SIGTERM)
     status = await exit_of(client)
@@ -81,12 +82,13 @@ async def perfetto_session(rig: Rig, step: Step) -> Claim | None:
         session.path,
         has_start=step.kind != "small_ring",
         has_end=served and step.kind != "small_discard",
+        stop_ns=stop_ns,
         rails=steady_rails(step) if served else set(),
     )
 
 
 def record_over_bus(rig: Rig, step: Step, path: Path) -> Claim | None:
-    start_ns, recording = now_ns(), None
+    start_ns, stop_ns, recording = now_ns(), 0, None
     try:
         with closing(rig.bus.open()) as connection, path.open("wb") as file:
             daemon = rig.bus.daemon_on(connection, introspect=False)
@@ -94,13 +96,16 @@ def record_over_bus(rig: Rig, step: Step, path: Path) -> Claim | None:
             output = dbus.types.UnixFd(file)
             recording = daemon.StartRecording(output, options, timeout=ANSWER_S)
             time.sleep(step.seconds)
+            # Off the bus, the daemon ends the recording unasked.
+            stop_ns = 0 if rig.was_scarce_since(start_ns) else now_ns()
             if step.details["ending"] != "kill":
                 daemon.StopRecording(dbus.UInt64(recording), timeout=PATIENCE_S)
     except dbus.DBusException:
         # Short of descriptors it may refuse, or lose the bus, but it must finish what it began.
         if not rig.was_scarce_since(start_ns):
             raise
-    return Claim(path, has_end=True, rails=steady_rails(step)) if recording else None
+    claim = Claim(path, has_end=True, stop_ns=stop_ns, rails=steady_rails(step))
+    return claim if recording else None
 
 
 async def bus_recording(rig: Rig, step: Step) -> Claim | None:
@@ -121,14 +126,15 @@ async def snapshot_by_bus(rig: Rig, step: Step) -> Claim | None:
 
 
 async def snapshot_by_signal(rig: Rig, step: Step) -> Claim | None:
-    """The daemon must save one, or say why not."""
-    start = len(rig.daemon.err)
+    """The daemon must save one, unless a fault is in its way."""
+    start, start_ns = len(rig.daemon.err), now_ns()
     rig.daemon.send_signal(signal.SIGUSR1)
     await until(
         lambda: any(word in rig.daemon.err[start:] for word in ("saved /", "cannot save")),
         "a snapshot",
     )
     if "saved /" not in rig.daemon.err[start:]:
+        assert rig.could_not_write_since(start_ns), rig.daemon.err[start:]
         return None
     newest = max((rig.disk / "snapshots").glob("*.pftrace"))
     copy = shutil.copy(newest, rig.folder / f"saved-{step.at_s}.pftrace")

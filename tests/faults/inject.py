@@ -80,11 +80,13 @@ async def bad_reload(rig: Rig, step: Step) -> None:
 
 async def full_disk(rig: Rig, step: Step) -> None:
     filler = rig.disk / "filler"
+    rig.full_until_ns = math.inf
     with filler.open("wb", buffering=0) as file, suppress(OSError):
         while True:
             file.write(bytes(4096))
     await sleep(step.seconds)
     filler.unlink()
+    rig.full_until_ns = now_ns()
 
 
 async def few_descriptors(rig: Rig, step: Step) -> None:
@@ -96,7 +98,8 @@ async def few_descriptors(rig: Rig, step: Step) -> None:
 
 async def marks(rig: Rig, step: Step) -> None:
     """A mark is not delivered if the queue is full, or if no stream runs."""
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, suppress(OSError):
+    undelivered = suppress(BlockingIOError, ConnectionRefusedError, FileNotFoundError)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, undelivered:
         sender.setblocking(False)
         sender.connect(rig.agent.environment["RAILTRACE_MARKS"])
         region = now_ns()

@@ -21,6 +21,8 @@ WATTS |= {"flaky": 2.5, "busless": 3.5, "counter": 4.5}
 CHIPS = {"flaky": i2c("1-0040"), "busless": None, "counter": i2c("2-0040")}
 # Its retries back off, so it may take as long to return to the bus as the shortage lasted.
 RECOVERY_NS = 5e9
+# The failure of a write is told of a little later.
+TELLING_NS = 1e9
 # A small quarantine, or freed memory would pass for growth.
 ASAN_OPTIONS = "detect_leaks=1:quarantine_size_mb=4:thread_local_quarantine_size_kb=64"
 
@@ -68,6 +70,7 @@ class Rig:
         self.traced.start()
         self.traced_kills, self.shared_kb, self.log_at_kill = 0, 32, 0
         self.scarce_until_ns: float = 0
+        self.full_until_ns: float = 0
         # Each instant that was delivered: its name, and the times before and after sending.
         self.marks: list[tuple[str, int, int]] = []
 
@@ -122,6 +125,9 @@ class Rig:
     def was_scarce_since(self, time_ns: int) -> bool:
         """Whether the daemon was short of descriptors, or may still have been recovering."""
         return time_ns < self.scarce_until_ns + RECOVERY_NS
+
+    def could_not_write_since(self, time_ns: int) -> bool:
+        return time_ns < max(self.scarce_until_ns, self.full_until_ns) + TELLING_NS
 
     def all_are_up_since(self, wall_ns: int) -> bool:
         page = self.disk / "metrics.prom"

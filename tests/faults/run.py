@@ -30,6 +30,9 @@ HEALTHY = Step(0, "sessions", "large", 1, {"ending": "timeout", "rate": 100, "ra
 class Outcome:
     failures: list[str] = field(default_factory=list)
     steps: Counter[str] = field(default_factory=Counter)
+    # Those of traced's sessions that the daemon began.
+    sessions: int = 0
+    marks_delivered: int = 0
     audited: Counter[str] = field(default_factory=Counter)
     before: dict[str, int] = field(default_factory=dict)
     after: dict[str, int] = field(default_factory=dict)
@@ -134,7 +137,20 @@ class Run:
         self.rig.processes.start(RAILTRACE, *words).finish()
         await self.audit(Claim(path, has_start=False, has_end=True, has_holes=True))
 
-    async def run(self, steps: list[Step]) -> Outcome:
+    async def check_coverage(self, steps: list[Step], least_sessions: int) -> None:
+        """Each client has its excuses, so a run could pass in which next to nothing happened."""
+        outcome = self.outcome
+        marks = sum(step.details["count"] for step in steps if step.kind == "marks")
+        for what, count, least in (
+            ("sessions began", outcome.sessions, least_sessions),
+            ("traces were audited", outcome.audited["traces"], least_sessions),
+            ("deadlines were audited", outcome.audited["deadlines"], 100 * least_sessions),
+            ("marks were delivered", outcome.marks_delivered, marks // 2),
+            ("marks were audited", outcome.audited["marks"], marks // 10),
+        ):
+            assert count >= max(least, 1), f"only {count} {what}, and not {least}"
+
+    async def run(self, steps: list[Step], least_sessions: int) -> Outcome:
         self.outcome.before = await self.settled_usage()
         self.start_s = time.monotonic()
         lines = [[step for step in steps if step.track == track] for track in TRACKS]
@@ -146,11 +162,14 @@ class Run:
         if self.rig.daemon.poll() is None:
             await self.noting_failure("afterwards", self.examine())
         await self.noting_failure("at the exit", self.shut_down())
+        self.outcome.sessions = self.rig.daemon.err.count("a session began")
+        self.outcome.marks_delivered = len(self.rig.marks)
+        await self.noting_failure("in all", self.check_coverage(steps, least_sessions))
         return self.outcome
 
 
-def run_schedule(folder: Path, steps: list[Step]) -> Outcome:
+def run_schedule(folder: Path, steps: list[Step], least_sessions: int) -> Outcome:
     (folder / "schedule.txt").write_text("".join(f"{step}\n" for step in steps))
     with ExitStack() as cleanup:
-        outcome = asyncio.run(Run(Rig(folder, cleanup)).run(steps))
+        outcome = asyncio.run(Run(Rig(folder, cleanup)).run(steps, least_sessions))
     return outcome

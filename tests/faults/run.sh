@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: Apache-2.0
-# The fault run, in mount and network namespaces of its own. Run tests/prepare.sh asan first.
+# The fault run, in mount and network namespaces of its own.
 set -euo pipefail
+
+"$(dirname "$0")/../prepare.sh" asan >&2
 
 as_root=()
 ((EUID == 0)) || as_root=(--map-root-user --map-auto)
