@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from faults.audit import Claim, audit
+from faults.audit import Claim, audit, least_lost
 from faults.run import run_schedule
 from faults.schedule import BUFFERS, TRACKS, make_schedule
 from fixtures.perfetto import session_config
@@ -84,6 +84,14 @@ def test_audit_notices_each_kind_of_lie(agent, sysfs, live):
         "no end": lambda trace: trace.packet[-1].Clear(),
     }.items():
         expect(complaint, tamper)
+
+
+@pytest.mark.parametrize("lost", [[], [20], [0, 1, 2], [38, 39, 40], [0, 20, 21, 40], range(41)])
+def test_audit_counts_exactly_what_a_steady_rail_lacks(lost):
+    """Deadlines 0 to 40 are 10 apart. One read passes the next deadline, and the end adds one."""
+    times = [111 if n == 10 else 112 if n == 11 else 10 * n + 1 for n in range(41) if n not in lost]
+    extra = [405] * (40 not in lost)
+    assert least_lost(10, times + extra, True, from_ns=-1, to_ns=404) == len(lost)
 
 
 def test_stream_on_another_grid_counts_its_missed_deadlines(agent, sysfs, live, traced):
