@@ -48,6 +48,10 @@ def fine(name, watts, start_s, seconds=10, uuid=8):
     ]
 
 
+def boot(number):
+    return [note("status", boot_id=number)]
+
+
 def device():
     return fine("cpu", 1, 100, uuid=7) + region(1, "job", 102, 105)
 
@@ -150,8 +154,8 @@ def test_report_lists_foreign_clocks_from_records_in_any_order(reader):
     ],
 )
 def test_each_way_of_aligning_moves_the_rig_and_states_its_doubt(reader, flags, doubt_ms, words):
-    first = device() + at_noon(100) + [mark(INSTANT, 105, "go")]
-    rig = fine("wall", 3, 5000) + at_noon(5000) + [mark(INSTANT, 5005, "go")]
+    first = device() + at_noon(100) + boot(1) + [mark(INSTANT, 105, "go")]
+    rig = fine("wall", 3, 5000) + at_noon(5000) + boot(2) + [mark(INSTANT, 5005, "go")]
     out, said = merge(reader, first, *flags, rig + region(1, "own", 5002, 5005))
     assert f"by -4900.000000 s: aligned to within {doubt_ms} ms" in said and words in said
 
@@ -281,10 +285,6 @@ def test_open_region_ends_with_its_own_stream(reader):
     assert (entry["end_ns"], entry["energy_j"]) == (110 * S, {"cpu": 6, "long": 12})
 
 
-def boot(number):
-    return [note("status", boot_id=number)]
-
-
 @pytest.mark.parametrize(
     "first, second, start_s, words",
     [
@@ -295,9 +295,12 @@ def boot(number):
         # One boot, whose wall clock was set between the two traces, or during one.
         (at_noon(100) + boot(1), at_noon(100, 60 * S) + boot(1), 100, "date it 60 s apart"),
         (at_noon(100) + at_noon(105, 65 * S), at_noon(100, 60 * S), 100, ""),
-        (at_noon(100), at_noon(100, 60 * S), 160, "no time in common"),
+        (at_noon(100) + boot(1), at_noon(100, 60 * S) + boot(2), 160, "no time in common"),
+        # With a boot id on one side at most, the dates alone move nothing.
+        (at_noon(100, 3600 * S), at_noon(100) + boot(1), 100, "align it with --wall-clock"),
+        (at_noon(100) + boot(1), at_noon(100, 3600 * S), 100, "align it with --wall-clock"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_one_boot_is_told_from_two(reader, first, second, start_s, words):
     out, said = merge(reader, steady({"a": 1}) + first, steady({"b": 1}, uuid=8) + second)
@@ -306,15 +309,60 @@ def test_one_boot_is_told_from_two(reader, first, second, start_s, words):
 
 
 def test_two_boots_are_told_apart_where_the_first_file_does_not_say(reader):
-    second, third = steady({"b": 1}) + at_noon(100), steady({"c": 1}, start_s=900) + at_noon(899)
+    second = steady({"b": 1}) + at_noon(100) + boot(1)
+    third = steady({"c": 1}, start_s=900) + at_noon(899) + boot(2)
     report = reader.report(merge(reader, steady({"a": 1}), second, third)[0])
     assert by_name(report["rails"])["c"]["first_ns"] == approx(101 * S, abs=2)
+
+
+FTRACE = [packet(field(1, b"sched"))]
+
+
+def starts_s(reader, out):
+    return {rail["name"]: round(rail["first_ns"] / S) for rail in reader.report(out)["rails"]}
+
+
+@pytest.mark.parametrize(
+    "more, words",
+    [
+        ([], "has no wall-clock time; say how to align it with --mark"),
+        (at_noon(90) + at_noon(91, 9 * S), "was set by 8 s"),
+        (at_noon(500), "300.000 s before the clock"),
+        (at_noon(90) + FTRACE, "--rails-only"),
+        (at_noon(90) + steady({"c": 1}, machine=4), "several machines"),
+    ],
+    ids=range(5),
+)
+def test_with_no_flag_another_boot_that_cannot_move_stays_whole(reader, more, words):
+    first = steady({"a": 1}) + at_noon(100) + boot(1)
+    out, said = merge(reader, first, steady({"b": 1}, uuid=8) + boot(2) + more)
+    assert "left as they are" in said and words in said and "moved" not in said
+    assert starts_s(reader, out)["b"] == 100 and (b"sched" in out.read_bytes()) == ("--r" in words)
+    assert reader.report(out)["clocks"] == []
+
+
+def test_ftrace_of_another_date_is_kept_with_advice_that_can_help(reader):
+    other = at_noon(5000) + FTRACE
+    out, said = merge(reader, steady({"a": 1}) + at_noon(100) + boot(1), other)
+    assert "name it first" in said and b"sched" in out.read_bytes()
+    out, said = merge(reader, at_noon(100) + FTRACE, other)
+    assert "cannot be aligned" in said and out.read_bytes().count(b"sched") == 2
+    said = merge(reader, at_noon(100) + FTRACE, "--wall-clock", "1ms", other, status=1)[1]
+    assert "--same-clock" in said and "name it first" not in said
+
+
+def test_files_of_one_boot_are_not_torn_apart(reader):
+    a = steady({"a": 1}) + at_noon(100) + boot(1)
+    b, c = (steady({name: 1}) + at_noon(90) + boot(2) for name in "bc")
+    assert starts_s(reader, merge(reader, a, b, c)[0]) == {"a": 100, "b": 110, "c": 110}
+    assert starts_s(reader, merge(reader, a, b + FTRACE, c)[0]) == dict.fromkeys("abc", 100)
+    assert starts_s(reader, merge(reader, at_noon(90) + FTRACE, a, b)[0]) == {"a": 100, "b": 100}
 
 
 @pytest.mark.parametrize(
     "more, flags, words",
     [
-        ([describe("b", 8, backend="import")], [], "has no wall-clock time"),
+        ([describe("b", 8, backend="import")], ["--wall-clock", "1ms"], "has no wall-clock time"),
         (at_noon(100) + at_noon(101, 9 * S), ["--wall-clock", "1ms"], "was set by 8 s"),
         ([], ["--mark", "none"], "no instant or whole region named 'none'"),
         ([mark(INSTANT, 101, "go")], ["--mark", "go"], "say it with --doubt"),
@@ -395,7 +443,7 @@ def test_imported_traces_align_by_their_dates_or_marks(reader, folder):
 
     first = device() + at_noon(100) + [mark(INSTANT, 101, "go")]
     relative = imported("relative", 0, "--mark", "go=1s")
-    assert "no wall-clock time" in merge(reader, first, relative, status=1)[1]
+    assert "no wall-clock time" in merge(reader, first, relative)[1]
     for words in ([imported("dated", NOON // S)], ["--mark", "go", "--doubt", "1ms", relative]):
         report = reader.report(merge(reader, first, *words)[0])
         (meter,) = [rail for rail in report["rails"] if rail["name"] != "cpu"]

@@ -70,6 +70,37 @@ static struct extent extent_of(const struct trace_index *trace)
 	return extent;
 }
 
+bool has_rails_or_marks(const struct trace_index *trace)
+{
+	return extent_of(trace).last_ns;
+}
+
+int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
+		     const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *why = xvasprintf(format, args);
+	va_end(args);
+	if (alignment_is_asked(request))
+		log_error("cannot move %s: %s; or keep its times with --same-clock", trace->path, why);
+	else
+		log_warning("%s is from another clock, but its times are left as they are: %s",
+			    trace->path, why);
+	return -EINVAL;
+}
+
+int alignment_check_content(const struct trace_index *trace, const struct trace_index *reference,
+			    const struct alignment_request *request)
+{
+	if (has_rails_or_marks(trace))
+		return 0;
+	return alignment_refuse(trace, request, "only rails and marks can be moved, and %s",
+				has_rails_or_marks(reference) ? "it has none; name it first"
+							      : "neither file has any");
+}
+
 static int add_wall_clocks(struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
@@ -142,10 +173,10 @@ static int fit_points(struct aligner *aligner)
 	FOR_EACH(each, alignment->points, alignment->point_count) {
 		if (!timebase_sync(alignment->timebase, &each->point))
 			continue;
-		log_error("cannot align %s: its sync point at %.6f s contradicts the earlier ones; "
-			  "check that they are paired rightly, or raise --doubt or --max-drift",
-			  aligner->trace->path, seconds_from_ns(each->point.ticks));
-		return -EINVAL;
+		return alignment_refuse(aligner->trace, aligner->request,
+			"its sync point at %.6f s contradicts the earlier ones; check that they "
+			"are paired rightly, or raise --doubt or --max-drift",
+			seconds_from_ns(each->point.ticks));
 	}
 	return 0;
 }
@@ -173,13 +204,10 @@ static int conclude(struct aligner *aligner)
 				convert(alignment, its.last_ns).ns };
 	double drift, drift_doubt;
 
-	if (moved.first_ns <= 0) {
-		log_error(
-			"cannot align %s: it would start %.3f s before the clock of %s does; name "
-			"it first, or if both are from one boot, say --same-clock",
-			path, -seconds_from_ns(moved.first_ns), reference);
-		return -ERANGE;
-	}
+	if (moved.first_ns <= 0)
+		return alignment_refuse(aligner->trace, aligner->request,
+			"it would start %.3f s before the clock of %s does; name it first",
+			-seconds_from_ns(moved.first_ns), reference);
 	alignment->start_ns = moved.first_ns;
 	alignment->uncertainty_ns = greatest_uncertainty(alignment, its);
 
@@ -205,13 +233,6 @@ int alignment_find(struct alignment *alignment, const struct trace_index *trace,
 {
 	struct aligner aligner = { alignment, trace, reference, request };
 
-	if (!extent_of(trace).last_ns) {
-		log_error(
-			"cannot align %s: it has no samples of power rails and no marks, and only "
-			"those can be moved; name it first",
-			trace->path);
-		return -ENODATA;
-	}
 	alignment->clock = (struct foreign_clock){
 		random_uuid(), text_clean(basename(trace->path), WRITER_MAX_TEXT), { .hz = 1e9 }
 	};

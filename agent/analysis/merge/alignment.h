@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/analysis/trace/index.h"
+#include "base/alloc.h"
 
 #define DEFAULT_WALL_DOUBT_NS (100 * INT64_C(1000000))
 #define DEFAULT_MAX_DRIFT 200e-6
@@ -46,8 +47,27 @@ static inline bool alignment_has_points(const struct alignment_request *request)
 	return request->by_offset || request->mark_count || request->point_count;
 }
 
-/* Whether they are from two boots or instruments, as far as that can be told. Warns if in doubt. */
-bool alignment_clocks_differ(const struct trace_index *trace, const struct trace_index *reference);
+static inline bool alignment_is_asked(const struct alignment_request *request)
+{
+	return request->by_wall_clock || alignment_has_points(request);
+}
+
+enum kinship {
+	KINSHIP_UNKNOWN,
+	KINSHIP_SAME_BOOT,
+	KINSHIP_OTHER_CLOCK,
+};
+
+/* Only boot ids and imports tell, since a wall clock may be set within one boot. */
+enum kinship alignment_kinship(const struct trace_index *trace, const struct trace_index *other);
+/* Warns, and gives true, if their wall clocks make them look like two boots. */
+bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace_index *reference);
+/* Logs why the trace cannot move, and the cure: an error if that was asked for, else a warning. */
+int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
+		     const char *format, ...) PRINTF(3, 4);
+/* Refuses a trace that has neither rails nor marks. */
+int alignment_check_content(const struct trace_index *trace, const struct trace_index *reference,
+			    const struct alignment_request *request);
 /*
  * With no points, it goes by the wall clocks. Logs what it found, or why it cannot. The alignment
  * needs alignment_done() either way.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The ways of finding an alignment's sync points that have files of their own. All log errors. */
+/* The ways of finding an alignment's sync points that have files of their own. All log failure. */
 #pragma once
 
 #include "agent/analysis/merge/alignment.h"
@@ -16,6 +16,8 @@ static inline int64_t saturated_sum(int64_t a, int64_t b)
 
 	return !__builtin_add_overflow(a, b, &sum) ? sum : a > 0 ? INT64_MAX : INT64_MIN;
 }
+
+bool has_rails_or_marks(const struct trace_index *trace);
 
 /* Widens the point by the doubt. */
 void aligner_add(struct aligner *aligner, const char *way, struct sync_point point,

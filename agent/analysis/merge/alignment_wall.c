@@ -10,7 +10,6 @@
 
 /* Within one boot, the date moves only when the wall clock is set. */
 #define SAME_DATE_NS (100 * NS_PER_MS)
-#define SAME_BOOT_NS (10 * NS_PER_S)
 #define MAX_STEP_NS NS_PER_S
 
 /* Its times count from when an instrument began. */
@@ -42,23 +41,32 @@ static int64_t boots_apart_ns(const struct boot_date *a, const struct boot_date 
 	return MAX(MAX(a->earliest_ns - b->latest_ns, b->earliest_ns - a->latest_ns), 0);
 }
 
-bool alignment_clocks_differ(const struct trace_index *trace, const struct trace_index *reference)
+enum kinship alignment_kinship(const struct trace_index *trace, const struct trace_index *other)
+{
+	if (is_imported(trace) || is_imported(other))
+		return KINSHIP_OTHER_CLOCK;
+	if (!boot_id(trace) || !boot_id(other))
+		return KINSHIP_UNKNOWN;
+	return boot_id(trace) == boot_id(other) ? KINSHIP_SAME_BOOT : KINSHIP_OTHER_CLOCK;
+}
+
+bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace_index *reference)
 {
 	int64_t apart_ns = boots_apart_ns(&trace->clocks.boot_date, &reference->clocks.boot_date);
-	bool has_ids = boot_id(trace) && boot_id(reference);
 
-	if (is_imported(trace) || is_imported(reference) ||
-	    (has_ids ? boot_id(trace) != boot_id(reference) : apart_ns > SAME_BOOT_NS))
-		return true;
-	if (apart_ns > SAME_DATE_NS) {
-		AUTO_FREE char *apart = duration_text(apart_ns);
+	if (apart_ns <= SAME_DATE_NS)
+		return false;
 
-		log_warning("%s is taken to be from the same boot as %s, though their wall clocks "
-			    "date it %s apart; if it is not, align it with --wall-clock, --mark or "
-			    "--offset",
-			    trace->path, reference->path, apart);
-	}
-	return false;
+	AUTO_FREE char *apart = duration_text(apart_ns);
+
+	log_warning("%s is taken to be from the same boot as %s, though their wall clocks date it "
+		    "%s apart; if it is, --same-clock says so, and if not, %s",
+		    trace->path, reference->path, apart,
+		    has_rails_or_marks(trace) ? "align it with --wall-clock, --mark or --offset"
+		    : has_rails_or_marks(reference)
+			    ? "name it first, and align the other with --wall-clock or --offset"
+			    : "they cannot be aligned, since only rails and marks can be moved");
+	return true;
 }
 
 static bool has_steady_date(const struct aligner *aligner, const struct trace_index *trace)
@@ -72,10 +80,8 @@ static bool has_steady_date(const struct aligner *aligner, const struct trace_in
 	else if (date->latest_ns - date->earliest_ns > MAX_STEP_NS)
 		why = xasprintf("the wall clock was set by %s during %s", step, trace->path);
 	if (why)
-		log_error("cannot line up %s with %s by their wall clocks, since %s; say how with "
-			  "--mark, --sync or --offset, or with --same-clock that no time needs to "
-			  "move",
-			  aligner->trace->path, aligner->reference->path, why);
+		alignment_refuse(aligner->trace, aligner->request,
+				 "%s; say how to align it with --mark, --sync or --offset", why);
 	return !why;
 }
 

@@ -232,63 +232,98 @@ static void count_stuck(void *count, const struct packet *packet)
 	*(uint64_t *)count += fate_of(packet) == FATE_STUCK;
 }
 
-static int check_movable(const struct merge_input *input)
+/* `stuck` counts the packets that would be left out. */
+static int check_movable(const struct merge_input *input, uint64_t *stuck)
 {
 	struct trace_index *trace = input->trace;
-	uint64_t stuck = 0;
 
-	FOR_EACH(group, trace->rails.groups, trace->rails.group_count) {
-		if (!(*group)->machine)
-			continue;
-		log_error("cannot move %s: it has the rails of several machines; name it first",
-			  trace->path);
-		return -EINVAL;
-	}
+	FOR_EACH(group, trace->rails.groups, trace->rails.group_count)
+		if ((*group)->machine)
+			return alignment_refuse(trace, &input->request,
+						"it has the rails of several machines; name it first");
 
-	int error = trace_index_packets(trace, count_stuck, &stuck);
+	int error = trace_index_packets(trace, count_stuck, stuck);
 
-	if (error || !stuck)
+	if (error || !*stuck || input->rails_only)
 		return error;
-	if (input->rails_only) {
-		log_info("left out %" PRIu64 " packets of other data sources in %s", stuck,
-			 trace->path);
-		return 0;
-	}
-	log_error(
-		"cannot move %s: it has %" PRIu64 " packets of other data sources, whose times "
-		"must stay; name it first, leave them out with --rails-only, or if all is from one "
-		"boot, say --same-clock",
-		trace->path, stuck);
-	return -EINVAL;
+	return alignment_refuse(trace, &input->request,
+				"it has %" PRIu64 " packets of other data sources, whose times must "
+				"stay; name it first, or leave them out with --rails-only", *stuck);
 }
 
-/* What an input must be aligned to, or NULL. The first may not tell, where another that stays does.
- */
-static const struct trace_index *reference_of(const struct merge_input *inputs, size_t number,
-					      const struct alignment *alignments)
+static int move_onto(const struct merge_input *input, const struct trace_index *reference,
+		     struct alignment *alignment)
 {
-	const struct merge_input *input = &inputs[number];
+	uint64_t stuck = 0;
+	int error = alignment_check_content(input->trace, reference, &input->request)
+			?: check_movable(input, &stuck)
+			?: alignment_find(alignment, input->trace, reference, &input->request);
 
-	if (input->request.by_wall_clock || alignment_has_points(&input->request))
-		return inputs[0].trace;
-	for (size_t i = 0; i < number && !input->request.same_clock; i++)
-		if ((!i || !inputs[i].request.same_clock) && !alignment_moves(&alignments[i]) &&
-		    alignment_clocks_differ(input->trace, inputs[i].trace))
-			return inputs[i].trace;
-	return NULL;
+	if (error) {
+		alignment_done(alignment);
+		*alignment = (struct alignment){};
+	} else if (stuck) {
+		log_info("left out %" PRIu64 " packets of other data sources in %s", stuck,
+			 input->trace->path);
+	}
+	return error;
+}
+
+/* Its own boot id and dates then say nothing of the first input's clock. */
+static bool is_vouched_for(const struct merge_input *inputs, size_t number)
+{
+	return number && inputs[number].request.same_clock;
+}
+
+/*
+ * For an input with no flag, which never fails: it moves only if it is known to be from another
+ * clock, and can. The first input may not tell, where another that stays on its clock does. Gives
+ * whether it stays although it may be on another clock, as `astray` says of the earlier ones.
+ */
+static bool align_unasked(const struct merge_input *inputs, size_t number,
+			  struct alignment *alignments, const bool *astray)
+{
+	const struct trace_index *trace = inputs[number].trace, *other_clock = NULL;
+
+	for (size_t i = 0; i < number; i++) {
+		const struct trace_index *earlier = inputs[i].trace;
+
+		if (alignment_moves(&alignments[i]))
+			continue;
+
+		enum kinship kinship = alignment_kinship(trace, earlier);
+
+		/* The files of one boot are not torn apart. */
+		if (kinship == KINSHIP_SAME_BOOT) {
+			if (astray[i])
+				log_warning("the times of %s are left as they are too, since it is "
+					    "from the same boot as %s", trace->path, earlier->path);
+			else
+				alignment_warn_of_dates(trace, earlier);
+			return astray[i];
+		}
+		if (kinship == KINSHIP_OTHER_CLOCK && !astray[i] && !is_vouched_for(inputs, i))
+			other_clock = other_clock ?: earlier;
+	}
+	if (other_clock)
+		return move_onto(&inputs[number], other_clock, &alignments[number]) != 0;
+	for (size_t i = 0; i < number; i++)
+		if (!alignment_moves(&alignments[i]) && !astray[i] && !is_vouched_for(inputs, i) &&
+		    alignment_warn_of_dates(trace, inputs[i].trace))
+			return true;
+	return false;
 }
 
 static int align(const struct merge_input *inputs, size_t count, struct alignment *alignments)
 {
+	AUTO_FREE bool *astray = xcalloc(count, sizeof(*astray));
 	int error = 0;
 
 	for (size_t i = 1; i < count && !error; i++) {
-		const struct trace_index *reference = reference_of(inputs, i, alignments);
-
-		if (reference)
-			error = alignment_find(&alignments[i], inputs[i].trace, reference,
-					       &inputs[i].request)
-					?: check_movable(&inputs[i]);
+		if (alignment_is_asked(&inputs[i].request))
+			error = move_onto(&inputs[i], inputs[0].trace, &alignments[i]);
+		else if (!inputs[i].request.same_clock)
+			astray[i] = align_unasked(inputs, i, alignments, astray);
 	}
 	return error;
 }
