@@ -8,10 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/import/import_stream.h"
-#include "agent/analysis/import/import_values.h"
+#include "agent/analysis/import/importer.h"
 #include "agent/core/clock_notes.h"
-#include "agent/core/limits.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -19,39 +17,10 @@
 
 /* A row or two that are late or lost are bridged. A step of more than this many is a hole. */
 #define HOLE_STEPS 4
-/* Together these keep a rail's microjoules within 64 bits. */
-#define MAX_POWER_W 1e5
+/* With the limit on power, this keeps a rail's microjoules within 64 bits. */
 #define MAX_SPAN_NS (5 * 365 * 86400 * NS_PER_S)
 #define MAX_FOOTER_ROWS 100
 #define SUBSYSTEM "bench"
-
-struct importer {
-	const char *name;
-	const struct import_options *options;
-	struct rows *rows;
-	struct layout layout;
-	struct values values;
-	struct import_stream stream;
-
-	/* On the instrument's clock. `shift_ns` makes a trace's time of one. */
-	int64_t first_ns, last_ns, shift_ns, max_step_ns;
-	/* The rows of data so far, and the last one's line and watts. */
-	uint64_t count, last_line;
-	double *watts;
-	uint64_t holes, first_hole_line;
-	/* What is wrong with a row that may be the first of a footer, and how many have come. */
-	char *doubt;
-	uint64_t doubt_line, doubted_rows;
-};
-
-/* Takes the problem over. */
-static int refuse(const struct importer *importer, const struct row *row, char *problem)
-{
-	int error = problem ? rows_refuse(importer->rows, row->line, "%s", problem) : 0;
-
-	free(problem);
-	return error;
-}
 
 static int by_size(const void *a, const void *b)
 {
@@ -87,8 +56,8 @@ static int start(struct importer *importer, struct sink *sink)
 
 	values_start(&importer->values, importer->rows, layout, options);
 	if (layout->time &&
-	    refuse(importer, layout->first,
-		   values_time(&importer->values, layout->first, &importer->first_ns)))
+	    importer_refuse(importer, layout->first,
+			    values_time(&importer->values, layout->first, &importer->first_ns)))
 		return -EINVAL;
 
 	int64_t first_ns = importer->last_ns = importer->first_ns;
@@ -117,115 +86,6 @@ static int start(struct importer *importer, struct sink *sink)
 				  rail->reading->heading.quantity == QUANTITY_POWER
 					  ? METHOD_POWER
 					  : METHOD_VOLTAGE_CURRENT);
-	return 0;
-}
-
-static char *read_watts(struct importer *importer, const struct row *row,
-			const struct layout_rail *rail, double *watts, enum gap_cause *gap)
-{
-	const struct import_options *options = importer->options;
-	enum quantity quantity = rail->reading->heading.quantity;
-	double volts = quantity == QUANTITY_POWER ? 1 : options->volts, reading = 0;
-	char *problem = values_reading(&importer->values, row, rail->reading, &reading, gap);
-
-	if (!problem && rail->voltage)
-		problem = values_reading(&importer->values, row, rail->voltage, &volts, gap);
-	*watts = *gap ? INFINITY
-		      : reading * volts / (quantity == QUANTITY_VOLTAGE ? options->shunt_ohms : 1);
-	if (problem || *gap || fabs(*watts) <= MAX_POWER_W)
-		return problem;
-	return xasprintf("%s comes to %g W, which is over the limit of 100 kW; check its unit",
-			 rail->reading->label, *watts);
-}
-
-static int take_readings(struct importer *importer, const struct row *row, int64_t time_ns)
-{
-	bool is_repeat = importer->count && time_ns == importer->last_ns;
-	bool after_hole = time_ns - importer->last_ns > importer->max_step_ns;
-	const struct column *channel = importer->layout.channel;
-
-	if (channel && !text_equal(row_cell(row, channel->place),
-				   row_cell(importer->layout.first, channel->place)))
-		return rows_refuse(importer->rows, row->line,
-				   "%s changes, so the rows are of several rails; give each rail a "
-				   "column or a file of its own",
-				   channel->label);
-	if (after_hole && !importer->holes++)
-		importer->first_hole_line = row->line;
-	for (size_t i = 0; i < importer->layout.rail_count; i++) {
-		struct import_rail *rail = importer->stream.rails[i];
-		enum gap_cause gap = GAP_NONE;
-		double watts;
-
-		if (refuse(importer, row,
-			   read_watts(importer, row, &importer->layout.rails[i], &watts, &gap)))
-			return -EINVAL;
-		if (is_repeat && watts != importer->watts[i])
-			return rows_refuse(importer->rows, row->line,
-					   "the time is that of line %" PRIu64
-					   ", but the reading is not; export more digits of the "
-					   "time, or give the rows a second with --rate HZ",
-					   importer->last_line);
-		importer->watts[i] = watts;
-		if (gap || after_hole)
-			import_rail_interrupt(rail, gap ?: GAP_NO_DATA);
-		if (!gap && !is_repeat)
-			import_rail_watts(rail, time_ns + importer->shift_ns, watts);
-	}
-	return 0;
-}
-
-/* `export` guards a name that looks like a formula with an apostrophe. */
-static char *exported_text(const struct row *row, const struct column *column)
-{
-	const char *cell = row_cell(row, column->place);
-
-	cell += cell[0] == '\'' && cell[1] && strchr("=+-@", cell[1]);
-	return text_clean(cell, MAX_NAME_BYTES + strlen(REVERSE_SUFFIX));
-}
-
-static struct import_rail *exported_rail(struct importer *importer, const struct row *row)
-{
-	const struct export_columns *columns = &importer->layout.exported;
-	struct import_stream *stream = &importer->stream;
-	AUTO_FREE char *name = exported_text(row, columns->rail);
-
-	FOR_EACH(rail, stream->rails, stream->rail_count)
-		if (text_equal((*rail)->lane->forward.name, name))
-			return *rail;
-	if (!*name || stream->rail_count == 2 * MAX_RAILS)
-		return NULL;
-
-	AUTO_FREE char *subsystem = exported_text(row, columns->subsystem);
-
-	/* The file does not say how the energy was measured, so no more is claimed than this. */
-	return import_stream_add(stream, name, subsystem, METHOD_POWER);
-}
-
-static int take_exported(struct importer *importer, const struct row *row, int64_t time_ns)
-{
-	const struct export_columns *columns = &importer->layout.exported;
-	struct import_rail *rail = exported_rail(importer, row);
-	struct number number;
-
-	if (!rail)
-		return rows_refuse(importer->rows, row->line,
-				   "the rail has no name, or is one too many; export fewer with "
-				   "--rails");
-	if (refuse(importer, row, values_number(&importer->values, row, columns->energy, &number)))
-		return -EINVAL;
-
-	double uj = round(number_value(&number, (struct unit){ .exponent = 6, .multiple = 1 }));
-
-	if (!(uj >= (double)rail->energy.forward.uj && uj < 0x1p63))
-		return rows_refuse(
-			importer->rows, row->line,
-			"the energy of %s falls, or is too large; export the trace again",
-			rail->lane->forward.name);
-	rail->rail.simulated |= !text_equal(row_cell(row, columns->simulated->place), "0");
-	if (!text_equal(row_cell(row, columns->gap->place), "0"))
-		import_rail_interrupt(rail, GAP_NO_DATA);
-	import_rail_total(rail, time_ns + importer->shift_ns, (uint64_t)uj);
 	return 0;
 }
 
@@ -343,8 +203,8 @@ static int take_row(struct importer *importer, const struct row *row)
 				   "the time is over 5 years after the first row's; check it, and "
 				   "its unit");
 
-	int error = importer->layout.exported.rail ? take_exported(importer, row, time_ns)
-						   : take_readings(importer, row, time_ns);
+	int error = importer->layout.exported.rail ? importer_take_exported(importer, row, time_ns)
+						   : importer_take_readings(importer, row, time_ns);
 
 	importer->count++;
 	importer->last_ns = time_ns;
@@ -374,63 +234,6 @@ static int write_marks(struct importer *importer)
 	return 0;
 }
 
-static void tell_of_rail(const struct importer *importer, size_t place)
-{
-	const struct lane *lane = importer->stream.rails[place]->lane;
-	const struct tally *tally = &lane->forward.tally;
-	double joules = (double)(tally->last_uj - tally->first_uj) / 1e6;
-
-	if (importer->layout.rails) {
-		const struct layout_rail *rail = &importer->layout.rails[place];
-		AUTO_FREE char *volts = xasprintf("%g V", importer->options->volts);
-		bool is_power = lane->rail->method == METHOD_POWER;
-
-		log_info("%s: %.6g J, from %s%s%s", rail->name, joules, rail->reading->label,
-			 is_power ? "" : " times ",
-			 is_power	 ? ""
-			 : rail->voltage ? rail->voltage->label
-					 : volts);
-		if (!is_power && strcasestr(rail->reading->heading.title, "rms"))
-			log_warning(
-				"%s is an RMS value, so this is apparent power, which may be above "
-				"the real one; import a column of power if there is one",
-				rail->reading->label);
-	}
-	if (tally->gaps > importer->holes)
-		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "
-			    "made up there",
-			    lane->forward.name, tally->gaps, tally->gaps == 1 ? "" : "s");
-	if (lane->reverse.tally.last_uj > tally->last_uj)
-		log_warning("most of the energy is in %s, since the readings are negative",
-			    lane->reverse.name);
-}
-
-static void tell(const struct importer *importer)
-{
-	bool is_wall = importer->options->start_ns ||
-		       values_are_wall_times(&importer->values, importer->first_ns);
-
-	for (size_t i = 0; i < importer->stream.rail_count; i++)
-		tell_of_rail(importer, i);
-	if (importer->holes)
-		log_warning(
-			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
-			" such in all), and no energy is counted there; to bridge longer steps, "
-			"use --max-step",
-			seconds_from_ns(importer->max_step_ns), importer->first_hole_line,
-			importer->holes);
-	if (importer->doubt)
-		log_warning("%s:%" PRIu64 ": this and the rest are left out as a footer: %s",
-			    importer->name, importer->doubt_line, importer->doubt);
-	if (importer->values.calendar.assumed_zone)
-		log_info("the dates have no zone, so they are taken for local time; set TZ for "
-			 "another");
-	log_info("%" PRIu64 " rows over %g s; in the trace, %s at %g s", importer->count,
-		 seconds_from_ns(importer->last_ns - importer->first_ns),
-		 is_wall ? "the first is" : "the instrument's time 0 is",
-		 seconds_from_ns(is_wall ? importer->stream.start_ns : importer->shift_ns));
-}
-
 static int finish(struct importer *importer)
 {
 	struct import_stream *stream = &importer->stream;
@@ -441,7 +244,7 @@ static int finish(struct importer *importer)
 		return error;
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
 		if ((*rail)->lane->forward.tally.measured_ns) {
-			tell(importer);
+			importer_tell(importer);
 			return 0;
 		}
 	}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Takes the rows that `railtrace export` wrote. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "agent/analysis/import/importer.h"
+#include "agent/core/limits.h"
+#include "base/text.h"
+
+/* `export` guards a name that looks like a formula with an apostrophe. */
+static char *exported_text(const struct row *row, const struct column *column)
+{
+	const char *cell = row_cell(row, column->place);
+
+	cell += cell[0] == '\'' && cell[1] && strchr("=+-@", cell[1]);
+	return text_clean(cell, MAX_NAME_BYTES + strlen(REVERSE_SUFFIX));
+}
+
+static struct import_rail *exported_rail(struct importer *importer, const struct row *row)
+{
+	const struct export_columns *columns = &importer->layout.exported;
+	struct import_stream *stream = &importer->stream;
+	AUTO_FREE char *name = exported_text(row, columns->rail);
+
+	FOR_EACH(rail, stream->rails, stream->rail_count)
+		if (text_equal((*rail)->lane->forward.name, name))
+			return *rail;
+	if (!*name || stream->rail_count == 2 * MAX_RAILS)
+		return NULL;
+
+	AUTO_FREE char *subsystem = exported_text(row, columns->subsystem);
+
+	/* The file does not say how the energy was measured, so no more is claimed than this. */
+	return import_stream_add(stream, name, subsystem, METHOD_POWER);
+}
+
+int importer_take_exported(struct importer *importer, const struct row *row, int64_t time_ns)
+{
+	const struct export_columns *columns = &importer->layout.exported;
+	struct import_rail *rail = exported_rail(importer, row);
+	struct number number;
+
+	if (!rail)
+		return rows_refuse(importer->rows, row->line,
+				   "the rail has no name, or is one too many; export fewer with "
+				   "--rails");
+	if (importer_refuse(importer, row,
+			    values_number(&importer->values, row, columns->energy, &number)))
+		return -EINVAL;
+
+	double uj = round(number_value(&number, (struct unit){ .exponent = 6, .multiple = 1 }));
+
+	if (!(uj >= (double)rail->energy.forward.uj && uj < 0x1p63))
+		return rows_refuse(
+			importer->rows, row->line,
+			"the energy of %s falls, or is too large; export the trace again",
+			rail->lane->forward.name);
+	rail->rail.simulated |= !text_equal(row_cell(row, columns->simulated->place), "0");
+	if (!text_equal(row_cell(row, columns->gap->place), "0"))
+		import_rail_interrupt(rail, GAP_NO_DATA);
+	import_rail_total(rail, time_ns + importer->shift_ns, (uint64_t)uj);
+	return 0;
+}

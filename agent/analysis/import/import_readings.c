@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Takes the rows of an instrument. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "agent/analysis/import/importer.h"
+#include "base/text.h"
+
+/* With the limit on a file's span, this keeps a rail's microjoules within 64 bits. */
+#define MAX_POWER_W 1e5
+
+static char *read_watts(struct importer *importer, const struct row *row,
+			const struct layout_rail *rail, double *watts, enum gap_cause *gap)
+{
+	const struct import_options *options = importer->options;
+	enum quantity quantity = rail->reading->heading.quantity;
+	double volts = quantity == QUANTITY_POWER ? 1 : options->volts, reading = 0;
+	char *problem = values_reading(&importer->values, row, rail->reading, &reading, gap);
+
+	if (!problem && rail->voltage)
+		problem = values_reading(&importer->values, row, rail->voltage, &volts, gap);
+	*watts = *gap ? INFINITY
+		      : reading * volts / (quantity == QUANTITY_VOLTAGE ? options->shunt_ohms : 1);
+	if (problem || *gap || fabs(*watts) <= MAX_POWER_W)
+		return problem;
+	return xasprintf("%s comes to %g W, which is over the limit of 100 kW; check its unit",
+			 rail->reading->label, *watts);
+}
+
+int importer_take_readings(struct importer *importer, const struct row *row, int64_t time_ns)
+{
+	bool is_repeat = importer->count && time_ns == importer->last_ns;
+	bool after_hole = time_ns - importer->last_ns > importer->max_step_ns;
+	const struct column *channel = importer->layout.channel;
+
+	if (channel && !text_equal(row_cell(row, channel->place),
+				   row_cell(importer->layout.first, channel->place)))
+		return rows_refuse(importer->rows, row->line,
+				   "%s changes, so the rows are of several rails; give each rail a "
+				   "column or a file of its own",
+				   channel->label);
+	if (after_hole && !importer->holes++)
+		importer->first_hole_line = row->line;
+	for (size_t i = 0; i < importer->layout.rail_count; i++) {
+		struct import_rail *rail = importer->stream.rails[i];
+		enum gap_cause gap = GAP_NONE;
+		double watts;
+
+		if (importer_refuse(
+			    importer, row,
+			    read_watts(importer, row, &importer->layout.rails[i], &watts, &gap)))
+			return -EINVAL;
+		if (is_repeat && watts != importer->watts[i])
+			return rows_refuse(importer->rows, row->line,
+					   "the time is that of line %" PRIu64
+					   ", but the reading is not; export more digits of the "
+					   "time, or give the rows a second with --rate HZ",
+					   importer->last_line);
+		importer->watts[i] = watts;
+		if (gap || after_hole)
+			import_rail_interrupt(rail, gap ?: GAP_NO_DATA);
+		if (!gap && !is_repeat)
+			import_rail_watts(rail, time_ns + importer->shift_ns, watts);
+	}
+	return 0;
+}

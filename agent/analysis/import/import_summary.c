@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Tells the user what an import made of the file. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "agent/analysis/import/importer.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+static void tell_of_rail(const struct importer *importer, size_t place)
+{
+	const struct lane *lane = importer->stream.rails[place]->lane;
+	const struct tally *tally = &lane->forward.tally;
+	double joules = (double)(tally->last_uj - tally->first_uj) / 1e6;
+
+	if (importer->layout.rails) {
+		const struct layout_rail *rail = &importer->layout.rails[place];
+		AUTO_FREE char *volts = xasprintf("%g V", importer->options->volts);
+		bool is_power = lane->rail->method == METHOD_POWER;
+
+		log_info("%s: %.6g J, from %s%s%s", rail->name, joules, rail->reading->label,
+			 is_power ? "" : " times ",
+			 is_power	 ? ""
+			 : rail->voltage ? rail->voltage->label
+					 : volts);
+		if (!is_power && strcasestr(rail->reading->heading.title, "rms"))
+			log_warning(
+				"%s is an RMS value, so this is apparent power, which may be above "
+				"the real one; import a column of power if there is one",
+				rail->reading->label);
+	}
+	if (tally->gaps > importer->holes)
+		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "
+			    "made up there",
+			    lane->forward.name, tally->gaps, tally->gaps == 1 ? "" : "s");
+	if (lane->reverse.tally.last_uj > tally->last_uj)
+		log_warning("most of the energy is in %s, since the readings are negative",
+			    lane->reverse.name);
+}
+
+void importer_tell(const struct importer *importer)
+{
+	bool is_wall = importer->options->start_ns ||
+		       values_are_wall_times(&importer->values, importer->first_ns);
+
+	for (size_t i = 0; i < importer->stream.rail_count; i++)
+		tell_of_rail(importer, i);
+	if (importer->holes)
+		log_warning(
+			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
+			" such in all), and no energy is counted there; to bridge longer steps, "
+			"use --max-step",
+			seconds_from_ns(importer->max_step_ns), importer->first_hole_line,
+			importer->holes);
+	if (importer->doubt)
+		log_warning("%s:%" PRIu64 ": this and the rest are left out as a footer: %s",
+			    importer->name, importer->doubt_line, importer->doubt);
+	if (importer->values.calendar.assumed_zone)
+		log_info("the dates have no zone, so they are taken for local time; set TZ for "
+			 "another");
+	log_info("%" PRIu64 " rows over %g s; in the trace, %s at %g s", importer->count,
+		 seconds_from_ns(importer->last_ns - importer->first_ns),
+		 is_wall ? "the first is" : "the instrument's time 0 is",
+		 seconds_from_ns(is_wall ? importer->stream.start_ns : importer->shift_ns));
+}

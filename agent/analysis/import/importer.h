@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What the parts of an import share. Those that give an error have logged it. */
+#pragma once
+
+#include "agent/analysis/import/import_stream.h"
+#include "agent/analysis/import/import_values.h"
+
+struct importer {
+	const char *name;
+	const struct import_options *options;
+	struct rows *rows;
+	struct layout layout;
+	struct values values;
+	struct import_stream stream;
+
+	/* On the instrument's clock. `shift_ns` makes a trace's time of one. */
+	int64_t first_ns, last_ns, shift_ns, max_step_ns;
+	/* The rows of data so far, and the last one's line and watts. */
+	uint64_t count, last_line;
+	double *watts;
+	uint64_t holes, first_hole_line;
+	/* What is wrong with a row that may be the first of a footer, and how many have come. */
+	char *doubt;
+	uint64_t doubt_line, doubted_rows;
+};
+
+/* Takes the problem over. */
+static inline int importer_refuse(const struct importer *importer, const struct row *row,
+				  char *problem)
+{
+	int error = problem ? rows_refuse(importer->rows, row->line, "%s", problem) : 0;
+
+	free(problem);
+	return error;
+}
+
+/* A row of an instrument, with a reading for each rail. */
+int importer_take_readings(struct importer *importer, const struct row *row, int64_t time_ns);
+/* A row of `railtrace export`, with the energy of one rail. */
+int importer_take_exported(struct importer *importer, const struct row *row, int64_t time_ns);
+/* Logs what the file was taken to mean, and what is doubtful in that. */
+void importer_tell(const struct importer *importer);
