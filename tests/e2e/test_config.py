@@ -68,6 +68,12 @@ def test_max_power_turns_a_wild_reading_into_a_gap(agent):
     assert trace.names == ["cpu", "gpu"] and trace.named("gap")[0]["cause"] == "bad_value"
 
 
+def test_megawatts_are_still_milliwatts_but_get_a_warning(agent):
+    agent.config.write_text("[rail input]\nmax_power = 5000MW\n")
+    assert "5000MW is taken for milliwatts" in agent.run("list").err
+    assert agent.record().names == ["cpu", "gpu"]
+
+
 def test_rates_of_the_file_give_way_to_the_flag(agent):
     def periods_ms(*flags):
         trace = agent.record(*flags)

@@ -11,6 +11,7 @@
 #include "agent/core/rails.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "proto/address.h"
 
@@ -58,6 +59,10 @@ const char *value_watts(const char *text, void *value)
 
 	if (!(fabs(watts) <= 1e6))
 		return "write a power of up to 1000 kW, such as 2.5W, 30mW or 200uW";
+	if (strstr(text, "MW"))
+		log_warning("%s is taken for milliwatts, since letter case is ignored; write mW, "
+			    "or kW for a large power",
+			    text);
 	*(double *)value = watts;
 	return NULL;
 }
