@@ -158,9 +158,13 @@ void summary_explain(const struct summary *summary, void (*take)(void *context, 
 	AUTO_FREE double *within_j = xcalloc(summary->count, sizeof(*within_j));
 
 	if (obstacle && obstacle->may_overlap)
-		take(context, xasprintf("No total: %s may overlap the other rails. Give them a "
-					"parent in the configuration, or choose some with --rails.",
-					obstacle->name));
+		take(context,
+		     xasprintf("No total: %s may overlap the other rails. %s, or choose some with "
+			       "--rails.",
+			       obstacle->name,
+			       obstacle->imported
+				       ? "If they share no energy, import them with --separate"
+				       : "Give them a parent in the configuration"));
 	else if (obstacle)
 		take(context, xstrdup("No total: two streams may measure the same "
 				      "rails. Choose one's with --rails."));

@@ -20,7 +20,7 @@ struct summary_rail {
 	/* Two streams of one machine may well measure the same thing. */
 	uint32_t machine;
 	size_t stream;
-	bool reverse, may_overlap, simulated;
+	bool reverse, may_overlap, simulated, imported;
 	struct figures figures;
 	/* How far its samples' times may be from the truth. */
 	bool has_timing;

@@ -25,6 +25,7 @@ enum {
 	KEY_DECIMAL,
 	KEY_DATES,
 	KEY_SKIP,
+	KEY_ROWS,
 };
 
 /* A number and its unit, which may be the plain one if the text has none. Else NAN. */
@@ -73,7 +74,9 @@ static const char *value_ohms(const char *text, void *value)
 	double ohms = amount(text, QUANTITY_NONE, "ohm");
 
 	if (!(ohms >= 1e-9 && ohms <= 1e9))
-		return "write the resistance in ohms, such as 0.1";
+		return value_shunt(text, value)
+			       ? "write a resistance, such as 10mOhm, or 0.1 for ohms"
+			       : NULL;
 	*(double *)value = ohms;
 	return NULL;
 }
@@ -164,6 +167,14 @@ static void add_mark(struct argp_state *state, struct import_options *options, c
 		argp_error(state, "bad --mark: %s", problem);
 }
 
+static void choose_rows(struct argp_state *state, struct import_options *options, char *text)
+{
+	if (options->key_column || !strchr(text, '='))
+		argp_error(state, "give one --rows, as COLUMN=VALUE, such as index=0");
+	options->key_column = strsep(&text, "=");
+	options->key_value = text;
+}
+
 static void check_options(struct argp_state *state, const struct import_options *options)
 {
 	if (count_columns(options, QUANTITY_TIME) > 1)
@@ -224,6 +235,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	case KEY_MARK:
 		add_mark(state, options, text);
 		return 0;
+	case KEY_ROWS:
+		choose_rows(state, options, text);
+		return 0;
 	case KEY_SEPARATE:
 		options->separate = true;
 		return 0;
@@ -251,6 +265,8 @@ static const struct argp_option flags[] = {
 	{ "voltage", KEY_VOLTAGE, "COLUMN", 0,
 	  "The voltage of all currents or of each in turn, or a fixed one such as 3.3V" },
 	{ "shunt", KEY_SHUNT, "OHMS", 0, "--current names the volts across this shunt" },
+	{ "rows", KEY_ROWS, "COLUMN=VALUE", 0,
+	  "Read only these rows, where several rails take turns" },
 	{ .doc = "CSV times:" },
 	{ "rate", KEY_RATE, "HZ", 0,
 	  "The rows a second, where the time is missing or has too few digits" },

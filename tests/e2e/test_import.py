@@ -138,6 +138,34 @@ INSTRUMENTS = {
     ),
     "midnight": ("Time,P (W)\n23:59:59.5,1\n00:00:00.5,1\n", [], {"bench": 1}),
     "coarse time": ("t_s,p_W\n7,1\n7,3\n8,1\n", ["--rate", "2"], {"bench": 2}),
+    "minutes and seconds": ("Time,P (W)\n59:59.5,1\n00:00.0,1\n00:00.5,1\n", [], {"bench": 1}),
+    "a colon before the ms": ("Time,P (W)\n12:00:00:750,1\n12:00:01:000,1\n", [], {"bench": 0.25}),
+    "joined words": (
+        "t_s,WiFiVoltage (V),WiFiCurrent (A),MiniPower (W)\n0,2,3,1\n1,2,3,1\n",
+        ["--current", "3"],
+        {"WiFi": 6},
+    ),
+    "nvidia-smi": (
+        "t_s, power.draw [W], power.limit [W], clocks.current.sm [MHz]\n"
+        "0, 50 W, 250 W, 9 MHz\n2, 50 W, 250 W, 9 MHz\n",
+        [],
+        {"draw": 100},
+    ),
+    "one of two GPUs": (
+        "t_s,index,p_W\n0,0,50\n0.002,1,150\n1,0,50\n1.002,1,150\n",
+        ["--rows", "index=1"],
+        {"bench": 150},
+    ),
+    "a column of units": (
+        "t_s,Current,Unit\n0,200,mA\n1,0.2,A\n2,0.2,Amp DC\n",
+        ["--current", "2:mA", "--voltage", "5V"],
+        {"bench": 2},
+    ),
+    "a shunt with its unit": (
+        "t_s,drop_mV\n0,20\n1,20\n",
+        ["--current", "2", "--voltage", "5V", "--shunt", "10mOhm"],
+        {"drop": 10},
+    ),
     "a repeated row": ("t_s,p_W\n0,1\n1,1\n1,1\n2,1\n", [], {"bench": 2}),
     "a row that is lost": ("t_s,p_W\n0,1\n1,1\n2,1\n4,1\n5,1\n", [], {"bench": 5}),
 }
@@ -185,6 +213,14 @@ REFUSALS = [
     ("t_s,p_W\n0,1\n" + "1" * 300_000, "", "3: a row has at most 256 KiB"),
     ("Time,p_W\n01/02/2024 10:00:00,1\n01/02/2024 10:00:01,1\n", "", "2: in '01/02|--dates dmy"),
     ("Time,p_W\n2024-02-30 10:00:00,1\n2024-02-30 10:00:01,1\n", "", "2: '2024-02-30 10:00:00' is"),
+    ("t_s,Vshunt (mV),i_mA\n0,2,1\n1,2,1\n", "", "1: 'i_mA' has no voltage|--voltage 3.3V"),
+    ("t_s,Ripple (mV),i_mA\n0,2,1\n1,2,1\n", "", "1: 'i_mA' has no voltage|--voltage COLUMN"),
+    ("t_s,Probe (V),i_mA\n0,2,1\n1,2,1\n", "", "which voltage goes with 'i_mA'|--voltage"),
+    ("t_s,index,p_W\n0,0,1\n1,1,2\n2,0,1\n3,1,2\n", "", "'index' take turns|--rows 2=VALUE"),
+    ("t_s,index,p_W\n0,0,1\n1,0,2\n", "--rows index=7", "has '7' in 'index'|such as '0'"),
+    ("t_s,i_mA,Unit\n0,200,mA\n1,0.2,A\n", "--voltage 5V", "3: 'Unit' changes|heading"),
+    ("t_s,Current,Unit\n0,2,mA\n1,2,V\n", "--voltage 5V", "3: 'V' in 'Unit' is no unit of current"),
+    ("Time,p_W\n12:30,1\n12:31,1\n", "", "2: '12:30' is not a time|--time"),
     ("t_s,p_W\n0,1\n", "", "2: nothing was measured"),
     ("t_s,p_W\n0,1\n1,1\n", "--mark a=5s", "'5s' is outside the 1 s of the rows"),
 ]
@@ -200,6 +236,48 @@ def test_a_doubtful_file_is_refused_with_line_and_cure(importer, text, flags, wo
 
 def test_rms_values_are_not_passed_off_as_real_power(importer):
     assert "apparent power" in importer.run("t_s,Vrms (V),Irms (A)\n0,230,1\n1,230,1\n")
+
+
+@pytest.mark.parametrize("name", ["Pmax", "MaxPower", "PMAX", "maxpower", "power.limit", "Ppk2"])
+def test_a_peak_or_limit_is_not_the_power(importer, name):
+    text = f"t_s,Voltage (V),Current (A),{name} (W)\n0,5,1,99\n2,5,1,99\n"
+    assert importer.joules(text) == {"bench": 10}
+
+
+@pytest.mark.parametrize(
+    "text, joules, words",
+    [
+        ("t_s,v_V,i_A,Loss (W)\n0,5,1,2\n1,5,1,2\n", 2, "--current 3"),
+        ("t_s,v_mV,i_A\n0,2,1\n1,2,1\n", 0.002, "across a shunt"),
+        ("t_s,what,p_W\n0,a,1\n1,b,1\n2,a,1\n3,b,1\n", 3, "--rows 2=VALUE"),
+        ("t_s,p_mW\n" + "".join(f"{t},1500\n" for t in range(10)) + "10,15", 13.5, "cut off"),
+        ("t_s,p_W\n0,5\n1,15\n2,5", 20, "cut off"),
+        ("t_s,p_W\n0,15\n1,15\n2,15", 30, None),
+        ("t_s,p_W\r\n0,15\r\n1,15\r\n2,5\r\n", 25, None),
+        ("t_s,index,p_W,Note\n0,0,1,start\n1,1,1,start\n2,2,1,end", 2, None),
+    ],
+    ids=range(8),
+)
+def test_only_a_doubtful_file_gets_a_warning(importer, text, joules, words):
+    said = importer.run(text)
+    assert words in said if words else len(said.splitlines()) == 2, said
+    assert importer.report()["rails"][0]["energy_j"] == pytest.approx(joules, abs=1.1e-6)
+
+
+@pytest.mark.parametrize(
+    "text, flags, microseconds",
+    [
+        ("t_s,p_W\n0,1\n0.25,1\n0.5,1\n", [], 10_000),
+        ("t_ms,p_W\n0.000,1\n5.000,1\n", [], 1),
+        ("Time,p_W\n12:00:00,1\n12:00:01,1\n", [], 10**6),
+        ("Time,p_W\n2024-03-01 12:00:00.000,1\n2024-03-01 12:00:01.000,1\n", [], 1000),
+        ("p_W\n1\n1\n", ["--rate", "4kHz"], 250),
+    ],
+    ids=range(5),
+)
+def test_times_are_no_surer_than_their_last_digit(importer, text, flags, microseconds):
+    importer.run(text, *flags)
+    assert importer.report()["rails"][0]["time_uncertainty_ns"] == microseconds * 1000
 
 
 def test_wrong_calls(importer):
@@ -271,6 +349,7 @@ def test_channels_are_added_up_only_if_they_are_separate(importer):
     text = "t_s,a_W,b_W\n0,1,2\n1,1,2\n"
     importer.run(text)
     assert importer.report()["total"] is None
+    assert "--separate" in importer.processes.start(RAILTRACE, "report", importer.out).finish().out
     importer.run(text, "--separate", "--compress")
     assert importer.report()["total"]["energy_j"] == 3
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The input is a bench instrument's CSV. If it starts with a digit and !, that chooses flags. */
+/* The input is an instrument's CSV. A digit or colon at its start, and then !, chooses flags. */
 #include "agent/analysis/import/import.h"
 #include "agent/analysis/trace/walk.h"
 #include "agent/analysis/verify.h"
@@ -13,7 +13,7 @@ static struct import_column by_number[] = { { QUANTITY_TIME, "1:s" }, { QUANTITY
 static struct import_column by_name[] = { { QUANTITY_VOLTAGE, "u:V" }, { QUANTITY_CURRENT, "i" } };
 static struct import_mark marks[] = { { "first", "+0s" }, { "later", "1" } };
 
-static const struct import_options *const flag_sets[10] = {
+static const struct import_options *const flag_sets[] = {
 	FLAGS(),
 	FLAGS(.volts = 3.3, .separate = true),
 	FLAGS(.volts = 3.3, .rate_hz = 10),
@@ -24,6 +24,7 @@ static const struct import_options *const flag_sets[10] = {
 	FLAGS(.marks = marks, .mark_count = COUNT_OF(marks)),
 	FLAGS(.names = (char *[]){ "first", "second" }, .name_count = 2),
 	FLAGS(.start_ns = 1700000000 * NS_PER_S, .date_order = DATES_DAY_FIRST),
+	FLAGS(.key_column = "2", .key_value = "0"),
 };
 
 /* Only the CSV of `export` gives energy itself, which no limit on power bounds. */
@@ -55,7 +56,7 @@ static void check_trace(const struct bytes *trace, bool is_export)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	size_t skipped = size >= 2 && data[0] >= '0' && data[0] <= '9' && data[1] == '!' ? 2 : 0;
+	size_t skipped = size >= 2 && data[0] >= '0' && data[0] <= ':' && data[1] == '!' ? 2 : 0;
 	struct fuzz_file file = fuzz_file_new(data + skipped, size - skipped);
 	struct fuzz_sink trace = fuzz_sink_new();
 	FILE *in = fopen(file.path, "r");

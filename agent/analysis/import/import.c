@@ -20,6 +20,8 @@
 /* With the limit on power, this keeps a rail's microjoules within 64 bits. */
 #define MAX_SPAN_NS (5 * 365 * 86400 * NS_PER_S)
 #define MAX_FOOTER_ROWS 100
+/* After this many numbers of one length, a shorter one at the very end is taken to be cut. */
+#define FIXED_WIDTH_ROWS 8
 #define SUBSYSTEM "bench"
 
 static int by_size(const void *a, const void *b)
@@ -37,6 +39,9 @@ static int64_t usual_step_ns(const struct importer *importer)
 	int64_t last_ns = importer->first_ns, time_ns;
 
 	for (const struct row *row = importer->layout.first; row < head + count; row++) {
+		if (!layout_takes_row(&importer->layout, row))
+			continue;
+
 		AUTO_FREE char *problem = values_time(&values, row, &time_ns);
 
 		if (problem || time_ns <= last_ns)
@@ -78,6 +83,7 @@ static int start(struct importer *importer, struct sink *sink)
 	importer->max_step_ns =
 		options->rate_hz ? NEVER : options->max_step_ns ?: HOLE_STEPS * stream->step_ns;
 	importer->watts = xcalloc(layout->rail_count, sizeof(*importer->watts));
+	importer->greatest_volts = xcalloc(layout->rail_count, sizeof(*importer->greatest_volts));
 	if (wall_ns)
 		clock_write_wall_time(sink, stream->start_ns, wall_ns);
 	import_stream_start(stream);
@@ -146,11 +152,36 @@ static bool is_new_heading(const struct importer *importer, const struct row *ro
 	return is_new;
 }
 
+/* Many whole files have no last line end either, so only a short number casts doubt. */
+static char *check_ending(struct importer *importer, const struct row *row)
+{
+	const struct layout *layout = &importer->layout;
+	const char *cell = row->cells[row->count - 1];
+	size_t length = strlen(cell + strspn(cell, "+-"));
+
+	if (row->is_open && length < importer->last_length && row->count <= layout->column_count &&
+	    layout_uses(layout, &layout->columns[row->count - 1])) {
+		char *problem = xasprintf(
+			"the file ends in '%.60s' in %s, which is shorter than the number before "
+			"it and may be cut off; if it is whole, end the line",
+			cell, layout->columns[row->count - 1].label);
+
+		if (importer->equal_lengths >= FIXED_WIDTH_ROWS)
+			return problem;
+		log_warning("%s:%" PRIu64 ": %s, and if not, remove it", importer->name, row->line,
+			    problem);
+		free(problem);
+	}
+	importer->equal_lengths = length == importer->last_length ? importer->equal_lengths + 1 : 1;
+	importer->last_length = length;
+	return NULL;
+}
+
 /* Gives what keeps the row from being one of data. */
 static char *find_time(struct importer *importer, const struct row *row, int64_t *time_ns)
 {
 	double rate_hz = importer->options->rate_hz;
-	char *problem = check_width(importer, row);
+	char *problem = check_width(importer, row) ?: check_ending(importer, row);
 
 	if (problem || !rate_hz)
 		return problem ?: values_time(&importer->values, row, time_ns);
@@ -169,7 +200,7 @@ static int take_row(struct importer *importer, const struct row *row)
 		return rows_refuse(
 			importer->rows, row->line,
 			"this header has other units than the first; split the file here");
-	if (row_is_comment(row))
+	if (row_is_comment(row) || !layout_takes_row(&importer->layout, row))
 		return 0;
 
 	char *problem = find_time(importer, row, &time_ns);
@@ -237,6 +268,12 @@ static int write_marks(struct importer *importer)
 static int finish(struct importer *importer)
 {
 	struct import_stream *stream = &importer->stream;
+	/* Counted rows have no times of their own, and `export` does not say how good its are. */
+	bool is_rough = importer->options->rate_hz || importer->layout.exported.rail;
+
+	stream->uncertainty_ns =
+		MAX(importer->values.resolution_ns, is_rough ? stream->step_ns : 0);
+
 	int error = write_marks(importer)
 			    ?: import_stream_finish(stream, importer->last_ns + importer->shift_ns);
 
@@ -275,6 +312,7 @@ int import_csv(FILE *in, const char *name, const struct import_options *options,
 	}
 	result = result ?: finish(&importer);
 	free(importer.watts);
+	free(importer.greatest_volts);
 	free(importer.doubt);
 	import_stream_done(&importer.stream);
 	layout_done(&importer.layout);

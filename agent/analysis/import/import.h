@@ -28,6 +28,8 @@ struct import_options {
 	size_t name_count;
 	struct import_mark *marks;
 	size_t mark_count;
+	/* Only the rows that have this value in this column are read. */
+	const char *key_column, *key_value;
 
 	double volts, shunt_ohms, rate_hz;
 	/* A longer step between two rows is a gap. */

@@ -67,19 +67,52 @@ static enum date_kind take_date(const char **at, struct calendar *calendar, stru
 	return checked.tm_mon == date->tm_mon ? DATE_WALL : DATE_NONE;
 }
 
-/* With no date, 12:30 could be hours or minutes, so the seconds must be there. */
-static bool take_time(const char **at, bool has_date, struct tm *time, int64_t *within_minute_ns)
+/* Adds the digits after the mark. Intel's Power Gadget puts a colon before its milliseconds. */
+static void take_fraction(const char **at, int64_t *ns, int64_t *resolution_ns)
 {
-	int seconds = 0, digit;
+	bool has_milliseconds = **at == ':' && strspn(*at + 1, "0123456789") == 3;
+	int digit;
+
+	if (!take_word(at, ".") && !take_word(at, ",") && !(has_milliseconds && take_word(at, ":")))
+		return;
+	for (int64_t place_ns = NS_PER_S / 10; take_number(at, 1, 1, &digit); place_ns /= 10) {
+		*ns += digit * place_ns;
+		*resolution_ns = place_ns ?: 1;
+	}
+}
+
+/* Only the fraction shows that 12:30.5 is not hours and minutes. */
+static bool is_time_of_hour(const char *text, int64_t *ns, int64_t *resolution_ns)
+{
+	int minutes, seconds;
+
+	if (!take_number(&text, 1, 5, &minutes) || !take_word(&text, ":") ||
+	    !take_number(&text, 2, 2, &seconds) || seconds >= 60 || *text == ':')
+		return false;
+	*ns = (minutes * 60 + seconds) * NS_PER_S;
+	*resolution_ns = NS_PER_S;
+	take_fraction(&text, ns, resolution_ns);
+	return !*text && *resolution_ns < NS_PER_S;
+}
+
+/* With no date, 12:30 could be hours or minutes, so the seconds must be there. */
+static bool take_time(const char **at, bool has_date, struct tm *time, int64_t *within_minute_ns,
+		      int64_t *resolution_ns)
+{
+	int seconds = 0;
 
 	if (!take_number(at, 1, has_date ? 2 : 5, &time->tm_hour) || !take_word(at, ":") ||
-	    !take_number(at, 2, 2, &time->tm_min) ||
-	    (take_word(at, ":") ? !take_number(at, 2, 2, &seconds) : !has_date))
+	    !take_number(at, 2, 2, &time->tm_min))
+		return false;
+
+	bool has_seconds = take_word(at, ":");
+
+	if (has_seconds ? !take_number(at, 2, 2, &seconds) : !has_date)
 		return false;
 	*within_minute_ns = seconds * NS_PER_S;
-	if (take_word(at, ".") || take_word(at, ","))
-		for (int64_t ns = NS_PER_S / 10; take_number(at, 1, 1, &digit); ns /= 10)
-			*within_minute_ns += digit * ns;
+	*resolution_ns = has_seconds ? NS_PER_S : 60 * NS_PER_S;
+	if (has_seconds)
+		take_fraction(at, within_minute_ns, resolution_ns);
 	take_word(at, " ");
 
 	bool afternoon = take_word(at, "PM");
@@ -118,8 +151,10 @@ enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *
 
 	if (kind == DATE_NONE || kind == DATE_AMBIGUOUS)
 		return kind;
+	if (is_time_of_hour(text, ns, &calendar->resolution_ns))
+		return has_date ? DATE_NONE : DATE_TIME_OF_HOUR;
 	text += has_date ? strspn(text, "T _,") : 0;
-	if (!take_time(&text, has_date, &minute, &within_minute_ns))
+	if (!take_time(&text, has_date, &minute, &within_minute_ns, &calendar->resolution_ns))
 		return DATE_NONE;
 
 	bool has_zone = has_date && take_zone(&text, &east_s);

@@ -18,6 +18,8 @@ struct calendar {
 	bool assumed_zone;
 	/* The last local minute that was looked up, as if it were UTC, and its true time. */
 	int64_t minute_s, local_minute_s;
+	/* What the last digit of the last time stood for. */
+	int64_t resolution_ns;
 };
 
 enum date_kind {
@@ -26,6 +28,8 @@ enum date_kind {
 	DATE_AMBIGUOUS,
 	/* It has no date, and counts from midnight. */
 	DATE_TIME_OF_DAY,
+	/* Minutes and seconds, as a spreadsheet shows them: 59:59.5. */
+	DATE_TIME_OF_HOUR,
 	/* It counts from 1970. */
 	DATE_WALL,
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/import/import_heading.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -32,6 +33,56 @@ struct unit heading_unit(const char *cell)
 	return unit_parse(text_trim(text));
 }
 
+static bool is_aside(const char *word)
+{
+	return cell_is_one_of(
+		word,
+		"min max minimum maximum peak pk pp limit lim cap tdp rated threshold range set "
+		"setpoint std stddev ripple noise shunt burden factor apparent reactive "
+		"interval delta dt period duration step");
+}
+
+/* As in Pmax, VSHUNT and maxpower. A letter at the end does not count, or "mini" would. */
+static bool is_joined_aside(const char *word)
+{
+	for (size_t cut = 1; cut < strlen(word) && cut <= strlen("threshold"); cut++) {
+		AUTO_FREE char *start = xasprintf("%.*s", (int)cut, word);
+		const char *end = word + cut;
+
+		if ((quantity_of_word(start) && is_aside(end)) ||
+		    (is_aside(start) && end[1] && quantity_of_word(end)))
+			return true;
+	}
+	return false;
+}
+
+static bool starts_part(const unsigned char *at)
+{
+	return (islower(at[-1]) && isupper(*at)) || (*at == '.' && isalpha(at[1]));
+}
+
+/* Reads the parts of "MaxPower" or "power.limit". The rest stays joined, so "WiFi" is kept. */
+static char *take_parts(struct heading *heading, const char *word)
+{
+	char *rest = xcalloc(strlen(word) + 1, 1), *end = rest;
+
+	for (size_t size; *word; word += size) {
+		for (size = 1; word[size] && !starts_part((const unsigned char *)word + size);)
+			size++;
+
+		size_t dot = *word == '.';
+		AUTO_FREE char *part = xasprintf("%.*s", (int)(size - dot), word + dot);
+		enum quantity quantity = strlen(part) > 1 ? quantity_of_word(part) : QUANTITY_NONE;
+		size_t skipped = end == rest ? dot : 0;
+
+		part[strcspn(part, "0123456789")] = '\0';
+		heading->is_aside |= is_aside(part) || is_joined_aside(part);
+		if (!quantity || quantity != heading->unit.quantity)
+			end = mempcpy(end, word + skipped, size - skipped);
+	}
+	return rest;
+}
+
 static void take_word(struct heading *heading, const char *word)
 {
 	/* As in V1 and Current2. */
@@ -40,26 +91,30 @@ static void take_word(struct heading *heading, const char *word)
 	enum quantity quantity = quantity_of_word(stem);
 
 	heading->says_date |= cell_is_one_of(word, "date");
+	heading->says_unit |= cell_is_one_of(stem, "unit units uom");
+	heading->says_key |=
+		cell_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu device name");
 	heading->says_unix |= cell_is_one_of(word, "unix epoch unixtime");
-	heading->is_aside |= cell_is_one_of(
-		word, "min max minimum maximum peak pk limit range set setpoint std stddev shunt "
-		      "factor apparent reactive interval delta dt period duration step");
 	if (quantity) {
 		/* The I in "Phase I voltage" is not what it measures. */
 		if (!heading->quantity || letters > 1)
 			heading->quantity = quantity;
 		word += letters;
-	} else if (heading->unit.quantity && cell_is_one_of(word + 1, "in out bat batt load sys") &&
+	} else if (heading->unit.quantity &&
+		   cell_is_one_of(word + 1, "in out bat batt load sys avg dc rms") &&
 		   quantity_of_word((char[]){ *word, '\0' }) == heading->unit.quantity) {
 		/* As in Vin and Iout. */
 		word++;
 	}
-	if (!*word || cell_is_one_of(word, "avg average mean dc"))
+
+	AUTO_FREE char *rest = take_parts(heading, word);
+
+	if (!*rest || cell_is_one_of(rest, "avg average mean dc rms"))
 		return;
 
 	AUTO_FREE char *earlier = heading->channel;
 
-	heading->channel = xasprintf("%s%s%s", earlier, *earlier ? "_" : "", word);
+	heading->channel = xasprintf("%s%s%s", earlier, *earlier ? "_" : "", rest);
 }
 
 static void take_words(struct heading *heading)

@@ -13,7 +13,9 @@ struct heading {
 	struct unit unit;
 	/* A limit, a peak or the like, which is no reading to integrate. */
 	bool is_aside;
-	bool says_date, says_unix;
+	bool says_date, says_unix, says_unit;
+	/* It may say whose reading a row holds. */
+	bool says_key;
 };
 
 /* `unit_cell` is from a row of units under the header, or blank. */

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "agent/analysis/import/import_labels.h"
 #include "agent/analysis/import/import_pairing.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ void layout_done(struct layout *layout)
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		heading_done(&column->heading);
 		free(column->label);
+		free(column->why_steady);
 	}
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		free(rail->name);
@@ -70,6 +72,7 @@ static void read_headings(struct layout *layout, const struct row *units)
 
 		column->place = i;
 		column->heading = heading_parse(row_cell(layout->header, i), row_cell(units, i));
+		column->has_own_unit = column->heading.unit.quantity;
 		column->label = *column->heading.text ? xasprintf("'%.60s'", column->heading.text)
 						      : xasprintf("column %zu", i + 1);
 		if (!column->heading.quantity &&
@@ -287,13 +290,47 @@ static void warn_of_skipped(const struct layout *layout, const struct rows *rows
 
 static void note_shape(struct layout *layout)
 {
-	FOR_EACH(column, layout->columns, layout->column_count) {
+	FOR_EACH(column, layout->columns, layout->column_count)
 		if (cell_is_value(row_cell(layout->first, column->place)))
 			layout->least_cells = column->place + 1;
-		if (!column->heading.quantity &&
-		    cell_is_one_of(column->heading.text, "channel ch rail sensor"))
-			layout->channel = column;
+}
+
+bool layout_takes_row(const struct layout *layout, const struct row *row)
+{
+	return !layout->key || text_equal(row_cell(row, layout->key->place), layout->key_value);
+}
+
+bool layout_uses(const struct layout *layout, const struct column *column)
+{
+	FOR_EACH(rail, layout->rails, layout->rail_count)
+		if (column == rail->reading || column == rail->voltage)
+			return true;
+	return column == layout->time || column == layout->date;
+}
+
+static int choose_rows(struct layout *layout, const struct rows *rows,
+		       const struct import_options *options)
+{
+	size_t count;
+	const struct row *head = rows_head(rows, &count);
+	AUTO_FREE char *list = list_headings(layout);
+
+	layout->key = column_named(layout, options->key_column);
+	layout->key_value = options->key_value;
+	if (!layout->key)
+		return rows_refuse(rows, layout->first->line,
+				   "--rows '%s' fits no column, or several; give one of %s",
+				   options->key_column, list);
+	for (const struct row *row = layout->first; row < head + count; row++) {
+		if (!row_is_comment(row) && layout_takes_row(layout, row)) {
+			layout->first = row;
+			return 0;
+		}
 	}
+	return rows_refuse(
+		rows, layout->first->line,
+		"none of the first rows has '%s' in %s; give --rows a value such as '%.60s'",
+		layout->key_value, layout->key->label, row_cell(layout->first, layout->key->place));
 }
 
 int layout_find(struct layout *layout, const struct rows *rows,
@@ -308,6 +345,8 @@ int layout_find(struct layout *layout, const struct rows *rows,
 		    !starts_data(layout, head, first, options))
 			continue;
 		warn_of_skipped(layout, rows);
+		if (options->key_column && choose_rows(layout, rows, options))
+			return -EINVAL;
 		note_shape(layout);
 		if (!options->column_count && layout->time && is_export(layout))
 			return 0;
@@ -316,7 +355,7 @@ int layout_find(struct layout *layout, const struct rows *rows,
 
 		for (size_t i = 0; i < options->column_count; i++)
 			choices[i] = resolve(layout, &options->columns[i]);
-		return pair_columns(layout, choices, rows, options);
+		return pair_columns(layout, choices, rows, options) ?: labels_find(layout, rows);
 	}
 	return refuse(layout, rows, options);
 }

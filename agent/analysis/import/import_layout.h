@@ -11,6 +11,12 @@ struct column {
 	struct heading heading;
 	/* For messages: its heading in quotes, or "column 3". */
 	char *label;
+	/* The unit in `heading` is the file's, and not a flag's. */
+	bool has_own_unit;
+	/* Another column that gives this one's unit in each row, or NULL. */
+	const struct column *units;
+	/* Why its cell must be the same in all rows, and the cure if it is not. Or NULL. */
+	char *why_steady;
 };
 
 struct layout_rail {
@@ -31,8 +37,9 @@ struct layout {
 	size_t column_count;
 	/* Either may be NULL. The date is there if it has a column of its own. */
 	const struct column *time, *date;
-	/* One that says whose reading a row holds, or NULL. */
-	const struct column *channel;
+	/* Only the rows that have this value in this column are read. Or NULL. */
+	const struct column *key;
+	const char *key_value;
 	/* A row with fewer cells has lost a number, and the others may have moved. */
 	size_t least_cells;
 	struct layout_rail *rails;
@@ -45,3 +52,7 @@ struct layout {
 int layout_find(struct layout *layout, const struct rows *rows,
 		const struct import_options *options);
 void layout_done(struct layout *layout);
+
+bool layout_takes_row(const struct layout *layout, const struct row *row);
+/* Whether times or readings come from it. */
+bool layout_uses(const struct layout *layout, const struct column *column);

@@ -69,6 +69,14 @@ static bool is_side(const struct column *column)
 	return cell_is_one_of(column->heading.channel, "in input out output");
 }
 
+/* Any other name may be that of a drop across a shunt, or of some signal. */
+static bool is_supply(const struct column *voltage)
+{
+	return is_side(voltage) || cell_is_one_of(voltage->heading.channel,
+						  "bus supply source vdd vcc vsupply bat batt "
+						  "battery cell load sys system main usb line");
+}
+
 static void add_rail(struct layout *layout, const struct column *reading)
 {
 	APPEND(layout->rails, layout->rail_count) = (struct layout_rail){ .reading = reading };
@@ -78,15 +86,23 @@ static void add_rail(struct layout *layout, const struct column *reading)
 static bool has_power(const struct pairing *pairing, const struct column *current)
 {
 	const struct layout *layout = pairing->layout;
+	const struct column *power = NULL;
 	size_t powers = 0, currents = 0;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		if (offers(pairing, column, QUANTITY_POWER) && same_channel(column, current))
 			return true;
-		powers += offers(pairing, column, QUANTITY_POWER);
+		if (offers(pairing, column, QUANTITY_POWER) && !powers++)
+			power = column;
 		currents += offers(pairing, column, QUANTITY_CURRENT);
 	}
-	return powers == 1 && currents == 1;
+	if (powers != 1 || currents != 1)
+		return false;
+	if (*power->heading.channel && !cell_is_one_of(power->heading.channel, "active real true"))
+		log_warning("%s is used in place of %s; if it is not the power that was drawn, use "
+			    "--current %zu",
+			    power->label, current->label, current->place + 1);
+	return true;
 }
 
 static void find_readings(const struct pairing *pairing)
@@ -125,8 +141,8 @@ static int find_voltage(const struct pairing *pairing, struct layout_rail *rail,
 	if (matches == 1)
 		return 0;
 	/* A converter's input voltage does not go with its output current. */
-	if (count == 1 && (!*any->heading.channel ||
-			   (currents == 1 && !(is_side(any) && is_side(rail->reading))))) {
+	if (count == 1 && (!*any->heading.channel || (currents == 1 && is_supply(any) &&
+						      !(is_side(any) && is_side(rail->reading))))) {
 		rail->voltage = any;
 		return 0;
 	}

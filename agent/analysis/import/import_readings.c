@@ -20,6 +20,9 @@ static char *read_watts(struct importer *importer, const struct row *row,
 
 	if (!problem && rail->voltage)
 		problem = values_reading(&importer->values, row, rail->voltage, &volts, gap);
+	if (rail->voltage && !*gap)
+		importer->greatest_volts[rail - importer->layout.rails] =
+			fmax(importer->greatest_volts[rail - importer->layout.rails], fabs(volts));
 	*watts = *gap ? INFINITY
 		      : reading * volts / (quantity == QUANTITY_VOLTAGE ? options->shunt_ohms : 1);
 	if (problem || *gap || fabs(*watts) <= MAX_POWER_W)
@@ -32,14 +35,13 @@ int importer_take_readings(struct importer *importer, const struct row *row, int
 {
 	bool is_repeat = importer->count && time_ns == importer->last_ns;
 	bool after_hole = time_ns - importer->last_ns > importer->max_step_ns;
-	const struct column *channel = importer->layout.channel;
+	const struct layout *layout = &importer->layout;
 
-	if (channel && !text_equal(row_cell(row, channel->place),
-				   row_cell(importer->layout.first, channel->place)))
-		return rows_refuse(importer->rows, row->line,
-				   "%s changes, so the rows are of several rails; give each rail a "
-				   "column or a file of its own",
-				   channel->label);
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (column->why_steady && !text_equal(row_cell(row, column->place),
+						      row_cell(layout->first, column->place)))
+			return rows_refuse(importer->rows, row->line, "%s changes, so %s",
+					   column->label, column->why_steady);
 	if (after_hole && !importer->holes++)
 		importer->first_hole_line = row->line;
 	for (size_t i = 0; i < importer->layout.rail_count; i++) {

@@ -171,7 +171,7 @@ static int parse_line(struct rows *rows)
 
 static int parse_end(struct rows *rows)
 {
-	rows->ended = true;
+	rows->ended = rows->row.is_open = true;
 	csv_set_opts(&rows->parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
 	if (csv_fini(&rows->parser, on_cell, on_row_end, rows) == 0)
 		return 0;

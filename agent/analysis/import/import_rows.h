@@ -16,6 +16,8 @@ struct row {
 	size_t count;
 	/* A row of blank cells lies between it and the one before. */
 	bool after_blank;
+	/* The file ends in it, with no line end. */
+	bool is_open;
 };
 
 struct rows;

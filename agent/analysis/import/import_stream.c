@@ -46,6 +46,7 @@ static void describe(const struct import_stream *stream, const struct lane *lane
 	event_add_text(&event, "backend", BACKEND);
 	event_add_text(&event, "device", device);
 	event_add_integer(&event, "period_ns", MAX(stream->step_ns, stream->period_ns));
+	event_add_integer(&event, "time_uncertainty_ns", stream->uncertainty_ns);
 	if (text_equal(ending, REVERSE_SUFFIX)) {
 		*ending = '\0';
 		event_add_text(&event, "reverse_of", stem);

@@ -18,6 +18,8 @@ struct import_stream {
 	int64_t start_ns;
 	/* The usual time between two rows, and between two that are kept, or 0 to keep all. */
 	int64_t step_ns, period_ns;
+	/* How far a time may be off. It is needed only at the finish. */
+	int64_t uncertainty_ns;
 	bool separate;
 
 	struct writer *writer;

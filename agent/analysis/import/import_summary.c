@@ -7,6 +7,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 
+/* The widest range of the common current monitors. */
+#define MAX_SHUNT_VOLTS 0.32
+
 static void tell_of_rail(const struct importer *importer, size_t place)
 {
 	const struct lane *lane = importer->stream.rails[place]->lane;
@@ -23,6 +26,10 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 			 is_power	 ? ""
 			 : rail->voltage ? rail->voltage->label
 					 : volts);
+		if (rail->voltage && importer->greatest_volts[place] <= MAX_SHUNT_VOLTS)
+			log_warning("%s is never above %g V; if it is the drop across a shunt, "
+				    "give the supply's voltage with --voltage",
+				    rail->voltage->label, importer->greatest_volts[place]);
 		if (!is_power && strcasestr(rail->reading->heading.title, "rms"))
 			log_warning(
 				"%s is an RMS value, so this is apparent power, which may be above "
@@ -45,6 +52,11 @@ void importer_tell(const struct importer *importer)
 
 	for (size_t i = 0; i < importer->stream.rail_count; i++)
 		tell_of_rail(importer, i);
+	FOR_EACH(column, importer->layout.columns, importer->layout.column_count)
+		if (column->heading.is_aside && column->heading.quantity >= QUANTITY_POWER &&
+		    !layout_uses(&importer->layout, column))
+			log_info("left out %s, which looks like a limit, a peak or the like",
+				 column->label);
 	if (importer->holes)
 		log_warning(
 			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/analysis/import/import_labels.h"
 #include "base/clock.h"
 
 #define DAY_NS (86400 * NS_PER_S)
@@ -40,11 +41,20 @@ char *values_number(struct values *values, const struct row *row, const struct c
 	}
 }
 
-static char *find_unit(const struct column *column, enum quantity quantity, struct unit of_column,
-		       const struct number *number, struct unit *unit)
+static char *find_unit(const struct row *row, const struct column *column, enum quantity quantity,
+		       struct unit of_column, const struct number *number, struct unit *unit)
 {
 	const char *name = quantity_name(quantity), *units = quantity_units(quantity);
 
+	if (column->units) {
+		const char *cell = row_cell(row, column->units->place);
+
+		of_column = labels_unit(cell);
+		if (of_column.quantity != quantity)
+			return xasprintf(
+				"'%.60s' in %s is no unit of %s; correct it, or remove the row",
+				cell, column->units->label, name);
+	}
 	*unit = number->unit.quantity ? number->unit : of_column;
 	if (unit->quantity == quantity)
 		return NULL;
@@ -70,7 +80,7 @@ char *values_reading(struct values *values, const struct row *row, const struct 
 
 	char *problem =
 		values_number(values, row, column, &number)
-			?: find_unit(column, heading->quantity, heading->unit, &number, &unit);
+			?: find_unit(row, column, heading->quantity, heading->unit, &number, &unit);
 
 	if (problem)
 		return problem;
@@ -86,6 +96,21 @@ static char *date_text(const struct layout *layout, const struct row *row)
 			 layout->date ? " " : "", row_cell(row, layout->time->place));
 }
 
+/* The finest counts, since many programs drop zeros at the end. */
+static void note_resolution(struct values *values, double ns)
+{
+	int64_t whole_ns = llround(fmin(fmax(ns, 1), (double)DAY_NS));
+
+	if (!values->resolution_ns || whole_ns < values->resolution_ns)
+		values->resolution_ns = whole_ns;
+}
+
+/* After how long a clock with no date starts again. */
+static int64_t turn_of(enum date_kind kind)
+{
+	return kind == DATE_TIME_OF_HOUR ? DAY_NS / 24 : DAY_NS;
+}
+
 static char *read_date(struct values *values, const struct row *row, int64_t *time_ns)
 {
 	AUTO_FREE char *text = date_text(values->layout, row);
@@ -96,14 +121,21 @@ static char *read_date(struct values *values, const struct row *row, int64_t *ti
 				 "with --dates dmy or --dates mdy",
 				 text);
 	if (!kind || kind != values->date_kind)
-		return xasprintf("'%.60s' is not a time such as %s; correct it, or remove the row",
-				 text,
-				 values->date_kind == DATE_TIME_OF_DAY ? "12:00:00.250"
-								       : "2024-03-01 12:00:00.250");
-	if (kind == DATE_TIME_OF_DAY) {
-		if (*time_ns < values->last_of_day_ns - DAY_NS / 2 &&
+		return xasprintf("'%.60s' is not a time such as %s; %s", text,
+				 values->date_kind == DATE_WALL		 ? "2024-03-01 12:00:00.250"
+				 : values->date_kind == DATE_TIME_OF_DAY ? "12:00:00.250"
+									 : "59:59.5",
+				 row == values->layout->first
+					 ? "write the times so, or name another column with --time"
+					 : "correct it, or remove the row");
+	note_resolution(values, (double)values->calendar.resolution_ns);
+	if (kind != DATE_WALL) {
+		int64_t turn_ns = turn_of(kind);
+
+		if (*time_ns < values->last_of_day_ns - turn_ns / 2 &&
+		    values->last_of_day_ns < turn_ns + NS_PER_S &&
 		    values->days_ns < MAX_DAYS * DAY_NS)
-			values->days_ns += DAY_NS;
+			values->days_ns += turn_ns;
 		values->last_of_day_ns = *time_ns;
 		*time_ns += values->days_ns;
 	}
@@ -121,10 +153,15 @@ char *values_time(struct values *values, const struct row *row, int64_t *time_ns
 
 	char *problem =
 		values_number(values, row, column, &number)
-			?: find_unit(column, QUANTITY_TIME, values->time_unit, &number, &unit);
+			?: find_unit(row, column, QUANTITY_TIME, values->time_unit, &number, &unit);
 
-	if (problem || number_ns(&number, unit, time_ns))
+	if (problem)
 		return problem;
+	note_resolution(values, 1e9 * number_value(&(struct number){ .digits = 1,
+								     .exponent = number.exponent },
+						   unit));
+	if (number_ns(&number, unit, time_ns))
+		return NULL;
 	return xasprintf("'%.60s' in %s is over 140 years; check its unit",
 			 row_cell(row, column->place), column->label);
 }
@@ -136,8 +173,8 @@ char *values_typed_time(const struct values *values, const char *text, int64_t f
 	struct number number;
 	enum date_kind kind = date_parse(text, &calendar, time_ns);
 
-	if (kind == DATE_TIME_OF_DAY && kind == values->date_kind) {
-		*time_ns += *time_ns < first_ns - DAY_NS / 2 ? DAY_NS : 0;
+	if ((kind == DATE_TIME_OF_DAY || kind == DATE_TIME_OF_HOUR) && kind == values->date_kind) {
+		*time_ns += *time_ns < first_ns - turn_of(kind) / 2 ? turn_of(kind) : 0;
 		return NULL;
 	}
 	if (kind == DATE_WALL && values_are_wall_times(values, first_ns))
@@ -204,11 +241,13 @@ void values_start(struct values *values, const struct rows *rows, const struct l
 		values->time_unit = layout->time->heading.unit.quantity
 					    ? layout->time->heading.unit
 					    : unix_unit(layout->time, cell);
-		if (strchr(cell, ':'))
-			values->date_kind = date_parse(text, &values->calendar, &(int64_t){ 0 }) ==
-							    DATE_TIME_OF_DAY
-						    ? DATE_TIME_OF_DAY
+		if (strchr(cell, ':')) {
+			enum date_kind kind = date_parse(text, &values->calendar, &(int64_t){ 0 });
+
+			values->date_kind = kind == DATE_TIME_OF_DAY || kind == DATE_TIME_OF_HOUR
+						    ? kind
 						    : DATE_WALL;
+		}
 	}
 	for (const struct row *row = layout->first; row < end; row++) {
 		if (row_is_comment(row))

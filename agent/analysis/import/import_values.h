@@ -14,6 +14,8 @@ struct values {
 	enum date_kind date_kind;
 	/* What midnights have added to times of day, and the last of those times. */
 	int64_t days_ns, last_of_day_ns;
+	/* What the last digit of the times so far stands for. */
+	int64_t resolution_ns;
 };
 
 /* Learns from the first rows. */

@@ -18,6 +18,10 @@ struct importer {
 	/* The rows of data so far, and the last one's line and watts. */
 	uint64_t count, last_line;
 	double *watts;
+	/* For each rail that has a column of them. */
+	double *greatest_volts;
+	/* How long the last row's last cell was, and how many rows running had one that long. */
+	size_t last_length, equal_lengths;
 	uint64_t holes, first_hole_line;
 	/* What is wrong with a row that may be the first of a footer, and how many have come. */
 	char *doubt;

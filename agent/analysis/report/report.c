@@ -68,6 +68,7 @@ static void choose_rails(struct builder *builder, const char *patterns)
 			.may_overlap =
 				rail->note->may_overlap || rail->note_is_lost || !rail->own_name,
 			.simulated = rail->note->simulated,
+			.imported = rail->note->imported,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
 			.has_timing = rail->note->has_time_uncertainty || alignment_ns,
 			.timing_ns = rail->note->time_uncertainty_ns + alignment_ns,
