@@ -14,7 +14,7 @@
 /* A period this long has come so often that it is the meter's habit, and no loss. */
 #define HABIT 3
 /* But no habit is more than this many of the short periods among which it comes. */
-#define HABIT_SPREAD 2
+#define HABIT_SPREAD 2.5
 /* Before there are habits, the driver's word counts, with this much room. */
 #define UNPROVEN_FACTOR 2.5
 #define LONGEST_HABIT_NS NS_PER_S
@@ -37,8 +37,11 @@ static void learn(struct pace *pace)
 	}
 	if (count >= HABIT) {
 		int64_t short_ns = MAX(sorted[count * 3 / 4], pace->nominal_ns);
+		size_t at = HABIT - 1;
 
-		pace->long_ns = MIN(sorted[HABIT - 1], HABIT_SPREAD * short_ns);
+		while (at + 1 < count && (double)sorted[at] > HABIT_SPREAD * (double)short_ns)
+			at++;
+		pace->long_ns = sorted[at];
 		pace->typical_ns = MIN(sorted[count / 2], pace->long_ns);
 	} else {
 		pace->typical_ns = pace->nominal_ns ?: count ? sorted[count - 1] : 1;

@@ -22,7 +22,10 @@
 /* A driver stamps a scan, spends up to a period on reading it, and then it travels. */
 static int64_t latency_of(const struct buffer_run *run)
 {
-	return MAX(run->greatest_round_trip_ns, run->round_trip_ns) + run->period_ns + WAKE_UP_NS;
+	/* This is for the promptest of many, so one slow round trip says little. */
+	int64_t usual_ns = MIN(run->greatest_round_trip_ns, 2 * run->least_round_trip_ns);
+
+	return MAX(usual_ns, run->round_trip_ns) + run->period_ns + WAKE_UP_NS;
 }
 
 void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
