@@ -260,6 +260,15 @@ def test_slow_link_is_set_up_before_the_command_and_put_back_after_it(agent, dis
     assert dials_of(meter) == before
 
 
+def test_stat_gives_the_joules_of_a_distant_meter_and_tells_of_its_clock(distant):
+    distant.add()
+    distant.link.round_trip_s = 0.03
+    result = json.loads(distant.start("stat", "--json", "-n", 3, "--", "sleep", "0.1").finish().out)
+    (rail,) = result["rails"]
+    assert rail["energy_j"]["mean"] == approx(WATTS * result["duration_s"]["mean"], rel=2e-3)
+    assert any("the times of dut may be" in text for text in result["warnings"])
+
+
 def test_a_capture_that_goes_well_prints_no_error(rig):
     rig.add()
     recording = rig.start_recording("-d", "300ms")

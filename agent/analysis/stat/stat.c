@@ -92,6 +92,11 @@ static void measure(const struct report *report, struct series *series, const st
 	series->high_j = series->mean.value + series->high_j / known;
 }
 
+static double clock_doubt_s(const struct rail_note *note)
+{
+	return note->clock_uuid ? (double)note->time_uncertainty_ns / 1e9 : 0;
+}
+
 /* To poll a meter faster than it updates tells nothing new. */
 static double step_s(const struct trace_rail *traced, const struct rails *rails)
 {
@@ -132,7 +137,9 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 	for (size_t i = 0; i < report->summary.count; i++)
 		result->all[result->count++] =
 			(struct series){ report->summary.rails[i].name, &report->summary.rails[i],
-					 .step_s = step_s(report->rails[i].rail, runs->rails) };
+					 .step_s = step_s(report->rails[i].rail, runs->rails),
+					 .clock_doubt_s =
+						 clock_doubt_s(report->rails[i].rail->note) };
 	FOR_EACH(series, result->all + 1, result->count - 1)
 		measure(report, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)

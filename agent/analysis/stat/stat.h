@@ -31,6 +31,8 @@ struct series {
 	double low_j, high_j;
 	/* The time between two values of its meter. */
 	double step_s;
+	/* How far all its times may be off together, since a foreign clock stamped them. */
+	double clock_doubt_s;
 };
 
 struct stat_result {

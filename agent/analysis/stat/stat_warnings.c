@@ -53,6 +53,18 @@ static char *check_run_length(const struct stat_result *result, const struct ser
 		1e3 * seconds, series->name, 1e3 * series->step_s);
 }
 
+/* Every run is then shifted alike, so the interval does not show it. */
+static char *check_clock(const struct stat_result *result, const struct series *series)
+{
+	double seconds = result->duration->mean.value;
+
+	if (!series->rail || series->rail->reverse ||
+	    !(seconds < FEWEST_STEPS * series->clock_doubt_s))
+		return NULL;
+	return xasprintf("the times of %s may be %.1f ms off, in a run of %.1f ms", series->name,
+			 1e3 * series->clock_doubt_s, 1e3 * seconds);
+}
+
 /* Parts that share their samples agree too well. */
 static char *check_idle_length(const struct stat_result *result, const struct series *series)
 {
@@ -146,6 +158,8 @@ void stat_find_warnings(struct stat_result *result)
 	     "such runs are left out for that rail, and for a total that has it");
 	warn(result, check_run_length,
 	     "repeat the work within the command, or sample faster (--rate, or less 'averaging')");
+	warn(result, check_clock,
+	     "repeat the work within the command, or use a quicker link to the meter");
 	warn(result, check_idle_length, "make --idle longer");
 	warn(result, check_outliers,
 	     "the mean includes it, so quiet the machine, or settle its caches with --warmup or "
