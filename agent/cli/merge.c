@@ -109,9 +109,10 @@ int command_merge(int argc, char **argv)
 	static const struct argp parser = {
 		flags, parse_flag, "FILE...",
 		"Make one Perfetto trace of several, with their streams kept apart. A file that is "
-		"known to be from another machine or boot is moved onto the first one's clock if it "
+		"known to be from another machine or boot is moved onto the first one's clock if "
+		"it "
 		"can be, by the wall clocks unless flags say how. "
-"Those are for the file that follows them; before the first "
+		"Those are for the file that follows them; before the first "
 		"file or after the last, they are for all that have none.",
 		children
 	};

@@ -84,7 +84,8 @@ int alignment_refuse(const struct trace_index *trace, const struct alignment_req
 	AUTO_FREE char *why = xvasprintf(format, args);
 	va_end(args);
 	if (alignment_is_asked(request))
-		log_error("cannot move %s: %s; or keep its times with --same-clock", trace->path, why);
+		log_error("cannot move %s: %s; or keep its times with --same-clock", trace->path,
+			  why);
 	else
 		log_warning("%s is from another clock, but its times are left as they are: %s",
 			    trace->path, why);
@@ -173,7 +174,8 @@ static int fit_points(struct aligner *aligner)
 	FOR_EACH(each, alignment->points, alignment->point_count) {
 		if (!timebase_sync(alignment->timebase, &each->point))
 			continue;
-		return alignment_refuse(aligner->trace, aligner->request,
+		return alignment_refuse(
+			aligner->trace, aligner->request,
 			"its sync point at %.6f s contradicts the earlier ones; check that they "
 			"are paired rightly, or raise --doubt or --max-drift",
 			seconds_from_ns(each->point.ticks));
@@ -205,7 +207,8 @@ static int conclude(struct aligner *aligner)
 	double drift, drift_doubt;
 
 	if (moved.first_ns <= 0)
-		return alignment_refuse(aligner->trace, aligner->request,
+		return alignment_refuse(
+			aligner->trace, aligner->request,
 			"it would start %.3f s before the clock of %s does; name it first",
 			-seconds_from_ns(moved.first_ns), reference);
 	alignment->start_ns = moved.first_ns;

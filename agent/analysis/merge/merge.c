@@ -239,16 +239,19 @@ static int check_movable(const struct merge_input *input, uint64_t *stuck)
 
 	FOR_EACH(group, trace->rails.groups, trace->rails.group_count)
 		if ((*group)->machine)
-			return alignment_refuse(trace, &input->request,
-						"it has the rails of several machines; name it first");
+			return alignment_refuse(
+				trace, &input->request,
+				"it has the rails of several machines; name it first");
 
 	int error = trace_index_packets(trace, count_stuck, stuck);
 
 	if (error || !*stuck || input->rails_only)
 		return error;
 	return alignment_refuse(trace, &input->request,
-				"it has %" PRIu64 " packets of other data sources, whose times must "
-				"stay; name it first, or leave them out with --rails-only", *stuck);
+				"it has %" PRIu64
+				" packets of other data sources, whose times must "
+				"stay; name it first, or leave them out with --rails-only",
+				*stuck);
 }
 
 static int move_onto(const struct merge_input *input, const struct trace_index *reference,
@@ -297,7 +300,8 @@ static bool align_unasked(const struct merge_input *inputs, size_t number,
 		if (kinship == KINSHIP_SAME_BOOT) {
 			if (astray[i])
 				log_warning("the times of %s are left as they are too, since it is "
-					    "from the same boot as %s", trace->path, earlier->path);
+					    "from the same boot as %s",
+					    trace->path, earlier->path);
 			else
 				alignment_warn_of_dates(trace, earlier);
 			return astray[i];
