@@ -10,7 +10,7 @@
 
 /* What the user says of a trace. Zeroed, it says nothing. */
 struct alignment_request {
-	bool same_clock, by_wall_clock, by_offset;
+	bool same_clock, by_wall_clock, by_offset, has_doubt, has_max_drift;
 	int64_t wall_doubt_ns, offset_ns;
 	const char **marks;
 	size_t mark_count;
@@ -18,7 +18,6 @@ struct alignment_request {
 	struct sync_point *points;
 	size_t point_count;
 	/* These two go with an offset, marks and points. */
-	bool has_doubt, has_max_drift;
 	int64_t doubt_ns;
 	double max_drift;
 };
