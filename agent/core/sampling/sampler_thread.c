@@ -135,10 +135,12 @@ static void sample(struct sampler *sampler, struct probe *probe, struct tick *ti
 static bool arrange(struct sampler *sampler, struct probe *probe, struct tick *tick)
 {
 	struct probe_setup *setup = probe->setup;
-	struct wish wish = setup->wish;
 
 	if (setup->due_ns > tick->start_ns)
 		return true;
+
+	struct wish wish = setup->wish;
+
 	unlock_for(sampler, probe,
 		   tick->clock_ns +
 			   probe_link_patience_ns(
