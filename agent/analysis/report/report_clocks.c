@@ -30,11 +30,11 @@ static json_t *clock_json(const struct clock_note *clock)
 
 	return json_pack(
 		"{so ss? so so so so so sI sI so so}", "clock_uuid", clock_uuid_json(clock->uuid),
-		"name", clock->name, "ticks_per_second", real_or_null(clock->rate.hz ?: NAN),
+		"name", clock->name, "ticks_per_second", json_amount(clock->rate.hz ?: NAN),
 		"offset_ns", integer_or_null(fit.has_offset, fit.offset_ns),
 		"offset_uncertainty_ns", integer_or_null(fit.has_offset, fit.offset_uncertainty_ns),
-		"drift_ppm", real_or_null(fit.drift * 1e6), "drift_uncertainty_ppm",
-		real_or_null(fit.drift_uncertainty * 1e6), "sync_points",
+		"drift_ppm", json_amount(fit.drift * 1e6), "drift_uncertainty_ppm",
+		json_amount(fit.drift_uncertainty * 1e6), "sync_points",
 		(json_int_t)clock->sync_count, "steps", (json_int_t)clock_note_steps(clock),
 		"readings", ways_json(clock), "alignment", alignment);
 }

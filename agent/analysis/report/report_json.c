@@ -10,11 +10,6 @@ static json_t *id_text(uint64_t id)
 	return json_sprintf("%" PRIu64, id);
 }
 
-json_t *real_or_null(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
 json_t *integer_or_null(bool is_known, int64_t value)
 {
 	return is_known ? json_integer(value) : json_null();
@@ -40,12 +35,12 @@ static json_t *rails_json(const struct report *report)
 				  "name", rail->name, "session_uuid", id_text(rail->uuid),
 				  "samples", (json_int_t)row->figures.samples, "energy_j",
 				  json_real(isnan(row->figures.joules) ? 0 : row->figures.joules),
-				  "mean_w", real_or_null(row->figures.mean_w), "peak_w",
-				  real_or_null(row->figures.peak_w), "gaps",
+				  "mean_w", json_amount(row->figures.mean_w), "peak_w",
+				  json_amount(row->figures.peak_w), "gaps",
 				  (json_int_t)row->figures.gaps, "first_ns",
 				  (json_int_t)entry->first_ns, "last_ns",
 				  (json_int_t)entry->last_ns, "share",
-				  real_or_null(summary_share(row, &report->total)), "subsystem",
+				  json_amount(summary_share(row, &report->total)), "subsystem",
 				  rail->subsystem, "parent", row->parent ? row->parent->name : NULL,
 				  "method", rail->note->method, "machine_id",
 				  (json_int_t)rail->machine, "reverse", row->reverse, "simulated",

@@ -2,6 +2,7 @@
 /* The steps of making a report that have files of their own. */
 #pragma once
 
+#include "agent/analysis/findings.h"
 #include "agent/analysis/report/report.h"
 
 /* Gauges the regions that touch the report's span, while the walk passes. */
@@ -18,7 +19,6 @@ void report_find_warnings(struct report *report);
 json_t *report_clocks_json(const struct report *report);
 void report_print_clocks(const struct report *report, FILE *out);
 
-json_t *real_or_null(double value);
 json_t *integer_or_null(bool is_known, int64_t value);
 /* Null for the trace's own clock. */
 json_t *clock_uuid_json(uint64_t uuid);

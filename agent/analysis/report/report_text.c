@@ -122,9 +122,6 @@ void report_print(const struct report *report, FILE *out)
 	report_print_clocks(report, out);
 	if (report->warning_count)
 		fputs("\nWhat weakens this:\n", out);
-	FOR_EACH(warning, report->warnings, report->warning_count) {
-		AUTO_FREE char *safe = text_for_terminal(*warning);
-
-		fprintf(out, "- %s\n", safe);
-	}
+	FOR_EACH(warning, report->warnings, report->warning_count)
+		print_line(out, "- %s", *warning);
 }

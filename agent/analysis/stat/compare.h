@@ -2,8 +2,8 @@
 /* The change from one result of `stat` to another, by Welch's test. */
 #pragma once
 
+#include "agent/analysis/findings.h"
 #include "agent/analysis/stat/stat_file.h"
-#include "agent/analysis/trace/findings.h"
 
 struct compare_options {
 	/* Patterns, or NULL for all. */

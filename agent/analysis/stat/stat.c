@@ -94,7 +94,7 @@ static void measure(const struct report *report, struct series *series, const st
 
 static double clock_doubt_s(const struct rail_note *note)
 {
-	return note->clock_uuid ? (double)note->time_uncertainty_ns / 1e9 : 0;
+	return note->clock_uuid ? seconds_from_ns(note->time_uncertainty_ns) : 0;
 }
 
 /* To poll a meter faster than it updates tells nothing new. */

@@ -2,9 +2,9 @@
 /* The energy of a command, from the regions of its runs in a trace. */
 #pragma once
 
+#include "agent/analysis/findings.h"
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/stat/statistics.h"
-#include "agent/analysis/trace/findings.h"
 #include "agent/core/rails.h"
 
 /* What was done, as the ids of regions. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What the results of `stat` and `compare` are built from. */
+/* What the results of `report`, `stat` and `compare` are built from. */
 #pragma once
 
 #include <jansson.h>

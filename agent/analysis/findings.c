@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/trace/findings.h"
+#include "agent/analysis/findings.h"
 
 #include <math.h>
 #include <stdint.h>
