@@ -52,6 +52,7 @@ void meter_add_channel(struct meter *meter, const struct channel *channel)
 	copy.label = meter_keep(meter, channel->label);
 	copy.subsystem = meter_keep(meter, channel->subsystem);
 	copy.role = meter_keep(meter, channel->role);
+	copy.measures = meter_keep(meter, channel->measures);
 	copy.within = meter_keep(meter, channel->within);
 	APPEND(meter->channels, meter->channel_count) = copy;
 }
@@ -65,4 +66,15 @@ const char *method_name(enum method method)
 	};
 
 	return names[method];
+}
+
+const char *scope_name(enum scope scope)
+{
+	static const char *const names[] = {
+		[SCOPE_UNKNOWN] = "unknown",	 [SCOPE_BOARD] = "board",
+		[SCOPE_COMPONENT] = "component", [SCOPE_SUPPLY] = "supply",
+		[SCOPE_SYSTEM] = "system",
+	};
+
+	return names[scope];
 }

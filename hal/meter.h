@@ -17,6 +17,20 @@ enum method {
 	METHOD_VOLTAGE_CURRENT,
 };
 
+/* What a channel measures, as far as its driver tells. It decides what a total may add. */
+enum scope {
+	/* The driver is not known, so the channel may measure anything. */
+	SCOPE_UNKNOWN,
+	/* Whichever rail the board's designer wired a shunt monitor or regulator to. */
+	SCOPE_BOARD,
+	/* One part, by its own meter: a CPU, a GPU, memory. */
+	SCOPE_COMPONENT,
+	/* A power supply, battery or charger. The machine may have others. */
+	SCOPE_SUPPLY,
+	/* The whole machine. */
+	SCOPE_SYSTEM,
+};
+
 struct reading {
 	/* Cumulative microjoules from a counter, else nanowatts. Negative is reverse flow. */
 	int64_t value;
@@ -26,6 +40,8 @@ struct reading {
 	int64_t epoch;
 	/* The driver keeps this total itself, in 64 bits, so it is never a torn register. */
 	bool vouched;
+	/* A channel that normally gives power gave a counter's value, which may run backwards. */
+	bool cumulative;
 };
 
 /* What lies behind a rail's power. Each is NAN if unknown. */
@@ -45,7 +61,14 @@ struct channel {
 	const char *role;
 	/* The role of the channel whose energy contains this one's. */
 	const char *within;
+	enum scope scope;
+	/* What it measures, for people: "one core of the package, not all of them". */
+	const char *measures;
 	enum method method;
+	/* Each value is a mean over this time, if that is longer than the meter's update period. */
+	int64_t average_ns;
+	/* The smallest move of a counter, or 0 if unknown. */
+	double step_uj;
 	/* The value at which a counter returns to zero, or 0 if unknown. */
 	int64_t wrap_uj;
 	/* The shunt that the driver assumes, or 0 if it does not say. */
@@ -88,6 +111,8 @@ struct meter {
 	/* Of the link to a remote one, when it was found. */
 	int64_t round_trip_ns;
 	bool simulated, remote;
+	/* A read may set this to a string constant, for the main loop to log and put in traces. */
+	const char *_Atomic warning;
 	struct channel *channels;
 	size_t channel_count;
 	/* NULL for a simulated meter. */
@@ -111,3 +136,4 @@ const char *meter_keep(struct meter *meter, const char *text);
 void meter_add_channel(struct meter *meter, const struct channel *channel);
 
 const char *method_name(enum method method);
+const char *scope_name(enum scope scope);

@@ -10,6 +10,8 @@
 struct figures {
 	double joules, mean_w, peak_w;
 	uint64_t samples, gaps;
+	/* The shortest time and the least energy that the meter tells apart. */
+	double resolution_s, resolution_j;
 };
 
 struct summary_rail {

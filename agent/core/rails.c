@@ -19,6 +19,7 @@ static void forget_hardware(struct rail *rail)
 	free(rail->device);
 	free(rail->role);
 	free(rail->within);
+	free(rail->measures);
 }
 
 void rails_done(struct rails *rails)
@@ -136,7 +137,11 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 	rail->role = xstrdup(channel->role);
 	rail->within = xstrdup(channel->within);
 	rail->backend = meter->backend;
+	rail->scope = channel->scope;
+	rail->measures = xstrdup(channel->measures);
 	rail->method = channel->method;
+	rail->average_ns = channel->average_ns;
+	rail->step_uj = channel->step_uj;
 	rail->hardware_update_ns = meter->update_ns;
 	rail->hardware_shunt_ohms = channel->shunt_ohms > 0 ? channel->shunt_ohms : 0;
 	rail->hardware_averaging = meter->dials.averaging_found;

@@ -24,8 +24,12 @@ struct rail {
 	char *hardware_name, *hardware_subsystem, *device;
 	const char *backend;
 	char *role, *within;
+	enum scope scope;
+	/* May be NULL. */
+	char *measures;
 	enum method method;
-	int64_t hardware_update_ns;
+	int64_t hardware_update_ns, average_ns;
+	double step_uj;
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
 	bool simulated, has_buffer, hardware_may_overlap;

@@ -135,11 +135,32 @@ static void pass_news_on(struct recorder *recorder, struct probe *probe)
 		news_tell_stream(&news, probe, *stream);
 }
 
+/* It holds for as long as the meter keeps it, so a stream that starts later gets it too. */
+static void pass_warning_on(struct recorder *recorder, struct probe *probe)
+{
+	const char *warning = probe->meter->warning;
+
+	if (!warning)
+		return;
+
+	const struct rail *rail = recorder->survey->rails.all[probe->taps[0].rail];
+	AUTO_FREE char *text = xasprintf("%s: %s", rail->name, warning);
+
+	if (warning != probe->logged_meter_warning)
+		log_warning("%s", text);
+	probe->logged_meter_warning = warning;
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		if (stream_lane(*stream, rail->number))
+			stream_add_warning(*stream, text);
+}
+
 static void drain(struct recorder *recorder)
 {
-	FOR_EACH(probe, recorder->meters.probes, recorder->meters.probe_count)
+	FOR_EACH(probe, recorder->meters.probes, recorder->meters.probe_count) {
 		if ((*probe)->has_news)
 			pass_news_on(recorder, *probe);
+		pass_warning_on(recorder, *probe);
+	}
 	buses_drain(&recorder->meters.buses, distribute, recorder);
 }
 

@@ -17,6 +17,7 @@ struct probe {
 	atomic_bool has_news;
 	/* The main loop's own, so that it does not repeat itself. */
 	char *last_warning;
+	const char *logged_meter_warning;
 
 	TAILQ_ENTRY(probe) link;
 	/* The earliest of its taps' and its setup's. */

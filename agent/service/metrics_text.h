@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The rails' state in Prometheus's text format. */
+#pragma once
+
+#include "agent/core/rails.h"
+#include "base/bytes.h"
+
+struct bytes metrics_text(const struct rails *rails);
