@@ -54,6 +54,7 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 		.label = device->chip,
 		.subsystem = battery ? "battery" : "charger",
 		.role = device_format(device, "supply/%s", device->chip),
+		.scope = SCOPE_SUPPLY,
 		.method = has_power ? METHOD_POWER : METHOD_VOLTAGE_CURRENT,
 		/* It feeds the whole machine, but only while no other supply does. */
 		.may_overlap = true,
