@@ -293,6 +293,7 @@ static void add_pmbus(struct hwmon *hwmon)
 		rail.channel.within = parent ? own_role(hwmon, parent) : NULL;
 		/* Supplies and regulators feed other meters' rails. */
 		rail.channel.may_overlap = true;
+		rail.channel.scope = SCOPE_BOARD;
 		hwmon_add(hwmon, &rail);
 	}
 }
@@ -302,21 +303,25 @@ void hwmon_apply_driver(struct hwmon *hwmon)
 	static const struct {
 		const char *chips;
 		void (*add)(struct hwmon *hwmon);
+		enum scope scope;
 	} drivers[] = {
-		{ "ina3221", add_ina3221 },
-		{ "@(ina2@(19|2[068]|3[01478]|60)|ina7[08]0|sy24655|sq52206)", add_ina2xx },
-		{ "ltc2947", add_ltc2947 },
-		{ "power_meter", add_power_meter },
-		{ "@(amdgpu|nouveau)", add_amdgpu },
-		{ "@(i915|i915_gt*|xe)", add_intel_gpu },
-		{ "amd_energy", add_amd_energy },
-		{ "zenpower", add_zenpower },
+		{ "ina3221", add_ina3221, SCOPE_BOARD },
+		{ "@(ina2@(19|2[068]|3[01478]|60)|ina7[08]0|sy24655|sq52206)", add_ina2xx,
+		  SCOPE_BOARD },
+		{ "ltc2947", add_ltc2947, SCOPE_BOARD },
+		{ "power_meter", add_power_meter, SCOPE_SYSTEM },
+		{ "@(amdgpu|nouveau)", add_amdgpu, SCOPE_COMPONENT },
+		{ "@(i915|i915_gt*|xe)", add_intel_gpu, SCOPE_COMPONENT },
+		{ "amd_energy", add_amd_energy, SCOPE_COMPONENT },
+		{ "zenpower", add_zenpower, SCOPE_COMPONENT },
 		{ "@(scmi_sensors|scpi_sensors|macsmc*|*occ*|ibmpowernv)", add_overlapping },
 	};
 
 	FOR_EACH(driver, drivers, COUNT_OF(drivers)) {
 		if (fnmatch(driver->chips, hwmon->device->chip, FNM_EXTMATCH) == 0) {
 			driver->add(hwmon);
+			FOR_EACH(channel, hwmon->meter->channels, hwmon->meter->channel_count)
+				channel->scope = driver->scope;
 			return;
 		}
 	}

@@ -192,6 +192,8 @@ static void add_rail(struct iio *iio, const struct sensor *sensor, const struct 
 		formula.unit = unit_of(iio, sensor);
 		find_levels(iio, sensor, &formula);
 	}
+	if (iio->family != FOLLOWS_ABI || text_equal(iio->device->chip, "max9611"))
+		channel.scope = SCOPE_BOARD;
 	channel.shunt_ohms = shunt_ohms(iio, sensor);
 	if (!channel.label && power)
 		channel.label = power->label;

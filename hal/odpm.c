@@ -109,6 +109,7 @@ static void add_rail(struct odpm *odpm, struct inventory *inventory, struct devi
 		.id = rail,
 		.label = rail,
 		.subsystem = *subsystem && !text_equal(subsystem, "(null)") ? subsystem : NULL,
+		.scope = SCOPE_BOARD,
 	};
 
 	if (text_equal(rail, "(null)")) {
