@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/xattr.h>
+
+#include "base/alloc.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/scratch.h"
+
+#define PRIVATE_MODE 0640
+#define READER_POLL_US 10000
+#define COPY_SIZE ((off_t)64 * 1024)
+
+bool output_is_interrupted(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	sigdelset(&pending, SIGCHLD);
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&pending, number) == 1)
+			return true;
+	return false;
+}
+
+/* A copy shares the offset and O_APPEND, so a log keeps its older lines. */
+static int open_inherited(int fd)
+{
+	int flags = fcntl(fd, F_GETFL);
+
+	/* One that closes on exec is our own, and not the caller's. */
+	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY || fcntl(fd, F_GETFD) & FD_CLOEXEC)
+		return -EBADF;
+	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
+
+/* A blocking open of a FIFO could be ended by neither a timeout nor a blocked signal. */
+static int open_stream(const char *path, int64_t timeout_ns)
+{
+	int64_t start_ns = now_ns();
+	struct stat status;
+
+	for (bool told = false;; usleep(READER_POLL_US)) {
+		int fd = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+		int error = fd < 0 ? -errno : 0;
+		int64_t waited_ns = now_ns() - start_ns;
+
+		if (error != -ENXIO || stat(path, &status) < 0 || !S_ISFIFO(status.st_mode))
+			return error ?: fd;
+		if (output_is_interrupted() || (timeout_ns && waited_ns > timeout_ns))
+			return -OUTPUT_NO_READER;
+		if (!told && waited_ns > NS_PER_S) {
+			log_info("waiting for a program to open %s for reading", path);
+			told = true;
+		}
+	}
+}
+
+/* Among them are the access list and the security label. */
+static void copy_attributes(const char *path, int fd)
+{
+	AUTO_FREE char *names = xcalloc(XATTR_LIST_MAX, 1);
+	AUTO_FREE char *value = xcalloc(XATTR_SIZE_MAX, 1);
+	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
+
+	/* The folder may have passed on an access list that the older file lacks. */
+	fremovexattr(fd, "system.posix_acl_access");
+	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+		ssize_t size = getxattr(path, names + at, value, XATTR_SIZE_MAX);
+
+		if (size >= 0)
+			fsetxattr(fd, names + at, value, (size_t)size, 0);
+	}
+}
+
+/* Returns false if the owner cannot be kept. */
+static bool imitate(int fd, const char *path, const struct stat *old)
+{
+	struct stat status;
+
+	copy_attributes(path, fd);
+	(void)fchmod(fd, old->st_mode & ACCESSPERMS);
+	return (fstat(fd, &status) == 0 && status.st_uid == old->st_uid &&
+		status.st_gid == old->st_gid) ||
+	       fchown(fd, old->st_uid, old->st_gid) == 0;
+}
+
+static int open_draft(struct output_file *file, const struct stat *old)
+{
+	AUTO_FREE char *folder = output_path_folder(file->path);
+	const char *private_name = file->options.private_name;
+
+	if (private_name || !old)
+		return output_draft_open(&file->draft, folder, private_name,
+					 private_name ? PRIVATE_MODE : DEFFILEMODE);
+	if (access(file->path, W_OK) < 0)
+		return -errno;
+
+	int fd = output_draft_open(&file->draft, folder, NULL, 0600);
+
+	/* The file is writable, though its folder is not. */
+	if (fd == -EACCES || fd == -EROFS) {
+		file->in_place = true;
+		return output_draft_open(&file->draft, scratch_folder(), NULL, 0600);
+	}
+	file->in_place = (old->st_nlink > 1 && !file->options.replaces_input) ||
+			 (fd >= 0 && !imitate(fd, file->path, old));
+	return fd;
+}
+
+static int open_target(struct output_file *file, const char *path)
+{
+	bool is_private = file->options.private_name;
+	AUTO_FREE char *target = NULL;
+	struct stat old;
+
+	if (!is_private && output_path_is_stdout(path))
+		return open_inherited(STDOUT_FILENO);
+
+	int error = *path ? output_path_resolve(path, is_private, &target) : -ENOENT;
+
+	if (error)
+		return error;
+
+	int fd = output_path_descriptor(target);
+	bool exists = lstat(target, &old) == 0;
+
+	if (!exists && errno != ENOENT)
+		return -errno;
+	if (fd >= 0 || (exists && !S_ISREG(old.st_mode))) {
+		if (is_private)
+			return -OUTPUT_NOT_REGULAR;
+		return fd >= 0 ? open_inherited(fd)
+			       : open_stream(target, file->options.reader_timeout_ns);
+	}
+	if (target[strlen(target) - 1] == '/')
+		return -EISDIR;
+	file->path = xstrdup(target);
+	return open_draft(file, exists ? &old : NULL);
+}
+
+int output_file_open(struct output_file *file, const char *path,
+		     const struct output_options *options)
+{
+	*file = (struct output_file){ options ? *options : (struct output_options){} };
+
+	int fd = open_target(file, path);
+
+	if (fd < 0) {
+		free(file->path);
+		*file = (struct output_file){ .fd = -1, .error = fd };
+		return fd;
+	}
+	file->fd = fd;
+	return 0;
+}
+
+static bool should_give_up(unsigned seconds)
+{
+	return output_is_interrupted();
+}
+
+int output_file_write(struct output_file *file, const void *data, size_t size)
+{
+	if (file->error)
+		return file->error;
+	file->error = file->path ? write_all(file->fd, data, size)
+				 : write_patiently(file->fd, data, size, should_give_up);
+	if (!file->error)
+		file->size += size;
+	else if (!file->path && file->error == -ETIMEDOUT)
+		file->error = -OUTPUT_STALLED;
+	/* Takes back the part that fitted, so that a trace stays whole. */
+	else if (file->path)
+		(void)!ftruncate(file->fd, (off_t)file->size);
+	return file->error;
+}
+
+/* Some file systems only now find that they are full. */
+static int sync_data(const struct output_file *file, int fd)
+{
+	return file->options.skip_sync || fdatasync(fd) == 0 || errno == EINVAL ? 0 : -errno;
+}
+
+static void sync_folder(const char *path)
+{
+	AUTO_FREE char *folder = output_path_folder(path);
+	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0)
+		fsync(fd);
+}
+
+static int copy_range(int from, int to, off_t start, off_t end)
+{
+	AUTO_FREE char *buffer = xcalloc(COPY_SIZE, 1);
+	int error = lseek(to, start, SEEK_SET) < 0 ? -errno : 0;
+
+	for (ssize_t count = 0; !error && start < end; start += count) {
+		count = pread(from, buffer, (size_t)MIN(COPY_SIZE, end - start), start);
+		error = count > 0 ? write_all(to, buffer, (size_t)count) : count ? -errno : -EIO;
+	}
+	return error;
+}
+
+static int overwrite(struct output_file *file)
+{
+	/* O_CREAT makes fs.protected_regular apply. */
+	AUTO_CLOSE int fd =
+		open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+	off_t size = lseek(file->fd, 0, SEEK_END), old_size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+
+	if (old_size < 0)
+		return -errno;
+
+	/* The part that needs new space goes first, since that can be taken back. */
+	int error = copy_range(file->fd, fd, old_size, size) ?: sync_data(file, fd);
+
+	if (error) {
+		(void)!ftruncate(fd, old_size);
+		return error;
+	}
+	/* From here on the old content is gone, so the draft must outlive a failure. */
+	output_draft_link(&file->draft, file->fd);
+	error = copy_range(file->fd, fd, 0, MIN(size, old_size));
+	if (!error && (ftruncate(fd, size) < 0 || lseek(fd, size, SEEK_SET) < 0))
+		error = -errno;
+	error = error ?: sync_data(file, fd);
+	if (!error)
+		return dup3(fd, file->fd, O_CLOEXEC) < 0 ? -errno : 0;
+	if (file->draft.named)
+		log_error("%s is partly overwritten; its new content is in %s", file->path,
+			  file->draft.path);
+	file->draft.named = false;
+	return error;
+}
+
+static int put_in_place(struct output_file *file)
+{
+	if (file->in_place)
+		return overwrite(file);
+
+	int error = output_draft_rename(&file->draft, file->fd, file->path);
+
+	/* The file is a mount point, as when a container is given just that. */
+	return error == -EBUSY && !file->options.private_name ? overwrite(file) : error;
+}
+
+static int publish(struct output_file *file, bool sync_first)
+{
+	sigset_t all, before;
+
+	if (file->error || !file->path || file->published)
+		return file->error;
+	file->error = sync_first ? sync_data(file, file->fd) : 0;
+	if (file->error)
+		return file->error;
+	/* A signal must find neither a named draft nor half a copy. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	file->error = put_in_place(file);
+	file->published = !file->error;
+	if (file->published)
+		output_draft_done(&file->draft);
+	else if (file->draft.named)
+		file->draft.named = unlink(file->draft.path) < 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return file->error;
+}
+
+int output_file_publish(struct output_file *file)
+{
+	/* With no older file at stake, a recording need not wait for the disk. */
+	return publish(file, file->path && !file->published && access(file->path, F_OK) == 0);
+}
+
+static bool is_at_path(const struct output_file *file)
+{
+	struct stat own, named;
+
+	return fstat(file->fd, &own) == 0 && stat(file->path, &named) == 0 &&
+	       is_same_file(&own, &named);
+}
+
+/* A measured command may have removed the file, as `make clean` does. We still have its content. */
+static int publish_again(struct output_file *file)
+{
+	struct output_file copy = { file->options, .path = file->path };
+	struct stat status;
+
+	if (lstat(file->path, &status) == 0 || fstat(file->fd, &status) < 0)
+		return -OUTPUT_GONE;
+	copy.fd = open_draft(&copy, NULL);
+	if (copy.fd < 0)
+		return -OUTPUT_GONE;
+	(void)fchmod(copy.fd, status.st_mode & ACCESSPERMS);
+	copy.error = copy_range(file->fd, copy.fd, 0, status.st_size);
+	publish(&copy, true);
+	output_draft_done(&copy.draft);
+	close(copy.fd);
+	return copy.error;
+}
+
+int output_file_close(struct output_file *file)
+{
+	if (file->published) {
+		int sync_error = sync_data(file, file->fd);
+		int name_error = is_at_path(file) ? 0 : publish_again(file);
+
+		file->exists = !name_error;
+		file->error = file->error ?: name_error ?: sync_error;
+		if (!file->options.skip_sync)
+			sync_folder(file->path);
+	}
+	if (file->fd >= 0 && close(file->fd) < 0)
+		file->error = file->error ?: -errno;
+	output_draft_done(&file->draft);
+	free(file->path);
+	file->path = NULL;
+	file->fd = -1;
+	return file->error;
+}
+
+int output_file_commit(struct output_file *file)
+{
+	publish(file, true);
+	return output_file_close(file);
+}
+
+int output_file_save(const char *path, const void *data, size_t size,
+		     const struct output_options *options)
+{
+	struct output_file file;
+	int error = output_file_open(&file, path, options);
+
+	if (error)
+		return error;
+	output_file_write(&file, data, size);
+	return output_file_commit(&file);
+}
+
+char *output_file_read_path(const struct output_file *file)
+{
+	return descriptor_path(file->fd)
+		       ?: xstrdup(file->published ? file->path : file->draft.path);
+}
+
+int output_file_open_private(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, PRIVATE_MODE);
+
+	if (fd < 0)
+		return -errno;
+	sync_folder(path);
+	return fd;
+}
+
+char *output_file_explain(int error, const char *hint)
+{
+	static const struct {
+		int error;
+		const char *cause, *hint;
+	} known[] = {
+		{ ENOSPC, NULL, "free some space, or name another place" },
+		{ EDQUOT, NULL, "free some space, or name another place" },
+		{ EFBIG, NULL, "free some space, or name another place" },
+		{ ENOENT, NULL, "create the folder, or name another" },
+		{ EMFILE, NULL, "raise the limit on open files" },
+		{ EPIPE, NULL, "the program that reads it has ended" },
+		{ EBADF, NULL, "the descriptor is not open for writing" },
+		{ OUTPUT_NOT_REGULAR, "it is not a regular file", "name another file" },
+		{ OUTPUT_FOREIGN_LINK, "it is a link that another user made",
+		  "name its target, or another file" },
+		{ OUTPUT_GONE, "it was removed, moved or replaced meanwhile",
+		  "name a place that nothing else changes" },
+		{ OUTPUT_NO_READER, "no program has opened the FIFO", "start its reader first" },
+		{ OUTPUT_STALLED, "the program that reads it has stopped reading",
+		  "check that program, or write to a file" },
+	};
+
+	FOR_EACH(row, known, COUNT_OF(known))
+		if (row->error == -error)
+			return xasprintf("%s; %s", row->cause ?: strerror(-error), row->hint);
+	return xasprintf("%s; %s", strerror(-error), hint);
+}

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Where an output's path leads. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Errors of output files, beside those of errno. */
+enum {
+	OUTPUT_NOT_REGULAR = 1100,
+	OUTPUT_FOREIGN_LINK,
+	OUTPUT_GONE,
+	OUTPUT_NO_READER,
+	OUTPUT_STALLED,
+};
+
+/*
+ * Follows the symbolic links at the end of a path, dangling ones too, and stops at a link in /proc.
+ * For a private file, each must belong to root or to this user. The caller frees the target.
+ */
+int output_path_resolve(const char *path, bool is_private, char **target);
+/* The descriptor of this process that a resolved path names, as /proc/self/fd/1 does, or -1. */
+int output_path_descriptor(const char *target);
+/* The caller frees it. */
+char *output_path_folder(const char *path);
+bool output_path_is_stdout(const char *path);
+/* Whether writing to `path` would change `input`, under any name. "-" is stdout and stdin. */
+bool output_path_is_input(const char *path, const char *input);
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
