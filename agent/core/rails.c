@@ -32,6 +32,7 @@ void rails_done(struct rails *rails)
 		free(rail->channel_id);
 		free(rail->hardware_name);
 		free(rail->qualified_name);
+		free(rail->default_name);
 		free(rail->name);
 		free(rail->former_name);
 		free(rail->subsystem);

@@ -22,6 +22,8 @@ struct rail {
 	/* LABEL@ADDRESS, which is its name if a namesake is found first. NULL if it has no such. */
 	char *qualified_name;
 	char *hardware_name, *hardware_subsystem, *device;
+	/* Its name unless a rule gives one, where the hardware's misleads. Else NULL. */
+	char *default_name;
 	const char *backend;
 	char *role, *within;
 	enum scope scope;
@@ -42,6 +44,8 @@ struct rail {
 	bool served;
 	const struct rail *parent;
 	bool may_overlap;
+	/* The configuration says that it overlaps no other rail. */
+	bool separate;
 	/* 0 unless the configuration gives one. */
 	double rate_hz;
 	/* The gain includes the shunt's, which is the one that the driver assumes over the real
