@@ -148,6 +148,7 @@ void hwmon_visit(struct inventory *inventory, struct device *device)
 	} else {
 		hwmon.meter = formula_meter_new("hwmon", device);
 		hwmon.meter->update_ns = update_ns(device);
+		sensors_offer(&hwmon.sensors, inventory, device, hwmon.meter->update_ns);
 		dials_find_hwmon(hwmon.meter, device);
 		hwmon_apply_driver(&hwmon);
 		sensors_inherit_label(hwmon.meter, device_text(device, "label"));

@@ -311,6 +311,7 @@ void iio_visit(struct inventory *inventory, struct device *device)
 		dials_find_iio(iio.meter, device,
 			       iio.family == INA2XX && text_after(device->chip, "ina"));
 		iio.meter->update_ns = update_ns(&iio);
+		sensors_offer(&iio.sensors, inventory, device, iio.meter->update_ns);
 		add_rails(&iio);
 		add_buffer(&iio);
 		sensors_inherit_label(iio.meter, device_text(device, "label"));

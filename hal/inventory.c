@@ -40,6 +40,7 @@ static void discover_remote(struct inventory *inventory, const char *uri)
 	}
 	FOR_EACH(skipped, remote->skipped, remote->skipped_count)
 		APPEND(inventory->skipped, inventory->skipped_count) = *skipped;
+	pair_inputs_move(&inventory->pair_inputs, &remote->pair_inputs);
 	inventory->unreachable |= remote->unreachable;
 	remote->meter_count = remote->skipped_count = 0;
 	inventory_free(remote);
@@ -70,6 +71,7 @@ void inventory_free(struct inventory *inventory)
 		free(skipped->device);
 		free(skipped->reason);
 	}
+	pair_inputs_done(&inventory->pair_inputs);
 	free(inventory->meters);
 	free(inventory->skipped);
 	free(inventory);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "hal/meter.h"
+#include "hal/pair_inputs.h"
 
 /* Where to search. */
 struct sources {
@@ -29,6 +30,7 @@ struct inventory {
 	size_t meter_count;
 	struct skipped *skipped;
 	size_t skipped_count;
+	struct pair_inputs pair_inputs;
 	/* An iiod that was asked for did not answer. */
 	bool unreachable;
 	/* Descriptors ran out, so meters may be missing or misnamed. */

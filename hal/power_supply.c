@@ -38,6 +38,8 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 	free(device->chip);
 	device->chip = xstrdup(basename(device->path));
 
+	pair_inputs_add_supply(&inventory->pair_inputs, device);
+
 	const char *reason = reason_to_skip(inventory, device);
 
 	if (reason) {

@@ -86,16 +86,41 @@ void sensors_guess_levels(const struct sensors *sensors, const struct sensor *se
 		formula_set_levels(formula, sensors_voltage_of(sensors, current), current);
 }
 
+void sensors_offer(const struct sensors *sensors, struct inventory *inventory,
+		   const struct device *device, int64_t update_ns)
+{
+	FOR_EACH(sensor, sensors->all, sensors->count) {
+		struct pair_input input = {
+			.is_current = sensor->quantity == CURRENT,
+			.id = sensor->id,
+			.label = sensor->label,
+			.value = sensor->term.value,
+			.offset = sensor->term.offset,
+			.scale = sensor->term.scale,
+			.unit = 1e-3,
+			.update_ns = update_ns,
+		};
+
+		if (sensor->quantity == VOLTAGE || sensor->quantity == CURRENT)
+			pair_inputs_add(&inventory->pair_inputs, device, &input);
+	}
+}
+
 void sensors_explain(const struct sensors *sensors, const struct sensor *sensor,
 		     struct inventory *inventory, const struct device *device)
 {
-	if (sensor->quantity == VOLTAGE)
+	if (sensor->quantity == VOLTAGE) {
 		inventory_skip(inventory, device, NULL, "it measures voltage but no current");
-	else if (sensors->count_of[VOLTAGE])
-		inventory_skip(inventory, device, sensor->id,
-			       "the driver does not say which voltage goes with this current");
-	else
-		inventory_skip(inventory, device, sensor->id, "it measures current but no voltage");
+		return;
+	}
+
+	const struct skipped *skipped = inventory_skip(
+		inventory, device, sensor->id, "%s",
+		sensors->count_of[VOLTAGE]
+			? "the driver does not say which voltage goes with this current"
+			: "it measures current but no voltage");
+
+	pair_inputs_mark_unpaired(&inventory->pair_inputs, device, sensor->id, skipped->device);
 }
 
 void sensors_inherit_label(struct meter *meter, const char *device_label)

@@ -55,6 +55,9 @@ void formula_set_levels(struct formula *formula, const struct sensor *voltage,
  */
 void sensors_guess_levels(const struct sensors *sensors, const struct sensor *sensor,
 			  struct formula *formula);
+/* Offers the voltages and currents to the configuration's [pair] sections. */
+void sensors_offer(const struct sensors *sensors, struct inventory *inventory,
+		   const struct device *device, int64_t update_ns);
 /* Tells the inventory why a voltage or current makes no rail. */
 void sensors_explain(const struct sensors *sensors, const struct sensor *sensor,
 		     struct inventory *inventory, const struct device *device);

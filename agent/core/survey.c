@@ -2,6 +2,7 @@
 #include "agent/core/survey.h"
 
 #include "agent/core/config/board.h"
+#include "agent/core/config/pair_rules.h"
 #include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
 #include "base/log.h"
@@ -13,7 +14,9 @@ static void apply_config(struct survey *survey)
 	survey->rule_problem = rails_configure(&survey->rails, survey->config);
 	survey->served_count = 0;
 	FOR_EACH(rail, survey->rails.all, survey->rails.count) {
-		(*rail)->served = rail_is_chosen(*rail, survey->patterns ?: survey->config->rails);
+		(*rail)->served =
+			rail_is_chosen(*rail, survey->patterns ?: survey->config->rails) &&
+			!pair_rules_dropped(survey->config, *rail);
 		survey->served_count += (*rail)->served;
 	}
 }
@@ -71,6 +74,7 @@ void survey_renew(struct survey *survey, struct inventory *inventory)
 {
 	inventory_free(survey->inventory);
 	survey->inventory = inventory;
+	pair_rules_apply(survey->config, inventory, &survey->rails);
 	rails_adopt(&survey->rails, inventory);
 	apply_config(survey);
 }
@@ -106,6 +110,7 @@ char *survey_reload(struct survey *survey)
 	if (!config)
 		return problem;
 	survey->config = config;
+	pair_rules_reload(config, old, survey->inventory, &survey->rails);
 	apply_config(survey);
 	problem = xstrdup(survey->rule_problem) ?: check_limit(survey);
 	if (problem) {

@@ -16,6 +16,7 @@
 #define MAX_TRIGGER_NAME_BYTES 64
 #define IN_CONFIG(member) offsetof(struct config, member)
 #define IN_RAIL(member) offsetof(struct rail_rule, member)
+#define IN_PAIR(member) offsetof(struct pair_rule, member)
 #define IN_TRIGGER(member) offsetof(struct trigger_rule, member)
 
 static const struct config defaults = {
@@ -61,6 +62,12 @@ static const struct setting rail_settings[] = {
 	{},
 };
 
+static const struct setting pair_settings[] = {
+	{ "current", value_text, IN_PAIR(current), IN_PAIR(current_line) },
+	{ "voltage", value_voltage, IN_PAIR(voltage), IN_PAIR(voltage_line) },
+	{},
+};
+
 static const struct setting flight_settings[] = {
 	{ "size", value_flight_size, IN_CONFIG(flight.size) },
 	{ "rate", value_rate, IN_CONFIG(flight.rate_hz) },
@@ -101,6 +108,14 @@ static void *new_rail_rule(struct config *config, const char *pattern, int line)
 	return rule;
 }
 
+static void *new_pair_rule(struct config *config, const char *name, int line)
+{
+	struct pair_rule *rule = &APPEND(config->pairs, config->pair_count);
+
+	*rule = (struct pair_rule){ xstrdup(name), .line = line };
+	return rule;
+}
+
 static void *new_trigger_rule(struct config *config, const char *name, int line)
 {
 	struct trigger_rule *rule = &APPEND(config->triggers, config->trigger_count);
@@ -110,13 +125,10 @@ static void *new_trigger_rule(struct config *config, const char *name, int line)
 }
 
 const struct section config_sections[] = {
-	{ "sampling", sampling_settings },
-	{ "daemon", daemon_settings },
-	{ "rail", rail_settings, new_rail_rule },
-	{ "flight_recorder", flight_settings },
-	{ "trigger", trigger_settings, new_trigger_rule },
-	{ "metrics", metrics_settings },
-	{ "board", board_settings },
+	{ "sampling", sampling_settings },	  { "daemon", daemon_settings },
+	{ "rail", rail_settings, new_rail_rule }, { "pair", pair_settings, new_pair_rule },
+	{ "flight_recorder", flight_settings },	  { "trigger", trigger_settings, new_trigger_rule },
+	{ "metrics", metrics_settings },	  { "board", board_settings },
 };
 
 static const char *fault_of(const struct config *config, const struct trigger_rule *rule)
@@ -135,6 +147,20 @@ static const char *fault_of(const struct config *config, const struct trigger_ru
 	return NULL;
 }
 
+static const char *fault_of_pair(const struct config *config, const struct pair_rule *rule)
+{
+	AUTO_FREE char *name = NULL;
+
+	FOR_EACH(earlier, config->pairs, (size_t)(rule - config->pairs))
+		if (text_equal(earlier->name, rule->name))
+			return "another pair has this name; rename one";
+	if (!rule->current_line || !rule->voltage_line)
+		return "a pair needs 'current' and 'voltage', such as current = "
+		       "adc@1-0048.current0 "
+		       "and voltage = 12V";
+	return value_name(rule->name, &name);
+}
+
 struct config *config_from_text(const char *name, const char *text, char **problem)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
@@ -146,6 +172,12 @@ struct config *config_from_text(const char *name, const char *text, char **probl
 	FOR_EACH(rule, config->triggers, config->trigger_count)
 		if (!*problem && fault_of(config, rule))
 			*problem = xasprintf("%s:%d: %s", name, rule->line, fault_of(config, rule));
+	FOR_EACH(rule, config->pairs, config->pair_count) {
+		const char *fault = *problem ? NULL : fault_of_pair(config, rule);
+
+		if (fault)
+			*problem = xasprintf("%s:%d: %s", name, rule->line, fault);
+	}
 	if (!*problem)
 		return config;
 	config_free(config);
@@ -192,6 +224,13 @@ void config_free(struct config *config)
 	}
 	FOR_EACH(rule, config->triggers, config->trigger_count)
 		trigger_rule_done(rule);
+	FOR_EACH(rule, config->pairs, config->pair_count) {
+		free(rule->name);
+		free(rule->current);
+		free(rule->voltage.channel);
+	}
+	free(config->pairs);
+	free(config->pair_problem);
 	free(config->triggers);
 	free(config->flight.rails);
 	free(config->flight.file);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/core/config/value.h"
 #include "agent/core/sampling/demand.h"
 
 /* One [rail PATTERN] section. */
@@ -20,6 +21,15 @@ struct rail_rule {
 	double offset_w;
 	/* A board file's rule is for all its variants, so it may well not apply. */
 	bool from_board;
+};
+
+/* One [pair NAME] section. */
+struct pair_rule {
+	char *name, *current;
+	struct voltage_choice voltage;
+	int line, current_line, voltage_line;
+	/* Its channels were there once, so if they are missing they were unplugged. */
+	bool was_found;
 };
 
 /* One [trigger NAME] section. */
@@ -67,6 +77,10 @@ struct config {
 
 	struct rail_rule *rules;
 	size_t rule_count;
+	struct pair_rule *pairs;
+	size_t pair_count;
+	/* Why the last search could not make one of the pairs, or NULL. */
+	char *pair_problem;
 	struct trigger_rule *triggers;
 	size_t trigger_count;
 	struct flight_config flight;

@@ -83,6 +83,8 @@ static void check_counts(struct parser *parser)
 	if (parser->config->rule_count > MAX_RAIL_RULES)
 		fail(parser, xasprintf("there may be %d [rail] sections at most; use patterns",
 				       MAX_RAIL_RULES));
+	if (parser->config->pair_count > MAX_RAILS)
+		fail(parser, xasprintf("there may be %d [pair] sections at most", MAX_RAILS));
 	if (parser->config->trigger_count > MAX_TRIGGERS)
 		fail(parser, xasprintf("there may be %d triggers at most; one can watch many rails",
 				       MAX_TRIGGERS));

@@ -6,7 +6,7 @@
 #include "agent/core/config/setting.h"
 
 enum {
-	SECTION_COUNT = 7
+	SECTION_COUNT = 8
 };
 
 struct section {

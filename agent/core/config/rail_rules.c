@@ -280,7 +280,7 @@ static void apply(struct application *application, struct rail *rail, const stru
 
 char *rails_configure(struct rails *rails, const struct config *config)
 {
-	struct application application = { rails, config };
+	struct application application = { rails, config, xstrdup(config->pair_problem) };
 
 	give_names(&application);
 	FOR_EACH(rail, rails->all, rails->count)

@@ -271,6 +271,23 @@ const char *value_name(const char *text, void *value)
 					     : value_text(text, value);
 }
 
+const char *value_voltage(const char *text, void *value)
+{
+	static const struct unit units[] = { { "V", 1 }, { "mV", 1e-3 }, { "kV", 1e3 } };
+	struct voltage_choice *choice = value;
+	double volts = scaled(text, units, COUNT_OF(units));
+	const char *after_number = text + strspn(text, " +-.,0123456789");
+
+	if (fabs(volts) >= 1e-6 && fabs(volts) <= 1e6) {
+		choice->fixed_volts = volts;
+		return NULL;
+	}
+	if (!isnan(volts) || !*after_number || strcasecmp(after_number, "V") == 0)
+		return "write a channel's name, or a voltage other than 0 with a decimal point and "
+		       "its unit, such as 3.3V or 900mV";
+	return value_text(text, &choice->channel);
+}
+
 const char *value_patterns(const char *text, void *value)
 {
 	if (!text[strspn(text, ", \t")])

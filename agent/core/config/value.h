@@ -2,6 +2,12 @@
 /* Values as people write them, in flags, in the configuration and in a session's options. */
 #pragma once
 
+/* A channel's name, or else a fixed value. */
+struct voltage_choice {
+	char *channel;
+	double fixed_volts;
+};
+
 /* Gives NULL, or what is wrong and how to write it. `value` changes only on success. */
 typedef const char *value_parser(const char *text, void *value);
 
@@ -17,6 +23,8 @@ value_parser value_trigger;
 value_parser value_duration, value_long_duration, value_offset;
 /* Into an int64_t of bytes, or a count. */
 value_parser value_size, value_flight_size, value_count;
+/* Into a struct voltage_choice. */
+value_parser value_voltage;
 /* Into a bool. */
 value_parser value_switch;
 /* Into a char pointer, which the caller frees. The old string is freed. */
