@@ -56,6 +56,9 @@ struct channel {
 	/* Unique within the meter, and the same at every boot: "power1". */
 	const char *id;
 	const char *label;
+	/* A string constant that names the rail where the label misleads. The label still matches.
+	 */
+	const char *better_label;
 	const char *subsystem;
 	/* What it measures, in words that other channels and meters use too: "cpu/package-0". */
 	const char *role;
@@ -113,6 +116,9 @@ struct meter {
 	bool simulated, remote;
 	/* A read may set this to a string constant, for the main loop to log and put in traces. */
 	const char *_Atomic warning;
+	/* The user's gain for its first channel, or 0. A meter that corrects itself allows for it.
+	 */
+	_Atomic float gain;
 	struct channel *channels;
 	size_t channel_count;
 	/* NULL for a simulated meter. */

@@ -14,7 +14,7 @@ enum {
 	WRITER_RAILS_PER_UUID = 256,
 	/* With text no longer than this, any event fits the smallest block. */
 	WRITER_MAX_TEXT = 256,
-	WRITER_MAX_ANNOTATIONS = 20,
+	WRITER_MAX_ANNOTATIONS = 36,
 	WRITER_ROOT_TRACK = 0,
 };
 

@@ -100,6 +100,8 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 	}
 	/* A whole number of the shortest, so that its wake-ups fall together with the samplers'. */
 	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
+	FOR_EACH(probe, recorder->meters.probes, recorder->meters.probe_count)
+		(*probe)->meter->gain = (float)rails->all[(*probe)->taps[0].rail]->calibration.gain;
 	buses_set_demands(&recorder->meters.buses, demands);
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }
