@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -154,6 +155,7 @@ int output_file_open(struct output_file *file, const char *path,
 	*file = (struct output_file){ options ? *options : (struct output_options){} };
 
 	int fd = open_target(file, path);
+	struct stat status;
 
 	if (fd < 0) {
 		free(file->path);
@@ -161,6 +163,7 @@ int output_file_open(struct output_file *file, const char *path,
 		return fd;
 	}
 	file->fd = fd;
+	file->is_regular = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 	return 0;
 }
 
@@ -183,6 +186,27 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 	else if (file->path)
 		(void)!ftruncate(file->fd, (off_t)file->size);
 	return file->error;
+}
+
+/* The descriptor may be shared, and so cannot be made non-blocking. A pipe with room takes
+ * PIPE_BUF. */
+size_t output_file_write_some(struct output_file *file, const void *data, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size && !file->error &&
+	       poll(&(struct pollfd){ file->fd, POLLOUT }, 1, 0) > 0) {
+		ssize_t count =
+			write(file->fd, (const char *)data + done, MIN(PIPE_BUF, size - done));
+
+		if (count < 0 && errno != EAGAIN && errno != EINTR)
+			file->error = -errno;
+		if (count <= 0)
+			break;
+		done += (size_t)count;
+	}
+	file->size += done;
+	return done;
 }
 
 /* Some file systems only now find that they are full. */

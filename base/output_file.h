@@ -32,10 +32,12 @@ struct output_file {
 	int fd;
 	/* The first error, after which nothing more is written. */
 	int error;
-	/* Bytes that output_file_write() has written. */
+	/* Bytes written so far. */
 	uint64_t size;
 	/* With links resolved. NULL for a pipe, a device or an inherited descriptor. */
 	char *path;
+	/* Also true of an inherited descriptor that is open on a regular file. */
+	bool is_regular;
 	struct output_draft draft;
 	/* The draft gets copied into the older file, since a rename would lose links or owner. */
 	bool in_place;
@@ -49,6 +51,8 @@ int output_file_open(struct output_file *file, const char *path,
 		     const struct output_options *options);
 /* A regular file gets all of the data or none. A full pipe is waited for, until a signal comes. */
 int output_file_write(struct output_file *file, const void *data, size_t size);
+/* Writes what a pipe takes without waiting, and returns how much that was. */
+size_t output_file_write_some(struct output_file *file, const void *data, size_t size);
 /* Puts the file in its place now. Later writes go on into it. */
 int output_file_publish(struct output_file *file);
 /* Discards a file that was never published, and syncs one that was. Returns the first error. */

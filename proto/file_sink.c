@@ -2,120 +2,117 @@
 #include "proto/file_sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "proto/deflater.h"
+#include "proto/packet.h"
 
 enum {
 	BLOCK_SIZE = 64 * 1024
 };
 
-/* These are blocked while recording, so they cannot themselves end a write that waits. */
-static bool is_told_to_end(unsigned seconds)
-{
-	sigset_t pending;
+/* Not yet compressed, so that its samples can be counted if it is never sent. */
+struct queued_block {
+	STAILQ_ENTRY(queued_block) link;
+	struct block block;
+	uint8_t data[];
+};
 
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-	       sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGHUP);
+static const struct block *pack(struct file_sink *self, const struct block *block)
+{
+	return self->deflater ? deflater_pack(self->deflater, block) : block;
 }
 
-static int file_write(struct sink *sink, const struct block *block)
+static void remove_first(struct file_sink *self)
 {
-	struct file_sink *file = CONTAINER_OF(sink, struct file_sink, sink);
+	struct queued_block *first = STAILQ_FIRST(&self->queue);
 
-	if (file->error)
-		return file->error;
-	if (file->deflater)
-		block = deflater_pack(file->deflater, block);
-	file->error = file->path
-			      ? write_all(file->fd, block->data, block->size)
-			      : write_patiently(file->fd, block->data, block->size, is_told_to_end);
-	if (!file->error)
-		file->size += block->size;
-	/* Takes back the part that fitted, so that the trace stays whole. */
-	else if (file->path && ftruncate(file->fd, (off_t)file->size) < 0)
-		file->error = -errno;
-	return file->error;
+	STAILQ_REMOVE_HEAD(&self->queue, link);
+	self->queued_bytes -= first->block.size;
+	self->sending = NULL;
+	self->sent = 0;
+	free(first);
 }
 
-static int open_beside(struct file_sink *file, const char *path, const struct stat *old)
+bool file_sink_send(struct file_sink *self)
 {
-	if (old && access(path, W_OK) < 0)
-		return -errno;
-
-	/* Through a symbolic link, it is the target that gets replaced. */
-	char *target = realpath(path, NULL) ?: xasprintf("%s", path);
-	char *temporary =
-		xasprintf("%.*s.railtrace-XXXXXX", (int)(basename(target) - target), target);
-	mode_t mask = umask(0);
-
-	umask(mask);
-	file->fd = mkostemp(temporary, O_CLOEXEC);
-	if (file->fd < 0) {
-		int error = -errno;
-
-		free(target);
-		free(temporary);
-		return error;
+	while (!STAILQ_EMPTY(&self->queue)) {
+		self->sending = self->sending ?: pack(self, &STAILQ_FIRST(&self->queue)->block);
+		self->sent += output_file_write_some(self->file, self->sending->data + self->sent,
+						     self->sending->size - self->sent);
+		if (self->sent < self->sending->size)
+			return !self->file->error;
+		remove_first(self);
 	}
-	(void)fchmod(file->fd, old ? old->st_mode & ACCESSPERMS : DEFFILEMODE & ~mask);
-	file->path = target;
-	file->temporary_path = temporary;
-	return 0;
+	return false;
 }
 
-int file_sink_open(struct file_sink *file, const char *path)
+static int enqueue(struct file_sink *self, const struct block *block)
 {
-	struct stat old;
+	if (file_sink_send(self) && self->queued_bytes + block->size > self->queue_limit)
+		return -ENOBUFS;
+	if (self->file->error)
+		return self->file->error;
 
-	*file = (struct file_sink){ .sink = { file_write, FRAMING_FILE, BLOCK_SIZE } };
-	if (text_equal(path, "-"))
-		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if (stat(path, &old) < 0)
-		return errno == ENOENT && *path ? open_beside(file, path, NULL) : -errno;
-	else if (S_ISREG(old.st_mode))
-		return open_beside(file, path, &old);
-	else
-		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	return file->fd < 0 ? -errno : 0;
+	struct queued_block *last = xcalloc(1, sizeof(*last) + block->size);
+
+	last->block = *block;
+	last->block.data = memcpy(last->data, block->data, block->size);
+	STAILQ_INSERT_TAIL(&self->queue, last, link);
+	self->queued_bytes += block->size;
+	file_sink_send(self);
+	return self->file->error;
 }
 
-void file_sink_compress(struct file_sink *file)
+static int write_block(struct sink *sink, const struct block *block)
 {
-	file->deflater = deflater_new(file->sink.block_size);
+	struct file_sink *self = CONTAINER_OF(sink, struct file_sink, sink);
+
+	if (self->file->error)
+		return self->file->error;
+	if (self->queue_limit && !self->file->is_regular)
+		return enqueue(self, block);
+	block = pack(self, block);
+	return output_file_write(self->file, block->data, block->size);
 }
 
-int file_sink_publish(struct file_sink *file)
+uint64_t file_sink_queued_samples(const struct file_sink *self)
 {
-	if (file->error || !file->temporary_path)
-		return file->error;
-	if (rename(file->temporary_path, file->path) < 0)
-		return file->error = -errno;
-	free(file->temporary_path);
-	file->temporary_path = NULL;
-	return 0;
+	const struct queued_block *queued;
+	/* Part of a compressed block is of no use to the reader. */
+	size_t sent = self->deflater ? 0 : self->sent;
+	uint64_t count = 0;
+
+	STAILQ_FOREACH(queued, &self->queue, link)
+	{
+		struct wire rest = { queued->data, queued->data + queued->block.size };
+		struct wire_field field;
+		struct packet packet;
+
+		while (wire_next(&rest, &field))
+			if (rest.at > queued->data + sent && packet_parse(field.bytes, &packet) &&
+			    packet.kind == PACKET_POWER_RAILS)
+				while (power_rails_next_energy(&packet.payload,
+							       &(struct energy_data){}))
+					count++;
+		sent = 0;
+	}
+	return count;
 }
 
-int file_sink_close(struct file_sink *file)
+void file_sink_init(struct file_sink *self, struct output_file *file, bool compress)
 {
-	/* Some file systems only now find that they are full. */
-	if (file->temporary_path)
-		unlink(file->temporary_path);
-	else if (file->path && fdatasync(file->fd) < 0 && errno != EINVAL)
-		file->error = file->error ?: -errno;
-	if (close(file->fd) < 0)
-		file->error = file->error ?: -errno;
-	free(file->path);
-	free(file->temporary_path);
-	deflater_free(file->deflater);
-	file->path = file->temporary_path = NULL;
-	file->deflater = NULL;
-	return file->error;
+	*self = (struct file_sink){ { write_block, FRAMING_FILE, BLOCK_SIZE },
+				    file,
+				    compress ? deflater_new(BLOCK_SIZE) : NULL };
+	STAILQ_INIT(&self->queue);
+}
+
+void file_sink_done(struct file_sink *self)
+{
+	while (!STAILQ_EMPTY(&self->queue))
+		remove_first(self);
+	deflater_free(self->deflater);
+	self->deflater = NULL;
 }

@@ -1,26 +1,32 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A trace file that only ever holds whole blocks, and replaces an older one only when told to. */
+/* Writes a stream's blocks to an output file, which only ever holds whole ones. */
 #pragma once
 
+#include <sys/queue.h>
+
+#include "base/output_file.h"
 #include "proto/sink.h"
 
 struct file_sink {
 	struct sink sink;
-	int fd;
-	/* The first error, after which nothing more is written. */
-	int error;
-	uint64_t size;
+	struct output_file *file;
 	/* NULL unless blocks are compressed. */
 	struct deflater *deflater;
-	/* Until it is published, a regular file lies beside its place under another name. */
-	char *path, *temporary_path;
+	/* Set it, and a write never waits for a pipe: up to this many bytes are queued. */
+	size_t queue_limit;
+
+	STAILQ_HEAD(, queued_block) queue;
+	size_t queued_bytes;
+	/* The first queued block as it is written, and how much of that has gone. */
+	const struct block *sending;
+	size_t sent;
 };
 
-/* "-" is standard output. On failure there is nothing to close. */
-int file_sink_open(struct file_sink *file, const char *path);
-/* Has each block written as one compressed packet. */
-void file_sink_compress(struct file_sink *file);
-/* Gives the file its name, in place of any older one. */
-int file_sink_publish(struct file_sink *file);
-/* Removes a file that was never published. Gives the first error, if there was one. */
-int file_sink_close(struct file_sink *file);
+/* `compress` makes each block one compressed packet. The file stays the caller's. */
+void file_sink_init(struct file_sink *self, struct output_file *file, bool compress);
+/* Discards the queue. Takes a zeroed one. */
+void file_sink_done(struct file_sink *self);
+
+/* Writes as much of the queue as the pipe takes now. Returns whether more is waiting for room. */
+bool file_sink_send(struct file_sink *self);
+uint64_t file_sink_queued_samples(const struct file_sink *self);

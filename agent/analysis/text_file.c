@@ -55,10 +55,11 @@ static int take_byte_order_mark(struct text_file *file, const char *start, size_
 int text_file_read(struct text_file *file, struct bytes *text)
 {
 	char piece[PIECE_BYTES];
-	size_t size = fread(piece, 1, sizeof(piece), file->in);
+	size_t size = file->interrupted ? 0 : fread(piece, 1, sizeof(piece), file->in);
 
-	if (ferror(file->in))
+	if (ferror(file->in) && !file->interrupted && errno != EINTR)
 		return errno ? -errno : -EIO;
+	file->interrupted = ferror(file->in);
 	if (!size)
 		return 0;
 
@@ -75,6 +76,9 @@ int text_file_read(struct text_file *file, struct bytes *text)
 		bytes_append(text, from, size);
 		return 1;
 	}
+
+	if (file->interrupted)
+		size -= size % 2;
 
 	size_t room = 2 * sizeof(piece);
 	char *to = (char *)bytes_reserve(text, room);

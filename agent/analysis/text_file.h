@@ -10,6 +10,8 @@
 struct text_file {
 	FILE *in;
 	bool started;
+	/* A read failed with EINTR. That is the end, but the last line may be cut. */
+	bool interrupted;
 	/* An iconv_t, or NULL if the bytes are passed on as they are. */
 	void *decoder;
 };

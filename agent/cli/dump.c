@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/output_checks.h"
 #include "agent/cli/trace_options.h"
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
@@ -21,5 +22,6 @@ int command_dump(int argc, char **argv)
 	const char *path = NULL;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &path);
+	output_check_not_input("-", path, "the trace");
 	return dump_trace(path, stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "agent/cli/trace_input.h"
 #include "agent/cli/trace_options.h"
 #include "proto/file_sink.h"
@@ -33,18 +34,16 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
-static ssize_t write_to_sink(void *file, const char *data, size_t size)
+static ssize_t write_to_file(void *file, const char *data, size_t size)
 {
-	struct sink *sink = &((struct file_sink *)file)->sink;
-
-	return sink->write(sink, &(struct block){ (uint8_t *)data, size }) < 0 ? 0 : (ssize_t)size;
+	return output_file_write(file, data, size) < 0 ? 0 : (ssize_t)size;
 }
 
-static int write_csv(struct file_sink *file, void *context)
+static int write_csv(struct file_sink *sink, void *context)
 {
 	const struct call *call = context;
 	struct trace_index *index = trace_open_with_rails(call->path);
-	FILE *out = fopencookie(file, "w", (cookie_io_functions_t){ .write = write_to_sink });
+	FILE *out = fopencookie(sink->file, "w", (cookie_io_functions_t){ .write = write_to_file });
 	int error = index && out ? export_csv(index, &call->options, out) : -EINVAL;
 
 	if (out)
@@ -70,6 +69,7 @@ int command_export(int argc, char **argv)
 	struct call call = { .output = "-" };
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	output_check_not_input(call.output, call.path);
-	return output_write_file(call.output, write_csv, &call);
+	output_check_not_input(call.output, call.path, "the trace");
+	output_check_not_trace(call.output);
+	return output_write_file(&(struct output_job){ call.output, write_csv, &call });
 }

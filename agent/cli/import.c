@@ -5,6 +5,8 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/import_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
+#include "agent/cli/piped_input.h"
 #include "base/alloc.h"
 #include "proto/file_sink.h"
 
@@ -22,8 +24,10 @@ struct call {
 static void check_call(struct argp_state *state, const struct call *call)
 {
 	output_check_trace_path(state, call->output);
-	if (output_is_input(call->output, call->path))
-		argp_error(state, "-o names the CSV file itself; name another file");
+	output_check_not_input(call->output, call->path, "the CSV file");
+	/* As after `import -o *.csv`. */
+	output_check_not_named_like(call->output, call->path);
+	output_check_not_named_like(call->output, ".csv");
 }
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
@@ -58,12 +62,11 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 
 static int write_trace(struct file_sink *file, void *context)
 {
-	const struct call *call = context;
+	struct call *call = context;
+	const char *name = call->in == stdin ? "standard input" : call->path;
 
-	if (call->compress)
-		file_sink_compress(file);
-	return import_csv(call->in, call->in == stdin ? "standard input" : call->path,
-			  &call->options, &file->sink);
+	call->in = piped_input_open(call->in);
+	return import_csv(call->in, name, &call->options, &file->sink);
 }
 
 int command_import(int argc, char **argv)
@@ -86,7 +89,8 @@ int command_import(int argc, char **argv)
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
 	call.in = text_file_open(call.path);
 	if (call.in) {
-		status = output_write_file(call.output, write_trace, &call);
+		status = output_write_file(
+			&(struct output_job){ call.output, write_trace, &call, call.compress });
 		fclose(call.in);
 	}
 	import_options_done(&call.options);

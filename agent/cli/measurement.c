@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/measurement.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "agent/cli/output.h"
+#include "agent/cli/stop_signals.h"
 #include "agent/cli/stream_view.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -14,6 +16,12 @@
 /* With a drain every 250 ms, a killed recording lacks half a second at most. */
 #define COMMIT_NS (400 * NS_PER_MS)
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
+/* What a pipe's reader may fall behind by, before blocks are dropped. */
+#define QUEUE_BYTES ((size_t)8 * 1024 * 1024)
+/* At the end, a reader that takes nothing for this long has stopped. The second is after a signal.
+ */
+#define READER_TIMEOUT_NS (3 * NS_PER_S)
+#define LAST_CHANCE_NS NS_PER_S
 #define EXIT_NOT_RUNNABLE 126
 #define EXIT_NOT_FOUND 127
 
@@ -28,10 +36,10 @@ static int tell_write_error(struct measurement *measurement, int error)
 /* An older file is replaced only once there is something to put in its place. */
 static int publish_if_measuring(struct measurement *measurement)
 {
-	if (measurement->file.temporary_path && !measurement->setup.is_scratch &&
-	    stream_has_samples(measurement->stream)) {
+	if (measurement->file.path && !measurement->file.published &&
+	    !measurement->setup.is_scratch && stream_has_samples(measurement->stream)) {
 		writer_commit(measurement->stream->writer);
-		file_sink_publish(&measurement->file);
+		output_file_publish(&measurement->file);
 	}
 	return tell_write_error(measurement, measurement->file.error);
 }
@@ -104,46 +112,45 @@ static bool listen_for_marks(struct measurement *measurement)
 	return !error || !setup->marks;
 }
 
-static int catch_signals(void)
+static void prepare_pipe(struct watch *watch)
 {
-	/* Under nohup, or in a script's background, these are ignored and must stay so. */
-	static const int unless_ignored[] = { SIGHUP, SIGQUIT };
-	int signals[6] = { SIGINT, SIGTERM, SIGCHLD }, *next = &signals[3];
-	struct sigaction action;
+	const struct measurement *measurement = CONTAINER_OF(watch, struct measurement, pipe);
+	const struct output_file *file = &measurement->file;
 
-	FOR_EACH(number, unless_ignored, COUNT_OF(unless_ignored))
-		if (sigaction(*number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			*next++ = *number;
+	watch->fd = measurement->sink.queued_bytes && !file->error ? file->fd : -1;
+	watch->events = POLLOUT;
+}
 
-	int fd = loop_catch_signals(signals);
-
-	if (fd < 0)
-		log_error("cannot start sampling: %s", strerror(-fd));
-	return fd;
+static void on_pipe(struct watch *watch)
+{
+	file_sink_send(&CONTAINER_OF(watch, struct measurement, pipe)->sink);
 }
 
 bool measurement_start(struct measurement *measurement, const struct measurement_setup *setup,
 		       struct survey *survey)
 {
-	*measurement = (struct measurement){ *setup };
-	if (tell_write_error(measurement, file_sink_open(&measurement->file, setup->path))) {
-		measurement->file = (struct file_sink){};
+	struct output_options options = { .reader_timeout_ns = setup->reader_timeout_ns };
+	int signal_fd = stop_signals_catch(true);
+
+	*measurement = (struct measurement){ *setup, .file.fd = -1 };
+	if (signal_fd < 0) {
+		log_error("cannot start sampling: %s", strerror(-signal_fd));
 		return false;
 	}
-	if (setup->compress)
-		file_sink_compress(&measurement->file);
-
-	int signal_fd = catch_signals();
-
-	if (signal_fd < 0)
-		return false;
 	loop_add(&measurement->loop, &measurement->signals, signal_fd, on_signal);
+	if (tell_write_error(measurement,
+			     output_file_open(&measurement->file, setup->path, &options)))
+		return false;
+	file_sink_init(&measurement->sink, &measurement->file, setup->compress);
+	measurement->sink.queue_limit = QUEUE_BYTES;
+	loop_add(&measurement->loop, &measurement->pipe, -1, on_pipe);
+	measurement->pipe.prepare = prepare_pipe;
 	loop_add(&measurement->loop, &measurement->timer, -1, on_timer);
 	measurement->recorder = recorder_new(&measurement->loop, survey);
 	if (!measurement->recorder || !listen_for_marks(measurement))
 		return false;
 	measurement->stream = stream_new(
-		&(struct stream_setup){ &measurement->file.sink, NULL, setup->rate_hz, COMMIT_NS });
+		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS });
 	recorder_start(measurement->recorder, measurement->stream);
 	measurement->timer.deadline_ns = 0;
 	return !tell_write_error(measurement, writer_commit(measurement->stream->writer));
@@ -188,19 +195,78 @@ void measurement_stop(struct measurement *measurement, bool publish)
 	log_progress(NULL);
 	if (!measurement->stream)
 		return;
+	measurement->sink.queue_limit = SIZE_MAX;
 	recorder_stop(measurement->recorder, measurement->stream);
 	if (publish)
 		publish_if_measuring(measurement);
 }
 
-int measurement_done(struct measurement *measurement)
+static bool wait_for_room(int fd, int64_t timeout_ns)
+{
+	return poll(&(struct pollfd){ fd, POLLOUT }, 1, (int)(timeout_ns / NS_PER_MS)) != 0;
+}
+
+/* A slow reader is waited for, until one more signal comes. */
+static void send_the_rest(struct measurement *measurement)
+{
+	struct output_file *file = &measurement->file;
+	int64_t timeout_ns = measurement->interruption ? LAST_CHANCE_NS : READER_TIMEOUT_NS;
+	int64_t stalled_ns = now_ns() + timeout_ns, end_ns = NEVER;
+
+	while (file_sink_send(&measurement->sink)) {
+		if (wait_for_room(file->fd, CHECK_PERIOD_NS))
+			stalled_ns = now_ns() + timeout_ns;
+		if (output_is_interrupted())
+			end_ns = MIN(end_ns, now_ns() + LAST_CHANCE_NS);
+		if (now_ns() < MIN(stalled_ns, end_ns))
+			continue;
+		file->error = -OUTPUT_STALLED;
+		tell_write_error(measurement, file->error);
+		log_error("the last %" PRIu64 " samples are not in the trace",
+			  file_sink_queued_samples(&measurement->sink));
+	}
+}
+
+/* Printing the result into a full pipe blocks, and signals must be able to end that. */
+static int prepare_to_print(struct measurement *measurement)
+{
+	bool interrupted = measurement->interruption || output_is_interrupted();
+	struct stat status;
+
+	if (fstat(STDOUT_FILENO, &status) < 0 ||
+	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+		return 0;
+	stop_signals_release(measurement->signals.fd);
+	if (!interrupted || output_path_is_stdout(measurement->setup.path) ||
+	    wait_for_room(STDOUT_FILENO, LAST_CHANCE_NS))
+		return 0;
+	output_tell_error("the result", -OUTPUT_STALLED);
+
+	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	dup2(nowhere, STDOUT_FILENO);
+	return -OUTPUT_STALLED;
+}
+
+int measurement_finish(struct measurement *measurement)
+{
+	if (!measurement->signals.ready)
+		return 0;
+	recorder_free(measurement->recorder);
+	measurement->recorder = NULL;
+	send_the_rest(measurement);
+
+	int error = tell_write_error(measurement, output_file_close(&measurement->file));
+	int print_error = prepare_to_print(measurement);
+
+	return error ?: print_error;
+}
+
+void measurement_done(struct measurement *measurement)
 {
 	stream_free(measurement->stream);
-	recorder_free(measurement->recorder);
+	file_sink_done(&measurement->sink);
 	free(measurement->marks_path);
 	if (measurement->signals.ready)
 		close(measurement->signals.fd);
-	return measurement->file.sink.write
-		       ? tell_write_error(measurement, file_sink_close(&measurement->file))
-		       : 0;
 }

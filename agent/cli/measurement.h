@@ -10,6 +10,8 @@ struct measurement_setup {
 	const char *path;
 	/* The file is only for us to read back, and never gets its name. */
 	bool is_scratch, compress;
+	/* How long a FIFO may have no reader. 0 is no limit. */
+	int64_t reader_timeout_ns;
 	/* 0 for the default. */
 	double rate_hz;
 	/* Where to listen for marks, or NULL for a private socket if there will be a command. */
@@ -23,8 +25,9 @@ struct measurement_setup {
 struct measurement {
 	struct measurement_setup setup;
 	struct loop loop;
-	struct watch signals, timer;
-	struct file_sink file;
+	struct watch signals, timer, pipe;
+	struct output_file file;
+	struct file_sink sink;
 	struct recorder *recorder;
 	struct stream *stream;
 	char *marks_path;
@@ -37,8 +40,9 @@ struct measurement {
 	bool write_error_told;
 };
 
-/* Starts sampling. Logs why if it gives false. Call measurement_stop() and measurement_done()
- * either way.
+/*
+ * Starts sampling. Logs why if it returns false. Either way, call measurement_stop(),
+ * measurement_finish() and measurement_done(), in that order.
  */
 bool measurement_start(struct measurement *measurement, const struct measurement_setup *setup,
 		       struct survey *survey);
@@ -51,5 +55,9 @@ void measurement_wait(struct measurement *measurement, int64_t until_ns);
 int measurement_end_command(struct measurement *measurement);
 /* Takes the last samples. An older file is replaced only if `publish`, and there are some. */
 void measurement_stop(struct measurement *measurement, bool publish);
-/* Gives the meters their settings back, and closes the file. Gives a write error that it logged. */
-int measurement_done(struct measurement *measurement);
+/*
+ * Restores the meters' settings and closes the file, after which it is safe to print a result.
+ * Returns a write error that it logged.
+ */
+int measurement_finish(struct measurement *measurement);
+void measurement_done(struct measurement *measurement);

@@ -5,6 +5,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/merge_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "base/alloc.h"
 #include "proto/file_sink.h"
 
@@ -99,6 +100,24 @@ static int write_merged(struct file_sink *file, void *context)
 	return error;
 }
 
+/* An input may be replaced, since the output is whole before that. It may not be written into. */
+static bool replaces_input(const struct call *call)
+{
+	AUTO_FREE char *target = NULL;
+	struct stat status;
+	bool is_replaced = !output_path_is_stdout(call->output) &&
+			   output_path_resolve(call->output, false, &target) == 0 &&
+			   lstat(target, &status) == 0 && S_ISREG(status.st_mode);
+
+	FOR_EACH(file, call->files, call->count) {
+		if (!is_replaced)
+			output_check_not_input(call->output, file->path, "an input");
+		else if (output_path_is_input(call->output, file->path))
+			return true;
+	}
+	return false;
+}
+
 int command_merge(int argc, char **argv)
 {
 	static const struct argp_option flags[] = {
@@ -120,7 +139,8 @@ int command_merge(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
 
-	int status = output_write_file(call.output, write_merged, &call);
+	int status = output_write_file(&(struct output_job){
+		call.output, write_merged, &call, .replaces_input = replaces_input(&call) });
 
 	FOR_EACH(file, call.files, call.count)
 		merge_options_done(&file->options);

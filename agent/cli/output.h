@@ -14,14 +14,20 @@ error_t json_flag_parse(int key, char *text, struct argp_state *state);
 void output_json(json_t *result);
 /* Logs the cause and the cure. */
 void output_tell_error(const char *path, int error);
-/* Ends the program with a message if `path`, after -o, would send a trace to a terminal. */
-void output_check_trace_path(struct argp_state *state, const char *path);
-bool output_is_input(const char *path, const char *input);
-/* Ends the program with a message if writing there would replace the trace that is being read. */
-void output_check_not_input(const char *path, const char *input);
 
 struct file_sink;
 
-/* Gives the exit status. If `fill` fails, it has logged why, and an older file stays as it is. */
-int output_write_file(const char *path, int (*fill)(struct file_sink *file, void *context),
-		      void *context);
+/* A file that a command writes from start to end. */
+struct output_job {
+	const char *path;
+	/* If it fails, it has logged why, unless the file did. An older file then stays as it is.
+	 */
+	int (*fill)(struct file_sink *sink, void *context);
+	void *context;
+	bool compress, replaces_input;
+	/* Logs "wrote PATH" if a regular file is there in the end. */
+	bool announce;
+};
+
+/* Returns the exit status. */
+int output_write_file(const struct output_job *job);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
-#include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "agent/cli/recording.h"
 #include "base/alloc.h"
 
@@ -52,7 +53,7 @@ static char *default_path(void)
 
 	char *path = xasprintf("railtrace-%s.pftrace", stamp);
 
-	for (unsigned ordinal = 2; access(path, F_OK) == 0; ordinal++) {
+	for (unsigned ordinal = 2; lstat(path, &(struct stat){}) == 0; ordinal++) {
 		free(path);
 		path = xasprintf("railtrace-%s-%u.pftrace", stamp, ordinal);
 	}
@@ -87,6 +88,7 @@ int command_record(int argc, char **argv)
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &setup);
+	output_check_measurement(setup.path, setup.command);
 	setup.rate_hz = meter_options()->rate_hz;
 	if (meter_options_find_rails(&survey))
 		status = recording_run(&setup, &survey);

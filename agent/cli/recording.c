@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/recording.h"
 
+#include <sys/param.h>
+
 #include "agent/cli/measurement.h"
 #include "agent/cli/stream_view.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
+
+#define MIN_READER_TIMEOUT_NS (3 * NS_PER_S)
 
 struct recording {
 	const struct recording_setup *setup;
@@ -28,6 +31,8 @@ static bool record(struct recording *recording, struct survey *survey, bool to_s
 	struct measurement_setup measurement_setup = {
 		.path = setup->path,
 		.compress = setup->compress,
+		.reader_timeout_ns =
+			setup->duration_ns ? MAX(setup->duration_ns, MIN_READER_TIMEOUT_NS) : 0,
 		.rate_hz = setup->rate_hz,
 		.marks = setup->marks,
 		.has_command = setup->command,
@@ -58,21 +63,20 @@ int recording_run(const struct recording_setup *setup, struct survey *survey)
 {
 	struct recording recording = { setup };
 	struct measurement *measurement = &recording.measurement;
-	bool to_stdout = text_equal(setup->path, "-");
+	bool to_stdout = output_path_is_stdout(setup->path);
 	bool started = record(&recording, survey, to_stdout);
 	bool measured = started && stream_has_energy(measurement->stream);
-	bool wrote_file = measurement->file.path && !measurement->file.temporary_path;
+	int error = measurement_finish(measurement);
 
 	if (started)
 		stream_show_summary(measurement->stream, to_stdout ? stderr : stdout);
-
-	int error = measurement_done(measurement);
-
+	measurement_done(measurement);
 	if (started && !measured)
 		log_error("nothing was measured: no rail gave two readings; record for longer, or "
 			  "see the warnings above");
-	else if (measured && wrote_file)
+	else if (measured && measurement->file.exists)
 		log_info("%s %s; open it at https://ui.perfetto.dev",
-			 error ? "the start of the trace is in" : "wrote", setup->path);
+			 measurement->file.error ? "the start of the trace is in" : "wrote",
+			 setup->path);
 	return measurement->command_status ?: error || !measured ? EXIT_FAILURE : EXIT_SUCCESS;
 }

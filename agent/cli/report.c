@@ -5,10 +5,9 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "agent/cli/trace_input.h"
 #include "agent/cli/trace_options.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "proto/file_sink.h"
 
 enum {
@@ -47,7 +46,7 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		options->rails = text;
 		return 0;
 	case ARGP_KEY_END:
-		if (call->json && text_equal(call->html_path, "-"))
+		if (call->json && call->html_path && output_path_is_stdout(call->html_path))
 			argp_error(state, "--json and --html - cannot share standard output");
 		if (options->to_ns && options->to_ns <= options->from_ns)
 			argp_error(state, "--to must be later than --from; both count from the "
@@ -83,18 +82,19 @@ int command_report(int argc, char **argv)
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	if (call.html_path)
-		output_check_not_input(call.html_path, call.path);
+	if (call.html_path) {
+		output_check_not_input(call.html_path, call.path, "the trace");
+		output_check_not_trace(call.html_path);
+	}
+	output_check_not_input("-", call.path, "the trace");
 
 	struct trace_index *index = trace_open_with_rails(call.path);
 	struct report *report = index ? report_new(index, &call.options) : NULL;
 	int status = report ? EXIT_SUCCESS : EXIT_FAILURE;
 
-	if (report && call.html_path) {
-		status = output_write_file(call.html_path, write_page, report);
-		if (status == EXIT_SUCCESS && !text_equal(call.html_path, "-"))
-			log_info("wrote %s", call.html_path);
-	}
+	if (report && call.html_path)
+		status = output_write_file(&(struct output_job){ call.html_path, write_page, report,
+								 .announce = true });
 	if (report && call.json)
 		output_json(report_json(report));
 	else if (report && !call.html_path)

@@ -4,6 +4,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "agent/core/limits.h"
 #include "agent/service/bus_client.h"
 #include "base/log.h"
@@ -45,7 +46,7 @@ static int read_flight_file(const char *path, struct bytes *content)
 	return count < 0 ? -errno : 0;
 }
 
-static int recover(const char *path, struct file_sink *file)
+static int recover(const char *path, struct output_file *file)
 {
 	struct bytes content = {};
 	int error = read_flight_file(path, &content);
@@ -61,7 +62,7 @@ static int recover(const char *path, struct file_sink *file)
 			path);
 		error = -ENODATA;
 	} else {
-		error = file->sink.write(&file->sink, &(struct block){ trace.data, trace.size });
+		error = output_file_write(file, trace.data, trace.size);
 	}
 	if (holes)
 		log_warning("samples are missing in %zu places, where the write budget ran out or "
@@ -72,11 +73,11 @@ static int recover(const char *path, struct file_sink *file)
 	return error;
 }
 
-static int write_snapshot(struct file_sink *file, void *context)
+static int write_snapshot(struct file_sink *sink, void *context)
 {
 	const struct call *call = context;
 
-	return call->from ? recover(call->from, file) : bus_client_snapshot(file->fd);
+	return call->from ? recover(call->from, sink->file) : bus_client_snapshot(sink->file->fd);
 }
 
 int command_snapshot(int argc, char **argv)
@@ -94,6 +95,6 @@ int command_snapshot(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
 	if (call.from)
-		output_check_not_input(call.output, call.from);
-	return output_write_file(call.output, write_snapshot, &call);
+		output_check_not_input(call.output, call.from, "the flight recorder's file");
+	return output_write_file(&(struct output_job){ call.output, write_snapshot, &call });
 }

@@ -5,6 +5,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "agent/cli/stat_runs.h"
 #include "agent/cli/stream_view.h"
 #include "base/log.h"
@@ -29,10 +30,15 @@ struct call {
 
 static void check_trace_path(struct argp_state *state, const char *path)
 {
+	AUTO_FREE char *target = NULL;
 	struct stat status;
+	/* What an inherited file holds already would be read back too. */
+	bool is_inherited = output_path_resolve(path, false, &target) == 0 &&
+			    output_path_descriptor(target) >= 0;
 
-	if (!*path || text_equal(path, "-") ||
-	    (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+	if (!*path || output_path_is_stdout(path) ||
+	    (stat(path, &status) == 0 &&
+	     (!S_ISREG(status.st_mode) || (is_inherited && status.st_size))))
 		argp_error(state, "the trace is read back for the result, so -o must name a file");
 }
 
@@ -85,9 +91,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
-static int show_result(const struct call *call, const struct stat_runs *runs, const char *path)
+static int show_result(const struct call *call, const struct stat_runs *runs,
+		       struct trace_index *index)
 {
-	struct trace_index *index = trace_index_open(path);
 	bool has_rails = index && index->rails.count;
 	struct report *report = has_rails ? report_new(index, &(struct report_options){}) : NULL;
 	struct stat_result *result = report ? stat_result_new(report, runs) : NULL;
@@ -106,7 +112,6 @@ static int show_result(const struct call *call, const struct stat_runs *runs, co
 			  "warnings above");
 	stat_result_free(result);
 	report_free(report);
-	trace_index_free(index);
 	return measured ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -126,19 +131,25 @@ static int measure(struct call *call, struct survey *survey)
 	int status = started ? stat_runs_do(&call->plan, &measurement, &runs) : EXIT_FAILURE;
 
 	measurement_stop(&measurement, runs.count);
-	if (!status && !measurement.file.error && runs.count) {
-		status = show_result(call, &runs,
-				     measurement.file.temporary_path ?: measurement.file.path);
+
+	bool has_runs = !status && !measurement.file.error && runs.count;
+	AUTO_FREE char *path = has_runs ? output_file_read_path(&measurement.file) : NULL;
+	struct trace_index *index = has_runs ? trace_index_open(path) : NULL;
+	int error = measurement_finish(&measurement);
+
+	if (index)
+		index->path = call->measurement.path;
+	if (has_runs) {
+		status = show_result(call, &runs, index);
 		stream_warn_of_loss(measurement.stream);
 	} else if (!status && measurement.interruption) {
 		log_error("interrupted before any run was over, so there is no result");
 	}
-
-	bool wrote_file = measurement.file.path && !measurement.file.temporary_path;
-
-	if (measurement_done(&measurement) < 0)
+	trace_index_free(index);
+	measurement_done(&measurement);
+	if (error)
 		status = status ?: EXIT_FAILURE;
-	else if (wrote_file)
+	else if (measurement.file.exists)
 		log_info("wrote %s; open it at https://ui.perfetto.dev", call->measurement.path);
 	if (measurement.write_error_told && call->measurement.is_scratch)
 		log_info("that is a temporary trace; -o or TMPDIR moves it");
@@ -176,6 +187,11 @@ int command_stat(int argc, char **argv)
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
+	if (call.measurement.path) {
+		output_check_measurement(call.measurement.path, call.plan.command);
+		/* -o keeps the trace, and is easily taken for the place of the result. */
+		output_check_not_named_like(call.measurement.path, ".json");
+	}
 	if (meter_options_find_rails(&survey))
 		status = measure(&call, &survey);
 	survey_done(&survey);

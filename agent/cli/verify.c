@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/output_checks.h"
 #include "agent/cli/trace_options.h"
 
 enum {
@@ -38,6 +39,7 @@ int command_verify(int argc, char **argv)
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
+	output_check_not_input("-", call.path, "the trace");
 
 	struct trace_index *index = trace_index_open(call.path);
 	bool sound = index && verify_trace(index, call.strict, stdout) == 0;

@@ -20,13 +20,15 @@ enum {
 
 int main(int argc, char **argv)
 {
-	struct file_sink file;
+	struct output_file file;
+	struct file_sink sink;
 
-	if (argc < 2 || file_sink_open(&file, "-") < 0)
+	if (argc < 2 || output_file_open(&file, "-", NULL) < 0)
 		return 2;
+	file_sink_init(&sink, &file, false);
 
 	int64_t seconds = strtoll(argv[1], NULL, 10) / RAILS / RATE_HZ;
-	struct writer *writer = writer_new(&file.sink, "railtrace");
+	struct writer *writer = writer_new(&sink.sink, "railtrace");
 
 	for (int rail = 1; rail <= RAILS; rail++) {
 		AUTO_FREE char *name = xasprintf("rail%d", rail);
@@ -43,5 +45,6 @@ int main(int argc, char **argv)
 	}
 	writer_commit(writer);
 	writer_free(writer);
-	return file_sink_close(&file) < 0;
+	file_sink_done(&sink);
+	return output_file_close(&file) < 0;
 }

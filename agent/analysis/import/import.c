@@ -256,11 +256,19 @@ static int write_marks(struct importer *importer)
 					  "in the file, or as in +2.5s from the first row",
 					  mark->time,
 					  seconds_from_ns(importer->last_ns - importer->first_ns));
-		if (problem) {
-			log_error("cannot place the mark '%s': %s", mark->name, problem);
-			return -EINVAL;
+		if (!problem) {
+			import_stream_mark(&importer->stream, mark->name,
+					   time_ns + importer->shift_ns);
+			continue;
 		}
-		import_stream_mark(&importer->stream, mark->name, time_ns + importer->shift_ns);
+
+		/* The rows cannot be read again, so they are worth more than the mark. */
+		bool is_fatal = !rows_were_interrupted(importer->rows);
+
+		log_message(is_fatal ? LOG_ERR : LOG_WARNING, "cannot place the mark '%s': %s",
+			    mark->name, problem);
+		if (is_fatal)
+			return -EINVAL;
 	}
 	return 0;
 }
@@ -281,6 +289,9 @@ static int finish(struct importer *importer)
 		return error;
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
 		if ((*rail)->lane->forward.tally.measured_ns) {
+			if (rows_were_interrupted(importer->rows))
+				log_warning("interrupted; the trace has %s up to line %" PRIu64,
+					    importer->name, importer->last_line);
 			importer_tell(importer);
 			return 0;
 		}

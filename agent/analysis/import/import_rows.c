@@ -171,7 +171,13 @@ static int parse_line(struct rows *rows)
 
 static int parse_end(struct rows *rows)
 {
-	rows->ended = rows->row.is_open = true;
+	rows->ended = true;
+	/* The rest of the line never came, so its last number may be cut. */
+	if (rows->file.interrupted) {
+		row_done(&rows->row);
+		return 0;
+	}
+	rows->row.is_open = true;
 	csv_set_opts(&rows->parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
 	if (csv_fini(&rows->parser, on_cell, on_row_end, rows) == 0)
 		return 0;
@@ -248,6 +254,11 @@ void rows_free(struct rows *rows)
 char rows_delimiter(const struct rows *rows)
 {
 	return (char)rows->parser.delim_char;
+}
+
+bool rows_were_interrupted(const struct rows *rows)
+{
+	return rows->file.interrupted;
 }
 
 const struct row *rows_head(const struct rows *rows, size_t *count)

@@ -27,6 +27,8 @@ struct rows *rows_open(FILE *in, const char *name, char delimiter, uint64_t skip
 void rows_free(struct rows *rows);
 
 char rows_delimiter(const struct rows *rows);
+/* Whether a signal ended the input. */
+bool rows_were_interrupted(const struct rows *rows);
 /* The first thousand or so, to look at before the first rows_next(). */
 const struct row *rows_head(const struct rows *rows, size_t *count);
 /* Gives 1 and a row that lasts until the next call, 0 at the end, or an error that it logged. */
