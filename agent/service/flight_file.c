@@ -9,10 +9,10 @@
 
 #include "agent/core/task.h"
 #include "agent/service/flight_rotation.h"
-#include "agent/service/private_file.h"
 #include "agent/service/write_error.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/output_file.h"
 #include "proto/flight_format.h"
 
 #define SECONDS_A_DAY 86400.0
@@ -70,9 +70,10 @@ static void write_run(void *job)
 
 static void note_failed_write(struct flight_file *file, int error)
 {
-	write_error_set(&file->error,
-			"cannot write %s: %s; %s. The flight recorder goes on in memory",
-			file->path, strerror(-error), private_file_cure(error, "check the disk"));
+	AUTO_FREE char *why = output_file_explain(error, "check the disk");
+
+	write_error_set(&file->error, "cannot write %s: %s. The flight recorder goes on in memory",
+			file->path, why);
 }
 
 static void write_done(void *owner, void *job)
@@ -233,9 +234,9 @@ static void open_done(void *owner, void *job)
 	if (rotation->new_previous)
 		log_info("the last run's flight recorder is in %s" FLIGHT_PREVIOUS
 			 "; 'railtrace snapshot --from' makes a trace of it",
-			 file->path);
+			 rotation->path);
 	if (rotation->new_long)
-		log_info("that of the longer run before it is in %s" FLIGHT_LONG, file->path);
+		log_info("that of the longer run before it is in %s" FLIGHT_LONG, rotation->path);
 	if (rotation->problem) {
 		retry_later(file, rotation->problem);
 		return;
@@ -254,6 +255,7 @@ static void open_release(void *job)
 
 	close_descriptor(&opening->rotation.fd);
 	free(opening->rotation.problem);
+	free(opening->rotation.path);
 	free(opening->path);
 	free(opening);
 }

@@ -4,12 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "agent/service/private_file.h"
 #include "base/alloc.h"
+#include "base/output_file.h"
 #include "proto/flight_format.h"
 
 /* About five minutes. Runs are measured in records, since a board's date may be wrong. */
@@ -44,9 +43,7 @@ static bool spare_long_run(const char *path, const char *previous)
 
 static char *describe(int error)
 {
-	return xasprintf("%s; %s", strerror(-error),
-			 private_file_cure(error, "name a file in a folder that the daemon can "
-						  "write to"));
+	return output_file_explain(error, "name a file in a folder that the daemon can write to");
 }
 
 /* Gives NULL, or what stands in the way. */
@@ -64,6 +61,9 @@ static char *set_aside(const char *path, struct flight_rotation *rotation)
 	/* An empty one must not push out the evidence of the run before. */
 	if (lseek(fd, 0, SEEK_END) == 0)
 		return NULL;
+	if (length_of_run(previous) == -EEXIST)
+		return xasprintf("something else is at %s; move it, or name another file",
+				 previous);
 	rotation->new_long = spare_long_run(path, previous);
 	rotation->new_previous = rename(path, previous) == 0;
 	return rotation->new_previous ? NULL : describe(-errno);
@@ -72,16 +72,19 @@ static char *set_aside(const char *path, struct flight_rotation *rotation)
 struct flight_rotation flight_rotate(const char *path)
 {
 	struct flight_rotation rotation = { .fd = -1 };
+	int error = output_path_resolve(path, true, &rotation.path);
 
-	rotation.problem = set_aside(path, &rotation);
+	rotation.problem = error ? describe(error) : set_aside(rotation.path, &rotation);
 	if (rotation.problem)
 		return rotation;
-	rotation.fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, PRIVATE_FILE_MODE);
-	if (rotation.fd < 0) {
-		rotation.problem = describe(-errno);
+
+	int fd = output_file_open_private(rotation.path);
+
+	if (fd < 0) {
+		rotation.problem = describe(fd);
 		return rotation;
 	}
-	flock(rotation.fd, LOCK_EX | LOCK_NB);
-	private_file_sync_folder(path);
+	flock(fd, LOCK_EX | LOCK_NB);
+	rotation.fd = fd;
 	return rotation;
 }

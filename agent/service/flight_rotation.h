@@ -10,8 +10,8 @@
 struct flight_rotation {
 	/* The new file, empty and locked, or -1. */
 	int fd;
-	/* Why there is none, for the caller to free. */
-	char *problem;
+	/* The caller frees these: why there is none, and its path with links resolved. */
+	char *problem, *path;
 	/* Which of the two names were given to another file. */
 	bool new_previous, new_long;
 };

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/service/metrics.h"
 
-#include <string.h>
+#include <errno.h>
 
 #include "agent/core/limits.h"
 #include "agent/core/task.h"
+#include "agent/service/metrics_file.h"
 #include "agent/service/metrics_text.h"
-#include "agent/service/private_file.h"
 #include "agent/service/write_error.h"
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/output_file.h"
 #include "base/text.h"
 
 /* Long enough for the first points to have been drained. */
@@ -24,40 +26,50 @@ struct metrics {
 	int64_t period_ns;
 	double rate_hz;
 	struct task *writing;
+	struct metrics_file written;
 	char *error;
 };
 
 struct page {
 	char *path;
 	struct bytes text;
+	struct metrics_file written;
 	int error;
 };
 
 static void page_run(void *job)
 {
 	struct page *page = job;
-	AUTO_FREE char *draft = xasprintf("%s.draft", page->path);
 
-	page->error = private_file_replace(page->path, draft, &page->text, VOLATILE);
+	page->error = metrics_file_write(&page->written, page->path, &page->text);
 }
 
 static void note_outcome(struct metrics *metrics, int error)
 {
-	if (error)
-		write_error_set(
-			&metrics->error, "cannot write the metrics to %s: %s; %s", metrics->path,
-			strerror(-error),
-			private_file_cure(error,
-					  "name a file in a folder that the daemon can write to"));
-	else
+	if (!error) {
 		write_error_clear(&metrics->error);
+		return;
+	}
+
+	AUTO_FREE char *why =
+		error == -EEXIST
+			? xstrdup("it is a file that this daemon did not write; remove it, or name "
+				  "another")
+			: output_file_explain(
+				  error, "name a file in a folder that the daemon can write to");
+
+	write_error_set(&metrics->error, "cannot write the metrics to %s: %s", metrics->path, why);
 }
 
 static void page_done(void *owner, void *job)
 {
 	struct metrics *metrics = owner;
+	const struct page *page = job;
 
-	note_outcome(metrics, ((struct page *)job)->error);
+	if (!page->error && page->written.replaced_leftover)
+		log_warning("replaced %s, which was empty or held older metrics", metrics->path);
+	note_outcome(metrics, page->error);
+	metrics->written = page->written;
 	metrics->writing = NULL;
 }
 
@@ -81,7 +93,8 @@ static void on_timer(struct watch *watch)
 
 	struct page *page = xcalloc(1, sizeof(*page));
 
-	*page = (struct page){ xstrdup(metrics->path), metrics_text(metrics->rails) };
+	*page = (struct page){ xstrdup(metrics->path), metrics_text(metrics->rails),
+			       metrics->written };
 	metrics->writing = task_start(metrics->loop, &ops, metrics, page);
 	if (!metrics->writing)
 		note_outcome(metrics, -errno);
@@ -118,15 +131,17 @@ struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
 	return metrics;
 }
 
-void metrics_free(struct metrics *metrics, const struct metrics *successor)
+void metrics_free(struct metrics *metrics, struct metrics *successor)
 {
 	if (!metrics)
 		return;
 	recorder_unlisten(metrics->recorder, &metrics->listener);
 	loop_remove(&metrics->timer);
 	task_abandon(metrics->writing);
-	if (!successor || !text_equal(successor->path, metrics->path))
-		unlink(metrics->path);
+	if (successor && text_equal(successor->path, metrics->path))
+		successor->written = metrics->written;
+	else
+		metrics_file_remove(&metrics->written, metrics->path);
 	free(metrics->path);
 	free(metrics->error);
 	free(metrics);

@@ -9,8 +9,8 @@ struct metrics;
 /* NULL if the configuration names no file. `rate_hz` is from a flag, or 0. */
 struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
 			    const struct survey *survey, double rate_hz);
-/* Removes the file, so that nobody serves stale figures, unless the successor will keep it fresh.
+/* Removes the file that it wrote, so that nobody serves stale figures, unless a successor has it.
  */
-void metrics_free(struct metrics *metrics, const struct metrics *successor);
+void metrics_free(struct metrics *metrics, struct metrics *successor);
 /* Why the last write failed, or NULL. Takes NULL. */
 const char *metrics_error(const struct metrics *metrics);

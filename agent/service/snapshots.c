@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/service/private_file.h"
 #include "agent/service/write_error.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
+#include "base/output_file.h"
 #include "base/text.h"
 
 #define PREFIX "snapshot-"
@@ -45,7 +45,6 @@ static void save_run(void *job)
 {
 	struct save *save = job;
 	AUTO_FREE struct dirent **old = NULL;
-	AUTO_FREE char *draft = xasprintf("%s/.snapshot.draft", save->folder);
 	time_t now = time(NULL);
 	char date[32];
 
@@ -60,7 +59,8 @@ static void save_run(void *job)
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){}));
 	save->path = xasprintf("%s/" PREFIX "%06lu-%s-%s.pftrace", save->folder,
 			       count ? number_of(old[count - 1]) + 1 : 1, date, save->reason);
-	save->error = private_file_replace(save->path, draft, &save->trace, DURABLE);
+	save->error = output_file_save(save->path, save->trace.data, save->trace.size,
+				       &(struct output_options){ .private_name = "snapshot" });
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", save->folder, old[i]->d_name);
 
@@ -72,12 +72,12 @@ static void save_run(void *job)
 
 static void tell_failure(struct snapshots *snapshots, const char *folder, int error)
 {
+	AUTO_FREE char *why = output_file_explain(
+		error, "set snapshot_dir to a folder that the daemon can write to");
+
 	/* Each snapshot that is lost is logged, even for the same cause. */
 	write_error_clear(&snapshots->error);
-	write_error_set(
-		&snapshots->error, "cannot save a snapshot in %s: %s; %s", folder, strerror(-error),
-		private_file_cure(error,
-				  "set snapshot_dir to a folder that the daemon can write to"));
+	write_error_set(&snapshots->error, "cannot save a snapshot in %s: %s", folder, why);
 }
 
 static void save_done(void *owner, void *job)
