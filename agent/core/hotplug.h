@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Hurries a scanner when udev says that a meter may have come or gone. */
+/* Hurries a scanner when udevd or the kernel says that a meter may have come or gone. */
 #pragma once
 
 #include "agent/core/scanner.h"
