@@ -5,9 +5,9 @@
 
 #include "base/alloc.h"
 #include "base/order.h"
-#include "proto/trace.pb-c.h"
 
 enum {
+	PACKET_REMOTE_CLOCK_SYNC = 107,
 	MAX_DEFAULTS = 4096,
 	/* A sequence's own clock may be tied to MONOTONIC, say, and only that to BOOTTIME. */
 	MAX_HOPS = 3,
@@ -51,9 +51,18 @@ static Pf__ClockSnapshot *unpack_snapshot(const struct packet *packet)
 		       : NULL;
 }
 
-/* Gives 0 if it is absent. */
-static int64_t reading_ns(const Pf__ClockSnapshot *snapshot, uint32_t id)
+Pf__RemoteClockSync *remote_clock_sync_unpack(const struct packet *packet)
 {
+	return packet->kind == PACKET_REMOTE_CLOCK_SYNC && packet->machine
+		       ? pf__remote_clock_sync__unpack(NULL, wire_size(packet->payload),
+						       packet->payload.at)
+		       : NULL;
+}
+
+int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id)
+{
+	if (!snapshot)
+		return 0;
 	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks)
 		if ((*clock)->clock_id == id && (*clock)->timestamp < MAX_TRACE_TIME_NS)
 			return (int64_t)(*clock)->timestamp;
@@ -62,8 +71,9 @@ static int64_t reading_ns(const Pf__ClockSnapshot *snapshot, uint32_t id)
 
 static void learn_boot_date(struct boot_date *date, const Pf__ClockSnapshot *snapshot)
 {
-	int64_t wall_ns = reading_ns(snapshot, CLOCK_ID_REALTIME);
-	int64_t boot_ns = reading_ns(snapshot, CLOCK_ID_BOOTTIME), date_ns = wall_ns - boot_ns;
+	int64_t wall_ns = clock_snapshot_ns(snapshot, CLOCK_ID_REALTIME);
+	int64_t boot_ns = clock_snapshot_ns(snapshot, CLOCK_ID_BOOTTIME),
+		date_ns = wall_ns - boot_ns;
 
 	if (!wall_ns || !boot_ns)
 		return;
@@ -116,9 +126,9 @@ static const Pf__ClockSnapshot__Clock *anchor_of(const Pf__ClockSnapshot *snapsh
 	return anchor;
 }
 
-void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet)
+static void learn_ties(struct clocks *clocks, const struct packet *packet,
+		       const Pf__ClockSnapshot *snapshot)
 {
-	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
 	const Pf__ClockSnapshot__Clock *anchor = snapshot ? anchor_of(snapshot) : NULL;
 
 	for (size_t i = 0; anchor && i < snapshot->n_clocks; i++) {
@@ -137,6 +147,18 @@ void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet)
 			.to_ns = anchor->timestamp * (anchor->unit_multiplier_ns ?: 1),
 		};
 	}
+}
+
+void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet)
+{
+	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+	/* A relayed machine's snapshots come only inside these. */
+	Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
+
+	learn_ties(clocks, packet, snapshot);
+	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++)
+		learn_ties(clocks, packet, sync->synced_clocks[i]->client_clocks);
+	pf__remote_clock_sync__free_unpacked(sync, NULL);
 	pf__clock_snapshot__free_unpacked(snapshot, NULL);
 }
 

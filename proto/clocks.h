@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/packet.h"
+#include "proto/remote_clock_sync.pb-c.h"
 
 /* When the host's BOOTTIME was 0, in nanoseconds since 1970, by each of its snapshots. */
 struct boot_date {
@@ -34,3 +35,7 @@ void clocks_settle(struct clocks *clocks);
 int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet);
 /* Whether the id is private to a sequence. */
 bool clock_is_scoped(uint32_t id);
+/* Returns 0 if the snapshot is NULL or lacks that clock. */
+int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id);
+/* NULL for any other packet. The caller frees it. */
+Pf__RemoteClockSync *remote_clock_sync_unpack(const struct packet *packet);

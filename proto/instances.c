@@ -59,8 +59,12 @@ static void notify(struct instances *instances, enum port_method method, uint64_
 
 static void end_instance(struct instances *instances, struct instance *instance)
 {
+	const struct producer_handler *handler = instances->setup->handler;
+
+	if (instance->state && handler->leave)
+		handler->leave(instance->state);
 	if (instance->state)
-		instances->setup->handler->stop(instance->state);
+		handler->stop(instance->state);
 	chunk_sink_close(&instance->output);
 	LIST_REMOVE(instance, link);
 	free(instance);

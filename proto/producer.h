@@ -18,6 +18,8 @@ struct producer_handler {
 	void (*clear_incremental_state)(void *instance);
 	/* The last call, also when the connection ends. The sink is gone afterwards. */
 	void (*stop)(void *instance);
+	/* Optional. Comes before `stop` if the connection ends while the session goes on. */
+	void (*leave)(void *instance);
 };
 
 struct producer_setup {

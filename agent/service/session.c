@@ -14,6 +14,10 @@
 /* A chunk costs the session's buffer its full size, so half-empty ones are committed seldom. */
 #define COMMIT_NS (3 * NS_PER_S)
 
+/* These fill a chunk of a seventh, and of a quarter, of a 32 KiB page. */
+#define SMALL_BLOCK 4672
+#define MEDIUM_BLOCK 8180
+
 struct session {
 	struct recorder *recorder;
 	struct stream *stream;
@@ -36,6 +40,27 @@ static bool read_options(const struct session_context *context, const Pf__DataSo
 	return true;
 }
 
+/*
+ * traced drops a chunk that is larger than the session's buffer, whose size it never tells. So
+ * blocks are small wherever that costs little: each repeats the rails' names, and wakes traced.
+ */
+static size_t block_size_for(const struct survey *survey, const struct stream_setup *setup)
+{
+	size_t rails = 0;
+	double samples_hz = 0;
+
+	FOR_EACH(rail, survey->rails.all, survey->rails.count) {
+		if (!(*rail)->served || !rail_is_chosen(*rail, setup->rails))
+			continue;
+		rails++;
+		samples_hz +=
+			1e9 / (double)rail_period_ns(*rail, setup->rate_hz, setup->default_hz);
+	}
+	if (!rails || rails > 16 || samples_hz > 1600)
+		return SIZE_MAX;
+	return rails <= 4 && samples_hz <= 400 ? SMALL_BLOCK : MEDIUM_BLOCK;
+}
+
 static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *sink)
 {
 	const struct session_context *context = data;
@@ -55,8 +80,12 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 
 	setup.sink = sink;
 	setup.commit_ns = COMMIT_NS;
-	if (!recorder_hears_hotplug(context->recorder))
-		recorder_search(context->recorder);
+	sink->block_size = MIN(sink->block_size, block_size_for(context->survey, &setup));
+	if (sink->block_size > MEDIUM_BLOCK)
+		log_info("a session at this rate needs size_kb of 64 or more, as traced drops a "
+			 "chunk that is larger than the buffer");
+	/* Events may not reach us even where libudev works, as in a container. */
+	recorder_search(context->recorder);
 	session->recorder = context->recorder;
 	session->stream = stream_new(&setup);
 	recorder_start(session->recorder, session->stream);
@@ -101,4 +130,12 @@ static void stop(void *data)
 	free(session);
 }
 
-const struct producer_handler session_handler = { start, flush, clear_incremental_state, stop };
+static void leave(void *data)
+{
+	stream_add_warning(((struct session *)data)->stream,
+			   "the daemon stopped before the session ended, so its energy covers only "
+			   "part of the session");
+}
+
+const struct producer_handler session_handler = { start, flush, clear_incremental_state, stop,
+						  leave };

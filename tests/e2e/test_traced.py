@@ -6,6 +6,7 @@ import time
 
 import pytest
 from fixtures.perfetto import Traced, session_config
+from fixtures.synthetic import S, field, packet, steady
 from fixtures.system import ROOT, now_ns, wait_for
 from pytest import approx
 
@@ -313,3 +314,106 @@ def test_wrong_socket_is_named_as_the_cause(agent, folder, traced):
     daemon = agent.start("daemon", "--sim", "--socket", folder / "consumer")
     daemon.wait_to_say("is that traced's producer socket?")
     daemon.stop()
+
+
+def test_meter_added_with_no_event_is_in_the_next_session(agent, sysfs, traced):
+    sysfs.meter("early", 2_000_000)
+    daemon = start_daemon(agent)
+    begin(traced, daemon, session_config(ms=300)).finish()
+    sysfs.meter("late", 3_000_000)
+    session = begin(traced, daemon, session_config())
+    daemon.wait_to_say("rail late came")
+    time.sleep(0.3)
+    assert session.stop().watts == approx({"early": 2, "late": 3}, rel=1e-3)
+
+
+def partial(reader, session):
+    session.process.terminate()
+    session.process.finish()
+    warnings = reader.report(session.path)["warnings"]
+    return [text for text in warnings if "covers only part of the session" in text]
+
+
+@pytest.mark.parametrize(
+    "number, words", [(signal.SIGKILL, "died or hung"), (signal.SIGTERM, "stopped")]
+)
+def test_report_says_that_the_daemon_ended_early(agent, sysfs, traced, reader, number, words):
+    sysfs.meter("cpu", 6_000_000)
+    daemon = start_daemon(agent)
+    session = begin(traced, daemon, session_config(more="flush_period_ms: 100"))
+    time.sleep(0.5)
+    daemon.send_signal(number)
+    daemon.wait()
+    (warning,) = partial(reader, session)
+    assert f"the daemon {words} before the session ended" in warning
+
+
+def test_report_says_that_the_daemon_was_restarted(agent, sysfs, traced, reader):
+    sysfs.meter("cpu", 6_000_000)
+    daemon = start_daemon(agent)
+    session = begin(traced, daemon, session_config(more="flush_period_ms: 100"))
+    time.sleep(1.2)
+    daemon.kill()
+    daemon.wait()
+    start_daemon(agent).wait_to_say("a session began")
+    died, joined = partial(reader, session)
+    assert "died or hung" in died and "after the session began" in joined
+
+
+def test_death_shows_in_a_ring_that_has_wrapped(agent, sysfs, traced, reader):
+    add_rails(sysfs, 16)
+    daemon = start_daemon(agent)
+    session = begin(traced, daemon, session_config("rate=1000", buffer_kb=128))
+    begun_ns = now_ns()
+    time.sleep(2.5)
+    daemon.kill()
+    daemon.wait()
+    (warning,) = partial(reader, session)
+    assert "died or hung" in warning
+    assert reader.report(session.path)["rails"][0]["first_ns"] > begun_ns
+
+
+def test_full_buffer_is_not_taken_for_a_death(agent, sysfs, traced, reader):
+    add_rails(sysfs, 16)
+    config = session_config("rate=1000", buffer_kb=64, fill_policy="DISCARD")
+    session = begin(traced, start_daemon(agent), config)
+    time.sleep(1.5)
+    (warning,) = partial(reader, session)
+    assert "became full (raise size_kb)" in warning
+
+
+def test_buffer_of_16_kib_keeps_the_latest_samples(agent, sysfs, traced):
+    expected = add_rails(sysfs, 4)
+    start_daemon(agent)
+    trace = traced.record(session_config(ms=3500, buffer_kb=16))
+    assert trace.watts == approx(expected, rel=1e-3)
+    assert all(len(rail.times) > 50 for rail in trace.rails)
+    assert trace.status["complete"]
+
+
+def test_buffer_too_small_for_the_rate_is_explained(agent, sysfs, traced, reader):
+    add_rails(sysfs, 16)
+    daemon = start_daemon(agent)
+    session = traced.start_session(session_config("rate=1000", ms=1000, buffer_kb=16))
+    session.process.finish()
+    assert "needs size_kb of 64 or more" in daemon.err
+    assert "larger than the session's buffer of 16 KiB" in reader.run("report", session.path).err
+
+
+def test_snapshot_of_a_running_session_is_no_death(agent, sysfs, traced, reader, folder):
+    sysfs.meter("cpu", 6_000_000)
+    begin(traced, start_daemon(agent), session_config(more='unique_session_name: "long"'))
+    time.sleep(0.3)
+    traced.run("perfetto", "--clone-by-name", "long", "-o", folder / "clone").finish()
+    report = reader.report(folder / "clone")
+    assert report["rails"][0]["mean_w"] == approx(6, rel=1e-3)
+    assert not any("only part" in text for text in report["warnings"])
+
+
+@pytest.mark.parametrize("end_s, early", [(111, False), (130, True)])
+def test_early_end_shows_when_a_ring_has_lost_every_note(reader, end_s, early):
+    edges = [(2, 90), (5, end_s)]
+    events = [packet(field(69, field(kind, 1)), timestamp=second * S) for kind, second in edges]
+    warnings = reader.report(steady({"cpu": 1}) + events)["warnings"]
+    assert len(warnings) == early
+    assert all("stop 20 s before the end of a session of 40 s" in text for text in warnings)

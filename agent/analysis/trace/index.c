@@ -74,6 +74,7 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 {
 	struct trace_index *index = indexer->index;
 	int64_t packet_ns = clocks_convert(&index->clocks, packet);
+	int64_t offset_ns = relay_clocks_offset_ns(&index->relays, packet->machine);
 	struct wire rest = packet->payload;
 	struct energy_data energy;
 	bool any = false;
@@ -82,7 +83,7 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 		struct trace_rail *rail = rail_group_find(group, energy.index)
 						  ?: trace_rails_add(&index->rails, group,
 								     energy.index, packet->offset);
-		int64_t time_ns = sample_time_ns(&energy, packet_ns);
+		int64_t time_ns = time_shifted(sample_time_ns(&energy, packet_ns), offset_ns);
 
 		if (!energy.has_timestamp_ms && packet->clock != CLOCK_ID_BOOTTIME)
 			*(packet->clock ? &indexer->other_clock : &indexer->unnamed_clock) = true;
@@ -105,8 +106,6 @@ static void index_packet(void *context, const struct packet *packet)
 	struct trace_index *index = indexer->index;
 	struct trace_event event;
 
-	index->last_offset = packet->offset;
-	clocks_learn_defaults(&index->clocks, packet);
 	if (packet->kind == PACKET_POWER_RAILS) {
 		struct rail_group *group = group_of(index, packet);
 
@@ -116,6 +115,7 @@ static void index_packet(void *context, const struct packet *packet)
 		if (count_samples(indexer, group, packet) && packet->follows_loss)
 			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
+		trace_event_shift(&event, relay_clocks_offset_ns(&index->relays, packet->machine));
 		if (event.is_mark) {
 			trace_marks_take(&index->marks, &event);
 		} else {
@@ -124,6 +124,20 @@ static void index_packet(void *context, const struct packet *packet)
 		}
 		trace_event_done(&event);
 	}
+}
+
+static void index_first_pass(void *context, const struct packet *packet)
+{
+	struct indexer *indexer = context;
+	struct trace_index *index = indexer->index;
+
+	index->last_offset = packet->offset;
+	clocks_learn_defaults(&index->clocks, packet);
+	if (packet->kind != PACKET_POWER_RAILS) {
+		relay_clocks_learn(&index->relays, packet);
+		trace_session_take(&index->session, packet);
+	}
+	index_packet(indexer, packet);
 }
 
 static void index_flaw(void *context, enum flaw flaw, uint64_t offset, uint64_t size)
@@ -174,33 +188,35 @@ static void learn_snapshot(void *clocks, const struct packet *packet)
 	clocks_learn_snapshot(clocks, packet);
 }
 
-static void recount_samples(void *indexer, const struct packet *packet)
+static void forget_contents(struct trace_index *index)
 {
-	if (packet->kind == PACKET_POWER_RAILS)
-		count_samples(indexer, group_of(((struct indexer *)indexer)->index, packet),
-			      packet);
+	trace_rails_done(&index->rails);
+	trace_notes_done(&index->notes);
+	trace_marks_done(&index->marks);
+	trace_clocks_done(&index->foreign_clocks);
+	index->rails = (struct trace_rails){};
+	index->notes = (struct trace_notes){};
+	index->marks = (struct trace_marks){};
+	index->foreign_clocks = (struct trace_clocks){};
+	index->losses = index->timeless_samples = index->samples_past_limit = 0;
+	index->rails_in_order = true;
 }
 
-static void forget_samples(struct trace_rail *rail)
-{
-	rail->samples = 0;
-	rail->last_ns = 0;
-}
-
-/* A snapshot may lie anywhere in the file, so times on other clocks take two more passes. */
-static int count_again_by_clocks(struct indexer *indexer)
+/* A snapshot or sync may lie anywhere in the file, so times on other clocks take two more passes.
+ */
+static int index_again_by_clocks(struct indexer *indexer)
 {
 	struct trace_index *index = indexer->index;
 	int error = trace_index_packets(index, learn_snapshot, &index->clocks);
 
 	clocks_settle(&index->clocks);
-	FOR_EACH(group, index->rails.groups, index->rails.group_count)
-		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
-			if (*rail)
-				forget_samples(*rail);
-	index->timeless_samples = index->samples_past_limit = 0;
-	index->rails_in_order = true;
-	return error ?: trace_index_packets(index, recount_samples, indexer);
+	forget_contents(index);
+	return error ?: trace_index_packets(index, index_packet, indexer);
+}
+
+static uint64_t clock_of_machine(const struct trace_index *index, uint32_t machine)
+{
+	return relay_clocks_find(&index->relays, machine) ? RELAY_CLOCK(machine) : OWN_CLOCK;
 }
 
 static int build(struct trace_index *index)
@@ -210,20 +226,26 @@ static int build(struct trace_index *index)
 
 	index->rails_in_order = true;
 
-	int error =
-		read_file(index, &(struct reader_visitor){ index_packet, index_flaw }, &indexer);
+	int error = read_file(index, &(struct reader_visitor){ index_first_pass, index_flaw },
+			      &indexer);
 	bool unnamed_is_boottime = !clocks->default_count &&
 				   (!clocks->primary || clocks->primary == CLOCK_ID_BOOTTIME);
 
-	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime)))
-		error = count_again_by_clocks(&indexer);
+	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime) ||
+		       index->relays.count))
+		error = index_again_by_clocks(&indexer);
+	FOR_EACH(relay, index->relays.all, index->relays.count)
+		trace_clocks_add_relay(&index->foreign_clocks, relay);
 	trace_notes_settle(&index->notes);
 	trace_clocks_settle(&index->foreign_clocks);
 	trace_rails_settle(&index->rails, &index->notes);
 	trace_marks_settle(&index->marks, &index->rails);
+	FOR_EACH(mark, index->marks.all, index->marks.count)
+		mark->clock = mark->clock ?: clock_of_machine(index, mark->machine);
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
 		(*rail)->machine_clock =
-			trace_clocks_of_stream(&index->foreign_clocks, (*rail)->uuid);
+			trace_clocks_of_stream(&index->foreign_clocks, (*rail)->uuid)
+				?: clock_of_machine(index, (*rail)->machine);
 		index->first_ns = MIN(index->first_ns ?: NEVER, (*rail)->first_ns);
 		index->last_ns = MAX(index->last_ns, (*rail)->last_ns);
 	}
@@ -254,10 +276,9 @@ void trace_index_free(struct trace_index *index)
 	if (!index)
 		return;
 	close_descriptor(&index->fd);
-	trace_rails_done(&index->rails);
-	trace_notes_done(&index->notes);
-	trace_marks_done(&index->marks);
-	trace_clocks_done(&index->foreign_clocks);
+	forget_contents(index);
+	trace_session_done(&index->session);
+	relay_clocks_done(&index->relays);
 	clocks_done(&index->clocks);
 	free(index);
 }

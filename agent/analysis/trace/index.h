@@ -6,8 +6,10 @@
 #include "agent/analysis/trace/trace_clocks.h"
 #include "agent/analysis/trace/trace_marks.h"
 #include "agent/analysis/trace/trace_rails.h"
+#include "agent/analysis/trace/trace_session.h"
 #include "proto/clocks.h"
 #include "proto/reader.h"
+#include "proto/relay_clocks.h"
 
 enum {
 	INDEX_MAX_FLAWS = 100
@@ -28,6 +30,10 @@ struct trace_index {
 	struct trace_marks marks;
 	struct trace_clocks foreign_clocks;
 	struct clocks clocks;
+	/* All times in the index, and those of replayed samples, are moved to the host's by these.
+	 */
+	struct relay_clocks relays;
+	struct trace_session session;
 	/* Of all samples. Both are 0 if there is none. */
 	int64_t first_ns, last_ns;
 	/* Whether each rail's samples lie in time order. */

@@ -17,12 +17,13 @@ static void replay_packet(void *context, const struct packet *packet)
 	const struct rail_group *group =
 		trace_rails_group(&replay->index->rails, packet->machine, packet->session_uuid);
 	int64_t packet_ns = clocks_convert(&replay->index->clocks, packet);
+	int64_t offset_ns = relay_clocks_offset_ns(&replay->index->relays, packet->machine);
 	struct wire rest = packet->payload;
 	struct energy_data energy;
 
 	while (power_rails_next_energy(&rest, &energy)) {
 		const struct trace_rail *rail = rail_group_find(group, energy.index);
-		int64_t time_ns = sample_time_ns(&energy, packet_ns);
+		int64_t time_ns = time_shifted(sample_time_ns(&energy, packet_ns), offset_ns);
 
 		if (rail && rail->samples && time_ns)
 			replay->consume(replay->context,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/trace/trace_clocks.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -139,6 +140,17 @@ void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *ev
 		take_stream(clocks, (uint64_t)trace_event_integer(event, "session_uuid"), uuid);
 }
 
+void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_clock *relay)
+{
+	struct clock_note *clock = clock_of(clocks, RELAY_CLOCK(relay->machine));
+
+	clock->name = clock->name ?: xasprintf("machine %" PRIu32, relay->machine);
+	clock->relay = relay;
+	clock->alignment_ns = relay_clock_uncertainty_ns(relay);
+	if (clock->alignment_ns && !clock->basis)
+		clock->basis = xstrdup("by the relay's clock sync");
+}
+
 static int by_point(const struct sync_point *a, const struct sync_point *b)
 {
 	return COMPARE(a->ticks, b->ticks) ?: COMPARE(a->earliest_ns, b->earliest_ns) ?: COMPARE(a->latest_ns, b->latest_ns);
@@ -221,6 +233,12 @@ struct clock_fit clock_note_fit(const struct clock_note *clock)
 	struct clock_fit fit = { .drift = NAN, .drift_uncertainty = NAN };
 	size_t first = 0;
 
+	if (clock->relay) {
+		fit.has_offset = true;
+		fit.offset_ns = clock->relay->offset_ns;
+		fit.offset_uncertainty_ns = clock->alignment_ns;
+		return fit;
+	}
 	for (size_t i = 0; i < clock->sync_count; i++)
 		first = clock->syncs[i].step ? i : first;
 	if (!clock->rate.hz || !clock->sync_count)

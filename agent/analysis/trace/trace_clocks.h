@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The clocks in a trace that are not its own: meters', and those of machines that a merge moved. */
+/* The clocks in a trace that are not its own: meters', and those of merged or relayed machines. */
 #pragma once
 
 #include "agent/analysis/trace/trace_event.h"
 #include "agent/core/clock_notes.h"
+#include "proto/relay_clocks.h"
 
 /* Stands for the trace's own clock where a uuid is expected. */
 #define OWN_CLOCK 0
+/* A relayed machine's clock has no uuid in the trace. Real ones are random, so none is as small. */
+#define RELAY_CLOCK(machine) ((uint64_t)(machine))
 
 struct sync_note {
 	struct sync_point point;
@@ -28,6 +31,8 @@ struct clock_note {
 	char *basis;
 	uint64_t onto;
 	int64_t alignment_ns;
+	/* NULL unless it is a relayed machine's. */
+	const struct relay_clock *relay;
 };
 
 /* Zeroed, it is empty. */
@@ -47,6 +52,8 @@ struct clock_fit {
 
 void trace_clocks_done(struct trace_clocks *clocks);
 void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event);
+/* The relay's clock must outlive them. */
+void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_clock *relay);
 void trace_clocks_settle(struct trace_clocks *clocks);
 
 /* The clock of the machine that recorded those rails. */

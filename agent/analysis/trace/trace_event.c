@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "proto/relay_clocks.h"
 #include "proto/writer.h"
 
 enum {
@@ -51,6 +52,21 @@ bool trace_event_open(struct trace_event *event, const struct packet *packet)
 		.is_mark = kind == EVENT_MARK,
 	};
 	return event->message;
+}
+
+void trace_event_shift(struct trace_event *event, int64_t offset_ns)
+{
+	static const char *const times[] = { "start_ns", "earliest_ns", "latest_ns" };
+
+	if (!offset_ns)
+		return;
+	event->time_ns = time_shifted(event->time_ns, offset_ns);
+	FOR_EACH(name, times, COUNT_OF(times)) {
+		Pf__DebugAnnotation *time = trace_event_find(event, *name);
+
+		if (time && time->value_case == PF__DEBUG_ANNOTATION__VALUE_INT_VALUE)
+			time->int_value = time_shifted(time->int_value, offset_ns);
+	}
 }
 
 void trace_event_done(struct trace_event *event)

@@ -28,6 +28,8 @@ enum event_kind {
 enum event_kind trace_event_kind(const struct packet *packet);
 /* Gives false, with nothing to release, if the packet holds no note or mark. */
 bool trace_event_open(struct trace_event *event, const struct packet *packet);
+/* Moves its time, and the times in its annotations, to another clock. */
+void trace_event_shift(struct trace_event *event, int64_t offset_ns);
 void trace_event_done(struct trace_event *event);
 
 /* NULL if there is none of that name. */
