@@ -13,16 +13,17 @@
 
 #define MAX_IDLE_WARNINGS 10
 
-/* The first two are the hardware's. */
-#define NAMES_OF(rail)                                                                           \
-	(const char *[])                                                                         \
-	{                                                                                        \
-		(rail)->hardware_name, (rail)->qualified_name, (rail)->former_name, (rail)->name \
+/* The first three are the hardware's. */
+#define NAMES_OF(rail)                                                               \
+	(const char *[])                                                             \
+	{                                                                            \
+		(rail)->hardware_name, (rail)->qualified_name, (rail)->default_name, \
+			(rail)->former_name, (rail)->name                            \
 	}
 
 static bool fits(const struct rail *rail, const char *pattern)
 {
-	return pattern_fits(pattern, NAMES_OF(rail), 4);
+	return pattern_fits(pattern, NAMES_OF(rail), 5);
 }
 
 static bool fits_any(const struct rails *rails, const char *pattern)
@@ -48,7 +49,7 @@ static char *no_such_rail(const struct rails *rails, const char *pattern)
 
 bool rail_is_chosen(const struct rail *rail, const char *patterns)
 {
-	return patterns_choose(patterns, NAMES_OF(rail), 4);
+	return patterns_choose(patterns, NAMES_OF(rail), 5);
 }
 
 char *rails_check_patterns(const struct rails *rails, const char *patterns)
@@ -111,7 +112,7 @@ static const struct rail_rule *naming_rule(const struct config *config, struct r
 	rail->former_name = NULL;
 	FOR_EACH(rule, config->rules, config->rule_count) {
 		if (!rule->name ||
-		    !(pattern_fits(rule->pattern, NAMES_OF(rail), 2) ||
+		    !(pattern_fits(rule->pattern, NAMES_OF(rail), 3) ||
 		      (found && pattern_fits(rule->pattern, (const char **)&found->name, 1))))
 			continue;
 		if (found)
@@ -140,7 +141,7 @@ static void give_names(struct application *application)
 		free((*rail)->name);
 		(*rail)->name = naming_rule(application->config, *rail)
 					? NULL
-					: xstrdup((*rail)->hardware_name);
+					: xstrdup((*rail)->default_name ?: (*rail)->hardware_name);
 	}
 	/* The user's names first, so that a board file's give way to them. */
 	for (int from_board = 0; from_board <= 1; from_board++) {
@@ -165,6 +166,7 @@ static void take_defaults(const struct application *application, struct rail *ra
 	free(rail->subsystem);
 	rail->subsystem = xstrdup(rail->hardware_subsystem);
 	rail->may_overlap = rail->hardware_may_overlap;
+	rail->separate = false;
 	rail->rate_hz = application->config->rate_hz;
 	rail->calibration = (struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
 	rail->shunt_gain = 1;
@@ -184,6 +186,7 @@ static struct rail *find_named(const struct rails *rails, const char *name)
 			return *rail;
 		if (strcasecmp((*rail)->name, name) == 0 ||
 		    strcasecmp((*rail)->hardware_name, name) == 0 ||
+		    text_equal((*rail)->default_name, name) ||
 		    text_equal((*rail)->former_name, name) ||
 		    text_equal((*rail)->qualified_name, name))
 			near = *rail;
@@ -199,6 +202,7 @@ static void set_parent(struct application *application, struct rail *rail,
 	if (!parent && strcasecmp(rule->parent, "none") == 0) {
 		rail->parent = NULL;
 		rail->may_overlap = false;
+		rail->separate = true;
 	} else if (!parent) {
 		complain(application, rule, rule->parent_line,
 			 no_such_rail(application->rails, rule->parent));
@@ -211,6 +215,7 @@ static void set_parent(struct application *application, struct rail *rail,
 				   rail->name, parent->name));
 	} else {
 		rail->parent = parent;
+		rail->separate = false;
 	}
 }
 
