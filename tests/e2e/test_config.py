@@ -106,6 +106,7 @@ def test_heading_may_hold_a_long_name_and_brackets(agent, sysfs):
         CLEAN.replace("\n", "  # why\n; more\n"),
         CLEAN.replace(" = ", "=").replace(",", " , "),
         CLEAN.replace("big cores", '"big cores"').replace("rail cpu", ' Rail  "CPU" '),
+        CLEAN.replace("cpu,gpu", "'cpu', \"gpu\" ; both"),
         CLEAN.upper().replace("BIG CORES", "big cores"),
     ],
 )
@@ -113,6 +114,36 @@ def test_file_as_people_save_it(agent, text):
     agent.config.write_bytes(text.encode())
     parents = {name: rail["parent"] for name, rail in agent.rails().items()}
     assert parents == {"big cores": "gpu", "gpu": None}
+
+
+@pytest.mark.parametrize(
+    "value, name",
+    [
+        ('"a ;b"', "a ;b"),
+        ('"a #b" ; why', "a #b"),
+        ("'a\t;b'  # it's", "a\t;b"),
+        ("“a ;b”", "a ;b"),
+        ('"a";why', "a"),
+        ('" a, b = c: d "', " a, b = c: d "),
+        ('"a "b" c"', 'a "b" c'),
+        ("'a \"b\" ;c'", 'a "b" ;c'),
+        ('5" disk # the "big" one', '5" disk'),
+        ("it's;ok#1 ; isn't it", "it's;ok#1"),
+    ],
+    ids=ascii,
+)
+def test_quotes_keep_what_would_be_a_comment(agent, value, name):
+    agent.config.write_text(f"[rail cpu]\nname = {value}\n")
+    assert name in agent.rails()
+
+
+def test_quotes_work_in_headings_and_lists(agent, sysfs):
+    sysfs.meter("a ;b] #c", 1)
+    agent.config.write_text(
+        "[sampling]\nrails: 'a ;b] #c', gpu\n[rail 'a ;b] #c'] ; why\nparent = gpu\n"
+    )
+    parents = {name: rail["parent"] for name, rail in agent.rails().items()}
+    assert parents == {"gpu": None, "a ;b] #c": "gpu"}
 
 
 @pytest.mark.parametrize(
@@ -135,6 +166,7 @@ def test_file_as_people_save_it(agent, text):
         ("[sampling]\nrate =", ":2: bad rate ''"),
         ("[daemon]\nandroid_power = maybe", ":2: bad android_power 'maybe': write yes or no"),
         ("[daemon]\nsocket = host:port", ":2: bad socket 'host:port': write a path"),
+        ('[rail cpu]\nname = "a ;b', ":2: a quote is not closed"),
         ("[rail cpu]\ngain = 0", ":2: bad gain '0'"),
         ("[rail cpu]\ngain = nan", ":2: bad gain 'nan'"),
         (

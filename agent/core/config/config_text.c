@@ -14,6 +14,7 @@
 /* Each is tried on each rail, whenever meters come or go. */
 #define MAX_RAIL_RULES 4096
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define OPEN_QUOTE "a quote is not closed; close it, or put the whole text in the other kind"
 #define BOM "\xef\xbb\xbf"
 
 struct parser {
@@ -21,6 +22,8 @@ struct parser {
 	/* The text that is not yet read. */
 	char *rest;
 	int line;
+	/* That line, without its comment. */
+	const char *line_text;
 	const struct section *section;
 	void *target;
 	/* The keys given so far, as bits, for each kind of section. */
@@ -37,14 +40,56 @@ static int fail(struct parser *parser, char *message)
 	return 0;
 }
 
+/* Word processors and chat programs turn the first two into the last two. */
+static const struct quotes {
+	const char *open, *close;
+} quote_pairs[] = { { "\"", "\"" }, { "'", "'" }, { "“", "”" }, { "‘", "’" } };
+
+static const struct quotes *quotes_at(const char *text)
+{
+	FOR_EACH(quotes, quote_pairs, COUNT_OF(quote_pairs))
+		if (text_after(text, quotes->open))
+			return quotes;
+	return NULL;
+}
+
+/* What follows the quoted text that starts here, or NULL. One of `followers` or the end must. */
+static char *after_quoted(char *text, const char *followers)
+{
+	const struct quotes *quotes = quotes_at(text);
+
+	if (!quotes)
+		return NULL;
+	for (char *at = text + strlen(quotes->open); (at = strstr(at, quotes->close));) {
+		at += strlen(quotes->close);
+		if (strchr(followers, at[strspn(at, " \t")]))
+			return at;
+	}
+	return NULL;
+}
+
+/* Takes the quotes off a value, or off each item of a list. Returns NULL if one is left open. */
 static char *unquote(char *text)
 {
-	size_t length = strlen(text_trim(text));
+	for (char *item = text_trim(text); item; item = strchr(item, ',')) {
+		item += strspn(item, ", \t");
 
-	if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
-		return text;
-	text[length - 1] = '\0';
-	return text + 1;
+		const struct quotes *quotes = quotes_at(item);
+		char *after = after_quoted(item, ",");
+
+		if (item == text && quotes && !strstr(item + 1, quotes->close))
+			return NULL;
+		if (!after)
+			continue;
+
+		size_t length =
+			(size_t)(after - item) - strlen(quotes->open) - strlen(quotes->close);
+
+		memmove(item, item + strlen(quotes->open), length);
+		item += length;
+		memmove(item, after, strlen(after) + 1);
+	}
+	return text;
 }
 
 /* inih cuts a heading at 49 bytes and at the first ], and a rail's name may have more of both. */
@@ -54,6 +99,10 @@ static void enter_section(struct parser *parser, char *heading)
 	const char *name = strsep(&argument, " \t:"), *names[SECTION_COUNT];
 
 	argument = argument ? unquote(argument) : "";
+	if (!argument) {
+		fail(parser, xstrdup(OPEN_QUOTE));
+		return;
+	}
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		const struct section *section = &config_sections[i];
 
@@ -90,19 +139,20 @@ static void check_counts(struct parser *parser)
 				       MAX_TRIGGERS));
 }
 
+/* A quote inside a word, as in 5" or it's, is an ordinary character. */
 static void cut_comment(char *line)
 {
-	char quote = '\0';
+	bool may_start = true;
 
-	for (char *c = line; *c; c++) {
-		bool after_space = c == line || c[-1] == ' ' || c[-1] == '\t';
+	for (char *c = line; *c;) {
+		char *after = c == line || strchr(" \t=:,", c[-1]) ? after_quoted(c, ",]#;") : NULL;
 
-		if (*c == '"' && (quote || strchr(c + 1, '"'))) {
-			quote ^= '"';
-		} else if (!quote && after_space && (*c == '#' || *c == ';')) {
+		if (may_start && (*c == '#' || *c == ';')) {
 			*c = '\0';
 			return;
 		}
+		may_start = after || *c == ' ' || *c == '\t';
+		c = after ?: c + 1;
 	}
 }
 
@@ -139,6 +189,7 @@ static char *next_line(char *buffer, int size, void *context)
 	} else if (line[0] == '[') {
 		fail(parser, xstrdup("a heading must end with ] and stand on a line of its own"));
 	}
+	parser->line_text = line;
 	return parser->problem ? NULL : memcpy(buffer, line, strlen(line) + 1);
 }
 
@@ -147,7 +198,9 @@ static int take_setting(void *context, const char *heading, const char *key, con
 	struct parser *parser = context;
 	const struct section *section = parser->section;
 	const struct setting *setting = section ? setting_find(section->settings, key) : NULL;
-	AUTO_FREE char *value = xstrdup(text);
+	/* inih's `text` ends at a semicolon after a space, even in quotes. */
+	const char *separator = strpbrk(parser->line_text, "=:");
+	AUTO_FREE char *value = xstrdup(separator ? separator + 1 : text);
 
 	if (!setting)
 		FOR_EACH(home, config_sections, SECTION_COUNT)
@@ -159,7 +212,10 @@ static int take_setting(void *context, const char *heading, const char *key, con
 		return fail(parser,
 			    xasprintf("'%s' needs a heading above it, such as [sampling]", key));
 
-	char *problem = setting_apply(section->settings, parser->target, key, unquote(value));
+	if (!unquote(value))
+		return fail(parser, xstrdup(OPEN_QUOTE));
+
+	char *problem = setting_apply(section->settings, parser->target, key, value);
 
 	if (problem || !setting)
 		return fail(parser, problem);
