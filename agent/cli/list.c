@@ -1,48 +1,86 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <string.h>
 
-#include "agent/analysis/table.h"
+#include "agent/analysis/findings.h"
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/save/save.h"
+#include "agent/core/config/pair_rules.h"
 #include "base/text.h"
+
+enum {
+	KEY_JSON = 0x200,
+	KEY_SAVE,
+};
+
+struct call {
+	bool json;
+	const char *save;
+};
+
+static json_t *json_text(const char *text)
+{
+	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+
+	return clean ? json_string(clean) : json_null();
+}
+
+static json_t *json_ns(int64_t ns)
+{
+	return ns ? json_integer(ns) : json_null();
+}
+
+static double step_j(const struct rail *rail)
+{
+	return rail->step_uj ? rail->step_uj * fabs(rail->calibration.gain) / 1e6 : NAN;
+}
+
+static json_t *rail_json(const struct rail *rail)
+{
+	return json_pack(
+		"{ss ss ss ss ss ss? ss sb sb sb ss? so so so so}", "name", rail->name, "subsystem",
+		rail->subsystem, "backend", rail->backend, "device", rail->device, "method",
+		method_name(rail->method), "parent", rail->parent ? rail->parent->name : NULL,
+		"hardware_name", rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
+		rail->simulated, "has_buffer", rail->has_buffer, "scope",
+		rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
+		json_text(rail->measures), "update_ns", json_ns(rail->update_ns), "average_ns",
+		json_ns(rail->average_ns), "step_j", json_amount(step_j(rail)));
+}
 
 static void print_json(const struct survey *survey)
 {
 	json_t *rails = json_array(), *left_out = json_array();
 
-	FOR_EACH(each, survey->rails.all, survey->rails.count) {
-		const struct rail *rail = *each;
-
-		if (!rail->served)
-			continue;
-		json_array_append_new(
-			rails,
-			json_pack("{ss ss ss ss ss ss? ss sb sb sb so}", "name", rail->name,
-				  "subsystem", rail->subsystem, "backend", rail->backend, "device",
-				  rail->device, "method", method_name(rail->method), "parent",
-				  rail->parent ? rail->parent->name : NULL, "hardware_name",
-				  rail->hardware_name, "may_overlap", rail->may_overlap,
-				  "simulated", rail->simulated, "has_buffer", rail->has_buffer,
-				  "update_ns",
-				  rail->update_ns ? json_integer(rail->update_ns) : json_null()));
-	}
+	FOR_EACH(rail, survey->rails.all, survey->rails.count)
+		if ((*rail)->served)
+			json_array_append_new(rails, rail_json(*rail));
 	FOR_EACH(skipped, survey->inventory->skipped, survey->inventory->skipped_count) {
-		AUTO_FREE char *device = text_clean(skipped->device, SIZE_MAX);
-		AUTO_FREE char *reason = text_clean(skipped->reason, SIZE_MAX);
+		AUTO_FREE char *lines = pair_rules_suggest(survey->inventory, skipped);
 
 		json_array_append_new(left_out,
-				      json_pack("{ss ss}", "device", device, "reason", reason));
+				      json_pack("{so so so}", "device", json_text(skipped->device),
+						"reason", json_text(skipped->reason), "config",
+						json_text(lines)));
 	}
-
 	output_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
 			      survey->config->board));
 }
 
+static void add_duration(struct table *table, int64_t ns)
+{
+	AUTO_FREE char *text = ns ? duration_text(ns) : NULL;
+
+	table_add(table, "%s", text ?: "-");
+}
+
 static void print_rails(const struct survey *survey)
 {
-	struct table table = { "llllll" };
+	struct table table = { "llllll" }, meanings = { "llrrrl" };
 
 	table_add_headings(&table, "RAIL,SUBSYSTEM,METHOD,PARENT,BACKEND,DEVICE");
+	table_add_headings(&meanings, "RAIL,SCOPE,UPDATE,AVERAGE,STEP,MEASURES");
 	FOR_EACH(each, survey->rails.all, survey->rails.count) {
 		const struct rail *rail = *each;
 
@@ -54,14 +92,32 @@ static void print_rails(const struct survey *survey)
 		table_add(&table, "%s", rail->parent ? rail->parent->name : "-");
 		table_add(&table, "%s%s", rail->backend, rail->has_buffer ? ", buffer" : "");
 		table_add(&table, "%s", rail->device);
+
+		table_add(&meanings, "%s", rail->name);
+		table_add(&meanings, "%s",
+			  rail->scope == SCOPE_UNKNOWN ? "-" : scope_name(rail->scope));
+		add_duration(&meanings, rail->update_ns);
+		add_duration(&meanings, rail->average_ns);
+		table_add_amount(&meanings, step_j(rail), "J");
+		table_add(&meanings, "%s", rail->measures ?: "-");
 	}
 	table_print(&table, stdout);
+	putchar('\n');
+	table_print(&meanings, stdout);
+}
+
+static void print_skipped(const struct inventory *inventory, const struct skipped *skipped)
+{
+	AUTO_FREE char *lines = pair_rules_suggest(inventory, skipped);
+
+	print_line(stdout, "  %s: %s%s", skipped->device, skipped->reason,
+		   lines ? "; to make a rail of it, add this to the configuration:" : "");
+	for (char *rest = lines; rest && *rest;)
+		print_line(stdout, "      %s", strsep(&rest, "\n"));
 }
 
 static void print_text(const struct survey *survey)
 {
-	struct table left_out = { "l" };
-
 	if (survey->config->board)
 		printf("Board: %s\n\n", survey->config->board);
 	if (survey->served_count)
@@ -73,28 +129,63 @@ static void print_text(const struct survey *survey)
 	if (survey->inventory->skipped_count)
 		puts("\nLeft out:");
 	FOR_EACH(skipped, survey->inventory->skipped, survey->inventory->skipped_count)
-		table_add(&left_out, "  %s: %s", skipped->device, skipped->reason);
-	table_print(&left_out, stdout);
+		print_skipped(survey->inventory, skipped);
+}
+
+static error_t parse_flag(int key, char *text, struct argp_state *state)
+{
+	struct call *call = state->input;
+	const struct sources *sources = &meter_options()->sources;
+
+	switch (key) {
+	case KEY_JSON:
+		call->json = true;
+		return 0;
+	case KEY_SAVE:
+		if (!*text || text_equal(text, "-"))
+			argp_error(state, "--save needs the name of a folder");
+		call->save = text;
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (call->save && (!sources->sysfs || sources->iio_uri_count))
+			argp_error(state, "--save copies this machine's own meters; drop --sim and "
+					  "--iio-uri, or run it on the machine that has them");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
 }
 
 int command_list(int argc, char **argv)
 {
+	static const struct argp_option flags[] = {
+		{ "json", KEY_JSON, NULL, 0, "Print JSON" },
+		{ "save", KEY_SAVE, "DIR", 0,
+		  "Copy the meters to this new folder, with no serial numbers, and list the copy; "
+		  "--sysfs replays it" },
+		{},
+	};
 	static const struct argp parser = {
-		json_flag,
-		json_flag_parse,
+		flags,
+		parse_flag,
 		NULL,
 		"Show the rails found, and why any meter is left out.",
 		meter_options_children,
 	};
 	struct survey survey;
-	bool json = false;
+	struct call call = {};
 
-	argp_parse(&parser, argc, argv, 0, NULL, &json);
+	argp_parse(&parser, argc, argv, 0, NULL, &call);
+	if (call.save && !save_meters(meter_options()->sources.sysfs, call.save))
+		return EXIT_FAILURE;
+	/* Unlike the machine, the copy cannot hang, and its listing shows no serial numbers. */
+	if (call.save)
+		meter_options_use_sysfs(call.save);
 
 	bool ok = meter_options_survey(&survey, true) == 0;
 
 	if (ok) {
-		(json ? print_json : print_text)(&survey);
+		(call.json ? print_json : print_text)(&survey);
 		ok = !survey.inventory->unreachable;
 	}
 	survey_done(&survey);

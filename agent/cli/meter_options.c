@@ -57,6 +57,11 @@ const struct meter_options *meter_options(void)
 	return &options;
 }
 
+void meter_options_use_sysfs(const char *root)
+{
+	options.sources.sysfs = root;
+}
+
 void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
 		  void *value)
 {

@@ -21,6 +21,8 @@ extern const struct argp_child meter_options_children[];
 
 /* They last until the program ends. */
 const struct meter_options *meter_options(void);
+/* Overrules --sysfs. The text must outlive the survey. */
+void meter_options_use_sysfs(const char *root);
 
 /* Ends the program with a message if the flag's value is bad. */
 void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/save/save.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "agent/cli/output.h"
+#include "base/log.h"
+#include "base/output_file.h"
+#include "base/text.h"
+
+#define NOTES "README"
+
+static bool is_inside(const char *folder, const char *root)
+{
+	AUTO_FREE char *copy = xstrdup(folder);
+	AUTO_FREE char *real = realpath(folder, NULL) ?: realpath(dirname(copy), NULL);
+	const char *rest = text_after(real, root);
+
+	return rest && (!*rest || *rest == '/');
+}
+
+/* Returns 0 if the folder is empty or does not exist. */
+static int check_empty(const char *folder)
+{
+	DIR *directory = opendir(folder);
+	int error = 0;
+
+	if (!directory)
+		return errno == ENOENT ? 0 : -errno;
+	for (struct dirent *entry; !error && (entry = readdir(directory));)
+		if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+			error = -ENOTEMPTY;
+	closedir(directory);
+	return error;
+}
+
+static void add_notes(struct saved_tree *tree)
+{
+	struct utsname system = {};
+
+	uname(&system);
+
+	char *text = xasprintf("Meters saved by railtrace " RAILTRACE_VERSION " on Linux %s, %s.\n"
+			       "To replay them: railtrace list --sysfs THIS_FOLDER\n%s",
+			       system.release, system.machine,
+			       tree->unread.count ? "\nSaved empty:\n" : "");
+
+	FOR_EACH(line, tree->unread.all, tree->unread.count) {
+		AUTO_FREE char *shorter = text;
+
+		text = xasprintf("%s%s\n", shorter, *line);
+	}
+	PUSH(tree->entries, tree->count, tree->capacity) =
+		(struct saved_entry){ xstrdup(NOTES), S_IFREG | 0644, text, strlen(text) };
+}
+
+static int write_entry(const struct saved_entry *entry, const char *path)
+{
+	if (S_ISDIR(entry->mode))
+		return mkdir(path, 0777) < 0 ? -errno : 0;
+	if (S_ISLNK(entry->mode))
+		return symlink(entry->data, path) < 0 ? -errno : 0;
+
+	int error = output_file_save(path, entry->data, entry->size,
+				     &(struct output_options){ .skip_sync = true });
+
+	/* A file system with no modes still holds the rest. */
+	if (!error)
+		(void)chmod(path, entry->mode & 0777);
+	return error;
+}
+
+static bool write_tree(const struct saved_tree *tree, const char *folder)
+{
+	bool is_new = mkdir(folder, 0777) == 0;
+	int error = is_new ? 0 : errno == EEXIST ? check_empty(folder) : -errno;
+	size_t written = 0;
+
+	while (!error && written < tree->count) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, tree->entries[written].path);
+
+		error = write_entry(&tree->entries[written], path);
+		written += !error;
+	}
+	if (!error)
+		return true;
+	output_tell_error(folder, error);
+	while (written--) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, tree->entries[written].path);
+
+		(void)remove(path);
+	}
+	if (is_new)
+		rmdir(folder);
+	return false;
+}
+
+static void saved_tree_done(struct saved_tree *tree)
+{
+	FOR_EACH(entry, tree->entries, tree->count) {
+		free(entry->path);
+		free(entry->data);
+	}
+	free(tree->entries);
+	sentences_done(&tree->unread);
+}
+
+bool save_meters(const char *sysfs, const char *folder)
+{
+	AUTO_FREE char *root = realpath(sysfs, NULL);
+	struct saved_tree tree = {};
+
+	if (!root) {
+		log_error("cannot read %s: %s", sysfs, strerror(errno));
+		return false;
+	}
+	if (is_inside(folder, root)) {
+		log_error("cannot save %s inside itself; name a folder elsewhere", sysfs);
+		return false;
+	}
+
+	int error = check_empty(folder);
+
+	if (error) {
+		log_error("cannot save to %s: %s; name a new or an empty folder", folder,
+			  strerror(-error));
+		return false;
+	}
+	saved_tree_read(&tree, root);
+	saved_tree_remove_serials(&tree);
+	add_notes(&tree);
+
+	bool ok = write_tree(&tree, folder);
+
+	if (ok && tree.unread.count)
+		log_warning("%zu attribute%s saved empty; %s/" NOTES " says why", tree.unread.count,
+			    tree.unread.count == 1 ? " is" : "s are", folder);
+	if (ok)
+		log_info("saved %zu device%s in %s, with no serial numbers; replay it with --sysfs",
+			 tree.device_count, tree.device_count == 1 ? "" : "s", folder);
+	saved_tree_done(&tree);
+	return ok;
+}

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Reads into memory all that a search for meters looks at. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "agent/cli/save/save.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/attribute.h"
+
+#define READ_TIMEOUT_MS 2000
+/* After this long with one device, only its names are still read. */
+#define DEVICE_TIMEOUT_NS (5 * NS_PER_S)
+
+/*
+ * Only attributes that match these patterns are read, and the others are saved empty. A read can
+ * clear a latched alarm, spin up a disk, or show who owns the machine.
+ */
+#define NAMES "name|label|*_label|rail_name_*"
+#define NEVER_READ "*alarm*|*fault*|*reset*|*trigger_input"
+#define SERIALS "serial_number|power[0-9]*_serial_number"
+#define HWMON "@(in|curr|power|energy)[0-9]*_*|update_interval|samples|*_samples|shunt*|" SERIALS
+#define IIO                                                                          \
+	"in_?(alt)@(voltage|current)*|in_@(power|energy|shunt)*|shunt*|*sampling_*|" \
+	"*integration_time*|energy_value|enabled_rails|in_*_@(en|index|type)"
+#define SUPPLY                                                                          \
+	"type|usb_type|status|present|online|scope|technology|manufacturer|model_name|" \
+	"capacity*|@(voltage|current|power|energy|charge|input)_*|" SERIALS
+#define POWERCAP "enabled|energy_uj|power_uw|max_*|constraint_*"
+/* In the chip's own folder, where old hwmon drivers keep their attributes too. */
+#define CHIP "modalias|vendor|device|class|numa_node|local_cpulist"
+#define LINKS "device|driver|subsystem|of_node"
+/* These come last, so that a slow chip loses readings rather than scales and settings. */
+#define READINGS "*_@(input|average|raw|now|avg|uj|uw|value)"
+
+static const struct class
+{
+	const char *folder, *prefix, *attributes;
+} classes[] = {
+	{ "class/powercap", "", POWERCAP },
+	{ "class/power_supply", "", SUPPLY },
+	{ "bus/iio/devices", "iio:device", IIO },
+	{ "class/hwmon", "hwmon", HWMON },
+};
+
+static const char *const machine_files[] = {
+	"firmware/devicetree/base/compatible",
+	"firmware/devicetree/base/model",
+	"devices/system/cpu/modalias",
+};
+
+struct reader {
+	struct saved_tree *tree;
+	const char *root;
+	/* These two are about the device that is being read. */
+	bool asleep;
+	int64_t deadline_ns;
+};
+
+static bool matches(const char *patterns, const char *name)
+{
+	AUTO_FREE char *any = xasprintf("@(%s)", patterns);
+
+	return fnmatch(any, name, FNM_EXTMATCH) == 0;
+}
+
+struct answer {
+	/* A length or an error. */
+	ssize_t result;
+	char text[ATTRIBUTE_MAX];
+};
+
+/* A child reads, since a read that hangs in a driver cannot be cancelled. */
+static void read_with_timeout(const char *path, struct answer *answer)
+{
+	int ends[2];
+	pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -2 : fork();
+
+	if (child == 0) {
+		/* Whoever waits for the end of our output must not wait for this child. */
+		close(STDOUT_FILENO);
+		close(STDERR_FILENO);
+
+		int fd = open(path, O_RDONLY | O_NONBLOCK);
+		ssize_t length = fd < 0 ? -1 : read(fd, answer->text, sizeof(answer->text) - 1);
+
+		answer->result = length < 0 ? -errno : length;
+		_exit(write(ends[1], answer, sizeof(*answer)) < 0);
+	}
+	answer->result = child < 0 ? -errno : -ETIMEDOUT;
+	if (child == -2)
+		return;
+	close(ends[1]);
+	if (child > 0 && poll(&(struct pollfd){ ends[0], POLLIN }, 1, READ_TIMEOUT_MS) > 0) {
+		/* Once the child has gone, the pipe holds all of its answer. */
+		waitpid(child, NULL, 0);
+		if (read(ends[0], answer, sizeof(*answer)) != sizeof(*answer))
+			answer->result = -EIO;
+	} else if (child > 0) {
+		kill(child, SIGKILL);
+	}
+	close(ends[0]);
+}
+
+/* Where a path with no links goes in the copy. A tree for --sysfs may have links that leave it. */
+static char *place_of(const struct reader *reader, const char *real)
+{
+	const char *rest = text_equal(reader->root, "/") ? real : text_after(real, reader->root);
+
+	if (rest && (!*rest || *rest == '/'))
+		return xstrdup(rest + (*rest == '/'));
+	return xasprintf("outside%s", real);
+}
+
+static bool has_entry(const struct saved_tree *tree, const char *path)
+{
+	for (size_t i = tree->count; i--;)
+		if (strcmp(tree->entries[i].path, path) == 0)
+			return true;
+	return false;
+}
+
+static void push_entry(struct saved_tree *tree, const char *path, mode_t mode, const char *data,
+		       size_t size)
+{
+	if (!*path || has_entry(tree, path))
+		return;
+	PUSH(tree->entries, tree->count, tree->capacity) =
+		(struct saved_entry){ xstrdup(path), mode, memcpy(xcalloc(size + 1, 1), data, size),
+				      size };
+}
+
+/* Adds the folders above it too. */
+static void add_entry(struct saved_tree *tree, const char *path, mode_t mode, const char *data,
+		      size_t size)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+
+	for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		push_entry(tree, copy, S_IFDIR, "", 0);
+	}
+	push_entry(tree, path, mode, data, size);
+}
+
+static char *place_in(const struct reader *reader, const char *folder, const char *name)
+{
+	AUTO_FREE char *real = xasprintf("%s/%s", folder, name);
+
+	return place_of(reader, real);
+}
+
+/* A relative link, so that the copy can be moved. */
+static void add_link(struct saved_tree *tree, const char *path, const char *target)
+{
+	const char *from = path, *to = target;
+	char *text;
+
+	for (size_t i = 0; path[i] && path[i] == target[i]; i++) {
+		if (path[i] == '/') {
+			from = path + i + 1;
+			to = target + i + 1;
+		}
+	}
+	text = xstrdup(*to ? to : ".");
+	for (; (from = strchr(from, '/')); from++) {
+		AUTO_FREE char *shorter = text;
+
+		text = xasprintf("../%s", shorter);
+	}
+	add_entry(tree, path, S_IFLNK, text, strlen(text));
+	free(text);
+}
+
+/* Saves a folder or a link to one, with no content. Returns its real path, or NULL. */
+static char *save_folder(const struct reader *reader, const char *parent, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", parent, name);
+	AUTO_FREE char *place = place_of(reader, path);
+	AUTO_FREE char *real = realpath(path, NULL);
+	char text[PATH_MAX] = "";
+	bool is_link = readlink(path, text, sizeof(text) - 1) > 0;
+	struct stat status;
+
+	/* A container shows links to folders that it hides. */
+	if (!real && is_link && *text != '/') {
+		add_entry(reader->tree, place, S_IFLNK, text, strlen(text));
+		return NULL;
+	}
+	if (real ? stat(real, &status) < 0 || !S_ISDIR(status.st_mode) : !is_link)
+		return NULL;
+
+	AUTO_FREE char *target = place_of(reader, real ?: text);
+
+	if (real)
+		add_entry(reader->tree, target, S_IFDIR, "", 0);
+	if (is_link)
+		add_link(reader->tree, place, target);
+	return xstrdup(real);
+}
+
+/* The same for each step of a path. */
+static char *save_folders(const struct reader *reader, const char *parent, const char *path)
+{
+	AUTO_FREE char *steps = xstrdup(path);
+	char *real = xstrdup(parent);
+
+	for (char *rest = steps; rest && real;) {
+		AUTO_FREE char *above = real;
+
+		real = save_folder(reader, above, strsep(&rest, "/"));
+	}
+	return real;
+}
+
+static const char *reason_not_to_read(const struct reader *reader, const char *name)
+{
+	if (matches(NAMES "|runtime_status", name))
+		return NULL;
+	if (reader->asleep)
+		return "not read, as that would wake the device";
+	return now_ns() > reader->deadline_ns ? "not read, as the device is too slow" : NULL;
+}
+
+static void save_file(const struct reader *reader, const char *folder, const char *name,
+		      bool with_content)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *place = place_in(reader, folder, name);
+	struct answer answer = {};
+	struct stat status;
+
+	if (stat(path, &status) < 0 || S_ISDIR(status.st_mode) || has_entry(reader->tree, place))
+		return;
+
+	mode_t mode = status.st_mode & 0777;
+	/* It is unreadable for whoever saves it, so it must be for whoever replays it. */
+	bool denied = (mode & 0444 || !(mode & 0222)) && access(path, R_OK) < 0;
+	const char *reason = denied ? strerror(EACCES) : reason_not_to_read(reader, name);
+
+	with_content &= S_ISREG(status.st_mode);
+	if (with_content && !reason)
+		read_with_timeout(path, &answer);
+	if (answer.result < 0)
+		reason = strerror((int)-answer.result);
+	if (with_content && reason)
+		sentences_add(&reader->tree->unread, "%s: %s", place, reason);
+	/* The rest stay readable for their owner, who will want to pack them. */
+	if (with_content && denied)
+		mode &= ~(mode_t)0444;
+	else if (mode)
+		mode |= S_IRUSR;
+	add_entry(reader->tree, place, S_IFREG | mode, answer.text,
+		  reason ? 0 : (size_t)answer.result);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+struct listing {
+	struct dirent **all;
+	size_t count;
+};
+
+static struct listing list_folder(const char *folder)
+{
+	struct listing listing = {};
+	int count = folder ? scandir(folder, &listing.all, is_visible, versionsort) : 0;
+
+	listing.count = count > 0 ? (size_t)count : 0;
+	return listing;
+}
+
+static void listing_done(struct listing *listing)
+{
+	FOR_EACH(entry, listing->all, listing->count)
+		free(*entry);
+	free(listing->all);
+}
+
+/* With `all`, the attributes that are not read are saved too, since their names matter. */
+static void save_attributes(const struct reader *reader, const char *folder, const char *patterns,
+			    bool all)
+{
+	struct listing listing = list_folder(folder);
+
+	for (int readings = 0; readings <= 1; readings++) {
+		FOR_EACH(entry, listing.all, listing.count) {
+			const char *name = (*entry)->d_name;
+			bool wanted = matches(NAMES, name) ||
+				      (matches(patterns, name) && !matches(NEVER_READ, name));
+
+			if (matches(READINGS, name) != readings)
+				continue;
+			if (matches(LINKS, name))
+				free(save_folder(reader, folder, name));
+			if (wanted || all)
+				save_file(reader, folder, name, wanted);
+		}
+	}
+	listing_done(&listing);
+}
+
+static void save_below(const struct reader *reader, const char *parent, const char *path)
+{
+	const char *name = strrchr(path, '/');
+	AUTO_FREE char *steps = xasprintf("%.*s", (int)(name - path), path);
+	AUTO_FREE char *whole = xasprintf("%s/%s", parent, path);
+	AUTO_FREE char *folder = access(whole, F_OK) ? NULL : save_folders(reader, parent, steps);
+
+	if (folder)
+		save_file(reader, folder, name + 1, true);
+}
+
+static bool is_asleep(const char *chip)
+{
+	AUTO_FREE char *path = xasprintf("%s/power/runtime_status", chip);
+	struct answer answer = {};
+
+	read_with_timeout(path, &answer);
+	return text_after(answer.text, "suspend");
+}
+
+static void save_device(struct reader *reader, const struct class *class, const char *folder)
+{
+	bool is_hwmon = text_equal(class->prefix, "hwmon");
+	/* An IIO device has no link to its chip, but lies in the chip's folder. */
+	AUTO_FREE char *chip = save_folder(reader, folder, *class->prefix == 'i' ? ".." : "device");
+	AUTO_FREE char *scan_elements = save_folder(reader, folder, "scan_elements");
+
+	/* IIO drivers sleep between reads by design, but a GPU must be left asleep. */
+	reader->asleep = is_hwmon && chip && is_asleep(chip);
+	reader->deadline_ns = now_ns() + DEVICE_TIMEOUT_NS;
+	save_attributes(reader, folder, class->attributes, true);
+	save_attributes(reader, scan_elements, class->attributes, true);
+	/* A powercap zone's `device` is the zone above it, which has a turn of its own. */
+	if (!chip || strstr(class->folder, "powercap"))
+		return;
+	save_below(reader, chip, "power/runtime_status");
+	save_attributes(reader, chip, is_hwmon ? HWMON : "", false);
+	/* The kernel answers these from memory. */
+	reader->asleep = false;
+	reader->deadline_ns = NEVER;
+	save_attributes(reader, chip, CHIP, false);
+}
+
+void saved_tree_read(struct saved_tree *tree, const char *root)
+{
+	struct reader reader = { tree, root, .deadline_ns = NEVER };
+
+	FOR_EACH(path, machine_files, COUNT_OF(machine_files))
+		save_below(&reader, root, *path);
+	FOR_EACH(class, classes, COUNT_OF(classes)) {
+		AUTO_FREE char *folder = save_folders(&reader, root, class->folder);
+		struct listing listing = list_folder(folder);
+
+		FOR_EACH(entry, listing.all, listing.count) {
+			if (!text_after((*entry)->d_name, class->prefix))
+				continue;
+
+			AUTO_FREE char *device = save_folder(&reader, folder, (*entry)->d_name);
+
+			tree->device_count++;
+			if (device)
+				save_device(&reader, class, device);
+		}
+		listing_done(&listing);
+	}
+}

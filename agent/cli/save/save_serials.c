@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Takes what identifies one machine or one owner out of a saved tree. */
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "agent/cli/save/save.h"
+#include "base/text.h"
+#include "hal/attribute.h"
+
+#define HEX "[[:xdigit:]][[:xdigit:]]"
+#define MAC_LENGTH 17
+/* A shorter serial number, such as 0000, would also match parts of addresses and names. */
+#define MIN_SERIAL_LENGTH 5
+
+/* Each gets a replacement of its own, so that two devices keep two names. */
+struct serial {
+	char *text, *replacement;
+};
+
+struct serials {
+	struct serial *all;
+	size_t count;
+};
+
+static void add_serial(struct serials *serials, const char *text, size_t length, bool is_mac)
+{
+	size_t number = serials->count + 1;
+
+	FOR_EACH(known, serials->all, serials->count)
+		if (strlen(known->text) == length && strncmp(known->text, text, length) == 0)
+			return;
+	APPEND(serials->all, serials->count) = (struct serial){
+		xasprintf("%.*s", (int)length, text),
+		is_mac ? xasprintf("00:00:00:00:%02zx:%02zx", number / 256, number % 256)
+		       : xasprintf("serial%zu", number),
+	};
+}
+
+static void find_addresses(struct serials *serials, const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		if (isxdigit((unsigned char)*at) &&
+		    fnmatch(HEX "[:_-]" HEX "[:_-]" HEX "[:_-]" HEX "[:_-]" HEX "[:_-]" HEX "*", at,
+			    0) == 0) {
+			add_serial(serials, at, MAC_LENGTH, true);
+			at += MAC_LENGTH - 1;
+		} else if (text_after(at, "nx") || text_after(at, "lx")) {
+			/* A USB network adapter is named enx or wlx, and its address. */
+			if (strspn(at + 2, "0123456789abcdef") == 12)
+				add_serial(serials, at + 2, 12, false);
+		}
+	}
+}
+
+/* hid-input.c names a battery after the device's serial number, or else its place on the bus. */
+static void find_hid_serial(struct serials *serials, const char *name)
+{
+	const char *serial = text_after(name, "hid-");
+	const char *end = serial ? strstr(serial, "-battery") : NULL;
+
+	if (end && end > serial && fnmatch("????:????:????.*", serial, 0) != 0)
+		add_serial(serials, serial, (size_t)(end - serial), false);
+}
+
+static void find_stated_serial(struct serials *serials, char *text)
+{
+	size_t length = strlen(text_trim(text));
+
+	/* Firmware has words such as "Battery" or "Unknown" there too. */
+	if (length >= MIN_SERIAL_LENGTH && strpbrk(text, "123456789"))
+		add_serial(serials, text, length, false);
+}
+
+/* A supply's hwmon mirror has its name with underscores for dashes and spaces. */
+static int folded(char c)
+{
+	return c == '-' || c == ' ' ? '_' : tolower((unsigned char)c);
+}
+
+static const struct serial *serial_at(const struct serials *serials, const char *text,
+				      const char *at)
+{
+	const struct serial *longest = NULL;
+
+	FOR_EACH(serial, serials->all, serials->count) {
+		size_t i = 0;
+
+		while (serial->text[i] && folded(serial->text[i]) == folded(at[i]))
+			i++;
+		if (serial->text[i] || (longest && strlen(longest->text) >= i))
+			continue;
+		/* A short one counts only where hid-input.c put it. */
+		if (i >= MIN_SERIAL_LENGTH ||
+		    (at - text >= 4 && strncmp(at - 4, "hid", 3) == 0 && folded(at[i]) == '_'))
+			longest = serial;
+	}
+	return longest;
+}
+
+static void replace_serials(const struct serials *serials, char **text)
+{
+	char *result = NULL;
+	size_t length = 0, capacity = 0;
+
+	for (const char *at = *text; *at;) {
+		const struct serial *serial = serial_at(serials, *text, at);
+
+		if (!serial) {
+			PUSH(result, length, capacity) = *at++;
+			continue;
+		}
+		for (const char *c = serial->replacement; *c; c++)
+			PUSH(result, length, capacity) = *c;
+		at += strlen(serial->text);
+	}
+	PUSH(result, length, capacity) = '\0';
+	free(*text);
+	*text = result;
+}
+
+/* A number is a measurement, even if it happens to hold a serial number's digits. */
+static bool is_text(const struct saved_entry *entry)
+{
+	double number;
+
+	return strlen(entry->data) == entry->size &&
+	       (S_ISLNK(entry->mode) || attribute_parse_number(entry->data, &number) != 0) &&
+	       !text_equal(basename(entry->path), "energy_value");
+}
+
+/* A peripheral's model is often the name that its owner gave it. */
+static bool is_peripheral_model(const struct saved_tree *tree, const struct saved_entry *entry)
+{
+	const char *name = basename(entry->path);
+
+	if (!text_equal(name, "model_name"))
+		return false;
+
+	AUTO_FREE char *scope = xasprintf("%.*sscope", (int)(name - entry->path), entry->path);
+
+	FOR_EACH(other, tree->entries, tree->count)
+		if (text_equal(other->path, scope))
+			return !text_after(other->data, "System");
+	return false;
+}
+
+static void drop_files(struct saved_tree *tree, struct serials *serials)
+{
+	size_t kept = 0;
+
+	FOR_EACH(entry, tree->entries, tree->count) {
+		const char *name = basename(entry->path);
+
+		if (!S_ISREG(entry->mode) ||
+		    !(strstr(name, "serial") || text_equal(name, "uevent"))) {
+			tree->entries[kept++] = *entry;
+			continue;
+		}
+		find_stated_serial(serials, entry->data);
+		free(entry->path);
+		free(entry->data);
+	}
+	tree->count = kept;
+}
+
+void saved_tree_remove_serials(struct saved_tree *tree)
+{
+	struct serials serials = {};
+
+	FOR_EACH(entry, tree->entries, tree->count) {
+		if (is_peripheral_model(tree, entry))
+			entry->data[entry->size = 0] = '\0';
+		find_addresses(&serials, entry->path);
+		find_addresses(&serials, entry->data);
+		find_hid_serial(&serials, basename(entry->path));
+	}
+	drop_files(tree, &serials);
+	FOR_EACH(entry, tree->entries, tree->count) {
+		if (is_text(entry)) {
+			replace_serials(&serials, &entry->data);
+			entry->size = strlen(entry->data);
+		}
+		replace_serials(&serials, &entry->path);
+	}
+	FOR_EACH(line, tree->unread.all, tree->unread.count)
+		replace_serials(&serials, line);
+	FOR_EACH(serial, serials.all, serials.count) {
+		free(serial->text);
+		free(serial->replacement);
+	}
+	free(serials.all);
+}
