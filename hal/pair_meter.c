@@ -19,6 +19,7 @@ struct side {
 struct pair_meter {
 	struct meter meter;
 	struct side current, voltage;
+	bool lacks_scale;
 };
 
 /* Returns 1 if the attribute is open and starts with the word, else 0 or an error. */
@@ -58,6 +59,9 @@ static int pair_refresh(struct meter *meter, int64_t now)
 	int asleep = says(&self->current.runtime_status, "suspend")
 			     ?: says(&self->voltage.runtime_status, "suspend");
 
+	if (self->lacks_scale && (meter->gain == 0 || meter->gain == 1))
+		meter->warning = "the driver gives no scale, so a raw count is taken for 1 mA or "
+				 "1 mV; set 'gain' for this rail";
 	return asleep > 0 ? -METER_ASLEEP : asleep;
 }
 
@@ -178,9 +182,7 @@ void pair_meter_add(struct inventory *inventory, const struct pair *pair)
 	self->meter.update_ns = current->update_ns;
 	self->meter.remote = current->is_remote;
 	self->voltage.last = pair->fixed_volts;
-	if (lacks_scale(current) || lacks_scale(voltage))
-		self->meter.warning = "the driver gives no scale, so a raw count is taken for 1 mA "
-				      "or 1 mV; the power is right only if 'gain' corrects that";
+	self->lacks_scale = lacks_scale(current) || lacks_scale(voltage);
 	if (open_side(&self->current, current, inventory) &&
 	    (!voltage || open_side(&self->voltage, voltage, inventory)))
 		meter_add_channel(&self->meter, &channel);
