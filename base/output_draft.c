@@ -67,6 +67,14 @@ static int open_unnamed(const char *folder, mode_t mode)
 	return fd;
 }
 
+int output_draft_create(struct output_draft *draft, mode_t mode)
+{
+	int fd = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+	draft->named = fd >= 0;
+	return fd < 0 ? -errno : fd;
+}
+
 int output_draft_open(struct output_draft *draft, const char *folder, const char *name, mode_t mode)
 {
 	uint64_t number = (uint64_t)now_ns();
@@ -89,15 +97,10 @@ int output_draft_open(struct output_draft *draft, const char *folder, const char
 		return fd;
 	if (!name)
 		remove_on_signal(draft->path);
-	fd = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	draft->named = fd >= 0;
-	if (fd >= 0)
-		return fd;
-
-	int error = -errno;
-
-	output_draft_done(draft);
-	return error;
+	fd = output_draft_create(draft, mode);
+	if (fd < 0)
+		output_draft_done(draft);
+	return fd;
 }
 
 static int link_descriptor(int fd, const char *path)

@@ -17,6 +17,8 @@ struct output_draft {
  */
 int output_draft_open(struct output_draft *draft, const char *folder, const char *name,
 		      mode_t mode);
+/* Starts an unnamed one afresh, as an empty file under its temporary name. Returns as above. */
+int output_draft_create(struct output_draft *draft, mode_t mode);
 /* Gives it its temporary name, if it has none yet. */
 int output_draft_link(struct output_draft *draft, int fd);
 /* Moves it to `path`, in place of any file there. */

@@ -3,22 +3,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/limits.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/xattr.h>
 
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/file_copy.h"
 #include "base/log.h"
 #include "base/scratch.h"
 
 #define PRIVATE_MODE 0640
 #define READER_POLL_US 10000
-#define COPY_SIZE ((off_t)64 * 1024)
 
 bool output_is_interrupted(void)
 {
@@ -66,35 +65,6 @@ static int open_stream(const char *path, int64_t timeout_ns)
 	}
 }
 
-/* Among them are the access list and the security label. */
-static void copy_attributes(const char *path, int fd)
-{
-	AUTO_FREE char *names = xcalloc(XATTR_LIST_MAX, 1);
-	AUTO_FREE char *value = xcalloc(XATTR_SIZE_MAX, 1);
-	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
-
-	/* The folder may have passed on an access list that the older file lacks. */
-	fremovexattr(fd, "system.posix_acl_access");
-	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
-		ssize_t size = getxattr(path, names + at, value, XATTR_SIZE_MAX);
-
-		if (size >= 0)
-			fsetxattr(fd, names + at, value, (size_t)size, 0);
-	}
-}
-
-/* Returns false if the owner cannot be kept. */
-static bool imitate(int fd, const char *path, const struct stat *old)
-{
-	struct stat status;
-
-	copy_attributes(path, fd);
-	(void)fchmod(fd, old->st_mode & ACCESSPERMS);
-	return (fstat(fd, &status) == 0 && status.st_uid == old->st_uid &&
-		status.st_gid == old->st_gid) ||
-	       fchown(fd, old->st_uid, old->st_gid) == 0;
-}
-
 static int open_draft(struct output_file *file, const struct stat *old)
 {
 	AUTO_FREE char *folder = output_path_folder(file->path);
@@ -114,7 +84,7 @@ static int open_draft(struct output_file *file, const struct stat *old)
 		return output_draft_open(&file->draft, scratch_folder(), NULL, 0600);
 	}
 	file->in_place = (old->st_nlink > 1 && !file->options.replaces_input) ||
-			 (fd >= 0 && !imitate(fd, file->path, old));
+			 (fd >= 0 && !file_copy_metadata(fd, file->path, old));
 	return fd;
 }
 
@@ -224,18 +194,6 @@ static void sync_folder(const char *path)
 		fsync(fd);
 }
 
-static int copy_range(int from, int to, off_t start, off_t end)
-{
-	AUTO_FREE char *buffer = xcalloc(COPY_SIZE, 1);
-	int error = lseek(to, start, SEEK_SET) < 0 ? -errno : 0;
-
-	for (ssize_t count = 0; !error && start < end; start += count) {
-		count = pread(from, buffer, (size_t)MIN(COPY_SIZE, end - start), start);
-		error = count > 0 ? write_all(to, buffer, (size_t)count) : count ? -errno : -EIO;
-	}
-	return error;
-}
-
 static int overwrite(struct output_file *file)
 {
 	/* O_CREAT makes fs.protected_regular apply. */
@@ -247,7 +205,7 @@ static int overwrite(struct output_file *file)
 		return -errno;
 
 	/* The part that needs new space goes first, since that can be taken back. */
-	int error = copy_range(file->fd, fd, old_size, size) ?: sync_data(file, fd);
+	int error = file_copy_range(file->fd, fd, old_size, size) ?: sync_data(file, fd);
 
 	if (error) {
 		(void)!ftruncate(fd, old_size);
@@ -255,7 +213,7 @@ static int overwrite(struct output_file *file)
 	}
 	/* From here on the old content is gone, so the draft must outlive a failure. */
 	output_draft_link(&file->draft, file->fd);
-	error = copy_range(file->fd, fd, 0, MIN(size, old_size));
+	error = file_copy_range(file->fd, fd, 0, MIN(size, old_size));
 	if (!error && (ftruncate(fd, size) < 0 || lseek(fd, size, SEEK_SET) < 0))
 		error = -errno;
 	error = error ?: sync_data(file, fd);
@@ -268,6 +226,25 @@ static int overwrite(struct output_file *file)
 	return error;
 }
 
+/* A security policy may forbid links, as Android's does. The draft is then copied to a named one.
+ */
+static int copy_to_named_draft(struct output_file *file)
+{
+	AUTO_FREE char *unnamed = descriptor_path(file->fd);
+	AUTO_CLOSE int fd = output_draft_create(&file->draft, 0600);
+	struct stat status;
+
+	if (fd < 0)
+		return fd;
+	if (!unnamed || fstat(file->fd, &status) < 0)
+		return -errno;
+	file_copy_metadata(fd, unnamed, &status);
+
+	int error = file_copy_range(file->fd, fd, 0, status.st_size) ?: sync_data(file, fd);
+
+	return error ?: dup3(fd, file->fd, O_CLOEXEC) < 0 ? -errno : 0;
+}
+
 static int put_in_place(struct output_file *file)
 {
 	if (file->in_place)
@@ -275,6 +252,9 @@ static int put_in_place(struct output_file *file)
 
 	int error = output_draft_rename(&file->draft, file->fd, file->path);
 
+	if ((error == -EPERM || error == -EACCES) && !file->draft.named)
+		error = copy_to_named_draft(file)
+				?: output_draft_rename(&file->draft, file->fd, file->path);
 	/* The file is a mount point, as when a container is given just that. */
 	return error == -EBUSY && !file->options.private_name ? overwrite(file) : error;
 }
@@ -327,7 +307,7 @@ static int publish_again(struct output_file *file)
 	if (copy.fd < 0)
 		return -OUTPUT_GONE;
 	(void)fchmod(copy.fd, status.st_mode & ACCESSPERMS);
-	copy.error = copy_range(file->fd, copy.fd, 0, status.st_size);
+	copy.error = file_copy_range(file->fd, copy.fd, 0, status.st_size);
 	publish(&copy, true);
 	output_draft_done(&copy.draft);
 	close(copy.fd);

@@ -230,13 +230,15 @@ static void send_the_rest(struct measurement *measurement)
 /* Printing the result into a full pipe blocks, and signals must be able to end that. */
 static int prepare_to_print(struct measurement *measurement)
 {
-	bool interrupted = measurement->interruption || output_is_interrupted();
 	struct stat status;
 
 	if (fstat(STDOUT_FILENO, &status) < 0 ||
 	    !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
 		return 0;
-	stop_signals_release(measurement->signals.fd);
+
+	bool interrupted =
+		stop_signals_release(measurement->signals.fd) || measurement->interruption;
+
 	if (!interrupted || output_path_is_stdout(measurement->setup.path) ||
 	    wait_for_room(STDOUT_FILENO, LAST_CHANCE_NS))
 		return 0;

@@ -20,9 +20,12 @@ int stop_signals_catch(bool with_children)
 	return loop_catch_signals(signals);
 }
 
-void stop_signals_release(int fd)
+bool stop_signals_release(int fd)
 {
-	while (loop_take_signal(fd))
-		;
+	bool came = false;
+
+	for (int number; (number = loop_take_signal(fd));)
+		came |= number != SIGCHLD;
 	pthread_sigmask(SIG_SETMASK, &process_inheritance()->mask, NULL);
+	return came;
 }

@@ -6,5 +6,5 @@
 
 /* Blocks them, and SIGCHLD if asked. Returns a signalfd, or an error. */
 int stop_signals_catch(bool with_children);
-/* Takes the signals that are waiting, and lets later ones end the program again. */
-void stop_signals_release(int fd);
+/* Lets them end the program again. Returns whether one had come and was not yet taken. */
+bool stop_signals_release(int fd);
