@@ -168,7 +168,13 @@ static void copy_sample(void *context, const struct sample *sample)
 
 	if (time_ns <= rail->last_ns)
 		return;
-	writer_sample(rail->writer, rail->handle, time_ns, sample->energy_uj);
+
+	/* A relayed machine's samples go back on its own clock, as its sync is copied too. */
+	uint32_t machine = merger->input->rails.all[sample->rail]->machine;
+
+	writer_sample(rail->writer, rail->handle,
+		      time_ns - relay_clocks_offset_ns(&merger->input->relays, machine),
+		      sample->energy_uj);
 	rail->last_ns = time_ns;
 }
 
