@@ -149,6 +149,37 @@ def test_an_outlier_and_a_short_run_are_told_of(agent, sysfs):
     assert "too short for cpu" in warning(result, "a run of")
 
 
+def slow_counter(sysfs, live, update_ms, watts=10):
+    counter = live.new().counter(watts, update_ms=update_ms)
+    sysfs.hwmon(None, name="meter", energy1_label="slow", energy1_input=counter.path)
+
+
+def advised_s(text):
+    amount, unit = re.search(r"at least ([\d.]+) (m?s)", text).groups()
+    return float(amount) / (1000 if unit == "ms" else 1)
+
+
+def test_counter_that_never_moves_is_unknown_and_not_zero(agent, sysfs, live):
+    slow_counter(sysfs, live, 3_600_000)
+    result = stat(agent, "-n", 2, script="sleep 0.15")
+    (rail,) = result["rails"]
+    assert rail["energy_j"]["values"] == [None, None] and rail["too_short"]
+    assert {rail["energy_j"]["mean"], rail["energy_j"]["ci95"], rail["mean_w"]} == {None}
+    assert advised_s(warning(result, "slow did not move")) >= 10 * 0.3
+    assert not [text for text in result["warnings"] if "gaps" in text]
+    table = agent.run("stat", "-n", 2, "--", "sleep", 0.15).out
+    assert re.search(r"\nslow( +-){4} +too short +-\n", table)
+
+
+def test_stated_update_period_sets_the_shortest_run(agent, sysfs):
+    sysfs.hwmon(None, name="meter", power1_label="slow", power1_input=10**6, update_interval=500)
+    sysfs.meter("quick", 1_000_000)
+    result = stat(agent, "-n", 2, script="sleep 0.3")
+    slow, quick = result["rails"]
+    assert (slow["too_short"], slow["energy_j"]["ci95"], slow["shortest_run_s"]) == (True, None, 5)
+    assert not quick["too_short"] and quick["energy_j"]["ci95"]
+
+
 def test_drift_is_told_of(agent, sysfs):
     sysfs.meter("cpu", 1_000_000)
     result = stat(agent, "-n", 16, script=COUNT + "sleep $((N * 15))e-3")

@@ -8,6 +8,9 @@
 #include "base/order.h"
 #include "base/text.h"
 
+/* A shorter run may hold no whole step, and shares its samples with its neighbours. */
+#define FEWEST_STEPS_FOR_INTERVAL 2
+
 /* The regions of the runs, or of the idle time. One that the trace lacks is NULL. */
 struct stretch {
 	const struct report_region **regions;
@@ -45,7 +48,7 @@ static struct estimate energy_in(const struct report *report, const struct repor
 {
 	struct estimate unknown = { NAN, NAN, NAN };
 
-	if (!region)
+	if (!region || series->never_moved)
 		return unknown;
 
 	struct estimate estimate = series->rail
@@ -97,15 +100,67 @@ static double clock_doubt_s(const struct rail_note *note)
 	return note->clock_uuid ? seconds_from_ns(note->time_uncertainty_ns) : 0;
 }
 
-/* To poll a meter faster than it updates tells nothing new. */
-static double step_s(const struct trace_rail *traced, const struct rails *rails)
+/* To poll a meter faster than it updates, or than its counter ticks, tells nothing new. */
+static double step_s(const struct trace_rail *traced, const struct figures *figures,
+		     const struct rails *rails)
 {
 	int64_t ns = (traced->last_ns - traced->first_ns) / (int64_t)MAX(traced->samples - 1, 1);
+	double tick_s = figures->mean_w > 0 ? figures->resolution_j / figures->mean_w : 0;
 
 	FOR_EACH(rail, rails->all, rails->count)
 		if (text_equal((*rail)->name, traced->name))
-			ns = MAX(ns, (*rail)->update_ns);
-	return seconds_from_ns(ns);
+			ns = MAX(ns, MAX((*rail)->update_ns, (*rail)->average_ns));
+	return fmax(fmax(seconds_from_ns(ns), figures->resolution_s), tick_s);
+}
+
+static bool has_reverse(const struct report *report, const struct trace_rail *traced)
+{
+	FOR_EACH(other, report->rails, report->summary.count)
+		if (other->rail->forward == traced)
+			return true;
+	return false;
+}
+
+static struct series rail_series(const struct stat_result *result, size_t number)
+{
+	const struct summary_rail *rail = &result->report->summary.rails[number];
+	const struct trace_rail *traced = result->report->rails[number].rail;
+	struct series series = { rail->name, rail, .clock_doubt_s = clock_doubt_s(traced->note) };
+
+	/* Reverse flow comes and goes, so its samples say nothing of the meter. */
+	if (rail->reverse || traced->samples < 2)
+		return series;
+	series.step_s = step_s(traced, &rail->figures, result->runs->rails);
+	series.never_moved = text_equal(traced->note->method, "counter") && !rail->figures.gaps &&
+			     !(rail->figures.joules > 0) && !has_reverse(result->report, traced);
+	if (series.never_moved)
+		series.step_s =
+			fmax(series.step_s, seconds_from_ns(traced->last_ns - traced->first_ns));
+	return series;
+}
+
+/* A total resolves no more than its coarsest part. */
+static void judge_lengths(struct stat_result *result)
+{
+	double seconds = result->duration->mean.value;
+
+	FOR_EACH(part, result->rails, result->total ? result->report->summary.count : 0) {
+		if (!summary_counts_in_total(part->rail))
+			continue;
+		result->total->step_s = fmax(result->total->step_s, part->step_s);
+		result->total->never_moved |= part->never_moved;
+	}
+	FOR_EACH(series, result->all + 1, result->count - 1) {
+		series->too_short = seconds < FEWEST_STEPS * series->step_s;
+		series->lacks_interval = seconds < FEWEST_STEPS_FOR_INTERVAL * series->step_s;
+	}
+}
+
+double series_shortest_run_s(const struct series *series)
+{
+	double seconds = FEWEST_STEPS * series->step_s, unit = pow(10, floor(log10(seconds)) - 1);
+
+	return ceil(seconds / unit - 1e-9) * unit;
 }
 
 static void add_note(void *result, char *sentence)
@@ -135,11 +190,8 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 	}
 	result->rails = &result->all[result->count];
 	for (size_t i = 0; i < report->summary.count; i++)
-		result->all[result->count++] =
-			(struct series){ report->summary.rails[i].name, &report->summary.rails[i],
-					 .step_s = step_s(report->rails[i].rail, runs->rails),
-					 .clock_doubt_s =
-						 clock_doubt_s(report->rails[i].rail->note) };
+		result->all[result->count++] = rail_series(result, i);
+	judge_lengths(result);
 	FOR_EACH(series, result->all + 1, result->count - 1)
 		measure(report, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)
@@ -167,7 +219,8 @@ void stat_result_free(struct stat_result *result)
 bool stat_has_energy(const struct stat_result *result)
 {
 	FOR_EACH(series, result->rails, result->report->summary.count)
-		if (!isnan(series->mean.value))
+		if (!isnan(series->mean.value) ||
+		    (series->too_short && !series->rail->figures.gaps))
 			return true;
 	return false;
 }

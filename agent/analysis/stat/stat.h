@@ -7,6 +7,9 @@
 #include "agent/analysis/stat/statistics.h"
 #include "agent/core/rails.h"
 
+/* A run should span this many steps of its meter. */
+#define FEWEST_STEPS 10
+
 /* What was done, as the ids of regions. */
 struct stat_runs {
 	char **command;
@@ -29,8 +32,12 @@ struct series {
 	double deviation, mean_w;
 	/* The mean of what the runs' energies can at least and at most have been. */
 	double low_j, high_j;
-	/* The time between two values of its meter. */
+	/* The shortest time in which its meter, as it was sampled, shows a change. */
 	double step_s;
+	/* A run spans too few of those steps to be judged, or even to have an interval. */
+	bool too_short, lacks_interval;
+	/* Its counter stood still all through the recording. */
+	bool never_moved;
 	/* How far all its times may be off together, since a foreign clock stamped them. */
 	double clock_doubt_s;
 };
@@ -50,7 +57,11 @@ struct stat_result {
 /* The arguments must outlive it. */
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs);
 void stat_result_free(struct stat_result *result);
+/* Whether any rail was read for a whole run. Its meter may have been too slow to tell. */
 bool stat_has_energy(const struct stat_result *result);
+
+/* How long a run must last for its meter, rounded up to two digits. */
+double series_shortest_run_s(const struct series *series);
 
 /* Part of stat_result_new(). */
 void stat_find_warnings(struct stat_result *result);

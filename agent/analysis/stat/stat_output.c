@@ -5,10 +5,23 @@
 #include "agent/analysis/stat/stat.h"
 #include "base/text.h"
 
+static double margin_of(const struct series *series)
+{
+	return series->lacks_interval ? NAN : mean_margin(series->mean);
+}
+
+/* An open upper bound is null. */
+static json_t *bounds_json(const struct series *series)
+{
+	return isnan(series->low_j)
+		       ? json_null()
+		       : json_pack("[oo]", json_amount(series->low_j), json_amount(series->high_j));
+}
+
 static json_t *series_json(const struct stat_result *result, const struct series *series)
 {
 	size_t count = result->runs->count;
-	double margin = mean_margin(series->mean), least = NAN, most = NAN;
+	double margin = margin_of(series), least = NAN, most = NAN;
 	json_t *values = json_array();
 
 	FOR_EACH(value, series->values, count) {
@@ -36,11 +49,12 @@ static json_t *with_energy(json_t *object, const struct stat_result *result,
 							  json_amount(idle.error), "df",
 							  json_amount(idle.freedom));
 
-	json_object_update_new(object,
-			       json_pack("{so so so so}", "energy_j", series_json(result, series),
-					 "mean_w", json_amount(series->mean_w), "bounds_j",
-					 json_interval(series->low_j, series->high_j), "idle_w",
-					 idle_json));
+	json_object_update_new(
+		object,
+		json_pack("{so so so so sb so}", "energy_j", series_json(result, series), "mean_w",
+			  json_amount(series->mean_w), "bounds_j", bounds_json(series), "idle_w",
+			  idle_json, "too_short", series->too_short, "shortest_run_s",
+			  json_amount(series->step_s ? series_shortest_run_s(series) : NAN)));
 	return object;
 }
 
@@ -79,7 +93,7 @@ static void add_row(struct table *table, const struct stat_result *result,
 {
 	bool is_energy = series != result->duration;
 	const char *unit = is_energy ? "J" : "s";
-	double mean = series->mean.value, margin = mean_margin(series->mean);
+	double mean = series->mean.value, margin = margin_of(series);
 	double percent = 100 * margin / fabs(mean);
 	size_t known = values_count(series->values, result->runs->count);
 
@@ -88,11 +102,17 @@ static void add_row(struct table *table, const struct stat_result *result,
 	table_add_amount(table, series->deviation, unit);
 	table_add_amount(table, mean - margin, unit);
 	table_add_amount(table, mean + margin, unit);
-	table_add(table, percent < 100 ? "+-%.1f%%" : "", percent);
+	if (series->too_short)
+		table_add(table, "too short");
+	else
+		table_add(table, percent < 100 ? "+-%.1f%%" : "", percent);
 	table_add_amount(table, is_energy ? series->mean_w : NAN, "W");
 	if (result->runs->idle_count)
 		table_add_amount(table, is_energy ? series->idle_w.value : NAN, "W");
-	table_add(table, known < result->runs->count ? "from %zu of the runs" : "", known);
+	if (known && known < result->runs->count)
+		table_add(table, "from %zu of the runs", known);
+	else
+		table_add(table, "%s", known || series->too_short ? "" : "not measured");
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails

@@ -12,10 +12,15 @@
 #define OUTLIER_SCORE 8
 #define DEVIATIONS_PER_MAD 1.4826
 #define DRIFT_P_VALUE 0.001
-#define FEWEST_STEPS 10
 
 /* Gives NULL, or what is amiss with the series, as words that the caller frees. */
 typedef char *check(const struct stat_result *result, const struct series *series);
+
+static char *likewise(size_t rails)
+{
+	return rails ? xasprintf(", and likewise for %zu rail%s", rails, rails == 1 ? "" : "s")
+		     : xstrdup("");
+}
 
 /* What a share is taken of. With idle power subtracted, the value itself may be near 0. */
 static double scale_of(const struct stat_result *result, const struct series *series, double value)
@@ -29,28 +34,62 @@ static char *check_gaps(const struct stat_result *result, const struct series *s
 {
 	size_t count = result->runs->count, lost = count - values_count(series->values, count);
 
-	if (!lost || !series->rail)
+	if (!lost || !series->rail || (series->too_short && !series->rail->figures.gaps))
 		return NULL;
 	if (result->runs->idle_count && isnan(series->idle_w.value))
 		return xasprintf("%s has gaps all through the idle time", series->name);
 	return xasprintf("%s has gaps in %zu of %zu runs", series->name, lost, count);
 }
 
-static bool spans_too_few_steps(const struct series *series, double seconds, double fewest)
+static char *seconds_text(double seconds)
 {
-	return series->rail && !series->rail->reverse && !isnan(series->mean.value) &&
-	       seconds < fewest * series->step_s;
+	return duration_text(llround(fmin(seconds, 1e9) * 1e9));
 }
 
-static char *check_run_length(const struct stat_result *result, const struct series *series)
+static bool is_too_short(const struct series *series)
 {
-	double seconds = result->duration->mean.value;
+	return series->rail && series->too_short && !series->never_moved;
+}
 
-	if (!spans_too_few_steps(series, seconds, FEWEST_STEPS))
+/* It names the slowest meter, so that its advice serves all the others too. */
+static void warn_of_run_length(struct stat_result *result)
+{
+	const struct series *slowest = NULL;
+	size_t count = 0;
+
+	FOR_EACH(series, result->all, result->count) {
+		count += is_too_short(series);
+		if (is_too_short(series) && (!slowest || series->step_s > slowest->step_s))
+			slowest = series;
+	}
+	if (!slowest)
+		return;
+
+	AUTO_FREE char *run = seconds_text(result->duration->mean.value);
+	AUTO_FREE char *step = seconds_text(slowest->step_s);
+	AUTO_FREE char *enough = seconds_text(series_shortest_run_s(slowest));
+	AUTO_FREE char *others = likewise(count - 1);
+
+	sentences_add(&result->warnings,
+		      "a run of %s is too short for %s, which has a new value every %s%s%s; repeat "
+		      "the work within the command until a run lasts at least %s, or sample faster "
+		      "if the meter can (--rate, or less 'averaging')",
+		      run, slowest->name, step,
+		      slowest->lacks_interval ? ", so it has no interval" : "", others, enough);
+}
+
+static char *check_movement(const struct stat_result *result, const struct series *series)
+{
+	if (!series->rail || !series->never_moved)
 		return NULL;
+
+	AUTO_FREE char *recorded = seconds_text(series->step_s);
+	AUTO_FREE char *enough = seconds_text(series_shortest_run_s(series));
+
 	return xasprintf(
-		"a run of %.1f ms is too short for %s, which has a new value every %.1f ms",
-		1e3 * seconds, series->name, 1e3 * series->step_s);
+		"the counter of %s did not move in %s, so its energy is unknown: the job is "
+		"too short for it, and a run must last at least %s",
+		series->name, recorded, enough);
 }
 
 /* Every run is then shifted alike, so the interval does not show it. */
@@ -70,7 +109,8 @@ static char *check_idle_length(const struct stat_result *result, const struct se
 {
 	double parts = (double)result->runs->idle_count;
 
-	if (!spans_too_few_steps(series, result->idle_s, 2 * parts))
+	if (!series->rail || isnan(series->mean.value) ||
+	    result->idle_s >= 2 * parts * series->step_s)
 		return NULL;
 	return xasprintf("the idle time is too short for %s, so its interval may be too narrow",
 			 series->name);
@@ -82,7 +122,7 @@ static char *check_outliers(const struct stat_result *result, const struct serie
 	double median = values_median(series->values, count);
 	AUTO_FREE double *distances = xcalloc(count, sizeof(*distances));
 
-	if (values_count(series->values, count) < FEWEST_RUNS)
+	if (values_count(series->values, count) < FEWEST_RUNS || series->lacks_interval)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		distances[i] = fabs(series->values[i] - median);
@@ -112,7 +152,7 @@ static char *check_drift(const struct stat_result *result, const struct series *
 	double share =
 		slope.value * (double)(count - 1) / scale_of(result, series, series->mean.value);
 
-	if (values_count(series->values, count) < FEWEST_RUNS ||
+	if (values_count(series->values, count) < FEWEST_RUNS || series->lacks_interval ||
 	    !(mean_p_value(slope) < DRIFT_P_VALUE && fabs(share) > LEAST_DRIFT))
 		return NULL;
 	return xasprintf("%s drifts %s by %.1f%% from the first run to the last", series->name,
@@ -136,12 +176,10 @@ static void warn(struct stat_result *result, check *find, const char *advice)
 		free(finding);
 	}
 
-	AUTO_FREE char *others =
-		more ? xasprintf(", and likewise for %zu rail%s", more, more == 1 ? "" : "s")
-		     : NULL;
+	AUTO_FREE char *others = likewise(more);
 
 	if (first)
-		sentences_add(&result->warnings, "%s%s; %s", first, others ?: "", advice);
+		sentences_add(&result->warnings, "%s%s; %s", first, others, advice);
 }
 
 void stat_find_warnings(struct stat_result *result)
@@ -156,8 +194,8 @@ void stat_find_warnings(struct stat_result *result)
 						 "measure more with -n");
 	warn(result, check_gaps,
 	     "such runs are left out for that rail, and for a total that has it");
-	warn(result, check_run_length,
-	     "repeat the work within the command, or sample faster (--rate, or less 'averaging')");
+	warn_of_run_length(result);
+	warn(result, check_movement, "if it is dead or its rail is off, leave it out with --rails");
 	warn(result, check_clock,
 	     "repeat the work within the command, or use a quicker link to the meter");
 	warn(result, check_idle_length, "make --idle longer");
