@@ -71,7 +71,7 @@ int command_compare(int argc, char **argv)
 		{ "json", KEY_JSON, NULL, 0, "Print JSON" },
 		{ "fail-above", KEY_FAIL_ABOVE, "PERCENT", 0,
 		  "Exit with 1 if, for a rail or the total, the whole interval of the change lies "
-		  "above this, or there is no interval" },
+		  "above this, or the change cannot be judged" },
 		{ "rails", KEY_RAILS, "GLOB[,GLOB...]", 0,
 		  "Compare only these rails, of which total is one; !GLOB leaves some out" },
 		{},

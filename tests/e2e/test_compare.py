@@ -3,10 +3,11 @@
 
 import json
 import random
+import re
 import statistics
 
 import pytest
-from fixtures.system import RAILTRACE
+from fixtures.system import RAILTRACE, ROOT
 from scipy import stats
 
 
@@ -19,6 +20,13 @@ def result(**rails):
             {"name": name, "energy_j": {"mean": statistics.mean(values), "stddev": deviation}}
         )
     return {"runs": len(values), "rails": rows}
+
+
+def with_total(**rails):
+    made = result(**rails)
+    for rail in made["rails"]:
+        rail["in_total"] = True
+    return made | {"total": {"energy_j": {"mean": len(rails), "stddev": 0.001}}}
 
 
 @pytest.fixture
@@ -76,7 +84,9 @@ def test_what_cannot_be_judged_is_said_and_fails_the_gate(compare):
     rails = json.loads(compare(a, b, "--json").out)["rails"]
     assert [rail["verdict"] for rail in rails] == ["no_clear_difference", "only_in_a", "only_in_b"]
     assert "old cannot be judged" in compare(a, b, "--fail-above", 5, status=1).err
-    compare(a, b, "--fail-above", 5, "--rails", "!old")
+    only_new = compare(a, b, "--fail-above", 5, "--rails", "!old", status=1).err
+    assert "new cannot be judged, since a.json lacks it" in only_new
+    compare(a, b, "--fail-above", 5, "--rails", "!old,!new")
     assert "no rail in common" in compare(a, result(other=[1, 2]), status=1).err
 
     single = compare(result(cpu=[1]), result(cpu=[2, 2.1]))
@@ -96,15 +106,77 @@ def test_no_variance_and_no_energy(compare):
 
 
 def test_totals_of_different_rails_are_not_compared(compare):
-    def with_total(**rails):
-        made = result(**rails)
-        for rail in made["rails"]:
-            rail["in_total"] = True
-        return made | {"total": {"energy_j": {"mean": len(rails), "stddev": 0.1}}}
-
     done = compare(with_total(cpu=[1, 2]), with_total(cpu=[1, 2], gpu=[1, 2]), "--json")
     assert json.loads(done.out)["total"]["energy_j"]["change"] is None
     assert "totals are of different rails" in done.err
+
+
+STEADY = [10, 10.01, 9.99]
+GOOD = with_total(cpu=STEADY, gpu=STEADY)
+NULL = {"energy_j": {"mean": None, "stddev": None}}
+
+
+def with_gpu(changes):
+    cpu, gpu = GOOD["rails"]
+    return GOOD | {"rails": [cpu, gpu | changes]}
+
+
+@pytest.mark.parametrize(
+    "bad, rails, words",
+    [
+        (with_gpu(NULL), "cpu,gpu", "gpu cannot be judged, since .* has no value"),
+        (with_gpu(NULL), "gpu", "gpu cannot be judged, since .* has no value"),
+        (with_gpu({"energy_j": {"mean": 0, "stddev": 0}}), "*", "since it is 0 J in"),
+        (with_gpu({"too_short": True, "shortest_run_s": 12}), "gpu", "last at least 12 s"),
+        (with_gpu({"too_short": True}), "total", "total cannot be judged, .* too short"),
+        (with_gpu({"in_total": False}), "*", "total cannot be judged, .* different rails"),
+        (GOOD | {"total": None}, "*", "total cannot be judged, since .* lacks it"),
+        (GOOD | {"total": NULL}, "*", "total cannot be judged, since .* has no value"),
+        (GOOD, "cpu,gpv", "no rail matches 'gpv'; did you mean 'gpu'"),
+        (GOOD, "dram*", "no rail matches 'dram\\*'"),
+    ],
+)
+def test_the_gate_never_passes_on_nothing(compare, bad, rails, words):
+    for a, b in ((GOOD, bad), (bad, GOOD)):
+        done = compare(a, b, "--fail-above", 5, "--rails", rails, status=1)
+        assert re.search(words, done.err) and "Passed" not in done.out
+
+
+def test_nothing_on_both_sides_fails_too(compare):
+    for both in (with_gpu(NULL), with_gpu({"energy_j": {"mean": 0, "stddev": 0}})):
+        assert "gpu cannot be judged" in compare(both, both, "--fail-above", 5, status=1).err
+    flags = ["--fail-above", 5, "--rails"]
+    no_total, reverse = GOOD | {"total": None}, with_gpu({"reverse": True})
+    assert "matches 'total'" in compare(no_total, no_total, *flags, "cpu,total", status=1).err
+    assert "only reverse rails" in compare(reverse, reverse, *flags, "gpu", status=1).err
+    compare(no_total, no_total, *flags, "*")
+    assert "no rail matches 'gpv'" in compare(GOOD, GOOD, *flags, "!gpv").err
+
+
+def test_a_pass_says_where_noise_could_hide_a_rise(compare):
+    # The change is 0 +- 2.776 * 9 * sqrt(2 / 3) J, which is 204% of 10 J.
+    noisy = result(quiet=STEADY, noisy=[1, 10, 19])
+    done = compare(noisy, noisy, "--fail-above", 5)
+    assert "noise could hide a rise in noisy of up to 204.0" in done.err
+    assert "That is inconclusive" in done.out and "in quiet" not in done.err
+    verdict = json.loads(compare(noisy, noisy, "--fail-above", 5, "--json").out)
+    assert [rail["inconclusive"] for rail in verdict["rails"]] == [False, True]
+    assert verdict["gate"]["passed"] and verdict["gate"]["inconclusive"]
+    clear = compare(noisy, noisy, "--fail-above", 205)
+    assert "inconclusive" not in clear.out and clear.err == ""
+
+
+def test_results_of_version_0_1_0_are_read_and_judged(compare):
+    """Each has `cpu`, a polled 2 W, and `slow`, a counter of 10 W that moves once a second."""
+    slow, short = (
+        (ROOT / f"tests/fixtures/stat-0.1.0-{name}.json").read_bytes()
+        for name in ("slow-counter", "short-runs")
+    )
+    verdict = json.loads(compare(slow, slow, "--json", "--fail-above", 5, status=1).out)
+    assert {rail["name"]: rail["fails"] for rail in verdict["rails"]} == dict(slow=True, cpu=False)
+    assert (verdict["total"]["verdict"], verdict["total"]["energy_j"]["ci95"]) == ("too_short", None)
+    assert "Passed" in compare(slow, slow, "--fail-above", 5, "--rails", "cpu").out
+    assert "too short" in compare(short, short, "--fail-above", 5, "--rails", "cpu", status=1).err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

@@ -2,9 +2,12 @@
 #include "agent/analysis/stat/compare.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/core/config/patterns.h"
+#include "agent/core/config/setting.h"
 #include "base/log.h"
+#include "base/text.h"
 
 static const struct mean unknown = { NAN, NAN, NAN };
 
@@ -33,31 +36,19 @@ static struct change change_of(const char *name, struct mean a, struct mean b)
 	return change;
 }
 
-/* A gate that cannot see must not pass, but what A never measured cannot have got worse. */
-static void judge(struct comparison *comparison, struct change *change)
+/* A side that lacks the rail is NULL. */
+static struct change change_between(const struct stat_file_rail *a, const struct stat_file_rail *b)
 {
-	double limit = comparison->options.limit_percent;
-	struct sentences *failures = &comparison->failures;
-	size_t earlier = failures->count;
+	struct change change =
+		change_of((a ?: b)->name, a ? a->joules : unknown, b ? b->joules : unknown);
 
-	if (!comparison->options.has_gate || isnan(change->a))
-		return;
-	if (change->verdict == VERDICT_ONLY_IN_A)
-		sentences_add(failures,
-			      "%s cannot be judged, since %s lacks it; measure it, or leave it out "
-			      "with --rails",
-			      change->name, comparison->b->name);
-	else if (change->verdict == VERDICT_NO_INTERVAL)
-		sentences_add(failures,
-			      "%s cannot be judged from one run; measure at least two on each side",
-			      change->name);
-	else if (change->low > limit / 100 * fabs(change->a) && !change->a)
-		sentences_add(failures, "%s rose from 0 J", change->name);
-	else if (change->low > limit / 100 * fabs(change->a))
-		sentences_add(failures,
-			      "%s rose by at least %.2f%%, which is above the limit of %g%%",
-			      change->name, change_percent(change, change->low), limit);
-	change->fails = failures->count > earlier;
+	if (a && b && (a->lacks_interval || b->lacks_interval)) {
+		change.low = change.high = NAN;
+		change.verdict = VERDICT_TOO_SHORT;
+	} else if (isnan(change.a) && isnan(change.b)) {
+		change.verdict = VERDICT_NOT_MEASURED;
+	}
+	return change;
 }
 
 static bool is_chosen(const struct comparison *comparison, const char *name)
@@ -65,15 +56,15 @@ static bool is_chosen(const struct comparison *comparison, const char *name)
 	return patterns_choose(comparison->options.rails, &name, 1);
 }
 
-static void add_rail(struct comparison *comparison, const struct stat_file_rail *rail,
-		     struct mean a, struct mean b)
+static void add_rail(struct comparison *comparison, const struct stat_file_rail *a,
+		     const struct stat_file_rail *b)
 {
-	struct change change = change_of(rail->name, a, b);
+	struct change change = change_between(a, b);
 
-	if (!is_chosen(comparison, rail->name))
+	if (!is_chosen(comparison, change.name))
 		return;
-	if (!rail->reverse)
-		judge(comparison, &change);
+	if (!(a ?: b)->reverse)
+		gate_judge(comparison, &change, a, b);
 	APPEND(comparison->rails, comparison->rail_count) = change;
 }
 
@@ -90,19 +81,61 @@ static bool has_parts_of(const struct stat_file *file, const struct stat_file *o
 
 static void add_total(struct comparison *comparison)
 {
-	const struct stat_file *a = comparison->a, *b = comparison->b;
+	const struct stat_file *files[] = { comparison->a, comparison->b };
+	const struct stat_file_rail *a = files[0]->total.name ? &files[0]->total : NULL;
+	const struct stat_file_rail *b = files[1]->total.name ? &files[1]->total : NULL;
 
-	if (isnan(a->total_joules.value) || !is_chosen(comparison, "total"))
+	if (!(a || b) || !is_chosen(comparison, "total"))
 		return;
-
-	bool is_same = has_parts_of(a, b) && has_parts_of(b, a);
-
-	if (!is_same)
+	comparison->total = change_between(a, b);
+	if (a && b && !(has_parts_of(files[0], files[1]) && has_parts_of(files[1], files[0]))) {
 		sentences_add(&comparison->warnings,
 			      "the totals are of different rails, so they are not compared");
-	comparison->total =
-		change_of("total", a->total_joules, is_same ? b->total_joules : unknown);
-	judge(comparison, &comparison->total);
+		comparison->total = change_between(a, NULL);
+		comparison->total.verdict = VERDICT_OTHER_PARTS;
+	}
+	FOR_EACH(file, files, COUNT_OF(files))
+		if ((*file)->total_is_partial)
+			sentences_add(&comparison->warnings,
+				      "the total of %s is partial; see its \"left_out\"",
+				      (*file)->name);
+	gate_judge(comparison, &comparison->total, a, b);
+}
+
+/* A misspelt pattern would quietly take a rail out of the gate's sight. */
+static void check_patterns(struct comparison *comparison)
+{
+	const struct stat_file *files[] = { comparison->a, comparison->b };
+	const char *patterns = comparison->options.rails;
+	AUTO_FREE const char **names = NULL;
+	size_t count = 0;
+
+	FOR_EACH(file, files, COUNT_OF(files)) {
+		FOR_EACH(rail, (*file)->rails, (*file)->rail_count)
+			if (file == files || !stat_file_find(files[0], rail->name))
+				APPEND(names, count) = rail->name;
+	}
+	if (files[0]->total.name || files[1]->total.name)
+		APPEND(names, count) = "total";
+	/* A name may itself hold a comma. */
+	if (!patterns || pattern_fits(patterns, names, count))
+		return;
+
+	AUTO_FREE char *copy = xstrdup(patterns);
+
+	for (char *rest = copy; rest;) {
+		const char *pattern = text_trim(strsep(&rest, ","));
+		bool excludes = *pattern == '!';
+
+		if (!pattern[excludes] || pattern_fits(pattern + excludes, names, count))
+			continue;
+
+		AUTO_FREE char *suggestion = setting_suggest(pattern + excludes, names, count);
+
+		sentences_add(comparison->options.has_gate && !excludes ? &comparison->failures
+									: &comparison->warnings,
+			      "no rail matches '%s'; %s", pattern + excludes, suggestion);
+	}
 }
 
 static void find_warnings(struct comparison *comparison)
@@ -133,12 +166,30 @@ static void find_warnings(struct comparison *comparison)
 	}
 }
 
+/* Logs why, if the two have nothing to compare. */
 static bool shares_any(const struct comparison *comparison)
 {
-	FOR_EACH(change, comparison->rails, comparison->rail_count)
+	const struct stat_file *a = comparison->a, *b = comparison->b;
+	const char *chosen = comparison->options.rails ? " that --rails chooses" : "";
+	bool shares_name = false;
+
+	if (comparison->total.name && !isnan(comparison->total.difference.value))
+		return true;
+	FOR_EACH(change, comparison->rails, comparison->rail_count) {
 		if (!isnan(change->difference.value))
 			return true;
-	return comparison->total.name && !isnan(comparison->total.difference.value);
+		shares_name |= stat_file_find(a, change->name) && stat_file_find(b, change->name);
+	}
+	FOR_EACH(failure, comparison->failures.all, comparison->failures.count)
+		log_error("%s", *failure);
+	if (shares_name)
+		log_error("no rail%s has a value in both %s and %s; see their \"warnings\"", chosen,
+			  a->name, b->name);
+	else
+		log_error("%s and %s have no rail in common%s; measure both with the same meters "
+			  "and names",
+			  a->name, b->name, chosen);
+	return false;
 }
 
 struct comparison *comparison_new(const struct stat_file *a, const struct stat_file *b,
@@ -154,22 +205,21 @@ struct comparison *comparison_new(const struct stat_file *a, const struct stat_f
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
 
 	*comparison = (struct comparison){ a, b, *options };
-	FOR_EACH(rail, a->rails, a->rail_count) {
-		const struct stat_file_rail *same = stat_file_find(b, rail->name);
-
-		add_rail(comparison, rail, rail->joules, same ? same->joules : unknown);
-	}
+	check_patterns(comparison);
+	FOR_EACH(rail, a->rails, a->rail_count)
+		add_rail(comparison, rail, stat_file_find(b, rail->name));
 	FOR_EACH(rail, b->rails, b->rail_count)
 		if (!stat_file_find(a, rail->name))
-			add_rail(comparison, rail, unknown, rail->joules);
+			add_rail(comparison, NULL, rail);
 	add_total(comparison);
 	if (!isnan(a->seconds.value) && !isnan(b->seconds.value))
 		comparison->duration = change_of("duration", a->seconds, b->seconds);
 	find_warnings(comparison);
+	if (options->has_gate && !comparison->judged_count && comparison->rail_count)
+		sentences_add(&comparison->failures,
+			      "only reverse rails are chosen, and the gate does not judge those");
 	if (shares_any(comparison))
 		return comparison;
-	log_error("%s and %s have no rail in common%s; measure both with the same meters and names",
-		  a->name, b->name, options->rails ? " that --rails chooses" : "");
 	comparison_free(comparison);
 	return NULL;
 }

@@ -19,6 +19,9 @@ enum verdict {
 	VERDICT_NO_INTERVAL,
 	VERDICT_ONLY_IN_A,
 	VERDICT_ONLY_IN_B,
+	VERDICT_TOO_SHORT,
+	VERDICT_NOT_MEASURED,
+	VERDICT_OTHER_PARTS,
 };
 
 /* What is not known is NAN. */
@@ -29,6 +32,8 @@ struct change {
 	/* The ends of the difference's 95% interval. */
 	double low, high;
 	enum verdict verdict;
+	/* It passes the gate, but its interval reaches above the limit. */
+	bool inconclusive;
 	bool fails;
 };
 
@@ -41,12 +46,17 @@ struct comparison {
 	struct change total, duration;
 	/* Failures are the gate's. */
 	struct sentences warnings, failures;
+	size_t judged_count, inconclusive_count;
 };
 
 /* The files must outlive it. Logs why if it gives NULL. */
 struct comparison *comparison_new(const struct stat_file *a, const struct stat_file *b,
 				  const struct compare_options *options);
 void comparison_free(struct comparison *comparison);
+
+/* Part of comparison_new(). A side that lacks the rail is NULL. */
+void gate_judge(struct comparison *comparison, struct change *change,
+		const struct stat_file_rail *a, const struct stat_file_rail *b);
 
 /* As a share of A's mean. NAN if that is 0. */
 double change_percent(const struct change *change, double amount);

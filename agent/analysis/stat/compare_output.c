@@ -12,6 +12,9 @@ static const struct {
 	[VERDICT_NO_INTERVAL] = { "too_few_runs", "too few runs to tell" },
 	[VERDICT_ONLY_IN_A] = { "only_in_a", "only in A" },
 	[VERDICT_ONLY_IN_B] = { "only_in_b", "only in B" },
+	[VERDICT_TOO_SHORT] = { "too_short", "too short for the meter" },
+	[VERDICT_NOT_MEASURED] = { "not_measured", "not measured" },
+	[VERDICT_OTHER_PARTS] = { "only_in_a", "adds other rails in B" },
 };
 
 static bool is_simulated(const struct comparison *comparison)
@@ -35,10 +38,11 @@ static json_t *change_json(const struct change *change, const char *key)
 			  json_interval(change_percent(change, change->low),
 					change_percent(change, change->high)));
 
-	return json_pack("{ss so so so so ss sb}", "name", change->name, key, amounts, "percent",
+	return json_pack("{ss so so so so ss sb sb}", "name", change->name, key, amounts, "percent",
 			 percent, "df", json_amount(change->difference.freedom), "p_value",
 			 json_amount(mean_p_value(change->difference)), "verdict",
-			 verdicts[change->verdict].key, "fails", change->fails);
+			 verdicts[change->verdict].key, "fails", change->fails, "inconclusive",
+			 change->inconclusive);
 }
 
 json_t *comparison_json(const struct comparison *comparison)
@@ -52,11 +56,13 @@ json_t *comparison_json(const struct comparison *comparison)
 			 comparison->b->runs, "simulated", is_simulated(comparison), "rails", rails,
 			 "total", change_json(&comparison->total, "energy_j"), "duration",
 			 change_json(&comparison->duration, "duration_s"), "gate",
-			 options->has_gate ? json_pack("{sf sb so}", "fail_above_percent",
-						       options->limit_percent, "passed",
-						       !comparison->failures.count, "failures",
-						       sentences_json(&comparison->failures))
-					   : json_null(),
+			 options->has_gate
+				 ? json_pack("{sf sb sb so}", "fail_above_percent",
+					     options->limit_percent, "passed",
+					     !comparison->failures.count, "inconclusive",
+					     comparison->inconclusive_count > 0, "failures",
+					     sentences_json(&comparison->failures))
+				 : json_null(),
 			 "warnings", sentences_json(&comparison->warnings));
 }
 
@@ -82,7 +88,10 @@ static void add_row(struct table *table, const struct change *change, const char
 	add_amount(table, change, change->difference.value, unit);
 	add_amount(table, change, change->low, unit);
 	add_amount(table, change, change->high, unit);
-	table_add(table, "%s%s", verdicts[change->verdict].words, change->fails ? ": FAILS" : "");
+	table_add(table, "%s%s", verdicts[change->verdict].words,
+		  change->fails		 ? ": FAILS"
+		  : change->inconclusive ? ": inconclusive"
+					 : "");
 }
 
 void comparison_print(const struct comparison *comparison, FILE *out)
@@ -104,7 +113,10 @@ void comparison_print(const struct comparison *comparison, FILE *out)
 		print_line(out, "The idle power is subtracted.");
 	if (is_simulated(comparison))
 		print_line(out, "This is simulated data.");
-	if (comparison->options.has_gate && !comparison->failures.count)
-		print_line(out, "Passed: no rail is shown to have risen by more than %g%%.",
-			   comparison->options.limit_percent);
+	if (!comparison->options.has_gate || comparison->failures.count)
+		return;
+	print_line(out, "Passed: no rail is shown to have risen by more than %g%%.",
+		   comparison->options.limit_percent);
+	if (comparison->inconclusive_count)
+		print_line(out, "That is inconclusive, since noise could hide such a rise.");
 }

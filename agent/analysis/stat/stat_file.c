@@ -76,6 +76,51 @@ static const char *read_mean(const json_t *object, json_int_t all_runs, struct m
 	return NULL;
 }
 
+/* Version 0.1.0 has no key for it. Its warning names the first such rail, and counts the others. */
+static bool was_warned_too_short(const struct stat_file *file, const char *name)
+{
+	AUTO_FREE char *words = xasprintf(" is too short for %s, which ", name);
+	const json_t *warning;
+	size_t i;
+
+	json_array_foreach(json_object_get(file->root, "warnings"), i, warning) {
+		const char *text = text_after(json_string_value(warning), "a run of ");
+
+		if (text && (strstr(text, words) || strstr(text, ", and likewise for ")))
+			return true;
+	}
+	return false;
+}
+
+/* That version also gave 0 J for a run in which a slow counter did not move. */
+static bool has_empty_run(const struct stat_file *file, const json_t *energy)
+{
+	const json_t *least = json_object_get(energy, "min");
+
+	return !file->less_idle && json_is_number(least) && json_number_value(least) == 0 &&
+	       json_number_value(json_object_get(energy, "max")) > 0;
+}
+
+/* Gives NULL, or the key that is wrong. */
+static const char *read_energy(const struct stat_file *file, const json_t *object,
+			       struct stat_file_rail *rail)
+{
+	const json_t *energy = json_object_get(object, "energy_j");
+	const json_t *too_short = json_object_get(object, "too_short");
+
+	if (too_short) {
+		rail->too_short = json_is_true(too_short);
+		rail->lacks_interval =
+			rail->too_short && json_is_null(json_object_get(energy, "ci95"));
+	} else if (rail != &file->total && !rail->reverse) {
+		rail->lacks_interval = has_empty_run(file, energy);
+		rail->too_short = rail->lacks_interval || was_warned_too_short(file, rail->name);
+	}
+	if (!read_amount(object, "shortest_run_s", 0, MAX_AMOUNT, &rail->shortest_run_s))
+		return "shortest_run_s";
+	return read_mean(energy, file->runs, &rail->joules);
+}
+
 /* These give NULL, or what is wrong, for the caller to free. */
 static char *read_rail(struct stat_file *file, const json_t *object)
 {
@@ -93,8 +138,10 @@ static char *read_rail(struct stat_file *file, const json_t *object)
 	if (!json_is_object(energy))
 		return xasprintf("%s has no energy_j with a mean", rail.name);
 
-	const char *key = read_mean(energy, file->runs, &rail.joules);
+	const char *key = read_energy(file, object, &rail);
 
+	file->total.too_short |= rail.in_total && rail.too_short;
+	file->total.lacks_interval |= rail.in_total && rail.lacks_interval;
 	APPEND(file->rails, file->rail_count) = rail;
 	return key ? xasprintf("the %s of %s is not a number that it can be", key, rail.name)
 		   : NULL;
@@ -103,6 +150,7 @@ static char *read_rail(struct stat_file *file, const json_t *object)
 static char *read_result(struct stat_file *file)
 {
 	const json_t *root = file->root, *rails = json_object_get(root, "rails");
+	const json_t *total = json_object_get(root, "total");
 	double runs;
 
 	if (json_object_get(root, "regions"))
@@ -114,10 +162,11 @@ static char *read_result(struct stat_file *file)
 	file->runs = (json_int_t)runs;
 	file->simulated = json_is_true(json_object_get(root, "simulated"));
 	file->less_idle = json_is_number(json_object_get(root, "idle_s"));
+	file->total.name = json_is_object(total) ? "total" : NULL;
+	file->total_is_partial = json_is_true(json_object_get(total, "partial"));
 	file->warning_count = json_array_size(json_object_get(root, "warnings"));
 	if (read_mean(json_object_get(root, "duration_s"), file->runs, &file->seconds) ||
-	    read_mean(json_object_get(json_object_get(root, "total"), "energy_j"), file->runs,
-		      &file->total_joules))
+	    read_energy(file, total, &file->total))
 		return xstrdup("its duration or its total is not a number that it can be");
 
 	char *problem = NULL;

@@ -13,6 +13,10 @@ struct stat_file_rail {
 	const char *name;
 	struct mean joules;
 	bool in_total, reverse;
+	/* The runs were too short for its meter, or even for an interval. */
+	bool too_short, lacks_interval;
+	/* How long they should have been, or NAN. */
+	double shortest_run_s;
 };
 
 struct stat_file {
@@ -21,7 +25,10 @@ struct stat_file {
 	json_int_t runs;
 	bool simulated, less_idle;
 	size_t warning_count;
-	struct mean seconds, total_joules;
+	struct mean seconds;
+	/* It has no name if there is none. */
+	struct stat_file_rail total;
+	bool total_is_partial;
 	struct stat_file_rail *rails;
 	size_t rail_count;
 };
