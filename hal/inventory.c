@@ -14,6 +14,7 @@ static void discover_local(struct inventory *inventory, const char *root)
 	sysfs_visit(root, "bus/iio/devices", "iio:device", iio_visit, inventory);
 	sysfs_visit(root, "class/hwmon", "hwmon", hwmon_visit, inventory);
 	jetson_link_rails(inventory);
+	mirrors_find(inventory);
 }
 
 static void qualify_role(struct meter *meter, const char **role, const char *uri)
@@ -74,6 +75,7 @@ void inventory_free(struct inventory *inventory)
 	pair_inputs_done(&inventory->pair_inputs);
 	free(inventory->meters);
 	free(inventory->skipped);
+	free(inventory->mirrors);
 	free(inventory);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "hal/meter.h"
+#include "hal/mirrors.h"
 #include "hal/pair_inputs.h"
 
 /* Where to search. */
@@ -31,6 +32,8 @@ struct inventory {
 	struct skipped *skipped;
 	size_t skipped_count;
 	struct pair_inputs pair_inputs;
+	struct mirror *mirrors;
+	size_t mirror_count;
 	/* An iiod that was asked for did not answer. */
 	bool unreachable;
 	/* Descriptors ran out, so meters may be missing or misnamed. */

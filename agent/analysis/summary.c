@@ -7,9 +7,6 @@
 #include "agent/analysis/table.h"
 #include "base/clock.h"
 
-/* Meters disagree by a few percent, so a parent is doubted only when it is far too low. */
-#define PARENT_TOLERANCE 1.25
-
 struct figures figures_from_tally(const struct tally *tally)
 {
 	return (struct figures){
@@ -24,55 +21,70 @@ struct figures figures_from_tally(const struct tally *tally)
 	};
 }
 
-static bool is_measured(const struct summary_rail *rail)
+void summary_done(struct summary *summary)
 {
-	return !isnan(rail->figures.joules);
+	total_done(&summary->total);
+	free(summary->rails);
+}
+
+void summary_decide_total(struct summary *summary)
+{
+	struct total *total = &summary->total;
+
+	total->rails = xcalloc(summary->count, sizeof(*total->rails));
+	FOR_EACH(rail, summary->rails, summary->count)
+		total->rails[total->count++] = (struct total_rail){
+			.name = rail->name,
+			.parent =
+				rail->parent ? (size_t)(rail->parent - summary->rails) : TOTAL_NONE,
+			.machine = rail->machine,
+			.stream = rail->stream,
+			.reverse = rail->reverse,
+			.facts = rail->facts,
+			.joules = rail->figures.joules,
+			.mean_w = rail->figures.mean_w,
+			.resolution_s = rail->figures.resolution_s,
+			.gaps = rail->figures.gaps,
+		};
+	total_decide(total);
+	for (size_t i = 0; i < summary->count; i++)
+		summary->rails[i].in_total = total->rails[i].status == TOTAL_ADDED;
 }
 
 bool summary_counts_in_total(const struct summary_rail *rail)
 {
-	if (rail->reverse || !is_measured(rail))
-		return false;
-	while ((rail = rail->parent))
-		if (is_measured(rail))
-			return false;
-	return true;
+	return rail->in_total;
 }
 
-struct summary_total summary_total(const struct summary *summary)
+bool summary_has_total(const struct total *total)
 {
-	struct summary_total total = {};
-	const struct summary_rail *previous = NULL;
-
-	FOR_EACH(rail, summary->rails, summary->count) {
-		if (!summary_counts_in_total(rail))
-			continue;
-		total.parts++;
-		total.joules += rail->figures.joules;
-		total.mean_w += isnan(rail->figures.mean_w) ? 0 : rail->figures.mean_w;
-		total.gaps += rail->figures.gaps;
-		/* A machine's rails are listed together. */
-		if (!total.obstacle &&
-		    (rail->may_overlap || (previous && previous->machine == rail->machine &&
-					   previous->stream != rail->stream)))
-			total.obstacle = rail;
-		previous = rail;
-	}
-	if (total.parts < 2)
-		total.obstacle = NULL;
-	return total;
+	return total->exists;
 }
 
-bool summary_has_total(const struct summary_total *total)
+double summary_share(const struct summary_rail *rail, const struct total *total)
 {
-	return total->parts && !total->obstacle;
-}
-
-double summary_share(const struct summary_rail *rail, const struct summary_total *total)
-{
-	return summary_has_total(total) && total->joules > 0 && !rail->reverse
+	return total->exists && total->joules > 0 && !rail->reverse
 		       ? rail->figures.joules / total->joules
 		       : NAN;
+}
+
+json_t *summary_total_json(const struct summary *summary)
+{
+	const struct total *total = &summary->total;
+	json_t *rails = json_array(), *left_out = json_array();
+	AUTO_FREE char *description = total_describe(total);
+
+	FOR_EACH(rail, summary->rails, total->exists ? summary->count : 0)
+		if (rail->in_total)
+			json_array_append_new(rails, json_string(rail->name));
+	FOR_EACH(omission, total->omissions, total->omission_count)
+		json_array_append_new(left_out,
+				      json_pack("{ss ss ss?}", "name", omission->name, "reason",
+						total_reason_key(omission->reason), "detail",
+						omission->detail));
+	return json_pack("{so so sb sb ss?}", "rails", rails, "left_out", left_out, "partial",
+			 total->exists && total->partial, "assumed_separate",
+			 total->exists && total->assumed, "description", description);
 }
 
 bool summary_is_simulated(const struct summary *summary)
@@ -86,7 +98,6 @@ bool summary_is_simulated(const struct summary *summary)
 struct printer {
 	struct table table;
 	const struct summary *summary;
-	struct summary_total total;
 	bool with_share, with_timing;
 };
 
@@ -94,7 +105,7 @@ static void add_row(struct printer *printer, const struct summary_rail *rail, in
 {
 	const struct figures *figures = &rail->figures;
 	struct table *table = &printer->table;
-	double share = summary_share(rail, &printer->total);
+	double share = summary_share(rail, &printer->summary->total);
 
 	table_add(table, "%*s%s", 2 * depth, "", rail->name);
 	table_add_amount(table, figures->joules, "J");
@@ -123,9 +134,9 @@ static void add_children(struct printer *printer, const struct summary_rail *par
 
 void summary_print(const struct summary *summary, enum summary_style style, FILE *out)
 {
-	struct summary_total total = summary_total(summary);
-	bool with_share = style == SUMMARY_WITH_SHARE && summary_has_total(&total);
-	struct printer printer = { .summary = summary, .total = total, .with_share = with_share };
+	const struct total *total = &summary->total;
+	bool with_share = style == SUMMARY_WITH_SHARE && total->exists;
+	struct printer printer = { .summary = summary, .with_share = with_share };
 	struct table *table = &printer.table;
 
 	FOR_EACH(rail, summary->rails, summary->count)
@@ -140,43 +151,32 @@ void summary_print(const struct summary *summary, enum summary_style style, FILE
 	table->alignment = alignment;
 	table_add_headings(table, headings);
 	add_children(&printer, NULL, 0);
-	if (summary_has_total(&total)) {
+	if (total->exists) {
 		table_add(table, "total");
-		table_add_amount(table, total.joules, "J");
-		table_add_amount(table, total.mean_w, "W");
+		table_add_amount(table, total->joules, "J");
+		table_add_amount(table, total->mean_w, "W");
 		for (int empty = 2 + with_share + printer.with_timing; empty; empty--)
 			table_add(table, "%s", "");
-		table_add(table, "%s", total.gaps ? "has gaps" : "");
+		table_add(table, "%s%s%s", total->partial ? "partial" : "",
+			  total->partial && total->gaps ? ", " : "", total->gaps ? "has gaps" : "");
 	}
 	table_print(table, out);
+}
+
+void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),
+		  void *context)
+{
+	total_warn(&summary->total, take, context);
+	if (summary_is_simulated(summary))
+		take(context, xstrdup("This is simulated data."));
 }
 
 void summary_explain(const struct summary *summary, void (*take)(void *context, char *sentence),
 		     void *context)
 {
-	const struct summary_rail *obstacle = summary_total(summary).obstacle;
-	AUTO_FREE double *within_j = xcalloc(summary->count, sizeof(*within_j));
+	char *description = total_describe(&summary->total);
 
-	if (obstacle && obstacle->may_overlap)
-		take(context,
-		     xasprintf("No total: %s may overlap the other rails. %s, or choose some with "
-			       "--rails.",
-			       obstacle->name,
-			       obstacle->imported
-				       ? "If they share no energy, import them with --separate"
-				       : "Give them a parent in the configuration"));
-	else if (obstacle)
-		take(context, xstrdup("No total: two streams may measure the same "
-				      "rails. Choose one's with --rails."));
-	FOR_EACH(rail, summary->rails, summary->count)
-		if (rail->parent && !rail->reverse && is_measured(rail))
-			within_j[rail->parent - summary->rails] += rail->figures.joules;
-	for (size_t i = 0; i < summary->count; i++)
-		if (within_j[i] > PARENT_TOLERANCE * summary->rails[i].figures.joules + 1e-3)
-			take(context,
-			     xasprintf("%s shows less than the rails within it, so the total is "
-				       "too low. A battery does so while it charges.",
-				       summary->rails[i].name));
-	if (summary_is_simulated(summary))
-		take(context, xstrdup("This is simulated data."));
+	if (description)
+		take(context, description);
+	summary_warn(summary, take, context);
 }

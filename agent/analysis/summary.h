@@ -2,9 +2,11 @@
 /* Each rail's joules and watts, as a tree with a total. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "agent/core/tally.h"
+#include "agent/core/total.h"
 
 /* An amount that was not measured is NAN. */
 struct figures {
@@ -22,24 +24,20 @@ struct summary_rail {
 	/* Two streams of one machine may well measure the same thing. */
 	uint32_t machine;
 	size_t stream;
-	bool reverse, may_overlap, simulated, imported;
+	bool reverse, simulated;
+	struct total_facts facts;
 	struct figures figures;
 	/* How far its samples' times may be from the truth. */
 	bool has_timing;
 	int64_t timing_ns;
+	/* Set by summary_decide_total(). */
+	bool in_total;
 };
 
 struct summary {
 	struct summary_rail *rails;
 	size_t count;
-};
-
-struct summary_total {
-	/* A rail that may share energy with the others. If there is one, there is no total. */
-	const struct summary_rail *obstacle;
-	size_t parts;
-	double joules, mean_w;
-	uint64_t gaps;
+	struct total total;
 };
 
 enum summary_style {
@@ -49,15 +47,23 @@ enum summary_style {
 
 struct figures figures_from_tally(const struct tally *tally);
 
-/* A measured rail does, unless it is a reverse one or lies within another measured rail. */
+void summary_done(struct summary *summary);
+/* Call it once, when the figures are final and the total has been told of unrecorded rails. */
+void summary_decide_total(struct summary *summary);
+
+/* Whether the total adds it, or would if there were one. */
 bool summary_counts_in_total(const struct summary_rail *rail);
-struct summary_total summary_total(const struct summary *summary);
-bool summary_has_total(const struct summary_total *total);
+bool summary_has_total(const struct total *total);
 /* From 0 to 1, or NAN. */
-double summary_share(const struct summary_rail *rail, const struct summary_total *total);
+double summary_share(const struct summary_rail *rail, const struct total *total);
+/* What the total holds and leaves out. docs/totals.md lists the keys. The caller owns it. */
+json_t *summary_total_json(const struct summary *summary);
 bool summary_is_simulated(const struct summary *summary);
 
 void summary_print(const struct summary *summary, enum summary_style style, FILE *out);
-/* Hands over a sentence on each thing that the table's reader must know. `take` frees it. */
+/* Passes each warning about the table to `take`, which frees it. */
+void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),
+		  void *context);
+/* The same, after a sentence on what the total holds. */
 void summary_explain(const struct summary *summary, void (*take)(void *context, char *sentence),
 		     void *context);

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "agent/analysis/summary.h"
+#include "agent/core/rail_total.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -39,7 +40,6 @@ bool stream_is_simulated(const struct stream *stream)
 	return false;
 }
 
-/* The caller frees `rails`. */
 static struct summary summarize(const struct stream *stream)
 {
 	struct summary summary = { xcalloc(2 * stream->lane_count, sizeof(*summary.rails)) };
@@ -57,7 +57,7 @@ static struct summary summarize(const struct stream *stream)
 		row[0] = (struct summary_rail){
 			.name = lane->forward.name,
 			.parent = parent ? rows[parent->rail->number] : NULL,
-			.may_overlap = lane->rail->may_overlap,
+			.facts = rail_total_facts(lane->rail),
 			.simulated = lane->rail->simulated,
 			.figures = figures_from_tally(&lane->forward.tally),
 		};
@@ -67,6 +67,8 @@ static struct summary summarize(const struct stream *stream)
 				.figures = figures_from_tally(&lane->reverse.tally)
 			};
 	}
+	stream_omit_unrecorded(stream, &summary.total);
+	summary_decide_total(&summary);
 	return summary;
 }
 
@@ -86,12 +88,14 @@ void stream_show_line(const char *text)
 void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint64_t file_bytes)
 {
 	struct summary summary = summarize(stream);
-	struct summary_total total = summary_total(&summary);
+	const struct total *total = &summary.total;
 	AUTO_FREE char *goal =
 		duration_ns ? xasprintf(" of %g", seconds_from_ns(duration_ns)) : NULL;
-	AUTO_FREE char *energy = summary_has_total(&total) ? xasprintf(", %.1f J, mean %.3g W",
-								       total.joules, total.mean_w)
-							   : NULL;
+	AUTO_FREE char *energy =
+		total->exists && !isnan(total->mean_w)
+			? xasprintf(", %.1f J%s, mean %.3g W", total->joules,
+				    total->partial ? " (partial)" : "", total->mean_w)
+			: NULL;
 	AUTO_FREE char *line = xasprintf(
 		"%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.", stream->lane_count,
 		summary_is_simulated(&summary) ? "simulated " : "",
@@ -99,7 +103,7 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 		goal ?: "", energy ?: "", file_bytes / 1024);
 
 	stream_show_line(line);
-	free(summary.rails);
+	summary_done(&summary);
 }
 
 static void print_sentence(void *out, char *sentence)
@@ -117,7 +121,7 @@ void stream_show_summary(const struct stream *stream, FILE *out)
 	summary_print(&summary, SUMMARY_PLAIN, out);
 	summary_explain(&summary, print_sentence, out);
 	(void)fflush(out);
-	free(summary.rails);
+	summary_done(&summary);
 	stream_warn_of_loss(stream);
 }
 

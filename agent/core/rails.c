@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/core/limits.h"
+#include "agent/core/rail_total.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -117,10 +118,14 @@ static struct rail *add_rail(struct rails *rails, const struct inventory *invent
 	struct rail *rail = xcalloc(1, sizeof(*rail));
 
 	rail->number = (uint32_t)rails->count;
+	rail->list = rails;
 	rail->meter_key = xstrdup(meter->key);
 	rail->channel_id = xstrdup(channel->id);
 	rail->hardware_name = rails_unique_name(rails, wanted);
 	rail->name = xstrdup(rail->hardware_name);
+	if (channel->label && channel->better_label)
+		rail->default_name = join(channel->better_label,
+					  text_after(rail->hardware_name, channel->label) ?: "");
 	if (channel->label && meter->address) {
 		AUTO_FREE char *suffix = xasprintf("@%s", meter->address);
 
@@ -149,7 +154,9 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 	rail->hardware_conversion_s = meter->dials.conversion_found_s;
 	rail->has_buffer = meter->buffer;
 	rail->simulated = meter->simulated;
-	rail->hardware_may_overlap = channel->may_overlap;
+	/* An unknown chip with several channels may list a sum beside its parts. */
+	rail->hardware_may_overlap = channel->may_overlap ||
+				     (channel->scope == SCOPE_UNKNOWN && meter->channel_count > 1);
 }
 
 void rails_adopt(struct rails *rails, const struct inventory *inventory)
@@ -165,6 +172,15 @@ void rails_adopt(struct rails *rails, const struct inventory *inventory)
 			adopt(rails_find(rails, *meter, channel)
 				      ?: add_rail(rails, inventory, *meter, channel),
 			      *meter, channel);
+	rails_adopt_total_facts(rails, inventory);
+}
+
+const struct rail *rail_served_parent(const struct rail *rail)
+{
+	do
+		rail = rail->parent;
+	while (rail && !rail->served);
+	return rail;
 }
 
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz)

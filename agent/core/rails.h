@@ -5,17 +5,31 @@
 #include "agent/core/config/config.h"
 #include "agent/core/gauge.h"
 #include "agent/core/sampling/feed.h"
+#include "agent/core/total.h"
 #include "hal/inventory.h"
 
 #define REVERSE_SUFFIX ".reverse"
+
+/* A rail's part in the daemon's running total. */
+struct total_account {
+	/* Its energy at the last step, and how much of it went into the total. */
+	uint64_t seen_uj, added_uj;
+	/* What the total took from rails above or below this one since it last moved. */
+	uint64_t covered_uj;
+	int64_t seen_ns;
+	/* A step showed that it shares its counter with another rail. */
+	bool mirrored;
+};
 
 /* It stays, at the same address, when its meter leaves. */
 struct rail {
 	/* Its place in the list. */
 	uint32_t number;
+	const struct rails *list;
 	bool present;
 	struct gauge gauge;
 	struct feed feed;
+	struct total_account account;
 
 	/* As the hardware has it. */
 	char *meter_key, *channel_id;
@@ -35,6 +49,9 @@ struct rail {
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
 	bool simulated, has_buffer, hardware_may_overlap;
+	/* As in struct total_facts. */
+	uint32_t sibling_group, mirror_group;
+	bool mirror_confirmed;
 
 	/* With the configuration applied. */
 	char *name, *subsystem;
@@ -62,6 +79,8 @@ struct rail {
 struct rails {
 	struct rail **all;
 	size_t count;
+	/* The latest search, which says what could not be read. */
+	const struct inventory *inventory;
 };
 
 void rails_done(struct rails *rails);
@@ -73,5 +92,7 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 /* A name like `wanted` that no rail has as its `name`. The caller frees it. */
 char *rails_unique_name(const struct rails *rails, const char *wanted);
 
+/* The nearest rail above it that is served, or NULL. */
+const struct rail *rail_served_parent(const struct rail *rail);
 /* How often to read it. `rate_hz` overrules its configured rate, and may be 0. */
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);

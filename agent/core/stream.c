@@ -5,6 +5,7 @@
 
 #include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
+#include "agent/core/rail_total.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -74,6 +75,7 @@ static bool has_name(const struct stream *stream, const char *name)
 
 void stream_offer(struct stream *stream, const struct rail *rail)
 {
+	stream->rails = rail->list;
 	while (stream->lane_slots <= rail->number)
 		APPEND(stream->lanes, stream->lane_slots) = NULL;
 	if (stream->lanes[rail->number] || stream->lane_count == MAX_RAILS ||
@@ -97,6 +99,16 @@ void stream_take(struct stream *stream, const struct point *points, size_t count
 	FOR_EACH(point, points, count)
 		if (stream_lane(stream, point->rail))
 			lane_take(stream->lanes[point->rail], point);
+}
+
+static bool has_lane(const void *stream, const struct rail *rail)
+{
+	return stream_lane(stream, rail->number);
+}
+
+void stream_omit_unrecorded(const struct stream *stream, struct total *total)
+{
+	rails_omit_unrecorded(stream->rails, has_lane, stream, total);
 }
 
 struct stream_loss stream_loss(const struct stream *stream)

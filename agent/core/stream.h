@@ -34,6 +34,8 @@ struct stream {
 	/* Indexed by the rail's number, and NULL where the stream does not want it. */
 	struct lane **lanes;
 	size_t lane_slots, lane_count;
+	/* All of the machine's rails, or NULL until one is offered. */
+	const struct rails *rails;
 
 	int64_t start_ns, start_cpu_ns, committed_ns, status_ns;
 	/* The stream's size when it last described all its rails, and how much that took. */
@@ -69,4 +71,6 @@ int stream_flush(struct stream *stream);
 /* The last call that writes. */
 int stream_finish(struct stream *stream);
 
+/* Notes the meters and rails that the stream leaves out. */
+void stream_omit_unrecorded(const struct stream *stream, struct total *total);
 struct stream_loss stream_loss(const struct stream *stream);

@@ -39,6 +39,19 @@ const struct lane *stream_parent_lane(const struct stream *stream, const struct 
 	return NULL;
 }
 
+static void add_total_facts(struct event *event, const struct rail *rail)
+{
+	event_add_text(event, "scope", scope_name(rail->scope));
+	if (rail->separate)
+		event_add_flag(event, "separate", true);
+	if (rail->sibling_group)
+		event_add_integer(event, "sibling_group", rail->sibling_group);
+	if (rail->mirror_group)
+		event_add_integer(event, "mirror_group", rail->mirror_group);
+	if (rail->mirror_confirmed)
+		event_add_flag(event, "mirror_confirmed", true);
+}
+
 static void describe_flow(struct stream *stream, const struct lane *lane, const struct flow *flow)
 {
 	const struct rail *rail = lane->rail;
@@ -60,6 +73,10 @@ static void describe_flow(struct stream *stream, const struct lane *lane, const 
 		event_add_text(&event, "reverse_of", lane->forward.name);
 	else if (parent)
 		event_add_text(&event, "parent", parent->forward.name);
+	if (flow == &lane->forward) {
+		add_total_facts(&event, rail);
+		event_add_text(&event, "alias", rail->default_name ? rail->hardware_name : NULL);
+	}
 	if (rail->may_overlap)
 		event_add_flag(&event, "may_overlap", true);
 	if (rail->simulated)
@@ -102,6 +119,22 @@ static void write_warning(struct stream *stream, const char *text)
 	writer_event(stream->writer, &event);
 }
 
+static void write_omissions(struct stream *stream)
+{
+	struct total total = {};
+
+	stream_omit_unrecorded(stream, &total);
+	FOR_EACH(omission, total.omissions, total.omission_count) {
+		struct event event = instant("left_out");
+
+		event_add_text(&event, "name", omission->name);
+		event_add_text(&event, "reason", total_reason_key(omission->reason));
+		event_add_text(&event, "detail", omission->detail);
+		writer_event(stream->writer, &event);
+	}
+	total_done(&total);
+}
+
 void stream_write_clocks(struct stream *stream)
 {
 	if (stream->setup.sink->framing == FRAMING_FILE)
@@ -117,6 +150,7 @@ void stream_describe(struct stream *stream)
 	stream_write_status(stream, false);
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
 		write_warning(stream, *warning);
+	write_omissions(stream);
 	FOR_EACH_LANE(lane, stream)
 		stream_describe_lane(stream, lane);
 	stream->described_at_bytes = counts->bytes;

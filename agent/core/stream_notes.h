@@ -8,7 +8,7 @@
 
 #define TRACE_FORMAT_VERSION 1
 
-/* Writes the clocks, the status, the warnings, and an event for each rail. */
+/* Writes the clocks, the status, the warnings, what is left out, and an event for each rail. */
 void stream_describe(struct stream *stream);
 /* Only into a file, since traced writes its own. */
 void stream_write_clocks(struct stream *stream);

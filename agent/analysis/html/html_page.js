@@ -52,7 +52,7 @@ function showHeader(report) {
   const file = visible(report.file === "-" ? "standard input" : report.file);
   const figures = {
     ...(report.total && {
-      "Total energy": amount(report.total.energy_j, "J"),
+      [report.total.partial ? "Partial total" : "Total energy"]: amount(report.total.energy_j, "J"),
       "Mean power": amount(report.total.mean_w, "W"),
     }),
     Duration: amount((report.end_ns - report.start_ns) / 1e9, "s"),
@@ -67,6 +67,8 @@ function showHeader(report) {
   const warnings = report.warnings.filter((warning) => warning !== "This is simulated data.");
   for (const warning of warnings) byId("warnings").append(element("li", {}, visible(warning)));
   byId("warnings").hidden = !warnings.length;
+  byId("total-parts").textContent = visible(report.total_parts.description ?? "");
+  byId("total-parts").hidden = !report.total;
   byId("license").textContent = dataOf("license");
 }
 

@@ -35,6 +35,11 @@ static const struct trace_rail *chosen_ancestor(const struct builder *builder,
 	return rail;
 }
 
+bool report_chooses(const char *patterns, const struct rail_note *note, const char *name)
+{
+	return patterns_choose(patterns, (const char *[]){ note->alias, name }, 2);
+}
+
 static void choose_rails(struct builder *builder, const char *patterns)
 {
 	struct report *report = builder->report;
@@ -44,13 +49,15 @@ static void choose_rails(struct builder *builder, const char *patterns)
 	report->summary.rails = xcalloc(rails->count, sizeof(*report->summary.rails));
 	FOR_EACH(rail, rails->all, rails->count)
 		builder->places[(*rail)->number] =
-			patterns_choose(patterns, &(const char *){ (*rail)->name }, 1)
+			report_chooses(patterns, (*rail)->note, (*rail)->name)
 				? report->summary.count++
 				: NOT_CHOSEN;
 	FOR_EACH(each, rails->all, rails->count) {
 		const struct trace_rail *rail = *each, *parent = chosen_ancestor(builder, rail);
 		size_t place = builder->places[rail->number];
 
+		if (place == NOT_CHOSEN && !parent && !rail->note->reverse_of)
+			total_omit(&report->summary.total, rail->name, TOTAL_NOT_CHOSEN, NULL);
 		if (place == NOT_CHOSEN)
 			continue;
 
@@ -65,14 +72,14 @@ static void choose_rails(struct builder *builder, const char *patterns)
 			.machine = rail->machine,
 			.stream = rail->stream,
 			.reverse = rail->note->reverse_of,
-			.may_overlap =
-				rail->note->may_overlap || rail->note_is_lost || !rail->own_name,
+			.facts = rail->note->facts,
 			.simulated = rail->note->simulated,
-			.imported = rail->note->imported,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
 			.has_timing = rail->note->has_time_uncertainty || alignment_ns,
 			.timing_ns = rail->note->time_uncertainty_ns + alignment_ns,
 		};
+		report->summary.rails[place].facts.may_overlap |=
+			rail->note_is_lost || !rail->own_name;
 	}
 }
 
@@ -158,9 +165,6 @@ static void conclude_rails(struct builder *builder)
 			figures->mean_w = sums->measured_uj * 1e3 / (double)measured_ns;
 		figures->gaps = count_gaps(report, &report->rails[i]);
 	}
-	report->total = summary_total(&report->summary);
-	for (size_t i = 0; i < report->summary.count; i++)
-		report->rails[i].in_total = summary_counts_in_total(&report->summary.rails[i]);
 }
 
 static bool set_span(struct report *report, const struct report_options *options)
@@ -198,6 +202,7 @@ static int build(struct builder *builder, const struct report_options *options)
 
 	if (!error) {
 		conclude_rails(builder);
+		report_decide_total(report, options->rails);
 		report_conclude_regions(report, builder->gauges);
 		report_find_warnings(report);
 	}
@@ -236,7 +241,7 @@ void report_free(struct report *report)
 	FOR_EACH(warning, report->warnings, report->warning_count)
 		free(*warning);
 	free(report->warnings);
-	free(report->summary.rails);
+	summary_done(&report->summary);
 	free(report->rails);
 	free(report);
 }

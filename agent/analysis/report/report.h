@@ -52,7 +52,8 @@ struct report {
 	/* The chosen rails. The two arrays run side by side. */
 	struct report_rail *rails;
 	struct summary summary;
-	struct summary_total total;
+	/* A shallow copy of the summary's. */
+	struct total total;
 	struct report_regions regions, names, sets;
 	/* Whatever weakens the result. */
 	char **warnings;
@@ -62,6 +63,11 @@ struct report {
 /* The index must outlive it. Logs why if it gives NULL. */
 struct report *report_new(struct trace_index *index, const struct report_options *options);
 void report_free(struct report *report);
+
+/* Whether the patterns choose the rail of that name and note. */
+bool report_chooses(const char *patterns, const struct rail_note *note, const char *name);
+/* For report_new(), once the rails' figures are final. */
+void report_decide_total(struct report *report, const char *patterns);
 
 bool report_has_instant(const struct report *report, const struct trace_mark *mark);
 /* A region's energy on the rails that make the total. */

@@ -34,8 +34,8 @@ static json_t *rails_json(const struct report *report)
 			json_pack("{ss so sI so so so sI sI sI so ss? ss? ss? sI sb sb so sI so}",
 				  "name", rail->name, "session_uuid", id_text(rail->uuid),
 				  "samples", (json_int_t)row->figures.samples, "energy_j",
-				  json_real(isnan(row->figures.joules) ? 0 : row->figures.joules),
-				  "mean_w", json_amount(row->figures.mean_w), "peak_w",
+				  json_amount(row->figures.joules), "mean_w",
+				  json_amount(row->figures.mean_w), "peak_w",
 				  json_amount(row->figures.peak_w), "gaps",
 				  (json_int_t)row->figures.gaps, "first_ns",
 				  (json_int_t)entry->first_ns, "last_ns",
@@ -49,6 +49,11 @@ static json_t *rails_json(const struct report *report)
 				  "alignment_uncertainty_ns", (json_int_t)entry->alignment_ns,
 				  "clock_uuid",
 				  clock_uuid_json(rail->note->clock_uuid ?: rail->machine_clock)));
+		json_object_update_new(
+			json_array_get(rails, i),
+			json_pack("{sb ss?}", "in_total", report->total.exists && row->in_total,
+				  "scope",
+				  row->facts.has_scope ? scope_name(row->facts.scope) : NULL));
 	}
 	return rails;
 }
@@ -127,6 +132,15 @@ static json_t *sums_json(const struct report *report, const struct report_region
 	return array;
 }
 
+static json_t *whole_total_json(const struct total *total)
+{
+	if (!total->exists)
+		return json_null();
+	return json_pack("{sf so so*}", "energy_j", total->joules, "mean_w",
+			 json_amount(total->mean_w), "partial",
+			 total->partial ? json_true() : NULL);
+}
+
 json_t *report_json(const struct report *report)
 {
 	const struct trace_marks *marks = &report->index->marks;
@@ -139,15 +153,12 @@ json_t *report_json(const struct report *report)
 								  (json_int_t)mark->start_ns));
 	FOR_EACH(warning, report->warnings, report->warning_count)
 		json_array_append_new(warnings, json_string(*warning));
-	return json_pack(
-		"{sI sI sb so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
-		"end_ns", (json_int_t)report->to_ns, "simulated",
-		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
-		summary_has_total(&report->total)
-			? json_pack("{sf sf}", "energy_j", report->total.joules, "mean_w",
-				    report->total.mean_w)
-			: json_null(),
-		"regions", regions_json(report), "names", sums_json(report, &report->names), "sets",
-		sums_json(report, &report->sets), "marks", instants, "clocks",
-		report_clocks_json(report), "warnings", warnings);
+	return json_pack("{sI sI sb so so so so so so so so so}", "start_ns",
+			 (json_int_t)report->from_ns, "end_ns", (json_int_t)report->to_ns,
+			 "simulated", summary_is_simulated(&report->summary), "rails",
+			 rails_json(report), "total", whole_total_json(&report->total),
+			 "total_parts", summary_total_json(&report->summary), "regions",
+			 regions_json(report), "names", sums_json(report, &report->names), "sets",
+			 sums_json(report, &report->sets), "marks", instants, "clocks",
+			 report_clocks_json(report), "warnings", warnings);
 }

@@ -107,11 +107,14 @@ static void print_instants(const struct report *report, FILE *out)
 void report_print(const struct report *report, FILE *out)
 {
 	const struct trace_index *index = report->index;
+	AUTO_FREE char *description = total_describe(&report->summary.total);
 
 	fprintf(out, "From %.3f s to %.3f s\n\n",
 		seconds_from_ns(report->from_ns - index->first_ns),
 		seconds_from_ns(report->to_ns - index->first_ns));
 	summary_print(&report->summary, SUMMARY_WITH_SHARE, out);
+	if (description)
+		print_line(out, "%s", description);
 	if (report->regions.count)
 		print_regions(report, &report->regions, "REGION,START", out);
 	if (report->names.count < report->regions.count)

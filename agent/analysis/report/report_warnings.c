@@ -105,7 +105,7 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 		  stream->lost_marks);
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
 		add(report, xasprintf("the agent warned: %s", *warning));
-	if (!stream->complete)
+	if (!stream->complete && !losses_tell_of_end(report->index, stream))
 		add(report, xstrdup("a stream has no closing event: it is a snapshot, is still "
 				    "running, or was killed"));
 }
@@ -140,5 +140,5 @@ void report_find_warnings(struct report *report)
 		warn_of_stream(report, *stream);
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		warn_of_clock(report, *clock);
-	summary_explain(&report->summary, add, report);
+	summary_warn(&report->summary, add, report);
 }

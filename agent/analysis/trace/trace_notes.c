@@ -9,7 +9,8 @@
 #include "base/text.h"
 
 enum {
-	MAX_WARNINGS = 16
+	MAX_WARNINGS = 16,
+	MAX_OMISSIONS = 128
 };
 
 static void stream_note_free(void *element)
@@ -19,6 +20,11 @@ static void stream_note_free(void *element)
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
 		free(*warning);
 	free(stream->warnings);
+	FOR_EACH(omission, stream->omissions, stream->omission_count) {
+		free(omission->name);
+		free(omission->detail);
+	}
+	free(stream->omissions);
 	free(stream);
 }
 
@@ -27,6 +33,7 @@ static void forget_description(struct rail_note *rail)
 	free(rail->method);
 	free(rail->parent);
 	free(rail->reverse_of);
+	free(rail->alias);
 }
 
 static void rail_note_free(void *element)
@@ -45,6 +52,7 @@ void trace_notes_done(struct trace_notes *notes)
 	tdestroy(notes->rail_tree, rail_note_free);
 	tdestroy(notes->cause_tree, free);
 	free(notes->streams);
+	free(notes->rails);
 }
 
 /* The sequence counts too, since a merge may hold one stream twice. */
@@ -95,6 +103,7 @@ static struct rail_note *rail_of(struct trace_notes *notes, const struct trace_e
 	rail = xcalloc(1, sizeof(*rail));
 	*rail = key;
 	tree_add(&notes->rail_tree, rail, by_rail);
+	PUSH(notes->rails, notes->rail_count, notes->rail_capacity) = rail;
 	return rail;
 }
 
@@ -124,6 +133,41 @@ static void take_warning(struct stream_note *stream, const struct trace_event *e
 		APPEND(stream->warnings, stream->warning_count) = xstrdup(message);
 }
 
+static void take_omission(struct stream_note *stream, const struct trace_event *event)
+{
+	AUTO_FREE char *name = trace_event_text(event, "name");
+	AUTO_FREE char *reason = trace_event_text(event, "reason");
+
+	FOR_EACH(known, stream->omissions, stream->omission_count)
+		if (text_equal(known->name, name))
+			return;
+	if (name && stream->omission_count < MAX_OMISSIONS)
+		APPEND(stream->omissions, stream->omission_count) =
+			(struct total_omission){ xstrdup(name), total_reason_from_key(reason),
+						 trace_event_text(event, "detail") };
+}
+
+static struct total_facts total_facts_of(const struct trace_event *event, const char *method)
+{
+	AUTO_FREE char *backend = trace_event_text(event, "backend");
+	AUTO_FREE char *scope = trace_event_text(event, "scope");
+	struct total_facts facts = {
+		.has_scope = scope,
+		.counter = text_equal(method, method_name(METHOD_COUNTER)),
+		.imported = text_equal(backend, "import"),
+		.may_overlap = trace_event_integer(event, "may_overlap"),
+		.separate = trace_event_integer(event, "separate"),
+		.sibling_group = (uint32_t)trace_event_integer(event, "sibling_group"),
+		.mirror_group = (uint32_t)trace_event_integer(event, "mirror_group"),
+		.mirror_confirmed = trace_event_integer(event, "mirror_confirmed"),
+	};
+
+	for (enum scope each = SCOPE_UNKNOWN; each <= SCOPE_SYSTEM; each++)
+		if (text_equal(scope, scope_name(each)))
+			facts.scope = each;
+	return facts;
+}
+
 static void take_description(struct trace_notes *notes, const struct trace_event *event)
 {
 	struct rail_note *rail = rail_of(notes, event);
@@ -133,18 +177,15 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 		MAX(rail->time_uncertainty_ns, trace_event_duration(event, "time_uncertainty_ns"));
 	if (event->time_ns < rail->described_ns)
 		return;
-
-	AUTO_FREE char *backend = trace_event_text(event, "backend");
-
 	forget_description(rail);
 	rail->described_ns = event->time_ns;
 	rail->stream = stream_of(notes, event);
 	rail->method = trace_event_text(event, "method");
 	rail->parent = trace_event_text(event, "parent");
 	rail->reverse_of = trace_event_text(event, "reverse_of");
-	rail->may_overlap = trace_event_integer(event, "may_overlap");
+	rail->alias = trace_event_text(event, "alias");
+	rail->facts = total_facts_of(event, rail->method);
 	rail->simulated = trace_event_integer(event, "simulated");
-	rail->imported = text_equal(backend, "import");
 	rail->clock_uuid = (uint64_t)trace_event_integer(event, "clock_uuid") ?: rail->clock_uuid;
 	rail->stated_gaps = trace_event_integer(event, "gaps");
 }
@@ -171,6 +212,8 @@ void trace_notes_take(struct trace_notes *notes, const struct trace_event *event
 		take_status(stream_of(notes, event), event);
 	else if (text_equal(name, "warning"))
 		take_warning(stream_of(notes, event), event);
+	else if (text_equal(name, "left_out"))
+		take_omission(stream_of(notes, event), event);
 	else if (text_equal(name, "rail"))
 		take_description(notes, event);
 	/* A description repeats a gap that is still open. */

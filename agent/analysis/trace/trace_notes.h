@@ -4,6 +4,7 @@
 #pragma once
 
 #include "agent/analysis/trace/trace_event.h"
+#include "agent/core/total.h"
 
 struct stream_note {
 	uint64_t track_uuid;
@@ -15,6 +16,9 @@ struct stream_note {
 	bool complete;
 	char **warnings;
 	size_t warning_count;
+	/* The meters and rails that it did not record. */
+	struct total_omission *omissions;
+	size_t omission_count;
 };
 
 struct gap_note {
@@ -30,8 +34,9 @@ struct rail_note {
 	/* From the latest description. NULL if there is none. */
 	int64_t described_ns;
 	const struct stream_note *stream;
-	char *method, *parent, *reverse_of;
-	bool may_overlap, simulated, imported;
+	char *method, *parent, *reverse_of, *alias;
+	struct total_facts facts;
+	bool simulated;
 	int64_t stated_gaps;
 	/* The meter's clock, if that stamped the samples. */
 	uint64_t clock_uuid;
@@ -49,6 +54,9 @@ struct trace_notes {
 	void *stream_tree, *rail_tree, *cause_tree;
 	struct stream_note **streams;
 	size_t stream_count;
+	/* In the order in which they first appear. */
+	struct rail_note **rails;
+	size_t rail_count, rail_capacity;
 };
 
 void trace_notes_done(struct trace_notes *notes);

@@ -9,6 +9,8 @@
 #include "base/order.h"
 #include "base/text.h"
 
+#define MAX_SILENT_ANCESTORS 16
+
 static void group_free(void *element)
 {
 	struct rail_group *group = element;
@@ -166,7 +168,25 @@ static void find_streams(struct trace_rails *rails, const struct trace_notes *no
 	}
 }
 
-static void link_rails(struct trace_rails *rails)
+/* A parent that gave no samples has only a note, which names its own parent. */
+static const struct trace_rail *find_linked(void **named, const struct trace_notes *notes,
+					    const struct trace_rail *rail)
+{
+	struct trace_rail key = { .stream = rail->stream,
+				  .own_name = rail->note->reverse_of ?: rail->note->parent };
+
+	for (int steps = 0; key.own_name && steps < MAX_SILENT_ANCESTORS; steps++) {
+		const struct trace_rail *other = tree_find(named, &key, by_stream_and_own_name);
+
+		if (other || rail->note->reverse_of)
+			return other;
+		key.own_name =
+			trace_notes_of_rail(notes, rail->machine, rail->uuid, key.own_name)->parent;
+	}
+	return NULL;
+}
+
+static void link_rails(struct trace_rails *rails, const struct trace_notes *notes)
 {
 	void *named = NULL;
 
@@ -175,11 +195,7 @@ static void link_rails(struct trace_rails *rails)
 			tree_add(&named, *rail, by_stream_and_own_name);
 	FOR_EACH(each, rails->all, rails->count) {
 		struct trace_rail *rail = *each;
-		struct trace_rail key = { .stream = rail->stream,
-					  .own_name =
-						  rail->note->reverse_of ?: rail->note->parent };
-		const struct trace_rail *other =
-			key.own_name ? tree_find(&named, &key, by_stream_and_own_name) : NULL;
+		const struct trace_rail *other = find_linked(&named, notes, rail);
 
 		if (other && rail->note->reverse_of) {
 			rail->forward = other;
@@ -198,5 +214,5 @@ void trace_rails_settle(struct trace_rails *rails, const struct trace_notes *not
 	list_in_order(rails);
 	give_names(rails);
 	find_streams(rails, notes);
-	link_rails(rails);
+	link_rails(rails, notes);
 }

@@ -142,6 +142,7 @@ static void put_headings(int line, const struct layout *layout)
 static void put_title(const struct top_view *view, int64_t elapsed_ns,
 		      const struct top_scroll *scroll)
 {
+	const struct total *total = &view->summary.total;
 	int64_t seconds = elapsed_ns / NS_PER_S;
 	int count = (int)view->summary.count;
 	AUTO_FREE char *place = scroll->page < count
@@ -153,18 +154,40 @@ static void put_title(const struct top_view *view, int64_t elapsed_ns,
 		xasprintf("%srailtrace top  %" PRId64 ":%02d:%02d%s%s",
 			  summary_is_simulated(&view->summary) ? "SIMULATED  " : "", seconds / 3600,
 			  (int)(seconds / 60 % 60), (int)(seconds % 60), place ?: "",
-			  view->may_overlap ? "  no total: rails may overlap" : "");
+			  total->conflict[0]		    ? "  no total: rails may overlap"
+			  : total->exists && total->partial ? "  partial total"
+							    : "");
 
 	terminal_put(0, 0, COLS, A_BOLD, title);
 }
 
-static void put_footer(void)
+static void put_note(void *context, char *text)
+{
+	int *line = context;
+
+	if (*line < LINES - 1)
+		terminal_put((*line)++, 0, COLS, A_DIM, text);
+	free(text);
+}
+
+/* Explains the total on the spare lines. Returns false if they do not describe it. */
+static bool put_notes(const struct total *total, int line)
+{
+	bool describe = total->exists && (total->parts > 1 || total->partial) && line < LINES - 1;
+
+	if (describe)
+		put_note(&line, total_describe(total));
+	total_warn(total, put_note, &line);
+	return describe;
+}
+
+static void put_footer(const char *note)
 {
 	static const char keys[] = "q quit  r reset  arrows scroll";
 	const int column = sizeof(keys) + 1;
 
 	terminal_put(LINES - 1, 0, COLS, A_DIM, keys);
-	terminal_put(LINES - 1, column, COLS, A_NORMAL, terminal_message() ?: "");
+	terminal_put(LINES - 1, column, COLS, A_NORMAL, terminal_message() ?: note ?: "");
 }
 
 void top_screen_draw(const struct top_view *view, int64_t elapsed_ns, struct top_scroll *scroll)
@@ -186,8 +209,13 @@ void top_screen_draw(const struct top_view *view, int64_t elapsed_ns, struct top
 	for (int i = 0; i < MIN(scroll->page, count); i++)
 		put_row(line++, &layout, &view->rows[scroll->first_row + i], A_NORMAL);
 	if (total)
-		put_row(line, &layout, &view->total, A_BOLD);
-	if (footer)
-		put_footer();
+		put_row(line++, &layout, &view->total, A_BOLD);
+	if (footer) {
+		AUTO_FREE char *note = put_notes(&view->summary.total, line)
+					       ? NULL
+					       : total_describe(&view->summary.total);
+
+		put_footer(note);
+	}
 	refresh();
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "agent/core/rail_total.h"
 #include "base/alloc.h"
 
 struct builder {
@@ -37,10 +38,12 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 		.name = row->name,
 		.parent = parent,
 		.reverse = reverse,
-		.may_overlap = top->rail->may_overlap,
+		.facts = rail_total_facts(top->rail),
 		.simulated = top->rail->simulated,
 		.figures = row->figures,
 	};
+	/* A counter that has ever moved is not dead, even if it stands at 0 after a reset. */
+	rail->facts.counter &= !top->rail->gauge.forward_uj;
 	return rail;
 }
 
@@ -73,22 +76,34 @@ static void add_to_total(struct top_view *view, const struct top_row *part)
 	}
 }
 
-static void find_total(struct top_view *view)
+static bool is_shown(const void *context, const struct rail *rail)
 {
-	struct summary_total total = summary_total(&view->summary);
+	const struct builder *builder = context;
 
-	view->may_overlap = total.obstacle;
-	if (!summary_has_total(&total))
+	return rail->number < builder->count && builder->rails[rail->number];
+}
+
+static void find_total(const struct builder *builder)
+{
+	struct top_view *view = builder->view;
+	const struct total *total = &view->summary.total;
+	const struct rails *all = NULL;
+
+	FOR_EACH(top, builder->rails, builder->count)
+		all = *top ? (*top)->rail->list : all;
+	rails_omit_unrecorded(all, is_shown, builder, &view->summary.total);
+	summary_decide_total(&view->summary);
+	if (!total->exists)
 		return;
 	view->total = (struct top_row){
 		.name = xstrdup("total"),
-		.figures = { total.joules, total.mean_w, NAN, .gaps = total.gaps },
+		.figures = { total->joules, total->mean_w, NAN, .gaps = total->gaps },
 		.history = view->total_history,
 	};
 	FOR_EACH(watts, view->total_history, TOP_HISTORY)
 		*watts = TOP_UNREAD;
 	for (size_t i = 0; i < view->summary.count; i++)
-		if (summary_counts_in_total(&view->summary.rails[i]))
+		if (view->summary.rails[i].in_total)
 			add_to_total(view, &view->rows[i]);
 }
 
@@ -107,8 +122,11 @@ void top_view_init(struct top_view *view, struct top_rail *const *rails, size_t 
 		.summary = { xcalloc(2 * count, sizeof(*view->summary.rails)) },
 		.rows = xcalloc(2 * count, sizeof(*view->rows)),
 	};
-	add_children(&(struct builder){ view, rails, parents, count }, NULL, NULL, 0);
-	find_total(view);
+
+	struct builder builder = { view, rails, parents, count };
+
+	add_children(&builder, NULL, NULL, 0);
+	find_total(&builder);
 }
 
 void top_view_done(struct top_view *view)
@@ -117,5 +135,5 @@ void top_view_done(struct top_view *view)
 		free(row->name);
 	free(view->total.name);
 	free(view->rows);
-	free(view->summary.rails);
+	summary_done(&view->summary);
 }

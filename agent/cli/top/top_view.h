@@ -22,7 +22,6 @@ struct top_view {
 	/* Its name is NULL if there is none. */
 	struct top_row total;
 	float total_history[TOP_HISTORY];
-	bool may_overlap;
 };
 
 /* `rails` goes by the rails' numbers, with NULL for those left out, and must outlive the view. */

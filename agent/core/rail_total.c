@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/core/rail_total.h"
+
+#include "agent/core/limits.h"
+#include "base/text.h"
+
+/* For each reason. They are repeated in traces, so the list must stay short. */
+#define MAX_OMISSIONS 32
+
+static void find_siblings(const struct rails *rails, struct rail *rail)
+{
+	rail->sibling_group = 0;
+	FOR_EACH(each, rails->all, rail->within ? rail->number + 1 : 0) {
+		const struct rail *other = *each;
+
+		if (!text_equal(other->within, rail->within))
+			continue;
+		if (text_equal(other->backend, rail->backend)) {
+			rail->sibling_group = other->number + 1;
+			return;
+		}
+		/* Two drivers may each divide one part up in their own way. */
+		rail->hardware_may_overlap |= rail->scope == SCOPE_COMPONENT;
+	}
+}
+
+static struct rail *rail_of(const struct rails *rails, const struct inventory *inventory,
+			    const struct channel *channel)
+{
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		FOR_EACH(each, (*meter)->channels, (*meter)->channel_count)
+			if (each == channel)
+				return rails_find(rails, *meter, channel);
+	return NULL;
+}
+
+/* A later search may fail to read a counter, so what an earlier one found stays. */
+static void adopt_mirrors(const struct rails *rails, const struct inventory *inventory)
+{
+	FOR_EACH(mirror, inventory->mirrors, inventory->mirror_count) {
+		struct rail *original = rail_of(rails, inventory, mirror->original);
+		struct rail *copy = rail_of(rails, inventory, mirror->copy);
+
+		if (!original || !copy)
+			continue;
+		original->mirror_group = copy->mirror_group = original->number + 1;
+		original->mirror_confirmed |= mirror->confirmed;
+		copy->mirror_confirmed |= mirror->confirmed;
+	}
+}
+
+void rails_adopt_total_facts(struct rails *rails, const struct inventory *inventory)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		find_siblings(rails, *rail);
+	adopt_mirrors(rails, inventory);
+	rails->inventory = inventory;
+}
+
+struct total_facts rail_total_facts(const struct rail *rail)
+{
+	return (struct total_facts){
+		.has_scope = true,
+		.scope = rail->scope,
+		.counter = rail->method == METHOD_COUNTER,
+		.may_overlap = rail->may_overlap,
+		.separate = rail->separate,
+		.sibling_group = rail->sibling_group,
+		.mirror_group = rail->mirror_group,
+		.mirror_confirmed = rail->mirror_confirmed,
+	};
+}
+
+static void omit_rest(struct total *total, size_t count, enum total_status reason)
+{
+	AUTO_FREE char *name =
+		count > MAX_OMISSIONS ? xasprintf("%zu others", count - MAX_OMISSIONS) : NULL;
+
+	if (name)
+		total_omit(total, name, reason, NULL);
+}
+
+static void omit_unreadable(const struct inventory *inventory, struct total *total)
+{
+	size_t count = 0;
+
+	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count) {
+		if (!skipped->curable || ++count > MAX_OMISSIONS)
+			continue;
+
+		AUTO_FREE char *name = text_clean(skipped->device, MAX_NAME_BYTES);
+		AUTO_FREE char *reason = text_clean(skipped->reason, MAX_NAME_BYTES);
+
+		total_omit(total, name, TOTAL_UNREADABLE, reason);
+	}
+	omit_rest(total, count, TOTAL_UNREADABLE);
+}
+
+void rails_omit_unrecorded(const struct rails *rails,
+			   bool (*is_recorded)(const void *context, const struct rail *rail),
+			   const void *context, struct total *total)
+{
+	size_t count = 0;
+
+	if (!rails)
+		return;
+	omit_unreadable(rails->inventory, total);
+	FOR_EACH(rail, rails->all, rails->count) {
+		const struct rail *holder = *rail;
+
+		while (holder && !is_recorded(context, holder))
+			holder = holder->parent;
+		if (!holder && (*rail)->present && ++count <= MAX_OMISSIONS)
+			total_omit(total, (*rail)->name, TOTAL_NOT_CHOSEN, NULL);
+	}
+	omit_rest(total, count, TOTAL_NOT_CHOSEN);
+}
