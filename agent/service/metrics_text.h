@@ -5,4 +5,5 @@
 #include "agent/core/rails.h"
 #include "base/bytes.h"
 
+/* Each call is a step of the running total. */
 struct bytes metrics_text(const struct rails *rails);
