@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Finds an hwmon device's sensors. hwmon_drivers.c says which of them are rails. */
-#include "hal/hwmon.h"
-
+/* Finds an hwmon device's sensors and update period. */
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,9 +7,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends.h"
+#include "hal/chip.h"
 
-#define MAX_INDEX 9999
 #define MAX_UPDATE_MS 60000
+#define MAX_AVERAGE_MS 86400000
+/* ACPI's word for "unknown", which older kernels pass on. */
+#define UNKNOWN_MICROWATTS 4294967295000
 
 static const char *const prefixes[QUANTITY_COUNT] = {
 	[ENERGY] = "energy",
@@ -20,10 +21,15 @@ static const char *const prefixes[QUANTITY_COUNT] = {
 	[CURRENT] = "curr",
 };
 
-/* Only _input and _average are readings, and _input wins where both exist. */
-static void find_sensor(struct hwmon *hwmon, const char *name, enum quantity quantity)
+static int64_t ns_of(double ms, double max_ms)
 {
-	struct device *device = hwmon->device;
+	return ms > 0 ? llround(MIN(ms, max_ms) * NS_PER_MS) : 0;
+}
+
+/* Only _input and _average are readings, and _input wins where both exist. */
+static void find_sensor(struct chip *chip, const char *name, enum quantity quantity)
+{
+	struct device *device = chip->device;
 	const char *digits = text_after(name, prefixes[quantity]);
 	char *item;
 
@@ -32,127 +38,95 @@ static void find_sensor(struct hwmon *hwmon, const char *name, enum quantity qua
 
 	long index = strtol(digits, &item, 10);
 	const char *id = device_format(device, "%.*s", (int)(item - name), name);
-	const char *reading =
-		device_find(device, "%s_input", id) ?: device_find(device, "%s_average", id);
+	const char *input = device_find(device, "%s_input", id);
 
-	if (reading != name || index > MAX_INDEX)
+	if (name != (input ?: device_find(device, "%s_average", id)) || index > MAX_INDEX)
 		return;
 
 	struct sensor sensor = {
 		.quantity = quantity,
 		.index = (int)index,
 		.id = id,
-		.label = device_text(device, "%s_label", id),
+		/* ACPI's meters have no label, but firmware may describe them. */
+		.label = device_text(device, "%s_label", id)
+				 ?: device_text(device, "%s_oem_info", id),
 		.term = { name },
 		.disabled = device_number(device, "%s_enable", id) == 0,
 	};
 
-	sensors_add(&hwmon->sensors, &sensor);
+	if (!input)
+		sensor.average_ns =
+			ns_of(device_number(device, "%s_average_interval", id), MAX_AVERAGE_MS);
+	sensors_add(&chip->sensors, &sensor);
 }
 
-static void find_sensors(struct hwmon *hwmon)
+static void find_sensors(struct chip *chip)
 {
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
-		FOR_EACH(name, hwmon->device->names, hwmon->device->name_count)
-			find_sensor(hwmon, *name, quantity);
+		FOR_EACH(name, chip->device->names, chip->device->name_count)
+			find_sensor(chip, *name, quantity);
 }
 
-struct hwmon_rail hwmon_rail(const struct sensor *sensor, const struct sensor *current)
+static void describe(struct chip *chip, const struct sensor *sensor, struct channel *channel,
+		     struct formula *formula)
 {
-	struct hwmon_rail rail = { .sensor = sensor };
-
-	sensor_describe(sensor, current, &rail.channel, &rail.formula);
-	return rail;
-}
-
-void hwmon_add(struct hwmon *hwmon, struct hwmon_rail *rail)
-{
-	const char *id = rail->sensor->id;
-	const char *shunt = device_find(hwmon->device, "shunt%d_resistor", rail->sensor->index)
-				    ?: device_find(hwmon->device, "shunt_resistor");
+	const char *shunt = device_find(chip->device, "shunt%d_resistor", sensor->index)
+				    ?: device_find(chip->device, "shunt_resistor");
 
 	if (shunt)
-		rail->channel.shunt_ohms = device_number(hwmon->device, "%s", shunt) * 1e-6;
-	if (!rail->formula.level_unit)
-		sensors_guess_levels(&hwmon->sensors, rail->sensor, &rail->formula);
-
-	if (text_equal(rail->channel.label, "NC"))
-		inventory_skip(hwmon->inventory, hwmon->device, id, "labelled NC: not connected");
-	else if (rail->sensor->disabled)
-		inventory_skip(hwmon->inventory, hwmon->device, id,
-			       "disabled; write 1 to %s_enable to use it", id);
-	else
-		formula_meter_add(hwmon->meter, hwmon->inventory, hwmon->device, &rail->channel,
-				  &rail->formula);
+		channel->shunt_ohms = device_number(chip->device, "%s", shunt) * 1e-6;
+	if (sensor->quantity == POWER)
+		formula->unknown = UNKNOWN_MICROWATTS;
 }
 
-static int64_t update_ns(struct device *device)
+static int64_t update_ns(const struct chip *chip)
 {
-	double ms = device_number(device, "update_interval");
+	double ms = device_number(chip->device, "update_interval");
 
-	/* The driver leaves the averaging out of its interval. */
-	if (text_equal(device->chip, "ina3221"))
-		ms *= MAX(device_number(device, "samples"), 1);
-	return ms > 0 ? (int64_t)(MIN(ms, MAX_UPDATE_MS) * NS_PER_MS) : 0;
+	if (chip->driver->flags & INTERVAL_TIMES_SAMPLES)
+		ms *= MAX(device_number(chip->device, "samples"), 1);
+	if (ms > 0)
+		return ns_of(ms, MAX_UPDATE_MS);
+
+	int64_t period_ns = ns_of(chip->driver->update_ms, MAX_UPDATE_MS);
+
+	/* A mean is new at least once in its window, and a long one probably slides. */
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
+		if (sensor->average_ns && sensor->quantity == POWER)
+			period_ns = MIN(period_ns ?: NS_PER_S, sensor->average_ns);
+	return period_ns;
 }
 
-/* It takes the name of its device tree node, so only the link to its driver is sure. */
-static bool is_iio_hwmon(const struct device *device)
+/* The mirror has the supply's name, which can be anything. */
+static bool mirrors_supply(const struct device *device)
 {
-	AUTO_FREE char *link = xasprintf("%s/device/driver", device->path);
-	AUTO_FREE char *driver = device->hardware_path ? realpath(link, NULL) : NULL;
+	AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address ?: "");
 
-	return text_after(device->chip, "iio_hwmon") ||
-	       (driver && text_equal(basename(driver), "iio_hwmon"));
-}
-
-static const char *mirror_of(const struct device *device)
-{
-	if (is_iio_hwmon(device))
-		return "an IIO device";
-	/* iiod shows no links, and these mirrors would pass for meters of a steady 100 W. */
-	if (text_after(device->chip, "ucsi_source_psy") ||
-	    text_after(device->chip, "tcpm_source_psy"))
-		return "a power supply";
-	if (device->hardware_path) {
-		AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address);
-		const char *found = strstr(device->hardware_path, in_class);
-
-		if (text_equal(found, in_class))
-			return "a power supply";
-	}
-	return NULL;
+	return device->hardware_path &&
+	       text_equal(strstr(device->hardware_path, in_class), in_class);
 }
 
 void hwmon_visit(struct inventory *inventory, struct device *device)
 {
-	struct hwmon hwmon = { .inventory = inventory, .device = device };
-	const char *original = mirror_of(device);
+	struct chip chip = { .inventory = inventory, .device = device, .describe = describe };
+	bool mirror = mirrors_supply(device);
 
-	find_sensors(&hwmon);
-	if (!hwmon.sensors.count && device->hardware_path && !original) {
+	find_sensors(&chip);
+	if (!chip.sensors.count && device->hardware_path && !mirror) {
 		sysfs_enter_hardware(device);
-		find_sensors(&hwmon);
+		find_sensors(&chip);
 	}
 	if (!device->chip)
 		device->chip = xstrdup("hwmon");
 
-	if (!hwmon.sensors.count) {
-		/* Fans and thermometers are not meters, and would drown the list. */
-		if (text_equal(device->chip, "rpi_volt"))
-			inventory_skip(inventory, device, NULL,
-				       "it has only an under-voltage alarm");
-	} else if (original) {
-		inventory_skip(inventory, device, NULL, "it mirrors %s, which is read directly",
-			       original);
-	} else {
-		hwmon.meter = formula_meter_new("hwmon", device);
-		hwmon.meter->update_ns = update_ns(device);
-		sensors_offer(&hwmon.sensors, inventory, device, hwmon.meter->update_ns);
-		dials_find_hwmon(hwmon.meter, device);
-		hwmon_apply_driver(&hwmon);
-		sensors_inherit_label(hwmon.meter, device_text(device, "label"));
-		inventory_add(inventory, hwmon.meter);
+	if (mirror && chip.sensors.count) {
+		inventory_skip(inventory, device, NULL, MIRRORS_SUPPLY);
+	} else if (chip_identify(&chip, hwmon_drivers)) {
+		chip.meter = formula_meter_new("hwmon", device);
+		chip.meter->update_ns = update_ns(&chip);
+		dials_find_hwmon(chip.meter, device);
+		chip_add_rails(&chip);
+		inventory_add(inventory, chip.meter);
 	}
-	free(hwmon.sensors.all);
+	chip_done(&chip);
 }

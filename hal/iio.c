@@ -1,133 +1,176 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What makes an IIO channel a rail, whether its attributes come from sysfs or from iiod. */
+/* Finds an IIO device's sensors, whether its attributes come from sysfs or from iiod. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends.h"
 #include "hal/buffer.h"
-#include "hal/sensor.h"
+#include "hal/chip.h"
 
-#define MAX_INDEX 9999
+/*
+ * The ABI names a reading in_TYPE[N][-TYPEM][_MODIFIER][_NAME]_ITEM. All between "in_" and the
+ * item is the sensor's id.
+ */
+#define MODIFIERS "@(active|reactive|apparent|rms|i|q)"
+#define READING "in_*_@(input|raw)"
+#define AC_READING "in_@(alt*|*_@(active|reactive|apparent|rms)?(_*))_@(input|raw)"
+#define ELECTRICAL_READING "in_@(voltage|current|power|energy|temp)*"
 
-enum family {
-	FOLLOWS_ABI,
-	/* Shunt, bus, power and current are channels 0 to 3, and the power is unsigned. */
-	INA2XX,
-	/* Its labels only name the quantity. */
-	PAC1921,
-	/* Microwatts and microjoules, where the ABI says milliwatts and joules. */
-	PAC193X,
-	/* Millijoules. */
-	PAC194X,
-	/* An old Jetson's, with the labels in rail_name_N. */
-	INA3221X,
+static const struct {
+	const char *name;
+	enum quantity quantity;
+} types[] = {
+	{ "energy", ENERGY },	{ "power", POWER },	   { "voltage", VOLTAGE },
+	{ "current", CURRENT }, { "altcurrent", CURRENT },
 };
 
-struct iio {
-	struct inventory *inventory;
-	struct device *device;
-	enum family family;
-	struct sensors sensors;
-	struct meter *meter;
-	/* One for each of the meter's channels. */
-	struct formula *formulas;
-	size_t formula_count;
+/* What the ABI's modifiers mean, whichever the driver. */
+static const struct rule modifier_rules[] = {
+	{ "*_reactive|*_reactive_*|*_apparent|*_apparent_*", .use = USE_NONE,
+	  .measures = "reactive and apparent power are not consumed" },
+	{ "alt*|*_rms|*_rms_*", .use = USE_NONE, .measures = AC_IS_NOT_POWER },
+	{ "*_[iq]", .use = USE_NONE, .measures = "it is one part of a radio signal, not a load" },
+	{},
 };
 
-static const char *const types[QUANTITY_COUNT] = {
-	[ENERGY] = "energy",
-	[POWER] = "power",
-	[VOLTAGE] = "voltage",
-	[CURRENT] = "current",
+/* An AC meter's plain voltages and currents are single points of the wave. */
+static const struct rule ac_rules[] = {
+	{ "voltage*|current*", .use = USE_NONE, .measures = AC_IS_NOT_POWER },
+	{},
 };
 
-static enum family family_of(const char *chip)
+static bool matches(const char *pattern, const char *text)
 {
-	static const char *const chips[] = {
-		[INA2XX] = "@(ina2[0-9][0-9]|rtq605[369])",
-		[PAC1921] = "pac1921",
-		[PAC193X] = "pac193[1-4]",
-		[PAC194X] = "pac19[45][1-4]*",
-		[INA3221X] = "ina3221x",
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+static bool has_attribute(const struct device *device, const char *pattern)
+{
+	FOR_EACH(name, device->names, device->name_count)
+		if (matches(pattern, *name))
+			return true;
+	return false;
+}
+
+static const char *reading_of(const struct device *device, const char *id)
+{
+	return device_find(device, "in_%s_input", id)
+		       ?: device_find(device, "in_%s_raw", id)
+				  ?: device_find(device, "in_%s_mean_raw", id);
+}
+
+/* A scale or an offset is the channel's own, or shared by its type, by all inputs or by all. */
+static const char *shared(struct device *device, const struct sensor *sensor, const char *type,
+			  const char *item)
+{
+	const char *suffix = strchrnul(sensor->id, '_');
+	const char *plain = device_format(device, "%.*s", (int)(suffix - sensor->id), sensor->id);
+	const char *kind = sensor->differential ? device_format(device, "%s-%s", type, type) : type;
+	const char *const found[] = {
+		device_find(device, "in_%s_%s", sensor->id, item),
+		reading_of(device, plain) ? NULL : device_find(device, "in_%s_%s", plain, item),
+		device_find(device, "in_%s%s_%s", kind, suffix, item),
+		device_find(device, "in_%s_%s", kind, item),
+		device_find(device, "in_%s", item),
+		device_find(device, "%s", item),
 	};
 
-	for (size_t family = INA2XX; family < COUNT_OF(chips); family++)
-		if (fnmatch(chips[family], chip, FNM_EXTMATCH) == 0)
-			return family;
-	return FOLLOWS_ABI;
+	FOR_EACH(name, found, COUNT_OF(found))
+		if (*name)
+			return *name;
+	return NULL;
 }
 
-static const char *label_of(struct iio *iio, const char *id, int index)
+/* A channel's extended name is its label, where the kernel shows no other. */
+static const char *label_of(struct device *device, const char *id, long index)
 {
-	if (iio->family == INA2XX || iio->family == PAC1921)
-		return NULL;
-	if (iio->family == INA3221X)
-		return device_text(iio->device, "rail_name_%d", index);
+	const char *name = strchr(id, '_');
 
-	const char *label = device_text(iio->device, "in_%s_label", id);
-
-	if (!label || iio->family == FOLLOWS_ABI)
-		return label;
-
-	/* Microchip's drivers append the quantity and the channel: VDD_CORE_ENERGY_1. */
-	for (const char *at = label; *at; at++) {
-		if (fnmatch("_@(ENERGY|POWER)_[0-9]", at, FNM_EXTMATCH) == 0) {
-			label = device_format(iio->device, "%.*s", (int)(at - label), label);
-			break;
-		}
-	}
-	return *label && !text_equal(label, "(null)") ? label : NULL;
+	if (name && matches("_" MODIFIERS "?(_*)", name))
+		name = strchr(name + 1, '_');
+	/* An old Jetson's driver keeps its labels in rail_name_N. */
+	return device_text(device, "in_%s_label", id)
+		       ?: (name ? name + 1 : device_text(device, "rail_name_%ld", index));
 }
 
-/* A scale or an offset is the channel's own, or shared by its type. */
-static const char *modifier(const struct iio *iio, const struct sensor *sensor, const char *name)
+static void find_sensor(struct chip *chip, const char *name, const char *type,
+			enum quantity quantity)
 {
-	return device_find(iio->device, "in_%s_%s", sensor->id, name)
-		       ?: device_find(iio->device, "in_%s_%s", types[sensor->quantity], name);
-}
+	struct device *device = chip->device;
+	const char *start = text_after(name, "in_"), *digits = text_after(start, type);
 
-static void find_sensor(struct iio *iio, const char *name, enum quantity quantity)
-{
-	struct device *device = iio->device;
-	const char *type = text_after(name, "in_");
-	const char *digits = text_after(type, types[quantity]);
-
-	if (!digits)
+	if (!digits || (!isdigit(*digits) && *digits != '_') || !matches(READING, name) ||
+	    matches("*_@(peak|trough)_raw", name))
 		return;
 
+	const char *end = strrchr(name, '_') - (matches("*_mean_raw", name) ? strlen("_mean") : 0);
+	const char *id = device_format(device, "%.*s", (int)(end - start), start);
 	long index = isdigit(*digits) ? strtol(digits, NULL, 10) : NO_INDEX;
-	const char *id = device_format(device, "%.*s", (int)strcspn(type, "_"), type);
-	const char *processed = device_find(device, "in_%s_input", id);
-	const char *raw =
-		device_find(device, "in_%s_raw", id) ?: device_find(device, "in_%s_mean_raw", id);
-	/* Differential channels, such as voltage0-voltage1, have no such plain id. */
-	bool plain = digits[strspn(digits, "0123456789")] == '_';
 
-	if (name != (processed ?: raw) || !plain || index > MAX_INDEX)
-		return;
-	/* A counter that is switched off leaves its rail to the power channel. */
-	if (quantity == ENERGY && device_number(device, "in_%s_en", id) == 0 &&
-	    device_find(device, "in_power%ld_raw", index))
+	if (name != reading_of(device, id) || index > MAX_INDEX)
 		return;
 
 	struct sensor sensor = {
 		.quantity = quantity,
 		.index = (int)index,
 		.id = id,
-		.label = label_of(iio, id, (int)index),
+		.label = label_of(device, id, index),
 		.term = { name },
+		.differential = digits[strspn(digits, "0123456789")] == '-',
 	};
 
-	if (!processed) {
-		sensor.term.offset = modifier(iio, &sensor, "offset");
-		sensor.term.scale = modifier(iio, &sensor, "scale");
+	if (matches("*_raw", name)) {
+		sensor.term.offset = shared(device, &sensor, type, "offset");
+		sensor.term.scale = shared(device, &sensor, type, "scale");
 	}
-	sensors_add(&iio->sensors, &sensor);
+	sensors_add(&chip->sensors, &sensor);
+}
+
+/* A counter that is switched off, or lacks the scale that its power has, gives way to that. */
+static void disable_counters(struct chip *chip)
+{
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count_of[ENERGY]) {
+		const struct sensor *power = sensors_partner(&chip->sensors, sensor, POWER);
+
+		sensor->disabled =
+			power && (device_number(chip->device, "in_%s_en", sensor->id) == 0 ||
+				  (power->term.scale && !sensor->term.scale &&
+				   matches("*_raw", sensor->term.value)));
+	}
+}
+
+/* A power monitor has a voltage for each current, and measures little else. */
+static bool has_unrelated_voltages(const struct chip *chip)
+{
+	const struct sensors *sensors = &chip->sensors;
+
+	FOR_EACH(name, chip->device->names, chip->device->name_count)
+		if (matches(READING, *name) && !matches(ELECTRICAL_READING, *name))
+			return true;
+	FOR_EACH(sensor, sensors->all, sensors->count)
+		if (sensor->quantity > POWER && !sensor->differential && !sensor->rule &&
+		    !sensors_partner(sensors, sensor,
+				     sensor->quantity == VOLTAGE ? CURRENT : VOLTAGE))
+			return true;
+	return false;
+}
+
+static void trim_labels(struct chip *chip)
+{
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count) {
+		const char *label = sensor->label ?: "";
+		size_t length = 0;
+
+		while (label[length] &&
+		       !matches("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
+			length++;
+		label = device_format(chip->device, "%.*s", (int)length, label);
+		sensor->label = length && !text_equal(label, "(null)") ? label : NULL;
+	}
 }
 
 /*
@@ -135,156 +178,109 @@ static void find_sensor(struct iio *iio, const char *name, enum quantity quantit
  * of voltage times 16 of current in 28 bits, and those two scales are right. So this gives 1 for
  * today's driver, and the ABI's factor should the driver be corrected.
  */
-static double pac193x_micro_units(struct iio *iio, const struct sensor *sensor)
+static double micro_units(struct device *device, const struct sensor *sensor)
 {
-	double count_uw = 16 * device_number(iio->device, "in_voltage%d_scale", sensor->index) *
-			  device_number(iio->device, "in_current%d_scale", sensor->index);
-	double ratio = count_uw / device_number(iio->device, "in_%s_scale", sensor->id);
+	double count_uw = 16 * device_number(device, "in_voltage%d_scale", sensor->index) *
+			  device_number(device, "in_current%d_scale", sensor->index);
+	double ratio = count_uw / device_number(device, "in_%s_scale", sensor->id);
 
 	return isfinite(ratio) && ratio > 1 ? pow(1000, round(log10(ratio) / 3)) : 1;
 }
 
-static double unit_of(struct iio *iio, const struct sensor *sensor)
+static double unit_of(const struct chip *chip, const struct sensor *sensor)
 {
 	bool energy = sensor->quantity == ENERGY;
 
-	if (iio->family == PAC193X)
+	if (chip->driver->flags & MICROWATTS_AND_MICROJOULES)
 		return (energy ? UNIT_MICROJOULE : UNIT_MICROWATT) *
-		       pac193x_micro_units(iio, sensor);
+		       micro_units(chip->device, sensor);
 	if (energy)
-		return iio->family == PAC194X ? UNIT_MILLIJOULE : UNIT_JOULE;
+		return chip->driver->flags & MILLIJOULES ? UNIT_MILLIJOULE : UNIT_JOULE;
 	return UNIT_MILLIWATT;
 }
 
-static void find_levels(const struct iio *iio, const struct sensor *sensor, struct formula *formula)
+static double shunt_ohms(struct device *device, const struct sensor *sensor)
 {
-	const struct sensors *sensors = &iio->sensors;
-
-	if (iio->family == FOLLOWS_ABI)
-		sensors_guess_levels(sensors, sensor, formula);
-	else if (iio->family == INA2XX)
-		formula_set_levels(formula, sensors_at(sensors, VOLTAGE, 1),
-				   sensors_at(sensors, CURRENT, 3));
-	else
-		formula_set_levels(formula, sensors_at(sensors, VOLTAGE, MAX(sensor->index, 0)),
-				   sensors_at(sensors, CURRENT, sensor->index));
+	/* Only Microchip's drivers number their shunts, and they give microohms. */
+	if (device_find(device, "in_shunt_resistor%d", sensor->index))
+		return device_number(device, "in_shunt_resistor%d", sensor->index) * 1e-6;
+	FOR_EACH(name, device->names, device->name_count)
+		if (matches("?(in_|in_current_|in_power_)shunt_resistor", *name))
+			return device_number(device, "%s", *name);
+	return 0;
 }
 
-static double shunt_ohms(struct iio *iio, const struct sensor *sensor)
+static void describe(struct chip *chip, const struct sensor *sensor, struct channel *channel,
+		     struct formula *formula)
 {
-	if (iio->family == PAC193X || iio->family == PAC194X)
-		return device_number(iio->device, "in_shunt_resistor%d", sensor->index) * 1e-6;
-	return device_number(iio->device, "%s",
-			     device_find(iio->device, "in_shunt_resistor") ?: "shunt_resistor");
-}
+	if (sensor->quantity != CURRENT)
+		formula->unit = unit_of(chip, sensor);
+	channel->shunt_ohms = shunt_ohms(chip->device, sensor);
+	/* One count is a step, except in the driver whose raw value is a fraction. */
+	if (sensor->quantity == ENERGY && sensor->term.scale &&
+	    !(chip->driver->flags & MILLIJOULES)) {
+		double step_uj =
+			formula->unit * device_number(chip->device, "%s", sensor->term.scale);
 
-static void add_rail(struct iio *iio, const struct sensor *sensor, const struct sensor *current)
-{
-	const struct sensor *power = sensors_at(&iio->sensors, POWER, sensor->index);
-	const struct sensor *direction = sensors_at(&iio->sensors, CURRENT, 3);
-	struct channel channel;
-	struct formula formula;
-
-	sensor_describe(sensor, current, &channel, &formula);
-	if (current) {
-		channel.id = current->id;
-	} else {
-		formula.unit = unit_of(iio, sensor);
-		find_levels(iio, sensor, &formula);
-	}
-	if (iio->family != FOLLOWS_ABI || text_equal(iio->device->chip, "max9611"))
-		channel.scope = SCOPE_BOARD;
-	channel.shunt_ohms = shunt_ohms(iio, sensor);
-	if (!channel.label && power)
-		channel.label = power->label;
-	if (iio->family == INA2XX && sensor->quantity == POWER && direction)
-		formula.direction_current = direction->term.value;
-	channel.bipolar = iio->family == PAC193X || iio->family == PAC194X;
-
-	if (text_equal(channel.label, "NC"))
-		inventory_skip(iio->inventory, iio->device, sensor->id,
-			       "labelled NC: not connected");
-	else if (formula_meter_add(iio->meter, iio->inventory, iio->device, &channel, &formula))
-		APPEND(iio->formulas, iio->formula_count) = formula;
-}
-
-static const struct sensor *voltage_of(const struct iio *iio, const struct sensor *current)
-{
-	const struct sensors *sensors = &iio->sensors;
-
-	if (iio->family == INA2XX)
-		return sensors_at(sensors, VOLTAGE, 1);
-
-	const struct sensor *voltage = sensors_voltage_of(sensors, current);
-
-	/* With as many of each, equal numbers are pairs. A PMIC's ADC has more voltages. */
-	if (!voltage && sensors->count_of[VOLTAGE] == sensors->count_of[CURRENT])
-		return sensors_at(sensors, VOLTAGE, current->index);
-	return voltage;
-}
-
-static void add_rails(struct iio *iio)
-{
-	const struct sensors *sensors = &iio->sensors;
-	bool pair = !sensors->count_of[ENERGY] && !sensors->count_of[POWER];
-
-	if (pair && !sensors->count_of[CURRENT])
-		sensors_explain(sensors, sensors->all, iio->inventory, iio->device);
-	FOR_EACH(sensor, sensors->all, sensors->count) {
-		if (sensor->quantity == ENERGY ||
-		    (sensor->quantity == POWER && !sensors_at(sensors, ENERGY, sensor->index)))
-			add_rail(iio, sensor, NULL);
-		else if (sensor->quantity == CURRENT && pair && voltage_of(iio, sensor))
-			add_rail(iio, voltage_of(iio, sensor), sensor);
-		else if (sensor->quantity == CURRENT && pair)
-			sensors_explain(sensors, sensor, iio->inventory, iio->device);
+		channel->step_uj = step_uj > 0 && isfinite(step_uj) ? step_uj : 0;
 	}
 }
 
-static int64_t update_ns(struct iio *iio)
+static int64_t update_ns(const struct chip *chip)
 {
-	/* These drivers repeat a value for 50 ms, counted in jiffies of up to 10 ms. */
-	if (iio->family == PAC193X || iio->family == PAC194X)
-		return 70 * NS_PER_MS;
+	if (chip->driver->update_ms)
+		return llround((double)chip->driver->update_ms * NS_PER_MS);
 
-	double hz = controls_number(iio->meter->controls, iio->meter->dials.frequency);
+	double hz = controls_number(chip->meter->controls, chip->meter->dials.frequency);
 
 	return hz >= 0.1 ? (int64_t)(1e9 / hz) : 0;
 }
 
-/* A scan holds raw values, and a counter needs no buffer. */
+/* A scan holds raw values, and a counter needs no buffer. libiio renames all but plain channels. */
 static bool can_scan(void *context, const struct term *term)
 {
-	struct iio *iio = context;
+	struct chip *chip = context;
 
-	FOR_EACH(sensor, iio->sensors.all, iio->sensors.count)
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
 		if (sensor->term.value == term->value)
-			return sensor->quantity != ENERGY &&
-			       device_find(iio->device, "in_%s_raw", sensor->id) == term->value &&
-			       device_find(iio->device, SCAN_ELEMENT_FORMAT, sensor->id);
+			return sensor->quantity != ENERGY && !strpbrk(sensor->id, "_-") &&
+			       device_find(chip->device, "in_%s_raw", sensor->id) == term->value &&
+			       device_find(chip->device, SCAN_ELEMENT_FORMAT, sensor->id);
 	return false;
 }
 
-static void add_buffer(struct iio *iio)
+static void add_buffer(struct chip *chip)
 {
-	struct buffer *buffer = libiio_buffer_new(iio->meter);
+	struct buffer *buffer = libiio_buffer_new(chip->meter);
 
-	if (!buffer || !buffer_plan(buffer, iio->formulas, can_scan, iio)) {
+	if (!buffer || !buffer_plan(buffer, chip->formulas, can_scan, chip)) {
 		buffer_free(buffer);
 		return;
 	}
 	FOR_EACH(element, buffer->elements, buffer->element_count)
-		element->is_really_signed =
-			iio->family == INA2XX && text_after(element->term.value, "in_current");
-	iio->meter->buffer = buffer;
+		element->is_really_signed = chip->driver->flags & SCAN_CURRENT_SIGNED &&
+					    text_after(element->term.value, "in_current");
+	chip->meter->buffer = buffer;
 }
 
-static bool is_pedometer(const struct device *device)
+static void add_meter(struct chip *chip)
 {
-	FOR_EACH(name, device->names, device->name_count)
-		if (text_after(*name, "in_steps") || text_after(*name, "in_activity"))
-			return true;
-	return false;
+	struct device *device = chip->device;
+
+	rules_apply(modifier_rules, device, &chip->sensors);
+	if (has_attribute(device, AC_READING))
+		rules_apply(ac_rules, device, &chip->sensors);
+	if (chip->driver->flags & LABEL_HAS_SUFFIX)
+		trim_labels(chip);
+	chip->sensors.unrelated_voltages = has_unrelated_voltages(chip);
+	disable_counters(chip);
+
+	chip->meter = formula_meter_new("iio", device);
+	dials_find_iio(chip->meter, device, chip->driver->flags & PERIOD_FROM_SETTINGS);
+	chip->meter->update_ns = update_ns(chip);
+	chip_add_rails(chip);
+	add_buffer(chip);
+	inventory_add(chip->inventory, chip->meter);
 }
 
 void iio_visit(struct inventory *inventory, struct device *device)
@@ -297,26 +293,20 @@ void iio_visit(struct inventory *inventory, struct device *device)
 		return;
 	}
 
-	struct iio iio = { inventory, device, family_of(device->chip) };
+	struct chip chip = {
+		.inventory = inventory,
+		.device = device,
+		.sensors.numbered_by_channel = true,
+		.describe = describe,
+	};
 
-	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+	FOR_EACH(type, types, COUNT_OF(types))
 		FOR_EACH(name, device->names, device->name_count)
-			find_sensor(&iio, *name, quantity);
+			find_sensor(&chip, *name, type->name, type->quantity);
 
-	if (iio.sensors.count && is_pedometer(device)) {
-		inventory_skip(inventory, device, NULL,
-			       "a step counter: its energy is the wearer's");
-	} else if (iio.sensors.count) {
-		iio.meter = formula_meter_new("iio", device);
-		dials_find_iio(iio.meter, device,
-			       iio.family == INA2XX && text_after(device->chip, "ina"));
-		iio.meter->update_ns = update_ns(&iio);
-		sensors_offer(&iio.sensors, inventory, device, iio.meter->update_ns);
-		add_rails(&iio);
-		add_buffer(&iio);
-		sensors_inherit_label(iio.meter, device_text(device, "label"));
-		inventory_add(inventory, iio.meter);
-	}
-	free(iio.sensors.all);
-	free(iio.formulas);
+	if (chip.sensors.count && has_attribute(device, "in_@(steps|activity)*"))
+		inventory_skip(inventory, device, NULL, STEP_COUNTER);
+	else if (chip_identify(&chip, iio_drivers))
+		add_meter(&chip);
+	chip_done(&chip);
 }

@@ -1,10 +1,27 @@
 // SPDX-License-Identifier: Apache-2.0
 /* A Jetson's meters do not say that one rail feeds the others. Its labels do. */
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "hal/backends.h"
 
-#define INPUT_ROLE "jetson/input"
-#define SYSTEM_5V_ROLE "jetson/5v"
+#define INPUT "jetson/input"
+#define CARRIER "jetson/carrier"
+#define SYSTEM_5V "jetson/5v"
+
+/* From the device trees in arch/arm64/boot/dts/nvidia. The first that matches applies. */
+static const struct {
+	const char *labels, *role, *within;
+} rails[] = {
+	{ "@(VDD_IN|POM_5V_IN)", INPUT },
+	/* The carrier of a TX1 or TX2 has an input of its own, beside the module's. */
+	{ "VDD_MUX", CARRIER },
+	{ "VDD_@(5V*_IO_SYS|3V3_SYS*|3V3_IO*|1V8_IO|M2_IN)", NULL, CARRIER },
+	/* AGX Orin measures no input, but feeds its memory from the 5 V rail. */
+	{ "VIN_SYS_5V0", SYSTEM_5V, INPUT },
+	{ "VDDQ_VDD2_1V8AO", NULL, SYSTEM_5V },
+	{ "@(POM_5V_*|VDD_@(SYS_*|CPU*|GPU*|SOC|*WIFI|*DDR))", NULL, INPUT },
+};
 
 static bool is_ina3221(const struct meter *meter)
 {
@@ -21,22 +38,15 @@ static bool is_thor(const struct inventory *inventory)
 	return false;
 }
 
-static bool is_input(const struct meter *meter, const struct channel *channel, bool thor)
+static void link_by_label(struct channel *channel)
 {
-	if (text_equal(meter->chip, "ina238"))
-		return channel->label ? text_equal(channel->label, "VIN") : thor;
-	return is_ina3221(meter) &&
-	       (text_equal(channel->label, "VDD_IN") || text_equal(channel->label, "POM_5V_IN"));
-}
-
-/* AGX Orin measures no input, but feeds its memory from the 5 V rail. */
-static void link_part(struct channel *channel)
-{
-	bool memory = text_equal(channel->label, "VDDQ_VDD2_1V8AO");
-
-	channel->within = memory ? SYSTEM_5V_ROLE : INPUT_ROLE;
-	if (text_equal(channel->label, "VIN_SYS_5V0"))
-		channel->role = SYSTEM_5V_ROLE;
+	FOR_EACH(rail, rails, channel->label ? COUNT_OF(rails) : 0) {
+		if (fnmatch(rail->labels, channel->label, FNM_EXTMATCH) == 0) {
+			channel->role = rail->role;
+			channel->within = rail->within;
+			return;
+		}
+	}
 }
 
 void jetson_link_rails(struct inventory *inventory)
@@ -45,10 +55,23 @@ void jetson_link_rails(struct inventory *inventory)
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			if (is_input(*meter, channel, thor))
-				channel->role = INPUT_ROLE;
-			else if (is_ina3221(*meter))
-				link_part(channel);
+			if (is_ina3221(*meter))
+				link_by_label(channel);
+			else if (text_equal((*meter)->chip, "ina238") &&
+				 (channel->label ? text_equal(channel->label, "VIN") : thor))
+				channel->role = INPUT;
+		}
+	}
+
+	const struct meter *module = inventory_find_role(inventory, INPUT);
+
+	/* Any other rail is the module's if it is on the input's chip. Else it may be either. */
+	FOR_EACH(meter, inventory->meters, module ? inventory->meter_count : 0) {
+		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
+			if (!is_ina3221(*meter) || channel->role || channel->within)
+				continue;
+			channel->within = *meter == module ? INPUT : NULL;
+			channel->may_overlap = *meter != module;
 		}
 	}
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/sensor.h"
 
+#include <string.h>
+#include <strings.h>
+
 #include "base/text.h"
 
 void sensors_add(struct sensors *sensors, const struct sensor *sensor)
@@ -9,129 +12,69 @@ void sensors_add(struct sensors *sensors, const struct sensor *sensor)
 	sensors->count_of[sensor->quantity]++;
 }
 
-const struct sensor *sensors_at(const struct sensors *sensors, enum quantity quantity, int index)
+/* The length of "Fan 1" in "Fan 1 current". */
+static size_t subject_length(const struct sensor *sensor)
 {
-	FOR_EACH(sensor, sensors->all, sensors->count)
-		if (sensor->quantity == quantity && sensor->index == index)
-			return sensor;
-	return NULL;
+	static const char *const words[QUANTITY_COUNT] = { "energy", "power", "voltage",
+							   "current" };
+	size_t length = strlen(sensor->label), word = strlen(words[sensor->quantity]);
+
+	if (length < word ||
+	    strcasecmp(sensor->label + length - word, words[sensor->quantity]) != 0)
+		return length;
+	return length - word - (length > word && strchr(" _", sensor->label[length - word - 1]));
 }
 
-const struct sensor *sensors_labelled(const struct sensors *sensors, enum quantity quantity,
-				      const char *label)
+static bool same_subject(const struct sensor *a, const struct sensor *b)
 {
-	FOR_EACH(sensor, sensors->all, sensors->count)
-		if (sensor->quantity == quantity && text_equal(sensor->label, label))
-			return sensor;
-	return NULL;
+	size_t length = subject_length(a);
+
+	return text_equal(a->label, b->label) ||
+	       (length == subject_length(b) && strncmp(a->label, b->label, length) == 0);
 }
 
-const struct sensor *sensors_only(const struct sensors *sensors, enum quantity quantity)
+bool sensors_assumed(const struct sensor *a, const struct sensor *b)
 {
-	FOR_EACH(sensor, sensors->all, sensors->count)
-		if (sensor->quantity == quantity && sensors->count_of[quantity] == 1)
-			return sensor;
-	return NULL;
+	return !a->rule && !(a->label && b->label);
 }
 
-const struct sensor *sensors_voltage_of(const struct sensors *sensors, const struct sensor *current)
+static bool measure_one_rail(const struct sensors *sensors, const struct sensor *a,
+			     const struct sensor *b)
 {
-	return sensors_labelled(sensors, VOLTAGE, current->label)
-		       ?: sensors_only(sensors, CURRENT) ? sensors_only(sensors, VOLTAGE)
-							 : NULL;
+	bool alone = sensors->count_of[a->quantity] == 1 && sensors->count_of[b->quantity] == 1;
+
+	if (a->rule || b->rule)
+		return a->rule == b->rule && text_equal(a->key, b->key);
+	if (!sensors_assumed(a, b))
+		return same_subject(a, b);
+	if (!sensors->numbered_by_channel)
+		return alone;
+	if (a->differential || b->differential)
+		return false;
+	if (sensors->unrelated_voltages && (a->quantity == VOLTAGE || b->quantity == VOLTAGE))
+		return false;
+	return a->index == b->index || (alone && (a->index == NO_INDEX || b->index == NO_INDEX));
 }
 
-void sensor_describe(const struct sensor *sensor, const struct sensor *current,
-		     struct channel *channel, struct formula *formula)
+static const struct sensor *only_match(const struct sensors *sensors, const struct sensor *sensor,
+				       enum quantity quantity)
 {
-	static const enum method methods[] = {
-		[ENERGY] = METHOD_COUNTER,
-		[POWER] = METHOD_POWER,
-		[VOLTAGE] = METHOD_VOLTAGE_CURRENT,
-	};
+	const struct sensor *found = NULL;
 
-	*channel = (struct channel){
-		.id = sensor->id,
-		.label = sensor->label,
-		.method = methods[sensor->quantity],
-	};
-	/* Millivolts times milliamps, and hwmon's own units for the other two. */
-	*formula = (struct formula){
-		.terms = { sensor->term },
-		.unit = sensor->quantity == ENERGY ? UNIT_MICROJOULE : UNIT_MICROWATT,
-	};
-	if (current) {
-		formula->terms[1] = current->term;
-		channel->label = sensor->label ?: current->label;
-		formula_set_levels(formula, sensor, current);
+	FOR_EACH(other, sensors->all, sensors->count) {
+		if (other->quantity != quantity || !measure_one_rail(sensors, sensor, other))
+			continue;
+		if (found)
+			return NULL;
+		found = other;
 	}
+	return found;
 }
 
-void formula_set_levels(struct formula *formula, const struct sensor *voltage,
-			const struct sensor *current)
+const struct sensor *sensors_partner(const struct sensors *sensors, const struct sensor *sensor,
+				     enum quantity quantity)
 {
-	formula->volts = voltage ? voltage->term : (struct term){};
-	formula->amps = current ? current->term : (struct term){};
-	formula->level_unit = 1e-3;
-}
+	const struct sensor *partner = sensor ? only_match(sensors, sensor, quantity) : NULL;
 
-void sensors_guess_levels(const struct sensors *sensors, const struct sensor *sensor,
-			  struct formula *formula)
-{
-	const struct sensor *current = sensors_labelled(sensors, CURRENT, sensor->label);
-
-	if (!current && sensors_only(sensors, sensor->quantity))
-		current = sensors_only(sensors, CURRENT);
-	if (current)
-		formula_set_levels(formula, sensors_voltage_of(sensors, current), current);
-}
-
-void sensors_offer(const struct sensors *sensors, struct inventory *inventory,
-		   const struct device *device, int64_t update_ns)
-{
-	FOR_EACH(sensor, sensors->all, sensors->count) {
-		struct pair_input input = {
-			.is_current = sensor->quantity == CURRENT,
-			.id = sensor->id,
-			.label = sensor->label,
-			.value = sensor->term.value,
-			.offset = sensor->term.offset,
-			.scale = sensor->term.scale,
-			.unit = 1e-3,
-			.update_ns = update_ns,
-		};
-
-		if (sensor->quantity == VOLTAGE || sensor->quantity == CURRENT)
-			pair_inputs_add(&inventory->pair_inputs, device, &input);
-	}
-}
-
-void sensors_explain(const struct sensors *sensors, const struct sensor *sensor,
-		     struct inventory *inventory, const struct device *device)
-{
-	if (sensor->quantity == VOLTAGE) {
-		inventory_skip(inventory, device, NULL, "it measures voltage but no current");
-		return;
-	}
-
-	const struct skipped *skipped = inventory_skip(
-		inventory, device, sensor->id, "%s",
-		sensors->count_of[VOLTAGE]
-			? "the driver does not say which voltage goes with this current"
-			: "it measures current but no voltage");
-
-	pair_inputs_mark_unpaired(&inventory->pair_inputs, device, sensor->id, skipped->device);
-}
-
-void sensors_inherit_label(struct meter *meter, const char *device_label)
-{
-	if (!device_label)
-		return;
-	FOR_EACH(channel, meter->channels, meter->channel_count) {
-		AUTO_FREE char *with_id = xasprintf("%s.%s", device_label, channel->id);
-
-		if (!channel->label)
-			channel->label = meter_keep(meter, meter->channel_count == 1 ? device_label
-										     : with_id);
-	}
+	return partner && only_match(sensors, partner, sensor->quantity) ? partner : NULL;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The single quantities that an hwmon or IIO device offers, before they are made into rails. */
+/* The single quantities that an hwmon or IIO device offers, and which of them belong together. */
 #pragma once
 
+#include "hal/driver.h"
 #include "hal/formula.h"
 
 enum quantity {
@@ -13,7 +14,8 @@ enum quantity {
 };
 
 enum {
-	NO_INDEX = -1
+	NO_INDEX = -1,
+	MAX_INDEX = 9999
 };
 
 /* Its strings live as long as the device. */
@@ -24,42 +26,29 @@ struct sensor {
 	const char *id;
 	const char *label;
 	struct term term;
+	/* The window of a mean, or 0. */
+	int64_t average_ns;
 	bool disabled;
+	/* Between two pins. Its number is only that of the first. */
+	bool differential;
+	/* The rule that it matches, and its key under that rule, or NULL. */
+	const struct rule *rule;
+	const char *key;
 };
 
 struct sensors {
 	struct sensor *all;
 	size_t count;
 	size_t count_of[QUANTITY_COUNT];
+	/* As in IIO, where one channel's quantities share a number. In hwmon they do not. */
+	bool numbered_by_channel;
+	/* An ADC, whose voltages need have nothing to do with the currents of the same number. */
+	bool unrelated_voltages;
 };
 
 void sensors_add(struct sensors *sensors, const struct sensor *sensor);
-/* These give NULL if there is none such. */
-const struct sensor *sensors_at(const struct sensors *sensors, enum quantity quantity, int index);
-const struct sensor *sensors_labelled(const struct sensors *sensors, enum quantity quantity,
-				      const char *label);
-const struct sensor *sensors_only(const struct sensors *sensors, enum quantity quantity);
-
-/* The voltage that clearly belongs to a current: it has the same label, or both are alone. */
-const struct sensor *sensors_voltage_of(const struct sensors *sensors,
-					const struct sensor *current);
-
-/* The channel and formula of a rail that a sensor measures alone, or as a voltage with a current.
- */
-void sensor_describe(const struct sensor *sensor, const struct sensor *current,
-		     struct channel *channel, struct formula *formula);
-/* Names the voltage and the current behind a power or a counter. Either may be NULL. */
-void formula_set_levels(struct formula *formula, const struct sensor *voltage,
-			const struct sensor *current);
-/* The same, where they clearly belong to the sensor: they have its label, or all three are alone.
- */
-void sensors_guess_levels(const struct sensors *sensors, const struct sensor *sensor,
-			  struct formula *formula);
-/* Offers the voltages and currents to the configuration's [pair] sections. */
-void sensors_offer(const struct sensors *sensors, struct inventory *inventory,
-		   const struct device *device, int64_t update_ns);
-/* Tells the inventory why a voltage or current makes no rail. */
-void sensors_explain(const struct sensors *sensors, const struct sensor *sensor,
-		     struct inventory *inventory, const struct device *device);
-/* Lets the device's label name the channels that have none of their own. */
-void sensors_inherit_label(struct meter *meter, const char *device_label);
+/* The one sensor of that quantity that measures the same rail, or NULL. `sensor` may be NULL. */
+const struct sensor *sensors_partner(const struct sensors *sensors, const struct sensor *sensor,
+				     enum quantity quantity);
+/* Whether partners are so only by their numbers, or for want of any other choice. */
+bool sensors_assumed(const struct sensor *a, const struct sensor *b);

@@ -175,7 +175,7 @@ void sim_discover(struct inventory *inventory)
 			.subsystem = "simulated",
 			.role = wave->name,
 			.within = wave->shape == BOARD ? NULL : waves[0].name,
-			.scope = SCOPE_BOARD,
+			.scope = SCOPE_COMPONENT,
 			.method = wave->method,
 		};
 
