@@ -50,14 +50,13 @@ int output_path_resolve(const char *path, bool is_private, char **target)
 		char text[PATH_MAX + 1] = "";
 		struct stat status;
 
-		if (lstat(current, &status) < 0 || !S_ISLNK(status.st_mode) || is_in_proc(folder)) {
+		if (lstat(current, &status) < 0 || !S_ISLNK(status.st_mode) || is_in_proc(folder) ||
+		    readlink(current, text, PATH_MAX) < 0) {
 			*target = xstrdup(current);
 			return 0;
 		}
 		if (!may_follow(&status, folder, is_private))
 			return -OUTPUT_FOREIGN_LINK;
-		if (readlink(current, text, PATH_MAX) < 0)
-			return -errno;
 		free(current);
 		current = *text == '/' ? xstrdup(text) : xasprintf("%s/%s", folder, text);
 	}
