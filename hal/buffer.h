@@ -17,6 +17,10 @@ enum {
 	BUFFER_TIMELESS = ETIME,
 	/* So slow that polling misses nothing. */
 	BUFFER_TOO_SLOW = EALREADY,
+	/* iiod cannot tell whether another program has it on. */
+	BUFFER_MAY_BE_BUSY = ENOMSG,
+	/* Its scans end in padding, which only one of iiod and our libiio knows of. */
+	BUFFER_PADDING_DIFFERS = EMSGSIZE,
 	/* This is a fetch's: scans come faster than it can take them, and a new start may help. */
 	BUFFER_OUTPACED = ENOSR,
 };
@@ -90,12 +94,12 @@ struct buffer_ops {
 	/* Sets `run`, `scan_size`, `stamp` and the elements that are used. Stop even if it fails.
 	 */
 	int (*start)(struct buffer *buffer, const struct buffer_request *request,
-		     struct changes *changes);
+		     struct undo_log *undo);
 	/* Waits for a batch, and gives its count of scans. -ETIMEDOUT means that it is silent. */
 	ssize_t (*refill)(struct buffer *buffer, const uint8_t **data);
 	/* Optional. Another thread calls it, to end a refill for good. */
 	void (*interrupt)(struct buffer *buffer);
-	void (*stop)(struct buffer *buffer, struct changes *changes);
+	void (*stop)(struct buffer *buffer, struct undo_log *undo);
 };
 
 struct buffer {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A meter's attributes by their sysfs names, for as long as it lives. Nothing here allocates
- * locally. */
+/* Reads and writes a meter's attributes by their sysfs names, locally or through iiod. */
 #pragma once
 
 #include "hal/attribute.h"
 
+#define BUFFER_ENABLE "buffer/enable"
 #define CURRENT_TRIGGER "trigger/current_trigger"
 
 enum {
@@ -31,7 +31,7 @@ void controls_free(struct controls *controls);
 
 /* The text is trimmed, and may be empty. */
 int controls_read(const struct controls *controls, const char *name, char *text, size_t size);
-/* NAN if it is not there, which a NULL name is not either. */
+/* Returns NAN if the name is NULL or the attribute is missing. */
 double controls_number(const struct controls *controls, const char *name);
-/* For a folder, this is safe in a signal handler. */
+/* For a local meter, this and controls_read() are safe in a signal handler. */
 int controls_write(const struct controls *controls, const char *name, const char *text);

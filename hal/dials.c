@@ -7,6 +7,7 @@
 
 #include "hal/device.h"
 #include "hal/meter.h"
+#include "hal/undo_file.h"
 
 /* The hwmon driver keeps both of an ina226's conversions at 1.1 ms, and shows their averaging so.
  */
@@ -75,19 +76,57 @@ void dials_find_hwmon(struct meter *meter, struct device *device)
 	dials->averaging_found = averaging_now(meter);
 }
 
-int dials_set_averaging(const struct meter *meter, struct changes *changes, double *count)
+/* 1 if either is unknown. */
+static double ratio(double value, double reference)
+{
+	return value > 0 && reference > 0 ? value / reference : 1;
+}
+
+static int64_t scale_update_ns(const struct meter *meter, double averaging, double conversion_s)
+{
+	return llround((double)meter->update_ns * ratio(averaging, meter->dials.averaging_found) *
+		       ratio(conversion_s, meter->dials.conversion_found_s));
+}
+
+int64_t dials_update_ns(const struct meter *meter)
+{
+	return scale_update_ns(meter, averaging_now(meter), mean_conversion_s(meter));
+}
+
+static double original(const struct meter *meter, const char *name)
+{
+	return name ? positive(undo_file_original(meter, name)) : 0;
+}
+
+void dials_assume_restored(struct meter *meter)
+{
+	struct dials *dials = &meter->dials;
+	double count = positive(round(original(meter, dials->averaging) / dials->averaging_step));
+	double first_s = original(meter, dials->conversions[0]);
+	double second_s = original(meter, dials->conversions[1]), seconds = 0;
+
+	if (first_s || second_s) {
+		first_s = first_s ?: conversion_now_s(meter, 0);
+		seconds = (first_s + (second_s ?: conversion_now_s(meter, 1) ?: first_s)) / 2;
+	}
+	meter->update_ns = scale_update_ns(meter, count, seconds);
+	dials->averaging_found = count ?: dials->averaging_found;
+	dials->conversion_found_s = seconds ?: dials->conversion_found_s;
+}
+
+int dials_set_averaging(const struct meter *meter, struct undo_log *undo, double *count)
 {
 	char text[CHANGE_TEXT_MAX];
 
 	(void)snprintf(text, sizeof(text), "%.0f", *count * meter->dials.averaging_step);
 
-	int error = changes_make(changes, meter->controls, meter->dials.averaging, text);
+	int error = undo_log_set(undo, meter->dials.averaging, text);
 
 	*count = averaging_now(meter);
 	return error;
 }
 
-int dials_set_conversion(const struct meter *meter, struct changes *changes, double *seconds)
+int dials_set_conversion(const struct meter *meter, struct undo_log *undo, double *seconds)
 {
 	char text[CHANGE_TEXT_MAX];
 	int error = 0;
@@ -95,7 +134,7 @@ int dials_set_conversion(const struct meter *meter, struct changes *changes, dou
 	(void)snprintf(text, sizeof(text), "%.6f", *seconds);
 	FOR_EACH(name, meter->dials.conversions, COUNT_OF(meter->dials.conversions))
 		if (*name && !error)
-			error = changes_make(changes, meter->controls, *name, text);
+			error = undo_log_set(undo, *name, text);
 	*seconds = mean_conversion_s(meter);
 	return error;
 }

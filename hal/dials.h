@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "hal/changes.h"
+#include "hal/undo_log.h"
 
 struct device;
 struct meter;
@@ -23,8 +23,13 @@ struct dials {
 void dials_find_iio(struct meter *meter, struct device *device, bool make_period);
 void dials_find_hwmon(struct meter *meter, struct device *device);
 
-/* Each gives back what the chip made of the value, since it has only a few steps. */
-int dials_set_averaging(const struct meter *meter, struct changes *changes, double *count);
-int dials_set_conversion(const struct meter *meter, struct changes *changes, double *seconds);
+/* Describes the meter as it will be once the settings that a killed run left are restored. */
+void dials_assume_restored(struct meter *meter);
+
+/* Each returns the value that the chip chose, since it has only a few steps. */
+int dials_set_averaging(const struct meter *meter, struct undo_log *undo, double *count);
+int dials_set_conversion(const struct meter *meter, struct undo_log *undo, double *seconds);
 /* How often the chip has a new value as it is set now, or 0 if unknown. */
 int64_t dials_period_ns(const struct meter *meter);
+/* The meter's `update_ns`, scaled from the settings that were found to the present ones. */
+int64_t dials_update_ns(const struct meter *meter);

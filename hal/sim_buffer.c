@@ -39,8 +39,7 @@ static void place(struct element *element, size_t at, unsigned bytes)
 	element->is_big_endian = BYTE_ORDER == BIG_ENDIAN;
 }
 
-static int start(struct buffer *buffer, const struct buffer_request *request,
-		 struct changes *changes)
+static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
 {
 	struct sim_buffer *sim = (struct sim_buffer *)buffer;
 
@@ -80,7 +79,7 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 	return (ssize_t)run->batch;
 }
 
-static void stop(struct buffer *buffer, struct changes *changes)
+static void stop(struct buffer *buffer, struct undo_log *undo)
 {
 	free(((struct sim_buffer *)buffer)->batch);
 }

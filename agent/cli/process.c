@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "agent/core/thread.h"
 #include "base/alloc.h"
+#include "hal/undo_log.h"
 
 static struct inheritance inheritance;
 static cpu_set_t inherited_cpus, own_cpus;
@@ -48,13 +50,20 @@ void process_prepare(void)
 {
 	/* A closed pipe and a file size limit are errors to report, not ways to die. */
 	static const int signals[] = { SIGPIPE, SIGXFSZ };
+	static const int crashes[] = { CRASH_SIGNALS };
+	static char signal_stack[SIGNAL_STACK_SIZE];
+	sigset_t unblocked;
 
 	/* Were one of these closed, a trace could take its number and get messages written into it.
 	 */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDWR);
-	sigprocmask(SIG_BLOCK, NULL, &inheritance.mask);
+	sigemptyset(&unblocked);
+	FOR_EACH(number, crashes, COUNT_OF(crashes))
+		sigaddset(&unblocked, *number);
+	sigprocmask(SIG_UNBLOCK, &unblocked, &inheritance.mask);
+	thread_set_signal_stack(signal_stack);
 	sigemptyset(&inheritance.ignored_by_us);
 	FOR_EACH(number, signals, COUNT_OF(signals))
 		if (signal(*number, SIG_IGN) != SIG_IGN)

@@ -3,77 +3,65 @@
 
 #include <string.h>
 
-#include "agent/core/sampling/probe_setup.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 
-/* For the batch that is on its way, and then for putting the settings back. */
-#define BATCH_PATIENCE_NS (400 * NS_PER_MS)
-#define UNDO_PATIENCE_NS (1500 * NS_PER_MS)
+/* How long the exit waits for a batch that is on its way, a restore, and a slow local write. */
+#define BATCH_TIMEOUT_NS (400 * NS_PER_MS)
+#define RESTORE_TIMEOUT_NS (1500 * NS_PER_MS)
+#define WRITE_TIMEOUT_NS (10 * NS_PER_S)
 
-struct leftover {
-	char *key, *path;
-	struct changes changes;
-};
-
-static void note_leftover(struct meters *meters, const struct probe *probe)
+static void warn_of_changed_settings(const struct probe *probe)
 {
-	struct changes changes;
+	struct warnings warnings = {};
 
-	sampler_copy_changes(buses_sampler_of(&meters->buses, probe), probe, &changes);
-	if (changes.count || changes.buffer_is_ours)
-		APPEND(meters->leftovers, meters->leftover_count) =
-			(struct leftover){ xstrdup(probe->meter->key), xstrdup(probe->meter->path),
-					   changes };
+	if (probe->session)
+		meter_session_list_changed(probe->session, &warnings);
+	FOR_EACH(text, warnings.texts, warnings.count)
+		log_warning("%s: %s", probe->meter->path, *text);
+	warnings_done(&warnings);
 }
 
-static void leftover_done(struct leftover *leftover)
+void meters_reap(struct meters *meters)
 {
-	free(leftover->key);
-	free(leftover->path);
-}
+	size_t kept = 0;
 
-static void pass_leftover_on(struct meters *meters, struct probe *probe)
-{
-	FOR_EACH(leftover, meters->leftovers, meters->leftover_count) {
-		if (text_equal(leftover->key, probe->meter->key)) {
-			probe_setup_inherit(probe->setup, &leftover->changes);
-			leftover_done(leftover);
-			*leftover = meters->leftovers[--meters->leftover_count];
-			return;
+	FOR_EACH(probe, meters->retired, meters->retired_count) {
+		if (sampler_release(buses_sampler_of(&meters->buses, *probe), *probe)) {
+			warn_of_changed_settings(*probe);
+			probe_free(*probe);
+		} else {
+			meters->retired[kept++] = *probe;
 		}
 	}
+	meters->retired_count = kept;
 }
 
-static void await_undoing(struct meters *meters, int64_t patience_ns, bool only_fetches)
+static void await_closing(struct meters *meters, int64_t timeout_ns, bool only_fetches)
 {
-	int64_t deadline_ns = now_ns() + patience_ns;
+	int64_t now = now_ns();
 
-	FOR_EACH(probe, meters->probes, meters->probe_count)
-		if ((*probe)->setup)
-			sampler_await_undoing(buses_sampler_of(&meters->buses, *probe), *probe,
-					      deadline_ns +
-						      probe_link_patience_ns(*probe, only_fetches));
+	FOR_EACH(probe, meters->retired, meters->retired_count)
+		sampler_await_closing(buses_sampler_of(&meters->buses, *probe), *probe,
+				      now + timeout_ns +
+					      probe_link_timeout_ns(*probe, only_fetches),
+				      now + (only_fetches ? timeout_ns : WRITE_TIMEOUT_NS));
 }
 
 void meters_done(struct meters *meters)
 {
-	FOR_EACH(bus, meters->buses.all, meters->buses.count)
-		sampler_withdraw_wishes(bus->sampler);
-	await_undoing(meters, BATCH_PATIENCE_NS, true);
-	await_undoing(meters, UNDO_PATIENCE_NS, false);
-	FOR_EACH(probe, meters->probes, meters->probe_count)
-		if ((*probe)->setup)
-			note_leftover(meters, *probe);
-	FOR_EACH(leftover, meters->leftovers, meters->leftover_count) {
-		FOR_EACH(change, leftover->changes.all, leftover->changes.count)
-			log_warning("%s: could not put %s back; set it to '%s'", leftover->path,
-				    change->name, change->before);
-		leftover_done(leftover);
+	FOR_EACH(probe, meters->probes, meters->probe_count) {
+		sampler_retire(buses_sampler_of(&meters->buses, *probe), *probe, NULL);
+		APPEND(meters->retired, meters->retired_count) = *probe;
 	}
+	await_closing(meters, BATCH_TIMEOUT_NS, true);
+	await_closing(meters, RESTORE_TIMEOUT_NS, false);
+	meters_reap(meters);
+	FOR_EACH(probe, meters->retired, meters->retired_count)
+		warn_of_changed_settings(*probe);
 	buses_done(&meters->buses);
-	free(meters->leftovers);
+	free(meters->retired);
 	free(meters->probes);
 	free(meters->saved);
 }
@@ -110,16 +98,15 @@ static void retire(struct meters *meters, struct rails *rails, struct probe *pro
 {
 	size_t count = probe->meter->channel_count;
 	AUTO_FREE struct energy *energies = xcalloc(count, sizeof(*energies));
-	AUTO_FREE uint32_t *numbers = xcalloc(count, sizeof(*numbers));
+	struct sampler *sampler = buses_sampler_of(&meters->buses, probe);
 
-	for (size_t i = 0; i < count; i++)
-		numbers[i] = probe->taps[i].rail;
-	if (probe->setup && probe->meter->remote)
-		note_leftover(meters, probe);
-	sampler_retire(buses_sampler_of(&meters->buses, probe), probe, energies);
+	sampler_retire(sampler, probe, energies);
+	/* This only cuts its wait for scans short. */
+	sampler_await_closing(sampler, probe, 0, 0);
+	APPEND(meters->retired, meters->retired_count) = probe;
 	for (size_t i = 0; i < count; i++) {
-		meters->saved[numbers[i]] = energies[i];
-		rails->all[numbers[i]]->present = false;
+		meters->saved[probe->taps[i].rail] = energies[i];
+		rails->all[probe->taps[i].rail]->present = false;
 	}
 }
 
@@ -134,9 +121,6 @@ static void enlist(struct meters *meters, struct rails *rails, struct meter *met
 		tap->energy = meters->saved[tap->rail];
 		energy_attach(&tap->energy, &meter->channels[i]);
 	}
-
-	if (probe->setup)
-		pass_leftover_on(meters, probe);
 
 	int error = buses_add(&meters->buses, probe);
 
@@ -164,6 +148,7 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 			retire(meters, rails, *probe);
 	}
 	meters->probe_count = kept;
+	meters_reap(meters);
 	/* A meter's last points must come before its successor's, which may be on another bus. */
 	buses_drain(&meters->buses, consume, context);
 

@@ -13,9 +13,9 @@ struct meters {
 	/* Indexed by rail, and current only for those that are not present. */
 	struct energy *saved;
 	size_t saved_count;
-	/* Remote meters that were lost with settings still changed. */
-	struct leftover *leftovers;
-	size_t leftover_count;
+	/* Out of service, but their threads still read them or restore their settings. */
+	struct probe **retired;
+	size_t retired_count;
 };
 
 /* Puts their settings back, and warns of any that it cannot. */
@@ -27,6 +27,8 @@ void meters_done(struct meters *meters);
  */
 void meters_update(struct meters *meters, struct rails *rails, struct inventory *inventory,
 		   point_consumer *consume, void *context);
+/* Frees the retired meters that are done, and warns of settings that stay changed. */
+void meters_reap(struct meters *meters);
 bool meters_are_outdated(const struct meters *meters);
 /* Whether the rail's whole meter is away, and not just one of its channels. */
 bool meters_lack(const struct meters *meters, const struct rail *rail);

@@ -8,7 +8,6 @@
 #include "agent/core/gap_log.h"
 #include "agent/core/hotplug.h"
 #include "agent/core/meters.h"
-#include "agent/core/news.h"
 #include "agent/core/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -34,6 +33,7 @@ struct recorder {
 	LIST_HEAD(, listener) listeners;
 	/* Something wants a rail, or would want one that came. */
 	bool active;
+	bool has_set_demands;
 	int64_t drain_period_ns;
 	struct gap_log gap_log;
 	struct loop *loop;
@@ -103,6 +103,7 @@ static void update_demands(struct recorder *recorder, const struct stream *edge)
 	FOR_EACH(probe, recorder->meters.probes, recorder->meters.probe_count)
 		(*probe)->meter->gain = (float)rails->all[(*probe)->taps[0].rail]->calibration.gain;
 	buses_set_demands(&recorder->meters.buses, demands);
+	recorder->has_set_demands = true;
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }
 
@@ -127,14 +128,15 @@ static void search_if_needed(struct recorder *recorder)
 					udev_tells ? IDLE_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
 }
 
-static void pass_news_on(struct recorder *recorder, struct probe *probe)
+static void pass_events_on(struct recorder *recorder, struct probe *probe)
 {
-	struct news news;
+	struct meter_events events;
 
-	sampler_take_news(buses_sampler_of(&recorder->meters.buses, probe), probe, &news);
-	news_tell_rails(&news, probe, &recorder->survey->rails);
+	sampler_take_events(buses_sampler_of(&recorder->meters.buses, probe), probe, &events);
+	meter_events_log(&events, probe, &recorder->survey->rails);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		news_tell_stream(&news, probe, *stream);
+		meter_events_write(&events, probe, *stream);
+	warnings_done(&events.warnings);
 }
 
 /* It holds for as long as the meter keeps it, so a stream that starts later gets it too. */
@@ -159,10 +161,11 @@ static void pass_warning_on(struct recorder *recorder, struct probe *probe)
 static void drain(struct recorder *recorder)
 {
 	FOR_EACH(probe, recorder->meters.probes, recorder->meters.probe_count) {
-		if ((*probe)->has_news)
-			pass_news_on(recorder, *probe);
+		if ((*probe)->has_events)
+			pass_events_on(recorder, *probe);
 		pass_warning_on(recorder, *probe);
 	}
+	meters_reap(&recorder->meters);
 	buses_drain(&recorder->meters.buses, distribute, recorder);
 }
 
@@ -172,6 +175,9 @@ static void on_drain(struct watch *watch)
 	eventfd_t requests;
 
 	eventfd_read(watch->fd, &requests);
+	/* This starts the sessions, so an idle daemon too restores what a killed run left. */
+	if (!recorder->has_set_demands)
+		update_demands(recorder, NULL);
 	drain(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_tend(*stream);
@@ -229,6 +235,7 @@ struct recorder *recorder_new(struct loop *loop, struct survey *survey)
 	recorder->meters.buses.wake_fd = wake_fd;
 	recorder->meters.buses.realtime = survey->config->sampling.realtime;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
+	recorder->drain.deadline_ns = 0;
 	scanner_init(&recorder->scanner, loop, survey->sources, on_found);
 	if (survey->sources->sysfs)
 		recorder->hotplug = hotplug_new(loop, &recorder->scanner);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/thread.h"
 
-#include <signal.h>
+#include "base/alloc.h"
+#include "hal/undo_log.h"
 
 /* The default of 8 MiB would exhaust a 32-bit address space long before the limit on rails. */
 #define STACK_SIZE ((size_t)512 * 1024)
@@ -9,24 +10,53 @@
 /* Just below the kernel's interrupt threads, which a read may be waiting for. */
 #define REALTIME_PRIORITY 49
 
+struct start {
+	void *(*run)(void *context);
+	void *context;
+};
+
+void thread_set_signal_stack(void *stack)
+{
+	stack_t old;
+
+	/* A sanitizer sets its own. */
+	if (sigaltstack(NULL, &old) == 0 && old.ss_flags & SS_DISABLE)
+		sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE }, NULL);
+}
+
+static void *run_thread(void *context)
+{
+	struct start start = *(struct start *)context;
+	char signal_stack[SIGNAL_STACK_SIZE];
+
+	free(context);
+	thread_set_signal_stack(signal_stack);
+	return start.run(start.context);
+}
+
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context)
 {
+	static const int crashes[] = { CRASH_SIGNALS };
+	struct start *start = xcalloc(1, sizeof(*start));
 	pthread_attr_t attributes;
 	sigset_t all, before;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
-	/* A crash must still reach a sanitizer's or a debugger's handler. */
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
+	/* If one of these is blocked, the kernel ends the process without calling its handler. */
+	FOR_EACH(number, crashes, COUNT_OF(crashes))
+		sigdelset(&all, *number);
+	*start = (struct start){ run, context };
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
-	int error = pthread_create(thread, &attributes, run, context);
+	int error = pthread_create(thread, &attributes, run_thread, start);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
-	if (!error)
+	if (error)
+		free(start);
+	else
 		pthread_setname_np(*thread, name);
 	return -error;
 }

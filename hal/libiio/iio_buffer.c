@@ -25,6 +25,8 @@ struct libiio_buffer {
 	struct iio_context *own_context;
 	struct iio_device *device;
 	size_t elements_used;
+	/* The kernel pads a scan to a multiple of its widest element. */
+	size_t widest;
 	int64_t scale_expiry_ns;
 	/* The last check's round trip if it was too slow, and the one that batches must suit. */
 	int64_t slow_trip_ns, planned_trip_ns;
@@ -80,11 +82,12 @@ static int take_format(struct element *element, const struct iio_channel *channe
 											  : 0;
 }
 
-static int enable(struct element *element, struct iio_channel *channel)
+static int enable(struct libiio_buffer *self, struct element *element, struct iio_channel *channel)
 {
 	if (!channel)
 		return -METER_REWIRED;
 	iio_channel_enable(channel);
+	self->widest = MAX(self->widest, iio_channel_get_data_format(channel)->length / 8);
 	return take_format(element, channel);
 }
 
@@ -93,12 +96,13 @@ static int choose_elements(struct libiio_buffer *self)
 	struct buffer *buffer = &self->buffer;
 	int error = 0;
 
+	self->widest = 1;
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
 		iio_channel_disable(iio_device_get_channel(self->device, i));
 	FOR_EACH(element, buffer->elements, self->elements_used)
-		error = error ?: enable(element, channel_of(self, element));
+		error = error ?: enable(self, element, channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
-		error = error ?: enable(&buffer->stamp, stamp_channel(self));
+		error = error ?: enable(self, &buffer->stamp, stamp_channel(self));
 	return error;
 }
 
@@ -124,29 +128,66 @@ static bool read_scales(struct libiio_buffer *self)
 	return all_read;
 }
 
-static int open_buffer(struct libiio_buffer *self, struct changes *changes)
+static bool knows_padding(unsigned major, unsigned minor)
+{
+	return major > 0 || minor >= 25;
+}
+
+/* If only one side counts the padding, iiod cuts its blocks to our size, and scans are lost. */
+static bool padding_differs(const struct libiio_buffer *self)
+{
+	unsigned major, minor, own_major, own_minor;
+	size_t size = 0;
+
+	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++) {
+		const struct iio_channel *channel = iio_device_get_channel(self->device, i);
+		size_t bytes = iio_channel_get_data_format(channel)->length / 8;
+
+		if (iio_channel_is_enabled(channel))
+			size = roundup(size, bytes) + bytes;
+	}
+	iio_library_get_version(&own_major, &own_minor, NULL);
+	return size % self->widest &&
+	       !iio_context_get_version(iio_device_get_context(self->device), &major, &minor,
+					NULL) &&
+	       knows_padding(major, minor) != knows_padding(own_major, own_minor);
+}
+
+static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 {
 	struct buffer_run *run = &self->buffer.run;
+	ssize_t counted = iio_device_get_sample_size(self->device);
 
+	if (counted <= 0 || padding_differs(self))
+		return counted <= 0 ? -EPROTO : -BUFFER_PADDING_DIFFERS;
 	buffer_size_run(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
+
+	/* libiio before 0.25 leaves the padding out, so ask for as many as make whole scans. */
+	size_t scan_size = roundup((size_t)counted, self->widest);
+
+	while (run->batch * scan_size % (size_t)counted)
+		run->batch++;
+
+	size_t samples = run->batch * scan_size / (size_t)counted;
+
+	if (samples > run->batch && (int64_t)samples * run->period_ns > 2 * MAX_PERIOD_NS)
+		return -BUFFER_TOO_SLOW;
 	/* An old iiod cannot, and then keeps four batches. */
 	if (iio_device_set_kernel_buffers_count(self->device, (unsigned)(run->queue / run->batch)))
 		run->queue = run->batch * LIBIIO_DEFAULT_BATCHES;
 	run->opened_ns = now_ns();
 
-	struct iio_buffer *open = iio_device_create_buffer(self->device, run->batch, false);
+	struct iio_buffer *open = iio_device_create_buffer(self->device, samples, false);
+	int error = open ? 0 : -errno;
 
-	if (!open)
-		return -errno;
-	changes->buffer_is_ours = true;
+	undo_log_reread_buffer(undo);
 	pthread_mutex_lock(&self->lock);
 	self->open = open;
 	pthread_mutex_unlock(&self->lock);
-	return 0;
+	return error;
 }
 
-static int start(struct buffer *buffer, const struct buffer_request *request,
-		 struct changes *changes)
+static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 	struct buffer_run *run = &buffer->run;
@@ -155,7 +196,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request,
 	if (error)
 		return error;
 
-	struct iio_setup setup = { buffer->meter->controls, self->device, changes, run };
+	struct iio_setup setup = { buffer->meter->controls, self->device, undo, run };
 
 	*run = (struct buffer_run){ .period_ns = dials_period_ns(buffer->meter) };
 	self->elements_used = buffer_elements_used(buffer, request);
@@ -172,7 +213,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request,
 		return -BUFFER_TIMELESS;
 	if (!read_scales(self))
 		return -EIO;
-	return choose_elements(self) ?: iio_setup_note_buffer(&setup) ?: open_buffer(self, changes);
+	return choose_elements(self) ?: iio_setup_log_buffer(&setup) ?: open_buffer(self, undo);
 }
 
 /* Anew for each batch, since iiod adds the channels that its other clients want. */
@@ -214,7 +255,7 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 	self->failed = size <= 0 || iio_buffer_step(self->open) <= 0;
 	if (self->failed)
 		return size < 0 ? size : -EIO;
-	buffer->scan_size = (size_t)iio_buffer_step(self->open);
+	buffer->scan_size = roundup((size_t)iio_buffer_step(self->open), self->widest);
 	FOR_EACH(element, buffer->elements, self->elements_used)
 		locate(self, element, channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
@@ -233,10 +274,9 @@ static void interrupt(struct buffer *buffer)
 	pthread_mutex_unlock(&self->lock);
 }
 
-static void stop(struct buffer *buffer, struct changes *changes)
+static void stop(struct buffer *buffer, struct undo_log *undo)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
-	struct iio_setup setup = { buffer->meter->controls, self->device, changes, &buffer->run };
 	struct iio_buffer *open = self->open;
 
 	/* A dead link would not answer a polite close. */
@@ -247,7 +287,14 @@ static void stop(struct buffer *buffer, struct changes *changes)
 	pthread_mutex_unlock(&self->lock);
 	if (open) {
 		iio_buffer_destroy(open);
-		if (iio_setup_release(&setup))
+		undo_log_reread_buffer(undo);
+
+		int error = self->own_context ? 0 : link_await_buffer_off(buffer->meter->controls);
+
+		/* An iiod that dies leaves the buffer on. */
+		if (error == -METER_GONE)
+			undo_log_add(undo, BUFFER_ENABLE, "0");
+		else if (!error)
 			iio_device_set_kernel_buffers_count(self->device, LIBIIO_DEFAULT_BATCHES);
 	}
 	if (self->own_context)

@@ -10,29 +10,8 @@
 #include "base/text.h"
 #include "hal/sysfs.h"
 
-#define STAMP_CLOCK "current_timestamp_clock"
 #define TIMED_ROUND_TRIPS 5
 #define RETIMED_ROUND_TRIPS 3
-#define RELEASE_PATIENCE_NS (500 * NS_PER_MS)
-#define RELEASE_POLL_US 2000
-
-/*
- * iiod hides buffer/enable. But the kernel refuses to set the clock while the buffer is on, even to
- * the one that it has.
- */
-static int check_idle(const struct controls *controls)
-{
-	char text[CHANGE_TEXT_MAX];
-	int error;
-
-	if (controls->folder) {
-		error = controls_read(controls, "buffer/enable", text, sizeof(text));
-		return error ?: text_equal(text, "0") ? 0 : -EBUSY;
-	}
-	error = controls_read(controls, STAMP_CLOCK, text, sizeof(text))
-			?: controls_write(controls, STAMP_CLOCK, text);
-	return error == -EBUSY || error == -METER_GONE ? error : 0;
-}
 
 /* Asking for the trigger touches no hardware, and any answer will do. */
 static int time_round_trip(const struct iio_setup *setup)
@@ -71,8 +50,11 @@ void iio_setup_retime(const struct iio_setup *setup)
 
 int iio_setup_claim(const struct iio_setup *setup)
 {
-	int error = setup->changes->buffer_is_ours ? 0 : check_idle(setup->controls);
+	char text[CHANGE_TEXT_MAX];
+	int error = controls_read(setup->controls, BUFFER_ENABLE, text, sizeof(text));
 
+	if (!error && !text_equal(text, "0"))
+		return -EBUSY;
 	return error || setup->controls->folder ? error : time_link(setup);
 }
 
@@ -100,7 +82,7 @@ int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
 	int error = controls_read(setup->controls, CURRENT_TRIGGER, current, sizeof(current));
 	double hz;
 
-	/* A driver that paces itself has no such file. libiio fails to read one that is empty. */
+	/* A driver that paces itself has no such file. */
 	if (error == -ENOENT)
 		return wanted ? -BUFFER_UNKNOWN_TRIGGER : 0;
 	if (error)
@@ -113,8 +95,7 @@ int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
 		return wanted ? -BUFFER_UNKNOWN_TRIGGER : -BUFFER_NEEDS_TRIGGER;
 	if (iio_device_attr_read_double(trigger, "sampling_frequency", &hz) == 0 && hz >= 1e-3)
 		setup->run->period_ns = llround(1e9 / hz);
-	return changes_make(setup->changes, setup->controls, CURRENT_TRIGGER,
-			    iio_device_get_name(trigger));
+	return undo_log_set(setup->undo, CURRENT_TRIGGER, iio_device_get_name(trigger));
 }
 
 void iio_setup_clock(const struct iio_setup *setup)
@@ -135,7 +116,7 @@ void iio_setup_clock(const struct iio_setup *setup)
 	setup->run->stamps = setup->controls->folder ? STAMPS_LOCAL : STAMPS_REMOTE;
 	if (setup->run->stamps == STAMPS_REMOTE)
 		return;
-	changes_make(setup->changes, setup->controls, STAMP_CLOCK, "boottime");
+	undo_log_set(setup->undo, STAMP_CLOCK, "boottime");
 	controls_read(setup->controls, STAMP_CLOCK, name, sizeof(name));
 	setup->run->local_clock = CLOCK_REALTIME;
 	FOR_EACH(clock, clocks, COUNT_OF(clocks))
@@ -143,14 +124,14 @@ void iio_setup_clock(const struct iio_setup *setup)
 			setup->run->local_clock = clock->id;
 }
 
-int iio_setup_note_buffer(const struct iio_setup *setup)
+int iio_setup_log_buffer(const struct iio_setup *setup)
 {
 	/* Undone backwards: nothing changes while it is on, and no watermark passes the length. */
-	static const char *const names[] = { "buffer/watermark", "buffer/length", "buffer/enable" };
+	static const char *const names[] = { "buffer/watermark", "buffer/length", BUFFER_ENABLE };
 	char name[CHANGE_TEXT_MAX];
 	int error = 0;
 
-	/* iiod shows none of these, and sets them anew for each of its clients. */
+	/* iiod sets these anew for each of its clients. */
 	if (!setup->controls->folder)
 		return 0;
 	for (unsigned i = 0; i < iio_device_get_channels_count(setup->device) && !error; i++) {
@@ -159,22 +140,10 @@ int iio_setup_note_buffer(const struct iio_setup *setup)
 		(void)snprintf(name, sizeof(name), SCAN_ELEMENT_FORMAT,
 			       iio_channel_get_id(channel));
 		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
-			error = changes_note(setup->changes, setup->controls, name);
+			error = undo_log_add(setup->undo, name, NULL);
 	}
 	FOR_EACH(each, names, COUNT_OF(names))
 		if (!error || error == -ENOENT)
-			error = changes_note(setup->changes, setup->controls, *each);
+			error = undo_log_add(setup->undo, *each, NULL);
 	return error;
-}
-
-bool iio_setup_release(const struct iio_setup *setup)
-{
-	int64_t deadline_ns = now_ns() + RELEASE_PATIENCE_NS;
-	int error;
-
-	while ((error = check_idle(setup->controls)) == -EBUSY && now_ns() < deadline_ns)
-		usleep(RELEASE_POLL_US);
-	/* An iiod that dies leaves the buffer on. */
-	setup->changes->buffer_is_ours = error == -METER_GONE;
-	return !error;
 }

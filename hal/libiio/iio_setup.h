@@ -8,11 +8,11 @@
 struct iio_setup {
 	const struct controls *controls;
 	const struct iio_device *device;
-	struct changes *changes;
+	struct undo_log *undo;
 	struct buffer_run *run;
 };
 
-/* Gives -EBUSY if another program captures, which libiio would simply cut off. Times the link. */
+/* Returns -EBUSY if another program captures, which libiio would simply cut off. Times the link. */
 int iio_setup_claim(const struct iio_setup *setup);
 /* Sets the run's `round_trip_ns` anew. */
 void iio_setup_retime(const struct iio_setup *setup);
@@ -20,7 +20,5 @@ void iio_setup_retime(const struct iio_setup *setup);
 int iio_setup_trigger(const struct iio_setup *setup, const char *wanted);
 /* Has the stamps taken on our own clock if it can, and says which clock they are on. */
 void iio_setup_clock(const struct iio_setup *setup);
-/* Notes the settings that libiio overwrites when it opens a buffer. */
-int iio_setup_note_buffer(const struct iio_setup *setup);
-/* Waits a little for the buffer to be off, since iiod closes it only after it has answered. */
-bool iio_setup_release(const struct iio_setup *setup);
+/* Logs the settings that libiio overwrites when it opens a buffer. */
+int iio_setup_log_buffer(const struct iio_setup *setup);

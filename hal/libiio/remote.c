@@ -35,6 +35,7 @@ static void list_names(struct remote_device *self)
 			device_add_name(device,
 					iio_channel_attr_get_filename(channel, name) ?: name);
 		}
+		link_add_label(self->link, channel, device);
 		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
 			device_add_name(device, device_format(device, SCAN_ELEMENT_FORMAT,
 							      iio_channel_get_id(channel)));

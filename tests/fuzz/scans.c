@@ -82,8 +82,7 @@ static double take_factor(void)
 	return ldexp(digits, 7 * (int8_t)take(1));
 }
 
-static int start(struct buffer *buffer, const struct buffer_request *request,
-		 struct changes *changes)
+static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
 {
 	struct buffer_run *run = &buffer->run;
 
@@ -147,7 +146,7 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 	return (ssize_t)script.count;
 }
 
-static void stop(struct buffer *buffer, struct changes *changes)
+static void stop(struct buffer *buffer, struct undo_log *undo)
 {
 }
 

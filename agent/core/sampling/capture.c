@@ -23,13 +23,13 @@ static int64_t slack_of(const struct buffer_run *run)
 }
 
 int capture_start(struct capture *capture, struct buffer *buffer,
-		  const struct buffer_request *request, struct changes *changes)
+		  const struct buffer_request *request, struct undo_log *undo)
 {
 	const struct buffer_run *run = &buffer->run;
-	int error = buffer->ops->start(buffer, request, changes);
+	int error = buffer->ops->start(buffer, request, undo);
 
 	if (error) {
-		buffer->ops->stop(buffer, changes);
+		buffer->ops->stop(buffer, undo);
 		return error;
 	}
 
@@ -47,11 +47,11 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 	return 0;
 }
 
-void capture_stop(struct capture *capture, struct changes *changes)
+void capture_stop(struct capture *capture, struct undo_log *undo)
 {
 	if (!capture->buffer)
 		return;
-	capture->buffer->ops->stop(capture->buffer, changes);
+	capture->buffer->ops->stop(capture->buffer, undo);
 	scan_clock_done(&capture->clock);
 	free(capture->scans.stamps);
 	free(capture->scans.powers_nw);

@@ -27,7 +27,7 @@ struct capture {
 };
 
 int capture_start(struct capture *capture, struct buffer *buffer,
-		  const struct buffer_request *request, struct changes *changes);
-void capture_stop(struct capture *capture, struct changes *changes);
+		  const struct buffer_request *request, struct undo_log *undo);
+void capture_stop(struct capture *capture, struct undo_log *undo);
 /* Waits for the next batch, which may leave none ready. After an error it must be stopped. */
 int capture_fetch(struct capture *capture);

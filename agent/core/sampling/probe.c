@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "agent/core/sampling/probe_setup.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 
@@ -15,7 +14,7 @@ struct probe *probe_new(struct meter *meter)
 	struct probe *probe = xcalloc(1, sizeof(*probe));
 
 	probe->meter = meter;
-	probe->setup = probe_setup_new(meter);
+	probe->session = meter_session_new(meter);
 	probe->taps = xcalloc(meter->channel_count, sizeof(*probe->taps));
 	probe->due_ns = NEVER;
 	FOR_EACH(tap, probe->taps, meter->channel_count)
@@ -25,7 +24,7 @@ struct probe *probe_new(struct meter *meter)
 
 void probe_free(struct probe *probe)
 {
-	probe_setup_free(probe->setup);
+	meter_session_free(probe->session);
 	meter_free(probe->meter);
 	free(probe->taps);
 	free(probe->last_warning);
@@ -34,7 +33,7 @@ void probe_free(struct probe *probe)
 
 void probe_update_due(struct probe *probe)
 {
-	probe->due_ns = probe->setup ? probe->setup->due_ns : NEVER;
+	probe->due_ns = probe->session ? probe->session->due_ns : NEVER;
 	FOR_EACH(tap, probe->taps, probe->meter->channel_count)
 		probe->due_ns = MIN(probe->due_ns, tap->due_ns);
 }

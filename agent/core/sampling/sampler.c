@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "agent/core/sampling/probe_setup.h"
 #include "agent/core/sampling/sampler_parts.h"
 #include "agent/core/thread.h"
 #include "base/alloc.h"
@@ -59,7 +58,7 @@ void sampler_free(struct sampler *sampler)
 	pthread_mutex_lock(&sampler->lock);
 
 	pthread_t thread = sampler->thread;
-	bool abandoned = sampler->reading;
+	bool abandoned = !TAILQ_EMPTY(&sampler->probes);
 
 	sampler->stopping = true;
 	sampler->abandoned = abandoned;
@@ -80,11 +79,11 @@ void sampler_replan(struct sampler *sampler)
 
 	sampler->turn_ns = MAX_TURN_NS;
 	TAILQ_FOREACH(probe, &sampler->probes, link) {
-		const struct probe_setup *setup = probe->setup;
+		const struct meter_session *session = probe->session;
 		int64_t scan_ns = NEVER;
 
-		if (setup && (setup->wish.buffered || setup->capturing)) {
-			scan_ns = setup->news.feed.period_ns ?: UNKNOWN_SCAN_PERIOD_NS;
+		if (session && (session->request.buffered || session->capturing)) {
+			scan_ns = session->events.feed.period_ns ?: UNKNOWN_SCAN_PERIOD_NS;
 			most_points = MAX_RING_SCANS;
 		}
 		probe_update_due(probe);
@@ -111,23 +110,56 @@ void sampler_add(struct sampler *sampler, struct probe *probe)
 void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy *energies)
 {
 	pthread_mutex_lock(&sampler->lock);
+	probe->retired = true;
 	for (size_t i = 0; i < probe->meter->channel_count; i++) {
-		energies[i] = probe->taps[i].energy;
+		if (energies)
+			energies[i] = probe->taps[i].energy;
 		probe->taps[i].period_ns = 0;
+		probe->taps[i].due_ns = NEVER;
 	}
+	if (probe->session) {
+		probe->session->request = (struct meter_request){ .closing = true };
+		probe->session->due_ns = 0;
+	}
+	probe_update_due(probe);
+	sem_post(&sampler->wake);
+	pthread_mutex_unlock(&sampler->lock);
+}
 
-	if (probe->setup) {
-		probe_withdraw_wish(probe);
+static bool is_closing(const struct probe *probe)
+{
+	return probe->session && (probe->session->stepping || probe->session->dirty);
+}
+
+void sampler_await_closing(struct sampler *sampler, struct probe *probe, int64_t deadline_ns,
+			   int64_t write_deadline_ns)
+{
+	pthread_mutex_lock(&sampler->lock);
+	while (is_closing(probe)) {
+		const struct probe *busy = sampler->reading;
+		bool in_read = busy && !(busy->session && busy->session->stepping);
+		int64_t until_ns =
+			in_read || probe->meter->remote ? deadline_ns : write_deadline_ns;
+
+		if (now_ns() >= until_ns)
+			break;
+		sampler_await_tick(sampler, until_ns);
+	}
+	if (probe->session)
 		probe_interrupt(probe);
-	}
+	pthread_mutex_unlock(&sampler->lock);
+}
 
-	bool in_use = probe->retired = sampler->reading == probe;
+bool sampler_release(struct sampler *sampler, struct probe *probe)
+{
+	pthread_mutex_lock(&sampler->lock);
 
-	if (!in_use)
+	bool idle = sampler->reading != probe && !is_closing(probe);
+
+	if (idle)
 		TAILQ_REMOVE(&sampler->probes, probe, link);
 	pthread_mutex_unlock(&sampler->lock);
-	if (!in_use)
-		probe_free(probe);
+	return idle;
 }
 
 void sampler_set_demands(struct sampler *sampler, const struct demand *demands)
@@ -143,8 +175,8 @@ void sampler_set_demands(struct sampler *sampler, const struct demand *demands)
 			continue;
 		FOR_EACH(tap, probe->taps, probe->meter->channel_count)
 			tap_set_demand(tap, &demands[tap->rail], now);
-		if (probe->setup)
-			probe_set_wish(probe, demands, sampler->setup.for_capture);
+		if (probe->session)
+			probe_set_request(probe, demands, sampler->setup.for_capture);
 	}
 	sampler_replan(sampler);
 	pthread_mutex_unlock(&sampler->lock);
@@ -176,8 +208,8 @@ static int64_t link_patience_ns(const struct sampler *sampler)
 	struct probe *probe;
 
 	TAILQ_FOREACH(probe, &sampler->probes, link)
-		if (probe->setup && probe->setup->due_ns != NEVER)
-			patience_ns += probe_link_patience_ns(probe, false);
+		if (probe->session && probe->session->due_ns != NEVER)
+			patience_ns += probe_link_timeout_ns(probe, false);
 	return patience_ns;
 }
 
@@ -193,45 +225,16 @@ void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-void sampler_withdraw_wishes(struct sampler *sampler)
+void sampler_take_events(struct sampler *sampler, struct probe *probe, struct meter_events *events)
 {
-	struct probe *probe;
+	struct meter_session *session = probe->session;
 
 	pthread_mutex_lock(&sampler->lock);
-	TAILQ_FOREACH(probe, &sampler->probes, link)
-		if (probe->setup)
-			probe_withdraw_wish(probe);
-	sampler_replan(sampler);
-	pthread_mutex_unlock(&sampler->lock);
-}
-
-void sampler_await_undoing(struct sampler *sampler, struct probe *probe, int64_t deadline_ns)
-{
-	pthread_mutex_lock(&sampler->lock);
-	while (probe->setup->due_ns != NEVER && now_ns() < deadline_ns &&
-	       sampler_await_tick(sampler, deadline_ns))
-		continue;
-	probe_interrupt(probe);
-	pthread_mutex_unlock(&sampler->lock);
-}
-
-void sampler_copy_changes(struct sampler *sampler, const struct probe *probe, struct changes *left)
-{
-	pthread_mutex_lock(&sampler->lock);
-	*left = probe->setup->changes;
-	pthread_mutex_unlock(&sampler->lock);
-}
-
-void sampler_take_news(struct sampler *sampler, struct probe *probe, struct news *news)
-{
-	struct probe_setup *setup = probe->setup;
-
-	pthread_mutex_lock(&sampler->lock);
-	*news = setup->news;
-	setup->news = (struct news){ .feed = news->feed };
-	probe->has_news = false;
-	if (sampler->planned_scan_ns != news->feed.period_ns && setup->capturing) {
-		sampler->planned_scan_ns = news->feed.period_ns;
+	*events = session->events;
+	session->events = (struct meter_events){ .feed = events->feed };
+	probe->has_events = false;
+	if (sampler->planned_scan_ns != events->feed.period_ns && session->capturing) {
+		sampler->planned_scan_ns = events->feed.period_ns;
 		sampler_replan(sampler);
 	}
 	pthread_mutex_unlock(&sampler->lock);

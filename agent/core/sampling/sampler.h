@@ -9,9 +9,6 @@
 
 struct sampler;
 
-struct changes;
-struct news;
-
 struct sampler_setup {
 	/* An eventfd. It is written to when the ring fills up, or there is something to tell. */
 	int wake_fd;
@@ -22,12 +19,20 @@ struct sampler_setup {
 
 /* NULL sets errno. */
 struct sampler *sampler_new(const struct sampler_setup *setup);
-/* Frees its probes too. A thread that hangs in a read is left to do so itself. */
+/* Release its probes first. If any are left, the thread frees them when it stops hanging. */
 void sampler_free(struct sampler *sampler);
 
 void sampler_add(struct sampler *sampler, struct probe *probe);
-/* Copies each tap's energy into `energies`, and frees the probe as soon as it is not being read. */
+/* Stops reading the probe, and has its session closed. `energies` gets each tap's, or is NULL. */
 void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy *energies);
+/*
+ * Waits for a retired probe's settings to be restored, and at the deadline cuts a wait for scans
+ * short. A local meter gets the second deadline, unless its thread hangs in a read.
+ */
+void sampler_await_closing(struct sampler *sampler, struct probe *probe, int64_t deadline_ns,
+			   int64_t write_deadline_ns);
+/* Hands a retired probe back to the caller. Returns false if the thread still needs it. */
+bool sampler_release(struct sampler *sampler, struct probe *probe);
 
 /* `demands` is indexed by rail. */
 void sampler_set_demands(struct sampler *sampler, const struct demand *demands);
@@ -37,13 +42,8 @@ void sampler_drain(struct sampler *sampler, point_consumer *consume, void *conte
 /* Starts gaps for the rails behind a read that hangs, which the thread cannot do. */
 void sampler_announce_stall(struct sampler *sampler);
 
-void sampler_take_news(struct sampler *sampler, struct probe *probe, struct news *news);
-/* Has the thread put back every setting that it changed. */
-void sampler_withdraw_wishes(struct sampler *sampler);
-/* For a probe with a setup: waits for that, and at the deadline cuts a wait for scans short. */
-void sampler_await_undoing(struct sampler *sampler, struct probe *probe, int64_t deadline_ns);
-/* Gives what is still changed. */
-void sampler_copy_changes(struct sampler *sampler, const struct probe *probe, struct changes *left);
+/* The caller frees the warnings. */
+void sampler_take_events(struct sampler *sampler, struct probe *probe, struct meter_events *events);
 
 /* A probe that wants to capture, and for a sampler for capture, its probe if that is done. Or NULL.
  */

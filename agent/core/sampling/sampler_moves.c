@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Moving meters between samplers: away from a straggler, and to and from a capture's thread. */
-#include "agent/core/sampling/probe_setup.h"
 #include "agent/core/sampling/sampler_parts.h"
 
 /* A meter is a straggler if it hangs this long, or keeps overrunning its turn. */
@@ -82,7 +81,8 @@ struct probe *sampler_finished_capture(struct sampler *sampler)
 
 	struct probe *probe = TAILQ_FIRST(&sampler->probes);
 
-	if (probe && (probe->retired || probe->setup->wish.buffered || probe->setup->capturing))
+	if (probe &&
+	    (probe->retired || probe->session->request.buffered || probe->session->capturing))
 		probe = NULL;
 	pthread_mutex_unlock(&sampler->lock);
 	return probe;

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
-#include "agent/core/sampling/probe_setup.h"
 #include "agent/core/sampling/sampler_parts.h"
 #include "base/alloc.h"
 
@@ -131,31 +130,31 @@ static void sample(struct sampler *sampler, struct probe *probe, struct tick *ti
 	}
 }
 
-/* Gives whether the meter is to be polled. */
-static bool arrange(struct sampler *sampler, struct probe *probe, struct tick *tick)
+/* Returns whether the meter is to be polled. */
+static bool step_session(struct sampler *sampler, struct probe *probe, struct tick *tick)
 {
-	struct probe_setup *setup = probe->setup;
+	struct meter_session *session = probe->session;
 
-	if (setup->due_ns > tick->start_ns)
+	if (session->due_ns > tick->start_ns)
 		return true;
 
-	struct wish wish = setup->wish;
+	struct meter_request request = session->request;
 
+	session->stepping = true;
 	unlock_for(sampler, probe,
 		   tick->clock_ns +
-			   probe_link_patience_ns(
-				   probe, arrangement_will_fetch(&setup->arrangement, &wish)));
-	arrangement_step(&setup->arrangement, &wish);
+			   probe_link_timeout_ns(probe, meter_session_will_fetch(session)));
+	meter_session_step(session, &request);
 	tick->clock_ns = now_ns();
-	if (!relock(sampler, probe)) {
-		unlock_for(sampler, probe, tick->clock_ns);
-		arrangement_undo(&setup->arrangement);
-		return relock(sampler, probe);
-	}
-	if (probe_take_step(probe, &sampler->ring))
-		wake_main_loop(sampler);
-	mark_outdated(sampler, probe, setup->arrangement.failure);
-	return !setup->capturing;
+	relock(sampler, probe);
+	session->stepping = false;
+	if (sampler->stopping)
+		return false;
+	/* Not wake_main_loop(): an idle main loop would miss an event that comes during a drain. */
+	if (probe_publish_step(probe, &sampler->ring))
+		eventfd_write(sampler->setup.wake_fd, 1);
+	mark_outdated(sampler, probe, session->failure);
+	return !session->capturing;
 }
 
 /* Gives the time of the next. */
@@ -166,24 +165,20 @@ static int64_t run_tick(struct sampler *sampler)
 
 	tick.clock_ns = tick.start_ns;
 	notice_suspend(sampler, tick.start_ns);
-	for (struct probe *probe = TAILQ_FIRST(&sampler->probes), *next;
-	     probe && !sampler->stopping; probe = next) {
+	for (struct probe *probe = TAILQ_FIRST(&sampler->probes); probe && !sampler->stopping;
+	     probe = TAILQ_NEXT(probe, link)) {
 		int64_t start_ns = tick.clock_ns;
 
 		if (probe->due_ns <= tick.start_ns) {
-			if (!probe->setup || arrange(sampler, probe, &tick))
+			if (!probe->session || step_session(sampler, probe, &tick))
 				sample(sampler, probe, &tick);
 			probe_update_due(probe);
 			if (tick.clock_ns - start_ns > sampler->turn_ns)
 				probe_overran(probe, start_ns, tick.clock_ns);
+			if (probe->retired && !sampler->stopping)
+				eventfd_write(sampler->setup.wake_fd, 1);
 		}
-		next = TAILQ_NEXT(probe, link);
-		if (probe->retired) {
-			TAILQ_REMOVE(&sampler->probes, probe, link);
-			probe_free(probe);
-		} else {
-			next_ns = MIN(next_ns, probe->due_ns);
-		}
+		next_ns = MIN(next_ns, probe->due_ns);
 	}
 	if (!sampler->stopping &&
 	    ring_count(&sampler->ring) > MIN(sampler->ring.capacity, MAX_RING_POINTS) / 2)
@@ -196,6 +191,10 @@ void sampler_destroy(struct sampler *sampler)
 {
 	for (struct probe *probe = TAILQ_FIRST(&sampler->probes), *next; probe; probe = next) {
 		next = TAILQ_NEXT(probe, link);
+		/* A thread that was abandoned in a read restores its settings late, if it can. */
+		if (probe->session && !probe->session->applied.closing)
+			meter_session_step(probe->session,
+					   &(struct meter_request){ .closing = true });
 		probe_free(probe);
 	}
 	ring_done(&sampler->ring);

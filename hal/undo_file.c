@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/undo_file.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <zlib.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "hal/meter.h"
+
+/* No name leads out of the device's folder. */
+#define SETTING_NAME "?(buffer/|scan_elements/|trigger/)+([a-zA-Z0-9_-])"
+
+/*
+ * The boot's id makes a log void after a reboot. A replugged chip has a new inode, and so has
+ * another tree, or else a new birth time.
+ */
+void undo_file_identify(struct undo_log *log, const struct meter *meter)
+{
+	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *remote = xasprintf("%s %s", meter->path, meter->chip);
+	struct statx folder = {};
+	char boot[19] = "";
+
+	/* Without it, the log is this process's alone. */
+	if (read(fd, boot, sizeof(boot) - 1) <= 0)
+		(void)snprintf(boot, sizeof(boot), "pid%d", getpid());
+	if (meter->controls->folder)
+		statx(AT_FDCWD, meter->controls->folder, 0, STATX_INO | STATX_BTIME, &folder);
+	else
+		folder.stx_ino = crc32(0, (const Bytef *)remote, (uInt)strlen(remote));
+	(void)snprintf(log->id, sizeof(log->id), "railtrace-%s-%x.%x-%llx-%llx.%x", boot,
+		       folder.stx_dev_major, folder.stx_dev_minor, folder.stx_ino,
+		       folder.stx_btime.tv_sec, folder.stx_btime.tv_nsec);
+}
+
+/* Neither kind needs a folder that every user can write to. */
+int undo_file_lock(struct undo_log *log)
+{
+	const char *folder = log->controls->folder;
+	struct sockaddr_un abstract = { AF_UNIX };
+	int fd = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+			: socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return errno == ENOENT ? -METER_GONE : -errno;
+	memcpy(abstract.sun_path + 1, log->id, strlen(log->id));
+	if ((folder ? flock(fd, LOCK_EX | LOCK_NB)
+		    : bind(fd, (struct sockaddr *)&abstract, sizeof(abstract))) == 0) {
+		log->lock_fd = fd;
+		return 0;
+	}
+
+	int error = errno == EADDRINUSE ? -UNDO_LOCKED : -errno;
+
+	close(fd);
+	return error;
+}
+
+/* Where logs are saved, in order of preference. Returns NULL after the last. */
+static const char *folder_at(size_t index)
+{
+	/* The first is for root and the service. */
+	static const char *const folders[] = { "/run/railtrace", "/tmp", NULL };
+	const char *chosen = secure_getenv("RAILTRACE_UNDO_DIR");
+
+	return chosen && *chosen ? (index ? NULL : chosen) : folders[index];
+}
+
+static char *path_at(const struct undo_log *log, size_t index)
+{
+	return xasprintf("%s/%s.undo", folder_at(index), log->id);
+}
+
+static char *setting_path(const struct undo_log *log, const struct undo_entry *entry)
+{
+	return xasprintf("%s/%s", log->controls->folder ?: "", entry->name);
+}
+
+bool undo_file_exists(const struct undo_log *log)
+{
+	for (size_t i = 0; log->controls && folder_at(i); i++) {
+		AUTO_FREE char *path = path_at(log, i);
+
+		if (access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Only if the file's owner could have written the setting without our help. */
+static bool is_trusted(const struct undo_log *log, const struct undo_entry *entry,
+		       const struct stat *file)
+{
+	AUTO_FREE char *path = setting_path(log, entry);
+	struct stat setting;
+
+	if (fnmatch(SETTING_NAME, entry->name, FNM_EXTMATCH) != 0 ||
+	    file->st_mode & (S_IWGRP | S_IWOTH) || file->st_nlink != 1)
+		return false;
+	if (file->st_uid == 0 || file->st_uid == geteuid())
+		return true;
+	return log->controls->folder && stat(path, &setting) == 0 &&
+	       ((setting.st_uid == file->st_uid && setting.st_mode & S_IWUSR) ||
+		(setting.st_gid == file->st_gid && setting.st_mode & S_IWGRP) ||
+		setting.st_mode & S_IWOTH);
+}
+
+/* Reads the trusted entries. Returns false if there is no file, or we may not restore them all. */
+static bool load(struct undo_log *log, const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct undo_entry entry;
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode))
+		return false;
+	for (int i = 0; i < MAX_UNDO_ENTRIES && read(fd, &entry, sizeof(entry)) == sizeof(entry);
+	     i++) {
+		entry.name[CHANGE_TEXT_MAX - 1] = '\0';
+		entry.before[CHANGE_TEXT_MAX - 1] = entry.after[CHANGE_TEXT_MAX - 1] = '\0';
+
+		AUTO_FREE char *setting = setting_path(log, &entry);
+		/* Nothing shows who runs a remote buffer, so only a reconnect may switch it off. */
+		bool stale = !log->controls->folder && entry.writer != getpid() &&
+			     text_equal(entry.name, BUFFER_ENABLE);
+
+		if (!entry.pending || stale || !is_trusted(log, &entry, &file))
+			continue;
+		if (log->controls->folder && eaccess(setting, W_OK) < 0 && errno != ENOENT)
+			return false;
+		log->entries[log->count] = entry;
+		log->count++;
+	}
+	return true;
+}
+
+void undo_file_take_over(struct undo_log *log)
+{
+	for (size_t i = 0; folder_at(i) && !log->count; i++) {
+		AUTO_FREE char *path = path_at(log, i);
+
+		/* A log that cannot be removed would be replayed at every run. */
+		if (!load(log, path) || unlink(path) < 0)
+			log->count = 0;
+	}
+	if (log->count)
+		undo_file_create(log);
+}
+
+double undo_file_original(const struct meter *meter, const char *name)
+{
+	AUTO_FREE struct undo_log *log = xcalloc(1, sizeof(*log));
+	char now[CHANGE_TEXT_MAX];
+	double number = NAN;
+
+	undo_log_init(log, meter);
+	for (size_t i = 0; folder_at(i) && !log->count; i++) {
+		AUTO_FREE char *path = path_at(log, i);
+
+		if (!load(log, path))
+			log->count = 0;
+	}
+	FOR_EACH_PENDING(entry, log)
+	if (text_equal(entry->name, name) &&
+	    (entry->writer == getpid() || (kill(entry->writer, 0) < 0 && errno == ESRCH)) &&
+	    !controls_read(log->controls, name, now, sizeof(now)) && text_equal(now, entry->after))
+		attribute_parse_number(entry->before, &number);
+	return number;
+}
+
+void undo_file_create(struct undo_log *log)
+{
+	for (size_t i = 0; log->file_fd < 0 && folder_at(i); i++) {
+		AUTO_FREE char *setting = setting_path(log, log->entries);
+		char *path = path_at(log, i);
+		struct stat status;
+
+		mkdir(folder_at(i), 0755);
+		log->file_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+		if (log->file_fd < 0) {
+			log->save_error = -errno;
+			free(path);
+			continue;
+		}
+		log->file_path = path;
+		/* Another user's run must read it, and see that we are in the setting's group. */
+		fchmod(log->file_fd, 0644);
+		if (log->controls->folder && stat(setting, &status) == 0)
+			(void)!fchown(log->file_fd, (uid_t)-1, status.st_gid);
+		FOR_EACH(entry, log->entries, log->count)
+			undo_file_write(log, entry);
+	}
+}
+
+void undo_file_write(struct undo_log *log, const struct undo_entry *entry)
+{
+	off_t offset = (entry - log->entries) * (off_t)sizeof(*entry);
+
+	if (log->file_fd >= 0)
+		log->save_error =
+			pwrite(log->file_fd, entry, sizeof(*entry), offset) < 0 ? -errno : 0;
+}

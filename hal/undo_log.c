@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/undo_log.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "hal/meter.h"
+#include "hal/undo_file.h"
+
+#define RESTORE_TRIES 3
+#define RETRY_PAUSE_MS 20
+
+/* The crash handler walks the list without the lock. */
+static pthread_mutex_t open_logs_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct undo_log *_Atomic open_logs;
+static atomic_bool crashing;
+static struct sigaction earlier_actions[SIGSYS + 1];
+
+/* After a crash the logs belong to the handler, which ends the process. */
+static void stop_if_crashing(void)
+{
+	while (crashing)
+		pause();
+}
+
+static bool is_buffer_setting(const char *name)
+{
+	return text_after(name, "buffer/") || text_after(name, "scan_elements/");
+}
+
+static void reread(struct undo_log *log, struct undo_entry *entry)
+{
+	entry->has_after =
+		controls_read(log->controls, entry->name, entry->after, sizeof(entry->after)) == 0;
+	undo_file_write(log, entry);
+}
+
+static void drop(struct undo_log *log, struct undo_entry *entry)
+{
+	entry->pending = false;
+	undo_file_write(log, entry);
+}
+
+static struct undo_entry *find(struct undo_log *log, const char *name)
+{
+	FOR_EACH_PENDING(entry, log)
+	if (text_equal(entry->name, name))
+		return entry;
+	return NULL;
+}
+
+int undo_log_add(struct undo_log *log, const char *name, const char *before)
+{
+	struct undo_entry *entry = find(log, name);
+	char now[CHANGE_TEXT_MAX];
+
+	stop_if_crashing();
+	if (!entry) {
+		int error = before ? 0 : controls_read(log->controls, name, now, sizeof(now));
+
+		if (error || log->count == MAX_UNDO_ENTRIES || strlen(name) >= CHANGE_TEXT_MAX)
+			return error ?: -E2BIG;
+		entry = &log->entries[log->count];
+		(void)snprintf(entry->name, sizeof(entry->name), "%s", name);
+		(void)snprintf(entry->before, sizeof(entry->before), "%s", before ?: now);
+		entry->pending = true;
+		log->count++;
+	}
+	entry->has_after = false;
+	entry->writer = getpid();
+	undo_file_create(log);
+	undo_file_write(log, entry);
+	return 0;
+}
+
+int undo_log_set(struct undo_log *log, const char *name, const char *text)
+{
+	char before[CHANGE_TEXT_MAX];
+	int error = log->lock_fd < 0 ? log->error ?: -ENOLCK
+				     : controls_read(log->controls, name, before, sizeof(before));
+
+	if (error || text_equal(before, text))
+		return error;
+	error = undo_log_add(log, name, before);
+	if (error)
+		return error;
+	error = controls_write(log->controls, name, text);
+	reread(log, find(log, name));
+	return error;
+}
+
+void undo_log_reread_buffer(struct undo_log *log)
+{
+	FOR_EACH_PENDING(entry, log)
+	if (is_buffer_setting(entry->name))
+		reread(log, entry);
+}
+
+/* This comes before any write, since writing a buffer's length can change its watermark. */
+static void drop_changed_by_others(struct undo_log *log)
+{
+	bool buffer_changed = false;
+	char now[CHANGE_TEXT_MAX];
+
+	FOR_EACH_PENDING(entry, log)
+	{
+		if (entry->has_after &&
+		    !controls_read(log->controls, entry->name, now, sizeof(now)) &&
+		    !text_equal(now, entry->after)) {
+			buffer_changed |= is_buffer_setting(entry->name);
+			drop(log, entry);
+		}
+	}
+	/* A buffer that is on, with settings that are not ours, is another program's capture. */
+	if (buffer_changed && !controls_read(log->controls, BUFFER_ENABLE, now, sizeof(now)) &&
+	    text_equal(now, "1"))
+		FOR_EACH_PENDING(entry, log)
+	if (is_buffer_setting(entry->name))
+		drop(log, entry);
+}
+
+/* Returns whether it had to write, or an error. */
+static int restore_entry(struct undo_log *log, struct undo_entry *entry)
+{
+	char now[CHANGE_TEXT_MAX];
+	int error = controls_read(log->controls, entry->name, now, sizeof(now));
+	bool differs = !error && !text_equal(now, entry->before);
+
+	if (differs) {
+		error = controls_write(log->controls, entry->name, entry->before);
+		/* A write that fails may still have changed it. */
+		if (error)
+			reread(log, entry);
+	}
+	/* An unplugged chip forgets its settings, but one behind a lost link does not. */
+	if (error && !((error == -METER_GONE || error == -ENOENT) && log->controls->folder))
+		return error;
+	drop(log, entry);
+	return differs;
+}
+
+/* For a local meter, this is safe in a signal handler. */
+static int restore(struct undo_log *log)
+{
+	int error = 0, writes = 0;
+
+	for (int try = 0; try < RESTORE_TRIES && log->count && error != -METER_GONE; try++) {
+		if (try)
+			poll(NULL, 0, RETRY_PAUSE_MS);
+		drop_changed_by_others(log);
+		error = 0;
+		for (size_t i = log->count; i--;) {
+			int result =
+				log->entries[i].pending ? restore_entry(log, &log->entries[i]) : 0;
+
+			error = result < 0 ? result : error;
+			writes += result > 0;
+		}
+		while (log->count && !log->entries[log->count - 1].pending)
+			log->count--;
+		log->error = error;
+	}
+	return error ?: writes;
+}
+
+int undo_log_restore(struct undo_log *log)
+{
+	stop_if_crashing();
+	return restore(log);
+}
+
+static void on_crash(int number)
+{
+	/* If two threads crash, the first does the work. */
+	if (atomic_exchange(&crashing, true))
+		stop_if_crashing();
+	for (struct undo_log *log = open_logs; log; log = log->next)
+		if (log->controls->folder && restore(log) >= 0 && log->file_path)
+			unlink(log->file_path);
+	sigaction(number, &earlier_actions[number], NULL);
+	(void)raise(number);
+}
+
+static void catch_crashes(void)
+{
+	static const int signals[] = { CRASH_SIGNALS };
+	struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_ONSTACK };
+
+	sigfillset(&action.sa_mask);
+	FOR_EACH(number, signals, COUNT_OF(signals))
+		if (sigaction(*number, NULL, &earlier_actions[*number]) == 0 &&
+		    earlier_actions[*number].sa_handler != SIG_IGN)
+			sigaction(*number, &action, NULL);
+}
+
+void undo_log_init(struct undo_log *log, const struct meter *meter)
+{
+	*log = (struct undo_log){ meter->controls, .lock_fd = -1, .file_fd = -1 };
+	if (meter->controls)
+		undo_file_identify(log, meter);
+}
+
+int undo_log_open(struct undo_log *log)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int error = 0;
+
+	if (log->lock_fd >= 0 || !log->controls)
+		return 0;
+	pthread_mutex_lock(&open_logs_lock);
+	for (const struct undo_log *other = open_logs; other; other = other->next)
+		if (text_equal(other->id, log->id))
+			error = -UNDO_LOCKED_BY_US;
+	error = error ?: undo_file_lock(log);
+	if (!error) {
+		pthread_once(&once, catch_crashes);
+		log->next = open_logs;
+		open_logs = log;
+	}
+	pthread_mutex_unlock(&open_logs_lock);
+	if (!error)
+		undo_file_take_over(log);
+	log->error = error;
+	return error;
+}
+
+void undo_log_close(struct undo_log *log)
+{
+	struct undo_log *_Atomic *link = &open_logs;
+
+	if (log->lock_fd < 0)
+		return;
+	if (log->file_path && !log->count)
+		unlink(log->file_path);
+	pthread_mutex_lock(&open_logs_lock);
+	while (*link != log)
+		link = &(*link)->next;
+	*link = log->next;
+	close_descriptor(&log->lock_fd);
+	pthread_mutex_unlock(&open_logs_lock);
+	stop_if_crashing();
+	close_descriptor(&log->file_fd);
+	free(log->file_path);
+	log->file_path = NULL;
+}
