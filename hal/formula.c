@@ -11,6 +11,7 @@
 #define SCALE_LIFE_NS NS_PER_S
 #define DIRECTION_LIFE_NS (100 * NS_PER_MS)
 #define MAX_READING 9e18
+#define MAX_ERRNO 134
 
 struct factor {
 	struct attribute value, offset_file, scale_file;
@@ -31,6 +32,7 @@ struct level {
 struct input {
 	struct factor factors[2];
 	double unit, unknown;
+	bool is_counter;
 	int64_t scale_expiry_ns;
 	struct attribute direction_current, battery_status;
 	/* The direction, and the magnitude for which it was read. */
@@ -64,6 +66,13 @@ static int read_factor(struct factor *factor, bool rescale, double *value)
 	return error;
 }
 
+/* The ends of a 32-bit range, or an errno that a driver printed as unsigned. */
+static bool is_error_code(double value)
+{
+	return value == INT32_MAX || value == INT32_MIN ||
+	       (value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO);
+}
+
 static int read_product(struct input *input, int64_t now, double *product)
 {
 	bool rescale = now >= input->scale_expiry_ns;
@@ -77,6 +86,8 @@ static int read_product(struct input *input, int64_t now, double *product)
 			return error;
 		if (input->unknown && value == input->unknown)
 			return -METER_NO_DATA;
+		if (!input->is_counter && is_error_code(value))
+			return -METER_GARBAGE;
 		*product *= factor->scaled;
 	}
 	if (rescale)
@@ -264,6 +275,7 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		.factors = { { .scale = 1 }, { .scale = 1 } },
 		.unit = formula->unit,
 		.unknown = formula->unknown,
+		.is_counter = channel->method == METHOD_COUNTER,
 		.volts = level_of(meter, formula, &formula->volts),
 		.amps = level_of(meter, formula, &formula->amps),
 		.level_unit = formula->level_unit,

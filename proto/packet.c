@@ -8,6 +8,7 @@ enum {
 	ENERGY_INDEX = 1,
 	ENERGY_TIMESTAMP_MS = 2,
 	ENERGY_VALUE = 3,
+	ENERGY_FJ = 1000,
 };
 
 #define TAG(number, type) ((number) << 3 | (type))
@@ -66,7 +67,8 @@ static inline bool parse_plain_energy(struct wire message, struct energy_data *e
 	energy->index = at[1];
 	energy->has_timestamp_ms = false;
 	energy->timestamp_ms = 0;
-	return wire_varint(&message, &energy->energy_uj) && !wire_size(message);
+	energy->sum.fj = 0;
+	return wire_varint(&message, &energy->sum.uj) && !wire_size(message);
 }
 
 static void parse_any_energy(struct wire message, struct energy_data *energy)
@@ -80,7 +82,9 @@ static void parse_any_energy(struct wire message, struct energy_data *energy)
 		if (field.number == ENERGY_INDEX) {
 			energy->index = (uint32_t)field.value;
 		} else if (field.number == ENERGY_VALUE) {
-			energy->energy_uj = field.value;
+			energy->sum.uj = field.value;
+		} else if (field.number == ENERGY_FJ && field.type == WIRE_VARINT) {
+			energy->sum.fj = field.value < FJ_PER_UJ ? (uint32_t)field.value : 0;
 		} else if (field.number == ENERGY_TIMESTAMP_MS) {
 			energy->timestamp_ms = field.value;
 			energy->has_timestamp_ms = true;

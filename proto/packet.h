@@ -2,6 +2,7 @@
 /* A TracePacket as it lies in a file, with the few fields that a reader of rails needs. */
 #pragma once
 
+#include "proto/energy_sum.h"
 #include "proto/wire.h"
 
 /* Later than any clock shows, and early enough that sums of times cannot overflow. */
@@ -51,7 +52,7 @@ struct packet {
 
 struct energy_data {
 	uint32_t index;
-	uint64_t energy_uj;
+	struct energy_sum sum;
 	bool has_timestamp_ms;
 	uint64_t timestamp_ms;
 };

@@ -17,7 +17,7 @@ enum {
 	/* Upper bounds on encoded sizes, so that no packet of samples has to be measured. */
 	FRAME_BOUND = 4,
 	PACKET_BOUND = FRAME_BOUND + 56,
-	ENERGY_BOUND = 16,
+	ENERGY_BOUND = 23,
 	FIELD_BOUND = 3,
 	ROOM_POLL_US = 2000,
 };
@@ -179,7 +179,7 @@ static size_t sample_bound(const struct writer *writer, const struct writer_rail
 	       (rail->described_in_block == writer->block_number ? 0 : rail->descriptor_size);
 }
 
-void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, uint64_t energy_uj)
+void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum)
 {
 	struct writer_rail *rail = &writer->rails[handle];
 	struct instant *instant = &writer->instant;
@@ -202,7 +202,9 @@ void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, uint64
 	Pf__EnergyData *energy = &instant->energies[message->n_energy_data++];
 
 	energy->index = rail->descriptor.index;
-	energy->energy = energy_uj;
+	energy->energy = sum.uj;
+	energy->has_energy_fj = sum.fj != 0;
+	energy->energy_fj = sum.fj;
 }
 
 static void describe_track(struct writer *writer, struct writer_track *track)

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "proto/energy_sum.h"
 #include "proto/sink.h"
 #include "proto/trace.pb-c.h"
 
@@ -57,7 +58,7 @@ size_t writer_add_counter(struct writer *writer, const char *name, const char *u
 uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 
 /* Successive samples of one time share a packet. */
-void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, uint64_t energy_uj);
+void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum);
 void writer_event(struct writer *writer, const struct event *event);
 void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
 /*

@@ -49,7 +49,8 @@ static void print_rails(FILE *out, struct wire payload)
 	}
 	for (rest = payload; power_rails_next_energy(&rest, &energy);) {
 		fprintf(out, "\n  energy index=%" PRIu32 " uj=%" PRIu64, energy.index,
-			energy.energy_uj);
+			energy.sum.uj);
+		print_number(out, "fj", energy.sum.fj);
 		print_number(out, "timestamp_ms", energy.timestamp_ms);
 	}
 }

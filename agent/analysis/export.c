@@ -16,6 +16,8 @@
 #include "base/text.h"
 
 #define MAX_RESAMPLED_ROWS 100e6
+/* In a row, for a power that is simply its energy over its time. */
+#define PLAIN_POWER (-1.0F)
 #define HEADER \
 	"time_s,rail,subsystem,energy_j,interval_s,interval_j,power_w,gap,simulated,time_ns\n"
 
@@ -27,6 +29,10 @@ struct exported_rail {
 	struct sample row;
 	/* The time of the last row that went to the sorter. */
 	int64_t put_ns;
+	/* Since then: the energy at the resolved power, and the time for which that is known. */
+	double resolved_uj;
+	int64_t resolved_ns;
+	bool differs;
 };
 
 struct exporter {
@@ -51,80 +57,119 @@ static char *cell(const char *text)
 	return quoted;
 }
 
-static void print_fixed(FILE *out, uint64_t value, int decimals, uint64_t unit)
+static void print_seconds(FILE *out, int64_t ns)
 {
-	fprintf(out, "%" PRIu64 ".%0*" PRIu64 ",", value / unit, decimals, value % unit);
+	fprintf(out, "%" PRId64 ".%09" PRId64 ",", ns / NS_PER_S, ns % NS_PER_S);
+}
+
+static void print_joules(FILE *out, struct energy_sum sum)
+{
+	fprintf(out,
+		sum.fj ? "%" PRIu64 ".%06" PRIu64 "%09" PRIu32 "," : "%" PRIu64 ".%06" PRIu64 ",",
+		sum.uj / 1000000, sum.uj % 1000000, sum.fj);
 }
 
 static void print_row(void *context, const struct sample *sample)
 {
 	const struct exporter *exporter = context;
 	struct exported_rail *rail = &exporter->rails[sample->rail];
-	uint64_t ns = rail->has_row ? (uint64_t)(sample->time_ns - rail->row.time_ns) : 0;
-	uint64_t uj = sample->energy_uj - rail->row.energy_uj;
+	int64_t ns = rail->has_row ? sample->time_ns - rail->row.time_ns : 0;
+	struct energy_sum rise = energy_sum_subtract(sample_sum(sample), sample_sum(&rail->row));
 	FILE *out = exporter->out;
 
 	if (ferror(out))
 		return;
-	print_fixed(out, (uint64_t)(sample->time_ns - exporter->index->first_ns), 9, NS_PER_S);
+	print_seconds(out, sample->time_ns - exporter->index->first_ns);
 	fputs(rail->cells, out);
-	print_fixed(out, sample->energy_uj, 6, 1000000);
-	print_fixed(out, ns, 9, NS_PER_S);
-	print_fixed(out, uj, 6, 1000000);
-	if (ns && !sample->after_gap)
-		fprintf(out, "%.9g", (double)uj * 1e3 / (double)ns);
+	print_joules(out, sample_sum(sample));
+	print_seconds(out, ns);
+	print_joules(out, rise);
+	if (sample->watts == PLAIN_POWER)
+		fprintf(out, "%.9g", energy_sum_uj(rise) * 1e3 / (double)ns);
+	else if (!isnan(sample->watts))
+		fprintf(out, "%.7g", sample->watts);
 	fprintf(out, ",%d,%d,%" PRId64 "\n", sample->after_gap,
 		exporter->index->rails.all[sample->rail]->note->simulated, sample->time_ns);
 	rail->has_row = true;
 	rail->row = *sample;
 }
 
-static struct sample sample_of(const struct interval *interval, int64_t time_ns, uint64_t energy_uj,
-			       bool after_gap)
+static void put(const struct exporter *exporter, size_t number, int64_t time_ns,
+		struct energy_sum sum, bool after_gap)
 {
-	return (struct sample){ time_ns, energy_uj,
-				.rail = interval->rail->number & SAMPLE_RAIL_MASK,
-				.after_gap = after_gap };
-}
+	struct exported_rail *rail = &exporter->rails[number];
+	struct sample sample = { time_ns,
+				 sum.uj,
+				 .rail = number & SAMPLE_RAIL_MASK,
+				 .after_gap = after_gap,
+				 .energy_fj = sum.fj,
+				 .watts = NAN };
 
-static void put(const struct exporter *exporter, const struct interval *interval, int64_t time_ns,
-		uint64_t energy_uj, bool after_gap)
-{
-	struct exported_rail *rail = &exporter->rails[interval->rail->number];
-	struct sample sample = sample_of(interval, time_ns, energy_uj, after_gap);
-
+	if (rail->resolved_ns)
+		sample.watts =
+			rail->differs ? (float)(rail->resolved_uj * 1e3 / (double)rail->resolved_ns)
+				      : PLAIN_POWER;
 	if (time_ns > rail->put_ns)
 		sorter_add(exporter->sorter, &sample);
 	rail->put_ns = time_ns;
+	rail->resolved_uj = 0;
+	rail->resolved_ns = 0;
+	rail->differs = false;
+}
+
+/* Adds the interval, from the last row up to that time, to the power of the next row. */
+static void resolve(struct exported_rail *rail, const struct interval *interval, int64_t to_ns)
+{
+	int64_t ns = to_ns - MAX(interval->start_ns, rail->put_ns);
+
+	rail->differs |= interval->watts !=
+			 interval->uj * 1e3 / (double)(interval->end_ns - interval->start_ns);
+	if (isnan(interval->watts))
+		return;
+	rail->resolved_uj += interval->watts * (double)ns * 1e-3;
+	rail->resolved_ns += ns;
+}
+
+/* As in a trace, only a small rise from row to row needs more than microjoules. */
+static struct energy_sum sum_at(const struct interval *interval, int64_t time_ns, int64_t period_ns)
+{
+	double uj_per_ns = interval->uj / (double)(interval->end_ns - interval->start_ns);
+	double uj = fmin(uj_per_ns * (double)(time_ns - interval->start_ns), 0x1p63);
+	struct energy_sum sum = energy_sum_add(
+		interval->start,
+		energy_sum_from_uj(uj_per_ns * (double)period_ns < FINE_BELOW_UJ ? uj : round(uj)));
+
+	return energy_sum_less(interval->end, sum) ? interval->end : sum;
 }
 
 /* Besides the grid, a rail's ends and the edges of its gaps get rows, so that nothing is lost or
  * guessed. */
-static void take_interval(void *context, const struct interval *interval)
+static void take_interval(void *context, const struct trace_rail *traced,
+			  const struct interval *interval)
 {
 	const struct exporter *exporter = context;
-	int64_t origin_ns = exporter->index->first_ns;
-	double uj = (double)(interval->end_uj - interval->start_uj);
+	struct exported_rail *rail = &exporter->rails[traced->number];
+	int64_t origin_ns = exporter->index->first_ns, period_ns = exporter->period_ns;
 
-	if (!exporter->rails[interval->rail->number].cells)
+	if (!rail->cells)
 		return;
-	if (!exporter->period_ns || interval->gap || interval->start_ns == interval->end_ns) {
-		put(exporter, interval, interval->start_ns, interval->start_uj, false);
-		put(exporter, interval, interval->end_ns, interval->end_uj, interval->gap);
+	if (interval->gap || interval->start_ns == interval->end_ns) {
+		put(exporter, traced->number, interval->start_ns, interval->start, false);
+		put(exporter, traced->number, interval->end_ns, interval->end, interval->gap);
 		return;
 	}
-	for (int64_t time_ns = origin_ns +
-			       deadline_after(interval->start_ns - origin_ns, exporter->period_ns);
-	     time_ns < interval->end_ns; time_ns += exporter->period_ns) {
-		double part = (double)(time_ns - interval->start_ns) /
-			      (double)(interval->end_ns - interval->start_ns);
-
-		put(exporter, interval, time_ns, interval->start_uj + (uint64_t)round(part * uj),
-		    false);
+	for (int64_t time_ns =
+		     period_ns
+			     ? origin_ns + deadline_after(interval->start_ns - origin_ns, period_ns)
+			     : NEVER;
+	     time_ns < interval->end_ns; time_ns += period_ns) {
+		resolve(rail, interval, time_ns);
+		put(exporter, traced->number, time_ns, sum_at(interval, time_ns, period_ns), false);
 	}
-	if ((interval->end_ns - origin_ns) % exporter->period_ns == 0 ||
-	    interval->end_ns == interval->rail->last_ns)
-		put(exporter, interval, interval->end_ns, interval->end_uj, false);
+	resolve(rail, interval, interval->end_ns);
+	if (!period_ns || (interval->end_ns - origin_ns) % period_ns == 0 ||
+	    interval->end_ns == traced->last_ns)
+		put(exporter, traced->number, interval->end_ns, interval->end, false);
 }
 
 static int64_t horizon(void *context)
@@ -158,7 +203,7 @@ static int write_rows(struct exporter *exporter, struct trace_index *index)
 	/* A slow rail's rows are known only long after their time, so they need sorting. */
 	exporter->sorter = sorter_new(print_row, horizon, exporter);
 
-	int error = trace_walk(index, take_interval, exporter);
+	int error = trace_walk(index, &(struct walk_visitor){ take_interval }, exporter);
 
 	return sorter_finish(exporter->sorter) ?: error;
 }

@@ -7,19 +7,7 @@
 #include "agent/analysis/table.h"
 #include "base/clock.h"
 
-struct figures figures_from_tally(const struct tally *tally)
-{
-	return (struct figures){
-		.joules =
-			tally->samples > 1 ? (double)(tally->last_uj - tally->first_uj) / 1e6 : NAN,
-		.mean_w = tally->measured_ns
-				  ? (double)tally->measured_uj * 1e3 / (double)tally->measured_ns
-				  : NAN,
-		.peak_w = tally->measured_ns ? tally->peak_w : NAN,
-		.samples = tally->samples,
-		.gaps = tally->gaps,
-	};
-}
+#define MAX_RAIL_SENTENCES 8
 
 void summary_done(struct summary *summary)
 {
@@ -85,6 +73,14 @@ json_t *summary_total_json(const struct summary *summary)
 	return json_pack("{so so sb sb ss?}", "rails", rails, "left_out", left_out, "partial",
 			 total->exists && total->partial, "assumed_separate",
 			 total->exists && total->assumed, "description", description);
+}
+
+double summary_net_j(const struct summary_rail *rail)
+{
+	/* A reverse rail has no samples from before it first flows. */
+	return rail->reverse_rail
+		       ? rail->figures.joules - fmax(rail->reverse_rail->figures.joules, 0)
+		       : NAN;
 }
 
 bool summary_is_simulated(const struct summary *summary)
@@ -163,10 +159,48 @@ void summary_print(const struct summary *summary, enum summary_style style, FILE
 	table_print(table, out);
 }
 
+static char *net_sentence(const struct summary_rail *rail)
+{
+	if (isnan(summary_net_j(rail)))
+		return NULL;
+
+	AUTO_FREE char *net = amount_text(summary_net_j(rail), "J");
+	AUTO_FREE char *back = amount_text(fmax(rail->reverse_rail->figures.joules, 0), "J");
+
+	return xasprintf("%s also flowed backwards, by %s, so its net energy is %s.", rail->name,
+			 back, net);
+}
+
+static void explain_rails(const struct summary *summary,
+			  void (*take)(void *context, char *sentence), void *context)
+{
+	size_t count = 0;
+
+	FOR_EACH(rail, summary->rails, summary->count) {
+		char *sentences[] = {
+			rail->reverse
+				? NULL
+				: figures_warning(&rail->figures, rail->name, rail->reverse_rail),
+			net_sentence(rail),
+		};
+
+		FOR_EACH(sentence, sentences, COUNT_OF(sentences))
+			if (*sentence && count++ < MAX_RAIL_SENTENCES)
+				take(context, *sentence);
+			else
+				free(*sentence);
+	}
+	if (count > MAX_RAIL_SENTENCES)
+		take(context, xasprintf("%zu more such remarks are left out; choose rails with "
+					"--rails to see them.",
+					count - MAX_RAIL_SENTENCES));
+}
+
 void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),
 		  void *context)
 {
 	total_warn(&summary->total, take, context);
+	explain_rails(summary, take, context);
 	if (summary_is_simulated(summary))
 		take(context, xstrdup("This is simulated data."));
 }

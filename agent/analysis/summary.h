@@ -5,22 +5,16 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "agent/core/tally.h"
+#include "agent/analysis/figures.h"
 #include "agent/core/total.h"
-
-/* An amount that was not measured is NAN. */
-struct figures {
-	double joules, mean_w, peak_w;
-	uint64_t samples, gaps;
-	/* The shortest time and the least energy that the meter tells apart. */
-	double resolution_s, resolution_j;
-};
 
 struct summary_rail {
 	/* The caller's. */
 	const char *name;
 	/* Another rail of the same summary, or NULL. */
 	const struct summary_rail *parent;
+	/* The rail that has its reverse flow, or NULL. */
+	const struct summary_rail *reverse_rail;
 	/* Two streams of one machine may well measure the same thing. */
 	uint32_t machine;
 	size_t stream;
@@ -45,8 +39,6 @@ enum summary_style {
 	SUMMARY_WITH_SHARE,
 };
 
-struct figures figures_from_tally(const struct tally *tally);
-
 void summary_done(struct summary *summary);
 /* Call it once, when the figures are final and the total has been told of unrecorded rails. */
 void summary_decide_total(struct summary *summary);
@@ -58,6 +50,8 @@ bool summary_has_total(const struct total *total);
 double summary_share(const struct summary_rail *rail, const struct total *total);
 /* What the total holds and leaves out. docs/totals.md lists the keys. The caller owns it. */
 json_t *summary_total_json(const struct summary *summary);
+/* Its energy less that of its reverse flow, or NAN if it has none. */
+double summary_net_j(const struct summary_rail *rail);
 bool summary_is_simulated(const struct summary *summary);
 
 void summary_print(const struct summary *summary, enum summary_style style, FILE *out);

@@ -25,23 +25,37 @@ void table_add_headings(struct table *table, const char *headings)
 		table_add(table, "%s", strsep(&rest, ","));
 }
 
-void table_add_amount(struct table *table, double amount, const char *unit)
+/* `no_prefix` stands where a prefix would. */
+static char *format_amount(double amount, const char *no_prefix, const char *unit)
 {
 	/* What would round to 1.000 counts as 1. */
 	const double one = 0.99995;
-	const char *prefix = " ";
+	const char *prefix = no_prefix;
 	double size = fabs(amount);
 
-	if (isnan(amount)) {
-		table_add(table, "-");
-		return;
-	}
+	if (!isfinite(amount))
+		return xstrdup("-");
 	if (size > 0 && size < one) {
 		prefix = size < one * 1e-3 ? "u" : "m";
 		size *= size < one * 1e-3 ? 1e6 : 1e3;
 	}
-	table_add(table, "%.*f %s%s", (size < 10 * one) + (size < 100 * one) + (size < 1000 * one),
-		  copysign(size, amount), prefix, unit);
+
+	int decimals = size > 1e-9 ? 3 - (int)floor(log10(size / one)) : 3;
+
+	return xasprintf("%.*f %s%s", decimals > 0 ? decimals : 0, copysign(size, amount), prefix,
+			 unit);
+}
+
+void table_add_amount(struct table *table, double amount, const char *unit)
+{
+	AUTO_FREE char *text = format_amount(amount, " ", unit);
+
+	table_add(table, "%s", text);
+}
+
+char *amount_text(double amount, const char *unit)
+{
+	return format_amount(amount, "", unit);
 }
 
 char *duration_text(int64_t ns)

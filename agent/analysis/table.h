@@ -18,9 +18,11 @@ struct table {
 void table_add(struct table *table, const char *format, ...) PRINTF(2, 3);
 /* Adds a cell for each of the words, which have commas between. */
 void table_add_headings(struct table *table, const char *headings);
-/* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". NAN is a
- * dash. */
+/* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". An unknown
+ * or infinite one is a dash. */
 void table_add_amount(struct table *table, double amount, const char *unit);
+/* The same for a sentence. The caller frees it. */
+char *amount_text(double amount, const char *unit);
 /* A duration with four significant digits, for a sentence. The caller frees it. */
 char *duration_text(int64_t ns);
 /* Prints the table, and releases its contents. */

@@ -157,9 +157,10 @@ static void check_sample(void *context, const struct sample *sample)
 
 	/* A Pixel repeats a reading, time and all, when it is polled too fast. */
 	if (state->has_sample && sample->time_ns == last->time_ns)
-		remark(verifier, is_ours(rail) || sample->energy_uj != last->energy_uj,
+		remark(verifier,
+		       is_ours(rail) || energy_sum_less(sample_sum(last), sample_sum(sample)),
 		       RULE_DISTINCT_TIMES, sample->offset, rail->name);
-	else if (state->has_sample && sample->energy_uj < last->energy_uj)
+	else if (state->has_sample && energy_sum_less(sample_sum(sample), sample_sum(last)))
 		complain(verifier, RULE_NEVER_FALLS, sample->offset, rail->name);
 	state->has_sample = true;
 	state->last = *sample;

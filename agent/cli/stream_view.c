@@ -59,6 +59,7 @@ static struct summary summarize(const struct stream *stream)
 			.parent = parent ? rows[parent->rail->number] : NULL,
 			.facts = rail_total_facts(lane->rail),
 			.simulated = lane->rail->simulated,
+			.reverse_rail = lane->reverse.name ? &row[1] : NULL,
 			.figures = figures_from_tally(&lane->forward.tally),
 		};
 		if (lane->reverse.name)

@@ -8,7 +8,7 @@
 static void drop_window(struct gauge *gauge)
 {
 	gauge->has_power = false;
-	gauge->window_start_ns = 0;
+	power_window_restart(&gauge->window);
 }
 
 void gauge_set_sampled(struct gauge *gauge, bool sampled)
@@ -32,19 +32,22 @@ bool gauge_take(struct gauge *gauge, const struct point *point)
 		return gap_begins;
 	}
 
-	int64_t net_uj = (int64_t)(point->forward_uj - point->reverse_uj);
-	int64_t window_ns = point->time_ns - gauge->window_start_ns;
+	double net_uj = (double)(int64_t)(point->forward_uj - gauge->forward_uj -
+					  (point->reverse_uj - gauge->reverse_uj)) +
+			((double)point->forward_fj - gauge->forward_fj - point->reverse_fj +
+			 gauge->reverse_fj) *
+				(1.0 / FJ_PER_UJ);
 
 	gauge->gap = GAP_NONE;
 	gauge->forward_uj = point->forward_uj;
 	gauge->reverse_uj = point->reverse_uj;
-	if (gauge->window_start_ns && window_ns < WINDOW_NS)
-		return gap_begins;
-	gauge->has_power = gauge->window_start_ns;
-	if (gauge->has_power)
-		gauge->power_w =
-			(double)(net_uj - gauge->window_start_uj) * 1e3 / (double)window_ns;
-	gauge->window_start_ns = point->time_ns;
-	gauge->window_start_uj = net_uj;
+	gauge->forward_fj = point->forward_fj;
+	gauge->reverse_fj = point->reverse_fj;
+	power_window_add(&gauge->window, point, net_uj);
+	if (gauge->window.ns >= WINDOW_NS) {
+		gauge->has_power = true;
+		gauge->power_w = power_window_watts(&gauge->window);
+		power_window_clear(&gauge->window);
+	}
 	return gap_begins;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/core/gap.h"
-#include "agent/core/sampling/ring.h"
+#include "agent/core/power_window.h"
 
 /* Zeroed, the rail was never read. */
 struct gauge {
@@ -13,11 +13,12 @@ struct gauge {
 	uint64_t gaps;
 	/* All that flowed while the rail was sampled, since the program started. */
 	uint64_t forward_uj, reverse_uj;
+	uint32_t forward_fj, reverse_fj;
 
 	/* The mean over the last whole window. Reverse flow is negative. */
 	bool has_power;
 	double power_w;
-	int64_t window_start_ns, window_start_uj;
+	struct power_window window;
 };
 
 void gauge_set_sampled(struct gauge *gauge, bool sampled);

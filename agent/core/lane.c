@@ -66,10 +66,28 @@ static void close_gap(struct lane *lane, int64_t time_ns)
 	lane->gap = GAP_NONE;
 }
 
-static void write_sample(struct lane *lane, struct flow *flow, int64_t time_ns, uint64_t total_uj)
+/*
+ * A small rise is written exactly, and a large one is rounded down to save space. What is rounded
+ * away stays away until the next large one, so that it cannot show as a spike.
+ */
+static void write_sample(struct lane *lane, struct flow *flow, int64_t time_ns,
+			 struct energy_sum total)
 {
-	writer_sample(lane->writer, flow->handle, time_ns, total_uj - flow->base_uj);
-	tally_add(&flow->tally, time_ns, total_uj - flow->base_uj, lane->gap);
+	struct energy_sum rise = {}, written = flow->tally.last;
+
+	if (energy_sum_less(flow->total, total)) {
+		rise = energy_sum_subtract(total, flow->total);
+		flow->total = total;
+		written =
+			rise.uj < FINE_BELOW_UJ
+				? energy_sum_add(written, rise)
+				: (struct energy_sum){ energy_sum_subtract(total, flow->base).uj };
+	}
+	writer_sample(lane->writer, flow->handle, time_ns, written);
+	tally_add(&flow->tally, time_ns, written,
+		  break_kind_of(lane->gap,
+				lane->last.flags & POINT_COUNTED && lane->gap != GAP_RESET,
+				energy_sum_uj(rise)));
 }
 
 /* Until the last sample the reverse rail was at 0, so it starts there. */
@@ -79,9 +97,46 @@ static void begin_reverse(struct lane *lane)
 	struct flow *reverse = &lane->reverse;
 
 	open_flow(lane, reverse, xasprintf("%s" REVERSE_SUFFIX, lane->forward.name));
-	write_sample(lane, reverse, forward->last_ns, reverse->base_uj);
+	write_sample(lane, reverse, forward->last_ns, reverse->base);
 	/* Its mean is over the same time as the forward rail's. */
-	reverse->tally.measured_ns = forward->measured_ns;
+	reverse->tally.sums.measured_ns = tally_sums(forward).measured_ns;
+}
+
+static void note_kind(struct lane *lane, const struct point *point)
+{
+	lane->doubt = MAX(lane->doubt, point->doubt);
+	lane->buffered |= point->flags & POINT_SCAN;
+	lane->kind_flags |= point->flags & POINT_KIND;
+	lane->forward.tally.curve.stated = lane->reverse.tally.curve.stated =
+		rail_resolution(lane->rail, lane->kind_flags, point_doubt_ns(lane->doubt));
+	lane->undescribed = true;
+}
+
+void lane_describe_method(const struct lane *lane, const struct flow *flow, struct event *event)
+{
+	const struct curve *curve = &flow->tally.curve;
+	const struct stated_resolution *stated = &curve->stated;
+	bool counted = lane->kind_flags & POINT_COUNTED;
+
+	event_add_text(event, "method", method_name(counted ? METHOD_COUNTER : lane->rail->method));
+	if (counted && !stated->may_lag)
+		event_add_flag(event, "stamped", true);
+	if (stated->update_ns)
+		event_add_integer(event, "update_ns", stated->update_ns);
+	if (stated->step_uj)
+		event_add_real(event, "step_j", stated->step_uj / 1e6);
+	event_add_integer(event, "resolution_ns",
+			  MAX(curve_update_ns(curve), lane_period_ns(lane)));
+	event_add_real(event, "resolution_j", curve_step_uj(curve) / 1e6);
+}
+
+int64_t lane_uncertainty_ns(const struct lane *lane)
+{
+	const struct stated_resolution *stated = &lane->forward.tally.curve.stated;
+
+	/* A polled point's own uncertainty has the update period in it, but not the averaging. */
+	return point_doubt_ns(lane->doubt) +
+	       (stated->may_lag ? stated->update_ns : lane->rail->average_ns);
 }
 
 static bool takes_every_scan(const struct lane *lane)
@@ -144,23 +199,21 @@ static void write_last(struct lane *lane)
 		       point->time_ns - point->tick_ns > period_ns;
 	int64_t covered_ns = resumes ? point->time_ns : point->tick_ns;
 
-	if (point->doubt > lane->doubt || (is_scan && !lane->buffered)) {
-		lane->doubt = MAX(lane->doubt, point->doubt);
-		lane->buffered |= is_scan;
-		lane->undescribed = true;
-	}
+	if (point->doubt > lane->doubt || (is_scan && !lane->buffered) ||
+	    point->flags & POINT_KIND & ~lane->kind_flags || !lane->forward.tally.samples)
+		note_kind(lane, point);
 	if (!lane->forward.tally.samples) {
-		lane->forward.base_uj = point->forward_uj;
-		lane->reverse.base_uj = point->reverse_uj;
+		lane->forward.base = lane->forward.total = point_forward(point);
+		lane->reverse.base = lane->reverse.total = point_reverse(point);
 	} else if (lane->loss_flags && !lane->gap) {
 		count_loss(lane, period_ns);
 	}
 	lane->loss_flags = 0;
-	if (!lane->reverse.name && point->reverse_uj != lane->reverse.base_uj)
+	if (!lane->reverse.name && energy_sum_less(lane->reverse.base, point_reverse(point)))
 		begin_reverse(lane);
-	write_sample(lane, &lane->forward, point->time_ns, point->forward_uj);
+	write_sample(lane, &lane->forward, point->time_ns, point_forward(point));
 	if (lane->reverse.name)
-		write_sample(lane, &lane->reverse, point->time_ns, point->reverse_uj);
+		write_sample(lane, &lane->reverse, point->time_ns, point_reverse(point));
 	if (lane->gap)
 		close_gap(lane, point->time_ns);
 	if (point->flags & POINT_HAS_LEVELS) {
@@ -225,4 +278,6 @@ void lane_finish(struct lane *lane, int64_t end_ns)
 	write_if_kept(lane);
 	if (lane->gap)
 		close_gap(lane, end_ns);
+	/* Its samples may have shown how often the counter moves. */
+	lane->undescribed |= moves_in_steps(&lane->forward.tally.curve.moves);
 }

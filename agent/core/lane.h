@@ -15,7 +15,10 @@ struct flow {
 	char *name;
 	size_t handle;
 	/* The rail's total when the stream began, so that each stream counts from 0. */
-	uint64_t base_uj;
+	struct energy_sum base;
+	/* Its total at the last sample. The tally has what was written, which may be rounded down.
+	 */
+	struct energy_sum total;
 	struct tally tally;
 };
 
@@ -25,7 +28,6 @@ struct lane {
 	int64_t period_ns, joined_ns, deadline_ns;
 	/* Its period while the points come from a buffer. */
 	int64_t scan_period_ns;
-	struct flow forward, reverse;
 	/* The newest point. Unless it is written, it is kept for a gap or for the end. */
 	struct point last;
 	bool has_last, last_written;
@@ -47,10 +49,13 @@ struct lane {
 	int64_t described_scan_ns;
 	uint64_t described_clock;
 
+	/* POINT_COUNTED and POINT_MAY_LAG, if any point had them. */
+	uint8_t kind_flags;
 	uint8_t loss_flags;
 	uint64_t missed_deadlines, overrun_samples;
 	/* Something has changed that no event describes yet. */
 	bool undescribed;
+	struct flow forward, reverse;
 };
 
 struct lane *lane_new(struct writer *writer, const struct rail *rail, const char *name,
@@ -62,6 +67,10 @@ void lane_take(struct lane *lane, const struct point *point);
 void lane_hear(struct lane *lane, uint64_t dropped_scans);
 /* The time between its samples, as a rule. */
 int64_t lane_period_ns(const struct lane *lane);
+/* How far from its sample's time a value may have been true. */
+int64_t lane_uncertainty_ns(const struct lane *lane);
+/* Adds to a `rail` event how the flow is measured, and how finely. */
+void lane_describe_method(const struct lane *lane, const struct flow *flow, struct event *event);
 /* Ends its waiting, with the newest point as its first. */
 void lane_begin(struct lane *lane);
 /* Writes the last point, and closes a gap that is still open. */

@@ -193,3 +193,18 @@ int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_h
 		return deadline_after(rail->update_ns - 1, period_ns);
 	return period_ns;
 }
+
+struct stated_resolution rail_resolution(const struct rail *rail, unsigned point_flags,
+					 int64_t timing_ns)
+{
+	double gain = fabs(rail->calibration.gain) ?: 1;
+
+	return (struct stated_resolution){
+		.may_lag = point_flags & POINT_MAY_LAG,
+		.update_ns =
+			rail->update_ns > rail->average_ns ? rail->update_ns : rail->average_ns,
+		.timing_ns = timing_ns,
+		.step_uj =
+			point_flags & POINT_COUNTED ? fmax(rail->step_uj, 1) * gain : FINE_STEP_UJ,
+	};
+}

@@ -4,6 +4,7 @@
 
 #include "agent/core/config/config.h"
 #include "agent/core/gauge.h"
+#include "agent/core/resolution.h"
 #include "agent/core/sampling/feed.h"
 #include "agent/core/total.h"
 #include "hal/inventory.h"
@@ -96,3 +97,6 @@ char *rails_unique_name(const struct rails *rails, const char *wanted);
 const struct rail *rail_served_parent(const struct rail *rail);
 /* How often to read it. `rate_hz` overrules its configured rate, and may be 0. */
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);
+/* What its driver states, for points with those flags whose times are that uncertain. */
+struct stated_resolution rail_resolution(const struct rail *rail, unsigned point_flags,
+					 int64_t timing_ns);

@@ -60,11 +60,11 @@ static void describe_flow(struct stream *stream, const struct lane *lane, const 
 
 	event_add_text(&event, "rail", flow->name);
 	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
-	event_add_text(&event, "method", method_name(rail->method));
+	lane_describe_method(lane, flow, &event);
 	event_add_text(&event, "backend", rail->backend);
 	event_add_text(&event, "device", rail->device);
 	event_add_integer(&event, "period_ns", lane_period_ns(lane));
-	event_add_integer(&event, "time_uncertainty_ns", point_doubt_ns(lane->doubt));
+	event_add_integer(&event, "time_uncertainty_ns", lane_uncertainty_ns(lane));
 	if (lane->buffered)
 		event_add_flag(&event, "buffered", true);
 	if (lane->described_clock)

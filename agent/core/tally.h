@@ -2,37 +2,38 @@
 /* A rail's figures, from its samples in time order. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "agent/core/curve.h"
 
 /* Zeroed, it is empty. */
+struct interval_sums {
+	/* All the energy, what counts in the mean, and what lies outside gaps. */
+	double uj, measured_uj, ungapped_uj;
+	int64_t measured_ns, ungapped_ns;
+	bool has_peak;
+	double peak_w;
+	/* The three highest powers, and the energy of the interval that had the first. */
+	double highest_w[3], highest_uj;
+};
+
+/* Zeroed but for `curve.stated`, it is empty. The caller counts the gaps. */
 struct tally {
 	uint64_t samples, gaps;
 	int64_t first_ns, last_ns;
-	uint64_t first_uj, last_uj;
-	/* What lies outside gaps. */
-	int64_t measured_ns;
-	uint64_t measured_uj;
-	double peak_w;
+	struct energy_sum first, last;
+	struct interval_sums sums;
+	struct curve curve;
 };
 
-/* The caller counts the gaps, since some have no sample after them. */
-static inline void tally_add(struct tally *tally, int64_t time_ns, uint64_t energy_uj,
-			     bool after_gap)
-{
-	if (!tally->samples++) {
-		tally->first_ns = time_ns;
-		tally->first_uj = energy_uj;
-	} else if (!after_gap) {
-		uint64_t uj = energy_uj - tally->last_uj;
-		int64_t ns = time_ns - tally->last_ns;
-		double watts = (double)uj * 1e3 / (double)ns;
+/* Adds the part of the interval that lies between those times. */
+void interval_sums_add(struct interval_sums *sums, const struct interval *interval, int64_t from_ns,
+		       int64_t to_ns);
 
-		tally->measured_uj += uj;
-		tally->measured_ns += ns;
-		if (watts > tally->peak_w)
-			tally->peak_w = watts;
-	}
-	tally->last_ns = time_ns;
-	tally->last_uj = energy_uj;
+void tally_add(struct tally *tally, int64_t time_ns, struct energy_sum sum, enum break_kind gap);
+/* Its sums, with the intervals that the curve has not handed over yet. */
+struct interval_sums tally_sums(const struct tally *tally);
+
+/* What kind of gap lies before a sample that is `uj` above the one before it. */
+static inline enum break_kind break_kind_of(bool is_gap, bool counted, double uj)
+{
+	return !is_gap ? BREAK_NONE : counted && uj > 0 ? BREAK_COUNTED : BREAK_UNKNOWN;
 }

@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/service/trigger.h"
 
+#include <sys/param.h>
+
 #include "agent/core/config/rail_rules.h"
 #include "agent/core/limits.h"
+#include "agent/core/power_window.h"
 #include "base/clock.h"
-
-/* A counter that stands still for longer than this is taken to be at 0 W. */
-#define LONGEST_STEP_NS (1200 * NS_PER_MS)
 
 /* One rail, seen at the trigger's own rate whatever others read it at. */
 struct watched {
 	/* NULL if the trigger is not about it. */
 	const struct rail *rail;
 	int64_t period_ns, deadline_ns;
-	/* A time of 0 means none. */
-	struct point last, rise;
+	struct energy_sum total;
+	/* Since the power rose, and how much earlier than that its energy may have begun. */
+	struct power_window window;
+	int64_t rise_lag_ns;
 	/* It has fired for this spike, and waits for the power to fall. */
 	bool spent;
-	/* `last` is a moment at which a counter moved. */
-	bool aligned;
 };
 
 struct trigger {
@@ -52,48 +52,48 @@ static int64_t period_of(struct listener *listener, const struct rail *rail)
 	return watched->period_ns;
 }
 
-static double watts_between(const struct point *from, const struct point *to)
+/* How much earlier than its last point the energy may have got there. */
+static int64_t lag_ns(const struct watched *watched, const struct point *point)
 {
-	return (double)(to->forward_uj - from->forward_uj) * 1e3 /
-	       (double)(to->time_ns - from->time_ns);
+	if (!(point->flags & POINT_MAY_LAG))
+		return 0;
+	return watched->window.lag_ns ?: MIN(watched->rail->update_ns, watched->period_ns);
 }
 
-static void judge(struct trigger *trigger, struct watched *watched, const struct point *point)
+/* A spike goes on while the power may be above the level, and fires once it surely has been. */
+static void take_point(struct trigger *trigger, struct watched *watched, const struct point *point)
 {
 	const struct trigger_rule *rule = &trigger->rule;
+	struct power_window *window = &watched->window;
+	struct energy_sum total = point_forward(point);
+	double uj =
+		energy_sum_less(watched->total, total) ? energy_sum_rise(watched->total, total) : 0;
+	int64_t step_ns = point->time_ns - window->known_ns;
+	enum move move = power_window_add(window, point, uj);
 
-	if (watts_between(&watched->last, point) <= rule->above_w) {
-		watched->rise.time_ns = 0;
-		watched->spent = false;
+	watched->total = total;
+	if (move == MOVE_PENDING)
+		return;
+
+	int64_t shortest_ns = MAX(step_ns - lag_ns(watched, point), step_ns / 2);
+
+	if (move == MOVE_START || uj * 1e3 <= rule->above_w * (double)shortest_ns ||
+	    power_window_watts(window) <= rule->above_w) {
+		watched->spent &= move == MOVE_START;
+		watched->rise_lag_ns = lag_ns(watched, point);
+		power_window_clear(window);
 		return;
 	}
-	if (!watched->rise.time_ns)
-		watched->rise = watched->last;
-	if (watched->spent || point->time_ns - watched->rise.time_ns < rule->duration_ns ||
+	if (watched->spent || window->ns < rule->duration_ns ||
+	    window->uj * 1e3 <= rule->above_w * (double)(window->ns + watched->rise_lag_ns) ||
 	    (trigger->times_fired && point->time_ns - trigger->fired_ns < rule->cooldown_ns))
 		return;
 	watched->spent = true;
 	trigger->fired_ns = point->time_ns;
 	trigger->times_fired++;
 	trigger->fire(trigger->context,
-		      &(struct spike){ rule->name, watched->rail, watched->rise.time_ns,
-				       point->time_ns, watts_between(&watched->rise, point) });
-}
-
-/* A counter may move in steps, so its power is known only from one move to another. */
-static void take_point(struct trigger *trigger, struct watched *watched, const struct point *point)
-{
-	bool has_last = watched->last.time_ns,
-	     moved = point->forward_uj != watched->last.forward_uj;
-	bool is_counter = watched->rail->method == METHOD_COUNTER;
-
-	if (has_last && is_counter && !moved &&
-	    point->time_ns - watched->last.time_ns < LONGEST_STEP_NS)
-		return;
-	if (has_last && (!is_counter || !moved || watched->aligned))
-		judge(trigger, watched, point);
-	watched->aligned = has_last && moved;
-	watched->last = *point;
+		      &(struct spike){ rule->name, watched->rail, point->time_ns - window->ns,
+				       point->time_ns, power_window_watts(window) });
 }
 
 static void take(struct listener *listener, const struct point *points, size_t count)
@@ -107,10 +107,12 @@ static void take(struct listener *listener, const struct point *points, size_t c
 		struct watched *watched = &trigger->rails[point->rail];
 
 		/* Nothing is known of the power in a gap. */
-		if (point->gap)
-			watched->last.time_ns = watched->rise.time_ns = watched->deadline_ns = 0;
+		if (point->gap) {
+			power_window_restart(&watched->window);
+			watched->deadline_ns = 0;
+		}
 		if (point->flags & POINT_NOTICE || point->tick_ns < watched->deadline_ns ||
-		    point->time_ns <= watched->last.time_ns)
+		    point->time_ns <= watched->window.known_ns)
 			continue;
 		take_point(trigger, watched, point);
 		watched->deadline_ns = deadline_after(point->tick_ns, watched->period_ns);

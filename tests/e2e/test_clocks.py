@@ -86,8 +86,8 @@ def test_timing_uncertainty_is_the_greatest_stated_and_widens_regions(reader):
 @pytest.mark.parametrize(
     "span, bounds, doubts",
     [
-        ((101, 103.7), (1, 5), ["gap"]),
-        ((105.2, 108), (1, 5), ["gap"]),
+        ((101, 103.7), (1, None), ["gap"]),
+        ((105.2, 108), (1, None), ["gap"]),
         ((100.2, 103), (1, 4), []),
         ((107, 109.8), (1, 4), []),
         ((106.9, 107.1), (0, 2), ["too_short"]),

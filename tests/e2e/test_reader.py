@@ -257,7 +257,8 @@ def test_cut_at_any_byte_gives_exactly_the_whole_packets(reader, folder):
         count = sum(end <= size for end in ends)
         assert result.returncode == (0 if count else 1) and "Sanitizer" not in result.stderr, size
         if count:
-            assert json.loads(result.stdout)["rails"][0]["energy_j"] == 3 * (min(count, 4) - 1)
+            joules = json.loads(result.stdout)["rails"][0]["energy_j"]
+            assert joules == (3 * (min(count, 4) - 1) if count > 1 else None)
             assert (f"cut off at byte {ends[count - 1]};" in result.stderr) == (size not in ends)
 
 

@@ -244,5 +244,5 @@ def test_compressed_trace_is_smaller_and_reads_the_same(agent, processes):
     assert trace.path.stat().st_size < sum(packet.ByteSize() for packet in trace.packets) / 2
     report = json.loads(processes.start(RAILTRACE, "report", "--json", trace.path).finish().out)
     assert {rail["name"]: rail["energy_j"] for rail in report["rails"]} == pytest.approx(
-        {rail.name: rail.joules for rail in trace.rails}
+        {rail.name: rail.joules for rail in trace.rails}, rel=0, abs=1e-6
     )

@@ -85,14 +85,14 @@ def test_end_that_repeats_a_lost_begin_is_whole_and_an_id_may_be_used_again(read
     [
         ((101.2, 101.7), 1, (0, 2), ["too_short"]),
         ((101.5, 102.5), 2, (0, 4), ["too_short"]),
-        ((102, 104.5), 4, (4, 6), ["gap"]),
-        ((104.5, 107), 4, (4, 6), ["gap"]),
-        ((103, 106), 6, (6, 6), ["gap"]),
-        ((104.2, 104.8), 0, (0, 2), ["gap"]),
+        ((102, 104.5), 4, (4, None), ["gap"]),
+        ((104.5, 107), 4, (4, None), ["gap"]),
+        ((103, 106), 6, (6, None), ["gap"]),
+        ((104.2, 104.8), None, (0, None), ["gap"]),
         ((102, 104), 4, (4, 4), []),
         ((105, 107), 4, (4, 4), []),
-        ((109, 112), 2, (2, 2), ["partial"]),
-        ((111, 112), 0, (0, 0), ["partial"]),
+        ((109, 112), 2, (2, None), ["partial"]),
+        ((111, 112), None, (0, None), ["partial"]),
     ],
 )
 def test_bounds_and_doubts(reader, span, joules, bounds, doubts):
@@ -100,6 +100,7 @@ def test_bounds_and_doubts(reader, span, joules, bounds, doubts):
     (entry,) = reader.report(packets + region(1, "r", *span))["regions"]
     assert (entry["energy_j"]["cpu"], entry["doubts"]["cpu"]) == (approx(joules), doubts)
     assert entry["bounds_j"]["cpu"] == approx(bounds, abs=2e-6)
+    assert entry["gap_causes"] == ({"cpu": "read_error"} if "gap" in doubts else {})
 
 
 def test_polled_power_says_that_its_bounds_are_an_estimate(reader):
@@ -266,7 +267,8 @@ def test_marks_beyond_the_samples_are_listed(reader):
     )
     report = reader.report(steady({"cpu": 1}) + marks)
     rows = [(r["energy_j"]["cpu"], r["doubts"]["cpu"], r["missing_end"]) for r in report["regions"]]
-    assert rows == [(2, ["partial"], False), (0, ["partial"], False)] and len(report["marks"]) == 1
+    assert rows == [(2, ["partial"], False), (None, ["partial"], False)]
+    assert len(report["marks"]) == 1
 
 
 def test_header_never_writes_to_a_descriptor_that_was_reused(agent, processes, folder):

@@ -13,6 +13,7 @@
 #include <sys/param.h>
 
 #include "agent/core/config/rail_rules.h"
+#include "agent/core/sampling/tap.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/odpm_text.h"
@@ -157,13 +158,20 @@ static void check_odpm(char *text)
 /* Whatever a meter says, energy never falls, and it rises no faster than a rail can draw. */
 static void check_energy(struct meter *meter, size_t channel)
 {
-	struct energy energy = { .calibration = { 1, 0, DEFAULT_MAX_POWER_W } };
+	struct tap tap = {};
+	struct ring ring = {};
+	const struct energy *energy = &tap.energy;
 	int64_t first_ns = 0;
 
-	energy_attach(&energy, &meter->channels[channel]);
+	ring_resize(&ring, 4 * (size_t)TICKS);
+	energy_attach(&tap.energy, &meter->channels[channel]);
+	tap_set_demand(
+		&tap,
+		&(struct demand){ 400 * NS_PER_MS, .calibration = { 1, 0, DEFAULT_MAX_POWER_W } },
+		0);
 	for (tick = 0; tick < TICKS; tick++) {
 		int64_t now = (int64_t)(tick + 1) * 400 * NS_PER_MS;
-		struct energy before = energy;
+		struct energy before = *energy;
 		struct reading reading = {};
 		int error = (meter->ops->refresh ? meter->ops->refresh(meter, now) : 0)
 				    ?: meter->ops->read(meter, channel, now, &reading);
@@ -172,19 +180,19 @@ static void check_energy(struct meter *meter, size_t channel)
 			meter->ops->read_levels(meter, channel, now);
 		CHECK(error <= 0 && reading.time_ns >= 0);
 		reading.time_ns = reading.time_ns ?: now;
-		if (reading.time_ns <= energy.last.time_ns || reading.time_ns > now + NS_PER_S)
+		if (reading.time_ns > now + NS_PER_S)
 			continue;
-		error = error ?: energy_add(&energy, &reading);
-		if (error < 0)
-			energy_interrupt(&energy, gap_from_error(error));
-		first_ns = first_ns ?: reading.time_ns;
-		CHECK(energy.forward.uj >= before.forward.uj);
-		CHECK(energy.reverse.uj >= before.reverse.uj);
+		tap_record(&tap, &ring,
+			   &(struct attempt){ now, now, now, error, .reading = reading });
+		first_ns = MIN(first_ns ?: NEVER, reading.time_ns);
+		CHECK(energy->forward.uj >= before.forward.uj);
+		CHECK(energy->reverse.uj >= before.reverse.uj);
 		/* A counter may have saved up a second's energy for any one reading. */
-		CHECK((double)(energy.forward.uj + energy.reverse.uj) * 1e-6 <=
+		CHECK((double)(energy->forward.uj + energy->reverse.uj) * 1e-6 <=
 		      DEFAULT_MAX_POWER_W * (double)tick *
-			      (1 + seconds_from_ns(reading.time_ns - first_ns)));
+			      (1 + seconds_from_ns(now + NS_PER_S - first_ns)));
 	}
+	ring_done(&ring);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

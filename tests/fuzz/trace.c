@@ -19,13 +19,15 @@ static bool at_most(double a, double b)
 	return a <= b + ROUNDING * (fabs(b) + 1);
 }
 
-static void take_interval(void *context, const struct interval *interval)
+static void take_interval(void *context, const struct trace_rail *rail,
+			  const struct interval *interval)
 {
-	struct interval *last = &((struct interval *)context)[interval->rail->number];
+	struct interval *last = &((struct interval *)context)[rail->number];
 
-	CHECK(interval->start_ns > 0 && interval->end_uj >= interval->start_uj);
-	CHECK(interval->start_uj == last->end_uj);
-	if (last->rail)
+	CHECK(interval->start_ns > 0 && !energy_sum_less(interval->end, interval->start));
+	CHECK(interval->start.uj == last->end.uj && interval->start.fj == last->end.fj);
+	CHECK(!(interval->watts < 0) && !isinf(interval->watts));
+	if (last->end_ns)
 		CHECK(interval->start_ns == last->end_ns && interval->end_ns > interval->start_ns);
 	*last = *interval;
 }
@@ -36,11 +38,10 @@ static double check_walk(struct trace_index *index)
 	AUTO_FREE struct interval *last = xcalloc(index->rails.count, sizeof(*last));
 	double joules = 0;
 
-	CHECK(trace_walk(index, take_interval, last) == 0);
+	CHECK(trace_walk(index, &(struct walk_visitor){ take_interval }, last) == 0);
 	FOR_EACH(interval, last, index->rails.count) {
-		CHECK(interval->rail);
 		CHECK(interval->end_ns >= index->first_ns && interval->end_ns <= index->last_ns);
-		joules += (double)interval->end_uj * 1e-6;
+		joules += energy_sum_uj(interval->end) * 1e-6;
 	}
 	return joules;
 }
@@ -55,7 +56,11 @@ static void check_regions(const json_t *regions, const struct report_regions *al
 		CHECK(json_object_size(json_object_get(object, "energy_j")) == rails);
 		CHECK(region->duration_ns >= 0 && region->start_ns <= region->end_ns);
 		FOR_EACH(estimate, region->energy, rails) {
-			CHECK(at_most(0, estimate->low_j) && isfinite(estimate->high_j));
+			CHECK(at_most(0, estimate->low_j) && !isnan(estimate->high_j));
+			if (isnan(estimate->joules)) {
+				CHECK(isinf(estimate->high_j));
+				continue;
+			}
 			CHECK(at_most(estimate->low_j, estimate->joules));
 			CHECK(at_most(estimate->joules, estimate->high_j));
 		}
@@ -81,7 +86,7 @@ static double check_report(const struct report *report)
 		const struct figures *figures = &rail->figures;
 
 		CHECK(!(figures->joules < 0) && !isinf(figures->peak_w));
-		CHECK(isnan(figures->mean_w) || at_most(figures->mean_w, figures->peak_w));
+		CHECK(!(figures->mean_w < 0) && !isinf(figures->mean_w));
 		joules += fmax(figures->joules, 0);
 	}
 	CHECK(at_most(report->total.joules, joules));

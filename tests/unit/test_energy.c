@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/core/sampling/energy.h"
+#include "agent/core/sampling/tap.h"
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "tests/unit/unit.h"
 
@@ -7,188 +8,301 @@
 #define WATT INT64_C(1000000000)
 #define RAPL_WRAP INT64_C(262143328911)
 
-static struct energy rail(struct channel channel)
-{
-	struct energy energy = { .calibration = { .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W } };
+/* A rail as a sampler reads it, and what its points have told. */
+struct bench {
+	struct tap tap;
+	int64_t time_ns, epoch;
+	uint64_t forward_uj, reverse_uj;
+	unsigned points, gaps;
+	enum gap_cause last_gap;
+};
 
-	energy_attach(&energy, &channel);
-	return energy;
+static void collect(void *context, const struct point *points, size_t count)
+{
+	struct bench *bench = context;
+
+	FOR_EACH(point, points, count) {
+		if (point->flags & POINT_NOTICE)
+			continue;
+		bench->points++;
+		bench->gaps += point->gap != GAP_NONE;
+		bench->last_gap = point->gap ?: bench->last_gap;
+		bench->forward_uj = point->forward_uj;
+		bench->reverse_uj = point->reverse_uj;
+	}
 }
 
-/* Gives the cause of the gap before the reading. */
-static int after(struct energy *energy, int64_t ms, int64_t value)
+static struct bench rail(struct channel channel)
 {
-	struct reading reading = { value, energy->last.time_ns + ms * NS_PER_MS,
-				   energy->last.epoch };
+	struct bench bench = { .time_ns = NS_PER_S };
+	struct demand demand = { 10 * NS_PER_S, .calibration = { 1, 0, DEFAULT_MAX_POWER_W } };
 
-	return energy_add(energy, &reading);
+	energy_attach(&bench.tap.energy, &channel);
+	tap_set_demand(&bench.tap, &demand, 0);
+	return bench;
 }
 
-/* A counter that has shown 10 W, and now stands at `value`. */
-static struct energy running(struct channel channel, int64_t value)
+static void after(struct bench *bench, int64_t ms, int64_t value)
 {
-	struct energy energy = rail(channel);
+	struct point points[8];
+	struct ring ring = { points, COUNT_OF(points) };
+	int64_t time_ns = bench->time_ns += ms * NS_PER_MS;
 
-	after(&energy, 100, value - JOULE);
-	after(&energy, 100, value);
-	energy.forward.uj = 0;
-	return energy;
+	bench->tap.due_ns = time_ns;
+	tap_record(&bench->tap, &ring,
+		   &(struct attempt){ time_ns, time_ns, time_ns,
+				      .reading = { value, time_ns, bench->epoch } });
+	ring_drain(&ring, collect, bench);
+}
+
+/* The read at the end of a stream, which cannot wait for another. */
+static void end_with(struct bench *bench, int64_t ms, int64_t value)
+{
+	bench->tap.asked_ns = bench->time_ns + 1;
+	after(bench, ms, value);
+}
+
+static void interrupt(struct bench *bench, enum gap_cause cause)
+{
+	energy_interrupt(&bench->tap.energy, cause);
+}
+
+/* A counter that has shown 10 W for a while, and now stands at `value`. */
+static struct bench running(struct channel channel, int64_t value)
+{
+	struct bench bench = rail(channel);
+
+	for (int64_t joules = 4; joules >= 0; joules--)
+		after(&bench, 100, value - joules * JOULE);
+	bench.forward_uj = bench.tap.energy.forward.uj = 0;
+	return bench;
 }
 
 static void ramp_is_integrated_over_real_times(void **state)
 {
-	struct energy energy = rail((struct channel){ .method = METHOD_POWER });
+	struct bench bench = rail((struct channel){ .method = METHOD_POWER });
 
-	after(&energy, 1, 0);
-	after(&energy, 1000, 2 * WATT);
-	after(&energy, 3000, 8 * WATT);
-	assert_in_range(energy.forward.uj, 16 * JOULE - 1, 16 * JOULE);
+	after(&bench, 1, 0);
+	after(&bench, 1000, 2 * WATT);
+	after(&bench, 3000, 8 * WATT);
+	assert_in_range(bench.forward_uj, 16 * JOULE - 1, 16 * JOULE);
 }
 
 static void remainder_is_carried_for_an_hour_at_1_khz(void **state)
 {
-	struct energy energy = rail((struct channel){ .method = METHOD_POWER });
+	struct bench bench = rail((struct channel){ .method = METHOD_POWER });
 
 	for (int i = 0; i <= 3600 * 1000; i++)
-		after(&energy, 1, 50000);
-	assert_in_range(energy.forward.uj, 50 * 3600 - 1, 50 * 3600);
+		after(&bench, 1, 50000);
+	assert_in_range(bench.forward_uj, 50 * 3600 - 1, 50 * 3600);
 }
 
 static void zero_crossing_is_split(void **state)
 {
-	struct energy energy = rail((struct channel){ .method = METHOD_POWER });
+	struct bench bench = rail((struct channel){ .method = METHOD_POWER });
 
-	after(&energy, 1, 3 * WATT);
-	after(&energy, 4000, -1 * WATT);
-	assert_in_range(energy.forward.uj, 4500000 - 1, 4500000);
-	assert_in_range(energy.reverse.uj, 500000 - 1, 500000);
+	after(&bench, 1, 3 * WATT);
+	after(&bench, 4000, -1 * WATT);
+	assert_in_range(bench.forward_uj, 4500000 - 1, 4500000);
+	assert_in_range(bench.reverse_uj, 500000 - 1, 500000);
 }
 
 static void power_across_a_gap_adds_nothing(void **state)
 {
-	struct energy energy = rail((struct channel){ .method = METHOD_POWER });
+	struct bench bench = rail((struct channel){ .method = METHOD_POWER });
 
-	after(&energy, 1, WATT);
-	energy_interrupt(&energy, GAP_SUSPEND);
-	energy_interrupt(&energy, GAP_STALL);
-	assert_int_equal(after(&energy, 60000, WATT), GAP_SUSPEND);
-	assert_int_equal(energy.forward.uj, 0);
+	after(&bench, 1, WATT);
+	interrupt(&bench, GAP_SUSPEND);
+	interrupt(&bench, GAP_STALL);
+	after(&bench, 60000, WATT);
+	assert_int_equal(bench.last_gap, GAP_SUSPEND);
+	assert_int_equal(bench.forward_uj, 0);
+}
+
+static void lone_power_of_all_ones_or_beyond_any_range_is_a_gap(void **state)
+{
+	static const int64_t garbage_nw[] = { INT64_C(4294967295000), INT64_C(65535000000),
+					      -INT64_C(32767000000), 200000 * WATT };
+
+	FOR_EACH(garbage, garbage_nw, COUNT_OF(garbage_nw)) {
+		struct bench bench = rail((struct channel){ .method = METHOD_POWER });
+
+		for (int i = 0; i <= 10; i++)
+			after(&bench, 1000, i == 5 ? *garbage : WATT);
+		assert_int_equal(bench.last_gap, GAP_BAD_VALUE);
+		assert_in_range(bench.forward_uj, 8 * JOULE - 1, 8 * JOULE);
+		assert_int_equal(bench.reverse_uj, 0);
+	}
+}
+
+static void power_that_wakes_from_a_microwatt_to_kilowatts_loses_no_reading(void **state)
+{
+	static const int64_t readings_nw[] = { 1000, 1000,	   10000000,
+					       1000, 30000 * WATT, 30000 * WATT };
+	struct bench bench = rail((struct channel){ .method = METHOD_POWER });
+
+	FOR_EACH(reading, readings_nw, COUNT_OF(readings_nw))
+		after(&bench, 1000, *reading);
+	assert_int_equal(bench.points, COUNT_OF(readings_nw));
+	assert_int_equal(bench.gaps, 0);
+	assert_in_range(bench.forward_uj, 45000 * JOULE + 10002, 45000 * JOULE + 10003);
 }
 
 static void wrap_is_unwound(void **state)
 {
-	struct energy energy = running((struct channel){ .wrap_uj = RAPL_WRAP }, 261439421273);
+	struct bench bench = running((struct channel){ .wrap_uj = RAPL_WRAP }, 261439421273);
 
-	assert_int_equal(after(&energy, 10, 708461094), GAP_NONE);
-	assert_int_equal(energy.forward.uj, RAPL_WRAP - 261439421273 + 708461094);
+	end_with(&bench, 1000, 708461094);
+	after(&bench, 1000, 2 * INT64_C(708461094));
+	assert_int_equal(bench.gaps, 0);
+	assert_int_equal(bench.forward_uj, RAPL_WRAP - 261439421273 + 2 * INT64_C(708461094));
 }
 
 static void wrap_hidden_by_failed_reads_counts_only_at_a_power_seen_before(void **state)
 {
-	struct energy energy =
+	struct bench bench =
 		running((struct channel){ .wrap_uj = RAPL_WRAP }, RAPL_WRAP - 50 * JOULE);
-	struct energy same = energy;
+	struct bench same = bench;
 
-	energy_interrupt(&energy, GAP_READ_ERROR);
-	after(&energy, 10000, 50 * JOULE);
-	assert_int_equal(energy.forward.uj, 100 * JOULE);
+	interrupt(&bench, GAP_READ_ERROR);
+	after(&bench, 10000, 50 * JOULE);
+	assert_int_equal(bench.forward_uj, 100 * JOULE);
 
-	energy_interrupt(&same, GAP_READ_ERROR);
+	interrupt(&same, GAP_READ_ERROR);
 	after(&same, 1000, 5 * JOULE);
-	assert_int_equal(same.forward.uj, 0);
+	after(&same, 100, 6 * JOULE);
+	assert_int_equal(same.forward_uj, JOULE);
 }
 
 static void fall_over_suspend_is_never_a_wrap(void **state)
 {
-	struct energy energy =
+	struct bench bench =
 		running((struct channel){ .wrap_uj = RAPL_WRAP }, RAPL_WRAP - 1000 * JOULE);
 
-	energy_interrupt(&energy, GAP_STALL);
-	energy_interrupt(&energy, GAP_SUSPEND);
-	after(&energy, 3600000, JOULE);
-	after(&energy, 100, 2 * JOULE);
-	assert_int_equal(energy.forward.uj, JOULE);
+	interrupt(&bench, GAP_STALL);
+	interrupt(&bench, GAP_SUSPEND);
+	after(&bench, 3600000, JOULE);
+	after(&bench, 100, 2 * JOULE);
+	assert_int_equal(bench.forward_uj, JOULE);
+}
+
+static void jump_across_suspend_is_left_out_and_what_sleep_can_draw_is_not(void **state)
+{
+	struct bench bench = running((struct channel){}, 100 * JOULE), same;
+
+	interrupt(&bench, GAP_SUSPEND);
+	same = bench;
+	after(&bench, 30000, 250100 * JOULE);
+	after(&bench, 100, 250101 * JOULE);
+	assert_int_equal(bench.forward_uj, JOULE);
+
+	after(&same, 30000, 130 * JOULE);
+	assert_int_equal(same.forward_uj, 30 * JOULE);
 }
 
 static void long_of_a_32_bit_kernel_wraps(void **state)
 {
-	struct energy energy = running((struct channel){}, INT32_MAX - 99);
+	struct bench bench = running((struct channel){}, INT32_MAX - 99);
 
-	assert_int_equal(after(&energy, 10, (int64_t)INT32_MIN + 100), GAP_NONE);
-	assert_int_equal(energy.forward.uj, 200);
+	after(&bench, 10, (int64_t)INT32_MIN + 100);
+	assert_int_equal(bench.gaps, 0);
+	assert_int_equal(bench.forward_uj, 200);
 }
 
 static void new_epoch_is_a_reset_even_if_the_value_rose(void **state)
 {
-	struct energy energy = running((struct channel){}, 5 * JOULE);
-	struct reading reading = { 6 * JOULE, energy.last.time_ns + NS_PER_S, 1 };
+	struct bench bench = running((struct channel){}, 5 * JOULE);
 
-	assert_int_equal(energy_add(&energy, &reading), GAP_RESET);
-	assert_int_equal(energy.forward.uj, 0);
+	bench.epoch++;
+	after(&bench, 1000, 6 * JOULE);
+	assert_int_equal(bench.last_gap, GAP_RESET);
+	assert_int_equal(bench.forward_uj, 0);
 }
 
 static void bipolar_counter_runs_backwards_but_may_also_be_reset(void **state)
 {
-	struct energy energy = running((struct channel){ .bipolar = true }, 500 * JOULE);
+	struct bench bench = running((struct channel){ .bipolar = true }, 500 * JOULE);
 
-	assert_int_equal(after(&energy, 100, 498 * JOULE), GAP_NONE);
-	assert_int_equal(after(&energy, 100, 1000), GAP_RESET);
-	assert_int_equal(after(&energy, 100, 1000 - JOULE), GAP_NONE);
-	assert_int_equal(energy.reverse.uj, 3 * JOULE);
-	assert_int_equal(energy.forward.uj, 0);
+	after(&bench, 100, 498 * JOULE);
+	assert_int_equal(bench.gaps, 0);
+	after(&bench, 100, 1000);
+	after(&bench, 100, 1000 - JOULE);
+	assert_int_equal(bench.gaps, 1);
+	assert_int_equal(bench.last_gap, GAP_RESET);
+	assert_int_equal(bench.reverse_uj, 3 * JOULE);
+	assert_int_equal(bench.forward_uj, 0);
 }
 
-static void odd_steps_are_doubted_and_usual_ones_are_not(void **state)
+static bool is_read_again(const struct bench *bench, int64_t value)
 {
-	struct energy energy = running((struct channel){}, 500 * JOULE);
-	int64_t soon_ns = energy.last.time_ns + 100 * NS_PER_MS;
+	struct attempt attempt = { .reading = { value, bench->time_ns + 100 * NS_PER_MS } };
 
-	assert_false(energy_doubts(&energy, &(struct reading){ 503 * JOULE, soon_ns }));
-	assert_true(energy_doubts(&energy, &(struct reading){ 600 * JOULE, soon_ns }));
-	assert_true(energy_doubts(&energy, &(struct reading){ 499 * JOULE, soon_ns }));
+	return tap_wants_second_read(&bench->tap, &attempt);
+}
+
+static void odd_steps_are_read_again_and_usual_ones_are_not(void **state)
+{
+	struct bench bench = running((struct channel){}, 500 * JOULE);
+
+	assert_false(is_read_again(&bench, 503 * JOULE));
+	assert_true(is_read_again(&bench, 600 * JOULE));
+	assert_true(is_read_again(&bench, 499 * JOULE));
 }
 
 static void wild_rise_counts_only_if_the_counter_goes_on_from_it(void **state)
 {
-	struct energy energy = running((struct channel){}, 10 * JOULE);
+	struct bench bench = running((struct channel){}, 14 * JOULE), same = bench;
 
-	for (int64_t joules = 11; joules <= 14; joules++)
-		after(&energy, 100, joules * JOULE);
+	for (int i = 0; i < 500; i++)
+		after(&bench, 10, UINT32_MAX);
+	after(&bench, 10, 64 * JOULE);
+	assert_int_equal(bench.forward_uj, 50 * JOULE);
+	assert_int_equal(bench.last_gap, GAP_BAD_VALUE);
 
-	struct energy same = energy;
-
-	for (int ms = 10; ms <= 5000; ms += 10)
-		assert_int_equal(after(&energy, ms, UINT32_MAX), -METER_GARBAGE);
-	after(&energy, 5010, 64 * JOULE);
-	assert_int_equal(energy.forward.uj, 54 * JOULE);
-
-	assert_int_equal(after(&same, 10, 34 * JOULE), -METER_GARBAGE);
-	after(&same, 20, 54 * JOULE);
-	after(&same, 10, 74 * JOULE);
-	after(&same, 10, 94 * JOULE);
-	assert_int_equal(same.forward.uj, 84 * JOULE);
+	for (int64_t joules = 34; joules <= 94; joules += 20)
+		after(&same, 10, joules * JOULE);
+	assert_int_equal(same.forward_uj, 80 * JOULE);
+	assert_int_equal(same.gaps, 0);
 }
 
-static void first_step_of_a_slow_counter_is_not_wild(void **state)
+/* The verdicts depend on ratios alone. */
+static void slow_counter_is_believed_and_a_late_start_is_not_at_any_scale(void **state)
 {
-	struct energy energy = rail((struct channel){});
+	for (int64_t step_uj = 1; step_uj <= 100000 * JOULE; step_uj *= 10) {
+		struct bench slow = rail((struct channel){}), late = slow;
 
-	after(&energy, 1, 0);
-	assert_int_equal(after(&energy, 5, 300 * JOULE), GAP_NONE);
-	assert_int_equal(energy.forward.uj, 300 * JOULE);
+		for (int64_t i = 95; i < 400; i++)
+			after(&slow, 10, i / 100 * step_uj);
+		assert_int_equal(slow.forward_uj, 3 * step_uj);
+		assert_int_equal(slow.gaps, 0);
+
+		for (int64_t i = 0; i < 5; i++)
+			after(&late, 1000, i < 2 ? 0 : (900 + i) * step_uj);
+		assert_int_equal(late.forward_uj, 2 * step_uj);
+		assert_int_equal(late.last_gap, GAP_RESET);
+	}
+}
+
+static void first_step_of_a_slow_counter_counts_at_the_end_of_a_stream(void **state)
+{
+	struct bench bench = rail((struct channel){});
+
+	after(&bench, 1, 0);
+	end_with(&bench, 5, 300 * JOULE);
+	assert_int_equal(bench.forward_uj, 300 * JOULE);
 }
 
 static void idle_counter_runs_up_no_lasting_debt(void **state)
 {
-	struct energy energy = running((struct channel){}, 10 * JOULE);
+	struct bench bench = running((struct channel){}, 10 * JOULE);
 
-	energy.calibration.offset_w = -0.5;
+	bench.tap.energy.calibration.offset_w = -0.5;
 	for (int i = 0; i < 36000; i++)
-		after(&energy, 100, 10 * JOULE);
+		after(&bench, 100, 10 * JOULE);
 	for (int64_t joules = 11; joules <= 20; joules++)
-		after(&energy, 100, joules * JOULE);
+		after(&bench, 100, joules * JOULE);
 	/* 10 J less a second of the offset, and at most two more moves' worth. */
-	assert_in_range(energy.forward.uj, 9400000 - 1, 9500000);
+	assert_in_range(bench.forward_uj, 9400000 - 1, 9500000);
 }
 
 static void counter_is_exact_through_wraps_at_any_pace(void **state)
@@ -196,26 +310,26 @@ static void counter_is_exact_through_wraps_at_any_pace(void **state)
 	const int64_t wrap_uj = 65532610987;
 
 	for (uint64_t seed = 1; seed <= 20; seed++) {
-		struct energy energy = rail((struct channel){ .wrap_uj = wrap_uj });
+		struct bench bench = rail((struct channel){ .wrap_uj = wrap_uj });
 		uint64_t random = seed * 7919;
 		int64_t true_uj = 0;
 
-		after(&energy, 1, 0);
+		after(&bench, 1, 0);
 		for (int i = 0; i < 5000; i++) {
 			int64_t ms = 1 + (int64_t)random_below(&random, 10000);
 
 			true_uj += ms * (int64_t)random_below(&random, 400000);
-			assert_int_equal(after(&energy, ms, true_uj % wrap_uj), GAP_NONE);
+			after(&bench, ms, true_uj % wrap_uj);
 		}
-		assert_int_equal(energy.forward.uj, true_uj);
+		assert_int_equal(bench.gaps, 0);
+		assert_int_equal(bench.forward_uj, true_uj);
 	}
 }
 
 static void resets_and_strays_never_add_energy(void **state)
 {
 	for (uint64_t seed = 1; seed <= 200; seed++) {
-		struct energy energy =
-			running((struct channel){ .wrap_uj = RAPL_WRAP }, 900 * JOULE);
+		struct bench bench = running((struct channel){ .wrap_uj = RAPL_WRAP }, 900 * JOULE);
 		uint64_t random = seed * 7919;
 		int64_t counter_uj = 900 * JOULE, true_uj = 0;
 
@@ -225,12 +339,12 @@ static void resets_and_strays_never_add_energy(void **state)
 
 			true_uj += step_uj;
 			counter_uj = fault == 0 ? step_uj : counter_uj + step_uj;
-			after(&energy, 100,
+			after(&bench, 100,
 			      fault == 1   ? 0
 			      : fault == 2 ? RAPL_WRAP / 2
 					   : counter_uj);
 		}
-		assert_in_range(energy.forward.uj, true_uj * 8 / 10, true_uj);
+		assert_in_range(bench.forward_uj, true_uj * 8 / 10, true_uj);
 	}
 }
 
@@ -241,15 +355,19 @@ int main(void)
 		cmocka_unit_test(remainder_is_carried_for_an_hour_at_1_khz),
 		cmocka_unit_test(zero_crossing_is_split),
 		cmocka_unit_test(power_across_a_gap_adds_nothing),
+		cmocka_unit_test(lone_power_of_all_ones_or_beyond_any_range_is_a_gap),
+		cmocka_unit_test(power_that_wakes_from_a_microwatt_to_kilowatts_loses_no_reading),
 		cmocka_unit_test(wrap_is_unwound),
 		cmocka_unit_test(wrap_hidden_by_failed_reads_counts_only_at_a_power_seen_before),
 		cmocka_unit_test(fall_over_suspend_is_never_a_wrap),
+		cmocka_unit_test(jump_across_suspend_is_left_out_and_what_sleep_can_draw_is_not),
 		cmocka_unit_test(long_of_a_32_bit_kernel_wraps),
 		cmocka_unit_test(new_epoch_is_a_reset_even_if_the_value_rose),
 		cmocka_unit_test(bipolar_counter_runs_backwards_but_may_also_be_reset),
-		cmocka_unit_test(odd_steps_are_doubted_and_usual_ones_are_not),
+		cmocka_unit_test(odd_steps_are_read_again_and_usual_ones_are_not),
 		cmocka_unit_test(wild_rise_counts_only_if_the_counter_goes_on_from_it),
-		cmocka_unit_test(first_step_of_a_slow_counter_is_not_wild),
+		cmocka_unit_test(slow_counter_is_believed_and_a_late_start_is_not_at_any_scale),
+		cmocka_unit_test(first_step_of_a_slow_counter_counts_at_the_end_of_a_stream),
 		cmocka_unit_test(idle_counter_runs_up_no_lasting_debt),
 		cmocka_unit_test(counter_is_exact_through_wraps_at_any_pace),
 		cmocka_unit_test(resets_and_strays_never_add_energy),

@@ -43,7 +43,7 @@ static void check_accounts(bool compress)
 	size_t rail = writer_add_rail(writer, "cpu", "test", 1000);
 
 	for (int64_t i = 1; i <= SAMPLES; i++)
-		writer_sample(writer, rail, i * 1000003, (uint64_t)(i * i));
+		writer_sample(writer, rail, i * 1000003, (struct energy_sum){ (uint64_t)(i * i) });
 	assert_in_range(sink.queued_bytes, QUEUE_LIMIT - sink.sink.block_size, QUEUE_LIMIT);
 	sink.queue_limit = SIZE_MAX;
 	assert_int_equal(writer_commit(writer), 0);

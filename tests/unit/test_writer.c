@@ -91,7 +91,8 @@ static void run(uint64_t seed, size_t block_size, size_t rail_count)
 	for (uint64_t i = 0; i < samples; i++) {
 		time_ns += random_below(&seed, rail_count) == 0;
 		writer_sample(writer, i % rail_count, time_ns,
-			      UINT64_MAX >> random_below(&seed, 64));
+			      (struct energy_sum){ UINT64_MAX >> random_below(&seed, 64),
+						   (FJ_PER_UJ - 1) >> random_below(&seed, 32) });
 		if (random_below(&seed, 2000) == 0)
 			writer_event(writer, &event);
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/analysis/findings.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -59,11 +60,12 @@ static json_t *row_json(const struct report *report, const struct report_region 
 			const json_t *places)
 {
 	const struct trace_mark *mark = region->mark;
-	json_t *row = json_pack("[ss?IIIi]", mark->name, mark->set,
-				(json_int_t)(region->start_ns - report->index->first_ns),
-				(json_int_t)region->duration_ns, (json_int_t)region->count,
-				region->missing_begin | region->missing_end << 1 |
-					region->clipped << 2 | region->overlapping << 3);
+	json_t *row = json_pack(
+		"[ss?IIIi]", mark->name, mark->set,
+		(json_int_t)(region->start_ns - report->index->first_ns),
+		(json_int_t)region->duration_ns, (json_int_t)region->count,
+		(region->left_out ? 1 << 4 : region->missing_begin | region->missing_end << 1) |
+			region->clipped << 2 | region->overlapping << 3);
 	json_t *place;
 	size_t i;
 
@@ -72,8 +74,9 @@ static json_t *row_json(const struct report *report, const struct report_region 
 						 ? report_total_of(report, region)
 						 : region->energy[json_integer_value(place)];
 
-		json_array_append_new(row, json_pack("[fffi]", energy.joules, energy.low_j,
-						     energy.high_j, (int)energy.doubts));
+		json_array_append_new(row, json_pack("[ofois*]", json_amount(energy.joules),
+						     energy.low_j, json_amount(energy.high_j),
+						     (int)energy.doubts, energy.gap_cause));
 	}
 	return row;
 }
@@ -94,8 +97,9 @@ json_t *html_regions_json(const struct report *report)
 
 	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
 		json_array_append_new(doubts, json_string(doubt_words(kind)));
-	return json_pack("{so s[ssss] so so so so}", "rails", places, "flags", "no begin", "no end",
-			 "cut by the span", "regions overlap", "doubts", doubts, "regions",
+	return json_pack("{so s[sssss] so so so so}", "rails", places, "flags", "no begin",
+			 "no end", "cut by the span", "regions overlap",
+			 "leaves out those with no begin or end", "doubts", doubts, "regions",
 			 rows_json(report, &report->regions, places), "sets",
 			 rows_json(report, &report->sets, places), "names",
 			 rows_json(report, &report->names, places));

@@ -107,7 +107,11 @@ function zoomColumn(title, plots, hasColor) {
 function energyColumns(data, choice) {
   const energy = (row) => row.energies[choice.selectedIndex];
   const bits = (words, set) => words.filter((word, bit) => set & (1 << bit));
-  const notes = (row) => [...bits(data.flags, row.flags), ...bits(data.doubts, energy(row)[3])];
+  const notes = (row) => {
+    const [, , , doubts, cause] = energy(row);
+    const gap = cause === undefined ? [] : [`gap: ${visible(cause)}`];
+    return [...bits(data.flags, row.flags), ...bits(data.doubts, doubts), ...gap];
+  };
   const joules = (title, place) =>
     numberColumn(title, (row) => energy(row)[place], (value) => amount(value, "J"));
   return [

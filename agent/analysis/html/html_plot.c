@@ -56,14 +56,16 @@ static struct piece *piece_for(struct plot *plot, int64_t start_ns, int64_t end_
 	return &plot->pieces[plot->count++];
 }
 
-static void take_interval(void *context, const struct interval *interval)
+static void take_interval(void *context, const struct trace_rail *rail,
+			  const struct interval *interval)
 {
 	const struct plots *plots = context;
-	struct plot *plot = &plots->all[interval->rail->number];
+	struct plot *plot = &plots->all[rail->number];
 	int64_t start_ns = MAX(interval->start_ns, plots->report->from_ns),
 		end_ns = MIN(interval->end_ns, plots->report->to_ns);
 
-	if (!plot->width_ns || start_ns >= end_ns)
+	/* A counter has not yet reported the time after its last move, which so stays blank. */
+	if (!plot->width_ns || start_ns >= end_ns || (!interval->gap && isnan(interval->watts)))
 		return;
 
 	struct piece *piece = piece_for(plot, start_ns, end_ns, interval->gap);
@@ -73,7 +75,7 @@ static void take_interval(void *context, const struct interval *interval)
 	if (interval->gap)
 		return;
 
-	double watts = interval_watts(interval);
+	double watts = interval->watts;
 
 	piece->measured_ns += end_ns - start_ns;
 	piece->joules += watts * (double)(end_ns - start_ns) * 1e-9;
@@ -85,14 +87,14 @@ static void take_interval(void *context, const struct interval *interval)
 static void take_outer_gap(struct plots *plots, const struct trace_rail *rail, bool at_end)
 {
 	const struct rail_note *note = rail->gap_note;
-	struct interval gap = { rail, .gap = true };
+	struct interval gap = { .gap = true };
 
 	if (!note->gap_count || (!at_end && rail->forward))
 		return;
 	gap.start_ns = note->gaps[at_end ? note->gap_count - 1 : 0].start_ns;
 	gap.end_ns = at_end ? plots->report->to_ns : rail->first_ns;
 	if (!at_end || gap.start_ns >= rail->last_ns)
-		take_interval(plots, &gap);
+		take_interval(plots, rail, &gap);
 }
 
 struct plots *plots_new(const struct report *report)
@@ -113,7 +115,7 @@ struct plots *plots_new(const struct report *report)
 		};
 		take_outer_gap(plots, rail->rail, false);
 	}
-	if (trace_walk(report->index, take_interval, plots) < 0) {
+	if (trace_walk(report->index, &(struct walk_visitor){ take_interval }, plots) < 0) {
 		plots_free(plots);
 		return NULL;
 	}

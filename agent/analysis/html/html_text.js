@@ -24,7 +24,7 @@ function amount(value, unit, short = false) {
   if (value === null) return "–";
   if (value === 0) return `0 ${unit}`;
   const rounded = Number(value.toPrecision(4));
-  const scales = [[1e6, "M"], [1e3, "k"], [1, ""], [1e-3, "m"], [1e-6, "µ"]];
+  const scales = [[1e6, "M"], [1e3, "k"], [1, ""], [1e-3, "m"], [1e-6, "µ"], [1e-9, "n"], [1e-12, "p"]];
   const [scale, prefix] =
     scales.find(([size]) => rounded >= size && (unit !== "s" || size <= 1)) ?? scales.at(-1);
   const scaled = rounded / scale;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Takes the rows that `railtrace export` wrote. */
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,6 +36,12 @@ static struct import_rail *exported_rail(struct importer *importer, const struct
 	return import_stream_add(stream, name, subsystem, METHOD_POWER);
 }
 
+/* A number that is whole but for the error of a double is taken as whole. */
+static struct energy_sum sum_from_uj(double uj)
+{
+	return energy_sum_from_uj(fabs(uj - round(uj)) <= uj * 4 * DBL_EPSILON ? round(uj) : uj);
+}
+
 int importer_take_exported(struct importer *importer, const struct row *row, int64_t time_ns)
 {
 	const struct export_columns *columns = &importer->layout.exported;
@@ -49,9 +56,10 @@ int importer_take_exported(struct importer *importer, const struct row *row, int
 			    values_number(&importer->values, row, columns->energy, &number)))
 		return -EINVAL;
 
-	double uj = round(number_value(&number, (struct unit){ .exponent = 6, .multiple = 1 }));
+	double uj = number_value(&number, (struct unit){ .exponent = 6, .multiple = 1 });
 
-	if (!(uj >= (double)rail->energy.forward.uj && uj < 0x1p63))
+	if (!(uj >= 0 && uj < 0x1p63) ||
+	    energy_sum_less(sum_from_uj(uj), point_forward(&rail->lane->last)))
 		return rows_refuse(
 			importer->rows, row->line,
 			"the energy of %s falls, or is too large; export the trace again",
@@ -59,6 +67,6 @@ int importer_take_exported(struct importer *importer, const struct row *row, int
 	rail->rail.simulated |= !text_equal(row_cell(row, columns->simulated->place), "0");
 	if (!text_equal(row_cell(row, columns->gap->place), "0"))
 		import_rail_interrupt(rail, GAP_NO_DATA);
-	import_rail_total(rail, time_ns + importer->shift_ns, (uint64_t)uj);
+	import_rail_total(rail, time_ns + importer->shift_ns, sum_from_uj(uj));
 	return 0;
 }

@@ -42,7 +42,7 @@ static void describe(const struct import_stream *stream, const struct lane *lane
 
 	event_add_text(&event, "rail", flow->name);
 	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
-	event_add_text(&event, "method", method_name(lane->rail->method));
+	lane_describe_method(lane, flow, &event);
 	event_add_text(&event, "backend", BACKEND);
 	event_add_text(&event, "device", device);
 	event_add_integer(&event, "period_ns", MAX(stream->step_ns, stream->period_ns));
@@ -83,7 +83,7 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 	struct import_rail *rail = xcalloc(1, sizeof(*rail));
 
 	rail->rail.subsystem = xstrdup(subsystem);
-	rail->rail.method = rail->energy.method = method;
+	rail->rail.method = method;
 	rail->energy.calibration = (struct calibration){ .gain = 1, .max_power_w = INFINITY };
 	rail->lane = lane_new(stream->writer, &rail->rail, name,
 			      MAX(stream->step_ns, stream->period_ns));
@@ -114,26 +114,30 @@ int import_stream_finish(struct import_stream *stream, int64_t end_ns)
 	return writer_commit(stream->writer);
 }
 
-static void take_point(struct import_rail *rail, int64_t time_ns, enum gap_cause gap)
+static void take_point(struct import_rail *rail, int64_t time_ns, struct energy_sum forward,
+		       enum gap_cause gap)
 {
 	lane_take(rail->lane, &(struct point){ .time_ns = time_ns,
 					       .tick_ns = time_ns,
-					       .forward_uj = rail->energy.forward.uj,
+					       .forward_uj = forward.uj,
+					       .forward_fj = forward.fj,
 					       .reverse_uj = rail->energy.reverse.uj,
+					       .reverse_fj = energy_total_fj(&rail->energy.reverse),
 					       .gap = (uint8_t)gap });
 }
 
 void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts)
 {
 	struct reading reading = { .value = llround(watts * 1e9), .time_ns = time_ns };
+	enum gap_cause gap = energy_add(&rail->energy, &reading, FILTER_ACCEPT);
+	const struct energy_total *total = &rail->energy.forward;
 
-	take_point(rail, time_ns, (enum gap_cause)energy_add(&rail->energy, &reading));
+	take_point(rail, time_ns, (struct energy_sum){ total->uj, energy_total_fj(total) }, gap);
 }
 
-void import_rail_total(struct import_rail *rail, int64_t time_ns, uint64_t energy_uj)
+void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total)
 {
-	rail->energy.forward.uj = energy_uj;
-	take_point(rail, time_ns, GAP_NONE);
+	take_point(rail, time_ns, total, GAP_NONE);
 }
 
 void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause)

@@ -38,6 +38,6 @@ int import_stream_finish(struct import_stream *stream, int64_t end_ns);
 /* For each rail, the times must rise. */
 void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts);
 /* For a rail whose energy is given. It must not fall. */
-void import_rail_total(struct import_rail *rail, int64_t time_ns, uint64_t energy_uj);
+void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total);
 /* The time up to its next reading is a gap. */
 void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause);

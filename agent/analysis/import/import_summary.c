@@ -14,7 +14,7 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 {
 	const struct lane *lane = importer->stream.rails[place]->lane;
 	const struct tally *tally = &lane->forward.tally;
-	double joules = (double)(tally->last_uj - tally->first_uj) / 1e6;
+	double joules = energy_sum_rise(tally->first, tally->last) / 1e6;
 
 	if (importer->layout.rails) {
 		const struct layout_rail *rail = &importer->layout.rails[place];
@@ -40,7 +40,7 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "
 			    "made up there",
 			    lane->forward.name, tally->gaps, tally->gaps == 1 ? "" : "s");
-	if (lane->reverse.tally.last_uj > tally->last_uj)
+	if (energy_sum_less(tally->last, lane->reverse.tally.last))
 		log_warning("most of the energy is in %s, since the readings are negative",
 			    lane->reverse.name);
 }

@@ -174,7 +174,7 @@ static void copy_sample(void *context, const struct sample *sample)
 
 	writer_sample(rail->writer, rail->handle,
 		      time_ns - relay_clocks_offset_ns(&merger->input->relays, machine),
-		      sample->energy_uj);
+		      sample_sum(sample));
 	rail->last_ns = time_ns;
 }
 

@@ -14,15 +14,21 @@ enum doubt {
 	DOUBT_POLLED = 8,
 	/* The span and the rail are from two machines, whose clocks a merge aligned. */
 	DOUBT_ALIGNED = 16,
+	/* The counter froze, or had not yet reported all of the span when its samples ended. */
+	DOUBT_UNREPORTED = 32,
 };
 
 enum {
-	DOUBT_KINDS = 5
+	DOUBT_KINDS = 6
 };
 
 struct estimate {
+	/* `joules` is NAN if nothing is known, and `high_j` is INFINITY if energy may be missing.
+	 */
 	double joules, low_j, high_j;
 	unsigned doubts;
+	/* Of the first gap that it touches, or NULL. */
+	const char *gap_cause;
 };
 
 struct span {
@@ -38,15 +44,22 @@ struct gauger;
 struct gauger *gauger_new(const struct span *spans, size_t span_count, size_t rail_count);
 void gauger_free(struct gauger *gauger);
 /*
- * Against the spans, that rail's times may be off by its own uncertainty, and by that of aligning
- * two machines. Call it before gauger_take().
+ * Gives a rail its `number`, which is any below the count. Its times may be off against the spans
+ * by its own uncertainty, and by that of aligning two machines.
  */
-void gauger_set_margin(struct gauger *gauger, size_t number, int64_t own_ns, int64_t alignment_ns);
-/* Show it all of a rail's intervals in order. Its `number` is any below the count. */
+void gauger_set_rail(struct gauger *gauger, size_t number, const struct trace_rail *rail,
+		     int64_t alignment_ns);
+/* Show it all of a rail's intervals in order, and then its curve. */
 void gauger_take(struct gauger *gauger, size_t number, const struct interval *interval);
+void gauger_end(struct gauger *gauger, size_t number, const struct curve *curve);
 struct estimate gauger_estimate(const struct gauger *gauger, size_t span_number, size_t number);
 
+/* For a span that the rail was not recorded in. */
+struct estimate estimate_unknown(void);
+/* Unknown if either is. */
 void estimate_add(struct estimate *sum, const struct estimate *part);
 /* For the doubt 1 << kind: its key in JSON, and words for people. */
 const char *doubt_key(unsigned kind);
 const char *doubt_words(unsigned kind);
+/* The words, with a gap's cause. The caller frees it. */
+char *estimate_doubt_text(const struct estimate *estimate, unsigned kind);

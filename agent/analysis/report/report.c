@@ -12,18 +12,15 @@
 
 #define NOT_CHOSEN SIZE_MAX
 
-/* What the walk adds up for one rail. */
-struct sums {
-	double uj, measured_uj;
-	int64_t measured_ns;
-};
-
 struct builder {
 	struct report *report;
 	/* For each of the index's rails, its place in the report. */
 	size_t *places;
-	struct sums *sums;
+	struct interval_sums *sums;
 	struct region_gauges *gauges;
+	/* For the bounds of the whole span. */
+	struct span span;
+	struct gauger *span_gauger;
 };
 
 static const struct trace_rail *chosen_ancestor(const struct builder *builder,
@@ -83,51 +80,68 @@ static void choose_rails(struct builder *builder, const char *patterns)
 	}
 }
 
-static void take_interval(void *context, const struct interval *interval)
+static void take_sample(void *context, const struct trace_rail *traced, int64_t time_ns, bool fell)
 {
 	const struct builder *builder = context;
 	struct report *report = builder->report;
-	size_t place = builder->places[interval->rail->number];
+	size_t place = builder->places[traced->number];
 
 	if (place == NOT_CHOSEN)
 		return;
 
 	struct report_rail *rail = &report->rails[place];
-	struct figures *figures = &report->summary.rails[place].figures;
-	struct sums *sums = &builder->sums[place];
-	int64_t start_ns = MAX(interval->start_ns, report->from_ns),
-		end_ns = MIN(interval->end_ns, report->to_ns);
-	bool whole = start_ns == interval->start_ns && end_ns == interval->end_ns;
 
-	if (report->regions.count)
-		region_gauges_take(builder->gauges, place, interval);
-	if (interval->end_ns < report->from_ns)
-		rail->before_ns = interval->end_ns;
-	if (interval->end_ns >= report->from_ns && interval->end_ns <= report->to_ns) {
-		if (!figures->samples++)
-			rail->first_ns = interval->end_ns;
-		rail->last_ns = interval->end_ns;
+	rail->falls += fell && time_ns > report->from_ns &&
+		       MAX(rail->before_ns, rail->last_ns) < report->to_ns && !rail->past_span;
+	if (time_ns < report->from_ns) {
+		rail->before_ns = time_ns;
+	} else if (time_ns <= report->to_ns) {
+		if (!report->summary.rails[place].figures.samples++)
+			rail->first_ns = time_ns;
+		rail->last_ns = time_ns;
+	} else {
+		rail->past_span = true;
 	}
-	if (start_ns >= end_ns)
+}
+
+static void take_interval(void *context, const struct trace_rail *rail,
+			  const struct interval *interval)
+{
+	const struct builder *builder = context;
+	const struct report *report = builder->report;
+	size_t place = builder->places[rail->number];
+
+	if (place == NOT_CHOSEN)
+		return;
+	region_gauges_take(builder->gauges, place, interval);
+	gauger_take(builder->span_gauger, place, interval);
+	interval_sums_add(&builder->sums[place], interval, report->from_ns, report->to_ns);
+}
+
+static void end_rail(void *context, const struct trace_rail *rail, const struct curve *curve)
+{
+	const struct builder *builder = context;
+	struct report *report = builder->report;
+	size_t place = builder->places[rail->number];
+
+	if (place == NOT_CHOSEN)
 		return;
 
-	/* A share of the rise, since a great total would round away a small difference. */
-	double uj = (double)(interval->end_uj - interval->start_uj);
+	struct figures *figures = &report->summary.rails[place].figures;
+	struct interval_sums *sums = &builder->sums[place];
 
-	if (!whole)
-		uj *= (double)(end_ns - start_ns) / (double)(interval->end_ns - interval->start_ns);
-	rail->falls += interval->fell;
-	if (!interval->gap) {
-		double watts = interval_watts(interval);
-
-		sums->measured_uj += uj;
-		sums->measured_ns += end_ns - start_ns;
-		if (!(watts <= figures->peak_w))
-			figures->peak_w = watts;
-	}
-	/* What a counter gained in a gap cannot be shared out over the gap's time. */
-	sums->uj += whole || !interval->gap ? uj : 0;
-	figures->joules = sums->uj / 1e6;
+	/* A reverse rail appears late, having been at 0 W since its stream began. */
+	if (rail->forward && sums->measured_ns)
+		sums->measured_ns +=
+			MAX(rail->first_ns - MAX(rail->forward->first_ns, report->from_ns), 0);
+	figures_set(figures, sums, curve, rail->samples, rail->last_ns - rail->first_ns);
+	/* The recorder saw samples that a ring buffer may have lost. */
+	figures->resolution_s =
+		fmax(figures->resolution_s, seconds_from_ns(rail->note->resolution_ns));
+	figures->resolution_j = fmax(figures->resolution_j, rail->note->resolution_j);
+	region_gauges_end(builder->gauges, place, curve);
+	gauger_end(builder->span_gauger, place, curve);
+	report->rails[place].estimate = gauger_estimate(builder->span_gauger, 0, place);
 }
 
 static uint64_t count_gaps(const struct report *report, const struct report_rail *rail)
@@ -152,18 +166,14 @@ static void conclude_rails(struct builder *builder)
 	struct report *report = builder->report;
 
 	for (size_t i = 0; i < report->summary.count; i++) {
-		struct figures *figures = &report->summary.rails[i].figures;
-		const struct trace_rail *rail = report->rails[i].rail;
-		const struct sums *sums = &builder->sums[i];
-		int64_t measured_ns = sums->measured_ns;
+		const struct trace_rail *forward = report->rails[i].rail->forward;
 
-		/* A reverse rail appears late, having been at 0 W since its stream began. */
-		if (rail->forward && measured_ns)
-			measured_ns += MAX(
-				rail->first_ns - MAX(rail->forward->first_ns, report->from_ns), 0);
-		if (measured_ns)
-			figures->mean_w = sums->measured_uj * 1e3 / (double)measured_ns;
-		figures->gaps = count_gaps(report, &report->rails[i]);
+		report->summary.rails[i].figures.gaps = count_gaps(report, &report->rails[i]);
+		if (forward && builder->places[forward->number] != NOT_CHOSEN) {
+			size_t place = builder->places[forward->number];
+
+			report->summary.rails[place].reverse_rail = &report->summary.rails[i];
+		}
 	}
 }
 
@@ -198,7 +208,15 @@ static int build(struct builder *builder, const struct report_options *options)
 
 	builder->gauges = report_list_regions(report);
 
-	int error = trace_walk(report->index, take_interval, builder);
+	builder->span = (struct span){ report->from_ns, report->to_ns, !options->from_ns,
+				       report->to_ns == report->index->last_ns };
+	builder->span_gauger = gauger_new(&builder->span, 1, report->summary.count);
+	for (size_t i = 0; i < report->summary.count; i++)
+		gauger_set_rail(builder->span_gauger, i, report->rails[i].rail, 0);
+
+	int error =
+		trace_walk(report->index,
+			   &(struct walk_visitor){ take_interval, take_sample, end_rail }, builder);
 
 	if (!error) {
 		conclude_rails(builder);
@@ -207,6 +225,7 @@ static int build(struct builder *builder, const struct report_options *options)
 		report_find_warnings(report);
 	}
 	region_gauges_free(builder->gauges);
+	gauger_free(builder->span_gauger);
 	return error;
 }
 
@@ -214,7 +233,7 @@ struct report *report_new(struct trace_index *index, const struct report_options
 {
 	struct report *report = xcalloc(1, sizeof(*report));
 	AUTO_FREE size_t *places = xcalloc(index->rails.count, sizeof(*places));
-	AUTO_FREE struct sums *sums = xcalloc(index->rails.count, sizeof(*sums));
+	AUTO_FREE struct interval_sums *sums = xcalloc(index->rails.count, sizeof(*sums));
 
 	report->index = index;
 	if (set_span(report, options) &&
@@ -222,6 +241,16 @@ struct report *report_new(struct trace_index *index, const struct report_options
 		return report;
 	report_free(report);
 	return NULL;
+}
+
+double report_net_j(const struct report *report, size_t rail, const struct report_region *region)
+{
+	const struct summary_rail *rails = report->summary.rails,
+				  *reverse = rails[rail].reverse_rail;
+
+	if (!reverse || !region)
+		return summary_net_j(&rails[rail]);
+	return region->energy[rail].joules - region->energy[reverse - rails].joules;
 }
 
 static void regions_done(struct report_regions *regions)

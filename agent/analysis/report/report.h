@@ -20,7 +20,10 @@ struct report_rail {
 	int64_t first_ns, last_ns;
 	/* Of its last sample before the span. */
 	int64_t before_ns;
+	bool past_span;
 	uint64_t falls;
+	/* The bounds of its energy in the span. */
+	struct estimate estimate;
 	/* The part of its timing uncertainty that merges added. */
 	int64_t alignment_ns;
 	bool in_total;
@@ -32,7 +35,8 @@ struct report_region {
 	const struct trace_mark *mark;
 	/* For a sum, `duration_ns` adds up those of its regions. */
 	int64_t start_ns, end_ns, duration_ns;
-	size_t count;
+	/* A sum leaves out the regions that lack an edge, and counts them apart. */
+	size_t count, left_out;
 	bool missing_begin, missing_end, clipped, overlapping;
 	/* One for each of the report's rails. */
 	struct estimate *energy;
@@ -70,6 +74,8 @@ bool report_chooses(const char *patterns, const struct rail_note *note, const ch
 void report_decide_total(struct report *report, const char *patterns);
 
 bool report_has_instant(const struct report *report, const struct trace_mark *mark);
+/* The rail's energy less that of its reverse rail, or NAN if it has none. `region` may be NULL. */
+double report_net_j(const struct report *report, size_t rail, const struct report_region *region);
 /* A region's energy on the rails that make the total. */
 struct estimate report_total_of(const struct report *report, const struct report_region *region);
 

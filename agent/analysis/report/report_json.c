@@ -20,6 +20,34 @@ json_t *clock_uuid_json(uint64_t uuid)
 	return uuid == OWN_CLOCK ? json_null() : id_text(uuid);
 }
 
+static json_t *doubts_json(unsigned doubts)
+{
+	json_t *keys = json_array();
+
+	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
+		if (doubts & 1U << kind)
+			json_array_append_new(keys, json_string(doubt_key(kind)));
+	return keys;
+}
+
+/* An open upper bound is null. */
+static json_t *bounds_json(const struct estimate *estimate)
+{
+	return json_pack("[fo]", estimate->low_j, json_amount(estimate->high_j));
+}
+
+static json_t *resolution_json(const struct report *report, size_t place)
+{
+	const struct figures *figures = &report->summary.rails[place].figures;
+	const struct estimate *estimate = &report->rails[place].estimate;
+
+	return json_pack("{sI sf so so ss?}", "resolution_ns",
+			 (json_int_t)llround(figures->resolution_s * 1e9), "resolution_j",
+			 figures->resolution_j, "bounds_j", bounds_json(estimate), "net_energy_j",
+			 json_amount(report_net_j(report, place, NULL)), "gap_cause",
+			 estimate->gap_cause);
+}
+
 static json_t *rails_json(const struct report *report)
 {
 	json_t *rails = json_array();
@@ -54,18 +82,9 @@ static json_t *rails_json(const struct report *report)
 			json_pack("{sb ss?}", "in_total", report->total.exists && row->in_total,
 				  "scope",
 				  row->facts.has_scope ? scope_name(row->facts.scope) : NULL));
+		json_object_update_new(json_array_get(rails, i), resolution_json(report, i));
 	}
 	return rails;
-}
-
-static json_t *doubts_json(unsigned doubts)
-{
-	json_t *keys = json_array();
-
-	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
-		if (doubts & 1U << kind)
-			json_array_append_new(keys, json_string(doubt_key(kind)));
-	return keys;
 }
 
 static json_t *total_json(const struct report *report, const struct report_region *region)
@@ -74,8 +93,9 @@ static json_t *total_json(const struct report *report, const struct report_regio
 
 	if (!summary_has_total(&report->total))
 		return json_null();
-	return json_pack("{sf s[ff] so}", "energy_j", total.joules, "bounds_j", total.low_j,
-			 total.high_j, "doubts", doubts_json(total.doubts));
+	return json_pack("{so so so ss?}", "energy_j", json_amount(total.joules), "bounds_j",
+			 bounds_json(&total), "doubts", doubts_json(total.doubts), "gap_cause",
+			 total.gap_cause);
 }
 
 /* Adds to the object what regions and their sums have in common. */
@@ -83,22 +103,28 @@ static json_t *with_energy(json_t *object, const struct report *report,
 			   const struct report_region *region)
 {
 	json_t *energy = json_object(), *bounds = json_object(), *doubts = json_object();
+	json_t *causes = json_object(), *net = json_object();
 
 	for (size_t i = 0; i < report->summary.count; i++) {
 		const struct estimate *estimate = &region->energy[i];
 		const char *name = report->rails[i].rail->name;
 
-		json_object_set_new(energy, name, json_real(estimate->joules));
-		json_object_set_new(bounds, name,
-				    json_pack("[ff]", estimate->low_j, estimate->high_j));
+		json_object_set_new(energy, name, json_amount(estimate->joules));
+		json_object_set_new(bounds, name, bounds_json(estimate));
+		if (estimate->gap_cause)
+			json_object_set_new(causes, name, json_string(estimate->gap_cause));
+		if (report->summary.rails[i].reverse_rail)
+			json_object_set_new(net, name,
+					    json_amount(report_net_j(report, i, region)));
 		json_object_set_new(doubts, name, doubts_json(estimate->doubts));
 	}
-	json_object_update_new(
-		object, json_pack("{sI so so so so sb sb sb}", "duration_ns",
-				  (json_int_t)region->duration_ns, "energy_j", energy, "bounds_j",
-				  bounds, "doubts", doubts, "total", total_json(report, region),
-				  "missing_begin", region->missing_begin, "missing_end",
-				  region->missing_end, "clipped", region->clipped));
+	json_object_update_new(object,
+			       json_pack("{sI so so so so so so sb sb sb}", "duration_ns",
+					 (json_int_t)region->duration_ns, "energy_j", energy,
+					 "bounds_j", bounds, "doubts", doubts, "gap_causes", causes,
+					 "net_energy_j", net, "total", total_json(report, region),
+					 "missing_begin", region->missing_begin, "missing_end",
+					 region->missing_end, "clipped", region->clipped));
 	return object;
 }
 
@@ -123,9 +149,10 @@ static json_t *sums_json(const struct report *report, const struct report_region
 
 	FOR_EACH(sum, sums->all, sums->count) {
 		json_t *head =
-			json_pack("{ss sI sb}", "name",
+			json_pack("{ss sI sI sb}", "name",
 				  sums == &report->sets ? sum->mark->set : sum->mark->name, "count",
-				  (json_int_t)sum->count, "overlapping", sum->overlapping);
+				  (json_int_t)sum->count, "left_out", (json_int_t)sum->left_out,
+				  "overlapping", sum->overlapping);
 
 		json_array_append_new(array, with_energy(head, report, sum));
 	}

@@ -10,6 +10,7 @@ struct region_gauges;
 
 struct region_gauges *report_list_regions(struct report *report);
 void region_gauges_take(struct region_gauges *gauges, size_t rail, const struct interval *interval);
+void region_gauges_end(struct region_gauges *gauges, size_t rail, const struct curve *curve);
 /* Gives each region its energy, and adds up names and sets. */
 void report_conclude_regions(struct report *report, const struct region_gauges *gauges);
 void region_gauges_free(struct region_gauges *gauges);

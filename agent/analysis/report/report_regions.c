@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -104,9 +105,8 @@ struct region_gauges *report_list_regions(struct report *report)
 		gauge->gauger = gauger_new(&gauges->spans[gauge->first], gauge->count,
 					   report->summary.count);
 		for (size_t rail = 0; rail < report->summary.count; rail++)
-			gauger_set_margin(gauge->gauger, rail,
-					  report->rails[rail].rail->note->time_uncertainty_ns,
-					  apart_ns(report, rail, gauge->clock));
+			gauger_set_rail(gauge->gauger, rail, report->rails[rail].rail,
+					apart_ns(report, rail, gauge->clock));
 	}
 	return gauges;
 }
@@ -115,6 +115,12 @@ void region_gauges_take(struct region_gauges *gauges, size_t rail, const struct 
 {
 	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
 		gauger_take(gauge->gauger, rail, interval);
+}
+
+void region_gauges_end(struct region_gauges *gauges, size_t rail, const struct curve *curve)
+{
+	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
+		gauger_end(gauge->gauger, rail, curve);
 }
 
 void region_gauges_free(struct region_gauges *gauges)
@@ -139,19 +145,44 @@ static int by_key(const void *first, const void *second, void *by_set)
 	return strcmp(key_of(a, *(bool *)by_set), key_of(b, *(bool *)by_set)) ?: COMPARE(a, b);
 }
 
+/* The sum is of what is known, and its open upper bound says that more may be missing. */
+static void add_known(struct estimate *sum, const struct estimate *part)
+{
+	double known_j = isnan(part->joules) ? sum->joules : fmax(sum->joules, 0) + part->joules;
+
+	estimate_add(sum, part);
+	sum->joules = known_j;
+}
+
 static void add_region(struct report_region *sum, const struct report_region *region,
 		       size_t rail_count)
 {
+	sum->missing_begin |= region->missing_begin;
+	sum->missing_end |= region->missing_end;
+	if (region->missing_begin || region->missing_end) {
+		sum->left_out++;
+		return;
+	}
+	if (!sum->count++)
+		FOR_EACH(estimate, sum->energy, rail_count)
+			estimate->high_j = 0;
 	sum->overlapping |= region->start_ns < sum->end_ns;
 	sum->end_ns = MAX(sum->end_ns, region->end_ns);
 	if (__builtin_add_overflow(sum->duration_ns, region->duration_ns, &sum->duration_ns))
 		sum->duration_ns = INT64_MAX;
-	sum->count++;
-	sum->missing_begin |= region->missing_begin;
-	sum->missing_end |= region->missing_end;
 	sum->clipped |= region->clipped;
 	for (size_t i = 0; i < rail_count; i++)
-		estimate_add(&sum->energy[i], &region->energy[i]);
+		add_known(&sum->energy[i], &region->energy[i]);
+}
+
+static struct report_region empty_sum(const struct report_region *first, size_t rail_count)
+{
+	struct report_region sum = { first->mark, first->start_ns,
+				     .energy = xcalloc(rail_count, sizeof(struct estimate)) };
+
+	FOR_EACH(estimate, sum.energy, rail_count)
+		*estimate = (struct estimate){ NAN, 0, INFINITY };
+	return sum;
 }
 
 static struct report_regions add_up(const struct report *report, bool by_set)
@@ -167,10 +198,7 @@ static struct report_regions add_up(const struct report *report, bool by_set)
 	qsort_r(sorted, count, sizeof(*sorted), by_key, &by_set);
 	for (size_t i = 0; i < count; i++) {
 		if (!i || strcmp(key_of(sorted[i], by_set), key_of(sorted[i - 1], by_set)) != 0)
-			sums.all[sums.count++] = (struct report_region){
-				sorted[i]->mark, sorted[i]->start_ns,
-				.energy = xcalloc(report->summary.count, sizeof(struct estimate))
-			};
+			sums.all[sums.count++] = empty_sum(sorted[i], report->summary.count);
 		add_region(&sums.all[sums.count - 1], sorted[i], report->summary.count);
 	}
 	return sums;
@@ -199,17 +227,20 @@ static void conclude_region(const struct report *report, struct report_region *r
 	for (size_t i = 0; i < report->summary.count; i++) {
 		const struct trace_rail *rail = report->rails[i].rail;
 
-		/* Nothing ties the clocks of two machines that a relay recorded. */
-		region->energy[i] = rail->machine == mark->machine
-					    ? gauger_estimate(gauger, span, i)
-					    : (struct estimate){ .doubts = DOUBT_PARTIAL };
+		region->energy[i] =
+			relay_clocks_are_tied(&report->index->relays, rail->machine, mark->machine)
+				? gauger_estimate(gauger, span, i)
+				: estimate_unknown();
 		if (rail->machine_clock != mark->clock)
 			region->energy[i].doubts |= DOUBT_ALIGNED;
 	}
-	/* Its other edge may have been anywhere. */
-	if ((region->missing_begin || region->missing_end) && has_lost_marks(report->index))
-		FOR_EACH(estimate, region->energy, report->summary.count)
-			estimate->low_j = 0;
+	if (!region->missing_begin && !region->missing_end)
+		return;
+	/* It may go on beyond the trace. If marks were lost, its other edge may be anywhere. */
+	FOR_EACH(estimate, region->energy, report->summary.count) {
+		estimate->high_j = INFINITY;
+		estimate->low_j = has_lost_marks(report->index) ? 0 : estimate->low_j;
+	}
 }
 
 void report_conclude_regions(struct report *report, const struct region_gauges *gauges)

@@ -22,16 +22,25 @@ static void add_note(char **notes, bool applies, const char *words)
 }
 
 static void add_energy(struct table *table, const struct report_region *region, const char *rail,
-		       const struct estimate *estimate)
+		       const struct estimate *estimate, double net_j)
 {
 	AUTO_FREE char *notes = NULL;
+	AUTO_FREE char *left_out =
+		xasprintf("leaves out %zu with no begin or end", region->left_out);
+	AUTO_FREE char *net = amount_text(net_j, "J");
+	AUTO_FREE char *net_note = xasprintf("net %s", net);
 
-	add_note(&notes, region->missing_begin, "no begin");
-	add_note(&notes, region->missing_end, "no end");
+	add_note(&notes, !isnan(net_j), net_note);
+	add_note(&notes, region->left_out, left_out);
+	add_note(&notes, region->missing_begin && !region->left_out, "no begin");
+	add_note(&notes, region->missing_end && !region->left_out, "no end");
 	add_note(&notes, region->clipped, "cut by the span");
 	add_note(&notes, region->overlapping, "overlaps count twice");
-	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
-		add_note(&notes, estimate->doubts & 1U << kind, doubt_words(kind));
+	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++) {
+		AUTO_FREE char *words = estimate_doubt_text(estimate, kind);
+
+		add_note(&notes, estimate->doubts & 1U << kind, words);
+	}
 	table_add_amount(table, seconds_from_ns(region->duration_ns), "s");
 	table_add(table, "%s", rail);
 	table_add_amount(table, estimate->joules, "J");
@@ -72,7 +81,8 @@ static void print_regions(const struct report *report, const struct report_regio
 				continue;
 			add_head(&table, report, list, region);
 			add_energy(&table, region, one_row ? "total" : report->rails[i].rail->name,
-				   one_row ? &total : &region->energy[i]);
+				   one_row ? &total : &region->energy[i],
+				   one_row ? NAN : report_net_j(report, i, region));
 		}
 	}
 	fputc('\n', out);

@@ -53,7 +53,7 @@ static char *doubt_of_rail(const struct report *report, const struct report_rail
 		return xasprintf("%s has %" PRIu64
 				 " gap%s (first cause: %s), so its energy may be too low",
 				 rail->name, figures->gaps, figures->gaps == 1 ? "" : "s",
-				 note->gaps[0].cause);
+				 entry->estimate.gap_cause ?: note->gaps[0].cause);
 	if (note->stated_gaps > (int64_t)note->gap_count && !rail->forward)
 		return xasprintf("%s had %" PRId64 " gaps whose events are not in the trace",
 				 rail->name, note->stated_gaps - (int64_t)note->gap_count);
@@ -83,6 +83,43 @@ static void warn_of_rails(struct report *report)
 	if (count > MAX_RAILS_TOLD)
 		add(report,
 		    xasprintf("%zu more rails have gaps or the like", count - MAX_RAILS_TOLD));
+}
+
+/* One warning is enough: for the first such region, on the rail that needs the longest. */
+static void warn_of_short_regions(struct report *report)
+{
+	const struct report_region *first = NULL;
+	const struct summary_rail *slowest = NULL;
+	size_t count = 0;
+
+	FOR_EACH(region, report->regions.all, report->regions.count) {
+		bool too_short = false;
+
+		for (size_t i = 0; i < report->summary.count; i++) {
+			const struct summary_rail *rail = &report->summary.rails[i];
+
+			if (!(region->energy[i].doubts & DOUBT_TOO_SHORT) || region->clipped)
+				continue;
+			too_short = true;
+			first = first ?: region;
+			if (region == first && (!slowest || rail->figures.resolution_s >
+								    slowest->figures.resolution_s))
+				slowest = rail;
+		}
+		count += too_short;
+	}
+	if (!slowest)
+		return;
+
+	AUTO_FREE char *length = duration_text(first->duration_ns);
+	AUTO_FREE char *resolution = amount_text(slowest->figures.resolution_s, "s");
+	AUTO_FREE char *enough = amount_text(figures_shortest_job_s(&slowest->figures), "s");
+	AUTO_FREE char *others = count > 1 ? xasprintf(" (and so are %zu more)", count - 1) : NULL;
+
+	add(report,
+	    xasprintf("the region %s, of %s, is too short for %s%s, which resolves %s; "
+		      "repeat the work until it takes at least %s",
+		      first->mark->name, length, slowest->name, others ?: "", resolution, enough));
 }
 
 static void add_count(struct report *report, const char *what, int64_t count)
@@ -136,6 +173,7 @@ void report_find_warnings(struct report *report)
 		  "or gaps",
 		  (int64_t)report->index->losses);
 	warn_of_rails(report);
+	warn_of_short_regions(report);
 	FOR_EACH(stream, notes->streams, notes->stream_count)
 		warn_of_stream(report, *stream);
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)

@@ -58,14 +58,16 @@ static void take_descriptors(struct trace_index *index, struct rail_group *group
 }
 
 static void count_sample(struct trace_index *index, struct trace_rail *rail, int64_t time_ns,
-			 uint64_t energy_uj)
+			 const struct energy_data *energy)
 {
 	if (!rail->samples++ || time_ns < rail->first_ns)
 		rail->first_ns = time_ns;
-	if (time_ns < rail->last_ns || (time_ns == rail->last_ns && energy_uj < rail->last_uj))
+	if (time_ns < rail->last_ns ||
+	    (time_ns == rail->last_ns && energy_sum_less(energy->sum, rail->last)))
 		index->rails_in_order = false;
 	rail->last_ns = MAX(rail->last_ns, time_ns);
-	rail->last_uj = energy_uj;
+	rail->last = energy->sum;
+	rail->has_own_times |= energy->has_timestamp_ms;
 }
 
 /* Tells if the packet has any energy. */
@@ -79,7 +81,7 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 	struct energy_data energy;
 	bool any = false;
 
-	for (; power_rails_next_energy(&rest, &energy); any |= energy.energy_uj != 0) {
+	for (; power_rails_next_energy(&rest, &energy); any |= energy.sum.uj || energy.sum.fj) {
 		struct trace_rail *rail = rail_group_find(group, energy.index)
 						  ?: trace_rails_add(&index->rails, group,
 								     energy.index, packet->offset);
@@ -88,7 +90,7 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 		if (!energy.has_timestamp_ms && packet->clock != CLOCK_ID_BOOTTIME)
 			*(packet->clock ? &indexer->other_clock : &indexer->unnamed_clock) = true;
 		if (rail && time_ns)
-			count_sample(index, rail, time_ns, energy.energy_uj);
+			count_sample(index, rail, time_ns, &energy);
 		else
 			++*(rail ? &index->timeless_samples : &index->samples_past_limit);
 	}

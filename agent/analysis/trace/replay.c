@@ -27,9 +27,10 @@ static void replay_packet(void *context, const struct packet *packet)
 
 		if (rail && rail->samples && time_ns)
 			replay->consume(replay->context,
-					&(struct sample){ time_ns, energy.energy_uj,
+					&(struct sample){ time_ns, energy.sum.uj,
 							  packet->offset & SAMPLE_OFFSET_MASK,
-							  rail->number & SAMPLE_RAIL_MASK });
+							  rail->number & SAMPLE_RAIL_MASK,
+							  .energy_fj = energy.sum.fj });
 	}
 }
 

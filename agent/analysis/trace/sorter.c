@@ -11,7 +11,7 @@
 
 /* Two such buffers make 12 MiB. The fuzzer's are smaller, so that its inputs fill several. */
 #ifndef RUN_SAMPLES
-#define RUN_SAMPLES ((size_t)256 * 1024)
+#define RUN_SAMPLES ((size_t)192 * 1024)
 #endif
 
 /* Full runs go to the file, one after another. At the end they are merged through the buffer. */
@@ -35,7 +35,8 @@ static inline bool precedes(const struct sample *a, const struct sample *b)
 {
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns;
-	return a->rail != b->rail ? a->rail < b->rail : a->energy_uj < b->energy_uj;
+	return a->rail != b->rail ? a->rail < b->rail
+				  : energy_sum_less(sample_sum(a), sample_sum(b));
 }
 
 static size_t end_of_ordered(const struct sample *samples, size_t from, size_t count)

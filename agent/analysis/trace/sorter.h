@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "proto/energy_sum.h"
+
 #define SAMPLE_OFFSET_MASK ((UINT64_C(1) << 46) - 1)
 #define SAMPLE_RAIL_MASK ((1U << 17) - 1)
 
@@ -16,7 +18,15 @@ struct sample {
 	uint64_t offset : 46;
 	uint64_t rail : 17;
 	uint64_t after_gap : 1;
+	uint32_t energy_fj;
+	/* For the sorter's caller to use. */
+	float watts;
 };
+
+static inline struct energy_sum sample_sum(const struct sample *sample)
+{
+	return (struct energy_sum){ sample->energy_uj, sample->energy_fj };
+}
 
 typedef void sample_consumer(void *context, const struct sample *sample);
 

@@ -8,6 +8,8 @@
 #include "base/order.h"
 #include "base/text.h"
 
+#define MAX_STEP_J 1e12
+
 enum {
 	MAX_WARNINGS = 16,
 	MAX_OMISSIONS = 128
@@ -168,6 +170,13 @@ static struct total_facts total_facts_of(const struct trace_event *event, const 
 	return facts;
 }
 
+static double step_of(const struct trace_event *event, const char *name)
+{
+	double joules = trace_event_real(event, name);
+
+	return joules > 0 && joules < MAX_STEP_J ? joules : 0;
+}
+
 static void take_description(struct trace_notes *notes, const struct trace_event *event)
 {
 	struct rail_note *rail = rail_of(notes, event);
@@ -177,6 +186,8 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 		MAX(rail->time_uncertainty_ns, trace_event_duration(event, "time_uncertainty_ns"));
 	if (event->time_ns < rail->described_ns)
 		return;
+	AUTO_FREE char *backend = trace_event_text(event, "backend");
+
 	forget_description(rail);
 	rail->described_ns = event->time_ns;
 	rail->stream = stream_of(notes, event);
@@ -187,6 +198,13 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	rail->facts = total_facts_of(event, rail->method);
 	rail->simulated = trace_event_integer(event, "simulated");
 	rail->clock_uuid = (uint64_t)trace_event_integer(event, "clock_uuid") ?: rail->clock_uuid;
+	/* Older traces do not say it, and these two backends always stamp. */
+	rail->stamped = trace_event_integer(event, "stamped") || text_equal(backend, "odpm") ||
+			text_equal(backend, "sim");
+	rail->update_ns = trace_event_duration(event, "update_ns");
+	rail->resolution_ns = trace_event_duration(event, "resolution_ns");
+	rail->step_j = step_of(event, "step_j");
+	rail->resolution_j = step_of(event, "resolution_j");
 	rail->stated_gaps = trace_event_integer(event, "gaps");
 }
 

@@ -38,6 +38,11 @@ struct rail_note {
 	struct total_facts facts;
 	bool simulated;
 	int64_t stated_gaps;
+	/* The hardware stamps its samples. */
+	bool stamped;
+	/* What the driver states, and what the recorder concluded. Each is 0 if unknown. */
+	int64_t update_ns, resolution_ns;
+	double step_j, resolution_j;
 	/* The meter's clock, if that stamped the samples. */
 	uint64_t clock_uuid;
 	/* The greatest that any description states. */

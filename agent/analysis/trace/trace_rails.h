@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/analysis/trace/trace_notes.h"
+#include "proto/energy_sum.h"
 
 enum {
 	TRACE_MAX_RAILS = 65536,
@@ -21,7 +22,10 @@ struct trace_rail {
 	uint64_t offset;
 
 	/* Set as its samples are counted. */
-	uint64_t samples, last_uj;
+	uint64_t samples;
+	struct energy_sum last;
+	/* Its samples carry the hardware's stamps, as Android's do. */
+	bool has_own_times;
 	int64_t first_ns, last_ns;
 
 	/* The rest is set by trace_rails_settle(). Its place in the list: */

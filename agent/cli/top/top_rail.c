@@ -22,17 +22,23 @@ struct top_rail *top_rail_new(const struct rail *rail)
 	return top;
 }
 
-static void flow_take(struct top_flow *flow, const struct point *point, uint64_t energy_uj)
+static void flow_take(struct top_flow *flow, const struct rail *rail, const struct point *point,
+		      struct energy_sum total)
 {
 	struct tally *tally = &flow->tally;
 
 	if (tally->samples && point->time_ns <= tally->last_ns)
 		return;
-	if (tally->samples && !point->gap) {
-		flow->step_uj += energy_uj - tally->last_uj;
-		flow->step_ns += point->time_ns - tally->last_ns;
-	}
-	tally_add(tally, point->time_ns, energy_uj, point->gap);
+	if (energy_sum_less(total, tally->last))
+		total = tally->last;
+
+	double uj = energy_sum_rise(tally->last, total);
+	int64_t timing_ns = MAX(tally->curve.stated.timing_ns, point_doubt_ns(point->doubt));
+
+	tally->curve.stated = rail_resolution(rail, point->flags, timing_ns);
+	power_window_add(&flow->window, point, uj);
+	tally_add(tally, point->time_ns, total,
+		  break_kind_of(point->gap, point->flags & POINT_COUNTED, uj));
 }
 
 void top_rail_take(struct top_rail *top, const struct point *point)
@@ -41,8 +47,8 @@ void top_rail_take(struct top_rail *top, const struct point *point)
 	if (point->flags & POINT_NOTICE)
 		return;
 	top->step_has_point = true;
-	flow_take(&top->forward, point, point->forward_uj);
-	flow_take(&top->reverse, point, point->reverse_uj);
+	flow_take(&top->forward, top->rail, point, point_forward(point));
+	flow_take(&top->reverse, top->rail, point, point_reverse(point));
 }
 
 static void flow_step(struct top_flow *flow, const struct top_rail *top)
@@ -50,12 +56,11 @@ static void flow_step(struct top_flow *flow, const struct top_rail *top)
 	float *history = flow->history;
 
 	/* With neither a gap nor a reading, the meter is just slower than the steps. */
-	if (flow->step_ns && !top->trouble)
-		flow->watts = (double)flow->step_uj * 1e3 / (double)flow->step_ns;
+	if (flow->window.ns && !top->trouble)
+		flow->watts = power_window_watts(&flow->window);
 	else if (top->trouble || top->step_has_gap)
 		flow->watts = NAN;
-	flow->step_uj = 0;
-	flow->step_ns = 0;
+	power_window_clear(&flow->window);
 
 	memmove(history + 1, history, (TOP_HISTORY - 1) * sizeof(*history));
 	if (top->trouble || top->step_has_gap)
@@ -86,7 +91,7 @@ static void flow_reset(struct top_flow *flow)
 
 	flow->tally = (struct tally){};
 	if (old.samples)
-		tally_add(&flow->tally, old.last_ns, old.last_uj, false);
+		tally_add(&flow->tally, old.last_ns, old.last, BREAK_NONE);
 }
 
 void top_rail_reset(struct top_rail *top)

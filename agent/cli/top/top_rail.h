@@ -2,6 +2,7 @@
 /* One rail of `top`, from points to watts. */
 #pragma once
 
+#include "agent/core/power_window.h"
 #include "agent/core/rails.h"
 #include "agent/core/tally.h"
 
@@ -15,9 +16,7 @@ enum {
 struct top_flow {
 	/* Since the last reset. */
 	struct tally tally;
-	/* Since the last step, gaps aside. */
-	uint64_t step_uj;
-	int64_t step_ns;
+	struct power_window window;
 	/* NAN in a gap, and before two readings. */
 	double watts;
 	/* The mean watts of each step, newest first. */

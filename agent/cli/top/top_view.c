@@ -58,7 +58,7 @@ static void add_children(const struct builder *builder, const struct rail *of,
 			continue;
 		add_children(builder, top->rail,
 			     add_row(builder->view, top, &top->forward, parent, depth), depth + 1);
-		if (top->reverse.tally.last_uj)
+		if (energy_sum_uj(top->reverse.tally.last))
 			add_row(builder->view, top, &top->reverse, parent, depth);
 	}
 }

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "hal/meter.h"
+#include "proto/energy_sum.h"
 
 enum point_flag {
 	/* No energy: it only says that a gap has begun. */
@@ -18,6 +19,11 @@ enum point_flag {
 	/* It is from a buffer, so its tick is its time. */
 	POINT_SCAN = 8,
 	POINT_HAS_LEVELS = 16,
+	/* It is a counter's. */
+	POINT_COUNTED = 32,
+	/* The hardware does not say when that counter last moved, so its value may be old. */
+	POINT_MAY_LAG = 64,
+	POINT_KIND = POINT_COUNTED | POINT_MAY_LAG,
 };
 
 struct point {
@@ -25,6 +31,7 @@ struct point {
 	/* When the sampler woke for it. Streams choose their points by this. */
 	int64_t tick_ns;
 	uint64_t forward_uj, reverse_uj;
+	uint32_t forward_fj, reverse_fj;
 	uint32_t rail;
 	uint8_t flags;
 	/* An enum gap_cause, for the time since the rail's last point. */
@@ -37,6 +44,16 @@ struct point {
 	};
 	struct levels levels;
 };
+
+static inline struct energy_sum point_forward(const struct point *point)
+{
+	return (struct energy_sum){ point->forward_uj, point->forward_fj };
+}
+
+static inline struct energy_sum point_reverse(const struct point *point)
+{
+	return (struct energy_sum){ point->reverse_uj, point->reverse_fj };
+}
 
 /* The code is a float with three bits of fraction, rounded up. */
 static inline uint16_t point_doubt_from_ns(int64_t ns)

@@ -31,7 +31,7 @@ static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
 	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
 		TAILQ_FOREACH(probe, &sampler->probes, link)
 			FOR_EACH(tap, probe->taps, probe->retired ? 0 : probe->meter->channel_count)
-				if (tap->energy.has_last)
+				if (tap->energy.filter.has_last)
 					tap_interrupt(tap, &sampler->ring, GAP_SUSPEND, 0);
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
@@ -120,7 +120,7 @@ static void sample(struct sampler *sampler, struct probe *probe, struct tick *ti
 				return;
 			first = false;
 			stamp(tick, probe->meter, tap, &attempt);
-			if (attempt.error || !energy_doubts(&tap->energy, &attempt.reading))
+			if (attempt.error || !tap_wants_second_read(tap, &attempt))
 				break;
 		}
 		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/sampling/tap.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -9,6 +10,8 @@
 #define MAX_SPACING_NS (10 * NS_PER_MS)
 /* A counter that wrapped twice between reads would lose energy. The fastest takes minutes. */
 #define MAX_COUNTER_PERIOD_NS (10 * NS_PER_S)
+/* After this long, a held reading is accepted if it can be, and else starts a gap. */
+#define MAX_HOLD_NS (2 * NS_PER_S)
 
 /* With jitter, a spacing as wide as a counter's would favour some phases over others. */
 #define JITTER_SPACING_PARTS 16
@@ -48,17 +51,18 @@ void tap_set_demand(struct tap *tap, const struct demand *demand, int64_t now)
 	int64_t period_ns = demand->period_ns;
 	bool overdue = tap->period_ns && tap->due_ns < now;
 
-	if (tap->energy.method == METHOD_COUNTER)
+	if (tap->energy.filter.counter)
 		period_ns = MIN(period_ns, MAX_COUNTER_PERIOD_NS);
-	tap->energy.calibration = demand->calibration;
+	energy_calibrate(&tap->energy, &demand->calibration);
 	/* A counter misses nothing between reads, so it cannot alias. */
-	tap->jitter = demand->jitter && tap->energy.method != METHOD_COUNTER;
+	tap->jitter = demand->jitter && !tap->energy.filter.counter;
 	tap->levels = demand->levels;
 	tap->update_ns = demand->update_ns;
 	if (period_ns == tap->period_ns && !demand->point_now)
 		return;
 	if (!period_ns) {
 		energy_forget(&tap->energy);
+		tap->holding = false;
 		tap->untold_flags = tap->untold_gap = 0;
 	}
 	/* The deadlines of a faster rate must not lie in the past. */
@@ -80,28 +84,37 @@ bool tap_is_stalled(const struct tap *tap, int64_t time_ns)
 	       time_ns - tap->due_ns > MAX(MAX(STALL_NS, tap->period_ns), 2 * tap->late_ns);
 }
 
-void tap_interrupt(struct tap *tap, struct ring *ring, enum gap_cause cause, int error)
+static void announce_gap(struct tap *tap, struct ring *ring, enum gap_cause cause, int error)
 {
 	struct point notice = { .rail = tap->rail,
 				.flags = POINT_NOTICE,
 				.gap = (uint8_t)cause,
 				.error = (uint16_t)-error };
 
-	if (!tap->period_ns)
-		return;
-	energy_interrupt(&tap->energy, cause);
 	if (!tap->gap_announced)
 		tap->gap_announced = ring_push(ring, &notice);
+}
+
+void tap_interrupt(struct tap *tap, struct ring *ring, enum gap_cause cause, int error)
+{
+	if (!tap->period_ns)
+		return;
+	/* A counter loses nothing by this: its next reading is judged against the same base. */
+	tap->holding = false;
+	energy_interrupt(&tap->energy, cause);
+	announce_gap(tap, ring, cause, error);
 }
 
 static struct point next_point(const struct tap *tap, int64_t tick_ns, uint16_t doubt,
 			       struct levels levels)
 {
 	return (struct point){
-		.time_ns = tap->energy.last.time_ns,
+		.time_ns = tap->energy.filter.last.time_ns,
 		.tick_ns = tick_ns,
 		.forward_uj = tap->energy.forward.uj,
 		.reverse_uj = tap->energy.reverse.uj,
+		.forward_fj = energy_total_fj(&tap->energy.forward),
+		.reverse_fj = energy_total_fj(&tap->energy.reverse),
 		.rail = tap->rail,
 		.flags = tap->untold_flags | (tap->levels ? POINT_HAS_LEVELS : 0),
 		.gap = tap->untold_gap,
@@ -110,51 +123,106 @@ static struct point next_point(const struct tap *tap, int64_t tick_ns, uint16_t 
 	};
 }
 
+static bool is_counter(const struct tap *tap, const struct attempt *attempt)
+{
+	return tap->energy.filter.counter || attempt->reading.cumulative;
+}
+
 static void store(struct tap *tap, struct ring *ring, const struct attempt *attempt)
 {
-	struct point point =
-		next_point(tap, attempt->tick_ns - tap->delay_ns,
-			   point_doubt_from_ns(attempt->uncertainty_ns), attempt->levels);
+	bool counted = is_counter(tap, attempt), may_lag = counted && !attempt->hardware_time;
+	/* The age of a counter's value is part of its resolution, and not an error of the time. */
+	int64_t uncertainty_ns = MAX(attempt->uncertainty_ns - (may_lag ? tap->update_ns : 0), 0);
+	struct point point = next_point(tap, attempt->tick_ns - tap->delay_ns,
+					point_doubt_from_ns(uncertainty_ns), attempt->levels);
 
+	point.flags |= (counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0);
 	if (ring_push(ring, &point))
 		tap->untold_flags = tap->untold_gap = 0;
 	else
 		tap->untold_flags |= POINT_AFTER_OVERRUN;
 }
 
-static int add_energy(struct tap *tap, const struct reading *reading)
+static void add_energy(struct tap *tap, const struct reading *reading, enum filter_verdict verdict)
 {
-	int gap = energy_add(&tap->energy, reading);
+	enum gap_cause gap = energy_add(&tap->energy, reading, verdict);
 
-	if (gap < 0)
-		return gap;
 	tap->untold_gap = tap->untold_gap ?: (uint8_t)gap;
 	tap->gap_announced = false;
-	return 0;
+}
+
+static void add_point(struct tap *tap, struct ring *ring, const struct attempt *attempt,
+		      enum filter_verdict verdict)
+{
+	add_energy(tap, &attempt->reading, verdict);
+	store(tap, ring, attempt);
+}
+
+/* Returns false if the attempt only repeats the held reading, which then stays held. */
+static bool decide_held(struct tap *tap, struct ring *ring, const struct attempt *attempt)
+{
+	int64_t held_ns = tap->held.reading.time_ns;
+	bool urgent = tap_owes_point(tap) || attempt->reading.time_ns - held_ns > MAX_HOLD_NS;
+	enum filter_verdict verdict =
+		filter_decide(&tap->energy.filter, &tap->held.reading, &attempt->reading, urgent);
+
+	if (verdict == FILTER_HOLD) {
+		tap->repeat = *attempt;
+		if (urgent)
+			announce_gap(tap, ring,
+				     is_counter(tap, attempt) ? GAP_RESET : GAP_BAD_VALUE, 0);
+		return false;
+	}
+	tap->holding = false;
+	if (verdict == FILTER_GARBAGE) {
+		tap_interrupt(tap, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+		return true;
+	}
+	add_point(tap, ring, &tap->held, verdict);
+	if (tap->repeat.reading.time_ns > held_ns)
+		add_point(tap, ring, &tap->repeat, FILTER_ACCEPT);
+	return true;
 }
 
 static int take_reading(struct tap *tap, struct ring *ring, const struct attempt *attempt)
 {
-	const struct energy *energy = &tap->energy;
+	const struct filter *filter = &tap->energy.filter;
 	int64_t time_ns = attempt->reading.time_ns;
+	int64_t last_ns = tap->holding ? tap->repeat.reading.time_ns : filter->last.time_ns;
 
-	if (energy->has_last && time_ns == energy->last.time_ns) {
+	if (filter->has_last && time_ns == last_ns) {
 		/* A repeat is news only to a stream that has just begun. */
-		if (tap_owes_point(tap) && !energy->gap)
+		if (tap_owes_point(tap) && !filter->gap && !tap->holding)
 			store(tap, ring, attempt);
 		return 0;
 	}
 	/* One stamp in the future would make all that follow look old. */
-	if (energy->has_last &&
-	    (time_ns < energy->last.time_ns ||
-	     (time_ns > attempt->end_ns + STALL_NS && energy->last.time_ns <= attempt->end_ns)))
+	if (filter->has_last && (time_ns < last_ns || (time_ns > attempt->end_ns + STALL_NS &&
+						       last_ns <= attempt->end_ns)))
 		return -METER_GARBAGE;
+	if (tap->holding && !decide_held(tap, ring, attempt))
+		return 0;
 
-	int error = add_energy(tap, &attempt->reading);
+	enum filter_verdict verdict = filter_check(filter, &attempt->reading);
 
-	if (!error)
-		store(tap, ring, attempt);
-	return error;
+	if (verdict == FILTER_GARBAGE)
+		return -METER_GARBAGE;
+	if (verdict != FILTER_HOLD) {
+		add_point(tap, ring, attempt, verdict);
+		return 0;
+	}
+	tap->holding = true;
+	tap->held = tap->repeat = *attempt;
+	/* A stream that ends cannot wait for another reading. */
+	if (tap_owes_point(tap))
+		decide_held(tap, ring, attempt);
+	return 0;
+}
+
+bool tap_wants_second_read(const struct tap *tap, const struct attempt *attempt)
+{
+	return is_counter(tap, attempt) && !tap->holding &&
+	       filter_check(&tap->energy.filter, &attempt->reading) == FILTER_HOLD;
 }
 
 /*
@@ -196,17 +264,21 @@ void tap_record(struct tap *tap, struct ring *ring, const struct attempt *attemp
 bool tap_take_scan(struct tap *tap, struct ring *ring, const struct scan *scan, bool fits)
 {
 	struct reading reading = { .value = scan->power_nw, .time_ns = scan->time_ns };
+	const struct filter *filter = &tap->energy.filter;
 
 	if (!tap->period_ns)
 		return false;
 	if (scan->gap)
 		energy_interrupt(&tap->energy, scan->gap);
-	if (scan->time_ns <= (tap->energy.has_last ? tap->energy.last.time_ns : 0))
+	if (scan->time_ns <= (filter->has_last ? filter->last.time_ns : 0))
 		return false;
-	if (add_energy(tap, &reading) < 0) {
+	/* A scan has few bits, so only the configured limit applies. */
+	if (fabs((double)scan->power_nw) * 1e-9 > filter->max_w) {
 		tap_interrupt(tap, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 		return false;
 	}
+	tap->holding = false;
+	add_energy(tap, &reading, FILTER_ACCEPT);
 	tap->last_tick_ns = scan->time_ns;
 	if (!fits) {
 		tap->untold_flags |= POINT_AFTER_OVERRUN;

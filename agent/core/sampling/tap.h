@@ -8,6 +8,17 @@
 /* A read that comes later than this, and than a period, leaves a gap. */
 #define STALL_NS INT64_C(1000000000)
 
+/* One attempt to read a tap. */
+struct attempt {
+	int64_t tick_ns, start_ns, end_ns;
+	int error;
+	bool refreshed, hardware_time;
+	struct reading reading;
+	/* How far from the reading's time its value may have been true. */
+	int64_t uncertainty_ns;
+	struct levels levels;
+};
+
 struct tap {
 	uint32_t rail;
 	int64_t period_ns, update_ns;
@@ -23,18 +34,10 @@ struct tap {
 	/* What the next point must tell, since none before it has. */
 	uint8_t untold_flags, untold_gap;
 	bool gap_announced;
+	bool holding;
 	struct energy energy;
-};
-
-/* One attempt to read a tap. */
-struct attempt {
-	int64_t tick_ns, start_ns, end_ns;
-	int error;
-	bool refreshed, hardware_time;
-	struct reading reading;
-	/* How far from the reading's time its value may have been true. */
-	int64_t uncertainty_ns;
-	struct levels levels;
+	/* An unusual reading that waits for a verdict, and the last one that repeated it. */
+	struct attempt held, repeat;
 };
 
 /* A tap's part of one scan of a buffer. */
@@ -52,6 +55,8 @@ void tap_set_demand(struct tap *tap, const struct demand *demand, int64_t now_ns
 bool tap_is_stalled(const struct tap *tap, int64_t time_ns);
 /* Starts a gap, and says so in the ring unless it has already. */
 void tap_interrupt(struct tap *tap, struct ring *ring, enum gap_cause cause, int error);
+/* Whether a counter's reading is unusual, so that it is worth reading again at once. */
+bool tap_wants_second_read(const struct tap *tap, const struct attempt *attempt);
 /* Adds the attempt to the rail's energy, stores the point, and schedules the next. */
 void tap_record(struct tap *tap, struct ring *ring, const struct attempt *attempt);
 

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/figures.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "agent/analysis/table.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#define UPDATES_IN_A_JOB 10
+/* One polled reading raises two intervals, so a spike is compared with the third highest. */
+#define SPIKE_RATIO 100
+#define SPIKE_SHARE 0.05
+
+static double mean_w(const struct interval_sums *sums)
+{
+	if (sums->measured_ns)
+		return sums->measured_uj * 1e3 / (double)sums->measured_ns;
+	/* With no whole update in it, this is the best that a slow counter tells. */
+	return sums->ungapped_uj ? sums->ungapped_uj * 1e3 / (double)sums->ungapped_ns : NAN;
+}
+
+static bool has_spike(const struct interval_sums *sums)
+{
+	return sums->highest_w[2] && sums->highest_w[0] > SPIKE_RATIO * sums->highest_w[2] &&
+	       sums->highest_uj > SPIKE_SHARE * sums->uj;
+}
+
+void figures_set(struct figures *figures, const struct interval_sums *sums,
+		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns)
+{
+	bool has_energy = sums->ungapped_ns || sums->uj || figures->samples > 1;
+
+	figures->joules = has_energy ? sums->uj / 1e6 : NAN;
+	figures->mean_w = mean_w(sums);
+	figures->peak_w = sums->has_peak ? sums->peak_w : NAN;
+	/* The peak is only what is proven, and the mean may lie a little above that. */
+	if (sums->has_peak && sums->measured_ns && figures->mean_w > figures->peak_w)
+		figures->peak_w = figures->mean_w;
+	figures->seconds = seconds_from_ns(rail_ns);
+	figures->update_s = seconds_from_ns(curve_update_ns(curve));
+	figures->resolution_s =
+		fmax(figures->update_s, figures->seconds / (double)MAX(rail_samples - 1, 1));
+	figures->resolution_j = curve_step_uj(curve) / 1e6;
+	figures->frozen_s =
+		curve->stated.may_lag ? seconds_from_ns(moves_frozen_ns(&curve->moves)) : 0;
+	figures->spike_j = has_spike(sums) ? sums->highest_uj / 1e6 : 0;
+}
+
+struct figures figures_from_tally(const struct tally *tally)
+{
+	struct figures figures = { .samples = tally->samples, .gaps = tally->gaps };
+	struct interval_sums sums = tally_sums(tally);
+
+	figures_set(&figures, &sums, &tally->curve, tally->samples,
+		    tally->last_ns - tally->first_ns);
+	return figures;
+}
+
+double figures_shortest_job_s(const struct figures *figures)
+{
+	return UPDATES_IN_A_JOB * figures->resolution_s;
+}
+
+static char *seconds_text(double seconds)
+{
+	return duration_text(seconds < 9e9 ? llround(seconds * 1e9) : INT64_MAX);
+}
+
+char *figures_warning(const struct figures *figures, const char *rail, bool flows_both_ways)
+{
+	if (!(figures->joules > 0))
+		return NULL;
+	if (figures->frozen_s && !flows_both_ways) {
+		AUTO_FREE char *still = seconds_text(figures->frozen_s);
+
+		return xasprintf("The counter of %s stood still for %s. Either it froze, and its "
+				 "energy is too low, or the rail drew nothing.",
+				 rail, still);
+	}
+	if (figures->spike_j)
+		return xasprintf("One reading of %s is over %d times any other, and holds at least "
+				 "%.0f%% of its energy. If it is false, set 'max_power' below it.",
+				 rail, SPIKE_RATIO, 100 * figures->spike_j / figures->joules);
+	if (figures->seconds >= UPDATES_IN_A_JOB * figures->update_s)
+		return NULL;
+
+	AUTO_FREE char *seconds = seconds_text(figures->seconds);
+	AUTO_FREE char *update = seconds_text(figures->update_s);
+	AUTO_FREE char *enough = seconds_text(figures_shortest_job_s(figures));
+
+	return xasprintf(
+		"%s is too short for %s, whose meter resolves only %s. Record for at least %s.",
+		seconds, rail, update, enough);
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Turns a rail's samples into intervals whose power claims no more than the meter resolves.
+ *
+ * Samples that only repeat a counter's old value are joined to its next move. Each move then has a
+ * range of times at which the energy can really have reached that value. Power is the slope of the
+ * straightest line through all those ranges, as of a string pulled taut.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "agent/core/resolution.h"
+#include "proto/energy_sum.h"
+
+enum {
+	CURVE_KNOTS = 32
+};
+
+enum break_kind {
+	BREAK_NONE,
+	/* A gap in which energy is missing. */
+	BREAK_UNKNOWN,
+	/* A gap through which a counter ran: its energy is known, but not when it flowed. */
+	BREAK_COUNTED,
+};
+
+/* A rail's first sample comes as an interval of no length. */
+struct interval {
+	int64_t start_ns, end_ns;
+	struct energy_sum start, end;
+	/* The difference of the two. */
+	double uj;
+	/* The best estimate, and what the samples prove the peak to reach. NAN if unknown. */
+	double watts, peak_w;
+	/* Until these times the energy was at most `start` and `end`, plus one step. 0 if unknown.
+	 */
+	int64_t start_until_ns, end_until_ns;
+	bool gap;
+	/* Its energy belongs to its time, so that both count in a mean. */
+	bool measured;
+	/* It is a counter's first move, so some of its energy is from before its start. */
+	bool began_earlier;
+};
+
+typedef void interval_consumer(void *context, const struct interval *interval);
+
+/* A sample at which the energy moved. */
+struct knot {
+	int64_t time_ns, previous_ns;
+	struct energy_sum sum;
+};
+
+/* Zeroed but for `stated`, it has no sample. A copy is independent. */
+struct curve {
+	struct stated_resolution stated;
+	struct moves moves;
+	/* A rise of one step was seen, so samples with none may hide part of the next. */
+	bool coarse;
+	/* The first knot is no move, but the start of the samples or the end of a gap or of 0 W. */
+	bool at_start, after_unknown;
+	/* Where the line passes the first knot, and where its straight part began. */
+	int64_t line_ns, straight_ns;
+	struct energy_sum straight_sum;
+	/* The first ends the last interval that was handed over. */
+	size_t count;
+	struct knot knots[CURVE_KNOTS];
+};
+
+/* Times must rise, and energy must not fall. Intervals come in order, up to 32 moves late. */
+void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum, enum break_kind gap,
+	       interval_consumer *consume, void *context);
+/* Hands over the rest. */
+void curve_finish(struct curve *curve, interval_consumer *consume, void *context);
+
+/* The time between the meter's updates and the size of its step, as stated or seen. */
+int64_t curve_update_ns(const struct curve *curve);
+double curve_step_uj(const struct curve *curve);
+/* The energy that a value can lack just after an update. */
+double curve_hidden_uj(const struct curve *curve);
+
+/* The part of an interval's energy that lies between two times within it. */
+static inline double interval_uj_between(const struct interval *interval, int64_t from_ns,
+					 int64_t to_ns)
+{
+	double uj = interval->uj * (double)(to_ns - from_ns) /
+		    (double)(interval->end_ns - interval->start_ns);
+	double resolved_uj = interval->watts * (double)(to_ns - from_ns) * 1e-3;
+
+	return interval->began_earlier && resolved_uj < uj ? resolved_uj : uj;
+}
