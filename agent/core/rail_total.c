@@ -1,11 +1,32 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/core/rail_total.h"
 
+#include <string.h>
+
 #include "agent/core/limits.h"
 #include "base/text.h"
 
 /* For each reason. They are repeated in traces, so the list must stay short. */
 #define MAX_OMISSIONS 32
+
+/* A key starts with backend and chip. One hwmon driver's chips agree up to a '_': i915_gt0. */
+static bool have_one_driver(const struct rail *a, const struct rail *b)
+{
+	const char *first = text_after(a->meter_key, "hwmon/");
+	const char *second = text_after(b->meter_key, "hwmon/");
+
+	if (!first || !second)
+		return text_equal(a->backend, b->backend);
+	return strncmp(first, second, strcspn(first, "_/") + 1) == 0;
+}
+
+static void find_hardware_parent(const struct rails *rails, struct rail *rail)
+{
+	rail->hardware_parent = NULL;
+	FOR_EACH(other, rails->all, rail->within ? rails->count : 0)
+		if (!rail->hardware_parent && text_equal((*other)->role, rail->within))
+			rail->hardware_parent = *other;
+}
 
 static void find_siblings(const struct rails *rails, struct rail *rail)
 {
@@ -15,7 +36,7 @@ static void find_siblings(const struct rails *rails, struct rail *rail)
 
 		if (!text_equal(other->within, rail->within))
 			continue;
-		if (text_equal(other->backend, rail->backend)) {
+		if (have_one_driver(other, rail)) {
 			rail->sibling_group = other->number + 1;
 			return;
 		}
@@ -51,10 +72,22 @@ static void adopt_mirrors(const struct rails *rails, const struct inventory *inv
 
 void rails_adopt_total_facts(struct rails *rails, const struct inventory *inventory)
 {
-	FOR_EACH(rail, rails->all, rails->count)
+	FOR_EACH(rail, rails->all, rails->count) {
+		find_hardware_parent(rails, *rail);
 		find_siblings(rails, *rail);
+	}
 	adopt_mirrors(rails, inventory);
 	rails->inventory = inventory;
+}
+
+/* "[rail *] parent = BAT0" puts a CPU's cores beside their package, which still contains them. */
+static bool was_moved_out(const struct rail *rail)
+{
+	const struct rail *outer = rail->parent;
+
+	while (outer && outer != rail->hardware_parent)
+		outer = outer->parent;
+	return rail->scope == SCOPE_COMPONENT && rail->hardware_parent && !outer && !rail->separate;
 }
 
 struct total_facts rail_total_facts(const struct rail *rail)
@@ -63,7 +96,7 @@ struct total_facts rail_total_facts(const struct rail *rail)
 		.has_scope = true,
 		.scope = rail->scope,
 		.counter = rail->method == METHOD_COUNTER,
-		.may_overlap = rail->may_overlap,
+		.may_overlap = rail->may_overlap || was_moved_out(rail),
 		.separate = rail->separate,
 		.sibling_group = rail->sibling_group,
 		.mirror_group = rail->mirror_group,

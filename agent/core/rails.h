@@ -50,6 +50,8 @@ struct rail {
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
 	bool simulated, has_buffer, hardware_may_overlap;
+	/* The rail that its driver puts it within, or NULL. */
+	const struct rail *hardware_parent;
 	/* As in struct total_facts. */
 	uint32_t sibling_group, mirror_group;
 	bool mirror_confirmed;

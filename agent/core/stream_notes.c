@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "agent/core/rail_total.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -77,7 +78,7 @@ static void describe_flow(struct stream *stream, const struct lane *lane, const 
 		add_total_facts(&event, rail);
 		event_add_text(&event, "alias", rail->default_name ? rail->hardware_name : NULL);
 	}
-	if (rail->may_overlap)
+	if (rail_total_facts(rail).may_overlap)
 		event_add_flag(&event, "may_overlap", true);
 	if (rail->simulated)
 		event_add_flag(&event, "simulated", true);

@@ -167,6 +167,22 @@ def test_channels_of_an_unknown_chip_are_not_added(measure, agent, sysfs):
     assert measure({})[0]["total"]["mean_w"] == approx(9, rel=1e-3)
 
 
+def test_rails_moved_out_of_their_package_are_not_added_to_it(measure, agent, sysfs):
+    steps = {zone(sysfs, 0, "package-0", 10**9): 24, zone(sysfs, "0:0", "core", 10**8): 20}
+    battery(sysfs, 0, 0)
+    agent.config.write_text("[rail *]\nparent = BAT0\n")
+    assert measure(steps)[0]["total"] is None
+
+
+def test_two_drivers_that_divide_one_socket_are_not_added(measure, sysfs):
+    files = dict(energy1_label="Ecore000", energy1_input=10**9)
+    files |= dict(energy2_label="Esocket0", energy2_input=10**10)
+    chip = sysfs.hwmon("platform/amd_energy.0", name="amd_energy", **files)
+    files = dict(power1_label="SVI2_P_Core", power1_input=30_000_000)
+    sysfs.hwmon("pci0000:00/0000:00:18.3", name="zenpower", **files)
+    assert measure({chip / "energy1_input": 3}, "--rails", "!Esocket0")[0]["total"] is None
+
+
 def test_corsair_supply(measure, sysfs):
     files = {}
     for n, (label, watts) in enumerate({"total": 300, "+12v": 270, "+5v": 20, "+3.3v": 10}.items()):
