@@ -180,6 +180,19 @@ def board():
     return sketch.rail("board", [10] * 1000).rail("radio", [0.02] * 1000, parent="board")
 
 
+def test_says_what_a_partial_total_holds_and_leaves_out(page):
+    sketch = Sketch().rail("psys", [0] * 100, scope="system")
+    sketch.rail("<b>cpu", [24] * 100, scope="component", parent="psys")
+    page.open(sketch)
+    assert (page.texts("#headline dt")[0], page.texts("#headline dd")[1]) == (
+        "Partial total",
+        "24.00 W",
+    )
+    assert page.find("#total-parts").text == (
+        "The total holds <b>cpu. It leaves out psys (never moved)."
+    )
+
+
 def test_draws_each_rail_and_lists_its_figures(page):
     page.open(board())
     assert page.texts("figure .name") == page.column("rails", "Rail") == ["board", "cpu", "radio"]

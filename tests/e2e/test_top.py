@@ -116,6 +116,17 @@ def test_shows_a_tree_whose_total_counts_each_joule_once(terminal, agent, sysfs)
     terminal.quit()
 
 
+def test_says_what_the_total_holds_and_leaves_out(terminal, sysfs, live):
+    sysfs.meter("cpu", 1_000_000)
+    sysfs.meter("gpu", 2_000_000)
+    sysfs.meter("fan", live.new().error(errno.EIO).path)
+    terminal.start(size=(120, 24))
+    terminal.wait_to_show(
+        r"partial total\n[\s\S]*^total +3\.000  W.*\nThe total holds cpu and gpu, which are "
+        r"assumed to be separate\. It leaves out fan"
+    )
+
+
 def test_no_total_for_rails_that_may_overlap(terminal, sysfs):
     sysfs.meter("cpu", 1_000_000)
     sysfs.power_supply("BAT0", type="Battery", status="Discharging", power_now=4_000_000)
