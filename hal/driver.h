@@ -102,7 +102,7 @@ struct driver {
 	const char *labels;
 	const char *subsystem;
 	/* How often it has a new value, and a counter's step. 0 if the driver does not state it. */
-	float update_ms, step_uj;
+	double update_ms, step_uj;
 };
 
 /* The first row that matches applies. A row without a source ends each table. */

@@ -130,6 +130,27 @@ static void find_sensor(struct chip *chip, const char *name, const char *type,
 	sensors_add(&chip->sensors, &sensor);
 }
 
+static bool lacks_scale(const struct sensor *sensor)
+{
+	return !sensor->term.scale && matches("*_raw", sensor->term.value);
+}
+
+/*
+ * A missing scale is taken as 1, unless others of its quantity have one. libiio can hide the scale
+ * of differential channels behind that of plain ones.
+ */
+static void leave_out_unscaled(struct sensors *sensors)
+{
+	static const struct rule unscaled = { .use = USE_NONE,
+					      .measures = "it has raw counts, but no scale" };
+
+	FOR_EACH(sensor, sensors->all, sensors->count)
+		FOR_EACH(other, sensors->all,
+			 !sensor->rule && lacks_scale(sensor) ? sensors->count : 0)
+			if (other->quantity == sensor->quantity && other->term.scale)
+				sensor->rule = &unscaled;
+}
+
 /* A counter that is switched off, or lacks the scale that its power has, gives way to that. */
 static void disable_counters(struct chip *chip)
 {
@@ -138,8 +159,7 @@ static void disable_counters(struct chip *chip)
 
 		sensor->disabled =
 			power && (device_number(chip->device, "in_%s_en", sensor->id) == 0 ||
-				  (power->term.scale && !sensor->term.scale &&
-				   matches("*_raw", sensor->term.value)));
+				  (power->term.scale && lacks_scale(sensor)));
 	}
 }
 
@@ -229,7 +249,7 @@ static void describe(struct chip *chip, const struct sensor *sensor, struct chan
 static int64_t update_ns(const struct chip *chip)
 {
 	if (chip->driver->update_ms)
-		return llround((double)chip->driver->update_ms * NS_PER_MS);
+		return llround(chip->driver->update_ms * NS_PER_MS);
 
 	double hz = controls_number(chip->meter->controls, chip->meter->dials.frequency);
 
@@ -270,6 +290,7 @@ static void add_meter(struct chip *chip)
 	rules_apply(modifier_rules, device, &chip->sensors);
 	if (has_attribute(device, AC_READING))
 		rules_apply(ac_rules, device, &chip->sensors);
+	leave_out_unscaled(&chip->sensors);
 	if (chip->driver->flags & LABEL_HAS_SUFFIX)
 		trim_labels(chip);
 	chip->sensors.unrelated_voltages = has_unrelated_voltages(chip);

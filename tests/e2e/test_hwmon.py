@@ -253,7 +253,7 @@ def test_amdgpu_on_van_gogh_is_its_slow_average(agent, sysfs):
 def test_amdgpu_adds_to_a_total_unless_it_is_an_apu(agent, sysfs, apu):
     northbridge = dict(in1_input=700, in1_label="vddnb") if apu else {}
     sysfs.hwmon(GPU, power1_input=10_000_000, **AMDGPU, **northbridge)
-    sysfs.meter("other", 2_000_000)
+    sysfs.hwmon("pci0000:00/0000:00:18.4", name="fam15h_power", power1_input=2_000_000)
     _, table = record(agent)
     assert table["PPT"][1] == approx(10, rel=1e-3)
     assert table.get("total", [0, None])[1] == (None if apu else approx(10 + 2, rel=1e-3))

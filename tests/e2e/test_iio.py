@@ -179,6 +179,38 @@ DEVICES = {
         ),
         {"usb": 5 * 0.4},
     ),
+    "extended names": (
+        generic(
+            in_voltage0_raw=900,
+            in_voltage3_supply_raw=2500,
+            in_voltage_scale=2,
+            in_current0_supply_raw=100,
+            in_current0_supply_offset=20,
+            in_current0_supply_scale=3,
+        ),
+        {"supply": 2500 * 2e-3 * (100 + 20) * 3e-3},
+    ),
+    "modifier": (
+        generic(in_power0_active_raw=400, in_power0_apparent_raw=500, in_power_scale=10),
+        {"rail": 400 * 10e-3},
+    ),
+    "differential voltage by label": (
+        generic(in_voltage0_input=7, in_current0_input=250)
+        | {"in_voltage1-voltage2_raw": 3000, "in_voltage-voltage_scale": 4}
+        | {"in_voltage1-voltage2_label": "motor", "in_current0_label": "motor"},
+        {"motor": 3000 * 4e-3 * 0.25},
+    ),
+    "scale shared by all inputs": (generic(in_power0_raw=300, in_scale=5), {"rail": 300 * 5e-3}),
+    "da9150": (
+        dict(
+            name="da9150-gpadc",
+            in_voltage0_input=1800,
+            in_current4_ibus_input=900,
+            in_voltage5_vbus_input=5000,
+            in_voltage6_vsys_input=4100,
+        ),
+        {"vbus": 5 * 0.9},
+    ),
 }
 
 
