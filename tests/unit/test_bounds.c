@@ -54,6 +54,8 @@ struct model {
 	double step_uj, jitter;
 	/* Each is 0 if there is none. */
 	int64_t reset_ns, gap_ns, gap_end_ns;
+	/* The gap is a suspend, and not failing reads. */
+	bool sleeps;
 };
 
 struct widths {
@@ -137,14 +139,18 @@ static void draw_faults(struct model *model)
 		model->gap_ns = START_NS + (int64_t)(uniform(model) * (double)length_ns);
 		model->gap_end_ns = model->gap_ns + periods(model, 1, 20);
 	}
-	if (model->kind == POLLED)
+	if (model->kind == POLLED) {
+		model->sleeps = uniform(model) < 0.5;
 		return;
+	}
 
 	int64_t longest_ns = 2 * model->period_ns + model->update_ns;
 	double move_uj = model->load.peak_w * (double)longest_ns * 1e-3 + model->step_uj;
 
 	if (uniform(model) < 0.6)
 		model->wrap_uj = (int64_t)(move_uj * between(model, 30, 1e5));
+	/* A wrap in a suspend is taken for a reset. */
+	model->sleeps = !model->wrap_uj && uniform(model) < 0.5;
 	model->base_uj = (int64_t)(uniform(model) * ((double)model->wrap_uj ?: move_uj * 1e5));
 
 	int64_t reset_ns = START_NS + (int64_t)((0.1 + 0.8 * uniform(model)) * (double)length_ns);
@@ -201,8 +207,11 @@ static void read_meter(const struct model *model, struct tap *tap, struct ring *
 				   .hardware_time = model->kind == STAMPED,
 				   .reading.time_ns = time_ns,
 				   .uncertainty_ns = tap->update_ns };
+	bool in_gap = time_ns >= model->gap_ns && time_ns < model->gap_end_ns;
 
-	if (time_ns >= model->gap_ns && time_ns < model->gap_end_ns)
+	if (in_gap && model->sleeps)
+		return tap_interrupt(tap, ring, GAP_SUSPEND, 0);
+	if (in_gap)
 		attempt.error = -EIO;
 	else if (model->kind == POLLED)
 		attempt.reading.value =
@@ -320,7 +329,7 @@ static void check_rail(const struct model *model, const struct report *report)
 	size_t rejections = 0;
 
 	FOR_EACH(gap, rail->note->gaps, rail->note->gap_count)
-		if (strcmp(gap->cause, "read_error") != 0)
+		if (strcmp(gap->cause, model->sleeps ? "suspend" : "read_error") != 0)
 			EXPECT(model, model->reset_ns && !rejections++, "a %s at period %.2f",
 			       gap->cause,
 			       (double)(gap->start_ns - START_NS) / (double)model->period_ns);
