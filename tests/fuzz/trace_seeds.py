@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from fixtures.synthetic import BEGIN, BOOTTIME, END, INSTANT, MONOTONIC, S
-from fixtures.synthetic import clocks, compressed, describe, gap, mark, note, rails, steady
+from fixtures.synthetic import clocks, compressed, describe, field, gap, mark, note, packet
+from fixtures.synthetic import rails, steady
 
 TREE = [
     describe("board", method="counter", stream="a"),
@@ -48,7 +49,16 @@ FAR = [
 ]
 # A rise that is small beside its total. The middle third lies within it.
 GREAT = [(1, 0), (2, 2**62), (11, 2**62 + 1500)]
+# Machine 5 is 400 s behind, in a session that began at 450 s and ended at 600 s.
+PAIR = b"".join(field(n, field(1, field(1, 6) + field(2, t * S))) for n, t in ((2, 99), (3, 499)))
+RELAYED = [
+    *steady({"cpu": 3}, seconds=2, machine=5),
+    packet(field(107, field(1, PAIR) * 2), machine_id=5),
+    *(packet(field(69, field(kind, 1)), timestamp=t * S) for kind, t in ((2, 450), (5, 600))),
+    packet(field(35, field(1, field(12, 16384) + field(9, 1)))),
+]
 SEEDS = {
+    "relayed": TREE + MARKS + RELAYED,
     "far": FAR,
     "great": [rails(t * S, {0: uj}, {0: "cpu"}) for t, uj in GREAT],
     "foreign": TREE + MARKS + FOREIGN,
