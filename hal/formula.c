@@ -34,7 +34,7 @@ struct input {
 	double unit, unknown;
 	bool is_counter;
 	int64_t scale_expiry_ns;
-	struct attribute direction_current, battery_status;
+	struct attribute direction_current;
 	/* The direction, and the magnitude for which it was read. */
 	double direction, magnitude;
 	int64_t direction_expiry_ns;
@@ -66,8 +66,7 @@ static int read_factor(struct factor *factor, bool rescale, double *value)
 	return error;
 }
 
-/* The ends of a 32-bit range, or an errno that a driver printed as unsigned. */
-static bool is_error_code(double value)
+bool is_error_code(double value)
 {
 	return value == INT32_MAX || value == INT32_MIN ||
 	       (value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO);
@@ -110,35 +109,13 @@ static int direct_by_current(struct input *input, int64_t now, double *power)
 	return 0;
 }
 
-/* Drivers disagree on the sign, so the ABI's (negative while discharging) is the last resort. */
-static int read_battery(struct input *input, int64_t now, double *power)
-{
-	char status[32];
-	int error = attribute_read(&input->battery_status, status, sizeof(status));
-
-	if (error)
-		return error;
-	error = read_product(input, now, power);
-	/* The battery has just answered, so this is ACPI's way to say "unknown". */
-	if (error)
-		return error == -METER_GONE ? -METER_NO_DATA : error;
-	if (text_after(status, "Discharging"))
-		*power = fabs(*power);
-	else if (text_after(status, "Charging"))
-		*power = -fabs(*power);
-	else
-		*power = -*power;
-	return 0;
-}
-
 /* Flat, for the reason given at attribute_read(). */
 __attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel, int64_t now,
 						 struct reading *reading)
 {
 	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
 	double value = 0;
-	int error = attribute_is_open(&input->battery_status) ? read_battery(input, now, &value)
-							      : read_product(input, now, &value);
+	int error = read_product(input, now, &value);
 
 	if (!error && attribute_is_open(&input->direction_current))
 		error = direct_by_current(input, now, &value);
@@ -222,7 +199,6 @@ static void input_done(struct input *input)
 	factor_done(&input->volts.factor);
 	factor_done(&input->amps.factor);
 	attribute_close(&input->direction_current);
-	attribute_close(&input->battery_status);
 }
 
 static void formula_done(struct meter *meter)
@@ -291,7 +267,6 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		{ formula->terms[1].offset, &input.factors[1].offset_file },
 		{ formula->terms[1].scale, &input.factors[1].scale_file },
 		{ formula->direction_current, &input.direction_current },
-		{ formula->battery_status, &input.battery_status },
 	};
 
 	FOR_EACH(file, files, COUNT_OF(files)) {

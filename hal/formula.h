@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * A meter whose readings are products of numbers in attributes, as those of hwmon, IIO, powercap
- * and power_supply all are. The backend says which attributes; this file reads them.
+ * and chargers all are. The backend says which attributes; this file reads them.
  */
 #pragma once
 
@@ -29,13 +29,13 @@ struct formula {
 	double unknown;
 	/* A signed current that gives an unsigned power its direction. */
 	const char *direction_current;
-	/* A battery's status, which overrules the sign. */
-	const char *battery_status;
 	/* The rail's voltage and current, and what turns those into volts and amps. */
 	struct term volts, amps;
 	double level_unit;
 };
 
+/* The ends of a 32-bit range, or an errno that a driver printed as unsigned. */
+bool is_error_code(double value);
 /* A copy that lives as long as the meter. */
 struct term term_keep(const struct term *term, struct meter *meter);
 

@@ -4,6 +4,8 @@
 import errno
 
 import pytest
+from fixtures.system import RAILTRACE, ROOT
+from fixtures.trace import Trace
 from pytest import approx
 
 ACPI = "LNXSYSTM:00/LNXSYBUS:00/PNP0C0A:00"
@@ -123,12 +125,17 @@ READINGS = dict(voltage_now=5_000_000, current_now=3_000_000)
     [
         ("ucsi-source-psy-USBC000:001", dict(type="USB", **READINGS), "a USB-PD contract"),
         ("tcpm-source-psy-1-0022", dict(type="USB", **READINGS), "a USB-PD contract"),
+        ("rt1719-source-psy-2-0043", dict(type="USB", **READINGS), "a USB-PD contract"),
+        ("anx7411-source-psy-2-002c", dict(type="USB", **READINGS), "a USB-PD contract"),
+        ("new-source-psy-0", dict(type="USB", **READINGS), "a USB-PD contract"),
+        ("bq25890-charger-0", dict(type="USB", **READINGS), "current that charges the battery"),
+        ("mp2629_battery", dict(type="Battery", **READINGS), "current that charges the battery"),
         ("hidpp_battery_0", dict(type="Battery", scope="Device", **READINGS), "a peripheral"),
         ("BAT1", dict(type="Battery", present=0, **READINGS), "not present"),
         ("AC", dict(type="Mains", online=1), "neither power_now nor"),
-        ("gauge", dict(type="Battery", voltage_now=4_000_000, energy_now=9), "neither power_now"),
+        ("gauge", dict(type="Battery", voltage_now=4_000_000, capacity=80), "neither power_now"),
     ],
-    ids=["ucsi", "tcpm", "peripheral", "absent", "mains", "only what remains"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_supply_that_measures_no_rail(agent, sysfs, name, files, reason):
     sysfs.power_supply(name, **files)
@@ -139,6 +146,24 @@ def test_supply_that_measures_no_rail(agent, sysfs, name, files, reason):
     assert reason in skipped["reason"]
 
 
+def bind(sysfs, supply, driver):
+    folder = sysfs.root / "bus/platform/drivers" / driver
+    folder.mkdir(parents=True)
+    (supply / "device/driver").symlink_to(folder)
+
+
+def test_supply_with_a_common_name_is_known_by_its_driver(agent, sysfs):
+    charger = sysfs.power_supply("usb", "platform/charger", type="USB", **READINGS)
+    bind(sysfs, charger, "cpcap-charger")
+    bind(sysfs, battery(sysfs, status="Full", current_now=100_000), "cpcap_battery")
+    assert watts(agent) == approx({"battery": 12.6 * 0.1}, rel=1e-3)
+
+
+def test_driver_that_gives_milliamps(agent, sysfs):
+    bind(sysfs, battery(sysfs, "battery-monitor", current_now=-450), "88pm860x-battery")
+    assert watts(agent) == approx({"battery-monitor": 12.6 * 0.45}, rel=1e-3)
+
+
 @pytest.mark.parametrize("name, chip, period_s", [("BAT0", ACPI, 1), ("battery", GAUGE, 0.1)])
 def test_default_rate_is_no_faster_than_the_gauge(agent, sysfs, live, name, chip, period_s):
     power = live.new().text(5_000_000)
@@ -146,3 +171,12 @@ def test_default_rate_is_no_faster_than_the_gauge(agent, sysfs, live, name, chip
     rail = agent.record()[name]
     assert rail.description["period_ns"] == period_s * 1e9
     assert power.reads <= rail.seconds / period_s + 3
+
+
+def test_battery_that_is_put_in_later_is_recorded(agent, folder, processes):
+    # umockdev works by preloading, and ASan wants to come first.
+    environment = agent.environment | {"ASAN_OPTIONS": "verify_asan_link_order=0"}
+    script = ["/usr/bin/python3", ROOT / "tests/fixtures/hotplug.py", "--battery"]
+    command = [RAILTRACE, "record", "--config", agent.config, "-o", "t.pftrace"]
+    processes.start("umockdev-wrapper", *script, *command, env=environment).finish()
+    assert Trace(folder / "t.pftrace").watts == approx({"steady": 3, "sbs-1-000b": 6}, rel=1e-3)
