@@ -104,7 +104,7 @@ def test_modes_are_kept_and_an_unreadable_meter_stays_so(agent, sysfs, copy):
 
 def test_copy_holds_no_serial_numbers(agent, sysfs, copy):
     secrets = ["SN77123", "PSU-90210", "c8:3f:26:11:ab:01", "C8:3F:26:11:AB:02", "F0T2-4417", "Z9"]
-    secrets += ["00e04c680123", "Living room"]
+    secrets += ["00e04c680123", "Living room", "FVAA21904A7C"]
     sysfs.power_supply(
         "BAT0",
         "LNXSYSTM:00/PNP0C0A:00",
@@ -118,6 +118,7 @@ def test_copy_holds_no_serial_numbers(agent, sysfs, copy):
     attributes = dict(name="power_meter", power1_average=1, power1_serial_number="PSU-90210")
     write(meter / "device", attributes | {"uevent": "HID_UNIQ=Z9", "serial": "SN77123"})
     names = [f"hid-{serial}-battery" for serial in (secrets[2], secrets[4], secrets[5])]
+    names.append("steam-controller-FVAA21904A7C-battery")
     for number, name in enumerate([*names, f"ps-controller-battery-{secrets[3]}"]):
         chip = f"virtual/misc/uhid/0005:054C:0CE6.000{number}"
         sysfs.power_supply(name, chip, type="Battery", scope="Device", model_name="Living room")

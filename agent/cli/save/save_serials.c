@@ -54,10 +54,10 @@ static void find_addresses(struct serials *serials, const char *text)
 	}
 }
 
-/* hid-input.c names a battery after the device's serial number, or else its place on the bus. */
+/* These drivers name a battery after the device's serial number, or else its place on the bus. */
 static void find_hid_serial(struct serials *serials, const char *name)
 {
-	const char *serial = text_after(name, "hid-");
+	const char *serial = text_after(name, "hid-") ?: text_after(name, "steam-controller-") ?: text_after(name, "asus-keyboard-");
 	const char *end = serial ? strstr(serial, "-battery") : NULL;
 
 	if (end && end > serial && fnmatch("????:????:????.*", serial, 0) != 0)
@@ -91,9 +91,10 @@ static const struct serial *serial_at(const struct serials *serials, const char 
 			i++;
 		if (serial->text[i] || (longest && strlen(longest->text) >= i))
 			continue;
-		/* A short one counts only where hid-input.c put it. */
+		/* A short one counts only in a battery's name. */
 		if (i >= MIN_SERIAL_LENGTH ||
-		    (at - text >= 4 && strncmp(at - 4, "hid", 3) == 0 && folded(at[i]) == '_'))
+		    (at > text && folded(at[-1]) == '_' && folded(at[i]) == '_' &&
+		     text_after(at + i + 1, "battery")))
 			longest = serial;
 	}
 	return longest;
@@ -161,6 +162,7 @@ static void drop_files(struct saved_tree *tree, struct serials *serials)
 		find_stated_serial(serials, entry->data);
 		free(entry->path);
 		free(entry->data);
+		*entry = (struct saved_entry){};
 	}
 	tree->count = kept;
 }

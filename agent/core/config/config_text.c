@@ -79,7 +79,7 @@ static char *unquote(char *text)
 
 		if (item == text && quotes && !strstr(item + 1, quotes->close))
 			return NULL;
-		if (!after)
+		if (!quotes || !after)
 			continue;
 
 		size_t length =
