@@ -77,10 +77,9 @@ static void add_duration(struct table *table, int64_t ns)
 
 static void print_rails(const struct survey *survey)
 {
-	struct table table = { "llllll" }, meanings = { "llrrrl" };
+	struct table table = { "llllll" };
 
 	table_add_headings(&table, "RAIL,SUBSYSTEM,METHOD,PARENT,BACKEND,DEVICE");
-	table_add_headings(&meanings, "RAIL,SCOPE,UPDATE,AVERAGE,STEP,MEASURES");
 	FOR_EACH(each, survey->rails.all, survey->rails.count) {
 		const struct rail *rail = *each;
 
@@ -92,18 +91,34 @@ static void print_rails(const struct survey *survey)
 		table_add(&table, "%s", rail->parent ? rail->parent->name : "-");
 		table_add(&table, "%s%s", rail->backend, rail->has_buffer ? ", buffer" : "");
 		table_add(&table, "%s", rail->device);
-
-		table_add(&meanings, "%s", rail->name);
-		table_add(&meanings, "%s",
-			  rail->scope == SCOPE_UNKNOWN ? "-" : scope_name(rail->scope));
-		add_duration(&meanings, rail->update_ns);
-		add_duration(&meanings, rail->average_ns);
-		table_add_amount(&meanings, step_j(rail), "J");
-		table_add(&meanings, "%s", rail->measures ?: "-");
 	}
 	table_print(&table, stdout);
-	putchar('\n');
-	table_print(&meanings, stdout);
+}
+
+/* A rail of which nothing is known gets no row. */
+static void print_meanings(const struct survey *survey)
+{
+	struct table table = { "llrrrl" };
+
+	FOR_EACH(each, survey->rails.all, survey->rails.count) {
+		const struct rail *rail = *each;
+		bool has_scope = rail->scope != SCOPE_UNKNOWN;
+
+		if (!rail->served || !(has_scope || rail->measures || rail->update_ns ||
+				       rail->average_ns || rail->step_uj))
+			continue;
+		if (!table.cell_count) {
+			putchar('\n');
+			table_add_headings(&table, "RAIL,SCOPE,UPDATE,AVERAGE,STEP,MEASURES");
+		}
+		table_add(&table, "%s", rail->name);
+		table_add(&table, "%s", has_scope ? scope_name(rail->scope) : "-");
+		add_duration(&table, rail->update_ns);
+		add_duration(&table, rail->average_ns);
+		table_add_amount(&table, step_j(rail), "J");
+		table_add(&table, "%s", rail->measures ?: "-");
+	}
+	table_print(&table, stdout);
 }
 
 static void print_skipped(const struct inventory *inventory, const struct skipped *skipped)
@@ -126,6 +141,7 @@ static void print_text(const struct survey *survey)
 		puts("No rail is chosen.");
 	else
 		puts("No power rails found. --sim gives a simulated board to try.");
+	print_meanings(survey);
 	if (survey->inventory->skipped_count)
 		puts("\nLeft out:");
 	FOR_EACH(skipped, survey->inventory->skipped, survey->inventory->skipped_count)

@@ -13,6 +13,7 @@ from fixtures.sysfs import i2c, write
 from pytest import approx
 from test_iio import DEVICES, INA226
 
+COMPATIBLE = b"nvidia,p3737-0000+p3701-0000\0nvidia,tegra234\0"
 GPU = "pci0000:00/0000:00:01.1/0000:03:00.0"
 # Root reads every file, unless it lacks these two capabilities.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
@@ -42,7 +43,7 @@ def lay_out_a_machine(sysfs):
     write(
         sysfs.root,
         {
-            "firmware/devicetree/base/compatible": b"nvidia,p3737-0000+p3701-0000\0nvidia,tegra234\0",
+            "firmware/devicetree/base/compatible": COMPATIBLE,
             "devices/system/cpu/modalias": "cpu:type:x86,ven0002fam0019mod0001:feature:,0000",
         },
     )
@@ -194,4 +195,4 @@ def test_meaning_and_resolution_are_null_where_unknown(agent, sysfs):
     assert [rails["mystery"][key] for key in keys] == [None] * 5
     assert (rails["cpu"]["scope"], rails["cpu"]["update_ns"]) == ("board", 8_000_000)
     text = agent.run("list").out
-    assert re.search(r"^mystery( +-){5}$", text, re.M) and re.search(r"\ncpu +board +8 ms ", text)
+    assert text.count("\nmystery ") == 1 and re.search(r"\ncpu +board +8 ms +- +- ", text)

@@ -61,6 +61,8 @@ static void add_notes(struct saved_tree *tree)
 
 static int write_entry(const struct saved_entry *entry, const char *path)
 {
+	if (entry->dropped)
+		return 0;
 	if (S_ISDIR(entry->mode))
 		return mkdir(path, 0777) < 0 ? -errno : 0;
 	if (S_ISLNK(entry->mode))

@@ -20,6 +20,8 @@ struct saved_entry {
 	/* A file's content or a link's target, with a terminator. */
 	char *data;
 	size_t size;
+	/* It is not to be written. */
+	bool dropped;
 };
 
 /* A folder comes before its content. Zeroed, it is empty. */

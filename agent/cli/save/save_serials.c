@@ -147,38 +147,23 @@ static bool is_peripheral_model(const struct saved_tree *tree, const struct save
 	return false;
 }
 
-static void drop_files(struct saved_tree *tree, struct serials *serials)
-{
-	size_t kept = 0;
-
-	FOR_EACH(entry, tree->entries, tree->count) {
-		const char *name = basename(entry->path);
-
-		if (!S_ISREG(entry->mode) ||
-		    !(strstr(name, "serial") || text_equal(name, "uevent"))) {
-			tree->entries[kept++] = *entry;
-			continue;
-		}
-		find_stated_serial(serials, entry->data);
-		free(entry->path);
-		free(entry->data);
-		*entry = (struct saved_entry){};
-	}
-	tree->count = kept;
-}
-
 void saved_tree_remove_serials(struct saved_tree *tree)
 {
 	struct serials serials = {};
 
 	FOR_EACH(entry, tree->entries, tree->count) {
+		const char *name = basename(entry->path);
+
 		if (is_peripheral_model(tree, entry))
 			entry->data[entry->size = 0] = '\0';
 		find_addresses(&serials, entry->path);
 		find_addresses(&serials, entry->data);
-		find_hid_serial(&serials, basename(entry->path));
+		find_hid_serial(&serials, name);
+		entry->dropped = S_ISREG(entry->mode) &&
+				 (strstr(name, "serial") || text_equal(name, "uevent"));
+		if (entry->dropped)
+			find_stated_serial(&serials, entry->data);
 	}
-	drop_files(tree, &serials);
 	FOR_EACH(entry, tree->entries, tree->count) {
 		if (is_text(entry)) {
 			replace_serials(&serials, &entry->data);
