@@ -129,6 +129,7 @@ def with_gpu(changes):
         (with_gpu({"energy_j": {"mean": 0, "stddev": 0}}), "*", "since it is 0 J in"),
         (with_gpu({"too_short": True, "shortest_run_s": 12}), "gpu", "last at least 12 s"),
         (with_gpu({"too_short": True}), "total", "total cannot be judged, .* too short"),
+        (with_gpu({"frozen": True}), "gpu", "gpu cannot be judged, .* may have frozen"),
         (with_gpu({"in_total": False}), "*", "total cannot be judged, .* different rails"),
         (GOOD | {"total": None}, "*", "total cannot be judged, since .* lacks it"),
         (GOOD | {"total": NULL}, "*", "total cannot be judged, since .* has no value"),
@@ -150,6 +151,8 @@ def test_nothing_on_both_sides_fails_too(compare):
     assert "matches 'total'" in compare(no_total, no_total, *flags, "cpu,total", status=1).err
     assert "only reverse rails" in compare(reverse, reverse, *flags, "gpu", status=1).err
     compare(no_total, no_total, *flags, "*")
+    partial = GOOD | {"total_parts": {"partial": True}}
+    assert "total of b.json is partial" in compare(GOOD, partial, *flags, "total").err
     assert "no rail matches 'gpv'" in compare(GOOD, GOOD, *flags, "!gpv").err
 
 
@@ -174,7 +177,8 @@ def test_results_of_version_0_1_0_are_read_and_judged(compare):
     )
     verdict = json.loads(compare(slow, slow, "--json", "--fail-above", 5, status=1).out)
     assert {rail["name"]: rail["fails"] for rail in verdict["rails"]} == dict(slow=True, cpu=False)
-    assert (verdict["total"]["verdict"], verdict["total"]["energy_j"]["ci95"]) == ("too_short", None)
+    total = verdict["total"]
+    assert (total["verdict"], total["energy_j"]["ci95"]) == ("too_short", None)
     assert "Passed" in compare(slow, slow, "--fail-above", 5, "--rails", "cpu").out
     assert "too short" in compare(short, short, "--fail-above", 5, "--rails", "cpu", status=1).err
 

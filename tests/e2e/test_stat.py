@@ -159,6 +159,21 @@ def advised_s(text):
     return float(amount) / (1000 if unit == "ms" else 1)
 
 
+def test_counter_that_moves_once_a_second_gives_no_false_interval(agent, sysfs, live, folder):
+    slow_counter(sysfs, live, 1000)
+    done = agent.run("stat", "--json", "-n", 25, "--", "sleep", 0.15)
+    result = json.loads(done.out)
+    assert 9 <= advised_s(warning(result, "too short for slow")) <= 12
+    for row in (result["rails"][0], result["total"]):
+        assert row["too_short"] and row["energy_j"]["ci95"] is None
+        true_j = 10 * result["duration_s"]["mean"]
+        assert row["energy_j"]["mean"] == pytest.approx(true_j, rel=0.2)
+        assert row["bounds_j"][0] <= true_j <= (row["bounds_j"][1] or true_j)
+    (folder / "r.json").write_text(done.out)
+    gate = agent.processes.start(RAILTRACE, "compare", "r.json", "r.json", "--fail-above", 5)
+    assert "too short for its meter; make each last at least" in gate.finish(1).err
+
+
 def test_counter_that_never_moves_is_unknown_and_not_zero(agent, sysfs, live):
     slow_counter(sysfs, live, 3_600_000)
     result = stat(agent, "-n", 2, script="sleep 0.15")
@@ -169,6 +184,48 @@ def test_counter_that_never_moves_is_unknown_and_not_zero(agent, sysfs, live):
     assert not [text for text in result["warnings"] if "gaps" in text]
     table = agent.run("stat", "-n", 2, "--", "sleep", 0.15).out
     assert re.search(r"\nslow( +-){4} +too short +-\n", table)
+
+
+def test_one_or_two_moves_of_a_counter_give_no_value(agent, sysfs, live):
+    slow_counter(sysfs, live, 1000)
+    result = stat(agent, "-n", 8, script="sleep 0.15")
+    assert result["rails"][0]["energy_j"]["mean"] is None and warning(result, "too short for slow")
+
+
+def test_still_counter_of_a_quick_meter_is_dead_or_switched_off(agent, sysfs, live):
+    sysfs.powercap("intel-rapl:0", name="package-0", energy_uj=live.new().counter(20).path)
+    sysfs.powercap("intel-rapl:0:0", name="dram", energy_uj=5)
+    sysfs.hwmon("i2c-1/1-0040", name="ina228", label="off", energy1_input=5, update_interval=4)
+    result = stat(agent, "-n", 2, "--rails", "!off", script="sleep 0.3")
+    assert result["rails"][1]["energy_j"]["mean"] is None and warning(result, "dram never moved")
+    assert result["total"]["mean_w"] == pytest.approx(20, rel=0.1)
+    assert result["total_parts"]["partial"]
+    result = stat(agent, "-n", 2, "--rails", "off", script="sleep 0.3")
+    assert result["rails"][0]["energy_j"]["values"] == [0, 0] and not result["warnings"]
+
+
+def test_counter_that_freezes_is_told_of(agent, sysfs, live, folder):
+    counter = live.new().counter(20)
+    sysfs.powercap("intel-rapl:0", name="package-0", energy_uj=counter.path)
+    script = COUNT + "[ $N = 1 ] || touch second; sleep 0.8"
+    running = agent.start("stat", "--json", "-n", 3, "--", "sh", "-c", script)
+    wait_for((folder / "second").exists, "the second run")
+    counter.text(int(counter.path.read_text()) + 1_000_000)
+    result = json.loads(running.finish().out)
+    assert warning(result, "package-0 stood still for")
+    assert result["rails"][0]["frozen"] and result["total"]["frozen"]
+    assert result["total"]["bounds_j"][1] is None
+
+
+def test_job_as_long_as_advised_is_measured(agent, sysfs, live):
+    slow_counter(sysfs, live, 50)
+    short = stat(agent, "-n", 5, script="sleep 0.2")
+    seconds = advised_s(warning(short, "too short for slow"))
+    assert seconds == short["rails"][0]["shortest_run_s"] >= 0.45
+    result = stat(agent, "-n", 2, script=f"sleep {1.3 * seconds}")
+    (rail,) = result["rails"]
+    assert not rail["too_short"] and rail["energy_j"]["ci95"]
+    assert rail["mean_w"] == pytest.approx(10, rel=0.1)
 
 
 def test_stated_update_period_sets_the_shortest_run(agent, sysfs):

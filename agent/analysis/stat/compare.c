@@ -97,7 +97,8 @@ static void add_total(struct comparison *comparison)
 	FOR_EACH(file, files, COUNT_OF(files))
 		if ((*file)->total_is_partial)
 			sentences_add(&comparison->warnings,
-				      "the total of %s is partial; see its \"left_out\"",
+				      "the total of %s is partial, so a rise in what it leaves out "
+				      "cannot show; see its \"total_parts\"",
 				      (*file)->name);
 	gate_judge(comparison, &comparison->total, a, b);
 }

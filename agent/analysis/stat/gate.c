@@ -21,6 +21,9 @@ static char *fault_of_side(const struct stat_file *file, const struct stat_file_
 				 file->name);
 	if (isnan(rail->joules.value))
 		return xasprintf("%s has no value for it; measure it again" LEAVE_OUT, file->name);
+	if (rail->frozen)
+		return xasprintf("its counter may have frozen in %s; measure it again" LEAVE_OUT,
+				 file->name);
 	/* No percentage can be taken of 0, and a meter that fell to 0 has probably failed. */
 	if (rail->joules.value == 0)
 		return xasprintf("it is 0 J in %s; check its meter" LEAVE_OUT, file->name);

@@ -10,6 +10,8 @@
 
 /* A shorter run may hold no whole step, and shares its samples with its neighbours. */
 #define FEWEST_STEPS_FOR_INTERVAL 2
+/* With fewer in all the runs, a counter may have moved only once, which gives no power. */
+#define FEWEST_UPDATES 3
 
 /* The regions of the runs, or of the idle time. One that the trace lacks is NULL. */
 struct stretch {
@@ -43,39 +45,55 @@ static struct stretch stretch_new(const struct report *report, const uint64_t *i
 }
 
 /* With a gap the energy is too low by an unknown amount, so it is no value at all. */
-static struct estimate energy_in(const struct report *report, const struct report_region *region,
-				 const struct series *series)
+static struct estimate rail_energy_in(const struct stat_result *result,
+				      const struct report_region *region,
+				      const struct series *series)
 {
-	struct estimate unknown = { NAN, NAN, NAN };
+	if (!region || series->unresolved || series->stillness == STILL_DEAD)
+		return estimate_unknown();
 
-	if (!region || series->never_moved)
-		return unknown;
+	struct estimate estimate = region->energy[series - result->rails];
 
-	struct estimate estimate = series->rail
-					   ? region->energy[series->rail - report->summary.rails]
-					   : report_total_of(report, region);
-
-	return estimate.doubts & (DOUBT_GAP | DOUBT_PARTIAL) ? unknown : estimate;
+	if (estimate.doubts & (DOUBT_GAP | DOUBT_PARTIAL))
+		return estimate_unknown();
+	return series->stillness == STILL_OFF ? (struct estimate){} : estimate;
 }
 
-static struct mean idle_watts(const struct report *report, const struct series *series,
+/* As in a report, a dead counter makes the total partial rather than unknown. */
+static struct estimate energy_in(const struct stat_result *result,
+				 const struct report_region *region, const struct series *series)
+{
+	struct estimate total = {};
+
+	if (series->rail)
+		return rail_energy_in(result, region, series);
+	FOR_EACH(part, result->rails, result->report->summary.count) {
+		struct estimate estimate = rail_energy_in(result, region, part);
+
+		if (part->rail->in_total && part->stillness != STILL_DEAD)
+			estimate_add(&total, &estimate);
+	}
+	return total;
+}
+
+static struct mean idle_watts(const struct stat_result *result, const struct series *series,
 			      const struct stretch *idle)
 {
 	AUTO_FREE double *watts = xcalloc(idle->count, sizeof(*watts));
 
 	for (size_t i = 0; i < idle->count; i++)
-		watts[i] = energy_in(report, idle->regions[i], series).joules / idle->seconds[i];
+		watts[i] = energy_in(result, idle->regions[i], series).joules / idle->seconds[i];
 	return values_mean(watts, idle->count);
 }
 
-static void measure(const struct report *report, struct series *series, const struct stretch *runs,
-		    const struct stretch *idle)
+static void measure(const struct stat_result *result, struct series *series,
+		    const struct stretch *runs, const struct stretch *idle)
 {
 	double known = 0, seconds = 0;
 
 	series->values = xcalloc(runs->count, sizeof(*series->values));
 	for (size_t i = 0; i < runs->count; i++) {
-		struct estimate estimate = energy_in(report, runs->regions[i], series);
+		struct estimate estimate = energy_in(result, runs->regions[i], series);
 
 		series->values[i] = estimate.joules;
 		if (isnan(estimate.joules))
@@ -85,7 +103,7 @@ static void measure(const struct report *report, struct series *series, const st
 		series->low_j += estimate.low_j - estimate.joules;
 		series->high_j += estimate.high_j - estimate.joules;
 	}
-	series->idle_w = idle_watts(report, series, idle);
+	series->idle_w = idle_watts(result, series, idle);
 	series->mean = idle->count ? mean_less_idle(series->values, runs->seconds, runs->count,
 						    series->idle_w)
 				   : values_mean(series->values, runs->count);
@@ -100,17 +118,13 @@ static double clock_doubt_s(const struct rail_note *note)
 	return note->clock_uuid ? seconds_from_ns(note->time_uncertainty_ns) : 0;
 }
 
-/* To poll a meter faster than it updates, or than its counter ticks, tells nothing new. */
-static double step_s(const struct trace_rail *traced, const struct figures *figures,
-		     const struct rails *rails)
+/* How often its driver says that it has a value with nothing of the last in it, or 0. */
+static double stated_step_s(const struct trace_rail *traced, const struct rails *rails)
 {
-	int64_t ns = (traced->last_ns - traced->first_ns) / (int64_t)MAX(traced->samples - 1, 1);
-	double tick_s = figures->mean_w > 0 ? figures->resolution_j / figures->mean_w : 0;
-
 	FOR_EACH(rail, rails->all, rails->count)
 		if (text_equal((*rail)->name, traced->name))
-			ns = MAX(ns, MAX((*rail)->update_ns, (*rail)->average_ns));
-	return fmax(fmax(seconds_from_ns(ns), figures->resolution_s), tick_s);
+			return seconds_from_ns(MAX((*rail)->update_ns, (*rail)->average_ns));
+	return 0;
 }
 
 static bool has_reverse(const struct report *report, const struct trace_rail *traced)
@@ -121,21 +135,43 @@ static bool has_reverse(const struct report *report, const struct trace_rail *tr
 	return false;
 }
 
+static enum stillness stillness_of(const struct summary_rail *rail, double stated_s)
+{
+	const struct figures *figures = &rail->figures;
+	bool can_be_off = rail->facts.scope == SCOPE_BOARD;
+
+	if (figures->joules > 0)
+		return figures->frozen_s && !can_be_off ? STILL_FROZEN : STILL_NEVER;
+	if (!stated_s || figures->seconds < FEWEST_STEPS * stated_s)
+		return STILL_TOO_SLOW;
+	return can_be_off ? STILL_OFF : STILL_DEAD;
+}
+
 static struct series rail_series(const struct stat_result *result, size_t number)
 {
 	const struct summary_rail *rail = &result->report->summary.rails[number];
 	const struct trace_rail *traced = result->report->rails[number].rail;
+	const struct figures *figures = &rail->figures;
 	struct series series = { rail->name, rail, .clock_doubt_s = clock_doubt_s(traced->note) };
 
 	/* Reverse flow comes and goes, so its samples say nothing of the meter. */
 	if (rail->reverse || traced->samples < 2)
 		return series;
-	series.step_s = step_s(traced, &rail->figures, result->runs->rails);
-	series.never_moved = text_equal(traced->note->method, "counter") && !rail->figures.gaps &&
-			     !(rail->figures.joules > 0) && !has_reverse(result->report, traced);
-	if (series.never_moved)
-		series.step_s =
-			fmax(series.step_s, seconds_from_ns(traced->last_ns - traced->first_ns));
+
+	double stated_s = stated_step_s(traced, result->runs->rails);
+	double count_s = figures->mean_w > 0 ? figures->resolution_j / figures->mean_w : 0;
+	double all_runs_s = result->duration->mean.value * (double)result->runs->count;
+
+	if (rail->facts.counter && !has_reverse(result->report, traced))
+		series.stillness = stillness_of(rail, stated_s);
+	if (series.stillness == STILL_DEAD || series.stillness == STILL_OFF) {
+		series.step_s = stated_s;
+		return series;
+	}
+	series.step_s = fmax(fmax(stated_s, figures->resolution_s), count_s);
+	series.unresolved =
+		series.stillness == STILL_TOO_SLOW ||
+		(rail->facts.counter && all_runs_s < FEWEST_UPDATES * figures->update_s);
 	return series;
 }
 
@@ -145,10 +181,11 @@ static void judge_lengths(struct stat_result *result)
 	double seconds = result->duration->mean.value;
 
 	FOR_EACH(part, result->rails, result->total ? result->report->summary.count : 0) {
-		if (!summary_counts_in_total(part->rail))
+		if (!part->rail->in_total)
 			continue;
 		result->total->step_s = fmax(result->total->step_s, part->step_s);
-		result->total->never_moved |= part->never_moved;
+		if (part->stillness == STILL_FROZEN)
+			result->total->stillness = STILL_FROZEN;
 	}
 	FOR_EACH(series, result->all + 1, result->count - 1) {
 		series->too_short = seconds < FEWEST_STEPS * series->step_s;
@@ -184,7 +221,7 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 		.mean = values_mean(measured.seconds, runs->count),
 		.deviation = values_deviation(measured.seconds, runs->count),
 	};
-	if (summary_has_total(&report->total)) {
+	if (report->summary.total.exists) {
 		result->total = &result->all[result->count++];
 		result->total->name = "the total";
 	}
@@ -193,7 +230,7 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 		result->all[result->count++] = rail_series(result, i);
 	judge_lengths(result);
 	FOR_EACH(series, result->all + 1, result->count - 1)
-		measure(report, series, &measured, &idle);
+		measure(result, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)
 		result->idle_s += *seconds;
 	summary_explain(&report->summary, add_note, result);
@@ -219,8 +256,7 @@ void stat_result_free(struct stat_result *result)
 bool stat_has_energy(const struct stat_result *result)
 {
 	FOR_EACH(series, result->rails, result->report->summary.count)
-		if (!isnan(series->mean.value) ||
-		    (series->too_short && !series->rail->figures.gaps))
+		if (!isnan(series->mean.value) || series->unresolved)
 			return true;
 	return false;
 }

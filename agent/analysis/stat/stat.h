@@ -16,8 +16,21 @@ struct stat_runs {
 	size_t planned, warmups;
 	uint64_t *ids, *idle_ids;
 	size_t count, idle_count;
-	/* As they were recorded, since a trace does not say how often a meter updates. */
+	/* As they were recorded, since a trace does not say over how long a meter averages. */
 	const struct rails *rails;
+};
+
+/* Whether a counter stood still, and what that means. */
+enum stillness {
+	STILL_NEVER,
+	/* For a part of the recording, so its energy may be too low. */
+	STILL_FROZEN,
+	/* The rest are for all of it. The meter may be slower than the recording is long. */
+	STILL_TOO_SLOW,
+	/* The meter is known to be quicker, and measures something that always draws power. */
+	STILL_DEAD,
+	/* The meter is known to be quicker, and measures a rail that can be switched off. */
+	STILL_OFF,
 };
 
 /* The joules of a rail or of the total, or the seconds. */
@@ -36,8 +49,9 @@ struct series {
 	double step_s;
 	/* A run spans too few of those steps to be judged, or even to have an interval. */
 	bool too_short, lacks_interval;
-	/* Its counter stood still all through the recording. */
-	bool never_moved;
+	enum stillness stillness;
+	/* The runs together span too few of its counter's updates to give any value. */
+	bool unresolved;
 	/* How far all its times may be off together, since a foreign clock stamped them. */
 	double clock_doubt_s;
 };

@@ -108,6 +108,7 @@ static const char *read_energy(const struct stat_file *file, const json_t *objec
 	const json_t *energy = json_object_get(object, "energy_j");
 	const json_t *too_short = json_object_get(object, "too_short");
 
+	rail->frozen = json_is_true(json_object_get(object, "frozen"));
 	if (too_short) {
 		rail->too_short = json_is_true(too_short);
 		rail->lacks_interval =
@@ -163,7 +164,8 @@ static char *read_result(struct stat_file *file)
 	file->simulated = json_is_true(json_object_get(root, "simulated"));
 	file->less_idle = json_is_number(json_object_get(root, "idle_s"));
 	file->total.name = json_is_object(total) ? "total" : NULL;
-	file->total_is_partial = json_is_true(json_object_get(total, "partial"));
+	file->total_is_partial =
+		json_is_true(json_object_get(json_object_get(root, "total_parts"), "partial"));
 	file->warning_count = json_array_size(json_object_get(root, "warnings"));
 	if (read_mean(json_object_get(root, "duration_s"), file->runs, &file->seconds) ||
 	    read_energy(file, total, &file->total))

@@ -12,7 +12,7 @@
 struct stat_file_rail {
 	const char *name;
 	struct mean joules;
-	bool in_total, reverse;
+	bool in_total, reverse, frozen;
 	/* The runs were too short for its meter, or even for an interval. */
 	bool too_short, lacks_interval;
 	/* How long they should have been, or NAN. */

@@ -51,9 +51,10 @@ static json_t *with_energy(json_t *object, const struct stat_result *result,
 
 	json_object_update_new(
 		object,
-		json_pack("{so so so so sb so}", "energy_j", series_json(result, series), "mean_w",
-			  json_amount(series->mean_w), "bounds_j", bounds_json(series), "idle_w",
-			  idle_json, "too_short", series->too_short, "shortest_run_s",
+		json_pack("{so so so so sb sb so}", "energy_j", series_json(result, series),
+			  "mean_w", json_amount(series->mean_w), "bounds_j", bounds_json(series),
+			  "idle_w", idle_json, "frozen", series->stillness == STILL_FROZEN,
+			  "too_short", series->too_short, "shortest_run_s",
 			  json_amount(series->step_s ? series_shortest_run_s(series) : NAN)));
 	return object;
 }
@@ -73,19 +74,20 @@ json_t *stat_json(const struct stat_result *result)
 		const struct summary_rail *rail = series->rail;
 		json_t *head = json_pack("{ss ss? sb sb sb}", "name", rail->name, "parent",
 					 rail->parent ? rail->parent->name : NULL, "in_total",
-					 result->total && summary_counts_in_total(rail), "reverse",
-					 rail->reverse, "simulated", rail->simulated);
+					 result->total && rail->in_total, "reverse", rail->reverse,
+					 "simulated", rail->simulated);
 
 		json_array_append_new(rails, with_energy(head, result, series));
 	}
 	return json_pack(
-		"{so sI sI sb sb so so so so so}", "command", command, "runs",
+		"{so sI sI sb sb so so so so so so}", "command", command, "runs",
 		(json_int_t)runs->count, "warmup_runs", (json_int_t)runs->warmups, "interrupted",
 		runs->count < runs->planned, "simulated", summary_is_simulated(summary), "idle_s",
 		json_amount(runs->idle_count ? result->idle_s : NAN), "duration_s",
 		series_json(result, result->duration), "rails", rails, "total",
 		result->total ? with_energy(json_object(), result, result->total) : json_null(),
-		"warnings", sentences_json(&result->warnings));
+		"total_parts", summary_total_json(summary), "warnings",
+		sentences_json(&result->warnings));
 }
 
 static void add_row(struct table *table, const struct stat_result *result,

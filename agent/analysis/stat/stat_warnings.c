@@ -34,7 +34,7 @@ static char *check_gaps(const struct stat_result *result, const struct series *s
 {
 	size_t count = result->runs->count, lost = count - values_count(series->values, count);
 
-	if (!lost || !series->rail || (series->too_short && !series->rail->figures.gaps))
+	if (!lost || !series->rail || series->unresolved || series->stillness == STILL_DEAD)
 		return NULL;
 	if (result->runs->idle_count && isnan(series->idle_w.value))
 		return xasprintf("%s has gaps all through the idle time", series->name);
@@ -48,7 +48,7 @@ static char *seconds_text(double seconds)
 
 static bool is_too_short(const struct series *series)
 {
-	return series->rail && series->too_short && !series->never_moved;
+	return series->rail && series->too_short && series->stillness != STILL_TOO_SLOW;
 }
 
 /* It names the slowest meter, so that its advice serves all the others too. */
@@ -80,16 +80,30 @@ static void warn_of_run_length(struct stat_result *result)
 
 static char *check_movement(const struct stat_result *result, const struct series *series)
 {
-	if (!series->rail || !series->never_moved)
+	if (!series->rail || series->stillness != STILL_TOO_SLOW)
 		return NULL;
 
-	AUTO_FREE char *recorded = seconds_text(series->step_s);
+	AUTO_FREE char *recorded = seconds_text(series->rail->figures.seconds);
 	AUTO_FREE char *enough = seconds_text(series_shortest_run_s(series));
 
 	return xasprintf(
 		"the counter of %s did not move in %s, so its energy is unknown: the job is "
 		"too short for it, and a run must last at least %s",
 		series->name, recorded, enough);
+}
+
+static char *check_counter(const struct stat_result *result, const struct series *series)
+{
+	if (series->stillness == STILL_DEAD)
+		return xasprintf("the counter of %s never moved, so its energy is unknown",
+				 series->name);
+	if (!series->rail || series->stillness != STILL_FROZEN)
+		return NULL;
+
+	AUTO_FREE char *still = seconds_text(series->rail->figures.frozen_s);
+
+	return xasprintf("the counter of %s stood still for %s, so its energy may be too low",
+			 series->name, still);
 }
 
 /* Every run is then shifted alike, so the interval does not show it. */
@@ -196,6 +210,7 @@ void stat_find_warnings(struct stat_result *result)
 	     "such runs are left out for that rail, and for a total that has it");
 	warn_of_run_length(result);
 	warn(result, check_movement, "if it is dead or its rail is off, leave it out with --rails");
+	warn(result, check_counter, "check the meter, or leave it out with --rails");
 	warn(result, check_clock,
 	     "repeat the work within the command, or use a quicker link to the meter");
 	warn(result, check_idle_length, "make --idle longer");
