@@ -180,7 +180,7 @@ def test_counter_that_never_moves_is_unknown_and_not_zero(agent, sysfs, live):
     (rail,) = result["rails"]
     assert rail["energy_j"]["values"] == [None, None] and rail["too_short"]
     assert {rail["energy_j"]["mean"], rail["energy_j"]["ci95"], rail["mean_w"]} == {None}
-    assert advised_s(warning(result, "slow did not move")) >= 10 * 0.3
+    assert advised_s(warning(result, "slow did not move")) >= 10
     assert not [text for text in result["warnings"] if "gaps" in text]
     table = agent.run("stat", "-n", 2, "--", "sleep", 0.15).out
     assert re.search(r"\nslow( +-){4} +too short +-\n", table)
@@ -190,6 +190,7 @@ def test_one_or_two_moves_of_a_counter_give_no_value(agent, sysfs, live):
     slow_counter(sysfs, live, 1000)
     result = stat(agent, "-n", 8, script="sleep 0.15")
     assert result["rails"][0]["energy_j"]["mean"] is None and warning(result, "too short for slow")
+    assert "Record for" not in agent.run("stat", "-n", 8, "--", "sleep", 0.15).out
 
 
 def test_still_counter_of_a_quick_meter_is_dead_or_switched_off(agent, sysfs, live):

@@ -12,6 +12,8 @@
 #define FEWEST_STEPS_FOR_INTERVAL 2
 /* With fewer in all the runs, a counter may have moved only once, which gives no power. */
 #define FEWEST_UPDATES 3
+/* For the advice on a counter that never moved. Most slow ones move once a second. */
+#define USUAL_SLOW_UPDATE_S 1
 
 /* The regions of the runs, or of the idle time. One that the trace lacks is NULL. */
 struct stretch {
@@ -200,9 +202,24 @@ double series_shortest_run_s(const struct series *series)
 	return ceil(seconds / unit - 1e-9) * unit;
 }
 
-static void add_note(void *result, char *sentence)
+/* A report would advise a longer recording, where only longer runs help. */
+static bool advises_on_length(const struct stat_result *result, const char *sentence)
 {
-	sentences_add(&((struct stat_result *)result)->notes, "%s", sentence);
+	FOR_EACH(rail, result->report->summary.rails, result->report->summary.count) {
+		AUTO_FREE char *warning = figures_warning(&rail->figures, rail->name, true);
+
+		if (!rail->figures.spike_j && text_equal(warning, sentence))
+			return true;
+	}
+	return false;
+}
+
+static void add_note(void *context, char *sentence)
+{
+	struct stat_result *result = context;
+
+	if (!advises_on_length(result, sentence))
+		sentences_add(&result->notes, "%s", sentence);
 	free(sentence);
 }
 
