@@ -30,9 +30,11 @@
 static const struct gauge_file {
 	const char *now, *full;
 	bool is_charge;
+	/* The quirk that rules it out. */
+	unsigned unless;
 } gauge_files[] = {
-	{ "charge_counter", "charge_full", true },
-	{ "energy_now", "energy_full", false },
+	{ "charge_counter", "charge_full", true, BATTERY_ODD_COUNTER },
+	{ "energy_now", "energy_full", false, BATTERY_COSTLY_ENERGY },
 	{ "charge_now", "charge_full", true },
 };
 
@@ -314,13 +316,12 @@ static void battery_done(struct meter *meter)
 
 static void open_gauges(struct battery *self, struct device *device, unsigned quirks)
 {
-	size_t skipped = quirks & BATTERY_ODD_COUNTER ? 1 : 0;
 	double capacity_j = 0;
 
 	(void)read_volts(self);
-	FOR_EACH(file, gauge_files + skipped, COUNT_OF(gauge_files) - skipped) {
+	FOR_EACH(file, gauge_files, COUNT_OF(gauge_files)) {
 		struct gauge *gauge = &self->gauges[self->gauge_count];
-		double level = device_number(device, "%s", file->now);
+		double level = quirks & file->unless ? NAN : device_number(device, "%s", file->now);
 
 		if (isnan(level) || is_error_code(level) ||
 		    (file->is_charge && !attribute_is_open(&self->voltage)) ||

@@ -234,8 +234,12 @@ static enum battery_source source_without_power(struct battery_check *check,
 	if (check->last_power_ns && sample->time_ns - check->last_power_ns < SILENCE_NS &&
 	    !check->zero_is_false)
 		return BATTERY_NO_DATA;
-	check->warning = "it reports no power, so it is measured by the charge that remains, "
-			 "which may move in coarse steps";
+	if (check->zero_is_false && !unreadable && sample->status != BATTERY_DISCHARGING)
+		check->warning = "it reports no power though its charge moves, so it is now "
+				 "measured by that charge; energy before that is too low";
+	else
+		check->warning = "it reports no power, so it is measured by the charge that "
+				 "remains, which may move in coarse steps";
 	return BATTERY_USE_GAUGE;
 }
 

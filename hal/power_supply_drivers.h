@@ -35,6 +35,8 @@ enum battery_quirk {
 	BATTERY_ODD_COUNTER = 1 << 5,
 	/* Each is a pack of its own, never a second gauge on one, so they may be added up. */
 	BATTERY_PACK = 1 << 6,
+	/* To read energy_now, the driver writes a mode to the battery, and then writes it back. */
+	BATTERY_COSTLY_ENERGY = 1 << 7,
 };
 
 struct supply_driver {

@@ -209,3 +209,11 @@ def test_error_code_in_place_of_a_current_is_a_gap(agent, sysfs, live):
     rail = recording.stop()["battery"]
     assert rail.causes == ["bad_value"]
     assert rail.joules == approx(2 * (rail.seconds - rail.gap_seconds), abs=2e-6)
+
+
+def test_smart_battery_is_not_made_to_change_its_mode(agent, sysfs, live):
+    energy = live.new().text(40_000_000)
+    files = dict(voltage_now=12_000_000, current_now=-500_000, charge_now=FULL)
+    sysfs.power_supply("sbs-1-000b", type="Battery", energy_now=energy.path, **files)
+    assert agent.record().watts == approx({"sbs-1-000b": 6}, rel=1e-3)
+    assert energy.reads == 0
