@@ -63,9 +63,9 @@ static bool has_role(const struct chip *chip, const char *role)
 
 static const char *parent_of(const struct chip *chip, const char *alternatives, const char *key)
 {
-	const char *role = role_of(chip, alternatives, key), *next = strchr(alternatives, '|');
-
-	return next && !has_role(chip, role) ? parent_of(chip, next + 1, key) : role;
+	while (strchr(alternatives, '|') && !has_role(chip, role_of(chip, alternatives, key)))
+		alternatives = strchr(alternatives, '|') + 1;
+	return role_of(chip, alternatives, key);
 }
 
 /* Cores are numbered socket by socket, and the chip's other counters are the sockets. */

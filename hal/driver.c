@@ -79,11 +79,16 @@ void rules_apply(const struct rule *rules, struct device *device, struct sensors
 
 const char *rule_expand(struct device *device, const char *text, const char *key, const char *label)
 {
-	int length = (int)strcspn(text, "#$@|");
+	const char *done = "";
 
-	if (!text[length] || text[length] == '|')
-		return device_format(device, "%.*s", length, text);
-	return device_format(device, "%.*s%s%s", length, text,
-			     (text[length] == '@' ? label : key) ?: "",
-			     rule_expand(device, text + length + 1, key, label));
+	for (;;) {
+		int length = (int)strcspn(text, "#$@|");
+		char mark = text[length];
+
+		if (!mark || mark == '|')
+			return device_format(device, "%s%.*s", done, length, text);
+		done = device_format(device, "%s%.*s%s", done, length, text,
+				     (mark == '@' ? label : key) ?: "");
+		text += length + 1;
+	}
 }

@@ -95,6 +95,15 @@ def test_k10temp_pairs_core_and_soc_within_the_package(agent, sysfs):
     assert column(agent, "parent") == {"package-0": None, "Vcore": "package-0", "Vsoc": "package-0"}
 
 
+def test_zenergy_socket_is_not_added_to_the_dies_that_rapl_shows(agent, sysfs):
+    for die in range(2):
+        sysfs.powercap(f"intel-rapl:{die}", name=f"package-0-die-{die}", energy_uj=1)
+    files = sensors("energy", 1, dict.fromkeys(["Ecore000", "Esocket0"], 10**9))
+    sysfs.hwmon("platform/zenergy.0", name="zenergy", **files)
+    assert column(agent, "parent")["Ecore000"] == "package-0-die-0"
+    assert "Esocket0" not in agent.rails()
+
+
 def test_second_meter_of_a_socket_lies_below_the_first(agent, sysfs):
     amd_energy(sysfs, cores=0, sockets=2)
     for n in range(2):
