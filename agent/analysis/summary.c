@@ -31,8 +31,9 @@ void summary_decide_total(struct summary *summary)
 			.facts = rail->facts,
 			.joules = rail->figures.joules,
 			.mean_w = rail->figures.mean_w,
-			.resolution_s = rail->figures.resolution_s,
+			.resolution_s = rail->figures.update_s,
 			.gaps = rail->figures.gaps,
+			.frozen = rail->figures.frozen_s > 0 && !rail->reverse_rail,
 		};
 	total_decide(total);
 	for (size_t i = 0; i < summary->count; i++)

@@ -124,8 +124,9 @@ bool total_rail_is_still(const struct total_rail *rail)
 /* A rail with a gap or a late start has too little energy, but its mean is still right. */
 static bool is_below_children(const struct total_rail *rail, double span_s)
 {
-	double most_j = fmax(rail->joules, rail->mean_w * span_s) +
-			fmax(rail->resolution_s * rail->mean_w, 0);
+	double most_j = rail->frozen ? rail->joules
+				     : fmax(rail->joules, rail->mean_w * span_s) +
+					       fmax(rail->resolution_s * rail->mean_w, 0);
 
 	if (rail->joules == 0)
 		return rail->children_j > 0;
@@ -213,14 +214,18 @@ static void check_parts(struct total *total, bool skip_idle)
 	note_conflict(total, unplaced, component);
 }
 
+static bool has_energy(const struct total *total)
+{
+	FOR_EACH(rail, total->rails, total->count)
+		if (rail->status == TOTAL_ADDED && rail->joules > 0)
+			return true;
+	return false;
+}
+
 /* A rail that gave no energy, such as a battery that waits its turn, overlaps nothing. */
 static void resolve_conflict(struct total *total)
 {
-	bool any_energy = false;
-
-	FOR_EACH(rail, total->rails, total->count)
-		any_energy |= is_part(rail, true) && rail->joules > 0;
-	if (!any_energy)
+	if (!has_energy(total))
 		return;
 	check_parts(total, true);
 	FOR_EACH(rail, total->rails, total->conflict[0] ? 0 : total->count)
@@ -236,6 +241,7 @@ bool total_rail_is_dead(const struct total_rail *rail)
 
 static void add_parts(struct total *total)
 {
+	bool any_energy = has_energy(total);
 	size_t dead = 0;
 
 	FOR_EACH(rail, total->rails, total->count) {
@@ -247,12 +253,15 @@ static void add_parts(struct total *total)
 			continue;
 		total->parts++;
 		total->joules += rail->joules;
-		total->mean_w += rail->mean_w;
+		/* A counter that stood still has no mean, but it adds nothing either way. */
+		total->mean_w += rail->joules == 0 && !rail->gaps && any_energy ? 0 : rail->mean_w;
+		total->partial |=
+			rail->frozen && rail->facts.has_scope && rail->facts.scope != SCOPE_BOARD;
 		total->gaps += rail->gaps;
 		dead += total_rail_is_dead(rail);
 	}
 	total->exists = total->parts > dead && !total->conflict[0];
-	total->partial = dead;
+	total->partial |= dead > 0;
 	FOR_EACH(omission, total->omissions, total->omission_count)
 		total->partial |= total_reason_is_failure(omission->reason);
 }

@@ -8,9 +8,9 @@ import signal
 import pytest
 from fixtures.prometheus import Prometheus, parse
 from fixtures.rapl import AMD, INTEL, set_vendor, zone
-from fixtures.synthetic import S, describe, field, gap, note, rails, steady
+from fixtures.synthetic import S, describe, field, gap, note, rails, region, steady
 from fixtures.sysfs import i2c, overwrite
-from fixtures.system import WITHOUT_PRIVILEGE, wait_for
+from fixtures.system import WITHOUT_PRIVILEGE, now_ns, wait_for
 from pytest import approx
 
 START_UJ = 10**10
@@ -278,6 +278,32 @@ def test_parent_that_freezes_gives_way(reader):
     assert reader.report(packets, "--to", "2s")["total"] == {"energy_j": 60, "mean_w": 30}
 
 
+@pytest.mark.parametrize("child", [True, False])
+def test_counter_that_freezes_while_it_is_recorded(agent, reader, sysfs, live, child):
+    psys = live.new().counter(30, start_ns=(start_ns := now_ns()))
+    zone(sysfs, 1, "psys", psys.path)
+    if child:
+        zone(sysfs, 0, "package-0", counter(live, 24).path)
+    recording = agent.start_recording()
+    psys.wait_for_reads(30)
+    psys.text(round(30e-3 * (now_ns() - start_ns)) + 10**6).wait_for_reads(200)
+    report = reader.report(recording.stop().path)
+    assert report["total_parts"]["rails"] == ["package-0" if child else "psys"]
+    assert report["total"]["partial"] and re.search("^total .*partial", recording.process.out, re.M)
+
+
+def test_board_rail_that_is_off_adds_nothing_to_the_mean(reader):
+    report = reader.report(steady({"cpu": 2, "camera": 0}) + tree("board", cpu=None, camera=None))
+    assert report["total"] == {"energy_j": 20, "mean_w": 2}
+
+
+def test_total_has_a_net_energy_where_a_part_flows_backwards(reader):
+    packets = steady({"a": 3, "a.reverse": 1, "b": 2}) + tree("board", a=None, b=None)
+    report = reader.report(packets + [describe("a.reverse", reverse_of="a"), *region(1, "r", 101, 103)])
+    assert (report["total"]["energy_j"], report["total"]["net_energy_j"]) == (50, 40)
+    assert report["regions"][0]["total"]["net_energy_j"] == approx(2 * (3 - 1 + 2))
+
+
 def test_parent_a_little_below_its_child_is_kept(reader):
     report = reader.report(steady({"card": 97, "pkg": 100}) + tree(card=None, pkg="card"))
     assert (report["total"]["energy_j"], report["warnings"]) == (970, [])
@@ -305,7 +331,7 @@ def test_unknown_energy_and_mean_are_null(reader):
     report = reader.report(steady({"cpu": 1}) + [rails(105 * S, {1: 5}, {1: "once"})])
     assert [rail["energy_j"] for rail in report["rails"]] == [10, None]
     assert left_out(report) == {"once": "no_readings"}
-    ends = [rails(t * S, {1: t * 10**6}, {1: "blind"}) for t in (100, 110)]
+    ends = [rails(t * S, {1: 5}, {1: "blind"}) for t in (100, 110)]
     report = reader.report(steady({"cpu": 1}) + ends + [gap("blind", 100)])
     assert report["rails"][1]["mean_w"] is None and report["total"]["mean_w"] is None
 

@@ -47,11 +47,11 @@ static json_t *choose_rails(const struct report *report)
 	size_t room = MAX(PAGE_ENERGIES / (rows ?: 1), 1);
 	json_t *places = json_array();
 
-	if (summary_has_total(&report->total))
+	if (report->summary.total.exists)
 		json_array_append_new(places, json_null());
 	for (int in_total = 1; in_total >= 0; in_total--)
 		for (size_t i = 0; i < report->summary.count && json_array_size(places) < room; i++)
-			if (report->rails[i].in_total == in_total)
+			if (report->summary.rails[i].in_total == in_total)
 				json_array_append_new(places, json_integer((json_int_t)i));
 	return places;
 }

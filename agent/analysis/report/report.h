@@ -73,6 +73,9 @@ bool report_chooses(const char *patterns, const struct rail_note *note, const ch
 /* For report_new(), once the rails' figures are final. */
 void report_decide_total(struct report *report, const char *patterns);
 
+/* Of the region, or of the span if that is NULL. NAN if no part flowed backwards. */
+double report_total_net_j(const struct report *report, const struct report_region *region);
+
 bool report_has_instant(const struct report *report, const struct trace_mark *mark);
 /* The rail's energy less that of its reverse rail, or NAN if it has none. `region` may be NULL. */
 double report_net_j(const struct report *report, size_t rail, const struct report_region *region);

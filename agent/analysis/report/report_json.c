@@ -68,30 +68,41 @@ static json_t *rails_json(const struct report *report)
 				  (json_int_t)row->figures.gaps, "first_ns",
 				  (json_int_t)entry->first_ns, "last_ns",
 				  (json_int_t)entry->last_ns, "share",
-				  json_amount(summary_share(row, &report->total)), "subsystem",
-				  rail->subsystem, "parent", row->parent ? row->parent->name : NULL,
-				  "method", rail->note->method, "machine_id",
-				  (json_int_t)rail->machine, "reverse", row->reverse, "simulated",
-				  row->simulated, "time_uncertainty_ns",
+				  json_amount(summary_share(row, &report->summary.total)),
+				  "subsystem", rail->subsystem, "parent",
+				  row->parent ? row->parent->name : NULL, "method",
+				  rail->note->method, "machine_id", (json_int_t)rail->machine,
+				  "reverse", row->reverse, "simulated", row->simulated,
+				  "time_uncertainty_ns",
 				  integer_or_null(row->has_timing, row->timing_ns),
 				  "alignment_uncertainty_ns", (json_int_t)entry->alignment_ns,
 				  "clock_uuid",
 				  clock_uuid_json(rail->note->clock_uuid ?: rail->machine_clock)));
 		json_object_update_new(
 			json_array_get(rails, i),
-			json_pack("{sb ss?}", "in_total", report->total.exists && row->in_total,
-				  "scope",
+			json_pack("{sb ss?}", "in_total",
+				  report->summary.total.exists && row->in_total, "scope",
 				  row->facts.has_scope ? scope_name(row->facts.scope) : NULL));
 		json_object_update_new(json_array_get(rails, i), resolution_json(report, i));
 	}
 	return rails;
 }
 
+static json_t *with_net(json_t *total, const struct report *report,
+			const struct report_region *region)
+{
+	double net_j = report_total_net_j(report, region);
+
+	if (json_is_object(total) && !isnan(net_j))
+		json_object_set_new(total, "net_energy_j", json_real(net_j));
+	return total;
+}
+
 static json_t *total_json(const struct report *report, const struct report_region *region)
 {
 	struct estimate total = report_total_of(report, region);
 
-	if (!summary_has_total(&report->total))
+	if (!report->summary.total.exists)
 		return json_null();
 	return json_pack("{so so so ss?}", "energy_j", json_amount(total.joules), "bounds_j",
 			 bounds_json(&total), "doubts", doubts_json(total.doubts), "gap_cause",
@@ -122,7 +133,8 @@ static json_t *with_energy(json_t *object, const struct report *report,
 			       json_pack("{sI so so so so so so sb sb sb}", "duration_ns",
 					 (json_int_t)region->duration_ns, "energy_j", energy,
 					 "bounds_j", bounds, "doubts", doubts, "gap_causes", causes,
-					 "net_energy_j", net, "total", total_json(report, region),
+					 "net_energy_j", net, "total",
+					 with_net(total_json(report, region), report, region),
 					 "missing_begin", region->missing_begin, "missing_end",
 					 region->missing_end, "clipped", region->clipped));
 	return object;
@@ -180,12 +192,12 @@ json_t *report_json(const struct report *report)
 								  (json_int_t)mark->start_ns));
 	FOR_EACH(warning, report->warnings, report->warning_count)
 		json_array_append_new(warnings, json_string(*warning));
-	return json_pack("{sI sI sb so so so so so so so so so}", "start_ns",
-			 (json_int_t)report->from_ns, "end_ns", (json_int_t)report->to_ns,
-			 "simulated", summary_is_simulated(&report->summary), "rails",
-			 rails_json(report), "total", whole_total_json(&report->total),
-			 "total_parts", summary_total_json(&report->summary), "regions",
-			 regions_json(report), "names", sums_json(report, &report->names), "sets",
-			 sums_json(report, &report->sets), "marks", instants, "clocks",
-			 report_clocks_json(report), "warnings", warnings);
+	return json_pack(
+		"{sI sI sb so so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
+		"end_ns", (json_int_t)report->to_ns, "simulated",
+		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
+		with_net(whole_total_json(&report->summary.total), report, NULL), "total_parts",
+		summary_total_json(&report->summary), "regions", regions_json(report), "names",
+		sums_json(report, &report->names), "sets", sums_json(report, &report->sets),
+		"marks", instants, "clocks", report_clocks_json(report), "warnings", warnings);
 }

@@ -68,7 +68,7 @@ static void add_head(struct table *table, const struct report *report,
 static void print_regions(const struct report *report, const struct report_regions *list,
 			  const char *headings, FILE *out)
 {
-	bool one_row = summary_has_total(&report->total) && report->total.parts > 1;
+	bool one_row = report->summary.total.exists && report->summary.total.parts > 1;
 	struct table table = { "lrrlrrrl" };
 
 	table_add_headings(&table, headings);
@@ -77,12 +77,14 @@ static void print_regions(const struct report *report, const struct report_regio
 		struct estimate total = report_total_of(report, region);
 
 		for (size_t i = 0; i < (one_row ? 1 : report->summary.count); i++) {
-			if (!one_row && !report->rails[i].in_total && report->summary.count > 1)
+			if (!one_row && !report->summary.rails[i].in_total &&
+			    report->summary.count > 1)
 				continue;
 			add_head(&table, report, list, region);
 			add_energy(&table, region, one_row ? "total" : report->rails[i].rail->name,
 				   one_row ? &total : &region->energy[i],
-				   one_row ? NAN : report_net_j(report, i, region));
+				   one_row ? report_total_net_j(report, region)
+					   : report_net_j(report, i, region));
 		}
 	}
 	fputc('\n', out);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Tells the total which meters and rails a trace names but has no samples of. */
+/* A report's total, with the meters and rails that the trace names but has no samples of. */
 #include <string.h>
 
 #include "agent/analysis/report/report.h"
@@ -73,4 +73,23 @@ void report_decide_total(struct report *report, const char *patterns)
 	report->total = report->summary.total;
 	for (size_t i = 0; i < report->summary.count; i++)
 		report->rails[i].in_total = report->summary.rails[i].in_total;
+}
+
+double report_total_net_j(const struct report *report, const struct report_region *region)
+{
+	double net_j = 0;
+	bool reverses = false;
+
+	for (size_t i = 0; i < report->summary.count; i++) {
+		const struct summary_rail *rail = &report->summary.rails[i];
+
+		if (!rail->in_total)
+			continue;
+		if (rail->reverse_rail)
+			net_j += report_net_j(report, i, region);
+		else
+			net_j += region ? region->energy[i].joules : rail->figures.joules;
+		reverses |= rail->reverse_rail != NULL;
+	}
+	return reverses ? net_j : NAN;
 }

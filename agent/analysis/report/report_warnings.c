@@ -60,7 +60,8 @@ static char *doubt_of_rail(const struct report *report, const struct report_rail
 	if (isnan(figures->joules))
 		return xasprintf("%s has too few samples in this span to give an energy",
 				 rail->name);
-	if (entry->in_total && covers_only_part(report, entry))
+	if (report->summary.rails[entry - report->rails].in_total &&
+	    covers_only_part(report, entry))
 		return xasprintf("%s was recorded for only part of the time, and so is its share "
 				 "of the total",
 				 rail->name);
