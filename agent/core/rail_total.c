@@ -141,9 +141,11 @@ void rails_omit_unrecorded(const struct rails *rails,
 	FOR_EACH(rail, rails->all, rails->count) {
 		const struct rail *holder = *rail;
 
+		if (!holder->present)
+			continue;
 		while (holder && !is_recorded(context, holder))
 			holder = holder->parent;
-		if (!holder && (*rail)->present && ++count <= MAX_OMISSIONS)
+		if (!holder && ++count <= MAX_OMISSIONS)
 			total_omit(total, (*rail)->name, TOTAL_NOT_CHOSEN, NULL);
 	}
 	omit_rest(total, count, TOTAL_NOT_CHOSEN);

@@ -26,8 +26,8 @@ struct total_account {
 struct rail {
 	/* Its place in the list. */
 	uint32_t number;
-	const struct rails *list;
 	bool present;
+	const struct rails *list;
 	struct gauge gauge;
 	struct feed feed;
 	struct total_account account;
@@ -50,11 +50,11 @@ struct rail {
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
 	bool simulated, has_buffer, hardware_may_overlap;
+	/* These three are as in struct total_facts. */
+	bool mirror_confirmed;
+	uint32_t sibling_group, mirror_group;
 	/* The rail that its driver puts it within, or NULL. */
 	const struct rail *hardware_parent;
-	/* As in struct total_facts. */
-	uint32_t sibling_group, mirror_group;
-	bool mirror_confirmed;
 
 	/* With the configuration applied. */
 	char *name, *subsystem;

@@ -9,6 +9,7 @@
 
 /* Two views of one counter differ only by when they were read. */
 #define MIRROR_TOLERANCE 0.02
+#define MAX_SLACK 0.25
 
 void total_done(struct total *total)
 {
@@ -78,10 +79,10 @@ static void find_mirrors(struct total *total)
 	}
 }
 
-/* A slow meter may have put energy from before the span into it. */
-static double least_joules(const struct total_rail *rail)
+/* A slow meter may be an update ahead or behind, but that excuses only so much. */
+static double slack_j(const struct total_rail *rail)
 {
-	return fmax(rail->joules - fmax(rail->resolution_s * rail->mean_w, 0), 0);
+	return fmin(fmax(rail->resolution_s * rail->mean_w, 0), MAX_SLACK * rail->joules);
 }
 
 /* Children come before their parents, so that a dead rail still passes on what lies below it. */
@@ -105,7 +106,7 @@ static void add_up_children(struct total *total)
 			if (rail->reverse || rail->original != TOTAL_NONE)
 				continue;
 
-			double joules = fmax(least_joules(rail), rail->proven_j);
+			double joules = fmax(rail->joules - slack_j(rail), rail->proven_j);
 
 			if (rail->facts.scope == SCOPE_COMPONENT && !may_overlap(rail))
 				separate_j[rail->parent] += joules;
@@ -125,8 +126,7 @@ bool total_rail_is_still(const struct total_rail *rail)
 static bool is_below_children(const struct total_rail *rail, double span_s)
 {
 	double most_j = rail->frozen ? rail->joules
-				     : fmax(rail->joules, rail->mean_w * span_s) +
-					       fmax(rail->resolution_s * rail->mean_w, 0);
+				     : fmax(rail->joules, rail->mean_w * span_s) + slack_j(rail);
 
 	if (rail->joules == 0)
 		return rail->children_j > 0;

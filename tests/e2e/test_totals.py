@@ -299,7 +299,8 @@ def test_board_rail_that_is_off_adds_nothing_to_the_mean(reader):
 
 def test_total_has_a_net_energy_where_a_part_flows_backwards(reader):
     packets = steady({"a": 3, "a.reverse": 1, "b": 2}) + tree("board", a=None, b=None)
-    report = reader.report(packets + [describe("a.reverse", reverse_of="a"), *region(1, "r", 101, 103)])
+    packets += [describe("a.reverse", reverse_of="a"), *region(1, "r", 101, 103)]
+    report = reader.report(packets)
     assert (report["total"]["energy_j"], report["total"]["net_energy_j"]) == (50, 40)
     assert report["regions"][0]["total"]["net_energy_j"] == approx(2 * (3 - 1 + 2))
 
