@@ -86,6 +86,9 @@ void inventory_add(struct inventory *inventory, struct meter *meter)
 		return;
 	}
 
+	if (meter->controls)
+		dials_assume_restored(meter);
+
 	/* Twins with no address of their own can only be told apart by their order. */
 	AUTO_FREE char *stem =
 		xasprintf("%s/%s/%s/", meter->backend, meter->chip, meter->address ?: "");
