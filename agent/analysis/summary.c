@@ -40,16 +40,6 @@ void summary_decide_total(struct summary *summary)
 		summary->rails[i].in_total = total->rails[i].status == TOTAL_ADDED;
 }
 
-bool summary_counts_in_total(const struct summary_rail *rail)
-{
-	return rail->in_total;
-}
-
-bool summary_has_total(const struct total *total)
-{
-	return total->exists;
-}
-
 double summary_share(const struct summary_rail *rail, const struct total *total)
 {
 	return total->exists && total->joules > 0 && !rail->reverse

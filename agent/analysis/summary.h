@@ -24,7 +24,7 @@ struct summary_rail {
 	/* How far its samples' times may be from the truth. */
 	bool has_timing;
 	int64_t timing_ns;
-	/* Set by summary_decide_total(). */
+	/* The total adds it, or would if there were one. Set by summary_decide_total(). */
 	bool in_total;
 };
 
@@ -43,9 +43,6 @@ void summary_done(struct summary *summary);
 /* Call it once, when the figures are final and the total has been told of unrecorded rails. */
 void summary_decide_total(struct summary *summary);
 
-/* Whether the total adds it, or would if there were one. */
-bool summary_counts_in_total(const struct summary_rail *rail);
-bool summary_has_total(const struct total *total);
 /* From 0 to 1, or NAN. */
 double summary_share(const struct summary_rail *rail, const struct total *total);
 /* What the total holds and leaves out. docs/totals.md lists the keys. The caller owns it. */
