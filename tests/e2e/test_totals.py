@@ -407,6 +407,9 @@ class Metrics:
         self.values = {(s.name, s.labels.get("rail")): s.value for s in samples}
         return self.values
 
+    def wait_for_energy(self, rail):
+        wait_for(lambda: self.next() and self.joules(rail), f"energy on {rail}")
+
     def joules(self, rail):
         return self.values["railtrace_energy_joules_total", rail]
 
@@ -423,7 +426,7 @@ def test_metrics_of_a_laptop_are_marked_as_overlapping(agent, sysfs, live, folde
     battery(sysfs, 0, 15)
     zone(sysfs, 0, "package-0", counter(live, 8).path)
     metrics = Metrics(agent)
-    metrics.next()
+    metrics.wait_for_energy("package-0")
     assert (metrics.total, metrics.parts) == (None, [])
     assert [labels.get("may_overlap") for labels in metrics.info.values()] == ["true", "true"]
     Prometheus(folder, processes).check(metrics.page)
@@ -435,7 +438,7 @@ def test_metrics_of_chosen_rails_have_a_total(agent, sysfs, live, folder, proces
     zone(sysfs, 1, "psys", counter(live, 20, 0).path)
     metrics = Metrics(agent, "--rails", "package-0,core")
     exporter = Prometheus(folder, processes)
-    metrics.next()
+    metrics.wait_for_energy("package-0")
     assert {rail: labels["parent"] for rail, labels in metrics.info.items()} == {
         "package-0": "",
         "core": "package-0",
@@ -471,9 +474,9 @@ def test_metrics_total_counts_nothing_twice_when_a_parent_catches_up(agent, sysf
     zone(sysfs, 0, "package-0", counter(live, 8, 2 * START_UJ).path)
     zone(sysfs, 1, "psys", psys.path)
     metrics = Metrics(agent)
-    metrics.next()
+    metrics.wait_for_energy("package-0")
     assert metrics.parts == ["package-0"] and metrics.values["railtrace_total_partial", None]
     assert metrics.total == metrics.joules("package-0") > 0
     psys.text(START_UJ + 200 * 10**6)
-    wait_for(lambda: metrics.next() and metrics.joules("psys"), "psys to move")
+    metrics.wait_for_energy("psys")
     assert metrics.parts == ["psys"] and metrics.total == approx(200)
