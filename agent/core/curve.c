@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* A rise of more steps than this is rounded by too little to matter. */
-#define FEW_STEPS FINE_BELOW_UJ
 /* Steps differ a little, since drivers round them to microjoules. */
 #define ONE_STEP 1.5
 
@@ -72,7 +70,7 @@ static int64_t slack_ns(const struct curve *curve, size_t i)
 	double slack =
 		(double)lag_ns(curve, i) + (stated->may_lag ? 2.0 * (double)stated->timing_ns : 0);
 
-	if (uj < FEW_STEPS * step_uj)
+	if (uj < CURVE_FEW_STEPS * step_uj)
 		slack += (double)interval_ns * step_uj / uj;
 	return slack < (double)interval_ns ? (int64_t)slack : interval_ns;
 }
@@ -101,7 +99,7 @@ static double proven_w(const struct curve *curve, const struct knot *knot)
 		return NAN;
 	if (stated->may_lag)
 		ns += 2.0 * (double)stated->timing_ns;
-	if (stated->step_uj > 1 || uj < FEW_STEPS * stated->step_uj)
+	if (stated->step_uj > 1 || uj < CURVE_FEW_STEPS * stated->step_uj)
 		uj = fmax(uj - stated->step_uj, 0);
 	return uj * 1e3 / ns;
 }
@@ -261,8 +259,8 @@ static void add_break(struct curve *curve, const struct knot *knot, enum break_k
 	moves_restart(&curve->moves, knot->time_ns);
 }
 
-void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum, enum break_kind gap,
-	       interval_consumer *consume, void *context)
+void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum sum,
+		      enum break_kind gap, interval_consumer *consume, void *context)
 {
 	struct output output = { consume, context };
 	struct knot knot = { time_ns, curve->moves.last_ns, sum };
@@ -271,19 +269,8 @@ void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum, enum
 		return add_break(curve, &knot, curve->count ? gap : BREAK_UNKNOWN, &output);
 
 	const struct knot *last = &curve->knots[curve->count - 1];
-	struct interval interval = interval_between(last, &knot);
-	double uj = interval.uj;
-	bool rounded = uj ? uj < FEW_STEPS * curve->stated.step_uj : curve->coarse;
+	double uj = energy_sum_rise(last->sum, sum);
 
-	/* Most samples are exact, and nothing waits before them. */
-	if (!curve->stated.may_lag && !rounded && curve->count == 1 &&
-	    last->time_ns == knot.previous_ns) {
-		interval.watts = interval.peak_w = uj * 1e3 / (double)(time_ns - last->time_ns);
-		interval.end_until_ns = curve->moves.last_ns = time_ns;
-		interval.measured = true;
-		restart(curve, &knot, false);
-		return consume(context, &interval);
-	}
 	if (uj && last->time_ns < knot.previous_ns && !built_up(curve, time_ns, uj))
 		flush(curve, knot.previous_ns, false, true, &output);
 	moves_add(&curve->moves, time_ns, uj);
@@ -291,7 +278,7 @@ void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum, enum
 		return;
 	curve->coarse |= uj <= ONE_STEP * curve->stated.step_uj;
 	curve->knots[curve->count++] = knot;
-	if (!curve->stated.may_lag && !rounded)
+	if (curve_is_exact(curve, uj))
 		flush(curve, time_ns, false, true, &output);
 	else if (curve->count == CURVE_KNOTS)
 		pull(curve, false, &output);

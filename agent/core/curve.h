@@ -14,7 +14,9 @@
 #include "proto/energy_sum.h"
 
 enum {
-	CURVE_KNOTS = 32
+	CURVE_KNOTS = 32,
+	/* A rise of more steps than this is rounded by too little to matter. */
+	CURVE_FEW_STEPS = FINE_BELOW_UJ,
 };
 
 enum break_kind {
@@ -67,9 +69,40 @@ struct curve {
 	struct knot knots[CURVE_KNOTS];
 };
 
-/* Times must rise, and energy must not fall. Intervals come in order, up to 32 moves late. */
-void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum, enum break_kind gap,
-	       interval_consumer *consume, void *context);
+/* Part of curve_add(). */
+void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum sum,
+		      enum break_kind gap, interval_consumer *consume, void *context);
+
+/* Whether a sample with that rise tells its own time and energy. */
+static inline bool curve_is_exact(const struct curve *curve, double uj)
+{
+	return !curve->stated.may_lag &&
+	       (uj ? uj >= CURVE_FEW_STEPS * curve->stated.step_uj : !curve->coarse);
+}
+
+/*
+ * Times must rise, and energy must not fall. Intervals come in order, up to 32 moves late. It is
+ * inline since most samples are exact, and the recorder does this for each.
+ */
+static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum,
+			     enum break_kind gap, interval_consumer *consume, void *context)
+{
+	struct knot *last = curve->knots;
+	double uj = energy_sum_rise(last->sum, sum);
+
+	if (gap || curve->count != 1 || last->time_ns != curve->moves.last_ns ||
+	    !curve_is_exact(curve, uj))
+		return curve_add_slowly(curve, time_ns, sum, gap, consume, context);
+
+	double watts = uj * 1e3 / (double)(time_ns - last->time_ns);
+
+	consume(context, &(struct interval){ last->time_ns, time_ns, last->sum, sum, uj, watts,
+					     watts, .end_until_ns = time_ns, .measured = true });
+	curve->moves.last_ns = last->time_ns = time_ns;
+	last->sum = sum;
+	curve->at_start = true;
+}
+
 /* Hands over the rest. */
 void curve_finish(struct curve *curve, interval_consumer *consume, void *context);
 

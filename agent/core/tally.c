@@ -49,7 +49,9 @@ static void take_interval(void *sums, const struct interval *interval)
 	interval_sums_add(sums, interval, interval->start_ns, interval->end_ns);
 }
 
-void tally_add(struct tally *tally, int64_t time_ns, struct energy_sum sum, enum break_kind gap)
+/* Flat, so that no interval is built for an exact sample. */
+__attribute__((flatten)) void tally_add(struct tally *tally, int64_t time_ns, struct energy_sum sum,
+					enum break_kind gap)
 {
 	if (!tally->samples++) {
 		tally->first_ns = time_ns;

@@ -39,6 +39,15 @@ struct filter {
 	int64_t before_reset;
 };
 
+/* Whether it is a power that the rail has had before, which needs no further check. */
+static inline bool filter_is_usual_power(const struct filter *filter, const struct reading *reading)
+{
+	double watts = fabs((double)reading->value) * 1e-9;
+
+	return !(filter->counter | reading->cumulative | filter->last.cumulative) &&
+	       watts <= filter->peak_w && watts <= filter->max_w;
+}
+
 /* The first verdict on a reading. */
 enum filter_verdict filter_check(const struct filter *filter, const struct reading *reading);
 /*

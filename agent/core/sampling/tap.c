@@ -203,7 +203,9 @@ static int take_reading(struct tap *tap, struct ring *ring, const struct attempt
 	if (tap->holding && !decide_held(tap, ring, attempt))
 		return 0;
 
-	enum filter_verdict verdict = filter_check(filter, &attempt->reading);
+	enum filter_verdict verdict = filter_is_usual_power(filter, &attempt->reading)
+					      ? FILTER_ACCEPT
+					      : filter_check(filter, &attempt->reading);
 
 	if (verdict == FILTER_GARBAGE)
 		return -METER_GARBAGE;
