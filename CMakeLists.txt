@@ -51,6 +51,12 @@ if(RAILTRACE_SANITIZE)
   add_link_options(-fsanitize=${RAILTRACE_SANITIZE})
 endif()
 
+# A sample passes through many small functions in many files, so this saves CPU time, and size.
+if(NOT RAILTRACE_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} proto/*.proto)

@@ -68,8 +68,9 @@ static int read_factor(struct factor *factor, bool rescale, double *value)
 
 bool is_error_code(double value)
 {
-	return value == INT32_MAX || value == INT32_MIN ||
-	       (value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO);
+	return fabs(value) >= INT32_MAX &&
+	       (value == INT32_MAX || value == INT32_MIN ||
+		(value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO));
 }
 
 static int read_product(struct input *input, int64_t now, double *product)

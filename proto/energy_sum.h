@@ -56,3 +56,15 @@ static inline double energy_sum_rise(struct energy_sum from, struct energy_sum t
 {
 	return energy_sum_uj(energy_sum_subtract(to, from));
 }
+
+/* Raises `sum` to `to`, unless that is less. Returns the rise in microjoules. */
+static inline double energy_sum_advance(struct energy_sum *sum, struct energy_sum to)
+{
+	if (energy_sum_less(to, *sum))
+		return 0;
+
+	double uj = energy_sum_rise(*sum, to);
+
+	*sum = to;
+	return uj;
+}

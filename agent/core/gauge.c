@@ -20,6 +20,19 @@ void gauge_set_sampled(struct gauge *gauge, bool sampled)
 	gauge->sampled = sampled;
 }
 
+static void measure(struct gauge *gauge, const struct point *point)
+{
+	double forward_uj = energy_sum_advance(&gauge->window_forward, point_forward(point));
+	double reverse_uj = energy_sum_advance(&gauge->window_reverse, point_reverse(point));
+
+	power_window_add(&gauge->window, point, forward_uj - reverse_uj);
+	if (gauge->window.ns < WINDOW_NS)
+		return;
+	gauge->has_power = true;
+	gauge->power_w = power_window_watts(&gauge->window);
+	power_window_clear(&gauge->window);
+}
+
 bool gauge_take(struct gauge *gauge, const struct point *point)
 {
 	bool gap_begins = point->gap && !gauge->gap && gauge->sampled;
@@ -32,22 +45,12 @@ bool gauge_take(struct gauge *gauge, const struct point *point)
 		return gap_begins;
 	}
 
-	double net_uj = (double)(int64_t)(point->forward_uj - gauge->forward_uj -
-					  (point->reverse_uj - gauge->reverse_uj)) +
-			((double)point->forward_fj - gauge->forward_fj - point->reverse_fj +
-			 gauge->reverse_fj) *
-				(1.0 / FJ_PER_UJ);
-
 	gauge->gap = GAP_NONE;
 	gauge->forward_uj = point->forward_uj;
 	gauge->reverse_uj = point->reverse_uj;
-	gauge->forward_fj = point->forward_fj;
-	gauge->reverse_fj = point->reverse_fj;
-	power_window_add(&gauge->window, point, net_uj);
-	if (gauge->window.ns >= WINDOW_NS) {
-		gauge->has_power = true;
-		gauge->power_w = power_window_watts(&gauge->window);
-		power_window_clear(&gauge->window);
-	}
+	/* Only for a counter that may lag do the points within a window matter. */
+	if (point->flags & POINT_MAY_LAG || !gauge->window.known_ns ||
+	    point->time_ns - gauge->window.known_ns >= WINDOW_NS)
+		measure(gauge, point);
 	return gap_begins;
 }

@@ -13,12 +13,13 @@ struct gauge {
 	uint64_t gaps;
 	/* All that flowed while the rail was sampled, since the program started. */
 	uint64_t forward_uj, reverse_uj;
-	uint32_t forward_fj, reverse_fj;
 
 	/* The mean over the last whole window. Reverse flow is negative. */
 	bool has_power;
 	double power_w;
 	struct power_window window;
+	/* The totals at the last point that the window had. */
+	struct energy_sum window_forward, window_reverse;
 };
 
 void gauge_set_sampled(struct gauge *gauge, bool sampled);

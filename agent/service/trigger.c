@@ -65,13 +65,10 @@ static void take_point(struct trigger *trigger, struct watched *watched, const s
 {
 	const struct trigger_rule *rule = &trigger->rule;
 	struct power_window *window = &watched->window;
-	struct energy_sum total = point_forward(point);
-	double uj =
-		energy_sum_less(watched->total, total) ? energy_sum_rise(watched->total, total) : 0;
+	double uj = energy_sum_advance(&watched->total, point_forward(point));
 	int64_t step_ns = point->time_ns - window->known_ns;
 	enum move move = power_window_add(window, point, uj);
 
-	watched->total = total;
 	if (move == MOVE_PENDING)
 		return;
 

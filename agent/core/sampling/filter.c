@@ -91,7 +91,7 @@ static enum filter_verdict check_counter(const struct filter *filter, const stru
 static double limit_for_sign(const struct filter *filter, const struct reading *held, double uj)
 {
 	/* After a reset, too, most of this move would have been counted in this time. */
-	bool ends_high = !filter->gap && uj <= LIMIT_ODD_VALUE * (double)held->value;
+	bool ends_high = !filter->gap && uj <= LIMIT_ODD_VALUE * fabs((double)held->value);
 
 	if (filter->lost_power || (wraps(filter, held) && !ends_high))
 		return LIMIT_USUAL;
