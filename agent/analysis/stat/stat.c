@@ -171,6 +171,8 @@ static struct series rail_series(const struct stat_result *result, size_t number
 		return series;
 	}
 	series.step_s = fmax(fmax(stated_s, figures->resolution_s), count_s);
+	if (series.stillness == STILL_TOO_SLOW && !stated_s)
+		series.step_s = fmax(series.step_s, USUAL_SLOW_UPDATE_S);
 	series.unresolved =
 		series.stillness == STILL_TOO_SLOW ||
 		(rail->facts.counter && all_runs_s < FEWEST_UPDATES * figures->update_s);
