@@ -29,7 +29,8 @@
 #define HWMON "@(in|curr|power|energy)[0-9]*_*|update_interval|samples|*_samples|shunt*|" SERIALS
 #define IIO                                                                          \
 	"in_?(alt)@(voltage|current)*|in_@(power|energy|shunt)*|shunt*|*sampling_*|" \
-	"*integration_time*|energy_value|enabled_rails|in_*_@(en|index|type)"
+	"*integration_time*|energy_value|enabled_rails|in_*_@(en|index|type)|"       \
+	"?(in_)@(scale|offset)"
 #define SUPPLY                                                                          \
 	"type|usb_type|status|present|online|scope|technology|manufacturer|model_name|" \
 	"capacity*|@(voltage|current|power|energy|charge|input)_*|" SERIALS
