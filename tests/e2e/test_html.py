@@ -270,7 +270,7 @@ def test_regions_are_shaded_named_and_added_up(page):
     Select(page.find("#region-rail")).select_by_visible_text("cpu")
     assert page.column("regions", "Energy") == ["700.0 mJ", "700.0 mJ", "300.0 mJ"]
     assert page.column("regions", "Notes") == ["", "", "no end"]
-    assert page.column("names", "Energy") == ["1.400 J", "300.0 mJ"]
+    assert page.column("names", "Energy") == ["1.400 J", "–"]
     assert (page.column("sets", "Set"), page.column("sets", "Notes")) == (
         ["job"],
         ["regions overlap"],

@@ -197,7 +197,8 @@ def test_packet(reader, packing, past):
         padding = packet(field(1, bytes(size - len(start + end) - 10)))
         big = [start, compressed(packing, [start, end, padding])]
     report = reader.report(big + steady({"cpu": 1}))
-    assert {r["name"]: r["energy_j"] for r in report["rails"]} == {"big": 1 - past, "cpu": 10}
+    joules = {rail["name"]: rail["energy_j"] for rail in report["rails"]}
+    assert joules == {"big": None if past else 1, "cpu": 10}
     assert any("over the limit of 64 MiB" in warning for warning in report["warnings"]) == past
 
 
