@@ -89,7 +89,7 @@ static double check_report(const struct report *report)
 		CHECK(!(figures->mean_w < 0) && !isinf(figures->mean_w));
 		joules += fmax(figures->joules, 0);
 	}
-	CHECK(at_most(report->total.joules, joules));
+	CHECK(at_most(report->summary.total.joules, joules));
 	report_print(report, fuzz_output_open(&output));
 	fuzz_output_close(&output);
 	json_decref(json);

@@ -26,7 +26,6 @@ struct report_rail {
 	struct estimate estimate;
 	/* The part of its timing uncertainty that merges added. */
 	int64_t alignment_ns;
-	bool in_total;
 };
 
 /* A region, or the sum of those that share a name or a set. */
@@ -56,8 +55,6 @@ struct report {
 	/* The chosen rails. The two arrays run side by side. */
 	struct report_rail *rails;
 	struct summary summary;
-	/* A shallow copy of the summary's. */
-	struct total total;
 	struct report_regions regions, names, sets;
 	/* Whatever weakens the result. */
 	char **warnings;

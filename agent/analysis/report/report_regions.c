@@ -258,7 +258,7 @@ struct estimate report_total_of(const struct report *report, const struct report
 	struct estimate total = {};
 
 	for (size_t i = 0; i < report->summary.count; i++)
-		if (report->rails[i].in_total)
+		if (report->summary.rails[i].in_total)
 			estimate_add(&total, &region->energy[i]);
 	return total;
 }

@@ -70,9 +70,6 @@ void report_decide_total(struct report *report, const char *patterns)
 	omit_unrecorded(report, patterns, &sampled);
 	tdestroy(sampled, keep_note);
 	summary_decide_total(&report->summary);
-	report->total = report->summary.total;
-	for (size_t i = 0; i < report->summary.count; i++)
-		report->rails[i].in_total = report->summary.rails[i].in_total;
 }
 
 double report_total_net_j(const struct report *report, const struct report_region *region)
