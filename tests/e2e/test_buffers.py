@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Buffered capture through the real libiio, on this machine and through the real iiod."""
 
+import errno
 import json
 import math
 import signal
@@ -10,6 +11,7 @@ import pytest
 from fixtures.agent import Recording
 from fixtures.iio_buffer import INA226_TYPES, BufferedMeter
 from fixtures.iiod import Iiod
+from fixtures.iiod_1 import Iiod1
 from fixtures.perfetto import session_config
 from fixtures.slow_link import SlowLink
 from fixtures.sysfs import Sysfs, i2c, write
@@ -103,6 +105,13 @@ def distant(remote):
     remote.link.close()
 
 
+@pytest.fixture
+def newer(remote):
+    remote.link = Iiod1(remote.iiod)
+    yield remote
+    remote.link.close()
+
+
 def assert_steady(rail, watts):
     """It gained exactly what that power gives outside its gaps."""
     assert rail.seconds - rail.gap_seconds > 0.1
@@ -149,6 +158,28 @@ def test_scan_types(local, kind, raw):
     local.add(files, types, voltage0=4000, current0=raw)
     rail = local.record()["dut.reverse" if raw < 0 else "dut"]
     assert_steady(rail, (4000 - 100) * 0.5e-3 * abs(raw) * 1e-6)
+
+
+# Polling gives 5 V times 1 A, and the scans 5 V times 0.6 A.
+ADC = dict(name="adc", label="dut", sampling_frequency=500, in_voltage0_raw=5000)
+ADC |= dict(in_voltage0_scale=1, in_current0_raw=1_000_000, in_current0_scale=0.001)
+PADDED = {"current0": "le:s32/32>>0", "voltage0": "le:u16/16>>0"}
+
+
+@pytest.mark.parametrize("wide", ["le:s32/32>>0", "le:s40/64>>0"])
+def test_scan_that_ends_in_padding(rig, wide):
+    meter = rig.add(ADC, PADDED | {"current0": wide}, current0=600_000, voltage0=5000)
+    recording = rig.start_recording()
+    meter.wait_for_scans(200)
+    assert_steady(recording.stop()["dut"], 3)
+
+
+def test_padded_scans_are_polled_if_only_iiod_counts_the_padding(newer):
+    newer.add(ADC | {"trigger/current_trigger": "timer"}, PADDED, current0=600_000, voltage0=5000)
+    write(newer.sysfs.root / "bus/iio/devices/trigger0", dict(name="timer"))
+    trace = newer.record()
+    assert_steady(trace["dut"], 5)
+    assert "iiod and libiio disagree on the size of its scans" in warnings_of(trace)
 
 
 def test_a_rate_thins_the_samples_but_every_scan_counts(local):
@@ -331,6 +362,53 @@ def test_settings_are_put_back_on_every_way_out(agent, local, ending):
     assert meter.settings == before
 
 
+def kill_while_capturing(agent, rig, meter):
+    agent.config.write_text(TUNING)
+    process = rig.start_recording().process
+    meter.wait_for_scans(20)
+    process.kill()
+    process.wait()
+    agent.config.write_text("")
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-buffers"]], ids=str)
+def test_next_run_restores_after_sigkill(agent, rig, flags):
+    meter = rig.add()
+    settings = (lambda: dials_of(meter)) if rig.remote else (lambda: meter.settings)
+    before = settings()
+    kill_while_capturing(agent, rig, meter)
+    assert meter.setting("in_oversampling_ratio") == "4"
+    wait_for(lambda: not rig.remote or meter.setting("buffer/enable") == "0", "iiod to notice")
+    trace = rig.record(*flags)
+    assert_steady(trace["dut"], POLLED_W if flags else WATTS)
+    assert (settings(), warnings_of(trace)) == (before, "")
+
+
+def test_capture_that_another_program_began_after_sigkill_goes_on(agent, local):
+    meter = local.add()
+    kill_while_capturing(agent, local, meter)
+    write(meter.folder, {"buffer/length": 32})
+    theirs = {name: text for name, text in meter.settings.items() if "/" in name}
+    assert "its buffer is busy" in warnings_of(local.record())
+    assert theirs.items() <= meter.settings.items() and theirs["buffer/enable"] == "1"
+
+
+def test_second_railtrace_is_refused_and_polls(agent, rig):
+    meter = rig.add()
+    before = dials_of(meter)
+    agent.config.write_text(TUNING)
+    first = rig.start_recording()
+    meter.wait_for_scans(20)
+    agent.config.write_text("[rail dut]\naveraging = 2\n")
+    second = rig.record()
+    assert_steady(second["dut"], POLLED_W)
+    assert "averaging cannot be set to 2: another railtrace process" in warnings_of(second)
+    assert "end the other railtrace" in warnings_of(second)
+    assert meter.setting("in_oversampling_ratio") == "4"
+    assert_steady(first.stop()["dut"], WATTS)
+    assert dials_of(meter) == before
+
+
 def dials_of(meter):
     return {name: text for name, text in meter.settings.items() if "/" not in name}
 
@@ -378,16 +456,40 @@ def test_frozen_iiod_does_not_hold_up_the_end(remote):
     assert (rail.causes, rail.gap_seconds) == (["stall"], 0)
 
 
-def test_busy_buffer_is_left_alone_and_the_meter_polled(local):
-    meter = local.add(FAST_INA226 | {"buffer/enable": 1})
+UNSTAMPED = {name: INA226_TYPES[name] for name in ["power2", "current3"]}
+
+
+@pytest.mark.parametrize("types", [INA226_TYPES, UNSTAMPED], ids=["stamped", "unstamped"])
+def test_busy_buffer_is_left_alone_and_the_meter_polled(rig, types):
+    meter = rig.add(FAST_INA226 | {"buffer/enable": 1}, types)
     before = meter.settings
-    recording = local.start_recording("-d", "300ms")
+    recording = rig.start_recording("-d", "300ms")
     trace = recording.finish()
     assert_steady(trace["dut"], POLLED_W)
     for told in (recording.process.err, warnings_of(trace)):
         assert "dut: its buffer is busy, so it is polled instead" in told
     assert "buffered" not in trace["dut"].description
     assert meter.settings == before
+
+
+@pytest.mark.parametrize(
+    "types, locked, complaint",
+    [
+        (INA226_TYPES, {"current_timestamp_clock": "realtime"}, "its buffer is busy"),
+        (UNSTAMPED, {"trigger/current_trigger": "timer"}, "its buffer is busy"),
+        (UNSTAMPED, {}, "iiod cannot tell whether its buffer is busy"),
+    ],
+)
+def test_busy_buffer_behind_iiod_1_is_left_alone(newer, live, types, locked, complaint):
+    files = {
+        name: live.new().text(f"{text}\n").writable((0, errno.EBUSY)).path
+        for name, text in locked.items()
+    }
+    meter = newer.add(FAST_INA226 | {"buffer/enable": 1} | files, types)
+    write(newer.sysfs.root / "bus/iio/devices/trigger0", dict(name="timer"))
+    trace = newer.record()
+    assert_steady(trace["dut"], POLLED_W)
+    assert complaint in warnings_of(trace) and meter.setting("buffer/enable") == "1"
 
 
 def test_silent_capture_is_restarted(rig):
@@ -438,6 +540,15 @@ def test_triggers(agent, rig, trigger, current, config, complaint):
     assert complaint in warnings_of(trace) if complaint else during == trigger
     assert complaint or trace["dut"].description["period_ns"] == 4 * MS
     assert meter.setting("trigger/current_trigger") == current
+
+
+def test_buffer_with_no_trigger_set_is_captured_through_iiod_1(newer):
+    files = PAC1921 | {"label": "dut", "trigger/current_trigger": ""}
+    meter = newer.add(files, PAC1921_TYPES, 4 * MS, power=1000)
+    trigger = dict(name="pac1921-dev0", sampling_frequency=250)
+    write(newer.sysfs.root / "bus/iio/devices/trigger0", trigger)
+    assert newer.record()["dut"].watts == approx(1000 * 0.31280547409, rel=1e-3)
+    assert meter.setting("trigger/current_trigger") == ""
 
 
 def test_no_buffers_touches_nothing(rig):

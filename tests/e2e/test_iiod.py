@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from fixtures.iiod import Iiod
+from fixtures.iiod_1 import Iiod1
 from fixtures.sysfs import i2c, overwrite
 from fixtures.system import now_ns
 from pytest import approx
@@ -35,6 +36,18 @@ def test_counter_is_in_its_drivers_units(agent, iiod):
     overwrite(device / "in_energy2_raw", 2**33 + 10**6)
     joules = {rail.name: rail.joules for rail in recording.stop().rails}
     assert joules == approx({"cpu": 0, "ddr": 10**6 * 1.1921e-6}, abs=2e-6)
+
+
+def test_labels_come_through_iiod_1(agent, iiod):
+    iiod.sysfs.iio(i2c("1-0010"), **pac("pac1932", "cpu", "ddr"))
+    iiod.sysfs.iio(i2c("1-0011"), **pac("pac1932", "gpu", "5 V > fan"))
+    iiod.start()
+    newer = Iiod1(iiod)
+    rails = agent.rails("--iio-uri", newer.uri)
+    newer.close()
+    devices = {name: rail["device"].rsplit("/")[-1] for name, rail in rails.items()}
+    first, second = "iio:device0", "iio:device1"
+    assert devices == {"cpu": first, "ddr": first, "gpu": second, "5 V > fan": second}
 
 
 def test_probes_with_no_label_are_named_by_host_and_order(agent, iiod):

@@ -142,3 +142,30 @@ def test_service_sets_the_averaging_of_hwmon_and_puts_it_back(vm, board, service
     eventually(lambda: vm.run(dial) == str(round(64 * 2.2)), "the averaging")
     service.restart()
     assert vm.run(dial) == before
+
+
+def test_next_run_restores_a_killed_capture(vm, meter):
+    vm.write("/tmp/rig.conf", TUNING)
+    before = settings(vm)
+    vm.run(f"systemd-run --unit rig --collect -p KillSignal=SIGKILL {RECORD} --rails dut")
+    eventually(lambda: settings(vm)["buffer/enable"] == "1", "the capture")
+    vm.run("sleep 1; systemctl stop rig")
+    assert settings(vm)["buffer/enable"] == "1"
+    vm.write("/tmp/rig.conf", RULE)
+    trace = record(vm, "")
+    assert (trace["dut"].description["buffered"], warnings_of(trace)) == (True, [])
+    assert settings(vm) == before
+
+
+def test_service_refuses_root_and_restores_after_its_own_sigkill(vm, board, service):
+    board.plug(INA226)
+    read = f"cat {INA226.device}/hwmon/*/update_interval"
+    before, tuned = vm.run(read), str(round(64 * 2.2))
+    service.restart(FLIGHT_RECORDER + RULE + "averaging = 64\n")
+    eventually(lambda: vm.run(read) == tuned, "the averaging")
+    vm.write("/tmp/rig.conf", RULE + "averaging = 16\n")
+    assert "another railtrace process" in warnings_of(record(vm, ""))[0]
+    vm.run("systemctl kill --signal KILL railtrace; systemctl stop railtrace")
+    assert vm.run(read) == tuned
+    service.restart()
+    eventually(lambda: vm.run(read) == before, "the original")
