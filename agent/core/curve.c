@@ -7,6 +7,8 @@
 
 /* Steps differ a little, since drivers round them to microjoules. */
 #define ONE_STEP 1.5
+/* How far a rise may be from the expected one, and still make up for a freeze. */
+#define CATCH_UP 1.5
 
 struct output {
 	interval_consumer *consume;
@@ -237,8 +239,8 @@ static bool built_up(const struct curve *curve, int64_t time_ns, double uj)
 	double expected_uj = moves->last_uj * (double)(time_ns - moves->moved_ns) /
 			     (double)(time_ns - moves->last_ns);
 
-	return !moves->kept_up || moves->stills <= 2 || is_pending(curve) ||
-	       (moves->has_moved && uj > expected_uj / 2 && uj < expected_uj * 2);
+	return !moves->kept_up || moves->skipped || is_pending(curve) ||
+	       (moves->has_moved && uj > expected_uj / CATCH_UP && uj < expected_uj * CATCH_UP);
 }
 
 static void add_break(struct curve *curve, const struct knot *knot, enum break_kind kind,

@@ -28,11 +28,15 @@ struct moves {
 	/* Its last sample, and its last move or else its first sample since a gap. */
 	int64_t last_ns, moved_ns;
 	bool has_moved;
+	/* The time between its last two samples. */
+	int64_t interval_ns;
 	/* Samples since that move, and moves with no such sample between them. */
 	unsigned stills, in_a_row;
+	/* It has stood still since that move, so briefly that it may only have missed an update. */
+	bool skipped;
 	/* It has ever stood still between moves, and has ever moved at several samples in a row. */
 	bool stood, kept_up;
-	/* The times from one move to the next. A short one has only a sample or two within it. */
+	/* The times from one move to the next. A short one has such a skip within it. */
 	uint64_t periods;
 	int64_t sum_ns, longest_ns, longest_short_ns, longest_still_ns;
 	/* Its last move, and the smallest that had still samples before and after it, or 0. */
