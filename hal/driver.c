@@ -7,11 +7,21 @@
 #include "base/text.h"
 #include "hal/sensor.h"
 
+/* Every chip meets every row, so an alternative whose first letters differ is passed over quickly.
+ */
 static bool matches(const char *alternatives, const char *text)
 {
-	AUTO_FREE char *pattern = alternatives ? xasprintf("@(%s)", alternatives) : NULL;
+	for (const char *at = text ? alternatives : NULL; at;
+	     at = text_after(strchr(at, '|'), "|")) {
+		if (strncmp(at, text, strcspn(at, "|*?[")) != 0)
+			continue;
 
-	return pattern && text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+		AUTO_FREE char *pattern = xasprintf("%.*s", (int)strcspn(at, "|"), at);
+
+		if (fnmatch(pattern, text, 0) == 0)
+			return true;
+	}
+	return false;
 }
 
 static bool has_label(const struct sensors *sensors, const char *pattern)
