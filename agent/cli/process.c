@@ -51,7 +51,6 @@ void process_prepare(void)
 	/* A closed pipe and a file size limit are errors to report, not ways to die. */
 	static const int signals[] = { SIGPIPE, SIGXFSZ };
 	static const int crashes[] = { CRASH_SIGNALS };
-	static char signal_stack[SIGNAL_STACK_SIZE];
 	sigset_t unblocked;
 
 	/* Were one of these closed, a trace could take its number and get messages written into it.
@@ -63,7 +62,7 @@ void process_prepare(void)
 	FOR_EACH(number, crashes, COUNT_OF(crashes))
 		sigaddset(&unblocked, *number);
 	sigprocmask(SIG_UNBLOCK, &unblocked, &inheritance.mask);
-	thread_set_signal_stack(signal_stack);
+	thread_set_signal_stack();
 	sigemptyset(&inheritance.ignored_by_us);
 	FOR_EACH(number, signals, COUNT_OF(signals))
 		if (signal(*number, SIG_IGN) != SIG_IGN)

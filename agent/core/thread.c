@@ -6,6 +6,7 @@
 
 /* The default of 8 MiB would exhaust a 32-bit address space long before the limit on rails. */
 #define STACK_SIZE ((size_t)512 * 1024)
+#define SIGNAL_STACK_SIZE ((size_t)64 * 1024)
 
 /* Just below the kernel's interrupt threads, which a read may be waiting for. */
 #define REALTIME_PRIORITY 49
@@ -15,23 +16,33 @@ struct start {
 	void *context;
 };
 
-void thread_set_signal_stack(void *stack)
+static _Thread_local void *signal_stack;
+
+void thread_set_signal_stack(void)
 {
 	stack_t old;
 
-	/* A sanitizer sets its own. */
-	if (sigaltstack(NULL, &old) == 0 && old.ss_flags & SS_DISABLE)
-		sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE }, NULL);
+	/* A sanitizer may have set its own. */
+	if (sigaltstack(NULL, &old) < 0 || !(old.ss_flags & SS_DISABLE))
+		return;
+	/* Its pages cost nothing until they are used. */
+	signal_stack = xreallocarray(NULL, SIGNAL_STACK_SIZE, 1);
+	sigaltstack(&(stack_t){ .ss_sp = signal_stack, .ss_size = SIGNAL_STACK_SIZE }, NULL);
 }
 
 static void *run_thread(void *context)
 {
 	struct start start = *(struct start *)context;
-	char signal_stack[SIGNAL_STACK_SIZE];
 
 	free(context);
-	thread_set_signal_stack(signal_stack);
-	return start.run(start.context);
+	thread_set_signal_stack();
+
+	void *result = start.run(start.context);
+
+	if (signal_stack)
+		sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+	free(signal_stack);
+	return result;
 }
 
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context)

@@ -3,12 +3,8 @@
 
 #include <pthread.h>
 
-enum {
-	SIGNAL_STACK_SIZE = 64 * 1024
-};
-
 /* Lets the crash handler run after the calling thread's stack has overflowed. */
-void thread_set_signal_stack(void *stack);
+void thread_set_signal_stack(void);
 /* Starts a thread that takes no signals but those of a crash. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context);
 /* Has it run ahead of all ordinary threads. */
