@@ -2,7 +2,6 @@
 #include "hal/undo_file.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -14,9 +13,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "hal/meter.h"
-
-/* No name leads out of the device's folder. */
-#define SETTING_NAME "?(buffer/|scan_elements/|trigger/)+([a-zA-Z0-9_-])"
 
 /*
  * The boot's id makes a log void after a reboot. A replugged chip has a new inode, and so has
@@ -95,6 +91,14 @@ bool undo_file_exists(const struct undo_log *log)
 	return false;
 }
 
+/* A device's folder also has links, such as subsystem/, that lead out of it. */
+static bool is_in_device(const char *name)
+{
+	const char *last = text_after(name, "buffer/") ?: text_after(name, "scan_elements/") ?: text_after(name, "trigger/") ?: name;
+
+	return *last && !strpbrk(last, "/.");
+}
+
 /* Only if the file's owner could have written the setting without our help. */
 static bool is_trusted(const struct undo_log *log, const struct undo_entry *entry,
 		       const struct stat *file)
@@ -102,8 +106,8 @@ static bool is_trusted(const struct undo_log *log, const struct undo_entry *entr
 	AUTO_FREE char *path = setting_path(log, entry);
 	struct stat setting;
 
-	if (fnmatch(SETTING_NAME, entry->name, FNM_EXTMATCH) != 0 ||
-	    file->st_mode & (S_IWGRP | S_IWOTH) || file->st_nlink != 1)
+	if (!is_in_device(entry->name) || file->st_mode & (S_IWGRP | S_IWOTH) ||
+	    file->st_nlink != 1)
 		return false;
 	if (file->st_uid == 0 || file->st_uid == geteuid())
 		return true;

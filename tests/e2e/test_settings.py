@@ -261,7 +261,7 @@ def test_log_that_cannot_be_saved_is_a_warning(agent, chip):
     assert chip.samples == 1
 
 
-@pytest.mark.parametrize("fault", ["owner", "mode", "link", "name", "garbage"])
+@pytest.mark.parametrize("fault", ["owner", "mode", "link", "name", "long name", "garbage"])
 def test_log_that_is_not_to_be_trusted_writes_nothing(agent, chip, folder, fault):
     chip.leave_changed()
     (log,) = saved_logs(agent)
@@ -275,6 +275,8 @@ def test_log_that_is_not_to_be_trusted_writes_nothing(agent, chip, folder, fault
         log.symlink_to(log.rename(folder / "elsewhere"))
     elif fault == "name":
         log.write_bytes(log.read_bytes().replace(b"samples", b"../x\0\0\0"))
+    elif fault == "long name":
+        log.write_bytes(b"a" * 64 + log.read_bytes()[64:])
     else:
         log.write_bytes(b"\xff" * 100_000)
     assert chip.start(None, "-d", "600ms").finish()["dut"].watts == approx(1, rel=1e-4)
