@@ -283,6 +283,37 @@ static void slow_counter_is_believed_and_a_late_start_is_not_at_any_scale(void *
 	}
 }
 
+static void old_value_at_the_start_is_no_base_but_a_freeze_there_may_catch_up(void **state)
+{
+	struct bench stale = rail((struct channel){}), frozen = stale;
+
+	for (int64_t i = 0; i < 30; i++) {
+		after(&stale, 100, i < 20 ? 5 * JOULE : (9000 + i) * JOULE);
+		after(&frozen, 100, i < 20 ? 5 * JOULE : (5 + i) * JOULE);
+	}
+	assert_int_equal(stale.forward_uj, 9 * JOULE);
+	assert_int_equal(stale.last_gap, GAP_RESET);
+	assert_int_equal(frozen.forward_uj, 29 * JOULE);
+	assert_int_equal(frozen.gaps, 0);
+}
+
+static void all_ones_with_no_history_is_left_out(void **state)
+{
+	static const int64_t garbage_nw[] = { INT64_C(65535000000), INT64_C(4294967000000) };
+
+	FOR_EACH(garbage, garbage_nw, COUNT_OF(garbage_nw)) {
+		struct bench first = rail((struct channel){ .method = METHOD_POWER }), off = first;
+
+		for (int i = 0; i <= 10; i++) {
+			after(&first, 100, i < 3 ? *garbage : WATT);
+			after(&off, 100, i == 5 ? *garbage : 0);
+		}
+		assert_in_range(first.forward_uj, 700000 - 1, 700000);
+		assert_int_equal(off.forward_uj, 0);
+		assert_int_equal(off.last_gap, GAP_BAD_VALUE);
+	}
+}
+
 static void first_step_of_a_slow_counter_counts_at_the_end_of_a_stream(void **state)
 {
 	struct bench bench = rail((struct channel){});
@@ -367,6 +398,8 @@ int main(void)
 		cmocka_unit_test(odd_steps_are_read_again_and_usual_ones_are_not),
 		cmocka_unit_test(wild_rise_counts_only_if_the_counter_goes_on_from_it),
 		cmocka_unit_test(slow_counter_is_believed_and_a_late_start_is_not_at_any_scale),
+		cmocka_unit_test(old_value_at_the_start_is_no_base_but_a_freeze_there_may_catch_up),
+		cmocka_unit_test(all_ones_with_no_history_is_left_out),
 		cmocka_unit_test(first_step_of_a_slow_counter_counts_at_the_end_of_a_stream),
 		cmocka_unit_test(idle_counter_runs_up_no_lasting_debt),
 		cmocka_unit_test(counter_is_exact_through_wraps_at_any_pace),

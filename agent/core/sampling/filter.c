@@ -17,6 +17,7 @@
 #define LIMIT_ANY 1e5
 
 #define RUNNING_MOVES 3
+#define STALE_NS (NS_PER_S / 2)
 
 /* hwmon states no range, but a 32-bit kernel passes a long, which goes from top to bottom. */
 static double range_of(const struct filter *filter, int64_t from, int64_t to)
@@ -103,6 +104,20 @@ static double limit_for_sign(const struct filter *filter, const struct reading *
 										   : 0;
 }
 
+/*
+ * A driver that is not ready may repeat an old value. Its first move is then far more than the
+ * power of the next would have added in all that time.
+ */
+static bool ends_stale_start(const struct filter *filter, const struct reading *held,
+			     const struct reading *next)
+{
+	double still_us = (double)(held->time_ns - filter->moved_ns) * 1e-3;
+	double onward_w = size_uj(filter, held, next) / us_between(held, next);
+
+	return filter->last.time_ns - filter->moved_ns >= STALE_NS &&
+	       size_uj(filter, &filter->last, held) > LIMIT_FROM_ZERO * onward_w * still_us;
+}
+
 static enum filter_verdict decide_counter(const struct filter *filter, const struct reading *held,
 					  const struct reading *next, bool urgent)
 {
@@ -136,6 +151,8 @@ static enum filter_verdict decide_counter(const struct filter *filter, const str
 			 onward_uj < (double)filter->wrap_uj / LIMIT_ODD_VALUE);
 	double longer = us_between(&filter->last, held) / us_between(held, next);
 
+	if (confirms && !usual && !limit && ends_stale_start(filter, held, next))
+		return FILTER_RESET;
 	if (confirms)
 		usual = fmax(usual, onward_uj * fmax(longer, 1));
 	else if (!usual && !limit)
@@ -160,7 +177,9 @@ static bool is_all_ones(const struct reading *reading)
 
 	while (digits && digits % 10 == 0)
 		digits /= 10;
-	return digits >= INT16_MAX && !(digits & (digits + 1));
+	/* A driver may have divided it, for a coarser unit. */
+	return (digits >= INT16_MAX && !(digits & (digits + 1))) || digits == UINT32_MAX / 1000 ||
+	       digits == INT32_MAX / 1000;
 }
 
 static enum filter_verdict check_power(const struct filter *filter, const struct reading *reading)
@@ -169,10 +188,11 @@ static enum filter_verdict check_power(const struct filter *filter, const struct
 
 	if (watts > filter->max_w)
 		return FILTER_GARBAGE;
-	if (watts <= LIMIT_ODD_VALUE * filter->peak_w || !filter->peak_w)
+	if (watts <= LIMIT_ODD_VALUE * filter->peak_w)
 		return FILTER_ACCEPT;
-	return watts > LIMIT_ANY * filter->peak_w || is_all_ones(reading) ? FILTER_HOLD
-									  : FILTER_ACCEPT;
+	return (filter->peak_w && watts > LIMIT_ANY * filter->peak_w) || is_all_ones(reading)
+		       ? FILTER_HOLD
+		       : FILTER_ACCEPT;
 }
 
 static enum filter_verdict decide_power(const struct reading *held, const struct reading *next)
