@@ -78,6 +78,8 @@ struct channel {
 	double shunt_ohms;
 	/* A counter that runs backwards under reverse flow. */
 	bool bipolar;
+	/* A counter of a part that switches itself off, so standing still is no fault. */
+	bool powers_down;
 	/* It probably shares energy with other rails, in a way that `within` cannot say. */
 	bool may_overlap;
 };

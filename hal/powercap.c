@@ -72,6 +72,7 @@ static void describe_rapl(struct device *device, struct channel *channel)
 	channel->subsystem = zones[i].subsystem;
 	channel->measures = zones[i].measures;
 	channel->scope = text_after(channel->label, "psys") ? SCOPE_SYSTEM : SCOPE_COMPONENT;
+	channel->powers_down = text_after(channel->label, "uncore");
 	/* The kernel reads the per-core register, on the package's lead CPU only. */
 	if (text_equal(channel->label, "core") && is_amd(device, channel->step_uj)) {
 		channel->better_label = "one-core";

@@ -124,7 +124,7 @@ static void resolve(struct exported_rail *rail, const struct interval *interval,
 
 	rail->differs |= interval->watts !=
 			 interval->uj * 1e3 / (double)(interval->end_ns - interval->start_ns);
-	if (isnan(interval->watts))
+	if (isnan(interval->watts) || isnan(interval->peak_w))
 		return;
 	rail->resolved_uj += interval->watts * (double)ns * 1e-3;
 	rail->resolved_ns += ns;

@@ -4,6 +4,8 @@
 
 #include "agent/core/tally.h"
 
+#define UPDATES_IN_A_JOB 10
+
 /* An amount that was not measured is NAN. */
 struct figures {
 	double joules, mean_w, peak_w;
@@ -14,6 +16,8 @@ struct figures {
 	double resolution_s, resolution_j;
 	/* The meter's own part of that time, without the sampling period. 0 if none is known. */
 	double update_s;
+	/* Each reading is a mean over that time; or it is a lower bound, from a single move. */
+	bool averages, moved_once;
 	/* How long its counter stood still, if it may have frozen. Else 0. */
 	double frozen_s;
 	/* The energy of a single reading that is far above all others, if it matters. Else 0. */

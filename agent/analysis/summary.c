@@ -182,9 +182,10 @@ static void explain_rails(const struct summary *summary,
 				free(*sentence);
 	}
 	if (count > MAX_RAIL_SENTENCES)
-		take(context, xasprintf("%zu more such remarks are left out; choose rails with "
-					"--rails to see them.",
-					count - MAX_RAIL_SENTENCES));
+		take(context,
+		     xasprintf("Such remarks left out: %zu. Choose rails with --rails to see "
+			       "them.",
+			       count - MAX_RAIL_SENTENCES));
 }
 
 void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),

@@ -15,20 +15,37 @@ struct output {
 	void *context;
 };
 
+/* Whether the samples at which it stands still tell its resolution. */
+static bool shows_resolution(const struct curve *curve)
+{
+	return curve->stated.may_lag && !curve->stated.powers_down;
+}
+
 static bool in_steps(const struct curve *curve)
 {
-	return curve->stated.may_lag && moves_in_steps(&curve->moves);
+	return shows_resolution(curve) && moves_in_steps(&curve->moves);
 }
 
 int64_t curve_update_ns(const struct curve *curve)
 {
 	return MAX(curve->stated.update_ns,
-		   curve->stated.may_lag ? moves_update_ns(&curve->moves) : 0);
+		   shows_resolution(curve) ? moves_update_ns(&curve->moves) : 0);
 }
 
 double curve_step_uj(const struct curve *curve)
 {
-	return fmax(curve->stated.step_uj, curve->stated.may_lag ? curve->moves.lone_uj : 0);
+	return fmax(curve->stated.step_uj, shows_resolution(curve) ? curve->moves.lone_uj : 0);
+}
+
+int64_t curve_frozen_ns(const struct curve *curve)
+{
+	return shows_resolution(curve) ? moves_frozen_ns(&curve->moves) : 0;
+}
+
+bool curve_moved_only_once(const struct curve *curve)
+{
+	return in_steps(curve) && curve->moves.has_moved && !curve->moves.periods &&
+	       !curve->stated.update_ns;
 }
 
 /* The steps of a counter that never keeps up may be updates, which hide nothing. */
@@ -210,7 +227,9 @@ static void flush(struct curve *curve, int64_t end_ns, bool pending, bool measur
 	if (still.start_ns == end_ns)
 		return;
 	still.watts = still.peak_w = pending ? NAN : 0;
-	still.end_until_ns = curve->stated.may_lag ? 0 : end_ns;
+	still.end_until_ns = !curve->stated.may_lag	 ? end_ns
+			     : curve->stated.powers_down ? end_ns - curve->stated.update_ns
+							 : 0;
 	still.measured = measured;
 	output->consume(output->context, &still);
 	restart(curve, &end, false);
@@ -221,8 +240,8 @@ static bool is_pending(const struct curve *curve)
 {
 	const struct moves *moves = &curve->moves;
 
-	return curve->stated.may_lag &&
-	       (!moves->has_moved || is_one_update(curve, moves->last_ns - moves->moved_ns));
+	return curve->stated.may_lag && ((!moves->has_moved && shows_resolution(curve)) ||
+					 is_one_update(curve, moves->last_ns - moves->moved_ns));
 }
 
 /* Whether a move after still samples built up during them, or else the power was 0 until then. */
@@ -232,8 +251,8 @@ static bool built_up(const struct curve *curve, int64_t time_ns, double uj)
 
 	if (uj <= ONE_STEP * curve_step_uj(curve))
 		return true;
-	if (!curve->stated.may_lag)
-		return false;
+	if (!shows_resolution(curve))
+		return is_pending(curve);
 
 	/* A counter that froze and caught up brings about what its last power would have. */
 	double expected_uj = moves->last_uj * (double)(time_ns - moves->moved_ns) /

@@ -109,6 +109,10 @@ void curve_finish(struct curve *curve, interval_consumer *consume, void *context
 /* The time between the meter's updates and the size of its step, as stated or seen. */
 int64_t curve_update_ns(const struct curve *curve);
 double curve_step_uj(const struct curve *curve);
+/* Its longest time with no move if it may have frozen, else 0. */
+int64_t curve_frozen_ns(const struct curve *curve);
+/* Whether it is a slow counter, and nothing tells over what time its only move built up. */
+bool curve_moved_only_once(const struct curve *curve);
 /* The energy that a value can lack just after an update. */
 double curve_hidden_uj(const struct curve *curve);
 

@@ -121,6 +121,10 @@ void lane_describe_method(const struct lane *lane, const struct flow *flow, stru
 	event_add_text(event, "method", method_name(counted ? METHOD_COUNTER : lane->rail->method));
 	if (counted && !stated->may_lag)
 		event_add_flag(event, "stamped", true);
+	if (stated->powers_down)
+		event_add_flag(event, "powers_down", true);
+	if (stated->averages)
+		event_add_flag(event, "averages", true);
 	if (stated->update_ns)
 		event_add_integer(event, "update_ns", stated->update_ns);
 	if (stated->step_uj)

@@ -148,6 +148,7 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 	rail->method = channel->method;
 	rail->average_ns = channel->average_ns;
 	rail->step_uj = channel->step_uj;
+	rail->powers_down = channel->powers_down;
 	rail->hardware_update_ns = meter->update_ns;
 	rail->hardware_shunt_ohms = channel->shunt_ohms > 0 ? channel->shunt_ohms : 0;
 	rail->hardware_averaging = meter->dials.averaging_found;
@@ -201,6 +202,8 @@ struct stated_resolution rail_resolution(const struct rail *rail, unsigned point
 
 	return (struct stated_resolution){
 		.may_lag = point_flags & POINT_MAY_LAG,
+		.powers_down = rail->powers_down,
+		.averages = rail->average_ns && rail->average_ns >= rail->update_ns,
 		.update_ns =
 			rail->update_ns > rail->average_ns ? rail->update_ns : rail->average_ns,
 		.timing_ns = timing_ns,

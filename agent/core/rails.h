@@ -49,7 +49,7 @@ struct rail {
 	double step_uj;
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
-	bool simulated, has_buffer, hardware_may_overlap;
+	bool simulated, has_buffer, hardware_may_overlap, powers_down;
 	/* These three are as in struct total_facts. */
 	bool mirror_confirmed;
 	uint32_t sibling_group, mirror_group;

@@ -105,9 +105,10 @@ int64_t moves_update_ns(const struct moves *moves)
 int64_t moves_frozen_ns(const struct moves *moves)
 {
 	int64_t still_ns = moves->longest_still_ns;
+	int64_t update_ns = moves_update_ns(moves);
 
-	return (moves->kept_up || moves->stood) && still_ns >= FROZEN_NS &&
-			       still_ns / FROZEN_UPDATES > moves_update_ns(moves)
-		       ? still_ns
-		       : 0;
+	/* It has only moved at a few samples in a row, so those show its pace. */
+	if (!moves->kept_up && !moves->stood)
+		update_ns = moves->periods ? moves->longest_ns : still_ns;
+	return still_ns >= FROZEN_NS && still_ns / FROZEN_UPDATES > update_ns ? still_ns : 0;
 }

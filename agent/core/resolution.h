@@ -15,6 +15,10 @@
 struct stated_resolution {
 	/* It is a counter, and its value may be older than its sample's time. */
 	bool may_lag;
+	/* It stands still while its part is off, which then tells nothing of its updates. */
+	bool powers_down;
+	/* Each value is a mean over `update_ns`. */
+	bool averages;
 	/* How often the meter has a new value, or 0 if unknown. */
 	int64_t update_ns;
 	/* How far a sample's time may be off. */

@@ -8,6 +8,7 @@ import time
 
 import pytest
 from fixtures.marks import send
+from fixtures.rapl import zone
 from fixtures.synthetic import BEGIN, S, describe, event, mark, rails, region, steady
 from fixtures.system import RAILTRACE, now_ns
 from pytest import approx
@@ -160,6 +161,76 @@ def test_counter_that_freezes_is_told(agent, sysfs, live, reader):
     report = reader.report(trace.path)
     assert any("stood still" in text for text in report["warnings"])
     assert report["rails"][0]["bounds_j"][1] is None
+
+
+@pytest.mark.parametrize("period_ms, moves", [(500, 2), (5000, 3)])
+def test_freeze_after_a_few_slow_samples_is_told(reader, period_ms, moves):
+    packets = [
+        rails(100 * S + i * period_ms * MS, {0: 10_000 * period_ms * min(i, moves)}, {0: "rail"})
+        for i in range(10)
+    ]
+    assert any("stood still" in text for text in reader.report(packets)["warnings"])
+
+
+def test_long_region_in_a_freeze_is_not_called_too_short(reader):
+    packets = [
+        rails(100 * S + ms * MS, {0: 10_000 * min(ms, 1000)}, {0: "rail"})
+        for ms in range(0, 4001, 10)
+    ]
+    (job,) = reader.report(packets + region(1, "job", 102, 103))["regions"]
+    assert job["doubts"]["rail"] == ["unreported"]
+
+
+def test_jump_after_a_freeze_is_told_as_too_high(reader):
+    def uj(ms):
+        return 1000 * min(ms, 500) if ms < 2000 else 10**9 + 1000 * ms
+
+    packets = [rails(100 * S + ms * MS, {0: uj(ms)}, {0: "rail"}) for ms in range(0, 3001, 10)]
+    assert any("One reading of rail" in text for text in reader.report(packets)["warnings"])
+
+
+def test_single_move_of_a_slow_counter_gives_no_power(reader):
+    packets = stepping(10, 1000, 0.35, phase_ms=900)
+    report = reader.report(packets)
+    (rail,) = report["rails"]
+    assert (rail["energy_j"], rail["mean_w"], rail["peak_w"]) == (10, None, None)
+    (warning,) = report["warnings"]
+    assert "moved only once" in warning and "at least 10 s" in warning
+    assert powers(exported(reader, packets)) == []
+
+
+def test_integrated_gpu_that_powers_down_has_not_frozen(agent, sysfs, live, reader):
+    gpu = live.new().counter(1, base_uj=10**9)
+    zone(sysfs, 0, "package-0", live.new().counter(10, base_uj=10**9).path)
+    zone(sysfs, "0:1", "uncore", gpu.path)
+    recording = agent.start_recording()
+    gpu.wait_for_reads(30)
+    gpu.text(int(gpu.path.read_text()) + 10**5)
+    time.sleep(1.3)
+    report = reader.report(recording.stop().path)
+    assert "uncore" not in " ".join(report["warnings"])
+    assert "stood still" not in recording.process.out
+    assert report["rails"][1]["bounds_j"][1] is not None
+
+
+def test_short_bursts_of_a_part_that_powers_down_are_no_slow_updates(reader):
+    packets = stepping(0.01, 700, 5, phase_ms=300)
+    packets += [describe("rail", method="counter", update_ns=MS, powers_down=True)]
+    report = reader.report(packets + region(1, "off", 101.2, 101.7) + region(2, "on", 101, 101.2))
+    # Each burst is 7 mJ, within one sample of 10 ms and one update of 1 ms.
+    assert 7 / 11 <= round(report["rails"][0]["peak_w"], 4) <= 0.7
+    bounds = {entry["name"]: entry["bounds_j"]["rail"] for entry in report["regions"]}
+    assert bounds == {"off": approx([0, 0], abs=2e-6), "on": approx([7e-3, 7e-3], abs=2e-6)}
+    assert "rail" not in " ".join(report["warnings"])
+
+
+def test_five_minute_mean_is_called_that(agent, sysfs, reader):
+    sysfs.hwmon(None, name="power_meter", power1_average=250 * 10**6, power1_average_interval=300_000)
+    (warning,) = reader.report(agent.record().path)["warnings"]
+    assert "gives a mean over 300 s" in warning
+    note = describe("rail", method="power", update_ns=300 * S, averages=True)
+    warnings = reader.report(steady({"rail": 250}, 3600) + [note])["warnings"]
+    assert any("is a mean over 300 s" in text for text in warnings)
 
 
 def test_counter_that_freezes_and_catches_up_has_no_spike(reader):

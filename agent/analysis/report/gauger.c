@@ -5,6 +5,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/figures.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/order.h"
@@ -69,8 +70,9 @@ struct progress {
 	/* The last power that was known, the highest, and the time up to which all is reported. */
 	double last_w, highest_w;
 	int64_t reported_ns;
-	/* The meter's step, once the rail has ended. */
+	/* The meter's step and the time that it resolves, once the rail has ended. */
 	double step_uj;
+	int64_t resolution_ns;
 	/* The whole, and a part of it. */
 	int64_t margin_ns, alignment_ns;
 	size_t next_edges[PASSES];
@@ -268,8 +270,8 @@ static void count_interval(struct progress *rail, const struct interval *interva
 		rail->last_w = interval->watts;
 		rail->highest_w = MAX(rail->highest_w, interval->watts);
 	}
-	counts->freezes +=
-		rail->stated.may_lag && !interval->watts && ns >= FROZEN_NS && !rail->rail->forward;
+	counts->freezes += rail->stated.may_lag && !rail->stated.powers_down && !interval->watts &&
+			   ns >= FROZEN_NS && !rail->rail->forward;
 	rail->reported_ns =
 		MAX(rail->reported_ns, MAX(interval->start_until_ns, interval->end_until_ns));
 	rail->last = *interval;
@@ -293,7 +295,13 @@ void gauger_take(struct gauger *gauger, size_t number, const struct interval *in
 
 void gauger_end(struct gauger *gauger, size_t number, const struct curve *curve)
 {
-	gauger->rails[number].step_uj = curve_hidden_uj(curve);
+	struct progress *rail = &gauger->rails[number];
+	const struct trace_rail *traced = rail->rail;
+	int64_t period_ns =
+		(traced->last_ns - traced->first_ns) / (int64_t)MAX(traced->samples - 1, 1);
+
+	rail->step_uj = curve_hidden_uj(curve);
+	rail->resolution_ns = MAX(curve_update_ns(curve), period_ns);
 }
 
 /* A gap before the first sample or after the last lies in no interval. Returns its cause. */
@@ -356,9 +364,11 @@ static unsigned doubts_of(const struct progress *rail, const struct span *span,
 	bool cut_end = span->end_ns + rail->alignment_ns > rail->last.end_ns && !span->open_end;
 	unsigned doubts =
 		(meeting->gaps > 0 ? DOUBT_GAP : 0) | (cut_start || cut_end ? DOUBT_PARTIAL : 0);
+	int64_t ns = span->end_ns - span->start_ns;
+	/* A counter that stands still has one long interval, which no longer span would cure. */
+	bool unresolved = meeting->intervals < 1 && ns / UPDATES_IN_A_JOB < rail->resolution_ns;
 
-	if (!doubts && !is_reverse &&
-	    (meeting->intervals < 1 || span->end_ns - span->start_ns < rail->stated.update_ns))
+	if (!doubts && !is_reverse && (unresolved || ns < rail->stated.update_ns))
 		doubts |= DOUBT_TOO_SHORT;
 	return doubts | (rail->polled ? DOUBT_POLLED : 0);
 }

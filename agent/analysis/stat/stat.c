@@ -137,10 +137,11 @@ static bool has_reverse(const struct report *report, const struct trace_rail *tr
 	return false;
 }
 
-static enum stillness stillness_of(const struct summary_rail *rail, double stated_s)
+static enum stillness stillness_of(const struct summary_rail *rail, double stated_s,
+				   bool powers_down)
 {
 	const struct figures *figures = &rail->figures;
-	bool can_be_off = rail->facts.scope == SCOPE_BOARD;
+	bool can_be_off = rail->facts.scope == SCOPE_BOARD || powers_down;
 
 	if (figures->joules > 0)
 		return figures->frozen_s && !can_be_off ? STILL_FROZEN : STILL_NEVER;
@@ -165,7 +166,7 @@ static struct series rail_series(const struct stat_result *result, size_t number
 	double all_runs_s = result->duration->mean.value * (double)result->runs->count;
 
 	if (rail->facts.counter && !has_reverse(result->report, traced))
-		series.stillness = stillness_of(rail, stated_s);
+		series.stillness = stillness_of(rail, stated_s, traced->note->powers_down);
 	if (series.stillness == STILL_DEAD || series.stillness == STILL_OFF) {
 		series.step_s = stated_s;
 		return series;

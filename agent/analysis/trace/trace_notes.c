@@ -201,6 +201,8 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	/* Older traces do not say it, and these two backends always stamp. */
 	rail->stamped = trace_event_integer(event, "stamped") || text_equal(backend, "odpm") ||
 			text_equal(backend, "sim");
+	rail->powers_down = trace_event_integer(event, "powers_down");
+	rail->averages = trace_event_integer(event, "averages");
 	rail->update_ns = trace_event_duration(event, "update_ns");
 	rail->resolution_ns = trace_event_duration(event, "resolution_ns");
 	rail->step_j = step_of(event, "step_j");

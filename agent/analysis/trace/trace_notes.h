@@ -40,6 +40,8 @@ struct rail_note {
 	int64_t stated_gaps;
 	/* The hardware stamps its samples. */
 	bool stamped;
+	/* As in struct stated_resolution. */
+	bool powers_down, averages;
 	/* What the driver states, and what the recorder concluded. Each is 0 if unknown. */
 	int64_t update_ns, resolution_ns;
 	double step_j, resolution_j;

@@ -47,6 +47,8 @@ struct stated_resolution trace_rail_resolution(const struct trace_rail *rail)
 
 	return (struct stated_resolution){
 		.may_lag = may_lag,
+		.powers_down = note->powers_down,
+		.averages = note->averages,
 		.update_ns = note->update_ns,
 		.timing_ns = MAX(note->time_uncertainty_ns - (may_lag ? note->update_ns : 0), 0),
 		.step_uj = note->step_j > 0 ? note->step_j * 1e6 : 1,
