@@ -130,11 +130,8 @@ static enum filter_verdict decide_counter(const struct filter *filter, const str
 	if (next->value == held->value) {
 		/* It is no surprise that a counter which moves in steps stands still. */
 		bool doubtful = limit || filter->moves_in_a_row >= RUNNING_MOVES;
-		bool fits = usual ? uj <= (limit
-						   ?: doubtful ? LIMIT_UNCONFIRMED
-							       : LIMIT_ANY) *
-						    usual
-				  : !limit || !wraps(filter, held);
+		double most = limit ?: doubtful ? LIMIT_UNCONFIRMED : LIMIT_ANY;
+		bool fits = usual ? uj <= most * usual : !limit || !wraps(filter, held);
 
 		return possible && fits && (urgent || !doubtful) ? FILTER_ACCEPT : FILTER_HOLD;
 	}
@@ -157,12 +154,11 @@ static enum filter_verdict decide_counter(const struct filter *filter, const str
 		usual = fmax(usual, onward_uj * fmax(longer, 1));
 	else if (!usual && !limit)
 		usual = uj;
-	return possible && uj <= (limit
-					  ?: confirms ? LIMIT_ANY
-						      : LIMIT_UNCONFIRMED) *
-					       usual
-		       ? FILTER_ACCEPT
-		       : FILTER_RESET;
+	limit = limit ?: confirms ? LIMIT_ANY : LIMIT_UNCONFIRMED;
+	if (possible && uj <= limit * usual)
+		return FILTER_ACCEPT;
+	/* A value that the counter falls from at once is no base to go on from. */
+	return !confirms && next->value < held->value ? FILTER_GARBAGE : FILTER_RESET;
 }
 
 static double watts_of(const struct reading *reading)
