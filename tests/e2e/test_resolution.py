@@ -138,6 +138,14 @@ def test_trigger_fires_above_the_power_and_not_above_a_step(agent, sysfs, live, 
     assert "trigger high" not in daemon.stop().err
 
 
+def test_offset_does_not_hide_the_steps_of_a_slow_counter(agent, sysfs, live):
+    counter_meter(sysfs, live.new().counter(10, base_uj=10**9, update_ms=500))
+    agent.config.write_text("[rail rail]\noffset = 2W\n")
+    recording = agent.start_recording("-d", "2.3s")
+    recording.finish()
+    assert recording.table["rail"][1:] == approx([12, 12], rel=0.1)
+
+
 def test_counter_that_reads_0_before_its_real_value(agent, sysfs, live):
     counter = live.new().text(0)
     counter_meter(sysfs, counter)

@@ -336,6 +336,25 @@ static void idle_counter_runs_up_no_lasting_debt(void **state)
 	assert_in_range(bench.forward_uj, 9400000 - 1, 9500000);
 }
 
+static void offset_moves_with_a_slow_counter_and_still_flows_once_that_stops(void **state)
+{
+	for (int offset_w = -2; offset_w <= 2; offset_w += 4) {
+		struct bench bench = rail((struct channel){ .bipolar = true });
+
+		bench.tap.energy.calibration.offset_w = offset_w;
+		for (int64_t i = 0; i <= 500; i++) {
+			after(&bench, 10, (1000 + i / 100 * 10) * JOULE);
+			if (i % 100 == 50)
+				assert_int_equal(bench.forward_uj,
+						 i / 100 * (10 + offset_w) * JOULE);
+		}
+		assert_int_equal(bench.reverse_uj, 0);
+		for (int i = 0; i < 500; i++)
+			after(&bench, 10, 1050 * JOULE);
+		assert_int_equal(bench.forward_uj - bench.reverse_uj, (50 + 10 * offset_w) * JOULE);
+	}
+}
+
 static void counter_is_exact_through_wraps_at_any_pace(void **state)
 {
 	const int64_t wrap_uj = 65532610987;
@@ -402,6 +421,7 @@ int main(void)
 		cmocka_unit_test(all_ones_with_no_history_is_left_out),
 		cmocka_unit_test(first_step_of_a_slow_counter_counts_at_the_end_of_a_stream),
 		cmocka_unit_test(idle_counter_runs_up_no_lasting_debt),
+		cmocka_unit_test(offset_moves_with_a_slow_counter_and_still_flows_once_that_stops),
 		cmocka_unit_test(counter_is_exact_through_wraps_at_any_pace),
 		cmocka_unit_test(resets_and_strays_never_add_energy),
 	};

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 
+#define LONGEST_WAIT_S 20
+
 void energy_attach(struct energy *energy, const struct channel *channel)
 {
 	struct filter *filter = &energy->filter;
@@ -27,6 +29,7 @@ void energy_forget(struct energy *energy)
 {
 	energy->filter.has_last = energy->filter.lost_power = false;
 	energy->filter.gap = GAP_NONE;
+	energy->waiting_us = 0;
 	energy->forward.remainder_uj = fmax(energy->forward.remainder_uj, 0);
 }
 
@@ -113,10 +116,17 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 	double measured_us =
 		continues ? (double)(reading->time_ns - filter->last.time_ns) * 1e-3 : 0;
 	double still_s = seconds_from_ns(reading->time_ns - filter->moved_ns);
+	bool has_moved = filter->peak_w;
 	double uj = filter_take(filter, reading, verdict);
 
-	if (uj)
+	if (uj && has_moved)
 		energy->move_s = still_s;
-	count(energy, uj, measured_us);
+	energy->waiting_us += measured_us;
+	/* An offset at every sample would hide that a slow counter moves in steps. */
+	if (!uj && continues && !energy->is_current &&
+	    still_s < fmin(2 * (energy->move_s ?: 1), LONGEST_WAIT_S))
+		return gap;
+	count(energy, uj, energy->waiting_us);
+	energy->waiting_us = 0;
 	return gap;
 }

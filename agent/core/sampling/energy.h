@@ -22,8 +22,11 @@ struct energy {
 	struct calibration calibration;
 	struct energy_total forward, reverse;
 	struct filter filter;
-	/* How long a counter's last move took. */
-	double move_s;
+	/* A counter's next value is up to date, even if it has not moved. */
+	bool is_current;
+	/* How long a counter's last whole move took, and the time whose offset waits for the next.
+	 */
+	double move_s, waiting_us;
 };
 
 /* Takes over how the channel measures, and keeps the totals. */

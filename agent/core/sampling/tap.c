@@ -154,6 +154,10 @@ static void add_energy(struct tap *tap, const struct reading *reading, enum filt
 static void add_point(struct tap *tap, struct ring *ring, const struct attempt *attempt,
 		      enum filter_verdict verdict)
 {
+	/* A stream that ends gets all of the offset, unless the counter's pace is known. */
+	if (is_counter(tap, attempt))
+		tap->energy.is_current =
+			attempt->hardware_time || (tap_owes_point(tap) && !tap->energy.move_s);
 	add_energy(tap, &attempt->reading, verdict);
 	store(tap, ring, attempt);
 }
