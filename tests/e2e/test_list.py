@@ -6,10 +6,12 @@ import json
 import os
 import re
 import shutil
+import signal
 import stat
 
 import pytest
 from fixtures.sysfs import i2c, write
+from fixtures.system import PATIENCE_S
 from pytest import approx
 from test_iio import DEVICES, INA226
 
@@ -171,6 +173,26 @@ def test_nothing_of_the_users_is_overwritten(agent, sysfs, copy, folder):
     assert (snapshot(copy), snapshot(sysfs.root)) == before and not (folder / "new").exists()
     (copy / "README").unlink()
     assert "saved 1 device" in agent.run("list", "--save", copy).err
+
+
+def test_dangling_link_is_followed_unless_it_leads_into_the_tree(agent, sysfs, copy, folder):
+    sysfs.meter("cpu", 1)
+    (folder / "link").symlink_to(copy)
+    agent.run("list", "--save", "link")
+    assert (folder / "link").is_symlink() and (copy / "README").exists()
+    (folder / "inward").symlink_to(sysfs.root / "copy")
+    assert "inside itself" in agent.run("list", "--save", "inward", status=1).err
+
+
+def test_signal_leaves_no_half_of_a_tree(agent, sysfs, copy):
+    lay_out_a_machine(sysfs)
+    process = agent.start("list", "--save", copy)
+    while process.poll() is None and not copy.exists():
+        pass
+    process.terminate()
+    assert process.wait(PATIENCE_S) in (0, -signal.SIGTERM)
+    # The README is written last.
+    assert not copy.exists() or (copy / "README").exists()
 
 
 def test_full_disk_leaves_nothing(agent, sysfs, small_disk):

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -77,7 +78,7 @@ static int write_entry(const struct saved_entry *entry, const char *path)
 	return error;
 }
 
-static bool write_tree(const struct saved_tree *tree, const char *folder)
+static int write_tree(const struct saved_tree *tree, const char *folder)
 {
 	bool is_new = mkdir(folder, 0777) == 0;
 	int error = is_new ? 0 : errno == EEXIST ? check_empty(folder) : -errno;
@@ -86,12 +87,12 @@ static bool write_tree(const struct saved_tree *tree, const char *folder)
 	while (!error && written < tree->count) {
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, tree->entries[written].path);
 
-		error = write_entry(&tree->entries[written], path);
+		error = output_is_interrupted() ? -EINTR
+						: write_entry(&tree->entries[written], path);
 		written += !error;
 	}
 	if (!error)
-		return true;
-	output_tell_error(folder, error);
+		return 0;
 	while (written--) {
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, tree->entries[written].path);
 
@@ -99,7 +100,26 @@ static bool write_tree(const struct saved_tree *tree, const char *folder)
 	}
 	if (is_new)
 		rmdir(folder);
-	return false;
+	return error;
+}
+
+/* Half a tree would replay as another machine, so a signal waits until it is removed. */
+static int write_all_or_nothing(const struct saved_tree *tree, const char *folder)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct sigaction action;
+	sigset_t fatal, before;
+
+	sigemptyset(&fatal);
+	FOR_EACH(number, signals, COUNT_OF(signals))
+		if (sigaction(*number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&fatal, *number);
+	pthread_sigmask(SIG_BLOCK, &fatal, &before);
+
+	int error = write_tree(tree, folder);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error;
 }
 
 static void saved_tree_done(struct saved_tree *tree)
@@ -115,19 +135,25 @@ static void saved_tree_done(struct saved_tree *tree)
 bool save_meters(const char *sysfs, const char *folder)
 {
 	AUTO_FREE char *root = realpath(sysfs, NULL);
+	AUTO_FREE char *target = NULL;
 	struct saved_tree tree = {};
 
 	if (!root) {
 		log_error("cannot read %s: %s", sysfs, strerror(errno));
 		return false;
 	}
-	if (is_inside(folder, root)) {
+
+	int error = output_path_resolve(folder, false, &target);
+
+	if (error) {
+		output_tell_error(folder, error);
+		return false;
+	}
+	if (is_inside(target, root)) {
 		log_error("cannot save %s inside itself; name a folder elsewhere", sysfs);
 		return false;
 	}
-
-	int error = check_empty(folder);
-
+	error = check_empty(target);
 	if (error) {
 		log_error("cannot save to %s: %s; name a new or an empty folder", folder,
 			  strerror(-error));
@@ -136,15 +162,15 @@ bool save_meters(const char *sysfs, const char *folder)
 	saved_tree_read(&tree, root);
 	saved_tree_remove_serials(&tree);
 	add_notes(&tree);
-
-	bool ok = write_tree(&tree, folder);
-
-	if (ok && tree.unread.count)
+	error = write_all_or_nothing(&tree, target);
+	if (error)
+		output_tell_error(folder, error);
+	if (!error && tree.unread.count)
 		log_warning("%zu attribute%s saved empty; %s/" NOTES " says why", tree.unread.count,
 			    tree.unread.count == 1 ? " is" : "s are", folder);
-	if (ok)
+	if (!error)
 		log_info("saved %zu device%s in %s, with no serial numbers; replay it with --sysfs",
 			 tree.device_count, tree.device_count == 1 ? "" : "s", folder);
 	saved_tree_done(&tree);
-	return ok;
+	return !error;
 }
