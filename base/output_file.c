@@ -146,6 +146,8 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 {
 	if (file->error)
 		return file->error;
+	if (file->size < sizeof(file->start) && size)
+		memcpy(file->start + file->size, data, MIN(size, sizeof(file->start) - file->size));
 	file->error = file->path ? write_all(file->fd, data, size)
 				 : write_patiently(file->fd, data, size, should_give_up);
 	if (!file->error)
@@ -158,8 +160,7 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 	return file->error;
 }
 
-/* The descriptor may be shared, and so cannot be made non-blocking. A pipe with room takes
- * PIPE_BUF. */
+/* A shared descriptor cannot be made non-blocking, but a pipe with room takes PIPE_BUF bytes. */
 size_t output_file_write_some(struct output_file *file, const void *data, size_t size)
 {
 	size_t done = 0;
@@ -226,8 +227,7 @@ static int overwrite(struct output_file *file)
 	return error;
 }
 
-/* A security policy may forbid links, as Android's does. The draft is then copied to a named one.
- */
+/* For when a security policy forbids links, as Android's does. */
 static int copy_to_named_draft(struct output_file *file)
 {
 	AUTO_FREE char *unnamed = descriptor_path(file->fd);
@@ -314,17 +314,22 @@ static int publish_again(struct output_file *file)
 	return copy.error;
 }
 
-int output_file_close(struct output_file *file)
+/* A measured command may write to the same file, as `make >FILE` does. */
+static bool has_other_content(const struct output_file *file)
 {
-	if (file->published) {
-		int sync_error = sync_data(file, file->fd);
-		int name_error = is_at_path(file) ? 0 : publish_again(file);
+	uint8_t start[sizeof(file->start)];
+	ssize_t size = (ssize_t)MIN(sizeof(start), file->size);
+	ssize_t count = pread(file->fd, start, (size_t)size, 0);
+	struct stat status;
 
-		file->exists = !name_error;
-		file->error = file->error ?: name_error ?: sync_error;
-		if (!file->options.skip_sync)
-			sync_folder(file->path);
-	}
+	return (count >= 0 && (count != size || memcmp(start, file->start, (size_t)size) != 0)) ||
+	       (fstat(file->fd, &status) == 0 && (uint64_t)status.st_size > file->size);
+}
+
+static int release(struct output_file *file)
+{
+	if (file->published && !file->options.skip_sync)
+		sync_folder(file->path);
 	if (file->fd >= 0 && close(file->fd) < 0)
 		file->error = file->error ?: -errno;
 	output_draft_done(&file->draft);
@@ -334,10 +339,27 @@ int output_file_close(struct output_file *file)
 	return file->error;
 }
 
+int output_file_close(struct output_file *file)
+{
+	if (file->published) {
+		int sync_error = sync_data(file, file->fd);
+		int name_error = !file->error && has_other_content(file) ? -OUTPUT_OTHER_WRITER
+				 : is_at_path(file)			 ? 0
+									 : publish_again(file);
+
+		file->exists = !name_error;
+		file->error = file->error ?: name_error ?: sync_error;
+	}
+	return release(file);
+}
+
+/* The file is whole when it gets its name, so another program may take it away at once. */
 int output_file_commit(struct output_file *file)
 {
-	publish(file, true);
-	return output_file_close(file);
+	/* The second sync is for the new link count. */
+	file->error = publish(file, true) ?: file->published ? sync_data(file, file->fd) : 0;
+	file->exists = file->published && is_at_path(file);
+	return release(file);
 }
 
 int output_file_save(const char *path, const void *data, size_t size,
@@ -385,6 +407,8 @@ char *output_file_explain(int error, const char *hint)
 		{ OUTPUT_FOREIGN_LINK, "it is a link that another user made",
 		  "name its target, or another file" },
 		{ OUTPUT_GONE, "it was removed, moved or replaced meanwhile",
+		  "name a place that nothing else changes" },
+		{ OUTPUT_OTHER_WRITER, "another program wrote to it meanwhile",
 		  "name a place that nothing else changes" },
 		{ OUTPUT_NO_READER, "no program has opened the FIFO", "start its reader first" },
 		{ OUTPUT_STALLED, "the program that reads it has stopped reading",

@@ -34,6 +34,8 @@ struct output_file {
 	int error;
 	/* Bytes written so far. */
 	uint64_t size;
+	/* The first of them, to tell whether another program has overwritten the file. */
+	uint8_t start[32];
 	/* With links resolved. NULL for a pipe, a device or an inherited descriptor. */
 	char *path;
 	/* Also true of an inherited descriptor that is open on a regular file. */
@@ -57,7 +59,7 @@ size_t output_file_write_some(struct output_file *file, const void *data, size_t
 int output_file_publish(struct output_file *file);
 /* Discards a file that was never published, and syncs one that was. Returns the first error. */
 int output_file_close(struct output_file *file);
-/* Syncs, publishes and closes a whole file. */
+/* Syncs, publishes and closes a whole file that is not yet published. */
 int output_file_commit(struct output_file *file);
 /* Opens, writes and commits. */
 int output_file_save(const char *path, const void *data, size_t size,

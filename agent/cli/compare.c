@@ -7,6 +7,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/meter_options.h"
 #include "agent/cli/output.h"
+#include "agent/cli/output_checks.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -84,6 +85,8 @@ int command_compare(int argc, char **argv)
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
+	FOR_EACH(path, call.paths, COUNT_OF(call.paths))
+		output_check_not_input("-", *path, "a result");
 
 	struct stat_file *a = read_result(call.paths[0]),
 			 *b = a ? read_result(call.paths[1]) : NULL;

@@ -18,9 +18,9 @@
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
 /* What a pipe's reader may fall behind by, before blocks are dropped. */
 #define QUEUE_BYTES ((size_t)8 * 1024 * 1024)
-/* At the end, a reader that takes nothing for this long has stopped. The second is after a signal.
- */
-#define READER_TIMEOUT_NS (3 * NS_PER_S)
+/* At the end, a reader that takes nothing for this long has stopped. */
+#define MAX_READER_TIMEOUT_NS (30 * NS_PER_S)
+/* The same after a signal. */
 #define LAST_CHANCE_NS NS_PER_S
 #define EXIT_NOT_RUNNABLE 126
 #define EXIT_NOT_FOUND 127
@@ -210,15 +210,23 @@ static bool wait_for_room(int fd, int64_t timeout_ns)
 static void send_the_rest(struct measurement *measurement)
 {
 	struct output_file *file = &measurement->file;
-	int64_t timeout_ns = measurement->interruption ? LAST_CHANCE_NS : READER_TIMEOUT_NS;
-	int64_t stalled_ns = now_ns() + timeout_ns, end_ns = NEVER;
+	int64_t timeout_ns =
+		measurement->interruption
+			? LAST_CHANCE_NS
+			: MIN(measurement->setup.reader_timeout_ns ?: NEVER, MAX_READER_TIMEOUT_NS);
+	int64_t taken_ns = now_ns(), end_ns = NEVER;
+	bool told = measurement->interruption;
 
 	while (file_sink_send(&measurement->sink)) {
 		if (wait_for_room(file->fd, CHECK_PERIOD_NS))
-			stalled_ns = now_ns() + timeout_ns;
+			taken_ns = now_ns();
 		if (output_is_interrupted())
 			end_ns = MIN(end_ns, now_ns() + LAST_CHANCE_NS);
-		if (now_ns() < MIN(stalled_ns, end_ns))
+		if (!told && now_ns() > taken_ns + NS_PER_S) {
+			log_info("waiting for the trace's reader to take the rest");
+			told = true;
+		}
+		if (now_ns() < MIN(taken_ns + timeout_ns, end_ns))
 			continue;
 		file->error = -OUTPUT_STALLED;
 		tell_write_error(measurement, file->error);

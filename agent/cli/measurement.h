@@ -10,7 +10,7 @@ struct measurement_setup {
 	const char *path;
 	/* The file is only for us to read back, and never gets its name. */
 	bool is_scratch, compress;
-	/* How long a FIFO may have no reader. 0 is no limit. */
+	/* How long a FIFO may have no reader, or at the end one that takes nothing. May be 0. */
 	int64_t reader_timeout_ns;
 	/* 0 for the default. */
 	double rate_hz;

@@ -20,8 +20,7 @@ struct file_sink;
 /* A file that a command writes from start to end. */
 struct output_job {
 	const char *path;
-	/* If it fails, it has logged why, unless the file did. An older file then stays as it is.
-	 */
+	/* Logs its own errors, but not the file's. On failure an older file stays as it is. */
 	int (*fill)(struct file_sink *sink, void *context);
 	void *context;
 	bool compress, replaces_input;

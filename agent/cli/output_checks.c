@@ -116,7 +116,12 @@ void output_check_measurement(const char *path, char *const *command)
 		return;
 	output_check_not_input(path, "-", "the command's standard input");
 	/* A script may be told the name of the trace, and is then run again. */
-	for (; *command; command++)
-		if (output_path_is_input(path, *command) && content_of(path) == CONTENT_OTHER)
+	for (; *command; command++) {
+		const char *equals = strchr(*command, '=');
+
+		if ((output_path_is_input(path, *command) ||
+		     (equals && output_path_is_input(path, equals + 1))) &&
+		    content_of(path) == CONTENT_OTHER)
 			refuse_to_replace(path, "part of the command");
+	}
 }

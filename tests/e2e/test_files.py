@@ -48,13 +48,16 @@ def one_rail(sysfs):
     sysfs.meter("cpu", 2_000_000)
 
 
+def start_flight_recorder(agent, bus):
+    daemon = agent.start("daemon", "--flight-recorder", "64K", "--rate", 100)
+    daemon.wait_to_say("joined the system bus")
+    wait_for(lambda: bus.connect().ListRails()[0].get("energy_j"), "samples")
+
+
 @pytest.fixture
 def command(request, agent):
     if request.param == "snapshot":
-        proxy = request.getfixturevalue("bus")
-        daemon = agent.start("daemon", "--flight-recorder", "64K", "--rate", 100)
-        daemon.wait_to_say("joined the system bus")
-        wait_for(lambda: proxy.connect().ListRails()[0].get("energy_j"), "samples")
+        start_flight_recorder(agent, request.getfixturevalue("bus"))
     return Command(request.param, agent)
 
 
@@ -254,6 +257,12 @@ def test_text_is_not_appended_to_the_trace_that_it_is_about(reader, name):
     assert path.read_bytes() == b"".join(packets)
 
 
+def test_comparison_is_not_appended_to_a_result(reader, out):
+    with out.open("ab") as file:
+        assert "a result itself" in reader.run("compare", Path("a"), out, status=2, stdout=file).err
+    assert out.read_bytes() == OLD
+
+
 def test_merge_may_replace_an_input_but_not_write_into_one(reader, folder):
     first, second = reader.save(steady({"a": 1})), reader.save(steady({"b": 2}, uuid=8))
     content = first.read_bytes()
@@ -309,6 +318,7 @@ def test_stat_spares_an_earlier_result(command, folder):
 @measuring_calls
 def test_measured_command_keeps_its_files(agent, out, call):
     assert "part of the command" in agent.run(*call, "-o", out, "--", "cat", out, status=2).err
+    agent.run(*call, "-o", out, "--", "dd", f"if={out}", "of=copy", status=2)
     with out.open("rb") as file:
         agent.run(*call, "-o", out, "--", "cat", status=2, stdin=file)
     assert out.read_bytes() == OLD
@@ -340,6 +350,27 @@ def test_command_that_removes_the_trace(agent, folder, call, script, status):
         assert not (folder / "b/t").exists() or (folder / "b/t").read_text() == "other\n"
     else:
         assert Trace(folder / "b/t").status["complete"]
+
+
+@measuring_calls
+@pytest.mark.parametrize("script", [": >t", "seq 9999 >>t"])
+def test_command_that_writes_to_the_trace(agent, call, script):
+    script = f"until test -e t; do sleep 0.02; done; {script}"
+    done = agent.run(*call, "-o", "t", "--", "sh", "-c", script, status=1)
+    assert "cannot write t: another program wrote to it" in done.err and "wrote t;" not in done.err
+
+
+@only("export", "import")
+def test_whole_file_may_be_taken_away_as_it_appears(command, folder):
+    for _ in range(3):
+        process = command.start("file")
+        # With no pause, so as to come before the command's last look at the file.
+        while process.poll() is None and not (folder / "file").exists():
+            pass
+        (folder / "file").rename(folder / "taken")
+        process.finish()
+        command.check(folder / "taken")
+        assert not (folder / "file").exists()
 
 
 @only("export", "import", "merge", "snapshot-from")
@@ -461,6 +492,27 @@ def test_piped_import_keeps_its_whole_rows(processes, out, number, rows, encodin
 # Pipes
 
 
+def test_ctrl_c_ends_the_wait_for_a_fifo_or_a_full_pipe(agent, bus, fifo):
+    # Each command speaks only after a second, so they all wait together.
+    start_flight_recorder(agent, bus)
+    with full_pipe() as pipe:
+        waiting = []
+        for name in CALLS.keys() - {"stat"}:
+            command = Command(name, agent, f"{name}.input")
+            # record -d 50ms would give up while the others start.
+            more = {"preexec_fn": obey_sigint, "flags": ["-d", "60s"] * (name == "record")}
+            unopened = command.start(fifo, **more)
+            waiting.append((command, unopened, command.start("-", stdout=pipe, **more)))
+        for command, unopened, undrained in waiting:
+            unopened.wait_to_say(f"waiting for a program to open {fifo}")
+            for process in (unopened, undrained):
+                assert process.poll() is None, command.name
+                process.send_signal(signal.SIGINT)
+        for command, *both in waiting:
+            for process in both:
+                assert process.wait(PATIENCE_S) in (1, -signal.SIGINT), command.name
+
+
 @streaming_commands
 def test_fifo_gets_all_of_it_when_its_reader_comes(command, fifo):
     process = command.start(fifo)
@@ -469,28 +521,15 @@ def test_fifo_gets_all_of_it_when_its_reader_comes(command, fifo):
     assert "wrote" not in process.finish().err and fifo.is_fifo()
 
 
-@streaming_commands
-def test_ctrl_c_ends_the_wait_for_a_fifo_or_a_full_pipe(command, fifo):
-    with full_pipe() as pipe:
-        unopened = command.start(fifo, preexec_fn=obey_sigint)
-        undrained = command.start("-", stdout=pipe, preexec_fn=obey_sigint)
-        unopened.wait_to_say(f"waiting for a program to open {fifo}")
-        for process in (unopened, undrained):
-            assert process.poll() is None
-            process.send_signal(signal.SIGINT)
-            assert process.wait(PATIENCE_S) in (1, -signal.SIGINT)
-
-
-def test_record_ends_if_nobody_opens_its_fifo(agent, folder, fifo):
-    done = agent.run("record", "-d", "100ms", "-o", fifo, "--", "touch", "ran", status=1)
-    assert "no program has opened the FIFO" in done.err and not (folder / "ran").exists()
-
-
-def test_record_ends_if_nobody_drains_its_fifo_and_counts_the_loss(agent, folder, fifo):
+def test_record_ends_if_nobody_opens_or_drains_its_fifo_and_counts_the_loss(agent, folder, fifo):
+    os.mkfifo(folder / "unopened")
+    unopened = agent.start("record", "-d", "100ms", "-o", "unopened", "--", "touch", "ran")
     with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
         done = agent.run("record", "-d", "2s", "--rate", 500, "-o", fifo, status=1)
         (folder / "cut").write_bytes(reader.read())
+    assert "no program has opened the FIFO" in unopened.finish(1).err
+    assert not (folder / "ran").exists()
     assert "has stopped reading" in done.err and "wrote" not in done.err
     joules, watts, _ = parse_table(done.out)["cpu"]
     assert watts == 2 and joules >= 4
@@ -501,13 +540,17 @@ def test_record_ends_if_nobody_drains_its_fifo_and_counts_the_loss(agent, folder
     assert expected - 220 < lost <= expected + 3
 
 
-@pytest.mark.parametrize("flags", [[], ["--compress"]])
-def test_record_loses_nothing_to_a_reader_that_pauses(agent, folder, fifo, flags):
+@pytest.mark.parametrize("flags, pause_s", [([], 2.5), (["--compress"], 0)])
+def test_record_loses_nothing_to_a_reader_that_pauses(agent, folder, fifo, flags, pause_s):
     with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
         job = ["sh", "-c", "sleep 1; touch ended"]
         process = agent.start("record", "--rate", 1000, "-o", fifo, *flags, "--", *job)
         wait_for((folder / "ended").exists, "the command")
+        if pause_s:
+            # In all, this is longer than record -d 1s would wait.
+            process.wait_to_say("waiting for the trace's reader")
+            time.sleep(pause_s)
         os.set_blocking(reader.fileno(), True)
         (folder / "copy").write_bytes(reader.read())
     process.finish()
