@@ -83,8 +83,7 @@ static int open_draft(struct output_file *file, const struct stat *old)
 		file->in_place = true;
 		return output_draft_open(&file->draft, scratch_folder(), NULL, 0600);
 	}
-	file->in_place = (old->st_nlink > 1 && !file->options.replaces_input) ||
-			 (fd >= 0 && !file_copy_metadata(fd, file->path, old));
+	file->in_place = fd >= 0 && !file_copy_metadata(fd, file->path, old);
 	return fd;
 }
 

@@ -21,8 +21,6 @@ struct output_options {
 	const char *private_name;
 	/* For a file that need not outlive a power cut. */
 	bool skip_sync;
-	/* The older file is an input, so its other hard links keep the old content. */
-	bool replaces_input;
 	/* How long a FIFO may have no reader. 0 is no limit. */
 	int64_t reader_timeout_ns;
 };
@@ -41,7 +39,8 @@ struct output_file {
 	/* Also true of an inherited descriptor that is open on a regular file. */
 	bool is_regular;
 	struct output_draft draft;
-	/* The draft gets copied into the older file, since a rename would lose links or owner. */
+	/* The draft gets copied into the older file, since a rename would fail or lose its owner.
+	 */
 	bool in_place;
 	bool published;
 	/* Set on closing: a regular file with what was written is at the path. */

@@ -101,21 +101,17 @@ static int write_merged(struct file_sink *file, void *context)
 }
 
 /* An input may be replaced, since the output is whole before that. It may not be written into. */
-static bool replaces_input(const struct call *call)
+static void check_inputs(const struct call *call)
 {
 	AUTO_FREE char *target = NULL;
 	struct stat status;
-	bool is_replaced = !output_path_is_stdout(call->output) &&
-			   output_path_resolve(call->output, false, &target) == 0 &&
-			   lstat(target, &status) == 0 && S_ISREG(status.st_mode);
 
-	FOR_EACH(file, call->files, call->count) {
-		if (!is_replaced)
-			output_check_not_input(call->output, file->path, "an input");
-		else if (output_path_is_input(call->output, file->path))
-			return true;
-	}
-	return false;
+	if (!output_path_is_stdout(call->output) &&
+	    output_path_resolve(call->output, false, &target) == 0 && lstat(target, &status) == 0 &&
+	    S_ISREG(status.st_mode))
+		return;
+	FOR_EACH(file, call->files, call->count)
+		output_check_not_input(call->output, file->path, "an input");
 }
 
 int command_merge(int argc, char **argv)
@@ -138,9 +134,9 @@ int command_merge(int argc, char **argv)
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
+	check_inputs(&call);
 
-	int status = output_write_file(&(struct output_job){
-		call.output, write_merged, &call, .replaces_input = replaces_input(&call) });
+	int status = output_write_file(&(struct output_job){ call.output, write_merged, &call });
 
 	FOR_EACH(file, call.files, call.count)
 		merge_options_done(&file->options);

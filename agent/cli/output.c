@@ -41,9 +41,7 @@ int output_write_file(const struct output_job *job)
 
 	output_check_not_flight_file(job->path);
 
-	int error =
-		output_file_open(&file, job->path,
-				 &(struct output_options){ .replaces_input = job->replaces_input });
+	int error = output_file_open(&file, job->path, NULL);
 
 	file_sink_init(&sink, &file, job->compress);
 

@@ -23,7 +23,7 @@ struct output_job {
 	/* Logs its own errors, but not the file's. On failure an older file stays as it is. */
 	int (*fill)(struct file_sink *sink, void *context);
 	void *context;
-	bool compress, replaces_input;
+	bool compress;
 	/* Logs "wrote PATH" if a regular file is there in the end. */
 	bool announce;
 };

@@ -192,14 +192,12 @@ def test_draft_that_may_not_be_linked_is_copied(command, out):
 
 
 @every_command
-def test_hard_links_are_kept(command, out):
-    twin = out.with_name("twin")
-    twin.hardlink_to(out)
-    for old in (OLD, OLD * 100_000):
-        out.write_bytes(old)
-        command.run(out)
-        command.check(twin)
-        assert twin.samefile(out) and names_in(out.parent) == ["file", "twin"]
+def test_other_hard_link_keeps_the_old_content(command, out):
+    backup = out.with_name("backup")
+    backup.hardlink_to(out)
+    command.run(out)
+    command.check(out)
+    assert backup.read_bytes() == OLD and names_in(out.parent) == ["backup", "file"]
 
 
 @every_command
@@ -214,7 +212,8 @@ def test_file_that_cannot_be_renamed_over_is_written_in_place(command, folder, o
     command.run(out, wrapper=WITHOUT_PRIVILEGE)
     command.check(out)
 
-    out.write_bytes(OLD)
+    # This one is longer than the new content, and the first was shorter.
+    out.write_bytes(OLD * 100_000)
     (folder / "mounted").touch()
     script = f'mount --bind {out} mounted && exec "$@"'
     command.run("mounted", wrapper=["unshare", "-m", "sh", "-c", script, "sh"])
@@ -396,15 +395,15 @@ def test_full_disk_spares_the_old_file(command, small_disk):
 
 
 @only("export")
-def test_disk_with_no_room_for_the_copy_spares_a_file_with_links(command, small_disk):
+def test_disk_with_no_room_for_the_copy_spares_a_file_written_in_place(command, small_disk):
     # The CSV takes over half of the disk, so the draft fits and its copy does not.
     command.input.write_bytes(b"".join(steady({"cpu": 2}, seconds=600)))
     assert 32768 < len(command.run("-").out) < 61440
     path = small_disk / "file"
     path.write_bytes(OLD)
-    (small_disk / "twin").hardlink_to(path)
-    assert "No space left on device" in command.run(path, 1).err
-    assert path.read_bytes() == OLD and names_in(small_disk) == ["file", "twin"]
+    os.chown(path, OTHER_USER, OTHER_USER)
+    assert "No space left on device" in command.run(path, 1, wrapper=WITHOUT_CHOWN).err
+    assert path.read_bytes() == OLD and names_in(small_disk) == ["file"]
 
 
 @every_command
