@@ -27,6 +27,8 @@ struct metrics {
 	double rate_hz;
 	struct task *writing;
 	struct metrics_file written;
+	/* A reload came during a write, so `written` does not describe our own last page. */
+	bool missed_write;
 	char *error;
 };
 
@@ -66,10 +68,11 @@ static void page_done(void *owner, void *job)
 	struct metrics *metrics = owner;
 	const struct page *page = job;
 
-	if (!page->error && page->written.replaced_leftover)
+	if (!page->error && page->written.replaced_leftover && !metrics->missed_write)
 		log_warning("replaced %s, which was empty or held older metrics", metrics->path);
 	note_outcome(metrics, page->error);
 	metrics->written = page->written;
+	metrics->missed_write = false;
 	metrics->writing = NULL;
 }
 
@@ -138,10 +141,12 @@ void metrics_free(struct metrics *metrics, struct metrics *successor)
 	recorder_unlisten(metrics->recorder, &metrics->listener);
 	loop_remove(&metrics->timer);
 	task_abandon(metrics->writing);
-	if (successor && text_equal(successor->path, metrics->path))
+	if (successor && text_equal(successor->path, metrics->path)) {
 		successor->written = metrics->written;
-	else
+		successor->missed_write = metrics->writing || metrics->missed_write;
+	} else {
 		metrics_file_remove(&metrics->written, metrics->path);
+	}
 	free(metrics->path);
 	free(metrics->error);
 	free(metrics);

@@ -638,6 +638,21 @@ def test_metrics_of_a_crashed_run_are_replaced_but_a_file_put_there_later_is_not
     assert daemon.stop().err.count("older metrics") == 1 and out.read_bytes() == OLD
 
 
+def test_reload_during_a_write_does_not_disown_the_metrics(agent, faulty):
+    daemon = start_daemon(agent, "metrics", faulty.mount / "file")
+    wait_for(lambda: faulty.calls, "the first write")
+    time.sleep(0.3)
+    faulty.server.send_signal(signal.SIGSTOP)
+    # The next write begins meanwhile, and hangs.
+    time.sleep(1)
+    daemon.send_signal(signal.SIGHUP)
+    daemon.wait_to_say("reloaded")
+    faulty.server.send_signal(signal.SIGCONT)
+    wait_for(lambda: faulty.calls.count("rename") >= 3, "the write after the reload")
+    time.sleep(0.1)
+    assert "older metrics" not in daemon.stop().err
+
+
 def test_flight_file_does_not_push_out_another_file(agent, out):
     out.rename(out.with_suffix(".previous"))
     shutil.copy(FLIGHT, out)
