@@ -142,6 +142,10 @@ static void end_rail(void *context, const struct trace_rail *rail, const struct 
 	region_gauges_end(builder->gauges, place, curve);
 	gauger_end(builder->span_gauger, place, curve);
 	report->rails[place].estimate = gauger_estimate(builder->span_gauger, 0, place);
+	/* A freeze would have left the span with no upper bound, so it lies outside. */
+	if ((report->from_ns > rail->first_ns || report->to_ns < rail->last_ns) &&
+	    isfinite(report->rails[place].estimate.high_j))
+		figures->frozen_s = 0;
 }
 
 static uint64_t count_gaps(const struct report *report, const struct report_rail *rail)
