@@ -37,6 +37,7 @@ void figures_set(struct figures *figures, const struct interval_sums *sums,
 
 	figures->joules = has_energy ? sums->uj / 1e6 : NAN;
 	figures->moved_once = curve_moved_only_once(curve);
+	figures->powers_down = curve->stated.powers_down;
 	figures->averages = curve->stated.averages;
 	figures->mean_w = figures->moved_once ? NAN : mean_w(sums);
 	figures->peak_w = sums->has_peak ? sums->peak_w : NAN;

@@ -18,6 +18,8 @@ struct figures {
 	double update_s;
 	/* Each reading is a mean over that time; or it is a lower bound, from a single move. */
 	bool averages, moved_once;
+	/* Its part switches itself off, so standing still is no fault. */
+	bool powers_down;
 	/* How long its counter stood still, if it may have frozen. Else 0. */
 	double frozen_s;
 	/* The energy of a single reading that is far above all others, if it matters. Else 0. */

@@ -35,6 +35,9 @@ void summary_decide_total(struct summary *summary)
 			.gaps = rail->figures.gaps,
 			.frozen = rail->figures.frozen_s > 0 && !rail->reverse_rail,
 		};
+	/* Where a part switches itself off, 0 J is a measurement, as on a polled rail. */
+	for (size_t i = 0; i < summary->count; i++)
+		total->rails[i].facts.counter &= !summary->rails[i].figures.powers_down;
 	total_decide(total);
 	for (size_t i = 0; i < summary->count; i++)
 		summary->rails[i].in_total = total->rails[i].status == TOTAL_ADDED;

@@ -221,6 +221,13 @@ def test_integrated_gpu_that_powers_down_has_not_frozen(agent, sysfs, live, read
     assert report["rails"][1]["bounds_j"][1] is not None
 
 
+def test_integrated_gpu_that_stays_off_reads_0_with_no_warning(agent, sysfs, live, reader):
+    zone(sysfs, 0, "package-0", live.new().counter(10, base_uj=10**9).path)
+    zone(sysfs, "0:1", "uncore", 10**9)
+    report = reader.report(agent.record().path)
+    assert report["rails"][1]["mean_w"] == 0 and "uncore" not in " ".join(report["warnings"])
+
+
 def test_short_bursts_of_a_part_that_powers_down_are_no_slow_updates(reader):
     packets = stepping(0.01, 700, 5, phase_ms=300)
     packets += [describe("rail", method="counter", update_ns=MS, powers_down=True)]
@@ -233,7 +240,8 @@ def test_short_bursts_of_a_part_that_powers_down_are_no_slow_updates(reader):
 
 
 def test_five_minute_mean_is_called_that(agent, sysfs, reader):
-    sysfs.hwmon(None, name="power_meter", power1_average=250 * 10**6, power1_average_interval=300_000)
+    files = {"power1_average": 250 * 10**6, "power1_average_interval": 300_000}
+    sysfs.hwmon(None, name="power_meter", **files)
     (warning,) = reader.report(agent.record().path)["warnings"]
     assert "gives a mean over 300 s" in warning
     note = describe("rail", method="power", update_ns=300 * S, averages=True)

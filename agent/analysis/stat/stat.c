@@ -137,11 +137,10 @@ static bool has_reverse(const struct report *report, const struct trace_rail *tr
 	return false;
 }
 
-static enum stillness stillness_of(const struct summary_rail *rail, double stated_s,
-				   bool powers_down)
+static enum stillness stillness_of(const struct summary_rail *rail, double stated_s)
 {
 	const struct figures *figures = &rail->figures;
-	bool can_be_off = rail->facts.scope == SCOPE_BOARD || powers_down;
+	bool can_be_off = rail->facts.scope == SCOPE_BOARD || figures->powers_down;
 
 	if (figures->joules > 0)
 		return figures->frozen_s && !can_be_off ? STILL_FROZEN : STILL_NEVER;
@@ -166,7 +165,7 @@ static struct series rail_series(const struct stat_result *result, size_t number
 	double all_runs_s = result->duration->mean.value * (double)result->runs->count;
 
 	if (rail->facts.counter && !has_reverse(result->report, traced))
-		series.stillness = stillness_of(rail, stated_s, traced->note->powers_down);
+		series.stillness = stillness_of(rail, stated_s);
 	if (series.stillness == STILL_DEAD || series.stillness == STILL_OFF) {
 		series.step_s = stated_s;
 		return series;

@@ -116,7 +116,7 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 	double measured_us =
 		continues ? (double)(reading->time_ns - filter->last.time_ns) * 1e-3 : 0;
 	double still_s = seconds_from_ns(reading->time_ns - filter->moved_ns);
-	bool has_moved = filter->peak_w;
+	bool has_moved = filter->peak_w > 0;
 	double uj = filter_take(filter, reading, verdict);
 
 	if (uj && has_moved)
