@@ -33,6 +33,7 @@ void summary_decide_total(struct summary *summary)
 			.mean_w = rail->figures.mean_w,
 			.resolution_s = rail->figures.update_s,
 			.gaps = rail->figures.gaps,
+			.reverse_j = rail->reverse_rail ? rail->reverse_rail->figures.joules : 0,
 			.frozen = rail->figures.frozen_s > 0 && !rail->reverse_rail,
 		};
 	/* Where a part switches itself off, 0 J is a measurement, as on a polled rail. */

@@ -10,6 +10,8 @@
 /* Two views of one counter differ only by when they were read. */
 #define MIRROR_TOLERANCE 0.02
 #define MAX_SLACK 0.25
+/* Reverse flow below this share is only noise. */
+#define MIN_CHARGE_SHARE 0.01
 
 void total_done(struct total *total)
 {
@@ -119,7 +121,8 @@ static void add_up_children(struct total *total)
 
 bool total_rail_is_still(const struct total_rail *rail)
 {
-	return rail->facts.has_scope && rail->facts.counter && !rail->reverse && rail->joules == 0;
+	return rail->facts.has_scope && rail->facts.counter && !rail->reverse &&
+	       rail->joules == 0 && !(rail->reverse_j > 0);
 }
 
 /* A rail with a gap or a late start has too little energy, but its mean is still right. */
@@ -239,10 +242,22 @@ bool total_rail_is_dead(const struct total_rail *rail)
 	return total_rail_is_still(rail) && rail->facts.scope != SCOPE_BOARD;
 }
 
+bool total_rail_is_idle_supply(const struct total_rail *rail)
+{
+	return rail->status == TOTAL_ADDED && rail->facts.scope == SCOPE_SUPPLY &&
+	       rail->joules == 0 && !total_rail_is_still(rail);
+}
+
+bool total_rail_was_charged(const struct total_rail *rail)
+{
+	return rail->status == TOTAL_ADDED && rail->facts.scope == SCOPE_SUPPLY &&
+	       rail->reverse_j > MIN_CHARGE_SHARE * rail->joules;
+}
+
 static void add_parts(struct total *total)
 {
 	bool any_energy = has_energy(total);
-	size_t dead = 0;
+	size_t dead = 0, idle = 0;
 
 	FOR_EACH(rail, total->rails, total->count) {
 		if (rail->status >= TOTAL_UNREADABLE)
@@ -258,10 +273,13 @@ static void add_parts(struct total *total)
 		total->partial |=
 			rail->frozen && rail->facts.has_scope && rail->facts.scope != SCOPE_BOARD;
 		total->gaps += rail->gaps;
+		total->partial |= total_rail_was_charged(rail);
 		dead += total_rail_is_dead(rail);
+		/* The machine ran on something, so supplies that all gave nothing missed it. */
+		idle += !any_energy && total_rail_is_idle_supply(rail);
 	}
-	total->exists = total->parts > dead && !total->conflict[0];
-	total->partial |= dead > 0;
+	total->exists = total->parts > dead + (total->keep_idle ? 0 : idle) && !total->conflict[0];
+	total->partial |= dead + idle > 0;
 	FOR_EACH(omission, total->omissions, total->omission_count)
 		total->partial |= total_reason_is_failure(omission->reason);
 }

@@ -49,6 +49,8 @@ struct total_rail {
 	/* NAN if unknown. */
 	double joules, mean_w, resolution_s;
 	uint64_t gaps;
+	/* What flowed the other way. */
+	double reverse_j;
 	/* Its counter moved, and then stood still for much too long. */
 	bool frozen;
 

@@ -122,7 +122,7 @@ static char *explain_conflict(const struct total_rail *a, const struct total_rai
 		"with --rails.",
 		a->name, b->name,
 		a->facts.has_scope && a->facts.scope <= SCOPE_BOARD
-			? ", since its driver does not say what it measures"
+			? ", since nothing says what it measures"
 			: "",
 		cure);
 }
@@ -159,8 +159,10 @@ static char *explain_parent(const struct total *total, const struct total_rail *
 				 outcome);
 	if (rail->status == TOTAL_BELOW_CHILDREN)
 		return xasprintf("%s shows less than the rails within it, as %s.%s", rail->name,
-				 rail->facts.counter ? "a counter does when it freezes"
-						     : "a battery does while it charges",
+				 rail->facts.scope == SCOPE_SUPPLY
+					 ? "a battery does while it charges"
+				 : rail->facts.counter ? "a counter does when it freezes"
+						       : "a meter does when its shunt is set wrong",
 				 outcome);
 	/* This sum may count some energy twice, so it gets more room than a proven one. */
 	if (rail->children_j > 1.25 * rail->joules + 1e-3)
@@ -190,6 +192,22 @@ static char *explain_still(const struct total *total)
 		     : NULL;
 }
 
+static char *explain_supplies(const struct total *total)
+{
+	AUTO_FREE char *names = list_rails(total, total->exists ? total_rail_was_charged
+								: total_rail_is_idle_supply);
+
+	if (!names || total->conflict[0])
+		return NULL;
+	if (total->exists)
+		return xasprintf("The total is partial: while %s charged, the machine ran on a "
+				 "source that is not measured.",
+				 names);
+	return xasprintf("No total: %s gave no energy. A battery shows what a machine draws only "
+			 "while that is unplugged.",
+			 names);
+}
+
 void total_warn(const struct total *total, void (*take)(void *context, char *warning),
 		void *context)
 {
@@ -198,6 +216,7 @@ void total_warn(const struct total *total, void (*take)(void *context, char *war
 				   : NULL,
 		total->exists ? explain_partial(total) : NULL,
 		explain_still(total),
+		explain_supplies(total),
 	};
 	size_t count = 0;
 

@@ -138,6 +138,27 @@ def test_battery_is_added_to_no_cpu_but_an_idle_one_is_no_obstacle(measure, sysf
     assert measure({package: 8})[0]["total"] is None
 
 
+@pytest.mark.parametrize("status, power_uw", [("Full", 0), ("Charging", 30_000_000)])
+def test_plugged_in_battery_is_no_total_of_zero(measure, sysfs, status, power_uw):
+    sysfs.power_supply("BAT0", type="Battery", status=status, power_now=power_uw)
+    report, out = measure({})
+    assert report["total"] is None and "No total: BAT0 gave no energy" in out
+
+
+def test_battery_that_also_charged_makes_the_total_partial(reader):
+    packets = steady({"BAT0": 3, "BAT0.reverse": 1}) + tree("supply", BAT0=None)
+    report = reader.report(packets + [describe("BAT0.reverse", reverse_of="BAT0")])
+    assert (report["total"]["energy_j"], report["total"]["partial"]) == (30, True)
+    assert any("while BAT0 charged" in warning for warning in report["warnings"])
+
+
+def test_gauge_that_only_rises_is_not_said_to_stand_still(reader):
+    packets = steady({"cpu": 8, "BAT0": 0, "BAT0.reverse": 20}) + tree(cpu=None)
+    packets += tree("supply", BAT0=None) + [describe("BAT0.reverse", reverse_of="BAT0")]
+    report = reader.report(packets)
+    assert (report["total"], left_out(report)) == ({"energy_j": 80, "mean_w": 8}, {"BAT0": "idle"})
+
+
 def test_shunts_and_single_channel_chips_are_assumed_separate(measure, agent, sysfs):
     shunt(sysfs, "1-0040", 3)
     sysfs.meter("fan", 2_000_000)
@@ -430,6 +451,12 @@ def test_metrics_of_a_laptop_are_marked_as_overlapping(agent, sysfs, live, folde
     assert (metrics.total, metrics.parts) == (None, [])
     assert [labels.get("may_overlap") for labels in metrics.info.values()] == ["true", "true"]
     Prometheus(folder, processes).check(metrics.page)
+
+
+def test_metrics_total_of_an_idle_battery_is_partial(agent, sysfs):
+    battery(sysfs, 0, 0)
+    metrics = Metrics(agent)
+    assert (metrics.next()["railtrace_total_partial", None], metrics.total) == (1, 0)
 
 
 def test_metrics_of_chosen_rails_have_a_total(agent, sysfs, live, folder, processes):
