@@ -179,6 +179,7 @@ static struct formula formula_of(const struct chip *chip, const struct rail_sens
 		.volts = rail->voltage ? rail->voltage->term : (struct term){},
 		.amps = rail->current ? rail->current->term : (struct term){},
 		.level_unit = 1e-3,
+		.never_off = source->quantity == POWER && has_flag(chip, source, NEVER_OFF),
 	};
 
 	if (source->quantity == CURRENT) {

@@ -54,6 +54,8 @@ enum driver_flag {
 	SCAN_CURRENT_SIGNED = 1 << 16,
 	/* IIO: the period is the two integration times, times the oversampling ratio. */
 	PERIOD_FROM_SETTINGS = 1 << 17,
+	/* The load is never off while it is read, so a power that stays near 0 is false. */
+	NEVER_OFF = 1 << 18,
 };
 
 /*

@@ -12,6 +12,8 @@
 #define DIRECTION_LIFE_NS (100 * NS_PER_MS)
 #define MAX_READING 9e18
 #define MAX_ERRNO 134
+/* Below any CPU or GPU that is awake, and above one whose watts are given as milliwatts. */
+#define MIN_AWAKE_NW 0.25e9
 
 struct factor {
 	struct attribute value, offset_file, scale_file;
@@ -32,7 +34,7 @@ struct level {
 struct input {
 	struct factor factors[2];
 	double unit, unknown;
-	bool is_counter;
+	bool is_counter, awaits_power;
 	int64_t scale_expiry_ns;
 	struct attribute direction_current;
 	/* The direction, and the magnitude for which it was read. */
@@ -110,6 +112,21 @@ static int direct_by_current(struct input *input, int64_t now, double *power)
 	return 0;
 }
 
+/* Once it has shown a real power, a low one may just be rounded down. */
+static int check_first_power(struct meter *meter, struct input *input, double nw)
+{
+	input->awaits_power = fabs(nw) * fmaxf(fabsf(meter->gain), 1) < MIN_AWAKE_NW;
+	if (!input->awaits_power) {
+		meter->warning = NULL;
+		return 0;
+	}
+	meter->warning =
+		nw ? "it reads under 0.25 W, which is too little to be true; if its driver "
+		     "gives mW for W, set gain = 1000 for this rail"
+		   : "it reads 0 W, which cannot be true, so its meter does not work";
+	return -METER_NO_DATA;
+}
+
 /* Flat, for the reason given at attribute_read(). */
 __attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel, int64_t now,
 						 struct reading *reading)
@@ -123,6 +140,8 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	if (error)
 		return error;
 	value *= input->unit;
+	if (input->awaits_power && (error = check_first_power(meter, input, value)))
+		return error;
 	if (!(fabs(value) < MAX_READING))
 		return -METER_GARBAGE;
 	*reading = (struct reading){ .value = (int64_t)(value + copysign(0.5, value)) };
@@ -253,6 +272,7 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		.unit = formula->unit,
 		.unknown = formula->unknown,
 		.is_counter = channel->method == METHOD_COUNTER,
+		.awaits_power = formula->never_off,
 		.volts = level_of(meter, formula, &formula->volts),
 		.amps = level_of(meter, formula, &formula->amps),
 		.level_unit = formula->level_unit,

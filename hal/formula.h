@@ -27,6 +27,8 @@ struct formula {
 	double unit;
 	/* A value by which the driver says that it does not know. */
 	double unknown;
+	/* The load always draws power, so readings near 0 are no data until a real one comes. */
+	bool never_off;
 	/* A signed current that gives an unsigned power its direction. */
 	const char *direction_current;
 	/* The rail's voltage and current, and what turns those into volts and amps. */

@@ -144,6 +144,33 @@ def test_servers_meter_says_that_it_is_a_five_minute_mean(agent, sysfs):
     assert rail["measures"] == "the whole machine, as a mean over 5 min"
 
 
+@pytest.mark.parametrize("chip", ["power_meter", "amdgpu"])
+def test_meter_that_always_reads_zero_makes_the_total_partial(agent, sysfs, live, reader, chip):
+    sysfs.powercap("intel-rapl:0", name="package-0", energy_uj=live.new().counter(70).path)
+    sysfs.hwmon("platform/chip", name=chip, power1_average=0)
+    report = reader.report(agent.record().path)
+    assert report["total_parts"]["rails"] == ["package-0"] and report["total"]["partial"]
+    assert any("it reads 0 W" in warning for warning in report["warnings"])
+
+
+def test_apu_that_gives_milliwatts_for_watts_needs_a_gain(agent, sysfs):
+    files = sensors("in", 0, {"vddgfx": 1200, "vddnb": 1100}) | sensors("power", 1, {"PPT": 15000})
+    sysfs.hwmon("pci0000:00/0000:74:00.0", name="amdgpu", **files)
+    refused = agent.run("record", "-d", "100ms", "-o", agent.folder / "trace", status=1)
+    assert "set gain = 1000" in refused.err
+    agent.config.write_text("[rail PPT]\ngain = 1000\n")
+    trace = agent.record()
+    assert trace.watts == approx({"PPT": 15}, rel=1e-3) and not trace["PPT"].causes
+
+
+def test_gpu_that_has_shown_a_real_power_may_round_down_to_zero(agent, sysfs, live):
+    power = live.new().text(1_000_000)
+    sysfs.hwmon("pci0000:00/0000:03:00.0", name="amdgpu", label="gpu", power1_input=power.path)
+    recording = agent.start_recording()
+    power.text(0).wait_for_reads(5)
+    assert recording.stop()["gpu"].causes == []
+
+
 @pytest.mark.parametrize("enabled, channel", [(1, "energy1"), (0, "power1")])
 def test_ltc4282_is_one_rail_with_its_conversion_time(agent, sysfs, enabled, channel):
     files = sensors("in", 0, {"VSOURCE": 12000, "VDD": 12050, "VGPIO": 900})
