@@ -9,6 +9,8 @@ device_visitor hwmon_visit;
 device_visitor iio_visit;
 device_visitor odpm_visit;
 device_visitor power_supply_visit;
+/* Sets `plugged_in`, which power_supply_visit() needs for the batteries. */
+device_visitor power_supply_note_charger;
 
 void powercap_discover(struct inventory *inventory, const char *root);
 void remote_discover(struct inventory *inventory, const char *uri);

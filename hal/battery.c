@@ -25,6 +25,8 @@
 #define MAX_WATTS 200
 /* Some gauges move in whole percents. */
 #define MAX_STEP_SHARE 0.0125
+/* Some ACPI firmware says "unknown" with 16 ones, not 32, and the kernel passes that on. */
+#define UNKNOWN_UW 65535000
 
 /* Finest first. */
 static const struct gauge_file {
@@ -132,6 +134,8 @@ static int read_watts(struct battery *self, double *watts)
 	double uw;
 	int error = read_number(&self->power, &uw);
 
+	if (!error && uw == UNKNOWN_UW && self->check.is_unsigned)
+		error = -METER_NO_DATA;
 	if (!error)
 		*watts = uw * 1e-6;
 	if ((!error && uw) || !attribute_is_open(&self->current))

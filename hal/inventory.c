@@ -10,6 +10,7 @@
 static void discover_local(struct inventory *inventory, const char *root)
 {
 	powercap_discover(inventory, root);
+	sysfs_visit(root, "class/power_supply", "", power_supply_note_charger, inventory);
 	sysfs_visit(root, "class/power_supply", "", power_supply_visit, inventory);
 	sysfs_visit(root, "bus/iio/devices", "iio:device", iio_visit, inventory);
 	sysfs_visit(root, "class/hwmon", "hwmon", hwmon_visit, inventory);

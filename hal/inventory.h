@@ -34,6 +34,8 @@ struct inventory {
 	struct pair_inputs pair_inputs;
 	struct mirror *mirrors;
 	size_t mirror_count;
+	/* A charger is online. */
+	bool plugged_in;
 	/* An iiod that was asked for did not answer. */
 	bool unreachable;
 	/* Descriptors ran out, so meters may be missing or misnamed. */

@@ -71,6 +71,20 @@ static const char *what_it_measures(bool is_battery, const struct supply_driver 
 	return "a charger's input, including what charges the battery";
 }
 
+static bool has_battery_type(struct device *device)
+{
+	const char *type = device_text(device, "type");
+
+	return text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
+}
+
+void power_supply_note_charger(struct inventory *inventory, struct device *device)
+{
+	inventory->plugged_in |= !has_battery_type(device) &&
+				 !text_equal(device_text(device, "scope"), "Device") &&
+				 device_number(device, "online") > 0;
+}
+
 void power_supply_visit(struct inventory *inventory, struct device *device)
 {
 	free(device->chip);
@@ -87,9 +101,7 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 		return;
 	}
 
-	const char *type = device_text(device, "type");
-	bool is_battery =
-		text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
+	bool is_battery = has_battery_type(device);
 	struct channel channel = {
 		.id = "power",
 		.label = device->chip,
@@ -109,6 +121,10 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 		return;
 	if (facts->kind == SUPPLY_INPUT_WHILE_CHARGING)
 		meter->warning = "its driver measures the input only while the battery charges";
+	if (is_battery && inventory->plugged_in && !meter->warning &&
+	    text_equal(device_text(device, "status"), "Discharging"))
+		meter->warning = "a charger was online when it was found, and while one is, it "
+				 "shows only a part of what the machine draws";
 	meter->update_ns = facts->cache_ms ? facts->cache_ms * NS_PER_MS : GAUGE_UPDATE_NS;
 	inventory_add(inventory, meter);
 }

@@ -63,6 +63,16 @@ def test_idle_battery_is_zero_with_no_warning(agent, sysfs):
     assert (trace.watts, warnings(trace)) == ({"BAT0": 0}, "")
 
 
+@pytest.mark.parametrize("online", [0, 1])
+def test_discharge_beside_a_charger_is_only_a_part(agent, sysfs, online):
+    laptop(sysfs, power_now=3_000_000)
+    sysfs.power_supply("usb", type="USB", online=online)
+    sysfs.power_supply("hidpp_battery_0", type="Battery", scope="Device", online=1)
+    trace = agent.record()
+    assert trace.watts == approx({"BAT0": 3}, rel=1e-3)
+    assert ("only a part" in warnings(trace)) == bool(online)
+
+
 def test_milliamps_are_found_by_the_gauge(agent, sysfs, live):
     phone(sysfs, current_now=-450, charge_counter=falling(live.new(), 0.45).path)
     trace = record_past_warning(agent, "multiplied by 1000")
@@ -89,8 +99,9 @@ def test_millivolts(agent, sysfs):
     assert "in mV" in warnings(trace)
 
 
-def test_laptop_after_resume(agent, sysfs, live):
-    laptop(sysfs, power_now=0, energy_now=falling(live.new(), 12, 40_000_000).path)
+@pytest.mark.parametrize("power_uw", [0, 65_535_000], ids=["zero", "16 ones"])
+def test_laptop_after_resume(agent, sysfs, live, power_uw):
+    laptop(sysfs, power_now=power_uw, energy_now=falling(live.new(), 12, 40_000_000).path)
     trace = agent.record(duration="1s")
     assert trace.watts == approx({"BAT0": 12}, rel=0.05)
     assert "measured by the charge that remains" in warnings(trace)
