@@ -7,8 +7,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* Above any DC bus of a rack, and below any mains. */
-#define MAINS_MILLIVOLTS 75000
 /* AMD's CPU nodes are PCI devices 0x18 to 0x1f of the first bus. */
 #define FIRST_NODE_SLOT 0x18
 
@@ -179,16 +177,23 @@ static struct formula formula_of(const struct chip *chip, const struct rail_sens
 		.volts = rail->voltage ? rail->voltage->term : (struct term){},
 		.amps = rail->current ? rail->current->term : (struct term){},
 		.level_unit = 1e-3,
-		.never_off = source->quantity == POWER && has_flag(chip, source, NEVER_OFF),
 	};
 
 	if (source->quantity == CURRENT) {
 		formula.terms[0] = formula.volts;
 		formula.terms[1] = formula.amps;
+		formula.check = chip->driver->source ? CHECK_NONE : CHECK_MAINS;
 	}
+	if (source->quantity == POWER && has_flag(chip, source, NEVER_OFF))
+		formula.check = CHECK_NEVER_OFF;
 	if (source->quantity == POWER && has_flag(chip, source, SIGN_FROM_CURRENT))
 		formula.direction_current = formula.amps.value;
 	return formula;
+}
+
+static bool is_unscaled(const struct term *term)
+{
+	return term->value && strstr(term->value, "_raw") && !term->scale;
 }
 
 static void add_rail(struct chip *chip, const struct rail_sensors *rail)
@@ -231,6 +236,11 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 			channel.role = NULL;
 		}
 		chip->describe(chip, source, &channel, &formula);
+		if (!chip->driver->source &&
+		    (is_unscaled(formula.terms) || is_unscaled(formula.terms + 1)))
+			chip->meter->warning =
+				"its chip gives raw counts with no scale, which are taken "
+				"as they are; the rail may need a gain";
 		if (formula_meter_add(chip->meter, chip->inventory, chip->device, &channel,
 				      &formula))
 			APPEND(chip->formulas, chip->formula_count) = formula;

@@ -34,7 +34,8 @@ struct level {
 struct input {
 	struct factor factors[2];
 	double unit, unknown;
-	bool is_counter, awaits_power;
+	bool is_counter;
+	enum first_check check;
 	int64_t scale_expiry_ns;
 	struct attribute direction_current;
 	/* The direction, and the magnitude for which it was read. */
@@ -112,12 +113,21 @@ static int direct_by_current(struct input *input, int64_t now, double *power)
 	return 0;
 }
 
-/* Once it has shown a real power, a low one may just be rounded down. */
-static int check_first_power(struct meter *meter, struct input *input, double nw)
+static int check_mains(struct meter *meter, struct input *input)
 {
-	input->awaits_power = fabs(nw) * fmaxf(fabsf(meter->gain), 1) < MIN_AWAKE_NW;
-	if (!input->awaits_power) {
+	if (input->factors[0].scaled > MAINS_MILLIVOLTS)
+		meter->warning = "its chip reads over 75 V; if that is AC, volts times amps is not "
+				 "power, and may be far too high";
+	input->check = CHECK_NONE;
+	return 0;
+}
+
+/* Once it has shown a real power, a low one may just be rounded down. */
+static int check_never_off(struct meter *meter, struct input *input, double nw)
+{
+	if (fabs(nw) * fmaxf(fabsf(meter->gain), 1) >= MIN_AWAKE_NW) {
 		meter->warning = NULL;
+		input->check = CHECK_NONE;
 		return 0;
 	}
 	meter->warning =
@@ -140,7 +150,10 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	if (error)
 		return error;
 	value *= input->unit;
-	if (input->awaits_power && (error = check_first_power(meter, input, value)))
+	if (input->check)
+		error = input->check == CHECK_MAINS ? check_mains(meter, input)
+						    : check_never_off(meter, input, value);
+	if (error)
 		return error;
 	if (!(fabs(value) < MAX_READING))
 		return -METER_GARBAGE;
@@ -272,7 +285,7 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		.unit = formula->unit,
 		.unknown = formula->unknown,
 		.is_counter = channel->method == METHOD_COUNTER,
-		.awaits_power = formula->never_off,
+		.check = formula->check,
 		.volts = level_of(meter, formula, &formula->volts),
 		.amps = level_of(meter, formula, &formula->amps),
 		.level_unit = formula->level_unit,

@@ -16,6 +16,18 @@
 #define UNIT_MILLIWATT 1e6
 #define UNIT_PICOWATT 1e-3
 
+/* Above any DC bus of a rack, and below any mains. */
+#define MAINS_MILLIVOLTS 75000
+
+/* What a rail's first readings are checked for. */
+enum first_check {
+	CHECK_NONE,
+	/* The load always draws power, so readings near 0 are no data until a real one comes. */
+	CHECK_NEVER_OFF,
+	/* The first term is in millivolts, and nothing says that it is DC. */
+	CHECK_MAINS,
+};
+
 /* Names of attributes, for (value + offset) * scale. The last two may be NULL. */
 struct term {
 	const char *value, *offset, *scale;
@@ -27,8 +39,7 @@ struct formula {
 	double unit;
 	/* A value by which the driver says that it does not know. */
 	double unknown;
-	/* The load always draws power, so readings near 0 are no data until a real one comes. */
-	bool never_off;
+	enum first_check check;
 	/* A signed current that gives an unsigned power its direction. */
 	const char *direction_current;
 	/* The rail's voltage and current, and what turns those into volts and amps. */

@@ -121,6 +121,9 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 		return;
 	if (facts->kind == SUPPLY_INPUT_WHILE_CHARGING)
 		meter->warning = "its driver measures the input only while the battery charges";
+	if (!is_battery && !driver)
+		meter->warning = "its driver is not known, so it may show a limit or the battery's "
+				 "current, not the charger's input";
 	if (is_battery && inventory->plugged_in && !meter->warning &&
 	    text_equal(device_text(device, "status"), "Discharging"))
 		meter->warning = "a charger was online when it was found, and while one is, it "

@@ -90,6 +90,12 @@ static bool is_added(const struct total_rail *rail)
 	return rail->status == TOTAL_ADDED;
 }
 
+static bool is_unknown_part(const struct total_rail *rail)
+{
+	return is_added(rail) && rail->facts.has_scope && rail->facts.scope == SCOPE_UNKNOWN &&
+	       !rail->facts.separate;
+}
+
 char *total_describe(const struct total *total)
 {
 	struct list omissions = {};
@@ -101,9 +107,12 @@ char *total_describe(const struct total *total)
 
 	AUTO_FREE char *parts = list_rails(total, is_added);
 	AUTO_FREE char *left_out = list_finish(&omissions);
+	AUTO_FREE char *unknown = list_rails(total, is_unknown_part);
+	const char *caveat = total->assumed ? ", which are assumed to be separate"
+			     : unknown	    ? ", from a meter of unknown meaning"
+					    : "";
 
-	return xasprintf("The total holds %s%s.%s%s%s", parts,
-			 total->assumed ? ", which are assumed to be separate" : "",
+	return xasprintf("The total holds %s%s.%s%s%s", parts, caveat,
 			 left_out ? " It leaves out " : "", left_out ?: "", left_out ? "." : "");
 }
 

@@ -289,6 +289,28 @@ def test_unknown_chip_is_recorded_with_no_scope_and_a_guess_says_so(agent, sysfs
     assert record(agent)[0].watts == approx({"power": 2, "pair": 5 * 0.1}, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    "add, files, words",
+    [
+        ("hwmon", dict(in1_input=230_000, curr1_input=1000), "if that is AC"),
+        ("hwmon", dict(in1_input=54_000, curr1_input=1000), None),
+        ("iio", dict(in_voltage0_raw=512, in_current0_raw=300), "raw counts with no scale"),
+        ("iio", dict(in_power0_raw=512, in_power_scale=2), None),
+    ],
+    ids=["mains", "rack bus", "counts", "scaled"],
+)
+def test_unknown_chip_that_may_not_give_watts_gets_a_warning(agent, sysfs, add, files, words):
+    getattr(sysfs, add)(i2c("1-0058"), name="novel", **files)
+    messages = [event["message"] for event in agent.record().named("warning")]
+    found = {message for message in messages if "its chip" in message}
+    assert [words in message for message in found] == ([True] if words else [])
+
+
+def test_unknown_charger_gets_a_warning(agent, sysfs):
+    sysfs.power_supply("novel", type="USB", online=1, voltage_now=5 * 10**6, current_now=2 * 10**6)
+    assert "may show a limit" in agent.record().named("warning")[0]["message"]
+
+
 def test_other_ina3221_beside_a_jetson_is_not_put_within_its_input(agent, sysfs):
     for address, labels in {"1-0040": ["VDD_IN", "EXTRA"], "7-0040": ["MOTOR"]}.items():
         files = sensors("in", 1, dict.fromkeys(labels, 5000))
