@@ -28,13 +28,17 @@ static const struct import_options *const flag_sets[] = {
 };
 
 /* Only the CSV of `export` gives energy itself, which no limit on power bounds. */
-static void check_interval(void *is_export, const struct interval *interval)
+static void check_interval(void *is_export, const struct trace_rail *rail,
+			   const struct interval *interval)
 {
 	double most_uj = MAX_POWER_W * (double)(interval->end_ns - interval->start_ns) * 1e-3;
 
-	CHECK(!interval->fell);
-	CHECK(*(bool *)is_export ||
-	      (double)(interval->end_uj - interval->start_uj) <= most_uj * (1 + 1e-9) + 1);
+	CHECK(*(bool *)is_export || interval->uj <= most_uj * (1 + 1e-9) + 1);
+}
+
+static void check_sample(void *is_export, const struct trace_rail *rail, int64_t time_ns, bool fell)
+{
+	CHECK(!fell);
 }
 
 /* What is accepted becomes a trace that breaks no rule. */
@@ -49,7 +53,8 @@ static void check_trace(const struct bytes *trace, bool is_export)
 	int broken = verify_trace(index, true, out);
 
 	fclose(out);
-	CHECK(!broken && trace_walk(index, check_interval, &is_export) == 0);
+	CHECK(!broken && trace_walk(index, &(struct walk_visitor){ check_interval, check_sample },
+				    &is_export) == 0);
 	trace_index_free(index);
 	close(file.fd);
 }
