@@ -68,7 +68,8 @@ static void close_gap(struct lane *lane, int64_t time_ns)
 
 /*
  * A small rise is written exactly, and a large one is rounded down to save space. What is rounded
- * away stays away until the next large one, so that it cannot show as a spike.
+ * away stays away until the next large one, so that it cannot show as a spike. All streams round
+ * alike, whatever their base.
  */
 static void write_sample(struct lane *lane, struct flow *flow, int64_t time_ns,
 			 struct energy_sum total)
@@ -78,10 +79,8 @@ static void write_sample(struct lane *lane, struct flow *flow, int64_t time_ns,
 	if (energy_sum_less(flow->total, total)) {
 		rise = energy_sum_subtract(total, flow->total);
 		flow->total = total;
-		written =
-			rise.uj < FINE_BELOW_UJ
-				? energy_sum_add(written, rise)
-				: (struct energy_sum){ energy_sum_subtract(total, flow->base).uj };
+		written = rise.uj < FINE_BELOW_UJ ? energy_sum_add(written, rise)
+						  : (struct energy_sum){ total.uj - flow->base.uj };
 	}
 	writer_sample(lane->writer, flow->handle, time_ns, written);
 	tally_add(&flow->tally, time_ns, written,
@@ -104,6 +103,11 @@ static void begin_reverse(struct lane *lane)
 
 static void note_kind(struct lane *lane, const struct point *point)
 {
+	struct interval_sums *sums = &lane->forward.tally.sums;
+
+	/* A counter stands in for readings that were 0 and false, so their time is not measured. */
+	if (point->flags & POINT_COUNTED & ~lane->kind_flags && !sums->uj)
+		sums->measured_ns = 0;
 	lane->doubt = MAX(lane->doubt, point->doubt);
 	lane->buffered |= point->flags & POINT_SCAN;
 	lane->kind_flags |= point->flags & POINT_KIND;

@@ -68,7 +68,8 @@ def test_counter_that_moves_once_a_second(agent, sysfs, live, reader, folder):
 
 @pytest.mark.parametrize("phase_ms", [0, 30, 64])
 @pytest.mark.parametrize(
-    "update_ms, period_ms, stated", [(65.535, 10, 0), (65.535, 70, 65.535), (1000, 10, 0), (13, 10, 0)]
+    "update_ms, period_ms, stated",
+    [(65.535, 10, 0), (65.535, 70, 65.535), (1000, 10, 0), (13, 10, 0)],
 )
 def test_steady_load_is_flat_in_peak_and_export(reader, update_ms, period_ms, stated, phase_ms):
     packets = stepping(100, update_ms, 12, period_ms, phase_ms)
@@ -357,7 +358,8 @@ def test_mean_leaves_out_a_gap_whose_energy_is_unknown(reader):
 
 
 def test_span_that_touches_a_gap_is_open_and_names_that_gaps_cause(reader):
-    packets = steady({"rail": 2}) + [gap_from("rail", 101, "stall"), gap_from("rail", 106, "suspend")]
+    packets = steady({"rail": 2})
+    packets += [gap_from("rail", 101, "stall"), gap_from("rail", 106, "suspend")]
     report = reader.report(packets + region(1, "job", 105, 108), "--from", "4s")
     (rail,) = report["rails"]
     assert (rail["bounds_j"][1], rail["gap_cause"]) == (None, "suspend")
@@ -377,3 +379,17 @@ def test_region_that_lacks_an_edge_stays_out_of_sums(reader):
         assert entry["energy_j"] == {"rail": 2}
     assert (unfinished["count"], unfinished["energy_j"]) == (0, {"rail": None})
     assert report["regions"][1]["bounds_j"]["rail"][1] is None
+
+
+def test_battery_that_changes_to_its_gauge_has_one_mean(agent, sysfs, live, reader):
+    # A gauge counts microwatt hours, and a falling one is a counter of negative power.
+    energy = live.new().counter(-12 / 3600, base_uj=50 * 10**6)
+    files = {"type": "Battery", "status": "Full", "present": 1, "voltage_now": 12 * 10**6}
+    sysfs.power_supply("BAT0", power_now=0, energy_now=energy.path, **files)
+    recording = agent.start_recording("--rate", 20)
+    recording.process.wait_to_say("reports no power")
+    time.sleep(1.5)
+    trace = recording.stop()
+    assert trace["BAT0"].causes == ["no_data"]
+    mean_w = reader.report(trace.path)["rails"][0]["mean_w"]
+    assert [recording.table["BAT0"][1], mean_w] == approx([12, 12], rel=0.05)

@@ -103,7 +103,12 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 			  enum filter_verdict verdict)
 {
 	struct filter *filter = &energy->filter;
-	enum gap_cause gap = filter->gap ?: verdict == FILTER_RESET ? GAP_RESET : GAP_NONE;
+	enum gap_cause gap = filter->gap;
+
+	/* Nothing was reset where a counter takes over from polled power, or hands back to it. */
+	if (!gap && verdict == FILTER_RESET)
+		gap = reading->cumulative == filter->last.cumulative ? GAP_RESET : GAP_NO_DATA;
+
 	bool continues = filter->has_last && !gap;
 
 	if (!filter->counter && !reading->cumulative) {
