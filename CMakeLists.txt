@@ -47,6 +47,8 @@ add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
   -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral
   $<$<BOOL:${RAILTRACE_WERROR}>:-Werror>)
+# A sampler wakes with cold caches, where the detour of a library call through the PLT is dear.
+add_compile_options(-fno-plt)
 if(RAILTRACE_SANITIZE)
   add_compile_options(-fsanitize=${RAILTRACE_SANITIZE} -fno-sanitize-recover=all -UNDEBUG)
   add_link_options(-fsanitize=${RAILTRACE_SANITIZE})

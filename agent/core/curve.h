@@ -80,9 +80,23 @@ static inline bool curve_is_exact(const struct curve *curve, double uj)
 	       (uj ? uj >= CURVE_FEW_STEPS * curve->stated.step_uj : !curve->coarse);
 }
 
+/* Whether it has handed over all of its samples. */
+static inline bool curve_is_idle(const struct curve *curve)
+{
+	return curve->count == 1 && curve->knots[0].time_ns == curve->moves.last_ns;
+}
+
+/* Moves an idle curve past exact samples, whose intervals the caller has dealt with. */
+static inline void curve_skip_to(struct curve *curve, int64_t time_ns, struct energy_sum sum)
+{
+	curve->moves.last_ns = curve->knots[0].time_ns = time_ns;
+	curve->knots[0].sum = sum;
+	curve->at_start = true;
+}
+
 /*
  * Times must rise, and energy must not fall. Intervals come in order, up to 32 moves late. It is
- * inline since most samples are exact, and the recorder does this for each.
+ * inline since most samples are exact.
  */
 static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum,
 			     enum break_kind gap, interval_consumer *consume, void *context)
@@ -90,17 +104,14 @@ static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy
 	struct knot *last = curve->knots;
 	double uj = energy_sum_rise(last->sum, sum);
 
-	if (gap || curve->count != 1 || last->time_ns != curve->moves.last_ns ||
-	    !curve_is_exact(curve, uj))
+	if (gap || !curve_is_idle(curve) || !curve_is_exact(curve, uj))
 		return curve_add_slowly(curve, time_ns, sum, gap, consume, context);
 
 	double watts = uj * 1e3 / (double)(time_ns - last->time_ns);
 
 	consume(context, &(struct interval){ last->time_ns, time_ns, last->sum, sum, uj, watts,
 					     watts, .end_until_ns = time_ns, .measured = true });
-	curve->moves.last_ns = last->time_ns = time_ns;
-	last->sum = sum;
-	curve->at_start = true;
+	curve_skip_to(curve, time_ns, sum);
 }
 
 /* Hands over the rest. */

@@ -103,11 +103,11 @@ static void begin_reverse(struct lane *lane)
 
 static void note_kind(struct lane *lane, const struct point *point)
 {
-	struct interval_sums *sums = &lane->forward.tally.sums;
+	struct tally *tally = &lane->forward.tally;
 
 	/* A counter stands in for readings that were 0 and false, so their time is not measured. */
-	if (point->flags & POINT_COUNTED & ~lane->kind_flags && !sums->uj)
-		sums->measured_ns = 0;
+	if (point->flags & POINT_COUNTED & ~lane->kind_flags && !energy_sum_uj(tally->last))
+		tally_forget_mean(tally);
 	lane->doubt = MAX(lane->doubt, point->doubt);
 	lane->buffered |= point->flags & POINT_SCAN;
 	lane->kind_flags |= point->flags & POINT_KIND;

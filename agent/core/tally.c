@@ -49,17 +49,38 @@ static void take_interval(void *sums, const struct interval *interval)
 	interval_sums_add(sums, interval, interval->start_ns, interval->end_ns);
 }
 
-/* Flat, so that no interval is built for an exact sample. */
-__attribute__((flatten)) void tally_add(struct tally *tally, int64_t time_ns, struct energy_sum sum,
-					enum break_kind gap)
+/* Adds the samples that tally_add() passed over, as one interval. */
+static void catch_up(const struct tally *tally, struct interval_sums *sums, struct curve *curve)
 {
-	if (!tally->samples++) {
+	const struct knot *from = curve->knots;
+
+	if (!tally->idle || from->time_ns == tally->last_ns)
+		return;
+
+	double uj = energy_sum_rise(from->sum, tally->last);
+
+	take_interval(sums, &(struct interval){ from->time_ns, tally->last_ns, .uj = uj,
+						.watts = NAN, .measured = true });
+	curve_skip_to(curve, tally->last_ns, tally->last);
+}
+
+void tally_add_slowly(struct tally *tally, int64_t time_ns, struct energy_sum sum,
+		      enum break_kind gap)
+{
+	if (!tally->samples) {
 		tally->first_ns = time_ns;
 		tally->first = sum;
 	}
-	tally->last_ns = time_ns;
-	tally->last = sum;
+	catch_up(tally, &tally->sums, &tally->curve);
 	curve_add(&tally->curve, time_ns, sum, gap, take_interval, &tally->sums);
+	tally->idle = curve_is_idle(&tally->curve);
+}
+
+void tally_forget_mean(struct tally *tally)
+{
+	catch_up(tally, &tally->sums, &tally->curve);
+	tally->sums.measured_uj = 0;
+	tally->sums.measured_ns = 0;
 }
 
 struct interval_sums tally_sums(const struct tally *tally)
@@ -67,6 +88,7 @@ struct interval_sums tally_sums(const struct tally *tally)
 	struct interval_sums sums = tally->sums;
 	struct curve curve = tally->curve;
 
+	catch_up(tally, &sums, &curve);
 	curve_finish(&curve, take_interval, &sums);
 	return sums;
 }

@@ -20,6 +20,8 @@ struct tally {
 	uint64_t samples, gaps;
 	int64_t first_ns, last_ns;
 	struct energy_sum first, last;
+	/* The curve has no sample waiting. Exact samples after its last are not in the sums yet. */
+	bool idle;
 	struct interval_sums sums;
 	struct curve curve;
 };
@@ -28,7 +30,26 @@ struct tally {
 void interval_sums_add(struct interval_sums *sums, const struct interval *interval, int64_t from_ns,
 		       int64_t to_ns);
 
-void tally_add(struct tally *tally, int64_t time_ns, struct energy_sum sum, enum break_kind gap);
+/* Part of tally_add(). */
+void tally_add_slowly(struct tally *tally, int64_t time_ns, struct energy_sum sum,
+		      enum break_kind gap);
+
+/* The recorder does this for every sample. Most are exact and set no record, so they can wait. */
+static inline void tally_add(struct tally *tally, int64_t time_ns, struct energy_sum sum,
+			     enum break_kind gap)
+{
+	double uj = energy_sum_rise(tally->last, sum);
+
+	if (gap || !tally->idle || !curve_is_exact(&tally->curve, uj) ||
+	    uj * 1e3 > tally->sums.highest_w[2] * (double)(time_ns - tally->last_ns))
+		tally_add_slowly(tally, time_ns, sum, gap);
+	tally->samples++;
+	tally->last_ns = time_ns;
+	tally->last = sum;
+}
+
+/* Leaves all samples so far out of the mean. */
+void tally_forget_mean(struct tally *tally);
 /* Its sums, with the intervals that the curve has not handed over yet. */
 struct interval_sums tally_sums(const struct tally *tally);
 

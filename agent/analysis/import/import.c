@@ -288,7 +288,7 @@ static int finish(struct importer *importer)
 	if (error)
 		return error;
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
-		if ((*rail)->lane->forward.tally.sums.measured_ns) {
+		if (tally_sums(&(*rail)->lane->forward.tally).measured_ns) {
 			if (rows_were_interrupted(importer->rows))
 				log_warning("interrupted; the trace has %s up to line %" PRIu64,
 					    importer->name, importer->last_line);

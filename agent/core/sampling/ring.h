@@ -97,13 +97,29 @@ static inline size_t ring_count(const struct ring *ring)
 	       atomic_load_explicit(&ring->taken, memory_order_acquire);
 }
 
-static inline bool ring_push(struct ring *ring, const struct point *point)
+/* The place for the next point, or NULL if the ring is full. ring_commit() hands it over. */
+static inline struct point *ring_reserve(struct ring *ring)
 {
 	size_t pushed = atomic_load_explicit(&ring->pushed, memory_order_relaxed);
 
-	if (ring_count(ring) == ring->capacity)
-		return false;
-	ring->points[pushed & (ring->capacity - 1)] = *point;
+	return ring_count(ring) == ring->capacity ? NULL
+						  : &ring->points[pushed & (ring->capacity - 1)];
+}
+
+static inline void ring_commit(struct ring *ring)
+{
+	size_t pushed = atomic_load_explicit(&ring->pushed, memory_order_relaxed);
+
 	atomic_store_explicit(&ring->pushed, pushed + 1, memory_order_release);
-	return true;
+}
+
+static inline bool ring_push(struct ring *ring, const struct point *point)
+{
+	struct point *place = ring_reserve(ring);
+
+	if (place) {
+		*place = *point;
+		ring_commit(ring);
+	}
+	return place;
 }

@@ -33,7 +33,6 @@ struct sampler *sampler_new(const struct sampler_setup *setup)
 	}
 	TAILQ_INIT(&sampler->probes);
 	ring_resize(&sampler->ring, MIN_RING_POINTS);
-	sem_init(&sampler->wake, 0, 0);
 	pthread_mutexattr_init(&protocol);
 	if (setup->realtime)
 		pthread_mutexattr_setprotocol(&protocol, PTHREAD_PRIO_INHERIT);
@@ -62,7 +61,7 @@ void sampler_free(struct sampler *sampler)
 
 	sampler->stopping = true;
 	sampler->abandoned = abandoned;
-	sem_post(&sampler->wake);
+	wakeup_post(&sampler->wake);
 	pthread_mutex_unlock(&sampler->lock);
 	if (abandoned) {
 		pthread_detach(thread);
@@ -97,7 +96,7 @@ void sampler_replan(struct sampler *sampler)
 		}
 	}
 	ring_resize(&sampler->ring, (size_t)MAX(MIN(points, most_points), MIN_RING_POINTS));
-	sem_post(&sampler->wake);
+	wakeup_post(&sampler->wake);
 }
 
 void sampler_add(struct sampler *sampler, struct probe *probe)
@@ -122,7 +121,7 @@ void sampler_retire(struct sampler *sampler, struct probe *probe, struct energy 
 		probe->session->due_ns = 0;
 	}
 	probe_update_due(probe);
-	sem_post(&sampler->wake);
+	wakeup_post(&sampler->wake);
 	pthread_mutex_unlock(&sampler->lock);
 }
 

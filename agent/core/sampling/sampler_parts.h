@@ -3,17 +3,17 @@
 #pragma once
 
 #include <pthread.h>
-#include <semaphore.h>
 
 #include "agent/core/sampling/sampler.h"
 #include "base/clock.h"
+#include "base/wakeup.h"
 
 /* For polling. The main loop is called at half of this, even if the ring is larger. */
 #define MAX_RING_POINTS 65536
 
 struct sampler {
 	pthread_t thread;
-	sem_t wake;
+	struct wakeup wake;
 	struct sampler_setup setup;
 	struct ring ring;
 	atomic_bool drain_requested;

@@ -200,7 +200,6 @@ void sampler_destroy(struct sampler *sampler)
 	ring_done(&sampler->ring);
 	pthread_cond_destroy(&sampler->tick_ended);
 	pthread_mutex_destroy(&sampler->lock);
-	sem_destroy(&sampler->wake);
 	free(sampler);
 }
 
@@ -216,15 +215,8 @@ void *sampler_run(void *context)
 		if (sampler->stopping)
 			break;
 		pthread_mutex_unlock(&sampler->lock);
-		/* A semaphore's wait is one system call, where a condition variable's is two. */
-		if (next_ns == NEVER) {
-			sem_wait(&sampler->wake);
-		} else {
-			struct timespec deadline =
-				timespec_from_ns(next_ns - sampler->suspended_ns);
-
-			sem_clockwait(&sampler->wake, CLOCK_MONOTONIC, &deadline);
-		}
+		wakeup_wait(&sampler->wake,
+			    next_ns == NEVER ? NEVER : next_ns - sampler->suspended_ns);
 		pthread_mutex_lock(&sampler->lock);
 	}
 

@@ -105,22 +105,28 @@ void tap_interrupt(struct tap *tap, struct ring *ring, enum gap_cause cause, int
 	announce_gap(tap, ring, cause, error);
 }
 
-static struct point next_point(const struct tap *tap, int64_t tick_ns, uint16_t doubt,
-			       struct levels levels)
+/* The point is built in the ring, since copying one that was just written stalls the CPU. */
+static inline bool push_point(struct tap *tap, struct ring *ring, int64_t tick_ns, uint16_t doubt,
+			      struct levels levels, unsigned flags)
 {
-	return (struct point){
-		.time_ns = tap->energy.filter.last.time_ns,
-		.tick_ns = tick_ns,
-		.forward_uj = tap->energy.forward.uj,
-		.reverse_uj = tap->energy.reverse.uj,
-		.forward_fj = energy_total_fj(&tap->energy.forward),
-		.reverse_fj = energy_total_fj(&tap->energy.reverse),
-		.rail = tap->rail,
-		.flags = tap->untold_flags | (tap->levels ? POINT_HAS_LEVELS : 0),
-		.gap = tap->untold_gap,
-		.doubt = doubt,
-		.levels = levels,
-	};
+	struct point *point = ring_reserve(ring);
+
+	if (!point)
+		return false;
+	point->time_ns = tap->energy.filter.last.time_ns;
+	point->tick_ns = tick_ns;
+	point->forward_uj = tap->energy.forward.uj;
+	point->reverse_uj = tap->energy.reverse.uj;
+	point->forward_fj = energy_total_fj(&tap->energy.forward);
+	point->reverse_fj = energy_total_fj(&tap->energy.reverse);
+	point->rail = tap->rail;
+	point->flags = (uint8_t)(flags | tap->untold_flags | (tap->levels ? POINT_HAS_LEVELS : 0));
+	point->gap = tap->untold_gap;
+	point->doubt = doubt;
+	point->levels = levels;
+	ring_commit(ring);
+	tap->untold_flags = tap->untold_gap = 0;
+	return true;
 }
 
 static bool is_counter(const struct tap *tap, const struct attempt *attempt)
@@ -133,13 +139,10 @@ static void store(struct tap *tap, struct ring *ring, const struct attempt *atte
 	bool counted = is_counter(tap, attempt), may_lag = counted && !attempt->hardware_time;
 	/* The age of a counter's value is part of its resolution, and not an error of the time. */
 	int64_t uncertainty_ns = MAX(attempt->uncertainty_ns - (may_lag ? tap->update_ns : 0), 0);
-	struct point point = next_point(tap, attempt->tick_ns - tap->delay_ns,
-					point_doubt_from_ns(uncertainty_ns), attempt->levels);
 
-	point.flags |= (counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0);
-	if (ring_push(ring, &point))
-		tap->untold_flags = tap->untold_gap = 0;
-	else
+	if (!push_point(tap, ring, attempt->tick_ns - tap->delay_ns,
+			point_doubt_from_ns(uncertainty_ns), attempt->levels,
+			(counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0)))
 		tap->untold_flags |= POINT_AFTER_OVERRUN;
 }
 
@@ -290,12 +293,7 @@ bool tap_take_scan(struct tap *tap, struct ring *ring, const struct scan *scan, 
 		tap->untold_flags |= POINT_AFTER_OVERRUN;
 		return true;
 	}
-
-	struct point point = next_point(tap, scan->time_ns, scan->doubt, scan->levels);
-
-	point.flags |= POINT_SCAN;
-	if (ring_push(ring, &point))
-		tap->untold_flags = tap->untold_gap = 0;
+	push_point(tap, ring, scan->time_ns, scan->doubt, scan->levels, POINT_SCAN);
 	return true;
 }
 
