@@ -118,7 +118,7 @@ bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns)
 
 size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_request *request)
 {
-	return request->levels ? buffer->element_count : buffer->power_element_count;
+	return request->volts_amps ? buffer->element_count : buffer->power_element_count;
 }
 
 bool element_is_decodable(const struct element *element)
@@ -178,11 +178,11 @@ ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t fi
 			scans->stamps[first + (size_t)i] = element_decode(&buffer->stamp, scan);
 		FOR_EACH(recipe, buffer->recipes, buffer->recipe_count) {
 			scans->powers_nw[entry] = power_nw(buffer, recipe, scan);
-			if (scans->levels)
-				scans->levels[entry] =
-					(struct levels){ level(buffer, recipe, recipe->volts, scan),
-							 level(buffer, recipe, recipe->amps,
-							       scan) };
+			if (scans->volts_amps)
+				scans->volts_amps[entry] = (struct volts_amps){
+					level(buffer, recipe, recipe->volts, scan),
+					level(buffer, recipe, recipe->amps, scan)
+				};
 			entry++;
 		}
 	}

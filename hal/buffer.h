@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-#include "hal/formula.h"
+#include "hal/sysfs/formula.h"
 
 /* What a start can fail with, beside EBUSY and a driver's own errors. */
 enum {
@@ -59,7 +59,7 @@ struct buffer_request {
 	/* NULL leaves the choice to the backend. */
 	const char *trigger;
 	/* Volts and amps are wanted too. */
-	bool levels;
+	bool volts_amps;
 };
 
 /* How it runs, from one start to the next stop. */
@@ -85,7 +85,7 @@ static inline int64_t buffer_batch_ns(const struct buffer_run *run)
 struct scans {
 	int64_t *stamps, *powers_nw;
 	/* NULL if not wanted. */
-	struct levels *levels;
+	struct volts_amps *volts_amps;
 };
 
 struct buffer;

@@ -28,7 +28,7 @@ static int folder_open(const struct controls *controls, const char *name,
 static int folder_write(const struct controls *controls, const char *name, const char *text)
 {
 	AUTO_CLOSE int fd = open_in_folder(controls, name, O_WRONLY | O_TRUNC);
-	char line[CHANGE_TEXT_MAX];
+	char line[SETTING_TEXT_MAX];
 	size_t length = strnlen(text, sizeof(line) - 1);
 
 	if (fd < 0)

@@ -9,7 +9,7 @@
 
 enum {
 	/* For the name of a setting, and for its value. */
-	CHANGE_TEXT_MAX = 64
+	SETTING_TEXT_MAX = 64
 };
 
 struct controls;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "hal/backends.h"
+#include "hal/backends/backends.h"
 
 /* Where two interfaces show one meter, the earlier keeps it. */
 static void discover_local(struct inventory *inventory, const char *root)
@@ -88,7 +88,7 @@ void inventory_add(struct inventory *inventory, struct meter *meter)
 	}
 
 	if (meter->controls)
-		dials_assume_restored(meter);
+		settings_assume_restored(meter);
 
 	/* Twins with no address of their own can only be told apart by their order. */
 	AUTO_FREE char *stem =
@@ -121,13 +121,13 @@ struct skipped *inventory_skip(struct inventory *inventory, const struct device 
 void inventory_skip_unopened(struct inventory *inventory, const struct device *device,
 			     const char *attribute, int error)
 {
-	const char *cure = "";
+	const char *hint = "";
 
 	if (error == -EACCES || error == -EPERM)
-		cure = "; run as root (sudo), or give this user permission to read it";
+		hint = "; run as root (sudo), or give this user permission to read it";
 	else if (error == -EMFILE)
-		cure = "; raise the limit on open files (ulimit -Hn)";
-	inventory_skip(inventory, device, attribute, "%s%s", strerror(-error), cure)->curable =
+		hint = "; raise the limit on open files (ulimit -Hn)";
+	inventory_skip(inventory, device, attribute, "%s%s", strerror(-error), hint)->fixable =
 		true;
 }
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "hal/backends/mirrors.h"
 #include "hal/meter.h"
-#include "hal/mirrors.h"
-#include "hal/pair_inputs.h"
+#include "hal/sysfs/pair_inputs.h"
 
 /* Where to search. */
 struct sources {
@@ -22,7 +22,7 @@ struct skipped {
 	char *device;
 	char *reason;
 	/* The user probably wanted it, and can do something about it. */
-	bool curable;
+	bool fixable;
 };
 
 struct inventory {

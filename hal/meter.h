@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "hal/dials.h"
 #include "hal/read_errors.h"
+#include "hal/settings.h"
 
 /* Best first. */
 enum method {
@@ -39,17 +39,17 @@ struct reading {
 	/* Changes when a counter is known to have started again. */
 	int64_t epoch;
 	/* The driver keeps this total itself, in 64 bits, so it is never a torn register. */
-	bool vouched;
+	bool trusted;
 	/* A channel that normally gives power gave a counter's value, which may run backwards. */
 	bool cumulative;
 };
 
 /* What lies behind a rail's power. Each is NAN if unknown. */
-struct levels {
+struct volts_amps {
 	float volts, amps;
 };
 
-#define NO_LEVELS ((struct levels){ NAN, NAN })
+#define NO_VOLTS_AMPS ((struct volts_amps){ NAN, NAN })
 
 /* All strings but `id` may be NULL. */
 struct channel {
@@ -94,7 +94,7 @@ struct meter_ops {
 	/* Optional. Releases what the backend added to the struct that starts with the meter. */
 	void (*done)(struct meter *meter);
 	/* Optional. Comes right after a channel's read. Its first call may open attributes. */
-	struct levels (*read_levels)(struct meter *meter, size_t channel, int64_t now_ns);
+	struct volts_amps (*read_volts_amps)(struct meter *meter, size_t channel, int64_t now_ns);
 };
 
 struct meter {
@@ -125,7 +125,7 @@ struct meter {
 	size_t channel_count;
 	/* NULL for a simulated meter. */
 	struct controls *controls;
-	struct dials dials;
+	struct meter_settings settings;
 	/* NULL if it can only be polled. */
 	struct buffer *buffer;
 	char **texts;

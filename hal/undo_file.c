@@ -128,8 +128,8 @@ static bool load(struct undo_log *log, const char *path)
 		return false;
 	for (int i = 0; i < MAX_UNDO_ENTRIES && read(fd, &entry, sizeof(entry)) == sizeof(entry);
 	     i++) {
-		entry.name[CHANGE_TEXT_MAX - 1] = '\0';
-		entry.before[CHANGE_TEXT_MAX - 1] = entry.after[CHANGE_TEXT_MAX - 1] = '\0';
+		entry.name[SETTING_TEXT_MAX - 1] = '\0';
+		entry.before[SETTING_TEXT_MAX - 1] = entry.after[SETTING_TEXT_MAX - 1] = '\0';
 
 		AUTO_FREE char *setting = setting_path(log, &entry);
 		/* Nothing shows who runs a remote buffer, so only a reconnect may switch it off. */
@@ -162,7 +162,7 @@ void undo_file_take_over(struct undo_log *log)
 double undo_file_original(const struct meter *meter, const char *name)
 {
 	AUTO_FREE struct undo_log *log = xcalloc(1, sizeof(*log));
-	char now[CHANGE_TEXT_MAX];
+	char now[SETTING_TEXT_MAX];
 	double number = NAN;
 
 	undo_log_init(log, meter);

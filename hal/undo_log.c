@@ -56,13 +56,13 @@ static struct undo_entry *find(struct undo_log *log, const char *name)
 int undo_log_add(struct undo_log *log, const char *name, const char *before)
 {
 	struct undo_entry *entry = find(log, name);
-	char now[CHANGE_TEXT_MAX];
+	char now[SETTING_TEXT_MAX];
 
 	stop_if_crashing();
 	if (!entry) {
 		int error = before ? 0 : controls_read(log->controls, name, now, sizeof(now));
 
-		if (error || log->count == MAX_UNDO_ENTRIES || strlen(name) >= CHANGE_TEXT_MAX)
+		if (error || log->count == MAX_UNDO_ENTRIES || strlen(name) >= SETTING_TEXT_MAX)
 			return error ?: -E2BIG;
 		entry = &log->entries[log->count];
 		(void)snprintf(entry->name, sizeof(entry->name), "%s", name);
@@ -79,7 +79,7 @@ int undo_log_add(struct undo_log *log, const char *name, const char *before)
 
 int undo_log_set(struct undo_log *log, const char *name, const char *text)
 {
-	char before[CHANGE_TEXT_MAX];
+	char before[SETTING_TEXT_MAX];
 	int error = log->lock_fd < 0 ? log->error ?: -ENOLCK
 				     : controls_read(log->controls, name, before, sizeof(before));
 
@@ -104,7 +104,7 @@ void undo_log_reread_buffer(struct undo_log *log)
 static void drop_changed_by_others(struct undo_log *log)
 {
 	bool buffer_changed = false;
-	char now[CHANGE_TEXT_MAX];
+	char now[SETTING_TEXT_MAX];
 
 	FOR_EACH_PENDING(entry, log)
 	{
@@ -126,7 +126,7 @@ static void drop_changed_by_others(struct undo_log *log)
 /* Returns whether it had to write, or an error. */
 static int restore_entry(struct undo_log *log, struct undo_entry *entry)
 {
-	char now[CHANGE_TEXT_MAX];
+	char now[SETTING_TEXT_MAX];
 	int error = controls_read(log->controls, entry->name, now, sizeof(now));
 	bool differs = !error && !text_equal(now, entry->before);
 

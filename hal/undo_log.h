@@ -26,9 +26,9 @@ enum {
 
 /* The saved log is an array of these. */
 struct undo_entry {
-	char name[CHANGE_TEXT_MAX], before[CHANGE_TEXT_MAX];
+	char name[SETTING_TEXT_MAX], before[SETTING_TEXT_MAX];
 	/* The value as we left it. Any other has been set by someone else since, and stays. */
-	char after[CHANGE_TEXT_MAX];
+	char after[SETTING_TEXT_MAX];
 	pid_t writer;
 	uint8_t has_after;
 	_Atomic uint8_t pending;

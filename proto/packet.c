@@ -106,7 +106,7 @@ bool power_rails_next_energy(struct wire *payload, struct energy_data *energy)
 	return true;
 }
 
-static bool survey_rails(struct packet *packet)
+static bool context_rails(struct packet *packet)
 {
 	struct wire rest = packet->payload, sample;
 	struct wire_field field;
@@ -152,5 +152,5 @@ bool packet_parse(struct wire bytes, struct packet *packet)
 			packet->machine = (uint32_t)field.value;
 		}
 	}
-	return !wire_size(bytes) && (packet->kind != PACKET_POWER_RAILS || survey_rails(packet));
+	return !wire_size(bytes) && (packet->kind != PACKET_POWER_RAILS || context_rails(packet));
 }

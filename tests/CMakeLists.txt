@@ -2,12 +2,13 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
 
-file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB_RECURSE units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${units})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE agent PkgConfig::cmocka)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
 
 add_executable(live_meter fixtures/live_meter.c)

@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-#include "agent/analysis/text_file.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 enum {
 	KEY_JSON = 0x200,

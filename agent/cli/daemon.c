@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/service/service.h"
-#include "agent/service/supervisor.h"
-#include "proto/address.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/daemon/service.h"
+#include "agent/daemon/supervisor.h"
+#include "proto/traced/address.h"
 
 enum {
 	KEY_SOCKET = 0x200,
@@ -69,19 +69,19 @@ int command_daemon(int argc, char **argv)
 		meter_options_children,
 	};
 	struct call call = { .flags.flight_size = -1 };
-	struct survey survey;
+	struct context context;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
 	call.flags.rate_hz = meter_options()->rate_hz;
 	supervisor_adopt_log();
 
-	int error = meter_options_survey(&survey, call.check);
+	int error = meter_options_context(&context, call.check);
 
 	if (!error && call.check)
-		service_check(&survey, &call.flags);
+		service_check(&context, &call.flags);
 	else if (!error)
-		error = service_run(&survey, &call.flags);
-	survey_done(&survey);
+		error = service_run(&context, &call.flags);
+	context_done(&context);
 	free(call.flags.socket);
 	free(call.flags.marks);
 	free(call.flags.snapshot_dir);

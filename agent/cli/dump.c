@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/dump.h"
+#include "agent/analysis/dump/dump.h"
 
 #include <stdlib.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/trace_options.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/trace_options.h"
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/export.h"
+#include "agent/analysis/export/export.h"
 
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/trace_input.h"
-#include "agent/cli/trace_options.h"
-#include "proto/file_sink.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/trace_input.h"
+#include "agent/cli/common/trace_options.h"
+#include "proto/write/file_sink.h"
 
 enum {
 	KEY_PERIOD = 0x200,

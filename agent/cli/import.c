@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/import/import.h"
 
-#include "agent/analysis/text_file.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/import_options.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/piped_input.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/import_options.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/piped_input.h"
 #include "base/alloc.h"
-#include "proto/file_sink.h"
+#include "base/text_file.h"
+#include "proto/write/file_sink.h"
 
 enum {
 	KEY_COMPRESS = 0x200,

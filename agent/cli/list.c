@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <string.h>
 
-#include "agent/analysis/findings.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/cli/output.h"
+#include "agent/analysis/common/findings.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/output.h"
 #include "agent/cli/save/save.h"
-#include "agent/core/config/pair_rules.h"
+#include "agent/record/pair_rules.h"
 #include "base/text.h"
 
 enum {
@@ -49,15 +49,15 @@ static json_t *rail_json(const struct rail *rail)
 		json_ns(rail->average_ns), "step_j", json_amount(step_j(rail)));
 }
 
-static void print_json(const struct survey *survey)
+static void print_json(const struct context *context)
 {
 	json_t *rails = json_array(), *left_out = json_array();
 
-	FOR_EACH(rail, survey->rails.all, survey->rails.count)
+	FOR_EACH(rail, context->rails.all, context->rails.count)
 		if ((*rail)->served)
 			json_array_append_new(rails, rail_json(*rail));
-	FOR_EACH(skipped, survey->inventory->skipped, survey->inventory->skipped_count) {
-		AUTO_FREE char *lines = pair_rules_suggest(survey->inventory, skipped);
+	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count) {
+		AUTO_FREE char *lines = pair_rules_suggest(context->inventory, skipped);
 
 		json_array_append_new(left_out,
 				      json_pack("{so so so}", "device", json_text(skipped->device),
@@ -65,7 +65,7 @@ static void print_json(const struct survey *survey)
 						json_text(lines)));
 	}
 	output_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
-			      survey->config->board));
+			      context->config->board));
 }
 
 static void add_duration(struct table *table, int64_t ns)
@@ -75,12 +75,12 @@ static void add_duration(struct table *table, int64_t ns)
 	table_add(table, "%s", text ?: "-");
 }
 
-static void print_rails(const struct survey *survey)
+static void print_rails(const struct context *context)
 {
 	struct table table = { "llllll" };
 
 	table_add_headings(&table, "RAIL,SUBSYSTEM,METHOD,PARENT,BACKEND,DEVICE");
-	FOR_EACH(each, survey->rails.all, survey->rails.count) {
+	FOR_EACH(each, context->rails.all, context->rails.count) {
 		const struct rail *rail = *each;
 
 		if (!rail->served)
@@ -96,11 +96,11 @@ static void print_rails(const struct survey *survey)
 }
 
 /* A rail of which nothing is known gets no row. */
-static void print_meanings(const struct survey *survey)
+static void print_meanings(const struct context *context)
 {
 	struct table table = { "llrrrl" };
 
-	FOR_EACH(each, survey->rails.all, survey->rails.count) {
+	FOR_EACH(each, context->rails.all, context->rails.count) {
 		const struct rail *rail = *each;
 		bool has_scope = rail->scope != SCOPE_UNKNOWN;
 
@@ -131,21 +131,21 @@ static void print_skipped(const struct inventory *inventory, const struct skippe
 		print_line(stdout, "      %s", strsep(&rest, "\n"));
 }
 
-static void print_text(const struct survey *survey)
+static void print_text(const struct context *context)
 {
-	if (survey->config->board)
-		printf("Board: %s\n\n", survey->config->board);
-	if (survey->served_count)
-		print_rails(survey);
-	else if (survey->rails.count)
+	if (context->config->board)
+		printf("Board: %s\n\n", context->config->board);
+	if (context->served_count)
+		print_rails(context);
+	else if (context->rails.count)
 		puts("No rail is chosen.");
 	else
 		puts("No power rails found. --sim gives a simulated board to try.");
-	print_meanings(survey);
-	if (survey->inventory->skipped_count)
+	print_meanings(context);
+	if (context->inventory->skipped_count)
 		puts("\nLeft out:");
-	FOR_EACH(skipped, survey->inventory->skipped, survey->inventory->skipped_count)
-		print_skipped(survey->inventory, skipped);
+	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count)
+		print_skipped(context->inventory, skipped);
 }
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
@@ -188,7 +188,7 @@ int command_list(int argc, char **argv)
 		"Show the rails found, and why any meter is left out.",
 		meter_options_children,
 	};
-	struct survey survey;
+	struct context context;
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
@@ -198,12 +198,12 @@ int command_list(int argc, char **argv)
 	if (call.save)
 		meter_options_use_sysfs(call.save);
 
-	bool ok = meter_options_survey(&survey, true) == 0;
+	bool ok = meter_options_context(&context, true) == 0;
 
 	if (ok) {
-		(call.json ? print_json : print_text)(&survey);
-		ok = !survey.inventory->unreachable;
+		(call.json ? print_json : print_text)(&context);
+		ok = !context.inventory->unreachable;
 	}
-	survey_done(&survey);
+	context_done(&context);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

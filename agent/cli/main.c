@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/process.h"
-#include "agent/core/config/setting.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/process.h"
+#include "agent/config/setting.h"
 #include "base/log.h"
 #include "base/text.h"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/core/mark.h"
+#include "agent/record/mark.h"
 
 #include <argp.h>
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "agent/cli/commands.h"
+#include "agent/cli/common/commands.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "include/railtrace_mark.h"
@@ -77,11 +77,11 @@ int command_mark(int argc, char **argv)
 		"end takes. While nobody records, it does nothing.",
 	};
 	/* Unlike a program's own marks, a script's can afford to wait for room. */
-	struct timeval patience = { 1, 0 };
+	struct timeval timeout = { 1, 0 };
 	struct call call = {};
 
 	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
 	int error = railtrace_send_(railtrace_socket_(), 0, call.kind, call.id, railtrace_now_(),
 				    call.name, call.set);

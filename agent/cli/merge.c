@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/merge/merge.h"
 
-#include "agent/analysis/trace/losses.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/merge_options.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
+#include "agent/analysis/common/losses.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/merge_options.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
 #include "base/alloc.h"
-#include "proto/file_sink.h"
+#include "proto/write/file_sink.h"
 
 struct named_file {
 	const char *path;

@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/recording.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/recording.h"
 #include "base/alloc.h"
 
 enum {
@@ -84,14 +84,14 @@ int command_record(int argc, char **argv)
 	};
 	AUTO_FREE char *fallback_path = default_path();
 	struct recording_setup setup = { .path = fallback_path };
-	struct survey survey;
+	struct context context;
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &setup);
 	output_check_measurement(setup.path, setup.command);
 	setup.rate_hz = meter_options()->rate_hz;
-	if (meter_options_find_rails(&survey))
-		status = recording_run(&setup, &survey);
-	survey_done(&survey);
+	if (meter_options_find_rails(&context))
+		status = recording_run(&setup, &context);
+	context_done(&context);
 	return status;
 }

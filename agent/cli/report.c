@@ -2,13 +2,13 @@
 #include "agent/analysis/report/report.h"
 
 #include "agent/analysis/html/html.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/trace_input.h"
-#include "agent/cli/trace_options.h"
-#include "proto/file_sink.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/trace_input.h"
+#include "agent/cli/common/trace_options.h"
+#include "proto/write/file_sink.h"
 
 enum {
 	KEY_JSON = 0x200,

@@ -2,14 +2,14 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
-#include "agent/core/limits.h"
-#include "agent/service/bus_client.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/daemon/bus_client.h"
 #include "base/log.h"
-#include "proto/file_sink.h"
-#include "proto/flight_format.h"
+#include "hal/limits.h"
+#include "proto/write/file_sink.h"
+#include "proto/write/flight_format.h"
 
 enum {
 	KEY_FROM = 0x200,

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
-#include "agent/cli/output.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/stat_runs.h"
-#include "agent/cli/stream_view.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/output.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/stat_runs.h"
+#include "agent/cli/common/stream_view.h"
 #include "base/log.h"
 #include "base/scratch.h"
 #include "base/text.h"
@@ -115,19 +115,19 @@ static int show_result(const struct call *call, const struct stat_runs *runs,
 	return measured ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int measure(struct call *call, struct survey *survey)
+static int measure(struct call *call, struct context *context)
 {
 	AUTO_FREE char *scratch =
 		xasprintf("%s/railtrace-stat-%016" PRIx64, scratch_folder(), random_uuid());
 	struct stat_runs runs = { call->plan.command, (size_t)call->plan.runs,
-				  (size_t)call->plan.warmups, .rails = &survey->rails };
+				  (size_t)call->plan.warmups, .rails = &context->rails };
 	struct measurement measurement;
 
 	call->measurement.is_scratch = !call->measurement.path;
 	call->measurement.path = call->measurement.path ?: scratch;
 	call->measurement.rate_hz = meter_options()->rate_hz;
 
-	bool started = measurement_start(&measurement, &call->measurement, survey);
+	bool started = measurement_start(&measurement, &call->measurement, context);
 	int status = started ? stat_runs_do(&call->plan, &measurement, &runs) : EXIT_FAILURE;
 
 	measurement_stop(&measurement, runs.count);
@@ -183,7 +183,7 @@ int command_stat(int argc, char **argv)
 		meter_options_children,
 	};
 	struct call call = { .plan.runs = DEFAULT_RUNS, .measurement.has_command = true };
-	struct survey survey;
+	struct context context;
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
@@ -192,8 +192,8 @@ int command_stat(int argc, char **argv)
 		/* -o keeps the trace, and is easily taken for the place of the result. */
 		output_check_not_named_like(call.measurement.path, ".json");
 	}
-	if (meter_options_find_rails(&survey))
-		status = measure(&call, &survey);
-	survey_done(&survey);
+	if (meter_options_find_rails(&context))
+		status = measure(&call, &context);
+	context_done(&context);
 	return status;
 }

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "agent/analysis/table.h"
-#include "agent/cli/commands.h"
-#include "agent/cli/output.h"
-#include "agent/service/bus_client.h"
+#include "agent/analysis/common/table.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/output.h"
+#include "agent/daemon/bus_client.h"
 
 static const char *text_at(json_t *object, const char *key)
 {

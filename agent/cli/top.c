@@ -2,11 +2,11 @@
 #include <limits.h>
 #include <signal.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/meter_options.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
 #include "agent/cli/top/top_screen.h"
 #include "agent/cli/top/top_terminal.h"
-#include "agent/core/recorder.h"
+#include "agent/record/recorder.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -136,7 +136,7 @@ static void on_signal(struct watch *watch)
 		top->loop.quit = number;
 }
 
-static int run(struct survey *survey)
+static int run(struct context *context)
 {
 	struct top top = { .listener = { period_of, take }, .reset_ns = now_ns() };
 	AUTO_CLOSE int signal_fd =
@@ -149,7 +149,7 @@ static int run(struct survey *survey)
 	loop_add(&top.loop, &top.keys, STDIN_FILENO, on_keys);
 	loop_add(&top.loop, &top.signals, signal_fd, on_signal);
 
-	struct recorder *recorder = recorder_new(&top.loop, survey);
+	struct recorder *recorder = recorder_new(&top.loop, context);
 
 	if (recorder) {
 		recorder_listen(recorder, &top.listener);
@@ -175,7 +175,7 @@ int command_top(int argc, char **argv)
 		       "arrows, Page Up, Page Down, Home and End scroll.",
 		.children = meter_options_children,
 	};
-	struct survey survey;
+	struct context context;
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, 0, NULL, NULL);
@@ -184,8 +184,8 @@ int command_top(int argc, char **argv)
 			  "'railtrace record -d 1s'");
 		return EXIT_FAILURE;
 	}
-	if (meter_options_find_rails(&survey))
-		status = run(&survey);
-	survey_done(&survey);
+	if (meter_options_find_rails(&context))
+		status = run(&context);
+	context_done(&context);
 	return status;
 }

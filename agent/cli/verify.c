@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/verify.h"
+#include "agent/analysis/verify/verify.h"
 
 #include <stdlib.h>
 
-#include "agent/cli/commands.h"
-#include "agent/cli/output_checks.h"
-#include "agent/cli/trace_options.h"
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/trace_options.h"
 
 enum {
 	KEY_STRICT = 0x200

@@ -8,8 +8,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "proto/file_sink.h"
-#include "proto/writer.h"
+#include "proto/write/file_sink.h"
+#include "proto/write/writer.h"
 
 enum {
 	RAILS = 16,

@@ -83,7 +83,7 @@ def test_update_writes_the_committed_page(folder):
 
 
 def test_every_configuration_key_is_in_the_page(installed):
-    source = (ROOT / "agent/core/config/config.c").read_text()
+    source = (ROOT / "agent/config/config.c").read_text()
     tables = dict(re.findall(r"struct setting (\w+)\[\] = \{(.*?)\n\};", source, re.S))
     keys = {
         section: set(re.findall(r'\{ "(\w+)",', tables[table]))

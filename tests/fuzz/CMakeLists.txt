@@ -7,7 +7,7 @@ if(NOT RAILTRACE_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-target_compile_definitions(agent PRIVATE TRACE_READ_SIZE=700 RUN_SAMPLES=16U)
+target_compile_definitions(proto_read PRIVATE TRACE_READ_SIZE=700 RUN_SAMPLES=16U)
 add_library(fuzz OBJECT fuzz.c)
 target_link_libraries(fuzz PUBLIC agent)
 list(FILTER targets EXCLUDE REGEX "/fuzz\\.c$")

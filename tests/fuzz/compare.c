@@ -43,9 +43,9 @@ static void check_comparison(const struct comparison *comparison)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const uint8_t *feed = memchr(data, '\f', size);
-	size_t first_size = feed ? (size_t)(feed - data) : size,
-	       skipped = feed ? first_size + 1 : 0;
+	const uint8_t *capture_info = memchr(data, '\f', size);
+	size_t first_size = capture_info ? (size_t)(capture_info - data) : size,
+	       skipped = capture_info ? first_size + 1 : 0;
 	struct stat_file *a = read_result(data, first_size);
 	struct stat_file *b = read_result(data + skipped, size - skipped);
 	struct compare_options gate = { .has_gate = true, .limit_percent = 5 };

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is a configuration file, which is then applied to the simulated board. */
 
-#include "agent/core/config/rail_rules.h"
-#include "agent/core/limits.h"
+#include "agent/record/rail_rules.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "hal/limits.h"
 #include "tests/fuzz/fuzz.h"
 
 /* It names a line that the file has. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is an instrument's CSV. A digit or colon at its start, and then !, chooses flags. */
+#include "agent/analysis/common/walk.h"
 #include "agent/analysis/import/import.h"
-#include "agent/analysis/trace/walk.h"
-#include "agent/analysis/verify.h"
+#include "agent/analysis/verify/verify.h"
 #include "base/clock.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -5,7 +5,7 @@
  */
 #include <sys/param.h>
 
-#include "proto/flight_format.h"
+#include "proto/write/flight_format.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

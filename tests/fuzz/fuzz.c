@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 #include <wchar.h>
 
-#include "agent/core/limits.h"
 #include "base/log.h"
 #include "base/scratch.h"
 #include "base/text.h"
+#include "hal/limits.h"
 
 unsigned fuzz_errors;
 static char *folder;

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/core/rails.h"
+#include "agent/record/rails.h"
 #include "base/alloc.h"
-#include "proto/sink.h"
+#include "proto/write/sink.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 

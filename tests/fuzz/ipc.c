@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "proto/ipc.h"
-#include "proto/producer.h"
-#include "proto/shared_memory.h"
+#include "proto/traced/ipc.h"
+#include "proto/traced/producer.h"
+#include "proto/traced/shared_memory.h"
 #include "tests/fuzz/fuzz.h"
 
 enum option {

@@ -2,10 +2,10 @@
 /* Each line of the input is a datagram to a marks socket. */
 #include <inttypes.h>
 
-#include "agent/core/mark_socket.h"
+#include "agent/record/mark_socket.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "proto/address.h"
+#include "proto/traced/address.h"
 #include "tests/fuzz/fuzz.h"
 
 static size_t taken, open_regions;

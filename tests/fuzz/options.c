@@ -5,44 +5,44 @@
 #include <sched.h>
 #include <strings.h>
 
-#include "agent/cli/merge_options.h"
-#include "agent/cli/meter_options.h"
-#include "agent/core/config/patterns.h"
-#include "agent/core/config/rail_rules.h"
-#include "agent/core/config/value.h"
-#include "agent/core/limits.h"
-#include "agent/service/session_options.h"
+#include "agent/cli/common/merge_options.h"
+#include "agent/cli/common/meter_options.h"
+#include "agent/config/patterns.h"
+#include "agent/config/value.h"
+#include "agent/daemon/session_options.h"
+#include "agent/record/rail_rules.h"
 #include "base/clock.h"
-#include "proto/address.h"
+#include "hal/limits.h"
+#include "proto/traced/address.h"
 #include "tests/fuzz/fuzz.h"
 
-static const struct survey *simulated_board(void)
+static const struct context *simulated_board(void)
 {
 	static const struct sources sources = { .simulated = true };
-	static struct survey survey;
+	static struct context context;
 
-	if (!survey.config)
-		CHECK(survey_take(&survey, &sources, "/dev/null", NULL) == 0);
-	return &survey;
+	if (!context.config)
+		CHECK(context_load(&context, &sources, "/dev/null", NULL) == 0);
+	return &context;
 }
 
 static void check_session(const char *text)
 {
-	const struct survey *survey = simulated_board();
+	const struct context *context = simulated_board();
 	struct session_options options = {};
 
 	session_options_parse(&options, text);
-	session_options_check(&options, survey);
+	session_options_check(&options, context);
 
-	struct stream_setup setup = session_options_setup(&options, survey, 0);
+	struct stream_setup setup = session_options_setup(&options, context, 0);
 
 	check_rate(setup.rate_hz);
-	CHECK(setup.rate_hz <= survey->config->max_rate_hz);
+	CHECK(setup.rate_hz <= context->config->max_rate_hz);
 	CHECK(options.warning_count <= SESSION_MAX_WARNINGS);
 	/* They go into the trace, whose strings must be UTF-8. */
 	FOR_EACH(warning, options.warnings, options.warning_count)
 		CHECK(**warning && mbstowcs(NULL, *warning, 0) != (size_t)-1);
-	FOR_EACH(rail, survey->rails.all, survey->rails.count)
+	FOR_EACH(rail, context->rails.all, context->rails.count)
 		CHECK(rail_is_chosen(*rail, setup.rails) || setup.rails);
 	session_options_done(&options);
 }
@@ -72,7 +72,7 @@ static void check_values(const char *text)
 		{ value_count, 1, 10000 },
 	};
 	AUTO_FREE char *name = NULL;
-	char trigger[CHANGE_TEXT_MAX] = "";
+	char trigger[SETTING_TEXT_MAX] = "";
 	struct address address;
 	int cpu = -1;
 

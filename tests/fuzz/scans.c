@@ -4,8 +4,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/core/sampling/capture.h"
-#include "agent/core/sampling/tap.h"
+#include "agent/sampler/capture.h"
+#include "agent/sampler/poller.h"
 #include "base/clock.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -220,16 +220,16 @@ static void check_points(void *context, const struct point *points, size_t count
 
 static void follow(struct capture *capture)
 {
-	struct tap tap = {};
+	struct poller poller = {};
 	struct ring ring = {};
 	struct point last = {};
 	int64_t last_ns = 0;
 
-	energy_attach(&tap.energy, &(struct channel){ .method = METHOD_POWER, .bipolar = true });
-	tap_set_demand(
-		&tap,
-		&(struct demand){ .period_ns = NS_PER_MS, .calibration = { 1, 0, MAX_WATTS } },
-		script.now_ns);
+	energy_attach(&poller.energy, &(struct channel){ .method = METHOD_POWER, .bipolar = true });
+	poller_set_request(&poller,
+			   &(struct rail_request){ .period_ns = NS_PER_MS,
+						   .calibration = { 1, 0, MAX_WATTS } },
+			   script.now_ns);
 	ring_resize(&ring, 4);
 	while (script.at < script.end && capture_fetch(capture) == 0) {
 		check_decoding(capture);
@@ -241,7 +241,7 @@ static void follow(struct capture *capture)
 					     .doubt =
 						     point_doubt_from_ns(capture->uncertainty_ns) };
 
-			tap_take_scan(&tap, &ring, &scan, true);
+			poller_take_scan(&poller, &ring, &scan, true);
 			ring_drain(&ring, check_points, &last);
 		}
 	}
@@ -268,8 +268,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	script.at = data;
 	script.end = data + size;
 	script.stamp = script.now_ns = 100 * NS_PER_S;
-	if (capture_start(&capture, &buffer, &(struct buffer_request){ .levels = true }, NULL) ==
-	    0) {
+	if (capture_start(&capture, &buffer, &(struct buffer_request){ .volts_amps = true },
+			  NULL) == 0) {
 		follow(&capture);
 		capture_stop(&capture, NULL);
 	}

@@ -5,18 +5,19 @@
  *	@FOLDER/DEVICE [ADDRESS]
  *	ATTRIBUTE=FIRST READ|SECOND READ
  *
- * In a value, ~ is a newline. The tree stays in memory, so this file stands in for hal/sysfs.c.
+ * In a value, ~ is a newline. The tree stays in memory, so this file stands in for
+ *hal/sysfs/sysfs.c.
  */
-#include "hal/sysfs.h"
+#include "hal/sysfs/sysfs.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/core/config/rail_rules.h"
-#include "agent/core/sampling/tap.h"
+#include "agent/record/rail_rules.h"
+#include "agent/sampler/poller.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "hal/odpm_text.h"
+#include "hal/backends/odpm_text.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -158,17 +159,17 @@ static void check_odpm(char *text)
 /* Whatever a meter says, energy never falls, and it rises no faster than a rail can draw. */
 static void check_energy(struct meter *meter, size_t channel)
 {
-	struct tap tap = {};
+	struct poller poller = {};
 	struct ring ring = {};
-	const struct energy *energy = &tap.energy;
+	const struct energy *energy = &poller.energy;
 	int64_t first_ns = 0;
 
 	ring_resize(&ring, 4 * (size_t)TICKS);
-	energy_attach(&tap.energy, &meter->channels[channel]);
-	tap_set_demand(
-		&tap,
-		&(struct demand){ 400 * NS_PER_MS, .calibration = { 1, 0, DEFAULT_MAX_POWER_W } },
-		0);
+	energy_attach(&poller.energy, &meter->channels[channel]);
+	poller_set_request(&poller,
+			   &(struct rail_request){ 400 * NS_PER_MS,
+						   .calibration = { 1, 0, DEFAULT_MAX_POWER_W } },
+			   0);
 	for (tick = 0; tick < TICKS; tick++) {
 		int64_t now = (int64_t)(tick + 1) * 400 * NS_PER_MS;
 		struct energy before = *energy;
@@ -176,14 +177,14 @@ static void check_energy(struct meter *meter, size_t channel)
 		int error = (meter->ops->refresh ? meter->ops->refresh(meter, now) : 0)
 				    ?: meter->ops->read(meter, channel, now, &reading);
 
-		if (!error && meter->ops->read_levels)
-			meter->ops->read_levels(meter, channel, now);
+		if (!error && meter->ops->read_volts_amps)
+			meter->ops->read_volts_amps(meter, channel, now);
 		CHECK(error <= 0 && reading.time_ns >= 0);
 		reading.time_ns = reading.time_ns ?: now;
 		if (reading.time_ns > now + NS_PER_S)
 			continue;
-		tap_record(&tap, &ring,
-			   &(struct attempt){ now, now, now, error, .reading = reading });
+		poller_record(&poller, &ring,
+			      &(struct attempt){ now, now, now, error, .reading = reading });
 		first_ns = MIN(first_ns ?: NEVER, reading.time_ns);
 		CHECK(energy->forward.uj >= before.forward.uj);
 		CHECK(energy->reverse.uj >= before.reverse.uj);

@@ -4,12 +4,12 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/dump.h"
-#include "agent/analysis/export.h"
+#include "agent/analysis/common/losses.h"
+#include "agent/analysis/dump/dump.h"
+#include "agent/analysis/export/export.h"
 #include "agent/analysis/html/html.h"
 #include "agent/analysis/merge/merge.h"
-#include "agent/analysis/trace/losses.h"
-#include "agent/analysis/verify.h"
+#include "agent/analysis/verify/verify.h"
 #include "tests/fuzz/fuzz.h"
 
 #define ROUNDING 1e-9
@@ -168,7 +168,8 @@ static void check_merge(struct trace_index *index, double joules)
 		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
 		struct trace_index *again = trace_index_open(file.path);
 
-		CHECK(again && !again->flaw_count && again->rails.count == 2 * index->rails.count);
+		CHECK(again && !again->parse_error_count &&
+		      again->rails.count == 2 * index->rails.count);
 
 		double half = check_walk(again) / 2;
 
@@ -189,7 +190,7 @@ static void check_alignment(struct trace_index *index, struct alignment_request 
 		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
 		struct trace_index *again = trace_index_open(file.path);
 
-		CHECK(again && !again->flaw_count && again->foreign_clocks.count);
+		CHECK(again && !again->parse_error_count && again->foreign_clocks.count);
 
 		struct report *report = report_new(again, &(struct report_options){});
 
@@ -259,7 +260,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CHECK(!index == (fuzz_errors > errors));
 	dump_trace(file.path, fuzz_output_open(&output));
 	if (index) {
-		CHECK(verify_trace(index, size % 2, output.file) >= (index->flaw_count > 0));
+		CHECK(verify_trace(index, size % 2, output.file) >= (index->parse_error_count > 0));
 		losses_log(index);
 	}
 	if (index && index->rails.count)

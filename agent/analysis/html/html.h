@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/analysis/report/report.h"
-#include "proto/sink.h"
+#include "proto/write/sink.h"
 
 /* Reads the trace again, and logs any error in that. The sink's errors are the caller's to tell. */
 int html_write(const struct report *report, struct sink *sink);

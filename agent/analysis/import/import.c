@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/import/importer.h"
-#include "agent/core/clock_notes.h"
+#include "agent/clock/clock_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -288,7 +288,7 @@ static int finish(struct importer *importer)
 	if (error)
 		return error;
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
-		if (tally_sums(&(*rail)->lane->forward.tally).measured_ns) {
+		if (rail_stats_sums(&(*rail)->stream_rail->forward.stats).measured_ns) {
 			if (rows_were_interrupted(importer->rows))
 				log_warning("interrupted; the trace has %s up to line %" PRIu64,
 					    importer->name, importer->last_line);

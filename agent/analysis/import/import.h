@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "agent/analysis/import/import_cell.h"
-#include "agent/analysis/import/import_date.h"
-#include "proto/sink.h"
+#include "hal/logs/cell.h"
+#include "hal/logs/date.h"
+#include "proto/write/sink.h"
 
 /* A column as the user named it: its heading or number, then optionally ":UNIT". */
 struct import_column {

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "agent/analysis/import/importer.h"
-#include "agent/core/limits.h"
 #include "base/text.h"
+#include "hal/limits.h"
 
 /* `export` guards a name that looks like a formula with an apostrophe. */
 static char *exported_text(const struct row *row, const struct column *column)
@@ -25,7 +25,7 @@ static struct import_rail *exported_rail(struct importer *importer, const struct
 	AUTO_FREE char *name = exported_text(row, columns->rail);
 
 	FOR_EACH(rail, stream->rails, stream->rail_count)
-		if (text_equal((*rail)->lane->forward.name, name))
+		if (text_equal((*rail)->stream_rail->forward.name, name))
 			return *rail;
 	if (!*name || stream->rail_count == 2 * MAX_RAILS)
 		return NULL;
@@ -59,11 +59,11 @@ int importer_take_exported(struct importer *importer, const struct row *row, int
 	double uj = number_value(&number, (struct unit){ .exponent = 6, .multiple = 1 });
 
 	if (!(uj >= 0 && uj < 0x1p63) ||
-	    energy_sum_less(sum_from_uj(uj), point_forward(&rail->lane->last)))
+	    energy_sum_less(sum_from_uj(uj), point_forward(&rail->stream_rail->last)))
 		return rows_refuse(
 			importer->rows, row->line,
 			"the energy of %s falls, or is too large; export the trace again",
-			rail->lane->forward.name);
+			rail->stream_rail->forward.name);
 	rail->rail.simulated |= !text_equal(row_cell(row, columns->simulated->place), "0");
 	if (!text_equal(row_cell(row, columns->gap->place), "0"))
 		import_rail_interrupt(rail, GAP_NO_DATA);

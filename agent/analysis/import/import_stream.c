@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/core/stream_notes.h"
+#include "agent/record/stream_notes.h"
 #include "base/text.h"
 
 /* `merge` knows by this that the times are on no machine's clock. */
@@ -32,7 +32,7 @@ static void write_status(const struct import_stream *stream, int64_t time_ns, bo
 	writer_event(stream->writer, &event);
 }
 
-static void describe(const struct import_stream *stream, const struct lane *lane,
+static void describe(const struct import_stream *stream, const struct stream_rail *stream_rail,
 		     const struct flow *flow, int64_t time_ns)
 {
 	struct event event = instant("rail", time_ns);
@@ -42,7 +42,7 @@ static void describe(const struct import_stream *stream, const struct lane *lane
 
 	event_add_text(&event, "rail", flow->name);
 	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
-	lane_describe_method(lane, flow, &event);
+	stream_rail_describe_method(stream_rail, flow, &event);
 	event_add_text(&event, "backend", BACKEND);
 	event_add_text(&event, "device", device);
 	event_add_integer(&event, "period_ns", MAX(stream->step_ns, stream->period_ns));
@@ -53,10 +53,10 @@ static void describe(const struct import_stream *stream, const struct lane *lane
 	}
 	if (stream->rail_count > 1 && !stream->separate)
 		event_add_flag(&event, "may_overlap", true);
-	if (lane->rail->simulated)
+	if (stream_rail->rail->simulated)
 		event_add_flag(&event, "simulated", true);
-	if (flow->tally.gaps)
-		event_add_integer(&event, "gaps", (int64_t)flow->tally.gaps);
+	if (flow->stats.gaps)
+		event_add_integer(&event, "gaps", (int64_t)flow->stats.gaps);
 	writer_event(stream->writer, &event);
 }
 
@@ -69,7 +69,7 @@ void import_stream_start(struct import_stream *stream)
 void import_stream_done(struct import_stream *stream)
 {
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
-		lane_free((*rail)->lane);
+		stream_rail_free((*rail)->stream_rail);
 		free((*rail)->rail.subsystem);
 		free(*rail);
 	}
@@ -85,11 +85,11 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 	rail->rail.subsystem = xstrdup(subsystem);
 	rail->rail.method = method;
 	rail->energy.calibration = (struct calibration){ .gain = 1, .max_power_w = INFINITY };
-	rail->lane = lane_new(stream->writer, &rail->rail, name,
-			      MAX(stream->step_ns, stream->period_ns));
-	rail->lane->joined_ns = stream->start_ns;
+	rail->stream_rail = stream_rail_new(stream->writer, &rail->rail, name,
+					    MAX(stream->step_ns, stream->period_ns));
+	rail->stream_rail->joined_ns = stream->start_ns;
 	/* Rows keep no deadlines, so two may come within one usual step. */
-	rail->lane->period_ns = stream->period_ns ?: 1;
+	rail->stream_rail->period_ns = stream->period_ns ?: 1;
 	return APPEND(stream->rails, stream->rail_count) = rail;
 }
 
@@ -103,12 +103,12 @@ void import_stream_mark(struct import_stream *stream, const char *name, int64_t 
 int import_stream_finish(struct import_stream *stream, int64_t end_ns)
 {
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
-		struct lane *lane = (*rail)->lane;
+		struct stream_rail *stream_rail = (*rail)->stream_rail;
 
-		lane_finish(lane, end_ns);
-		describe(stream, lane, &lane->forward, end_ns);
-		if (lane->reverse.name)
-			describe(stream, lane, &lane->reverse, end_ns);
+		stream_rail_finish(stream_rail, end_ns);
+		describe(stream, stream_rail, &stream_rail->forward, end_ns);
+		if (stream_rail->reverse.name)
+			describe(stream, stream_rail, &stream_rail->reverse, end_ns);
 	}
 	write_status(stream, end_ns, true);
 	return writer_commit(stream->writer);
@@ -117,13 +117,14 @@ int import_stream_finish(struct import_stream *stream, int64_t end_ns)
 static void take_point(struct import_rail *rail, int64_t time_ns, struct energy_sum forward,
 		       enum gap_cause gap)
 {
-	lane_take(rail->lane, &(struct point){ .time_ns = time_ns,
-					       .tick_ns = time_ns,
-					       .forward_uj = forward.uj,
-					       .forward_fj = forward.fj,
-					       .reverse_uj = rail->energy.reverse.uj,
-					       .reverse_fj = energy_total_fj(&rail->energy.reverse),
-					       .gap = (uint8_t)gap });
+	stream_rail_take(rail->stream_rail,
+			 &(struct point){ .time_ns = time_ns,
+					  .tick_ns = time_ns,
+					  .forward_uj = forward.uj,
+					  .forward_fj = forward.fj,
+					  .reverse_uj = rail->energy.reverse.uj,
+					  .reverse_fj = energy_total_fj(&rail->energy.reverse),
+					  .gap = (uint8_t)gap });
 }
 
 void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts)
@@ -143,5 +144,6 @@ void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_
 void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause)
 {
 	energy_interrupt(&rail->energy, cause);
-	lane_take(rail->lane, &(struct point){ .flags = POINT_NOTICE, .gap = (uint8_t)cause });
+	stream_rail_take(rail->stream_rail,
+			 &(struct point){ .flags = POINT_NOTICE, .gap = (uint8_t)cause });
 }

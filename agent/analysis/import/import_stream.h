@@ -2,12 +2,12 @@
 /* Writes an instrument's readings as a stream. All times are the trace's, and above 0. */
 #pragma once
 
-#include "agent/core/lane.h"
+#include "agent/energy/stream_rail.h"
 
 struct import_rail {
 	struct rail rail;
 	struct energy energy;
-	struct lane *lane;
+	struct stream_rail *stream_rail;
 };
 
 /* Its owner sets all but the rails, and then calls import_stream_start(). */

@@ -12,14 +12,14 @@
 
 static void tell_of_rail(const struct importer *importer, size_t place)
 {
-	const struct lane *lane = importer->stream.rails[place]->lane;
-	const struct tally *tally = &lane->forward.tally;
-	double joules = energy_sum_rise(tally->first, tally->last) / 1e6;
+	const struct stream_rail *stream_rail = importer->stream.rails[place]->stream_rail;
+	const struct rail_stats *stats = &stream_rail->forward.stats;
+	double joules = energy_sum_rise(stats->first, stats->last) / 1e6;
 
 	if (importer->layout.rails) {
 		const struct layout_rail *rail = &importer->layout.rails[place];
 		AUTO_FREE char *volts = xasprintf("%g V", importer->options->volts);
-		bool is_power = lane->rail->method == METHOD_POWER;
+		bool is_power = stream_rail->rail->method == METHOD_POWER;
 
 		log_info("%s: %.6g J, from %s%s%s", rail->name, joules, rail->reading->label,
 			 is_power ? "" : " times ",
@@ -36,13 +36,13 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 				"the real one; import a column of power if there is one",
 				rail->reading->label);
 	}
-	if (tally->gaps > importer->holes)
+	if (stats->gaps > importer->holes)
 		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "
 			    "made up there",
-			    lane->forward.name, tally->gaps, tally->gaps == 1 ? "" : "s");
-	if (energy_sum_less(tally->last, lane->reverse.tally.last))
+			    stream_rail->forward.name, stats->gaps, stats->gaps == 1 ? "" : "s");
+	if (energy_sum_less(stats->last, stream_rail->reverse.stats.last))
 		log_warning("most of the energy is in %s, since the readings are negative",
-			    lane->reverse.name);
+			    stream_rail->reverse.name);
 }
 
 void importer_tell(const struct importer *importer)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/analysis/import/import_stream.h"
-#include "agent/analysis/import/import_values.h"
+#include "hal/logs/values.h"
 
 struct importer {
 	const char *name;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/table.h"
 #include "agent/analysis/merge/alignment_parts.h"
-#include "agent/analysis/table.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -14,7 +14,7 @@
 enum {
 	/* Each new point is compared with all that are kept. */
 	MAX_KEPT_POINTS = 1024,
-	UNCERTAINTY_PROBES = 4096,
+	UNCERTAINTY_ACTIVE_METERS = 4096,
 };
 
 struct extent {
@@ -183,10 +183,10 @@ static int fit_points(struct aligner *aligner)
 	return 0;
 }
 
-/* Between two probes, it can grow no faster than the clock drifts. */
+/* Between two active meters, it can grow no faster than the clock drifts. */
 static int64_t greatest_uncertainty(const struct alignment *alignment, struct extent extent)
 {
-	int64_t step_ns = (extent.last_ns - extent.first_ns) / UNCERTAINTY_PROBES + 1;
+	int64_t step_ns = (extent.last_ns - extent.first_ns) / UNCERTAINTY_ACTIVE_METERS + 1;
 	int64_t greatest_ns = convert(alignment, extent.last_ns).uncertainty_ns;
 
 	for (int64_t time_ns = extent.first_ns; time_ns < extent.last_ns; time_ns += step_ns) {

@@ -2,8 +2,8 @@
 /* Works out how the times of one trace lie on the clock of another, and how sure that is. */
 #pragma once
 
-#include "agent/analysis/trace/index.h"
 #include "base/alloc.h"
+#include "proto/read/index.h"
 
 #define DEFAULT_WALL_DOUBT_NS (100 * INT64_C(1000000))
 #define DEFAULT_MAX_DRIFT 200e-6

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/table.h"
 #include "agent/analysis/merge/alignment_parts.h"
-#include "agent/analysis/table.h"
 #include "base/clock.h"
 #include "base/log.h"
 

@@ -11,9 +11,9 @@
 
 #include "agent/analysis/merge/merge_clocks.h"
 #include "agent/analysis/merge/merge_events.h"
-#include "agent/analysis/trace/replay.h"
 #include "base/alloc.h"
 #include "base/log.h"
+#include "proto/read/replay.h"
 
 enum {
 	BLOCK_SIZE = 64 * 1024,
@@ -279,7 +279,7 @@ static int move_onto(const struct merge_input *input, const struct trace_index *
 }
 
 /* Its own boot id and dates then say nothing of the first input's clock. */
-static bool is_vouched_for(const struct merge_input *inputs, size_t number)
+static bool is_trusted_for(const struct merge_input *inputs, size_t number)
 {
 	return number && inputs[number].request.same_clock;
 }
@@ -312,13 +312,13 @@ static bool align_unasked(const struct merge_input *inputs, size_t number,
 				alignment_warn_of_dates(trace, earlier);
 			return astray[i];
 		}
-		if (kinship == KINSHIP_OTHER_CLOCK && !astray[i] && !is_vouched_for(inputs, i))
+		if (kinship == KINSHIP_OTHER_CLOCK && !astray[i] && !is_trusted_for(inputs, i))
 			other_clock = other_clock ?: earlier;
 	}
 	if (other_clock)
 		return move_onto(&inputs[number], other_clock, &alignments[number]) != 0;
 	for (size_t i = 0; i < number; i++)
-		if (!alignment_moves(&alignments[i]) && !astray[i] && !is_vouched_for(inputs, i) &&
+		if (!alignment_moves(&alignments[i]) && !astray[i] && !is_trusted_for(inputs, i) &&
 		    alignment_warn_of_dates(trace, inputs[i].trace))
 			return true;
 	return false;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "agent/analysis/merge/alignment.h"
-#include "proto/sink.h"
+#include "proto/write/sink.h"
 
 struct merge_input {
 	struct trace_index *trace;

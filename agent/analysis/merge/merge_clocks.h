@@ -2,7 +2,7 @@
 /* Perfetto refuses a clock snapshot that goes back in time, so a merge must put them in order. */
 #pragma once
 
-#include "agent/analysis/trace/index.h"
+#include "proto/read/index.h"
 
 /* Whether it is a snapshot of built-in clocks. One with a sequence's own clock stays in its place.
  */

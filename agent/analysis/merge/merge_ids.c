@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/order.h"
-#include "proto/writer.h"
+#include "proto/write/writer.h"
 
 /* An id of one input, and what it becomes. */
 struct renaming {

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/report/report_parts.h"
-#include "agent/core/config/patterns.h"
+#include "agent/config/patterns.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -17,10 +17,10 @@ struct builder {
 	/* For each of the index's rails, its place in the report. */
 	size_t *places;
 	struct interval_sums *sums;
-	struct region_gauges *gauges;
+	struct region_integrators *integrators;
 	/* For the bounds of the whole span. */
 	struct span span;
-	struct gauger *span_gauger;
+	struct region_integrator *span_integrator;
 };
 
 static const struct trace_rail *chosen_ancestor(const struct builder *builder,
@@ -113,8 +113,8 @@ static void take_interval(void *context, const struct trace_rail *rail,
 
 	if (place == NOT_CHOSEN)
 		return;
-	region_gauges_take(builder->gauges, place, interval);
-	gauger_take(builder->span_gauger, place, interval);
+	region_integrators_take(builder->integrators, place, interval);
+	region_integrator_take(builder->span_integrator, place, interval);
 	interval_sums_add(&builder->sums[place], interval, report->from_ns, report->to_ns);
 }
 
@@ -139,9 +139,10 @@ static void end_rail(void *context, const struct trace_rail *rail, const struct 
 	figures->resolution_s =
 		fmax(figures->resolution_s, seconds_from_ns(rail->note->resolution_ns));
 	figures->resolution_j = fmax(figures->resolution_j, rail->note->resolution_j);
-	region_gauges_end(builder->gauges, place, curve);
-	gauger_end(builder->span_gauger, place, curve);
-	report->rails[place].estimate = gauger_estimate(builder->span_gauger, 0, place);
+	region_integrators_end(builder->integrators, place, curve);
+	region_integrator_end(builder->span_integrator, place, curve);
+	report->rails[place].estimate =
+		region_integrator_estimate(builder->span_integrator, 0, place);
 	/* A freeze would have left the span with no upper bound, so it lies outside. */
 	if ((report->from_ns > rail->first_ns || report->to_ns < rail->last_ns) &&
 	    isfinite(report->rails[place].estimate.high_j))
@@ -210,13 +211,13 @@ static int build(struct builder *builder, const struct report_options *options)
 		return -ENOENT;
 	}
 
-	builder->gauges = report_list_regions(report);
+	builder->integrators = report_list_regions(report);
 
 	builder->span = (struct span){ report->from_ns, report->to_ns, !options->from_ns,
 				       report->to_ns == report->index->last_ns };
-	builder->span_gauger = gauger_new(&builder->span, 1, report->summary.count);
+	builder->span_integrator = region_integrator_new(&builder->span, 1, report->summary.count);
 	for (size_t i = 0; i < report->summary.count; i++)
-		gauger_set_rail(builder->span_gauger, i, report->rails[i].rail, 0);
+		region_integrator_set_rail(builder->span_integrator, i, report->rails[i].rail, 0);
 
 	int error =
 		trace_walk(report->index,
@@ -225,11 +226,11 @@ static int build(struct builder *builder, const struct report_options *options)
 	if (!error) {
 		conclude_rails(builder);
 		report_decide_total(report, options->rails);
-		report_conclude_regions(report, builder->gauges);
+		report_conclude_regions(report, builder->integrators);
 		report_find_warnings(report);
 	}
-	region_gauges_free(builder->gauges);
-	gauger_free(builder->span_gauger);
+	region_integrators_free(builder->integrators);
+	region_integrator_free(builder->span_integrator);
 	return error;
 }
 

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "agent/analysis/report/gauger.h"
-#include "agent/analysis/summary.h"
+#include "agent/analysis/common/summary.h"
+#include "agent/analysis/report/region_integrator.h"
 
 struct report_options {
 	/* Since the trace's first sample. 0 is its start, and its end. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "agent/analysis/common/table.h"
 #include "agent/analysis/report/report_parts.h"
-#include "agent/analysis/table.h"
 #include "base/clock.h"
 
 static json_t *ways_json(const struct clock_note *clock)

@@ -2,18 +2,20 @@
 /* The steps of making a report that have files of their own. */
 #pragma once
 
-#include "agent/analysis/findings.h"
+#include "agent/analysis/common/findings.h"
 #include "agent/analysis/report/report.h"
 
 /* Gauges the regions that touch the report's span, while the walk passes. */
-struct region_gauges;
+struct region_integrators;
 
-struct region_gauges *report_list_regions(struct report *report);
-void region_gauges_take(struct region_gauges *gauges, size_t rail, const struct interval *interval);
-void region_gauges_end(struct region_gauges *gauges, size_t rail, const struct curve *curve);
+struct region_integrators *report_list_regions(struct report *report);
+void region_integrators_take(struct region_integrators *integrators, size_t rail,
+			     const struct interval *interval);
+void region_integrators_end(struct region_integrators *integrators, size_t rail,
+			    const struct curve *curve);
 /* Gives each region its energy, and adds up names and sets. */
-void report_conclude_regions(struct report *report, const struct region_gauges *gauges);
-void region_gauges_free(struct region_gauges *gauges);
+void report_conclude_regions(struct report *report, const struct region_integrators *integrators);
+void region_integrators_free(struct region_integrators *integrators);
 
 void report_find_warnings(struct report *report);
 

@@ -8,18 +8,18 @@
 #include "base/order.h"
 
 /* The regions that were stamped on one machine's clock. A rail has one margin for all of them. */
-struct clock_gauge {
+struct clock_integrator {
 	uint64_t clock;
 	/* Its part of the sorted lists. */
 	size_t first, count;
-	struct gauger *gauger;
+	struct region_integrator *integrator;
 };
 
-struct region_gauges {
+struct region_integrators {
 	/* Side by side, and sorted by clock. */
 	struct report_region **regions;
 	struct span *spans;
-	struct clock_gauge *clocks;
+	struct clock_integrator *clocks;
 	size_t clock_count;
 };
 
@@ -81,56 +81,61 @@ static int64_t apart_ns(const struct report *report, size_t rail, uint64_t clock
 				     report->rails[rail].rail->machine_clock, clock);
 }
 
-struct region_gauges *report_list_regions(struct report *report)
+struct region_integrators *report_list_regions(struct report *report)
 {
-	struct region_gauges *gauges = xcalloc(1, sizeof(*gauges));
+	struct region_integrators *integrators = xcalloc(1, sizeof(*integrators));
 
 	list_regions(report);
 
 	size_t count = report->regions.count;
 
-	gauges->regions = xcalloc(count, sizeof(*gauges->regions));
-	gauges->spans = xcalloc(count, sizeof(*gauges->spans));
+	integrators->regions = xcalloc(count, sizeof(*integrators->regions));
+	integrators->spans = xcalloc(count, sizeof(*integrators->spans));
 	for (size_t i = 0; i < count; i++)
-		gauges->regions[i] = &report->regions.all[i];
-	SORT(gauges->regions, count, by_clock);
+		integrators->regions[i] = &report->regions.all[i];
+	SORT(integrators->regions, count, by_clock);
 	for (size_t i = 0; i < count; i++) {
-		gauges->spans[i] = span_of(report->index, gauges->regions[i]);
-		if (!i || by_clock(&gauges->regions[i - 1], &gauges->regions[i]) != 0)
-			APPEND(gauges->clocks, gauges->clock_count) =
-				(struct clock_gauge){ gauges->regions[i]->mark->clock, i };
-		gauges->clocks[gauges->clock_count - 1].count++;
+		integrators->spans[i] = span_of(report->index, integrators->regions[i]);
+		if (!i || by_clock(&integrators->regions[i - 1], &integrators->regions[i]) != 0)
+			APPEND(integrators->clocks, integrators->clock_count) =
+				(struct clock_integrator){ integrators->regions[i]->mark->clock,
+							   i };
+		integrators->clocks[integrators->clock_count - 1].count++;
 	}
-	FOR_EACH(gauge, gauges->clocks, gauges->clock_count) {
-		gauge->gauger = gauger_new(&gauges->spans[gauge->first], gauge->count,
-					   report->summary.count);
+	FOR_EACH(integrator, integrators->clocks, integrators->clock_count) {
+		integrator->integrator =
+			region_integrator_new(&integrators->spans[integrator->first],
+					      integrator->count, report->summary.count);
 		for (size_t rail = 0; rail < report->summary.count; rail++)
-			gauger_set_rail(gauge->gauger, rail, report->rails[rail].rail,
-					apart_ns(report, rail, gauge->clock));
+			region_integrator_set_rail(integrator->integrator, rail,
+						   report->rails[rail].rail,
+						   apart_ns(report, rail, integrator->clock));
 	}
-	return gauges;
+	return integrators;
 }
 
-void region_gauges_take(struct region_gauges *gauges, size_t rail, const struct interval *interval)
+void region_integrators_take(struct region_integrators *integrators, size_t rail,
+			     const struct interval *interval)
 {
-	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
-		gauger_take(gauge->gauger, rail, interval);
+	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
+		region_integrator_take(integrator->integrator, rail, interval);
 }
 
-void region_gauges_end(struct region_gauges *gauges, size_t rail, const struct curve *curve)
+void region_integrators_end(struct region_integrators *integrators, size_t rail,
+			    const struct curve *curve)
 {
-	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
-		gauger_end(gauge->gauger, rail, curve);
+	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
+		region_integrator_end(integrator->integrator, rail, curve);
 }
 
-void region_gauges_free(struct region_gauges *gauges)
+void region_integrators_free(struct region_integrators *integrators)
 {
-	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
-		gauger_free(gauge->gauger);
-	free(gauges->clocks);
-	free(gauges->regions);
-	free(gauges->spans);
-	free(gauges);
+	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
+		region_integrator_free(integrator->integrator);
+	free(integrators->clocks);
+	free(integrators->regions);
+	free(integrators->spans);
+	free(integrators);
 }
 
 static const char *key_of(const struct report_region *region, bool by_set)
@@ -209,7 +214,7 @@ static bool has_lost_marks(const struct trace_index *index)
 	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
 		if ((*stream)->lost_marks)
 			return true;
-	return index->losses || index->flaw_count;
+	return index->losses || index->parse_error_count;
 }
 
 bool report_has_instant(const struct report *report, const struct trace_mark *mark)
@@ -219,7 +224,7 @@ bool report_has_instant(const struct report *report, const struct trace_mark *ma
 }
 
 static void conclude_region(const struct report *report, struct report_region *region,
-			    const struct gauger *gauger, size_t span)
+			    const struct region_integrator *integrator, size_t span)
 {
 	const struct trace_mark *mark = region->mark;
 
@@ -229,7 +234,7 @@ static void conclude_region(const struct report *report, struct report_region *r
 
 		region->energy[i] =
 			relay_clocks_are_tied(&report->index->relays, rail->machine, mark->machine)
-				? gauger_estimate(gauger, span, i)
+				? region_integrator_estimate(integrator, span, i)
 				: estimate_unknown();
 		if (rail->machine_clock != mark->clock)
 			region->energy[i].doubts |= DOUBT_ALIGNED;
@@ -243,12 +248,12 @@ static void conclude_region(const struct report *report, struct report_region *r
 	}
 }
 
-void report_conclude_regions(struct report *report, const struct region_gauges *gauges)
+void report_conclude_regions(struct report *report, const struct region_integrators *integrators)
 {
-	FOR_EACH(gauge, gauges->clocks, gauges->clock_count)
-		for (size_t i = 0; i < gauge->count; i++)
-			conclude_region(report, gauges->regions[gauge->first + i], gauge->gauger,
-					i);
+	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
+		for (size_t i = 0; i < integrator->count; i++)
+			conclude_region(report, integrators->regions[integrator->first + i],
+					integrator->integrator, i);
 	report->names = add_up(report, false);
 	report->sets = add_up(report, true);
 }

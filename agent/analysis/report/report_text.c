@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/table.h"
 #include "agent/analysis/report/report_parts.h"
-#include "agent/analysis/table.h"
 #include "base/clock.h"
 #include "base/text.h"
 

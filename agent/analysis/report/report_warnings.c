@@ -3,10 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/losses.h"
+#include "agent/analysis/common/table.h"
 #include "agent/analysis/report/report_parts.h"
-#include "agent/analysis/table.h"
-#include "agent/analysis/trace/losses.h"
-#include "agent/core/stream_notes.h"
+#include "agent/record/stream_notes.h"
 #include "base/text.h"
 
 enum {

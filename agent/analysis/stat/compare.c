@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/core/config/patterns.h"
-#include "agent/core/config/setting.h"
+#include "agent/config/patterns.h"
+#include "agent/config/setting.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -89,17 +89,17 @@ static void add_total(struct comparison *comparison)
 		return;
 	comparison->total = change_between(a, b);
 	if (a && b && !(has_parts_of(files[0], files[1]) && has_parts_of(files[1], files[0]))) {
-		sentences_add(&comparison->warnings,
-			      "the totals are of different rails, so they are not compared");
+		warnings_add(&comparison->warnings,
+			     "the totals are of different rails, so they are not compared");
 		comparison->total = change_between(a, NULL);
 		comparison->total.verdict = VERDICT_OTHER_PARTS;
 	}
 	FOR_EACH(file, files, COUNT_OF(files))
 		if ((*file)->total_is_partial)
-			sentences_add(&comparison->warnings,
-				      "the total of %s is partial, so a rise in what it leaves out "
-				      "cannot show; see its \"total_parts\"",
-				      (*file)->name);
+			warnings_add(&comparison->warnings,
+				     "the total of %s is partial, so a rise in what it leaves out "
+				     "cannot show; see its \"total_parts\"",
+				     (*file)->name);
 	gate_judge(comparison, &comparison->total, a, b);
 }
 
@@ -133,35 +133,35 @@ static void check_patterns(struct comparison *comparison)
 
 		AUTO_FREE char *suggestion = setting_suggest(pattern + excludes, names, count);
 
-		sentences_add(comparison->options.has_gate && !excludes ? &comparison->failures
-									: &comparison->warnings,
-			      "no rail matches '%s'; %s", pattern + excludes, suggestion);
+		warnings_add(comparison->options.has_gate && !excludes ? &comparison->failures
+								       : &comparison->warnings,
+			     "no rail matches '%s'; %s", pattern + excludes, suggestion);
 	}
 }
 
 static void find_warnings(struct comparison *comparison)
 {
 	const struct stat_file *files[] = { comparison->a, comparison->b };
-	struct sentences *warnings = &comparison->warnings;
+	struct warnings *warnings = &comparison->warnings;
 
 	FOR_EACH(file, files, COUNT_OF(files)) {
 		if ((*file)->runs == 1)
-			sentences_add(warnings,
-				      "%s has one run, so a change cannot be told from noise; "
-				      "measure more with -n",
-				      (*file)->name);
+			warnings_add(warnings,
+				     "%s has one run, so a change cannot be told from noise; "
+				     "measure more with -n",
+				     (*file)->name);
 		else if ((*file)->warning_count)
-			sentences_add(warnings, "stat warned of %s; see its \"warnings\"",
-				      (*file)->name);
+			warnings_add(warnings, "stat warned of %s; see its \"warnings\"",
+				     (*file)->name);
 	}
 	if (files[0]->simulated != files[1]->simulated)
-		sentences_add(warnings, "only %s is simulated", files[files[1]->simulated]->name);
+		warnings_add(warnings, "only %s is simulated", files[files[1]->simulated]->name);
 	FOR_EACH(change, comparison->rails, comparison->rail_count) {
 		if (change->difference.error == 0 && change->difference.value != 0) {
-			sentences_add(warnings,
-				      "%s is the same in every run, so its interval has no width; "
-				      "the meter's resolution is then the doubt",
-				      change->name);
+			warnings_add(warnings,
+				     "%s is the same in every run, so its interval has no width; "
+				     "the meter's resolution is then the doubt",
+				     change->name);
 			break;
 		}
 	}
@@ -217,8 +217,8 @@ struct comparison *comparison_new(const struct stat_file *a, const struct stat_f
 		comparison->duration = change_of("duration", a->seconds, b->seconds);
 	find_warnings(comparison);
 	if (options->has_gate && !comparison->judged_count && comparison->rail_count)
-		sentences_add(&comparison->failures,
-			      "only reverse rails are chosen, and the gate does not judge those");
+		warnings_add(&comparison->failures,
+			     "only reverse rails are chosen, and the gate does not judge those");
 	if (shares_any(comparison))
 		return comparison;
 	comparison_free(comparison);
@@ -230,7 +230,7 @@ void comparison_free(struct comparison *comparison)
 	if (!comparison)
 		return;
 	free(comparison->rails);
-	sentences_done(&comparison->warnings);
-	sentences_done(&comparison->failures);
+	warnings_done(&comparison->warnings);
+	warnings_done(&comparison->failures);
 	free(comparison);
 }

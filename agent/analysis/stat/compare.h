@@ -2,7 +2,7 @@
 /* The change from one result of `stat` to another, by Welch's test. */
 #pragma once
 
-#include "agent/analysis/findings.h"
+#include "agent/analysis/common/findings.h"
 #include "agent/analysis/stat/stat_file.h"
 
 struct compare_options {
@@ -45,7 +45,7 @@ struct comparison {
 	/* They have no name where there is nothing to compare. */
 	struct change total, duration;
 	/* Failures are the gate's. */
-	struct sentences warnings, failures;
+	struct warnings warnings, failures;
 	size_t judged_count, inconclusive_count;
 };
 

@@ -61,9 +61,9 @@ json_t *comparison_json(const struct comparison *comparison)
 					     options->limit_percent, "passed",
 					     !comparison->failures.count, "inconclusive",
 					     comparison->inconclusive_count > 0, "failures",
-					     sentences_json(&comparison->failures))
+					     warnings_json(&comparison->failures))
 				 : json_null(),
-			 "warnings", sentences_json(&comparison->warnings));
+			 "warnings", warnings_json(&comparison->warnings));
 }
 
 /* A share of next to nothing says nothing, so the amount itself is shown then. */

@@ -58,15 +58,15 @@ void gate_judge(struct comparison *comparison, struct change *change,
 	change->inconclusive = !change->fails && change->high > limit_j;
 	comparison->inconclusive_count += change->inconclusive;
 	if (fault)
-		sentences_add(&comparison->failures, "%s cannot be judged, since %s", change->name,
-			      fault);
+		warnings_add(&comparison->failures, "%s cannot be judged, since %s", change->name,
+			     fault);
 	else if (change->fails)
-		sentences_add(&comparison->failures,
-			      "%s rose by at least %.2f%%, which is above the limit of %g%%",
-			      change->name, change_percent(change, change->low), limit);
+		warnings_add(&comparison->failures,
+			     "%s rose by at least %.2f%%, which is above the limit of %g%%",
+			     change->name, change_percent(change, change->low), limit);
 	else if (change->inconclusive)
-		sentences_add(&comparison->warnings,
-			      "noise could hide a rise in %s of up to %.2f%%, which is above the "
-			      "limit of %g%%; measure more runs with -n, or quiet the machine",
-			      change->name, change_percent(change, change->high), limit);
+		warnings_add(&comparison->warnings,
+			     "noise could hide a rise in %s of up to %.2f%%, which is above the "
+			     "limit of %g%%; measure more runs with -n, or quiet the machine",
+			     change->name, change_percent(change, change->high), limit);
 }

@@ -221,7 +221,7 @@ static void add_note(void *context, char *sentence)
 	struct stat_result *result = context;
 
 	if (!advises_on_length(result, sentence))
-		sentences_add(&result->notes, "%s", sentence);
+		warnings_add(&result->notes, "%s", sentence);
 	free(sentence);
 }
 
@@ -267,8 +267,8 @@ void stat_result_free(struct stat_result *result)
 	FOR_EACH(series, result->all, result->count)
 		free(series->values);
 	free(result->all);
-	sentences_done(&result->notes);
-	sentences_done(&result->warnings);
+	warnings_done(&result->notes);
+	warnings_done(&result->warnings);
 	free(result);
 }
 

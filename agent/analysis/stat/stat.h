@@ -2,10 +2,10 @@
 /* The energy of a command, from the regions of its runs in a trace. */
 #pragma once
 
-#include "agent/analysis/findings.h"
+#include "agent/analysis/common/findings.h"
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/stat/statistics.h"
-#include "agent/core/rails.h"
+#include "agent/record/rails.h"
 
 /* A run should span this many steps of its meter. */
 #define FEWEST_STEPS 10
@@ -65,7 +65,7 @@ struct stat_result {
 	struct series *duration, *total, *rails;
 	double idle_s;
 	/* What the table's reader must know, and what weakens the result. */
-	struct sentences notes, warnings;
+	struct warnings notes, warnings;
 };
 
 /* The arguments must outlive it. */

@@ -5,16 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/analysis/text_file.h"
-#include "agent/core/limits.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/text_file.h"
+#include "hal/limits.h"
 
 #define MAX_FILE_BYTES (64 * 1024 * 1024)
 /* Far above any measurement, and low enough that no square overflows. */
 #define MAX_AMOUNT 1e100
 #define MAX_FREEDOM 1e7
-#define CURE "save one with 'railtrace stat --json -- COMMAND > FILE'"
+#define HINT "save one with 'railtrace stat --json -- COMMAND > FILE'"
 
 static json_t *load(FILE *in, const char *name)
 {
@@ -31,13 +31,13 @@ static json_t *load(FILE *in, const char *name)
 					   JSON_REJECT_DUPLICATES, &problem);
 
 	if (result > 0)
-		log_error("%s is over 64 MiB, so it is hardly a result of stat; " CURE, name);
+		log_error("%s is over 64 MiB, so it is hardly a result of stat; " HINT, name);
 	else if (result < 0)
 		log_error("cannot read %s: %s", name, strerror(-result));
 	else if (!text.size)
-		log_error("%s is empty, as it is when stat fails; " CURE, name);
+		log_error("%s is empty, as it is when stat fails; " HINT, name);
 	else if (!root)
-		log_error("%s:%d: this is not JSON (%s); " CURE, name, problem.line, problem.text);
+		log_error("%s:%d: this is not JSON (%s); " HINT, name, problem.line, problem.text);
 	bytes_done(&text);
 	text_file_done(&file);
 	return root;
@@ -187,7 +187,7 @@ struct stat_file *stat_file_read(FILE *in, const char *name)
 	AUTO_FREE char *problem = file->root ? read_result(file) : NULL;
 
 	if (problem)
-		log_error("%s is not a result of stat: %s; " CURE, name, problem);
+		log_error("%s is not a result of stat: %s; " HINT, name, problem);
 	if (file->root && !problem)
 		return file;
 	stat_file_free(file);

@@ -87,7 +87,7 @@ json_t *stat_json(const struct stat_result *result)
 		series_json(result, result->duration), "rails", rails, "total",
 		result->total ? with_energy(json_object(), result, result->total) : json_null(),
 		"total_parts", summary_total_json(summary), "warnings",
-		sentences_json(&result->warnings));
+		warnings_json(&result->warnings));
 }
 
 static void add_row(struct table *table, const struct stat_result *result,

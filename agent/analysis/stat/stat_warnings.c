@@ -70,12 +70,12 @@ static void warn_of_run_length(struct stat_result *result)
 	AUTO_FREE char *enough = seconds_text(series_shortest_run_s(slowest));
 	AUTO_FREE char *others = likewise(count - 1);
 
-	sentences_add(&result->warnings,
-		      "a run of %s is too short for %s, which has a new value every %s%s%s; repeat "
-		      "the work within the command until a run lasts at least %s, or sample faster "
-		      "if the meter can (--rate, or less 'averaging')",
-		      run, slowest->name, step,
-		      slowest->lacks_interval ? ", so it has no interval" : "", others, enough);
+	warnings_add(&result->warnings,
+		     "a run of %s is too short for %s, which has a new value every %s%s%s; repeat "
+		     "the work within the command until a run lasts at least %s, or sample faster "
+		     "if the meter can (--rate, or less 'averaging')",
+		     run, slowest->name, step,
+		     slowest->lacks_interval ? ", so it has no interval" : "", others, enough);
 }
 
 static char *check_movement(const struct stat_result *result, const struct series *series)
@@ -193,7 +193,7 @@ static void warn(struct stat_result *result, check *find, const char *advice)
 	AUTO_FREE char *others = likewise(more);
 
 	if (first)
-		sentences_add(&result->warnings, "%s%s; %s", first, others, advice);
+		warnings_add(&result->warnings, "%s%s; %s", first, others, advice);
 }
 
 void stat_find_warnings(struct stat_result *result)
@@ -201,11 +201,11 @@ void stat_find_warnings(struct stat_result *result)
 	const struct stat_runs *runs = result->runs;
 
 	if (runs->count < runs->planned)
-		sentences_add(&result->warnings, "interrupted after %zu of %zu runs", runs->count,
-			      runs->planned);
+		warnings_add(&result->warnings, "interrupted after %zu of %zu runs", runs->count,
+			     runs->planned);
 	if (runs->count == 1)
-		sentences_add(&result->warnings, "one run has no deviation and no interval; "
-						 "measure more with -n");
+		warnings_add(&result->warnings, "one run has no deviation and no interval; "
+						"measure more with -n");
 	warn(result, check_gaps,
 	     "such runs are left out for that rail, and for a total that has it");
 	warn_of_run_length(result);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "agent/cli/output.h"
+#include "agent/cli/common/output.h"
 #include "base/log.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -129,7 +129,7 @@ static void saved_tree_done(struct saved_tree *tree)
 		free(entry->data);
 	}
 	free(tree->entries);
-	sentences_done(&tree->unread);
+	warnings_done(&tree->unread);
 }
 
 bool save_meters(const char *sysfs, const char *folder)

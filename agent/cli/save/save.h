@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "agent/analysis/findings.h"
+#include "agent/analysis/common/findings.h"
 
 /* `folder` must be new or empty. On failure it logs why, and leaves nothing behind. */
 bool save_meters(const char *sysfs, const char *folder);
@@ -30,7 +30,7 @@ struct saved_tree {
 	size_t count, capacity;
 	size_t device_count;
 	/* Each attribute that is saved empty for want of a value, with the cause. */
-	struct sentences unread;
+	struct warnings unread;
 };
 
 /* `root` has no links in it. The serial numbers are still in the result. */

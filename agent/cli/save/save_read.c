@@ -252,7 +252,7 @@ static void save_file(const struct reader *reader, const char *folder, const cha
 	if (answer.result < 0)
 		reason = strerror((int)-answer.result);
 	if (with_content && reason)
-		sentences_add(&reader->tree->unread, "%s: %s", place, reason);
+		warnings_add(&reader->tree->unread, "%s: %s", place, reason);
 	/* The rest stay readable for their owner, who will want to pack them. */
 	if (with_content && denied)
 		mode &= ~(mode_t)0444;

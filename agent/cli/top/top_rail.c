@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-#define PATIENCE_NS (2 * NS_PER_S)
+#define TIMEOUT_NS (2 * NS_PER_S)
 
 struct top_rail *top_rail_new(const struct rail *rail)
 {
@@ -25,20 +25,20 @@ struct top_rail *top_rail_new(const struct rail *rail)
 static void flow_take(struct top_flow *flow, const struct rail *rail, const struct point *point,
 		      struct energy_sum total)
 {
-	struct tally *tally = &flow->tally;
+	struct rail_stats *stats = &flow->stats;
 
-	if (tally->samples && point->time_ns <= tally->last_ns)
+	if (stats->samples && point->time_ns <= stats->last_ns)
 		return;
-	if (energy_sum_less(total, tally->last))
-		total = tally->last;
+	if (energy_sum_less(total, stats->last))
+		total = stats->last;
 
-	double uj = energy_sum_rise(tally->last, total);
-	int64_t timing_ns = MAX(tally->curve.stated.timing_ns, point_doubt_ns(point->doubt));
+	double uj = energy_sum_rise(stats->last, total);
+	int64_t timing_ns = MAX(stats->curve.stated.timing_ns, point_doubt_ns(point->doubt));
 
-	tally->curve.stated = rail_resolution(rail, point->flags, timing_ns);
+	stats->curve.stated = rail_resolution(rail, point->flags, timing_ns);
 	power_window_add(&flow->window, point, uj);
-	tally_add(tally, point->time_ns, total,
-		  break_kind_of(point->gap, point->flags & POINT_COUNTED, uj));
+	rail_stats_add(stats, point->time_ns, total,
+		       break_kind_of(point->gap, point->flags & POINT_COUNTED, uj));
 }
 
 void top_rail_take(struct top_rail *top, const struct point *point)
@@ -71,13 +71,13 @@ static void flow_step(struct top_flow *flow, const struct top_rail *top)
 
 void top_rail_step(struct top_rail *top, int64_t time_ns)
 {
-	enum gap_cause gap = top->rail->gauge.gap;
+	enum gap_cause gap = top->rail->status.gap;
 
 	if (top->step_has_point)
 		top->heard_ns = time_ns;
 	/* A read that hangs tells of its gap only once it returns. */
 	if (!gap &&
-	    time_ns - top->heard_ns > PATIENCE_NS + 2 * MAX(top->period_ns, top->rail->update_ns))
+	    time_ns - top->heard_ns > TIMEOUT_NS + 2 * MAX(top->period_ns, top->rail->update_ns))
 		gap = GAP_STALL;
 	top->trouble = gap ? gap_name(gap) : NULL;
 	flow_step(&top->forward, top);
@@ -87,19 +87,19 @@ void top_rail_step(struct top_rail *top, int64_t time_ns)
 
 static void flow_reset(struct top_flow *flow)
 {
-	struct tally old = flow->tally;
+	struct rail_stats old = flow->stats;
 
-	flow->tally = (struct tally){};
+	flow->stats = (struct rail_stats){};
 	if (old.samples)
-		tally_add(&flow->tally, old.last_ns, old.last, BREAK_NONE);
+		rail_stats_add(&flow->stats, old.last_ns, old.last, BREAK_NONE);
 }
 
 void top_rail_reset(struct top_rail *top)
 {
-	const struct gauge *gauge = &top->rail->gauge;
+	const struct rail_status *status = &top->rail->status;
 
 	flow_reset(&top->forward);
 	flow_reset(&top->reverse);
 	/* A gap that goes on weakens the new count too. */
-	top->gaps_at_reset = gauge->gaps - (gauge->gap && gauge->gaps);
+	top->gaps_at_reset = status->gaps - (status->gap && status->gaps);
 }

@@ -2,9 +2,9 @@
 /* One rail of `top`, from points to watts. */
 #pragma once
 
-#include "agent/core/power_window.h"
-#include "agent/core/rails.h"
-#include "agent/core/tally.h"
+#include "agent/energy/power_window.h"
+#include "agent/energy/rail_stats.h"
+#include "agent/record/rails.h"
 
 enum {
 	TOP_HISTORY = 512
@@ -15,7 +15,7 @@ enum {
 
 struct top_flow {
 	/* Since the last reset. */
-	struct tally tally;
+	struct rail_stats stats;
 	struct power_window window;
 	/* NAN in a gap, and before two readings. */
 	double watts;

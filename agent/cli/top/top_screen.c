@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/table.h"
+#include "agent/analysis/common/table.h"
 #include "agent/cli/top/top_terminal.h"
 #include "base/clock.h"
 
@@ -101,7 +101,7 @@ static void put_amounts(int line, const struct layout *layout, const struct top_
 static void put_sparkline(int line, int column, int width, const float *history)
 {
 	/* With no full block, so that the rows do not run together. */
-	const wchar_t *levels = terminal_has_unicode() ? L"▁▂▃▄▅▆▇" : L"_.-=+*#";
+	const wchar_t *volts_amps = terminal_has_unicode() ? L"▁▂▃▄▅▆▇" : L"_.-=+*#";
 	float highest = 0;
 
 	for (int age = 0; age < width; age++)
@@ -111,7 +111,7 @@ static void put_sparkline(int line, int column, int width, const float *history)
 		long level = !gap && highest > 0 ? lroundf(6 * history[age] / highest) : 0;
 
 		attrset(COLOR_PAIR(gap ? INK_WARNING : INK_POWER));
-		mvaddnwstr(line, column + width - 1 - age, gap ? L"x" : &levels[level], 1);
+		mvaddnwstr(line, column + width - 1 - age, gap ? L"x" : &volts_amps[level], 1);
 	}
 }
 

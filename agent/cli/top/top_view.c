@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "agent/core/rail_total.h"
+#include "agent/record/rail_total.h"
 #include "base/alloc.h"
 
 struct builder {
@@ -25,14 +25,14 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 	*row = (struct top_row){
 		.name = xasprintf("%s%s", top->rail->name, reverse ? REVERSE_SUFFIX : ""),
 		.depth = depth,
-		.figures = figures_from_tally(&flow->tally),
+		.figures = figures_from_stats(&flow->stats),
 		.watts = flow->watts,
 		.trouble = top->trouble,
 		.history = flow->history,
 	};
-	row->figures.gaps = top->rail->gauge.gaps - top->gaps_at_reset;
+	row->figures.gaps = top->rail->status.gaps - top->gaps_at_reset;
 	/* So it is after a reset, which must not take a rail out of the total. */
-	if (flow->tally.samples == 1)
+	if (flow->stats.samples == 1)
 		row->figures.joules = 0;
 	*rail = (struct summary_rail){
 		.name = row->name,
@@ -43,7 +43,7 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 		.figures = row->figures,
 	};
 	/* A counter that has ever moved is not dead, even if it stands at 0 after a reset. */
-	rail->facts.counter &= !top->rail->gauge.forward_uj;
+	rail->facts.counter &= !top->rail->status.forward_uj;
 	return rail;
 }
 
@@ -58,7 +58,7 @@ static void add_children(const struct builder *builder, const struct rail *of,
 			continue;
 		add_children(builder, top->rail,
 			     add_row(builder->view, top, &top->forward, parent, depth), depth + 1);
-		if (energy_sum_uj(top->reverse.tally.last))
+		if (energy_sum_uj(top->reverse.stats.last))
 			add_row(builder->view, top, &top->reverse, parent, depth);
 	}
 }

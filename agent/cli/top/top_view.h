@@ -2,7 +2,7 @@
 /* The rows of `top`: its rails as a tree, and their total. */
 #pragma once
 
-#include "agent/analysis/summary.h"
+#include "agent/analysis/common/summary.h"
 #include "agent/cli/top/top_rail.h"
 
 struct top_row {

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/common/findings.h"
+
+#include <math.h>
+#include <stdint.h>
+
+#include "base/text.h"
+
+void warnings_add(struct warnings *warnings, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	APPEND(warnings->all, warnings->count) = text_clean(text, SIZE_MAX);
+}
+
+void warnings_done(struct warnings *warnings)
+{
+	FOR_EACH(sentence, warnings->all, warnings->count)
+		free(*sentence);
+	free(warnings->all);
+}
+
+json_t *warnings_json(const struct warnings *warnings)
+{
+	json_t *array = json_array();
+
+	FOR_EACH(sentence, warnings->all, warnings->count)
+		json_array_append_new(array, json_string(*sentence));
+	return array;
+}
+
+json_t *json_amount(double amount)
+{
+	return isfinite(amount) ? json_real(amount) : json_null();
+}
+
+json_t *json_interval(double low, double high)
+{
+	return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
+}
+
+void print_line(FILE *out, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	AUTO_FREE char *safe = text_for_terminal(text);
+
+	fprintf(out, "%s\n", safe);
+}

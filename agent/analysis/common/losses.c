@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/common/losses.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "agent/analysis/common/table.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+enum {
+	MAX_PARSE_ERRORS_TOLD = 5
+};
+
+/* A daemon that is there when a session starts joins it much sooner. */
+#define LATE_START_NS NS_PER_S
+/* traced waits for other producers, too, before it says that a session has ended. */
+#define SLOW_END_NS (6 * NS_PER_S)
+
+/* Of the stream's rails, or of all if a ring buffer has lost the notes that tell which they are. */
+static const struct trace_rail *latest_rail(const struct trace_index *index,
+					    const struct stream_note *stream)
+{
+	const struct trace_rail *latest = NULL;
+
+	FOR_EACH(rail, index->rails.all, index->rails.count)
+		if (((*rail)->note->stream == stream || !(*rail)->note->stream) &&
+		    (!latest || (*rail)->last_ns > latest->last_ns))
+			latest = *rail;
+	return latest;
+}
+
+/* Whether a rail stops sooner than its rate and a slow end of the session explain. */
+static bool stops_early(const struct trace_rail *rail, int64_t end_ns)
+{
+	int64_t interval_ns = (rail->last_ns - rail->first_ns) / (int64_t)MAX(rail->samples - 1, 1);
+
+	return (end_ns - rail->last_ns - SLOW_END_NS) / 2 > interval_ns;
+}
+
+static struct session_span session_of(const struct trace_index *index, uint32_t machine,
+				      int64_t time_ns)
+{
+	return relay_clocks_are_tied(&index->relays, machine, 0)
+		       ? trace_session_at(&index->session, time_ns)
+		       : (struct session_span){};
+}
+
+bool losses_tell_of_end(const struct trace_index *index, const struct stream_note *stream)
+{
+	int64_t end_ns =
+		stream->complete ? 0 : session_of(index, stream->machine, stream->start_ns).end_ns;
+
+	if (!end_ns || !index->session.cloned)
+		return end_ns;
+
+	const struct trace_rail *rail = latest_rail(index, stream);
+
+	return rail && stops_early(rail, end_ns);
+}
+
+static char *explain_end(const struct trace_session *session, struct session_span span,
+			 int64_t last_ns)
+{
+	AUTO_FREE char *missing = duration_text(MAX(span.end_ns - last_ns, 0));
+	AUTO_FREE char *whole = duration_text(span.end_ns - span.start_ns);
+	const char *cause = "the daemon died or hung before the session ended";
+
+	if (session->too_small_bytes)
+		cause = "the session's buffer dropped the daemon's data";
+	else if (session->filled)
+		cause = "a buffer of the session became full (raise size_kb), or the daemon died";
+	return xasprintf("%s: its samples stop %s before the end of a session of %s, so its energy "
+			 "covers only part of the session",
+			 cause, missing, whole);
+}
+
+static void explain_stream(const struct trace_index *index, const struct stream_note *stream,
+			   void (*take)(void *context, char *sentence), void *context)
+{
+	struct session_span span = session_of(index, stream->machine, stream->start_ns);
+
+	if (span.start_ns && stream->start_ns - span.start_ns > LATE_START_NS) {
+		AUTO_FREE char *delay = duration_text(stream->start_ns - span.start_ns);
+
+		take(context, xasprintf("a daemon joined %s after the session began, so its energy "
+					"covers only part of the session",
+					delay));
+	}
+	if (losses_tell_of_end(index, stream)) {
+		const struct trace_rail *rail = latest_rail(index, stream);
+
+		take(context,
+		     explain_end(&index->session, span, rail ? rail->last_ns : stream->start_ns));
+	}
+}
+
+static void explain_session(const struct trace_index *index,
+			    void (*take)(void *context, char *sentence), void *context)
+{
+	if (index->session.too_small_bytes)
+		take(context, xasprintf("traced dropped chunks that were larger than the session's "
+					"buffer of %" PRIu64 " KiB; set size_kb to 256 or more",
+					index->session.too_small_bytes / 1024));
+	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
+		explain_stream(index, *stream, take, context);
+
+	const struct trace_rail *rail = index->notes.stream_count ? NULL : latest_rail(index, NULL);
+	struct session_span span =
+		rail ? session_of(index, rail->machine, rail->last_ns) : (struct session_span){};
+
+	if (span.end_ns && stops_early(rail, span.end_ns))
+		take(context, explain_end(&index->session, span, rail->last_ns));
+}
+
+static bool has_other_machine(const struct trace_index *index, uint32_t machine)
+{
+	FOR_EACH(rail, index->rails.all, index->rails.count)
+		if ((*rail)->machine != machine)
+			return true;
+	FOR_EACH(mark, index->marks.all, index->marks.count)
+		if (mark->machine != machine)
+			return true;
+	return false;
+}
+
+static void explain_machines(const struct trace_index *index,
+			     void (*take)(void *context, char *sentence), void *context)
+{
+	uint32_t machine = 0;
+
+	/* The rails are in order of machine. */
+	FOR_EACH(rail, index->rails.all, index->rails.count) {
+		if ((*rail)->machine == machine)
+			continue;
+		machine = (*rail)->machine;
+
+		const struct relay_clock *relay = relay_clocks_find(&index->relays, machine);
+
+		if (relay && !relay->rounds)
+			take(context, xasprintf("the clock sync of machine %" PRIu32
+						" has no round trip, so its times are late by an "
+						"unknown delay",
+						machine));
+		else if (!relay && has_other_machine(index, machine))
+			take(context,
+			     xasprintf("machine %" PRIu32
+				       " is unaligned: the trace has no remote_clock_sync "
+				       "for it, so its times are on its own clock; connect "
+				       "it through traced_relay",
+				       machine));
+	}
+}
+
+void losses_explain(const struct trace_index *index, void (*take)(void *context, char *sentence),
+		    void *context)
+{
+	FOR_EACH(parse_error, index->parse_errors,
+		 MIN(index->parse_error_count, MAX_PARSE_ERRORS_TOLD))
+		take(context, reader_explain_parse_error(parse_error->parse_error,
+							 parse_error->offset, parse_error->size));
+	if (index->parse_error_count > MAX_PARSE_ERRORS_TOLD)
+		take(context,
+		     xasprintf("it is damaged in %zu more places, which 'railtrace verify' lists",
+			       index->parse_error_count - MAX_PARSE_ERRORS_TOLD));
+	if (index->timeless_samples)
+		take(context, xasprintf("samples left out, being malformed or having no time that "
+					"converts to BOOTTIME: %" PRIu64,
+					index->timeless_samples));
+	if (index->samples_past_limit)
+		take(context, xasprintf("%" PRIu64 " samples are left out: they pass the limit of "
+					"%d rails, %d uuids or index %d",
+					index->samples_past_limit, TRACE_MAX_RAILS, TRACE_MAX_UUIDS,
+					TRACE_MAX_INDEX));
+	explain_session(index, take, context);
+	explain_machines(index, take, context);
+}
+
+static void log_sentence(void *path, char *sentence)
+{
+	log_warning("%s: %s", (const char *)path, sentence);
+	free(sentence);
+}
+
+void losses_log(const struct trace_index *index)
+{
+	losses_explain(index, log_sentence, (void *)index->path);
+}

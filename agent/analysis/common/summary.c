@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/common/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "agent/analysis/common/table.h"
+#include "base/clock.h"
+
+#define MAX_RAIL_WARNINGS 8
+
+void summary_done(struct summary *summary)
+{
+	total_done(&summary->total);
+	free(summary->rails);
+}
+
+void summary_decide_total(struct summary *summary)
+{
+	struct total *total = &summary->total;
+
+	total->rails = xcalloc(summary->count, sizeof(*total->rails));
+	FOR_EACH(rail, summary->rails, summary->count)
+		total->rails[total->count++] = (struct total_rail){
+			.name = rail->name,
+			.parent =
+				rail->parent ? (size_t)(rail->parent - summary->rails) : TOTAL_NONE,
+			.machine = rail->machine,
+			.stream = rail->stream,
+			.reverse = rail->reverse,
+			.facts = rail->facts,
+			.joules = rail->figures.joules,
+			.mean_w = rail->figures.mean_w,
+			.resolution_s = rail->figures.update_s,
+			.gaps = rail->figures.gaps,
+			.reverse_j = rail->reverse_rail ? rail->reverse_rail->figures.joules : 0,
+			.frozen = rail->figures.frozen_s > 0 && !rail->reverse_rail,
+		};
+	/* Where a part switches itself off, 0 J is a measurement, as on a polled rail. */
+	for (size_t i = 0; i < summary->count; i++)
+		total->rails[i].facts.counter &= !summary->rails[i].figures.powers_down;
+	total_decide(total);
+	for (size_t i = 0; i < summary->count; i++)
+		summary->rails[i].in_total = total->rails[i].status == TOTAL_ADDED;
+}
+
+double summary_share(const struct summary_rail *rail, const struct total *total)
+{
+	return total->exists && total->joules > 0 && !rail->reverse
+		       ? rail->figures.joules / total->joules
+		       : NAN;
+}
+
+json_t *summary_total_json(const struct summary *summary)
+{
+	const struct total *total = &summary->total;
+	json_t *rails = json_array(), *left_out = json_array();
+	AUTO_FREE char *description = total_describe(total);
+
+	FOR_EACH(rail, summary->rails, total->exists ? summary->count : 0)
+		if (rail->in_total)
+			json_array_append_new(rails, json_string(rail->name));
+	FOR_EACH(omission, total->omissions, total->omission_count)
+		json_array_append_new(left_out,
+				      json_pack("{ss ss ss?}", "name", omission->name, "reason",
+						total_reason_key(omission->reason), "detail",
+						omission->detail));
+	return json_pack("{so so sb sb ss?}", "rails", rails, "left_out", left_out, "partial",
+			 total->exists && total->partial, "assumed_separate",
+			 total->exists && total->assumed, "description", description);
+}
+
+double summary_net_j(const struct summary_rail *rail)
+{
+	/* A reverse rail has no samples from before it first flows. */
+	return rail->reverse_rail
+		       ? rail->figures.joules - fmax(rail->reverse_rail->figures.joules, 0)
+		       : NAN;
+}
+
+bool summary_is_simulated(const struct summary *summary)
+{
+	FOR_EACH(rail, summary->rails, summary->count)
+		if (rail->simulated)
+			return true;
+	return false;
+}
+
+struct printer {
+	struct table table;
+	const struct summary *summary;
+	bool with_share, with_timing;
+};
+
+static void add_row(struct printer *printer, const struct summary_rail *rail, int depth)
+{
+	const struct figures *figures = &rail->figures;
+	struct table *table = &printer->table;
+	double share = summary_share(rail, &printer->summary->total);
+
+	table_add(table, "%*s%s", 2 * depth, "", rail->name);
+	table_add_amount(table, figures->joules, "J");
+	table_add_amount(table, figures->mean_w, "W");
+	table_add_amount(table, figures->peak_w, "W");
+	if (printer->with_share)
+		table_add(table, isnan(share) ? "-" : "%.1f%%", 100 * share);
+	table_add(table, "%" PRIu64, figures->samples);
+	if (printer->with_timing)
+		table_add_amount(table, rail->has_timing ? seconds_from_ns(rail->timing_ns) : NAN,
+				 "s");
+	table_add(table, figures->gaps ? "%" PRIu64 " gap%s" : "", figures->gaps,
+		  figures->gaps == 1 ? "" : "s");
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
+static void add_children(struct printer *printer, const struct summary_rail *parent, int depth)
+{
+	FOR_EACH(rail, printer->summary->rails, printer->summary->count) {
+		if (rail->parent != parent)
+			continue;
+		add_row(printer, rail, depth);
+		add_children(printer, rail, depth + 1);
+	}
+}
+
+void summary_print(const struct summary *summary, enum summary_style style, FILE *out)
+{
+	const struct total *total = &summary->total;
+	bool with_share = style == SUMMARY_WITH_SHARE && total->exists;
+	struct printer printer = { .summary = summary, .with_share = with_share };
+	struct table *table = &printer.table;
+
+	FOR_EACH(rail, summary->rails, summary->count)
+		printer.with_timing |= rail->has_timing;
+
+	AUTO_FREE char *alignment =
+		xasprintf("lrrr%sr%sl", with_share ? "r" : "", printer.with_timing ? "r" : "");
+	AUTO_FREE char *headings =
+		xasprintf("RAIL,ENERGY,MEAN,PEAK,%sSAMPLES,%s", with_share ? "SHARE," : "",
+			  printer.with_timing ? "TIMED WITHIN," : "");
+
+	table->alignment = alignment;
+	table_add_headings(table, headings);
+	add_children(&printer, NULL, 0);
+	if (total->exists) {
+		table_add(table, "total");
+		table_add_amount(table, total->joules, "J");
+		table_add_amount(table, total->mean_w, "W");
+		for (int empty = 2 + with_share + printer.with_timing; empty; empty--)
+			table_add(table, "%s", "");
+		table_add(table, "%s%s%s", total->partial ? "partial" : "",
+			  total->partial && total->gaps ? ", " : "", total->gaps ? "has gaps" : "");
+	}
+	table_print(table, out);
+}
+
+static char *net_sentence(const struct summary_rail *rail)
+{
+	if (isnan(summary_net_j(rail)))
+		return NULL;
+
+	AUTO_FREE char *net = amount_text(summary_net_j(rail), "J");
+	AUTO_FREE char *back = amount_text(fmax(rail->reverse_rail->figures.joules, 0), "J");
+
+	return xasprintf("%s also flowed backwards, by %s, so its net energy is %s.", rail->name,
+			 back, net);
+}
+
+static void explain_rails(const struct summary *summary,
+			  void (*take)(void *context, char *sentence), void *context)
+{
+	size_t count = 0;
+
+	FOR_EACH(rail, summary->rails, summary->count) {
+		char *warnings[] = {
+			rail->reverse
+				? NULL
+				: figures_warning(&rail->figures, rail->name, rail->reverse_rail),
+			net_sentence(rail),
+		};
+
+		FOR_EACH(sentence, warnings, COUNT_OF(warnings))
+			if (*sentence && count++ < MAX_RAIL_WARNINGS)
+				take(context, *sentence);
+			else
+				free(*sentence);
+	}
+	if (count > MAX_RAIL_WARNINGS)
+		take(context,
+		     xasprintf("Such remarks left out: %zu. Choose rails with --rails to see "
+			       "them.",
+			       count - MAX_RAIL_WARNINGS));
+}
+
+void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),
+		  void *context)
+{
+	total_warn(&summary->total, take, context);
+	explain_rails(summary, take, context);
+	if (summary_is_simulated(summary))
+		take(context, xstrdup("This is simulated data."));
+}
+
+void summary_explain(const struct summary *summary, void (*take)(void *context, char *sentence),
+		     void *context)
+{
+	char *description = total_describe(&summary->total);
+
+	if (description)
+		take(context, description);
+	summary_warn(summary, take, context);
+}

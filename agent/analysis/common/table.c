@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/common/table.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+void table_add(struct table *table, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	APPEND(table->cells, table->cell_count) = text_for_terminal(text);
+}
+
+void table_add_headings(struct table *table, const char *headings)
+{
+	AUTO_FREE char *copy = xstrdup(headings);
+
+	for (char *rest = copy; rest;)
+		table_add(table, "%s", strsep(&rest, ","));
+}
+
+/* `no_prefix` stands where a prefix would. */
+static char *format_amount(double amount, const char *no_prefix, const char *unit)
+{
+	/* What would round to 1.000 counts as 1. */
+	const double one = 0.99995;
+	const char *prefix = no_prefix;
+	double size = fabs(amount);
+
+	if (!isfinite(amount))
+		return xstrdup("-");
+	if (size > 0 && size < one) {
+		prefix = size < one * 1e-3 ? "u" : "m";
+		size *= size < one * 1e-3 ? 1e6 : 1e3;
+	}
+
+	int decimals = size > 1e-9 ? 3 - (int)floor(log10(size / one)) : 3;
+
+	return xasprintf("%.*f %s%s", decimals > 0 ? decimals : 0, copysign(size, amount), prefix,
+			 unit);
+}
+
+void table_add_amount(struct table *table, double amount, const char *unit)
+{
+	AUTO_FREE char *text = format_amount(amount, " ", unit);
+
+	table_add(table, "%s", text);
+}
+
+char *amount_text(double amount, const char *unit)
+{
+	return format_amount(amount, "", unit);
+}
+
+char *duration_text(int64_t ns)
+{
+	double size = fabs((double)ns);
+
+	if (size < 1e6)
+		return xasprintf("%.4g us", (double)ns / 1e3);
+	if (size < 1e9)
+		return xasprintf("%.4g ms", (double)ns / 1e6);
+	return xasprintf(size < 1e12 ? "%.4g s" : "%.0f s", (double)ns / 1e9);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+	size_t columns = strlen(table->alignment), pending = 0;
+	AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
+
+	for (size_t i = 0; i < table->cell_count; i++)
+		widths[i % columns] = MAX(widths[i % columns], text_width(table->cells[i]));
+	for (size_t i = 0; i < table->cell_count; i++) {
+		AUTO_FREE char *cell = table->cells[i];
+		size_t column = i % columns, padding = widths[column] - text_width(cell);
+		bool right = table->alignment[column] == 'r';
+
+		/* Spaces wait for text to follow them, so that no line ends in any. */
+		pending += right ? padding : 0;
+		if (*cell) {
+			fprintf(out, "%*s%s", (int)pending, "", cell);
+			pending = 0;
+		}
+		pending += 2 + (right ? 0 : padding);
+		if (column == columns - 1) {
+			fputc('\n', out);
+			pending = 0;
+		}
+	}
+	free(table->cells);
+	*table = (struct table){ table->alignment };
+}

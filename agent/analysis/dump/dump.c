@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/dump/dump.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/read/reader.h"
+#include "proto/trace.pb-c.h"
+
+static void print_text(FILE *out, const char *key, const char *text)
+{
+	if (!text)
+		return;
+
+	AUTO_FREE char *clean = text_clean(text, SIZE_MAX);
+	json_t *string = json_string(clean);
+	AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+	AUTO_FREE char *safe = text_for_terminal(quoted);
+
+	fprintf(out, " %s=%s", key, safe);
+	json_decref(string);
+}
+
+static void print_number(FILE *out, const char *key, uint64_t number)
+{
+	if (number)
+		fprintf(out, " %s=%" PRIu64, key, number);
+}
+
+static void print_rails(FILE *out, struct wire payload)
+{
+	struct wire rest = payload, bytes;
+	struct energy_data energy;
+
+	while (power_rails_next_descriptor(&rest, &bytes)) {
+		Pf__RailDescriptor *descriptor =
+			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+
+		if (!descriptor)
+			continue;
+		fprintf(out, "\n  descriptor index=%" PRIu32, descriptor->index);
+		print_text(out, "name", descriptor->rail_name);
+		print_text(out, "subsystem", descriptor->subsys_name);
+		print_number(out, "rate_hz", descriptor->sampling_rate);
+		pf__rail_descriptor__free_unpacked(descriptor, NULL);
+	}
+	for (rest = payload; power_rails_next_energy(&rest, &energy);) {
+		fprintf(out, "\n  energy index=%" PRIu32 " uj=%" PRIu64, energy.index,
+			energy.sum.uj);
+		print_number(out, "fj", energy.sum.fj);
+		print_number(out, "timestamp_ms", energy.timestamp_ms);
+	}
+}
+
+static void print_annotation(FILE *out, const Pf__DebugAnnotation *annotation)
+{
+	AUTO_FREE char *key = text_for_terminal(annotation->name ?: "?");
+
+	switch (annotation->value_case) {
+	case PF__DEBUG_ANNOTATION__VALUE_BOOL_VALUE:
+		fprintf(out, " %s=%s", key, annotation->bool_value ? "true" : "false");
+		break;
+	case PF__DEBUG_ANNOTATION__VALUE_UINT_VALUE:
+		fprintf(out, " %s=%" PRIu64, key, annotation->uint_value);
+		break;
+	case PF__DEBUG_ANNOTATION__VALUE_INT_VALUE:
+		fprintf(out, " %s=%" PRId64, key, annotation->int_value);
+		break;
+	case PF__DEBUG_ANNOTATION__VALUE_DOUBLE_VALUE:
+		fprintf(out, " %s=%.15g", key, annotation->double_value);
+		break;
+	case PF__DEBUG_ANNOTATION__VALUE_STRING_VALUE:
+		print_text(out, key, annotation->string_value);
+		break;
+	default:
+		break;
+	}
+}
+
+static void print_event(FILE *out, struct wire payload)
+{
+	static const char *const types[] = { "none", "begin", "end", "instant", "counter" };
+	Pf__TrackEvent *event = pf__track_event__unpack(NULL, wire_size(payload), payload.at);
+
+	if (!event)
+		return;
+	fprintf(out, " type=%s", types[(size_t)event->type < COUNT_OF(types) ? event->type : 0]);
+	print_number(out, "track", event->track_uuid);
+	print_text(out, "category", event->n_categories ? event->categories[0] : NULL);
+	print_text(out, "name", event->name);
+	if (event->has_double_counter_value)
+		fprintf(out, " value=%.7g", event->double_counter_value);
+	FOR_EACH(annotation, event->debug_annotations, event->n_debug_annotations)
+		print_annotation(out, *annotation);
+	pf__track_event__free_unpacked(event, NULL);
+}
+
+static void print_track(FILE *out, struct wire payload)
+{
+	Pf__TrackDescriptor *track =
+		pf__track_descriptor__unpack(NULL, wire_size(payload), payload.at);
+
+	if (!track)
+		return;
+	print_number(out, "uuid", track->uuid);
+	print_number(out, "parent", track->parent_uuid);
+	print_text(out, "name", track->name);
+	pf__track_descriptor__free_unpacked(track, NULL);
+}
+
+static void print_clocks(FILE *out, struct wire payload)
+{
+	Pf__ClockSnapshot *snapshot =
+		pf__clock_snapshot__unpack(NULL, wire_size(payload), payload.at);
+
+	if (!snapshot)
+		return;
+	print_number(out, "primary", snapshot->primary_trace_clock);
+	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks)
+		fprintf(out, " clock%" PRIu32 "=%" PRIu64, (*clock)->clock_id, (*clock)->timestamp);
+	pf__clock_snapshot__free_unpacked(snapshot, NULL);
+}
+
+static void print_packet(void *out, const struct packet *packet)
+{
+	static const struct kind {
+		uint32_t field;
+		const char *name;
+		void (*print)(FILE *out, struct wire payload);
+	} kinds[] = {
+		{ PACKET_POWER_RAILS, "power_rails", print_rails },
+		{ PACKET_TRACK_EVENT, "track_event", print_event },
+		{ PACKET_TRACK_DESCRIPTOR, "track_descriptor", print_track },
+		{ PACKET_CLOCK_SNAPSHOT, "clock_snapshot", print_clocks },
+		{ 0, "other" },
+	};
+	const struct kind *kind = kinds;
+
+	while (kind->field && kind->field != packet->kind)
+		kind++;
+	fprintf(out, "%" PRIu64 " %s", packet->offset, kind->name);
+	print_number(out, "time", packet->timestamp);
+	print_number(out, "clock", packet->clock);
+	print_number(out, "sequence", packet->sequence);
+	print_number(out, "machine", packet->machine);
+	if (packet->kind == PACKET_POWER_RAILS)
+		fprintf(out, " session_uuid=%" PRIu64, packet->session_uuid);
+	if (kind->print)
+		kind->print(out, packet->payload);
+	else
+		fprintf(out, " field=%" PRIu32 " bytes=%zu", packet->kind,
+			wire_size(packet->whole));
+	fputc('\n', out);
+}
+
+static void warn_of_parse_error(void *out, enum parse_error parse_error, uint64_t offset,
+				uint64_t size)
+{
+	AUTO_FREE char *sentence = reader_explain_parse_error(parse_error, offset, size);
+
+	fflush(out);
+	log_warning("%s", sentence);
+}
+
+/* On a pipe, what has come must show before more does. */
+static bool flush(void *out)
+{
+	return fflush(out) == 0 && !ferror(out);
+}
+
+int dump_trace(const char *path, FILE *out)
+{
+	AUTO_CLOSE int fd = reader_open(path);
+	int error = fd < 0 ? fd
+			   : reader_run(fd,
+					&(struct reader_visitor){ print_packet, warn_of_parse_error,
+								  flush },
+					out);
+
+	if (!error || error == -ECANCELED)
+		return 0;
+
+	AUTO_FREE char *why = reader_explain_error(path, error);
+
+	log_error("%s", why);
+	return error;
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/verify/verify.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "proto/power_rails.pb-c.h"
+#include "proto/read/replay.h"
+
+enum {
+	PERFETTO_MAX_INDEX = 256,
+	MAX_PRINTED = 100,
+};
+
+enum rule {
+	RULE_WHOLE,
+	RULE_DESCRIBED,
+	RULE_INDEX,
+	RULE_ONE_NAME,
+	RULE_UNIQUE_NAME,
+	RULE_TIMED,
+	RULE_DISTINCT_TIMES,
+	RULE_NEVER_FALLS,
+	/* From here on they are railtrace's conventions, without which a trace is still sound. */
+	RULE_UUID,
+	RULE_BOOTTIME,
+	RULE_HAS_ENERGY,
+	RULE_DESCRIPTOR_FIRST,
+	RULE_COUNT,
+};
+
+static const char *const rule_words[RULE_COUNT] = {
+	[RULE_WHOLE] = "the file is not whole",
+	[RULE_DESCRIBED] = "energy has no descriptor",
+	[RULE_INDEX] = "an index is above 256, so Perfetto skips it",
+	[RULE_ONE_NAME] = "one index has two names",
+	[RULE_UNIQUE_NAME] = "two rails of one uuid share a name",
+	[RULE_TIMED] = "a sample has no time, or one on an unknown clock",
+	[RULE_DISTINCT_TIMES] = "two samples share a time",
+	[RULE_NEVER_FALLS] = "energy falls",
+	[RULE_UUID] = "rails have no session_uuid",
+	[RULE_BOOTTIME] = "rails are not timed by their packet on clock 6",
+	[RULE_HAS_ENERGY] = "a rails packet has no energy",
+	[RULE_DESCRIPTOR_FIRST] = "energy comes before its descriptor",
+};
+
+struct rail_state {
+	bool described, has_sample;
+	struct sample last;
+};
+
+struct verifier {
+	struct trace_index *index;
+	bool strict;
+	FILE *out;
+	struct rail_state *rails;
+	uint64_t problems[RULE_COUNT], notes[RULE_COUNT];
+};
+
+static void complain(struct verifier *verifier, enum rule rule, uint64_t offset, const char *about)
+{
+	AUTO_FREE char *safe = about ? text_for_terminal(about) : NULL;
+
+	if (verifier->problems[rule]++ < MAX_PRINTED)
+		fprintf(verifier->out, "byte %" PRIu64 ": %s%s%s\n", offset, rule_words[rule],
+			safe ? ": " : "", safe ?: "");
+}
+
+/* Android's traces break these in every packet, so there one note says it all. */
+static void remark(struct verifier *verifier, bool binding, enum rule rule, uint64_t offset,
+		   const char *about)
+{
+	if (binding || verifier->strict)
+		complain(verifier, rule, offset, about);
+	else if (!verifier->notes[rule]++)
+		fprintf(verifier->out, "byte %" PRIu64 ": note: %s\n", offset, rule_words[rule]);
+}
+
+static bool is_ours(const struct trace_rail *rail)
+{
+	return rail && rail->note && rail->note->stream;
+}
+
+static void check_descriptors(struct verifier *verifier, const struct rail_group *group,
+			      const struct packet *packet)
+{
+	struct wire rest = packet->payload, bytes;
+
+	while (power_rails_next_descriptor(&rest, &bytes)) {
+		Pf__RailDescriptor *descriptor =
+			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+		const struct trace_rail *rail =
+			descriptor ? rail_group_find(group, descriptor->index) : NULL;
+		AUTO_FREE char *name = descriptor ? trace_text(descriptor->rail_name) : NULL;
+
+		if (!descriptor)
+			complain(verifier, RULE_WHOLE, packet->offset, "a descriptor is malformed");
+		else if (descriptor->index > PERFETTO_MAX_INDEX)
+			complain(verifier, RULE_INDEX, packet->offset, name);
+		if (rail && name && *name && !text_equal(name, rail->own_name)) {
+			AUTO_FREE char *both = xasprintf("%s and %s", rail->own_name, name);
+
+			complain(verifier, RULE_ONE_NAME, packet->offset, both);
+		}
+		if (rail && rail->samples)
+			verifier->rails[rail->number].described = true;
+		pf__rail_descriptor__free_unpacked(descriptor, NULL);
+	}
+}
+
+static void check_packet(void *context, const struct packet *packet)
+{
+	struct verifier *verifier = context;
+
+	if (packet->kind != PACKET_POWER_RAILS)
+		return;
+
+	uint64_t uuid = packet->session_uuid;
+	const struct rail_group *group =
+		trace_rails_group(&verifier->index->rails, packet->machine, uuid);
+	int64_t packet_ns = clocks_convert(&verifier->index->clocks, packet);
+	bool ours = is_ours(rail_group_find(group, 0)), has_energy = false, own_times = false;
+	struct wire rest = packet->payload;
+	struct energy_data energy;
+
+	check_descriptors(verifier, group, packet);
+	while (power_rails_next_energy(&rest, &energy)) {
+		const struct trace_rail *rail = rail_group_find(group, energy.index);
+
+		has_energy = true;
+		own_times |= energy.has_timestamp_ms;
+		if (!sample_time_ns(&energy, packet_ns))
+			complain(verifier, RULE_TIMED, packet->offset,
+				 rail ? rail->own_name : NULL);
+		else if (!rail || !rail->own_name)
+			complain(verifier, RULE_DESCRIBED, packet->offset,
+				 rail ? rail->name : NULL);
+		else if (rail->samples && !verifier->rails[rail->number].described)
+			remark(verifier, ours, RULE_DESCRIPTOR_FIRST, packet->offset, rail->name);
+	}
+	if (!uuid)
+		remark(verifier, ours, RULE_UUID, packet->offset, NULL);
+	if (!has_energy)
+		remark(verifier, ours, RULE_HAS_ENERGY, packet->offset, NULL);
+	else if (own_times || packet->clock != CLOCK_ID_BOOTTIME)
+		remark(verifier, ours, RULE_BOOTTIME, packet->offset, NULL);
+}
+
+static void check_sample(void *context, const struct sample *sample)
+{
+	struct verifier *verifier = context;
+	const struct trace_rail *rail = verifier->index->rails.all[sample->rail];
+	struct rail_state *state = &verifier->rails[sample->rail];
+	const struct sample *last = &state->last;
+
+	/* A Pixel repeats a reading, time and all, when it is polled too fast. */
+	if (state->has_sample && sample->time_ns == last->time_ns)
+		remark(verifier,
+		       is_ours(rail) || energy_sum_less(sample_sum(last), sample_sum(sample)),
+		       RULE_DISTINCT_TIMES, sample->offset, rail->name);
+	else if (state->has_sample && energy_sum_less(sample_sum(sample), sample_sum(last)))
+		complain(verifier, RULE_NEVER_FALLS, sample->offset, rail->name);
+	state->has_sample = true;
+	state->last = *sample;
+}
+
+static void check_names(struct verifier *verifier)
+{
+	const struct trace_rails *rails = &verifier->index->rails;
+
+	/* The rails of one uuid are listed together. */
+	for (size_t i = 0; i < rails->count; i++) {
+		const struct trace_rail *rail = rails->all[i];
+
+		for (size_t j = i; j-- && rails->all[j]->uuid == rail->uuid &&
+				   rails->all[j]->machine == rail->machine;) {
+			if (text_equal(rails->all[j]->own_name, rail->own_name)) {
+				complain(verifier, RULE_UNIQUE_NAME, rail->offset, rail->own_name);
+				break;
+			}
+		}
+	}
+}
+
+static int conclude(const struct verifier *verifier)
+{
+	const struct trace_rails *rails = &verifier->index->rails;
+	uint64_t problems = 0, samples = 0;
+
+	for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
+		problems += verifier->problems[rule];
+		if (verifier->problems[rule] > MAX_PRINTED)
+			fprintf(verifier->out, "and %" PRIu64 " more times: %s\n",
+				verifier->problems[rule] - MAX_PRINTED, rule_words[rule]);
+	}
+	FOR_EACH(rail, rails->all, rails->count)
+		samples += (*rail)->samples;
+	if (!rails->count)
+		fputs("The trace has no samples of power rails.\n", verifier->out);
+	else
+		fprintf(verifier->out, "Rails: %zu. Samples: %" PRIu64 ". Problems: %" PRIu64 ".\n",
+			rails->count, samples, problems);
+	return problems || !rails->count;
+}
+
+int verify_trace(struct trace_index *index, bool strict, FILE *out)
+{
+	AUTO_FREE struct rail_state *rails = xcalloc(index->rails.count, sizeof(*rails));
+	struct verifier verifier = { index, strict, out, rails };
+
+	FOR_EACH(parse_error, index->parse_errors,
+		 MIN(index->parse_error_count, INDEX_MAX_PARSE_ERRORS)) {
+		AUTO_FREE char *sentence = reader_explain_parse_error(
+			parse_error->parse_error, parse_error->offset, parse_error->size);
+
+		complain(&verifier, RULE_WHOLE, parse_error->offset, sentence);
+	}
+	verifier.problems[RULE_WHOLE] = index->parse_error_count;
+	check_names(&verifier);
+	return trace_index_packets(index, check_packet, &verifier) ?: trace_replay(index, check_sample, &verifier) ?: conclude(&verifier);
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/common/output_checks.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "agent/cli/common/commands.h"
+#include "agent/cli/common/meter_options.h"
+#include "base/log.h"
+#include "base/output_path.h"
+#include "base/text.h"
+#include "proto/read/reader.h"
+#include "proto/write/flight_format.h"
+
+enum content {
+	/* Or it is not going to be replaced. */
+	CONTENT_NONE,
+	CONTENT_TRACE,
+	CONTENT_FLIGHT,
+	CONTENT_OTHER,
+};
+
+struct first_read {
+	bool done, is_trace;
+};
+
+static bool read_once(void *context)
+{
+	struct first_read *read = context;
+	bool is_first = !read->done;
+
+	read->done = true;
+	return is_first;
+}
+
+/* Only the first packet counts, since any large file has bytes that look like one. */
+static void note_packet(void *context, const struct packet *packet)
+{
+	((struct first_read *)context)->is_trace |=
+		!packet->offset && (packet->kind || packet->sequence || packet->timestamp);
+}
+
+static enum content content_of(const char *path)
+{
+	AUTO_FREE char *target = NULL;
+	struct first_read read = {};
+	struct stat status;
+
+	if (output_path_is_stdout(path) || output_path_resolve(path, false, &target) < 0 ||
+	    lstat(target, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return CONTENT_NONE;
+
+	AUTO_CLOSE int fd = open(target, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return CONTENT_OTHER;
+	if (flight_file_is_ours(fd) && flight_file_count_records(fd, 1))
+		return CONTENT_FLIGHT;
+	reader_run(fd, &(struct reader_visitor){ note_packet, .will_read = read_once }, &read);
+	return read.is_trace ? CONTENT_TRACE : CONTENT_OTHER;
+}
+
+static void refuse_to_replace(const char *path, const char *what)
+{
+	log_error("%s is %s, and would be overwritten; check the order of the arguments, or remove "
+		  "it first",
+		  path, what);
+	exit(EXIT_USAGE);
+}
+
+void output_check_trace_path(struct argp_state *state, const char *path)
+{
+	if (!path || !*path)
+		argp_error(state, "name the trace to write with -o FILE");
+	else if (output_path_is_stdout(path) && isatty(STDOUT_FILENO))
+		argp_error(state,
+			   "a trace is not for a terminal; redirect the output, or name a file");
+}
+
+void output_check_not_input(const char *path, const char *input, const char *what)
+{
+	if (!output_path_is_input(path, input))
+		return;
+	log_error("%s is %s itself; name another file",
+		  text_equal(path, "-") ? "standard output" : path, what);
+	exit(EXIT_USAGE);
+}
+
+void output_check_not_trace(const char *path)
+{
+	if (content_of(path) == CONTENT_TRACE)
+		refuse_to_replace(path, "a trace");
+}
+
+void output_check_not_named_like(const char *path, const char *example)
+{
+	const char *ending = strrchr(basename(path), '.');
+	const char *other = strrchr(basename(example), '.');
+
+	if (ending && other && strcasecmp(ending, other) == 0 && content_of(path) == CONTENT_OTHER)
+		refuse_to_replace(path, "not a trace");
+}
+
+void output_check_not_flight_file(const char *path)
+{
+	if (content_of(path) == CONTENT_FLIGHT)
+		refuse_to_replace(path, "a flight recorder's file");
+}
+
+void output_check_measurement(const char *path, char *const *command)
+{
+	output_check_not_input(path, meter_options()->config_path ?: RAILTRACE_CONFIG_PATH,
+			       "the configuration");
+	output_check_not_flight_file(path);
+	if (!command)
+		return;
+	output_check_not_input(path, "-", "the command's standard input");
+	/* A script may be told the name of the trace, and is then run again. */
+	for (; *command; command++) {
+		const char *equals = strchr(*command, '=');
+
+		if ((output_path_is_input(path, *command) ||
+		     (equals && output_path_is_input(path, equals + 1))) &&
+		    content_of(path) == CONTENT_OTHER)
+			refuse_to_replace(path, "part of the command");
+	}
+}

@@ -1,8 +1,0 @@
-// SPDX-License-Identifier: Apache-2.0
-#pragma once
-
-#include "agent/analysis/trace/index.h"
-
-/* As trace_index_open(), but it warns of what is left out, and a trace with no rails is an error.
- */
-struct trace_index *trace_open_with_rails(const char *path);

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/config/config_text.h"
+
+#include <ini.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "hal/limits.h"
+
+#define MAX_LINE_BYTES 8192
+/* inih wants room for a CR, an LF and a zero. */
+#define LINE_END_BYTES 3
+/* Each is tried on each rail, whenever meters come or go. */
+#define MAX_RAIL_RULES 4096
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define OPEN_QUOTE "a quote is not closed; close it, or put the whole text in the other kind"
+#define BOM "\xef\xbb\xbf"
+
+struct parser {
+	struct config *config;
+	/* The text that is not yet read. */
+	char *rest;
+	int line;
+	/* That line, without its comment. */
+	const char *line_text;
+	const struct section *section;
+	void *target;
+	/* The keys given so far, as bits, for each kind of section. */
+	unsigned given[SECTION_COUNT];
+	char *problem;
+	int problem_line;
+};
+
+/* Takes the message over. Gives inih's word for failure. */
+static int fail(struct parser *parser, char *message)
+{
+	parser->problem = message;
+	parser->problem_line = parser->line;
+	return 0;
+}
+
+/* Word processors and chat programs turn the first two into the last two. */
+static const struct quotes {
+	const char *open, *close;
+} quote_pairs[] = { { "\"", "\"" }, { "'", "'" }, { "“", "”" }, { "‘", "’" } };
+
+static const struct quotes *quotes_at(const char *text)
+{
+	FOR_EACH(quotes, quote_pairs, COUNT_OF(quote_pairs))
+		if (text_after(text, quotes->open))
+			return quotes;
+	return NULL;
+}
+
+/* What follows the quoted text that starts here, or NULL. One of `followers` or the end must. */
+static char *after_quoted(char *text, const char *followers)
+{
+	const struct quotes *quotes = quotes_at(text);
+
+	if (!quotes)
+		return NULL;
+	for (char *at = text + strlen(quotes->open); (at = strstr(at, quotes->close));) {
+		at += strlen(quotes->close);
+		if (strchr(followers, at[strspn(at, " \t")]))
+			return at;
+	}
+	return NULL;
+}
+
+/* Takes the quotes off a value, or off each item of a list. Returns NULL if one is left open. */
+static char *unquote(char *text)
+{
+	for (char *item = text_trim(text); item; item = strchr(item, ',')) {
+		item += strspn(item, ", \t");
+
+		const struct quotes *quotes = quotes_at(item);
+		char *after = after_quoted(item, ",");
+
+		if (item == text && quotes && !strstr(item + 1, quotes->close))
+			return NULL;
+		if (!quotes || !after)
+			continue;
+
+		size_t length =
+			(size_t)(after - item) - strlen(quotes->open) - strlen(quotes->close);
+
+		memmove(item, item + strlen(quotes->open), length);
+		item += length;
+		memmove(item, after, strlen(after) + 1);
+	}
+	return text;
+}
+
+/* inih cuts a heading at 49 bytes and at the first ], and a rail's name may have more of both. */
+static void enter_section(struct parser *parser, char *heading)
+{
+	char *argument = text_trim(heading);
+	const char *name = strsep(&argument, " \t:"), *names[SECTION_COUNT];
+
+	argument = argument ? unquote(argument) : "";
+	if (!argument) {
+		fail(parser, xstrdup(OPEN_QUOTE));
+		return;
+	}
+	for (size_t i = 0; i < SECTION_COUNT; i++) {
+		const struct section *section = &config_sections[i];
+
+		names[i] = section->name;
+		if (!setting_words_match(name, section->name))
+			continue;
+		if (!section->add == !*argument) {
+			parser->section = section;
+			parser->target =
+				section->add ? section->add(parser->config, argument, parser->line)
+					     : parser->config;
+			parser->given[i] = section->add ? 0 : parser->given[i];
+		} else {
+			fail(parser, xasprintf("write this heading as [%s%s]", section->name,
+					       section->add ? " NAME" : ""));
+		}
+		return;
+	}
+
+	AUTO_FREE char *suggestion = setting_suggest(name, names, COUNT_OF(names));
+
+	fail(parser, xasprintf("unknown section '%s'; %s", name, suggestion));
+}
+
+static void check_counts(struct parser *parser)
+{
+	if (parser->config->rule_count > MAX_RAIL_RULES)
+		fail(parser, xasprintf("there may be %d [rail] sections at most; use patterns",
+				       MAX_RAIL_RULES));
+	if (parser->config->pair_count > MAX_RAILS)
+		fail(parser, xasprintf("there may be %d [pair] sections at most", MAX_RAILS));
+	if (parser->config->trigger_count > MAX_TRIGGERS)
+		fail(parser, xasprintf("there may be %d triggers at most; one can watch many rails",
+				       MAX_TRIGGERS));
+}
+
+/* A quote inside a word, as in 5" or it's, is an ordinary character. */
+static void cut_comment(char *line)
+{
+	bool may_start = true;
+
+	for (char *c = line; *c;) {
+		char *after = c == line || strchr(" \t=:,", c[-1]) ? after_quoted(c, ",]#;") : NULL;
+
+		if (may_start && (*c == '#' || *c == ';')) {
+			*c = '\0';
+			return;
+		}
+		may_start = after || *c == ' ' || *c == '\t';
+		c = after ?: c + 1;
+	}
+}
+
+/* Feeds inih, which does not tell its handler the line number. */
+static char *next_line(char *buffer, int size, void *context)
+{
+	struct parser *parser = context;
+	char *line = parser->rest;
+	size_t length = strcspn(line, "\r\n");
+
+	if (!*line || parser->problem)
+		return NULL;
+	parser->line++;
+	parser->rest += length + (text_after(line + length, "\r\n") ? 2 : line[length] != '\0');
+	line[length] = '\0';
+	/* Text copied from a web page. */
+	for (char *space; (space = strstr(line, NO_BREAK_SPACE));) {
+		memmove(space, space + 1, strlen(space));
+		*space = ' ';
+	}
+	cut_comment(line);
+	/* inih would take an indented line for the rest of the value above. */
+	length = strlen(text_trim(line));
+	if (length + LINE_END_BYTES > (size_t)size) {
+		fail(parser, xasprintf("the line is longer than %d bytes; shorten it",
+				       size - LINE_END_BYTES));
+		return NULL;
+	}
+	if (length && line[0] == '[' && line[length - 1] == ']') {
+		line[length - 1] = '\0';
+		enter_section(parser, line + 1);
+		check_counts(parser);
+		*line = '\0';
+	} else if (line[0] == '[') {
+		fail(parser, xstrdup("a heading must end with ] and stand on a line of its own"));
+	}
+	parser->line_text = line;
+	return parser->problem ? NULL : memcpy(buffer, line, strlen(line) + 1);
+}
+
+static int take_setting(void *context, const char *heading, const char *key, const char *text)
+{
+	struct parser *parser = context;
+	const struct section *section = parser->section;
+	const struct setting *setting = section ? setting_find(section->settings, key) : NULL;
+	/* inih's `text` ends at a semicolon after a space, even in quotes. */
+	const char *separator = strpbrk(parser->line_text, "=:");
+	AUTO_FREE char *value = xstrdup(separator ? separator + 1 : text);
+
+	if (!setting)
+		FOR_EACH(home, config_sections, SECTION_COUNT)
+			if (setting_find(home->settings, key))
+				return fail(parser,
+					    xasprintf("'%s' belongs under the heading [%s%s]", key,
+						      home->name, home->add ? " NAME" : ""));
+	if (!section)
+		return fail(parser,
+			    xasprintf("'%s' needs a heading above it, such as [sampling]", key));
+
+	if (!unquote(value))
+		return fail(parser, xstrdup(OPEN_QUOTE));
+
+	char *problem = setting_apply(section->settings, parser->target, key, value);
+
+	if (problem || !setting)
+		return fail(parser, problem);
+
+	unsigned *given = &parser->given[section - config_sections],
+		 bit = 1U << (setting - section->settings);
+
+	if (*given & bit)
+		return fail(parser, xasprintf("'%s' is given twice; remove one", setting->key));
+	*given |= bit;
+	if (setting->line_offset)
+		*(int *)((char *)parser->target + setting->line_offset) = parser->line;
+	return 1;
+}
+
+char *config_text_parse(struct config *config, char *text)
+{
+	struct parser parser = { .config = config, .rest = (char *)text_after(text, BOM) ?: text };
+
+#if HAVE_INI_MAX_LINE
+	ini_max_line = MAX_LINE_BYTES + LINE_END_BYTES;
+#endif
+	int bad_line = ini_parse_stream(next_line, &parser, take_setting, &parser);
+	AUTO_FREE char *problem = parser.problem;
+
+	if (bad_line && (!problem || bad_line < parser.problem_line))
+		return xasprintf("%s:%d: write 'key = value', a [heading] or a # comment",
+				 config->path, bad_line);
+	return problem ? xasprintf("%s:%d: %s", config->path, parser.problem_line, problem) : NULL;
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/daemon/client_sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+/* A shortage of descriptors or threads passes, and is no reason to end a recording. */
+#define RETRY_NS (100 * NS_PER_MS)
+
+enum {
+	BLOCK_SIZE = 64 * 1024,
+	MAX_WAITING = 2 * 1024 * 1024,
+	/* A client that takes nothing for this long has stopped reading. */
+	TIMEOUT_S = 10,
+};
+
+struct delivery {
+	int fd, error;
+	struct bytes bytes;
+	/* Where the bytes go back to if its thread never starts. */
+	struct bytes *home;
+};
+
+static void carry_on(struct client_sink *self);
+
+static bool has_stopped_reading(unsigned seconds)
+{
+	return seconds >= TIMEOUT_S;
+}
+
+static void delivery_run(void *job)
+{
+	struct delivery *delivery = job;
+
+	delivery->home = NULL;
+	delivery->error = write_patiently(delivery->fd, delivery->bytes.data, delivery->bytes.size,
+					  has_stopped_reading);
+}
+
+static void delivery_done(void *owner, void *job)
+{
+	struct client_sink *self = owner;
+	struct delivery *delivery = job;
+
+	self->writing = NULL;
+	self->error = delivery->error;
+	self->written += delivery->bytes.size;
+	carry_on(self);
+}
+
+static void delivery_release(void *job)
+{
+	struct delivery *delivery = job;
+
+	close_descriptor(&delivery->fd);
+	if (delivery->home)
+		*delivery->home = delivery->bytes;
+	else
+		bytes_done(&delivery->bytes);
+	free(delivery);
+}
+
+static bool deliver(struct client_sink *self)
+{
+	static const struct task_ops ops = { delivery_run, delivery_done, delivery_release };
+	int fd = fcntl(self->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return false;
+
+	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
+
+	*delivery = (struct delivery){ fd, .bytes = bytes_take(&self->waiting), &self->waiting };
+	self->writing = task_start(self->loop, &ops, self, delivery);
+	return self->writing;
+}
+
+static bool is_over(const struct client_sink *self)
+{
+	return self->error || (self->closing && !self->writing && !self->waiting.size);
+}
+
+static void carry_on(struct client_sink *self)
+{
+	if (!self->writing && !self->error && self->waiting.size && !deliver(self))
+		self->ending.deadline_ns = now_ns() + RETRY_NS;
+	if (is_over(self))
+		self->ending.deadline_ns = 0;
+}
+
+static int take_block(struct sink *sink, const struct block *block)
+{
+	struct client_sink *self = CONTAINER_OF(sink, struct client_sink, sink);
+
+	if (self->error)
+		return self->error;
+	if (self->waiting.size + block->size > MAX_WAITING && !self->unbounded)
+		return -ENOBUFS;
+	bytes_append(&self->waiting, block->data, block->size);
+	carry_on(self);
+	return 0;
+}
+
+static void on_ending(struct watch *watch)
+{
+	struct client_sink *self = CONTAINER_OF(watch, struct client_sink, ending);
+
+	if (!is_over(self)) {
+		carry_on(self);
+		return;
+	}
+	loop_remove(watch);
+	self->ended(self);
+}
+
+int client_sink_open(struct client_sink *self, struct loop *loop, int fd,
+		     void (*ended)(struct client_sink *self))
+{
+	int flags = fcntl(fd, F_GETFL);
+
+	*self = (struct client_sink){
+		{ take_block, FRAMING_FILE, BLOCK_SIZE }, loop, ended, .fd = -1
+	};
+	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+		return -EBADF;
+	self->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (self->fd < 0)
+		return -errno;
+	loop_add(loop, &self->ending, -1, on_ending);
+	return 0;
+}
+
+void client_sink_close(struct client_sink *self, struct bytes last)
+{
+	if (last.data) {
+		bytes_done(&self->waiting);
+		self->waiting = last;
+	}
+	self->closing = true;
+	carry_on(self);
+}
+
+void client_sink_done(struct client_sink *self)
+{
+	task_abandon(self->writing);
+	self->writing = NULL;
+	loop_remove(&self->ending);
+	close_descriptor(&self->fd);
+	bytes_done(&self->waiting);
+}

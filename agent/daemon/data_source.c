@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/daemon/data_source.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/daemon/peer.h"
+#include "agent/daemon/session.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/traced/producer.h"
+
+#define FIRST_RETRY_NS (50 * NS_PER_MS)
+#define SLOWEST_RETRY_NS (2 * NS_PER_S)
+
+struct data_source {
+	struct data_source_setup setup;
+	struct session_context sessions;
+	struct watch watch;
+	struct producer *producer;
+	char *address;
+	bool registered, answers_android, address_is_default;
+	int64_t retry_ns;
+	/* So that the log tells of each cause once. */
+	int last_error;
+};
+
+static const char *hint_for(int error)
+{
+	if (error == -EACCES || error == -EPERM)
+		return "; this user needs write permission on that socket";
+	if (error == -EKEYREJECTED)
+		return "; any user may listen there, so run traced as root or in the daemon's "
+		       "group, or name the socket";
+	if (error == -EPROTO || error == -EPROTONOSUPPORT)
+		return "; is that traced's producer socket?";
+	return "";
+}
+
+static void disconnect(struct data_source *source)
+{
+	producer_free(source->producer);
+	source->producer = NULL;
+	source->registered = false;
+	source->watch.fd = -1;
+}
+
+static const char *chosen_address(const struct data_source *source)
+{
+	return source->setup.socket ?: source->setup.context->config->socket;
+}
+
+static void retry_later(struct data_source *source, int error)
+{
+	if (source->registered)
+		log_warning("lost traced: %s; waiting for it to return", strerror(-error));
+	else if (error != source->last_error)
+		log_info("waiting for traced at %s: %s%s", source->address,
+			 error == -EKEYREJECTED ? "its owner is not trusted" : strerror(-error),
+			 hint_for(error));
+	disconnect(source);
+	source->last_error = error;
+	source->watch.deadline_ns = now_ns() + source->retry_ns;
+	source->retry_ns = MIN(2 * source->retry_ns, SLOWEST_RETRY_NS);
+}
+
+static int connect_to_traced(struct data_source *source)
+{
+	static const char *const own_name[] = { DATA_SOURCE_NAME, NULL };
+	static const char *const both_names[] = { DATA_SOURCE_NAME, ANDROID_POWER_NAME, NULL };
+	const struct config *config = source->setup.context->config;
+	struct address address;
+	struct producer_setup setup = {
+		.address = &address,
+		.data_sources = config->android_power ? both_names : own_name,
+		.handler = &session_handler,
+		.context = &source->sessions,
+	};
+
+	/* The default depends on what exists, and traced may have started since the last try. */
+	free(source->address);
+	source->address = xstrdup(chosen_address(source)) ?: address_default();
+	source->address_is_default = !chosen_address(source);
+	source->answers_android = config->android_power;
+
+	int error = address_parse(source->address, &address)
+			    ?: producer_connect(&setup, &source->producer);
+
+	if (error || !source->address_is_default || !text_equal(source->address, ADDRESS_IN_TMP))
+		return error;
+	return peer_may_have_readings(producer_fd(source->producer)) ? 0 : -EKEYREJECTED;
+}
+
+static void on_ready(struct watch *watch)
+{
+	struct data_source *source = CONTAINER_OF(watch, struct data_source, watch);
+	int error =
+		source->producer ? producer_process(source->producer) : connect_to_traced(source);
+
+	if (error) {
+		retry_later(source, error);
+	} else if (!source->registered && producer_is_registered(source->producer)) {
+		log_info("connected to traced at %s, as data source " DATA_SOURCE_NAME,
+			 source->address);
+		source->registered = true;
+		source->retry_ns = FIRST_RETRY_NS;
+	}
+}
+
+static void prepare(struct watch *watch)
+{
+	const struct data_source *source = CONTAINER_OF(watch, struct data_source, watch);
+
+	if (source->producer) {
+		watch->fd = producer_fd(source->producer);
+		watch->events = producer_events(source->producer);
+	}
+}
+
+struct data_source *data_source_new(const struct data_source_setup *setup)
+{
+	struct data_source *source = xcalloc(1, sizeof(*source));
+
+	source->setup = *setup;
+	source->sessions =
+		(struct session_context){ setup->recorder, setup->context, setup->rate_hz };
+	source->retry_ns = FIRST_RETRY_NS;
+	loop_add(setup->loop, &source->watch, -1, on_ready);
+	source->watch.prepare = prepare;
+	source->watch.deadline_ns = 0;
+	return source;
+}
+
+void data_source_free(struct data_source *source)
+{
+	if (!source)
+		return;
+	producer_free(source->producer);
+	loop_remove(&source->watch);
+	free(source->address);
+	free(source);
+}
+
+void data_source_reconfigure(struct data_source *source)
+{
+	bool same_address = chosen_address(source)
+				    ? text_equal(chosen_address(source), source->address)
+				    : source->address_is_default;
+
+	if (same_address && source->answers_android == source->setup.context->config->android_power)
+		return;
+	disconnect(source);
+	source->last_error = 0;
+	source->watch.deadline_ns = 0;
+}
+
+void data_source_trigger(struct data_source *source, const char *name)
+{
+	if (source->producer)
+		producer_trigger(source->producer, name);
+}
+
+bool data_source_is_connected(const struct data_source *source)
+{
+	return source->registered;
+}
+
+const char *data_source_address(const struct data_source *source)
+{
+	return source->address;
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/daemon/flight_recorder.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "hal/limits.h"
+
+/* The ring forgets a whole block at a time, so a block is a small part of it. */
+#define BLOCKS_IN_RING 16
+#define MIN_DESCRIPTIONS 4
+#define MAX_BLOCK ((size_t)32 * 1024)
+/* Every fourth drain. Without a file, a block can wait until it is full. */
+#define FILE_COMMIT_NS (900 * NS_PER_MS)
+
+static int keep_block(struct sink *sink, const struct block *block)
+{
+	struct flight_recorder *flight = CONTAINER_OF(sink, struct flight_recorder, sink);
+
+	block_ring_add(&flight->ring, block);
+	if (flight->file)
+		flight_file_add(flight->file, block);
+	return 0;
+}
+
+static void end_stream(struct flight_recorder *flight)
+{
+	if (!flight->stream)
+		return;
+	recorder_stop(flight->recorder, flight->stream);
+	stream_free(flight->stream);
+	flight->stream = NULL;
+}
+
+/* Opening sets the older file aside, so a reload must not open the same one again. */
+static bool file_stays(const struct flight_file *file, const struct flight_config *config)
+{
+	return config->file && text_equal(config->file, flight_file_path(file)) &&
+	       (config->size || flight_file_is_open(file));
+}
+
+static void configure_file(struct flight_recorder *flight, const struct flight_config *config)
+{
+	if (flight->file && !file_stays(flight->file, config)) {
+		flight_file_free(flight->file);
+		flight->file = NULL;
+	}
+	if (!config->file || !config->size)
+		return;
+	if (flight->file)
+		flight_file_configure(flight->file, config);
+	else
+		flight->file = flight_file_new(flight->loop, config, &flight->ring);
+}
+
+void flight_recorder_configure(struct flight_recorder *flight, const struct flight_config *config)
+{
+	size_t size = (size_t)config->size;
+	bool resized = size != flight->ring.size;
+	struct stream_setup setup = { &flight->sink,	  config->rails,
+				      config->rate_hz,	  config->file ? FILE_COMMIT_NS : NEVER,
+				      BACKGROUND_RATE_HZ, .background = true };
+
+	if (flight->stream && (resized || !stream_fits(flight->stream, &setup)))
+		end_stream(flight);
+	if (resized) {
+		block_ring_resize(&flight->ring, size);
+		flight->sink = (struct sink){ keep_block, FRAMING_FILE,
+					      MIN(size / BLOCKS_IN_RING, MAX_BLOCK) };
+	}
+	configure_file(flight, config);
+	if (!size)
+		return;
+	if (!flight->stream) {
+		flight->stream = stream_new(&setup);
+		recorder_start(flight->recorder, flight->stream);
+	}
+	flight->stream->setup.commit_ns = setup.commit_ns;
+	if (flight->stream->description_bytes * MIN_DESCRIPTIONS > size)
+		log_warning("the flight recorder is too small for %zu rails, and holds little but "
+			    "their names; raise its size, or choose fewer",
+			    flight->stream->rail_count);
+}
+
+void flight_recorder_stop(struct flight_recorder *flight)
+{
+	end_stream(flight);
+	if (flight->file)
+		flight_file_finish(flight->file);
+}
+
+void flight_recorder_done(struct flight_recorder *flight)
+{
+	flight_file_free(flight->file);
+	block_ring_done(&flight->ring);
+}
+
+struct bytes flight_recorder_snapshot(struct flight_recorder *flight)
+{
+	if (flight->stream)
+		recorder_flush(flight->recorder, flight->stream);
+	return block_ring_copy(&flight->ring);
+}
+
+size_t flight_recorder_used(const struct flight_recorder *flight)
+{
+	size_t in_open_block = flight->stream ? writer_uncommitted(flight->stream->writer) : 0;
+
+	return MIN((size_t)(flight->ring.end - flight->ring.oldest) + in_open_block,
+		   flight->ring.size);
+}

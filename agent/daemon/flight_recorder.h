@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A stream that always runs, and keeps its last minutes in bounded memory. */
+#pragma once
+
+#include "agent/daemon/flight_file.h"
+#include "agent/record/recorder.h"
+#include "proto/write/block_ring.h"
+
+#define FLIGHT_RECORDER_IS_OFF                                                                     \
+	"the flight recorder is off; set size under [flight_recorder], or pass --flight-recorder " \
+	"SIZE"
+
+/* Zeroed but for the first two fields, it is off. */
+struct flight_recorder {
+	struct loop *loop;
+	struct recorder *recorder;
+
+	struct sink sink;
+	struct block_ring ring;
+	/* NULL while it is off. */
+	struct stream *stream;
+	struct flight_file *file;
+};
+
+/* Starts, changes or ends it. What it holds stays, as far as the new size allows. */
+void flight_recorder_configure(struct flight_recorder *flight, const struct flight_config *config);
+/* Ends the stream. Run the loop until its tasks are done, then call flight_recorder_done(). */
+void flight_recorder_stop(struct flight_recorder *flight);
+void flight_recorder_done(struct flight_recorder *flight);
+
+/* A trace of all that it holds, up to now. */
+struct bytes flight_recorder_snapshot(struct flight_recorder *flight);
+size_t flight_recorder_used(const struct flight_recorder *flight);

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/daemon/service.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "agent/daemon/message_bus.h"
+#include "agent/daemon/metrics.h"
+#include "agent/daemon/supervisor.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "include/railtrace_mark.h"
+
+/* So that a trigger's snapshot shows how the spike went on. */
+#define AFTERMATH_NS NS_PER_S
+/* How long the last writes may take. */
+#define SHUTDOWN_NS (3 * NS_PER_S)
+/* How long a slow disk may delay readiness. */
+#define STARTUP_NS (3 * NS_PER_S)
+
+static void on_spike(void *context, const struct spike *spike)
+{
+	struct service *service = context;
+	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, .time_ns = spike->time_ns,
+			       .name = "trigger" };
+
+	log_event(LOG_NOTICE, "trigger", spike->rail->name, "trigger %s fired on %s",
+		  spike->trigger, spike->rail->name);
+	event_add_text(&event, "trigger", spike->trigger);
+	event_add_text(&event, "rail", spike->rail->name);
+	event_add_integer(&event, "start_ns", spike->start_ns);
+	event_add_real(&event, "power_w", spike->power_w);
+	recorder_announce(service->recorder, &event);
+	data_source_trigger(service->data_source, spike->trigger);
+	if (service->flight.stream)
+		snapshots_request(&service->snapshots, spike->trigger, AFTERMATH_NS);
+}
+
+/* Gives the running trigger of that name, which then is the caller's, or NULL. */
+static struct trigger *take_trigger(struct service *service, const char *name)
+{
+	FOR_EACH(slot, service->triggers, service->trigger_count) {
+		struct trigger *trigger = *slot;
+
+		if (text_equal(trigger_name(trigger), name)) {
+			*slot = service->triggers[--service->trigger_count];
+			return trigger;
+		}
+	}
+	return NULL;
+}
+
+static void set_triggers(struct service *service, const struct trigger_rule *rules, size_t count)
+{
+	struct trigger **triggers = xcalloc(count, sizeof(*triggers));
+
+	for (size_t i = 0; i < count; i++) {
+		triggers[i] = take_trigger(service, rules[i].name);
+		if (triggers[i])
+			trigger_change(triggers[i], &rules[i]);
+		else
+			triggers[i] = trigger_new(service->recorder, &rules[i], on_spike, service);
+	}
+	FOR_EACH(trigger, service->triggers, service->trigger_count)
+		trigger_free(*trigger);
+	free(service->triggers);
+	service->triggers = triggers;
+	service->trigger_count = count;
+}
+
+static void configure(struct service *service)
+{
+	const struct service_flags *flags = service->flags;
+	const struct config *config = service->context->config;
+	struct flight_config flight = config->flight;
+	struct metrics *old_metrics = service->metrics;
+
+	flight.size = flags->flight_size < 0 ? flight.size : flags->flight_size;
+	flight.snapshot_dir = flags->snapshot_dir ?: flight.snapshot_dir;
+	flight.rate_hz = flight.rate_hz ?: flags->rate_hz;
+	if (flight.file && !flight.size)
+		log_warning("the flight recorder has a file but no size, so it is off");
+	data_source_reconfigure(service->data_source);
+	flight_recorder_configure(&service->flight, &flight);
+	snapshots_configure(&service->snapshots, &flight);
+	set_triggers(service, config->triggers, config->trigger_count);
+	/* The new one listens before the old one stops, so that no energy falls between them. */
+	service->metrics =
+		metrics_new(&service->loop, service->recorder, service->context, flags->rate_hz);
+	metrics_free(old_metrics, service->metrics);
+}
+
+static void reload(struct service *service)
+{
+	supervisor_tell("RELOADING=1");
+	free(service->config_error);
+	service->config_error = context_reload(service->context);
+	if (service->config_error) {
+		log_event(LOG_ERR, "reload_failed", NULL, "keeping the old configuration: %s",
+			  service->config_error);
+	} else {
+		configure(service);
+		recorder_reconfigure(service->recorder);
+		log_event(LOG_INFO, "reload", NULL, "reloaded the configuration");
+	}
+	recorder_search(service->recorder);
+	message_bus_claim_name(service->message_bus);
+	supervisor_tell_ready(service->config_error);
+}
+
+static void on_signal(struct watch *watch)
+{
+	struct service *service = CONTAINER_OF(watch, struct service, signals);
+	int number = loop_take_signal(watch->fd);
+
+	if (number == SIGHUP)
+		reload(service);
+	else if (number == SIGUSR1 && service->flight.stream)
+		snapshots_request(&service->snapshots, "signal", 0);
+	else if (number == SIGUSR1)
+		log_warning("no snapshot: " FLIGHT_RECORDER_IS_OFF);
+	else
+		service->loop.quit = number;
+}
+
+static void shut_down(struct service *service)
+{
+	supervisor_tell("STOPPING=1");
+	loop_remove(&service->signals);
+	set_triggers(service, NULL, 0);
+	free(service->triggers);
+	data_source_free(service->data_source);
+	message_bus_stop(service->message_bus);
+	flight_recorder_stop(&service->flight);
+	snapshots_finish(&service->snapshots);
+	loop_settle(&service->loop, now_ns() + SHUTDOWN_NS);
+
+	metrics_free(service->metrics, NULL);
+	message_bus_free(service->message_bus);
+	snapshots_done(&service->snapshots);
+	flight_recorder_done(&service->flight);
+	recorder_free(service->recorder);
+	supervisor_free(service->supervisor);
+	free(service->config_error);
+}
+
+static void listen_for_marks(struct service *service)
+{
+	const char *chosen = service->flags->marks ?: getenv("RAILTRACE_MARKS");
+	const char *path = chosen && *chosen ? chosen : RAILTRACE_MARKS_DEFAULT;
+
+	/* Under systemd it is there already. */
+	if (path != chosen)
+		mkdir("/run/railtrace", 0755);
+
+	int error = recorder_take_marks(service->recorder, path, MARKS_FROM_ANYONE);
+
+	if (error)
+		log_warning("cannot listen for marks at %s: %s; name another place with --marks",
+			    path, strerror(-error));
+}
+
+static void warn_if_no_folder(const char *what, const char *path)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	const char *folder = copy ? dirname(copy) : ".";
+	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	/* Other errors may be this user's alone. */
+	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+		log_warning("there is no folder %s for %s; create or mount it", folder, what);
+}
+
+void service_check(const struct context *context, const struct service_flags *flags)
+{
+	const struct config *config = context->config;
+
+	warn_if_no_folder("the flight recorder's file", config->flight.file);
+	/* The daemon makes the last folder of this one. */
+	warn_if_no_folder("the snapshots", flags->snapshot_dir ?: config->flight.snapshot_dir);
+	warn_if_no_folder("the metrics", config->metrics.file);
+}
+
+int service_run(struct context *context, const struct service_flags *flags)
+{
+	AUTO_CLOSE int signal_fd =
+		loop_catch_signals((int[]){ SIGINT, SIGTERM, SIGHUP, SIGUSR1, 0 });
+	struct service service = { .flags = flags, .context = context, .start_ns = now_ns() };
+	struct loop *loop = &service.loop;
+
+	service.recorder = signal_fd < 0 ? NULL : recorder_new(loop, context);
+	if (!service.recorder)
+		return -EMFILE;
+	context_warn_of_skipped(context, LOG_WARNING);
+	loop_add(loop, &service.signals, signal_fd, on_signal);
+	service.data_source = data_source_new(&(struct data_source_setup){
+		loop, service.recorder, context, flags->socket, flags->rate_hz });
+	service.flight = (struct flight_recorder){ loop, service.recorder };
+	snapshots_init(&service.snapshots, &service.flight);
+	listen_for_marks(&service);
+	configure(&service);
+	service.message_bus = message_bus_new(&service);
+	service.supervisor = supervisor_new(loop);
+	/* Whoever waits for readiness may then look for the last run's file. */
+	if (service.flight.file)
+		loop_settle(loop, now_ns() + STARTUP_NS);
+	/* At boot, a meter may have come between the first search and the listening for udev. */
+	if (recorder_hears_hotplug(service.recorder))
+		recorder_search(service.recorder);
+	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->served_count,
+		  context->sources->simulated ? "simulated " : "",
+		  context->served_count == 1 ? "" : "s");
+	supervisor_tell_ready(NULL);
+
+	loop_run(loop);
+	shut_down(&service);
+	return 0;
+}

@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The daemon's state, as the bus gives it out. docs/service.md lists the keys. */
+#pragma once
+
+#include <jansson.h>
+
+#include "agent/daemon/service.h"
+
+/* The caller owns each result. */
+json_t *status_of_service(const struct service *service);
+json_t *status_of_rails(const struct service *service);

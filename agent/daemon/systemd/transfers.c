@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/daemon/systemd/transfers.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "agent/daemon/client_sink.h"
+#include "agent/daemon/session_options.h"
+#include "agent/daemon/systemd/bus_names.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "hal/limits.h"
+
+#define COMMIT_NS (400 * NS_PER_MS)
+#define MAX_RECORDINGS 16
+/* Each holds a copy of the flight recorder. */
+#define MAX_SNAPSHOTS 2
+
+struct transfer {
+	struct client_sink output;
+	struct transfers *transfers;
+	/* 0 for a snapshot. */
+	uint64_t id;
+	/* NULL once it has been stopped. */
+	struct stream *stream;
+	/* The client that may still stop it. */
+	sd_bus_track *client;
+	/* The call to answer when all is written. */
+	sd_bus_message *call;
+	bool ended;
+	LIST_ENTRY(transfer) link;
+};
+
+static void transfer_free(struct transfer *transfer)
+{
+	LIST_REMOVE(transfer, link);
+	client_sink_done(&transfer->output);
+	sd_bus_track_unref(transfer->client);
+	sd_bus_message_unref(transfer->call);
+	free(transfer);
+}
+
+static void end_stream(struct transfer *transfer)
+{
+	if (!transfer->stream)
+		return;
+	transfer->output.unbounded = true;
+	recorder_stop(transfer->transfers->service->recorder, transfer->stream);
+	stream_free(transfer->stream);
+	transfer->stream = NULL;
+	client_sink_close(&transfer->output, (struct bytes){});
+}
+
+/* A recording that failed is kept until its client asks, or leaves. */
+static void conclude(struct transfer *transfer)
+{
+	int error = transfer->output.error;
+
+	if (!transfer->ended || transfer->client)
+		return;
+	if (transfer->call && error)
+		sd_bus_reply_method_errorf(
+			transfer->call, BUS_ERROR_WRITE_FAILED, "cannot write the trace: %s",
+			error == -ETIMEDOUT ? "its reader stopped reading" : strerror(-error));
+	else if (transfer->call)
+		sd_bus_reply_method_return(transfer->call, "t", transfer->output.written);
+	transfer_free(transfer);
+}
+
+static void on_ended(struct client_sink *output)
+{
+	struct transfer *transfer = CONTAINER_OF(output, struct transfer, output);
+
+	if (transfer->stream)
+		log_warning("recording %" PRIu64 " ended, since its output failed: %s",
+			    transfer->id, strerror(-output->error));
+	end_stream(transfer);
+	client_sink_done(output);
+	transfer->ended = true;
+	conclude(transfer);
+}
+
+static void release(struct transfer *transfer)
+{
+	transfer->client = sd_bus_track_unref(transfer->client);
+	end_stream(transfer);
+	conclude(transfer);
+}
+
+static int on_client_left(sd_bus_track *track, void *transfer)
+{
+	release(transfer);
+	return 1;
+}
+
+/* Takes the descriptor that the call starts with. NULL sets the error. */
+static struct transfer *transfer_new(struct transfers *transfers, sd_bus_message *call,
+				     bool recording, sd_bus_error *error)
+{
+	size_t others = 0, limit = recording ? MAX_RECORDINGS : MAX_SNAPSHOTS;
+	struct transfer *transfer;
+	int fd = -1;
+
+	LIST_FOREACH(transfer, &transfers->all, link)
+		others += (transfer->id != 0) == recording;
+	if (others >= limit ||
+	    (recording && recorder_stream_count(transfers->service->recorder) >= MAX_STREAMS)) {
+		sd_bus_error_setf(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+				  "too many %s at once; try again when one has ended",
+				  recording ? "recordings" : "snapshots");
+		return NULL;
+	}
+	transfer = xcalloc(1, sizeof(*transfer));
+	transfer->transfers = transfers;
+	transfer->id = recording ? ++transfers->last_id : 0;
+	LIST_INSERT_HEAD(&transfers->all, transfer, link);
+	sd_bus_message_read(call, "h", &fd);
+
+	int result = client_sink_open(&transfer->output, &transfers->service->loop, fd, on_ended);
+
+	if (result == 0)
+		return transfer;
+	if (result == -EBADF)
+		sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS,
+				 "the descriptor is not open for writing");
+	else
+		sd_bus_error_set_errno(error, result);
+	transfer_free(transfer);
+	return NULL;
+}
+
+/* Any value but a number or a string comes out as text that no option takes. */
+static char *read_option_value(sd_bus_message *call)
+{
+	const char *text;
+	double real;
+	uint32_t count;
+	int32_t integer;
+
+	if (sd_bus_message_verify_type(call, 'v', "s") > 0 &&
+	    sd_bus_message_read(call, "v", "s", &text) > 0)
+		return xstrdup(text);
+	if (sd_bus_message_verify_type(call, 'v', "d") > 0 &&
+	    sd_bus_message_read(call, "v", "d", &real) > 0)
+		return xasprintf("%.15g", real);
+	if (sd_bus_message_verify_type(call, 'v', "u") > 0 &&
+	    sd_bus_message_read(call, "v", "u", &count) > 0)
+		return xasprintf("%" PRIu32, count);
+	if (sd_bus_message_verify_type(call, 'v', "i") > 0 &&
+	    sd_bus_message_read(call, "v", "i", &integer) > 0)
+		return xasprintf("%" PRId32, integer);
+	sd_bus_message_skip(call, "v");
+	return xstrdup("");
+}
+
+static void read_options(sd_bus_message *call, struct session_options *options)
+{
+	const char *key;
+
+	sd_bus_message_enter_container(call, 'a', "{sv}");
+	while (sd_bus_message_enter_container(call, 'e', "sv") > 0 &&
+	       sd_bus_message_read(call, "s", &key) > 0) {
+		AUTO_FREE char *value = read_option_value(call);
+
+		session_options_set(options, key, value);
+		sd_bus_message_exit_container(call);
+	}
+}
+
+int transfers_start_recording(struct transfers *transfers, sd_bus_message *call,
+			      sd_bus_error *error)
+{
+	struct service *service = transfers->service;
+	struct transfer *transfer = transfer_new(transfers, call, true, error);
+	__attribute__((cleanup(session_options_done))) struct session_options options = {};
+	int result = 0;
+
+	if (!transfer)
+		return -sd_bus_error_get_errno(error);
+	read_options(call, &options);
+	session_options_check(&options, service->context);
+	if (options.warning_count)
+		result = sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, options.warnings[0]);
+	if (result >= 0)
+		result = sd_bus_track_new(sd_bus_message_get_bus(call), &transfer->client,
+					  on_client_left, transfer);
+	if (result >= 0)
+		result = sd_bus_track_add_sender(transfer->client, call);
+	if (result < 0) {
+		transfer_free(transfer);
+		return result;
+	}
+
+	struct stream_setup setup =
+		session_options_setup(&options, service->context, service->flags->rate_hz);
+
+	setup.sink = &transfer->output.sink;
+	setup.commit_ns = COMMIT_NS;
+	transfer->stream = stream_new(&setup);
+	recorder_start(service->recorder, transfer->stream);
+	return sd_bus_reply_method_return(call, "t", transfer->id);
+}
+
+int transfers_stop_recording(struct transfers *transfers, sd_bus_message *call, sd_bus_error *error)
+{
+	struct transfer *transfer;
+	uint64_t id = 0;
+
+	sd_bus_message_read(call, "t", &id);
+	LIST_FOREACH(transfer, &transfers->all, link) {
+		if (transfer->id != id || !transfer->client ||
+		    !sd_bus_track_contains(transfer->client, sd_bus_message_get_sender(call)))
+			continue;
+		transfer->call = sd_bus_message_ref(call);
+		release(transfer);
+		return 1;
+	}
+	return sd_bus_error_setf(error, BUS_ERROR_NO_SUCH_RECORDING,
+				 "this connection has no recording %" PRIu64, id);
+}
+
+int transfers_snapshot(struct transfers *transfers, sd_bus_message *call, sd_bus_error *error)
+{
+	struct flight_recorder *flight = &transfers->service->flight;
+
+	if (!flight->stream)
+		return sd_bus_error_set(error, BUS_ERROR_NO_FLIGHT_RECORDER,
+					FLIGHT_RECORDER_IS_OFF);
+
+	struct transfer *transfer = transfer_new(transfers, call, false, error);
+
+	if (!transfer)
+		return -sd_bus_error_get_errno(error);
+	transfer->call = sd_bus_message_ref(call);
+	client_sink_close(&transfer->output, flight_recorder_snapshot(flight));
+	return 1;
+}
+
+static void for_each(struct transfers *transfers, void (*call)(struct transfer *transfer))
+{
+	for (struct transfer *transfer = LIST_FIRST(&transfers->all), *next; transfer;
+	     transfer = next) {
+		next = LIST_NEXT(transfer, link);
+		call(transfer);
+	}
+}
+
+void transfers_end_all(struct transfers *transfers)
+{
+	for_each(transfers, release);
+}
+
+void transfers_done(struct transfers *transfers)
+{
+	for_each(transfers, transfer_free);
+}

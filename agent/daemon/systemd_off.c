@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Stands in for systemd/ in a build without libsystemd. */
+#include "agent/daemon/bus_client.h"
+#include "agent/daemon/message_bus.h"
+#include "agent/daemon/supervisor.h"
+#include "base/log.h"
+
+void supervisor_adopt_log(void)
+{
+}
+
+struct supervisor *supervisor_new(struct loop *loop)
+{
+	return NULL;
+}
+
+void supervisor_free(struct supervisor *supervisor)
+{
+}
+
+void supervisor_tell(const char *state)
+{
+}
+
+void supervisor_tell_ready(const char *config_error)
+{
+}
+
+struct message_bus *message_bus_new(struct service *service)
+{
+	return NULL;
+}
+
+void message_bus_stop(struct message_bus *bus)
+{
+}
+
+void message_bus_free(struct message_bus *bus)
+{
+}
+
+void message_bus_claim_name(struct message_bus *bus)
+{
+}
+
+json_t *bus_client_status(void)
+{
+	log_error("this build has no D-Bus; the daemon's log tells its state");
+	return NULL;
+}
+
+int bus_client_snapshot(int fd)
+{
+	log_error("this build has no D-Bus; send the daemon SIGUSR1, and it saves a snapshot");
+	return -EOPNOTSUPP;
+}

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/energy/curve.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Steps differ a little, since drivers round them to microjoules. */
+#define ONE_STEP 1.5
+/* How far a rise may be from the expected one, and still make up for a freeze. */
+#define CATCH_UP 1.5
+
+struct output {
+	interval_consumer *consume;
+	void *context;
+};
+
+/* Whether the samples at which it stands still tell its resolution. */
+static bool shows_resolution(const struct curve *curve)
+{
+	return curve->stated.may_lag && !curve->stated.powers_down;
+}
+
+static bool in_steps(const struct curve *curve)
+{
+	return shows_resolution(curve) && moves_in_steps(&curve->moves);
+}
+
+int64_t curve_update_ns(const struct curve *curve)
+{
+	return MAX(curve->stated.update_ns,
+		   shows_resolution(curve) ? moves_update_ns(&curve->moves) : 0);
+}
+
+double curve_step_uj(const struct curve *curve)
+{
+	return fmax(curve->stated.step_uj, shows_resolution(curve) ? curve->moves.lone_uj : 0);
+}
+
+int64_t curve_frozen_ns(const struct curve *curve)
+{
+	return shows_resolution(curve) ? moves_frozen_ns(&curve->moves) : 0;
+}
+
+bool curve_moved_only_once(const struct curve *curve)
+{
+	return in_steps(curve) && curve->moves.has_moved && !curve->moves.periods &&
+	       !curve->stated.update_ns;
+}
+
+/* The steps of a counter that never keeps up may be updates, which hide nothing. */
+double curve_hidden_uj(const struct curve *curve)
+{
+	return curve->moves.kept_up ? curve_step_uj(curve) : curve->stated.step_uj;
+}
+
+static bool is_one_update(const struct curve *curve, int64_t ns)
+{
+	return ns / 2 <= curve_update_ns(curve);
+}
+
+static double rise_at(const struct curve *curve, size_t i)
+{
+	return energy_sum_rise(curve->knots[i - 1].sum, curve->knots[i].sum);
+}
+
+/* How long before its sample a counter can have taken the value of a move. */
+static int64_t lag_ns(const struct curve *curve, size_t i)
+{
+	const struct knot *knot = &curve->knots[i];
+	int64_t interval_ns = knot->time_ns - knot->previous_ns;
+
+	if (!curve->stated.may_lag)
+		return 0;
+	if (in_steps(curve) && !curve->stated.update_ns)
+		return interval_ns;
+	return knot->previous_ns > curve->knots[i - 1].time_ns
+		       ? interval_ns
+		       : MIN(curve_update_ns(curve), interval_ns);
+}
+
+/* The same with the errors of time and of rounding, which also bend the line. */
+static int64_t slack_ns(const struct curve *curve, size_t i)
+{
+	const struct stated_resolution *stated = &curve->stated;
+	int64_t interval_ns = curve->knots[i].time_ns - curve->knots[i].previous_ns;
+	double step_uj = curve_hidden_uj(curve);
+	double uj = rise_at(curve, i);
+	double slack =
+		(double)lag_ns(curve, i) + (stated->may_lag ? 2.0 * (double)stated->timing_ns : 0);
+
+	if (uj < CURVE_FEW_STEPS * step_uj)
+		slack += (double)interval_ns * step_uj / uj;
+	return slack < (double)interval_ns ? (int64_t)slack : interval_ns;
+}
+
+/* The value at the first sample is from one update before the first move. */
+static void pin_start(struct curve *curve)
+{
+	int64_t age_ns = curve->stated.may_lag ? curve_update_ns(curve) : 0;
+	const struct knot *knots = curve->knots;
+
+	if (in_steps(curve))
+		age_ns = MAX(age_ns, MIN(curve->moves.longest_ns, 2 * age_ns));
+	curve->line_ns = curve->straight_ns = MIN(knots[0].time_ns, knots[1].previous_ns - age_ns);
+	curve->straight_sum = curve->knots[0].sum;
+}
+
+/* The least that the mean power can have been since the line last bent. */
+static double proven_w(const struct curve *curve, const struct knot *knot)
+{
+	const struct stated_resolution *stated = &curve->stated;
+	double uj = energy_sum_rise(curve->straight_sum, knot->sum);
+	double ns = (double)(knot->time_ns - curve->straight_ns);
+
+	/* One move does not tell how long the counter saved up for it. */
+	if (in_steps(curve) && !curve->moves.periods && !stated->update_ns)
+		return NAN;
+	if (stated->may_lag)
+		ns += 2.0 * (double)stated->timing_ns;
+	if (stated->step_uj > 1 || uj < CURVE_FEW_STEPS * stated->step_uj)
+		uj = fmax(uj - stated->step_uj, 0);
+	return uj * 1e3 / ns;
+}
+
+static struct interval interval_between(const struct knot *from, const struct knot *to)
+{
+	return (struct interval){ from->time_ns,
+				  to->time_ns,
+				  from->sum,
+				  to->sum,
+				  energy_sum_rise(from->sum, to->sum),
+				  .watts = NAN,
+				  .peak_w = NAN };
+}
+
+/* Hands over the intervals up to a knot, which the line passes at that time. */
+static void emit(struct curve *curve, size_t last, int64_t line_ns, bool bends,
+		 const struct output *output)
+{
+	struct knot *knots = curve->knots;
+	double watts = energy_sum_rise(knots[0].sum, knots[last].sum) * 1e3 /
+		       (double)MAX(line_ns - curve->line_ns, 1);
+	double peak_w = proven_w(curve, &knots[last]);
+
+	for (size_t i = 1; i <= last; i++) {
+		struct interval interval = interval_between(&knots[i - 1], &knots[i]);
+
+		interval.watts = watts;
+		interval.peak_w = peak_w;
+		interval.start_until_ns = curve->at_start ? curve->line_ns : 0;
+		interval.end_until_ns = knots[i].time_ns - lag_ns(curve, i);
+		interval.began_earlier =
+			curve->at_start && in_steps(curve) && !curve->moves.kept_up;
+		interval.measured = !(interval.began_earlier && curve->after_unknown &&
+				      is_one_update(curve, interval.end_ns - interval.start_ns));
+		curve->at_start = false;
+		output->consume(output->context, &interval);
+	}
+	curve->line_ns = line_ns;
+	if (bends) {
+		curve->straight_ns =
+			knots[last].time_ns - (curve->stated.may_lag ? lag_ns(curve, last) : 0);
+		curve->straight_sum = knots[last].sum;
+	}
+	curve->count -= last;
+	memmove(knots, knots + last, curve->count * sizeof(*knots));
+}
+
+/*
+ * Narrows the range of slopes, in ns per uJ, that pass all knots. Where it becomes empty the line
+ * must bend, at the knot that set the other limit. At the end it takes the lowest power that fits.
+ */
+static void pull(struct curve *curve, bool at_end, const struct output *output)
+{
+	const struct knot *knots = curve->knots;
+	double least = 0, most = INFINITY;
+	size_t least_at = 0, most_at = 0, last = curve->count - 1;
+
+	if (curve->at_start)
+		pin_start(curve);
+	for (size_t i = 1; i <= last; i++) {
+		double per_uj = 1 / energy_sum_rise(knots[0].sum, knots[i].sum);
+		double high = (double)(knots[i].time_ns - curve->line_ns) * per_uj;
+		double low =
+			at_end && i == last ? high : high - (double)slack_ns(curve, i) * per_uj;
+
+		if (low > most)
+			return emit(curve, most_at, knots[most_at].time_ns, true, output);
+		if (high < least)
+			return emit(curve, least_at,
+				    knots[least_at].time_ns - slack_ns(curve, least_at), true,
+				    output);
+		if (low >= least)
+			least = low, least_at = i;
+		if (high <= most)
+			most = high, most_at = i;
+	}
+	if (at_end)
+		return emit(curve, last, knots[last].time_ns, true, output);
+
+	double uj = energy_sum_rise(knots[0].sum, knots[last / 2].sum);
+
+	emit(curve, last / 2,
+	     MIN(curve->line_ns + (int64_t)((least + most) / 2 * uj), knots[last / 2].time_ns),
+	     false, output);
+}
+
+static void restart(struct curve *curve, const struct knot *knot, bool after_unknown)
+{
+	curve->knots[0] = *knot;
+	curve->count = 1;
+	curve->at_start = true;
+	curve->after_unknown = after_unknown;
+}
+
+/* Hands over all knots, and then the time up to `end_ns`, in which the energy stood still. */
+static void flush(struct curve *curve, int64_t end_ns, bool pending, bool measured,
+		  const struct output *output)
+{
+	while (curve->count > 1)
+		pull(curve, true, output);
+
+	struct knot end = { end_ns, end_ns, curve->knots[0].sum };
+	struct interval still = interval_between(&curve->knots[0], &end);
+
+	if (still.start_ns == end_ns)
+		return;
+	still.watts = still.peak_w = pending ? NAN : 0;
+	still.end_until_ns = !curve->stated.may_lag	 ? end_ns
+			     : curve->stated.powers_down ? end_ns - curve->stated.update_ns
+							 : 0;
+	still.measured = measured;
+	output->consume(output->context, &still);
+	restart(curve, &end, false);
+}
+
+/* Whether the energy of the time since the last move has just not been reported yet. */
+static bool is_pending(const struct curve *curve)
+{
+	const struct moves *moves = &curve->moves;
+
+	return curve->stated.may_lag && ((!moves->has_moved && shows_resolution(curve)) ||
+					 is_one_update(curve, moves->last_ns - moves->moved_ns));
+}
+
+/* Whether a move after still samples built up during them, or else the power was 0 until then. */
+static bool built_up(const struct curve *curve, int64_t time_ns, double uj)
+{
+	const struct moves *moves = &curve->moves;
+
+	if (uj <= ONE_STEP * curve_step_uj(curve))
+		return true;
+	if (!shows_resolution(curve))
+		return is_pending(curve);
+
+	/* A counter that froze and caught up brings about what its last power would have. */
+	double expected_uj = moves->last_uj * (double)(time_ns - moves->moved_ns) /
+			     (double)(time_ns - moves->last_ns);
+
+	return !moves->kept_up || moves->skipped || is_pending(curve) ||
+	       (moves->has_moved && uj > expected_uj / CATCH_UP && uj < expected_uj * CATCH_UP);
+}
+
+static void add_break(struct curve *curve, const struct knot *knot, enum break_kind kind,
+		      const struct output *output)
+{
+	bool pending = is_pending(curve), counted = kind == BREAK_COUNTED;
+
+	if (curve->count)
+		flush(curve, curve->moves.last_ns, pending, counted || !pending, output);
+
+	struct interval interval = interval_between(curve->count ? &curve->knots[0] : knot, knot);
+
+	interval.gap = curve->count;
+	interval.measured = counted;
+	interval.end_until_ns = curve->stated.may_lag ? 0 : knot->time_ns;
+	output->consume(output->context, &interval);
+	restart(curve, knot, !counted);
+	moves_restart(&curve->moves, knot->time_ns);
+}
+
+void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum sum,
+		      enum break_kind gap, interval_consumer *consume, void *context)
+{
+	struct output output = { consume, context };
+	struct knot knot = { time_ns, curve->moves.last_ns, sum };
+
+	if (gap || !curve->count)
+		return add_break(curve, &knot, curve->count ? gap : BREAK_UNKNOWN, &output);
+
+	const struct knot *last = &curve->knots[curve->count - 1];
+	double uj = energy_sum_rise(last->sum, sum);
+
+	if (uj && last->time_ns < knot.previous_ns && !built_up(curve, time_ns, uj))
+		flush(curve, knot.previous_ns, false, true, &output);
+	moves_add(&curve->moves, time_ns, uj);
+	if (!uj)
+		return;
+	curve->coarse |= uj <= ONE_STEP * curve->stated.step_uj;
+	curve->knots[curve->count++] = knot;
+	if (curve_is_exact(curve, uj))
+		flush(curve, time_ns, false, true, &output);
+	else if (curve->count == CURVE_KNOTS)
+		pull(curve, false, &output);
+}
+
+void curve_finish(struct curve *curve, interval_consumer *consume, void *context)
+{
+	bool pending = is_pending(curve);
+
+	if (curve->count)
+		flush(curve, curve->moves.last_ns, pending, !pending,
+		      &(struct output){ consume, context });
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/energy/energy.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+#define LONGEST_WAIT_S 20
+
+void energy_attach(struct energy *energy, const struct channel *channel)
+{
+	struct filter *filter = &energy->filter;
+	bool counter = channel->method == METHOD_COUNTER;
+
+	if (filter->counter != counter)
+		*filter = (struct filter){ counter, .max_w = filter->max_w, .gap = filter->gap };
+	/* A counter that stands in for power runs both ways. */
+	filter->bipolar = channel->bipolar || !counter;
+	filter->wrap_uj = channel->wrap_uj;
+}
+
+void energy_calibrate(struct energy *energy, const struct calibration *calibration)
+{
+	energy->calibration = *calibration;
+	energy->filter.max_w = calibration->max_power_w / fabs(calibration->gain);
+}
+
+void energy_forget(struct energy *energy)
+{
+	energy->filter.has_last = energy->filter.lost_power = false;
+	energy->filter.gap = GAP_NONE;
+	energy->waiting_us = 0;
+	energy->forward.remainder_uj = fmax(energy->forward.remainder_uj, 0);
+}
+
+void energy_interrupt(struct energy *energy, enum gap_cause cause)
+{
+	energy->filter.gap = energy->filter.gap ?: cause;
+	energy->filter.lost_power |= cause == GAP_SUSPEND || cause == GAP_REMOVED;
+}
+
+/* A negative amount stays in the remainder, as a debt. */
+static void total_add(struct energy_total *total, double uj)
+{
+	total->remainder_uj += uj;
+	if (total->remainder_uj >= 1) {
+		uint64_t whole = (uint64_t)total->remainder_uj;
+
+		total->uj += whole;
+		total->remainder_uj -= (double)whole;
+	}
+}
+
+static void flow(struct energy *energy, double uj)
+{
+	total_add(uj < 0 ? &energy->reverse : &energy->forward, fabs(uj));
+}
+
+static double watts(const struct energy *energy, const struct reading *reading)
+{
+	return (double)reading->value * 1e-9 * energy->calibration.gain +
+	       energy->calibration.offset_w;
+}
+
+/* The trapezoid, cut in two where it crosses zero. */
+static void integrate(struct energy *energy, const struct reading *reading)
+{
+	double from_w = watts(energy, &energy->filter.last), to_w = watts(energy, reading);
+	double half_us = (double)(reading->time_ns - energy->filter.last.time_ns) * 0.5e-3;
+
+	if (from_w * to_w >= 0) {
+		flow(energy, (from_w + to_w) * half_us);
+		return;
+	}
+
+	double share = from_w / (from_w - to_w);
+
+	flow(energy, from_w * share * half_us);
+	flow(energy, to_w * (1 - share) * half_us);
+}
+
+static void count(struct energy *energy, double counted_uj, double measured_us)
+{
+	const struct calibration *calibration = &energy->calibration;
+	double uj = counted_uj * calibration->gain + calibration->offset_w * measured_us;
+
+	if (energy->filter.bipolar || calibration->gain < 0) {
+		flow(energy, uj);
+	} else if (uj >= 0) {
+		total_add(&energy->forward, uj);
+	} else {
+		/* Until the counter moves again, a negative offset is a debt for that move to pay.
+		 */
+		double most_debt_uj =
+			calibration->offset_w * fmin(2 * (energy->move_s ?: 1), 2) * 1e6;
+
+		energy->forward.remainder_uj =
+			fmax(energy->forward.remainder_uj + uj, most_debt_uj);
+	}
+}
+
+enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
+			  enum filter_verdict verdict)
+{
+	struct filter *filter = &energy->filter;
+	enum gap_cause gap = filter->gap;
+
+	/* Nothing was reset where a counter takes over from polled power, or hands back to it. */
+	if (!gap && verdict == FILTER_RESET)
+		gap = reading->cumulative == filter->last.cumulative ? GAP_RESET : GAP_NO_DATA;
+
+	bool continues = filter->has_last && !gap;
+
+	if (!filter->counter && !reading->cumulative) {
+		if (continues)
+			integrate(energy, reading);
+		filter_take(filter, reading, verdict);
+		return gap;
+	}
+
+	double measured_us =
+		continues ? (double)(reading->time_ns - filter->last.time_ns) * 1e-3 : 0;
+	double still_s = seconds_from_ns(reading->time_ns - filter->moved_ns);
+	bool has_moved = filter->peak_w > 0;
+	double uj = filter_take(filter, reading, verdict);
+
+	if (uj && has_moved)
+		energy->move_s = still_s;
+	energy->waiting_us += measured_us;
+	/* An offset at every sample would hide that a slow counter moves in steps. */
+	if (!uj && continues && !energy->is_current &&
+	    still_s < fmin(2 * (energy->move_s ?: 1), LONGEST_WAIT_S))
+		return gap;
+	count(energy, uj, energy->waiting_us);
+	energy->waiting_us = 0;
+	return gap;
+}

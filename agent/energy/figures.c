@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/energy/figures.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "agent/analysis/common/table.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+
+/* One polled reading raises two intervals, so a spike is compared with the third highest. */
+#define SPIKE_RATIO 100
+#define SPIKE_SHARE 0.05
+/* Slow counters mostly move this often. */
+#define USUAL_UPDATE_S 1.0
+/* A meter that averages over more than this is pointed out in a recording of any length. */
+#define LONG_MEAN_S 10
+
+static double mean_w(const struct interval_sums *sums)
+{
+	if (sums->measured_ns)
+		return sums->measured_uj * 1e3 / (double)sums->measured_ns;
+	/* With no whole update in it, this is the best that a slow counter tells. */
+	return sums->ungapped_uj ? sums->ungapped_uj * 1e3 / (double)sums->ungapped_ns : NAN;
+}
+
+static bool has_spike(const struct interval_sums *sums)
+{
+	return sums->highest_w[2] && sums->highest_w[0] > SPIKE_RATIO * sums->highest_w[2] &&
+	       sums->highest_uj > SPIKE_SHARE * sums->uj;
+}
+
+void figures_set(struct figures *figures, const struct interval_sums *sums,
+		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns)
+{
+	bool has_energy = sums->ungapped_ns || sums->uj || figures->samples > 1;
+
+	figures->joules = has_energy ? sums->uj / 1e6 : NAN;
+	figures->moved_once = curve_moved_only_once(curve);
+	figures->powers_down = curve->stated.powers_down;
+	figures->averages = curve->stated.averages;
+	figures->mean_w = figures->moved_once ? NAN : mean_w(sums);
+	figures->peak_w = sums->has_peak ? sums->peak_w : NAN;
+	/* The peak is only what is proven, and the mean may lie a little above that. */
+	if (sums->has_peak && sums->measured_ns && figures->mean_w > figures->peak_w)
+		figures->peak_w = figures->mean_w;
+	figures->seconds = seconds_from_ns(rail_ns);
+	figures->update_s = seconds_from_ns(curve_update_ns(curve));
+	figures->resolution_s =
+		fmax(figures->update_s, figures->seconds / (double)MAX(rail_samples - 1, 1));
+	figures->resolution_j = curve_step_uj(curve) / 1e6;
+	figures->frozen_s = seconds_from_ns(curve_frozen_ns(curve));
+	figures->spike_j = has_spike(sums) ? sums->highest_uj / 1e6 : 0;
+}
+
+struct figures figures_from_stats(const struct rail_stats *stats)
+{
+	struct figures figures = { .samples = stats->samples, .gaps = stats->gaps };
+	struct interval_sums sums = rail_stats_sums(stats);
+
+	figures_set(&figures, &sums, &stats->curve, stats->samples,
+		    stats->last_ns - stats->first_ns);
+	return figures;
+}
+
+double figures_shortest_job_s(const struct figures *figures)
+{
+	return UPDATES_IN_A_JOB *
+	       fmax(figures->resolution_s, figures->moved_once ? USUAL_UPDATE_S : 0);
+}
+
+static char *seconds_text(double seconds)
+{
+	return duration_text(seconds < 9e9 ? llround(seconds * 1e9) : INT64_MAX);
+}
+
+static char *length_warning(const struct figures *figures, const char *rail)
+{
+	bool too_short = figures->seconds < UPDATES_IN_A_JOB * figures->update_s;
+	AUTO_FREE char *seconds = seconds_text(figures->seconds);
+	AUTO_FREE char *update = seconds_text(figures->update_s);
+	AUTO_FREE char *enough = seconds_text(figures_shortest_job_s(figures));
+
+	if (figures->moved_once)
+		return xasprintf("%s is too short for %s, whose counter moved only once, so its "
+				 "power is unknown. Record for at least %s.",
+				 seconds, rail, enough);
+	if (too_short)
+		return xasprintf(
+			"%s is too short for %s, whose meter %s %s. Record for at least %s.",
+			seconds, rail, figures->averages ? "gives a mean over" : "resolves only",
+			update, enough);
+	if (figures->averages && figures->update_s > LONG_MEAN_S)
+		return xasprintf("Each reading of %s is a mean over %s, so shorter changes are "
+				 "smoothed, and show late.",
+				 rail, update);
+	return NULL;
+}
+
+char *figures_warning(const struct figures *figures, const char *rail, bool flows_both_ways)
+{
+	if (!(figures->joules > 0))
+		return NULL;
+	/* A spike comes first: it may follow a freeze, and the energy is then too high. */
+	if (figures->spike_j)
+		return xasprintf("One reading of %s is over %d times any other, and holds at least "
+				 "%.0f%% of its energy. If it is false, set 'max_power' below it.",
+				 rail, SPIKE_RATIO, 100 * figures->spike_j / figures->joules);
+	if (figures->frozen_s && !flows_both_ways) {
+		AUTO_FREE char *still = seconds_text(figures->frozen_s);
+
+		return xasprintf("The counter of %s stood still for %s. Either it froze, and its "
+				 "energy is too low, or the rail drew nothing.",
+				 rail, still);
+	}
+	return length_warning(figures, rail);
+}

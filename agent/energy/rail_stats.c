@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/energy/rail_stats.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static void rank(struct interval_sums *sums, double watts, double uj)
+{
+	double *highest = sums->highest_w;
+
+	if (watts > highest[0])
+		sums->highest_uj = uj;
+	highest[2] = fmin(watts, highest[1]);
+	highest[1] = fmax(highest[1], fmin(watts, highest[0]));
+	highest[0] = fmax(highest[0], watts);
+}
+
+void interval_sums_add(struct interval_sums *sums, const struct interval *interval, int64_t from_ns,
+		       int64_t to_ns)
+{
+	int64_t start_ns = MAX(interval->start_ns, from_ns), end_ns = MIN(interval->end_ns, to_ns);
+	bool whole = start_ns == interval->start_ns && end_ns == interval->end_ns;
+
+	/* What a counter gained in a gap cannot be shared out over the gap's time. */
+	if (start_ns >= end_ns || (interval->gap && !whole))
+		return;
+
+	double uj = whole ? interval->uj : interval_uj_between(interval, start_ns, end_ns);
+
+	sums->uj += uj;
+	if (interval->measured) {
+		sums->measured_uj += uj;
+		sums->measured_ns += end_ns - start_ns;
+	}
+	if (interval->gap)
+		return;
+	sums->ungapped_uj += uj;
+	sums->ungapped_ns += end_ns - start_ns;
+	if (interval->peak_w >= sums->peak_w) {
+		sums->has_peak = true;
+		sums->peak_w = interval->peak_w;
+	}
+	if (interval->watts > sums->highest_w[2])
+		rank(sums, interval->watts, uj);
+}
+
+static void take_interval(void *sums, const struct interval *interval)
+{
+	interval_sums_add(sums, interval, interval->start_ns, interval->end_ns);
+}
+
+/* Adds the samples that rail_stats_add() passed over, as one interval. */
+static void catch_up(const struct rail_stats *stats, struct interval_sums *sums,
+		     struct curve *curve)
+{
+	const struct knot *from = curve->knots;
+
+	if (!stats->idle || from->time_ns == stats->last_ns)
+		return;
+
+	double uj = energy_sum_rise(from->sum, stats->last);
+
+	take_interval(sums, &(struct interval){ from->time_ns, stats->last_ns, .uj = uj,
+						.watts = NAN, .measured = true });
+	curve_skip_to(curve, stats->last_ns, stats->last);
+}
+
+void rail_stats_add_slowly(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
+			   enum break_kind gap)
+{
+	if (!stats->samples) {
+		stats->first_ns = time_ns;
+		stats->first = sum;
+	}
+	catch_up(stats, &stats->sums, &stats->curve);
+	curve_add(&stats->curve, time_ns, sum, gap, take_interval, &stats->sums);
+	stats->idle = curve_is_idle(&stats->curve);
+}
+
+void rail_stats_forget_mean(struct rail_stats *stats)
+{
+	catch_up(stats, &stats->sums, &stats->curve);
+	stats->sums.measured_uj = 0;
+	stats->sums.measured_ns = 0;
+}
+
+struct interval_sums rail_stats_sums(const struct rail_stats *stats)
+{
+	struct interval_sums sums = stats->sums;
+	struct curve curve = stats->curve;
+
+	catch_up(stats, &sums, &curve);
+	curve_finish(&curve, take_interval, &sums);
+	return sums;
+}

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/energy/total.h"
+
+#include <sys/param.h>
+
+#include "agent/energy/total_parts.h"
+#include "base/alloc.h"
+#include "hal/limits.h"
+
+/* Two views of one counter differ only by when they were read. */
+#define MIRROR_TOLERANCE 0.02
+#define MAX_SLACK 0.25
+/* Reverse flow below this share is only noise. */
+#define MIN_CHARGE_SHARE 0.01
+
+void total_done(struct total *total)
+{
+	FOR_EACH(omission, total->omissions, total->omission_count) {
+		free(omission->name);
+		free(omission->detail);
+	}
+	free(total->omissions);
+	free(total->rails);
+	*total = (struct total){};
+}
+
+void total_omit(struct total *total, const char *name, enum total_status reason, const char *detail)
+{
+	APPEND(total->omissions, total->omission_count) =
+		(struct total_omission){ xstrdup(name), reason, xstrdup(detail) };
+}
+
+static struct total_rail *parent_of(const struct total *total, const struct total_rail *rail)
+{
+	return rail->parent == TOTAL_NONE ? NULL : &total->rails[rail->parent];
+}
+
+static bool is_measured(const struct total_rail *rail)
+{
+	return !rail->reverse && !isnan(rail->joules);
+}
+
+/* It feeds other meters' rails, or holds them, in a way that the tree does not show. */
+static bool may_overlap(const struct total_rail *rail)
+{
+	const struct total_facts *facts = &rail->facts;
+
+	return facts->may_overlap ||
+	       (!facts->separate && (facts->scope == SCOPE_SUPPLY || facts->scope == SCOPE_SYSTEM));
+}
+
+static bool are_siblings(const struct total_rail *a, const struct total_rail *b)
+{
+	return a->stream == b->stream && a->facts.sibling_group &&
+	       a->facts.sibling_group == b->facts.sibling_group;
+}
+
+static bool are_mirrors(const struct total_rail *a, const struct total_rail *b)
+{
+	if (a->facts.mirror_group != b->facts.mirror_group || a->stream != b->stream ||
+	    a->parent != b->parent || !is_measured(a) || !is_measured(b))
+		return false;
+	if (a->facts.mirror_confirmed && b->facts.mirror_confirmed)
+		return true;
+	/* They stood still when they were compared, so their equal values may have been chance. */
+	return a->joules > 0 && (fabs(a->joules - b->joules) <= MIRROR_TOLERANCE * a->joules ||
+				 fabs(a->mean_w - b->mean_w) <= MIRROR_TOLERANCE * a->mean_w);
+}
+
+static void find_mirrors(struct total *total)
+{
+	for (size_t i = 0; i < total->count; i++) {
+		struct total_rail *rail = &total->rails[i];
+
+		rail->original = TOTAL_NONE;
+		for (size_t j = i - MIN(i, (size_t)2 * MAX_RAILS);
+		     rail->facts.mirror_group && j < i && rail->original == TOTAL_NONE; j++)
+			if (total->rails[j].original == TOTAL_NONE &&
+			    are_mirrors(&total->rails[j], rail))
+				rail->original = j;
+	}
+}
+
+/* A slow meter may be an update ahead or behind, but that excuses only so much. */
+static double slack_j(const struct total_rail *rail)
+{
+	return fmin(fmax(rail->resolution_s * rail->mean_w, 0), MAX_SLACK * rail->joules);
+}
+
+/* Children come before their parents, so that a dead rail still passes on what lies below it. */
+static void add_up_children(struct total *total)
+{
+	AUTO_FREE size_t *waiting = xcalloc(total->count, sizeof(*waiting));
+	AUTO_FREE double *separate_j = xcalloc(total->count, sizeof(*separate_j));
+
+	FOR_EACH(rail, total->rails, total->count)
+		if (rail->parent != TOTAL_NONE)
+			waiting[rail->parent]++;
+	for (size_t first = 0; first < total->count; first++) {
+		for (size_t i = first; i != TOTAL_NONE && !waiting[i]; i = total->rails[i].parent) {
+			const struct total_rail *rail = &total->rails[i];
+			struct total_rail *parent = parent_of(total, rail);
+
+			waiting[i] = SIZE_MAX;
+			if (!parent)
+				continue;
+			waiting[rail->parent]--;
+			if (rail->reverse || rail->original != TOTAL_NONE)
+				continue;
+
+			double joules = fmax(rail->joules - slack_j(rail), rail->proven_j);
+
+			if (rail->facts.scope == SCOPE_COMPONENT && !may_overlap(rail))
+				separate_j[rail->parent] += joules;
+			parent->children_j += fmax(rail->joules, rail->children_j);
+			parent->proven_j =
+				fmax(parent->proven_j, fmax(joules, separate_j[rail->parent]));
+		}
+	}
+}
+
+bool total_rail_is_still(const struct total_rail *rail)
+{
+	return rail->facts.has_scope && rail->facts.counter && !rail->reverse &&
+	       rail->joules == 0 && !(rail->reverse_j > 0);
+}
+
+/* A rail with a gap or a late start has too little energy, but its mean is still right. */
+static bool is_below_children(const struct total_rail *rail, double span_s)
+{
+	double most_j = rail->frozen ? rail->joules
+				     : fmax(rail->joules, rail->mean_w * span_s) + slack_j(rail);
+
+	if (rail->joules == 0)
+		return rail->children_j > 0;
+	return rail->proven_j > PARENT_TOLERANCE * most_j + ROUNDING_J;
+}
+
+/* What becomes of the rail if no added rail contains it. */
+static enum total_status own_status(const struct total_rail *rail, double span_s)
+{
+	if (rail->reverse)
+		return TOTAL_REVERSE;
+	if (!is_measured(rail))
+		return TOTAL_NO_READINGS;
+	if (rail->original != TOTAL_NONE)
+		return TOTAL_MIRROR;
+	if (rail->facts.has_scope && is_below_children(rail, span_s))
+		return total_rail_is_still(rail) ? TOTAL_NEVER_MOVED : TOTAL_BELOW_CHILDREN;
+	return TOTAL_ADDED;
+}
+
+static void choose_parts(struct total *total)
+{
+	double span_s = 0;
+
+	FOR_EACH(rail, total->rails, total->count)
+		if (rail->mean_w > 0 && !rail->gaps && rail->parent != TOTAL_NONE)
+			span_s = fmax(span_s, rail->joules / rail->mean_w);
+	FOR_EACH(rail, total->rails, total->count)
+		rail->status = own_status(rail, span_s);
+	FOR_EACH(rail, total->rails, total->count)
+		for (const struct total_rail *outer = parent_of(total, rail);
+		     outer && rail->status != TOTAL_CONTAINED && !rail->reverse;
+		     outer = parent_of(total, outer))
+			if (outer->status == TOTAL_ADDED || outer->status == TOTAL_CONTAINED ||
+			    outer->status == TOTAL_MIRROR)
+				rail->status = TOTAL_CONTAINED;
+}
+
+static bool is_part(const struct total_rail *rail, bool skip_idle)
+{
+	return rail->status == TOTAL_ADDED &&
+	       !(skip_idle && rail->facts.has_scope && rail->joules == 0);
+}
+
+static void note_conflict(struct total *total, const struct total_rail *a,
+			  const struct total_rail *b)
+{
+	if (a && b && !total->conflict[0]) {
+		total->conflict[0] = a;
+		total->conflict[1] = b;
+	}
+}
+
+/* Looks for two parts that there is no reason to think separate. */
+static void check_parts(struct total *total, bool skip_idle)
+{
+	const struct total_rail *overlapping = NULL, *component = NULL, *unplaced = NULL;
+	const struct total_rail *previous = NULL;
+
+	total->conflict[0] = total->conflict[1] = NULL;
+	total->assumed = false;
+	FOR_EACH(rail, total->rails, total->count)
+		if (!overlapping && is_part(rail, skip_idle) && may_overlap(rail))
+			overlapping = rail;
+	FOR_EACH(rail, total->rails, total->count) {
+		if (!is_part(rail, skip_idle))
+			continue;
+		if (overlapping && rail != overlapping && !are_siblings(rail, overlapping))
+			note_conflict(total, overlapping, rail);
+		if (previous && previous->machine == rail->machine &&
+		    previous->stream != rail->stream)
+			note_conflict(total, previous, rail);
+		previous = rail;
+		if (overlapping || rail->facts.separate)
+			continue;
+		if (rail->facts.scope == SCOPE_COMPONENT) {
+			component = component ?: rail;
+		} else {
+			/* Several imported rails get here only with --separate. */
+			total->assumed |= unplaced && !(rail->facts.imported &&
+							rail->stream == unplaced->stream);
+			unplaced = unplaced ?: rail;
+		}
+	}
+	note_conflict(total, unplaced, component);
+}
+
+static bool has_energy(const struct total *total)
+{
+	FOR_EACH(rail, total->rails, total->count)
+		if (rail->status == TOTAL_ADDED && rail->joules > 0)
+			return true;
+	return false;
+}
+
+/* A rail that gave no energy, such as a battery that waits its turn, overlaps nothing. */
+static void resolve_conflict(struct total *total)
+{
+	if (!has_energy(total))
+		return;
+	check_parts(total, true);
+	FOR_EACH(rail, total->rails, total->conflict[0] ? 0 : total->count)
+		if (is_part(rail, false) && !is_part(rail, true))
+			rail->status = total_rail_is_still(rail) ? TOTAL_NEVER_MOVED : TOTAL_IDLE;
+}
+
+/* A board's rail may well be off, but a part that has a counter of its own never is. */
+bool total_rail_is_dead(const struct total_rail *rail)
+{
+	return total_rail_is_still(rail) && rail->facts.scope != SCOPE_BOARD;
+}
+
+bool total_rail_is_idle_supply(const struct total_rail *rail)
+{
+	return rail->status == TOTAL_ADDED && rail->facts.scope == SCOPE_SUPPLY &&
+	       rail->joules == 0 && !total_rail_is_still(rail);
+}
+
+bool total_rail_was_charged(const struct total_rail *rail)
+{
+	return rail->status == TOTAL_ADDED && rail->facts.scope == SCOPE_SUPPLY &&
+	       rail->reverse_j > MIN_CHARGE_SHARE * rail->joules;
+}
+
+static void add_parts(struct total *total)
+{
+	bool any_energy = has_energy(total);
+	size_t dead = 0, idle = 0;
+
+	FOR_EACH(rail, total->rails, total->count) {
+		if (rail->status >= TOTAL_UNREADABLE)
+			total_omit(total, rail->name, rail->status,
+				   rail->status == TOTAL_MIRROR ? total->rails[rail->original].name
+								: NULL);
+		if (rail->status != TOTAL_ADDED)
+			continue;
+		total->parts++;
+		total->joules += rail->joules;
+		/* A counter that stood still has no mean, but it adds nothing either way. */
+		total->mean_w += rail->joules == 0 && !rail->gaps && any_energy ? 0 : rail->mean_w;
+		total->partial |=
+			rail->frozen && rail->facts.has_scope && rail->facts.scope != SCOPE_BOARD;
+		total->gaps += rail->gaps;
+		total->partial |= total_rail_was_charged(rail);
+		dead += total_rail_is_dead(rail);
+		/* The machine ran on something, so supplies that all gave nothing missed it. */
+		idle += !any_energy && total_rail_is_idle_supply(rail);
+	}
+	total->exists = total->parts > dead + (total->keep_idle ? 0 : idle) && !total->conflict[0];
+	total->partial |= dead + idle > 0;
+	FOR_EACH(omission, total->omissions, total->omission_count)
+		total->partial |= total_reason_is_failure(omission->reason);
+}
+
+void total_decide(struct total *total)
+{
+	find_mirrors(total);
+	add_up_children(total);
+	choose_parts(total);
+	check_parts(total, false);
+	if (total->conflict[0] && !total->keep_idle)
+		resolve_conflict(total);
+	add_parts(total);
+}

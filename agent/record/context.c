@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/context.h"
+
+#include "agent/config/board.h"
+#include "agent/record/pair_rules.h"
+#include "agent/record/rail_rules.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "hal/limits.h"
+
+static void apply_config(struct context *context)
+{
+	free(context->rule_problem);
+	context->rule_problem = rails_configure(&context->rails, context->config);
+	context->served_count = 0;
+	FOR_EACH(rail, context->rails.all, context->rails.count) {
+		(*rail)->served =
+			rail_is_chosen(*rail, context->patterns ?: context->config->rails) &&
+			!pair_rules_dropped(context->config, *rail);
+		context->served_count += (*rail)->served;
+	}
+}
+
+static void overrule(struct sampling *sampling, const struct sampling *flags)
+{
+	sampling->buffers &= flags->buffers;
+	sampling->jitter |= flags->jitter;
+	sampling->volts_amps |= flags->volts_amps;
+	sampling->realtime |= flags->realtime;
+	if (flags->cpu != ANY_CPU)
+		sampling->cpu = flags->cpu;
+}
+
+static struct config *load_config(const struct context *context, char **problem)
+{
+	struct config *config = config_load(context->config_path, problem);
+
+	if (config && context->sampling)
+		overrule(&config->sampling, context->sampling);
+	if (config && config->use_board && context->sources->sysfs)
+		board_apply(config, context->sources->sysfs);
+	return config;
+}
+
+static void warn_of_patterns(const struct context *context, const char *whose, const char *patterns)
+{
+	AUTO_FREE char *problem = rails_check_patterns(&context->rails, patterns);
+
+	if (problem && context->rails.count)
+		log_warning("%s: %s", whose, problem);
+}
+
+static void warn_of_misfits(const struct context *context)
+{
+	const struct config *config = context->config;
+
+	rails_warn_of_idle_rules(&context->rails, config);
+	warn_of_patterns(context, context->patterns ? "--rails" : "[sampling]",
+			 context->patterns ?: config->rails);
+	warn_of_patterns(context, "[flight_recorder]", config->flight.rails);
+	FOR_EACH(trigger, config->triggers, config->trigger_count)
+		warn_of_patterns(context, trigger->name, trigger->rails);
+}
+
+static char *check_limit(const struct context *context)
+{
+	if (context->served_count <= MAX_RAILS)
+		return NULL;
+	return xasprintf("%zu rails are over the limit of %d; choose fewer with --rails",
+			 context->served_count, MAX_RAILS);
+}
+
+void context_renew(struct context *context, struct inventory *inventory)
+{
+	inventory_free(context->inventory);
+	context->inventory = inventory;
+	pair_rules_apply(context->config, inventory, &context->rails);
+	rails_adopt(&context->rails, inventory);
+	apply_config(context);
+}
+
+int context_load(struct context *context, const struct sources *sources, const char *config_path,
+		 const char *patterns)
+{
+	AUTO_FREE char *problem = NULL;
+
+	*context = (struct context){ sources, config_path, patterns };
+	context->config = load_config(context, &problem);
+	if (context->config) {
+		context_renew(context, inventory_discover(sources));
+		warn_of_misfits(context);
+		problem = check_limit(context);
+	}
+	if (problem)
+		log_error("%s", problem);
+	return problem ? -EINVAL : 0;
+}
+
+void context_overrule(struct context *context, const struct sampling *flags)
+{
+	context->sampling = flags;
+	overrule(&context->config->sampling, flags);
+}
+
+char *context_reload(struct context *context)
+{
+	char *problem = NULL;
+	struct config *old = context->config, *config = load_config(context, &problem);
+
+	if (!config)
+		return problem;
+	context->config = config;
+	pair_rules_reload(config, old, context->inventory, &context->rails);
+	apply_config(context);
+	problem = xstrdup(context->rule_problem) ?: check_limit(context);
+	if (problem) {
+		context->config = old;
+		apply_config(context);
+	} else {
+		warn_of_misfits(context);
+	}
+	config_free(problem ? config : old);
+	return problem;
+}
+
+void context_done(struct context *context)
+{
+	inventory_free(context->inventory);
+	rails_done(&context->rails);
+	config_free(context->config);
+	free(context->rule_problem);
+}
+
+void context_warn_of_skipped(const struct context *context, int priority)
+{
+	const struct inventory *inventory = context->inventory;
+
+	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count) {
+		size_t earlier = 0, later = 0;
+
+		FOR_EACH(other, inventory->skipped,
+			 skipped->fixable ? inventory->skipped_count : 0) {
+			earlier += other < skipped && text_equal(other->reason, skipped->reason);
+			later += other > skipped && text_equal(other->reason, skipped->reason);
+		}
+		if (!skipped->fixable || earlier)
+			continue;
+		if (later)
+			log_message(priority, "%s and %zu more: %s", skipped->device, later,
+				    skipped->reason);
+		else
+			log_message(priority, "%s: %s", skipped->device, skipped->reason);
+	}
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/meter_events.h"
+
+#include <string.h>
+
+#include "agent/record/stream_notes.h"
+#include "agent/sampler/active_meter.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+void meter_warnings_done(struct meter_warnings *warnings)
+{
+	FOR_EACH(text, warnings->texts, warnings->count)
+		free(*text);
+	free(warnings->texts);
+	*warnings = (struct meter_warnings){};
+}
+
+void meter_events_log(const struct meter_events *events, struct active_meter *active_meter,
+		      const struct rails *rails)
+{
+	const struct rail *first = rails->all[active_meter->pollers[0].rail];
+
+	FOR_EACH(poller, active_meter->pollers, active_meter->meter->channel_count) {
+		struct rail *rail = rails->all[poller->rail];
+
+		rail->capture_info = events->capture_info;
+		rail->update_ns = events->update_ns ?: rail->update_ns;
+	}
+	if (events->restored)
+		log_info("%s: restored the settings that an earlier run left changed", first->name);
+	FOR_EACH(text, events->warnings.texts, events->warnings.count) {
+		if (active_meter->last_warning && strcmp(active_meter->last_warning, *text) == 0)
+			continue;
+		free(active_meter->last_warning);
+		active_meter->last_warning = xstrdup(*text);
+		log_warning("%s: %s", first->name, *text);
+	}
+}
+
+void meter_events_write(const struct meter_events *events, const struct active_meter *active_meter,
+			struct stream *stream)
+{
+	const struct stream_rail *first = NULL;
+
+	FOR_EACH(poller, active_meter->pollers, active_meter->meter->channel_count) {
+		struct stream_rail *stream_rail = stream_find_rail(stream, poller->rail);
+
+		if (stream_rail)
+			stream_rail_hear(stream_rail, events->dropped_scans);
+		first = first ?: stream_rail;
+	}
+	if (!first)
+		return;
+	FOR_EACH(text, events->warnings.texts, events->warnings.count) {
+		AUTO_FREE char *warning = xasprintf("%s: %s", first->rail->name, *text);
+
+		stream_add_warning(stream, warning);
+	}
+	FOR_EACH(sync, events->syncs, events->sync_count)
+		clock_write_sync(stream->writer, &events->capture_info.clock,
+				 &events->capture_info.way, &sync->point, sync->step, now_ns());
+}

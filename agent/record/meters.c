@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/meters.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+/* How long the exit waits for a batch that is on its way, a restore, and a slow local write. */
+#define BATCH_TIMEOUT_NS (400 * NS_PER_MS)
+#define RESTORE_TIMEOUT_NS (1500 * NS_PER_MS)
+#define WRITE_TIMEOUT_NS (10 * NS_PER_S)
+
+static void warn_of_changed_settings(const struct active_meter *active_meter)
+{
+	struct meter_warnings warnings = {};
+
+	if (active_meter->session)
+		meter_session_list_changed(active_meter->session, &warnings);
+	FOR_EACH(text, warnings.texts, warnings.count)
+		log_warning("%s: %s", active_meter->meter->path, *text);
+	meter_warnings_done(&warnings);
+}
+
+void meters_reap(struct meters *meters)
+{
+	size_t kept = 0;
+
+	FOR_EACH(active_meter, meters->retired, meters->retired_count) {
+		if (sampler_release(buses_sampler_of(&meters->buses, *active_meter),
+				    *active_meter)) {
+			warn_of_changed_settings(*active_meter);
+			active_meter_free(*active_meter);
+		} else {
+			meters->retired[kept++] = *active_meter;
+		}
+	}
+	meters->retired_count = kept;
+}
+
+static void await_closing(struct meters *meters, int64_t timeout_ns, bool only_fetches)
+{
+	int64_t now = now_ns();
+
+	FOR_EACH(active_meter, meters->retired, meters->retired_count)
+		sampler_await_closing(
+			buses_sampler_of(&meters->buses, *active_meter), *active_meter,
+			now + timeout_ns +
+				active_meter_link_timeout_ns(*active_meter, only_fetches),
+			now + (only_fetches ? timeout_ns : WRITE_TIMEOUT_NS));
+}
+
+void meters_done(struct meters *meters)
+{
+	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count) {
+		sampler_retire(buses_sampler_of(&meters->buses, *active_meter), *active_meter,
+			       NULL);
+		APPEND(meters->retired, meters->retired_count) = *active_meter;
+	}
+	await_closing(meters, BATCH_TIMEOUT_NS, true);
+	await_closing(meters, RESTORE_TIMEOUT_NS, false);
+	meters_reap(meters);
+	FOR_EACH(active_meter, meters->retired, meters->retired_count)
+		warn_of_changed_settings(*active_meter);
+	buses_done(&meters->buses);
+	free(meters->retired);
+	free(meters->active_meters);
+	free(meters->saved);
+}
+
+static bool is_same(const struct meter *a, const struct meter *b)
+{
+	if (!text_equal(a->path, b->path) || a->channel_count != b->channel_count)
+		return false;
+	for (size_t i = 0; i < a->channel_count; i++)
+		if (!text_equal(a->channels[i].id, b->channels[i].id))
+			return false;
+	return true;
+}
+
+/* If so, its twin in the inventory is dropped. */
+static bool can_stay(const struct active_meter *active_meter, struct inventory *inventory)
+{
+	if (active_meter->outdated)
+		return false;
+	FOR_EACH(found, inventory->meters, inventory->meter_count) {
+		if (!*found || !text_equal((*found)->key, active_meter->meter->key))
+			continue;
+		if (!is_same(*found, active_meter->meter))
+			return false;
+		meter_free(*found);
+		*found = NULL;
+		return true;
+	}
+	/* A link that works is better evidence than a second one that could not be made. */
+	return active_meter->meter->remote;
+}
+
+static void retire(struct meters *meters, struct rails *rails, struct active_meter *active_meter)
+{
+	size_t count = active_meter->meter->channel_count;
+	AUTO_FREE struct energy *energies = xcalloc(count, sizeof(*energies));
+	struct sampler *sampler = buses_sampler_of(&meters->buses, active_meter);
+
+	sampler_retire(sampler, active_meter, energies);
+	/* This only cuts its wait for scans short. */
+	sampler_await_closing(sampler, active_meter, 0, 0);
+	APPEND(meters->retired, meters->retired_count) = active_meter;
+	for (size_t i = 0; i < count; i++) {
+		meters->saved[active_meter->pollers[i].rail] = energies[i];
+		rails->all[active_meter->pollers[i].rail]->present = false;
+	}
+}
+
+static void enlist(struct meters *meters, struct rails *rails, struct meter *meter)
+{
+	struct active_meter *active_meter = active_meter_new(meter);
+
+	for (size_t i = 0; i < meter->channel_count; i++) {
+		struct poller *poller = &active_meter->pollers[i];
+
+		poller->rail = rails_find(rails, meter, &meter->channels[i])->number;
+		poller->energy = meters->saved[poller->rail];
+		energy_attach(&poller->energy, &meter->channels[i]);
+	}
+
+	int error = buses_add(&meters->buses, active_meter);
+
+	if (error) {
+		log_error("cannot start a thread to read %s: %s", meter->path, strerror(-error));
+		active_meter_free(active_meter);
+		return;
+	}
+	APPEND(meters->active_meters, meters->active_meter_count) = active_meter;
+	FOR_EACH(poller, active_meter->pollers, meter->channel_count)
+		rails->all[poller->rail]->present = true;
+}
+
+void meters_update(struct meters *meters, struct rails *rails, struct inventory *inventory,
+		   point_consumer *consume, void *context)
+{
+	size_t kept = 0;
+
+	while (meters->saved_count < rails->count)
+		APPEND(meters->saved, meters->saved_count) = (struct energy){};
+	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count) {
+		if (can_stay(*active_meter, inventory))
+			meters->active_meters[kept++] = *active_meter;
+		else
+			retire(meters, rails, *active_meter);
+	}
+	meters->active_meter_count = kept;
+	meters_reap(meters);
+	/* A meter's last points must come before its successor's, which may be on another bus. */
+	buses_drain(&meters->buses, consume, context);
+
+	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
+		if (*meter)
+			enlist(meters, rails, *meter);
+		*meter = NULL;
+	}
+	FOR_EACH(rail, rails->all, rails->count) {
+		struct point notice = { .rail = (*rail)->number,
+					.flags = POINT_NOTICE,
+					.gap = GAP_REMOVED };
+
+		if ((*rail)->present)
+			continue;
+		energy_interrupt(&meters->saved[notice.rail], GAP_REMOVED);
+		consume(context, &notice, 1);
+	}
+}
+
+bool meters_are_outdated(const struct meters *meters)
+{
+	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count)
+		if ((*active_meter)->outdated)
+			return true;
+	return false;
+}
+
+bool meters_lack(const struct meters *meters, const struct rail *rail)
+{
+	if (rail->present)
+		return false;
+	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count)
+		if (text_equal((*active_meter)->meter->key, rail->meter_key))
+			return false;
+	return true;
+}

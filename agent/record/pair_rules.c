@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/pair_rules.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "hal/limits.h"
+#include "hal/sysfs/pair_meter.h"
+
+#define MAX_LISTED 64
+
+/* What the sections are applied to. */
+struct context {
+	struct config *config;
+	const struct inventory *inventory;
+	const struct rails *rails;
+};
+
+/* Takes the message over. Only the first is kept. */
+static void complain(struct config *config, int line, char *message)
+{
+	if (!config->pair_problem)
+		config->pair_problem = xasprintf("%s:%d: %s", config->path, line, message);
+	free(message);
+}
+
+/* The inputs of one kind. `name` and `path`, unless NULL, narrow them down. */
+static char *list_inputs(const struct pair_inputs *inputs, bool current, const char *name,
+			 const char *path)
+{
+	char *list = NULL;
+	size_t count = 0;
+
+	FOR_EACH(input, inputs->all, inputs->count) {
+		if (input->is_current != current || (name && !pair_input_matches(input, name)) ||
+		    (path && !text_equal(input->path, path)) || count++ > MAX_LISTED)
+			continue;
+
+		AUTO_FREE char *shorter = list;
+		AUTO_FREE char *label = input->label ? xasprintf(" (%s)", input->label) : NULL;
+
+		list = count > MAX_LISTED
+			       ? xasprintf("%s, ...", shorter)
+			       : xasprintf("%s%s%s%s", shorter ?: "", shorter ? ", " : "",
+					   input->name, label ?: "");
+	}
+	return list;
+}
+
+static char *no_such_input(const struct pair_inputs *inputs, bool current, const char *name)
+{
+	AUTO_FREE char *quoted = text_clean(name, MAX_NAME_BYTES);
+	AUTO_FREE char *same = list_inputs(inputs, current, name, NULL);
+	AUTO_FREE char *all = list_inputs(inputs, current, NULL, NULL);
+	const char *kind = current ? "current" : "voltage";
+
+	if (same)
+		return xasprintf("more than one %s is named '%s'; choose from %s", kind, quoted,
+				 same);
+	return xasprintf("no %s is named '%s'%s; %s%s%s", kind, quoted,
+			 strstr(name, "hwmon") || strstr(name, "iio:device")
+				 ? ", and the kernel's device numbers change between boots"
+				 : "",
+			 all ? "choose from " : "no meter here measures one", all ?: "",
+			 current ? "" : ", or write a fixed voltage such as 12V");
+}
+
+static const struct pair_input *find_input(const struct pair_inputs *inputs, bool current,
+					   const char *name)
+{
+	const struct pair_input *found = NULL;
+	size_t count = 0;
+
+	FOR_EACH(input, inputs->all, inputs->count) {
+		if (input->is_current != current || !pair_input_matches(input, name))
+			continue;
+		if (text_equal(input->name, name))
+			return input;
+		found = input;
+		count++;
+	}
+	return count == 1 ? found : NULL;
+}
+
+static const struct pair_input *need_input(const struct context *context,
+					   const struct pair_rule *rule, bool current)
+{
+	const struct pair_inputs *inputs = &context->inventory->pair_inputs;
+	const char *name = current ? rule->current : rule->voltage.channel;
+	const struct pair_input *input = find_input(inputs, current, name);
+	AUTO_FREE char *same = input ? NULL : list_inputs(inputs, current, name, NULL);
+
+	if (!input && (same || !rule->was_found))
+		complain(context->config, current ? rule->current_line : rule->voltage_line,
+			 no_such_input(inputs, current, name));
+	return input;
+}
+
+static bool is_pair(const char *backend)
+{
+	return text_equal(backend, PAIR_BACKEND);
+}
+
+/* A new inventory has its meters, and an old one has given them away but left their rails. */
+static bool name_is_taken(const struct context *context, const char *name)
+{
+	FOR_EACH(rail, context->rails->all, context->rails->count)
+		if (!is_pair((*rail)->backend) && text_equal((*rail)->hardware_name, name))
+			return true;
+	FOR_EACH(meter, context->inventory->meters, context->inventory->meter_count)
+		FOR_EACH(channel, *meter ? (*meter)->channels : NULL, (*meter)->channel_count)
+			if (!is_pair((*meter)->backend) && text_equal(channel->label, name))
+				return true;
+	return false;
+}
+
+/* Unless its driver left it out, a current is probably in one of its chip's own rails. */
+static bool may_overlap(const struct context *context, const struct pair_rule *rule,
+			const struct pair_input *current)
+{
+	const struct inventory *inventory = context->inventory;
+
+	FOR_EACH(other, context->config->pairs, context->config->pair_count)
+		if (other != rule && pair_input_matches(current, other->current) &&
+		    find_input(&inventory->pair_inputs, true, other->current) == current)
+			return true;
+	FOR_EACH(meter, inventory->meters, current->skipped_as ? 0 : inventory->meter_count)
+		if (*meter && text_equal((*meter)->path, current->path))
+			return true;
+	return false;
+}
+
+static bool resolve(const struct context *context, struct pair_rule *rule, struct pair *pair)
+{
+	const struct pair_input *current = need_input(context, rule, true);
+	const struct pair_input *voltage =
+		rule->voltage.channel ? need_input(context, rule, false) : NULL;
+
+	if (!current || (rule->voltage.channel && !voltage))
+		return false;
+	/* One thread reads both, and each iiod has a thread of its own. */
+	if (voltage && (voltage->is_remote || current->is_remote) &&
+	    !text_equal(voltage->bus, current->bus)) {
+		complain(context->config, rule->voltage_line,
+			 xstrdup("the voltage and the current are on different machines; choose "
+				 "both from one, or write a fixed voltage"));
+		return false;
+	}
+	if (name_is_taken(context, rule->name)) {
+		complain(context->config, rule->line,
+			 xasprintf("a meter's own rail is named '%s'; give the pair another name",
+				   rule->name));
+		return false;
+	}
+	*pair = (struct pair){ rule->name, current, voltage, rule->voltage.fixed_volts,
+			       may_overlap(context, rule, current) };
+	rule->was_found = true;
+	return true;
+}
+
+static void remove_skipped(struct inventory *inventory, const char *device)
+{
+	size_t kept = 0;
+
+	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count) {
+		if (!text_equal(skipped->device, device)) {
+			inventory->skipped[kept++] = *skipped;
+			continue;
+		}
+		free(skipped->device);
+		free(skipped->reason);
+	}
+	inventory->skipped_count = kept;
+}
+
+void pair_rules_apply(struct config *config, struct inventory *inventory, const struct rails *rails)
+{
+	struct context context = { config, inventory, rails };
+	struct pair pair;
+
+	free(config->pair_problem);
+	config->pair_problem = NULL;
+	FOR_EACH(rule, config->pairs, config->pair_count) {
+		if (!resolve(&context, rule, &pair))
+			continue;
+		remove_skipped(inventory, pair.current->skipped_as);
+		pair_meter_add(inventory, &pair);
+	}
+	pair_inputs_close(&inventory->pair_inputs);
+}
+
+static bool is_same(const struct pair_rule *a, const struct pair_rule *b)
+{
+	return text_equal(a->name, b->name) && text_equal(a->current, b->current) &&
+	       text_equal(a->voltage.channel ?: "", b->voltage.channel ?: "");
+}
+
+static bool is_rail_of(const struct rail *rail, const struct pair_rule *rule)
+{
+	AUTO_FREE char *key = xasprintf(PAIR_BACKEND "/%s//0", rule->name);
+
+	return text_equal(rail->meter_key, key);
+}
+
+static bool has_rail(const struct rails *rails, const struct pair_rule *rule)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (is_pair((*rail)->backend) && is_rail_of(*rail, rule))
+			return true;
+	return false;
+}
+
+void pair_rules_reload(struct config *config, const struct config *old,
+		       const struct inventory *inventory, struct rails *rails)
+{
+	struct context context = { config, inventory, rails };
+	struct inventory *added = xcalloc(1, sizeof(*added));
+	struct pair pair;
+
+	FOR_EACH(rule, config->pairs, config->pair_count) {
+		FOR_EACH(before, old->pairs, old->pair_count)
+			rule->was_found |= before->was_found && is_same(before, rule);
+		if (resolve(&context, rule, &pair) && !has_rail(rails, rule))
+			pair_meter_add(added, &pair);
+	}
+	if (!config->pair_problem && added->meter_count)
+		rails_adopt(rails, added);
+	inventory_free(added);
+}
+
+bool pair_rules_dropped(const struct config *config, const struct rail *rail)
+{
+	if (!is_pair(rail->backend))
+		return false;
+	FOR_EACH(rule, config->pairs, config->pair_count)
+		if (is_rail_of(rail, rule))
+			return false;
+	return true;
+}
+
+/* In quotes if a part of it would be taken for a comment. */
+static char *as_value(const char *text)
+{
+	return xasprintf(strstr(text, " #") || strstr(text, " ;") ? "\"%s\"" : "%s", text);
+}
+
+char *pair_rules_suggest(const struct inventory *inventory, const struct skipped *skipped)
+{
+	const struct pair_inputs *inputs = &inventory->pair_inputs;
+
+	FOR_EACH(input, inputs->all, inputs->count) {
+		if (!text_equal(input->skipped_as, skipped->device))
+			continue;
+
+		AUTO_FREE char *name = as_value(input->label ?: input->name);
+		AUTO_FREE char *current = as_value(input->name);
+		AUTO_FREE char *voltages = list_inputs(inputs, false, NULL, input->path);
+
+		/* A guess that could be pasted as it is would give a wrong power. */
+		return xasprintf("[pair %s]\ncurrent = %s\nvoltage = VOLTAGE  # %s%s%s\n", name,
+				 current, voltages ?: "a channel of another chip",
+				 voltages ? "," : "", " or a fixed value such as 12V");
+	}
+	return NULL;
+}

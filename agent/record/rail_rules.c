@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/rail_rules.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "agent/config/patterns.h"
+#include "agent/config/setting.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "hal/limits.h"
+
+#define MAX_IDLE_WARNINGS 10
+
+/* The first three are the hardware's. */
+#define NAMES_OF(rail)                                                               \
+	(const char *[])                                                             \
+	{                                                                            \
+		(rail)->hardware_name, (rail)->qualified_name, (rail)->default_name, \
+			(rail)->former_name, (rail)->name                            \
+	}
+
+static bool fits(const struct rail *rail, const char *pattern)
+{
+	return pattern_fits(pattern, NAMES_OF(rail), 5);
+}
+
+static bool fits_any(const struct rails *rails, const char *pattern)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (fits(*rail, pattern))
+			return true;
+	return false;
+}
+
+static char *no_such_rail(const struct rails *rails, const char *pattern)
+{
+	AUTO_FREE const char **names = xcalloc(rails->count, sizeof(*names));
+	AUTO_FREE char *quoted = text_clean(pattern, MAX_NAME_BYTES);
+
+	for (size_t i = 0; i < rails->count; i++)
+		names[i] = rails->all[i]->name;
+
+	AUTO_FREE char *suggestion = setting_suggest(quoted, names, rails->count);
+
+	return xasprintf("no rail matches '%s'; %s", quoted, suggestion);
+}
+
+bool rail_is_chosen(const struct rail *rail, const char *patterns)
+{
+	return patterns_choose(patterns, NAMES_OF(rail), 5);
+}
+
+char *rails_check_patterns(const struct rails *rails, const char *patterns)
+{
+	if (!patterns || fits_any(rails, patterns))
+		return NULL;
+
+	AUTO_FREE char *copy = xstrdup(patterns);
+
+	for (char *rest = copy; rest;) {
+		const char *pattern = text_trim(strsep(&rest, ","));
+
+		pattern += *pattern == '!';
+		if (*pattern && !fits_any(rails, pattern))
+			return no_such_rail(rails, pattern);
+	}
+	return NULL;
+}
+
+void rails_warn_of_idle_rules(const struct rails *rails, const struct config *config)
+{
+	size_t idle = 0;
+
+	FOR_EACH(rule, config->rules, config->rule_count) {
+		if (rule->from_board || fits_any(rails, rule->pattern) ||
+		    ++idle > MAX_IDLE_WARNINGS)
+			continue;
+
+		AUTO_FREE char *problem = no_such_rail(rails, rule->pattern);
+
+		log_warning("%s:%d: %s", config->path, rule->line, problem);
+	}
+	if (idle > MAX_IDLE_WARNINGS)
+		log_warning("%s: %zu more sections match no rail", config->path,
+			    idle - MAX_IDLE_WARNINGS);
+}
+
+struct application {
+	struct rails *rails;
+	const struct config *config;
+	char *problem;
+};
+
+/* Takes the message over. */
+static void complain(struct application *application, const struct rail_rule *rule, int line,
+		     char *message)
+{
+	if (!application->problem && !rule->from_board)
+		application->problem =
+			xasprintf("%s:%d: %s", application->config->path, line, message);
+	free(message);
+}
+
+/* The rule whose name a rail takes, if any. The last one wins. */
+static const struct rail_rule *naming_rule(const struct config *config, struct rail *rail)
+{
+	const struct rail_rule *found = NULL;
+
+	free(rail->former_name);
+	rail->former_name = NULL;
+	FOR_EACH(rule, config->rules, config->rule_count) {
+		if (!rule->name ||
+		    !(pattern_fits(rule->pattern, NAMES_OF(rail), 3) ||
+		      (found && pattern_fits(rule->pattern, (const char **)&found->name, 1))))
+			continue;
+		if (found)
+			value_text(found->name, &rail->former_name);
+		found = rule;
+	}
+	return found;
+}
+
+static void give_name(struct application *application, struct rail *rail,
+		      const struct rail_rule *rule)
+{
+	rail->name = rails_unique_name(application->rails, rule->name);
+	if (!text_equal(rail->name, rule->name))
+		complain(application, rule, rule->name_line,
+			 xasprintf("%s cannot be named '%s', as another rail is; give each its own "
+				   "name",
+				   rail->hardware_name, rule->name));
+}
+
+static void give_names(struct application *application)
+{
+	struct rails *rails = application->rails;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		free((*rail)->name);
+		(*rail)->name = naming_rule(application->config, *rail)
+					? NULL
+					: xstrdup((*rail)->default_name ?: (*rail)->hardware_name);
+	}
+	/* The user's names first, so that a board file's give way to them. */
+	for (int from_board = 0; from_board <= 1; from_board++) {
+		FOR_EACH(rail, rails->all, rails->count) {
+			const struct rail_rule *rule = naming_rule(application->config, *rail);
+
+			if (rule && rule->from_board == from_board)
+				give_name(application, *rail, rule);
+		}
+	}
+}
+
+static bool contains(const struct rail *outer, const struct rail *inner)
+{
+	while (inner && inner != outer)
+		inner = inner->parent;
+	return inner;
+}
+
+static void take_defaults(const struct application *application, struct rail *rail)
+{
+	free(rail->subsystem);
+	rail->subsystem = xstrdup(rail->hardware_subsystem);
+	rail->may_overlap = rail->hardware_may_overlap;
+	rail->separate = false;
+	rail->rate_hz = application->config->rate_hz;
+	rail->calibration = (struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
+	rail->shunt_gain = 1;
+	rail->tuning = (struct tuning){};
+	rail->parent = NULL;
+	FOR_EACH(other, application->rails->all, rail->within ? application->rails->count : 0)
+		if (!rail->parent && *other != rail && text_equal((*other)->role, rail->within))
+			rail->parent = *other;
+}
+
+static struct rail *find_named(const struct rails *rails, const char *name)
+{
+	struct rail *near = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		if (text_equal((*rail)->name, name))
+			return *rail;
+		if (strcasecmp((*rail)->name, name) == 0 ||
+		    strcasecmp((*rail)->hardware_name, name) == 0 ||
+		    text_equal((*rail)->default_name, name) ||
+		    text_equal((*rail)->former_name, name) ||
+		    text_equal((*rail)->qualified_name, name))
+			near = *rail;
+	}
+	return near;
+}
+
+static void set_parent(struct application *application, struct rail *rail,
+		       const struct rail_rule *rule)
+{
+	const struct rail *parent = find_named(application->rails, rule->parent);
+
+	if (!parent && strcasecmp(rule->parent, "none") == 0) {
+		rail->parent = NULL;
+		rail->may_overlap = false;
+		rail->separate = true;
+	} else if (!parent) {
+		complain(application, rule, rule->parent_line,
+			 no_such_rail(application->rails, rule->parent));
+	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
+		/* "[rail *] parent = TOTAL" means all the others. */
+	} else if (contains(rail, parent)) {
+		complain(application, rule, rule->parent_line,
+			 xasprintf("%s cannot lie within %s, which it contains; remove one of the "
+				   "parents",
+				   rail->name, parent->name));
+	} else {
+		rail->parent = parent;
+		rail->separate = false;
+	}
+}
+
+/* A pattern may well take in meters of other kinds. */
+static bool can_set(struct application *application, const struct rail *rail,
+		    const struct rail_rule *rule, int line, double hardware_value,
+		    const char *why_not)
+{
+	if (line && !hardware_value && !strpbrk(rule->pattern, "*?["))
+		complain(application, rule, line,
+			 xasprintf("the driver of %s %s", rail->name, why_not));
+	return line && hardware_value;
+}
+
+static void set_meter(struct application *application, struct rail *rail,
+		      const struct rail_rule *rule)
+{
+	struct tuning tuning = rail->tuning;
+
+	if (can_set(application, rail, rule, rule->shunt_line, rail->hardware_shunt_ohms,
+		    "does not say which shunt it assumes; use 'gain' instead"))
+		rail->shunt_gain = rail->hardware_shunt_ohms / rule->shunt_ohms;
+	if (can_set(application, rail, rule, rule->averaging_line, rail->hardware_averaging,
+		    "has no setting for averaging; remove this line"))
+		tuning.averaging = rule->tuning.averaging;
+	if (can_set(application, rail, rule, rule->conversion_line, rail->hardware_conversion_s,
+		    "has no setting for the conversion time; remove this line"))
+		tuning.conversion_s = rule->tuning.conversion_s;
+	if (*rule->tuning.trigger)
+		memcpy(tuning.trigger, rule->tuning.trigger, sizeof(tuning.trigger));
+	if (!rule->averaging_line && !rule->conversion_line && !*rule->tuning.trigger)
+		return;
+	FOR_EACH(other, application->rails->all, application->rails->count)
+		if (text_equal((*other)->meter_key, rail->meter_key))
+			(*other)->tuning = tuning;
+}
+
+static double tuned_over_found(double tuned, double found)
+{
+	return tuned ? tuned / found : 1;
+}
+
+static void settle(struct rail *rail)
+{
+	rail->calibration.gain *= rail->shunt_gain;
+	rail->update_ns =
+		llround((double)rail->hardware_update_ns *
+			tuned_over_found(rail->tuning.averaging, rail->hardware_averaging) *
+			tuned_over_found(rail->tuning.conversion_s, rail->hardware_conversion_s));
+}
+
+static void apply(struct application *application, struct rail *rail, const struct rail_rule *rule)
+{
+	struct calibration *calibration = &rail->calibration;
+
+	if (rule->subsystem)
+		value_text(rule->subsystem, &rail->subsystem);
+	if (rule->parent)
+		set_parent(application, rail, rule);
+	set_meter(application, rail, rule);
+	rail->rate_hz = rule->rate_hz ?: rail->rate_hz;
+	calibration->gain = rule->gain ?: calibration->gain;
+	calibration->max_power_w = rule->max_power_w ?: calibration->max_power_w;
+	if (!isnan(rule->offset_w))
+		calibration->offset_w = rule->offset_w;
+}
+
+char *rails_configure(struct rails *rails, const struct config *config)
+{
+	struct application application = { rails, config, xstrdup(config->pair_problem) };
+
+	give_names(&application);
+	FOR_EACH(rail, rails->all, rails->count)
+		take_defaults(&application, *rail);
+	FOR_EACH(rule, config->rules, config->rule_count)
+		FOR_EACH(rail, rails->all, rails->count)
+			if (fits(*rail, rule->pattern))
+				apply(&application, *rail, rule);
+	FOR_EACH(rail, rails->all, rails->count)
+		settle(*rail);
+	return application.problem;
+}

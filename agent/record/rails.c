@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/rails.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/record/rail_total.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/limits.h"
+
+enum {
+	MAX_SUFFIX_BYTES = 80,
+	MAX_DEVICE_BYTES = 250
+};
+
+static void forget_hardware(struct rail *rail)
+{
+	free(rail->hardware_subsystem);
+	free(rail->device);
+	free(rail->role);
+	free(rail->within);
+	free(rail->measures);
+}
+
+void rails_done(struct rails *rails)
+{
+	FOR_EACH(each, rails->all, rails->count) {
+		struct rail *rail = *each;
+
+		forget_hardware(rail);
+		free(rail->meter_key);
+		free(rail->channel_id);
+		free(rail->hardware_name);
+		free(rail->qualified_name);
+		free(rail->default_name);
+		free(rail->name);
+		free(rail->former_name);
+		free(rail->subsystem);
+		free(rail);
+	}
+	free(rails->all);
+}
+
+struct rail *rails_find(const struct rails *rails, const struct meter *meter,
+			const struct channel *channel)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (text_equal((*rail)->channel_id, channel->id) &&
+		    text_equal((*rail)->meter_key, meter->key))
+			return *rail;
+	return NULL;
+}
+
+/* It is the stem that gives way, since the suffix is what tells the name from others. */
+static char *join(const char *stem, const char *suffix)
+{
+	AUTO_FREE char *end = text_clean(suffix, MAX_SUFFIX_BYTES);
+	AUTO_FREE char *start = text_clean(stem, MAX_NAME_BYTES - strlen(end));
+
+	return xasprintf("%s%s", start, end);
+}
+
+/* A name that ends like a reverse rail's is always taken, whichever rail comes first. */
+static bool is_taken(const struct rails *rails, const char *name)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (text_equal((*rail)->name, name))
+			return true;
+	return text_equal(strrchr(name, '.'), REVERSE_SUFFIX);
+}
+
+char *rails_unique_name(const struct rails *rails, const char *wanted)
+{
+	char *name = xstrdup(wanted);
+
+	for (unsigned ordinal = 2; is_taken(rails, name); ordinal++) {
+		AUTO_FREE char *suffix = xasprintf("#%u", ordinal);
+
+		free(name);
+		name = join(wanted, suffix);
+	}
+	return name;
+}
+
+static bool has_namesake(const struct meter *meter, const struct channel *channel)
+{
+	FOR_EACH(other, meter->channels, meter->channel_count)
+		if (other != channel && other->label &&
+		    strncmp(other->label, channel->label, MAX_NAME_BYTES) == 0)
+			return true;
+	return false;
+}
+
+static char *hardware_name(const struct inventory *inventory, const struct meter *meter,
+			   const struct channel *channel)
+{
+	bool needs_address = !channel->label, needs_channel = !channel->label;
+
+	if (channel->label) {
+		needs_channel = has_namesake(meter, channel);
+		FOR_EACH(other, inventory->meters, inventory->meter_count)
+			needs_address |= *other != meter && has_namesake(*other, channel);
+	}
+	needs_address &= meter->address != NULL;
+
+	AUTO_FREE char *suffix =
+		xasprintf("%s%s%s%s", needs_address ? "@" : "", needs_address ? meter->address : "",
+			  needs_channel ? "." : "", needs_channel ? channel->id : "");
+
+	return join(channel->label ?: meter->chip, suffix);
+}
+
+static struct rail *add_rail(struct rails *rails, const struct inventory *inventory,
+			     const struct meter *meter, const struct channel *channel)
+{
+	AUTO_FREE char *wanted = hardware_name(inventory, meter, channel);
+	struct rail *rail = xcalloc(1, sizeof(*rail));
+
+	rail->number = (uint32_t)rails->count;
+	rail->list = rails;
+	rail->meter_key = xstrdup(meter->key);
+	rail->channel_id = xstrdup(channel->id);
+	rail->hardware_name = rails_unique_name(rails, wanted);
+	rail->name = xstrdup(rail->hardware_name);
+	if (channel->label && channel->better_label)
+		rail->default_name = join(channel->better_label,
+					  text_after(rail->hardware_name, channel->label) ?: "");
+	if (channel->label && meter->address) {
+		AUTO_FREE char *suffix = xasprintf("@%s", meter->address);
+
+		rail->qualified_name = join(channel->label, suffix);
+	}
+	APPEND(rails->all, rails->count) = rail;
+	return rail;
+}
+
+static void adopt(struct rail *rail, const struct meter *meter, const struct channel *channel)
+{
+	forget_hardware(rail);
+	rail->hardware_subsystem = text_clean(channel->subsystem ?: meter->chip, MAX_NAME_BYTES);
+	rail->device = text_clean(meter->path, MAX_DEVICE_BYTES);
+	rail->role = xstrdup(channel->role);
+	rail->within = xstrdup(channel->within);
+	rail->backend = meter->backend;
+	rail->scope = channel->scope;
+	rail->measures = xstrdup(channel->measures);
+	rail->method = channel->method;
+	rail->average_ns = channel->average_ns;
+	rail->step_uj = channel->step_uj;
+	rail->powers_down = channel->powers_down;
+	rail->hardware_update_ns = meter->update_ns;
+	rail->hardware_shunt_ohms = channel->shunt_ohms > 0 ? channel->shunt_ohms : 0;
+	rail->hardware_averaging = meter->settings.averaging_found;
+	rail->hardware_conversion_s = meter->settings.conversion_found_s;
+	rail->has_buffer = meter->buffer;
+	rail->simulated = meter->simulated;
+	/* An unknown chip with several channels may list a sum beside its parts. */
+	rail->hardware_may_overlap = channel->may_overlap ||
+				     (channel->scope == SCOPE_UNKNOWN && meter->channel_count > 1);
+}
+
+void rails_adopt(struct rails *rails, const struct inventory *inventory)
+{
+	/* Hardware names must be unique among themselves, whatever the configuration made of them.
+	 */
+	FOR_EACH(rail, rails->all, rails->count) {
+		free((*rail)->name);
+		(*rail)->name = xstrdup((*rail)->hardware_name);
+	}
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count)
+			adopt(rails_find(rails, *meter, channel)
+				      ?: add_rail(rails, inventory, *meter, channel),
+			      *meter, channel);
+	rails_adopt_total_facts(rails, inventory);
+}
+
+const struct rail *rail_served_parent(const struct rail *rail)
+{
+	do
+		rail = rail->parent;
+	while (rail && !rail->served);
+	return rail;
+}
+
+int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz)
+{
+	double explicit_hz = rate_hz ?: rail->rate_hz;
+	int64_t period_ns = llround(1e9 / (explicit_hz ?: default_hz));
+
+	/* A whole number of periods, so that a slow meter needs no wake-up of its own. */
+	if (!explicit_hz && rail->update_ns > period_ns)
+		return deadline_after(rail->update_ns - 1, period_ns);
+	return period_ns;
+}
+
+struct stated_resolution rail_resolution(const struct rail *rail, unsigned point_flags,
+					 int64_t timing_ns)
+{
+	double gain = fabs(rail->calibration.gain) ?: 1;
+
+	return (struct stated_resolution){
+		.may_lag = point_flags & POINT_MAY_LAG,
+		.powers_down = rail->powers_down,
+		.averages = rail->average_ns && rail->average_ns >= rail->update_ns,
+		.update_ns =
+			rail->update_ns > rail->average_ns ? rail->update_ns : rail->average_ns,
+		.timing_ns = timing_ns,
+		.step_uj =
+			point_flags & POINT_COUNTED ? fmax(rail->step_uj, 1) * gain : FINE_STEP_UJ,
+	};
+}

@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/recorder.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+#include "agent/record/gap_log.h"
+#include "agent/record/hotplug.h"
+#include "agent/record/meters.h"
+#include "agent/record/stream_notes.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+#define MIN_DRAIN_PERIOD_NS (250 * NS_PER_MS)
+#define MAX_DRAIN_PERIOD_NS (2 * NS_PER_S)
+/* How long the start or end of a stream waits for its points, and how long a healthy meter takes.
+ */
+#define EDGE_TIMEOUT_NS (300 * NS_PER_MS)
+#define PROMPT_NS (20 * NS_PER_MS)
+/* How seldom a missing meter is searched for at last, and the same if udev should tell of it. */
+#define SEARCH_PAUSE_NS (3 * NS_PER_S)
+#define IDLE_SEARCH_PAUSE_NS (60 * NS_PER_S)
+
+struct recorder {
+	struct context *context;
+	struct meters meters;
+	struct rediscovery rediscovery;
+	struct hotplug *hotplug;
+	struct watch drain;
+	struct stream **streams;
+	size_t stream_count;
+	LIST_HEAD(, listener) listeners;
+	/* Something wants a rail, or would want one that came. */
+	bool active;
+	bool has_set_requests;
+	int64_t drain_period_ns;
+	struct gap_log gap_log;
+	struct loop *loop;
+	struct mark_socket marks;
+};
+
+static void distribute(void *context, const struct point *points, size_t count)
+{
+	struct recorder *recorder = context;
+	struct listener *listener;
+
+	FOR_EACH(point, points, count) {
+		struct rail *rail = recorder->context->rails.all[point->rail];
+
+		if (rail_status_take(&rail->status, point))
+			gap_log_tell(&recorder->gap_log, rail, point);
+	}
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_take(*stream, points, count);
+	LIST_FOREACH(listener, &recorder->listeners, link)
+		if (listener->take)
+			listener->take(listener, points, count);
+}
+
+static void want(struct rail_request *request, int64_t period_ns)
+{
+	if (period_ns)
+		request->period_ns = MIN(request->period_ns ?: NEVER, period_ns);
+}
+
+/* `edge` is a stream that starts or ends, or NULL. */
+static void update_requests(struct recorder *recorder, const struct stream *edge)
+{
+	const struct rails *rails = &recorder->context->rails;
+	const struct sampling *sampling = &recorder->context->config->sampling;
+	AUTO_FREE struct rail_request *requests = xcalloc(rails->count, sizeof(*requests));
+	struct listener *listener;
+	int64_t drain_ns = MAX_DRAIN_PERIOD_NS;
+
+	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
+		drain_ns = MIN(drain_ns, (*stream)->setup.commit_ns / 2);
+		FOR_EACH_STREAM_RAIL(stream_rail, *stream) {
+			want(&requests[stream_rail->rail->number], stream_rail->period_ns);
+			requests[stream_rail->rail->number].point_now |= *stream == edge;
+			requests[stream_rail->rail->number].buffered |=
+				sampling->buffers && !(*stream)->setup.background;
+		}
+	}
+	recorder->active = recorder->stream_count;
+	for (size_t i = 0; i < rails->count; i++) {
+		struct rail *rail = rails->all[i];
+
+		LIST_FOREACH(listener, &recorder->listeners, link)
+			if (listener->period_of && rail->served)
+				want(&requests[i], listener->period_of(listener, rail));
+		requests[i].calibration = rail->calibration;
+		requests[i].tuning = rail->tuning;
+		requests[i].update_ns = rail->update_ns;
+		requests[i].jitter = sampling->jitter;
+		requests[i].volts_amps = sampling->volts_amps && recorder->stream_count;
+		rail_status_set_sampled(&rail->status, requests[i].period_ns);
+		recorder->active |= rail->status.sampled;
+		drain_ns = MIN(drain_ns, requests[i].period_ns ?: NEVER);
+	}
+	/* A whole number of the shortest, so that its wake-ups fall together with the samplers'. */
+	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
+	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
+		(*active_meter)->meter->gain =
+			(float)rails->all[(*active_meter)->pollers[0].rail]->calibration.gain;
+	buses_set_requests(&recorder->meters.buses, requests);
+	recorder->has_set_requests = true;
+	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
+}
+
+static void offer_rails(const struct recorder *recorder, struct stream *stream)
+{
+	FOR_EACH(rail, recorder->context->rails.all, recorder->context->rails.count)
+		if ((*rail)->present && (*rail)->served)
+			stream_offer(stream, *rail);
+}
+
+static void search_if_needed(struct recorder *recorder)
+{
+	const struct context *context = recorder->context;
+	bool udev_tells = recorder->hotplug && !context->sources->iio_uri_count;
+
+	if (context->inventory->unreachable || meters_are_outdated(&recorder->meters))
+		rediscovery_request(&recorder->rediscovery, SEARCH_PAUSE_NS);
+	/* There may be no udevd to send the events, so even then it looks now and then. */
+	FOR_EACH(rail, context->rails.all, context->rails.count)
+		if ((*rail)->status.sampled && meters_lack(&recorder->meters, *rail))
+			rediscovery_request(&recorder->rediscovery,
+					    udev_tells ? IDLE_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
+}
+
+static void pass_events_on(struct recorder *recorder, struct active_meter *active_meter)
+{
+	struct meter_events events;
+
+	sampler_take_events(buses_sampler_of(&recorder->meters.buses, active_meter), active_meter,
+			    &events);
+	meter_events_log(&events, active_meter, &recorder->context->rails);
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		meter_events_write(&events, active_meter, *stream);
+	meter_warnings_done(&events.warnings);
+}
+
+/* It holds for as long as the meter keeps it, so a stream that starts later gets it too. */
+static void pass_warning_on(struct recorder *recorder, struct active_meter *active_meter)
+{
+	const char *warning = active_meter->meter->warning;
+
+	if (!warning)
+		return;
+
+	const struct rail *rail = recorder->context->rails.all[active_meter->pollers[0].rail];
+	AUTO_FREE char *text = xasprintf("%s: %s", rail->name, warning);
+
+	if (warning != active_meter->logged_meter_warning)
+		log_warning("%s", text);
+	active_meter->logged_meter_warning = warning;
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		if (stream_find_rail(*stream, rail->number))
+			stream_add_warning(*stream, text);
+}
+
+static void drain(struct recorder *recorder)
+{
+	FOR_EACH(active_meter, recorder->meters.active_meters,
+		 recorder->meters.active_meter_count) {
+		if ((*active_meter)->has_events)
+			pass_events_on(recorder, *active_meter);
+		pass_warning_on(recorder, *active_meter);
+	}
+	meters_reap(&recorder->meters);
+	buses_drain(&recorder->meters.buses, distribute, recorder);
+}
+
+static void on_drain(struct watch *watch)
+{
+	struct recorder *recorder = CONTAINER_OF(watch, struct recorder, drain);
+	eventfd_t requests;
+
+	eventfd_read(watch->fd, &requests);
+	/* This starts the sessions, so an idle daemon too restores what a killed run left. */
+	if (!recorder->has_set_requests)
+		update_requests(recorder, NULL);
+	drain(recorder);
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_tick(*stream);
+	if (!recorder->active)
+		return;
+	watch->deadline_ns = deadline_after(now_ns(), recorder->drain_period_ns);
+	search_if_needed(recorder);
+}
+
+static void take_new_rails(struct recorder *recorder)
+{
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		offer_rails(recorder, *stream);
+	update_requests(recorder, NULL);
+}
+
+static void on_found(struct rediscovery *rediscovery, struct inventory *inventory)
+{
+	struct recorder *recorder = CONTAINER_OF(rediscovery, struct recorder, rediscovery);
+	struct rails *rails = &recorder->context->rails;
+	struct listener *listener;
+
+	context_renew(recorder->context, inventory);
+
+	AUTO_FREE bool *was_present = xcalloc(rails->count, sizeof(*was_present));
+
+	for (size_t i = 0; i < rails->count; i++)
+		was_present[i] = rails->all[i]->present;
+	meters_update(&recorder->meters, rails, inventory, distribute, recorder);
+	take_new_rails(recorder);
+	FOR_EACH(rail, rails->all, rails->count) {
+		if (!(*rail)->served || (*rail)->present == was_present[(*rail)->number])
+			continue;
+		log_event(LOG_INFO, (*rail)->present ? "rail_added" : "rail_removed", (*rail)->name,
+			  "rail %s %s", (*rail)->name, (*rail)->present ? "came" : "went");
+		LIST_FOREACH(listener, &recorder->listeners, link)
+			if (listener->rail_came_or_went)
+				listener->rail_came_or_went(listener, *rail);
+	}
+}
+
+struct recorder *recorder_new(struct loop *loop, struct context *context)
+{
+	int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (wake_fd < 0) {
+		log_error("cannot start sampling: %s", strerror(errno));
+		return NULL;
+	}
+
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+	recorder->loop = loop;
+	recorder->context = context;
+	recorder->meters.buses.wake_fd = wake_fd;
+	recorder->meters.buses.realtime = context->config->sampling.realtime;
+	loop_add(loop, &recorder->drain, wake_fd, on_drain);
+	recorder->drain.deadline_ns = 0;
+	rediscovery_init(&recorder->rediscovery, loop, context->sources, on_found);
+	if (context->sources->sysfs)
+		recorder->hotplug = hotplug_new(loop, &recorder->rediscovery);
+	meters_update(&recorder->meters, &context->rails, context->inventory, distribute, recorder);
+	return recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	hotplug_free(recorder->hotplug);
+	rediscovery_done(&recorder->rediscovery);
+	meters_done(&recorder->meters);
+	loop_remove(&recorder->drain);
+	close(recorder->drain.fd);
+	free(recorder->streams);
+	free(recorder);
+}
+
+static void on_mark(struct mark_socket *marks, const struct mark *mark)
+{
+	struct recorder *recorder = CONTAINER_OF(marks, struct recorder, marks);
+
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_write_mark(*stream, mark);
+}
+
+int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode)
+{
+	return mark_socket_init(&recorder->marks, recorder->loop, path, mode, on_mark);
+}
+
+static void take_edge_points(struct recorder *recorder, const struct stream *stream,
+			     int64_t timeout_ns)
+{
+	update_requests(recorder, stream);
+	buses_await_points(&recorder->meters.buses, timeout_ns);
+	drain(recorder);
+}
+
+/* The wait for a slow meter must not count towards the others' energy. */
+static void take_first_points(struct recorder *recorder, struct stream *stream)
+{
+	int64_t start_ns = now_ns();
+
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		stream_rail->waiting = true;
+	take_edge_points(recorder, stream, EDGE_TIMEOUT_NS);
+	if (now_ns() - start_ns > PROMPT_NS)
+		take_edge_points(recorder, stream, PROMPT_NS);
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		stream_rail_begin(stream_rail);
+}
+
+void recorder_start(struct recorder *recorder, struct stream *stream)
+{
+	/* What is in the rings is from before its time. */
+	drain(recorder);
+	mark_socket_drain(&recorder->marks);
+	APPEND(recorder->streams, recorder->stream_count) = stream;
+	offer_rails(recorder, stream);
+	take_first_points(recorder, stream);
+	mark_socket_open(&recorder->marks);
+	stream_tick(stream);
+}
+
+int recorder_flush(struct recorder *recorder, struct stream *stream)
+{
+	drain(recorder);
+	mark_socket_drain(&recorder->marks);
+	return stream_flush(stream);
+}
+
+int recorder_stop(struct recorder *recorder, struct stream *stream)
+{
+	mark_socket_drain(&recorder->marks);
+
+	int64_t now = now_ns();
+
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		stream_rail->closing_ns = now;
+	take_edge_points(recorder, stream, EDGE_TIMEOUT_NS);
+	FOR_EACH(slot, recorder->streams, recorder->stream_count)
+		if (*slot == stream)
+			*slot = recorder->streams[--recorder->stream_count];
+	update_requests(recorder, NULL);
+	if (!recorder->stream_count)
+		mark_socket_close(&recorder->marks);
+	return stream_finish(stream);
+}
+
+size_t recorder_stream_count(const struct recorder *recorder)
+{
+	return recorder->stream_count;
+}
+
+void recorder_listen(struct recorder *recorder, struct listener *listener)
+{
+	LIST_INSERT_HEAD(&recorder->listeners, listener, link);
+	update_requests(recorder, NULL);
+}
+
+void recorder_unlisten(struct recorder *recorder, struct listener *listener)
+{
+	LIST_REMOVE(listener, link);
+	update_requests(recorder, NULL);
+}
+
+void recorder_announce(struct recorder *recorder, const struct event *event)
+{
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		writer_event((*stream)->writer, event);
+}
+
+void recorder_reconfigure(struct recorder *recorder)
+{
+	take_new_rails(recorder);
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_describe(*stream);
+}
+
+void recorder_search(struct recorder *recorder)
+{
+	rediscovery_hurry(&recorder->rediscovery);
+}
+
+bool recorder_hears_hotplug(const struct recorder *recorder)
+{
+	return recorder->hotplug;
+}

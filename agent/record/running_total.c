@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/record/running_total.h"
+
+#include <sys/param.h>
+
+#include "agent/record/rail_total.h"
+#include "base/clock.h"
+#include "hal/limits.h"
+
+static uint64_t rise_uj(const struct rail *rail)
+{
+	return rail->status.forward_uj - MIN(rail->account.seen_uj, rail->status.forward_uj);
+}
+
+static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
+{
+	bool silent = !rise_uj(rail) && (!rail->present || rail->status.gap);
+	double joules = silent ? NAN : (double)rise_uj(rail) / 1e6;
+	int64_t since_ns = rail->account.seen_ns;
+	struct total_rail step = {
+		.name = rail->name,
+		.facts = rail_total_facts(rail),
+		.joules = joules,
+		.mean_w = since_ns ? joules / seconds_from_ns(time_ns - since_ns) : NAN,
+		.resolution_s = fmax(seconds_from_ns(rail->update_ns), 1.0 / BACKGROUND_RATE_HZ),
+	};
+
+	/* A counter that has ever moved may just be slower than the steps. */
+	step.facts.counter &= !rail->status.forward_uj;
+	step.facts.mirror_confirmed |= rail->account.mirrored;
+	return step;
+}
+
+static bool is_served(const void *context, const struct rail *rail)
+{
+	return rail->served;
+}
+
+/* `served` runs beside the total's rails. */
+static void decide(const struct rails *rails, int64_t time_ns, struct rail **served,
+		   struct total *total)
+{
+	AUTO_FREE size_t *places = xcalloc(rails->count, sizeof(*places));
+
+	*total = (struct total){ xcalloc(rails->count, sizeof(*total->rails)), .keep_idle = true };
+	FOR_EACH(rail, rails->all, rails->count) {
+		if (!(*rail)->served)
+			continue;
+		places[(*rail)->number] = total->count;
+		served[total->count] = *rail;
+		total->rails[total->count++] = describe_step(*rail, time_ns);
+	}
+	for (size_t i = 0; i < total->count; i++) {
+		const struct rail *parent = rail_served_parent(served[i]);
+
+		total->rails[i].parent = parent ? places[parent->number] : TOTAL_NONE;
+	}
+	rails_omit_unrecorded(rails, is_served, NULL, total);
+	total_decide(total);
+}
+
+/* A rail that stood still may catch up later, with energy that the total took from `other`. */
+static void cover(const struct total *total, struct rail **served, size_t still, size_t other)
+{
+	if (total->rails[other].status == TOTAL_ADDED && !rise_uj(served[still]))
+		served[still]->account.covered_uj += rise_uj(served[other]);
+}
+
+static void add_step(const struct total *total, struct rail **served)
+{
+	for (size_t i = 0; i < total->count; i++) {
+		const struct total_rail *step = &total->rails[i];
+		struct total_account *account = &served[i]->account;
+		uint64_t uj = rise_uj(served[i]);
+
+		if (step->status == TOTAL_ADDED)
+			account->added_uj += uj - MIN(uj, account->covered_uj);
+		if (step->original != TOTAL_NONE)
+			account->mirrored = served[step->original]->account.mirrored = true;
+		for (size_t outer = step->parent; outer != TOTAL_NONE;
+		     outer = total->rails[outer].parent) {
+			cover(total, served, i, outer);
+			cover(total, served, outer, i);
+		}
+		for (size_t j = 0; account->mirrored && j < total->count; j++)
+			if (served[j]->mirror_group == served[i]->mirror_group)
+				cover(total, served, i, j);
+	}
+}
+
+uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct total *total)
+{
+	AUTO_FREE struct rail **served = xcalloc(rails->count, sizeof(*served));
+	uint64_t sum_uj = 0;
+
+	decide(rails, time_ns, served, total);
+	if (total->exists)
+		add_step(total, served);
+	FOR_EACH(rail, rails->all, rails->count) {
+		struct total_account *account = &(*rail)->account;
+
+		if (rise_uj(*rail))
+			account->covered_uj = 0;
+		account->seen_uj = (*rail)->status.forward_uj;
+		account->seen_ns = time_ns;
+		sum_uj += account->added_uj;
+	}
+	return sum_uj;
+}

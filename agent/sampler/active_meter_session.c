@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Between a active meter and its session: requests go in, and scans and events come out. */
+#include <sys/param.h>
+
+#include "agent/sampler/active_meter.h"
+#include "base/clock.h"
+
+/* A fetch may also read the scales and time the link. */
+#define FETCH_ROUND_TRIPS 12
+#define SETUP_ROUND_TRIPS 80
+#define MAX_LINK_TIMEOUT_NS (10 * NS_PER_S)
+
+bool active_meter_wants_buffer(const struct active_meter *active_meter,
+			       const struct rail_request *requests)
+{
+	FOR_EACH(poller, active_meter->pollers,
+		 active_meter->meter->buffer ? active_meter->meter->channel_count : 0)
+		if (requests[poller->rail].buffered)
+			return true;
+	return false;
+}
+
+void active_meter_set_request(struct active_meter *active_meter,
+			      const struct rail_request *requests, bool may_block)
+{
+	struct meter_session *session = active_meter->session;
+	struct meter_request request = { .buffered = may_block && active_meter_wants_buffer(
+									  active_meter, requests) };
+
+	FOR_EACH(poller, active_meter->pollers, active_meter->meter->channel_count) {
+		const struct rail_request *rail_request = &requests[poller->rail];
+
+		if (!rail_request->period_ns)
+			continue;
+		request.sampled = true;
+		request.tuning = rail_request->tuning;
+		request.volts_amps = request.buffered && rail_request->volts_amps;
+		if (!session->capturing)
+			session->events.capture_info.period_ns = rail_request->update_ns;
+	}
+	if (!meter_request_equal(&request, &session->request))
+		session->due_ns = 0;
+	session->request = request;
+}
+
+int64_t active_meter_link_timeout_ns(const struct active_meter *active_meter, bool only_fetches)
+{
+	return MIN((only_fetches ? FETCH_ROUND_TRIPS : SETUP_ROUND_TRIPS) *
+			   active_meter->meter->round_trip_ns,
+		   MAX_LINK_TIMEOUT_NS);
+}
+
+void active_meter_interrupt(struct active_meter *active_meter)
+{
+	struct buffer *buffer = active_meter->meter->buffer;
+
+	if (active_meter->session->capturing && buffer->ops->interrupt)
+		buffer->ops->interrupt(buffer);
+}
+
+static void take_scans(struct active_meter *active_meter, struct ring *ring)
+{
+	const struct capture *capture = &active_meter->session->capture;
+	const struct scans *scans = &capture->scans;
+	size_t channels = active_meter->meter->channel_count;
+	uint16_t doubt = point_doubt_from_ns(capture->uncertainty_ns);
+
+	for (size_t i = 0; i < capture->ready; i++) {
+		/* All of a scan or none, so that one count holds for every rail. */
+		bool fits = ring_count(ring) + channels <= ring->capacity;
+		struct scan scan = { scans->stamps[i], .gap = capture->gaps[i], .doubt = doubt };
+		bool taken = false;
+
+		for (size_t channel = 0; channel < channels; channel++) {
+			size_t entry = i * channels + channel;
+
+			scan.power_nw = scans->powers_nw[entry];
+			scan.volts_amps =
+				scans->volts_amps ? scans->volts_amps[entry] : NO_VOLTS_AMPS;
+			taken |= poller_take_scan(&active_meter->pollers[channel], ring, &scan,
+						  fits);
+		}
+		active_meter->session->events.dropped_scans += taken && !fits;
+	}
+}
+
+static void take_clock(struct meter_events *events, const struct scan_clock *clock)
+{
+	events->capture_info.clock = clock->clock;
+	events->capture_info.clock.name = NULL;
+	events->capture_info.way = clock->way;
+	if (clock->has_new_sync && events->sync_count < MAX_PENDING_SYNCS) {
+		events->syncs[events->sync_count].point = clock->new_sync;
+		events->syncs[events->sync_count++].step = clock->stepped;
+	}
+}
+
+static enum gap_cause gap_of_failure(int failure)
+{
+	return failure == -ETIMEDOUT || failure == -BUFFER_OUTPACED ? GAP_STALL
+								    : gap_from_error(failure);
+}
+
+bool active_meter_publish_step(struct active_meter *active_meter, struct ring *ring)
+{
+	struct meter_session *session = active_meter->session;
+	struct meter_events *events = &session->events;
+	const struct capture *capture = &session->capture;
+	bool current = meter_request_equal(&session->request, &session->applied);
+	bool started = capture->buffer && !session->is_delivering && !session->fetch_error;
+
+	session->capturing = capture->buffer;
+	session->dirty = capture->buffer || session->undo.lock_fd >= 0;
+	session->due_ns = !current || capture->buffer ? 0 : active_meter->retired ? NEVER : session->retry_ns ?: NEVER;
+	if (active_meter->retired)
+		return false;
+	FOR_EACH(text, session->warnings.texts, current ? session->warnings.count : 0)
+		APPEND(events->warnings.texts, events->warnings.count) = xstrdup(*text);
+	events->restored |= session->restored;
+	events->update_ns = session->update_ns ?: events->update_ns;
+	if (capture->buffer) {
+		events->capture_info.period_ns = capture->buffer->run.period_ns;
+		take_clock(events, &capture->clock);
+		take_scans(active_meter, ring);
+	}
+
+	int64_t now = now_ns();
+
+	FOR_EACH(poller, active_meter->pollers, active_meter->meter->channel_count) {
+		if (session->failure && current)
+			poller_interrupt(poller, ring, gap_of_failure(session->failure),
+					 session->failure);
+		if (capture->ready || !capture->buffer || started)
+			poller_expect(poller, now);
+	}
+	active_meter->has_events = true;
+	return started || session->warnings.count || session->restored;
+}

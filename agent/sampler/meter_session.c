@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/sampler/meter_session.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "hal/undo_file.h"
+
+#define MIN_PAUSE_NS NS_PER_S
+#define MAX_PAUSE_NS (30 * NS_PER_S)
+#define HAND_OVER_TIMEOUT_NS (2 * NS_PER_S)
+#define HAND_OVER_POLL_US 5000
+/* A chip's steps are not round numbers: 1 ms is as good as 1.1. */
+#define CLOSE_ENOUGH 0.15
+#define POLLED ", so it is polled instead"
+#define NEEDS_PERMISSION "run as root (sudo), or give this user permission to set it"
+
+#define warn(session, ...) \
+	(APPEND((session)->warnings.texts, (session)->warnings.count) = xasprintf(__VA_ARGS__))
+
+struct meter_session *meter_session_new(struct meter *meter)
+{
+	if (!meter->buffer && !meter->settings.averaging && !meter->settings.conversions[0])
+		return NULL;
+
+	struct meter_session *session = xcalloc(1, sizeof(*session));
+
+	session->meter = meter;
+	undo_log_init(&session->undo, meter);
+	/* The first step is due at once, for whatever a killed run left. */
+	session->dirty = session->incomplete = true;
+	return session;
+}
+
+void meter_session_free(struct meter_session *session)
+{
+	if (!session)
+		return;
+	meter_warnings_done(&session->warnings);
+	meter_warnings_done(&session->events.warnings);
+	free(session);
+}
+
+bool meter_request_equal(const struct meter_request *a, const struct meter_request *b)
+{
+	return a->sampled == b->sampled && a->buffered == b->buffered &&
+	       a->volts_amps == b->volts_amps && a->closing == b->closing &&
+	       a->tuning.averaging == b->tuning.averaging &&
+	       a->tuning.conversion_s == b->tuning.conversion_s &&
+	       strcmp(a->tuning.trigger, b->tuning.trigger) == 0;
+}
+
+void meter_session_list_changed(const struct meter_session *session,
+				struct meter_warnings *warnings)
+{
+	int error = session->undo.error;
+
+	FOR_EACH_PENDING(entry, &session->undo)
+	APPEND(warnings->texts, warnings->count) = xasprintf(
+		"%s: could not put %s back; set it to '%s', or leave that to the next run",
+		error && error != -METER_GONE ? strerror(-error) : "it does not answer",
+		entry->name, entry->before);
+}
+
+static void retry_later(struct meter_session *session)
+{
+	session->retry_pause_ns = MIN(MAX(2 * session->retry_pause_ns, MIN_PAUSE_NS), MAX_PAUSE_NS);
+	session->retry_ns = now_ns() + session->retry_pause_ns;
+}
+
+static void warn_not_captured(struct meter_session *session, int error)
+{
+	/* A NULL text needs no warning. */
+	static const struct {
+		int error;
+		const char *text;
+	} reasons[] = {
+		{ METER_GONE },
+		{ BUFFER_TOO_SLOW },
+		{ UNDO_LOCKED,
+		  "its buffer is busy" POLLED "; end the other railtrace that uses it" },
+		{ EBUSY, "its buffer is busy" POLLED "; end the program that uses it, or if there "
+			 "is none, write 0 to its buffer/enable" },
+		{ BUFFER_MAY_BE_BUSY, "iiod cannot tell whether its buffer is busy" POLLED
+				      "; to capture, run railtrace on that machine" },
+		{ BUFFER_PADDING_DIFFERS, "iiod and libiio disagree on the size of its scans" POLLED
+					  "; use the same version of libiio on both machines" },
+		{ BUFFER_NEEDS_TRIGGER, "its buffer needs a trigger" POLLED
+					"; name one with 'trigger' in its [rail] section" },
+		{ BUFFER_UNKNOWN_TRIGGER,
+		  "it has no trigger '%s'" POLLED "; iio_info lists the triggers" },
+		{ BUFFER_TIMELESS, "its scans have neither stamps nor a known rate" POLLED },
+	};
+
+	FOR_EACH(reason, reasons, COUNT_OF(reasons)) {
+		if (reason->error != -error)
+			continue;
+		if (reason->text)
+			warn(session, reason->text, session->applied.tuning.trigger);
+		return;
+	}
+	warn(session, "its buffer cannot be used" POLLED ": %s; %s", strerror(-error),
+	     error == -EACCES ? NEEDS_PERMISSION : "--no-buffers avoids the attempt");
+}
+
+static int start_capture(struct meter_session *session)
+{
+	const char *trigger = session->applied.tuning.trigger;
+	struct buffer_request request = { *trigger ? trigger : NULL, session->applied.volts_amps };
+	int error =
+		capture_start(&session->capture, session->meter->buffer, &request, &session->undo);
+
+	session->is_delivering = false;
+	if (error && session->has_delivered && error != -METER_GONE)
+		retry_later(session);
+	if (error)
+		warn_not_captured(session, error);
+	return error;
+}
+
+/* A capture that never delivered would only leave a gap at each attempt. */
+static void restart_capture(struct meter_session *session, int error)
+{
+	const char *what = error == -ETIMEDOUT	       ? "went silent"
+			   : error == -BUFFER_OUTPACED ? "fell behind, as its link became slower"
+						       : "failed";
+
+	capture_stop(&session->capture, &session->undo);
+	session->failure = error;
+	if (session->is_delivering) {
+		session->retry_pause_ns = 0;
+		error = start_capture(session);
+		if (error == -METER_GONE)
+			session->failure = error;
+		else if (!error)
+			warn(session, "its capture %s, and was restarted", what);
+	} else if (error != -METER_GONE) {
+		warn(session, "its capture %s before any scan" POLLED, what);
+		if (session->has_delivered)
+			retry_later(session);
+	}
+}
+
+static void fetch(struct meter_session *session)
+{
+	const struct scan_timing *scan_timing = &session->capture.scan_timing;
+
+	session->fetch_error = capture_fetch(&session->capture);
+	if (session->fetch_error)
+		return;
+	session->has_delivered = session->is_delivering = true;
+	if (session->warned_of_scan_timing || !scan_timing_slow_step_ns(scan_timing))
+		return;
+	session->warned_of_scan_timing = true;
+	warn(session,
+	     "it converts every %.3g ms, but its scans keep coming up to %.3g ms apart, and the "
+	     "power between them is interpolated; raise 'averaging' until its bus keeps up",
+	     (double)scan_timing->nominal_ns / 1e6,
+	     (double)scan_timing_slow_step_ns(scan_timing) / 1e6);
+}
+
+/* With no lock, the log refuses to write, and `set` only reads the value. */
+static void change(struct meter_session *session, const char *key, double wanted,
+		   int (*set)(const struct meter *meter, struct undo_log *undo, double *value))
+{
+	double got = wanted;
+	int error = wanted ? set(session->meter, &session->undo, &got) : 0;
+
+	if (error == -UNDO_LOCKED)
+		warn(session,
+		     "%s cannot be set to %g: another railtrace process holds this meter's "
+		     "settings, "
+		     "and has it at %g for now; end that one first, or remove '%s' from the "
+		     "configuration",
+		     key, wanted, got, key);
+	else if (error && error != -METER_GONE)
+		warn(session, "%s cannot be set to %g, and stays %g: %s; %s", key, wanted, got,
+		     strerror(-error),
+		     error == -EACCES || error == -EPERM ? NEEDS_PERMISSION
+		     : error == -EBUSY ? "end the other program that captures from it"
+				       : "see the driver's documentation for what it takes");
+	else if (!error && fabs(got - wanted) > CLOSE_ENOUGH * wanted)
+		warn(session, "%s is %g, the chip's nearest to %g", key, got, wanted);
+}
+
+/*
+ * After a reconnect, the meter's old session may still be closing. A capture has a thread of its
+ * own, so it can wait for that.
+ */
+static int open_log(struct meter_session *session)
+{
+	int64_t deadline_ns = now_ns() + (session->applied.buffered ? HAND_OVER_TIMEOUT_NS : 0);
+	int error;
+
+	while ((error = undo_log_open(&session->undo)) == -UNDO_LOCKED_BY_US &&
+	       now_ns() < deadline_ns)
+		usleep(HAND_OVER_POLL_US);
+	return error;
+}
+
+/* Returns whether every setting is as it was found. */
+static bool restore(struct meter_session *session)
+{
+	bool inherited = false;
+
+	FOR_EACH_PENDING(entry, &session->undo)
+	inherited |= entry->writer != getpid();
+
+	int writes = undo_log_restore(&session->undo);
+
+	session->restored = inherited && writes > 0;
+	if (writes < 0 && !session->retry_pause_ns && !session->applied.closing)
+		meter_session_list_changed(session, &session->warnings);
+	return writes >= 0;
+}
+
+/* Every request starts from the original settings. */
+static void apply(struct meter_session *session)
+{
+	const struct meter_request *request = &session->applied;
+	const struct tuning *tuning = &request->tuning;
+	bool tunes = tuning->averaging || tuning->conversion_s, writes = tunes || request->buffered;
+
+	capture_stop(&session->capture, &session->undo);
+	session->has_delivered = session->warned_of_scan_timing = false;
+
+	int error = writes || undo_file_exists(&session->undo) ? open_log(session) : 0;
+	bool had_changes = session->undo.count, restored = restore(session);
+
+	session->incomplete = error == -UNDO_LOCKED_BY_US || (!restored && !writes);
+	if (request->closing || (restored && !writes))
+		undo_log_close(&session->undo);
+	if (session->incomplete) {
+		retry_later(session);
+		return;
+	}
+	change(session, "averaging", tuning->averaging, settings_set_averaging);
+	change(session, "conversion_time", tuning->conversion_s, settings_set_conversion);
+	if (request->sampled && (tunes || had_changes))
+		session->update_ns = settings_update_ns(session->meter);
+	if (request->buffered && error)
+		warn_not_captured(session, error);
+	else if (request->buffered)
+		start_capture(session);
+	if (session->undo.count && session->undo.save_error)
+		warn(session,
+		     "its original settings cannot be saved, so SIGKILL would leave them changed: "
+		     "%s; set RAILTRACE_UNDO_DIR to a folder that can be written",
+		     strerror(-session->undo.save_error));
+}
+
+bool meter_session_will_fetch(const struct meter_session *session)
+{
+	return meter_request_equal(&session->request, &session->applied) &&
+	       session->capture.buffer && !session->fetch_error;
+}
+
+void meter_session_step(struct meter_session *session, const struct meter_request *request)
+{
+	int fetch_error = session->fetch_error;
+	bool is_new = !meter_request_equal(request, &session->applied);
+
+	session->failure = session->fetch_error = 0;
+	session->retry_ns = session->update_ns = 0;
+	session->restored = false;
+	meter_warnings_done(&session->warnings);
+	session->applied = *request;
+	if (is_new)
+		session->retry_pause_ns = 0;
+	if (is_new || session->incomplete || !request->buffered)
+		apply(session);
+	else if (fetch_error)
+		restart_capture(session, fetch_error);
+	else if (session->capture.buffer)
+		fetch(session);
+	else if (session->has_delivered)
+		start_capture(session);
+}

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/sampler/poller.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+/* A counter moves in steps, so two reads close together would show a peak that never was. */
+#define MAX_SPACING_NS (10 * NS_PER_MS)
+/* A counter that wrapped twice between reads would lose energy. The fastest takes minutes. */
+#define MAX_COUNTER_PERIOD_NS (10 * NS_PER_S)
+/* After this long, a held reading is accepted if it can be, and else starts a gap. */
+#define MAX_HOLD_NS (2 * NS_PER_S)
+
+/* With jitter, a spacing as wide as a counter's would favour some phases over others. */
+#define JITTER_SPACING_PARTS 16
+
+/* It depends on the deadline alone, so that all who share one still share a wake-up. */
+static int64_t scatter(int64_t deadline_ns, int64_t period_ns)
+{
+	uint64_t bits = (uint64_t)deadline_ns;
+
+	for (int round = 0; round < 3; round++)
+		bits = (bits ^ bits >> 31) * UINT64_C(0x9e3779b97f4a7c15);
+	return (int64_t)((bits >> 16) % (uint64_t)period_ns);
+}
+
+static void schedule(struct poller *poller)
+{
+	int64_t last_read_ns = poller->last_tick_ns + poller->last_delay_ns;
+
+	poller->delay_ns = 0;
+	if (!poller->period_ns) {
+		poller->due_ns = NEVER;
+		return;
+	}
+	poller->deadline_ns = poller_owes_point(poller)
+				      ? poller->asked_ns
+				      : deadline_after(poller->last_tick_ns, poller->period_ns);
+	if (poller->jitter && !poller_owes_point(poller))
+		poller->delay_ns = scatter(poller->deadline_ns, poller->period_ns);
+
+	int64_t spacing_ns = poller->period_ns / (poller->jitter ? JITTER_SPACING_PARTS : 2);
+
+	poller->due_ns = MAX(poller->deadline_ns + poller->delay_ns,
+			     last_read_ns + MIN(spacing_ns, MAX_SPACING_NS));
+}
+
+void poller_set_request(struct poller *poller, const struct rail_request *request, int64_t now)
+{
+	int64_t period_ns = request->period_ns;
+	bool overdue = poller->period_ns && poller->due_ns < now;
+
+	if (poller->energy.filter.counter)
+		period_ns = MIN(period_ns, MAX_COUNTER_PERIOD_NS);
+	energy_calibrate(&poller->energy, &request->calibration);
+	/* A counter misses nothing between reads, so it cannot alias. */
+	poller->jitter = request->jitter && !poller->energy.filter.counter;
+	poller->volts_amps = request->volts_amps;
+	poller->update_ns = request->update_ns;
+	if (period_ns == poller->period_ns && !request->point_now)
+		return;
+	if (!period_ns) {
+		energy_forget(&poller->energy);
+		poller->holding = false;
+		poller->untold_flags = poller->untold_gap = 0;
+	}
+	/* The deadlines of a faster rate must not lie in the past. */
+	if (request->point_now || period_ns < (poller->period_ns ?: NEVER)) {
+		poller->asked_ns = now;
+		/* A new stream has not heard of it. */
+		poller->gap_announced = false;
+	}
+	poller->period_ns = period_ns;
+	/* An overdue read stays so, or a stall would go unnoticed. */
+	if (!overdue || !period_ns)
+		schedule(poller);
+}
+
+bool poller_is_stalled(const struct poller *poller, int64_t time_ns)
+{
+	/* A bus that is always this slow is not stalled: it gives what it can. */
+	return poller->period_ns && time_ns - poller->due_ns > MAX(MAX(STALL_NS, poller->period_ns),
+								   2 * poller->late_ns);
+}
+
+static void announce_gap(struct poller *poller, struct ring *ring, enum gap_cause cause, int error)
+{
+	struct point notice = { .rail = poller->rail,
+				.flags = POINT_NOTICE,
+				.gap = (uint8_t)cause,
+				.error = (uint16_t)-error };
+
+	if (!poller->gap_announced)
+		poller->gap_announced = ring_push(ring, &notice);
+}
+
+void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause cause, int error)
+{
+	if (!poller->period_ns)
+		return;
+	/* A counter loses nothing by this: its next reading is judged against the same base. */
+	poller->holding = false;
+	energy_interrupt(&poller->energy, cause);
+	announce_gap(poller, ring, cause, error);
+}
+
+/* The point is built in the ring, since copying one that was just written stalls the CPU. */
+static inline bool push_point(struct poller *poller, struct ring *ring, int64_t tick_ns,
+			      uint16_t doubt, struct volts_amps volts_amps, unsigned flags)
+{
+	struct point *point = ring_reserve(ring);
+
+	if (!point)
+		return false;
+	point->time_ns = poller->energy.filter.last.time_ns;
+	point->tick_ns = tick_ns;
+	point->forward_uj = poller->energy.forward.uj;
+	point->reverse_uj = poller->energy.reverse.uj;
+	point->forward_fj = energy_total_fj(&poller->energy.forward);
+	point->reverse_fj = energy_total_fj(&poller->energy.reverse);
+	point->rail = poller->rail;
+	point->flags = (uint8_t)(flags | poller->untold_flags |
+				 (poller->volts_amps ? POINT_HAS_VOLTS_AMPS : 0));
+	point->gap = poller->untold_gap;
+	point->doubt = doubt;
+	point->volts_amps = volts_amps;
+	ring_commit(ring);
+	poller->untold_flags = poller->untold_gap = 0;
+	return true;
+}
+
+static bool is_counter(const struct poller *poller, const struct attempt *attempt)
+{
+	return poller->energy.filter.counter || attempt->reading.cumulative;
+}
+
+static void store(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+{
+	bool counted = is_counter(poller, attempt), may_lag = counted && !attempt->hardware_time;
+	/* The age of a counter's value is part of its resolution, and not an error of the time. */
+	int64_t uncertainty_ns =
+		MAX(attempt->uncertainty_ns - (may_lag ? poller->update_ns : 0), 0);
+
+	if (!push_point(poller, ring, attempt->tick_ns - poller->delay_ns,
+			point_doubt_from_ns(uncertainty_ns), attempt->volts_amps,
+			(counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0)))
+		poller->untold_flags |= POINT_AFTER_OVERRUN;
+}
+
+static void add_energy(struct poller *poller, const struct reading *reading,
+		       enum filter_verdict verdict)
+{
+	enum gap_cause gap = energy_add(&poller->energy, reading, verdict);
+
+	poller->untold_gap = poller->untold_gap ?: (uint8_t)gap;
+	poller->gap_announced = false;
+}
+
+static void add_point(struct poller *poller, struct ring *ring, const struct attempt *attempt,
+		      enum filter_verdict verdict)
+{
+	/* A stream that ends gets all of the offset, unless the counter's pace is known. */
+	if (is_counter(poller, attempt))
+		poller->energy.is_current = attempt->hardware_time ||
+					    (poller_owes_point(poller) && !poller->energy.move_s);
+	add_energy(poller, &attempt->reading, verdict);
+	store(poller, ring, attempt);
+}
+
+/* Returns false if the attempt only repeats the held reading, which then stays held. */
+static bool decide_held(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+{
+	int64_t held_ns = poller->held.reading.time_ns;
+	bool urgent = poller_owes_point(poller) || attempt->reading.time_ns - held_ns > MAX_HOLD_NS;
+	enum filter_verdict verdict = filter_decide(&poller->energy.filter, &poller->held.reading,
+						    &attempt->reading, urgent);
+
+	if (verdict == FILTER_HOLD) {
+		poller->repeat = *attempt;
+		if (urgent)
+			announce_gap(poller, ring,
+				     is_counter(poller, attempt) ? GAP_RESET : GAP_BAD_VALUE, 0);
+		return false;
+	}
+	poller->holding = false;
+	if (verdict == FILTER_GARBAGE) {
+		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+		return true;
+	}
+	add_point(poller, ring, &poller->held, verdict);
+	if (poller->repeat.reading.time_ns > held_ns)
+		add_point(poller, ring, &poller->repeat, FILTER_ACCEPT);
+	return true;
+}
+
+static int take_reading(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+{
+	const struct filter *filter = &poller->energy.filter;
+	int64_t time_ns = attempt->reading.time_ns;
+	int64_t last_ns = poller->holding ? poller->repeat.reading.time_ns : filter->last.time_ns;
+
+	if (filter->has_last && time_ns == last_ns) {
+		/* A repeat is news only to a stream that has just begun. */
+		if (poller_owes_point(poller) && !filter->gap && !poller->holding)
+			store(poller, ring, attempt);
+		return 0;
+	}
+	/* One stamp in the future would make all that follow look old. */
+	if (filter->has_last && (time_ns < last_ns || (time_ns > attempt->end_ns + STALL_NS &&
+						       last_ns <= attempt->end_ns)))
+		return -METER_GARBAGE;
+	if (poller->holding && !decide_held(poller, ring, attempt))
+		return 0;
+
+	enum filter_verdict verdict = filter_is_usual_power(filter, &attempt->reading)
+					      ? FILTER_ACCEPT
+					      : filter_check(filter, &attempt->reading);
+
+	if (verdict == FILTER_GARBAGE)
+		return -METER_GARBAGE;
+	if (verdict != FILTER_HOLD) {
+		add_point(poller, ring, attempt, verdict);
+		return 0;
+	}
+	poller->holding = true;
+	poller->held = poller->repeat = *attempt;
+	/* A stream that ends cannot wait for another reading. */
+	if (poller_owes_point(poller))
+		decide_held(poller, ring, attempt);
+	return 0;
+}
+
+bool poller_wants_second_read(const struct poller *poller, const struct attempt *attempt)
+{
+	return is_counter(poller, attempt) && !poller->holding &&
+	       filter_check(&poller->energy.filter, &attempt->reading) == FILTER_HOLD;
+}
+
+/*
+ * A stream on another grid can lose a deadline to a read that is in time for this one. Where the
+ * hardware marks repeats, though, a deadline with no point may only have had nothing new.
+ */
+static bool may_have_missed(const struct poller *poller, const struct attempt *attempt)
+{
+	int64_t since_ns = attempt->hardware_time ? poller->deadline_ns : poller->last_tick_ns;
+
+	return attempt->tick_ns - poller->delay_ns - since_ns >= poller->period_ns;
+}
+
+void poller_record(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+{
+	if (!poller->period_ns)
+		return;
+
+	bool stalled = poller_is_stalled(poller, attempt->end_ns);
+	/* Nobody knows at which moment of a read that hung its value was true. */
+	bool undated = stalled && !attempt->hardware_time &&
+		       attempt->end_ns - attempt->start_ns > STALL_NS / 2;
+	int error = attempt->error;
+
+	if (stalled)
+		poller_interrupt(poller, ring, GAP_STALL, 0);
+	if (may_have_missed(poller, attempt))
+		poller->untold_flags |= POINT_AFTER_MISS;
+	if (!error && !undated)
+		error = take_reading(poller, ring, attempt);
+	if (error)
+		poller_interrupt(poller, ring, gap_from_error(error), error);
+	poller->late_ns = attempt->end_ns - MAX(poller->due_ns, attempt->tick_ns);
+	poller->last_tick_ns = attempt->tick_ns - poller->delay_ns;
+	poller->last_delay_ns = poller->delay_ns;
+	schedule(poller);
+}
+
+bool poller_take_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
+{
+	struct reading reading = { .value = scan->power_nw, .time_ns = scan->time_ns };
+	const struct filter *filter = &poller->energy.filter;
+
+	if (!poller->period_ns)
+		return false;
+	if (scan->gap)
+		energy_interrupt(&poller->energy, scan->gap);
+	if (scan->time_ns <= (filter->has_last ? filter->last.time_ns : 0))
+		return false;
+	/* A scan has few bits, so only the configured limit applies. */
+	if (fabs((double)scan->power_nw) * 1e-9 > filter->max_w) {
+		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+		return false;
+	}
+	poller->holding = false;
+	add_energy(poller, &reading, FILTER_ACCEPT);
+	poller->last_tick_ns = scan->time_ns;
+	if (!fits) {
+		poller->untold_flags |= POINT_AFTER_OVERRUN;
+		return true;
+	}
+	push_point(poller, ring, scan->time_ns, scan->doubt, scan->volts_amps, POINT_SCAN);
+	return true;
+}
+
+void poller_expect(struct poller *poller, int64_t now)
+{
+	poller->due_ns = poller->deadline_ns = poller->period_ns ? now : NEVER;
+	poller->delay_ns = poller->last_delay_ns = poller->late_ns = 0;
+}

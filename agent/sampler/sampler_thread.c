@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The sampler's own thread: sleep, read what is due, store. */
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+
+#include "agent/sampler/sampler_parts.h"
+#include "base/alloc.h"
+
+/* Reads within this part of a period share a stamp, and so a packet. */
+#define STAMP_SHARE 20
+#define SHORTEST_SUSPEND_NS (10 * NS_PER_MS)
+
+/* One wake-up. */
+struct tick {
+	int64_t start_ns, clock_ns, stamp_ns;
+};
+
+static void wake_main_loop(struct sampler *sampler)
+{
+	if (!atomic_exchange(&sampler->drain_requested, true))
+		eventfd_write(sampler->setup.wake_fd, 1);
+}
+
+/* Read in this order, a delay between the two clocks can only make the difference too small. */
+static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
+{
+	int64_t suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
+	struct active_meter *active_meter;
+
+	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
+		TAILQ_FOREACH(active_meter, &sampler->active_meters, link)
+			FOR_EACH(poller, active_meter->pollers,
+				 active_meter->retired ? 0 : active_meter->meter->channel_count)
+				if (poller->energy.filter.has_last)
+					poller_interrupt(poller, &sampler->ring, GAP_SUSPEND, 0);
+	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
+}
+
+/* A hang is counted from `since_ns`. */
+static void unlock_for(struct sampler *sampler, struct active_meter *active_meter, int64_t since_ns)
+{
+	sampler->reading = active_meter;
+	sampler->reading_since_ns = since_ns;
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+/* Gives false if the main loop gave up on the active meter meanwhile. */
+static bool relock(struct sampler *sampler, const struct active_meter *active_meter)
+{
+	pthread_mutex_lock(&sampler->lock);
+	sampler->reading = NULL;
+	return !active_meter->retired && !sampler->stopping;
+}
+
+static bool read_unlocked(struct sampler *sampler, struct active_meter *active_meter,
+			  size_t channel, bool refresh, struct tick *tick, struct attempt *attempt)
+{
+	struct meter *meter = active_meter->meter;
+	bool volts_amps = active_meter->pollers[channel].volts_amps && meter->ops->read_volts_amps;
+
+	attempt->start_ns = tick->clock_ns;
+	unlock_for(sampler, active_meter, tick->clock_ns);
+
+	attempt->error =
+		refresh && meter->ops->refresh ? meter->ops->refresh(meter, attempt->start_ns) : 0;
+	attempt->refreshed = !attempt->error;
+	if (!attempt->error)
+		attempt->error =
+			meter->ops->read(meter, channel, attempt->start_ns, &attempt->reading);
+	attempt->end_ns = tick->clock_ns = now_ns();
+	attempt->volts_amps = NO_VOLTS_AMPS;
+	if (volts_amps && !attempt->error) {
+		attempt->volts_amps = meter->ops->read_volts_amps(meter, channel, attempt->end_ns);
+		tick->clock_ns = now_ns();
+	}
+	return relock(sampler, active_meter);
+}
+
+static void stamp(struct tick *tick, const struct meter *meter, const struct poller *poller,
+		  struct attempt *attempt)
+{
+	int64_t middle_ns = attempt->start_ns + (attempt->end_ns - attempt->start_ns) / 2;
+
+	attempt->hardware_time = !attempt->error && attempt->reading.time_ns;
+	if (attempt->hardware_time && !meter->remote) {
+		attempt->uncertainty_ns = meter->stamp_step_ns;
+		return;
+	}
+	if (!attempt->hardware_time) {
+		if (middle_ns - tick->stamp_ns > poller->period_ns / STAMP_SHARE ||
+		    tick->stamp_ns < tick->start_ns)
+			tick->stamp_ns = middle_ns;
+		attempt->reading.time_ns = tick->stamp_ns;
+	}
+	/* The value may also be as old as the time between the meter's updates. */
+	attempt->uncertainty_ns =
+		attempt->end_ns - MAX(attempt->reading.time_ns, tick->start_ns) + poller->update_ns;
+}
+
+static void mark_outdated(struct sampler *sampler, struct active_meter *active_meter, int error)
+{
+	if ((error == -METER_GONE || error == -METER_REWIRED) &&
+	    !atomic_exchange(&active_meter->outdated, true))
+		wake_main_loop(sampler);
+}
+
+static void sample(struct sampler *sampler, struct active_meter *active_meter, struct tick *tick)
+{
+	struct attempt attempt = { .tick_ns = tick->start_ns };
+	bool first = true;
+
+	for (size_t channel = 0; channel < active_meter->meter->channel_count; channel++) {
+		struct poller *poller = &active_meter->pollers[channel];
+
+		if (poller->due_ns > tick->start_ns)
+			continue;
+		/* A failed refresh stands for every channel. A stray value is read again. */
+		for (int tries = first || attempt.refreshed ? 2 : 0; tries; tries--) {
+			if (!read_unlocked(sampler, active_meter, channel, first, tick, &attempt))
+				return;
+			first = false;
+			stamp(tick, active_meter->meter, poller, &attempt);
+			if (attempt.error || !poller_wants_second_read(poller, &attempt))
+				break;
+		}
+		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
+			notice_suspend(sampler, attempt.end_ns);
+		poller_record(poller, &sampler->ring, &attempt);
+		mark_outdated(sampler, active_meter, attempt.error);
+	}
+}
+
+/* Returns whether the meter is to be polled. */
+static bool step_session(struct sampler *sampler, struct active_meter *active_meter,
+			 struct tick *tick)
+{
+	struct meter_session *session = active_meter->session;
+
+	if (session->due_ns > tick->start_ns)
+		return true;
+
+	struct meter_request request = session->request;
+
+	session->stepping = true;
+	unlock_for(sampler, active_meter,
+		   tick->clock_ns + active_meter_link_timeout_ns(
+					    active_meter, meter_session_will_fetch(session)));
+	meter_session_step(session, &request);
+	tick->clock_ns = now_ns();
+	relock(sampler, active_meter);
+	session->stepping = false;
+	if (sampler->stopping)
+		return false;
+	/* Not wake_main_loop(): an idle main loop would miss an event that comes during a drain. */
+	if (active_meter_publish_step(active_meter, &sampler->ring))
+		eventfd_write(sampler->setup.wake_fd, 1);
+	mark_outdated(sampler, active_meter, session->failure);
+	return !session->capturing;
+}
+
+/* Gives the time of the next. */
+static int64_t run_tick(struct sampler *sampler)
+{
+	struct tick tick = { .start_ns = now_ns() };
+	int64_t next_ns = NEVER;
+
+	tick.clock_ns = tick.start_ns;
+	notice_suspend(sampler, tick.start_ns);
+	for (struct active_meter *active_meter = TAILQ_FIRST(&sampler->active_meters);
+	     active_meter && !sampler->stopping; active_meter = TAILQ_NEXT(active_meter, link)) {
+		int64_t start_ns = tick.clock_ns;
+
+		if (active_meter->due_ns <= tick.start_ns) {
+			if (!active_meter->session || step_session(sampler, active_meter, &tick))
+				sample(sampler, active_meter, &tick);
+			active_meter_update_due(active_meter);
+			if (tick.clock_ns - start_ns > sampler->turn_ns)
+				active_meter_overran(active_meter, start_ns, tick.clock_ns);
+			if (active_meter->retired && !sampler->stopping)
+				eventfd_write(sampler->setup.wake_fd, 1);
+		}
+		next_ns = MIN(next_ns, active_meter->due_ns);
+	}
+	if (!sampler->stopping &&
+	    ring_count(&sampler->ring) > MIN(sampler->ring.capacity, MAX_RING_POINTS) / 2)
+		wake_main_loop(sampler);
+	pthread_cond_broadcast(&sampler->tick_ended);
+	return next_ns;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	for (struct active_meter *active_meter = TAILQ_FIRST(&sampler->active_meters), *next;
+	     active_meter; active_meter = next) {
+		next = TAILQ_NEXT(active_meter, link);
+		/* A thread that was abandoned in a read restores its settings late, if it can. */
+		if (active_meter->session && !active_meter->session->applied.closing)
+			meter_session_step(active_meter->session,
+					   &(struct meter_request){ .closing = true });
+		active_meter_free(active_meter);
+	}
+	ring_done(&sampler->ring);
+	pthread_cond_destroy(&sampler->tick_ended);
+	pthread_mutex_destroy(&sampler->lock);
+	free(sampler);
+}
+
+void *sampler_run(void *context)
+{
+	struct sampler *sampler = context;
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	pthread_mutex_lock(&sampler->lock);
+	while (!sampler->stopping) {
+		int64_t next_ns = run_tick(sampler);
+
+		if (sampler->stopping)
+			break;
+		pthread_mutex_unlock(&sampler->lock);
+		wakeup_wait(&sampler->wake,
+			    next_ns == NEVER ? NEVER : next_ns - sampler->suspended_ns);
+		pthread_mutex_lock(&sampler->lock);
+	}
+
+	bool abandoned = sampler->abandoned;
+
+	pthread_mutex_unlock(&sampler->lock);
+	if (abandoned)
+		sampler_destroy(sampler);
+	return NULL;
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/task.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+#include "base/alloc.h"
+#include "base/thread.h"
+
+/* The thread and the main loop both hold it, and the last to let go frees it. */
+struct task {
+	struct watch watch;
+	struct loop *loop;
+	const struct task_ops *ops;
+	void *owner, *job;
+	int done_fd;
+	pthread_t thread;
+	atomic_int holders;
+};
+
+static void let_go(struct task *task)
+{
+	if (atomic_fetch_sub(&task->holders, 1) > 1)
+		return;
+	task->ops->release(task->job);
+	close_descriptor(&task->done_fd);
+	free(task);
+}
+
+static void *run(void *context)
+{
+	struct task *task = context;
+
+	task->ops->run(task->job);
+	eventfd_write(task->done_fd, 1);
+	let_go(task);
+	return NULL;
+}
+
+static void leave_loop(struct task *task)
+{
+	loop_remove(&task->watch);
+	task->loop->task_count--;
+}
+
+static void on_done(struct watch *watch)
+{
+	struct task *task = CONTAINER_OF(watch, struct task, watch);
+
+	pthread_join(task->thread, NULL);
+	leave_loop(task);
+	task->ops->done(task->owner, task->job);
+	let_go(task);
+}
+
+struct task *task_start(struct loop *loop, const struct task_ops *ops, void *owner, void *job)
+{
+	struct task *task = xcalloc(1, sizeof(*task));
+
+	*task = (struct task){ .loop = loop, .ops = ops, .owner = owner, .job = job, .holders = 2 };
+	task->done_fd = eventfd(0, EFD_CLOEXEC);
+
+	int error = task->done_fd < 0 ? -errno : thread_start(&task->thread, "task", run, task);
+
+	if (error) {
+		task->holders = 1;
+		let_go(task);
+		errno = -error;
+		return NULL;
+	}
+	loop_add(loop, &task->watch, task->done_fd, on_done);
+	loop->task_count++;
+	return task;
+}
+
+void task_abandon(struct task *task)
+{
+	if (!task)
+		return;
+	pthread_detach(task->thread);
+	leave_loop(task);
+	let_go(task);
+}

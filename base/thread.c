@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/thread.h"
+
+#include "base/alloc.h"
+#include "hal/undo_log.h"
+
+/* The default of 8 MiB would exhaust a 32-bit address space long before the limit on rails. */
+#define STACK_SIZE ((size_t)512 * 1024)
+#define SIGNAL_STACK_SIZE ((size_t)64 * 1024)
+
+/* Just below the kernel's interrupt threads, which a read may be waiting for. */
+#define REALTIME_PRIORITY 49
+
+struct start {
+	void *(*run)(void *context);
+	void *context;
+};
+
+static _Thread_local void *signal_stack;
+
+void thread_set_signal_stack(void)
+{
+	stack_t old;
+
+	/* A sanitizer may have set its own. */
+	if (sigaltstack(NULL, &old) < 0 || !(old.ss_flags & SS_DISABLE))
+		return;
+	/* Its pages cost nothing until they are used. */
+	signal_stack = xreallocarray(NULL, SIGNAL_STACK_SIZE, 1);
+	sigaltstack(&(stack_t){ .ss_sp = signal_stack, .ss_size = SIGNAL_STACK_SIZE }, NULL);
+}
+
+static void *run_thread(void *context)
+{
+	struct start start = *(struct start *)context;
+
+	free(context);
+	thread_set_signal_stack();
+
+	void *result = start.run(start.context);
+
+	if (signal_stack)
+		sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+	free(signal_stack);
+	return result;
+}
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context)
+{
+	static const int crashes[] = { CRASH_SIGNALS };
+	struct start *start = xcalloc(1, sizeof(*start));
+	pthread_attr_t attributes;
+	sigset_t all, before;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	sigfillset(&all);
+	/* If one of these is blocked, the kernel ends the process without calling its handler. */
+	FOR_EACH(number, crashes, COUNT_OF(crashes))
+		sigdelset(&all, *number);
+	*start = (struct start){ run, context };
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	int error = pthread_create(thread, &attributes, run_thread, start);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+	if (error)
+		free(start);
+	else
+		pthread_setname_np(*thread, name);
+	return -error;
+}
+
+int thread_make_realtime(pthread_t thread)
+{
+	return -pthread_setschedparam(thread, SCHED_FIFO,
+				      &(struct sched_param){ REALTIME_PRIORITY });
+}
+
+int thread_check_realtime(void)
+{
+	struct sched_param before;
+	int policy;
+
+	pthread_getschedparam(pthread_self(), &policy, &before);
+	return thread_make_realtime(pthread_self())
+		       ?: -pthread_setschedparam(pthread_self(), policy, &before);
+}

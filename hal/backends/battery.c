@@ -1,0 +1,420 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/backends/battery.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/battery_check.h"
+#include "hal/backends/power_supply_drivers.h"
+#include "hal/sysfs/formula.h"
+
+/* The gauge is read often for a short while, so that an early mistake costs little energy. */
+#define GAUGE_START_NS (3 * NS_PER_S)
+#define GAUGE_START_PERIOD_NS (90 * NS_PER_MS)
+#define GAUGE_PERIOD_NS (900 * NS_PER_MS)
+/* A read that fails with anything but "unknown" writes to the kernel's log. */
+#define RETRY_NS (60 * NS_PER_S)
+#define JOULES_PER_UWH 3.6e-3
+/* Keeps the counter far from zero, where a fall would look like a reset. */
+#define COUNTER_ORIGIN_UJ INT64_C(1000000000000000)
+#define MAX_READING 9e18
+/* No battery runs a machine below 0.1 V, and hardly any machine runs on less than 5 mA. */
+#define MIN_UV 100000
+#define MIN_UA 5000
+/* A battery delivers at most this many times its capacity an hour, or else MAX_WATTS. */
+#define MAX_C_RATE 10
+#define MAX_WATTS 200
+/* Some gauges move in whole percents. */
+#define MAX_STEP_SHARE 0.0125
+/* Some ACPI firmware says "unknown" with 16 ones, not 32, and the kernel passes that on. */
+#define UNKNOWN_UW 65535000
+
+/* Finest first. */
+static const struct gauge_file {
+	const char *now, *full;
+	bool is_charge;
+	/* The quirk that rules it out. */
+	unsigned unless;
+} gauge_files[] = {
+	{ "charge_counter", "charge_full", true, BATTERY_ODD_COUNTER },
+	{ "energy_now", "energy_full", false, BATTERY_COSTLY_ENERGY },
+	{ "charge_now", "charge_full", true },
+};
+
+struct gauge {
+	struct attribute attribute;
+	bool is_charge;
+	/* The last value, or NAN. */
+	double level;
+};
+
+struct battery {
+	struct meter meter;
+	struct attribute status, power, current, voltage;
+	/* All are read until one moves. From then on, only that one is. */
+	struct gauge gauges[COUNT_OF(gauge_files)], *gauge;
+	size_t gauge_count;
+	struct battery_check check;
+	double amps_per_unit;
+	/* What this read has found, or NAN. */
+	double volts, amps;
+	/* The net energy drawn, by the gauge. */
+	double drawn_uj;
+	int64_t created_ns, started_ns, gauge_read_ns, retry_ns;
+	const char *checked_warning;
+	bool uses_gauge, has_had_current;
+};
+
+static double gain_of(const struct battery *self)
+{
+	return self->meter.gain ?: 1;
+}
+
+/* Only the first of these is told, as what the check finds matters more. */
+static void suspect(struct battery *self, const char *warning)
+{
+	if (!self->meter.warning)
+		self->meter.warning = warning;
+}
+
+static int read_number(const struct attribute *attribute, double *number)
+{
+	if (!attribute_is_open(attribute))
+		return -METER_NO_DATA;
+	return attribute_read_number(attribute, number)
+		       ?: is_error_code(*number) ? -METER_GARBAGE
+						 : 0;
+}
+
+static int read_status(const struct battery *self, enum battery_status *status)
+{
+	char text[32] = "";
+	int error = attribute_is_open(&self->status)
+			    ? attribute_read(&self->status, text, sizeof(text))
+			    : 0;
+
+	*status = text_after(text, "Discharging") ? BATTERY_DISCHARGING
+		  : text_after(text, "Charging")  ? BATTERY_CHARGING
+						  : BATTERY_OTHER;
+	return error;
+}
+
+static int read_volts(struct battery *self)
+{
+	double uv;
+
+	if (!isnan(self->volts))
+		return 0;
+
+	int error = read_number(&self->voltage, &uv);
+
+	if (error)
+		return error;
+	/* A gain of 1000 means that the user has seen to it. */
+	if (uv >= 1000 && uv < MIN_UV && fabs(gain_of(self)) < 100) {
+		suspect(self, "its voltage is in mV, not uV, and is multiplied by 1000");
+		uv *= 1000;
+	}
+	self->volts = uv * 1e-6;
+	return 0;
+}
+
+static int read_amps(struct battery *self)
+{
+	double value;
+	int error = read_number(&self->current, &value);
+
+	if (!error)
+		self->amps = value * self->amps_per_unit;
+	return error;
+}
+
+/* With the driver's sign. `watts` is left alone on failure. */
+static int read_watts(struct battery *self, double *watts)
+{
+	double uw;
+	int error = read_number(&self->power, &uw);
+
+	if (!error && uw == UNKNOWN_UW && self->check.is_unsigned)
+		error = -METER_NO_DATA;
+	if (!error)
+		*watts = uw * 1e-6;
+	if ((!error && uw) || !attribute_is_open(&self->current))
+		return error;
+
+	int other_error = read_amps(self) ?: read_volts(self);
+
+	if (other_error)
+		return error ? other_error : 0;
+	*watts = self->volts * self->amps;
+	/* The current may have begun to flow between the two reads, so ask again. */
+	if (*watts && !self->meter.warning && attribute_is_open(&self->power) &&
+	    (read_number(&self->power, &uw) || !uw))
+		suspect(self, "its power_now gives nothing, so voltage times current is used");
+	return 0;
+}
+
+/* Charge becomes energy step by step, as the voltage under the rest of it is not yet known. */
+static int read_fall(struct battery *self, struct gauge *gauge, double *fall_j)
+{
+	double level;
+	int error = read_number(&gauge->attribute, &level);
+
+	if (error)
+		return error;
+
+	double fall = isnan(gauge->level) ? 0 : gauge->level - level;
+
+	if (fall && gauge->is_charge) {
+		error = read_volts(self);
+		if (error)
+			return error;
+		fall *= self->volts;
+	}
+	gauge->level = level;
+	*fall_j = fall * JOULES_PER_UWH;
+	return 0;
+}
+
+static int read_gauge(struct battery *self, int64_t now, double *fall_j)
+{
+	double seconds = seconds_from_ns(now - self->gauge_read_ns);
+	int error = -METER_NO_DATA;
+
+	if (now - self->gauge_read_ns > GAUGE_START_NS)
+		self->started_ns = now;
+	FOR_EACH(gauge, self->gauges, self->gauge_count) {
+		if (self->gauge && self->gauge != gauge)
+			continue;
+
+		int own_error = read_fall(self, gauge, fall_j);
+
+		error = error ? own_error : 0;
+		if (*fall_j) {
+			self->gauge = gauge;
+			*fall_j = battery_check_move(&self->check, now, *fall_j, seconds);
+			self->drawn_uj += *fall_j * 1e6 / gain_of(self);
+			break;
+		}
+	}
+	self->gauge_read_ns = now;
+	return error;
+}
+
+static bool is_gauge_due(const struct battery *self, int64_t now)
+{
+	bool starting = now - self->started_ns < GAUGE_START_NS;
+
+	return now - self->gauge_read_ns >= (starting ? GAUGE_START_PERIOD_NS : GAUGE_PERIOD_NS);
+}
+
+static int counter_reading(const struct battery *self, struct reading *reading)
+{
+	if (!(fabs(self->drawn_uj) < (double)COUNTER_ORIGIN_UJ))
+		return -METER_GARBAGE;
+	*reading = (struct reading){
+		.value = COUNTER_ORIGIN_UJ + llround(self->drawn_uj),
+		.epoch = self->created_ns + self->check.jumps,
+		.trusted = true,
+		.cumulative = self->meter.channels->method != METHOD_COUNTER,
+	};
+	return 0;
+}
+
+static int power_reading(const struct battery *self, double watts, struct reading *reading)
+{
+	double nw = watts * 1e9 / gain_of(self);
+
+	if (!(fabs(nw) < MAX_READING))
+		return -METER_GARBAGE;
+	*reading = (struct reading){ .value = llround(nw) };
+	return 0;
+}
+
+/* If the battery has just given its status, ENODEV is only ACPI's way to say "unknown". */
+static int error_of(const struct battery *self, int error)
+{
+	return error == -METER_GONE && attribute_is_open(&self->status) ? -METER_NO_DATA : error;
+}
+
+static void pass_warnings_on(struct battery *self, const struct battery_sample *sample)
+{
+	static const char too_low[] = "it discharges at under 5 mA; if its current_now is in mA, "
+				      "not uA, set gain = 1000 for this rail";
+	double ua = fabs(self->amps * sample->gain) * 1e6;
+
+	if (self->check.warning != self->checked_warning)
+		self->meter.warning = self->checked_warning = self->check.warning;
+	self->has_had_current |= ua >= MIN_UA;
+	if (ua > 0 && !self->has_had_current && sample->status == BATTERY_DISCHARGING)
+		suspect(self, too_low);
+	if (self->has_had_current && self->meter.warning == too_low)
+		self->meter.warning = NULL;
+}
+
+static int read_by_power(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+{
+	struct battery *self = (struct battery *)meter;
+	struct battery_sample sample = { .time_ns = now, .watts = NAN, .gain = gain_of(self) };
+	int error = read_status(self, &sample.status), gauge_error = 0;
+	double watts;
+
+	if (error)
+		return error;
+	self->volts = self->amps = NAN;
+	error = read_watts(self, &sample.watts);
+	if (self->uses_gauge || error || is_gauge_due(self, now))
+		gauge_error = read_gauge(self, now, &sample.fall_j);
+
+	enum battery_source source = battery_check_sample(&self->check, &sample, &watts);
+
+	pass_warnings_on(self, &sample);
+	self->uses_gauge = source == BATTERY_USE_GAUGE;
+	if (source == BATTERY_USE_POWER)
+		return power_reading(self, watts, reading);
+	if (source == BATTERY_NO_DATA)
+		return error_of(self, error) ?: -METER_NO_DATA;
+	return error_of(self, gauge_error) ?: counter_reading(self, reading);
+}
+
+static int read_by_gauge(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+{
+	struct battery *self = (struct battery *)meter;
+	enum battery_status status;
+	double watts, fall_j = 0;
+	int error = read_status(self, &status);
+
+	if (error)
+		return error;
+	self->volts = self->amps = NAN;
+	if (now >= self->retry_ns) {
+		error = read_watts(self, &watts);
+		if (!error)
+			return -METER_REWIRED;
+		if (error != -METER_GONE && error != -METER_NO_DATA)
+			self->retry_ns = now + RETRY_NS;
+	}
+	return error_of(self, read_gauge(self, now, &fall_j)) ?: counter_reading(self, reading);
+}
+
+static struct volts_amps read_volts_amps(struct meter *meter, size_t channel, int64_t now)
+{
+	struct battery *self = (struct battery *)meter;
+
+	(void)read_volts(self);
+	if (isnan(self->amps) && meter->channels->method != METHOD_COUNTER)
+		(void)read_amps(self);
+	return (struct volts_amps){ (float)self->volts, (float)self->amps };
+}
+
+static void battery_done(struct meter *meter)
+{
+	struct battery *self = (struct battery *)meter;
+
+	attribute_close(&self->status);
+	attribute_close(&self->power);
+	attribute_close(&self->current);
+	attribute_close(&self->voltage);
+	FOR_EACH(gauge, self->gauges, self->gauge_count)
+		attribute_close(&gauge->attribute);
+}
+
+static void open_gauges(struct battery *self, struct device *device, unsigned quirks)
+{
+	double capacity_j = 0;
+
+	(void)read_volts(self);
+	FOR_EACH(file, gauge_files, COUNT_OF(gauge_files)) {
+		struct gauge *gauge = &self->gauges[self->gauge_count];
+		double level = quirks & file->unless ? NAN : device_number(device, "%s", file->now);
+
+		if (isnan(level) || is_error_code(level) ||
+		    (file->is_charge && !attribute_is_open(&self->voltage)) ||
+		    device_open(device, file->now, &gauge->attribute))
+			continue;
+		gauge->is_charge = file->is_charge;
+		gauge->level = NAN;
+		self->gauge_count++;
+		capacity_j = fmax(capacity_j, fmax(device_number(device, "%s", file->full), level) *
+						      (file->is_charge ? self->volts : 1) *
+						      JOULES_PER_UWH);
+	}
+	self->check.has_gauge = self->gauge_count;
+	self->check.max_watts = fmax(capacity_j * MAX_C_RATE / 3600, MAX_WATTS);
+	self->check.max_step_j = capacity_j * MAX_STEP_SHARE;
+}
+
+static bool open_files(struct battery *self, struct inventory *inventory, struct device *device,
+		       unsigned quirks)
+{
+	const char *voltage =
+		device_find(device, "voltage_now") ?: device_find(device, "voltage_avg");
+	const struct {
+		const char *name;
+		struct attribute *attribute;
+	} files[] = {
+		{ device_find(device, "status"), &self->status },
+		{ quirks & BATTERY_COARSE_POWER ? NULL : device_find(device, "power_now"),
+		  &self->power },
+		{ device_find(device, "current_now"), &self->current },
+		{ voltage, &self->voltage },
+	};
+
+	FOR_EACH(file, files, COUNT_OF(files)) {
+		int error = file->name ? device_open(device, file->name, file->attribute) : 0;
+
+		if (error) {
+			inventory_skip_unopened(inventory, device, file->name, error);
+			return false;
+		}
+	}
+	open_gauges(self, device, quirks);
+	return true;
+}
+
+static bool choose_method(struct battery *self, struct inventory *inventory, struct device *device,
+			  struct channel *channel)
+{
+	static const struct meter_ops by_gauge = { NULL, read_by_gauge, battery_done,
+						   read_volts_amps };
+	bool has_power = attribute_is_open(&self->power);
+	double watts;
+
+	if (self->gauge_count && read_watts(self, &watts)) {
+		self->meter.ops = &by_gauge;
+		self->meter.warning = "it gives no power or current, so it is measured by the "
+				      "charge that remains, which may move in coarse steps";
+		channel->method = METHOD_COUNTER;
+		channel->bipolar = true;
+		return true;
+	}
+	channel->method = has_power ? METHOD_POWER : METHOD_VOLTAGE_CURRENT;
+	if (has_power || (attribute_is_open(&self->current) && attribute_is_open(&self->voltage)))
+		return true;
+	inventory_skip(inventory, device, NULL,
+		       "it has neither power_now nor energy_now, nor a voltage with a current or "
+		       "charge");
+	return false;
+}
+
+struct meter *battery_meter_new(struct inventory *inventory, struct device *device,
+				struct channel *channel, unsigned quirks)
+{
+	static const struct meter_ops by_power = { NULL, read_by_power, battery_done,
+						   read_volts_amps };
+	struct battery *self = meter_new(sizeof(*self), &by_power, "power_supply", device);
+
+	self->created_ns = now_ns();
+	self->volts = self->amps = NAN;
+	self->amps_per_unit = quirks & BATTERY_MILLIAMPS ? 1e-3 : 1e-6;
+	self->check.is_unsigned = quirks & BATTERY_UNSIGNED;
+	self->check.is_inverted = quirks & BATTERY_INVERTED;
+	if (!open_files(self, inventory, device, quirks) ||
+	    !choose_method(self, inventory, device, channel)) {
+		meter_free(&self->meter);
+		return NULL;
+	}
+	if (quirks & BATTERY_ROUGH_CURRENT)
+		suspect(self, "its driver does not measure the current, but estimates it");
+	meter_add_channel(&self->meter, channel);
+	return &self->meter;
+}

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/backends/battery_check.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+/* How long a gauge may save up energy before it moves. */
+#define GAUGE_DELAY_S 5
+/* Firmware gives no power for a moment after a plug is pulled, which is only a gap. */
+#define SILENCE_NS (2 * NS_PER_S)
+#define MIN_MOVES 3
+#define MIN_WINDOW_NS NS_PER_S
+/* Once the two have agreed, a short mismatch is only one lagging behind the other. */
+#define VERIFIED_WINDOW_NS (60 * NS_PER_S)
+/* Ratios of gauge to power: they agree, it is worth a warning, and the power is of no use. */
+#define AGREE 1.3
+#define SUSPECT 1.5
+#define USELESS 3
+/* The direction of a full battery's trickle is not worth a warning. */
+#define MIN_GUESS_W 0.5
+/* An idle battery's gauge drifts by less. */
+#define IDLE_W 0.1
+
+double battery_check_move(struct battery_check *check, int64_t time_ns, double fall_j,
+			  double seconds_since_read)
+{
+	double joules = fabs(fall_j);
+	bool is_step =
+		check->smallest_move_j
+			? joules <= 2 * check->smallest_move_j &&
+				  joules <= check->max_watts *
+						    seconds_from_ns(time_ns - check->last_move_ns)
+			: joules <= check->max_step_j;
+
+	check->smallest_move_j = fmin(check->smallest_move_j ?: INFINITY, joules);
+	check->last_move_ns = time_ns;
+	if (is_step || joules <= check->max_watts * fmax(seconds_since_read, GAUGE_DELAY_S))
+		return fall_j;
+	check->jumps++;
+	check->window.start_ns = 0;
+	return 0;
+}
+
+static int sign_of(double value)
+{
+	return (value > 0) - (value < 0);
+}
+
+/* The status and the sign leave the direction open. */
+static bool is_ambiguous(const struct battery_check *check)
+{
+	const struct battery_window *window = &check->window;
+
+	if (window->status == BATTERY_CHARGING)
+		return window->sign < 0 && !check->is_inverted && !check->discharge_votes;
+	return window->status == BATTERY_OTHER && window->sign > 0 && !check->is_inverted &&
+	       check->discharge_votes >= 0;
+}
+
+/* The direction until the gauge shows one: 1 is out of the battery. */
+static int assumed_direction(const struct battery_check *check)
+{
+	int sign = check->window.sign;
+	int discharge_sign = check->is_inverted ? 1 : sign_of((double)check->discharge_votes);
+
+	switch (check->window.status) {
+	case BATTERY_DISCHARGING:
+		return 1;
+	case BATTERY_CHARGING:
+		/* A weak charger, or an inverted sign. The ABI wins if a gauge can overrule it. */
+		if (sign < 0)
+			return (discharge_sign ? discharge_sign < 0 : check->has_gauge) ? 1 : -1;
+		return check->is_inverted ? 1 : -1;
+	default:
+		if (check->is_unsigned)
+			return 1;
+		return sign * (discharge_sign ?: -1);
+	}
+}
+
+static int8_t *known_direction(struct battery_check *check)
+{
+	return &check->direction[check->window.status][check->window.sign > 0];
+}
+
+static void set_direction(struct battery_check *check, int direction, int used)
+{
+	*known_direction(check) = (int8_t)direction;
+	if (direction != used)
+		check->warning =
+			"its charge moves against its status or sign, so the direction now "
+			"follows the charge; energy before that went the wrong way";
+}
+
+static void check_direction(struct battery_check *check, int used, double ratio)
+{
+	const struct battery_window *window = &check->window;
+	int direction = sign_of(window->fall_j);
+
+	if (direction == used || ratio < 1.0 / USELESS || ratio > USELESS)
+		return;
+	/* Status and sign both say that it drains, so the gauge is outvoted. */
+	if (window->status == BATTERY_DISCHARGING && window->sign < 0 && direction < 0)
+		check->warning = "its charge rises while its status and current say that it drains";
+	else
+		set_direction(check, direction, used);
+}
+
+/* Compares a window's energies. Returns true if it has told all that it can. */
+static bool judge(struct battery_check *check, int64_t now, int direction)
+{
+	const struct battery_window *window = &check->window;
+	double seconds = seconds_from_ns(now - window->start_ns), gauge_j = fabs(window->fall_j);
+
+	if (!window->sign) {
+		check->zero_is_false |= window->moves >= MIN_MOVES &&
+					gauge_j - window->largest_move_j > IDLE_W * seconds;
+		return false;
+	}
+
+	/* One move either way allows for rounding, for timing, and for a small recalibration. */
+	double ratio = gauge_j / window->reported_j;
+	double least = (gauge_j - window->largest_move_j) / window->reported_j;
+	double most = (gauge_j + window->largest_move_j) / window->reported_j;
+
+	if (!check->verified && !check->in_milli && least > 1000.0 / 4 && ratio < 1000 * USELESS) {
+		check->in_milli = true;
+		check->warning =
+			"its charge moves 1000 times faster than its readings say, so they "
+			"are now multiplied by 1000; energy before that is too low. Set "
+			"gain = 1000 for this rail";
+		return true;
+	}
+	if (window->moves < MIN_MOVES ||
+	    now - window->start_ns <
+		    (check->verified && !check->distrusted ? VERIFIED_WINDOW_NS : MIN_WINDOW_NS))
+		return false;
+	check_direction(check, direction, ratio);
+	if (ratio < AGREE && ratio > 1 / AGREE) {
+		/* After a good minute, a stream that starts need not hear of old trouble. */
+		if (check->verified && !check->distrusted && !check->in_milli &&
+		    direction == sign_of(window->fall_j))
+			check->warning = NULL;
+		check->verified = true;
+		check->distrusted = false;
+		return true;
+	}
+	if (least < SUSPECT && most > 1 / SUSPECT)
+		return false;
+
+	/* A gauge in mAh, beside a power that is believable. */
+	bool gauge_is_wrong = most < 0.01 && window->reported_j < check->max_watts * seconds;
+
+	check->distrusted |= !gauge_is_wrong && (least > USELESS || most < 1.0 / USELESS);
+	if (!check->distrusted)
+		check->warning = "its readings disagree with how fast its charge moves, so its "
+				 "energy may be wrong";
+	return check->distrusted || now - window->start_ns > VERIFIED_WINDOW_NS;
+}
+
+static int direction_of(struct battery_check *check, const struct battery_sample *sample)
+{
+	return *known_direction(check) ?: assumed_direction(check) * sign_of(sample->gain);
+}
+
+static void start_window(struct battery_window *window, int64_t start_ns)
+{
+	*window = (struct battery_window){ window->status, window->sign, start_ns };
+}
+
+static void take_move(struct battery_check *check, const struct battery_sample *sample)
+{
+	struct battery_window *window = &check->window;
+	int direction = direction_of(check, sample), moved = sign_of(sample->fall_j);
+	bool as_assumed = moved == assumed_direction(check) * sign_of(sample->gain);
+
+	/* One move is enough to overrule a guess, or to undo an earlier correction. */
+	if (window->sign &&
+	    (*known_direction(check) ? as_assumed && window->start_ns : is_ambiguous(check)))
+		set_direction(check, moved, direction);
+	if (!window->start_ns || window->fall_j * sample->fall_j < 0) {
+		start_window(window, sample->time_ns);
+		return;
+	}
+	window->moves++;
+	window->fall_j += sample->fall_j;
+	window->largest_move_j = fmax(window->largest_move_j, fabs(sample->fall_j));
+	if (judge(check, sample->time_ns, direction_of(check, sample)))
+		start_window(window, sample->time_ns);
+}
+
+static double magnitude_of(const struct battery_check *check, const struct battery_sample *sample)
+{
+	return fabs(sample->watts * sample->gain) * (check->in_milli ? 1000 : 1);
+}
+
+static void follow_gauge(struct battery_check *check, const struct battery_sample *sample)
+{
+	struct battery_window *window = &check->window;
+	int64_t interval_ns = sample->time_ns - check->last_ns;
+	int sign = sign_of(sample->watts);
+	/* Nobody read it for a while, or the machine slept. */
+	bool paused = !check->last_ns || interval_ns > MAX(SILENCE_NS, 3 * check->interval_ns);
+
+	check->interval_ns = check->last_ns ? interval_ns : 0;
+	check->last_ns = sample->time_ns;
+	if (paused || sample->status != window->status || sign != window->sign) {
+		*window = (struct battery_window){ sample->status, sign };
+		return;
+	}
+	if (sign)
+		window->reported_j += magnitude_of(check, sample) * seconds_from_ns(interval_ns);
+	if (sample->fall_j)
+		take_move(check, sample);
+}
+
+/* The battery gave 0, or nothing. */
+static enum battery_source source_without_power(struct battery_check *check,
+						const struct battery_sample *sample)
+{
+	bool unreadable = isnan(sample->watts);
+
+	if (!unreadable && sample->status != BATTERY_DISCHARGING && !check->zero_is_false)
+		return BATTERY_USE_POWER;
+	if (!check->has_gauge && unreadable)
+		return BATTERY_NO_DATA;
+	if (!check->has_gauge) {
+		check->warning = "it says that it discharges, but reports no power and no charge, "
+				 "so its energy is probably too low";
+		return BATTERY_USE_POWER;
+	}
+	if (check->last_power_ns && sample->time_ns - check->last_power_ns < SILENCE_NS &&
+	    !check->zero_is_false)
+		return BATTERY_NO_DATA;
+	if (check->zero_is_false && !unreadable && sample->status != BATTERY_DISCHARGING)
+		check->warning = "it reports no power though its charge moves, so it is now "
+				 "measured by that charge; energy before that is too low";
+	else
+		check->warning = "it reports no power, so it is measured by the charge that "
+				 "remains, which may move in coarse steps";
+	return BATTERY_USE_GAUGE;
+}
+
+static const char *warning_of_guess(struct battery_check *check,
+				    const struct battery_sample *sample)
+{
+	if (!is_ambiguous(check) || *known_direction(check))
+		return NULL;
+	if (sample->status == BATTERY_CHARGING && check->has_gauge)
+		return "it says Charging with a negative current, which is counted as discharge "
+		       "unless its charge rises";
+	if (sample->status == BATTERY_CHARGING)
+		return "it says Charging with a negative current, which is counted as charge; on a "
+		       "weak charger that is wrong";
+	if (check->is_unsigned && magnitude_of(check, sample) > MIN_GUESS_W)
+		return "it says neither Charging nor Discharging, and its power is counted as "
+		       "discharge unless its charge rises";
+	return NULL;
+}
+
+enum battery_source battery_check_sample(struct battery_check *check,
+					 const struct battery_sample *sample, double *watts)
+{
+	follow_gauge(check, sample);
+	*watts = 0;
+	if (!check->window.sign)
+		return source_without_power(check, sample);
+	check->zero_is_false = false;
+	check->last_power_ns = sample->time_ns;
+	check->is_unsigned &= sample->watts > 0;
+	if (sample->status == BATTERY_DISCHARGING)
+		check->discharge_votes += check->window.sign;
+	if (check->distrusted) {
+		check->warning =
+			"its readings are far from how fast its charge moves, so it is now "
+			"measured by that charge; energy before that is wrong";
+		return BATTERY_USE_GAUGE;
+	}
+	check->warning = check->warning ?: warning_of_guess(check, sample);
+	*watts = direction_of(check, sample) * magnitude_of(check, sample);
+	return BATTERY_USE_POWER;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Finds an hwmon device's sensors and update period. */
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/sysfs/chip.h"
+
+#define MAX_UPDATE_MS 60000
+#define MAX_AVERAGE_MS 86400000
+/* ACPI's word for "unknown", which older kernels pass on. */
+#define UNKNOWN_MICROWATTS 4294967295000
+
+static const char *const prefixes[QUANTITY_COUNT] = {
+	[ENERGY] = "energy",
+	[POWER] = "power",
+	[VOLTAGE] = "in",
+	[CURRENT] = "curr",
+};
+
+static int64_t ns_of(double ms, double max_ms)
+{
+	return ms > 0 ? llround(MIN(ms, max_ms) * NS_PER_MS) : 0;
+}
+
+/* Only _input and _average are readings, and _input wins where both exist. */
+static void find_sensor(struct chip *chip, const char *name, enum quantity quantity)
+{
+	struct device *device = chip->device;
+	const char *digits = text_after(name, prefixes[quantity]);
+	char *item;
+
+	if (!digits || !isdigit(*digits))
+		return;
+
+	long index = strtol(digits, &item, 10);
+	const char *id = device_format(device, "%.*s", (int)(item - name), name);
+	const char *input = device_find(device, "%s_input", id);
+
+	if (name != (input ?: device_find(device, "%s_average", id)) || index > MAX_INDEX)
+		return;
+
+	struct sensor sensor = {
+		.quantity = quantity,
+		.index = (int)index,
+		.id = id,
+		/* ACPI's meters have no label, but firmware may describe them. */
+		.label = device_text(device, "%s_label", id)
+				 ?: device_text(device, "%s_oem_info", id),
+		.term = { name },
+		.disabled = device_number(device, "%s_enable", id) == 0,
+	};
+
+	if (!input)
+		sensor.average_ns =
+			ns_of(device_number(device, "%s_average_interval", id), MAX_AVERAGE_MS);
+	sensors_add(&chip->sensors, &sensor);
+}
+
+static void find_sensors(struct chip *chip)
+{
+	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+		FOR_EACH(name, chip->device->names, chip->device->name_count)
+			find_sensor(chip, *name, quantity);
+}
+
+static void describe(struct chip *chip, const struct sensor *sensor, struct channel *channel,
+		     struct formula *formula)
+{
+	const char *shunt = device_find(chip->device, "shunt%d_resistor", sensor->index)
+				    ?: device_find(chip->device, "shunt_resistor");
+
+	if (shunt)
+		channel->shunt_ohms = device_number(chip->device, "%s", shunt) * 1e-6;
+	if (sensor->quantity == POWER)
+		formula->unknown = UNKNOWN_MICROWATTS;
+}
+
+static int64_t update_ns(const struct chip *chip)
+{
+	double ms = device_number(chip->device, "update_interval");
+
+	if (chip->driver->flags & INTERVAL_TIMES_SAMPLES)
+		ms *= MAX(device_number(chip->device, "samples"), 1);
+	if (ms > 0)
+		return ns_of(ms, MAX_UPDATE_MS);
+
+	int64_t period_ns = ns_of(chip->driver->update_ms, MAX_UPDATE_MS);
+
+	/* A mean is new at least once in its window, and a long one probably slides. */
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
+		if (sensor->average_ns && sensor->quantity == POWER)
+			period_ns = MIN(period_ns ?: NS_PER_S, sensor->average_ns);
+	return period_ns;
+}
+
+/* The mirror has the supply's name, which can be anything. */
+static bool mirrors_supply(const struct device *device)
+{
+	AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address ?: "");
+
+	return device->hardware_path &&
+	       text_equal(strstr(device->hardware_path, in_class), in_class);
+}
+
+void hwmon_visit(struct inventory *inventory, struct device *device)
+{
+	struct chip chip = { .inventory = inventory, .device = device, .describe = describe };
+	bool mirror = mirrors_supply(device);
+
+	find_sensors(&chip);
+	if (!chip.sensors.count && device->hardware_path && !mirror) {
+		sysfs_enter_hardware(device);
+		find_sensors(&chip);
+	}
+	if (!device->chip)
+		device->chip = xstrdup("hwmon");
+
+	if (mirror && chip.sensors.count) {
+		inventory_skip(inventory, device, NULL, MIRRORS_SUPPLY);
+	} else if (chip_identify(&chip, hwmon_drivers)) {
+		chip.meter = formula_meter_new("hwmon", device);
+		chip.meter->update_ns = update_ns(&chip);
+		settings_find_hwmon(chip.meter, device);
+		chip_add_rails(&chip);
+		inventory_add(inventory, chip.meter);
+	}
+	chip_done(&chip);
+}

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Finds an IIO device's sensors, whether its attributes come from sysfs or from iiod. */
+#include <ctype.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/buffer.h"
+#include "hal/sysfs/chip.h"
+
+/*
+ * The ABI names a reading in_TYPE[N][-TYPEM][_MODIFIER][_NAME]_ITEM. All between "in_" and the
+ * item is the sensor's id.
+ */
+#define MODIFIERS "@(active|reactive|apparent|rms|i|q)"
+#define READING "in_*_@(input|raw)"
+#define AC_READING "in_@(alt*|*_@(active|reactive|apparent|rms)?(_*))_@(input|raw)"
+#define ELECTRICAL_READING "in_@(voltage|current|power|energy|temp)*"
+
+static const struct {
+	const char *name;
+	enum quantity quantity;
+} types[] = {
+	{ "energy", ENERGY },	{ "power", POWER },	   { "voltage", VOLTAGE },
+	{ "current", CURRENT }, { "altcurrent", CURRENT },
+};
+
+/* What the ABI's modifiers mean, whichever the driver. */
+static const struct rule modifier_rules[] = {
+	{ "*_reactive|*_reactive_*|*_apparent|*_apparent_*", .use = USE_NONE,
+	  .measures = "reactive and apparent power are not consumed" },
+	{ "alt*|*_rms|*_rms_*", .use = USE_NONE, .measures = AC_IS_NOT_POWER },
+	{ "*_[iq]", .use = USE_NONE, .measures = "it is one part of a radio signal, not a load" },
+	{},
+};
+
+/* An AC meter's plain voltages and currents are single points of the wave. */
+static const struct rule ac_rules[] = {
+	{ "voltage*|current*", .use = USE_NONE, .measures = AC_IS_NOT_POWER },
+	{},
+};
+
+static bool matches(const char *pattern, const char *text)
+{
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+static bool has_attribute(const struct device *device, const char *pattern)
+{
+	FOR_EACH(name, device->names, device->name_count)
+		if (matches(pattern, *name))
+			return true;
+	return false;
+}
+
+static const char *reading_of(const struct device *device, const char *id)
+{
+	return device_find(device, "in_%s_input", id)
+		       ?: device_find(device, "in_%s_raw", id)
+				  ?: device_find(device, "in_%s_mean_raw", id);
+}
+
+/* A scale or an offset is the channel's own, or shared by its type, by all inputs or by all. */
+static const char *shared(struct device *device, const struct sensor *sensor, const char *type,
+			  const char *item)
+{
+	const char *suffix = strchrnul(sensor->id, '_');
+	const char *plain = device_format(device, "%.*s", (int)(suffix - sensor->id), sensor->id);
+	const char *kind = sensor->differential ? device_format(device, "%s-%s", type, type) : type;
+	const char *const found[] = {
+		device_find(device, "in_%s_%s", sensor->id, item),
+		reading_of(device, plain) ? NULL : device_find(device, "in_%s_%s", plain, item),
+		device_find(device, "in_%s%s_%s", kind, suffix, item),
+		device_find(device, "in_%s_%s", kind, item),
+		device_find(device, "in_%s", item),
+		device_find(device, "%s", item),
+	};
+
+	FOR_EACH(name, found, COUNT_OF(found))
+		if (*name)
+			return *name;
+	return NULL;
+}
+
+/* A channel's extended name is its label, where the kernel shows no other. */
+static const char *label_of(struct device *device, const char *id, long index)
+{
+	const char *name = strchr(id, '_');
+
+	if (name && matches("_" MODIFIERS "?(_*)", name))
+		name = strchr(name + 1, '_');
+	/* An old Jetson's driver keeps its labels in rail_name_N. */
+	return device_text(device, "in_%s_label", id)
+		       ?: (name ? name + 1 : device_text(device, "rail_name_%ld", index));
+}
+
+static void find_sensor(struct chip *chip, const char *name, const char *type,
+			enum quantity quantity)
+{
+	struct device *device = chip->device;
+	const char *start = text_after(name, "in_"), *digits = text_after(start, type);
+
+	if (!digits || (!isdigit(*digits) && *digits != '_') || !matches(READING, name) ||
+	    matches("*_@(peak|trough)_raw", name))
+		return;
+
+	const char *end = strrchr(name, '_') - (matches("*_mean_raw", name) ? strlen("_mean") : 0);
+	const char *id = device_format(device, "%.*s", (int)(end - start), start);
+	long index = isdigit(*digits) ? strtol(digits, NULL, 10) : NO_INDEX;
+
+	if (name != reading_of(device, id) || index > MAX_INDEX)
+		return;
+
+	struct sensor sensor = {
+		.quantity = quantity,
+		.index = (int)index,
+		.id = id,
+		.label = label_of(device, id, index),
+		.term = { name },
+		.differential = digits[strspn(digits, "0123456789")] == '-',
+	};
+
+	if (matches("*_raw", name)) {
+		sensor.term.offset = shared(device, &sensor, type, "offset");
+		sensor.term.scale = shared(device, &sensor, type, "scale");
+	}
+	sensors_add(&chip->sensors, &sensor);
+}
+
+static bool lacks_scale(const struct sensor *sensor)
+{
+	return !sensor->term.scale && matches("*_raw", sensor->term.value);
+}
+
+/*
+ * A missing scale is taken as 1, unless others of its quantity have one. libiio can hide the scale
+ * of differential channels behind that of plain ones.
+ */
+static void leave_out_unscaled(struct sensors *sensors)
+{
+	static const struct rule unscaled = { .use = USE_NONE,
+					      .measures = "it has raw counts, but no scale" };
+
+	FOR_EACH(sensor, sensors->all, sensors->count)
+		FOR_EACH(other, sensors->all,
+			 !sensor->rule && lacks_scale(sensor) ? sensors->count : 0)
+			if (other->quantity == sensor->quantity && other->term.scale)
+				sensor->rule = &unscaled;
+}
+
+/* A counter that is switched off, or lacks the scale that its power has, gives way to that. */
+static void disable_counters(struct chip *chip)
+{
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count_of[ENERGY]) {
+		const struct sensor *power = sensors_partner(&chip->sensors, sensor, POWER);
+
+		sensor->disabled =
+			power && (device_number(chip->device, "in_%s_en", sensor->id) == 0 ||
+				  (power->term.scale && lacks_scale(sensor)));
+	}
+}
+
+/* A power monitor has a voltage for each current, and measures little else. */
+static bool has_unrelated_voltages(const struct chip *chip)
+{
+	const struct sensors *sensors = &chip->sensors;
+
+	FOR_EACH(name, chip->device->names, chip->device->name_count)
+		if (matches(READING, *name) && !matches(ELECTRICAL_READING, *name))
+			return true;
+	FOR_EACH(sensor, sensors->all, sensors->count)
+		if (sensor->quantity > POWER && !sensor->differential && !sensor->rule &&
+		    !sensors_partner(sensors, sensor,
+				     sensor->quantity == VOLTAGE ? CURRENT : VOLTAGE))
+			return true;
+	return false;
+}
+
+static void trim_labels(struct chip *chip)
+{
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count) {
+		const char *label = sensor->label ?: "";
+		size_t length = 0;
+
+		while (label[length] &&
+		       !matches("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
+			length++;
+		label = device_format(chip->device, "%.*s", (int)length, label);
+		sensor->label = length && !text_equal(label, "(null)") ? label : NULL;
+	}
+}
+
+/*
+ * How many microwatts, or microjoules, a PAC193x's scaled value stands for. Full scale is 16 bits
+ * of voltage times 16 of current in 28 bits, and those two scales are right. So this gives 1 for
+ * today's driver, and the ABI's factor should the driver be corrected.
+ */
+static double micro_units(struct device *device, const struct sensor *sensor)
+{
+	double count_uw = 16 * device_number(device, "in_voltage%d_scale", sensor->index) *
+			  device_number(device, "in_current%d_scale", sensor->index);
+	double ratio = count_uw / device_number(device, "in_%s_scale", sensor->id);
+
+	return isfinite(ratio) && ratio > 1 ? pow(1000, round(log10(ratio) / 3)) : 1;
+}
+
+static double unit_of(const struct chip *chip, const struct sensor *sensor)
+{
+	bool energy = sensor->quantity == ENERGY;
+
+	if (chip->driver->flags & MICROWATTS_AND_MICROJOULES)
+		return (energy ? UNIT_MICROJOULE : UNIT_MICROWATT) *
+		       micro_units(chip->device, sensor);
+	if (energy)
+		return chip->driver->flags & MILLIJOULES ? UNIT_MILLIJOULE : UNIT_JOULE;
+	return UNIT_MILLIWATT;
+}
+
+static double shunt_ohms(struct device *device, const struct sensor *sensor)
+{
+	/* Only Microchip's drivers number their shunts, and they give microohms. */
+	if (device_find(device, "in_shunt_resistor%d", sensor->index))
+		return device_number(device, "in_shunt_resistor%d", sensor->index) * 1e-6;
+	FOR_EACH(name, device->names, device->name_count)
+		if (matches("?(in_|in_current_|in_power_)shunt_resistor", *name))
+			return device_number(device, "%s", *name);
+	return 0;
+}
+
+static void describe(struct chip *chip, const struct sensor *sensor, struct channel *channel,
+		     struct formula *formula)
+{
+	if (sensor->quantity != CURRENT)
+		formula->unit = unit_of(chip, sensor);
+	channel->shunt_ohms = shunt_ohms(chip->device, sensor);
+	/* One count is a step, except in the driver whose raw value is a fraction. */
+	if (sensor->quantity == ENERGY && sensor->term.scale &&
+	    !(chip->driver->flags & MILLIJOULES)) {
+		double step_uj =
+			formula->unit * device_number(chip->device, "%s", sensor->term.scale);
+
+		channel->step_uj = step_uj > 0 && isfinite(step_uj) ? step_uj : 0;
+	}
+}
+
+static int64_t update_ns(const struct chip *chip)
+{
+	if (chip->driver->update_ms)
+		return llround(chip->driver->update_ms * NS_PER_MS);
+
+	double hz = controls_number(chip->meter->controls, chip->meter->settings.frequency);
+
+	return hz >= 0.1 ? (int64_t)(1e9 / hz) : 0;
+}
+
+/* A scan holds raw values, and a counter needs no buffer. libiio renames all but plain channels. */
+static bool can_scan(void *context, const struct term *term)
+{
+	struct chip *chip = context;
+
+	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
+		if (sensor->term.value == term->value)
+			return sensor->quantity != ENERGY && !strpbrk(sensor->id, "_-") &&
+			       device_find(chip->device, "in_%s_raw", sensor->id) == term->value &&
+			       device_find(chip->device, SCAN_ELEMENT_FORMAT, sensor->id);
+	return false;
+}
+
+static void add_buffer(struct chip *chip)
+{
+	struct buffer *buffer = libiio_buffer_new(chip->meter);
+
+	if (!buffer || !buffer_plan(buffer, chip->formulas, can_scan, chip)) {
+		buffer_free(buffer);
+		return;
+	}
+	FOR_EACH(element, buffer->elements, buffer->element_count)
+		element->is_really_signed = chip->driver->flags & SCAN_CURRENT_SIGNED &&
+					    text_after(element->term.value, "in_current");
+	chip->meter->buffer = buffer;
+}
+
+static void add_meter(struct chip *chip)
+{
+	struct device *device = chip->device;
+
+	rules_apply(modifier_rules, device, &chip->sensors);
+	if (has_attribute(device, AC_READING))
+		rules_apply(ac_rules, device, &chip->sensors);
+	leave_out_unscaled(&chip->sensors);
+	if (chip->driver->flags & LABEL_HAS_SUFFIX)
+		trim_labels(chip);
+	chip->sensors.unrelated_voltages = has_unrelated_voltages(chip);
+	disable_counters(chip);
+
+	chip->meter = formula_meter_new("iio", device);
+	settings_find_iio(chip->meter, device, chip->driver->flags & PERIOD_FROM_SETTINGS);
+	chip->meter->update_ns = update_ns(chip);
+	chip_add_rails(chip);
+	add_buffer(chip);
+	inventory_add(chip->inventory, chip->meter);
+}
+
+void iio_visit(struct inventory *inventory, struct device *device)
+{
+	if (!device->chip)
+		device->chip = xstrdup("iio");
+	/* ODPM advertises ordinary channels too, but they yield nothing. */
+	if (device_find(device, "energy_value")) {
+		odpm_visit(inventory, device);
+		return;
+	}
+
+	struct chip chip = {
+		.inventory = inventory,
+		.device = device,
+		.sensors.numbered_by_channel = true,
+		.describe = describe,
+	};
+
+	FOR_EACH(type, types, COUNT_OF(types))
+		FOR_EACH(name, device->names, device->name_count)
+			find_sensor(&chip, *name, type->name, type->quantity);
+
+	if (chip.sensors.count && has_attribute(device, "in_@(steps|activity)*"))
+		inventory_skip(inventory, device, NULL, STEP_COUNTER);
+	else if (chip_identify(&chip, iio_drivers))
+		add_meter(&chip);
+	chip_done(&chip);
+}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A Jetson's meters do not say that one rail feeds the others. Its labels do. */
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "hal/backends/backends.h"
+
+#define INPUT "jetson/input"
+#define CARRIER "jetson/carrier"
+#define SYSTEM_5V "jetson/5v"
+
+/* From the device trees in arch/arm64/boot/dts/nvidia. The first that matches applies. */
+static const struct {
+	const char *labels, *role, *within;
+} rails[] = {
+	{ "@(VDD_IN|POM_5V_IN)", INPUT },
+	/* The carrier of a TX1 or TX2 has an input of its own, beside the module's. */
+	{ "VDD_MUX", CARRIER },
+	{ "VDD_@(5V*_IO_SYS|3V3_SYS*|3V3_IO*|1V8_IO|M2_IN)", NULL, CARRIER },
+	/* AGX Orin measures no input, but feeds its memory from the 5 V rail. */
+	{ "VIN_SYS_5V0", SYSTEM_5V, INPUT },
+	{ "VDDQ_VDD2_1V8AO", NULL, SYSTEM_5V },
+	{ "@(POM_5V_*|VDD_@(SYS_*|CPU*|GPU*|SOC|*WIFI|*DDR))", NULL, INPUT },
+};
+
+static bool is_ina3221(const struct meter *meter)
+{
+	return text_after(meter->chip, "ina3221");
+}
+
+/* AGX Thor measures its input with an ina238, which need not have a label. */
+static bool is_thor(const struct inventory *inventory)
+{
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count)
+			if (text_equal(channel->label, "VDD_CPU_SOC_MSS"))
+				return true;
+	return false;
+}
+
+static void link_by_label(struct channel *channel)
+{
+	FOR_EACH(rail, rails, channel->label ? COUNT_OF(rails) : 0) {
+		if (fnmatch(rail->labels, channel->label, FNM_EXTMATCH) == 0) {
+			channel->role = rail->role;
+			channel->within = rail->within;
+			return;
+		}
+	}
+}
+
+void jetson_link_rails(struct inventory *inventory)
+{
+	bool thor = is_thor(inventory);
+
+	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
+		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
+			if (is_ina3221(*meter))
+				link_by_label(channel);
+			else if (text_equal((*meter)->chip, "ina238") &&
+				 (channel->label ? text_equal(channel->label, "VIN") : thor))
+				channel->role = INPUT;
+		}
+	}
+
+	const struct meter *module = inventory_find_role(inventory, INPUT);
+
+	/* Any other rail is the module's if it is on the input's chip. Else it may be either. */
+	FOR_EACH(meter, inventory->meters, module ? inventory->meter_count : 0) {
+		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
+			if (!is_ina3221(*meter) || channel->role || channel->within)
+				continue;
+			channel->within = *meter == module ? INPUT : NULL;
+			channel->may_overlap = *meter != module;
+		}
+	}
+}

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: Apache-2.0
+/* An IIO device's buffer, on this machine or behind an iiod. */
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/backends/libiio/iio_setup.h"
+
+/* libiio's paths are fixed. */
+#define LOCAL_DEVICES "/sys/bus/iio/devices/"
+#define LIBIIO_DEFAULT_BATCHES 4
+/* libiio takes a second with no batch for silence. */
+#define MAX_PERIOD_NS (300 * NS_PER_MS)
+/* Someone may set a gain or a shunt at any time, but it is too rare to check at every batch. */
+#define SCALE_LIFE_NS NS_PER_S
+
+struct libiio_buffer {
+	struct buffer buffer;
+	/* Only for a local device, while it runs. */
+	struct iio_context *own_context;
+	struct iio_device *device;
+	size_t elements_used;
+	/* The kernel pads a scan to a multiple of its widest element. */
+	size_t widest;
+	int64_t scale_expiry_ns;
+	/* The last check's round trip if it was too slow, and the one that batches must suit. */
+	int64_t slow_trip_ns, planned_trip_ns;
+	bool failed;
+	/* Keeps an interrupt off a buffer that is being destroyed. */
+	pthread_mutex_t lock;
+	struct iio_buffer *open;
+};
+
+static int find_device(struct libiio_buffer *self)
+{
+	const struct controls *controls = self->buffer.meter->controls;
+
+	if (!controls->folder) {
+		self->device = ((const struct remote_controls *)controls)->device;
+		return 0;
+	}
+	self->own_context = iio_create_local_context();
+	if (!self->own_context)
+		return -errno;
+	self->device = iio_context_find_device(self->own_context, basename(controls->folder));
+	return self->device ? 0 : -METER_GONE;
+}
+
+/* in_power2_raw is the channel power2. */
+static struct iio_channel *channel_of(const struct libiio_buffer *self,
+				      const struct element *element)
+{
+	const char *type = element->term.value + strlen("in_");
+	char id[SETTING_TEXT_MAX];
+
+	(void)snprintf(id, sizeof(id), "%.*s", (int)strcspn(type, "_"), type);
+	return iio_device_find_channel(self->device, id, false);
+}
+
+static struct iio_channel *stamp_channel(const struct libiio_buffer *self)
+{
+	struct iio_channel *channel = iio_device_find_channel(self->device, "timestamp", false);
+
+	return channel && iio_channel_is_scan_element(channel) ? channel : NULL;
+}
+
+static int take_format(struct element *element, const struct iio_channel *channel)
+{
+	const struct iio_data_format *format = iio_channel_get_data_format(channel);
+
+	element->bytes = format->length / 8;
+	element->bits = format->bits;
+	element->shift = format->shift;
+	element->is_signed = format->is_signed || element->is_really_signed;
+	element->is_big_endian = format->is_be;
+	return format->length % 8 || format->repeat > 1 || !element_is_decodable(element) ? -EPROTO
+											  : 0;
+}
+
+static int enable(struct libiio_buffer *self, struct element *element, struct iio_channel *channel)
+{
+	if (!channel)
+		return -METER_REWIRED;
+	iio_channel_enable(channel);
+	self->widest = MAX(self->widest, iio_channel_get_data_format(channel)->length / 8);
+	return take_format(element, channel);
+}
+
+static int choose_elements(struct libiio_buffer *self)
+{
+	struct buffer *buffer = &self->buffer;
+	int error = 0;
+
+	self->widest = 1;
+	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
+		iio_channel_disable(iio_device_get_channel(self->device, i));
+	FOR_EACH(element, buffer->elements, self->elements_used)
+		error = error ?: enable(self, element, channel_of(self, element));
+	if (buffer->run.stamps != STAMPS_NONE)
+		error = error ?: enable(self, &buffer->stamp, stamp_channel(self));
+	return error;
+}
+
+static bool read_modifier(const struct controls *controls, const char *name, double *value)
+{
+	double number = controls_number(controls, name);
+
+	if (!isnan(number))
+		*value = number;
+	return !name || !isnan(number);
+}
+
+/* libiio's own copy of a scale is a float, and is never read again. */
+static bool read_scales(struct libiio_buffer *self)
+{
+	const struct controls *controls = self->buffer.meter->controls;
+	bool all_read = true;
+
+	FOR_EACH(element, self->buffer.elements, self->elements_used)
+		all_read &= read_modifier(controls, element->term.offset, &element->offset) &&
+			    read_modifier(controls, element->term.scale, &element->scale);
+	self->scale_expiry_ns = now_ns() + SCALE_LIFE_NS;
+	return all_read;
+}
+
+static bool knows_padding(unsigned major, unsigned minor)
+{
+	return major > 0 || minor >= 25;
+}
+
+/* If only one side counts the padding, iiod cuts its blocks to our size, and scans are lost. */
+static bool padding_differs(const struct libiio_buffer *self)
+{
+	unsigned major, minor, own_major, own_minor;
+	size_t size = 0;
+
+	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++) {
+		const struct iio_channel *channel = iio_device_get_channel(self->device, i);
+		size_t bytes = iio_channel_get_data_format(channel)->length / 8;
+
+		if (iio_channel_is_enabled(channel))
+			size = roundup(size, bytes) + bytes;
+	}
+	iio_library_get_version(&own_major, &own_minor, NULL);
+	return size % self->widest &&
+	       !iio_context_get_version(iio_device_get_context(self->device), &major, &minor,
+					NULL) &&
+	       knows_padding(major, minor) != knows_padding(own_major, own_minor);
+}
+
+static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
+{
+	struct buffer_run *run = &self->buffer.run;
+	ssize_t counted = iio_device_get_sample_size(self->device);
+
+	if (counted <= 0 || padding_differs(self))
+		return counted <= 0 ? -EPROTO : -BUFFER_PADDING_DIFFERS;
+	buffer_size_run(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
+
+	/* libiio before 0.25 leaves the padding out, so ask for as many as make whole scans. */
+	size_t scan_size = roundup((size_t)counted, self->widest);
+
+	while (run->batch * scan_size % (size_t)counted)
+		run->batch++;
+
+	size_t samples = run->batch * scan_size / (size_t)counted;
+
+	if (samples > run->batch && (int64_t)samples * run->period_ns > 2 * MAX_PERIOD_NS)
+		return -BUFFER_TOO_SLOW;
+	/* An old iiod cannot, and then keeps four batches. */
+	if (iio_device_set_kernel_buffers_count(self->device, (unsigned)(run->queue / run->batch)))
+		run->queue = run->batch * LIBIIO_DEFAULT_BATCHES;
+	run->opened_ns = now_ns();
+
+	struct iio_buffer *open = iio_device_create_buffer(self->device, samples, false);
+	int error = open ? 0 : -errno;
+
+	undo_log_reread_buffer(undo);
+	pthread_mutex_lock(&self->lock);
+	self->open = open;
+	pthread_mutex_unlock(&self->lock);
+	return error;
+}
+
+static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+	struct buffer_run *run = &buffer->run;
+	int error = find_device(self);
+
+	if (error)
+		return error;
+
+	struct iio_setup setup = { buffer->meter->controls, self->device, undo, run };
+
+	*run = (struct buffer_run){ .period_ns = settings_period_ns(buffer->meter) };
+	self->elements_used = buffer_elements_used(buffer, request);
+	self->failed = false;
+	self->slow_trip_ns = 0;
+	error = iio_setup_claim(&setup) ?: iio_setup_trigger(&setup, request->trigger);
+	if (error)
+		return error;
+	if (run->period_ns > MAX_PERIOD_NS)
+		return -BUFFER_TOO_SLOW;
+	if (stamp_channel(self))
+		iio_setup_clock(&setup);
+	else if (!run->period_ns)
+		return -BUFFER_TIMELESS;
+	if (!read_scales(self))
+		return -EIO;
+	return choose_elements(self) ?: iio_setup_log_buffer(&setup) ?: open_buffer(self, undo);
+}
+
+/* Anew for each batch, since iiod adds the channels that its other clients want. */
+static void locate(struct libiio_buffer *self, struct element *element,
+		   const struct iio_channel *channel)
+{
+	element->at = (size_t)((uint8_t *)iio_buffer_first(self->open, channel) -
+			       (uint8_t *)iio_buffer_start(self->open));
+}
+
+/* The queue lasts for a few seconds, so a link that is slow only once is sat out. */
+static bool link_has_slowed(struct libiio_buffer *self)
+{
+	struct buffer_run *run = &self->buffer.run;
+	int64_t before_ns = self->slow_trip_ns;
+
+	if (self->own_context)
+		return false;
+	iio_setup_retime(&(struct iio_setup){ self->buffer.meter->controls, .run = run });
+	self->slow_trip_ns = buffer_run_is_outpaced(run) ? run->round_trip_ns : 0;
+	if (!before_ns || !self->slow_trip_ns)
+		return false;
+	self->planned_trip_ns = MIN(before_ns, self->slow_trip_ns);
+	return true;
+}
+
+static ssize_t refill(struct buffer *buffer, const uint8_t **data)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+
+	if (now_ns() >= self->scale_expiry_ns) {
+		read_scales(self);
+		if (link_has_slowed(self))
+			return -BUFFER_OUTPACED;
+	}
+
+	ssize_t size = iio_buffer_refill(self->open);
+
+	self->failed = size <= 0 || iio_buffer_step(self->open) <= 0;
+	if (self->failed)
+		return size < 0 ? size : -EIO;
+	buffer->scan_size = roundup((size_t)iio_buffer_step(self->open), self->widest);
+	FOR_EACH(element, buffer->elements, self->elements_used)
+		locate(self, element, channel_of(self, element));
+	if (buffer->run.stamps != STAMPS_NONE)
+		locate(self, &buffer->stamp, stamp_channel(self));
+	*data = iio_buffer_start(self->open);
+	return (ssize_t)MIN((size_t)size / buffer->scan_size, buffer->run.batch);
+}
+
+static void interrupt(struct buffer *buffer)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+
+	pthread_mutex_lock(&self->lock);
+	if (self->open)
+		iio_buffer_cancel(self->open);
+	pthread_mutex_unlock(&self->lock);
+}
+
+static void stop(struct buffer *buffer, struct undo_log *undo)
+{
+	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+	struct iio_buffer *open = self->open;
+
+	/* A dead link would not answer a polite close. */
+	if (self->failed)
+		interrupt(buffer);
+	pthread_mutex_lock(&self->lock);
+	self->open = NULL;
+	pthread_mutex_unlock(&self->lock);
+	if (open) {
+		iio_buffer_destroy(open);
+		undo_log_reread_buffer(undo);
+
+		int error = self->own_context ? 0 : link_await_buffer_off(buffer->meter->controls);
+
+		/* An iiod that dies leaves the buffer on. */
+		if (error == -METER_GONE)
+			undo_log_add(undo, BUFFER_ENABLE, "0");
+		else if (!error)
+			iio_device_set_kernel_buffers_count(self->device, LIBIIO_DEFAULT_BATCHES);
+	}
+	if (self->own_context)
+		iio_context_destroy(self->own_context);
+	self->own_context = NULL;
+}
+
+struct buffer *libiio_buffer_new(struct meter *meter)
+{
+	static const struct buffer_ops ops = { start, refill, interrupt, stop };
+
+	if (meter->controls->folder && !text_after(meter->controls->folder, LOCAL_DEVICES))
+		return NULL;
+
+	struct libiio_buffer *self = buffer_new(sizeof(*self), &ops, meter);
+
+	pthread_mutex_init(&self->lock, NULL);
+	return &self->buffer;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/backends/libiio/iio_setup.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/sysfs/sysfs.h"
+
+#define TIMED_ROUND_TRIPS 5
+#define RETIMED_ROUND_TRIPS 3
+
+/* Asking for the trigger touches no hardware, and any answer will do. */
+static int time_round_trip(const struct iio_setup *setup)
+{
+	char text[SETTING_TEXT_MAX];
+	int64_t start_ns = now_ns();
+
+	if (controls_read(setup->controls, CURRENT_TRIGGER, text, sizeof(text)) == -METER_GONE)
+		return -METER_GONE;
+	setup->run->round_trip_ns = now_ns() - start_ns;
+	return 0;
+}
+
+static int time_link(const struct iio_setup *setup)
+{
+	struct buffer_run *run = setup->run;
+
+	run->least_round_trip_ns = NEVER;
+	for (int i = 0; i < TIMED_ROUND_TRIPS; i++) {
+		if (time_round_trip(setup))
+			return -METER_GONE;
+		run->least_round_trip_ns = MIN(run->least_round_trip_ns, run->round_trip_ns);
+		run->greatest_round_trip_ns = MAX(run->greatest_round_trip_ns, run->round_trip_ns);
+	}
+	run->round_trip_ns = run->least_round_trip_ns;
+	return 0;
+}
+
+void iio_setup_retime(const struct iio_setup *setup)
+{
+	/* One slow trip may be the scheduler's doing. */
+	for (int tries = RETIMED_ROUND_TRIPS; tries; tries--)
+		if (time_round_trip(setup) || !buffer_run_is_outpaced(setup->run))
+			return;
+}
+
+int iio_setup_claim(const struct iio_setup *setup)
+{
+	char text[SETTING_TEXT_MAX];
+	int error = controls_read(setup->controls, BUFFER_ENABLE, text, sizeof(text));
+
+	if (!error && !text_equal(text, "0"))
+		return -EBUSY;
+	return error || setup->controls->folder ? error : time_link(setup);
+}
+
+static const struct iio_device *find_trigger(const struct iio_setup *setup, const char *name)
+{
+	const struct iio_device *trigger =
+		iio_context_find_device(iio_device_get_context(setup->device), name);
+
+	return trigger && iio_device_is_trigger(trigger) ? trigger : NULL;
+}
+
+/* A driver names its own trigger, which fires at each conversion, CHIP-devN. */
+static const struct iio_device *own_trigger(const struct iio_setup *setup)
+{
+	char name[SETTING_TEXT_MAX];
+
+	(void)snprintf(name, sizeof(name), "%s-dev%s", iio_device_get_name(setup->device) ?: "",
+		       text_after(iio_device_get_id(setup->device), "iio:device") ?: "");
+	return find_trigger(setup, name);
+}
+
+int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
+{
+	char current[SETTING_TEXT_MAX];
+	int error = controls_read(setup->controls, CURRENT_TRIGGER, current, sizeof(current));
+	double hz;
+
+	/* A driver that paces itself has no such file. */
+	if (error == -ENOENT)
+		return wanted ? -BUFFER_UNKNOWN_TRIGGER : 0;
+	if (error)
+		return error;
+
+	const struct iio_device *trigger =
+		wanted || *current ? find_trigger(setup, wanted ?: current) : own_trigger(setup);
+
+	if (!trigger)
+		return wanted ? -BUFFER_UNKNOWN_TRIGGER : -BUFFER_NEEDS_TRIGGER;
+	if (iio_device_attr_read_double(trigger, "sampling_frequency", &hz) == 0 && hz >= 1e-3)
+		setup->run->period_ns = llround(1e9 / hz);
+	return undo_log_set(setup->undo, CURRENT_TRIGGER, iio_device_get_name(trigger));
+}
+
+void iio_setup_clock(const struct iio_setup *setup)
+{
+	static const struct {
+		const char *name;
+		clockid_t id;
+	} clocks[] = {
+		{ "boottime", CLOCK_BOOTTIME },
+		{ "monotonic", CLOCK_MONOTONIC },
+		{ "monotonic_coarse", CLOCK_MONOTONIC },
+		{ "monotonic_raw", CLOCK_MONOTONIC_RAW },
+		{ "tai", CLOCK_TAI },
+	};
+	char name[SETTING_TEXT_MAX];
+
+	/* No clock of another machine is ours, so there the setting is left alone. */
+	setup->run->stamps = setup->controls->folder ? STAMPS_LOCAL : STAMPS_REMOTE;
+	if (setup->run->stamps == STAMPS_REMOTE)
+		return;
+	undo_log_set(setup->undo, STAMP_CLOCK, "boottime");
+	controls_read(setup->controls, STAMP_CLOCK, name, sizeof(name));
+	setup->run->local_clock = CLOCK_REALTIME;
+	FOR_EACH(clock, clocks, COUNT_OF(clocks))
+		if (text_equal(clock->name, name))
+			setup->run->local_clock = clock->id;
+}
+
+int iio_setup_log_buffer(const struct iio_setup *setup)
+{
+	/* Undone backwards: nothing changes while it is on, and no watermark passes the length. */
+	static const char *const names[] = { "buffer/watermark", "buffer/length", BUFFER_ENABLE };
+	char name[SETTING_TEXT_MAX];
+	int error = 0;
+
+	/* iiod sets these anew for each of its clients. */
+	if (!setup->controls->folder)
+		return 0;
+	for (unsigned i = 0; i < iio_device_get_channels_count(setup->device) && !error; i++) {
+		const struct iio_channel *channel = iio_device_get_channel(setup->device, i);
+
+		(void)snprintf(name, sizeof(name), SCAN_ELEMENT_FORMAT,
+			       iio_channel_get_id(channel));
+		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
+			error = undo_log_add(setup->undo, name, NULL);
+	}
+	FOR_EACH(each, names, COUNT_OF(names))
+		if (!error || error == -ENOENT)
+			error = undo_log_add(setup->undo, *each, NULL);
+	return error;
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/backends/libiio/iiod_query.h"
+
+#include <netdb.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define DEFAULT_PORT "30431"
+#define TIMEOUT_S 2
+#define MAX_ANSWER (16 << 20)
+
+/* Of ip:HOST:PORT or ip:[ADDRESS]:PORT. A bare IPv6 address has colons too. */
+static const char *port_of(const char *host)
+{
+	const char *colon = strrchr(host, ':');
+
+	return colon && (colon == strchr(host, ':') || colon[-1] == ']') ? colon + 1 : DEFAULT_PORT;
+}
+
+static FILE *send_command(const char *address, const char *port, const char *command)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM }, *peer;
+	struct timeval timeout = { TIMEOUT_S };
+	AUTO_FREE char *line = xasprintf("%s\r\n", command);
+	FILE *stream = NULL;
+
+	if (getaddrinfo(address, port, &hints, &peer) != 0)
+		return NULL;
+
+	int fd = socket(peer->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0 &&
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) == 0 &&
+	    connect(fd, peer->ai_addr, peer->ai_addrlen) == 0 &&
+	    send(fd, line, strlen(line), MSG_NOSIGNAL) > 0)
+		stream = fdopen(fd, "r");
+	if (!stream)
+		close_descriptor(&fd);
+	freeaddrinfo(peer);
+	return stream;
+}
+
+/* An answer is its length, or a negative errno, on a line; then that many bytes and a newline. */
+char *iiod_query(const struct iio_context *context, const char *uri, const char *command)
+{
+	const char *host = text_after(uri, "ip:");
+	const char *address = iio_context_get_attr_value(context, "ip,ip-addr");
+	FILE *stream = host && address ? send_command(address, port_of(host), command) : NULL;
+	char line[32], *answer = NULL;
+
+	if (!stream)
+		return NULL;
+
+	long length = fgets(line, sizeof(line), stream) ? strtol(line, NULL, 10) : 0;
+
+	if (length > 0 && length < MAX_ANSWER) {
+		size_t size = (size_t)length + 1;
+
+		answer = xcalloc(size, 1);
+		if (fread(answer, 1, size, stream) != size)
+			*answer = '\0';
+		answer[length] = '\0';
+	}
+	(void)fclose(stream);
+	return answer;
+}
+
+/* iiod prints its XML in one fixed form, and does not escape a label. */
+char *iiod_find_label(const char *xml, const struct iio_channel *channel)
+{
+	const char *name = iio_channel_get_name(channel);
+	AUTO_FREE char *device_tag =
+		xasprintf("<device id=\"%s\"", iio_device_get_id(iio_channel_get_device(channel)));
+	AUTO_FREE char *tag =
+		xasprintf("<channel id=\"%s\"%s%s%s label=\"", iio_channel_get_id(channel),
+			  name ? " name=\"" : "", name ?: "", name ? "\"" : "");
+	const char *at = xml ? strstr(xml, device_tag) : NULL;
+	const char *end = at ? strstr(at, "</device>") : NULL;
+
+	while (end && (at = strstr(at, tag)) && at < end) {
+		at += strlen(tag);
+
+		int length = (int)strcspn(at, "\"");
+
+		if (text_after(at + length, "\" type=\"input\""))
+			return xasprintf("%.*s", length, at);
+	}
+	return NULL;
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/backends/libiio/link.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/libiio/iiod_query.h"
+#include "hal/buffer.h"
+
+/* libiio waits at least this long. A quicker time-out is the remote bus's own. */
+#define LINK_TIMEOUT_NS NS_PER_S
+#define BUFFER_OFF_TIMEOUT_NS (500 * NS_PER_MS)
+#define BUFFER_OFF_POLL_US 5000
+
+struct remote_attribute {
+	struct link *link;
+	const struct iio_device *device;
+	/* libiio keeps labels and the trigger apart from the other attributes, and hides the last.
+	 */
+	enum {
+		PLAIN,
+		LABEL,
+		TRIGGER,
+		ENABLE
+	} kind;
+	/* NULL for an attribute of the device itself. */
+	const struct iio_channel *channel;
+	const char *name;
+};
+
+struct link *link_open(const char *uri)
+{
+	/* libiio 0.24 cuts the port off the string that it is given. */
+	AUTO_FREE char *scratch = xstrdup(uri);
+	struct iio_context *context = iio_create_context_from_uri(scratch);
+
+	if (!context)
+		return NULL;
+
+	struct link *link = xcalloc(1, sizeof(*link));
+
+	link->context = context;
+	link->uri = xstrdup(uri);
+	link->xml = iiod_query(context, uri, "PRINT");
+	link->users = 1;
+	return link;
+}
+
+void link_release(struct link *link)
+{
+	if (atomic_fetch_sub(&link->users, 1) > 1)
+		return;
+	iio_context_destroy(link->context);
+	free(link->uri);
+	free(link->xml);
+	free(link);
+}
+
+/* A late answer would pass for that of the next question, so after one the link is finished. */
+static ssize_t judge(struct link *link, int64_t start_ns, ssize_t result)
+{
+	if (result != -EPIPE && result != -ECONNRESET &&
+	    (result != -ETIMEDOUT || now_ns() - start_ns < LINK_TIMEOUT_NS))
+		return result;
+	link->broken = true;
+	return -METER_GONE;
+}
+
+static ssize_t copy_text(const char *source, char *text, size_t size)
+{
+	return snprintf(text, size, "%.*s", (int)size - 1, source ?: "");
+}
+
+/* With no trigger set the kernel's file is empty, which iiod 0.x calls EIO, and 1.0 ENODEV. */
+static int get_trigger(const struct iio_device *device, const struct iio_device **trigger)
+{
+	*trigger = NULL;
+
+	int error = iio_device_get_trigger(device, trigger);
+
+	return error == -EIO || error == -ENODEV ? 0 : error;
+}
+
+/*
+ * iiod 0.x gives buffer/enable to whoever names it. Else the kernel tells: while the buffer is on,
+ * it refuses to set the clock or the trigger, even to the one that it has.
+ */
+static ssize_t ask_enable(const struct remote_attribute *remote, char *text, size_t size)
+{
+	const struct iio_device *device = remote->device, *trigger;
+	AUTO_FREE char *command = xasprintf("READ %s BUFFER enable", iio_device_get_id(device));
+	AUTO_FREE char *answer = NULL;
+	/* This comes first to find out if the link is lost. */
+	ssize_t result = get_trigger(device, &trigger);
+
+	if (result && result != -ENOENT)
+		return result;
+	answer = iiod_query(remote->link->context, remote->link->uri, command);
+	if (answer && *answer)
+		return copy_text(answer, text, size);
+	if (iio_device_attr_read(device, STAMP_CLOCK, text, size) > 0)
+		result = iio_device_attr_write(device, STAMP_CLOCK, text);
+	else
+		result = result ? -BUFFER_MAY_BE_BUSY : iio_device_set_trigger(device, trigger);
+	return result < 0 && result != -EBUSY ? result
+					      : copy_text(result < 0 ? "1" : "0", text, size);
+}
+
+static ssize_t ask(const struct remote_attribute *remote, char *text, size_t size)
+{
+	const struct iio_device *trigger;
+
+	if (remote->channel)
+		return iio_channel_attr_read(remote->channel, remote->name, text, size);
+	if (remote->kind == PLAIN)
+		return iio_device_attr_read(remote->device, remote->name, text, size);
+	if (remote->kind == ENABLE)
+		return ask_enable(remote, text, size);
+	return get_trigger(remote->device, &trigger)
+		       ?: copy_text(trigger ? iio_device_get_name(trigger) : NULL, text, size);
+}
+
+static ssize_t remote_read(const struct attribute *attribute, char *text, size_t size)
+{
+	const struct remote_attribute *remote = attribute->remote;
+
+	if (remote->kind == LABEL) {
+		AUTO_FREE char *own = remote->channel
+					      ? iiod_find_label(remote->link->xml, remote->channel)
+					      : NULL;
+
+		return copy_text(own ?: iio_device_get_label(remote->device), text, size);
+	}
+	if (remote->link->broken)
+		return -METER_GONE;
+
+	int64_t start_ns = now_ns();
+	ssize_t length = judge(remote->link, start_ns, ask(remote, text, size));
+
+	if (length < 0)
+		return length;
+	length = (ssize_t)strnlen(text, (size_t)length);
+	/* libiio drops the last newline, without which a line counts as cut short. */
+	if (length && (size_t)length < size)
+		text[length++] = '\n';
+	return length;
+}
+
+static void remote_close(struct attribute *attribute)
+{
+	link_release(attribute->remote->link);
+	free(attribute->remote);
+}
+
+/* Returns NULL unless the channel's label is in the XML. The caller frees it. */
+static char *label_attribute(const struct link *link, const struct iio_channel *channel)
+{
+	AUTO_FREE char *label = iiod_find_label(link->xml, channel);
+	const char *name = iio_channel_get_name(channel);
+
+	return label && !iio_channel_is_output(channel)
+		       ? xasprintf("in_%s%s%s_label", iio_channel_get_id(channel), name ? "_" : "",
+				   name ?: "")
+		       : NULL;
+}
+
+void link_add_label(const struct link *link, const struct iio_channel *channel,
+		    struct device *device)
+{
+	AUTO_FREE char *name = label_attribute(link, channel);
+
+	if (name)
+		device_add_name(device, name);
+}
+
+static int find_label(const char *name, struct remote_attribute *found)
+{
+	for (unsigned i = 0; i < iio_device_get_channels_count(found->device); i++) {
+		found->kind = LABEL;
+		found->channel = iio_device_get_channel(found->device, i);
+
+		AUTO_FREE char *own = label_attribute(found->link, found->channel);
+
+		if (text_equal(own, name))
+			return 0;
+	}
+	return -ENOENT;
+}
+
+static int find(const struct controls *controls, const char *name, struct remote_attribute *found)
+{
+	const struct remote_controls *self = (const struct remote_controls *)controls;
+	struct iio_channel *channel = NULL;
+
+	*found = (struct remote_attribute){ self->link, self->device };
+	if (text_equal(name, "label"))
+		found->kind = LABEL;
+	else if (text_equal(name, CURRENT_TRIGGER))
+		found->kind = TRIGGER;
+	else if (text_equal(name, BUFFER_ENABLE))
+		found->kind = ENABLE;
+	else if (iio_device_identify_filename(self->device, name, &channel, &found->name) < 0)
+		return strstr(name, "_label") ? find_label(name, found) : -ENOENT;
+	found->channel = channel;
+	return 0;
+}
+
+static int remote_open(const struct controls *controls, const char *name,
+		       struct attribute *attribute)
+{
+	static const struct attribute_ops ops = { remote_read, remote_close };
+	struct remote_attribute found;
+	int error = find(controls, name, &found);
+
+	if (error)
+		return error;
+	found.link->users++;
+	*attribute = (struct attribute){ .ops = &ops, .remote = xcalloc(1, sizeof(found)) };
+	*attribute->remote = found;
+	return 0;
+}
+
+int link_await_buffer_off(const struct controls *controls)
+{
+	int64_t deadline_ns = now_ns() + BUFFER_OFF_TIMEOUT_NS;
+	char text[SETTING_TEXT_MAX];
+	int error;
+
+	while (!(error = controls_read(controls, BUFFER_ENABLE, text, sizeof(text))) &&
+	       !text_equal(text, "0")) {
+		if (now_ns() > deadline_ns)
+			return -EBUSY;
+		usleep(BUFFER_OFF_POLL_US);
+	}
+	return error;
+}
+
+/* A client can only switch a buffer off by opening and closing it. */
+static int switch_buffer_off(const struct iio_device *device)
+{
+	for (unsigned i = 0; i < iio_device_get_channels_count(device); i++)
+		iio_channel_enable(iio_device_get_channel(device, i));
+
+	struct iio_buffer *buffer = iio_device_create_buffer(device, 1, false);
+
+	if (!buffer)
+		return -errno;
+	iio_buffer_destroy(buffer);
+	return 0;
+}
+
+static ssize_t tell(const struct remote_attribute *remote, const char *text)
+{
+	if (remote->kind == ENABLE)
+		return switch_buffer_off(remote->device);
+	if (remote->channel)
+		return iio_channel_attr_write(remote->channel, remote->name, text);
+	if (remote->kind == PLAIN)
+		return iio_device_attr_write(remote->device, remote->name, text);
+	return iio_device_set_trigger(remote->device,
+				      *text ? iio_context_find_device(remote->link->context, text)
+					    : NULL);
+}
+
+static int remote_write(const struct controls *controls, const char *name, const char *text)
+{
+	struct remote_attribute found;
+	int error = find(controls, name, &found);
+
+	if (error || found.link->broken)
+		return error ?: -METER_GONE;
+
+	int64_t start_ns = now_ns();
+	ssize_t result = judge(found.link, start_ns, tell(&found, text));
+
+	if (result < 0)
+		return (int)result;
+	return found.kind == ENABLE ? link_await_buffer_off(controls) : 0;
+}
+
+static void remote_free(struct controls *controls)
+{
+	link_release(((struct remote_controls *)controls)->link);
+	free(controls);
+}
+
+struct controls *link_controls(struct link *link, struct iio_device *device)
+{
+	static const struct controls_ops ops = { remote_open, remote_write, remote_free };
+	struct remote_controls *self = xcalloc(1, sizeof(*self));
+
+	link->users++;
+	*self = (struct remote_controls){ { &ops }, link, device };
+	return &self->controls;
+}

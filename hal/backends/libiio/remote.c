@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Shows the devices behind an iiod to the IIO and hwmon backends. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/backends/libiio/link.h"
+
+struct remote_device {
+	struct device device;
+	struct link *link;
+	struct iio_device *iio;
+};
+
+static struct controls *new_controls(const struct device *device)
+{
+	const struct remote_device *self = (const struct remote_device *)device;
+
+	return link_controls(self->link, self->iio);
+}
+
+static void list_names(struct remote_device *self)
+{
+	struct device *device = &self->device;
+
+	for (unsigned i = 0; i < iio_device_get_attrs_count(self->iio); i++)
+		device_add_name(device, iio_device_get_attr(self->iio, i));
+	for (unsigned i = 0; i < iio_device_get_channels_count(self->iio); i++) {
+		const struct iio_channel *channel = iio_device_get_channel(self->iio, i);
+
+		for (unsigned j = 0; j < iio_channel_get_attrs_count(channel); j++) {
+			const char *name = iio_channel_get_attr(channel, j);
+
+			device_add_name(device,
+					iio_channel_attr_get_filename(channel, name) ?: name);
+		}
+		link_add_label(self->link, channel, device);
+		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
+			device_add_name(device, device_format(device, SCAN_ELEMENT_FORMAT,
+							      iio_channel_get_id(channel)));
+	}
+}
+
+static int64_t time_round_trip(const struct link *link)
+{
+	const struct iio_device *trigger;
+	int64_t asked_ns = now_ns();
+
+	iio_device_get_trigger(iio_context_get_device(link->context, 0), &trigger);
+	return now_ns() - asked_ns;
+}
+
+void remote_discover(struct inventory *inventory, const char *uri)
+{
+	struct link *link = link_open(uri);
+
+	if (!link) {
+		inventory_skip(inventory, &(struct device){ .path = (char *)uri }, NULL,
+			       "cannot reach iiod: %s; check that it runs there, and write the URI "
+			       "as ip:HOST",
+			       strerror(errno))
+			->fixable = true;
+		inventory->unreachable = true;
+		return;
+	}
+	for (unsigned i = 0; i < iio_context_get_devices_count(link->context); i++) {
+		struct iio_device *iio = iio_context_get_device(link->context, i);
+		const char *id = iio_device_get_id(iio);
+		struct remote_device remote = {
+			.device = {
+				.new_controls = new_controls,
+				.chip = xstrdup(iio_device_get_name(iio)),
+				.address = xstrdup(text_after(uri, "ip:") ?: uri),
+				.path = xasprintf("%s/%s", uri, id),
+				.bus = xstrdup(uri),
+			},
+			.link = link,
+			.iio = iio,
+		};
+
+		list_names(&remote);
+		(text_after(id, "hwmon") ? hwmon_visit : iio_visit)(inventory, &remote.device);
+		device_done(&remote.device);
+	}
+
+	int64_t round_trip_ns = inventory->meter_count ? time_round_trip(link) : 0;
+
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		(*meter)->round_trip_ns = round_trip_ns;
+	link_release(link);
+}

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Stands in for the folder libiio in a build without libiio. */
+#include "hal/backends/backends.h"
+
+void remote_discover(struct inventory *inventory, const char *uri)
+{
+	inventory_skip(inventory, &(struct device){ .path = (char *)uri }, NULL,
+		       "this build has no libiio; use one made with -DRAILTRACE_WITH_IIO=ON")
+		->fixable = true;
+	inventory->unreachable = true;
+}
+
+struct buffer *libiio_buffer_new(struct meter *meter)
+{
+	return NULL;
+}

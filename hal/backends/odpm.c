@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The on-device power monitor of Pixel phones: one file holds every rail's counter, and the time.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/backends/odpm_text.h"
+
+/* The driver repeats its text for this many ADC periods, or the older one for a fixed time. */
+#define THROTTLE_PERIODS 20
+#define FIXED_THROTTLE_NS (50 * NS_PER_MS)
+/* Polling exactly at the throttle would make every other read a repeat. */
+#define THROTTLE_MARGIN_NS (3 * NS_PER_MS)
+
+struct odpm {
+	struct meter meter;
+	struct attribute energy_value;
+	/* Open only for the PAC1934, whose totals are rescaled when the rate changes. */
+	struct attribute sampling_rate;
+	double rate_hz;
+	/* The hardware channel of each of ours, or -1 in the older format. */
+	int numbers[ODPM_MAX_LINES];
+	char text[ATTRIBUTE_MAX];
+	struct odpm_text parsed;
+	/* The last `t=`, and that moment on this machine's clock. */
+	int64_t time_ms, time_ns;
+};
+
+static int odpm_refresh(struct meter *meter, int64_t now)
+{
+	struct odpm *odpm = (struct odpm *)meter;
+	int error = attribute_read(&odpm->energy_value, odpm->text, sizeof(odpm->text));
+
+	if (!error && attribute_is_open(&odpm->sampling_rate))
+		error = attribute_read_number(&odpm->sampling_rate, &odpm->rate_hz);
+	if (!error)
+		error = odpm_parse(odpm->text, &odpm->parsed);
+	if (error || odpm->parsed.time_ms == odpm->time_ms)
+		return error;
+	odpm->time_ms = odpm->parsed.time_ms;
+	/* Another machine's clock says only that the text is new, as a rule made by this read. */
+	odpm->time_ns = meter->remote ? now : odpm->time_ms * NS_PER_MS;
+	return 0;
+}
+
+static int odpm_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+{
+	const struct odpm *odpm = (struct odpm *)meter;
+
+	FOR_EACH(line, odpm->parsed.lines, odpm->parsed.line_count) {
+		bool same_name = text_equal(line->rail, meter->channels[channel].label);
+
+		if (line->channel < 0 ? !same_name : line->channel != odpm->numbers[channel])
+			continue;
+		if (!same_name)
+			return -METER_REWIRED;
+		if (line->energy_uj < 0)
+			return -METER_GARBAGE;
+		*reading = (struct reading){
+			.value = line->energy_uj,
+			.trusted = true,
+			.time_ns = odpm->time_ns,
+			.epoch = line->channel < 0 ? (int64_t)odpm->rate_hz : line->start_ms,
+		};
+		return 0;
+	}
+	return -METER_GARBAGE;
+}
+
+static void odpm_done(struct meter *meter)
+{
+	struct odpm *odpm = (struct odpm *)meter;
+
+	attribute_close(&odpm->energy_value);
+	attribute_close(&odpm->sampling_rate);
+}
+
+static bool has_channel(const struct meter *meter, const char *id)
+{
+	FOR_EACH(channel, meter->channels, meter->channel_count)
+		if (text_equal(channel->id, id))
+			return true;
+	return false;
+}
+
+/* "CH3[S2M_VDD_CPUCL2]:CPU(BIG)", or just "rail:subsystem". */
+static void add_rail(struct odpm *odpm, struct inventory *inventory, struct device *device,
+		     char *line)
+{
+	char *colon = strrchr(line, ':'), *bracket = strchr(line, '[');
+	const char *rail = line, *subsystem = colon ? text_trim(colon + 1) : "";
+	long number = -1;
+
+	if (colon)
+		*colon = '\0';
+	if (text_after(line, "CH") && bracket && strrchr(bracket, ']')) {
+		number = strtol(line + strlen("CH"), NULL, 10);
+		*strrchr(bracket, ']') = '\0';
+		rail = bracket + 1;
+	}
+	if (!*rail || number >= ODPM_MAX_LINES || odpm->meter.channel_count == ODPM_MAX_LINES)
+		return;
+
+	/* A rail is known by its name, since it may move to another channel. */
+	struct channel channel = {
+		.id = rail,
+		.label = rail,
+		.subsystem = *subsystem && !text_equal(subsystem, "(null)") ? subsystem : NULL,
+		.scope = SCOPE_BOARD,
+	};
+
+	if (text_equal(rail, "(null)")) {
+		channel.id = device_format(device, "CH%ld", number);
+	} else if (has_channel(&odpm->meter, rail)) {
+		inventory_skip(inventory, device, line, "another channel already measures %s",
+			       rail);
+		return;
+	}
+	odpm->numbers[odpm->meter.channel_count] = (int)number;
+	meter_add_channel(&odpm->meter, &channel);
+}
+
+void odpm_visit(struct inventory *inventory, struct device *device)
+{
+	static const struct meter_ops ops = { odpm_refresh, odpm_read, odpm_done };
+	struct odpm *odpm = meter_new(sizeof(*odpm), &ops, "odpm", device);
+	int error = device_open(device, "energy_value", &odpm->energy_value);
+
+	if (error) {
+		inventory_skip_unopened(inventory, device, "energy_value", error);
+		meter_free(&odpm->meter);
+		return;
+	}
+
+	AUTO_FREE char *rails = xstrdup(device_text(device, "enabled_rails"));
+
+	for (char *rest = rails; rest;)
+		add_rail(odpm, inventory, device, text_trim(strsep(&rest, "\n")));
+	if (!odpm->meter.channel_count)
+		inventory_skip(inventory, device, NULL,
+			       "enabled_rails lists no rail, or cannot be read; run as root")
+			->fixable = true;
+
+	odpm->meter.stamp_step_ns = NS_PER_MS;
+
+	bool older = odpm->numbers[0] < 0;
+	double hz = device_number(device, "sampling_rate");
+
+	if (older)
+		(void)device_open(device, "sampling_rate", &odpm->sampling_rate);
+	odpm->meter.update_ns =
+		THROTTLE_MARGIN_NS +
+		(older || !(hz >= 1) ? FIXED_THROTTLE_NS : llround(THROTTLE_PERIODS * 1e9 / hz));
+	inventory_add(inventory, &odpm->meter);
+}

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Batteries, and chargers that measure their input. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/backends/battery.h"
+#include "hal/backends/power_supply_drivers.h"
+#include "hal/sysfs/formula.h"
+
+/* Most drivers do not say, but a read wakes a fuel gauge that seldom converts any faster. */
+#define GAUGE_UPDATE_NS (100 * NS_PER_MS)
+
+static const char *reason_to_skip(const struct inventory *inventory, struct device *device,
+				  enum supply_kind kind)
+{
+	static const char *const reasons[] = {
+		[SUPPLY_CHARGE_CURRENT] = "it measures only the current that charges the battery",
+		[SUPPLY_CONTRACT] =
+			"its voltage and current are a USB-PD contract, not a measurement",
+		[SUPPLY_OUTPUT] =
+			"it measures only the current that a port gives to another device",
+		[SUPPLY_COPY] = "it repeats the readings of a fuel gauge that is listed on its own",
+	};
+
+	if (reasons[kind])
+		return reasons[kind];
+	if (text_equal(device_text(device, "scope"), "Device"))
+		return "it powers a peripheral, not this machine";
+	if (device_number(device, "present") == 0)
+		return "not present";
+	if (text_equal(device->chip, "bms") && inventory_find_role(inventory, "supply/battery"))
+		return "it is the gauge of the supply named battery, which is recorded";
+	return NULL;
+}
+
+static struct meter *charger_meter_new(struct inventory *inventory, struct device *device,
+				       struct channel *channel)
+{
+	bool has_power = device_find(device, "power_now");
+	struct formula formula = {
+		.terms = { { has_power ? "power_now" : "voltage_now" },
+			   { has_power ? NULL : "current_now" } },
+		.unit = has_power ? UNIT_MICROWATT : UNIT_PICOWATT,
+		.volts = { device_find(device, "voltage_now") },
+		.amps = { device_find(device, "current_now") },
+		.level_unit = 1e-6,
+	};
+
+	if (!has_power && !(formula.volts.value && formula.amps.value)) {
+		inventory_skip(inventory, device, NULL,
+			       "it has neither power_now nor both voltage_now and current_now");
+		return NULL;
+	}
+
+	struct meter *meter = formula_meter_new("power_supply", device);
+
+	channel->method = has_power ? METHOD_POWER : METHOD_VOLTAGE_CURRENT;
+	formula_meter_add(meter, inventory, device, channel, &formula);
+	return meter;
+}
+
+static const char *what_it_measures(bool is_battery, const struct supply_driver *driver)
+{
+	if (is_battery)
+		return "what the battery gives, which is not what a plugged-in machine draws";
+	if (!driver)
+		return "perhaps a charger's input; its driver is not known, and may report a limit "
+		       "or the battery's current";
+	return "a charger's input, including what charges the battery";
+}
+
+static bool has_battery_type(struct device *device)
+{
+	const char *type = device_text(device, "type");
+
+	return text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
+}
+
+void power_supply_note_charger(struct inventory *inventory, struct device *device)
+{
+	inventory->plugged_in |= !has_battery_type(device) &&
+				 !text_equal(device_text(device, "scope"), "Device") &&
+				 device_number(device, "online") > 0;
+}
+
+void power_supply_visit(struct inventory *inventory, struct device *device)
+{
+	free(device->chip);
+	device->chip = xstrdup(basename(device->path));
+
+	pair_inputs_add_supply(&inventory->pair_inputs, device);
+
+	const struct supply_driver *driver = supply_driver_find(device);
+	const struct supply_driver *facts = driver ?: &(const struct supply_driver){};
+	const char *reason = reason_to_skip(inventory, device, facts->kind);
+
+	if (reason) {
+		inventory_skip(inventory, device, NULL, "%s", reason);
+		return;
+	}
+
+	bool is_battery = has_battery_type(device);
+	struct channel channel = {
+		.id = "power",
+		.label = device->chip,
+		.subsystem = is_battery ? "battery" : "charger",
+		.role = device_format(device, "supply/%s", device->chip),
+		.within = facts->quirks & BATTERY_PACK ? "supply/batteries" : NULL,
+		.scope = SCOPE_SUPPLY,
+		.measures = what_it_measures(is_battery, driver),
+		/* It feeds the whole machine, but only while no other supply does. */
+		.may_overlap = true,
+	};
+	struct meter *meter =
+		is_battery ? battery_meter_new(inventory, device, &channel, facts->quirks)
+			   : charger_meter_new(inventory, device, &channel);
+
+	if (!meter)
+		return;
+	if (facts->kind == SUPPLY_INPUT_WHILE_CHARGING)
+		meter->warning = "its driver measures the input only while the battery charges";
+	if (!is_battery && !driver)
+		meter->warning = "its driver is not known, so it may show a limit or the battery's "
+				 "current, not the charger's input";
+	if (is_battery && inventory->plugged_in && !meter->warning &&
+	    text_equal(device_text(device, "status"), "Discharging"))
+		meter->warning = "a charger was online when it was found, and while one is, it "
+				 "shows only a part of what the machine draws";
+	meter->update_ns = facts->cache_ms ? facts->cache_ms * NS_PER_MS : GAUGE_UPDATE_NS;
+	inventory_add(inventory, meter);
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: Apache-2.0
+/* RAPL and the other powercap zones. Each zone is a meter with one rail. */
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/sysfs/formula.h"
+
+/* These come first, since MMIO shows only some of the same zones again. */
+#define MSR_ZONES "intel-rapl:"
+#define ZONES "class/powercap"
+/* AMD counts in 2^-16 J, which the kernel rounds down to nanojoules. */
+#define AMD_STEP_NJ 15258
+
+/* The name of the zone that holds this one: that of intel-rapl:0 for intel-rapl:0:1. */
+static const char *holder_name(struct device *device)
+{
+	const char *zone = basename(device->path), *last = strrchr(zone, ':');
+
+	if (!last || last == strchr(zone, ':'))
+		return NULL;
+
+	struct device holder = { .new_controls = device->new_controls, .starved = device->starved };
+
+	holder.path = xasprintf("%.*s", (int)(last - device->path), device->path);
+
+	const char *name = device_text(&holder, "name");
+
+	name = name ? device_format(device, "%s", name) : NULL;
+	device_done(&holder);
+	return name;
+}
+
+/* Hygon's CPUs count as AMD's. */
+static bool is_amd(struct device *device, double step_uj)
+{
+	int root = (int)(basename(device->path) - device->path) - (int)strlen(ZONES "/");
+	struct device cpus = { .new_controls = device->new_controls, .starved = device->starved };
+
+	cpus.path = xasprintf("%.*sdevices/system/cpu", MAX(root, 0), device->path);
+
+	const char *vendor = text_after(device_text(&cpus, "modalias"), "cpu:type:x86,ven");
+	/* In a tree without that file: Intel's zones of the same unit have power limits. */
+	bool amd = vendor ? text_after(vendor, "0002") || text_after(vendor, "0009")
+			  : llround(step_uj * 1e3) == AMD_STEP_NJ &&
+				    !device_find(device, "constraint_0_name");
+
+	device_done(&cpus);
+	return amd;
+}
+
+static void describe_rapl(struct device *device, struct channel *channel)
+{
+	static const struct {
+		const char *prefix, *subsystem, *measures;
+	} zones[] = {
+		{ "psys", "system", "the platform, as far as its maker wired it" },
+		{ "dram", "memory", "the memory of one package" },
+		{ "uncore", "gpu", "the package's integrated graphics" },
+		{ "core", "cpu", "all cores of the package" },
+		{ "package", "cpu", "a CPU package or die, without its memory" },
+		{ "", "cpu", NULL },
+	};
+	size_t i = 0;
+
+	while (!text_after(channel->label, zones[i].prefix))
+		i++;
+	channel->subsystem = zones[i].subsystem;
+	channel->measures = zones[i].measures;
+	channel->scope = text_after(channel->label, "psys") ? SCOPE_SYSTEM : SCOPE_COMPONENT;
+	channel->powers_down = text_after(channel->label, "uncore");
+	/* The kernel reads the per-core register, on the package's lead CPU only. */
+	if (text_equal(channel->label, "core") && is_amd(device, channel->step_uj)) {
+		channel->better_label = "one-core";
+		channel->measures = "one core of the package, not all of them";
+	}
+}
+
+/*
+ * Other drivers know a socket as rapl/package-N, so a package's first die takes that role. Its
+ * later dies, which the MSRs list while that role is taken, keep their whole names.
+ */
+static const char *zone_role(const struct inventory *inventory, struct device *device,
+			     const char *name, bool is_new_zone)
+{
+	const char *whole = device_format(device, "rapl/%s", name), *die = strstr(whole, "-die-");
+	const char *socket = die ? device_format(device, "%.*s", (int)(die - whole), whole) : whole;
+
+	if (inventory_find_role(inventory, whole) ||
+	    (is_new_zone && inventory_find_role(inventory, socket)))
+		return whole;
+	return socket;
+}
+
+/* Roles leave the interface out, so a zone has the same one through the MSRs and through MMIO. */
+static void place_rapl(const struct inventory *inventory, struct device *device, const char *holder,
+		       struct channel *channel)
+{
+	const char *name = channel->label;
+
+	describe_rapl(device, channel);
+	channel->role = holder ? device_format(device, "rapl/%s/%s", holder, name)
+			       : zone_role(inventory, device, name,
+					   text_after(basename(device->path), MSR_ZONES));
+	if (text_after(name, "psys"))
+		channel->may_overlap = true;
+	/* DRAM is listed under its package, but the package's figure leaves it out. */
+	else if (!holder || text_equal(name, "dram"))
+		channel->within = "rapl/psys";
+	else
+		channel->within = zone_role(inventory, device, holder, false);
+}
+
+/* These are models or firmware's figures, in which a parent adds up its children. */
+static void place_other(struct device *device, const char *holder, struct channel *channel)
+{
+	const char *zone = basename(device->path);
+
+	channel->subsystem = device_format(device, "%.*s", (int)strcspn(zone, ":"), zone);
+	channel->role = zone;
+	channel->scope = SCOPE_COMPONENT;
+	channel->measures = "a model's or firmware's figure for this zone";
+	channel->may_overlap = true;
+	if (holder)
+		channel->within =
+			device_format(device, "%.*s", (int)(strrchr(zone, ':') - zone), zone);
+}
+
+/* Container runtimes mask devices/virtual/powercap, but leave the links to it. */
+static bool is_hidden(const struct inventory *inventory, const struct device *device)
+{
+	struct stat link;
+
+	return !device->name_count && !inventory->starved && strchr(basename(device->path), ':') &&
+	       lstat(device->path, &link) == 0 && S_ISLNK(link.st_mode);
+}
+
+static void visit_zone(struct inventory *inventory, struct device *device)
+{
+	if (is_hidden(inventory, device))
+		inventory_skip(inventory, device, NULL,
+			       "its folder is hidden, as in a container; use --security-opt "
+			       "systempaths=unconfined (Docker) or unmask=ALL (Podman), or mount "
+			       "the host's /sys elsewhere and name it with --sysfs")
+			->fixable = true;
+	/* Control types, such as intel-rapl itself, have no name. */
+	if (!device->chip)
+		return;
+
+	const char *counter = device_find(device, "energy_uj");
+	const char *holder = holder_name(device);
+	double range_uj = device_number(device, "max_energy_range_uj");
+	bool rapl = text_after(basename(device->path), "intel-rapl");
+	struct channel channel = {
+		.id = counter ? "energy" : "power",
+		.label = device->chip,
+		.method = counter ? METHOD_COUNTER : METHOD_POWER,
+		/* The range is the last value of a 32-bit register, so one count short of the wrap.
+		 */
+		.wrap_uj = range_uj > 0
+				   ? llround(range_uj + (rapl ? floor(range_uj / UINT32_MAX) : 0))
+				   : 0,
+		.step_uj = rapl && range_uj > 0 ? range_uj / UINT32_MAX : 0,
+	};
+	struct formula formula = {
+		.terms = { { counter ?: device_find(device, "power_uw") } },
+		.unit = counter ? UNIT_MICROJOULE : UNIT_MICROWATT,
+	};
+
+	if (rapl)
+		place_rapl(inventory, device, holder, &channel);
+	else
+		place_other(device, holder, &channel);
+
+	const struct meter *twin = inventory_find_role(inventory, channel.role);
+
+	if (twin) {
+		inventory_skip(inventory, device, NULL, "the same counter is read through %s",
+			       basename(twin->path));
+		return;
+	}
+	if (!formula.terms[0].value) {
+		inventory_skip(inventory, device, NULL, "this zone only sets limits");
+		return;
+	}
+	/* The kernel's numbers only record the order of registration. */
+	free(device->address);
+	device->address = xstrdup(holder);
+
+	struct meter *meter = formula_meter_new("powercap", device);
+
+	meter->update_ns = rapl ? NS_PER_MS : 0;
+	formula_meter_add(meter, inventory, device, &channel, &formula);
+	inventory_add(inventory, meter);
+}
+
+static void visit_other_zone(struct inventory *inventory, struct device *device)
+{
+	if (!text_after(basename(device->path), MSR_ZONES))
+		visit_zone(inventory, device);
+}
+
+void powercap_discover(struct inventory *inventory, const char *root)
+{
+	sysfs_visit(root, ZONES, MSR_ZONES, visit_zone, inventory);
+	sysfs_visit(root, ZONES, "", visit_other_zone, inventory);
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A simulated meter with a buffer, of any speed. Like a real one, it loses scans when it is full.
+ */
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "hal/backends/backends.h"
+#include "hal/buffer.h"
+
+#define MEAN_W 1.0
+#define SWING_W 0.5
+#define WAVE_NS (20 * NS_PER_MS)
+#define VOLTS 5
+
+struct scan {
+	int32_t power_uw, voltage_uv, current_ua;
+	int64_t stamp_ns;
+};
+
+struct sim_buffer {
+	struct buffer buffer;
+	struct scan *batch;
+	int64_t next_ns;
+};
+
+static double watts(int64_t time_ns)
+{
+	return MEAN_W + SWING_W * sin(2 * M_PI * (double)(time_ns % WAVE_NS) / (double)WAVE_NS);
+}
+
+static void place(struct element *element, size_t at, unsigned bytes)
+{
+	element->at = at;
+	element->bytes = bytes;
+	element->bits = 8 * bytes;
+	element->is_signed = true;
+	element->is_big_endian = BYTE_ORDER == BIG_ENDIAN;
+}
+
+static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
+{
+	struct sim_buffer *sim = (struct sim_buffer *)buffer;
+
+	buffer->run = (struct buffer_run){ .period_ns = buffer->meter->update_ns,
+					   .stamps = STAMPS_LOCAL,
+					   .local_clock = CLOCK_BOOTTIME,
+					   .opened_ns = now_ns() };
+	buffer_size_run(&buffer->run, 0);
+	buffer->scan_size = sizeof(struct scan);
+	for (size_t i = 0; i < buffer->element_count; i++)
+		place(&buffer->elements[i], i * sizeof(int32_t), sizeof(int32_t));
+	place(&buffer->stamp, offsetof(struct scan, stamp_ns), sizeof(int64_t));
+	sim->batch = xcalloc(buffer->run.batch, sizeof(*sim->batch));
+	sim->next_ns = deadline_after(buffer->run.opened_ns, buffer->run.period_ns);
+	return 0;
+}
+
+static ssize_t refill(struct buffer *buffer, const uint8_t **data)
+{
+	struct sim_buffer *sim = (struct sim_buffer *)buffer;
+	const struct buffer_run *run = &buffer->run;
+	int64_t oldest_ns = now_ns() - (int64_t)run->queue * run->period_ns;
+
+	sim->next_ns = MAX(sim->next_ns, deadline_after(MAX(oldest_ns, 0), run->period_ns));
+
+	struct timespec full =
+		timespec_from_ns(sim->next_ns + (int64_t)(run->batch - 1) * run->period_ns);
+
+	clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME, &full, NULL);
+	FOR_EACH(scan, sim->batch, run->batch) {
+		int32_t power_uw = (int32_t)lrint(watts(sim->next_ns) * 1e6);
+
+		*scan = (struct scan){ power_uw, VOLTS * 1000000, power_uw / VOLTS, sim->next_ns };
+		sim->next_ns += run->period_ns;
+	}
+	*data = (const uint8_t *)sim->batch;
+	return (ssize_t)run->batch;
+}
+
+static void stop(struct buffer *buffer, struct undo_log *undo)
+{
+	free(((struct sim_buffer *)buffer)->batch);
+}
+
+static int read_once(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+{
+	*reading = (struct reading){ .value = llround(watts(now) * 1e9), .time_ns = now };
+	return 0;
+}
+
+static bool can_scan(void *context, const struct term *term)
+{
+	return true;
+}
+
+void sim_buffer_discover(struct inventory *inventory, double rate_hz)
+{
+	static const struct meter_ops meter_ops = { .read = read_once };
+	static const struct buffer_ops ops = { start, refill, NULL, stop };
+	static const struct formula formula = { .terms = { { "power" } },
+						.unit = UNIT_MICROWATT,
+						.volts = { "voltage" },
+						.amps = { "current" },
+						.level_unit = 1e-6 };
+	struct device device = { .chip = "sim_buffer", .path = "simulated meter" };
+	struct meter *meter = meter_new(sizeof(*meter), &meter_ops, "sim", &device);
+
+	meter->simulated = true;
+	meter->update_ns = llround(1e9 / rate_hz);
+	meter_add_channel(meter, &(struct channel){ .id = "power",
+						    .label = "sim.buffered",
+						    .subsystem = "simulated",
+						    .method = METHOD_POWER });
+	meter->buffer = buffer_new(sizeof(struct sim_buffer), &ops, meter);
+	buffer_plan(meter->buffer, &formula, can_scan, NULL);
+	inventory_add(inventory, meter);
+}

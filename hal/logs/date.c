@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/logs/date.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+
+#define LAST_YEAR 2110
+
+/* Each of these moves `at` past what it took. */
+static bool take_number(const char **at, size_t least_digits, size_t most_digits, int *number)
+{
+	size_t digits = 0;
+
+	for (*number = 0; digits < most_digits && isdigit((unsigned char)**at); digits++)
+		*number = *number * 10 + *(*at)++ - '0';
+	return digits >= least_digits;
+}
+
+static bool take_word(const char **at, const char *word)
+{
+	if (strncasecmp(*at, word, strlen(word)) != 0)
+		return false;
+	*at += strlen(word);
+	return true;
+}
+
+static enum date_kind take_date(const char **at, struct calendar *calendar, struct tm *date)
+{
+	int first, second, third;
+
+	if (!take_number(at, 1, 4, &first) || !**at || !strchr("-/.", **at))
+		return DATE_NONE;
+
+	char separator[] = { *(*at)++, '\0' };
+
+	if (!take_number(at, 1, 2, &second) || !take_word(at, separator) ||
+	    !take_number(at, 1, 4, &third))
+		return DATE_NONE;
+	if (first > 31) {
+		*date = (struct tm){ .tm_year = first, .tm_mon = second, .tm_mday = third };
+	} else {
+		if (!calendar->order && (first > 12 || *separator == '.'))
+			calendar->order = DATES_DAY_FIRST;
+		else if (!calendar->order && second > 12)
+			calendar->order = DATES_MONTH_FIRST;
+		if (!calendar->order && first != second)
+			return DATE_AMBIGUOUS;
+
+		bool day_first = calendar->order == DATES_DAY_FIRST;
+
+		*date = (struct tm){ .tm_year = third,
+				     .tm_mon = day_first ? second : first,
+				     .tm_mday = day_first ? first : second };
+	}
+	if (date->tm_year < 1970 || date->tm_year > LAST_YEAR)
+		return DATE_NONE;
+	date->tm_year -= 1900;
+	date->tm_mon--;
+
+	/* timegm() moves a day that does not exist into another month. */
+	struct tm checked = *date;
+
+	timegm(&checked);
+	return checked.tm_mon == date->tm_mon ? DATE_WALL : DATE_NONE;
+}
+
+/* Adds the digits after the mark. Intel's Power Gadget puts a colon before its milliseconds. */
+static void take_fraction(const char **at, int64_t *ns, int64_t *resolution_ns)
+{
+	bool has_milliseconds = **at == ':' && strspn(*at + 1, "0123456789") == 3;
+	int digit;
+
+	if (!take_word(at, ".") && !take_word(at, ",") && !(has_milliseconds && take_word(at, ":")))
+		return;
+	for (int64_t place_ns = NS_PER_S / 10; take_number(at, 1, 1, &digit); place_ns /= 10) {
+		*ns += digit * place_ns;
+		*resolution_ns = place_ns ?: 1;
+	}
+}
+
+/* Only the fraction shows that 12:30.5 is not hours and minutes. */
+static bool is_time_of_hour(const char *text, int64_t *ns, int64_t *resolution_ns)
+{
+	int minutes, seconds;
+
+	if (!take_number(&text, 1, 5, &minutes) || !take_word(&text, ":") ||
+	    !take_number(&text, 2, 2, &seconds) || seconds >= 60 || *text == ':')
+		return false;
+	*ns = (minutes * 60 + seconds) * NS_PER_S;
+	*resolution_ns = NS_PER_S;
+	take_fraction(&text, ns, resolution_ns);
+	return !*text && *resolution_ns < NS_PER_S;
+}
+
+/* With no date, 12:30 could be hours or minutes, so the seconds must be there. */
+static bool take_time(const char **at, bool has_date, struct tm *time, int64_t *within_minute_ns,
+		      int64_t *resolution_ns)
+{
+	int seconds = 0;
+
+	if (!take_number(at, 1, has_date ? 2 : 5, &time->tm_hour) || !take_word(at, ":") ||
+	    !take_number(at, 2, 2, &time->tm_min))
+		return false;
+
+	bool has_seconds = take_word(at, ":");
+
+	if (has_seconds ? !take_number(at, 2, 2, &seconds) : !has_date)
+		return false;
+	*within_minute_ns = seconds * NS_PER_S;
+	*resolution_ns = has_seconds ? NS_PER_S : 60 * NS_PER_S;
+	if (has_seconds)
+		take_fraction(at, within_minute_ns, resolution_ns);
+	take_word(at, " ");
+
+	bool afternoon = take_word(at, "PM");
+
+	if (afternoon || take_word(at, "AM")) {
+		if (time->tm_hour > 12)
+			return false;
+		time->tm_hour = time->tm_hour % 12 + 12 * afternoon;
+		take_word(at, " ");
+	}
+	return time->tm_min < 60 && seconds <= 60 && (!has_date || time->tm_hour < 24);
+}
+
+static bool take_zone(const char **at, int64_t *east_s)
+{
+	bool named = take_word(at, "Z") || take_word(at, "UTC"), west = **at == '-';
+	const char *rest = *at + 1;
+	int hours, minutes;
+
+	*east_s = 0;
+	if ((!west && **at != '+') || !take_number(&rest, 2, 2, &hours))
+		return named;
+	take_word(&rest, ":");
+	take_number(&rest, 0, 2, &minutes);
+	*east_s = (west ? -60 : 60) * (hours * 60 + minutes);
+	*at = rest;
+	return true;
+}
+
+enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *ns)
+{
+	struct tm minute = {};
+	bool has_date = text[strspn(text, "0123456789")] != ':';
+	enum date_kind kind = has_date ? take_date(&text, calendar, &minute) : DATE_TIME_OF_DAY;
+	int64_t within_minute_ns, east_s;
+
+	if (kind == DATE_NONE || kind == DATE_AMBIGUOUS)
+		return kind;
+	if (is_time_of_hour(text, ns, &calendar->resolution_ns))
+		return has_date ? DATE_NONE : DATE_TIME_OF_HOUR;
+	text += has_date ? strspn(text, "T _,") : 0;
+	if (!take_time(&text, has_date, &minute, &within_minute_ns, &calendar->resolution_ns))
+		return DATE_NONE;
+
+	bool has_zone = has_date && take_zone(&text, &east_s);
+	int64_t minute_s =
+		has_date ? timegm(&(struct tm){ 0, minute.tm_min, minute.tm_hour, minute.tm_mday,
+						minute.tm_mon, minute.tm_year })
+			 : (minute.tm_hour * 60 + minute.tm_min) * 60;
+
+	if (*text)
+		return DATE_NONE;
+	if (has_zone) {
+		minute_s -= east_s;
+	} else if (has_date) {
+		/* mktime() looks at the zone's file each time. */
+		if (!calendar->assumed_zone || calendar->minute_s != minute_s) {
+			minute.tm_isdst = -1;
+			calendar->local_minute_s = mktime(&minute);
+		}
+		calendar->assumed_zone = true;
+		calendar->minute_s = minute_s;
+		minute_s = calendar->local_minute_s;
+	}
+	*ns = minute_s * NS_PER_S + within_minute_ns;
+	return kind;
+}

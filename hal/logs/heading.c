@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/logs/heading.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+#define SEPARATORS " \t\r\n_-/:,()[]{}"
+
+static enum quantity quantity_of_word(const char *word)
+{
+	static const char *const words[] = {
+		[QUANTITY_TIME] = "t time timestamp ts elapsed date datetime epoch unix unixtime",
+		[QUANTITY_POWER] = "p power pwr",
+		[QUANTITY_CURRENT] = "i current curr cur",
+		[QUANTITY_VOLTAGE] = "u v voltage volt vbus",
+	};
+
+	for (enum quantity quantity = QUANTITY_TIME; quantity < COUNT_OF(words); quantity++)
+		if (cell_is_one_of(word, words[quantity]))
+			return quantity;
+	return QUANTITY_NONE;
+}
+
+struct unit heading_unit(const char *cell)
+{
+	AUTO_FREE char *text = xstrdup(cell + strspn(cell, "([{ "));
+
+	text[strcspn(text, ")]}")] = '\0';
+	return unit_parse(text_trim(text));
+}
+
+static bool is_aside(const char *word)
+{
+	return cell_is_one_of(
+		word,
+		"min max minimum maximum peak pk pp limit lim cap tdp rated threshold range set "
+		"setpoint std stddev ripple noise shunt burden factor apparent reactive "
+		"interval delta dt period duration step");
+}
+
+/* As in Pmax, VSHUNT and maxpower. A letter at the end does not count, or "mini" would. */
+static bool is_joined_aside(const char *word)
+{
+	for (size_t cut = 1; cut < strlen(word) && cut <= strlen("threshold"); cut++) {
+		AUTO_FREE char *start = xasprintf("%.*s", (int)cut, word);
+		const char *end = word + cut;
+
+		if ((quantity_of_word(start) && is_aside(end)) ||
+		    (is_aside(start) && end[1] && quantity_of_word(end)))
+			return true;
+	}
+	return false;
+}
+
+static bool starts_part(const unsigned char *at)
+{
+	return (islower(at[-1]) && isupper(*at)) || (*at == '.' && isalpha(at[1]));
+}
+
+/* Reads the parts of "MaxPower" or "power.limit". The rest stays joined, so "WiFi" is kept. */
+static char *take_parts(struct heading *heading, const char *word)
+{
+	char *rest = xcalloc(strlen(word) + 1, 1), *end = rest;
+
+	for (size_t size; *word; word += size) {
+		for (size = 1; word[size] && !starts_part((const unsigned char *)word + size);)
+			size++;
+
+		size_t dot = *word == '.';
+		AUTO_FREE char *part = xasprintf("%.*s", (int)(size - dot), word + dot);
+		enum quantity quantity = strlen(part) > 1 ? quantity_of_word(part) : QUANTITY_NONE;
+		size_t skipped = end == rest ? dot : 0;
+
+		part[strcspn(part, "0123456789")] = '\0';
+		heading->is_aside |= is_aside(part) || is_joined_aside(part);
+		if (!quantity || quantity != heading->unit.quantity)
+			end = mempcpy(end, word + skipped, size - skipped);
+	}
+	return rest;
+}
+
+static void take_word(struct heading *heading, const char *word)
+{
+	/* As in V1 and Current2. */
+	size_t letters = strcspn(word, "0123456789");
+	AUTO_FREE char *stem = xasprintf("%.*s", (int)letters, word);
+	enum quantity quantity = quantity_of_word(stem);
+
+	heading->says_date |= cell_is_one_of(word, "date");
+	heading->says_unit |= cell_is_one_of(stem, "unit units uom");
+	heading->says_key |=
+		cell_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu device name");
+	heading->says_unix |= cell_is_one_of(word, "unix epoch unixtime");
+	if (quantity) {
+		/* The I in "Phase I voltage" is not what it measures. */
+		if (!heading->quantity || letters > 1)
+			heading->quantity = quantity;
+		word += letters;
+	} else if (heading->unit.quantity &&
+		   cell_is_one_of(word + 1, "in out bat batt load sys avg dc rms") &&
+		   quantity_of_word((char[]){ *word, '\0' }) == heading->unit.quantity) {
+		/* As in Vin and Iout. */
+		word++;
+	}
+
+	AUTO_FREE char *rest = take_parts(heading, word);
+
+	if (!*rest || cell_is_one_of(rest, "avg average mean dc rms"))
+		return;
+
+	AUTO_FREE char *earlier = heading->channel;
+
+	heading->channel = xasprintf("%s%s%s", earlier, *earlier ? "_" : "", rest);
+}
+
+static void take_words(struct heading *heading)
+{
+	AUTO_FREE char *copy = xstrdup(heading->title);
+	char *rest;
+
+	free(heading->channel);
+	heading->channel = xstrdup("");
+	heading->quantity = QUANTITY_NONE;
+	for (char *word = strtok_r(copy, SEPARATORS, &rest); word;
+	     word = strtok_r(NULL, SEPARATORS, &rest))
+		take_word(heading, word);
+}
+
+/* Gives false if there are no brackets at all. */
+static bool cut_bracketed_unit(struct heading *heading)
+{
+	char *open = strpbrk(heading->title, "([{");
+	bool has_brackets = open;
+
+	for (; open; open = strpbrk(open + 1, "([{")) {
+		const char *close = open + strcspn(open, ")]}");
+
+		heading->unit = heading_unit(open);
+		if (heading->unit.quantity) {
+			close += *close != '\0';
+			*open = ' ';
+			memmove(open + 1, close, strlen(close) + 1);
+			break;
+		}
+	}
+	return has_brackets;
+}
+
+static void cut_last_word_unit(struct heading *heading)
+{
+	char *word = heading->title + strlen(heading->title);
+
+	while (word > heading->title && !strchr(SEPARATORS, word[-1]))
+		word--;
+
+	struct unit unit = unit_parse(word);
+	char first = *word;
+	bool is_alone = word == heading->title;
+
+	if (!unit.quantity || text_equal(heading->title, "a") ||
+	    cell_is_one_of(heading->title, "n/a"))
+		return;
+	*word = '\0';
+	take_words(heading);
+
+	/* The A of "Channel A" and the min of "Power min" are no units. */
+	bool may_be_a_word = (!word[1] && !is_alone && word[-1] == ' ') || unit.multiple != 1;
+
+	if (heading->quantity ? heading->quantity == unit.quantity || !(may_be_a_word || !word[1])
+			      : !may_be_a_word || is_alone)
+		heading->unit = unit;
+	else
+		*word = first;
+}
+
+struct heading heading_parse(const char *text, const char *unit_cell)
+{
+	text += strspn(text, "# ");
+
+	struct heading heading = { xstrdup(text), xstrdup(text) };
+
+	if (!cut_bracketed_unit(&heading) && !*unit_cell)
+		cut_last_word_unit(&heading);
+	if (!heading.unit.quantity)
+		heading.unit = heading_unit(unit_cell);
+	for (char *end = heading.title + strlen(heading.title);
+	     end > heading.title && strchr(" _/,-", end[-1]);)
+		*--end = '\0';
+
+	/* As in "Power in mW". */
+	char *last_word = strrchr(heading.title, ' ');
+
+	if (text_equal(last_word, " in") && !strpbrk(text, "([{") && !*unit_cell)
+		*last_word = '\0';
+	take_words(&heading);
+	heading.quantity = heading.unit.quantity ?: heading.quantity;
+	return heading;
+}
+
+void heading_done(struct heading *heading)
+{
+	free(heading->text);
+	free(heading->title);
+	free(heading->channel);
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/logs/labels.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+#define SEVERAL_RAILS "several rails; import each with --rows %zu=VALUE, and merge the traces"
+
+struct unit labels_unit(const char *cell)
+{
+	size_t length = strcspn(cell, " ");
+	AUTO_FREE char *first_word = xasprintf("%.*s", (int)length, cell);
+
+	return heading_unit(cell_is_one_of(cell + length + !!cell[length], "dc") ? first_word
+										 : cell);
+}
+
+static bool holds_units(const struct layout *layout, const struct column *column)
+{
+	const char *cell = row_cell(layout->first, column->place);
+
+	return !layout_uses(layout, column) &&
+	       (column->heading.says_unit ||
+		(!*column->heading.text && labels_unit(cell).quantity));
+}
+
+/* The next one that fits, or else the last before it. */
+static const struct column *units_of(const struct layout *layout, const struct column *column)
+{
+	const struct column *found = NULL;
+
+	FOR_EACH(other, layout->columns, layout->column_count)
+		if ((!found || found < column) && holds_units(layout, other) &&
+		    labels_unit(row_cell(layout->first, other->place)).quantity ==
+			    (column == layout->time ? QUANTITY_TIME : column->heading.quantity))
+			found = other;
+	return found;
+}
+
+static bool gives_units(const struct layout *layout, const struct column *units)
+{
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (column->units == units)
+			return true;
+	return false;
+}
+
+/* Whether a few values take turns in it. A lost row here and there does not hide that. */
+static bool cycles(const struct layout *layout, const struct rows *rows,
+		   const struct column *column)
+{
+	size_t head_count, count = 0, period = 1, in_turn = 0;
+	const struct row *head = rows_head(rows, &head_count);
+	AUTO_FREE const char **cells = xcalloc(head_count, sizeof(*cells));
+
+	for (const struct row *row = layout->first; row < head + head_count; row++)
+		if (!row_is_comment(row) && layout_takes_row(layout, row))
+			cells[count++] = row_cell(row, column->place);
+	while (period < count && !text_equal(cells[period], cells[0]))
+		period++;
+	for (size_t i = period; i < count; i++)
+		in_turn += text_equal(cells[i], cells[i - period]) &&
+			   !text_equal(cells[i], cells[i - 1]);
+	return period > 1 && count >= 2 * period && 4 * in_turn >= 3 * (count - period);
+}
+
+int labels_find(struct layout *layout, const struct rows *rows)
+{
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (layout_uses(layout, column) && !column->has_own_unit)
+			column->units = units_of(layout, column);
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		size_t number = column->place + 1;
+
+		if (layout_uses(layout, column) || gives_units(layout, column))
+			continue;
+		if (holds_units(layout, column))
+			column->why_steady =
+				xasprintf("the unit of the readings may too; take the unit out of "
+					  "their heading, or import one part with --rows %zu=VALUE",
+					  number);
+		else if (cell_is_one_of(column->heading.text, "channel ch rail sensor"))
+			column->why_steady = xasprintf("the rows are of " SEVERAL_RAILS, number);
+		else if (column->heading.quantity || !cycles(layout, rows, column))
+			continue;
+		else if (column->heading.says_key)
+			return rows_refuse(
+				rows, layout->first->line,
+				"the values of %s take turns, so the rows are of " SEVERAL_RAILS,
+				column->label, number);
+		else
+			log_warning(
+				"the values of %s take turns, so the rows may be of " SEVERAL_RAILS,
+				column->label, number);
+	}
+	return 0;
+}

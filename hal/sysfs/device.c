@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/sysfs/device.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define FORMAT_INTO(text, format)                  \
+	do {                                       \
+		va_list args;                      \
+		va_start(args, format);            \
+		(text) = xvasprintf(format, args); \
+		va_end(args);                      \
+	} while (0)
+
+void device_done(struct device *device)
+{
+	FOR_EACH(name, device->names, device->name_count)
+		free(*name);
+	FOR_EACH(text, device->texts, device->text_count)
+		free(*text);
+	free(device->names);
+	free(device->texts);
+	free(device->chip);
+	free(device->address);
+	free(device->path);
+	free(device->bus);
+	free(device->hardware_path);
+	*device = (struct device){};
+}
+
+/* Where the name is, or belongs. */
+static size_t position(const struct device *device, const char *name)
+{
+	size_t low = 0, high = device->name_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (strverscmp(device->names[middle], name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static const char *find(const struct device *device, const char *name)
+{
+	size_t at = position(device, name);
+
+	return at < device->name_count && text_equal(device->names[at], name) ? device->names[at]
+									      : NULL;
+}
+
+void device_add_name(struct device *device, const char *name)
+{
+	if (find(device, name))
+		return;
+
+	size_t at = position(device, name), later = device->name_count - at;
+
+	APPEND(device->names, device->name_count) = NULL;
+	memmove(&device->names[at + 1], &device->names[at], later * sizeof(char *));
+	device->names[at] = xstrdup(name);
+}
+
+const char *device_find(const struct device *device, const char *format, ...)
+{
+	AUTO_FREE char *name = NULL;
+
+	FORMAT_INTO(name, format);
+	return find(device, name);
+}
+
+const char *device_format(struct device *device, const char *format, ...)
+{
+	char *text;
+
+	FORMAT_INTO(text, format);
+	APPEND(device->texts, device->text_count) = text;
+	return text;
+}
+
+int device_note_error(const struct device *device, int error)
+{
+	if (device->starved && (error == -EMFILE || error == -ENFILE))
+		*device->starved = true;
+	return error;
+}
+
+int device_open(const struct device *device, const char *name, struct attribute *attribute)
+{
+	struct controls *controls = device->new_controls(device);
+	int error = controls->ops->open(controls, name, attribute);
+
+	controls_free(controls);
+	return device_note_error(device, error);
+}
+
+static const char *read_text(struct device *device, const char *name)
+{
+	struct attribute attribute = {};
+	char text[ATTRIBUTE_MAX];
+	int error = device_open(device, name, &attribute)
+			    ?: attribute_read(&attribute, text, sizeof(text));
+
+	attribute_close(&attribute);
+	return error || !*text_trim(text) ? NULL : device_format(device, "%s", text);
+}
+
+const char *device_text(struct device *device, const char *format, ...)
+{
+	AUTO_FREE char *name = NULL;
+
+	FORMAT_INTO(name, format);
+	return read_text(device, name);
+}
+
+double device_number(struct device *device, const char *format, ...)
+{
+	AUTO_FREE char *name = NULL;
+	double number;
+
+	FORMAT_INTO(name, format);
+	const char *text = read_text(device, name);
+
+	return text && attribute_parse_number(text, &number) == 0 ? number : NAN;
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/sysfs/pair_meter.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SCALE_LIFE_NS NS_PER_S
+#define MAX_NANOWATTS 9e18
+
+/* The voltage or the current. With `value` closed, it is fixed at `last`. */
+struct side {
+	struct attribute value, offset_file, scale_file, runtime_status, battery_status;
+	double offset, scale, unit, last;
+	int64_t scale_expiry_ns;
+};
+
+struct pair_meter {
+	struct meter meter;
+	struct side current, voltage;
+	bool lacks_scale;
+};
+
+/* Returns 1 if the attribute is open and starts with the word, else 0 or an error. */
+static int says(const struct attribute *attribute, const char *word)
+{
+	char text[32];
+
+	if (!attribute_is_open(attribute))
+		return 0;
+	return attribute_read(attribute, text, sizeof(text)) ?: text_after(text, word) != NULL;
+}
+
+static int read_side(struct side *side, int64_t now)
+{
+	double value;
+
+	if (!attribute_is_open(&side->value))
+		return 0;
+
+	int error = attribute_read_number(&side->value, &value);
+
+	if (!error && now >= side->scale_expiry_ns) {
+		if (attribute_is_open(&side->offset_file))
+			error = attribute_read_number(&side->offset_file, &side->offset);
+		if (!error && attribute_is_open(&side->scale_file))
+			error = attribute_read_number(&side->scale_file, &side->scale);
+		side->scale_expiry_ns = error ? 0 : now + SCALE_LIFE_NS;
+	}
+	if (!error)
+		side->last = (value + side->offset) * side->scale * side->unit;
+	return error;
+}
+
+static int pair_refresh(struct meter *meter, int64_t now)
+{
+	const struct pair_meter *self = (struct pair_meter *)meter;
+	int asleep = says(&self->current.runtime_status, "suspend")
+			     ?: says(&self->voltage.runtime_status, "suspend");
+
+	if (self->lacks_scale && (meter->gain == 0 || meter->gain == 1))
+		meter->warning = "the driver gives no scale, so a raw count is taken for 1 mA or "
+				 "1 mV; set 'gain' for this rail";
+	return asleep > 0 ? -METER_ASLEEP : asleep;
+}
+
+static int pair_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+{
+	struct pair_meter *self = (struct pair_meter *)meter;
+	int discharging = says(&self->current.battery_status, "Discharging");
+	int error = discharging < 0 ? discharging
+				    : read_side(&self->current, now) ?: read_side(&self->voltage, now);
+
+	if (error)
+		return error;
+	/* Some drivers give a discharging current the sign of a charging one. */
+	if (discharging)
+		self->current.last = fabs(self->current.last);
+
+	double nanowatts = self->current.last * self->voltage.last * 1e9;
+
+	if (!(fabs(nanowatts) < MAX_NANOWATTS))
+		return -METER_GARBAGE;
+	*reading = (struct reading){ .value = llround(nanowatts) };
+	return 0;
+}
+
+static struct volts_amps pair_read_volts_amps(struct meter *meter, size_t channel, int64_t now)
+{
+	const struct pair_meter *self = (struct pair_meter *)meter;
+
+	return (struct volts_amps){ (float)self->voltage.last, (float)self->current.last };
+}
+
+static void side_done(struct side *side)
+{
+	attribute_close(&side->value);
+	attribute_close(&side->offset_file);
+	attribute_close(&side->scale_file);
+	attribute_close(&side->runtime_status);
+	attribute_close(&side->battery_status);
+}
+
+static void pair_done(struct meter *meter)
+{
+	side_done(&((struct pair_meter *)meter)->current);
+	side_done(&((struct pair_meter *)meter)->voltage);
+}
+
+static bool open_side(struct side *side, const struct pair_input *input,
+		      struct inventory *inventory)
+{
+	const struct controls *controls = input->controls;
+	const struct {
+		const char *name;
+		struct attribute *attribute;
+	} files[] = {
+		{ input->value, &side->value },
+		{ input->offset, &side->offset_file },
+		{ input->scale, &side->scale_file },
+		{ input->battery_status, &side->battery_status },
+	};
+
+	side->scale = 1;
+	/* The ABI's sign for a battery is negative while it discharges. */
+	side->unit = input->is_battery ? -input->unit : input->unit;
+	if (!controls)
+		return true;
+	/* A chip without runtime power management has no such file. */
+	if (input->runtime_status)
+		(void)controls->ops->open(controls, input->runtime_status, &side->runtime_status);
+	FOR_EACH(file, files, COUNT_OF(files)) {
+		int error =
+			file->name ? controls->ops->open(controls, file->name, file->attribute) : 0;
+
+		if (error) {
+			inventory_skip_unopened(inventory,
+						&(struct device){ .path = (char *)input->path },
+						file->name, error);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool lacks_scale(const struct pair_input *input)
+{
+	return input && !input->scale && text_equal(strrchr(input->value, '_'), "_raw");
+}
+
+void pair_meter_add(struct inventory *inventory, const struct pair *pair)
+{
+	static const struct meter_ops ops = { .refresh = pair_refresh,
+					      .read = pair_read,
+					      .done = pair_done,
+					      .read_volts_amps = pair_read_volts_amps };
+	const struct pair_input *current = pair->current, *voltage = pair->voltage;
+	AUTO_FREE char *fixed = xasprintf("%.9g V", pair->fixed_volts);
+	AUTO_FREE char *other = voltage ? xasprintf("%s/%s", voltage->path, voltage->id) : NULL;
+	/* A meter is replaced when its path changes, so the path names both sides. */
+	AUTO_FREE char *path = xasprintf("%s/%s * %s", current->path, current->id, other ?: fixed);
+	AUTO_FREE char *measures =
+		xasprintf("%s times %s%s", current->name, voltage ? "" : "an assumed ",
+			  voltage ? voltage->name : fixed);
+	struct device device = {
+		.chip = (char *)pair->name,
+		.path = path,
+		.bus = (char *)(current->bus || !voltage ? current->bus : voltage->bus),
+	};
+	struct pair_meter *self = meter_new(sizeof(*self), &ops, PAIR_BACKEND, &device);
+	struct channel channel = {
+		.id = "power",
+		.label = pair->name,
+		.subsystem = current->chip,
+		.scope = current->is_supply ? SCOPE_SUPPLY : SCOPE_BOARD,
+		.measures = measures,
+		.method = METHOD_VOLTAGE_CURRENT,
+		.may_overlap = pair->may_overlap || current->is_supply,
+	};
+
+	self->meter.update_ns = current->update_ns;
+	self->meter.remote = current->is_remote;
+	self->voltage.last = pair->fixed_volts;
+	self->lacks_scale = lacks_scale(current) || lacks_scale(voltage);
+	if (open_side(&self->current, current, inventory) &&
+	    (!voltage || open_side(&self->voltage, voltage, inventory)))
+		meter_add_channel(&self->meter, &channel);
+	inventory_add(inventory, &self->meter);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/sysfs/sensor.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+void sensors_add(struct sensors *sensors, const struct sensor *sensor)
+{
+	APPEND(sensors->all, sensors->count) = *sensor;
+	sensors->count_of[sensor->quantity]++;
+}
+
+/* The length of "Fan 1" in "Fan 1 current". */
+static size_t subject_length(const struct sensor *sensor)
+{
+	static const char *const words[QUANTITY_COUNT] = { "energy", "power", "voltage",
+							   "current" };
+	size_t length = strlen(sensor->label), word = strlen(words[sensor->quantity]);
+
+	if (length < word ||
+	    strcasecmp(sensor->label + length - word, words[sensor->quantity]) != 0)
+		return length;
+	return length - word - (length > word && strchr(" _", sensor->label[length - word - 1]));
+}
+
+static bool same_subject(const struct sensor *a, const struct sensor *b)
+{
+	size_t length = subject_length(a);
+
+	return text_equal(a->label, b->label) ||
+	       (length == subject_length(b) && strncmp(a->label, b->label, length) == 0);
+}
+
+bool sensors_assumed(const struct sensor *a, const struct sensor *b)
+{
+	return !a->rule && !(a->label && b->label);
+}
+
+static bool measure_one_rail(const struct sensors *sensors, const struct sensor *a,
+			     const struct sensor *b)
+{
+	bool alone = sensors->count_of[a->quantity] == 1 && sensors->count_of[b->quantity] == 1;
+
+	if (a->rule || b->rule)
+		return a->rule == b->rule && text_equal(a->key, b->key);
+	if (!sensors_assumed(a, b))
+		return same_subject(a, b);
+	if (!sensors->numbered_by_channel)
+		return alone;
+	if (a->differential || b->differential)
+		return false;
+	if (sensors->unrelated_voltages && (a->quantity == VOLTAGE || b->quantity == VOLTAGE))
+		return false;
+	return a->index == b->index || (alone && (a->index == NO_INDEX || b->index == NO_INDEX));
+}
+
+static const struct sensor *only_match(const struct sensors *sensors, const struct sensor *sensor,
+				       enum quantity quantity)
+{
+	const struct sensor *found = NULL;
+
+	FOR_EACH(other, sensors->all, sensors->count) {
+		if (other->quantity != quantity || !measure_one_rail(sensors, sensor, other))
+			continue;
+		if (found)
+			return NULL;
+		found = other;
+	}
+	return found;
+}
+
+const struct sensor *sensors_partner(const struct sensors *sensors, const struct sensor *sensor,
+				     enum quantity quantity)
+{
+	const struct sensor *partner = sensor ? only_match(sensors, sensor, quantity) : NULL;
+
+	return partner && only_match(sensors, partner, sensor->quantity) ? partner : NULL;
+}

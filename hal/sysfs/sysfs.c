@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/sysfs/sysfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "hal/inventory.h"
+
+static struct controls *new_controls(const struct device *device)
+{
+	return controls_of_folder(device->path);
+}
+
+/* `inner` is empty, or a folder of the device's with a slash at its end. */
+static void list_folder(struct device *device, const char *inner)
+{
+	DIR *directory = opendir(device_format(device, "%s/%s", device->path, inner));
+
+	if (!directory) {
+		device_note_error(device, -errno);
+		return;
+	}
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		AUTO_FREE char *name = xasprintf("%s%s", inner, entry->d_name);
+
+		if (entry->d_name[0] != '.')
+			device_add_name(device, name);
+	}
+	closedir(directory);
+}
+
+static void list_names(struct device *device)
+{
+	list_folder(device, "");
+	if (device_find(device, "scan_elements"))
+		list_folder(device, "scan_elements/");
+}
+
+/* The first adapter on the path: what hangs behind a multiplexer shares its wires. */
+static char *bus_of(const char *hardware_path)
+{
+	for (const char *at = hardware_path; (at = strchr(at, '/')); at++) {
+		int i2c = 0, spi = 0;
+
+		(void)sscanf(at, "/i2c-%*[0-9]%n", &i2c);
+		(void)sscanf(at, "/spi%*[0-9]%n", &spi);
+
+		int length = i2c ?: spi;
+
+		if (length && (at[length] == '/' || at[length] == '.'))
+			return xasprintf("%.*s", length - 1, at + 1);
+	}
+	return NULL;
+}
+
+/* A class device links to its chip. An IIO device has no link, but lies in the chip's folder. */
+static char *find_hardware(const char *path, const char *name)
+{
+	AUTO_FREE char *link = xasprintf("%s/%s", path, text_after(name, "iio:") ? ".." : "device");
+	char *hardware = realpath(link, NULL);
+
+	if (hardware && text_equal(basename(hardware), "devices")) {
+		free(hardware);
+		return NULL;
+	}
+	return hardware;
+}
+
+static void load(struct device *device, const char *root, const char *folder, const char *name)
+{
+	device->new_controls = new_controls;
+	device->path = xasprintf("%s/%s", folder, name);
+	device->hardware_path = find_hardware(device->path, name);
+	if (device->hardware_path) {
+		AUTO_FREE char *real_root = realpath(root, NULL);
+		const char *below_root = text_after(device->hardware_path, real_root ?: root);
+
+		device->bus = bus_of(below_root ?: device->hardware_path);
+		device->address = xstrdup(basename(device->hardware_path));
+	}
+	list_names(device);
+	device->chip = xstrdup(device_text(device, "name"));
+}
+
+void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
+		 struct inventory *inventory)
+{
+	struct device folder = { .path = xasprintf("%s/%s", root, directory),
+				 .starved = &inventory->starved };
+
+	list_names(&folder);
+	FOR_EACH(name, folder.names, folder.name_count) {
+		struct device device = { .starved = folder.starved };
+
+		if (!text_after(*name, prefix))
+			continue;
+		load(&device, root, folder.path, *name);
+		visit(inventory, &device);
+		device_done(&device);
+	}
+	device_done(&folder);
+}
+
+void sysfs_enter_hardware(struct device *device)
+{
+	AUTO_FREE char *class_path = device->path;
+
+	device->path = xasprintf("%s/device", class_path);
+	FOR_EACH(name, device->names, device->name_count)
+		free(*name);
+	device->name_count = 0;
+	list_names(device);
+	if (!device->chip)
+		device->chip = xstrdup(device_text(device, "name"));
+}

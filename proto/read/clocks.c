@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/read/clocks.h"
+
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/order.h"
+
+enum {
+	PACKET_REMOTE_CLOCK_SYNC = 107,
+	MAX_DEFAULTS = 4096,
+	/* A sequence's own clock may be tied to MONOTONIC, say, and only that to BOOTTIME. */
+	MAX_HOPS = 3,
+};
+
+struct clock_default {
+	uint32_t machine, sequence, clock;
+};
+
+/* At `from_time`, in its own unit, one clock read `to_ns` on another. */
+struct clock_tie {
+	uint32_t machine, sequence, from, to;
+	uint64_t from_time, unit_ns, to_ns;
+};
+
+void clocks_done(struct clocks *clocks)
+{
+	free(clocks->defaults);
+	free(clocks->ties);
+}
+
+bool clock_is_scoped(uint32_t id)
+{
+	return id >= 64 && id < 128;
+}
+
+static const struct clock_default *find_default(const struct clocks *clocks,
+						const struct packet *packet)
+{
+	FOR_EACH(known, clocks->defaults, clocks->default_count)
+		if (known->sequence == packet->sequence && known->machine == packet->machine)
+			return known;
+	return NULL;
+}
+
+static Pf__ClockSnapshot *unpack_snapshot(const struct packet *packet)
+{
+	return packet->kind == PACKET_CLOCK_SNAPSHOT
+		       ? pf__clock_snapshot__unpack(NULL, wire_size(packet->payload),
+						    packet->payload.at)
+		       : NULL;
+}
+
+Pf__RemoteClockSync *remote_clock_sync_unpack(const struct packet *packet)
+{
+	return packet->kind == PACKET_REMOTE_CLOCK_SYNC && packet->machine
+		       ? pf__remote_clock_sync__unpack(NULL, wire_size(packet->payload),
+						       packet->payload.at)
+		       : NULL;
+}
+
+int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id)
+{
+	if (!snapshot)
+		return 0;
+	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks)
+		if ((*clock)->clock_id == id && (*clock)->timestamp < MAX_TRACE_TIME_NS)
+			return (int64_t)(*clock)->timestamp;
+	return 0;
+}
+
+static void learn_boot_date(struct boot_date *date, const Pf__ClockSnapshot *snapshot)
+{
+	int64_t wall_ns = clock_snapshot_ns(snapshot, CLOCK_ID_REALTIME);
+	int64_t boot_ns = clock_snapshot_ns(snapshot, CLOCK_ID_BOOTTIME),
+		date_ns = wall_ns - boot_ns;
+
+	if (!wall_ns || !boot_ns)
+		return;
+	if (!date->is_known)
+		*date = (struct boot_date){ true, date_ns, date_ns };
+	date->earliest_ns = MIN(date->earliest_ns, date_ns);
+	date->latest_ns = MAX(date->latest_ns, date_ns);
+}
+
+void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
+{
+	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+
+	if (packet->default_clock && clocks->default_count < MAX_DEFAULTS &&
+	    !find_default(clocks, packet))
+		APPEND(clocks->defaults, clocks->default_count) =
+			(struct clock_default){ packet->machine, packet->sequence,
+						packet->default_clock };
+	if (snapshot && !packet->machine)
+		learn_boot_date(&clocks->boot_date, snapshot);
+	/* Snapshots should agree. If they do not, the choice must not depend on their order. */
+	if (snapshot && !packet->machine && snapshot->primary_trace_clock > clocks->primary)
+		clocks->primary = snapshot->primary_trace_clock;
+	pf__clock_snapshot__free_unpacked(snapshot, NULL);
+}
+
+uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet)
+{
+	if (packet->clock)
+		return packet->clock;
+
+	const struct clock_default *known = find_default(clocks, packet);
+
+	return known ? known->clock : clocks->primary ?: CLOCK_ID_BOOTTIME;
+}
+
+/* BOOTTIME if the snapshot has it, else the built-in clock that is most likely tied to that. */
+static const Pf__ClockSnapshot__Clock *anchor_of(const Pf__ClockSnapshot *snapshot)
+{
+	const Pf__ClockSnapshot__Clock *anchor = NULL;
+
+	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks) {
+		uint32_t id = (*clock)->clock_id;
+
+		if (id == CLOCK_ID_BOOTTIME)
+			return *clock;
+		if (!clock_is_scoped(id) && (!anchor || id == CLOCK_ID_MONOTONIC))
+			anchor = *clock;
+	}
+	return anchor;
+}
+
+static void learn_ties(struct clocks *clocks, const struct packet *packet,
+		       const Pf__ClockSnapshot *snapshot)
+{
+	const Pf__ClockSnapshot__Clock *anchor = snapshot ? anchor_of(snapshot) : NULL;
+
+	for (size_t i = 0; anchor && i < snapshot->n_clocks; i++) {
+		const Pf__ClockSnapshot__Clock *clock = snapshot->clocks[i];
+
+		/* An incremental clock means nothing without every earlier packet, in order. */
+		if (clock == anchor || clock->is_incremental)
+			continue;
+		PUSH(clocks->ties, clocks->tie_count, clocks->tie_capacity) = (struct clock_tie){
+			.machine = packet->machine,
+			.sequence = clock_is_scoped(clock->clock_id) ? packet->sequence : 0,
+			.from = clock->clock_id,
+			.to = anchor->clock_id,
+			.from_time = clock->timestamp,
+			.unit_ns = clock->unit_multiplier_ns ?: 1,
+			.to_ns = anchor->timestamp * (anchor->unit_multiplier_ns ?: 1),
+		};
+	}
+}
+
+void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet)
+{
+	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+	/* A relayed machine's snapshots come only inside these. */
+	Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
+
+	learn_ties(clocks, packet, snapshot);
+	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++)
+		learn_ties(clocks, packet, sync->synced_clocks[i]->client_clocks);
+	pf__remote_clock_sync__free_unpacked(sync, NULL);
+	pf__clock_snapshot__free_unpacked(snapshot, NULL);
+}
+
+static int by_clock(const struct clock_tie *a, const struct clock_tie *b)
+{
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence) ?: COMPARE(a->from, b->from);
+}
+
+static int by_clock_and_time(const void *first, const void *second)
+{
+	const struct clock_tie *a = first, *b = second;
+
+	return by_clock(a, b) ?: COMPARE(a->from_time, b->from_time) ?: COMPARE(a->to_ns, b->to_ns);
+}
+
+void clocks_settle(struct clocks *clocks)
+{
+	SORT(clocks->ties, clocks->tie_count, by_clock_and_time);
+}
+
+/* As Perfetto does: the last snapshot before the time, or else the first. */
+static const struct clock_tie *find_tie(const struct clocks *clocks, const struct clock_tie *wanted)
+{
+	size_t low = 0, high = clocks->tie_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (by_clock_and_time(&clocks->ties[middle], wanted) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low && by_clock(&clocks->ties[low - 1], wanted) == 0)
+		return &clocks->ties[low - 1];
+	return low < clocks->tie_count && by_clock(&clocks->ties[low], wanted) == 0
+		       ? &clocks->ties[low]
+		       : NULL;
+}
+
+int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet)
+{
+	uint32_t id = clocks_id_of(clocks, packet);
+	uint64_t time = packet->timestamp;
+
+	for (int hop = 0; time && id != CLOCK_ID_BOOTTIME; hop++) {
+		struct clock_tie wanted = { packet->machine,
+					    clock_is_scoped(id) ? packet->sequence : 0, id,
+					    .from_time = time, .to_ns = UINT64_MAX };
+		const struct clock_tie *tie = hop < MAX_HOPS ? find_tie(clocks, &wanted) : NULL;
+
+		if (!tie)
+			return 0;
+		time = tie->to_ns + (time - tie->from_time) * tie->unit_ns;
+		id = tie->to;
+	}
+	return time <= MAX_TRACE_TIME_NS ? (int64_t)time : 0;
+}

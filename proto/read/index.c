@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/read/index.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "proto/power_rails.pb-c.h"
+#include "proto/read/spool.h"
+
+struct indexer {
+	struct trace_index *index;
+	/* Some sample's packet names a clock other than BOOTTIME, or names none. */
+	bool other_clock, unnamed_clock;
+};
+
+/* Of two names for one index, the choice must not depend on which comes first. Tells if there are
+ * two. */
+static bool keep_least(char **kept, const char *text)
+{
+	if (!text || !*text || text_equal(*kept, text))
+		return false;
+
+	AUTO_FREE char *clean = trace_text(text);
+	int order = *kept ? strcmp(*kept, clean) : 1;
+	bool differs = *kept && order;
+
+	if (order > 0) {
+		free(*kept);
+		*kept = xstrdup(clean);
+	}
+	return differs;
+}
+
+static void take_descriptors(struct trace_index *index, struct rail_group *group,
+			     const struct packet *packet)
+{
+	struct wire rest = packet->payload, bytes;
+
+	while (power_rails_next_descriptor(&rest, &bytes)) {
+		Pf__RailDescriptor *descriptor =
+			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+		struct trace_rail *rail =
+			descriptor ? trace_rails_add(&index->rails, group, descriptor->index,
+						     packet->offset)
+				   : NULL;
+
+		if (rail) {
+			rail->has_two_names |= keep_least(&rail->own_name, descriptor->rail_name);
+			keep_least(&rail->subsystem, descriptor->subsys_name);
+			rail->rate_hz = MAX(rail->rate_hz, descriptor->sampling_rate);
+		}
+		pf__rail_descriptor__free_unpacked(descriptor, NULL);
+	}
+}
+
+static void count_sample(struct trace_index *index, struct trace_rail *rail, int64_t time_ns,
+			 const struct energy_data *energy)
+{
+	if (!rail->samples++ || time_ns < rail->first_ns)
+		rail->first_ns = time_ns;
+	if (time_ns < rail->last_ns ||
+	    (time_ns == rail->last_ns && energy_sum_less(energy->sum, rail->last)))
+		index->rails_in_order = false;
+	rail->last_ns = MAX(rail->last_ns, time_ns);
+	rail->last = energy->sum;
+	rail->has_own_times |= energy->has_timestamp_ms;
+}
+
+/* Tells if the packet has any energy. */
+static bool count_samples(struct indexer *indexer, struct rail_group *group,
+			  const struct packet *packet)
+{
+	struct trace_index *index = indexer->index;
+	int64_t packet_ns = clocks_convert(&index->clocks, packet);
+	int64_t offset_ns = relay_clocks_offset_ns(&index->relays, packet->machine);
+	struct wire rest = packet->payload;
+	struct energy_data energy;
+	bool any = false;
+
+	for (; power_rails_next_energy(&rest, &energy); any |= energy.sum.uj || energy.sum.fj) {
+		struct trace_rail *rail = rail_group_find(group, energy.index)
+						  ?: trace_rails_add(&index->rails, group,
+								     energy.index, packet->offset);
+		int64_t time_ns = time_shifted(sample_time_ns(&energy, packet_ns), offset_ns);
+
+		if (!energy.has_timestamp_ms && packet->clock != CLOCK_ID_BOOTTIME)
+			*(packet->clock ? &indexer->other_clock : &indexer->unnamed_clock) = true;
+		if (rail && time_ns)
+			count_sample(index, rail, time_ns, &energy);
+		else
+			++*(rail ? &index->timeless_samples : &index->samples_past_limit);
+	}
+	return any;
+}
+
+static struct rail_group *group_of(struct trace_index *index, const struct packet *packet)
+{
+	return trace_rails_group(&index->rails, packet->machine, packet->session_uuid);
+}
+
+static void index_packet(void *context, const struct packet *packet)
+{
+	struct indexer *indexer = context;
+	struct trace_index *index = indexer->index;
+	struct trace_event event;
+
+	if (packet->kind == PACKET_POWER_RAILS) {
+		struct rail_group *group = group_of(index, packet);
+
+		if (packet->has_descriptors)
+			take_descriptors(index, group, packet);
+		/* traced flags each stream's first packet, which has descriptors or zeros. */
+		if (count_samples(indexer, group, packet) && packet->follows_loss)
+			index->losses++;
+	} else if (trace_event_open(&event, packet)) {
+		trace_event_shift(&event, relay_clocks_offset_ns(&index->relays, packet->machine));
+		if (event.is_mark) {
+			trace_marks_take(&index->marks, &event);
+		} else {
+			trace_notes_take(&index->notes, &event);
+			trace_clocks_take(&index->foreign_clocks, &event);
+		}
+		trace_event_done(&event);
+	}
+}
+
+static void index_first_pass(void *context, const struct packet *packet)
+{
+	struct indexer *indexer = context;
+	struct trace_index *index = indexer->index;
+
+	index->last_offset = packet->offset;
+	clocks_learn_defaults(&index->clocks, packet);
+	if (packet->kind != PACKET_POWER_RAILS) {
+		relay_clocks_learn(&index->relays, packet);
+		trace_session_take(&index->session, packet);
+	}
+	index_packet(indexer, packet);
+}
+
+static void index_parse_error(void *context, enum parse_error parse_error, uint64_t offset,
+			      uint64_t size)
+{
+	struct trace_index *index = ((struct indexer *)context)->index;
+
+	if (index->parse_error_count < INDEX_MAX_PARSE_ERRORS)
+		index->parse_errors[index->parse_error_count] =
+			(struct trace_parse_error){ parse_error, offset, size };
+	index->parse_error_count++;
+}
+
+static int read_file(struct trace_index *index, const struct reader_visitor *visitor, void *context)
+{
+	int error = lseek(index->fd, 0, SEEK_SET) < 0 ? -errno
+						      : reader_run(index->fd, visitor, context);
+
+	if (error) {
+		AUTO_FREE char *why = reader_explain_error(index->path, error);
+
+		log_error("%s", why);
+	}
+	return error;
+}
+
+struct pass {
+	uint64_t last_offset;
+	void (*take)(void *context, const struct packet *packet);
+	void *context;
+};
+
+static void pass_packet(void *context, const struct packet *packet)
+{
+	struct pass *pass = context;
+
+	if (packet->offset <= pass->last_offset)
+		pass->take(pass->context, packet);
+}
+
+int trace_index_packets(struct trace_index *index,
+			void (*take)(void *context, const struct packet *packet), void *context)
+{
+	return read_file(index, &(struct reader_visitor){ pass_packet },
+			 &(struct pass){ index->last_offset, take, context });
+}
+
+static void learn_snapshot(void *clocks, const struct packet *packet)
+{
+	clocks_learn_snapshot(clocks, packet);
+}
+
+static void forget_contents(struct trace_index *index)
+{
+	trace_rails_done(&index->rails);
+	trace_notes_done(&index->notes);
+	trace_marks_done(&index->marks);
+	trace_clocks_done(&index->foreign_clocks);
+	index->rails = (struct trace_rails){};
+	index->notes = (struct trace_notes){};
+	index->marks = (struct trace_marks){};
+	index->foreign_clocks = (struct trace_clocks){};
+	index->losses = index->timeless_samples = index->samples_past_limit = 0;
+	index->rails_in_order = true;
+}
+
+/* A snapshot or sync may lie anywhere in the file, so times on other clocks take two more passes.
+ */
+static int index_again_by_clocks(struct indexer *indexer)
+{
+	struct trace_index *index = indexer->index;
+	int error = trace_index_packets(index, learn_snapshot, &index->clocks);
+
+	clocks_settle(&index->clocks);
+	forget_contents(index);
+	return error ?: trace_index_packets(index, index_packet, indexer);
+}
+
+static uint64_t clock_of_machine(const struct trace_index *index, uint32_t machine)
+{
+	return relay_clocks_find(&index->relays, machine) ? RELAY_CLOCK(machine) : OWN_CLOCK;
+}
+
+static int build(struct trace_index *index)
+{
+	struct indexer indexer = { index };
+	const struct clocks *clocks = &index->clocks;
+
+	index->rails_in_order = true;
+
+	int error = read_file(
+		index, &(struct reader_visitor){ index_first_pass, index_parse_error }, &indexer);
+	bool unnamed_is_boottime = !clocks->default_count &&
+				   (!clocks->primary || clocks->primary == CLOCK_ID_BOOTTIME);
+
+	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime) ||
+		       index->relays.count))
+		error = index_again_by_clocks(&indexer);
+	FOR_EACH(relay, index->relays.all, index->relays.count)
+		trace_clocks_add_relay(&index->foreign_clocks, relay);
+	trace_notes_settle(&index->notes);
+	trace_clocks_settle(&index->foreign_clocks);
+	trace_rails_settle(&index->rails, &index->notes);
+	trace_marks_settle(&index->marks, &index->rails);
+	FOR_EACH(mark, index->marks.all, index->marks.count)
+		mark->clock = mark->clock ?: clock_of_machine(index, mark->machine);
+	FOR_EACH(rail, index->rails.all, index->rails.count) {
+		(*rail)->machine_clock =
+			trace_clocks_of_stream(&index->foreign_clocks, (*rail)->uuid)
+				?: clock_of_machine(index, (*rail)->machine);
+		index->first_ns = MIN(index->first_ns ?: NEVER, (*rail)->first_ns);
+		index->last_ns = MAX(index->last_ns, (*rail)->last_ns);
+	}
+	return error;
+}
+
+struct trace_index *trace_index_open(const char *path)
+{
+	int fd = reader_open(path);
+
+	if (fd < 0) {
+		log_error("cannot read %s: %s", path, strerror(-fd));
+		return NULL;
+	}
+
+	struct trace_index *index = xcalloc(1, sizeof(*index));
+
+	index->path = text_equal(path, "-") ? "standard input" : path;
+	index->fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : spool(fd);
+	if (index->fd >= 0 && build(index) == 0)
+		return index;
+	trace_index_free(index);
+	return NULL;
+}
+
+void trace_index_free(struct trace_index *index)
+{
+	if (!index)
+		return;
+	close_descriptor(&index->fd);
+	forget_contents(index);
+	trace_session_done(&index->session);
+	relay_clocks_done(&index->relays);
+	clocks_done(&index->clocks);
+	free(index);
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What one pass over a trace learns: all but the samples themselves, which are read again at need.
+ */
+#pragma once
+
+#include "proto/read/clocks.h"
+#include "proto/read/reader.h"
+#include "proto/read/relay_clocks.h"
+#include "proto/read/trace_clocks.h"
+#include "proto/read/trace_marks.h"
+#include "proto/read/trace_rails.h"
+#include "proto/read/trace_session.h"
+
+enum {
+	INDEX_MAX_PARSE_ERRORS = 100
+};
+
+struct trace_parse_error {
+	enum parse_error parse_error;
+	uint64_t offset, size;
+};
+
+struct trace_index {
+	const char *path;
+	int fd;
+	/* The file may still be growing, and later passes read no further than the first did. */
+	uint64_t last_offset;
+	struct trace_rails rails;
+	struct trace_notes notes;
+	struct trace_marks marks;
+	struct trace_clocks foreign_clocks;
+	struct clocks clocks;
+	/* All times in the index, and those of replayed samples, are moved to the host's by these.
+	 */
+	struct relay_clocks relays;
+	struct trace_session session;
+	/* Of all samples. Both are 0 if there is none. */
+	int64_t first_ns, last_ns;
+	/* Whether each rail's samples lie in time order. */
+	bool rails_in_order;
+
+	/* Only the first parse errors are kept. */
+	struct trace_parse_error parse_errors[INDEX_MAX_PARSE_ERRORS];
+	size_t parse_error_count;
+	/* Packets of samples before which the writer or traced lost some. */
+	uint64_t losses;
+	uint64_t timeless_samples, samples_past_limit;
+};
+
+/* "-" is standard input. Logs why if it gives NULL. The path must outlive the index. */
+struct trace_index *trace_index_open(const char *path);
+void trace_index_free(struct trace_index *index);
+
+/* Reads the file again, and logs any error. */
+int trace_index_packets(struct trace_index *index,
+			void (*take)(void *context, const struct packet *packet), void *context);
+
+/* When a sample was taken, or 0 if that is not known. `packet_ns` is its packet's converted time.
+ */
+static inline int64_t sample_time_ns(const struct energy_data *energy, int64_t packet_ns)
+{
+	if (!energy->has_timestamp_ms)
+		return packet_ns;
+	return energy->timestamp_ms <= MAX_TRACE_TIME_NS / 1000000
+		       ? (int64_t)energy->timestamp_ms * 1000000
+		       : 0;
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/read/trace_clocks.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/order.h"
+#include "base/text.h"
+
+enum {
+	MAX_WAYS = 16,
+	/* Merges of merges. It also ends a circle in a damaged trace. */
+	MAX_DEPTH = 32,
+	FIT_POINTS = 64,
+};
+
+struct stream_clock {
+	uint64_t session_uuid, clock_uuid;
+};
+
+static void clock_note_free(void *element)
+{
+	struct clock_note *clock = element;
+
+	FOR_EACH(way, clock->ways, clock->way_count)
+		free((char *)way->name);
+	free(clock->ways);
+	free(clock->name);
+	free(clock->syncs);
+	free(clock->basis);
+	free(clock);
+}
+
+void trace_clocks_done(struct trace_clocks *clocks)
+{
+	tdestroy(clocks->clock_tree, clock_note_free);
+	tdestroy(clocks->stream_tree, free);
+	free(clocks->all);
+}
+
+/* Both trees hold structs that start with their key. */
+static int by_uuid(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static struct clock_note *clock_of(struct trace_clocks *clocks, uint64_t uuid)
+{
+	struct clock_note *clock = tree_find(&clocks->clock_tree, &uuid, by_uuid);
+
+	if (clock)
+		return clock;
+	clock = xcalloc(1, sizeof(*clock));
+	clock->uuid = uuid;
+	tree_add(&clocks->clock_tree, clock, by_uuid);
+	APPEND(clocks->all, clocks->count) = clock;
+	return clock;
+}
+
+static void take_description(struct clock_note *clock, const struct trace_event *event)
+{
+	struct tick_rate rate = { trace_event_real(event, "ticks_per_second"),
+				  (uint64_t)trace_event_integer(event, "wrap_ticks"),
+				  trace_event_real(event, "max_drift_ppm") / 1e6 };
+
+	clock->name = clock->name ?: trace_event_text(event, "name");
+	if (rate.hz >= 1e-3 && rate.hz <= 1e15 && rate.max_drift >= 0 && rate.max_drift <= 0.5)
+		clock->rate = rate;
+}
+
+static void take_way(struct clock_note *clock, const struct trace_event *event)
+{
+	AUTO_FREE char *name = trace_event_text(event, "way");
+	int64_t least_ns = trace_event_duration(event, "least_latency_ns");
+	int64_t greatest_ns = trace_event_duration(event, "greatest_latency_ns");
+
+	/* A way that has not been used yet has no latency. */
+	if (!name || !greatest_ns || least_ns > greatest_ns)
+		return;
+	FOR_EACH(way, clock->ways, clock->way_count) {
+		if (!text_equal(way->name, name))
+			continue;
+		way->least_latency_ns = MIN(way->least_latency_ns, least_ns);
+		way->greatest_latency_ns = MAX(way->greatest_latency_ns, greatest_ns);
+		return;
+	}
+	if (clock->way_count < MAX_WAYS)
+		APPEND(clock->ways, clock->way_count) =
+			(struct clock_way){ xstrdup(name), least_ns, greatest_ns };
+}
+
+static void take_sync(struct clock_note *clock, const struct trace_event *event)
+{
+	PUSH(clock->syncs, clock->sync_count, clock->sync_capacity) = (struct sync_note){
+		{ trace_event_integer(event, "ticks"), trace_event_integer(event, "earliest_ns"),
+		  trace_event_integer(event, "latest_ns") },
+		event->time_ns,
+		trace_event_integer(event, "step"),
+	};
+}
+
+static void take_alignment(struct clock_note *clock, const struct trace_event *event)
+{
+	clock->basis = clock->basis ?: trace_event_text(event, "basis") ?: xstrdup("");
+	clock->onto = (uint64_t)trace_event_integer(event, "onto_clock_uuid");
+	clock->alignment_ns =
+		MAX(clock->alignment_ns, trace_event_duration(event, "uncertainty_ns"));
+}
+
+static void take_stream(struct trace_clocks *clocks, uint64_t session_uuid, uint64_t clock_uuid)
+{
+	if (trace_clocks_of_stream(clocks, session_uuid) != OWN_CLOCK)
+		return;
+
+	struct stream_clock *stream = xcalloc(1, sizeof(*stream));
+
+	*stream = (struct stream_clock){ session_uuid, clock_uuid };
+	tree_add(&clocks->stream_tree, stream, by_uuid);
+}
+
+void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event)
+{
+	const char *name = event->message->name;
+	uint64_t uuid = (uint64_t)trace_event_integer(event, "clock_uuid");
+
+	if (uuid == OWN_CLOCK)
+		return;
+	if (text_equal(name, "sync"))
+		take_sync(clock_of(clocks, uuid), event);
+	else if (text_equal(name, "clock"))
+		take_description(clock_of(clocks, uuid), event);
+	else if (text_equal(name, "clock_reading"))
+		take_way(clock_of(clocks, uuid), event);
+	else if (text_equal(name, "alignment"))
+		take_alignment(clock_of(clocks, uuid), event);
+	else if (text_equal(name, "stream_clock"))
+		take_stream(clocks, (uint64_t)trace_event_integer(event, "session_uuid"), uuid);
+}
+
+void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_clock *relay)
+{
+	struct clock_note *clock = clock_of(clocks, RELAY_CLOCK(relay->machine));
+
+	clock->name = clock->name ?: xasprintf("machine %" PRIu32, relay->machine);
+	clock->relay = relay;
+	clock->alignment_ns = relay_clock_uncertainty_ns(relay);
+	if (clock->alignment_ns && !clock->basis)
+		clock->basis = xstrdup("by the relay's clock sync");
+}
+
+static int by_point(const struct sync_point *a, const struct sync_point *b)
+{
+	return COMPARE(a->ticks, b->ticks) ?: COMPARE(a->earliest_ns, b->earliest_ns) ?: COMPARE(a->latest_ns, b->latest_ns);
+}
+
+static int by_time(const void *first, const void *second)
+{
+	const struct sync_note *a = first, *b = second;
+
+	return COMPARE(a->time_ns, b->time_ns) ?: by_point(&a->point, &b->point);
+}
+
+static int by_name(const void *first, const void *second)
+{
+	const struct clock_note *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return strcmp(a->name ?: "", b->name ?: "") ?: by_uuid(a, b);
+}
+
+void trace_clocks_settle(struct trace_clocks *clocks)
+{
+	SORT(clocks->all, clocks->count, by_name);
+	FOR_EACH(each, clocks->all, clocks->count) {
+		struct clock_note *clock = *each;
+		size_t kept = 0;
+
+		SORT(clock->syncs, clock->sync_count, by_time);
+		FOR_EACH(sync, clock->syncs, clock->sync_count)
+			if (!kept || by_point(&sync->point, &clock->syncs[kept - 1].point) != 0)
+				clock->syncs[kept++] = *sync;
+		clock->sync_count = kept;
+	}
+}
+
+uint64_t trace_clocks_of_stream(const struct trace_clocks *clocks, uint64_t session_uuid)
+{
+	const struct stream_clock *stream = tree_find(&clocks->stream_tree, &session_uuid, by_uuid);
+
+	return stream ? stream->clock_uuid : OWN_CLOCK;
+}
+
+/* Lists the clock, the one that it was aligned to, and so on. Gives their number. */
+static size_t list_chain(const struct trace_clocks *clocks, uint64_t uuid,
+			 const struct clock_note *chain[MAX_DEPTH])
+{
+	size_t count = 0;
+
+	while (count < MAX_DEPTH && (chain[count] = tree_find(&clocks->clock_tree, &uuid, by_uuid)))
+		uuid = chain[count++]->onto;
+	return count;
+}
+
+int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uint64_t b)
+{
+	const struct clock_note *from_a[MAX_DEPTH], *from_b[MAX_DEPTH];
+	size_t a_count = list_chain(clocks, a, from_a), b_count = list_chain(clocks, b, from_b);
+	int64_t sum_ns = 0;
+
+	/* An alignment that moved both leaves them as they were to each other. */
+	for (; a_count && b_count && from_a[a_count - 1] == from_b[b_count - 1]; b_count--)
+		a_count--;
+	while (a_count)
+		sum_ns += from_a[--a_count]->alignment_ns;
+	while (b_count)
+		sum_ns += from_b[--b_count]->alignment_ns;
+	return sum_ns;
+}
+
+size_t clock_note_steps(const struct clock_note *clock)
+{
+	size_t steps = 0;
+
+	FOR_EACH(sync, clock->syncs, clock->sync_count)
+		steps += sync->step;
+	return steps;
+}
+
+struct clock_fit clock_note_fit(const struct clock_note *clock)
+{
+	struct clock_fit fit = { .drift = NAN, .drift_uncertainty = NAN };
+	size_t first = 0;
+
+	if (clock->relay) {
+		fit.has_offset = true;
+		fit.offset_ns = clock->relay->offset_ns;
+		fit.offset_uncertainty_ns = clock->alignment_ns;
+		return fit;
+	}
+	for (size_t i = 0; i < clock->sync_count; i++)
+		first = clock->syncs[i].step ? i : first;
+	if (!clock->rate.hz || !clock->sync_count)
+		return fit;
+
+	struct timebase *timebase = timebase_new(&clock->rate, FIT_POINTS);
+	int64_t ticks = clock->syncs[clock->sync_count - 1].point.ticks;
+	long double shown_ns = (long double)ticks * (1e9L / clock->rate.hz);
+	struct moment last;
+
+	for (size_t i = first; i < clock->sync_count; i++)
+		timebase_sync(timebase, &clock->syncs[i].point);
+	fit.has_offset =
+		timebase_convert(timebase, ticks, &last) && fabsl(shown_ns) < MAX_TRACE_TIME_NS - 1;
+	if (fit.has_offset) {
+		fit.offset_ns = last.ns - llroundl(shown_ns);
+		fit.offset_uncertainty_ns = last.uncertainty_ns;
+	}
+	timebase_drift(timebase, &fit.drift, &fit.drift_uncertainty);
+	timebase_free(timebase);
+	return fit;
+}

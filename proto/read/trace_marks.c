@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/read/trace_marks.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/order.h"
+
+static void mark_done(struct trace_mark *mark)
+{
+	free(mark->name);
+	free(mark->set);
+}
+
+void trace_marks_done(struct trace_marks *marks)
+{
+	FOR_EACH(mark, marks->all, marks->count)
+		mark_done(mark);
+	free(marks->all);
+}
+
+void trace_marks_take(struct trace_marks *marks, const struct trace_event *event)
+{
+	Pf__TrackEvent__Type type = event->message->type;
+	int64_t stated_start_ns = trace_event_integer(event, "start_ns");
+
+	if (!event->time_ns)
+		return;
+	PUSH(marks->all, marks->count, marks->capacity) = (struct trace_mark){
+		.machine = event->machine,
+		.sequence = event->sequence,
+		.clock = (uint64_t)trace_event_integer(event, "clock_uuid"),
+		.id = (uint64_t)trace_event_integer(event, "id"),
+		.is_instant = type == PF__TRACK_EVENT__TYPE__INSTANT,
+		.name = trace_text(event->message->name),
+		.set = trace_event_text(event, "set"),
+		.start_ns = type == PF__TRACK_EVENT__TYPE__SLICE_END
+				    ? MIN(MAX(stated_start_ns, 0), event->time_ns)
+				    : event->time_ns,
+		.end_ns = type == PF__TRACK_EVENT__TYPE__SLICE_BEGIN ? 0 : event->time_ns,
+	};
+}
+
+static int by_id(const struct trace_mark *a, const struct trace_mark *b)
+{
+	return COMPARE(a->is_instant, b->is_instant) ?: COMPARE(a->machine, b->machine) ?: COMPARE(a->clock, b->clock) ?: COMPARE(a->id, b->id);
+}
+
+static int64_t first_known_ns(const struct trace_mark *mark)
+{
+	return mark->start_ns ?: mark->end_ns;
+}
+
+static int by_id_and_time(const void *first, const void *second)
+{
+	const struct trace_mark *a = first, *b = second;
+
+	return by_id(a, b) ?: COMPARE(first_known_ns(a), first_known_ns(b)) ?: COMPARE(!a->start_ns, !b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: strcmp(a->name ?: "", b->name ?: "");
+}
+
+static int by_start(const void *first, const void *second)
+{
+	const struct trace_mark *a = first, *b = second;
+
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: by_id_and_time(a, b);
+}
+
+/* An id may be used again once its region has ended. Several streams may hold the same mark. */
+static bool continues(const struct trace_mark *region, const struct trace_mark *next)
+{
+	if (by_id(region, next) != 0 ||
+	    (region->is_instant && strcmp(region->name ?: "", next->name ?: "") != 0))
+		return false;
+	return next->start_ns ? next->start_ns == region->start_ns
+			      : !region->end_ns || region->end_ns == next->end_ns;
+}
+
+static int by_sequence(const void *first, const void *second)
+{
+	const struct trace_mark *a = first, *b = second;
+
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence);
+}
+
+static void cover(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
+{
+	if (!first_ns)
+		return;
+	mark->stream_first_ns = MIN(mark->stream_first_ns ?: first_ns, first_ns);
+	mark->stream_last_ns = MAX(mark->stream_last_ns, last_ns);
+}
+
+/* A stream writes its marks on the same sequence as its notes. */
+static void find_streams(struct trace_marks *marks, const struct trace_rails *rails)
+{
+	void *extents = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		const struct stream_note *stream = (*rail)->note->stream;
+
+		if (!stream)
+			continue;
+
+		struct trace_mark key = { stream->machine, stream->sequence };
+		struct trace_mark *extent = tree_find(&extents, &key, by_sequence);
+
+		if (!extent) {
+			extent = xcalloc(1, sizeof(*extent));
+			*extent = key;
+			tree_add(&extents, extent, by_sequence);
+		}
+		cover(extent, (*rail)->first_ns, (*rail)->last_ns);
+	}
+	FOR_EACH(mark, marks->all, marks->count) {
+		const struct trace_mark *extent = tree_find(&extents, mark, by_sequence);
+
+		if (extent)
+			cover(mark, extent->stream_first_ns, extent->stream_last_ns);
+	}
+	tdestroy(extents, free);
+}
+
+void trace_marks_settle(struct trace_marks *marks, const struct trace_rails *rails)
+{
+	size_t kept = 0;
+
+	find_streams(marks, rails);
+	SORT(marks->all, marks->count, by_id_and_time);
+	FOR_EACH(mark, marks->all, marks->count) {
+		struct trace_mark *region = kept ? &marks->all[kept - 1] : NULL;
+
+		if (region && continues(region, mark)) {
+			region->end_ns = region->end_ns ?: mark->end_ns;
+			cover(region, mark->stream_first_ns, mark->stream_last_ns);
+			mark_done(mark);
+		} else {
+			marks->all[kept++] = *mark;
+		}
+	}
+	marks->count = kept;
+	FOR_EACH(mark, marks->all, marks->count)
+		mark->name = mark->name ?: xasprintf("region %" PRIu64, mark->id);
+	SORT(marks->all, marks->count, by_start);
+}

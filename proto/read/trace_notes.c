@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/read/trace_notes.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/order.h"
+#include "base/text.h"
+
+#define MAX_STEP_J 1e12
+
+enum {
+	MAX_WARNINGS = 16,
+	MAX_OMISSIONS = 128
+};
+
+static void stream_note_free(void *element)
+{
+	struct stream_note *stream = element;
+
+	FOR_EACH(warning, stream->warnings, stream->warning_count)
+		free(*warning);
+	free(stream->warnings);
+	FOR_EACH(omission, stream->omissions, stream->omission_count) {
+		free(omission->name);
+		free(omission->detail);
+	}
+	free(stream->omissions);
+	free(stream);
+}
+
+static void forget_description(struct rail_note *rail)
+{
+	free(rail->method);
+	free(rail->parent);
+	free(rail->reverse_of);
+	free(rail->alias);
+}
+
+static void rail_note_free(void *element)
+{
+	struct rail_note *rail = element;
+
+	forget_description(rail);
+	free(rail->name);
+	free(rail->gaps);
+	free(rail);
+}
+
+void trace_notes_done(struct trace_notes *notes)
+{
+	tdestroy(notes->stream_tree, stream_note_free);
+	tdestroy(notes->rail_tree, rail_note_free);
+	tdestroy(notes->cause_tree, free);
+	free(notes->streams);
+	free(notes->rails);
+}
+
+/* The sequence counts too, since a merge may hold one stream twice. */
+static int by_track(const void *first, const void *second)
+{
+	const struct stream_note *a = first, *b = second;
+
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->track_uuid, b->track_uuid) ?: COMPARE(a->sequence, b->sequence);
+}
+
+static int by_rail(const void *first, const void *second)
+{
+	const struct rail_note *a = first, *b = second;
+
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->uuid, b->uuid) ?: strcmp(a->name, b->name);
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static struct stream_note *stream_of(struct trace_notes *notes, const struct trace_event *event)
+{
+	struct stream_note key = { event->message->track_uuid, event->machine, event->sequence };
+	struct stream_note *stream = tree_find(&notes->stream_tree, &key, by_track);
+
+	if (stream)
+		return stream;
+	stream = xcalloc(1, sizeof(*stream));
+	*stream = key;
+	tree_add(&notes->stream_tree, stream, by_track);
+	APPEND(notes->streams, notes->stream_count) = stream;
+	return stream;
+}
+
+static struct rail_note *rail_of(struct trace_notes *notes, const struct trace_event *event)
+{
+	struct rail_note key = { event->machine,
+				 (uint64_t)trace_event_integer(event, "session_uuid"),
+				 trace_event_text(event, "rail") ?: xstrdup("") };
+	struct rail_note *rail = tree_find(&notes->rail_tree, &key, by_rail);
+
+	if (rail) {
+		free(key.name);
+		return rail;
+	}
+	rail = xcalloc(1, sizeof(*rail));
+	*rail = key;
+	tree_add(&notes->rail_tree, rail, by_rail);
+	PUSH(notes->rails, notes->rail_count, notes->rail_capacity) = rail;
+	return rail;
+}
+
+/* The counts only grow, so the greatest is the latest. */
+static void take_status(struct stream_note *stream, const struct trace_event *event)
+{
+	stream->start_ns = MAX(stream->start_ns, trace_event_integer(event, "start_ns"));
+	stream->format_version =
+		MAX(stream->format_version, trace_event_integer(event, "format_version"));
+	stream->missed_deadlines =
+		MAX(stream->missed_deadlines, trace_event_integer(event, "missed_deadlines"));
+	stream->dropped_samples =
+		MAX(stream->dropped_samples, trace_event_integer(event, "dropped_samples"));
+	stream->lost_marks = MAX(stream->lost_marks, trace_event_integer(event, "lost_marks"));
+	stream->boot_id = stream->boot_id ?: (uint64_t)trace_event_integer(event, "boot_id");
+	stream->complete |= trace_event_integer(event, "complete") != 0;
+}
+
+static void take_warning(struct stream_note *stream, const struct trace_event *event)
+{
+	AUTO_FREE char *message = trace_event_text(event, "message");
+
+	FOR_EACH(known, stream->warnings, stream->warning_count)
+		if (text_equal(*known, message))
+			return;
+	if (message && stream->warning_count < MAX_WARNINGS)
+		APPEND(stream->warnings, stream->warning_count) = xstrdup(message);
+}
+
+static void take_omission(struct stream_note *stream, const struct trace_event *event)
+{
+	AUTO_FREE char *name = trace_event_text(event, "name");
+	AUTO_FREE char *reason = trace_event_text(event, "reason");
+
+	FOR_EACH(known, stream->omissions, stream->omission_count)
+		if (text_equal(known->name, name))
+			return;
+	if (name && stream->omission_count < MAX_OMISSIONS)
+		APPEND(stream->omissions, stream->omission_count) =
+			(struct total_omission){ xstrdup(name), total_reason_from_key(reason),
+						 trace_event_text(event, "detail") };
+}
+
+static struct total_facts total_facts_of(const struct trace_event *event, const char *method)
+{
+	AUTO_FREE char *backend = trace_event_text(event, "backend");
+	AUTO_FREE char *scope = trace_event_text(event, "scope");
+	struct total_facts facts = {
+		.has_scope = scope,
+		.counter = text_equal(method, method_name(METHOD_COUNTER)),
+		.imported = text_equal(backend, "import"),
+		.may_overlap = trace_event_integer(event, "may_overlap"),
+		.separate = trace_event_integer(event, "separate"),
+		.sibling_group = (uint32_t)trace_event_integer(event, "sibling_group"),
+		.mirror_group = (uint32_t)trace_event_integer(event, "mirror_group"),
+		.mirror_confirmed = trace_event_integer(event, "mirror_confirmed"),
+	};
+
+	for (enum scope each = SCOPE_UNKNOWN; each <= SCOPE_SYSTEM; each++)
+		if (text_equal(scope, scope_name(each)))
+			facts.scope = each;
+	return facts;
+}
+
+static double step_of(const struct trace_event *event, const char *name)
+{
+	double joules = trace_event_real(event, name);
+
+	return joules > 0 && joules < MAX_STEP_J ? joules : 0;
+}
+
+static void take_description(struct trace_notes *notes, const struct trace_event *event)
+{
+	struct rail_note *rail = rail_of(notes, event);
+
+	rail->has_time_uncertainty |= trace_event_find(event, "time_uncertainty_ns") != NULL;
+	rail->time_uncertainty_ns =
+		MAX(rail->time_uncertainty_ns, trace_event_duration(event, "time_uncertainty_ns"));
+	if (event->time_ns < rail->described_ns)
+		return;
+	AUTO_FREE char *backend = trace_event_text(event, "backend");
+
+	forget_description(rail);
+	rail->described_ns = event->time_ns;
+	rail->stream = stream_of(notes, event);
+	rail->method = trace_event_text(event, "method");
+	rail->parent = trace_event_text(event, "parent");
+	rail->reverse_of = trace_event_text(event, "reverse_of");
+	rail->alias = trace_event_text(event, "alias");
+	rail->facts = total_facts_of(event, rail->method);
+	rail->simulated = trace_event_integer(event, "simulated");
+	rail->clock_uuid = (uint64_t)trace_event_integer(event, "clock_uuid") ?: rail->clock_uuid;
+	/* Older traces do not say it, and these two backends always stamp. */
+	rail->stamped = trace_event_integer(event, "stamped") || text_equal(backend, "odpm") ||
+			text_equal(backend, "sim");
+	rail->powers_down = trace_event_integer(event, "powers_down");
+	rail->averages = trace_event_integer(event, "averages");
+	rail->update_ns = trace_event_duration(event, "update_ns");
+	rail->resolution_ns = trace_event_duration(event, "resolution_ns");
+	rail->step_j = step_of(event, "step_j");
+	rail->resolution_j = step_of(event, "resolution_j");
+	rail->stated_gaps = trace_event_integer(event, "gaps");
+}
+
+static void take_gap(struct trace_notes *notes, const struct trace_event *event)
+{
+	struct rail_note *rail = rail_of(notes, event);
+	struct gap_note gap = { trace_event_integer(event, "start_ns") };
+	AUTO_FREE char *cause = trace_event_text(event, "cause") ?: xstrdup("unknown");
+
+	if (rail->gap_count && rail->gaps[rail->gap_count - 1].start_ns == gap.start_ns)
+		return;
+	if (!tree_find(&notes->cause_tree, cause, by_text))
+		tree_add(&notes->cause_tree, xstrdup(cause), by_text);
+	gap.cause = tree_find(&notes->cause_tree, cause, by_text);
+	PUSH(rail->gaps, rail->gap_count, rail->gap_capacity) = gap;
+}
+
+void trace_notes_take(struct trace_notes *notes, const struct trace_event *event)
+{
+	const char *name = event->message->name;
+
+	if (text_equal(name, "status"))
+		take_status(stream_of(notes, event), event);
+	else if (text_equal(name, "warning"))
+		take_warning(stream_of(notes, event), event);
+	else if (text_equal(name, "left_out"))
+		take_omission(stream_of(notes, event), event);
+	else if (text_equal(name, "rail"))
+		take_description(notes, event);
+	/* A description repeats a gap that is still open. */
+	if (trace_event_find(event, "cause"))
+		take_gap(notes, event);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct gap_note *)a)->start_ns,
+		       ((const struct gap_note *)b)->start_ns);
+}
+
+static void settle_gaps(const void *node, VISIT visit, int depth)
+{
+	struct rail_note *rail = *(void *const *)node;
+	size_t kept = 0;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	SORT(rail->gaps, rail->gap_count, by_start);
+	FOR_EACH(gap, rail->gaps, rail->gap_count)
+		if (!kept || gap->start_ns != rail->gaps[kept - 1].start_ns)
+			rail->gaps[kept++] = *gap;
+	rail->gap_count = kept;
+}
+
+static int by_stream_start(const void *first, const void *second)
+{
+	const struct stream_note *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return COMPARE(a->start_ns, b->start_ns) ?: by_track(a, b);
+}
+
+void trace_notes_settle(struct trace_notes *notes)
+{
+	twalk(notes->rail_tree, settle_gaps);
+	SORT(notes->streams, notes->stream_count, by_stream_start);
+	for (size_t i = 0; i < notes->stream_count; i++)
+		notes->streams[i]->number = i;
+}
+
+const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uint32_t machine,
+					    uint64_t uuid, const char *name)
+{
+	static const struct rail_note empty;
+
+	return (name ? tree_find(&notes->rail_tree,
+				 &(struct rail_note){ machine, uuid, (char *)name }, by_rail)
+		     : NULL)
+		       ?: &empty;
+}

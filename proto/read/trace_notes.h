@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What railtrace's own events in a trace say of its streams and rails, in whatever order they lie.
+ */
+#pragma once
+
+#include "agent/energy/total.h"
+#include "proto/read/trace_event.h"
+
+struct stream_note {
+	uint64_t track_uuid;
+	uint32_t machine, sequence;
+	size_t number;
+	int64_t start_ns, format_version, missed_deadlines, dropped_samples, lost_marks;
+	/* 0 if it is not known. */
+	uint64_t boot_id;
+	bool complete;
+	char **warnings;
+	size_t warning_count;
+	/* The meters and rails that it did not record. */
+	struct total_omission *omissions;
+	size_t omission_count;
+};
+
+struct gap_note {
+	int64_t start_ns;
+	/* Shared by all gaps of that cause. */
+	const char *cause;
+};
+
+struct rail_note {
+	uint32_t machine;
+	uint64_t uuid;
+	char *name;
+	/* From the latest description. NULL if there is none. */
+	int64_t described_ns;
+	const struct stream_note *stream;
+	char *method, *parent, *reverse_of, *alias;
+	struct total_facts facts;
+	bool simulated;
+	int64_t stated_gaps;
+	/* The hardware stamps its samples. */
+	bool stamped;
+	/* As in struct stated_resolution. */
+	bool powers_down, averages;
+	/* What the driver states, and what the recorder concluded. Each is 0 if unknown. */
+	int64_t update_ns, resolution_ns;
+	double step_j, resolution_j;
+	/* The meter's clock, if that stamped the samples. */
+	uint64_t clock_uuid;
+	/* The greatest that any description states. */
+	bool has_time_uncertainty;
+	int64_t time_uncertainty_ns;
+	/* Each gap runs from there to the rail's next sample. After settling: in order, and once
+	 * each. */
+	struct gap_note *gaps;
+	size_t gap_count, gap_capacity;
+};
+
+/* Zeroed, it is empty. */
+struct trace_notes {
+	void *stream_tree, *rail_tree, *cause_tree;
+	struct stream_note **streams;
+	size_t stream_count;
+	/* In the order in which they first appear. */
+	struct rail_note **rails;
+	size_t rail_count, rail_capacity;
+};
+
+void trace_notes_done(struct trace_notes *notes);
+void trace_notes_take(struct trace_notes *notes, const struct trace_event *event);
+void trace_notes_settle(struct trace_notes *notes);
+
+/* An empty note if there is none, or `name` is NULL. */
+const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uint32_t machine,
+					    uint64_t uuid, const char *name);

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/read/trace_rails.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/order.h"
+#include "base/text.h"
+
+#define MAX_SILENT_ANCESTORS 16
+
+static void group_free(void *element)
+{
+	struct rail_group *group = element;
+
+	FOR_EACH(rail, group->by_index, group->index_count) {
+		if (!*rail)
+			continue;
+		free((*rail)->own_name);
+		free((*rail)->subsystem);
+		free((*rail)->name);
+		free(*rail);
+	}
+	free(group->by_index);
+	free(group);
+}
+
+void trace_rails_done(struct trace_rails *rails)
+{
+	tdestroy(rails->group_tree, group_free);
+	free(rails->groups);
+	free(rails->all);
+}
+
+static int by_key(const void *first, const void *second)
+{
+	const struct rail_group *a = first, *b = second;
+
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->uuid, b->uuid);
+}
+
+struct rail_group *trace_rails_group(struct trace_rails *rails, uint32_t machine, uint64_t uuid)
+{
+	struct rail_group key = { machine, uuid, NEVER },
+			  *group = tree_find(&rails->group_tree, &key, by_key);
+
+	if (group || rails->group_count == TRACE_MAX_UUIDS)
+		return group;
+	group = xcalloc(1, sizeof(*group));
+	*group = key;
+	tree_add(&rails->group_tree, group, by_key);
+	APPEND(rails->groups, rails->group_count) = group;
+	return group;
+}
+
+struct trace_rail *trace_rails_add(struct trace_rails *rails, struct rail_group *group,
+				   uint32_t index, uint64_t offset)
+{
+	struct trace_rail *rail = rail_group_find(group, index);
+
+	if (rail || !group || index > TRACE_MAX_INDEX || rails->created_count == TRACE_MAX_RAILS)
+		return rail;
+	while (group->index_count <= index)
+		APPEND(group->by_index, group->index_count) = NULL;
+	rail = group->by_index[index] = xcalloc(1, sizeof(*rail));
+	*rail = (struct trace_rail){ group->machine, index, group->uuid, .offset = offset };
+	rails->created_count++;
+	return rail;
+}
+
+static int by_start(const void *first, const void *second)
+{
+	const struct rail_group *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return COMPARE(a->machine, b->machine) ?: COMPARE(a->first_ns, b->first_ns) ?: COMPARE(a->uuid, b->uuid);
+}
+
+static void list_in_order(struct trace_rails *rails)
+{
+
+	FOR_EACH(group, rails->groups, rails->group_count)
+		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
+			if (*rail && (*rail)->samples)
+				(*group)->first_ns = MIN((*group)->first_ns, (*rail)->first_ns);
+	SORT(rails->groups, rails->group_count, by_start);
+	rails->all = xcalloc(rails->created_count, sizeof(*rails->all));
+	for (size_t i = 0; i < rails->group_count; i++) {
+		FOR_EACH(rail, rails->groups[i]->by_index, rails->groups[i]->index_count) {
+			if (!*rail || !(*rail)->samples)
+				continue;
+			(*rail)->stream = i;
+			(*rail)->number = rails->count;
+			rails->all[rails->count++] = *rail;
+		}
+	}
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct trace_rail *)a)->name, ((const struct trace_rail *)b)->name);
+}
+
+static int by_stream_and_own_name(const void *first, const void *second)
+{
+	const struct trace_rail *a = first, *b = second;
+
+	return COMPARE(a->stream, b->stream) ?: strcmp(a->own_name, b->own_name);
+}
+
+static void keep_element(void *element)
+{
+}
+
+/* Every name that is used at all goes to a rail that has it, before any gets a suffix. */
+static void give_names(struct trace_rails *rails)
+{
+	AUTO_FREE unsigned *namesakes = xcalloc(rails->count, sizeof(*namesakes));
+	void *taken = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count) {
+		(*rail)->name =
+			xstrdup((*rail)->own_name) ?: xasprintf("unnamed-%u", (*rail)->index);
+		tree_add(&taken, *rail, by_name);
+	}
+	FOR_EACH(each, rails->all, rails->count) {
+		struct trace_rail *rail = *each, *holder = tree_find(&taken, rail, by_name);
+
+		if (holder == rail)
+			continue;
+		do {
+			free(rail->name);
+			rail->name =
+				xasprintf("%s#%u", holder->name, 2 + namesakes[holder->number]++);
+		} while (tree_find(&taken, rail, by_name));
+		tree_add(&taken, rail, by_name);
+	}
+	tdestroy(taken, keep_element);
+}
+
+static bool lies_within(const struct trace_rail *inner, const struct trace_rail *outer)
+{
+	while (inner && inner != outer)
+		inner = inner->parent;
+	return inner;
+}
+
+/* A stream of over 256 rails has several uuids, which only its notes tie together. */
+static void find_streams(struct trace_rails *rails, const struct trace_notes *notes)
+{
+	AUTO_FREE size_t *noted = xcalloc(rails->group_count, sizeof(*noted));
+
+	FOR_EACH(each, rails->all, rails->count) {
+		struct trace_rail *rail = *each;
+
+		rail->gap_note = rail->note =
+			trace_notes_of_rail(notes, rail->machine, rail->uuid, rail->own_name);
+		if (rail->note->stream)
+			noted[rail->stream] = MAX(noted[rail->stream],
+						  TRACE_MAX_UUIDS + rail->note->stream->number);
+	}
+	FOR_EACH(each, rails->all, rails->count) {
+		struct trace_rail *rail = *each;
+
+		rail->note_is_lost = noted[rail->stream] && !rail->note->stream;
+		rail->stream = noted[rail->stream] ?: rail->stream;
+	}
+}
+
+/* A parent that gave no samples has only a note, which names its own parent. */
+static const struct trace_rail *find_linked(void **named, const struct trace_notes *notes,
+					    const struct trace_rail *rail)
+{
+	struct trace_rail key = { .stream = rail->stream,
+				  .own_name = rail->note->reverse_of ?: rail->note->parent };
+
+	for (int steps = 0; key.own_name && steps < MAX_SILENT_ANCESTORS; steps++) {
+		const struct trace_rail *other = tree_find(named, &key, by_stream_and_own_name);
+
+		if (other || rail->note->reverse_of)
+			return other;
+		key.own_name =
+			trace_notes_of_rail(notes, rail->machine, rail->uuid, key.own_name)->parent;
+	}
+	return NULL;
+}
+
+static void link_rails(struct trace_rails *rails, const struct trace_notes *notes)
+{
+	void *named = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count)
+		if ((*rail)->own_name)
+			tree_add(&named, *rail, by_stream_and_own_name);
+	FOR_EACH(each, rails->all, rails->count) {
+		struct trace_rail *rail = *each;
+		const struct trace_rail *other = find_linked(&named, notes, rail);
+
+		if (other && rail->note->reverse_of) {
+			rail->forward = other;
+			rail->gap_note = other->note;
+		} else if (!lies_within(other, rail)) {
+			rail->parent = other;
+		}
+	}
+	tdestroy(named, keep_element);
+}
+
+void trace_rails_settle(struct trace_rails *rails, const struct trace_notes *notes)
+{
+	if (!rails->groups)
+		return;
+	list_in_order(rails);
+	give_names(rails);
+	find_streams(rails, notes);
+	link_rails(rails, notes);
+}

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/traced/instances.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "proto/traced/chunk_sink.h"
+
+enum {
+	MAX_WRITER_ID = 32767,
+	/* Each try moves a block at least, unless traced is broken. */
+	MAX_TRIES = 1000,
+};
+
+/* A data source in one session, which is one writer with one buffer. */
+struct instance {
+	struct chunk_sink output;
+	uint64_t id;
+	/* NULL once it has stopped, while its last blocks wait for room. */
+	void *state;
+	/* The Sync whose reply will say that traced has made some, and how many were sent. */
+	uint64_t room_request;
+	int tries;
+	LIST_ENTRY(instance) link;
+};
+
+static struct instance *find_instance(struct instances *instances, uint64_t id)
+{
+	struct instance *instance;
+
+	LIST_FOREACH(instance, &instances->all, link)
+		if (instance->id == id)
+			break;
+	return instance;
+}
+
+/* Two writers with one id would overwrite each other's chunks, so ids are reused last of all. */
+static uint16_t fresh_writer_id(struct instances *instances)
+{
+	struct instance *user;
+
+	do {
+		instances->last_writer_id = instances->last_writer_id % MAX_WRITER_ID + 1;
+		LIST_FOREACH(user, &instances->all, link)
+			if (user->output.writer_id == instances->last_writer_id)
+				break;
+	} while (user);
+	return instances->last_writer_id;
+}
+
+static void notify(struct instances *instances, enum port_method method, uint64_t instance_id)
+{
+	Pf__NotifyRequest request = PF__NOTIFY_REQUEST__INIT;
+
+	request.has_instance_id = true;
+	request.instance_id = instance_id;
+	port_tell(instances->port, method, &request.base);
+}
+
+static void end_instance(struct instances *instances, struct instance *instance)
+{
+	const struct producer_handler *handler = instances->setup->handler;
+
+	if (instance->state && handler->leave)
+		handler->leave(instance->state);
+	if (instance->state)
+		handler->stop(instance->state);
+	chunk_sink_close(&instance->output);
+	LIST_REMOVE(instance, link);
+	free(instance);
+}
+
+static int start(struct instances *instances, const Pf__Command__Start *command)
+{
+	if (!command->config || (!instances->emulated && !instances->memory->base) ||
+	    find_instance(instances, command->instance_id))
+		return -EPROTO;
+
+	struct instance *instance = xcalloc(1, sizeof(*instance));
+
+	instance->id = command->instance_id;
+	chunk_sink_open(&instance->output, instances->port,
+			instances->emulated ? NULL : instances->memory, fresh_writer_id(instances),
+			command->config->target_buffer);
+	LIST_INSERT_HEAD(&instances->all, instance, link);
+	instance->state = instances->setup->handler->start(instances->setup->context,
+							   command->config, &instance->output.sink);
+	if (!instance->state)
+		end_instance(instances, instance);
+	notify(instances, PORT_NOTIFY_STARTED, command->instance_id);
+	return 0;
+}
+
+/* The last blocks count all that was lost, so traced hears of the stop only when it has them. */
+static void finish_stopping(struct instances *instances, struct instance *instance)
+{
+	uint64_t id = instance->id;
+
+	if (!chunk_sink_catch_up(&instance->output) && instance->tries++ < MAX_TRIES) {
+		instance->room_request = port_call(instances->port, PORT_SYNC, NULL);
+		return;
+	}
+	end_instance(instances, instance);
+	notify(instances, PORT_NOTIFY_STOPPED, id);
+}
+
+static void stop(struct instances *instances, uint64_t id)
+{
+	struct instance *instance = find_instance(instances, id);
+
+	/* A session may end before its instances have started, and still waits for the answer. */
+	if (!instance) {
+		notify(instances, PORT_NOTIFY_STOPPED, id);
+	} else if (instance->state) {
+		instance->output.ending = true;
+		instances->setup->handler->stop(instance->state);
+		instance->state = NULL;
+		finish_stopping(instances, instance);
+	}
+}
+
+void instances_take_reply(struct instances *instances, uint64_t request)
+{
+	struct instance *instance;
+
+	LIST_FOREACH(instance, &instances->all, link)
+		if (!instance->state && instance->room_request == request)
+			break;
+	if (instance)
+		finish_stopping(instances, instance);
+}
+
+static void call_each(struct instances *instances, const uint64_t *ids, size_t count,
+		      void (*call)(void *instance))
+{
+	FOR_EACH(id, ids, count) {
+		struct instance *instance = find_instance(instances, *id);
+
+		if (instance && instance->state)
+			call(instance->state);
+	}
+}
+
+static void flush(struct instances *instances, const Pf__Command__Flush *command)
+{
+	Pf__CommitDataRequest request = PF__COMMIT_DATA_REQUEST__INIT;
+
+	call_each(instances, command->instance_ids, command->n_instance_ids,
+		  instances->setup->handler->flush);
+	request.has_flush_request_id = true;
+	request.flush_request_id = command->request_id;
+	port_tell(instances->port, PORT_COMMIT_DATA, &request.base);
+}
+
+int instances_obey(struct instances *instances, const Pf__Command *command)
+{
+	int error = 0;
+
+	switch (command->command_case) {
+	case PF__COMMAND__COMMAND_START:
+		error = start(instances, command->start);
+		break;
+	case PF__COMMAND__COMMAND_STOP:
+		stop(instances, command->stop->instance_id);
+		break;
+	case PF__COMMAND__COMMAND_FLUSH:
+		flush(instances, command->flush);
+		break;
+	case PF__COMMAND__COMMAND_CLEAR_INCREMENTAL_STATE:
+		call_each(instances, command->clear_incremental_state->instance_ids,
+			  command->clear_incremental_state->n_instance_ids,
+			  instances->setup->handler->clear_incremental_state);
+		break;
+	default:
+		break;
+	}
+	return error;
+}
+
+void instances_done(struct instances *instances)
+{
+	for (struct instance *instance = LIST_FIRST(&instances->all), *next; instance;
+	     instance = next) {
+		next = LIST_NEXT(instance, link);
+		end_instance(instances, instance);
+	}
+}

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The data source instances of one connection, which traced starts, flushes and stops. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "proto/traced/port.h"
+#include "proto/traced/producer.h"
+#include "proto/traced/shared_memory.h"
+
+struct instances {
+	const struct producer_setup *setup;
+	struct port *port;
+	struct shared_memory *memory;
+	/* traced shares no memory. */
+	bool emulated;
+	uint16_t last_writer_id;
+	LIST_HEAD(, instance) all;
+};
+
+/* Commands that are not for instances are ignored. */
+int instances_obey(struct instances *instances, const Pf__Command *command);
+/* Call for each reply, since an instance that is stopping may be waiting for it. */
+void instances_take_reply(struct instances *instances, uint64_t request);
+/* Stops them all. */
+void instances_done(struct instances *instances);

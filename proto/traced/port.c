@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/traced/port.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+static const char *const method_names[PORT_METHOD_COUNT] = {
+	[PORT_INITIALIZE_CONNECTION] = "InitializeConnection",
+	[PORT_GET_ASYNC_COMMAND] = "GetAsyncCommand",
+	[PORT_REGISTER_DATA_SOURCE] = "RegisterDataSource",
+	[PORT_REGISTER_TRACE_WRITER] = "RegisterTraceWriter",
+	[PORT_UNREGISTER_TRACE_WRITER] = "UnregisterTraceWriter",
+	[PORT_COMMIT_DATA] = "CommitData",
+	[PORT_NOTIFY_STARTED] = "NotifyDataSourceStarted",
+	[PORT_NOTIFY_STOPPED] = "NotifyDataSourceStopped",
+	[PORT_ACTIVATE_TRIGGERS] = "ActivateTriggers",
+	[PORT_SYNC] = "Sync",
+};
+
+/* Without it, traced would take a remote producer's times for those of its own clock. */
+static void send_identity(struct port *port)
+{
+	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	Pf__SetPeerIdentity identity = PF__SET_PEER_IDENTITY__INIT;
+	Pf__Frame frame = PF__FRAME__INIT;
+	struct utsname system;
+	char boot_id[64] = "";
+
+	uname(&system);
+	identity.has_pid = identity.has_uid = true;
+	identity.pid = getpid();
+	identity.uid = (int32_t)getuid();
+	/* A machine is one boot, since its clock starts again with each. */
+	identity.machine_id_hint = fd >= 0 && read(fd, boot_id, sizeof(boot_id) - 1) > 0
+					   ? text_trim(boot_id)
+					   : system.nodename;
+	identity.machine_name = system.nodename;
+	frame.message_case = PF__FRAME__MESSAGE_SET_PEER_IDENTITY;
+	frame.set_peer_identity = &identity;
+	ipc_send(&port->ipc, &frame);
+}
+
+int port_connect(struct port *port, const struct address *address)
+{
+	Pf__BindService bind = PF__BIND_SERVICE__INIT;
+	Pf__Frame frame = PF__FRAME__INIT;
+	int error = ipc_connect(&port->ipc, address);
+
+	if (error)
+		return error;
+	if (address->storage.ss_family != AF_UNIX)
+		send_identity(port);
+	bind.service_name = "ProducerPort";
+	frame.message_case = PF__FRAME__MESSAGE_BIND_SERVICE;
+	frame.bind_service = &bind;
+	ipc_send(&port->ipc, &frame);
+	return port->ipc.error;
+}
+
+void port_close(struct port *port)
+{
+	ipc_close(&port->ipc);
+	bytes_done(&port->arguments);
+}
+
+int port_bind(struct port *port, const Pf__BindServiceReply *reply)
+{
+	port->service_id = reply->service_id;
+	for (size_t i = 0; i < PORT_METHOD_COUNT; i++) {
+		FOR_EACH(method, reply->methods, reply->n_methods)
+			if (text_equal((*method)->name, method_names[i]))
+				port->method_ids[i] = (*method)->id;
+		if (!reply->success || !port->method_ids[i])
+			return -EPROTONOSUPPORT;
+	}
+	return 0;
+}
+
+static uint64_t invoke(struct port *port, enum port_method method, const ProtobufCMessage *request,
+		       bool drop_reply)
+{
+	size_t size = request ? protobuf_c_message_get_packed_size(request) : 0;
+	uint8_t *packed = bytes_reserve(&port->arguments, size);
+	Pf__InvokeMethod call = PF__INVOKE_METHOD__INIT;
+	Pf__Frame frame = PF__FRAME__INIT;
+
+	call.has_service_id = call.has_method_id = call.has_args_proto = call.has_drop_reply = true;
+	call.service_id = port->service_id;
+	call.method_id = port->method_ids[method];
+	call.args_proto.data = packed;
+	call.args_proto.len = request ? protobuf_c_message_pack(request, packed) : 0;
+	call.drop_reply = drop_reply;
+	frame.message_case = PF__FRAME__MESSAGE_INVOKE_METHOD;
+	frame.invoke_method = &call;
+	return ipc_send(&port->ipc, &frame);
+}
+
+uint64_t port_call(struct port *port, enum port_method method, const ProtobufCMessage *request)
+{
+	return invoke(port, method, request, false);
+}
+
+void port_tell(struct port *port, enum port_method method, const ProtobufCMessage *request)
+{
+	invoke(port, method, request, true);
+}

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Calls to the methods of traced's ProducerPort service. */
+#pragma once
+
+#include "proto/traced/ipc.h"
+
+enum port_method {
+	PORT_INITIALIZE_CONNECTION,
+	PORT_GET_ASYNC_COMMAND,
+	PORT_REGISTER_DATA_SOURCE,
+	PORT_REGISTER_TRACE_WRITER,
+	PORT_UNREGISTER_TRACE_WRITER,
+	PORT_COMMIT_DATA,
+	PORT_NOTIFY_STARTED,
+	PORT_NOTIFY_STOPPED,
+	PORT_ACTIVATE_TRIGGERS,
+	PORT_SYNC,
+	PORT_METHOD_COUNT,
+};
+
+struct port {
+	struct ipc ipc;
+	uint32_t service_id;
+	uint32_t method_ids[PORT_METHOD_COUNT];
+	/* Room that is kept from call to call, so that committing a chunk allocates nothing. */
+	struct bytes arguments;
+};
+
+/* Connects and asks for the service. Close the port afterwards, whatever this gives. */
+int port_connect(struct port *port, const struct address *address);
+void port_close(struct port *port);
+/* Takes traced's answer to that. Only then can methods be called. */
+int port_bind(struct port *port, const Pf__BindServiceReply *reply);
+
+/* `request` may be NULL. Gives the id that the replies will carry. */
+uint64_t port_call(struct port *port, enum port_method method, const ProtobufCMessage *request);
+/* The same, with no reply. */
+void port_tell(struct port *port, enum port_method method, const ProtobufCMessage *request);

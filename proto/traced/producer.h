@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: Apache-2.0
+/* One connection to traced, as a Perfetto producer. The caller polls its descriptor. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/producer_port.pb-c.h"
+#include "proto/traced/address.h"
+#include "proto/write/sink.h"
+
+struct producer;
+
+/* What traced asks of each instance of a data source. traced is answered when these return. */
+struct producer_handler {
+	/* Gives the instance's state for the other calls, or NULL to write nothing. */
+	void *(*start)(void *context, const Pf__DataSourceConfig *config, struct sink *sink);
+	void (*flush)(void *instance);
+	void (*clear_incremental_state)(void *instance);
+	/* The last call, also when the connection ends. The sink is gone afterwards. */
+	void (*stop)(void *instance);
+	/* Optional. Comes before `stop` if the connection ends while the session goes on. */
+	void (*leave)(void *instance);
+};
+
+struct producer_setup {
+	const struct address *address;
+	/* Ends with NULL, and must outlive the producer. */
+	const char *const *data_sources;
+	const struct producer_handler *handler;
+	void *context;
+};
+
+int producer_connect(const struct producer_setup *setup, struct producer **ret);
+/* Stops every instance, and delivers their last data if traced still listens. */
+void producer_free(struct producer *producer);
+
+int producer_fd(const struct producer *producer);
+/* The poll events to wait for. */
+short producer_events(const struct producer *producer);
+/* Call when the descriptor is ready. After an error, only producer_free() is left. */
+int producer_process(struct producer *producer);
+bool producer_is_registered(const struct producer *producer);
+/* Acts on the sessions whose trigger_config has that name. */
+void producer_trigger(struct producer *producer, const char *name);

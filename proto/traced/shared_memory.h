@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The pages that traced shares with a producer, and the chunks in them. */
+#pragma once
+
+#include "proto/write/sink.h"
+
+enum {
+	PAGE_HEADER_SIZE = 8,
+	CHUNK_HEADER_SIZE = 8,
+	SHARED_MAX_PAGE = 32 * 1024,
+};
+
+struct shared_memory {
+	uint8_t *base;
+	size_t size, page_size;
+};
+
+struct chunk {
+	/* A writer's ids must count up from 0 with no hole, or traced withholds the later ones. */
+	uint32_t id;
+	uint16_t writer_id;
+	const struct block *block;
+};
+
+/* The descriptor stays the caller's. */
+int shared_memory_map(struct shared_memory *memory, int fd, size_t page_size);
+void shared_memory_unmap(struct shared_memory *memory);
+
+/* Puts the chunk first on a free page and gives the page's number, or -ENOBUFS. */
+int shared_memory_store(struct shared_memory *memory, const struct chunk *chunk);
+
+/* Writes the header and the block, and gives their size. */
+size_t chunk_encode(const struct chunk *chunk, uint8_t *out);

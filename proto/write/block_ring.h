@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Keeps the newest blocks of a stream, in a fixed amount of memory. */
+#pragma once
+
+#include "proto/write/sink.h"
+
+/* Zeroed, it has no room. */
+struct block_ring {
+	uint8_t *bytes;
+	size_t size;
+	/* Offsets that only grow. Between them lie the blocks, each after its length. */
+	uint64_t oldest, end;
+};
+
+/* Keeps the newest blocks that fit. */
+void block_ring_resize(struct block_ring *ring, size_t size);
+void block_ring_done(struct block_ring *ring);
+
+/* Drops the oldest blocks to make room. The block must be smaller than the ring. */
+void block_ring_add(struct block_ring *ring, const struct block *block);
+/* Appends the block at that offset, and gives the next one's. The first is at `oldest`. */
+uint64_t block_ring_read(const struct block_ring *ring, uint64_t offset, struct bytes *out);
+/* All the blocks, oldest first, which makes a trace. */
+struct bytes block_ring_copy(const struct block_ring *ring);

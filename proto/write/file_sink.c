@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/write/file_sink.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "proto/packet.h"
+#include "proto/write/deflater.h"
+
+enum {
+	BLOCK_SIZE = 64 * 1024
+};
+
+/* Not yet compressed, so that its samples can be counted if it is never sent. */
+struct queued_block {
+	STAILQ_ENTRY(queued_block) link;
+	struct block block;
+	uint8_t data[];
+};
+
+static const struct block *pack(struct file_sink *self, const struct block *block)
+{
+	return self->deflater ? deflater_pack(self->deflater, block) : block;
+}
+
+static void remove_first(struct file_sink *self)
+{
+	struct queued_block *first = STAILQ_FIRST(&self->queue);
+
+	STAILQ_REMOVE_HEAD(&self->queue, link);
+	self->queued_bytes -= first->block.size;
+	self->sending = NULL;
+	self->sent = 0;
+	free(first);
+}
+
+bool file_sink_send(struct file_sink *self)
+{
+	while (!STAILQ_EMPTY(&self->queue)) {
+		self->sending = self->sending ?: pack(self, &STAILQ_FIRST(&self->queue)->block);
+		self->sent += output_file_write_some(self->file, self->sending->data + self->sent,
+						     self->sending->size - self->sent);
+		if (self->sent < self->sending->size)
+			return !self->file->error;
+		remove_first(self);
+	}
+	return false;
+}
+
+static int enqueue(struct file_sink *self, const struct block *block)
+{
+	if (file_sink_send(self) && self->queued_bytes + block->size > self->queue_limit)
+		return -ENOBUFS;
+	if (self->file->error)
+		return self->file->error;
+
+	struct queued_block *last = xcalloc(1, sizeof(*last) + block->size);
+
+	last->block = *block;
+	last->block.data = memcpy(last->data, block->data, block->size);
+	STAILQ_INSERT_TAIL(&self->queue, last, link);
+	self->queued_bytes += block->size;
+	file_sink_send(self);
+	return self->file->error;
+}
+
+static int write_block(struct sink *sink, const struct block *block)
+{
+	struct file_sink *self = CONTAINER_OF(sink, struct file_sink, sink);
+
+	if (self->file->error)
+		return self->file->error;
+	if (self->queue_limit && !self->file->is_regular)
+		return enqueue(self, block);
+	block = pack(self, block);
+	return output_file_write(self->file, block->data, block->size);
+}
+
+uint64_t file_sink_queued_samples(const struct file_sink *self)
+{
+	const struct queued_block *queued;
+	/* Part of a compressed block is of no use to the reader. */
+	size_t sent = self->deflater ? 0 : self->sent;
+	uint64_t count = 0;
+
+	STAILQ_FOREACH(queued, &self->queue, link)
+	{
+		struct wire rest = { queued->data, queued->data + queued->block.size };
+		struct wire_field field;
+		struct packet packet;
+
+		while (wire_next(&rest, &field))
+			if (rest.at > queued->data + sent && packet_parse(field.bytes, &packet) &&
+			    packet.kind == PACKET_POWER_RAILS)
+				while (power_rails_next_energy(&packet.payload,
+							       &(struct energy_data){}))
+					count++;
+		sent = 0;
+	}
+	return count;
+}
+
+void file_sink_init(struct file_sink *self, struct output_file *file, bool compress)
+{
+	*self = (struct file_sink){ { write_block, FRAMING_FILE, BLOCK_SIZE },
+				    file,
+				    compress ? deflater_new(BLOCK_SIZE) : NULL };
+	STAILQ_INIT(&self->queue);
+}
+
+void file_sink_done(struct file_sink *self)
+{
+	while (!STAILQ_EMPTY(&self->queue))
+		remove_first(self);
+	deflater_free(self->deflater);
+	self->deflater = NULL;
+}

@@ -1,0 +1,431 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "proto/write/writer.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "proto/packet.h"
+
+enum {
+	TRACE_PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
+	/* traced's own sequence is 1. */
+	FIRST_SEQUENCE_ID = 2,
+	/* Upper bounds on encoded sizes, so that no packet of samples has to be measured. */
+	FRAME_BOUND = 4,
+	PACKET_BOUND = FRAME_BOUND + 56,
+	ENERGY_BOUND = 23,
+	FIELD_BOUND = 3,
+	ROOM_POLL_US = 2000,
+};
+
+struct writer_rail {
+	Pf__RailDescriptor descriptor;
+	size_t descriptor_size;
+	uint64_t session_uuid;
+	uint64_t described_in_block;
+};
+
+struct writer_track {
+	Pf__TrackDescriptor descriptor;
+	uint64_t described_in_block;
+};
+
+/* The packet of samples that is being gathered. */
+struct instant {
+	int64_t time_ns;
+	size_t size_bound;
+	Pf__PowerRails message;
+	Pf__RailDescriptor *descriptors[WRITER_RAILS_PER_UUID];
+	Pf__EnergyData *energy_pointers[WRITER_RAILS_PER_UUID];
+	Pf__EnergyData energies[WRITER_RAILS_PER_UUID];
+};
+
+struct writer {
+	struct sink *sink;
+	uint32_t sequence_id, machine_id;
+	uint64_t first_uuid;
+	struct block block;
+	/* Counts from 1, so that 0 means "in no block". */
+	uint64_t block_number;
+	uint64_t samples_in_block;
+	bool follows_loss;
+	int64_t wait_until_ns;
+	struct writer_counts counts;
+	struct writer_rail *rails;
+	size_t rail_count;
+	struct writer_track *tracks;
+	size_t track_count;
+	struct instant instant;
+};
+
+/* Perfetto tells tracks apart by the low half of a uuid, so that half must not be 0 either. */
+uint64_t random_uuid(void)
+{
+	uint64_t uuid = 0;
+
+	while (!(uint32_t)uuid)
+		if (getrandom(&uuid, sizeof(uuid), 0) < 0 && errno != EINTR)
+			abort();
+	return uuid;
+}
+
+static void append_packet(struct writer *writer, Pf__TracePacket *packet)
+{
+	struct block *block = &writer->block;
+	uint8_t *start = block->data + block->size, *at = start;
+
+	packet->has_trusted_packet_sequence_id = writer->sink->framing == FRAMING_FILE;
+	packet->trusted_packet_sequence_id = writer->sequence_id;
+	packet->has_machine_id = writer->machine_id != 0;
+	packet->machine_id = writer->machine_id;
+	packet->has_previous_packet_dropped = writer->follows_loss;
+	packet->previous_packet_dropped = 1;
+	writer->follows_loss = false;
+
+	size_t size = pf__trace_packet__pack(packet, start + FRAME_BOUND), rest = size;
+
+	if (writer->sink->framing == FRAMING_FILE)
+		*at++ = TRACE_PACKET_TAG;
+	for (; rest >= 0x80; rest >>= 7)
+		*at++ = (uint8_t)(rest | 0x80);
+	*at++ = (uint8_t)rest;
+	memmove(at, start + FRAME_BOUND, size);
+	size += (size_t)(at - start);
+	block->size += size;
+	block->packet_count++;
+	writer->counts.bytes += size;
+}
+
+static Pf__TracePacket timed_packet(int64_t time_ns, Pf__TracePacket__DataCase data)
+{
+	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
+
+	packet.has_timestamp = packet.has_timestamp_clock_id = true;
+	packet.timestamp = (uint64_t)time_ns;
+	packet.timestamp_clock_id = CLOCK_ID_BOOTTIME;
+	packet.data_case = data;
+	return packet;
+}
+
+static void close_instant(struct writer *writer)
+{
+	struct instant *instant = &writer->instant;
+
+	if (!instant->message.n_energy_data)
+		return;
+
+	Pf__TracePacket packet = timed_packet(instant->time_ns, PF__TRACE_PACKET__DATA_POWER_RAILS);
+
+	packet.power_rails = &instant->message;
+	append_packet(writer, &packet);
+	writer->samples_in_block += instant->message.n_energy_data;
+	instant->message.n_energy_data = instant->message.n_rail_descriptor = 0;
+	instant->size_bound = PACKET_BOUND;
+}
+
+static void open_block(struct writer *writer)
+{
+	writer->block.size = writer->block.packet_count = 0;
+	writer->samples_in_block = 0;
+	writer->block_number++;
+}
+
+int writer_commit(struct writer *writer)
+{
+	close_instant(writer);
+	if (!writer->block.size)
+		return 0;
+
+	int error;
+
+	while ((error = writer->sink->write(writer->sink, &writer->block)) == -ENOBUFS &&
+	       now_ns() < writer->wait_until_ns)
+		usleep(ROOM_POLL_US);
+	if (!error)
+		open_block(writer);
+	return error;
+}
+
+static bool has_room(const struct writer *writer, size_t size, size_t packets)
+{
+	return writer->block.size + size <= writer->sink->block_size &&
+	       writer->block.packet_count + packets <= SINK_MAX_PACKETS;
+}
+
+static void next_block(struct writer *writer)
+{
+	if (writer_commit(writer) == 0)
+		return;
+	writer->counts.dropped_blocks++;
+	writer->counts.dropped_samples += writer->samples_in_block;
+	writer->follows_loss = true;
+	open_block(writer);
+}
+
+void writer_reserve(struct writer *writer, size_t size, size_t packets)
+{
+	close_instant(writer);
+	if (!has_room(writer, size, packets))
+		next_block(writer);
+}
+
+static size_t sample_bound(const struct writer *writer, const struct writer_rail *rail)
+{
+	return ENERGY_BOUND +
+	       (rail->described_in_block == writer->block_number ? 0 : rail->descriptor_size);
+}
+
+void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum)
+{
+	struct writer_rail *rail = &writer->rails[handle];
+	struct instant *instant = &writer->instant;
+	Pf__PowerRails *message = &instant->message;
+
+	if (time_ns != instant->time_ns || rail->session_uuid != message->session_uuid ||
+	    message->n_energy_data == WRITER_RAILS_PER_UUID) {
+		close_instant(writer);
+		instant->time_ns = time_ns;
+		message->session_uuid = rail->session_uuid;
+	}
+	if (!has_room(writer, instant->size_bound + sample_bound(writer, rail), 1))
+		next_block(writer);
+	instant->size_bound += sample_bound(writer, rail);
+	if (rail->described_in_block != writer->block_number) {
+		rail->described_in_block = writer->block_number;
+		instant->descriptors[message->n_rail_descriptor++] = &rail->descriptor;
+	}
+
+	Pf__EnergyData *energy = &instant->energies[message->n_energy_data++];
+
+	energy->index = rail->descriptor.index;
+	energy->energy = sum.uj;
+	energy->has_energy_fj = sum.fj != 0;
+	energy->energy_fj = sum.fj;
+}
+
+static void describe_track(struct writer *writer, struct writer_track *track)
+{
+	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
+
+	if (track->described_in_block == writer->block_number)
+		return;
+	track->described_in_block = writer->block_number;
+	packet.data_case = PF__TRACE_PACKET__DATA_TRACK_DESCRIPTOR;
+	packet.track_descriptor = &track->descriptor;
+	append_packet(writer, &packet);
+}
+
+static void write_event(struct writer *writer, struct writer_track *track, char *category,
+			const struct event *event)
+{
+	struct writer_track *root = &writer->tracks[WRITER_ROOT_TRACK];
+	Pf__TracePacket packet = timed_packet(event->time_ns, PF__TRACE_PACKET__DATA_TRACK_EVENT);
+	Pf__TrackEvent message = PF__TRACK_EVENT__INIT;
+	Pf__DebugAnnotation *annotations[WRITER_MAX_ANNOTATIONS];
+
+	for (size_t i = 0; i < event->annotation_count; i++)
+		annotations[i] = (Pf__DebugAnnotation *)&event->annotations[i];
+	message.has_type = message.has_track_uuid = true;
+	message.type = event->type;
+	message.has_double_counter_value = event->type == PF__TRACK_EVENT__TYPE__COUNTER;
+	message.double_counter_value = event->value;
+	message.track_uuid = track->descriptor.uuid;
+	message.n_categories = 1;
+	message.categories = &category;
+	message.name = (char *)event->name;
+	message.n_debug_annotations = event->annotation_count;
+	message.debug_annotations = annotations;
+	packet.track_event = &message;
+
+	size_t packets = 3, size = packets * PACKET_BOUND +
+				   pf__track_event__get_packed_size(&message) +
+				   pf__track_descriptor__get_packed_size(&root->descriptor) +
+				   pf__track_descriptor__get_packed_size(&track->descriptor);
+
+	assert(size <= SINK_MIN_BLOCK);
+	writer_reserve(writer, size, packets);
+	describe_track(writer, root);
+	describe_track(writer, track);
+	append_packet(writer, &packet);
+}
+
+void writer_event(struct writer *writer, const struct event *event)
+{
+	write_event(writer, &writer->tracks[event->track], CATEGORY_NOTE, event);
+}
+
+void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value)
+{
+	writer_event(writer, &(struct event){ PF__TRACK_EVENT__TYPE__COUNTER, track, time_ns,
+					      .value = value });
+}
+
+void writer_mark(struct writer *writer, uint64_t id, const struct event *event)
+{
+	uint64_t root_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
+	struct writer_track track = { PF__TRACK_DESCRIPTOR__INIT };
+
+	track.descriptor.has_uuid = track.descriptor.has_parent_uuid = true;
+	track.descriptor.uuid = root_uuid + 1 + id % (UINT64_MAX - 1);
+	track.descriptor.parent_uuid = root_uuid;
+	track.descriptor.name =
+		event->type == PF__TRACK_EVENT__TYPE__INSTANT ? "marks" : (char *)event->name;
+	write_event(writer, &track, CATEGORY_MARK, event);
+}
+
+void writer_clock_snapshot(struct writer *writer)
+{
+	static const struct {
+		uint32_t id;
+		clockid_t clock;
+	} known[] = {
+		{ CLOCK_ID_BOOTTIME, CLOCK_BOOTTIME },
+		{ CLOCK_ID_MONOTONIC, CLOCK_MONOTONIC },
+		{ CLOCK_ID_REALTIME, CLOCK_REALTIME },
+	};
+	Pf__ClockSnapshot__Clock clocks[COUNT_OF(known)], *pointers[COUNT_OF(known)];
+	Pf__ClockSnapshot snapshot = PF__CLOCK_SNAPSHOT__INIT;
+	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
+
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		pointers[i] = &clocks[i];
+		pf__clock_snapshot__clock__init(&clocks[i]);
+		clocks[i].has_clock_id = clocks[i].has_timestamp = true;
+		clocks[i].clock_id = known[i].id;
+		clocks[i].timestamp = (uint64_t)clock_ns(known[i].clock);
+	}
+	snapshot.n_clocks = COUNT_OF(known);
+	snapshot.clocks = pointers;
+	snapshot.has_primary_trace_clock = true;
+	snapshot.primary_trace_clock = CLOCK_ID_BOOTTIME;
+	packet.data_case = PF__TRACE_PACKET__DATA_CLOCK_SNAPSHOT;
+	packet.clock_snapshot = &snapshot;
+	writer_reserve(writer, PACKET_BOUND + pf__clock_snapshot__get_packed_size(&snapshot), 1);
+	append_packet(writer, &packet);
+}
+
+size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,
+		       uint32_t rate_hz)
+{
+	size_t handle = writer->rail_count;
+	uint32_t index = handle % WRITER_RAILS_PER_UUID;
+	struct writer_rail rail = {
+		.descriptor = PF__RAIL_DESCRIPTOR__INIT,
+		.session_uuid = index	 ? writer->rails[handle - 1].session_uuid
+				: handle ? random_uuid()
+					 : writer->first_uuid,
+	};
+
+	rail.descriptor.has_index = rail.descriptor.has_sampling_rate = true;
+	rail.descriptor.index = index;
+	rail.descriptor.rail_name = xstrdup(name);
+	rail.descriptor.subsys_name = xstrdup(subsystem);
+	rail.descriptor.sampling_rate = rate_hz;
+	rail.descriptor_size = FIELD_BOUND + pf__rail_descriptor__get_packed_size(&rail.descriptor);
+	/* The instant points into the array, which may move. */
+	close_instant(writer);
+	APPEND(writer->rails, writer->rail_count) = rail;
+	return handle;
+}
+
+size_t writer_add_track(struct writer *writer, const char *name)
+{
+	struct writer_track track = { .descriptor = PF__TRACK_DESCRIPTOR__INIT };
+
+	track.descriptor.has_uuid = true;
+	track.descriptor.uuid = random_uuid();
+	track.descriptor.name = xstrdup(name);
+	if (writer->track_count) {
+		track.descriptor.has_parent_uuid = true;
+		track.descriptor.parent_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
+	}
+	APPEND(writer->tracks, writer->track_count) = track;
+	return writer->track_count - 1;
+}
+
+size_t writer_add_counter(struct writer *writer, const char *name, const char *unit)
+{
+	size_t handle = writer_add_track(writer, name);
+	Pf__CounterDescriptor *counter = xcalloc(1, sizeof(*counter));
+
+	pf__counter_descriptor__init(counter);
+	counter->unit_name = (char *)unit;
+	writer->tracks[handle].descriptor.counter = counter;
+	return handle;
+}
+
+struct writer *writer_new(struct sink *sink, const char *root_track_name)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+	struct instant *instant = &writer->instant;
+
+	writer->sink = sink;
+	writer->first_uuid = random_uuid();
+	/* Random, so that files joined with cat most likely keep their sequences apart. */
+	writer->sequence_id = FIRST_SEQUENCE_ID + (uint32_t)(random_uuid() % 16000);
+	writer->block.data = xcalloc(1, sink->block_size);
+	open_block(writer);
+	writer_add_track(writer, root_track_name);
+
+	pf__power_rails__init(&instant->message);
+	instant->message.has_session_uuid = true;
+	instant->message.rail_descriptor = instant->descriptors;
+	instant->message.energy_data = instant->energy_pointers;
+	instant->size_bound = PACKET_BOUND;
+	for (size_t i = 0; i < WRITER_RAILS_PER_UUID; i++) {
+		instant->energy_pointers[i] = &instant->energies[i];
+		pf__energy_data__init(&instant->energies[i]);
+		instant->energies[i].has_index = instant->energies[i].has_energy = true;
+	}
+	return writer;
+}
+
+void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t sequence_id,
+			 uint32_t machine_id)
+{
+	writer->first_uuid = session_uuid;
+	writer->sequence_id = sequence_id;
+	writer->machine_id = machine_id;
+}
+
+void writer_free(struct writer *writer)
+{
+	if (!writer)
+		return;
+	FOR_EACH(rail, writer->rails, writer->rail_count) {
+		free(rail->descriptor.rail_name);
+		free(rail->descriptor.subsys_name);
+	}
+	FOR_EACH(track, writer->tracks, writer->track_count) {
+		free(track->descriptor.name);
+		free(track->descriptor.counter);
+	}
+	free(writer->rails);
+	free(writer->tracks);
+	free(writer->block.data);
+	free(writer);
+}
+
+uint64_t writer_session_uuid(const struct writer *writer, size_t rail)
+{
+	return writer->rails[rail].session_uuid;
+}
+
+void writer_wait_until(struct writer *writer, int64_t deadline_ns)
+{
+	writer->wait_until_ns = deadline_ns;
+}
+
+const struct writer_counts *writer_counts(const struct writer *writer)
+{
+	return &writer->counts;
+}
+
+size_t writer_uncommitted(const struct writer *writer)
+{
+	return writer->block.size;
+}

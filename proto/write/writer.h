@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Turns one stream's samples and events into blocks. It draws the session uuids, and puts into
+ * each block the descriptors that the block needs.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/energy_sum.h"
+#include "proto/trace.pb-c.h"
+#include "proto/write/sink.h"
+
+enum {
+	WRITER_RAILS_PER_UUID = 256,
+	/* With text no longer than this, any event fits the smallest block. */
+	WRITER_MAX_TEXT = 256,
+	WRITER_MAX_ANNOTATIONS = 36,
+	WRITER_ROOT_TRACK = 0,
+};
+
+#define CATEGORY_NOTE "railtrace"
+#define CATEGORY_MARK "railtrace.mark"
+
+struct writer;
+
+struct writer_counts {
+	/* All that was put into blocks, dropped ones too. */
+	uint64_t bytes;
+	uint64_t dropped_blocks, dropped_samples;
+};
+
+struct event {
+	Pf__TrackEvent__Type type;
+	size_t track;
+	int64_t time_ns;
+	const char *name;
+	/* Only for a counter. */
+	double value;
+	Pf__DebugAnnotation annotations[WRITER_MAX_ANNOTATIONS];
+	size_t annotation_count;
+};
+
+/* The sink must outlive the writer. */
+struct writer *writer_new(struct sink *sink, const char *root_track_name);
+/* For a stream that is written anew: call it first, to give it these in place of random ones. */
+void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t sequence_id,
+			 uint32_t machine_id);
+/* Drops what is not committed. */
+void writer_free(struct writer *writer);
+
+/* Each gives a handle, counting up. Nothing is written until it is used. */
+size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,
+		       uint32_t rate_hz);
+size_t writer_add_track(struct writer *writer, const char *name);
+/* A track of numbers. The unit must outlive the writer. */
+size_t writer_add_counter(struct writer *writer, const char *name, const char *unit);
+uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
+
+/* Successive samples of one time share a packet. */
+void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum);
+void writer_event(struct writer *writer, const struct event *event);
+void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
+/*
+ * Writes a user's mark, on a track that only marks of that id use, so that regions can overlap.
+ * The track takes its name from the event, and Perfetto draws tracks of one name together.
+ */
+void writer_mark(struct writer *writer, uint64_t id, const struct event *event);
+/* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
+void writer_clock_snapshot(struct writer *writer);
+
+/* Goes on to the next block now, unless this one has that much room. */
+void writer_reserve(struct writer *writer, size_t size, size_t packets);
+/* Hands the open block to the sink. If the sink has no room, the block stays open. */
+int writer_commit(struct writer *writer);
+/* Until that time, waits for room in the sink before dropping a block. */
+void writer_wait_until(struct writer *writer, int64_t deadline_ns);
+size_t writer_uncommitted(const struct writer *writer);
+const struct writer_counts *writer_counts(const struct writer *writer);
+
+/* Never 0, in either half. */
+uint64_t random_uuid(void);
+
+/* The event only points to these strings. A NULL text adds nothing. */
+void event_add_text(struct event *event, const char *name, const char *text);
+void event_add_integer(struct event *event, const char *name, int64_t value);
+void event_add_id(struct event *event, const char *name, uint64_t id);
+void event_add_real(struct event *event, const char *name, double value);
+void event_add_flag(struct event *event, const char *name, bool value);
