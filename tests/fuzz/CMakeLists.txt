@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 if(NOT RAILTRACE_SANITIZE MATCHES fuzzer)
-  # Never built: it tells clang-tidy their flags.
+  # Not built by default: it tells clang-tidy their flags.
   add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${targets})
   target_link_libraries(fuzz_targets PRIVATE agent)
+  target_compile_options(fuzz_targets PRIVATE -Wno-attributes -Wno-sign-conversion)
   return()
 endif()
 
