@@ -2,7 +2,7 @@
 /*
  * Opens every output file. A regular file is written as a draft, and an older file stays as it is
  * until the draft is published. Pipes, devices and inherited descriptors are written directly.
- * These calls block. docs/files.md has the rules.
+ * These calls block. docs/reference/files.md has the rules.
  */
 #pragma once
 

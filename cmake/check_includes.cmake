@@ -16,6 +16,6 @@ foreach(file ${files})
 endforeach()
 if(errors AND DEFINED ENV{CHECK_INCLUDES})
   message(FATAL_ERROR "${FOLDER} includes a folder that it does not use in CMakeLists.txt. Move "
-    "what both need to a lower folder; docs/architecture.md has the order.\n${errors}")
+    "what both need to a lower folder; docs/development/architecture.md has the order.\n${errors}")
 endif()
 file(WRITE ${STAMP} "")

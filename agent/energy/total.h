@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Decides which rails a total adds, and explains the choice. No I/O. See docs/totals.md. */
+/* Decides which rails a total adds, and explains the choice. No I/O.
+ * See docs/reference/totals.md. */
 #pragma once
 
 #include "hal/meter.h"

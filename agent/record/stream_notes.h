@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The events by which a stream tells what PowerRails has no field for. docs/trace-format.md lists
- * them. */
+/* The events by which a stream tells what PowerRails has no field for.
+ * docs/reference/trace-format.md lists them. */
 #pragma once
 
 #include "agent/record/mark.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * The flight recorder's file: records that each start on a page, so that a write which power loss
- * cuts short can spoil no newer or neighbouring one. docs/trace-format.md has the layout.
+ * cuts short can spoil no newer or neighbouring one. docs/reference/trace-format.md has the layout.
  */
 #pragma once
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from fixtures.system import ROOT
 
-DOCS = ROOT / "docs"
+DOCS = ROOT / "docs/development"
 PAGES = [DOCS / "overhead.md", DOCS / "accuracy.md"]
 END = "<!-- end -->"
 

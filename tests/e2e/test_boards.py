@@ -170,7 +170,7 @@ def test_board_gives_names_parents_and_total(
 def test_every_board_file_is_tested_and_documented():
     files = {path.stem for path in ROOT.glob("config/boards/*.conf")}
     assert files == {case[0] for case in BOARDS}
-    page = (ROOT / "docs/boards.md").read_text()
+    page = (ROOT / "docs/reference/boards.md").read_text()
     assert [name for name in files if f"`{name}`" not in page] == []
 
 

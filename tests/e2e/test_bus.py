@@ -53,7 +53,7 @@ def test_introspection_matches_the_docs(agent, bus):
     rows = [line.split() for line in bus.busctl("introspect", NAME, PATH, NAME).stdout.splitlines()]
     documented = re.findall(
         r"^\| `(\w+)` \| (method|signal) \| `?([^`| ]+)`? \| `?([^`| ]+)`? \|",
-        (ROOT / "docs/dbus.md").read_text(),
+        (ROOT / "docs/reference/dbus.md").read_text(),
         re.M,
     )
     assert len(documented) == 7
@@ -85,7 +85,7 @@ def test_status_shows_state_and_energy(agent, bus, sysfs, live):
     assert status["traced"] == {"connected": False, "address": str(agent.folder / "producer")}
     text = client(agent, "status").out
     assert re.search(r"cpu +ok +2.000  W", text) and "bad\\x1b" in text
-    documented = (ROOT / "docs/dbus.md").read_text()
+    documented = (ROOT / "docs/reference/dbus.md").read_text()
     keys = {*status, *status["flight_recorder"], *status["traced"], *cpu} - {"rails"}
     assert [key for key in keys if not re.search(rf"[`.]{key}`", documented)] == []
 

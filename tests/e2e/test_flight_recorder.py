@@ -116,7 +116,7 @@ def test_boot_loop_spares_the_run_before_it(agent, rails):
 
 
 def wrapped_file(writes):
-    """The last two records of a run, laid out as docs/trace-format.md says."""
+    """The last two records of a run, laid out as docs/reference/trace-format.md says."""
     rests = [struct.pack("<IQ", 0, sequence) for sequence in (writes - 1, writes - 2)]
     records = [b"RTFLIGH1" + struct.pack("<I", zlib.crc32(rest)) + rest for rest in rests]
     return b"".join(record.ljust(4096, b"\0") for record in records)

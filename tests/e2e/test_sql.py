@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The queries of docs/sql.md give what `report` gives. SQLite stands in for the trace processor."""
+"""The queries of docs/reference/sql.md agree with `report`, when run by SQLite."""
 
 import errno
 import json
@@ -36,7 +36,7 @@ class Database:
                 self.insert("counter", None, time_ns, track, energy_uj)
         self.add_slices([packet for packet in trace.packets if packet.HasField("track_event")])
 
-        page = (ROOT / "docs/sql.md").read_text()
+        page = (ROOT / "docs/reference/sql.md").read_text()
         self.queries = dict(
             re.findall(r"^## (.*?)\n(?:(?!^## ).)*?```sql(.*?)```", page, re.M | re.S)
         )

@@ -25,7 +25,7 @@ class Service:
 
     def add_drop_in(self, name: str) -> None:
         """Takes it from the manual, so that what the manual says is what is tested."""
-        manual = (ROOT / "docs/install.md").read_text()
+        manual = (ROOT / "docs/reference/install.md").read_text()
         found = re.search(f"^# {DROP_INS}/{name}\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
         assert found
         self.machine.write(f"{DROP_INS}/{name}", found[1])

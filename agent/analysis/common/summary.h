@@ -45,7 +45,8 @@ void summary_decide_total(struct summary *summary);
 
 /* From 0 to 1, or NAN. */
 double summary_share(const struct summary_rail *rail, const struct total *total);
-/* What the total holds and leaves out. docs/totals.md lists the keys. The caller owns it. */
+/* What the total holds and leaves out. docs/reference/totals.md lists the keys.
+ * The caller owns it. */
 json_t *summary_total_json(const struct summary *summary);
 /* Its energy less that of its reverse flow, or NAN if it has none. */
 double summary_net_j(const struct summary_rail *rail);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Turns a bench instrument's CSV into a stream. docs/import.md says how a file is read. */
+/* Turns a bench instrument's CSV into a stream. See docs/reference/import.md. */
 #pragma once
 
 #include <stdio.h>

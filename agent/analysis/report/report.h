@@ -79,6 +79,6 @@ double report_net_j(const struct report *report, size_t rail, const struct repor
 /* A region's energy on the rails that make the total. */
 struct estimate report_total_of(const struct report *report, const struct report_region *region);
 
-/* docs/reports.md lists the keys. The caller owns it. */
+/* docs/reference/reports.md lists the keys. The caller owns it. */
 json_t *report_json(const struct report *report);
 void report_print(const struct report *report, FILE *out);

@@ -61,6 +61,6 @@ void gate_judge(struct comparison *comparison, struct change *change,
 /* As a share of A's mean. NAN if that is 0. */
 double change_percent(const struct change *change, double amount);
 
-/* docs/statistics.md lists the keys. The caller owns it. */
+/* docs/reference/statistics.md lists the keys. The caller owns it. */
 json_t *comparison_json(const struct comparison *comparison);
 void comparison_print(const struct comparison *comparison, FILE *out);

@@ -80,6 +80,6 @@ double series_shortest_run_s(const struct series *series);
 /* Part of stat_result_new(). */
 void stat_find_warnings(struct stat_result *result);
 
-/* docs/statistics.md lists the keys. The caller owns it. */
+/* docs/reference/statistics.md lists the keys. The caller owns it. */
 json_t *stat_json(const struct stat_result *result);
 void stat_print(const struct stat_result *result, FILE *out);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Checks a trace against the rules of docs/trace-format.md. */
+/* Checks a trace against the rules of docs/reference/trace-format.md. */
 #pragma once
 
 #include <stdio.h>
