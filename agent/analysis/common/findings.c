@@ -6,23 +6,6 @@
 
 #include "base/text.h"
 
-void warnings_add(struct warnings *warnings, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
-	APPEND(warnings->all, warnings->count) = text_clean(text, SIZE_MAX);
-}
-
-void warnings_done(struct warnings *warnings)
-{
-	FOR_EACH(sentence, warnings->all, warnings->count)
-		free(*sentence);
-	free(warnings->all);
-}
-
 json_t *warnings_json(const struct warnings *warnings)
 {
 	json_t *array = json_array();

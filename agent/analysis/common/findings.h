@@ -5,15 +5,8 @@
 #include <jansson.h>
 
 #include "agent/analysis/common/table.h"
+#include "base/warnings.h"
 
-/* Zeroed, there are none. */
-struct warnings {
-	char **all;
-	size_t count;
-};
-
-void warnings_add(struct warnings *warnings, const char *format, ...) PRINTF(2, 3);
-void warnings_done(struct warnings *warnings);
 json_t *warnings_json(const struct warnings *warnings);
 
 /* null for NAN. */

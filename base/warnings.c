@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "base/warnings.h"
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+const char *warnings_take(struct warnings *warnings, char *message)
+{
+	AUTO_FREE char *original = message;
+
+	if (!original || (warnings->limit && warnings->count >= warnings->limit))
+		return NULL;
+
+	AUTO_FREE char *clean = text_clean(original, SIZE_MAX);
+
+	FOR_EACH(known, warnings->all, warnings->count)
+		if (text_equal(*known, clean))
+			return NULL;
+	return APPEND(warnings->all, warnings->count) = xstrdup(clean);
+}
+
+const char *warnings_add(struct warnings *warnings, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *message = xvasprintf(format, args);
+	va_end(args);
+	return warnings_take(warnings, message);
+}
+
+void warnings_done(struct warnings *warnings)
+{
+	FOR_EACH(message, warnings->all, warnings->count)
+		free(*message);
+	free(warnings->all);
+	*warnings = (struct warnings){ .limit = warnings->limit };
+}

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A list of messages for the user, in order and without repeats. A zeroed list is empty. */
+#pragma once
+
+#include "base/alloc.h"
+
+struct warnings {
+	char **all;
+	size_t count;
+	/* The most messages to keep, or 0 for no limit. */
+	size_t limit;
+};
+
+/*
+ * Stores the message as valid UTF-8 and returns the stored copy. Returns NULL if the list is full
+ * or already has that message.
+ */
+const char *warnings_add(struct warnings *warnings, const char *format, ...) PRINTF(2, 3);
+/* The same for a message on the heap, which this function frees. A NULL message adds nothing. */
+const char *warnings_take(struct warnings *warnings, char *message);
+/* Frees the messages. The list is then empty, and keeps its limit. */
+void warnings_done(struct warnings *warnings);
