@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -122,4 +123,15 @@ const char *text_closest(const char *word, const char *const *candidates, size_t
 		}
 	}
 	return closest;
+}
+
+char *duration_text(int64_t ns)
+{
+	double size = fabs((double)ns);
+
+	if (size < 1e6)
+		return xasprintf("%.4g us", (double)ns / 1e3);
+	if (size < 1e9)
+		return xasprintf("%.4g ms", (double)ns / 1e6);
+	return xasprintf(size < 1e12 ? "%.4g s" : "%.0f s", (double)ns / 1e9);
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 bool text_is_utf8(const char *text);
 /* Valid UTF-8 of at most `max_bytes`. In invalid text, every byte above ASCII becomes '?'. */
@@ -21,3 +22,5 @@ const char *text_after(const char *text, const char *prefix);
 bool text_equal(const char *a, const char *b);
 /* The candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
+/* A duration with four significant digits, for a sentence. The caller frees it. */
+char *duration_text(int64_t ns);

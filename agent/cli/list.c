@@ -33,20 +33,21 @@ static json_t *json_ns(int64_t ns)
 
 static double step_j(const struct rail *rail)
 {
-	return rail->step_uj ? rail->step_uj * fabs(rail->calibration.gain) / 1e6 : NAN;
+	return rail->spec.step_uj ? rail->spec.step_uj * fabs(rail->spec.calibration.gain) / 1e6
+				  : NAN;
 }
 
 static json_t *rail_json(const struct rail *rail)
 {
 	return json_pack(
 		"{ss ss ss ss ss ss? ss sb sb sb ss? so so so so}", "name", rail->name, "subsystem",
-		rail->subsystem, "backend", rail->backend, "device", rail->device, "method",
-		method_name(rail->method), "parent", rail->parent ? rail->parent->name : NULL,
+		rail->spec.subsystem, "backend", rail->backend, "device", rail->device, "method",
+		method_name(rail->spec.method), "parent", rail->parent ? rail->parent->name : NULL,
 		"hardware_name", rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
 		rail->simulated, "has_buffer", rail->has_buffer, "scope",
 		rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
-		json_text(rail->measures), "update_ns", json_ns(rail->update_ns), "average_ns",
-		json_ns(rail->average_ns), "step_j", json_amount(step_j(rail)));
+		json_text(rail->measures), "update_ns", json_ns(rail->spec.update_ns), "average_ns",
+		json_ns(rail->spec.average_ns), "step_j", json_amount(step_j(rail)));
 }
 
 static void print_json(const struct context *context)
@@ -86,8 +87,8 @@ static void print_rails(const struct context *context)
 		if (!rail->served)
 			continue;
 		table_add(&table, "%s", rail->name);
-		table_add(&table, "%s", rail->subsystem);
-		table_add(&table, "%s", method_name(rail->method));
+		table_add(&table, "%s", rail->spec.subsystem);
+		table_add(&table, "%s", method_name(rail->spec.method));
 		table_add(&table, "%s", rail->parent ? rail->parent->name : "-");
 		table_add(&table, "%s%s", rail->backend, rail->has_buffer ? ", buffer" : "");
 		table_add(&table, "%s", rail->device);
@@ -104,8 +105,8 @@ static void print_meanings(const struct context *context)
 		const struct rail *rail = *each;
 		bool has_scope = rail->scope != SCOPE_UNKNOWN;
 
-		if (!rail->served || !(has_scope || rail->measures || rail->update_ns ||
-				       rail->average_ns || rail->step_uj))
+		if (!rail->served || !(has_scope || rail->measures || rail->spec.update_ns ||
+				       rail->spec.average_ns || rail->spec.step_uj))
 			continue;
 		if (!table.cell_count) {
 			putchar('\n');
@@ -113,8 +114,8 @@ static void print_meanings(const struct context *context)
 		}
 		table_add(&table, "%s", rail->name);
 		table_add(&table, "%s", has_scope ? scope_name(rail->scope) : "-");
-		add_duration(&table, rail->update_ns);
-		add_duration(&table, rail->average_ns);
+		add_duration(&table, rail->spec.update_ns);
+		add_duration(&table, rail->spec.average_ns);
 		table_add_amount(&table, step_j(rail), "J");
 		table_add(&table, "%s", rail->measures ?: "-");
 	}

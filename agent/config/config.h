@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "agent/config/value.h"
-#include "agent/sampler/rail_request.h"
+#include "agent/energy/rail_spec.h"
 
 /* One [rail PATTERN] section. */
 struct rail_rule {

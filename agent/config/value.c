@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "agent/record/rails.h"
+#include "agent/energy/rail_spec.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"

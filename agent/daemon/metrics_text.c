@@ -62,8 +62,8 @@ static void print_info(FILE *out, const struct series *series)
 {
 	const struct rail *rail = series->rail, *parent = rail_served_parent(rail);
 
-	print_label(out, ",subsystem", rail->subsystem);
-	print_label(out, ",method", method_name(rail->method));
+	print_label(out, ",subsystem", rail->spec.subsystem);
+	print_label(out, ",method", method_name(rail->spec.method));
 	print_label(out, ",parent", parent ? parent->name : "");
 	if (series->status == TOTAL_MIRROR ||
 	    (series->status == TOTAL_ADDED && series->total->conflict[0]))

@@ -79,8 +79,9 @@ json_t *status_of_rails(const struct service *service)
 		json_array_append_new(
 			rails,
 			json_pack("{ss ss ss ss* sb sb ss sf sf so* sI}", "name", rail->name,
-				  "subsystem", rail->subsystem, "method", method_name(rail->method),
-				  "parent", rail->parent ? rail->parent->name : NULL, "simulated",
+				  "subsystem", rail->spec.subsystem, "method",
+				  method_name(rail->spec.method), "parent",
+				  rail->parent ? rail->parent->name : NULL, "simulated",
 				  rail->simulated, "present", rail->present, "state",
 				  state_of(rail), "energy_j", (double)status->forward_uj / 1e6,
 				  "reverse_energy_j", (double)status->reverse_uj / 1e6, "power_w",

@@ -57,7 +57,7 @@ static int64_t lag_ns(const struct watched *watched, const struct point *point)
 {
 	if (!(point->flags & POINT_MAY_LAG))
 		return 0;
-	return watched->window.lag_ns ?: MIN(watched->rail->update_ns, watched->period_ns);
+	return watched->window.lag_ns ?: MIN(watched->rail->spec.update_ns, watched->period_ns);
 }
 
 /* A spike goes on while the power may be above the level, and fires once it surely has been. */

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 /* One polled reading raises two intervals, so a spike is compared with the third highest. */
 #define SPIKE_RATIO 100

@@ -2,8 +2,8 @@
 /* A rail's recent mean power, live. A counter's is taken from one of its moves to another. */
 #pragma once
 
+#include "agent/energy/point.h"
 #include "agent/energy/resolution.h"
-#include "agent/sampler/ring.h"
 
 /* Zeroed, it has had no point. */
 struct power_window {

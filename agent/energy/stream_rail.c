@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 
 static void open_flow(struct stream_rail *stream_rail, struct flow *flow, char *name)
@@ -13,16 +14,16 @@ static void open_flow(struct stream_rail *stream_rail, struct flow *flow, char *
 
 	flow->name = name;
 	flow->handle =
-		writer_add_rail(stream_rail->writer, name, stream_rail->rail->subsystem, rate_hz);
+		writer_add_rail(stream_rail->writer, name, stream_rail->spec->subsystem, rate_hz);
 	stream_rail->undescribed = true;
 }
 
-struct stream_rail *stream_rail_new(struct writer *writer, const struct rail *rail,
+struct stream_rail *stream_rail_new(struct writer *writer, const struct rail_spec *spec,
 				    const char *name, int64_t period_ns)
 {
 	struct stream_rail *stream_rail = xcalloc(1, sizeof(*stream_rail));
 
-	stream_rail->rail = rail;
+	stream_rail->spec = spec;
 	stream_rail->writer = writer;
 	stream_rail->period_ns = period_ns;
 	stream_rail->joined_ns = now_ns();
@@ -112,12 +113,12 @@ static void note_kind(struct stream_rail *stream_rail, const struct point *point
 	/* A counter stands in for readings that were 0 and false, so their time is not measured. */
 	if (point->flags & POINT_COUNTED & ~stream_rail->kind_flags && !energy_sum_uj(stats->last))
 		rail_stats_forget_mean(stats);
-	stream_rail->doubt = MAX(stream_rail->doubt, point->doubt);
+	stream_rail->uncertainty = MAX(stream_rail->uncertainty, point->uncertainty);
 	stream_rail->buffered |= point->flags & POINT_SCAN;
 	stream_rail->kind_flags |= point->flags & POINT_KIND;
 	stream_rail->forward.stats.curve.stated = stream_rail->reverse.stats.curve.stated =
-		rail_resolution(stream_rail->rail, stream_rail->kind_flags,
-				point_doubt_ns(stream_rail->doubt));
+		rail_resolution(stream_rail->spec, stream_rail->kind_flags,
+				point_uncertainty_ns(stream_rail->uncertainty));
 	stream_rail->undescribed = true;
 }
 
@@ -129,7 +130,7 @@ void stream_rail_describe_method(const struct stream_rail *stream_rail, const st
 	bool counted = stream_rail->kind_flags & POINT_COUNTED;
 
 	event_add_text(event, "method",
-		       method_name(counted ? METHOD_COUNTER : stream_rail->rail->method));
+		       method_name(counted ? METHOD_COUNTER : stream_rail->spec->method));
 	if (counted && !stated->may_lag)
 		event_add_flag(event, "stamped", true);
 	if (stated->powers_down)
@@ -150,34 +151,35 @@ int64_t stream_rail_uncertainty_ns(const struct stream_rail *stream_rail)
 	const struct stated_resolution *stated = &stream_rail->forward.stats.curve.stated;
 
 	/* A polled point's own uncertainty has the update period in it, but not the averaging. */
-	return point_doubt_ns(stream_rail->doubt) +
-	       (stated->may_lag ? stated->update_ns : stream_rail->rail->average_ns);
+	return point_uncertainty_ns(stream_rail->uncertainty) +
+	       (stated->may_lag ? stated->update_ns : stream_rail->spec->average_ns);
 }
 
 static bool takes_every_scan(const struct stream_rail *stream_rail)
 {
-	return stream_rail->scan_period_ns <=
-	       MAX(stream_rail->rail->capture_info.period_ns, EVERY_SCAN);
+	return stream_rail->scan_period_ns <= MAX(stream_rail->spec->scan_period_ns, EVERY_SCAN);
 }
 
 int64_t stream_rail_period_ns(const struct stream_rail *stream_rail)
 {
 	if (!stream_rail->buffered)
 		return stream_rail->period_ns;
-	return takes_every_scan(stream_rail) ? stream_rail->rail->capture_info.period_ns
+	return takes_every_scan(stream_rail) ? stream_rail->spec->scan_period_ns
 					     : stream_rail->scan_period_ns;
 }
 
-void stream_rail_hear(struct stream_rail *stream_rail, uint64_t dropped_scans)
+void stream_rail_count_dropped(struct stream_rail *stream_rail, uint64_t dropped_scans)
 {
-	const struct capture_info *capture_info = &stream_rail->rail->capture_info;
-
 	if (takes_every_scan(stream_rail) && !stream_rail->waiting &&
 	    stream_rail->last.tick_ns < stream_rail->closing_ns)
 		stream_rail->overrun_samples += dropped_scans;
-	if (stream_rail->buffered && (capture_info->period_ns != stream_rail->described_scan_ns ||
-				      (capture_info->clock.uuid &&
-				       capture_info->clock.uuid != stream_rail->described_clock)))
+}
+
+void stream_rail_check_buffer(struct stream_rail *stream_rail, uint64_t clock_uuid)
+{
+	if (stream_rail->buffered &&
+	    (stream_rail->spec->scan_period_ns != stream_rail->described_scan_ns ||
+	     (clock_uuid && clock_uuid != stream_rail->described_clock)))
 		stream_rail->undescribed = true;
 }
 
@@ -219,7 +221,7 @@ static void write_last(struct stream_rail *stream_rail)
 		       point->time_ns - point->tick_ns > period_ns;
 	int64_t covered_ns = resumes ? point->time_ns : point->tick_ns;
 
-	if (point->doubt > stream_rail->doubt || (is_scan && !stream_rail->buffered) ||
+	if (point->uncertainty > stream_rail->uncertainty || (is_scan && !stream_rail->buffered) ||
 	    point->flags & POINT_KIND & ~stream_rail->kind_flags ||
 	    !stream_rail->forward.stats.samples)
 		note_kind(stream_rail, point);
@@ -244,8 +246,8 @@ static void write_last(struct stream_rail *stream_rail)
 			    point->volts_amps.volts);
 		write_level(stream_rail, &stream_rail->amps_track, "current", "A",
 			    point->volts_amps.amps *
-				    (float)copysign(stream_rail->rail->shunt_gain,
-						    stream_rail->rail->calibration.gain));
+				    (float)copysign(stream_rail->spec->shunt_gain,
+						    stream_rail->spec->calibration.gain));
 	}
 	stream_rail->last_written = true;
 	stream_rail->deadline_ns = is_scan && takes_every_scan(stream_rail)

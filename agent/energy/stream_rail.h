@@ -2,9 +2,8 @@
 /* One rail within one stream: which of its points the stream takes, and its gaps. */
 #pragma once
 
+#include "agent/energy/rail_spec.h"
 #include "agent/energy/rail_stats.h"
-#include "agent/record/rails.h"
-#include "agent/sampler/ring.h"
 #include "proto/write/writer.h"
 
 #define EVERY_SCAN 1
@@ -24,7 +23,7 @@ struct flow {
 };
 
 struct stream_rail {
-	const struct rail *rail;
+	const struct rail_spec *spec;
 	struct writer *writer;
 	int64_t period_ns, joined_ns, deadline_ns;
 	/* Its period while the points come from a buffer. */
@@ -43,9 +42,9 @@ struct stream_rail {
 	/* Each is 0 until it is first needed. */
 	size_t gap_track, volts_track, amps_track;
 
-	/* It has had points from a buffer, and the greatest doubt of any point. */
+	/* It has had points from a buffer, and the greatest uncertainty of any point. */
 	bool buffered;
-	uint16_t doubt;
+	uint16_t uncertainty;
 	/* What its last description said of the buffer. */
 	int64_t described_scan_ns;
 	uint64_t described_clock;
@@ -59,13 +58,15 @@ struct stream_rail {
 	struct flow forward, reverse;
 };
 
-struct stream_rail *stream_rail_new(struct writer *writer, const struct rail *rail,
+struct stream_rail *stream_rail_new(struct writer *writer, const struct rail_spec *spec,
 				    const char *name, int64_t period_ns);
 void stream_rail_free(struct stream_rail *stream_rail);
 
 void stream_rail_take(struct stream_rail *stream_rail, const struct point *point);
-/* Call when its rail's feed may have changed. */
-void stream_rail_hear(struct stream_rail *stream_rail, uint64_t dropped_scans);
+/* Counts scans that did not fit the sampler's ring, if the stream would have written them. */
+void stream_rail_count_dropped(struct stream_rail *stream_rail, uint64_t dropped_scans);
+/* Sets `undescribed` if the scan period or the clock of the meter's buffer has changed. */
+void stream_rail_check_buffer(struct stream_rail *stream_rail, uint64_t clock_uuid);
 /* The time between its samples, as a rule. */
 int64_t stream_rail_period_ns(const struct stream_rail *stream_rail);
 /* How far from its sample's time a value may have been true. */

@@ -8,14 +8,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-void meter_warnings_done(struct meter_warnings *warnings)
-{
-	FOR_EACH(text, warnings->texts, warnings->count)
-		free(*text);
-	free(warnings->texts);
-	*warnings = (struct meter_warnings){};
-}
-
 void meter_events_log(const struct meter_events *events, struct active_meter *active_meter,
 		      const struct rails *rails)
 {
@@ -25,7 +17,8 @@ void meter_events_log(const struct meter_events *events, struct active_meter *ac
 		struct rail *rail = rails->all[poller->rail];
 
 		rail->capture_info = events->capture_info;
-		rail->update_ns = events->update_ns ?: rail->update_ns;
+		rail->spec.scan_period_ns = events->capture_info.period_ns;
+		rail->spec.update_ns = events->update_ns ?: rail->spec.update_ns;
 	}
 	if (events->restored)
 		log_info("%s: restored the settings that an earlier run left changed", first->name);
@@ -46,14 +39,17 @@ void meter_events_write(const struct meter_events *events, const struct active_m
 	FOR_EACH(poller, active_meter->pollers, active_meter->meter->channel_count) {
 		struct stream_rail *stream_rail = stream_find_rail(stream, poller->rail);
 
-		if (stream_rail)
-			stream_rail_hear(stream_rail, events->dropped_scans);
+		if (!stream_rail)
+			continue;
+		stream_rail_count_dropped(stream_rail, events->dropped_scans);
+		stream_rail_check_buffer(stream_rail, events->capture_info.clock.uuid);
 		first = first ?: stream_rail;
 	}
 	if (!first)
 		return;
 	FOR_EACH(text, events->warnings.texts, events->warnings.count) {
-		AUTO_FREE char *warning = xasprintf("%s: %s", first->rail->name, *text);
+		AUTO_FREE char *warning =
+			xasprintf("%s: %s", rail_from_spec(first->spec)->name, *text);
 
 		stream_add_warning(stream, warning);
 	}

@@ -163,13 +163,14 @@ static bool contains(const struct rail *outer, const struct rail *inner)
 
 static void take_defaults(const struct application *application, struct rail *rail)
 {
-	free(rail->subsystem);
-	rail->subsystem = xstrdup(rail->hardware_subsystem);
+	free(rail->spec.subsystem);
+	rail->spec.subsystem = xstrdup(rail->hardware_subsystem);
 	rail->may_overlap = rail->hardware_may_overlap;
 	rail->separate = false;
 	rail->rate_hz = application->config->rate_hz;
-	rail->calibration = (struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
-	rail->shunt_gain = 1;
+	rail->spec.calibration =
+		(struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
+	rail->spec.shunt_gain = 1;
 	rail->tuning = (struct tuning){};
 	rail->parent = NULL;
 	FOR_EACH(other, application->rails->all, rail->within ? application->rails->count : 0)
@@ -237,7 +238,7 @@ static void set_meter(struct application *application, struct rail *rail,
 
 	if (can_set(application, rail, rule, rule->shunt_line, rail->hardware_shunt_ohms,
 		    "does not say which shunt it assumes; use 'gain' instead"))
-		rail->shunt_gain = rail->hardware_shunt_ohms / rule->shunt_ohms;
+		rail->spec.shunt_gain = rail->hardware_shunt_ohms / rule->shunt_ohms;
 	if (can_set(application, rail, rule, rule->averaging_line, rail->hardware_averaging,
 		    "has no setting for averaging; remove this line"))
 		tuning.averaging = rule->tuning.averaging;
@@ -260,8 +261,8 @@ static double tuned_over_found(double tuned, double found)
 
 static void settle(struct rail *rail)
 {
-	rail->calibration.gain *= rail->shunt_gain;
-	rail->update_ns =
+	rail->spec.calibration.gain *= rail->spec.shunt_gain;
+	rail->spec.update_ns =
 		llround((double)rail->hardware_update_ns *
 			tuned_over_found(rail->tuning.averaging, rail->hardware_averaging) *
 			tuned_over_found(rail->tuning.conversion_s, rail->hardware_conversion_s));
@@ -269,10 +270,10 @@ static void settle(struct rail *rail)
 
 static void apply(struct application *application, struct rail *rail, const struct rail_rule *rule)
 {
-	struct calibration *calibration = &rail->calibration;
+	struct calibration *calibration = &rail->spec.calibration;
 
 	if (rule->subsystem)
-		value_text(rule->subsystem, &rail->subsystem);
+		value_text(rule->subsystem, &rail->spec.subsystem);
 	if (rule->parent)
 		set_parent(application, rail, rule);
 	set_meter(application, rail, rule);

@@ -95,7 +95,7 @@ struct total_facts rail_total_facts(const struct rail *rail)
 	return (struct total_facts){
 		.has_scope = true,
 		.scope = rail->scope,
-		.counter = rail->method == METHOD_COUNTER,
+		.counter = rail->spec.method == METHOD_COUNTER,
 		.may_overlap = rail->may_overlap || was_moved_out(rail),
 		.separate = rail->separate,
 		.sibling_group = rail->sibling_group,

@@ -36,7 +36,7 @@ void rails_done(struct rails *rails)
 		free(rail->default_name);
 		free(rail->name);
 		free(rail->former_name);
-		free(rail->subsystem);
+		free(rail->spec.subsystem);
 		free(rail);
 	}
 	free(rails->all);
@@ -145,10 +145,10 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 	rail->backend = meter->backend;
 	rail->scope = channel->scope;
 	rail->measures = xstrdup(channel->measures);
-	rail->method = channel->method;
-	rail->average_ns = channel->average_ns;
-	rail->step_uj = channel->step_uj;
-	rail->powers_down = channel->powers_down;
+	rail->spec.method = channel->method;
+	rail->spec.average_ns = channel->average_ns;
+	rail->spec.step_uj = channel->step_uj;
+	rail->spec.powers_down = channel->powers_down;
 	rail->hardware_update_ns = meter->update_ns;
 	rail->hardware_shunt_ohms = channel->shunt_ohms > 0 ? channel->shunt_ohms : 0;
 	rail->hardware_averaging = meter->settings.averaging_found;
@@ -190,24 +190,7 @@ int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_h
 	int64_t period_ns = llround(1e9 / (explicit_hz ?: default_hz));
 
 	/* A whole number of periods, so that a slow meter needs no wake-up of its own. */
-	if (!explicit_hz && rail->update_ns > period_ns)
-		return deadline_after(rail->update_ns - 1, period_ns);
+	if (!explicit_hz && rail->spec.update_ns > period_ns)
+		return deadline_after(rail->spec.update_ns - 1, period_ns);
 	return period_ns;
-}
-
-struct stated_resolution rail_resolution(const struct rail *rail, unsigned point_flags,
-					 int64_t timing_ns)
-{
-	double gain = fabs(rail->calibration.gain) ?: 1;
-
-	return (struct stated_resolution){
-		.may_lag = point_flags & POINT_MAY_LAG,
-		.powers_down = rail->powers_down,
-		.averages = rail->average_ns && rail->average_ns >= rail->update_ns,
-		.update_ns =
-			rail->update_ns > rail->average_ns ? rail->update_ns : rail->average_ns,
-		.timing_ns = timing_ns,
-		.step_uj =
-			point_flags & POINT_COUNTED ? fmax(rail->step_uj, 1) * gain : FINE_STEP_UJ,
-	};
 }

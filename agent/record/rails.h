@@ -3,13 +3,11 @@
 #pragma once
 
 #include "agent/config/config.h"
-#include "agent/energy/resolution.h"
+#include "agent/energy/rail_spec.h"
 #include "agent/energy/total.h"
 #include "agent/record/rail_status.h"
-#include "agent/sampler/capture_info.h"
+#include "agent/sampler/meter_events.h"
 #include "hal/inventory.h"
-
-#define REVERSE_SUFFIX ".reverse"
 
 /* A rail's part in the daemon's running total. */
 struct total_account {
@@ -28,6 +26,7 @@ struct rail {
 	uint32_t number;
 	bool present;
 	const struct rails *list;
+	struct rail_spec spec;
 	struct rail_status status;
 	struct capture_info capture_info;
 	struct total_account account;
@@ -44,12 +43,10 @@ struct rail {
 	enum scope scope;
 	/* May be NULL. */
 	char *measures;
-	enum method method;
-	int64_t hardware_update_ns, average_ns;
-	double step_uj;
+	int64_t hardware_update_ns;
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
-	bool simulated, has_buffer, hardware_may_overlap, powers_down;
+	bool simulated, has_buffer, hardware_may_overlap;
 	/* These three are as in struct total_facts. */
 	bool mirror_confirmed;
 	uint32_t sibling_group, mirror_group;
@@ -57,7 +54,7 @@ struct rail {
 	const struct rail *hardware_parent;
 
 	/* With the configuration applied. */
-	char *name, *subsystem;
+	char *name;
 	/* What a rule named it before a later one did, or NULL. */
 	char *former_name;
 	/* The user wants this program to use it. */
@@ -68,14 +65,8 @@ struct rail {
 	bool separate;
 	/* 0 unless the configuration gives one. */
 	double rate_hz;
-	/* The gain includes the shunt's, which is the one that the driver assumes over the real
-	 * one. */
-	struct calibration calibration;
-	double shunt_gain;
 	/* The same for all rails of a meter. */
 	struct tuning tuning;
-	/* How often it then has a new value, or 0 if unknown. */
-	int64_t update_ns;
 };
 
 /* Zeroed, it is empty. */
@@ -99,6 +90,9 @@ char *rails_unique_name(const struct rails *rails, const char *wanted);
 const struct rail *rail_served_parent(const struct rail *rail);
 /* How often to read it. `rate_hz` overrules its configured rate, and may be 0. */
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);
-/* What its driver states, for points with those flags whose times are that uncertain. */
-struct stated_resolution rail_resolution(const struct rail *rail, unsigned point_flags,
-					 int64_t timing_ns);
+
+/* Returns the rail that contains `spec`. */
+static inline const struct rail *rail_from_spec(const struct rail_spec *spec)
+{
+	return (const void *)((const char *)spec - offsetof(struct rail, spec));
+}

@@ -7,6 +7,7 @@
 
 #include "agent/record/gap_log.h"
 #include "agent/record/hotplug.h"
+#include "agent/record/meter_events.h"
 #include "agent/record/meters.h"
 #include "agent/record/stream_notes.h"
 #include "base/clock.h"
@@ -76,9 +77,11 @@ static void update_requests(struct recorder *recorder, const struct stream *edge
 	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
 		drain_ns = MIN(drain_ns, (*stream)->setup.commit_ns / 2);
 		FOR_EACH_STREAM_RAIL(stream_rail, *stream) {
-			want(&requests[stream_rail->rail->number], stream_rail->period_ns);
-			requests[stream_rail->rail->number].point_now |= *stream == edge;
-			requests[stream_rail->rail->number].buffered |=
+			want(&requests[rail_from_spec(stream_rail->spec)->number],
+			     stream_rail->period_ns);
+			requests[rail_from_spec(stream_rail->spec)->number].point_now |=
+				*stream == edge;
+			requests[rail_from_spec(stream_rail->spec)->number].buffered |=
 				sampling->buffers && !(*stream)->setup.background;
 		}
 	}
@@ -89,9 +92,9 @@ static void update_requests(struct recorder *recorder, const struct stream *edge
 		LIST_FOREACH(listener, &recorder->listeners, link)
 			if (listener->period_of && rail->served)
 				want(&requests[i], listener->period_of(listener, rail));
-		requests[i].calibration = rail->calibration;
+		requests[i].calibration = rail->spec.calibration;
 		requests[i].tuning = rail->tuning;
-		requests[i].update_ns = rail->update_ns;
+		requests[i].update_ns = rail->spec.update_ns;
 		requests[i].jitter = sampling->jitter;
 		requests[i].volts_amps = sampling->volts_amps && recorder->stream_count;
 		rail_status_set_sampled(&rail->status, requests[i].period_ns);
@@ -102,7 +105,7 @@ static void update_requests(struct recorder *recorder, const struct stream *edge
 	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
 	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
 		(*active_meter)->meter->gain =
-			(float)rails->all[(*active_meter)->pollers[0].rail]->calibration.gain;
+			(float)rails->all[(*active_meter)->pollers[0].rail]->spec.calibration.gain;
 	buses_set_requests(&recorder->meters.buses, requests);
 	recorder->has_set_requests = true;
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;

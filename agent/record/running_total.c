@@ -22,7 +22,8 @@ static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
 		.facts = rail_total_facts(rail),
 		.joules = joules,
 		.mean_w = since_ns ? joules / seconds_from_ns(time_ns - since_ns) : NAN,
-		.resolution_s = fmax(seconds_from_ns(rail->update_ns), 1.0 / BACKGROUND_RATE_HZ),
+		.resolution_s =
+			fmax(seconds_from_ns(rail->spec.update_ns), 1.0 / BACKGROUND_RATE_HZ),
 	};
 
 	/* A counter that has ever moved may just be slower than the steps. */

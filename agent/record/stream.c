@@ -58,9 +58,10 @@ static int64_t scan_period_of(const struct stream_setup *setup, const struct rai
 bool stream_fits(const struct stream *stream, const struct stream_setup *setup)
 {
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
-		if (!stream_rail->rail->served ||
-		    !text_equal(stream_rail->forward.name, stream_rail->rail->name) ||
-		    stream_rail->period_ns != period_of(setup, stream_rail->rail))
+		if (!rail_from_spec(stream_rail->spec)->served ||
+		    !text_equal(stream_rail->forward.name,
+				rail_from_spec(stream_rail->spec)->name) ||
+		    stream_rail->period_ns != period_of(setup, rail_from_spec(stream_rail->spec)))
 			return false;
 	return setup->rate_hz == stream->setup.rate_hz &&
 	       text_equal(setup->rails ?: "", stream->setup.rails ?: "");
@@ -90,7 +91,7 @@ void stream_offer(struct stream *stream, const struct rail *rail)
 				       : xstrdup(rail->name);
 
 	stream->stream_rails[rail->number] =
-		stream_rail_new(stream->writer, rail, name, period_of(&stream->setup, rail));
+		stream_rail_new(stream->writer, &rail->spec, name, period_of(&stream->setup, rail));
 	stream->stream_rails[rail->number]->scan_period_ns = scan_period_of(&stream->setup, rail);
 	stream->rail_count++;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/energy/stream_rail.h"
+#include "agent/record/rails.h"
 
 struct stream_setup {
 	/* It must outlive the stream. */

@@ -35,7 +35,8 @@ static struct event instant(const char *name)
 const struct stream_rail *stream_parent_rail(const struct stream *stream,
 					     const struct stream_rail *stream_rail)
 {
-	for (const struct rail *rail = stream_rail->rail->parent; rail; rail = rail->parent)
+	for (const struct rail *rail = rail_from_spec(stream_rail->spec)->parent; rail;
+	     rail = rail->parent)
 		if (stream_find_rail(stream, rail->number))
 			return stream->stream_rails[rail->number];
 	return NULL;
@@ -57,7 +58,7 @@ static void add_total_facts(struct event *event, const struct rail *rail)
 static void describe_flow(struct stream *stream, const struct stream_rail *stream_rail,
 			  const struct flow *flow)
 {
-	const struct rail *rail = stream_rail->rail;
+	const struct rail *rail = rail_from_spec(stream_rail->spec);
 	const struct stream_rail *parent = stream_parent_rail(stream, stream_rail);
 	struct event event = instant("rail");
 
@@ -84,10 +85,10 @@ static void describe_flow(struct stream *stream, const struct stream_rail *strea
 		event_add_flag(&event, "may_overlap", true);
 	if (rail->simulated)
 		event_add_flag(&event, "simulated", true);
-	if (rail->calibration.gain != 1)
-		event_add_real(&event, "gain", rail->calibration.gain);
-	if (rail->calibration.offset_w)
-		event_add_real(&event, "offset_w", rail->calibration.offset_w);
+	if (rail->spec.calibration.gain != 1)
+		event_add_real(&event, "gain", rail->spec.calibration.gain);
+	if (rail->spec.calibration.offset_w)
+		event_add_real(&event, "offset_w", rail->spec.calibration.offset_w);
 	if (flow->stats.gaps)
 		event_add_integer(&event, "gaps", (int64_t)flow->stats.gaps);
 	if (stream_rail->gap) {
@@ -99,13 +100,13 @@ static void describe_flow(struct stream *stream, const struct stream_rail *strea
 
 void stream_describe_rail(struct stream *stream, struct stream_rail *stream_rail)
 {
-	const struct capture_info *capture_info = &stream_rail->rail->capture_info;
+	const struct capture_info *capture_info = &rail_from_spec(stream_rail->spec)->capture_info;
 	struct foreign_clock clock = capture_info->clock;
 
 	stream_rail->described_scan_ns = capture_info->period_ns;
 	if (stream_rail->buffered && clock.uuid) {
 		stream_rail->described_clock = clock.uuid;
-		clock.name = stream_rail->rail->device;
+		clock.name = rail_from_spec(stream_rail->spec)->device;
 		clock_write_description(stream->writer, &clock, &capture_info->way, 1, now_ns());
 	}
 	describe_flow(stream, stream_rail, &stream_rail->forward);

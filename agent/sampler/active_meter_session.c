@@ -63,12 +63,13 @@ static void take_scans(struct active_meter *active_meter, struct ring *ring)
 	const struct capture *capture = &active_meter->session->capture;
 	const struct scans *scans = &capture->scans;
 	size_t channels = active_meter->meter->channel_count;
-	uint16_t doubt = point_doubt_from_ns(capture->uncertainty_ns);
+	uint16_t uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns);
 
 	for (size_t i = 0; i < capture->ready; i++) {
 		/* All of a scan or none, so that one count holds for every rail. */
 		bool fits = ring_count(ring) + channels <= ring->capacity;
-		struct scan scan = { scans->stamps[i], .gap = capture->gaps[i], .doubt = doubt };
+		struct scan scan = { scans->stamps[i], .gap = capture->gaps[i],
+				     .uncertainty = uncertainty };
 		bool taken = false;
 
 		for (size_t channel = 0; channel < channels; channel++) {

@@ -20,6 +20,14 @@
 #define warn(session, ...) \
 	(APPEND((session)->warnings.texts, (session)->warnings.count) = xasprintf(__VA_ARGS__))
 
+void meter_warnings_done(struct meter_warnings *warnings)
+{
+	FOR_EACH(text, warnings->texts, warnings->count)
+		free(*text);
+	free(warnings->texts);
+	*warnings = (struct meter_warnings){};
+}
+
 struct meter_session *meter_session_new(struct meter *meter)
 {
 	if (!meter->buffer && !meter->settings.averaging && !meter->settings.conversions[0])

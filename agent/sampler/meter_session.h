@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "agent/record/meter_events.h"
 #include "agent/sampler/capture.h"
+#include "agent/sampler/meter_events.h"
 #include "agent/sampler/rail_request.h"
 
 /* What the rails of one meter together want of it. Zeroed, it asks for the original settings. */
@@ -45,6 +45,8 @@ struct meter_session {
 	bool restored;
 	int64_t update_ns;
 };
+
+void meter_warnings_done(struct meter_warnings *warnings);
 
 /* Returns NULL for a meter with no settings and no buffer. */
 struct meter_session *meter_session_new(struct meter *meter);

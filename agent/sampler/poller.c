@@ -108,7 +108,7 @@ void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause c
 
 /* The point is built in the ring, since copying one that was just written stalls the CPU. */
 static inline bool push_point(struct poller *poller, struct ring *ring, int64_t tick_ns,
-			      uint16_t doubt, struct volts_amps volts_amps, unsigned flags)
+			      uint16_t uncertainty, struct volts_amps volts_amps, unsigned flags)
 {
 	struct point *point = ring_reserve(ring);
 
@@ -124,7 +124,7 @@ static inline bool push_point(struct poller *poller, struct ring *ring, int64_t 
 	point->flags = (uint8_t)(flags | poller->untold_flags |
 				 (poller->volts_amps ? POINT_HAS_VOLTS_AMPS : 0));
 	point->gap = poller->untold_gap;
-	point->doubt = doubt;
+	point->uncertainty = uncertainty;
 	point->volts_amps = volts_amps;
 	ring_commit(ring);
 	poller->untold_flags = poller->untold_gap = 0;
@@ -144,7 +144,7 @@ static void store(struct poller *poller, struct ring *ring, const struct attempt
 		MAX(attempt->uncertainty_ns - (may_lag ? poller->update_ns : 0), 0);
 
 	if (!push_point(poller, ring, attempt->tick_ns - poller->delay_ns,
-			point_doubt_from_ns(uncertainty_ns), attempt->volts_amps,
+			point_uncertainty_from_ns(uncertainty_ns), attempt->volts_amps,
 			(counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0)))
 		poller->untold_flags |= POINT_AFTER_OVERRUN;
 }
@@ -297,7 +297,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 		poller->untold_flags |= POINT_AFTER_OVERRUN;
 		return true;
 	}
-	push_point(poller, ring, scan->time_ns, scan->doubt, scan->volts_amps, POINT_SCAN);
+	push_point(poller, ring, scan->time_ns, scan->uncertainty, scan->volts_amps, POINT_SCAN);
 	return true;
 }
 

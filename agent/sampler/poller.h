@@ -47,7 +47,7 @@ struct scan {
 	int64_t power_nw;
 	struct volts_amps volts_amps;
 	enum gap_cause gap;
-	uint16_t doubt;
+	uint16_t uncertainty;
 };
 
 void poller_set_request(struct poller *poller, const struct rail_request *request, int64_t now_ns);

@@ -2,13 +2,7 @@
 /* What the streams and the configuration together want of a rail. */
 #pragma once
 
-#include "agent/energy/energy.h"
-
-/* Settings of a rail's meter. 0 or empty leaves one as it is. */
-struct tuning {
-	double averaging, conversion_s;
-	char trigger[SETTING_TEXT_MAX];
-};
+#include "agent/energy/rail_spec.h"
 
 struct rail_request {
 	/* 0 if none wants it. */

@@ -119,8 +119,8 @@ void check_rails(const struct rails *rails)
 		size_t depth = 0;
 
 		check_name(rail->name);
-		if (*rail->subsystem)
-			check_name(rail->subsystem);
+		if (*rail->spec.subsystem)
+			check_name(rail->spec.subsystem);
 		CHECK(!text_equal(strrchr(rail->name, '.'), REVERSE_SUFFIX));
 		FOR_EACH(earlier, rails->all, rail->number)
 			CHECK(!text_equal((*earlier)->name, rail->name));
@@ -128,7 +128,8 @@ void check_rails(const struct rails *rails)
 			CHECK(++depth < rails->count);
 		check_rate(rail->rate_hz);
 		CHECK(rail_period_ns(rail, 0, DEFAULT_RATE_HZ) > 0);
-		CHECK(isnormal(rail->calibration.gain) && isfinite(rail->calibration.offset_w));
-		CHECK(rail->calibration.max_power_w > 0);
+		CHECK(isnormal(rail->spec.calibration.gain) &&
+		      isfinite(rail->spec.calibration.offset_w));
+		CHECK(rail->spec.calibration.max_power_w > 0);
 	}
 }

@@ -213,7 +213,7 @@ static void check_points(void *context, const struct point *points, size_t count
 		CHECK(point->forward_uj >= last->forward_uj &&
 		      point->reverse_uj >= last->reverse_uj);
 		CHECK((double)(point->forward_uj - last->forward_uj) <= most_uj + 1);
-		CHECK(point_doubt_ns(point->doubt) >= 0);
+		CHECK(point_uncertainty_ns(point->uncertainty) >= 0);
 		*last = *point;
 	}
 }
@@ -235,11 +235,11 @@ static void follow(struct capture *capture)
 		check_decoding(capture);
 		check_times(capture, &last_ns);
 		for (size_t i = 0; i < capture->ready; i++) {
-			struct scan scan = { capture->scans.stamps[i],
-					     capture->scans.powers_nw[2 * i + 1],
-					     .gap = capture->gaps[i],
-					     .doubt =
-						     point_doubt_from_ns(capture->uncertainty_ns) };
+			struct scan scan = {
+				capture->scans.stamps[i], capture->scans.powers_nw[2 * i + 1],
+				.gap = capture->gaps[i],
+				.uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns)
+			};
 
 			poller_take_scan(&poller, &ring, &scan, true);
 			ring_drain(&ring, check_points, &last);

@@ -7,6 +7,7 @@
 #include "agent/analysis/common/table.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 enum {
 	MAX_PARSE_ERRORS_TOLD = 5

@@ -58,17 +58,6 @@ char *amount_text(double amount, const char *unit)
 	return format_amount(amount, "", unit);
 }
 
-char *duration_text(int64_t ns)
-{
-	double size = fabs((double)ns);
-
-	if (size < 1e6)
-		return xasprintf("%.4g us", (double)ns / 1e3);
-	if (size < 1e9)
-		return xasprintf("%.4g ms", (double)ns / 1e6);
-	return xasprintf(size < 1e12 ? "%.4g s" : "%.0f s", (double)ns / 1e9);
-}
-
 void table_print(struct table *table, FILE *out)
 {
 	size_t columns = strlen(table->alignment), pending = 0;

@@ -23,7 +23,5 @@ void table_add_headings(struct table *table, const char *headings);
 void table_add_amount(struct table *table, double amount, const char *unit);
 /* The same for a sentence. The caller frees it. */
 char *amount_text(double amount, const char *unit);
-/* A duration with four significant digits, for a sentence. The caller frees it. */
-char *duration_text(int64_t ns);
 /* Prints the table, and releases its contents. */
 void table_print(struct table *table, FILE *out);

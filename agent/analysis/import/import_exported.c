@@ -64,7 +64,7 @@ int importer_take_exported(struct importer *importer, const struct row *row, int
 			importer->rows, row->line,
 			"the energy of %s falls, or is too large; export the trace again",
 			rail->stream_rail->forward.name);
-	rail->rail.simulated |= !text_equal(row_cell(row, columns->simulated->place), "0");
+	rail->simulated |= !text_equal(row_cell(row, columns->simulated->place), "0");
 	if (!text_equal(row_cell(row, columns->gap->place), "0"))
 		import_rail_interrupt(rail, GAP_NO_DATA);
 	import_rail_total(rail, time_ns + importer->shift_ns, sum_from_uj(uj));

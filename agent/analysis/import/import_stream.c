@@ -32,7 +32,7 @@ static void write_status(const struct import_stream *stream, int64_t time_ns, bo
 	writer_event(stream->writer, &event);
 }
 
-static void describe(const struct import_stream *stream, const struct stream_rail *stream_rail,
+static void describe(const struct import_stream *stream, const struct import_rail *rail,
 		     const struct flow *flow, int64_t time_ns)
 {
 	struct event event = instant("rail", time_ns);
@@ -42,7 +42,7 @@ static void describe(const struct import_stream *stream, const struct stream_rai
 
 	event_add_text(&event, "rail", flow->name);
 	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
-	stream_rail_describe_method(stream_rail, flow, &event);
+	stream_rail_describe_method(rail->stream_rail, flow, &event);
 	event_add_text(&event, "backend", BACKEND);
 	event_add_text(&event, "device", device);
 	event_add_integer(&event, "period_ns", MAX(stream->step_ns, stream->period_ns));
@@ -53,7 +53,7 @@ static void describe(const struct import_stream *stream, const struct stream_rai
 	}
 	if (stream->rail_count > 1 && !stream->separate)
 		event_add_flag(&event, "may_overlap", true);
-	if (stream_rail->rail->simulated)
+	if (rail->simulated)
 		event_add_flag(&event, "simulated", true);
 	if (flow->stats.gaps)
 		event_add_integer(&event, "gaps", (int64_t)flow->stats.gaps);
@@ -70,7 +70,7 @@ void import_stream_done(struct import_stream *stream)
 {
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
 		stream_rail_free((*rail)->stream_rail);
-		free((*rail)->rail.subsystem);
+		free((*rail)->spec.subsystem);
 		free(*rail);
 	}
 	free(stream->rails);
@@ -82,10 +82,10 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 {
 	struct import_rail *rail = xcalloc(1, sizeof(*rail));
 
-	rail->rail.subsystem = xstrdup(subsystem);
-	rail->rail.method = method;
+	rail->spec.subsystem = xstrdup(subsystem);
+	rail->spec.method = method;
 	rail->energy.calibration = (struct calibration){ .gain = 1, .max_power_w = INFINITY };
-	rail->stream_rail = stream_rail_new(stream->writer, &rail->rail, name,
+	rail->stream_rail = stream_rail_new(stream->writer, &rail->spec, name,
 					    MAX(stream->step_ns, stream->period_ns));
 	rail->stream_rail->joined_ns = stream->start_ns;
 	/* Rows keep no deadlines, so two may come within one usual step. */
@@ -106,9 +106,9 @@ int import_stream_finish(struct import_stream *stream, int64_t end_ns)
 		struct stream_rail *stream_rail = (*rail)->stream_rail;
 
 		stream_rail_finish(stream_rail, end_ns);
-		describe(stream, stream_rail, &stream_rail->forward, end_ns);
+		describe(stream, *rail, &stream_rail->forward, end_ns);
 		if (stream_rail->reverse.name)
-			describe(stream, stream_rail, &stream_rail->reverse, end_ns);
+			describe(stream, *rail, &stream_rail->reverse, end_ns);
 	}
 	write_status(stream, end_ns, true);
 	return writer_commit(stream->writer);

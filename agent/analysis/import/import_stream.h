@@ -5,7 +5,8 @@
 #include "agent/energy/stream_rail.h"
 
 struct import_rail {
-	struct rail rail;
+	struct rail_spec spec;
+	bool simulated;
 	struct energy energy;
 	struct stream_rail *stream_rail;
 };

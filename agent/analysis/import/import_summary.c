@@ -19,7 +19,7 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 	if (importer->layout.rails) {
 		const struct layout_rail *rail = &importer->layout.rails[place];
 		AUTO_FREE char *volts = xasprintf("%g V", importer->options->volts);
-		bool is_power = stream_rail->rail->method == METHOD_POWER;
+		bool is_power = stream_rail->spec->method == METHOD_POWER;
 
 		log_info("%s: %.6g J, from %s%s%s", rail->name, joules, rail->reading->label,
 			 is_power ? "" : " times ",

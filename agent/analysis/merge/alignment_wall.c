@@ -7,6 +7,7 @@
 #include "agent/analysis/merge/alignment_parts.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 /* Within one boot, the date moves only when the wall clock is set. */
 #define SAME_DATE_NS (100 * NS_PER_MS)

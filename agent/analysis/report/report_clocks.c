@@ -6,6 +6,7 @@
 #include "agent/analysis/common/table.h"
 #include "agent/analysis/report/report_parts.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 static json_t *ways_json(const struct clock_note *clock)
 {

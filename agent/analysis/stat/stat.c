@@ -125,7 +125,8 @@ static double stated_step_s(const struct trace_rail *traced, const struct rails 
 {
 	FOR_EACH(rail, rails->all, rails->count)
 		if (text_equal((*rail)->name, traced->name))
-			return seconds_from_ns(MAX((*rail)->update_ns, (*rail)->average_ns));
+			return seconds_from_ns(
+				MAX((*rail)->spec.update_ns, (*rail)->spec.average_ns));
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "agent/analysis/stat/stat.h"
+#include "base/text.h"
 
 /* With fewer runs, chance alone makes outliers and trends. */
 #define FEWEST_RUNS 5

@@ -35,7 +35,7 @@ bool stream_has_energy(const struct stream *stream)
 bool stream_is_simulated(const struct stream *stream)
 {
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
-		if (stream_rail->rail->simulated)
+		if (rail_from_spec(stream_rail->spec)->simulated)
 			return true;
 	return false;
 }
@@ -47,18 +47,18 @@ static struct summary summarize(const struct stream *stream)
 	AUTO_FREE struct summary_rail **rows = xcalloc(stream->rail_slots, sizeof(*rows));
 
 	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
-		rows[stream_rail->rail->number] = &summary.rails[summary.count];
+		rows[rail_from_spec(stream_rail->spec)->number] = &summary.rails[summary.count];
 		summary.count += stream_rail->reverse.name ? 2 : 1;
 	}
 	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
 		const struct stream_rail *parent = stream_parent_rail(stream, stream_rail);
-		struct summary_rail *row = rows[stream_rail->rail->number];
+		struct summary_rail *row = rows[rail_from_spec(stream_rail->spec)->number];
 
 		row[0] = (struct summary_rail){
 			.name = stream_rail->forward.name,
-			.parent = parent ? rows[parent->rail->number] : NULL,
-			.facts = rail_total_facts(stream_rail->rail),
-			.simulated = stream_rail->rail->simulated,
+			.parent = parent ? rows[rail_from_spec(parent->spec)->number] : NULL,
+			.facts = rail_total_facts(rail_from_spec(stream_rail->spec)),
+			.simulated = rail_from_spec(stream_rail->spec)->simulated,
 			.reverse_rail = stream_rail->reverse.name ? &row[1] : NULL,
 			.figures = figures_from_stats(&stream_rail->forward.stats),
 		};

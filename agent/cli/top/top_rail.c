@@ -33,9 +33,10 @@ static void flow_take(struct top_flow *flow, const struct rail *rail, const stru
 		total = stats->last;
 
 	double uj = energy_sum_rise(stats->last, total);
-	int64_t timing_ns = MAX(stats->curve.stated.timing_ns, point_doubt_ns(point->doubt));
+	int64_t timing_ns =
+		MAX(stats->curve.stated.timing_ns, point_uncertainty_ns(point->uncertainty));
 
-	stats->curve.stated = rail_resolution(rail, point->flags, timing_ns);
+	stats->curve.stated = rail_resolution(&rail->spec, point->flags, timing_ns);
 	power_window_add(&flow->window, point, uj);
 	rail_stats_add(stats, point->time_ns, total,
 		       break_kind_of(point->gap, point->flags & POINT_COUNTED, uj));
@@ -76,8 +77,8 @@ void top_rail_step(struct top_rail *top, int64_t time_ns)
 	if (top->step_has_point)
 		top->heard_ns = time_ns;
 	/* A read that hangs tells of its gap only once it returns. */
-	if (!gap &&
-	    time_ns - top->heard_ns > TIMEOUT_NS + 2 * MAX(top->period_ns, top->rail->update_ns))
+	if (!gap && time_ns - top->heard_ns >
+			    TIMEOUT_NS + 2 * MAX(top->period_ns, top->rail->spec.update_ns))
 		gap = GAP_STALL;
 	top->trouble = gap ? gap_name(gap) : NULL;
 	flow_step(&top->forward, top);

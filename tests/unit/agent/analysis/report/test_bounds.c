@@ -249,11 +249,11 @@ static void record(struct model *model, int fd)
 	struct rail rail = {
 		.name = "rail",
 		.hardware_name = "rail",
-		.subsystem = "test",
-		.method = channel.method,
-		.step_uj = model->step_uj,
-		.update_ns = model->kind == STATED_UPDATE ? model->update_ns : 0,
-		.calibration = { 1, 0, DEFAULT_MAX_POWER_W },
+		.spec.subsystem = "test",
+		.spec.method = channel.method,
+		.spec.step_uj = model->step_uj,
+		.spec.update_ns = model->kind == STATED_UPDATE ? model->update_ns : 0,
+		.spec.calibration = { 1, 0, DEFAULT_MAX_POWER_W },
 	};
 	struct stream *stream = stream_new(&(struct stream_setup){ &sink.sink, .rate_hz = 1e9 });
 	struct point points[8];
@@ -265,8 +265,8 @@ static void record(struct model *model, int fd)
 	energy_attach(&poller.energy, &channel);
 	poller_set_request(&poller,
 			   &(struct rail_request){ model->period_ns,
-						   .calibration = rail.calibration,
-						   .update_ns = rail.update_ns },
+						   .calibration = rail.spec.calibration,
+						   .update_ns = rail.spec.update_ns },
 			   START_NS);
 	for (int64_t time_ns = START_NS; time_ns < model->end_ns - model->period_ns;
 	     time_ns += model->period_ns) {

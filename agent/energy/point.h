@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A point is a rail's total energy at one time. Samplers and `import` produce points. */
+#pragma once
+
+#include "hal/meter.h"
+#include "proto/energy_sum.h"
+
+enum point_flag {
+	/* No energy: it only says that a gap has begun. */
+	POINT_NOTICE = 1,
+	/* Since the rail's last point, a deadline was missed, or a point did not fit the ring. */
+	POINT_AFTER_MISS = 2,
+	POINT_AFTER_OVERRUN = 4,
+	/* It is from a buffer, so its tick is its time. */
+	POINT_SCAN = 8,
+	POINT_HAS_VOLTS_AMPS = 16,
+	/* It is a counter's. */
+	POINT_COUNTED = 32,
+	/* The hardware does not say when that counter last moved, so its value may be old. */
+	POINT_MAY_LAG = 64,
+	POINT_KIND = POINT_COUNTED | POINT_MAY_LAG,
+};
+
+struct point {
+	int64_t time_ns;
+	/* When the sampler woke for it. Streams choose their points by this. */
+	int64_t tick_ns;
+	uint64_t forward_uj, reverse_uj;
+	uint32_t forward_fj, reverse_fj;
+	uint32_t rail;
+	uint8_t flags;
+	/* An enum gap_cause, for the time since the rail's last point. */
+	uint8_t gap;
+	union {
+		/* For a notice, the errno of the failed read, or 0. */
+		uint16_t error;
+		/* Else how far off its time may be, in a code that grows with it. */
+		uint16_t uncertainty;
+	};
+	struct volts_amps volts_amps;
+};
+
+static inline struct energy_sum point_forward(const struct point *point)
+{
+	return (struct energy_sum){ point->forward_uj, point->forward_fj };
+}
+
+static inline struct energy_sum point_reverse(const struct point *point)
+{
+	return (struct energy_sum){ point->reverse_uj, point->reverse_fj };
+}
+
+/* The code is a float with three bits of fraction, rounded up. */
+static inline uint16_t point_uncertainty_from_ns(int64_t ns)
+{
+	union {
+		float real;
+		uint32_t bits;
+	} number = { (float)ns };
+
+	return (uint16_t)((number.bits >> 20) + (ns > 0));
+}
+
+static inline int64_t point_uncertainty_ns(uint16_t uncertainty)
+{
+	union {
+		uint32_t bits;
+		float real;
+	} number = { (uint32_t)uncertainty << 20 };
+
+	return (int64_t)number.real;
+}
+
+typedef void point_consumer(void *context, const struct point *points, size_t count);
