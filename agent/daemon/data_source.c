@@ -3,8 +3,8 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 
-#include "agent/daemon/peer.h"
 #include "agent/daemon/session.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -65,6 +65,26 @@ static void retry_later(struct data_source *source, int error)
 	source->retry_ns = MIN(2 * source->retry_ns, SLOWEST_RETRY_NS);
 }
 
+/* Whether the other end of a Unix socket is root, or has our user or our group. */
+static bool is_trusted_peer(int fd)
+{
+	struct ucred peer;
+	gid_t groups[256];
+	socklen_t size = sizeof(peer);
+
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+		return false;
+	if (peer.uid == 0 || peer.uid == geteuid() || peer.gid == getegid())
+		return true;
+	size = sizeof(groups);
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+		return false;
+	FOR_EACH(group, groups, size / sizeof(*groups))
+		if (*group == getegid())
+			return true;
+	return false;
+}
+
 static int connect_to_traced(struct data_source *source)
 {
 	static const char *const own_name[] = { DATA_SOURCE_NAME, NULL };
@@ -89,7 +109,7 @@ static int connect_to_traced(struct data_source *source)
 
 	if (error || !source->address_is_default || !text_equal(source->address, ADDRESS_IN_TMP))
 		return error;
-	return peer_may_have_readings(producer_fd(source->producer)) ? 0 : -EKEYREJECTED;
+	return is_trusted_peer(producer_fd(source->producer)) ? 0 : -EKEYREJECTED;
 }
 
 static void on_ready(struct watch *watch)

@@ -2,7 +2,9 @@
 /* The daemon on the system bus. It needs none, and joins one whenever it appears. */
 #pragma once
 
-#include "agent/daemon/service.h"
+#include "agent/daemon/service_state.h"
+
+struct message_bus;
 
 struct message_bus *message_bus_new(struct service *service);
 /* Takes no more calls, and ends every recording. Run the loop until its tasks are done. */

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "agent/daemon/message_bus.h"
-#include "agent/daemon/metrics.h"
 #include "agent/daemon/supervisor.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -20,6 +19,14 @@
 #define SHUTDOWN_NS (3 * NS_PER_S)
 /* How long a slow disk may delay readiness. */
 #define STARTUP_NS (3 * NS_PER_S)
+
+/* The service, and the ways to control it: signals, systemd and D-Bus. */
+struct daemon {
+	struct service service;
+	struct watch signals;
+	struct supervisor *supervisor;
+	struct message_bus *message_bus;
+};
 
 static void on_spike(void *context, const struct spike *spike)
 {
@@ -93,8 +100,10 @@ static void configure(struct service *service)
 	metrics_free(old_metrics, service->metrics);
 }
 
-static void reload(struct service *service)
+static void reload(struct daemon *daemon)
 {
+	struct service *service = &daemon->service;
+
 	supervisor_tell("RELOADING=1");
 	free(service->config_error);
 	service->config_error = context_reload(service->context);
@@ -107,17 +116,18 @@ static void reload(struct service *service)
 		log_event(LOG_INFO, "reload", NULL, "reloaded the configuration");
 	}
 	recorder_search(service->recorder);
-	message_bus_claim_name(service->message_bus);
+	message_bus_claim_name(daemon->message_bus);
 	supervisor_tell_ready(service->config_error);
 }
 
 static void on_signal(struct watch *watch)
 {
-	struct service *service = CONTAINER_OF(watch, struct service, signals);
+	struct daemon *daemon = CONTAINER_OF(watch, struct daemon, signals);
+	struct service *service = &daemon->service;
 	int number = loop_take_signal(watch->fd);
 
 	if (number == SIGHUP)
-		reload(service);
+		reload(daemon);
 	else if (number == SIGUSR1 && service->flight.stream)
 		snapshots_request(&service->snapshots, "signal", 0);
 	else if (number == SIGUSR1)
@@ -126,24 +136,26 @@ static void on_signal(struct watch *watch)
 		service->loop.quit = number;
 }
 
-static void shut_down(struct service *service)
+static void shut_down(struct daemon *daemon)
 {
+	struct service *service = &daemon->service;
+
 	supervisor_tell("STOPPING=1");
-	loop_remove(&service->signals);
+	loop_remove(&daemon->signals);
 	set_triggers(service, NULL, 0);
 	free(service->triggers);
 	data_source_free(service->data_source);
-	message_bus_stop(service->message_bus);
+	message_bus_stop(daemon->message_bus);
 	flight_recorder_stop(&service->flight);
 	snapshots_finish(&service->snapshots);
 	loop_settle(&service->loop, now_ns() + SHUTDOWN_NS);
 
 	metrics_free(service->metrics, NULL);
-	message_bus_free(service->message_bus);
+	message_bus_free(daemon->message_bus);
 	snapshots_done(&service->snapshots);
 	flight_recorder_done(&service->flight);
 	recorder_free(service->recorder);
-	supervisor_free(service->supervisor);
+	supervisor_free(daemon->supervisor);
 	free(service->config_error);
 }
 
@@ -188,34 +200,35 @@ int service_run(struct context *context, const struct service_flags *flags)
 {
 	AUTO_CLOSE int signal_fd =
 		loop_catch_signals((int[]){ SIGINT, SIGTERM, SIGHUP, SIGUSR1, 0 });
-	struct service service = { .flags = flags, .context = context, .start_ns = now_ns() };
-	struct loop *loop = &service.loop;
+	struct daemon daemon = { { .flags = flags, .context = context, .start_ns = now_ns() } };
+	struct service *service = &daemon.service;
+	struct loop *loop = &service->loop;
 
-	service.recorder = signal_fd < 0 ? NULL : recorder_new(loop, context);
-	if (!service.recorder)
+	service->recorder = signal_fd < 0 ? NULL : recorder_new(loop, context);
+	if (!service->recorder)
 		return -EMFILE;
 	context_warn_of_skipped(context, LOG_WARNING);
-	loop_add(loop, &service.signals, signal_fd, on_signal);
-	service.data_source = data_source_new(&(struct data_source_setup){
-		loop, service.recorder, context, flags->socket, flags->rate_hz });
-	service.flight = (struct flight_recorder){ loop, service.recorder };
-	snapshots_init(&service.snapshots, &service.flight);
-	listen_for_marks(&service);
-	configure(&service);
-	service.message_bus = message_bus_new(&service);
-	service.supervisor = supervisor_new(loop);
+	loop_add(loop, &daemon.signals, signal_fd, on_signal);
+	service->data_source = data_source_new(&(struct data_source_setup){
+		loop, service->recorder, context, flags->socket, flags->rate_hz });
+	service->flight = (struct flight_recorder){ loop, service->recorder };
+	snapshots_init(&service->snapshots, &service->flight);
+	listen_for_marks(service);
+	configure(service);
+	daemon.message_bus = message_bus_new(service);
+	daemon.supervisor = supervisor_new(loop);
 	/* Whoever waits for readiness may then look for the last run's file. */
-	if (service.flight.file)
+	if (service->flight.file)
 		loop_settle(loop, now_ns() + STARTUP_NS);
 	/* At boot, a meter may have come between the first search and the listening for udev. */
-	if (recorder_hears_hotplug(service.recorder))
-		recorder_search(service.recorder);
+	if (recorder_hears_hotplug(service->recorder))
+		recorder_search(service->recorder);
 	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->served_count,
 		  context->sources->simulated ? "simulated " : "",
 		  context->served_count == 1 ? "" : "s");
 	supervisor_tell_ready(NULL);
 
 	loop_run(loop);
-	shut_down(&service);
+	shut_down(&daemon);
 	return 0;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/daemon/status.h"
 
-#include "agent/daemon/metrics.h"
 #include "base/clock.h"
 #include "base/text.h"
 

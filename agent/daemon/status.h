@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "agent/daemon/service.h"
+#include "agent/daemon/service_state.h"
 
 /* The caller owns each result. */
 json_t *status_of_service(const struct service *service);

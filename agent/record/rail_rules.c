@@ -172,10 +172,7 @@ static void take_defaults(const struct application *application, struct rail *ra
 		(struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
 	rail->spec.shunt_gain = 1;
 	rail->tuning = (struct tuning){};
-	rail->parent = NULL;
-	FOR_EACH(other, application->rails->all, rail->within ? application->rails->count : 0)
-		if (!rail->parent && *other != rail && text_equal((*other)->role, rail->within))
-			rail->parent = *other;
+	rail->parent = rail->hardware_parent;
 }
 
 static struct rail *find_named(const struct rails *rails, const char *name)

@@ -4,9 +4,6 @@
 
 #include "agent/record/rails.h"
 
-/* Fills in the rails' groups, and the list of unreadable meters. rails_adopt() calls it. */
-void rails_adopt_total_facts(struct rails *rails, const struct inventory *inventory);
-
 struct total_facts rail_total_facts(const struct rail *rail);
 
 /*

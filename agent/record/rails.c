@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/record/rail_total.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/limits.h"
@@ -160,6 +159,68 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 				     (channel->scope == SCOPE_UNKNOWN && meter->channel_count > 1);
 }
 
+/* A key starts with backend and chip. One hwmon driver's chips agree up to a '_': i915_gt0. */
+static bool have_one_driver(const struct rail *a, const struct rail *b)
+{
+	const char *first = text_after(a->meter_key, "hwmon/");
+	const char *second = text_after(b->meter_key, "hwmon/");
+
+	if (!first || !second)
+		return text_equal(a->backend, b->backend);
+	return strncmp(first, second, strcspn(first, "_/") + 1) == 0;
+}
+
+static void find_hardware_parent(const struct rails *rails, struct rail *rail)
+{
+	rail->hardware_parent = NULL;
+	FOR_EACH(other, rails->all, rail->within ? rails->count : 0)
+		if (!rail->hardware_parent && *other != rail &&
+		    text_equal((*other)->role, rail->within))
+			rail->hardware_parent = *other;
+}
+
+static void find_siblings(const struct rails *rails, struct rail *rail)
+{
+	rail->sibling_group = 0;
+	FOR_EACH(each, rails->all, rail->within ? rail->number + 1 : 0) {
+		const struct rail *other = *each;
+
+		if (!text_equal(other->within, rail->within))
+			continue;
+		if (have_one_driver(other, rail)) {
+			rail->sibling_group = other->number + 1;
+			return;
+		}
+		/* Two drivers may each divide one part up in their own way. */
+		rail->hardware_may_overlap |= rail->scope == SCOPE_COMPONENT;
+	}
+}
+
+static struct rail *rail_of(const struct rails *rails, const struct inventory *inventory,
+			    const struct channel *channel)
+{
+	FOR_EACH(meter, inventory->meters, inventory->meter_count)
+		FOR_EACH(each, (*meter)->channels, (*meter)->channel_count)
+			if (each == channel)
+				return rails_find(rails, *meter, channel);
+	return NULL;
+}
+
+/* A later search may fail to read a counter, so what an earlier one found stays. */
+static void adopt_mirrors(const struct rails *rails, const struct inventory *inventory)
+{
+	FOR_EACH(mirror, inventory->mirrors, inventory->mirror_count) {
+		struct rail *original = rail_of(rails, inventory, mirror->original);
+		struct rail *copy = rail_of(rails, inventory, mirror->copy);
+
+		if (!original || !copy)
+			continue;
+		original->mirror_group = copy->mirror_group = original->number + 1;
+		original->mirror_confirmed |= mirror->confirmed;
+		copy->mirror_confirmed |= mirror->confirmed;
+	}
+}
+
 void rails_adopt(struct rails *rails, const struct inventory *inventory)
 {
 	/* Hardware names must be unique among themselves, whatever the configuration made of them.
@@ -173,7 +234,12 @@ void rails_adopt(struct rails *rails, const struct inventory *inventory)
 			adopt(rails_find(rails, *meter, channel)
 				      ?: add_rail(rails, inventory, *meter, channel),
 			      *meter, channel);
-	rails_adopt_total_facts(rails, inventory);
+	FOR_EACH(rail, rails->all, rails->count) {
+		find_hardware_parent(rails, *rail);
+		find_siblings(rails, *rail);
+	}
+	adopt_mirrors(rails, inventory);
+	rails->inventory = inventory;
 }
 
 const struct rail *rail_served_parent(const struct rail *rail)

@@ -4,7 +4,7 @@
 
 #include <systemd/sd-bus.h>
 
-#include "agent/daemon/service.h"
+#include "agent/daemon/service_state.h"
 
 /* Zeroed but for the service, there are none. */
 struct transfers {
