@@ -120,7 +120,7 @@ static int measure(struct call *call, struct context *context)
 	AUTO_FREE char *scratch =
 		xasprintf("%s/railtrace-stat-%016" PRIx64, scratch_folder(), random_uuid());
 	struct stat_runs runs = { call->plan.command, (size_t)call->plan.runs,
-				  (size_t)call->plan.warmups, .rails = &context->rails };
+				  (size_t)call->plan.warmups };
 	struct measurement measurement;
 
 	call->measurement.is_scratch = !call->measurement.path;

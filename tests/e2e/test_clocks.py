@@ -80,7 +80,7 @@ def test_timing_uncertainty_is_the_greatest_stated_and_widens_regions(reader):
     assert entry["bounds_j"]["cpu"] == approx([6 - 2 * 0.06, 6 + 2 * 0.06], abs=2e-6)
     assert entry["bounds_j"]["old"] == approx([6, 6], abs=2e-6)
     lines = reader.run("report", packets).out.splitlines()
-    assert lines[2].endswith("TIMED WITHIN") and lines[3].endswith("25.00 ms")
+    assert lines[2].endswith("TIME ERROR") and lines[3].endswith("25.00 ms")
 
 
 @pytest.mark.parametrize(

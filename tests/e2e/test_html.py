@@ -305,7 +305,7 @@ def test_timing_and_clocks_are_listed(page):
         ticks = time_ns + (3000 + gain_ms) * MS
         note(ms, "sync", ticks=ticks, earliest_ns=time_ns - 5000, latest_ns=time_ns + 5000)
     page.open(sketch)
-    assert page.column("rails", "Timed within") == ["250.0 µs", "–"]
+    assert page.column("rails", "Time error") == ["250.0 µs", "–"]
     cells = page.texts("#clocks td")
     assert cells[:2] == ["<b>acme", "-3.001000 s"]
     assert cells[3:] == ["+100.0 ± 1.0 ppm", "2", "0", "ask 1.000 ms to 5.000 ms"]

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/common/table.h"
+#include "agent/analysis/common/walk.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -34,9 +35,7 @@ static const struct trace_rail *latest_rail(const struct trace_index *index,
 /* Whether a rail stops sooner than its rate and a slow end of the session explain. */
 static bool stops_early(const struct trace_rail *rail, int64_t end_ns)
 {
-	int64_t interval_ns = (rail->last_ns - rail->first_ns) / (int64_t)MAX(rail->samples - 1, 1);
-
-	return (end_ns - rail->last_ns - SLOW_END_NS) / 2 > interval_ns;
+	return (end_ns - rail->last_ns - SLOW_END_NS) / 2 > trace_rail_period_ns(rail);
 }
 
 static struct session_span session_of(const struct trace_index *index, uint32_t machine,
@@ -47,7 +46,7 @@ static struct session_span session_of(const struct trace_index *index, uint32_t 
 		       : (struct session_span){};
 }
 
-bool losses_tell_of_end(const struct trace_index *index, const struct stream_note *stream)
+bool losses_explain_early_end(const struct trace_index *index, const struct stream_note *stream)
 {
 	int64_t end_ns =
 		stream->complete ? 0 : session_of(index, stream->machine, stream->start_ns).end_ns;
@@ -77,41 +76,42 @@ static char *explain_end(const struct trace_session *session, struct session_spa
 }
 
 static void explain_stream(const struct trace_index *index, const struct stream_note *stream,
-			   void (*take)(void *context, char *sentence), void *context)
+			   struct warnings *warnings)
 {
 	struct session_span span = session_of(index, stream->machine, stream->start_ns);
 
 	if (span.start_ns && stream->start_ns - span.start_ns > LATE_START_NS) {
 		AUTO_FREE char *delay = duration_text(stream->start_ns - span.start_ns);
 
-		take(context, xasprintf("a daemon joined %s after the session began, so its energy "
-					"covers only part of the session",
-					delay));
+		warnings_add(warnings,
+			     "a daemon joined %s after the session began, so its energy "
+			     "covers only part of the session",
+			     delay);
 	}
-	if (losses_tell_of_end(index, stream)) {
+	if (losses_explain_early_end(index, stream)) {
 		const struct trace_rail *rail = latest_rail(index, stream);
 
-		take(context,
-		     explain_end(&index->session, span, rail ? rail->last_ns : stream->start_ns));
+		warnings_take(warnings, explain_end(&index->session, span,
+						    rail ? rail->last_ns : stream->start_ns));
 	}
 }
 
-static void explain_session(const struct trace_index *index,
-			    void (*take)(void *context, char *sentence), void *context)
+static void explain_session(const struct trace_index *index, struct warnings *warnings)
 {
 	if (index->session.too_small_bytes)
-		take(context, xasprintf("traced dropped chunks that were larger than the session's "
-					"buffer of %" PRIu64 " KiB; set size_kb to 256 or more",
-					index->session.too_small_bytes / 1024));
+		warnings_add(warnings,
+			     "traced dropped chunks that were larger than the session's "
+			     "buffer of %" PRIu64 " KiB; set size_kb to 256 or more",
+			     index->session.too_small_bytes / 1024);
 	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
-		explain_stream(index, *stream, take, context);
+		explain_stream(index, *stream, warnings);
 
 	const struct trace_rail *rail = index->notes.stream_count ? NULL : latest_rail(index, NULL);
 	struct session_span span =
 		rail ? session_of(index, rail->machine, rail->last_ns) : (struct session_span){};
 
 	if (span.end_ns && stops_early(rail, span.end_ns))
-		take(context, explain_end(&index->session, span, rail->last_ns));
+		warnings_take(warnings, explain_end(&index->session, span, rail->last_ns));
 }
 
 static bool has_other_machine(const struct trace_index *index, uint32_t machine)
@@ -125,8 +125,7 @@ static bool has_other_machine(const struct trace_index *index, uint32_t machine)
 	return false;
 }
 
-static void explain_machines(const struct trace_index *index,
-			     void (*take)(void *context, char *sentence), void *context)
+static void explain_machines(const struct trace_index *index, struct warnings *warnings)
 {
 	uint32_t machine = 0;
 
@@ -139,51 +138,53 @@ static void explain_machines(const struct trace_index *index,
 		const struct relay_clock *relay = relay_clocks_find(&index->relays, machine);
 
 		if (relay && !relay->rounds)
-			take(context, xasprintf("the clock sync of machine %" PRIu32
-						" has no round trip, so its times are late by an "
-						"unknown delay",
-						machine));
+			warnings_add(warnings,
+				     "the clock sync of machine %" PRIu32
+				     " has no round trip, so its times are late by an "
+				     "unknown delay",
+				     machine);
 		else if (!relay && has_other_machine(index, machine))
-			take(context,
-			     xasprintf("machine %" PRIu32
-				       " is unaligned: the trace has no remote_clock_sync "
-				       "for it, so its times are on its own clock; connect "
-				       "it through traced_relay",
-				       machine));
+			warnings_add(warnings,
+				     "machine %" PRIu32
+				     " is unaligned: the trace has no remote_clock_sync "
+				     "for it, so its times are on its own clock; connect "
+				     "it through traced_relay",
+				     machine);
 	}
 }
 
-void losses_explain(const struct trace_index *index, void (*take)(void *context, char *sentence),
-		    void *context)
+void losses_explain(const struct trace_index *index, struct warnings *warnings)
 {
 	FOR_EACH(parse_error, index->parse_errors,
 		 MIN(index->parse_error_count, MAX_PARSE_ERRORS_TOLD))
-		take(context, reader_explain_parse_error(parse_error->parse_error,
+		warnings_take(warnings,
+			      reader_explain_parse_error(parse_error->parse_error,
 							 parse_error->offset, parse_error->size));
 	if (index->parse_error_count > MAX_PARSE_ERRORS_TOLD)
-		take(context,
-		     xasprintf("it is damaged in %zu more places, which 'railtrace verify' lists",
-			       index->parse_error_count - MAX_PARSE_ERRORS_TOLD));
+		warnings_add(warnings,
+			     "it is damaged in %zu more places, which 'railtrace verify' lists",
+			     index->parse_error_count - MAX_PARSE_ERRORS_TOLD);
 	if (index->timeless_samples)
-		take(context, xasprintf("samples left out, being malformed or having no time that "
-					"converts to BOOTTIME: %" PRIu64,
-					index->timeless_samples));
+		warnings_add(warnings,
+			     "samples left out, being malformed or having no time that "
+			     "converts to BOOTTIME: %" PRIu64,
+			     index->timeless_samples);
 	if (index->samples_past_limit)
-		take(context, xasprintf("%" PRIu64 " samples are left out: they pass the limit of "
-					"%d rails, %d uuids or index %d",
-					index->samples_past_limit, TRACE_MAX_RAILS, TRACE_MAX_UUIDS,
-					TRACE_MAX_INDEX));
-	explain_session(index, take, context);
-	explain_machines(index, take, context);
-}
-
-static void log_sentence(void *path, char *sentence)
-{
-	log_warning("%s: %s", (const char *)path, sentence);
-	free(sentence);
+		warnings_add(warnings,
+			     "%" PRIu64 " samples are left out: they pass the limit of "
+			     "%d rails, %d uuids or index %d",
+			     index->samples_past_limit, TRACE_MAX_RAILS, TRACE_MAX_UUIDS,
+			     TRACE_MAX_INDEX);
+	explain_session(index, warnings);
+	explain_machines(index, warnings);
 }
 
 void losses_log(const struct trace_index *index)
 {
-	losses_explain(index, log_sentence, (void *)index->path);
+	struct warnings warnings = {};
+
+	losses_explain(index, &warnings);
+	FOR_EACH(warning, warnings.all, warnings.count)
+		log_warning("%s: %s", index->path, *warning);
+	warnings_done(&warnings);
 }

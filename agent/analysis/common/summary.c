@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/common/table.h"
+#include "agent/analysis/common/findings.h"
 #include "base/clock.h"
 
 #define MAX_RAIL_WARNINGS 8
@@ -123,21 +123,19 @@ static void add_children(struct printer *printer, const struct summary_rail *par
 	}
 }
 
-void summary_print(const struct summary *summary, enum summary_style style, FILE *out)
+void summary_print(const struct summary *summary, unsigned columns, FILE *out)
 {
 	const struct total *total = &summary->total;
-	bool with_share = style == SUMMARY_WITH_SHARE && total->exists;
-	struct printer printer = { .summary = summary, .with_share = with_share };
+	bool with_share = (columns & SUMMARY_WITH_SHARE) && total->exists;
+	struct printer printer = { .summary = summary,
+				   .with_share = with_share,
+				   .with_timing = columns & SUMMARY_WITH_TIME_ERROR };
 	struct table *table = &printer.table;
-
-	FOR_EACH(rail, summary->rails, summary->count)
-		printer.with_timing |= rail->has_timing;
-
 	AUTO_FREE char *alignment =
 		xasprintf("lrrr%sr%sl", with_share ? "r" : "", printer.with_timing ? "r" : "");
 	AUTO_FREE char *headings =
 		xasprintf("RAIL,ENERGY,MEAN,PEAK,%sSAMPLES,%s", with_share ? "SHARE," : "",
-			  printer.with_timing ? "TIMED WITHIN," : "");
+			  printer.with_timing ? "TIME ERROR," : "");
 
 	table->alignment = alignment;
 	table_add_headings(table, headings);
@@ -154,7 +152,7 @@ void summary_print(const struct summary *summary, enum summary_style style, FILE
 	table_print(table, out);
 }
 
-static char *net_sentence(const struct summary_rail *rail)
+static char *net_energy_note(const struct summary_rail *rail)
 {
 	if (isnan(summary_net_j(rail)))
 		return NULL;
@@ -166,47 +164,50 @@ static char *net_sentence(const struct summary_rail *rail)
 			 back, net);
 }
 
-static void explain_rails(const struct summary *summary,
-			  void (*take)(void *context, char *sentence), void *context)
+static void warn_of_rails(const struct summary *summary, struct warnings *warnings)
 {
 	size_t count = 0;
 
 	FOR_EACH(rail, summary->rails, summary->count) {
-		char *warnings[] = {
+		char *messages[] = {
 			rail->reverse
 				? NULL
 				: figures_warning(&rail->figures, rail->name, rail->reverse_rail),
-			net_sentence(rail),
+			net_energy_note(rail),
 		};
 
-		FOR_EACH(sentence, warnings, COUNT_OF(warnings))
-			if (*sentence && count++ < MAX_RAIL_WARNINGS)
-				take(context, *sentence);
+		FOR_EACH(message, messages, COUNT_OF(messages))
+			if (*message && count++ < MAX_RAIL_WARNINGS)
+				warnings_take(warnings, *message);
 			else
-				free(*sentence);
+				free(*message);
 	}
 	if (count > MAX_RAIL_WARNINGS)
-		take(context,
-		     xasprintf("Such remarks left out: %zu. Choose rails with --rails to see "
-			       "them.",
-			       count - MAX_RAIL_WARNINGS));
+		warnings_add(warnings,
+			     "Such remarks left out: %zu. Choose rails with --rails to see them.",
+			     count - MAX_RAIL_WARNINGS);
 }
 
-void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),
-		  void *context)
+static void add_warning(void *warnings, char *message)
 {
-	total_warn(&summary->total, take, context);
-	explain_rails(summary, take, context);
+	warnings_take(warnings, message);
+}
+
+void summary_warn(const struct summary *summary, struct warnings *warnings)
+{
+	total_warn(&summary->total, add_warning, warnings);
+	warn_of_rails(summary, warnings);
 	if (summary_is_simulated(summary))
-		take(context, xstrdup("This is simulated data."));
+		warnings_add(warnings, "This is simulated data.");
 }
 
-void summary_explain(const struct summary *summary, void (*take)(void *context, char *sentence),
-		     void *context)
+void summary_print_notes(const struct summary *summary, FILE *out)
 {
-	char *description = total_describe(&summary->total);
+	struct warnings notes = {};
 
-	if (description)
-		take(context, description);
-	summary_warn(summary, take, context);
+	warnings_take(&notes, total_describe(&summary->total));
+	summary_warn(summary, &notes);
+	FOR_EACH(note, notes.all, notes.count)
+		print_line(out, "%s", *note);
+	warnings_done(&notes);
 }

@@ -7,6 +7,7 @@
 
 #include "agent/energy/figures.h"
 #include "agent/energy/total.h"
+#include "base/warnings.h"
 
 struct summary_rail {
 	/* The caller's. */
@@ -34,9 +35,11 @@ struct summary {
 	struct total total;
 };
 
-enum summary_style {
-	SUMMARY_PLAIN,
-	SUMMARY_WITH_SHARE,
+/* Flags for the optional columns of summary_print(). */
+enum {
+	SUMMARY_PLAIN = 0,
+	SUMMARY_WITH_SHARE = 1,
+	SUMMARY_WITH_TIME_ERROR = 2,
 };
 
 void summary_done(struct summary *summary);
@@ -52,10 +55,8 @@ json_t *summary_total_json(const struct summary *summary);
 double summary_net_j(const struct summary_rail *rail);
 bool summary_is_simulated(const struct summary *summary);
 
-void summary_print(const struct summary *summary, enum summary_style style, FILE *out);
-/* Passes each warning about the table to `take`, which frees it. */
-void summary_warn(const struct summary *summary, void (*take)(void *context, char *sentence),
-		  void *context);
-/* The same, after a sentence on what the total holds. */
-void summary_explain(const struct summary *summary, void (*take)(void *context, char *sentence),
-		     void *context);
+void summary_print(const struct summary *summary, unsigned columns, FILE *out);
+/* Adds the warnings about the total and the rails. */
+void summary_warn(const struct summary *summary, struct warnings *warnings);
+/* Prints which rails the total includes, and then those warnings. */
+void summary_print_notes(const struct summary *summary, FILE *out);

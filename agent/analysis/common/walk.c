@@ -40,6 +40,11 @@ bool trace_rail_is_counter(const struct trace_rail *rail)
 	return !rail->note->method || text_equal(rail->note->method, "counter");
 }
 
+int64_t trace_rail_period_ns(const struct trace_rail *rail)
+{
+	return (rail->last_ns - rail->first_ns) / (int64_t)MAX(rail->samples - 1, 1);
+}
+
 struct stated_resolution trace_rail_resolution(const struct trace_rail *rail)
 {
 	const struct rail_note *note = rail->note;

@@ -19,6 +19,8 @@ struct walk_visitor {
 int trace_walk(struct trace_index *index, const struct walk_visitor *visitor, void *context);
 
 bool trace_rail_is_counter(const struct trace_rail *rail);
+/* Returns the mean time between the rail's samples. */
+int64_t trace_rail_period_ns(const struct trace_rail *rail);
 /* What the trace says of the rail's meter. */
 struct stated_resolution trace_rail_resolution(const struct trace_rail *rail);
 /* The cause of the first gap that starts between those times, where there must be one. */

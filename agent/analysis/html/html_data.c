@@ -33,6 +33,8 @@ json_t *html_report_json(const struct report *report)
 	size_t i;
 
 	json_object_set_new(json, "file", json_string(file));
+	json_object_set_new(json, "shows_time_error",
+			    json_boolean(report_shows_time_error(report)));
 	count_from(json, "start_ns", index->first_ns);
 	count_from(json, "end_ns", index->first_ns);
 	json_array_foreach(json_object_get(json, "marks"), i, mark)
@@ -71,7 +73,7 @@ static json_t *row_json(const struct report *report, const struct report_region 
 
 	json_array_foreach(places, i, place) {
 		struct estimate energy = json_is_null(place)
-						 ? report_total_of(report, region)
+						 ? report_region_total(report, region)
 						 : region->energy[json_integer_value(place)];
 
 		json_array_append_new(row, json_pack("[ofois*]", json_amount(energy.joules),

@@ -86,9 +86,7 @@ function showRails(report, rails) {
     ...(report.total ? [numberColumn("Share", (rail) => rail.share, percent)] : []),
     countColumn("Samples", "samples"),
     countColumn("Gaps", "gaps"),
-    ...(rails.some((rail) => rail.time_uncertainty_ns !== null)
-      ? [durationColumn("Timed within", "time_uncertainty_ns")]
-      : []),
+    ...(report.shows_time_error ? [durationColumn("Time error", "time_uncertainty_ns")] : []),
     { ...textColumn("Method", "method"), show: (method) => visible(method ?? "") },
   ];
   new Table(byId("rails"), columns, rails, report.total && { name: "total", ...report.total });

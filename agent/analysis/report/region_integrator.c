@@ -300,12 +300,9 @@ void region_integrator_end(struct region_integrator *integrator, size_t number,
 			   const struct curve *curve)
 {
 	struct progress *rail = &integrator->rails[number];
-	const struct trace_rail *traced = rail->rail;
-	int64_t period_ns =
-		(traced->last_ns - traced->first_ns) / (int64_t)MAX(traced->samples - 1, 1);
 
 	rail->step_uj = curve_hidden_uj(curve);
-	rail->resolution_ns = MAX(curve_update_ns(curve), period_ns);
+	rail->resolution_ns = MAX(curve_update_ns(curve), trace_rail_period_ns(rail->rail));
 }
 
 /* A gap before the first sample or after the last lies in no interval. Returns its cause. */

@@ -3,12 +3,15 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/report/report_parts.h"
+#include "agent/analysis/report/report_regions.h"
+#include "agent/analysis/report/report_warnings.h"
 #include "agent/config/patterns.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/order.h"
 
 #define NOT_CHOSEN SIZE_MAX
 
@@ -32,7 +35,7 @@ static const struct trace_rail *chosen_ancestor(const struct builder *builder,
 	return rail;
 }
 
-bool report_chooses(const char *patterns, const struct rail_note *note, const char *name)
+static bool is_selected(const char *patterns, const struct rail_note *note, const char *name)
 {
 	return patterns_choose(patterns, (const char *[]){ note->alias, name }, 2);
 }
@@ -46,7 +49,7 @@ static void choose_rails(struct builder *builder, const char *patterns)
 	report->summary.rails = xcalloc(rails->count, sizeof(*report->summary.rails));
 	FOR_EACH(rail, rails->all, rails->count)
 		builder->places[(*rail)->number] =
-			report_chooses(patterns, (*rail)->note, (*rail)->name)
+			is_selected(patterns, (*rail)->note, (*rail)->name)
 				? report->summary.count++
 				: NOT_CHOSEN;
 	FOR_EACH(each, rails->all, rails->count) {
@@ -182,6 +185,73 @@ static void conclude_rails(struct builder *builder)
 	}
 }
 
+static int by_stream_and_name(const void *first, const void *second)
+{
+	const struct rail_note *a = first, *b = second;
+
+	return COMPARE((uintptr_t)a->stream, (uintptr_t)b->stream) ?: strcmp(a->name, b->name);
+}
+
+static bool has_note(void **tree, const struct stream_note *stream, const char *name)
+{
+	return name &&
+	       tree_find(tree, &(struct rail_note){ .stream = stream, .name = (char *)name },
+			 by_stream_and_name);
+}
+
+static void keep_note(void *note)
+{
+}
+
+static bool is_reported(const struct report *report, const struct stream_note *stream)
+{
+	FOR_EACH(rail, report->rails, report->summary.count)
+		if (rail->rail->note->stream == stream)
+			return true;
+	return false;
+}
+
+static void omit_unrecorded(struct report *report, const char *patterns, void **sampled)
+{
+	const struct trace_notes *notes = &report->index->notes;
+	struct total *total = &report->summary.total;
+
+	FOR_EACH(each, notes->rails, notes->rail_count) {
+		const struct rail_note *note = *each;
+
+		if (note->stream && !note->reverse_of &&
+		    !has_note(sampled, note->stream, note->name) &&
+		    !has_note(sampled, note->stream, note->parent))
+			total_omit(total, note->name,
+				   is_selected(patterns, note, note->name) ? TOTAL_NO_READINGS
+									   : TOTAL_NOT_CHOSEN,
+				   NULL);
+	}
+	FOR_EACH(stream, notes->streams, notes->stream_count) {
+		if (!(*stream)->omission_count || !is_reported(report, *stream))
+			continue;
+		/* A new configuration may have brought a rail in later. */
+		FOR_EACH(omission, (*stream)->omissions, (*stream)->omission_count)
+			if (!has_note(sampled, *stream, omission->name))
+				total_omit(total, omission->name, omission->reason,
+					   omission->detail);
+	}
+}
+
+/* The total must also list the meters and rails that the trace names but has no samples of. */
+static void decide_total(struct report *report, const char *patterns)
+{
+	const struct trace_rails *rails = &report->index->rails;
+	void *sampled = NULL;
+
+	FOR_EACH(rail, rails->all, rails->count)
+		if ((*rail)->note->stream)
+			tree_add(&sampled, (void *)(*rail)->note, by_stream_and_name);
+	omit_unrecorded(report, patterns, &sampled);
+	tdestroy(sampled, keep_note);
+	summary_decide_total(&report->summary);
+}
+
 static bool set_span(struct report *report, const struct report_options *options)
 {
 	const struct trace_index *index = report->index;
@@ -225,7 +295,7 @@ static int build(struct builder *builder, const struct report_options *options)
 
 	if (!error) {
 		conclude_rails(builder);
-		report_decide_total(report, options->rails);
+		decide_total(report, options->rails);
 		report_conclude_regions(report, builder->integrators);
 		report_find_warnings(report);
 	}
@@ -248,16 +318,6 @@ struct report *report_new(struct trace_index *index, const struct report_options
 	return NULL;
 }
 
-double report_net_j(const struct report *report, size_t rail, const struct report_region *region)
-{
-	const struct summary_rail *rails = report->summary.rails,
-				  *reverse = rails[rail].reverse_rail;
-
-	if (!reverse || !region)
-		return summary_net_j(&rails[rail]);
-	return region->energy[rail].joules - region->energy[reverse - rails].joules;
-}
-
 static void regions_done(struct report_regions *regions)
 {
 	FOR_EACH(region, regions->all, regions->count)
@@ -272,9 +332,7 @@ void report_free(struct report *report)
 	regions_done(&report->regions);
 	regions_done(&report->names);
 	regions_done(&report->sets);
-	FOR_EACH(warning, report->warnings, report->warning_count)
-		free(*warning);
-	free(report->warnings);
+	warnings_done(&report->warnings);
 	summary_done(&report->summary);
 	free(report->rails);
 	free(report);

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/report/report_parts.h"
+#include "agent/analysis/common/findings.h"
+#include "agent/analysis/report/report.h"
 #include "base/alloc.h"
 
 static json_t *id_text(uint64_t id)
@@ -10,12 +11,13 @@ static json_t *id_text(uint64_t id)
 	return json_sprintf("%" PRIu64, id);
 }
 
-json_t *integer_or_null(bool is_known, int64_t value)
+static json_t *integer_or_null(bool is_known, int64_t value)
 {
 	return is_known ? json_integer(value) : json_null();
 }
 
-json_t *clock_uuid_json(uint64_t uuid)
+/* The trace's own clock is null. */
+static json_t *clock_uuid_json(uint64_t uuid)
 {
 	return uuid == OWN_CLOCK ? json_null() : id_text(uuid);
 }
@@ -100,7 +102,7 @@ static json_t *with_net(json_t *total, const struct report *report,
 
 static json_t *total_json(const struct report *report, const struct report_region *region)
 {
-	struct estimate total = report_total_of(report, region);
+	struct estimate total = report_region_total(report, region);
 
 	if (!report->summary.total.exists)
 		return json_null();
@@ -180,18 +182,50 @@ static json_t *whole_total_json(const struct total *total)
 			 total->partial ? json_true() : NULL);
 }
 
+static json_t *ways_json(const struct clock_note *clock)
+{
+	json_t *ways = json_array();
+
+	FOR_EACH(way, clock->ways, clock->way_count)
+		json_array_append_new(
+			ways, json_pack("{ss sI sI}", "way", way->name, "least_latency_ns",
+					(json_int_t)way->least_latency_ns, "greatest_latency_ns",
+					(json_int_t)way->greatest_latency_ns));
+	return ways;
+}
+
+static json_t *clock_json(const struct clock_note *clock)
+{
+	struct clock_fit fit = clock_note_fit(clock);
+	json_t *alignment = clock->basis
+				    ? json_pack("{ss sI so}", "basis", clock->basis,
+						"uncertainty_ns", (json_int_t)clock->alignment_ns,
+						"onto_clock_uuid", clock_uuid_json(clock->onto))
+				    : json_null();
+
+	return json_pack(
+		"{so ss? so so so so so sI sI so so}", "clock_uuid", clock_uuid_json(clock->uuid),
+		"name", clock->name, "ticks_per_second", json_amount(clock->rate.hz ?: NAN),
+		"offset_ns", integer_or_null(fit.has_offset, fit.offset_ns),
+		"offset_uncertainty_ns", integer_or_null(fit.has_offset, fit.offset_uncertainty_ns),
+		"drift_ppm", json_amount(fit.drift * 1e6), "drift_uncertainty_ppm",
+		json_amount(fit.drift_uncertainty * 1e6), "sync_points",
+		(json_int_t)clock->sync_count, "steps", (json_int_t)clock_note_steps(clock),
+		"readings", ways_json(clock), "alignment", alignment);
+}
+
 json_t *report_json(const struct report *report)
 {
 	const struct trace_marks *marks = &report->index->marks;
-	json_t *instants = json_array(), *warnings = json_array();
+	json_t *instants = json_array(), *clocks = json_array();
 
 	FOR_EACH(mark, marks->all, marks->count)
 		if (report_has_instant(report, mark))
 			json_array_append_new(instants, json_pack("{ss ss? sI}", "name", mark->name,
 								  "set", mark->set, "time_ns",
 								  (json_int_t)mark->start_ns));
-	FOR_EACH(warning, report->warnings, report->warning_count)
-		json_array_append_new(warnings, json_string(*warning));
+	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
+		json_array_append_new(clocks, clock_json(*clock));
 	return json_pack(
 		"{sI sI sb so so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
 		"end_ns", (json_int_t)report->to_ns, "simulated",
@@ -199,5 +233,5 @@ json_t *report_json(const struct report *report)
 		with_net(whole_total_json(&report->summary.total), report, NULL), "total_parts",
 		summary_total_json(&report->summary), "regions", regions_json(report), "names",
 		sums_json(report, &report->names), "sets", sums_json(report, &report->sets),
-		"marks", instants, "clocks", report_clocks_json(report), "warnings", warnings);
+		"marks", instants, "clocks", clocks, "warnings", warnings_json(&report->warnings));
 }

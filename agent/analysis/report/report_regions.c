@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/report/report_regions.h"
+
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/report/report_parts.h"
 #include "base/alloc.h"
 #include "base/order.h"
 
@@ -217,12 +218,6 @@ static bool has_lost_marks(const struct trace_index *index)
 	return index->losses || index->parse_error_count;
 }
 
-bool report_has_instant(const struct report *report, const struct trace_mark *mark)
-{
-	return mark->is_instant && mark->start_ns >= report->marks_from_ns &&
-	       mark->start_ns <= report->marks_to_ns;
-}
-
 static void conclude_region(const struct report *report, struct report_region *region,
 			    const struct region_integrator *integrator, size_t span)
 {
@@ -256,14 +251,4 @@ void report_conclude_regions(struct report *report, const struct region_integrat
 					integrator->integrator, i);
 	report->names = add_up(report, false);
 	report->sets = add_up(report, true);
-}
-
-struct estimate report_total_of(const struct report *report, const struct report_region *region)
-{
-	struct estimate total = {};
-
-	for (size_t i = 0; i < report->summary.count; i++)
-		if (report->summary.rails[i].in_total)
-			estimate_add(&total, &region->energy[i]);
-	return total;
 }

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
-#include "agent/analysis/report/report_parts.h"
+#include "agent/analysis/common/findings.h"
+#include "agent/analysis/report/report.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -74,7 +74,7 @@ static void print_regions(const struct report *report, const struct report_regio
 	table_add_headings(&table, headings);
 	table_add_headings(&table, "LENGTH,RAIL,ENERGY,AT LEAST,AT MOST,");
 	FOR_EACH(region, list->all, MIN(list->count, MAX_ROWS)) {
-		struct estimate total = report_total_of(report, region);
+		struct estimate total = report_region_total(report, region);
 
 		for (size_t i = 0; i < (one_row ? 1 : report->summary.count); i++) {
 			if (!one_row && !report->summary.rails[i].in_total &&
@@ -116,6 +116,48 @@ static void print_instants(const struct report *report, FILE *out)
 		fprintf(out, "... and %zu more, which --json has.\n", count - MAX_ROWS);
 }
 
+static char *latencies_text(const struct clock_note *clock)
+{
+	char *text = NULL;
+
+	FOR_EACH(way, clock->ways, clock->way_count) {
+		AUTO_FREE char *earlier = text;
+		AUTO_FREE char *least = duration_text(way->least_latency_ns);
+		AUTO_FREE char *greatest = duration_text(way->greatest_latency_ns);
+
+		text = xasprintf("%s%s%s %s to %s", earlier ?: "", earlier ? ", " : "", way->name,
+				 least, greatest);
+	}
+	return text;
+}
+
+static void print_clocks(const struct report *report, FILE *out)
+{
+	const struct trace_clocks *clocks = &report->index->foreign_clocks;
+	struct table table = { "lrrrrrl" };
+
+	if (!clocks->count)
+		return;
+	table_add_headings(&table, "CLOCK,OFFSET,WITHIN,DRIFT,SYNCS,STEPS,LATENCY");
+	FOR_EACH(clock, clocks->all, clocks->count) {
+		struct clock_fit fit = clock_note_fit(*clock);
+		AUTO_FREE char *latencies = latencies_text(*clock);
+
+		table_add(&table, "%s", (*clock)->name ?: "unnamed");
+		table_add(&table, fit.has_offset ? "%+.6f s" : "-", seconds_from_ns(fit.offset_ns));
+		table_add_amount(&table,
+				 fit.has_offset ? seconds_from_ns(fit.offset_uncertainty_ns) : NAN,
+				 "s");
+		table_add(&table, isnan(fit.drift) ? "-" : "%+.1f +- %.1f ppm", fit.drift * 1e6,
+			  fit.drift_uncertainty * 1e6);
+		table_add(&table, "%zu", (*clock)->sync_count);
+		table_add(&table, "%zu", clock_note_steps(*clock));
+		table_add(&table, "%s", latencies ?: "-");
+	}
+	fputc('\n', out);
+	table_print(&table, out);
+}
+
 void report_print(const struct report *report, FILE *out)
 {
 	const struct trace_index *index = report->index;
@@ -124,7 +166,10 @@ void report_print(const struct report *report, FILE *out)
 	fprintf(out, "From %.3f s to %.3f s\n\n",
 		seconds_from_ns(report->from_ns - index->first_ns),
 		seconds_from_ns(report->to_ns - index->first_ns));
-	summary_print(&report->summary, SUMMARY_WITH_SHARE, out);
+	summary_print(&report->summary,
+		      SUMMARY_WITH_SHARE |
+			      (report_shows_time_error(report) ? SUMMARY_WITH_TIME_ERROR : 0),
+		      out);
 	if (description)
 		print_line(out, "%s", description);
 	if (report->regions.count)
@@ -134,9 +179,9 @@ void report_print(const struct report *report, FILE *out)
 	if (report->sets.count)
 		print_regions(report, &report->sets, "SET,COUNT", out);
 	print_instants(report, out);
-	report_print_clocks(report, out);
-	if (report->warning_count)
-		fputs("\nWhat weakens this:\n", out);
-	FOR_EACH(warning, report->warnings, report->warning_count)
+	print_clocks(report, out);
+	if (report->warnings.count)
+		fputs("\nWarnings:\n", out);
+	FOR_EACH(warning, report->warnings.all, report->warnings.count)
 		print_line(out, "- %s", *warning);
 }

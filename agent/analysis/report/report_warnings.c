@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/report/report_warnings.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
 #include "agent/analysis/common/losses.h"
 #include "agent/analysis/common/table.h"
-#include "agent/analysis/report/report_parts.h"
 #include "agent/record/stream_notes.h"
 #include "base/text.h"
 
@@ -13,22 +14,15 @@ enum {
 	MAX_RAILS_TOLD = 10
 };
 
-static void add(void *context, char *sentence)
-{
-	struct report *report = context;
-
-	APPEND(report->warnings, report->warning_count) = sentence;
-}
-
 /* A slow rail's first and last samples may each lie an interval inside the span. */
 static bool covers_only_part(const struct report *report, const struct report_rail *entry)
 {
 	const struct trace_rail *rail = entry->rail;
-	int64_t interval_ns = (rail->last_ns - rail->first_ns) / (int64_t)MAX(rail->samples - 1, 1);
 	int64_t missing_ns =
 		MAX(rail->first_ns - report->from_ns, 0) + MAX(report->to_ns - rail->last_ns, 0);
 
-	return missing_ns > 2 * interval_ns && missing_ns > (report->to_ns - report->from_ns) / 20;
+	return missing_ns > 2 * trace_rail_period_ns(rail) &&
+	       missing_ns > (report->to_ns - report->from_ns) / 20;
 }
 
 /* Gives NULL if there is nothing to say. */
@@ -77,13 +71,13 @@ static void warn_of_rails(struct report *report)
 			doubt_of_rail(report, &report->rails[i], &report->summary.rails[i].figures);
 
 		if (sentence && count++ < MAX_RAILS_TOLD)
-			add(report, sentence);
+			warnings_take(&report->warnings, sentence);
 		else
 			free(sentence);
 	}
 	if (count > MAX_RAILS_TOLD)
-		add(report,
-		    xasprintf("%zu more rails have gaps or the like", count - MAX_RAILS_TOLD));
+		warnings_add(&report->warnings, "%zu more rails have gaps or the like",
+			     count - MAX_RAILS_TOLD);
 }
 
 /* One warning is enough: for the first such region, on the rail that needs the longest. */
@@ -117,24 +111,25 @@ static void warn_of_short_regions(struct report *report)
 	AUTO_FREE char *enough = amount_text(figures_shortest_job_s(&slowest->figures), "s");
 	AUTO_FREE char *others = count > 1 ? xasprintf(" (and so are %zu more)", count - 1) : NULL;
 
-	add(report,
-	    xasprintf("the region %s, of %s, is too short for %s%s, which resolves %s; "
-		      "repeat the work until it takes at least %s",
-		      first->mark->name, length, slowest->name, others ?: "", resolution, enough));
+	warnings_add(&report->warnings,
+		     "the region %s, of %s, is too short for %s%s, which resolves %s; "
+		     "repeat the work until it takes at least %s",
+		     first->mark->name, length, slowest->name, others ?: "", resolution, enough);
 }
 
 static void add_count(struct report *report, const char *what, int64_t count)
 {
 	if (count)
-		add(report, xasprintf("%s: %" PRId64, what, count));
+		warnings_add(&report->warnings, "%s: %" PRId64, what, count);
 }
 
 static void warn_of_stream(struct report *report, const struct stream_note *stream)
 {
 	if (stream->format_version > TRACE_FORMAT_VERSION)
-		add(report, xasprintf("a newer railtrace wrote this trace, in format %" PRId64
-				      "; upgrade to read all of it",
-				      stream->format_version));
+		warnings_add(&report->warnings,
+			     "a newer railtrace wrote this trace, in format %" PRId64
+			     "; upgrade to read all of it",
+			     stream->format_version);
 	add_count(report, "missed deadlines, across which polled power is interpolated",
 		  stream->missed_deadlines);
 	add_count(report, "dropped samples, whose energy is in the next sample",
@@ -142,10 +137,11 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 	add_count(report, "lost or refused marks, so regions may be missing or lack an edge",
 		  stream->lost_marks);
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
-		add(report, xasprintf("the agent warned: %s", *warning));
-	if (!stream->complete && !losses_tell_of_end(report->index, stream))
-		add(report, xstrdup("a stream has no closing event: it is a snapshot, is still "
-				    "running, or was killed"));
+		warnings_add(&report->warnings, "the agent warned: %s", *warning);
+	if (!stream->complete && !losses_explain_early_end(report->index, stream))
+		warnings_add(&report->warnings,
+			     "a stream has no closing event: it is a snapshot, is still "
+			     "running, or was killed");
 }
 
 static void warn_of_clock(struct report *report, const struct clock_note *clock)
@@ -155,20 +151,20 @@ static void warn_of_clock(struct report *report, const struct clock_note *clock)
 	size_t steps = clock_note_steps(clock);
 
 	if (clock->basis)
-		add(report,
-		    xasprintf("%s was aligned to within %s, %s", name, within, clock->basis));
+		warnings_add(&report->warnings, "%s was aligned to within %s, %s", name, within,
+			     clock->basis);
 	if (steps)
-		add(report,
-		    xasprintf("the clock %s stepped (times: %zu); just before a step, times "
-			      "may be further off than stated",
-			      name, steps));
+		warnings_add(&report->warnings,
+			     "the clock %s stepped (times: %zu); just before a step, times "
+			     "may be further off than stated",
+			     name, steps);
 }
 
 void report_find_warnings(struct report *report)
 {
 	const struct trace_notes *notes = &report->index->notes;
 
-	losses_explain(report->index, add, report);
+	losses_explain(report->index, &report->warnings);
 	add_count(report,
 		  "places where the trace says that packets were lost, and with them perhaps marks "
 		  "or gaps",
@@ -179,5 +175,5 @@ void report_find_warnings(struct report *report)
 		warn_of_stream(report, *stream);
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		warn_of_clock(report, *clock);
-	summary_warn(&report->summary, add, report);
+	summary_warn(&report->summary, &report->warnings);
 }

@@ -54,10 +54,6 @@ struct comparison *comparison_new(const struct stat_file *a, const struct stat_f
 				  const struct compare_options *options);
 void comparison_free(struct comparison *comparison);
 
-/* Part of comparison_new(). A side that lacks the rail is NULL. */
-void gate_judge(struct comparison *comparison, struct change *change,
-		const struct stat_file_rail *a, const struct stat_file_rail *b);
-
 /* As a share of A's mean. NAN if that is 0. */
 double change_percent(const struct change *change, double amount);
 

@@ -2,8 +2,8 @@
 #include "agent/analysis/stat/stat.h"
 
 #include <math.h>
-#include <sys/param.h>
 
+#include "agent/analysis/stat/stat_warnings.h"
 #include "base/clock.h"
 #include "base/order.h"
 #include "base/text.h"
@@ -120,16 +120,6 @@ static double clock_doubt_s(const struct rail_note *note)
 	return note->clock_uuid ? seconds_from_ns(note->time_uncertainty_ns) : 0;
 }
 
-/* How often its driver says that it has a value with nothing of the last in it, or 0. */
-static double stated_step_s(const struct trace_rail *traced, const struct rails *rails)
-{
-	FOR_EACH(rail, rails->all, rails->count)
-		if (text_equal((*rail)->name, traced->name))
-			return seconds_from_ns(
-				MAX((*rail)->spec.update_ns, (*rail)->spec.average_ns));
-	return 0;
-}
-
 static bool has_reverse(const struct report *report, const struct trace_rail *traced)
 {
 	FOR_EACH(other, report->rails, report->summary.count)
@@ -161,7 +151,7 @@ static struct series rail_series(const struct stat_result *result, size_t number
 	if (rail->reverse || traced->samples < 2)
 		return series;
 
-	double stated_s = stated_step_s(traced, result->runs->rails);
+	double stated_s = seconds_from_ns(traced->note->update_ns);
 	double count_s = figures->mean_w > 0 ? figures->resolution_j / figures->mean_w : 0;
 	double all_runs_s = result->duration->mean.value * (double)result->runs->count;
 
@@ -180,6 +170,13 @@ static struct series rail_series(const struct stat_result *result, size_t number
 	return series;
 }
 
+static double round_up_to_two_digits(double value)
+{
+	double unit = pow(10, floor(log10(value)) - 1);
+
+	return ceil(value / unit - 1e-9) * unit;
+}
+
 /* A total resolves no more than its coarsest part. */
 static void judge_lengths(struct stat_result *result)
 {
@@ -193,16 +190,12 @@ static void judge_lengths(struct stat_result *result)
 			result->total->stillness = STILL_FROZEN;
 	}
 	FOR_EACH(series, result->all + 1, result->count - 1) {
+		series->shortest_run_s =
+			series->step_s ? round_up_to_two_digits(FEWEST_STEPS * series->step_s)
+				       : NAN;
 		series->too_short = seconds < FEWEST_STEPS * series->step_s;
 		series->lacks_interval = seconds < FEWEST_STEPS_FOR_INTERVAL * series->step_s;
 	}
-}
-
-double series_shortest_run_s(const struct series *series)
-{
-	double seconds = FEWEST_STEPS * series->step_s, unit = pow(10, floor(log10(seconds)) - 1);
-
-	return ceil(seconds / unit - 1e-9) * unit;
 }
 
 /* A report would advise a longer recording, where only longer runs help. */
@@ -217,13 +210,16 @@ static bool advises_on_length(const struct stat_result *result, const char *sent
 	return false;
 }
 
-static void add_note(void *context, char *sentence)
+static void add_notes(struct stat_result *result)
 {
-	struct stat_result *result = context;
+	struct warnings all = {};
 
-	if (!advises_on_length(result, sentence))
-		warnings_add(&result->notes, "%s", sentence);
-	free(sentence);
+	warnings_take(&result->notes, total_describe(&result->report->summary.total));
+	summary_warn(&result->report->summary, &all);
+	FOR_EACH(warning, all.all, all.count)
+		if (!advises_on_length(result, *warning))
+			warnings_add(&result->notes, "%s", *warning);
+	warnings_done(&all);
 }
 
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs)
@@ -253,7 +249,7 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 		measure(result, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)
 		result->idle_s += *seconds;
-	summary_explain(&report->summary, add_note, result);
+	add_notes(result);
 	stat_find_warnings(result);
 	free(measured.regions);
 	free(idle.regions);

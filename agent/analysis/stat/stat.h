@@ -2,83 +2,13 @@
 /* The energy of a command, from the regions of its runs in a trace. */
 #pragma once
 
-#include "agent/analysis/common/findings.h"
-#include "agent/analysis/report/report.h"
-#include "agent/analysis/stat/statistics.h"
-#include "agent/record/rails.h"
-
-/* A run should span this many steps of its meter. */
-#define FEWEST_STEPS 10
-
-/* What was done, as the ids of regions. */
-struct stat_runs {
-	char **command;
-	size_t planned, warmups;
-	uint64_t *ids, *idle_ids;
-	size_t count, idle_count;
-	/* As they were recorded, since a trace does not say over how long a meter averages. */
-	const struct rails *rails;
-};
-
-/* Whether a counter stood still, and what that means. */
-enum stillness {
-	STILL_NEVER,
-	/* For a part of the recording, so its energy may be too low. */
-	STILL_FROZEN,
-	/* The rest are for all of it. The meter may be slower than the recording is long. */
-	STILL_TOO_SLOW,
-	/* The meter is known to be quicker, and measures something that always draws power. */
-	STILL_DEAD,
-	/* The meter is known to be quicker, and measures a rail that can be switched off. */
-	STILL_OFF,
-};
-
-/* The joules of a rail or of the total, or the seconds. */
-struct series {
-	const char *name;
-	/* NULL unless it is a rail. */
-	const struct summary_rail *rail;
-	/* One a run, with any idle energy subtracted. NAN for a run that was not wholly measured.
-	 */
-	double *values;
-	struct mean mean, idle_w;
-	double deviation, mean_w;
-	/* The mean of what the runs' energies can at least and at most have been. */
-	double low_j, high_j;
-	/* The shortest time in which its meter, as it was sampled, shows a change. */
-	double step_s;
-	/* A run spans too few of those steps to be judged, or even to have an interval. */
-	bool too_short, lacks_interval;
-	enum stillness stillness;
-	/* The runs together span too few of its counter's updates to give any value. */
-	bool unresolved;
-	/* How far all its times may be off together, since a foreign clock stamped them. */
-	double clock_doubt_s;
-};
-
-struct stat_result {
-	const struct report *report;
-	const struct stat_runs *runs;
-	/* The duration, then the total if there is one, then the report's rails. */
-	struct series *all;
-	size_t count;
-	struct series *duration, *total, *rails;
-	double idle_s;
-	/* What the table's reader must know, and what weakens the result. */
-	struct warnings notes, warnings;
-};
+#include "agent/analysis/stat/stat_data.h"
 
 /* The arguments must outlive it. */
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs);
 void stat_result_free(struct stat_result *result);
 /* Whether any rail was read for a whole run. Its meter may have been too slow to tell. */
 bool stat_has_energy(const struct stat_result *result);
-
-/* How long a run must last for its meter, rounded up to two digits. */
-double series_shortest_run_s(const struct series *series);
-
-/* Part of stat_result_new(). */
-void stat_find_warnings(struct stat_result *result);
 
 /* docs/reference/statistics.md lists the keys. The caller owns it. */
 json_t *stat_json(const struct stat_result *result);

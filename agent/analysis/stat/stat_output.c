@@ -50,12 +50,11 @@ static json_t *with_energy(json_t *object, const struct stat_result *result,
 							  json_amount(idle.freedom));
 
 	json_object_update_new(
-		object,
-		json_pack("{so so so so sb sb so}", "energy_j", series_json(result, series),
-			  "mean_w", json_amount(series->mean_w), "bounds_j", bounds_json(series),
-			  "idle_w", idle_json, "frozen", series->stillness == STILL_FROZEN,
-			  "too_short", series->too_short, "shortest_run_s",
-			  json_amount(series->step_s ? series_shortest_run_s(series) : NAN)));
+		object, json_pack("{so so so so sb sb so}", "energy_j", series_json(result, series),
+				  "mean_w", json_amount(series->mean_w), "bounds_j",
+				  bounds_json(series), "idle_w", idle_json, "frozen",
+				  series->stillness == STILL_FROZEN, "too_short", series->too_short,
+				  "shortest_run_s", json_amount(series->shortest_run_s)));
 	return object;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/stat/stat_warnings.h"
+
 #include <math.h>
 
-#include "agent/analysis/stat/stat.h"
 #include "base/text.h"
 
 /* With fewer runs, chance alone makes outliers and trends. */
@@ -68,7 +69,7 @@ static void warn_of_run_length(struct stat_result *result)
 
 	AUTO_FREE char *run = seconds_text(result->duration->mean.value);
 	AUTO_FREE char *step = seconds_text(slowest->step_s);
-	AUTO_FREE char *enough = seconds_text(series_shortest_run_s(slowest));
+	AUTO_FREE char *enough = seconds_text(slowest->shortest_run_s);
 	AUTO_FREE char *others = likewise(count - 1);
 
 	warnings_add(&result->warnings,
@@ -85,7 +86,7 @@ static char *check_movement(const struct stat_result *result, const struct serie
 		return NULL;
 
 	AUTO_FREE char *recorded = seconds_text(series->rail->figures.seconds);
-	AUTO_FREE char *enough = seconds_text(series_shortest_run_s(series));
+	AUTO_FREE char *enough = seconds_text(series->shortest_run_s);
 
 	return xasprintf(
 		"the counter of %s did not move in %s, so its energy is unknown: the job is "

@@ -107,20 +107,12 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 	summary_done(&summary);
 }
 
-static void print_sentence(void *out, char *sentence)
-{
-	AUTO_FREE char *safe = text_for_terminal(sentence);
-
-	fprintf(out, "%s\n", safe);
-	free(sentence);
-}
-
 void stream_show_summary(const struct stream *stream, FILE *out)
 {
 	struct summary summary = summarize(stream);
 
 	summary_print(&summary, SUMMARY_PLAIN, out);
-	summary_explain(&summary, print_sentence, out);
+	summary_print_notes(&summary, out);
 	(void)fflush(out);
 	summary_done(&summary);
 	stream_warn_of_loss(stream);

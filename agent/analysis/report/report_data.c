@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/report/report_data.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* A time error matters from 0.1% of a duration, as it can then change a figure's fourth digit. */
+#define DURATION_PER_TIME_ERROR 1000
+
+bool report_has_instant(const struct report *report, const struct trace_mark *mark)
+{
+	return mark->is_instant && mark->start_ns >= report->marks_from_ns &&
+	       mark->start_ns <= report->marks_to_ns;
+}
+
+struct estimate report_region_total(const struct report *report, const struct report_region *region)
+{
+	struct estimate total = {};
+
+	for (size_t i = 0; i < report->summary.count; i++)
+		if (report->summary.rails[i].in_total)
+			estimate_add(&total, &region->energy[i]);
+	return total;
+}
+
+double report_net_j(const struct report *report, size_t rail, const struct report_region *region)
+{
+	const struct summary_rail *rails = report->summary.rails,
+				  *reverse = rails[rail].reverse_rail;
+
+	if (!reverse || !region)
+		return summary_net_j(&rails[rail]);
+	return region->energy[rail].joules - region->energy[reverse - rails].joules;
+}
+
+double report_total_net_j(const struct report *report, const struct report_region *region)
+{
+	double net_j = 0;
+	bool reverses = false;
+
+	for (size_t i = 0; i < report->summary.count; i++) {
+		const struct summary_rail *rail = &report->summary.rails[i];
+
+		if (!rail->in_total)
+			continue;
+		if (rail->reverse_rail)
+			net_j += report_net_j(report, i, region);
+		else
+			net_j += region ? region->energy[i].joules : rail->figures.joules;
+		reverses |= rail->reverse_rail != NULL;
+	}
+	return reverses ? net_j : NAN;
+}
+
+bool report_shows_time_error(const struct report *report)
+{
+	int64_t shortest_ns = report->to_ns - report->from_ns;
+
+	FOR_EACH(region, report->regions.all, report->regions.count)
+		shortest_ns = MIN(shortest_ns, region->duration_ns);
+	FOR_EACH(rail, report->summary.rails, report->summary.count)
+		if (rail->has_timing && (report->index->foreign_clocks.count ||
+					 rail->timing_ns >= shortest_ns / DURATION_PER_TIME_ERROR))
+			return true;
+	return false;
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Computes the energy of a report's regions, while the trace's intervals are read. */
+#pragma once
+
+#include "agent/analysis/report/report_data.h"
+
+/* One region integrator for each clock that timestamped a region. */
+struct region_integrators;
+
+/* Fills report->regions with the regions that overlap the report's span. */
+struct region_integrators *report_list_regions(struct report *report);
+void region_integrators_take(struct region_integrators *integrators, size_t rail,
+			     const struct interval *interval);
+void region_integrators_end(struct region_integrators *integrators, size_t rail,
+			    const struct curve *curve);
+/* Stores each region's energy, and sums the regions by name and by set. */
+void report_conclude_regions(struct report *report, const struct region_integrators *integrators);
+void region_integrators_free(struct region_integrators *integrators);

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "agent/analysis/report/report_data.h"
+
+/* Fills report->warnings. All other fields of the report must be final. */
+void report_find_warnings(struct report *report);
