@@ -105,6 +105,7 @@ include(cmake/libraries.cmake)
 library(base)
 library(hal USES base)
 library(hal/sysfs USES hal)
+library(hal/save USES hal/sysfs)
 library(hal/logs USES hal)
 library(hal/backends USES hal/sysfs)
 optional_library(RAILTRACE_WITH_IIO libiio hal/backends/libiio USES hal/backends)
@@ -118,6 +119,7 @@ library(agent/config USES agent/energy proto/traced)
 library(agent/sampler USES agent/energy agent/clock)
 library(agent/record USES agent/sampler agent/config hal/backends)
 optional_library(RAILTRACE_WITH_UDEV libudev agent/record/udev USES agent/record)
+library(agent/record/run USES agent/record proto/read)
 library(agent/daemon USES agent/record)
 optional_library(RAILTRACE_WITH_SYSTEMD libsystemd agent/daemon/systemd USES agent/daemon)
 library(agent/analysis/common USES agent/config agent/clock proto/read)
@@ -129,16 +131,16 @@ library(agent/analysis/import USES agent/analysis/common hal/logs)
 library(agent/analysis/report USES agent/analysis/common)
 library(agent/analysis/html USES agent/analysis/report)
 library(agent/analysis/stat USES agent/analysis/report)
+library(agent/live USES agent/record agent/analysis/common)
 
 # All but the command line, for the tests to link too.
 archive(agent)
 
-library(agent/cli/common USES agent/daemon agent/analysis/dump agent/analysis/export
-  agent/analysis/verify agent/analysis/merge agent/analysis/import agent/analysis/html
-  agent/analysis/stat)
-library(agent/cli/save USES agent/cli/common)
+library(agent/cli/common USES agent/daemon agent/record/run agent/live hal/save agent/analysis/dump
+  agent/analysis/export agent/analysis/verify agent/analysis/merge agent/analysis/import
+  agent/analysis/html agent/analysis/stat)
 library(agent/cli/top USES agent/cli/common LINKS PkgConfig::CURSES)
-library(agent/cli USES agent/cli/save agent/cli/top)
+library(agent/cli USES agent/cli/top)
 program(railtrace agent)
 
 install(TARGETS railtrace)

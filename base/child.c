@@ -6,9 +6,9 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "agent/cli/common/process.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/process.h"
 
 #define GRACE_NS (5 * NS_PER_S)
 #define GRACE_POLL_US 5000
@@ -28,11 +28,11 @@ pid_t child_start(char *const *argv, struct child_files files)
 	posix_spawnattr_setsigmask(&attributes, &inheritance->mask);
 	posix_spawnattr_setsigdefault(&attributes, &inheritance->ignored_by_us);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	process_relax();
+	process_use_inherited_limits();
 
 	int error = posix_spawnp(&child, argv[0], &actions, &attributes, argv, environ);
 
-	process_resume();
+	process_use_own_limits();
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error ? -error : child;

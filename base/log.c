@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 
 #include "base/text.h"
 
@@ -10,8 +11,13 @@ static bool progress_shown;
 
 void log_progress(const char *line)
 {
-	if (line || progress_shown)
-		fprintf(stderr, "\r%s\033[K", line ?: "");
+	struct winsize window = {};
+
+	if (!line && !progress_shown)
+		return;
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	/* Cut it to the terminal's width, since a line that wraps cannot be redrawn. */
+	fprintf(stderr, "\r%.*s\033[K", (window.ws_col ?: 80) - 1, line ?: "");
 	progress_shown = line;
 }
 

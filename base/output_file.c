@@ -419,3 +419,11 @@ char *output_file_explain(int error, const char *hint)
 			return xasprintf("%s; %s", row->cause ?: strerror(-error), row->hint);
 	return xasprintf("%s; %s", strerror(-error), hint);
 }
+
+void output_log_error(const char *path, int error)
+{
+	AUTO_FREE char *why =
+		output_file_explain(error, "name a file in a folder that you can write to");
+
+	log_error("cannot write %s: %s", path, why);
+}

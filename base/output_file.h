@@ -72,3 +72,5 @@ int output_file_open_private(const char *path);
 char *output_file_explain(int error, const char *hint);
 /* Whether a blocked signal is waiting to end the program. */
 bool output_is_interrupted(void);
+/* Logs "cannot write PATH: CAUSE; HINT". */
+void output_log_error(const char *path, int error);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/thread.h"
 
+#include <signal.h>
+
 #include "base/alloc.h"
-#include "hal/undo_log.h"
 
 /* The default of 8 MiB would exhaust a 32-bit address space long before the limit on rails. */
 #define STACK_SIZE ((size_t)512 * 1024)

@@ -3,6 +3,9 @@
 
 #include <pthread.h>
 
+/* The signals that a fault in a thread raises. No thread may block them. */
+#define CRASH_SIGNALS SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP
+
 /* Lets the crash handler run after the calling thread's stack has overflowed. */
 void thread_set_signal_stack(void);
 /* Starts a thread that takes no signals but those of a crash. */

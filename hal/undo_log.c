@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "hal/meter.h"
 #include "hal/undo_file.h"
 

@@ -13,9 +13,6 @@
 
 #include "hal/controls.h"
 
-/* The signals that a thread brings on itself. No thread may block them. */
-#define CRASH_SIGNALS SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP
-
 enum {
 	MAX_UNDO_ENTRIES = 48,
 	/* What opening a log fails with while another process has it open, and while this one has.

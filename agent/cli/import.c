@@ -5,8 +5,8 @@
 #include "agent/cli/common/import_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/piped_input.h"
 #include "base/alloc.h"
+#include "base/piped_input.h"
 #include "base/text_file.h"
 #include "proto/write/file_sink.h"
 

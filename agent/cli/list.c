@@ -5,9 +5,9 @@
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
-#include "agent/cli/save/save.h"
 #include "agent/record/pair_rules.h"
 #include "base/text.h"
+#include "hal/save/save.h"
 
 enum {
 	KEY_JSON = 0x200,

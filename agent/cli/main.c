@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "agent/cli/common/commands.h"
-#include "agent/cli/common/process.h"
 #include "agent/config/setting.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 
 static const struct command {

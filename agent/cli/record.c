@@ -6,7 +6,8 @@
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/recording.h"
+#include "agent/live/stream_view.h"
+#include "agent/record/run/recording.h"
 #include "base/alloc.h"
 
 enum {
@@ -16,7 +17,7 @@ enum {
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
-	struct recording_setup *setup = state->input;
+	struct measurement_setup *setup = state->input;
 
 	switch (key) {
 	case 'o':
@@ -60,6 +61,12 @@ static char *default_path(void)
 	return path;
 }
 
+static void show_progress(const struct measurement *measurement)
+{
+	stream_show_progress(measurement->stream, measurement->setup.duration_ns,
+			     measurement->file.size);
+}
+
 int command_record(int argc, char **argv)
 {
 	static const struct argp_option flags[] = {
@@ -83,15 +90,17 @@ int command_record(int argc, char **argv)
 		meter_options_children,
 	};
 	AUTO_FREE char *fallback_path = default_path();
-	struct recording_setup setup = { .path = fallback_path };
+	struct measurement_setup setup = { .path = fallback_path };
 	struct context context;
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &setup);
 	output_check_measurement(setup.path, setup.command);
+	if (isatty(STDERR_FILENO) && !setup.command)
+		setup.show_progress = show_progress;
 	setup.rate_hz = meter_options()->rate_hz;
 	if (meter_options_find_rails(&context))
-		status = recording_run(&setup, &context);
+		status = recording_run(&setup, &context, stream_show_summary);
 	context_done(&context);
 	return status;
 }

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "agent/analysis/stat/stat.h"
 #include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/stat_runs.h"
-#include "agent/cli/common/stream_view.h"
+#include "agent/record/run/stat_runs.h"
 #include "base/log.h"
 #include "base/scratch.h"
 #include "base/text.h"
@@ -19,14 +19,12 @@ enum {
 	KEY_MARKS,
 
 	DEFAULT_RUNS = 10,
-	EXIT_SIGNAL_BASE = 128,
 };
 
-struct call {
+static struct call {
 	struct stat_plan plan;
-	struct measurement_setup measurement;
 	bool json;
-};
+} call = { .plan.runs = DEFAULT_RUNS };
 
 static void check_trace_path(struct argp_state *state, const char *path)
 {
@@ -44,8 +42,7 @@ static void check_trace_path(struct argp_state *state, const char *path)
 
 static error_t parse_flag(int key, char *text, struct argp_state *state)
 {
-	struct call *call = state->input;
-	struct stat_plan *plan = &call->plan;
+	struct stat_plan *plan = &call.plan;
 
 	switch (key) {
 	case 'n':
@@ -61,10 +58,10 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		return 0;
 	case 'o':
 		check_trace_path(state, text);
-		call->measurement.path = text;
+		call.plan.setup.path = text;
 		return 0;
 	case KEY_JSON:
-		call->json = true;
+		call.json = true;
 		return 0;
 	case KEY_IDLE:
 		option_parse(state, "--idle", value_duration, text, &plan->idle_ns);
@@ -73,17 +70,17 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		plan->show_output = true;
 		return 0;
 	case KEY_MARKS:
-		call->measurement.marks = text;
+		call.plan.setup.marks = text;
 		return 0;
 	case ARGP_KEY_ARG:
 		if (!state->quoted)
 			argp_error(state,
 				   "the command goes after --, as in: stat -n 10 -- make -j4");
-		plan->command = &state->argv[state->next - 1];
+		plan->setup.command = &state->argv[state->next - 1];
 		state->next = state->argc;
 		return 0;
 	case ARGP_KEY_END:
-		if (!plan->command)
+		if (!plan->setup.command)
 			argp_error(state, "name the command to measure, after --");
 		return 0;
 	default:
@@ -91,15 +88,24 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 	}
 }
 
-static int show_result(const struct call *call, const struct stat_runs *runs,
-		       struct trace_index *index)
+static int show_result(const struct stat_recording *recording)
 {
+	struct stat_runs runs = {
+		.command = call.plan.setup.command,
+		.planned = (size_t)call.plan.runs,
+		.warmups = (size_t)call.plan.warmups,
+		.ids = recording->ids,
+		.idle_ids = recording->idle_ids,
+		.count = recording->count,
+		.idle_count = recording->idle_count,
+	};
+	struct trace_index *index = recording->trace;
 	bool has_rails = index && index->rails.count;
 	struct report *report = has_rails ? report_new(index, &(struct report_options){}) : NULL;
-	struct stat_result *result = report ? stat_result_new(report, runs) : NULL;
+	struct stat_result *result = report ? stat_result_new(report, &runs) : NULL;
 	bool measured = result && stat_has_energy(result);
 
-	if (measured && call->json)
+	if (measured && call.json)
 		output_json(stat_json(result));
 	else if (measured)
 		stat_print(result, stdout);
@@ -113,49 +119,6 @@ static int show_result(const struct call *call, const struct stat_runs *runs,
 	stat_result_free(result);
 	report_free(report);
 	return measured ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static int measure(struct call *call, struct context *context)
-{
-	AUTO_FREE char *scratch =
-		xasprintf("%s/railtrace-stat-%016" PRIx64, scratch_folder(), random_uuid());
-	struct stat_runs runs = { call->plan.command, (size_t)call->plan.runs,
-				  (size_t)call->plan.warmups };
-	struct measurement measurement;
-
-	call->measurement.is_scratch = !call->measurement.path;
-	call->measurement.path = call->measurement.path ?: scratch;
-	call->measurement.rate_hz = meter_options()->rate_hz;
-
-	bool started = measurement_start(&measurement, &call->measurement, context);
-	int status = started ? stat_runs_do(&call->plan, &measurement, &runs) : EXIT_FAILURE;
-
-	measurement_stop(&measurement, runs.count);
-
-	bool has_runs = !status && !measurement.file.error && runs.count;
-	AUTO_FREE char *path = has_runs ? output_file_read_path(&measurement.file) : NULL;
-	struct trace_index *index = has_runs ? trace_index_open(path) : NULL;
-	int error = measurement_finish(&measurement);
-
-	if (index)
-		index->path = call->measurement.path;
-	if (has_runs) {
-		status = show_result(call, &runs, index);
-		stream_warn_of_loss(measurement.stream);
-	} else if (!status && measurement.interruption) {
-		log_error("interrupted before any run was over, so there is no result");
-	}
-	trace_index_free(index);
-	measurement_done(&measurement);
-	if (error)
-		status = status ?: EXIT_FAILURE;
-	else if (measurement.file.exists)
-		log_info("wrote %s; open it at https://ui.perfetto.dev", call->measurement.path);
-	if (measurement.write_error_told && call->measurement.is_scratch)
-		log_info("that is a temporary trace; -o or TMPDIR moves it");
-	free(runs.ids);
-	free(runs.idle_ids);
-	return measurement.interruption ? EXIT_SIGNAL_BASE + measurement.interruption : status;
 }
 
 int command_stat(int argc, char **argv)
@@ -182,18 +145,18 @@ int command_stat(int argc, char **argv)
 		"deviation and 95% interval.",
 		meter_options_children,
 	};
-	struct call call = { .plan.runs = DEFAULT_RUNS, .measurement.has_command = true };
 	struct context context;
 	int status = EXIT_FAILURE;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
-	if (call.measurement.path) {
-		output_check_measurement(call.measurement.path, call.plan.command);
+	if (call.plan.setup.path) {
+		output_check_measurement(call.plan.setup.path, call.plan.setup.command);
 		/* -o keeps the trace, and is easily taken for the place of the result. */
-		output_check_not_named_like(call.measurement.path, ".json");
+		output_check_not_named_like(call.plan.setup.path, ".json");
 	}
+	call.plan.setup.rate_hz = meter_options()->rate_hz;
 	if (meter_options_find_rails(&context))
-		status = measure(&call, &context);
+		status = stat_runs_record(&call.plan, &context, show_result);
 	context_done(&context);
 	return status;
 }

@@ -49,7 +49,7 @@ static void take(struct listener *listener, const struct point *points, size_t c
 	FOR_EACH(point, points, count) {
 		if (point->rail >= top->rail_count || !top->rails[point->rail])
 			continue;
-		top_rail_take(top->rails[point->rail], point);
+		top_rail_add_point(top->rails[point->rail], point);
 		top->has_readings |= !(point->flags & POINT_NOTICE);
 	}
 }

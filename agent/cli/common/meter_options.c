@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/cli/common/process.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/thread.h"
 

@@ -26,14 +26,6 @@ void output_json(json_t *result)
 	json_decref(result);
 }
 
-void output_tell_error(const char *path, int error)
-{
-	AUTO_FREE char *why =
-		output_file_explain(error, "name a file in a folder that you can write to");
-
-	log_error("cannot write %s: %s", path, why);
-}
-
 int output_write_file(const struct output_job *job)
 {
 	struct output_file file;
@@ -51,7 +43,7 @@ int output_write_file(const struct output_job *job)
 	error = error ?: filled ? output_file_commit(&file) : output_file_close(&file);
 	/* A reader such as head has simply seen enough. */
 	if (error && error != -EPIPE)
-		output_tell_error(job->path, error);
+		output_log_error(job->path, error);
 	else if (job->announce && file.exists)
 		log_info("wrote %s", job->path);
 	return filled && !error ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -12,8 +12,6 @@ error_t json_flag_parse(int key, char *text, struct argp_state *state);
 
 /* Prints it to stdout, and takes it over. */
 void output_json(json_t *result);
-/* Logs the cause and the cure. */
-void output_tell_error(const char *path, int error);
 
 struct file_sink;
 

@@ -38,7 +38,7 @@ static struct layout lay_out(const struct top_view *view)
 		int width = INDENT * row->depth + terminal_width(row->name);
 
 		layout.name = MAX(layout.name, MIN(width, widest));
-		has_notes |= row->trouble || row->figures.gaps;
+		has_notes |= row->gap_cause || row->figures.gaps;
 	}
 
 	int room = COLS - layout.name;
@@ -78,7 +78,7 @@ static void put_amounts(int line, const struct layout *layout, const struct top_
 	struct table amounts = {};
 	double joules = row->figures.joules;
 
-	if (row->trouble)
+	if (row->gap_cause)
 		table_add(&amounts, "gap");
 	else
 		table_add_amount(&amounts, row->watts, "W");
@@ -90,7 +90,7 @@ static void put_amounts(int line, const struct layout *layout, const struct top_
 	table_add_amount(&amounts, row->figures.mean_w, "W");
 	table_add_amount(&amounts, row->figures.peak_w, "W");
 	for (int i = 0; i < (int)amounts.cell_count; i++) {
-		put_right(line, layout, i, !i && row->trouble ? COLOR_PAIR(INK_WARNING) : style,
+		put_right(line, layout, i, !i && row->gap_cause ? COLOR_PAIR(INK_WARNING) : style,
 			  amounts.cells[i]);
 		free(amounts.cells[i]);
 	}
@@ -125,7 +125,7 @@ static void put_row(int line, const struct layout *layout, const struct top_row 
 	terminal_put(line, indent, layout->name - indent, style, row->name);
 	put_amounts(line, layout, row, style);
 	terminal_put(line, note_column(layout), layout->note - 2, COLOR_PAIR(INK_WARNING),
-		     row->trouble ?: count);
+		     row->gap_cause ?: count);
 	put_sparkline(line, note_column(layout) + layout->note, layout->spark, row->history);
 }
 

@@ -2,7 +2,7 @@
 /* Lays the rows of `top` out on a terminal of any size. */
 #pragma once
 
-#include "agent/cli/top/top_view.h"
+#include "agent/live/top_view.h"
 
 struct top_scroll {
 	/* Drawing brings it back within the rows that there are. */

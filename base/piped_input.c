@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/piped_input.h"
+#include "base/piped_input.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-#include "agent/cli/common/stop_signals.h"
 #include "base/alloc.h"
 #include "base/output_file.h"
+#include "base/process.h"
 
 struct piped_input {
 	FILE *in;
@@ -18,7 +18,7 @@ struct piped_input {
 	int remaining;
 };
 
-/* The signal stays pending, so that it also ends a write that waits. */
+/* Leaves the signal pending, so that it also interrupts a blocked write of the output. */
 static ssize_t read_input(void *cookie, char *data, size_t size)
 {
 	struct piped_input *input = cookie;
@@ -38,7 +38,7 @@ static ssize_t read_input(void *cookie, char *data, size_t size)
 
 	if (input->interrupted && count > 0)
 		input->remaining -= (int)count;
-	/* Ctrl-C ends the writer too, perhaps within a line. */
+	/* Ctrl-C also kills the writer, perhaps in the middle of a line. */
 	if (!count && output_is_interrupted()) {
 		errno = EINTR;
 		return -1;
@@ -67,6 +67,6 @@ FILE *piped_input_open(FILE *in)
 
 	if (!stream)
 		abort();
-	*input = (struct piped_input){ in, stop_signals_catch(false) };
+	*input = (struct piped_input){ in, process_catch_stop_signals(false) };
 	return stream;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/process.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "base/loop.h"
 #include "base/thread.h"
-#include "hal/undo_log.h"
 
 static struct inheritance inheritance;
 static cpu_set_t inherited_cpus, own_cpus;
@@ -16,7 +16,7 @@ const struct inheritance *process_inheritance(void)
 	return &inheritance;
 }
 
-/* Each attribute stays open, and the usual limit is 1,024. */
+/* We keep every sysfs attribute open, and the usual limit is only 1,024 files. */
 static void raise_file_limit(void)
 {
 	setrlimit(RLIMIT_NOFILE,
@@ -32,14 +32,14 @@ int process_pin(int cpu)
 		       : 0;
 }
 
-void process_relax(void)
+void process_use_inherited_limits(void)
 {
 	setrlimit(RLIMIT_NOFILE, &inheritance.files);
 	if (CPU_COUNT(&own_cpus))
 		sched_setaffinity(0, sizeof(inherited_cpus), &inherited_cpus);
 }
 
-void process_resume(void)
+void process_use_own_limits(void)
 {
 	raise_file_limit();
 	if (CPU_COUNT(&own_cpus))
@@ -48,13 +48,12 @@ void process_resume(void)
 
 void process_prepare(void)
 {
-	/* A closed pipe and a file size limit are errors to report, not ways to die. */
+	/* Report a closed pipe or a file size limit as a write error instead of dying. */
 	static const int signals[] = { SIGPIPE, SIGXFSZ };
 	static const int crashes[] = { CRASH_SIGNALS };
 	sigset_t unblocked;
 
-	/* Were one of these closed, a trace could take its number and get messages written into it.
-	 */
+	/* If one were closed, a trace could get its number and be corrupted by messages. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDWR);
@@ -67,8 +66,33 @@ void process_prepare(void)
 	FOR_EACH(number, signals, COUNT_OF(signals))
 		if (signal(*number, SIG_IGN) != SIG_IGN)
 			sigaddset(&inheritance.ignored_by_us, *number);
-	/* If it is ignored, a child's status is thrown away. */
+	/* If SIGCHLD is ignored, the kernel discards a child's exit status. */
 	signal(SIGCHLD, SIG_DFL);
 	getrlimit(RLIMIT_NOFILE, &inheritance.files);
 	raise_file_limit();
+}
+
+int process_catch_stop_signals(bool with_children)
+{
+	/* Under nohup, or in a script's background, these are ignored and must stay so. */
+	static const int unless_ignored[] = { SIGHUP, SIGQUIT };
+	int signals[6] = { SIGINT, SIGTERM }, *next = &signals[2];
+	struct sigaction action;
+
+	if (with_children)
+		*next++ = SIGCHLD;
+	FOR_EACH(number, unless_ignored, COUNT_OF(unless_ignored))
+		if (sigaction(*number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			*next++ = *number;
+	return loop_catch_signals(signals);
+}
+
+bool process_release_stop_signals(int fd)
+{
+	bool pending = false;
+
+	for (int number; (number = loop_take_signal(fd));)
+		pending |= number != SIGCHLD;
+	pthread_sigmask(SIG_SETMASK, &inheritance.mask, NULL);
+	return pending;
 }

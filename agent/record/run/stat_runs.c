@@ -1,43 +1,42 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/stat_runs.h"
+#include "agent/record/run/stat_runs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/cli/common/stream_view.h"
 #include "agent/record/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/scratch.h"
 
-/* The scatter between this many parts of the idle time is the doubt in its power. */
+/* The idle time is split into parts, whose spread is the uncertainty of the idle power. */
 #define IDLE_PARTS 10
 #define LATE_SAMPLE_TIMEOUT_NS (2 * NS_PER_S)
 #define LATE_SAMPLE_POLL_NS (20 * NS_PER_MS)
-#define LAST_WORDS_BYTES 2000
+#define STDERR_TAIL_BYTES 2000
 #define BAR_COLUMNS 20
+#define EXIT_SIGNAL_BASE 128
 
 struct runner {
 	const struct stat_plan *plan;
 	struct measurement *measurement;
 	struct child_files files;
-	/* Where the command's errors are kept in case it fails. Negative if they are shown. */
+	/* A file for the command's stderr, shown if it fails. Negative with --show-output. */
 	int errors_fd;
 	uint64_t next_id;
 	bool show_progress;
-	/* For the time left: when the first command began, and how many runs of any kind are over.
-	 */
+	/* To estimate the time left: when the first run began, and how many have finished. */
 	int64_t began_ns, finished;
 };
 
 static bool must_stop(const struct runner *runner)
 {
-	return runner->measurement->interruption || runner->measurement->file.error;
+	return runner->measurement->stop_signal || runner->measurement->file.error;
 }
 
-/* Both ends are written afterwards, which keeps that work out of the region. */
+/* Both marks are written after the region ends, so that writing them is not measured. */
 static uint64_t write_region(struct runner *runner, const char *name, const char *set,
 			     int64_t start_ns, int64_t end_ns)
 {
@@ -50,8 +49,16 @@ static uint64_t write_region(struct runner *runner, const char *name, const char
 	return id;
 }
 
-/* Only between runs, since a terminal that redraws takes power too. */
-static void show_progress(const struct runner *runner, const char *name, int64_t of)
+static bool has_simulated_rail(const struct stream *stream)
+{
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		if (rail_from_spec(stream_rail->spec)->simulated)
+			return true;
+	return false;
+}
+
+/* Called only between runs, since redrawing a terminal uses power too. */
+static void show_progress(const struct runner *runner, const char *name, int64_t count)
 {
 	int64_t all = runner->plan->warmups + runner->plan->runs, done = runner->finished;
 	int filled = (int)(BAR_COLUMNS * done / all);
@@ -64,24 +71,24 @@ static void show_progress(const struct runner *runner, const char *name, int64_t
 		done ? xasprintf(", about %.0f s left", each_s * (double)(all - done)) : NULL;
 	AUTO_FREE char *line =
 		xasprintf("[%.*s%*s] %s of %" PRId64 "%s%s", filled, "####################",
-			  BAR_COLUMNS - filled, "", name, of, left ?: "",
-			  stream_is_simulated(runner->measurement->stream) ? " (simulated)" : "");
+			  BAR_COLUMNS - filled, "", name, count, left ?: "",
+			  has_simulated_rail(runner->measurement->stream) ? " (simulated)" : "");
 
-	stream_show_line(line);
+	log_progress(line);
 }
 
-static void show_last_words(const struct runner *runner)
+static void show_stderr_tail(const struct runner *runner)
 {
-	char text[LAST_WORDS_BYTES + 1], *rest;
-	off_t end = lseek(runner->errors_fd, 0, SEEK_END), start = MAX(end - LAST_WORDS_BYTES, 0);
-	ssize_t size = pread(runner->errors_fd, text, LAST_WORDS_BYTES, start);
+	char text[STDERR_TAIL_BYTES + 1], *rest;
+	off_t end = lseek(runner->errors_fd, 0, SEEK_END), start = MAX(end - STDERR_TAIL_BYTES, 0);
+	ssize_t size = pread(runner->errors_fd, text, STDERR_TAIL_BYTES, start);
 
 	text[MAX(size, 0)] = '\0';
 	for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest))
 		log_info("| %s", line);
 }
 
-/* Gives the status to exit with, or 0. `id` is set only for a command that ran to a good end. */
+/* Returns the status to exit with, or 0. Sets `id` only if the command succeeded. */
 static int run_once(struct runner *runner, char *const *command, const char *name, const char *set,
 		    uint64_t *id)
 {
@@ -101,15 +108,15 @@ static int run_once(struct runner *runner, char *const *command, const char *nam
 	int64_t end_ns = now_ns();
 	int status = measurement_end_command(measurement);
 
-	if (!status && !measurement->interruption) {
+	if (!status && !measurement->stop_signal) {
 		*id = write_region(runner, name, set, start_ns, end_ns);
 		return 0;
 	}
-	write_region(runner, name, measurement->interruption ? "interrupted" : "failed", start_ns,
+	write_region(runner, name, measurement->stop_signal ? "interrupted" : "failed", start_ns,
 		     end_ns);
-	if (measurement->interruption)
+	if (measurement->stop_signal)
 		return 0;
-	show_last_words(runner);
+	show_stderr_tail(runner);
 	log_error("%s failed with status %d, so there is no result%s", name, status,
 		  runner->plan->show_output ? "" : "; --show-output shows all that it prints");
 	return status;
@@ -133,7 +140,7 @@ static int run_series(struct runner *runner, const char *kind, int64_t count, ui
 		if (plan->prepare)
 			status = run_once(runner, prepare, prepare_name, "prepare",
 					  &(uint64_t){ 0 });
-		status = status ?: run_once(runner, plan->command, name, set, &id);
+		status = status ?: run_once(runner, plan->setup.command, name, set, &id);
 		if (id && ids)
 			ids[(*id_count)++] = id;
 		runner->finished++;
@@ -141,7 +148,7 @@ static int run_series(struct runner *runner, const char *kind, int64_t count, ui
 	return status;
 }
 
-static void measure_idle(struct runner *runner, struct stat_runs *runs)
+static void measure_idle(struct runner *runner, struct stat_recording *runs)
 {
 	for (int part = 1; part <= IDLE_PARTS && !must_stop(runner); part++) {
 		AUTO_FREE char *name = xasprintf("idle %d", part);
@@ -158,7 +165,7 @@ static void measure_idle(struct runner *runner, struct stat_runs *runs)
 }
 
 /* A polled meter is read when the stream starts and stops, but a buffered one delivers late. */
-static bool lags(const struct stream *stream, int64_t time_ns)
+static bool has_samples_pending(const struct stream *stream, int64_t time_ns)
 {
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		if (!stream_rail->gap && stream_rail->period_ns < LATE_SAMPLE_TIMEOUT_NS / 4 &&
@@ -171,15 +178,17 @@ static void await_samples(struct measurement *measurement, int64_t time_ns)
 {
 	int64_t give_up_ns = now_ns() + LATE_SAMPLE_TIMEOUT_NS;
 
-	while (lags(measurement->stream, time_ns) && now_ns() < give_up_ns &&
-	       !measurement->interruption && !measurement->file.error)
+	while (has_samples_pending(measurement->stream, time_ns) && now_ns() < give_up_ns &&
+	       !measurement->stop_signal && !measurement->file.error)
 		measurement_wait(measurement, now_ns() + LATE_SAMPLE_POLL_NS);
 }
 
-int stat_runs_do(const struct stat_plan *plan, struct measurement *measurement,
-		 struct stat_runs *runs)
+/* Returns 0, even if a signal ended the runs early. On failure, logs why and returns the exit
+ * status. */
+static int run_all(const struct stat_plan *plan, struct measurement *measurement,
+		   struct stat_recording *runs)
 {
-	/* Every run must get the same input, so none gets ours. */
+	/* Every run must get the same input, so stdin is /dev/null. */
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	AUTO_CLOSE int errors_fd = plan->show_output ? -1 : scratch_open();
 	struct runner runner = {
@@ -205,4 +214,49 @@ int stat_runs_do(const struct stat_plan *plan, struct measurement *measurement,
 	if (!status)
 		await_samples(measurement, now_ns());
 	return status;
+}
+
+int stat_runs_record(const struct stat_plan *plan, struct context *context,
+		     stat_result_printer *show_result)
+{
+	AUTO_FREE char *scratch =
+		xasprintf("%s/railtrace-stat-%016" PRIx64, scratch_folder(), random_uuid());
+	struct measurement_setup setup = plan->setup;
+	struct stat_recording runs = {};
+	struct measurement measurement;
+
+	setup.is_scratch = !setup.path;
+	setup.path = setup.path ?: scratch;
+
+	bool started = measurement_start(&measurement, &setup, context);
+	int status = started ? run_all(plan, &measurement, &runs) : EXIT_FAILURE;
+
+	measurement_stop(&measurement, runs.count);
+
+	bool has_runs = !status && !measurement.file.error && runs.count;
+	AUTO_FREE char *path = has_runs ? output_file_read_path(&measurement.file) : NULL;
+
+	runs.trace = has_runs ? trace_index_open(path) : NULL;
+
+	int error = measurement_finish(&measurement);
+
+	if (runs.trace)
+		runs.trace->path = setup.path;
+	if (has_runs) {
+		status = show_result(&runs);
+		measurement_warn_of_loss(&measurement);
+	} else if (!status && measurement.stop_signal) {
+		log_error("interrupted before any run was over, so there is no result");
+	}
+	trace_index_free(runs.trace);
+	measurement_done(&measurement);
+	if (error)
+		status = status ?: EXIT_FAILURE;
+	else if (measurement.file.exists)
+		log_info("wrote %s; open it at https://ui.perfetto.dev", setup.path);
+	if (measurement.write_error_logged && setup.is_scratch)
+		log_info("that is a temporary trace; -o or TMPDIR moves it");
+	free(runs.ids);
+	free(runs.idle_ids);
+	return measurement.stop_signal ? EXIT_SIGNAL_BASE + measurement.stop_signal : status;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/top/top_rail.h"
+#include "agent/live/top_rail.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,22 +8,22 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-#define TIMEOUT_NS (2 * NS_PER_S)
+#define STALL_TIMEOUT_NS (2 * NS_PER_S)
 
 struct top_rail *top_rail_new(const struct rail *rail)
 {
 	struct top_rail *top = xcalloc(1, sizeof(*top));
 
 	top->rail = rail;
-	top->heard_ns = now_ns();
+	top->last_reading_ns = now_ns();
 	top->forward.watts = top->reverse.watts = NAN;
 	for (size_t i = 0; i < TOP_HISTORY; i++)
 		top->forward.history[i] = top->reverse.history[i] = TOP_UNREAD;
 	return top;
 }
 
-static void flow_take(struct top_flow *flow, const struct rail *rail, const struct point *point,
-		      struct energy_sum total)
+static void flow_add_point(struct top_flow *flow, const struct rail *rail,
+			   const struct point *point, struct energy_sum total)
 {
 	struct rail_stats *stats = &flow->stats;
 
@@ -42,29 +42,29 @@ static void flow_take(struct top_flow *flow, const struct rail *rail, const stru
 		       break_kind_of(point->gap, point->flags & POINT_COUNTED, uj));
 }
 
-void top_rail_take(struct top_rail *top, const struct point *point)
+void top_rail_add_point(struct top_rail *top, const struct point *point)
 {
 	top->step_has_gap |= point->gap != GAP_NONE;
 	if (point->flags & POINT_NOTICE)
 		return;
 	top->step_has_point = true;
-	flow_take(&top->forward, top->rail, point, point_forward(point));
-	flow_take(&top->reverse, top->rail, point, point_reverse(point));
+	flow_add_point(&top->forward, top->rail, point, point_forward(point));
+	flow_add_point(&top->reverse, top->rail, point, point_reverse(point));
 }
 
 static void flow_step(struct top_flow *flow, const struct top_rail *top)
 {
 	float *history = flow->history;
 
-	/* With neither a gap nor a reading, the meter is just slower than the steps. */
-	if (flow->window.ns && !top->trouble)
+	/* With neither a gap nor a reading, the meter is just slow, so keep the last value. */
+	if (flow->window.ns && !top->gap_cause)
 		flow->watts = power_window_watts(&flow->window);
-	else if (top->trouble || top->step_has_gap)
+	else if (top->gap_cause || top->step_has_gap)
 		flow->watts = NAN;
 	power_window_clear(&flow->window);
 
 	memmove(history + 1, history, (TOP_HISTORY - 1) * sizeof(*history));
-	if (top->trouble || top->step_has_gap)
+	if (top->gap_cause || top->step_has_gap)
 		history[0] = NAN;
 	else if (!isnan(flow->watts))
 		history[0] = (float)flow->watts;
@@ -75,12 +75,12 @@ void top_rail_step(struct top_rail *top, int64_t time_ns)
 	enum gap_cause gap = top->rail->status.gap;
 
 	if (top->step_has_point)
-		top->heard_ns = time_ns;
-	/* A read that hangs tells of its gap only once it returns. */
-	if (!gap && time_ns - top->heard_ns >
-			    TIMEOUT_NS + 2 * MAX(top->period_ns, top->rail->spec.update_ns))
+		top->last_reading_ns = time_ns;
+	/* The sampler reports a stall only once the read returns, so detect it here too. */
+	if (!gap && time_ns - top->last_reading_ns >
+			    STALL_TIMEOUT_NS + 2 * MAX(top->period_ns, top->rail->spec.update_ns))
 		gap = GAP_STALL;
-	top->trouble = gap ? gap_name(gap) : NULL;
+	top->gap_cause = gap ? gap_name(gap) : NULL;
 	flow_step(&top->forward, top);
 	flow_step(&top->reverse, top);
 	top->step_has_point = top->step_has_gap = false;
@@ -101,6 +101,6 @@ void top_rail_reset(struct top_rail *top)
 
 	flow_reset(&top->forward);
 	flow_reset(&top->reverse);
-	/* A gap that goes on weakens the new count too. */
+	/* A gap that is still open counts after the reset too. */
 	top->gaps_at_reset = status->gaps - (status->gap && status->gaps);
 }

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/save/save.h"
+#include "hal/save/save.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "agent/cli/common/output.h"
 #include "base/log.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "hal/save/serials.h"
 
-#define NOTES "README"
+#define README_NAME "README"
 
 static bool is_inside(const char *folder, const char *root)
 {
@@ -40,7 +41,7 @@ static int check_empty(const char *folder)
 	return error;
 }
 
-static void add_notes(struct saved_tree *tree)
+static void add_readme(struct saved_tree *tree)
 {
 	struct utsname system = {};
 
@@ -57,7 +58,7 @@ static void add_notes(struct saved_tree *tree)
 		text = xasprintf("%s%s\n", shorter, *line);
 	}
 	PUSH(tree->entries, tree->count, tree->capacity) =
-		(struct saved_entry){ xstrdup(NOTES), S_IFREG | 0644, text, strlen(text) };
+		(struct saved_entry){ xstrdup(README_NAME), S_IFREG | 0644, text, strlen(text) };
 }
 
 static int write_entry(const struct saved_entry *entry, const char *path)
@@ -72,7 +73,7 @@ static int write_entry(const struct saved_entry *entry, const char *path)
 	int error = output_file_save(path, entry->data, entry->size,
 				     &(struct output_options){ .skip_sync = true });
 
-	/* A file system with no modes still holds the rest. */
+	/* Ignore a failure: some file systems have no permission bits. */
 	if (!error)
 		(void)chmod(path, entry->mode & 0777);
 	return error;
@@ -103,7 +104,7 @@ static int write_tree(const struct saved_tree *tree, const char *folder)
 	return error;
 }
 
-/* Half a tree would replay as another machine, so a signal waits until it is removed. */
+/* A partial copy would look like a different machine, so block signals until it is removed. */
 static int write_all_or_nothing(const struct saved_tree *tree, const char *folder)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
@@ -146,7 +147,7 @@ bool save_meters(const char *sysfs, const char *folder)
 	int error = output_path_resolve(folder, false, &target);
 
 	if (error) {
-		output_tell_error(folder, error);
+		output_log_error(folder, error);
 		return false;
 	}
 	if (is_inside(target, root)) {
@@ -161,13 +162,13 @@ bool save_meters(const char *sysfs, const char *folder)
 	}
 	saved_tree_read(&tree, root);
 	saved_tree_remove_serials(&tree);
-	add_notes(&tree);
+	add_readme(&tree);
 	error = write_all_or_nothing(&tree, target);
 	if (error)
-		output_tell_error(folder, error);
+		output_log_error(folder, error);
 	if (!error && tree.unread.count)
-		log_warning("%zu attribute%s saved empty; %s/" NOTES " says why", tree.unread.count,
-			    tree.unread.count == 1 ? " is" : "s are", folder);
+		log_warning("%zu attribute%s saved empty; %s/" README_NAME " says why",
+			    tree.unread.count, tree.unread.count == 1 ? " is" : "s are", folder);
 	if (!error)
 		log_info("saved %zu device%s in %s, with no serial numbers; replay it with --sysfs",
 			 tree.device_count, tree.device_count == 1 ? "" : "s", folder);

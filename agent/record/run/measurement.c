@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/measurement.h"
+#include "agent/record/run/measurement.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,56 +7,64 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/cli/common/output.h"
-#include "agent/cli/common/stop_signals.h"
-#include "agent/cli/common/stream_view.h"
+#include "agent/record/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/process.h"
 
-/* With a drain every 250 ms, a killed recording lacks half a second at most. */
+/* Rings are drained every 250 ms, so a killed recording loses at most half a second. */
 #define COMMIT_NS (400 * NS_PER_MS)
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
-/* What a pipe's reader may fall behind by, before blocks are dropped. */
+/* How far a pipe's reader may fall behind before we drop blocks. */
 #define QUEUE_BYTES ((size_t)8 * 1024 * 1024)
-/* At the end, a reader that takes nothing for this long has stopped. */
+#define MIN_READER_TIMEOUT_NS (3 * NS_PER_S)
+/* At the end, give up on a reader that reads nothing for this long. */
 #define MAX_READER_TIMEOUT_NS (30 * NS_PER_S)
-/* The same after a signal. */
-#define LAST_CHANCE_NS NS_PER_S
+/* The shorter timeout that applies after a stop signal. */
+#define SIGNAL_TIMEOUT_NS NS_PER_S
+/* Any busy machine misses a few deadlines. The trace counts them all. */
+#define WARN_ABOVE_MISSED_PERCENT 1
 #define EXIT_NOT_RUNNABLE 126
 #define EXIT_NOT_FOUND 127
 
-static int tell_write_error(struct measurement *measurement, int error)
+/* How long to wait for a pipe's reader. Returns 0, for no limit, if the recording has none. */
+static int64_t reader_timeout_ns(const struct measurement_setup *setup)
 {
-	if (error && !measurement->write_error_told)
-		output_tell_error(measurement->setup.path, error);
-	measurement->write_error_told |= error != 0;
+	return setup->duration_ns ? MAX(setup->duration_ns, MIN_READER_TIMEOUT_NS) : 0;
+}
+
+static int log_write_error(struct measurement *measurement, int error)
+{
+	if (error && !measurement->write_error_logged)
+		output_log_error(measurement->setup.path, error);
+	measurement->write_error_logged |= error != 0;
 	return error;
 }
 
-/* An older file is replaced only once there is something to put in its place. */
-static int publish_if_measuring(struct measurement *measurement)
+/* Replaces an existing file only once the new trace has a sample. */
+static int publish_if_sampled(struct measurement *measurement)
 {
 	if (measurement->file.path && !measurement->file.published &&
-	    !measurement->setup.is_scratch && stream_has_samples(measurement->stream)) {
+	    !measurement->setup.is_scratch && measurement_has_samples(measurement, 1)) {
 		writer_commit(measurement->stream->writer);
 		output_file_publish(&measurement->file);
 	}
-	return tell_write_error(measurement, measurement->file.error);
+	return log_write_error(measurement, measurement->file.error);
 }
 
 static void on_timer(struct watch *watch)
 {
 	struct measurement *measurement = CONTAINER_OF(watch, struct measurement, timer);
-	int error = publish_if_measuring(measurement);
+	int error = publish_if_sampled(measurement);
 	int64_t now = now_ns();
 
-	/* A command is not cut short for a full disk, and its table will still be right. */
+	/* A write error does not stop a command: the summary will still be right. */
 	if (now >= measurement->wait_until_ns || (error && !measurement->child)) {
 		measurement->loop.quit = true;
 		measurement->wait_until_ns = NEVER;
 	}
-	if (measurement->setup.tick)
-		measurement->setup.tick(measurement->setup.context);
+	if (measurement->setup.show_progress)
+		measurement->setup.show_progress(measurement);
 	watch->deadline_ns = MIN(deadline_after(now, CHECK_PERIOD_NS), measurement->wait_until_ns);
 }
 
@@ -66,7 +74,7 @@ static void on_signal(struct watch *watch)
 	int number = loop_take_signal(watch->fd);
 
 	if (number != SIGCHLD) {
-		measurement->interruption = measurement->interruption ?: number;
+		measurement->stop_signal = measurement->stop_signal ?: number;
 		measurement->loop.quit = number;
 		return;
 	}
@@ -80,7 +88,7 @@ static void on_signal(struct watch *watch)
 	}
 }
 
-/* The command may change its directory, so it is told an absolute path. */
+/* The command may change its directory, so it needs an absolute path. */
 static char *marks_path(const char *given)
 {
 	AUTO_FREE char *directory = getcwd(NULL, 0);
@@ -92,12 +100,12 @@ static char *marks_path(const char *given)
 					     : xasprintf("%s/%s", directory, given);
 }
 
-/* Only a socket that the user asked for is worth failing over. */
+/* Failing to listen is an error only if the user named the socket. */
 static bool listen_for_marks(struct measurement *measurement)
 {
 	const struct measurement_setup *setup = &measurement->setup;
 
-	if (!setup->marks && !setup->has_command)
+	if (!setup->marks && !setup->command)
 		return true;
 	measurement->marks_path = marks_path(setup->marks);
 	setenv("RAILTRACE_MARKS", measurement->marks_path, true);
@@ -129,8 +137,8 @@ static void on_pipe(struct watch *watch)
 bool measurement_start(struct measurement *measurement, const struct measurement_setup *setup,
 		       struct context *context)
 {
-	struct output_options options = { .reader_timeout_ns = setup->reader_timeout_ns };
-	int signal_fd = stop_signals_catch(true);
+	struct output_options options = { .reader_timeout_ns = reader_timeout_ns(setup) };
+	int signal_fd = process_catch_stop_signals(true);
 
 	*measurement = (struct measurement){ *setup, .file.fd = -1 };
 	if (signal_fd < 0) {
@@ -138,8 +146,8 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 		return false;
 	}
 	loop_add(&measurement->loop, &measurement->signals, signal_fd, on_signal);
-	if (tell_write_error(measurement,
-			     output_file_open(&measurement->file, setup->path, &options)))
+	if (log_write_error(measurement,
+			    output_file_open(&measurement->file, setup->path, &options)))
 		return false;
 	file_sink_init(&measurement->sink, &measurement->file, setup->compress);
 	measurement->sink.queue_limit = QUEUE_BYTES;
@@ -153,7 +161,7 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS });
 	recorder_start(measurement->recorder, measurement->stream);
 	measurement->timer.deadline_ns = 0;
-	return !tell_write_error(measurement, writer_commit(measurement->stream->writer));
+	return !log_write_error(measurement, writer_commit(measurement->stream->writer));
 }
 
 bool measurement_spawn(struct measurement *measurement, char *const *command,
@@ -177,7 +185,7 @@ void measurement_wait(struct measurement *measurement, int64_t until_ns)
 {
 	measurement->wait_until_ns = until_ns;
 	measurement->timer.deadline_ns = MIN(measurement->timer.deadline_ns, until_ns);
-	if (!measurement->interruption)
+	if (!measurement->stop_signal)
 		loop_run(&measurement->loop);
 }
 
@@ -198,7 +206,7 @@ void measurement_stop(struct measurement *measurement, bool publish)
 	measurement->sink.queue_limit = SIZE_MAX;
 	recorder_stop(measurement->recorder, measurement->stream);
 	if (publish)
-		publish_if_measuring(measurement);
+		publish_if_sampled(measurement);
 }
 
 static bool wait_for_room(int fd, int64_t timeout_ns)
@@ -206,30 +214,30 @@ static bool wait_for_room(int fd, int64_t timeout_ns)
 	return poll(&(struct pollfd){ fd, POLLOUT }, 1, (int)(timeout_ns / NS_PER_MS)) != 0;
 }
 
-/* A slow reader is waited for, until one more signal comes. */
-static void send_the_rest(struct measurement *measurement)
+/* Writes the queued blocks. Waits for a slow reader, until a timeout or another signal. */
+static void flush_queue(struct measurement *measurement)
 {
 	struct output_file *file = &measurement->file;
-	int64_t timeout_ns =
-		measurement->interruption
-			? LAST_CHANCE_NS
-			: MIN(measurement->setup.reader_timeout_ns ?: NEVER, MAX_READER_TIMEOUT_NS);
-	int64_t taken_ns = now_ns(), end_ns = NEVER;
-	bool told = measurement->interruption;
+	int64_t timeout_ns = measurement->stop_signal
+				     ? SIGNAL_TIMEOUT_NS
+				     : MIN(reader_timeout_ns(&measurement->setup) ?: NEVER,
+					   MAX_READER_TIMEOUT_NS);
+	int64_t last_read_ns = now_ns(), end_ns = NEVER;
+	bool logged = measurement->stop_signal;
 
 	while (file_sink_send(&measurement->sink)) {
 		if (wait_for_room(file->fd, CHECK_PERIOD_NS))
-			taken_ns = now_ns();
+			last_read_ns = now_ns();
 		if (output_is_interrupted())
-			end_ns = MIN(end_ns, now_ns() + LAST_CHANCE_NS);
-		if (!told && now_ns() > taken_ns + NS_PER_S) {
+			end_ns = MIN(end_ns, now_ns() + SIGNAL_TIMEOUT_NS);
+		if (!logged && now_ns() > last_read_ns + NS_PER_S) {
 			log_info("waiting for the trace's reader to take the rest");
-			told = true;
+			logged = true;
 		}
-		if (now_ns() < MIN(taken_ns + timeout_ns, end_ns))
+		if (now_ns() < MIN(last_read_ns + timeout_ns, end_ns))
 			continue;
 		file->error = -OUTPUT_STALLED;
-		tell_write_error(measurement, file->error);
+		log_write_error(measurement, file->error);
 		log_error("the last %" PRIu64 " samples are not in the trace",
 			  file_sink_queued_samples(&measurement->sink));
 	}
@@ -245,12 +253,12 @@ static int prepare_to_print(struct measurement *measurement)
 		return 0;
 
 	bool interrupted =
-		stop_signals_release(measurement->signals.fd) || measurement->interruption;
+		process_release_stop_signals(measurement->signals.fd) || measurement->stop_signal;
 
 	if (!interrupted || output_path_is_stdout(measurement->setup.path) ||
-	    wait_for_room(STDOUT_FILENO, LAST_CHANCE_NS))
+	    wait_for_room(STDOUT_FILENO, SIGNAL_TIMEOUT_NS))
 		return 0;
-	output_tell_error("the result", -OUTPUT_STALLED);
+	output_log_error("the result", -OUTPUT_STALLED);
 
 	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
@@ -264,9 +272,9 @@ int measurement_finish(struct measurement *measurement)
 		return 0;
 	recorder_free(measurement->recorder);
 	measurement->recorder = NULL;
-	send_the_rest(measurement);
+	flush_queue(measurement);
 
-	int error = tell_write_error(measurement, output_file_close(&measurement->file));
+	int error = log_write_error(measurement, output_file_close(&measurement->file));
 	int print_error = prepare_to_print(measurement);
 
 	return error ?: print_error;
@@ -279,4 +287,35 @@ void measurement_done(struct measurement *measurement)
 	free(measurement->marks_path);
 	if (measurement->signals.ready)
 		close(measurement->signals.fd);
+}
+
+bool measurement_has_samples(const struct measurement *measurement, uint64_t count)
+{
+	FOR_EACH_STREAM_RAIL(stream_rail, measurement->stream)
+		if (stream_rail->forward.stats.samples >= count)
+			return true;
+	return false;
+}
+
+void measurement_warn_of_loss(const struct measurement *measurement)
+{
+	const struct stream *stream = measurement->stream;
+	struct stream_loss loss = stream_loss(stream);
+	uint64_t samples = 0;
+
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		samples += stream_rail->forward.stats.samples + stream_rail->reverse.stats.samples;
+	if (loss.missed_deadlines * 100 > samples * WARN_ABOVE_MISSED_PERCENT)
+		log_warning("%" PRIu64 " of %" PRIu64 " deadlines were missed; the meters or this "
+			    "machine may need a lower --rate",
+			    loss.missed_deadlines, samples + loss.missed_deadlines);
+	if (stream->lost_marks)
+		log_warning(
+			"%" PRIu64
+			" marks were lost or refused, so regions may be missing or lack an edge",
+			stream->lost_marks);
+	if (loss.dropped_samples)
+		log_warning("%" PRIu64
+			    " samples are not in the trace, because the output did not keep up",
+			    loss.dropped_samples);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Takes what identifies one machine or one owner out of a saved tree. */
+#include "hal/save/serials.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/cli/save/save.h"
 #include "base/text.h"
 #include "hal/attribute.h"
 
@@ -38,7 +38,7 @@ static void add_serial(struct serials *serials, const char *text, size_t length,
 	};
 }
 
-static void find_addresses(struct serials *serials, const char *text)
+static void find_mac_addresses(struct serials *serials, const char *text)
 {
 	for (const char *at = text; *at; at++) {
 		if (isxdigit((unsigned char)*at) &&
@@ -47,7 +47,7 @@ static void find_addresses(struct serials *serials, const char *text)
 			add_serial(serials, at, MAC_LENGTH, true);
 			at += MAC_LENGTH - 1;
 		} else if (text_after(at, "nx") || text_after(at, "lx")) {
-			/* A USB network adapter is named enx or wlx, and its address. */
+			/* A USB network adapter is named enx or wlx followed by its MAC address. */
 			if (strspn(at + 2, "0123456789abcdef") == 12)
 				add_serial(serials, at + 2, 12, false);
 		}
@@ -64,17 +64,17 @@ static void find_hid_serial(struct serials *serials, const char *name)
 		add_serial(serials, serial, (size_t)(end - serial), false);
 }
 
-static void find_stated_serial(struct serials *serials, char *text)
+static void add_serial_attribute(struct serials *serials, char *text)
 {
 	size_t length = strlen(text_trim(text));
 
-	/* Firmware has words such as "Battery" or "Unknown" there too. */
+	/* Some firmware puts a word such as "Battery" or "Unknown" in the attribute. */
 	if (length >= MIN_SERIAL_LENGTH && strpbrk(text, "123456789"))
 		add_serial(serials, text, length, false);
 }
 
-/* A supply's hwmon mirror has its name with underscores for dashes and spaces. */
-static int folded(char c)
+/* A power supply's hwmon device has the same name, with underscores for dashes and spaces. */
+static int normalize(char c)
 {
 	return c == '-' || c == ' ' ? '_' : tolower((unsigned char)c);
 }
@@ -87,13 +87,13 @@ static const struct serial *serial_at(const struct serials *serials, const char 
 	FOR_EACH(serial, serials->all, serials->count) {
 		size_t i = 0;
 
-		while (serial->text[i] && folded(serial->text[i]) == folded(at[i]))
+		while (serial->text[i] && normalize(serial->text[i]) == normalize(at[i]))
 			i++;
 		if (serial->text[i] || (longest && strlen(longest->text) >= i))
 			continue;
-		/* A short one counts only in a battery's name. */
+		/* A short serial number is replaced only within a battery's name. */
 		if (i >= MIN_SERIAL_LENGTH ||
-		    (at > text && folded(at[-1]) == '_' && folded(at[i]) == '_' &&
+		    (at > text && normalize(at[-1]) == '_' && normalize(at[i]) == '_' &&
 		     text_after(at + i + 1, "battery")))
 			longest = serial;
 	}
@@ -156,13 +156,13 @@ void saved_tree_remove_serials(struct saved_tree *tree)
 
 		if (is_peripheral_model(tree, entry))
 			entry->data[entry->size = 0] = '\0';
-		find_addresses(&serials, entry->path);
-		find_addresses(&serials, entry->data);
+		find_mac_addresses(&serials, entry->path);
+		find_mac_addresses(&serials, entry->data);
 		find_hid_serial(&serials, name);
 		entry->dropped = S_ISREG(entry->mode) &&
 				 (strstr(name, "serial") || text_equal(name, "uevent"));
 		if (entry->dropped)
-			find_stated_serial(&serials, entry->data);
+			add_serial_attribute(&serials, entry->data);
 	}
 	FOR_EACH(entry, tree->entries, tree->count) {
 		if (is_text(entry)) {

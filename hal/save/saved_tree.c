@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Reads into memory all that a search for meters looks at. */
+#include "hal/save/saved_tree.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -10,13 +11,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "agent/cli/save/save.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/attribute.h"
 
 #define READ_TIMEOUT_MS 2000
-/* After this long with one device, only its names are still read. */
+/* After this long on one device, read only its names and labels. */
 #define DEVICE_TIMEOUT_NS (5 * NS_PER_S)
 
 /*
@@ -38,7 +38,7 @@
 /* In the chip's own folder, where old hwmon drivers keep their attributes too. */
 #define CHIP "modalias|vendor|device|class|numa_node|local_cpulist"
 #define LINKS "device|driver|subsystem|of_node"
-/* These come last, so that a slow chip loses readings rather than scales and settings. */
+/* These are read last, so that a slow chip loses readings rather than scales and settings. */
 #define READINGS "*_@(input|average|raw|now|avg|uj|uw|value)"
 
 static const struct class
@@ -72,46 +72,46 @@ static bool matches(const char *patterns, const char *name)
 	return fnmatch(any, name, FNM_EXTMATCH) == 0;
 }
 
-struct answer {
-	/* A length or an error. */
-	ssize_t result;
+struct read_result {
+	/* Negative errno on failure. */
+	ssize_t length;
 	char text[ATTRIBUTE_MAX];
 };
 
-/* A child reads, since a read that hangs in a driver cannot be cancelled. */
-static void read_with_timeout(const char *path, struct answer *answer)
+/* Reads in a child process, since a read that hangs in a driver cannot be cancelled. */
+static void read_with_timeout(const char *path, struct read_result *result)
 {
 	int ends[2];
 	pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -2 : fork();
 
 	if (child == 0) {
-		/* Whoever waits for the end of our output must not wait for this child. */
+		/* A hung child must not keep our output pipes open. */
 		close(STDOUT_FILENO);
 		close(STDERR_FILENO);
 
 		int fd = open(path, O_RDONLY | O_NONBLOCK);
-		ssize_t length = fd < 0 ? -1 : read(fd, answer->text, sizeof(answer->text) - 1);
+		ssize_t length = fd < 0 ? -1 : read(fd, result->text, sizeof(result->text) - 1);
 
-		answer->result = length < 0 ? -errno : length;
-		_exit(write(ends[1], answer, sizeof(*answer)) < 0);
+		result->length = length < 0 ? -errno : length;
+		_exit(write(ends[1], result, sizeof(*result)) < 0);
 	}
-	answer->result = child < 0 ? -errno : -ETIMEDOUT;
+	result->length = child < 0 ? -errno : -ETIMEDOUT;
 	if (child == -2)
 		return;
 	close(ends[1]);
 	if (child > 0 && poll(&(struct pollfd){ ends[0], POLLIN }, 1, READ_TIMEOUT_MS) > 0) {
-		/* Once the child has gone, the pipe holds all of its answer. */
+		/* Once the child has gone, the pipe holds all of its result. */
 		waitpid(child, NULL, 0);
-		if (read(ends[0], answer, sizeof(*answer)) != sizeof(*answer))
-			answer->result = -EIO;
+		if (read(ends[0], result, sizeof(*result)) != sizeof(*result))
+			result->length = -EIO;
 	} else if (child > 0) {
 		kill(child, SIGKILL);
 	}
 	close(ends[0]);
 }
 
-/* Where a path with no links goes in the copy. A tree for --sysfs may have links that leave it. */
-static char *place_of(const struct reader *reader, const char *real)
+/* Maps a resolved path to its path in the copy. Links may lead outside a --sysfs tree. */
+static char *path_in_copy(const struct reader *reader, const char *real)
 {
 	const char *rest = text_equal(reader->root, "/") ? real : text_after(real, reader->root);
 
@@ -138,7 +138,7 @@ static void push_entry(struct saved_tree *tree, const char *path, mode_t mode, c
 				      size };
 }
 
-/* Adds the folders above it too. */
+/* Also adds the parent folders. */
 static void add_entry(struct saved_tree *tree, const char *path, mode_t mode, const char *data,
 		      size_t size)
 {
@@ -149,13 +149,6 @@ static void add_entry(struct saved_tree *tree, const char *path, mode_t mode, co
 		push_entry(tree, copy, S_IFDIR, "", 0);
 	}
 	push_entry(tree, path, mode, data, size);
-}
-
-static char *place_in(const struct reader *reader, const char *folder, const char *name)
-{
-	AUTO_FREE char *real = xasprintf("%s/%s", folder, name);
-
-	return place_of(reader, real);
 }
 
 /* A relative link, so that the copy can be moved. */
@@ -184,7 +177,7 @@ static void add_link(struct saved_tree *tree, const char *path, const char *targ
 static char *save_folder(const struct reader *reader, const char *parent, const char *name)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", parent, name);
-	AUTO_FREE char *place = place_of(reader, path);
+	AUTO_FREE char *place = path_in_copy(reader, path);
 	AUTO_FREE char *real = realpath(path, NULL);
 	char text[PATH_MAX] = "";
 	bool is_link = readlink(path, text, sizeof(text) - 1) > 0;
@@ -198,7 +191,7 @@ static char *save_folder(const struct reader *reader, const char *parent, const 
 	if (real ? stat(real, &status) < 0 || !S_ISDIR(status.st_mode) : !is_link)
 		return NULL;
 
-	AUTO_FREE char *target = place_of(reader, real ?: text);
+	AUTO_FREE char *target = path_in_copy(reader, real ?: text);
 
 	if (real)
 		add_entry(reader->tree, target, S_IFDIR, "", 0);
@@ -207,7 +200,7 @@ static char *save_folder(const struct reader *reader, const char *parent, const 
 	return xstrdup(real);
 }
 
-/* The same for each step of a path. */
+/* Calls save_folder() for each component of a path. */
 static char *save_folders(const struct reader *reader, const char *parent, const char *path)
 {
 	AUTO_FREE char *steps = xstrdup(path);
@@ -234,32 +227,32 @@ static void save_file(const struct reader *reader, const char *folder, const cha
 		      bool with_content)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	AUTO_FREE char *place = place_in(reader, folder, name);
-	struct answer answer = {};
+	AUTO_FREE char *place = path_in_copy(reader, path);
+	struct read_result result = {};
 	struct stat status;
 
 	if (stat(path, &status) < 0 || S_ISDIR(status.st_mode) || has_entry(reader->tree, place))
 		return;
 
 	mode_t mode = status.st_mode & 0777;
-	/* It is unreadable for whoever saves it, so it must be for whoever replays it. */
+	/* A file that this user cannot read must be unreadable in the copy too. */
 	bool denied = (mode & 0444 || !(mode & 0222)) && access(path, R_OK) < 0;
 	const char *reason = denied ? strerror(EACCES) : reason_not_to_read(reader, name);
 
 	with_content &= S_ISREG(status.st_mode);
 	if (with_content && !reason)
-		read_with_timeout(path, &answer);
-	if (answer.result < 0)
-		reason = strerror((int)-answer.result);
+		read_with_timeout(path, &result);
+	if (result.length < 0)
+		reason = strerror((int)-result.length);
 	if (with_content && reason)
 		warnings_add(&reader->tree->unread, "%s: %s", place, reason);
-	/* The rest stay readable for their owner, who will want to pack them. */
+	/* Other files stay readable by their owner, so that the copy can be archived. */
 	if (with_content && denied)
 		mode &= ~(mode_t)0444;
 	else if (mode)
 		mode |= S_IRUSR;
-	add_entry(reader->tree, place, S_IFREG | mode, answer.text,
-		  reason ? 0 : (size_t)answer.result);
+	add_entry(reader->tree, place, S_IFREG | mode, result.text,
+		  reason ? 0 : (size_t)result.length);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -311,7 +304,7 @@ static void save_attributes(const struct reader *reader, const char *folder, con
 	listing_done(&listing);
 }
 
-static void save_below(const struct reader *reader, const char *parent, const char *path)
+static void save_file_at(const struct reader *reader, const char *parent, const char *path)
 {
 	const char *name = strrchr(path, '/');
 	AUTO_FREE char *steps = xasprintf("%.*s", (int)(name - path), path);
@@ -325,10 +318,10 @@ static void save_below(const struct reader *reader, const char *parent, const ch
 static bool is_asleep(const char *chip)
 {
 	AUTO_FREE char *path = xasprintf("%s/power/runtime_status", chip);
-	struct answer answer = {};
+	struct read_result result = {};
 
-	read_with_timeout(path, &answer);
-	return text_after(answer.text, "suspend");
+	read_with_timeout(path, &result);
+	return text_after(result.text, "suspend");
 }
 
 static void save_device(struct reader *reader, const struct class *class, const char *folder)
@@ -343,12 +336,12 @@ static void save_device(struct reader *reader, const struct class *class, const 
 	reader->deadline_ns = now_ns() + DEVICE_TIMEOUT_NS;
 	save_attributes(reader, folder, class->attributes, true);
 	save_attributes(reader, scan_elements, class->attributes, true);
-	/* A powercap zone's `device` is the zone above it, which has a turn of its own. */
+	/* A powercap zone's `device` is its parent zone, which is saved separately. */
 	if (!chip || strstr(class->folder, "powercap"))
 		return;
-	save_below(reader, chip, "power/runtime_status");
+	save_file_at(reader, chip, "power/runtime_status");
 	save_attributes(reader, chip, is_hwmon ? HWMON : "", false);
-	/* The kernel answers these from memory. */
+	/* The kernel serves these from memory, without touching the device. */
 	reader->asleep = false;
 	reader->deadline_ns = NEVER;
 	save_attributes(reader, chip, CHIP, false);
@@ -359,7 +352,7 @@ void saved_tree_read(struct saved_tree *tree, const char *root)
 	struct reader reader = { tree, root, .deadline_ns = NEVER };
 
 	FOR_EACH(path, machine_files, COUNT_OF(machine_files))
-		save_below(&reader, root, *path);
+		save_file_at(&reader, root, *path);
 	FOR_EACH(class, classes, COUNT_OF(classes)) {
 		AUTO_FREE char *folder = save_folders(&reader, root, class->folder);
 		struct listing listing = list_folder(folder);

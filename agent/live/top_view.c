@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/top/top_view.h"
+#include "agent/live/top_view.h"
 
 #include <math.h>
 
@@ -9,7 +9,7 @@
 struct builder {
 	struct top_view *view;
 	struct top_rail *const *rails;
-	/* For each rail, the nearest one above it that is shown. */
+	/* For each rail, its nearest ancestor that is shown. */
 	const struct rail **parents;
 	size_t count;
 };
@@ -27,11 +27,11 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 		.depth = depth,
 		.figures = figures_from_stats(&flow->stats),
 		.watts = flow->watts,
-		.trouble = top->trouble,
+		.gap_cause = top->gap_cause,
 		.history = flow->history,
 	};
 	row->figures.gaps = top->rail->status.gaps - top->gaps_at_reset;
-	/* So it is after a reset, which must not take a rail out of the total. */
+	/* Just after a reset there is one sample. The rail must stay in the total. */
 	if (flow->stats.samples == 1)
 		row->figures.joules = 0;
 	*rail = (struct summary_rail){
@@ -42,19 +42,19 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 		.simulated = top->rail->simulated,
 		.figures = row->figures,
 	};
-	/* A counter that has ever moved is not dead, even if it stands at 0 after a reset. */
+	/* Do not report a counter as stuck just because it shows 0 J after a reset. */
 	rail->facts.counter &= !top->rail->status.forward_uj;
 	return rail;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
-static void add_children(const struct builder *builder, const struct rail *of,
+static void add_children(const struct builder *builder, const struct rail *parent_rail,
 			 const struct summary_rail *parent, int depth)
 {
 	for (size_t i = 0; i < builder->count; i++) {
 		const struct top_rail *top = builder->rails[i];
 
-		if (!top || builder->parents[i] != of)
+		if (!top || builder->parents[i] != parent_rail)
 			continue;
 		add_children(builder, top->rail,
 			     add_row(builder->view, top, &top->forward, parent, depth), depth + 1);
@@ -63,11 +63,11 @@ static void add_children(const struct builder *builder, const struct rail *of,
 	}
 }
 
-/* A gap in any part is NAN in the sum, since the rest would pass for the whole. */
+/* A gap in any rail makes the sum NAN, since a partial sum would look like the total. */
 static void add_to_total(struct top_view *view, const struct top_row *part)
 {
 	view->total.watts += part->watts;
-	view->total.trouble = view->total.trouble ?: part->trouble;
+	view->total.gap_cause = view->total.gap_cause ?: part->gap_cause;
 	for (size_t i = 0; i < TOP_HISTORY; i++) {
 		float *sum = &view->total_history[i];
 

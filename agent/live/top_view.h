@@ -3,27 +3,27 @@
 #pragma once
 
 #include "agent/analysis/common/summary.h"
-#include "agent/cli/top/top_rail.h"
+#include "agent/live/top_rail.h"
 
 struct top_row {
 	char *name;
 	int depth;
 	struct figures figures;
-	/* These three are as in a top_rail and its flows. */
+	/* These three are copied from the top_rail and its top_flow. */
 	double watts;
-	const char *trouble;
+	const char *gap_cause;
 	const float *history;
 };
 
 struct top_view {
-	/* In the order of the tree. The rows run beside its rails. */
+	/* In tree order. rows[i] belongs to summary.rails[i]. */
 	struct summary summary;
 	struct top_row *rows;
-	/* Its name is NULL if there is none. */
+	/* total.name is NULL if the rails cannot be added up. */
 	struct top_row total;
 	float total_history[TOP_HISTORY];
 };
 
-/* `rails` goes by the rails' numbers, with NULL for those left out, and must outlive the view. */
+/* `rails` is indexed by rail number, with NULL for rails not shown, and must outlive the view. */
 void top_view_init(struct top_view *view, struct top_rail *const *rails, size_t count);
 void top_view_done(struct top_view *view);

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: Apache-2.0
+/* `list --save`: a copy of the meters' part of /sys, which --sysfs can replay. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `folder` must be new or empty. On failure, logs why and leaves no files behind. */
+bool save_meters(const char *sysfs, const char *folder);
