@@ -3,10 +3,12 @@
 
 #include <sys/param.h>
 
-#include "agent/energy/total_parts.h"
 #include "base/alloc.h"
 #include "hal/limits.h"
 
+/* Meters disagree by a few percent, so a parent may read a little below its children. */
+#define PARENT_TOLERANCE 1.1
+#define ROUNDING_J 1e-5
 /* Two views of one counter differ only by when they were read. */
 #define MIRROR_TOLERANCE 0.02
 #define MAX_SLACK 0.25

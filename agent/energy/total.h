@@ -102,6 +102,21 @@ void total_omit(struct total *total, const char *name, enum total_status reason,
 /* Call it once, when the rails and omissions are filled in. */
 void total_decide(struct total *total);
 
+/* A counter that did not move. */
+bool total_rail_is_still(const struct total_rail *rail);
+/* The same, where that cannot be its true energy. */
+bool total_rail_is_dead(const struct total_rail *rail);
+/* A supply that gave nothing. */
+bool total_rail_is_idle_supply(const struct total_rail *rail);
+/* A supply in the total that also took energy in, which only another source can have given. */
+bool total_rail_was_charged(const struct total_rail *rail);
+
+/* Whether leaving a rail out for this reason makes the total partial. */
+static inline bool total_reason_is_failure(enum total_status reason)
+{
+	return reason >= TOTAL_UNREADABLE && reason <= TOTAL_BELOW_CHILDREN;
+}
+
 /* The name of a reason in JSON and in traces. */
 const char *total_reason_key(enum total_status reason);
 /* An unknown key counts as an unreadable meter. */

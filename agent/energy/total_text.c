@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The words for what a total holds, what it leaves out, and why there may be none. */
-#include "agent/energy/total_parts.h"
+#include "agent/energy/total.h"
 #include "base/alloc.h"
 #include "base/text.h"
 

@@ -22,7 +22,7 @@ void meter_events_log(const struct meter_events *events, struct active_meter *ac
 	}
 	if (events->restored)
 		log_info("%s: restored the settings that an earlier run left changed", first->name);
-	FOR_EACH(text, events->warnings.texts, events->warnings.count) {
+	FOR_EACH(text, events->warnings.all, events->warnings.count) {
 		if (active_meter->last_warning && strcmp(active_meter->last_warning, *text) == 0)
 			continue;
 		free(active_meter->last_warning);
@@ -47,7 +47,7 @@ void meter_events_write(const struct meter_events *events, const struct active_m
 	}
 	if (!first)
 		return;
-	FOR_EACH(text, events->warnings.texts, events->warnings.count) {
+	FOR_EACH(text, events->warnings.all, events->warnings.count) {
 		AUTO_FREE char *warning =
 			xasprintf("%s: %s", rail_from_spec(first->spec)->name, *text);
 

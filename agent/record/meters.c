@@ -14,13 +14,13 @@
 
 static void warn_of_changed_settings(const struct active_meter *active_meter)
 {
-	struct meter_warnings warnings = {};
+	struct warnings warnings = {};
 
 	if (active_meter->session)
 		meter_session_list_changed(active_meter->session, &warnings);
-	FOR_EACH(text, warnings.texts, warnings.count)
+	FOR_EACH(text, warnings.all, warnings.count)
 		log_warning("%s: %s", active_meter->meter->path, *text);
-	meter_warnings_done(&warnings);
+	warnings_done(&warnings);
 }
 
 void meters_reap(struct meters *meters)
@@ -28,8 +28,7 @@ void meters_reap(struct meters *meters)
 	size_t kept = 0;
 
 	FOR_EACH(active_meter, meters->retired, meters->retired_count) {
-		if (sampler_release(buses_sampler_of(&meters->buses, *active_meter),
-				    *active_meter)) {
+		if (sampler_release((*active_meter)->sampler, *active_meter)) {
 			warn_of_changed_settings(*active_meter);
 			active_meter_free(*active_meter);
 		} else {
@@ -45,7 +44,7 @@ static void await_closing(struct meters *meters, int64_t timeout_ns, bool only_f
 
 	FOR_EACH(active_meter, meters->retired, meters->retired_count)
 		sampler_await_closing(
-			buses_sampler_of(&meters->buses, *active_meter), *active_meter,
+			(*active_meter)->sampler, *active_meter,
 			now + timeout_ns +
 				active_meter_link_timeout_ns(*active_meter, only_fetches),
 			now + (only_fetches ? timeout_ns : WRITE_TIMEOUT_NS));
@@ -54,8 +53,7 @@ static void await_closing(struct meters *meters, int64_t timeout_ns, bool only_f
 void meters_done(struct meters *meters)
 {
 	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count) {
-		sampler_retire(buses_sampler_of(&meters->buses, *active_meter), *active_meter,
-			       NULL);
+		sampler_retire((*active_meter)->sampler, *active_meter, NULL);
 		APPEND(meters->retired, meters->retired_count) = *active_meter;
 	}
 	await_closing(meters, BATCH_TIMEOUT_NS, true);
@@ -101,7 +99,7 @@ static void retire(struct meters *meters, struct rails *rails, struct active_met
 {
 	size_t count = active_meter->meter->channel_count;
 	AUTO_FREE struct energy *energies = xcalloc(count, sizeof(*energies));
-	struct sampler *sampler = buses_sampler_of(&meters->buses, active_meter);
+	struct sampler *sampler = active_meter->sampler;
 
 	sampler_retire(sampler, active_meter, energies);
 	/* This only cuts its wait for scans short. */

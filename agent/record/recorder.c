@@ -136,12 +136,11 @@ static void pass_events_on(struct recorder *recorder, struct active_meter *activ
 {
 	struct meter_events events;
 
-	sampler_take_events(buses_sampler_of(&recorder->meters.buses, active_meter), active_meter,
-			    &events);
+	sampler_take_events(active_meter->sampler, active_meter, &events);
 	meter_events_log(&events, active_meter, &recorder->context->rails);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		meter_events_write(&events, active_meter, *stream);
-	meter_warnings_done(&events.warnings);
+	warnings_done(&events.warnings);
 }
 
 /* It holds for as long as the meter keeps it, so a stream that starts later gets it too. */

@@ -8,46 +8,174 @@
 
 #define SLOW_TICKS 5
 #define SLOW_FORGIVEN_NS (2500 * NS_PER_MS)
+/* A fetch may also read the scales and time the link. */
+#define FETCH_ROUND_TRIPS 12
+#define SETUP_ROUND_TRIPS 80
+#define MAX_LINK_TIMEOUT_NS (10 * NS_PER_S)
 
 struct active_meter *active_meter_new(struct meter *meter)
 {
-	struct active_meter *active_meter = xcalloc(1, sizeof(*active_meter));
+	struct active_meter *active = xcalloc(1, sizeof(*active));
 
-	active_meter->meter = meter;
-	active_meter->session = meter_session_new(meter);
-	active_meter->pollers = xcalloc(meter->channel_count, sizeof(*active_meter->pollers));
-	active_meter->due_ns = NEVER;
-	FOR_EACH(poller, active_meter->pollers, meter->channel_count)
+	active->meter = meter;
+	active->session = meter_session_new(meter);
+	active->pollers = xcalloc(meter->channel_count, sizeof(*active->pollers));
+	active->due_ns = NEVER;
+	FOR_EACH(poller, active->pollers, meter->channel_count)
 		poller->due_ns = NEVER;
-	return active_meter;
+	return active;
 }
 
-void active_meter_free(struct active_meter *active_meter)
+void active_meter_free(struct active_meter *active)
 {
-	meter_session_free(active_meter->session);
-	meter_free(active_meter->meter);
-	free(active_meter->pollers);
-	free(active_meter->last_warning);
-	free(active_meter);
+	meter_session_free(active->session);
+	meter_free(active->meter);
+	free(active->pollers);
+	free(active->last_warning);
+	free(active);
 }
 
-void active_meter_update_due(struct active_meter *active_meter)
+void active_meter_update_due(struct active_meter *active)
 {
-	active_meter->due_ns = active_meter->session ? active_meter->session->due_ns : NEVER;
-	FOR_EACH(poller, active_meter->pollers, active_meter->meter->channel_count)
-		active_meter->due_ns = MIN(active_meter->due_ns, poller->due_ns);
+	active->due_ns = active->session ? active->session->due_ns : NEVER;
+	FOR_EACH(poller, active->pollers, active->meter->channel_count)
+		active->due_ns = MIN(active->due_ns, poller->due_ns);
 }
 
-void active_meter_overran(struct active_meter *active_meter, int64_t start_ns, int64_t end_ns)
+void active_meter_overran(struct active_meter *active, int64_t start_ns, int64_t end_ns)
 {
-	active_meter->slow_ticks = start_ns - active_meter->last_slow_ns < SLOW_FORGIVEN_NS
-					   ? active_meter->slow_ticks + 1
-					   : 1;
-	active_meter->last_slow_ns = end_ns;
+	active->slow_ticks =
+		start_ns - active->last_slow_ns < SLOW_FORGIVEN_NS ? active->slow_ticks + 1 : 1;
+	active->last_slow_ns = end_ns;
 }
 
-bool active_meter_is_slow(const struct active_meter *active_meter, int64_t now)
+bool active_meter_is_slow(const struct active_meter *active, int64_t now)
 {
-	return active_meter->slow_ticks >= SLOW_TICKS &&
-	       now - active_meter->last_slow_ns < SLOW_FORGIVEN_NS;
+	return active->slow_ticks >= SLOW_TICKS && now - active->last_slow_ns < SLOW_FORGIVEN_NS;
+}
+
+bool active_meter_wants_buffer(const struct active_meter *active,
+			       const struct rail_request *requests)
+{
+	FOR_EACH(poller, active->pollers, active->meter->buffer ? active->meter->channel_count : 0)
+		if (requests[poller->rail].buffered)
+			return true;
+	return false;
+}
+
+void active_meter_set_request(struct active_meter *active, const struct rail_request *requests,
+			      bool may_block)
+{
+	struct meter_session *session = active->session;
+	struct meter_request request = { .buffered = may_block &&
+						     active_meter_wants_buffer(active, requests) };
+
+	FOR_EACH(poller, active->pollers, active->meter->channel_count) {
+		const struct rail_request *rail_request = &requests[poller->rail];
+
+		if (!rail_request->period_ns)
+			continue;
+		request.sampled = true;
+		request.tuning = rail_request->tuning;
+		request.volts_amps = request.buffered && rail_request->volts_amps;
+		if (!session->capturing)
+			session->events.capture_info.period_ns = rail_request->update_ns;
+	}
+	if (!meter_request_equal(&request, &session->request))
+		session->due_ns = 0;
+	session->request = request;
+}
+
+int64_t active_meter_link_timeout_ns(const struct active_meter *active, bool only_fetches)
+{
+	return MIN((only_fetches ? FETCH_ROUND_TRIPS : SETUP_ROUND_TRIPS) *
+			   active->meter->round_trip_ns,
+		   MAX_LINK_TIMEOUT_NS);
+}
+
+void active_meter_interrupt(struct active_meter *active)
+{
+	struct buffer *buffer = active->meter->buffer;
+
+	if (active->session->capturing && buffer->ops->interrupt)
+		buffer->ops->interrupt(buffer);
+}
+
+static void take_scans(struct active_meter *active, struct ring *ring)
+{
+	const struct capture *capture = &active->session->capture;
+	const struct scans *scans = &capture->scans;
+	size_t channels = active->meter->channel_count;
+	uint16_t uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns);
+
+	for (size_t i = 0; i < capture->ready; i++) {
+		/* All of a scan or none, so that one count holds for every rail. */
+		bool fits = ring_count(ring) + channels <= ring->capacity;
+		struct scan scan = { scans->stamps[i], .gap = capture->gaps[i],
+				     .uncertainty = uncertainty };
+		bool taken = false;
+
+		for (size_t channel = 0; channel < channels; channel++) {
+			size_t entry = i * channels + channel;
+
+			scan.power_nw = scans->powers_nw[entry];
+			scan.volts_amps =
+				scans->volts_amps ? scans->volts_amps[entry] : NO_VOLTS_AMPS;
+			taken |= poller_take_scan(&active->pollers[channel], ring, &scan, fits);
+		}
+		active->session->events.dropped_scans += taken && !fits;
+	}
+}
+
+static void take_clock(struct meter_events *events, const struct scan_clock *clock)
+{
+	events->capture_info.clock = clock->clock;
+	events->capture_info.clock.name = NULL;
+	events->capture_info.way = clock->way;
+	if (clock->has_new_sync && events->sync_count < MAX_PENDING_SYNCS) {
+		events->syncs[events->sync_count].point = clock->new_sync;
+		events->syncs[events->sync_count++].step = clock->stepped;
+	}
+}
+
+static enum gap_cause gap_of_failure(int failure)
+{
+	return failure == -ETIMEDOUT || failure == -BUFFER_OUTPACED ? GAP_STALL
+								    : gap_from_error(failure);
+}
+
+bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
+{
+	struct meter_session *session = active->session;
+	struct meter_events *events = &session->events;
+	const struct capture *capture = &session->capture;
+	bool current = meter_request_equal(&session->request, &session->applied);
+	bool started = capture->buffer && !session->is_delivering && !session->fetch_error;
+
+	session->capturing = capture->buffer;
+	session->dirty = capture->buffer || session->undo.lock_fd >= 0;
+	session->due_ns = !current || capture->buffer ? 0 : active->retired ? NEVER : session->retry_ns ?: NEVER;
+	if (active->retired)
+		return false;
+	FOR_EACH(text, session->warnings.all, current ? session->warnings.count : 0)
+		warnings_add(&events->warnings, "%s", *text);
+	events->restored |= session->restored;
+	events->update_ns = session->update_ns ?: events->update_ns;
+	if (capture->buffer) {
+		events->capture_info.period_ns = capture->buffer->run.period_ns;
+		take_clock(events, &capture->clock);
+		take_scans(active, ring);
+	}
+
+	int64_t now = now_ns();
+
+	FOR_EACH(poller, active->pollers, active->meter->channel_count) {
+		if (session->failure && current)
+			poller_interrupt(poller, ring, gap_of_failure(session->failure),
+					 session->failure);
+		if (capture->ready || !capture->buffer || started)
+			poller_expect(poller, now);
+	}
+	active->has_events = true;
+	return started || session->warnings.count || session->restored;
 }

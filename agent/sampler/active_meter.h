@@ -16,6 +16,8 @@ struct active_meter {
 	/* NULL unless the meter has settings or a buffer. */
 	struct meter_session *session;
 	atomic_bool has_events;
+	/* The sampler that reads this meter. Only the main loop uses this field. */
+	struct sampler *sampler;
 	/* The main loop's own, so that it does not repeat itself. */
 	char *last_warning;
 	const char *logged_meter_warning;
@@ -30,26 +32,26 @@ struct active_meter {
 
 /* Takes the meter over. */
 struct active_meter *active_meter_new(struct meter *meter);
-void active_meter_free(struct active_meter *active_meter);
-void active_meter_update_due(struct active_meter *active_meter);
+void active_meter_free(struct active_meter *active);
+void active_meter_update_due(struct active_meter *active);
 
 /* Notes that its reads of one tick took more than their turn. */
-void active_meter_overran(struct active_meter *active_meter, int64_t start_ns, int64_t end_ns);
+void active_meter_overran(struct active_meter *active, int64_t start_ns, int64_t end_ns);
 /* Whether it has done so again and again, of late. Once may be the scheduler's fault. */
-bool active_meter_is_slow(const struct active_meter *active_meter, int64_t now_ns);
+bool active_meter_is_slow(const struct active_meter *active, int64_t now_ns);
 
 /* `requests` is indexed by rail. */
-bool active_meter_wants_buffer(const struct active_meter *active_meter,
+bool active_meter_wants_buffer(const struct active_meter *active,
 			       const struct rail_request *requests);
 /* How much longer than on this machine a step of its session may take. */
-int64_t active_meter_link_timeout_ns(const struct active_meter *active_meter, bool only_fetches);
+int64_t active_meter_link_timeout_ns(const struct active_meter *active, bool only_fetches);
 
 /* The rest are for a active meter with a session, under its sampler's lock. */
 
 /* A capture waits for its scans, so it needs a thread that `may_block`. */
-void active_meter_set_request(struct active_meter *active_meter,
-			      const struct rail_request *requests, bool may_block);
+void active_meter_set_request(struct active_meter *active, const struct rail_request *requests,
+			      bool may_block);
 /* Cuts a wait for scans short. libiio then prints errors, so it is the last resort. */
-void active_meter_interrupt(struct active_meter *active_meter);
+void active_meter_interrupt(struct active_meter *active);
 /* Passes on what a step gave. Returns true if the main loop should wake for it. */
-bool active_meter_publish_step(struct active_meter *active_meter, struct ring *ring);
+bool active_meter_publish_step(struct active_meter *active, struct ring *ring);

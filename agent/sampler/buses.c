@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/sampler/buses.h"
 
-#include "base/alloc.h"
-#include "base/clock.h"
 #include "base/text.h"
+
+/* A read that takes longer than this counts as hanging. */
+#define HANG_NS (100 * NS_PER_MS)
+/* How long to wait for a meter's read to end, so that the meter can change threads. */
+#define MOVE_TIMEOUT_NS (100 * NS_PER_MS)
 
 static void bus_done(struct bus *bus)
 {
@@ -18,69 +21,106 @@ void buses_done(struct buses *buses)
 	free(buses->all);
 }
 
-static struct sampler *add_bus(struct buses *buses, const char *name, bool for_capture)
+static struct sampler *add_sampler(struct buses *buses, const char *name, bool for_capture)
 {
-	struct sampler *sampler = sampler_new(
-		&(struct sampler_setup){ buses->wake_fd, buses->realtime, for_capture });
+	struct sampler *sampler = sampler_new(buses->wake_fd, buses->realtime, for_capture);
 
 	if (sampler)
-		APPEND(buses->all, buses->count) =
-			(struct bus){ xstrdup(name), sampler, for_capture };
+		APPEND(buses->all, buses->count) = (struct bus){ xstrdup(name), sampler };
 	return sampler;
 }
 
-/* The sampler that polls the active meter's bus. */
-static struct sampler *home_of(struct buses *buses, const struct active_meter *active_meter)
+/* Returns the sampler that polls the meter's bus, and starts it if there is none yet. */
+static struct sampler *polling_sampler(struct buses *buses, const struct active_meter *active)
 {
-	const char *name = active_meter->meter->bus;
+	const char *name = active->meter->bus;
 	struct sampler *sampler = NULL;
 
-	/* Of those with no name, the older ones were left to stragglers. */
+	/* Take the newest match: older samplers with no bus name were left to slow meters. */
 	FOR_EACH(bus, buses->all, buses->count)
-		if (!bus->for_capture && (name ? text_equal(bus->name, name) : !bus->name))
+		if (!bus->sampler->for_capture && (name ? text_equal(bus->name, name) : !bus->name))
 			sampler = bus->sampler;
-	return sampler ?: add_bus(buses, name, false);
+	return sampler ?: add_sampler(buses, name, false);
 }
 
-int buses_add(struct buses *buses, struct active_meter *active_meter)
+int buses_add(struct buses *buses, struct active_meter *active)
 {
-	struct sampler *sampler = home_of(buses, active_meter);
+	struct sampler *sampler = polling_sampler(buses, active);
 
 	if (!sampler)
 		return -errno;
-	sampler_add(sampler, active_meter);
+	sampler_add(sampler, active);
 	return 0;
 }
 
-struct sampler *buses_sampler_of(const struct buses *buses, const struct active_meter *active_meter)
+/* Returns false if the meter could not move, for example because its read hangs. */
+static bool move_to_capture_thread(struct buses *buses, struct active_meter *active)
 {
-	FOR_EACH(bus, buses->all, buses->count)
-		if (sampler_holds(bus->sampler, active_meter))
-			return bus->sampler;
-	abort();
+	struct sampler *sampler = active->sampler, *target = add_sampler(buses, NULL, true);
+	int64_t deadline_ns = now_ns() + MOVE_TIMEOUT_NS;
+
+	if (!target)
+		return false;
+	pthread_mutex_lock(&sampler->lock);
+	while (sampler->reading == active && sampler_await_tick(sampler, deadline_ns))
+		continue;
+	if (sampler->reading != active)
+		sampler_move(active, target);
+	pthread_mutex_unlock(&sampler->lock);
+	return active->sampler == target;
 }
 
-/* One that hangs in a read cannot move, and it and those behind it stay polled. */
-static void move_capturers_out(struct buses *buses, struct sampler *home,
-			       const struct rail_request *requests)
+/* Once a capture has ended, its meter goes back to the sampler that polls its bus. */
+static void move_back_after_capture(struct buses *buses, struct sampler *sampler)
 {
-	for (struct active_meter *active_meter, *last = NULL;
-	     (active_meter = sampler_find_capturer(home, requests)) && active_meter != last;
-	     last = active_meter) {
-		struct sampler *own = add_bus(buses, NULL, true);
+	struct active_meter *active = TAILQ_FIRST(&sampler->meters);
 
-		if (own)
-			sampler_hand_over(home, active_meter, own);
+	pthread_mutex_lock(&sampler->lock);
+	/* The polling sampler is drained first, so no older point may be left in this ring. */
+	if (active && !active->retired && !active->session->request.buffered &&
+	    !active->session->capturing && sampler->reading != active &&
+	    !ring_count(&sampler->ring)) {
+		struct sampler *target = polling_sampler(buses, active);
+
+		if (target)
+			sampler_move(active, target);
 	}
+	pthread_mutex_unlock(&sampler->lock);
 }
 
-static void move_capturer_home(struct buses *buses, struct sampler *own)
+/* If several meters are slow, returns the one that is being read, because it cannot move. */
+static struct active_meter *find_slow_meter(const struct sampler *sampler)
 {
-	struct active_meter *active_meter = sampler_finished_capture(own);
-	struct sampler *home = active_meter ? home_of(buses, active_meter) : NULL;
+	int64_t now = now_ns();
+	struct active_meter *active;
 
-	if (home)
-		sampler_hand_over(own, active_meter, home);
+	if (sampler_hangs(sampler, HANG_NS) ||
+	    (sampler->reading && active_meter_is_slow(sampler->reading, now)))
+		return sampler->reading;
+	TAILQ_FOREACH(active, &sampler->meters, link)
+		if (active_meter_is_slow(active, now))
+			break;
+	return active;
+}
+
+/* If one meter is slow, moves the others to a new sampler. A meter that is being read stays. */
+static void isolate_slow_meter(struct buses *buses, struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	struct active_meter *slow = find_slow_meter(sampler), *next;
+	struct sampler *target = NULL;
+
+	for (struct active_meter *active = TAILQ_FIRST(&sampler->meters); slow && active;
+	     active = next) {
+		next = TAILQ_NEXT(active, link);
+		if (active == slow || active == sampler->reading)
+			continue;
+		target = target ?: add_sampler(buses, NULL, false);
+		if (target)
+			sampler_move(active, target);
+	}
+	pthread_mutex_unlock(&sampler->lock);
 }
 
 void buses_set_requests(struct buses *buses, const struct rail_request *requests)
@@ -88,8 +128,14 @@ void buses_set_requests(struct buses *buses, const struct rail_request *requests
 	for (size_t i = 0; i < buses->count; i++) {
 		struct sampler *sampler = buses->all[i].sampler;
 
-		if (!buses->all[i].for_capture)
-			move_capturers_out(buses, sampler, requests);
+		/* If one meter cannot move, it and the meters after it are polled instead. */
+		for (struct active_meter *active = TAILQ_FIRST(&sampler->meters), *next;
+		     active && !sampler->for_capture; active = next) {
+			next = TAILQ_NEXT(active, link);
+			if (!active->retired && active_meter_wants_buffer(active, requests) &&
+			    !move_to_capture_thread(buses, active))
+				break;
+		}
 		sampler_set_requests(sampler, requests);
 	}
 }
@@ -102,12 +148,12 @@ void buses_await_points(struct buses *buses, int64_t timeout_ns)
 		sampler_await_points(bus->sampler, deadline_ns);
 }
 
-static void drop_empty(struct buses *buses)
+static void stop_unused_samplers(struct buses *buses)
 {
 	size_t kept = 0;
 
 	FOR_EACH(bus, buses->all, buses->count) {
-		if (sampler_holds(bus->sampler, NULL))
+		if (!TAILQ_EMPTY(&bus->sampler->meters))
 			buses->all[kept++] = *bus;
 		else
 			bus_done(bus);
@@ -120,17 +166,13 @@ void buses_drain(struct buses *buses, point_consumer *consume, void *context)
 	for (size_t i = 0; i < buses->count; i++) {
 		struct sampler *sampler = buses->all[i].sampler;
 
-		/* On a real bus the others would only wait for the wires instead. */
-		if (!buses->all[i].name && sampler_has_straggler(sampler)) {
-			struct sampler *refuge = add_bus(buses, NULL, false);
-
-			if (refuge)
-				sampler_evacuate(sampler, refuge);
-		}
+		/* Meters on a real bus would still wait for the slow one's transfers. */
+		if (!buses->all[i].name)
+			isolate_slow_meter(buses, sampler);
 		sampler_announce_stall(sampler);
 		sampler_drain(sampler, consume, context);
-		if (buses->all[i].for_capture)
-			move_capturer_home(buses, sampler);
+		if (sampler->for_capture)
+			move_back_after_capture(buses, sampler);
 	}
-	drop_empty(buses);
+	stop_unused_samplers(buses);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/clock/clock_notes.h"
+#include "base/warnings.h"
 
 #define MAX_PENDING_SYNCS 8
 
@@ -15,13 +16,8 @@ struct capture_info {
 	struct clock_way way;
 };
 
-struct meter_warnings {
-	char **texts;
-	size_t count;
-};
-
 struct meter_events {
-	struct meter_warnings warnings;
+	struct warnings warnings;
 	/* Settings that a killed run had left were restored. */
 	bool restored;
 	/* The update period that the settings really give, or 0 if it was not read. */

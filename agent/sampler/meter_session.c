@@ -3,13 +3,10 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "hal/undo_file.h"
 
-#define MIN_PAUSE_NS NS_PER_S
-#define MAX_PAUSE_NS (30 * NS_PER_S)
 #define HAND_OVER_TIMEOUT_NS (2 * NS_PER_S)
 #define HAND_OVER_POLL_US 5000
 /* A chip's steps are not round numbers: 1 ms is as good as 1.1. */
@@ -17,16 +14,7 @@
 #define POLLED ", so it is polled instead"
 #define NEEDS_PERMISSION "run as root (sudo), or give this user permission to set it"
 
-#define warn(session, ...) \
-	(APPEND((session)->warnings.texts, (session)->warnings.count) = xasprintf(__VA_ARGS__))
-
-void meter_warnings_done(struct meter_warnings *warnings)
-{
-	FOR_EACH(text, warnings->texts, warnings->count)
-		free(*text);
-	free(warnings->texts);
-	*warnings = (struct meter_warnings){};
-}
+#define warn(session, ...) warnings_add(&(session)->warnings, __VA_ARGS__)
 
 struct meter_session *meter_session_new(struct meter *meter)
 {
@@ -36,6 +24,7 @@ struct meter_session *meter_session_new(struct meter *meter)
 	struct meter_session *session = xcalloc(1, sizeof(*session));
 
 	session->meter = meter;
+	session->backoff = (struct backoff){ .first_ns = NS_PER_S, .max_ns = 30 * NS_PER_S };
 	undo_log_init(&session->undo, meter);
 	/* The first step is due at once, for whatever a killed run left. */
 	session->dirty = session->incomplete = true;
@@ -46,8 +35,8 @@ void meter_session_free(struct meter_session *session)
 {
 	if (!session)
 		return;
-	meter_warnings_done(&session->warnings);
-	meter_warnings_done(&session->events.warnings);
+	warnings_done(&session->warnings);
+	warnings_done(&session->events.warnings);
 	free(session);
 }
 
@@ -60,22 +49,20 @@ bool meter_request_equal(const struct meter_request *a, const struct meter_reque
 	       strcmp(a->tuning.trigger, b->tuning.trigger) == 0;
 }
 
-void meter_session_list_changed(const struct meter_session *session,
-				struct meter_warnings *warnings)
+void meter_session_list_changed(const struct meter_session *session, struct warnings *warnings)
 {
 	int error = session->undo.error;
 
 	FOR_EACH_PENDING(entry, &session->undo)
-	APPEND(warnings->texts, warnings->count) = xasprintf(
-		"%s: could not put %s back; set it to '%s', or leave that to the next run",
-		error && error != -METER_GONE ? strerror(-error) : "it does not answer",
-		entry->name, entry->before);
+	warnings_add(warnings,
+		     "%s: could not put %s back; set it to '%s', or leave that to the next run",
+		     error && error != -METER_GONE ? strerror(-error) : "it does not answer",
+		     entry->name, entry->before);
 }
 
 static void retry_later(struct meter_session *session)
 {
-	session->retry_pause_ns = MIN(MAX(2 * session->retry_pause_ns, MIN_PAUSE_NS), MAX_PAUSE_NS);
-	session->retry_ns = now_ns() + session->retry_pause_ns;
+	session->retry_ns = now_ns() + backoff_next(&session->backoff);
 }
 
 static void warn_not_captured(struct meter_session *session, int error)
@@ -138,7 +125,7 @@ static void restart_capture(struct meter_session *session, int error)
 	capture_stop(&session->capture, &session->undo);
 	session->failure = error;
 	if (session->is_delivering) {
-		session->retry_pause_ns = 0;
+		backoff_reset(&session->backoff);
 		error = start_capture(session);
 		if (error == -METER_GONE)
 			session->failure = error;
@@ -219,7 +206,7 @@ static bool restore(struct meter_session *session)
 	int writes = undo_log_restore(&session->undo);
 
 	session->restored = inherited && writes > 0;
-	if (writes < 0 && !session->retry_pause_ns && !session->applied.closing)
+	if (writes < 0 && !session->backoff.delay_ns && !session->applied.closing)
 		meter_session_list_changed(session, &session->warnings);
 	return writes >= 0;
 }
@@ -273,10 +260,10 @@ void meter_session_step(struct meter_session *session, const struct meter_reques
 	session->failure = session->fetch_error = 0;
 	session->retry_ns = session->update_ns = 0;
 	session->restored = false;
-	meter_warnings_done(&session->warnings);
+	warnings_done(&session->warnings);
 	session->applied = *request;
 	if (is_new)
-		session->retry_pause_ns = 0;
+		backoff_reset(&session->backoff);
 	if (is_new || session->incomplete || !request->buffered)
 		apply(session);
 	else if (fetch_error)

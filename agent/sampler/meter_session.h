@@ -8,6 +8,7 @@
 #include "agent/sampler/capture.h"
 #include "agent/sampler/meter_events.h"
 #include "agent/sampler/rail_request.h"
+#include "base/backoff.h"
 
 /* What the rails of one meter together want of it. Zeroed, it asks for the original settings. */
 struct meter_request {
@@ -31,7 +32,8 @@ struct meter_session {
 	struct meter_request applied;
 	/* The request could not be applied in full, and is tried again at `retry_ns`. */
 	bool incomplete;
-	int64_t retry_ns, retry_pause_ns;
+	int64_t retry_ns;
+	struct backoff backoff;
 	struct undo_log undo;
 	struct capture capture;
 	/* Scans have come since the request was applied, and since the capture last started. */
@@ -41,12 +43,10 @@ struct meter_session {
 	int fetch_error;
 	/* What the last step gave. `failure` is the error that ended the capture, or 0. */
 	int failure;
-	struct meter_warnings warnings;
+	struct warnings warnings;
 	bool restored;
 	int64_t update_ns;
 };
-
-void meter_warnings_done(struct meter_warnings *warnings);
 
 /* Returns NULL for a meter with no settings and no buffer. */
 struct meter_session *meter_session_new(struct meter *meter);
@@ -59,5 +59,4 @@ void meter_session_step(struct meter_session *session, const struct meter_reques
 /* Whether the next step only waits for a batch. */
 bool meter_session_will_fetch(const struct meter_session *session);
 /* Adds a warning for each setting that is still changed. Any thread may call it. */
-void meter_session_list_changed(const struct meter_session *session,
-				struct meter_warnings *warnings);
+void meter_session_list_changed(const struct meter_session *session, struct warnings *warnings);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The sampler's own thread: sleep, read what is due, store. */
+#include "agent/sampler/sampler_thread.h"
+
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 
-#include "agent/sampler/sampler_parts.h"
-#include "base/alloc.h"
+#include "base/thread.h"
 
 /* Reads within this part of a period share a stamp, and so a packet. */
 #define STAMP_SHARE 20
@@ -19,48 +19,48 @@ struct tick {
 static void wake_main_loop(struct sampler *sampler)
 {
 	if (!atomic_exchange(&sampler->drain_requested, true))
-		eventfd_write(sampler->setup.wake_fd, 1);
+		eventfd_write(sampler->wake_fd, 1);
 }
 
 /* Read in this order, a delay between the two clocks can only make the difference too small. */
 static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
 {
 	int64_t suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
-	struct active_meter *active_meter;
+	struct active_meter *active;
 
 	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
-		TAILQ_FOREACH(active_meter, &sampler->active_meters, link)
-			FOR_EACH(poller, active_meter->pollers,
-				 active_meter->retired ? 0 : active_meter->meter->channel_count)
+		TAILQ_FOREACH(active, &sampler->meters, link)
+			FOR_EACH(poller, active->pollers,
+				 active->retired ? 0 : active->meter->channel_count)
 				if (poller->energy.filter.has_last)
 					poller_interrupt(poller, &sampler->ring, GAP_SUSPEND, 0);
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
 /* A hang is counted from `since_ns`. */
-static void unlock_for(struct sampler *sampler, struct active_meter *active_meter, int64_t since_ns)
+static void unlock_for(struct sampler *sampler, struct active_meter *active, int64_t since_ns)
 {
-	sampler->reading = active_meter;
+	sampler->reading = active;
 	sampler->reading_since_ns = since_ns;
 	pthread_mutex_unlock(&sampler->lock);
 }
 
 /* Gives false if the main loop gave up on the active meter meanwhile. */
-static bool relock(struct sampler *sampler, const struct active_meter *active_meter)
+static bool relock(struct sampler *sampler, const struct active_meter *active)
 {
 	pthread_mutex_lock(&sampler->lock);
 	sampler->reading = NULL;
-	return !active_meter->retired && !sampler->stopping;
+	return !active->retired && !sampler->stopping;
 }
 
-static bool read_unlocked(struct sampler *sampler, struct active_meter *active_meter,
-			  size_t channel, bool refresh, struct tick *tick, struct attempt *attempt)
+static bool read_unlocked(struct sampler *sampler, struct active_meter *active, size_t channel,
+			  bool refresh, struct tick *tick, struct attempt *attempt)
 {
-	struct meter *meter = active_meter->meter;
-	bool volts_amps = active_meter->pollers[channel].volts_amps && meter->ops->read_volts_amps;
+	struct meter *meter = active->meter;
+	bool volts_amps = active->pollers[channel].volts_amps && meter->ops->read_volts_amps;
 
 	attempt->start_ns = tick->clock_ns;
-	unlock_for(sampler, active_meter, tick->clock_ns);
+	unlock_for(sampler, active, tick->clock_ns);
 
 	attempt->error =
 		refresh && meter->ops->refresh ? meter->ops->refresh(meter, attempt->start_ns) : 0;
@@ -74,7 +74,7 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active_m
 		attempt->volts_amps = meter->ops->read_volts_amps(meter, channel, attempt->end_ns);
 		tick->clock_ns = now_ns();
 	}
-	return relock(sampler, active_meter);
+	return relock(sampler, active);
 }
 
 static void stamp(struct tick *tick, const struct meter *meter, const struct poller *poller,
@@ -98,44 +98,43 @@ static void stamp(struct tick *tick, const struct meter *meter, const struct pol
 		attempt->end_ns - MAX(attempt->reading.time_ns, tick->start_ns) + poller->update_ns;
 }
 
-static void mark_outdated(struct sampler *sampler, struct active_meter *active_meter, int error)
+static void mark_outdated(struct sampler *sampler, struct active_meter *active, int error)
 {
 	if ((error == -METER_GONE || error == -METER_REWIRED) &&
-	    !atomic_exchange(&active_meter->outdated, true))
+	    !atomic_exchange(&active->outdated, true))
 		wake_main_loop(sampler);
 }
 
-static void sample(struct sampler *sampler, struct active_meter *active_meter, struct tick *tick)
+static void sample(struct sampler *sampler, struct active_meter *active, struct tick *tick)
 {
 	struct attempt attempt = { .tick_ns = tick->start_ns };
 	bool first = true;
 
-	for (size_t channel = 0; channel < active_meter->meter->channel_count; channel++) {
-		struct poller *poller = &active_meter->pollers[channel];
+	for (size_t channel = 0; channel < active->meter->channel_count; channel++) {
+		struct poller *poller = &active->pollers[channel];
 
 		if (poller->due_ns > tick->start_ns)
 			continue;
 		/* A failed refresh stands for every channel. A stray value is read again. */
 		for (int tries = first || attempt.refreshed ? 2 : 0; tries; tries--) {
-			if (!read_unlocked(sampler, active_meter, channel, first, tick, &attempt))
+			if (!read_unlocked(sampler, active, channel, first, tick, &attempt))
 				return;
 			first = false;
-			stamp(tick, active_meter->meter, poller, &attempt);
+			stamp(tick, active->meter, poller, &attempt);
 			if (attempt.error || !poller_wants_second_read(poller, &attempt))
 				break;
 		}
 		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
 			notice_suspend(sampler, attempt.end_ns);
 		poller_record(poller, &sampler->ring, &attempt);
-		mark_outdated(sampler, active_meter, attempt.error);
+		mark_outdated(sampler, active, attempt.error);
 	}
 }
 
 /* Returns whether the meter is to be polled. */
-static bool step_session(struct sampler *sampler, struct active_meter *active_meter,
-			 struct tick *tick)
+static bool step_session(struct sampler *sampler, struct active_meter *active, struct tick *tick)
 {
-	struct meter_session *session = active_meter->session;
+	struct meter_session *session = active->session;
 
 	if (session->due_ns > tick->start_ns)
 		return true;
@@ -143,19 +142,19 @@ static bool step_session(struct sampler *sampler, struct active_meter *active_me
 	struct meter_request request = session->request;
 
 	session->stepping = true;
-	unlock_for(sampler, active_meter,
-		   tick->clock_ns + active_meter_link_timeout_ns(
-					    active_meter, meter_session_will_fetch(session)));
+	unlock_for(sampler, active,
+		   tick->clock_ns +
+			   active_meter_link_timeout_ns(active, meter_session_will_fetch(session)));
 	meter_session_step(session, &request);
 	tick->clock_ns = now_ns();
-	relock(sampler, active_meter);
+	relock(sampler, active);
 	session->stepping = false;
 	if (sampler->stopping)
 		return false;
 	/* Not wake_main_loop(): an idle main loop would miss an event that comes during a drain. */
-	if (active_meter_publish_step(active_meter, &sampler->ring))
-		eventfd_write(sampler->setup.wake_fd, 1);
-	mark_outdated(sampler, active_meter, session->failure);
+	if (active_meter_publish_step(active, &sampler->ring))
+		eventfd_write(sampler->wake_fd, 1);
+	mark_outdated(sampler, active, session->failure);
 	return !session->capturing;
 }
 
@@ -167,20 +166,20 @@ static int64_t run_tick(struct sampler *sampler)
 
 	tick.clock_ns = tick.start_ns;
 	notice_suspend(sampler, tick.start_ns);
-	for (struct active_meter *active_meter = TAILQ_FIRST(&sampler->active_meters);
-	     active_meter && !sampler->stopping; active_meter = TAILQ_NEXT(active_meter, link)) {
+	for (struct active_meter *active = TAILQ_FIRST(&sampler->meters);
+	     active && !sampler->stopping; active = TAILQ_NEXT(active, link)) {
 		int64_t start_ns = tick.clock_ns;
 
-		if (active_meter->due_ns <= tick.start_ns) {
-			if (!active_meter->session || step_session(sampler, active_meter, &tick))
-				sample(sampler, active_meter, &tick);
-			active_meter_update_due(active_meter);
-			if (tick.clock_ns - start_ns > sampler->turn_ns)
-				active_meter_overran(active_meter, start_ns, tick.clock_ns);
-			if (active_meter->retired && !sampler->stopping)
-				eventfd_write(sampler->setup.wake_fd, 1);
+		if (active->due_ns <= tick.start_ns) {
+			if (!active->session || step_session(sampler, active, &tick))
+				sample(sampler, active, &tick);
+			active_meter_update_due(active);
+			if (tick.clock_ns - start_ns > sampler->read_budget_ns)
+				active_meter_overran(active, start_ns, tick.clock_ns);
+			if (active->retired && !sampler->stopping)
+				eventfd_write(sampler->wake_fd, 1);
 		}
-		next_ns = MIN(next_ns, active_meter->due_ns);
+		next_ns = MIN(next_ns, active->due_ns);
 	}
 	if (!sampler->stopping &&
 	    ring_count(&sampler->ring) > MIN(sampler->ring.capacity, MAX_RING_POINTS) / 2)
@@ -189,16 +188,16 @@ static int64_t run_tick(struct sampler *sampler)
 	return next_ns;
 }
 
-void sampler_destroy(struct sampler *sampler)
+static void sampler_destroy(struct sampler *sampler)
 {
-	for (struct active_meter *active_meter = TAILQ_FIRST(&sampler->active_meters), *next;
-	     active_meter; active_meter = next) {
-		next = TAILQ_NEXT(active_meter, link);
+	for (struct active_meter *active = TAILQ_FIRST(&sampler->meters), *next; active;
+	     active = next) {
+		next = TAILQ_NEXT(active, link);
 		/* A thread that was abandoned in a read restores its settings late, if it can. */
-		if (active_meter->session && !active_meter->session->applied.closing)
-			meter_session_step(active_meter->session,
+		if (active->session && !active->session->applied.closing)
+			meter_session_step(active->session,
 					   &(struct meter_request){ .closing = true });
-		active_meter_free(active_meter);
+		active_meter_free(active);
 	}
 	ring_done(&sampler->ring);
 	pthread_cond_destroy(&sampler->tick_ended);
@@ -206,7 +205,7 @@ void sampler_destroy(struct sampler *sampler)
 	free(sampler);
 }
 
-void *sampler_run(void *context)
+static void *sampler_run(void *context)
 {
 	struct sampler *sampler = context;
 
@@ -223,10 +222,72 @@ void *sampler_run(void *context)
 		pthread_mutex_lock(&sampler->lock);
 	}
 
-	bool abandoned = sampler->abandoned;
+	bool detached = sampler->detached;
 
 	pthread_mutex_unlock(&sampler->lock);
-	if (abandoned)
+	if (detached)
 		sampler_destroy(sampler);
 	return NULL;
+}
+
+struct sampler *sampler_new(int wake_fd, bool realtime, bool for_capture)
+{
+	struct sampler *sampler = xcalloc(1, sizeof(*sampler));
+	pthread_condattr_t monotonic;
+	pthread_mutexattr_t protocol;
+
+	sampler->wake_fd = wake_fd;
+	sampler->for_capture = for_capture;
+	sampler->suspended_ns = INT64_MIN;
+	for (int i = 0; i < 3; i++) {
+		int64_t boot_ns = now_ns(), suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
+
+		sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
+	}
+	TAILQ_INIT(&sampler->meters);
+	ring_resize(&sampler->ring, MIN_RING_POINTS);
+	pthread_mutexattr_init(&protocol);
+	if (realtime)
+		pthread_mutexattr_setprotocol(&protocol, PTHREAD_PRIO_INHERIT);
+	pthread_mutex_init(&sampler->lock, &protocol);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&sampler->tick_ended, &monotonic);
+
+	int error = thread_start(&sampler->thread, "sampler", sampler_run, sampler);
+
+	if (!error && realtime)
+		thread_make_realtime(sampler->thread);
+	if (!error)
+		return sampler;
+	sampler_destroy(sampler);
+	errno = -error;
+	return NULL;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	pthread_t thread = sampler->thread;
+	bool detached = !TAILQ_EMPTY(&sampler->meters);
+
+	sampler->stopping = true;
+	sampler->detached = detached;
+	wakeup_post(&sampler->wake);
+	pthread_mutex_unlock(&sampler->lock);
+	if (detached) {
+		pthread_detach(thread);
+	} else {
+		pthread_join(thread, NULL);
+		sampler_destroy(sampler);
+	}
+}
+
+bool sampler_await_tick(struct sampler *sampler, int64_t deadline_ns)
+{
+	struct timespec deadline =
+		timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + deadline_ns - now_ns());
+
+	return pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline) == 0;
 }
