@@ -30,6 +30,8 @@ enum {
 	CLOCK_ID_REALTIME = 1,
 	CLOCK_ID_MONOTONIC = 3,
 	CLOCK_ID_BOOTTIME = 6,
+	/* The largest page of shared memory that we ask traced for, and so our largest chunk. */
+	SHARED_MAX_PAGE = 32 * 1024,
 };
 
 struct packet {

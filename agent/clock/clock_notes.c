@@ -4,31 +4,30 @@
 #include "base/alloc.h"
 #include "proto/packet.h"
 
-struct event clock_event(const char *name, const struct foreign_clock *clock, int64_t time_ns)
+struct event clock_event(enum event_id id, const struct foreign_clock *clock, int64_t time_ns)
 {
-	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, WRITER_ROOT_TRACK, time_ns, name };
+	struct event event = event_new(id, time_ns);
 
-	event_add_id(&event, "clock_uuid", clock->uuid);
+	event_add(&event, ARG_CLOCK_UUID, clock->uuid);
 	return event;
 }
 
 void clock_write_description(struct writer *writer, const struct foreign_clock *clock,
 			     const struct clock_way *ways, size_t way_count, int64_t time_ns)
 {
-	struct event event = clock_event("clock", clock, time_ns);
+	struct event event = clock_event(EVENT_CLOCK, clock, time_ns);
 
-	event_add_text(&event, "name", clock->name);
-	event_add_real(&event, "ticks_per_second", clock->rate.hz);
-	if (clock->rate.wrap_ticks)
-		event_add_id(&event, "wrap_ticks", clock->rate.wrap_ticks);
-	event_add_real(&event, "max_drift_ppm", clock->rate.max_drift * 1e6);
+	event_add(&event, ARG_NAME, clock->name);
+	event_add(&event, ARG_TICKS_PER_SECOND, clock->rate.hz);
+	event_add(&event, ARG_WRAP_TICKS, clock->rate.wrap_ticks);
+	event_add(&event, ARG_MAX_DRIFT_PPM, clock->rate.max_drift * 1e6);
 	writer_event(writer, &event);
 
 	FOR_EACH(way, ways, way_count) {
-		event = clock_event("clock_reading", clock, time_ns);
-		event_add_text(&event, "way", way->name);
-		event_add_integer(&event, "least_latency_ns", way->least_latency_ns);
-		event_add_integer(&event, "greatest_latency_ns", way->greatest_latency_ns);
+		event = clock_event(EVENT_CLOCK_READING, clock, time_ns);
+		event_add(&event, ARG_WAY, way->name);
+		event_add(&event, ARG_LEAST_LATENCY_NS, way->least_latency_ns);
+		event_add(&event, ARG_GREATEST_LATENCY_NS, way->greatest_latency_ns);
 		writer_event(writer, &event);
 	}
 }
@@ -37,14 +36,13 @@ void clock_write_sync(struct writer *writer, const struct foreign_clock *clock,
 		      const struct clock_way *way, const struct sync_point *point, bool step,
 		      int64_t time_ns)
 {
-	struct event event = clock_event("sync", clock, time_ns);
+	struct event event = clock_event(EVENT_SYNC, clock, time_ns);
 
-	event_add_text(&event, "way", way->name);
-	event_add_integer(&event, "ticks", point->ticks);
-	event_add_integer(&event, "earliest_ns", point->earliest_ns);
-	event_add_integer(&event, "latest_ns", point->latest_ns);
-	if (step)
-		event_add_flag(&event, "step", true);
+	event_add(&event, ARG_WAY, way->name);
+	event_add(&event, ARG_TICKS, point->ticks);
+	event_add(&event, ARG_EARLIEST_NS, point->earliest_ns);
+	event_add(&event, ARG_LATEST_NS, point->latest_ns);
+	event_add(&event, ARG_STEP, step);
 	writer_event(writer, &event);
 }
 

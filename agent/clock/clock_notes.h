@@ -5,21 +5,9 @@
 #include "agent/clock/timebase.h"
 #include "proto/write/writer.h"
 
-struct foreign_clock {
-	uint64_t uuid;
-	const char *name;
-	struct tick_rate rate;
-};
-
-/* One way of reading a clock, and how long such a reading has taken. */
-struct clock_way {
-	const char *name;
-	int64_t least_latency_ns, greatest_latency_ns;
-};
-
-/* An instant of that name about the clock, for the caller to add to and write. */
-struct event clock_event(const char *name, const struct foreign_clock *clock, int64_t time_ns);
-/* Names must be no longer than WRITER_MAX_TEXT. */
+/* Returns an event that names the clock, for the caller to complete and write. */
+struct event clock_event(enum event_id id, const struct foreign_clock *clock, int64_t time_ns);
+/* Names must be no longer than EVENT_MAX_TEXT. */
 void clock_write_description(struct writer *writer, const struct foreign_clock *clock,
 			     const struct clock_way *ways, size_t way_count, int64_t time_ns);
 void clock_write_sync(struct writer *writer, const struct foreign_clock *clock,

@@ -14,25 +14,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+
+#include "proto/foreign_clock.h"
 
 /* Room for NTP's corrections, and for a crystal that warms up. */
 #define TIMEBASE_RATE_JUMP 10e-6
 #define TIMEBASE_RATE_CREEP 0.1e-6
-
-/* The clock showed these (unwrapped) ticks at some time between the two, on our clock. */
-struct sync_point {
-	int64_t ticks;
-	int64_t earliest_ns, latest_ns;
-};
-
-struct tick_rate {
-	double hz;
-	/* 0 if it never wraps. */
-	uint64_t wrap_ticks;
-	/* As a fraction, such as 500e-6. */
-	double max_drift;
-};
 
 /* The truth is no further from `ns` than the uncertainty. */
 struct moment {

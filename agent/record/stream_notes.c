@@ -3,13 +3,11 @@
 
 #include <fcntl.h>
 
+#include "agent/energy/stream_events.h"
 #include "agent/record/rail_total.h"
 #include "base/clock.h"
 #include "base/text.h"
 
-/* Enough for a status and its track's descriptor. */
-#define STATUS_BOUND 700
-#define STATUS_PACKETS 3
 #define MAX_WARNINGS 64
 
 /* The first half of the kernel's id for this boot, or 0. */
@@ -25,13 +23,6 @@ static uint64_t boot_id(void)
 	return id;
 }
 
-static struct event instant(const char *name)
-{
-	return (struct event){ .type = PF__TRACK_EVENT__TYPE__INSTANT,
-			       .time_ns = now_ns(),
-			       .name = name };
-}
-
 const struct stream_rail *stream_parent_rail(const struct stream *stream,
 					     const struct stream_rail *stream_rail)
 {
@@ -42,84 +33,38 @@ const struct stream_rail *stream_parent_rail(const struct stream *stream,
 	return NULL;
 }
 
-static void add_total_facts(struct event *event, const struct rail *rail)
-{
-	event_add_text(event, "scope", scope_name(rail->scope));
-	if (rail->separate)
-		event_add_flag(event, "separate", true);
-	if (rail->sibling_group)
-		event_add_integer(event, "sibling_group", rail->sibling_group);
-	if (rail->mirror_group)
-		event_add_integer(event, "mirror_group", rail->mirror_group);
-	if (rail->mirror_confirmed)
-		event_add_flag(event, "mirror_confirmed", true);
-}
-
-static void describe_flow(struct stream *stream, const struct stream_rail *stream_rail,
-			  const struct flow *flow)
+void stream_describe_rail(struct stream *stream, struct stream_rail *stream_rail)
 {
 	const struct rail *rail = rail_from_spec(stream_rail->spec);
 	const struct stream_rail *parent = stream_parent_rail(stream, stream_rail);
-	struct event event = instant("rail");
-
-	event_add_text(&event, "rail", flow->name);
-	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
-	stream_rail_describe_method(stream_rail, flow, &event);
-	event_add_text(&event, "backend", rail->backend);
-	event_add_text(&event, "device", rail->device);
-	event_add_integer(&event, "period_ns", stream_rail_period_ns(stream_rail));
-	event_add_integer(&event, "time_uncertainty_ns", stream_rail_uncertainty_ns(stream_rail));
-	if (stream_rail->buffered)
-		event_add_flag(&event, "buffered", true);
-	if (stream_rail->described_clock)
-		event_add_id(&event, "clock_uuid", stream_rail->described_clock);
-	if (flow == &stream_rail->reverse)
-		event_add_text(&event, "reverse_of", stream_rail->forward.name);
-	else if (parent)
-		event_add_text(&event, "parent", parent->forward.name);
-	if (flow == &stream_rail->forward) {
-		add_total_facts(&event, rail);
-		event_add_text(&event, "alias", rail->default_name ? rail->hardware_name : NULL);
-	}
-	if (rail_total_facts(rail).may_overlap)
-		event_add_flag(&event, "may_overlap", true);
-	if (rail->simulated)
-		event_add_flag(&event, "simulated", true);
-	if (rail->spec.calibration.gain != 1)
-		event_add_real(&event, "gain", rail->spec.calibration.gain);
-	if (rail->spec.calibration.offset_w)
-		event_add_real(&event, "offset_w", rail->spec.calibration.offset_w);
-	if (flow->stats.gaps)
-		event_add_integer(&event, "gaps", (int64_t)flow->stats.gaps);
-	if (stream_rail->gap) {
-		event_add_text(&event, "cause", gap_name(stream_rail->gap));
-		event_add_integer(&event, "start_ns", stream_rail->gap_start_ns);
-	}
-	writer_event(stream->writer, &event);
-}
-
-void stream_describe_rail(struct stream *stream, struct stream_rail *stream_rail)
-{
-	const struct capture_info *capture_info = &rail_from_spec(stream_rail->spec)->capture_info;
+	const struct capture_info *capture_info = &rail->capture_info;
 	struct foreign_clock clock = capture_info->clock;
+	struct rail_description description = {
+		.backend = rail->backend,
+		.device = rail->device,
+		.parent = parent ? parent->forward.name : NULL,
+		.alias = rail->default_name ? rail->hardware_name : NULL,
+		.period_ns = stream_rail_period_ns(stream_rail),
+		.time_uncertainty_ns = stream_rail_uncertainty_ns(stream_rail),
+		.facts = rail_total_facts(rail),
+		.simulated = rail->simulated,
+	};
 
 	stream_rail->described_scan_ns = capture_info->period_ns;
 	if (stream_rail->buffered && clock.uuid) {
 		stream_rail->described_clock = clock.uuid;
-		clock.name = rail_from_spec(stream_rail->spec)->device;
+		clock.name = rail->device;
 		clock_write_description(stream->writer, &clock, &capture_info->way, 1, now_ns());
 	}
-	describe_flow(stream, stream_rail, &stream_rail->forward);
-	if (stream_rail->reverse.name)
-		describe_flow(stream, stream_rail, &stream_rail->reverse);
+	write_rail_events(stream_rail, &description, now_ns());
 	stream_rail->undescribed = false;
 }
 
 static void write_warning(struct stream *stream, const char *text)
 {
-	struct event event = instant("warning");
+	struct event event = event_new(EVENT_WARNING, now_ns());
 
-	event_add_text(&event, "message", text);
+	event_add(&event, ARG_MESSAGE, text);
 	writer_event(stream->writer, &event);
 }
 
@@ -129,11 +74,11 @@ static void write_omissions(struct stream *stream)
 
 	stream_omit_unrecorded(stream, &total);
 	FOR_EACH(omission, total.omissions, total.omission_count) {
-		struct event event = instant("left_out");
+		struct event event = event_new(EVENT_LEFT_OUT, now_ns());
 
-		event_add_text(&event, "name", omission->name);
-		event_add_text(&event, "reason", total_reason_key(omission->reason));
-		event_add_text(&event, "detail", omission->detail);
+		event_add(&event, ARG_NAME, omission->name);
+		event_add(&event, ARG_REASON, total_reason_key(omission->reason));
+		event_add(&event, ARG_DETAIL, omission->detail);
 		writer_event(stream->writer, &event);
 	}
 	total_done(&total);
@@ -163,35 +108,26 @@ void stream_describe(struct stream *stream)
 
 void stream_write_status(struct stream *stream, bool last)
 {
-	struct event event = instant("status");
-
-	/* Making room for the event may drop a block, which the event must then count. */
-	writer_reserve(stream->writer, STATUS_BOUND, STATUS_PACKETS);
+	stream->status_ns = now_ns();
+	reserve_status_event(stream->writer);
 	stream->reported_loss = stream_loss(stream);
-	stream->status_ns = event.time_ns;
-	event_add_integer(&event, "format_version", TRACE_FORMAT_VERSION);
-	event_add_text(&event, "agent_version", RAILTRACE_VERSION);
-	event_add_integer(&event, "start_ns", stream->start_ns);
-	event_add_integer(&event, "missed_deadlines",
-			  (int64_t)stream->reported_loss.missed_deadlines);
-	event_add_integer(&event, "dropped_samples",
-			  (int64_t)stream->reported_loss.dropped_samples);
-	event_add_integer(&event, "dropped_blocks",
-			  (int64_t)writer_counts(stream->writer)->dropped_blocks);
-	event_add_integer(&event, "agent_cpu_ns",
-			  clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->start_cpu_ns);
-	if (boot_id())
-		event_add_id(&event, "boot_id", boot_id());
-	if (stream->lost_marks)
-		event_add_integer(&event, "lost_marks", (int64_t)stream->lost_marks);
-	if (last)
-		event_add_flag(&event, "complete", true);
-	writer_event(stream->writer, &event);
+
+	struct stream_status status = {
+		.start_ns = stream->start_ns,
+		.agent_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->start_cpu_ns,
+		.missed_deadlines = stream->reported_loss.missed_deadlines,
+		.dropped_samples = stream->reported_loss.dropped_samples,
+		.lost_marks = stream->lost_marks,
+		.boot_id = boot_id(),
+		.complete = last,
+	};
+
+	write_status_event(stream->writer, &status, stream->status_ns);
 }
 
 void stream_add_warning(struct stream *stream, const char *message)
 {
-	AUTO_FREE char *text = text_clean(message, WRITER_MAX_TEXT);
+	AUTO_FREE char *text = text_clean(message, EVENT_MAX_TEXT);
 	bool known = stream->warning_count >= MAX_WARNINGS;
 
 	FOR_EACH(warning, stream->warnings, stream->warning_count)
@@ -210,19 +146,9 @@ void stream_write_mark(struct stream *stream, const struct mark *mark)
 		[MARK_INSTANT] = PF__TRACK_EVENT__TYPE__INSTANT,
 	};
 
-	if (mark->kind == MARK_LOST) {
+	if (mark->kind == MARK_LOST)
 		stream->lost_marks += mark->id < UINT32_MAX ? mark->id : UINT32_MAX;
-		return;
-	}
-
-	struct event event = { types[mark->kind], .time_ns = mark->time_ns, .name = mark->name };
-	bool is_region = mark->kind != MARK_INSTANT;
-
-	if (is_region)
-		event_add_id(&event, "id", mark->id);
-	event_add_text(&event, "set", mark->set);
-	if (mark->start_ns)
-		event_add_integer(&event, "start_ns", mark->start_ns);
-	/* All instants share one track. */
-	writer_mark(stream->writer, is_region ? mark->id : UINT64_MAX / 2 + 1, &event);
+	else
+		writer_mark(stream->writer, types[mark->kind], mark->time_ns, mark->id, mark->name,
+			    mark->set, mark->start_ns);
 }

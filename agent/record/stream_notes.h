@@ -6,8 +6,6 @@
 #include "agent/record/mark.h"
 #include "agent/record/stream.h"
 
-#define TRACE_FORMAT_VERSION 1
-
 /* Writes the clocks, the status, the warnings, what is left out, and an event for each rail. */
 void stream_describe(struct stream *stream);
 /* Only into a file, since traced writes its own. */

@@ -2,7 +2,6 @@
 #include "proto/read/trace_clocks.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,7 +13,6 @@ enum {
 	MAX_WAYS = 16,
 	/* Merges of merges. It also ends a circle in a damaged trace. */
 	MAX_DEPTH = 32,
-	FIT_POINTS = 64,
 };
 
 struct stream_clock {
@@ -62,20 +60,20 @@ static struct clock_note *clock_of(struct trace_clocks *clocks, uint64_t uuid)
 
 static void take_description(struct clock_note *clock, const struct trace_event *event)
 {
-	struct tick_rate rate = { trace_event_real(event, "ticks_per_second"),
-				  (uint64_t)trace_event_integer(event, "wrap_ticks"),
-				  trace_event_real(event, "max_drift_ppm") / 1e6 };
+	struct tick_rate rate = { trace_event_real(event, ARG_TICKS_PER_SECOND),
+				  (uint64_t)trace_event_integer(event, ARG_WRAP_TICKS),
+				  trace_event_real(event, ARG_MAX_DRIFT_PPM) / 1e6 };
 
-	clock->name = clock->name ?: trace_event_text(event, "name");
+	clock->name = clock->name ?: trace_event_text(event, ARG_NAME);
 	if (rate.hz >= 1e-3 && rate.hz <= 1e15 && rate.max_drift >= 0 && rate.max_drift <= 0.5)
 		clock->rate = rate;
 }
 
 static void take_way(struct clock_note *clock, const struct trace_event *event)
 {
-	AUTO_FREE char *name = trace_event_text(event, "way");
-	int64_t least_ns = trace_event_duration(event, "least_latency_ns");
-	int64_t greatest_ns = trace_event_duration(event, "greatest_latency_ns");
+	AUTO_FREE char *name = trace_event_text(event, ARG_WAY);
+	int64_t least_ns = trace_event_duration(event, ARG_LEAST_LATENCY_NS);
+	int64_t greatest_ns = trace_event_duration(event, ARG_GREATEST_LATENCY_NS);
 
 	/* A way that has not been used yet has no latency. */
 	if (!name || !greatest_ns || least_ns > greatest_ns)
@@ -95,19 +93,20 @@ static void take_way(struct clock_note *clock, const struct trace_event *event)
 static void take_sync(struct clock_note *clock, const struct trace_event *event)
 {
 	PUSH(clock->syncs, clock->sync_count, clock->sync_capacity) = (struct sync_note){
-		{ trace_event_integer(event, "ticks"), trace_event_integer(event, "earliest_ns"),
-		  trace_event_integer(event, "latest_ns") },
+		{ trace_event_integer(event, ARG_TICKS),
+		  trace_event_integer(event, ARG_EARLIEST_NS),
+		  trace_event_integer(event, ARG_LATEST_NS) },
 		event->time_ns,
-		trace_event_integer(event, "step"),
+		trace_event_integer(event, ARG_STEP),
 	};
 }
 
 static void take_alignment(struct clock_note *clock, const struct trace_event *event)
 {
-	clock->basis = clock->basis ?: trace_event_text(event, "basis") ?: xstrdup("");
-	clock->onto = (uint64_t)trace_event_integer(event, "onto_clock_uuid");
+	clock->basis = clock->basis ?: trace_event_text(event, ARG_BASIS) ?: xstrdup("");
+	clock->onto = (uint64_t)trace_event_integer(event, ARG_ONTO_CLOCK_UUID);
 	clock->alignment_ns =
-		MAX(clock->alignment_ns, trace_event_duration(event, "uncertainty_ns"));
+		MAX(clock->alignment_ns, trace_event_duration(event, ARG_UNCERTAINTY_NS));
 }
 
 static void take_stream(struct trace_clocks *clocks, uint64_t session_uuid, uint64_t clock_uuid)
@@ -123,21 +122,20 @@ static void take_stream(struct trace_clocks *clocks, uint64_t session_uuid, uint
 
 void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event)
 {
-	const char *name = event->message->name;
-	uint64_t uuid = (uint64_t)trace_event_integer(event, "clock_uuid");
+	uint64_t uuid = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID);
 
 	if (uuid == OWN_CLOCK)
 		return;
-	if (text_equal(name, "sync"))
+	if (event->id == EVENT_SYNC)
 		take_sync(clock_of(clocks, uuid), event);
-	else if (text_equal(name, "clock"))
+	else if (event->id == EVENT_CLOCK)
 		take_description(clock_of(clocks, uuid), event);
-	else if (text_equal(name, "clock_reading"))
+	else if (event->id == EVENT_CLOCK_READING)
 		take_way(clock_of(clocks, uuid), event);
-	else if (text_equal(name, "alignment"))
+	else if (event->id == EVENT_ALIGNMENT)
 		take_alignment(clock_of(clocks, uuid), event);
-	else if (text_equal(name, "stream_clock"))
-		take_stream(clocks, (uint64_t)trace_event_integer(event, "session_uuid"), uuid);
+	else if (event->id == EVENT_STREAM_CLOCK)
+		take_stream(clocks, (uint64_t)trace_event_integer(event, ARG_SESSION_UUID), uuid);
 }
 
 void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_clock *relay)
@@ -226,38 +224,4 @@ size_t clock_note_steps(const struct clock_note *clock)
 	FOR_EACH(sync, clock->syncs, clock->sync_count)
 		steps += sync->step;
 	return steps;
-}
-
-struct clock_fit clock_note_fit(const struct clock_note *clock)
-{
-	struct clock_fit fit = { .drift = NAN, .drift_uncertainty = NAN };
-	size_t first = 0;
-
-	if (clock->relay) {
-		fit.has_offset = true;
-		fit.offset_ns = clock->relay->offset_ns;
-		fit.offset_uncertainty_ns = clock->alignment_ns;
-		return fit;
-	}
-	for (size_t i = 0; i < clock->sync_count; i++)
-		first = clock->syncs[i].step ? i : first;
-	if (!clock->rate.hz || !clock->sync_count)
-		return fit;
-
-	struct timebase *timebase = timebase_new(&clock->rate, FIT_POINTS);
-	int64_t ticks = clock->syncs[clock->sync_count - 1].point.ticks;
-	long double shown_ns = (long double)ticks * (1e9L / clock->rate.hz);
-	struct moment last;
-
-	for (size_t i = first; i < clock->sync_count; i++)
-		timebase_sync(timebase, &clock->syncs[i].point);
-	fit.has_offset =
-		timebase_convert(timebase, ticks, &last) && fabsl(shown_ns) < MAX_TRACE_TIME_NS - 1;
-	if (fit.has_offset) {
-		fit.offset_ns = last.ns - llroundl(shown_ns);
-		fit.offset_uncertainty_ns = last.uncertainty_ns;
-	}
-	timebase_drift(timebase, &fit.drift, &fit.drift_uncertainty);
-	timebase_free(timebase);
-	return fit;
 }

@@ -2,7 +2,7 @@
 /* The clocks in a trace that are not its own: meters', and those of merged or relayed machines. */
 #pragma once
 
-#include "agent/clock/clock_notes.h"
+#include "proto/foreign_clock.h"
 #include "proto/read/relay_clocks.h"
 #include "proto/read/trace_event.h"
 
@@ -42,14 +42,6 @@ struct trace_clocks {
 	size_t count;
 };
 
-/* What a clock's sync points come to. An unknown drift is NAN. */
-struct clock_fit {
-	/* At its last sync point: what is added to its time to give the trace's. */
-	bool has_offset;
-	int64_t offset_ns, offset_uncertainty_ns;
-	double drift, drift_uncertainty;
-};
-
 void trace_clocks_done(struct trace_clocks *clocks);
 void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event);
 /* The relay's clock must outlive them. */
@@ -61,4 +53,3 @@ uint64_t trace_clocks_of_stream(const struct trace_clocks *clocks, uint64_t sess
 /* How far apart two times may be that the trace has as equal, if these two machines took them. */
 int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uint64_t b);
 size_t clock_note_steps(const struct clock_note *clock);
-struct clock_fit clock_note_fit(const struct clock_note *clock);

@@ -24,18 +24,18 @@ void trace_marks_done(struct trace_marks *marks)
 void trace_marks_take(struct trace_marks *marks, const struct trace_event *event)
 {
 	Pf__TrackEvent__Type type = event->message->type;
-	int64_t stated_start_ns = trace_event_integer(event, "start_ns");
+	int64_t stated_start_ns = trace_event_integer(event, ARG_START_NS);
 
 	if (!event->time_ns)
 		return;
 	PUSH(marks->all, marks->count, marks->capacity) = (struct trace_mark){
 		.machine = event->machine,
 		.sequence = event->sequence,
-		.clock = (uint64_t)trace_event_integer(event, "clock_uuid"),
-		.id = (uint64_t)trace_event_integer(event, "id"),
+		.clock = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID),
+		.id = (uint64_t)trace_event_integer(event, ARG_ID),
 		.is_instant = type == PF__TRACK_EVENT__TYPE__INSTANT,
 		.name = trace_text(event->message->name),
-		.set = trace_event_text(event, "set"),
+		.set = trace_event_text(event, ARG_SET),
 		.start_ns = type == PF__TRACK_EVENT__TYPE__SLICE_END
 				    ? MIN(MAX(stated_start_ns, 0), event->time_ns)
 				    : event->time_ns,

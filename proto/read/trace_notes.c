@@ -24,6 +24,7 @@ static void stream_note_free(void *element)
 	free(stream->warnings);
 	FOR_EACH(omission, stream->omissions, stream->omission_count) {
 		free(omission->name);
+		free(omission->reason);
 		free(omission->detail);
 	}
 	free(stream->omissions);
@@ -36,6 +37,7 @@ static void forget_description(struct rail_note *rail)
 	free(rail->parent);
 	free(rail->reverse_of);
 	free(rail->alias);
+	free(rail->scope);
 }
 
 static void rail_note_free(void *element)
@@ -94,8 +96,8 @@ static struct stream_note *stream_of(struct trace_notes *notes, const struct tra
 static struct rail_note *rail_of(struct trace_notes *notes, const struct trace_event *event)
 {
 	struct rail_note key = { event->machine,
-				 (uint64_t)trace_event_integer(event, "session_uuid"),
-				 trace_event_text(event, "rail") ?: xstrdup("") };
+				 (uint64_t)trace_event_integer(event, ARG_SESSION_UUID),
+				 trace_event_text(event, ARG_RAIL) ?: xstrdup("") };
 	struct rail_note *rail = tree_find(&notes->rail_tree, &key, by_rail);
 
 	if (rail) {
@@ -112,21 +114,21 @@ static struct rail_note *rail_of(struct trace_notes *notes, const struct trace_e
 /* The counts only grow, so the greatest is the latest. */
 static void take_status(struct stream_note *stream, const struct trace_event *event)
 {
-	stream->start_ns = MAX(stream->start_ns, trace_event_integer(event, "start_ns"));
+	stream->start_ns = MAX(stream->start_ns, trace_event_integer(event, ARG_START_NS));
 	stream->format_version =
-		MAX(stream->format_version, trace_event_integer(event, "format_version"));
+		MAX(stream->format_version, trace_event_integer(event, ARG_FORMAT_VERSION));
 	stream->missed_deadlines =
-		MAX(stream->missed_deadlines, trace_event_integer(event, "missed_deadlines"));
+		MAX(stream->missed_deadlines, trace_event_integer(event, ARG_MISSED_DEADLINES));
 	stream->dropped_samples =
-		MAX(stream->dropped_samples, trace_event_integer(event, "dropped_samples"));
-	stream->lost_marks = MAX(stream->lost_marks, trace_event_integer(event, "lost_marks"));
-	stream->boot_id = stream->boot_id ?: (uint64_t)trace_event_integer(event, "boot_id");
-	stream->complete |= trace_event_integer(event, "complete") != 0;
+		MAX(stream->dropped_samples, trace_event_integer(event, ARG_DROPPED_SAMPLES));
+	stream->lost_marks = MAX(stream->lost_marks, trace_event_integer(event, ARG_LOST_MARKS));
+	stream->boot_id = stream->boot_id ?: (uint64_t)trace_event_integer(event, ARG_BOOT_ID);
+	stream->complete |= trace_event_integer(event, ARG_COMPLETE) != 0;
 }
 
 static void take_warning(struct stream_note *stream, const struct trace_event *event)
 {
-	AUTO_FREE char *message = trace_event_text(event, "message");
+	AUTO_FREE char *message = trace_event_text(event, ARG_MESSAGE);
 
 	FOR_EACH(known, stream->warnings, stream->warning_count)
 		if (text_equal(*known, message))
@@ -137,42 +139,20 @@ static void take_warning(struct stream_note *stream, const struct trace_event *e
 
 static void take_omission(struct stream_note *stream, const struct trace_event *event)
 {
-	AUTO_FREE char *name = trace_event_text(event, "name");
-	AUTO_FREE char *reason = trace_event_text(event, "reason");
+	AUTO_FREE char *name = trace_event_text(event, ARG_NAME);
 
 	FOR_EACH(known, stream->omissions, stream->omission_count)
 		if (text_equal(known->name, name))
 			return;
 	if (name && stream->omission_count < MAX_OMISSIONS)
 		APPEND(stream->omissions, stream->omission_count) =
-			(struct total_omission){ xstrdup(name), total_reason_from_key(reason),
-						 trace_event_text(event, "detail") };
+			(struct left_out_note){ xstrdup(name), trace_event_text(event, ARG_REASON),
+						trace_event_text(event, ARG_DETAIL) };
 }
 
-static struct total_facts total_facts_of(const struct trace_event *event, const char *method)
+static double step_of(const struct trace_event *event, enum arg arg)
 {
-	AUTO_FREE char *backend = trace_event_text(event, "backend");
-	AUTO_FREE char *scope = trace_event_text(event, "scope");
-	struct total_facts facts = {
-		.has_scope = scope,
-		.counter = text_equal(method, method_name(METHOD_COUNTER)),
-		.imported = text_equal(backend, "import"),
-		.may_overlap = trace_event_integer(event, "may_overlap"),
-		.separate = trace_event_integer(event, "separate"),
-		.sibling_group = (uint32_t)trace_event_integer(event, "sibling_group"),
-		.mirror_group = (uint32_t)trace_event_integer(event, "mirror_group"),
-		.mirror_confirmed = trace_event_integer(event, "mirror_confirmed"),
-	};
-
-	for (enum scope each = SCOPE_UNKNOWN; each <= SCOPE_SYSTEM; each++)
-		if (text_equal(scope, scope_name(each)))
-			facts.scope = each;
-	return facts;
-}
-
-static double step_of(const struct trace_event *event, const char *name)
-{
-	double joules = trace_event_real(event, name);
+	double joules = trace_event_real(event, arg);
 
 	return joules > 0 && joules < MAX_STEP_J ? joules : 0;
 }
@@ -181,40 +161,46 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 {
 	struct rail_note *rail = rail_of(notes, event);
 
-	rail->has_time_uncertainty |= trace_event_find(event, "time_uncertainty_ns") != NULL;
-	rail->time_uncertainty_ns =
-		MAX(rail->time_uncertainty_ns, trace_event_duration(event, "time_uncertainty_ns"));
+	rail->has_time_uncertainty |= trace_event_find(event, ARG_TIME_UNCERTAINTY_NS) != NULL;
+	rail->time_uncertainty_ns = MAX(rail->time_uncertainty_ns,
+					trace_event_duration(event, ARG_TIME_UNCERTAINTY_NS));
 	if (event->time_ns < rail->described_ns)
 		return;
-	AUTO_FREE char *backend = trace_event_text(event, "backend");
+	AUTO_FREE char *backend = trace_event_text(event, ARG_BACKEND);
 
 	forget_description(rail);
 	rail->described_ns = event->time_ns;
 	rail->stream = stream_of(notes, event);
-	rail->method = trace_event_text(event, "method");
-	rail->parent = trace_event_text(event, "parent");
-	rail->reverse_of = trace_event_text(event, "reverse_of");
-	rail->alias = trace_event_text(event, "alias");
-	rail->facts = total_facts_of(event, rail->method);
-	rail->simulated = trace_event_integer(event, "simulated");
-	rail->clock_uuid = (uint64_t)trace_event_integer(event, "clock_uuid") ?: rail->clock_uuid;
+	rail->method = trace_event_text(event, ARG_METHOD);
+	rail->parent = trace_event_text(event, ARG_PARENT);
+	rail->reverse_of = trace_event_text(event, ARG_REVERSE_OF);
+	rail->alias = trace_event_text(event, ARG_ALIAS);
+	rail->scope = trace_event_text(event, ARG_SCOPE);
+	rail->imported = text_equal(backend, BACKEND_IMPORT);
+	rail->may_overlap = trace_event_integer(event, ARG_MAY_OVERLAP);
+	rail->separate = trace_event_integer(event, ARG_SEPARATE);
+	rail->sibling_group = (uint32_t)trace_event_integer(event, ARG_SIBLING_GROUP);
+	rail->mirror_group = (uint32_t)trace_event_integer(event, ARG_MIRROR_GROUP);
+	rail->mirror_confirmed = trace_event_integer(event, ARG_MIRROR_CONFIRMED);
+	rail->simulated = trace_event_integer(event, ARG_SIMULATED);
+	rail->clock_uuid = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID) ?: rail->clock_uuid;
 	/* Older traces do not say it, and these two backends always stamp. */
-	rail->stamped = trace_event_integer(event, "stamped") || text_equal(backend, "odpm") ||
+	rail->stamped = trace_event_integer(event, ARG_STAMPED) || text_equal(backend, "odpm") ||
 			text_equal(backend, "sim");
-	rail->powers_down = trace_event_integer(event, "powers_down");
-	rail->averages = trace_event_integer(event, "averages");
-	rail->update_ns = trace_event_duration(event, "update_ns");
-	rail->resolution_ns = trace_event_duration(event, "resolution_ns");
-	rail->step_j = step_of(event, "step_j");
-	rail->resolution_j = step_of(event, "resolution_j");
-	rail->stated_gaps = trace_event_integer(event, "gaps");
+	rail->powers_down = trace_event_integer(event, ARG_POWERS_DOWN);
+	rail->averages = trace_event_integer(event, ARG_AVERAGES);
+	rail->update_ns = trace_event_duration(event, ARG_UPDATE_NS);
+	rail->resolution_ns = trace_event_duration(event, ARG_RESOLUTION_NS);
+	rail->step_j = step_of(event, ARG_STEP_J);
+	rail->resolution_j = step_of(event, ARG_RESOLUTION_J);
+	rail->stated_gaps = trace_event_integer(event, ARG_GAPS);
 }
 
 static void take_gap(struct trace_notes *notes, const struct trace_event *event)
 {
 	struct rail_note *rail = rail_of(notes, event);
-	struct gap_note gap = { trace_event_integer(event, "start_ns") };
-	AUTO_FREE char *cause = trace_event_text(event, "cause") ?: xstrdup("unknown");
+	struct gap_note gap = { trace_event_integer(event, ARG_START_NS) };
+	AUTO_FREE char *cause = trace_event_text(event, ARG_CAUSE) ?: xstrdup("unknown");
 
 	if (rail->gap_count && rail->gaps[rail->gap_count - 1].start_ns == gap.start_ns)
 		return;
@@ -226,18 +212,16 @@ static void take_gap(struct trace_notes *notes, const struct trace_event *event)
 
 void trace_notes_take(struct trace_notes *notes, const struct trace_event *event)
 {
-	const char *name = event->message->name;
-
-	if (text_equal(name, "status"))
+	if (event->id == EVENT_STATUS)
 		take_status(stream_of(notes, event), event);
-	else if (text_equal(name, "warning"))
+	else if (event->id == EVENT_WARNING)
 		take_warning(stream_of(notes, event), event);
-	else if (text_equal(name, "left_out"))
+	else if (event->id == EVENT_LEFT_OUT)
 		take_omission(stream_of(notes, event), event);
-	else if (text_equal(name, "rail"))
+	else if (event->id == EVENT_RAIL)
 		take_description(notes, event);
 	/* A description repeats a gap that is still open. */
-	if (trace_event_find(event, "cause"))
+	if (trace_event_find(event, ARG_CAUSE))
 		take_gap(notes, event);
 }
 

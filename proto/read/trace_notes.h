@@ -3,8 +3,12 @@
  */
 #pragma once
 
-#include "agent/energy/total.h"
 #include "proto/read/trace_event.h"
+
+/* A meter or rail that a stream did not record. `reason` and `detail` may be NULL. */
+struct left_out_note {
+	char *name, *reason, *detail;
+};
 
 struct stream_note {
 	uint64_t track_uuid;
@@ -16,8 +20,7 @@ struct stream_note {
 	bool complete;
 	char **warnings;
 	size_t warning_count;
-	/* The meters and rails that it did not record. */
-	struct total_omission *omissions;
+	struct left_out_note *omissions;
 	size_t omission_count;
 };
 
@@ -34,9 +37,9 @@ struct rail_note {
 	/* From the latest description. NULL if there is none. */
 	int64_t described_ns;
 	const struct stream_note *stream;
-	char *method, *parent, *reverse_of, *alias;
-	struct total_facts facts;
-	bool simulated;
+	char *method, *parent, *reverse_of, *alias, *scope;
+	bool imported, simulated, may_overlap, separate, mirror_confirmed;
+	uint32_t sibling_group, mirror_group;
 	int64_t stated_gaps;
 	/* The hardware stamps its samples. */
 	bool stamped;

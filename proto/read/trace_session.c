@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "proto/traced/shared_memory.h"
 
 enum {
 	PACKET_TRACE_STATS = 35,

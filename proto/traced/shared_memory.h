@@ -2,12 +2,12 @@
 /* The pages that traced shares with a producer, and the chunks in them. */
 #pragma once
 
+#include "proto/packet.h"
 #include "proto/write/sink.h"
 
 enum {
 	PAGE_HEADER_SIZE = 8,
 	CHUNK_HEADER_SIZE = 8,
-	SHARED_MAX_PAGE = 32 * 1024,
 };
 
 struct shared_memory {

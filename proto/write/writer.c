@@ -225,7 +225,7 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 	struct writer_track *root = &writer->tracks[WRITER_ROOT_TRACK];
 	Pf__TracePacket packet = timed_packet(event->time_ns, PF__TRACE_PACKET__DATA_TRACK_EVENT);
 	Pf__TrackEvent message = PF__TRACK_EVENT__INIT;
-	Pf__DebugAnnotation *annotations[WRITER_MAX_ANNOTATIONS];
+	Pf__DebugAnnotation *annotations[EVENT_MAX_ANNOTATIONS];
 
 	for (size_t i = 0; i < event->annotation_count; i++)
 		annotations[i] = (Pf__DebugAnnotation *)&event->annotations[i];
@@ -255,7 +255,7 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 
 void writer_event(struct writer *writer, const struct event *event)
 {
-	write_event(writer, &writer->tracks[event->track], CATEGORY_NOTE, event);
+	write_event(writer, &writer->tracks[event->track], CATEGORY_AGENT, event);
 }
 
 void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value)
@@ -264,17 +264,26 @@ void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double
 					      .value = value });
 }
 
-void writer_mark(struct writer *writer, uint64_t id, const struct event *event)
+void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
+		 const char *name, const char *set, int64_t start_ns)
 {
 	uint64_t root_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
+	bool is_region = type != PF__TRACK_EVENT__TYPE__INSTANT;
 	struct writer_track track = { PF__TRACK_DESCRIPTOR__INIT };
+	struct event event = { type, .time_ns = time_ns, .name = name };
 
+	if (is_region)
+		event_add(&event, ARG_ID, id);
+	event_add(&event, ARG_SET, set);
+	if (start_ns)
+		event_add(&event, ARG_START_NS, start_ns);
 	track.descriptor.has_uuid = track.descriptor.has_parent_uuid = true;
-	track.descriptor.uuid = root_uuid + 1 + id % (UINT64_MAX - 1);
+	/* All instants share one track. Perfetto draws the tracks of one name together. */
+	track.descriptor.uuid =
+		root_uuid + 1 + (is_region ? id % (UINT64_MAX - 1) : UINT64_MAX / 2 + 1);
 	track.descriptor.parent_uuid = root_uuid;
-	track.descriptor.name =
-		event->type == PF__TRACK_EVENT__TYPE__INSTANT ? "marks" : (char *)event->name;
-	write_event(writer, &track, CATEGORY_MARK, event);
+	track.descriptor.name = is_region ? (char *)name : MARKS_TRACK_NAME;
+	write_event(writer, &track, CATEGORY_MARK, &event);
 }
 
 void writer_clock_snapshot(struct writer *writer)

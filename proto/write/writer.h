@@ -9,18 +9,13 @@
 
 #include "proto/energy_sum.h"
 #include "proto/trace.pb-c.h"
+#include "proto/write/event.h"
 #include "proto/write/sink.h"
 
 enum {
 	WRITER_RAILS_PER_UUID = 256,
-	/* With text no longer than this, any event fits the smallest block. */
-	WRITER_MAX_TEXT = 256,
-	WRITER_MAX_ANNOTATIONS = 36,
 	WRITER_ROOT_TRACK = 0,
 };
-
-#define CATEGORY_NOTE "railtrace"
-#define CATEGORY_MARK "railtrace.mark"
 
 struct writer;
 
@@ -28,17 +23,6 @@ struct writer_counts {
 	/* All that was put into blocks, dropped ones too. */
 	uint64_t bytes;
 	uint64_t dropped_blocks, dropped_samples;
-};
-
-struct event {
-	Pf__TrackEvent__Type type;
-	size_t track;
-	int64_t time_ns;
-	const char *name;
-	/* Only for a counter. */
-	double value;
-	Pf__DebugAnnotation annotations[WRITER_MAX_ANNOTATIONS];
-	size_t annotation_count;
 };
 
 /* The sink must outlive the writer. */
@@ -62,10 +46,11 @@ void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct
 void writer_event(struct writer *writer, const struct event *event);
 void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
 /*
- * Writes a user's mark, on a track that only marks of that id use, so that regions can overlap.
- * The track takes its name from the event, and Perfetto draws tracks of one name together.
+ * Writes one end of a user's region, or an instant. `start_ns` repeats the begin in an end, or is
+ * 0. Each region id has its own track, so that regions can overlap.
  */
-void writer_mark(struct writer *writer, uint64_t id, const struct event *event);
+void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
+		 const char *name, const char *set, int64_t start_ns);
 /* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
 void writer_clock_snapshot(struct writer *writer);
 
@@ -80,10 +65,3 @@ const struct writer_counts *writer_counts(const struct writer *writer);
 
 /* Never 0, in either half. */
 uint64_t random_uuid(void);
-
-/* The event only points to these strings. A NULL text adds nothing. */
-void event_add_text(struct event *event, const char *name, const char *text);
-void event_add_integer(struct event *event, const char *name, int64_t value);
-void event_add_id(struct event *event, const char *name, uint64_t id);
-void event_add_real(struct event *event, const char *name, double value);
-void event_add_flag(struct event *event, const char *name, bool value);

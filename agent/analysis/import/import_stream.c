@@ -5,64 +5,41 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/record/stream_notes.h"
+#include "agent/energy/stream_events.h"
+#include "base/alloc.h"
 #include "base/text.h"
-
-/* `merge` knows by this that the times are on no machine's clock. */
-#define BACKEND "import"
-
-static struct event instant(const char *name, int64_t time_ns)
-{
-	return (struct event){ PF__TRACK_EVENT__TYPE__INSTANT, .time_ns = time_ns, .name = name };
-}
 
 static void write_status(const struct import_stream *stream, int64_t time_ns, bool last)
 {
-	static const char *const counts[] = { "missed_deadlines", "dropped_samples",
-					      "dropped_blocks", "agent_cpu_ns" };
-	struct event event = instant("status", time_ns);
+	struct stream_status status = { .start_ns = stream->start_ns, .complete = last };
 
-	event_add_integer(&event, "format_version", TRACE_FORMAT_VERSION);
-	event_add_text(&event, "agent_version", RAILTRACE_VERSION);
-	event_add_integer(&event, "start_ns", stream->start_ns);
-	FOR_EACH(count, counts, COUNT_OF(counts))
-		event_add_integer(&event, *count, 0);
-	if (last)
-		event_add_flag(&event, "complete", true);
-	writer_event(stream->writer, &event);
+	write_status_event(stream->writer, &status, time_ns);
 }
 
 static void describe(const struct import_stream *stream, const struct import_rail *rail,
-		     const struct flow *flow, int64_t time_ns)
+		     int64_t time_ns)
 {
-	struct event event = instant("rail", time_ns);
-	AUTO_FREE char *device = text_clean(stream->device, WRITER_MAX_TEXT);
-	AUTO_FREE char *stem = xstrdup(flow->name);
-	char *ending = strrchr(stem, '.');
+	const char *name = rail->stream_rail->forward.name, *suffix = strrchr(name, '.');
+	AUTO_FREE char *device = text_clean(stream->device, EVENT_MAX_TEXT);
+	AUTO_FREE char *reverse_of = text_equal(suffix, REVERSE_SUFFIX)
+					     ? xasprintf("%.*s", (int)(suffix - name), name)
+					     : NULL;
+	struct rail_description description = {
+		.backend = BACKEND_IMPORT,
+		.device = device,
+		.reverse_of = reverse_of,
+		.period_ns = MAX(stream->step_ns, stream->period_ns),
+		.time_uncertainty_ns = stream->uncertainty_ns,
+		.facts.may_overlap = stream->rail_count > 1 && !stream->separate,
+		.simulated = rail->simulated,
+	};
 
-	event_add_text(&event, "rail", flow->name);
-	event_add_id(&event, "session_uuid", writer_session_uuid(stream->writer, flow->handle));
-	stream_rail_describe_method(rail->stream_rail, flow, &event);
-	event_add_text(&event, "backend", BACKEND);
-	event_add_text(&event, "device", device);
-	event_add_integer(&event, "period_ns", MAX(stream->step_ns, stream->period_ns));
-	event_add_integer(&event, "time_uncertainty_ns", stream->uncertainty_ns);
-	if (text_equal(ending, REVERSE_SUFFIX)) {
-		*ending = '\0';
-		event_add_text(&event, "reverse_of", stem);
-	}
-	if (stream->rail_count > 1 && !stream->separate)
-		event_add_flag(&event, "may_overlap", true);
-	if (rail->simulated)
-		event_add_flag(&event, "simulated", true);
-	if (flow->stats.gaps)
-		event_add_integer(&event, "gaps", (int64_t)flow->stats.gaps);
-	writer_event(stream->writer, &event);
+	write_rail_events(rail->stream_rail, &description, time_ns);
 }
 
 void import_stream_start(struct import_stream *stream)
 {
-	stream->writer = writer_new(stream->sink, "railtrace");
+	stream->writer = writer_new(stream->sink, ROOT_TRACK_NAME);
 	write_status(stream, stream->start_ns, false);
 }
 
@@ -84,6 +61,7 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 
 	rail->spec.subsystem = xstrdup(subsystem);
 	rail->spec.method = method;
+	rail->spec.calibration.gain = 1;
 	rail->energy.calibration = (struct calibration){ .gain = 1, .max_power_w = INFINITY };
 	rail->stream_rail = stream_rail_new(stream->writer, &rail->spec, name,
 					    MAX(stream->step_ns, stream->period_ns));
@@ -95,20 +73,14 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 
 void import_stream_mark(struct import_stream *stream, const char *name, int64_t time_ns)
 {
-	struct mark mark = { MARK_INSTANT, .time_ns = time_ns, .name = name };
-
-	stream_write_mark(&(struct stream){ .writer = stream->writer }, &mark);
+	writer_mark(stream->writer, PF__TRACK_EVENT__TYPE__INSTANT, time_ns, 0, name, NULL, 0);
 }
 
 int import_stream_finish(struct import_stream *stream, int64_t end_ns)
 {
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
-		struct stream_rail *stream_rail = (*rail)->stream_rail;
-
-		stream_rail_finish(stream_rail, end_ns);
-		describe(stream, *rail, &stream_rail->forward, end_ns);
-		if (stream_rail->reverse.name)
-			describe(stream, *rail, &stream_rail->reverse, end_ns);
+		stream_rail_finish((*rail)->stream_rail, end_ns);
+		describe(stream, *rail, end_ns);
 	}
 	write_status(stream, end_ns, true);
 	return writer_commit(stream->writer);

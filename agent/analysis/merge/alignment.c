@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/order.h"
 #include "base/text.h"
+#include "proto/write/writer.h"
 
 enum {
 	/* Each new point is compared with all that are kept. */
@@ -237,7 +238,7 @@ int alignment_find(struct alignment *alignment, const struct trace_index *trace,
 	struct aligner aligner = { alignment, trace, reference, request };
 
 	alignment->clock = (struct foreign_clock){
-		random_uuid(), text_clean(basename(trace->path), WRITER_MAX_TEXT), { .hz = 1e9 }
+		random_uuid(), text_clean(basename(trace->path), EVENT_MAX_TEXT), { .hz = 1e9 }
 	};
 
 	int error =

@@ -2,6 +2,7 @@
 /* Works out how the times of one trace lie on the clock of another, and how sure that is. */
 #pragma once
 
+#include "agent/clock/timebase.h"
 #include "base/alloc.h"
 #include "proto/read/index.h"
 

@@ -17,7 +17,7 @@
 static bool is_imported(const struct trace_index *trace)
 {
 	FOR_EACH(rail, trace->rails.all, trace->rails.count)
-		if (!(*rail)->note->facts.imported && (*rail)->machine_clock == OWN_CLOCK)
+		if (!(*rail)->note->imported && (*rail)->machine_clock == OWN_CLOCK)
 			return false;
 	FOR_EACH(rail, trace->rails.all, trace->rails.count)
 		if ((*rail)->machine_clock == OWN_CLOCK)

@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "proto/read/replay.h"
+#include "proto/write/writer.h"
 
 enum {
 	BLOCK_SIZE = 64 * 1024,
@@ -85,7 +86,7 @@ static enum fate fate_of(const struct packet *packet)
 		return FATE_STUCK;
 	switch (packet->kind) {
 	case PACKET_TRACK_EVENT:
-		return trace_event_kind(packet) == EVENT_NOT_OURS ? FATE_STUCK : FATE_MOVES;
+		return trace_event_kind(packet) == KIND_FOREIGN ? FATE_STUCK : FATE_MOVES;
 	case PACKET_TRACK_DESCRIPTOR:
 		return is_plain_track(packet->payload) ? FATE_MOVES : FATE_STUCK;
 	case 0:
@@ -209,7 +210,7 @@ static int copy_rails(struct merger *merger)
 		    rail->machine == rails->all[i - 1]->machine) {
 			outputs[i].writer = outputs[i - 1].writer;
 		} else {
-			outputs[i].writer = writer_new(merger->sink, "railtrace");
+			outputs[i].writer = writer_new(merger->sink, ROOT_TRACK_NAME);
 			writer_set_identity(outputs[i].writer,
 					    merge_ids_uuid(&merger->ids, rail->machine, rail->uuid),
 					    merge_ids_new_sequence(&merger->ids), rail->machine);

@@ -4,6 +4,7 @@
 
 #include "agent/analysis/merge/alignment.h"
 #include "agent/analysis/merge/merge_ids.h"
+#include "proto/write/sink.h"
 
 /* Appends the packet's event field. Gives false, and appends nothing, if it is no note or mark. */
 bool merge_put_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,

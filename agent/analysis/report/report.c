@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report_regions.h"
 #include "agent/analysis/report/report_warnings.h"
 #include "agent/config/patterns.h"
@@ -72,7 +73,7 @@ static void choose_rails(struct builder *builder, const char *patterns)
 			.machine = rail->machine,
 			.stream = rail->stream,
 			.reverse = rail->note->reverse_of,
-			.facts = rail->note->facts,
+			.facts = rail_note_facts(rail->note),
 			.simulated = rail->note->simulated,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
 			.has_timing = rail->note->has_time_uncertainty || alignment_ns,
@@ -233,7 +234,8 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 		/* A new configuration may have brought a rail in later. */
 		FOR_EACH(omission, (*stream)->omissions, (*stream)->omission_count)
 			if (!has_note(sampled, *stream, omission->name))
-				total_omit(total, omission->name, omission->reason,
+				total_omit(total, omission->name,
+					   total_reason_from_key(omission->reason),
 					   omission->detail);
 	}
 }

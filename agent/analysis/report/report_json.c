@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report.h"
 #include "base/alloc.h"
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report.h"
 #include "base/clock.h"
 #include "base/text.h"

@@ -7,7 +7,6 @@
 
 #include "agent/analysis/common/losses.h"
 #include "agent/analysis/common/table.h"
-#include "agent/record/stream_notes.h"
 #include "base/text.h"
 
 enum {

@@ -80,14 +80,14 @@ static void run(uint64_t seed, size_t block_size, size_t rail_count)
 	struct judge judge = { { judge_block, FRAMING_FILE, block_size }, seed };
 	struct writer *writer = writer_new(&judge.sink, "root");
 	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, writer_add_track(writer, "child") };
-	char name[WRITER_MAX_TEXT] = "";
+	char name[EVENT_MAX_TEXT] = "";
 	const uint64_t samples = 8000;
 	int64_t time_ns = INT64_MAX / 2;
 
 	memset(name, 'x', sizeof(name) - 1);
 	for (size_t i = 0; i < rail_count; i++)
 		writer_add_rail(writer, name + random_below(&seed, sizeof(name)), name, 100);
-	event_add_text(&event, "text", name);
+	event_add(&event, ARG_MESSAGE, name);
 	for (uint64_t i = 0; i < samples; i++) {
 		time_ns += random_below(&seed, rail_count) == 0;
 		writer_sample(writer, i % rail_count, time_ns,
