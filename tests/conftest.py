@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,6 +16,22 @@ from fixtures.perfetto import Traced  # noqa: E402
 from fixtures.synthetic import Reader  # noqa: E402
 from fixtures.sysfs import Sysfs  # noqa: E402
 from fixtures.system import Processes  # noqa: E402
+
+# It needs a program that no package has, so it runs only when it is named on the command line.
+collect_ignore = ["e2e/test_trace_processor.py"]
+
+
+def pytest_configure():
+    """Undoes the signal settings of pytest's parent, which the programs under test would inherit.
+
+    A shell's background job ignores SIGINT and SIGQUIT, and nohup ignores SIGHUP.
+    """
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    # Python ignores these two itself, and subprocess resets them in each child.
+    for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            is_interrupt = number == signal.SIGINT
+            signal.signal(number, signal.default_int_handler if is_interrupt else signal.SIG_DFL)
 
 
 @pytest.fixture

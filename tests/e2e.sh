@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: Apache-2.0
 # Runs pytest in mount and network namespaces of its own. Arguments go to pytest.
-# $RAILTRACE_BUILD names the build to test; tests/run.sh makes it, and all else that this needs.
+# $RAILTRACE_BUILD names the build to test; tests/prepare.sh makes it and installs the tools.
 set -euo pipefail
 
 if [[ ${1:-} != --inside ]]; then
 	as_root=()
-	# The bus policy's test needs more users than one, from this user's range in /etc/subuid.
+	# The bus policy's test needs several user ids, which come from this user's range in /etc/subuid.
 	((EUID == 0)) || as_root=(--map-root-user --map-auto)
 	exec unshare "${as_root[@]}" --mount --net "$0" --inside "$@"
 fi

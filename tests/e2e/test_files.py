@@ -18,7 +18,7 @@ from fixtures.agent import parse_table
 from fixtures.faulty_disk import FaultyDisk
 from fixtures.outputs import CALLS, Command, assert_two_watts, samples_in
 from fixtures.synthetic import steady
-from fixtures.system import PATIENCE_S, RAILTRACE, ROOT, WITHOUT_PRIVILEGE, wait_for
+from fixtures.system import RAILTRACE, ROOT, TIMEOUT_S, WITHOUT_PRIVILEGE, wait_for
 from fixtures.trace import Trace
 
 OLD = b"precious\n"
@@ -139,7 +139,7 @@ def test_stat_refuses_what_it_cannot_read_back(command, out, fifo):
 def test_descriptor_that_is_open_for_reading_is_not_written(command, out):
     with out.open("rb") as file:
         done = command.start(f"/dev/fd/{file.fileno()}", pass_fds=[file.fileno()])
-        assert done.wait(PATIENCE_S) in (1, 2) and out.read_bytes() == OLD
+        assert done.wait(TIMEOUT_S) in (1, 2) and out.read_bytes() == OLD
 
 
 @every_command
@@ -440,7 +440,7 @@ def test_signal_removes_a_draft_that_has_a_name(command, faulty, number):
     assert len(faulty.names) == 2
     process.send_signal(number)
     faulty.hold.unlink()
-    process.wait(PATIENCE_S)
+    process.wait(TIMEOUT_S)
     assert faulty.names == ["file"]
     if command.name in ("record", "stat"):
         assert_two_watts(path.read_bytes())
@@ -454,7 +454,7 @@ def test_signal_while_it_waits_for_input_leaves_only_the_old_file(command, out, 
     with command.start(out, source="/dev/stdin", stdin=subprocess.PIPE) as process:
         wait_for(lambda: has_open(process, out.parent), "the draft")
         process.send_signal(number)
-        assert process.wait(PATIENCE_S) != 0
+        assert process.wait(TIMEOUT_S) != 0
     assert out.read_bytes() == OLD and names_in(out.parent) == ["file"]
 
 
@@ -466,7 +466,7 @@ def test_sigkill_before_the_first_sample_leaves_only_the_old_file(agent, sysfs, 
     process = agent.start(*call.split(), *flags)
     process.wait_to_say("Input/output error")
     process.kill()
-    process.wait(PATIENCE_S)
+    process.wait(TIMEOUT_S)
     assert out.read_bytes() == OLD and names_in(out.parent) == ["file"]
 
 
@@ -509,7 +509,7 @@ def test_ctrl_c_ends_the_wait_for_a_fifo_or_a_full_pipe(agent, bus, fifo):
                 process.send_signal(signal.SIGINT)
         for command, *both in waiting:
             for process in both:
-                assert process.wait(PATIENCE_S) in (1, -signal.SIGINT), command.name
+                assert process.wait(TIMEOUT_S) in (1, -signal.SIGINT), command.name
 
 
 @streaming_commands
@@ -564,7 +564,7 @@ def test_full_pipe_for_the_table_holds_up_neither_the_trace_nor_a_signal(agent, 
         process = agent.start(*call, "-o", "t", "--", "sleep", "0.1", stdout=pipe)
         wait_for(lambda: (folder / "t").exists() and not has_open(process, "socket:"), "the end")
         process.terminate()
-        assert process.wait(PATIENCE_S) != 0
+        assert process.wait(TIMEOUT_S) != 0
     assert Trace(folder / "t").status["complete"]
 
 
@@ -627,7 +627,7 @@ def test_metrics_of_a_crashed_run_are_replaced_but_a_file_put_there_later_is_not
     crashed = start_daemon(agent, "metrics", out)
     wait_for(out.exists, "the metrics")
     crashed.kill()
-    crashed.wait(PATIENCE_S)
+    crashed.wait(TIMEOUT_S)
     daemon = start_daemon(agent, "metrics", out)
     daemon.wait_to_say("held older metrics")
     daemon.send_signal(signal.SIGHUP)
@@ -694,7 +694,7 @@ def test_daemons_snapshot_is_synced_first_and_drafts_do_not_pile_up(agent, fault
     crashed.kill()
     faulty.full.touch()
     faulty.hold.unlink()
-    crashed.wait(PATIENCE_S)
+    crashed.wait(TIMEOUT_S)
     assert len(faulty.names) == 1
 
     daemon = ask()

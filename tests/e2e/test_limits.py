@@ -12,7 +12,7 @@ import zstandard
 from fixtures.marks import send
 from fixtures.perfetto import session_config
 from fixtures.synthetic import S, compressed, field, packet, rails, steady
-from fixtures.system import PATIENCE_S, RAILTRACE, ROOT, wait_for
+from fixtures.system import RAILTRACE, ROOT, TIMEOUT_S, wait_for
 from fixtures.trace import Trace
 
 MIB = 2**20
@@ -273,7 +273,7 @@ def test_snapshots_at_once(agent, bus, processes):
     clients = [processes.start(*words, env=agent.environment, stdout=writer) for _ in range(3)]
     wait_for(lambda: any("too many snapshots" in client.err for client in clients), "a refusal")
     os.read(reader, filled)
-    assert sorted(client.wait(PATIENCE_S) for client in clients) == [0, 0, 1]
+    assert sorted(client.wait(TIMEOUT_S) for client in clients) == [0, 0, 1]
     daemon.stop()
     os.close(reader)
     os.close(writer)

@@ -11,7 +11,7 @@ import stat
 
 import pytest
 from fixtures.sysfs import i2c, write
-from fixtures.system import PATIENCE_S
+from fixtures.system import TIMEOUT_S
 from pytest import approx
 from test_iio import DEVICES, INA226
 
@@ -190,7 +190,7 @@ def test_signal_leaves_no_half_of_a_tree(agent, sysfs, copy):
     while process.poll() is None and not copy.exists():
         pass
     process.terminate()
-    assert process.wait(PATIENCE_S) in (0, -signal.SIGTERM)
+    assert process.wait(TIMEOUT_S) in (0, -signal.SIGTERM)
     # The README is written last.
     assert not copy.exists() or (copy / "README").exists()
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""How polled meters are set up and read: shunts, dials, volts and amps, jitter and placement."""
+"""How polled meters are set up and read: shunts, settings, volts and amps, jitter and placement."""
 
 import json
 import os
@@ -163,11 +163,10 @@ def test_cpu_that_is_not_there(agent):
     )
 
 
-def test_realtime_is_for_the_samplers_alone_or_is_refused(agent, sysfs, processes):
+def test_realtime_is_for_the_samplers_alone(agent, sysfs, processes):
     sysfs.meter("dut", 1_000_000)
-    if processes.start("chrt", "-f", 49, "true").wait():
-        assert "real-time priority" in agent.run("record", "--realtime", status=1).err
-        return
+    permitted = processes.start("chrt", "-f", 49, "true").wait() == 0
+    assert permitted, "this test needs real-time priority: run it as root, or after ulimit -r 49"
     recording = agent.start_recording("--realtime")
     threads = threads_of(recording.process)
     assert os.sched_getscheduler(threads["sampler"]) == os.SCHED_FIFO
@@ -175,7 +174,7 @@ def test_realtime_is_for_the_samplers_alone_or_is_refused(agent, sysfs, processe
     recording.stop()
 
 
-def test_realtime_without_permission_names_the_cure(agent, sysfs):
+def test_realtime_without_permission_has_a_hint(agent, sysfs):
     sysfs.meter("dut", 1_000_000)
     refused = agent.run(
         "record",

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from fixtures.perfetto import Traced, session_config
 from fixtures.prometheus import Prometheus
-from fixtures.system import PATIENCE_S, RAILTRACE, ROOT, now_ns, wait_for
+from fixtures.system import RAILTRACE, ROOT, TIMEOUT_S, now_ns, wait_for
 from fixtures.trace import Trace
 from pytest import approx
 
@@ -20,7 +20,7 @@ from pytest import approx
 def manager(agent, folder):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         listener.bind(str(folder / "notify"))
-        listener.settimeout(PATIENCE_S)
+        listener.settimeout(TIMEOUT_S)
         agent.environment["NOTIFY_SOCKET"] = str(folder / "notify")
         yield listener
 

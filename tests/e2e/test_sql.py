@@ -20,6 +20,12 @@ CREATE TABLE slice (id INTEGER PRIMARY KEY, ts, dur, category, name, arg_set_id)
 """
 
 
+def manual_queries():
+    """The SQL under each heading of the page."""
+    page = (ROOT / "docs/reference/sql.md").read_text()
+    return dict(re.findall(r"^## (.*?)\n(?:(?!^## ).)*?```sql(.*?)```", page, re.M | re.S))
+
+
 class Database:
     """The tables that the queries use, filled as Perfetto's importer does from v52."""
 
@@ -36,10 +42,7 @@ class Database:
                 self.insert("counter", None, time_ns, track, energy_uj)
         self.add_slices([packet for packet in trace.packets if packet.HasField("track_event")])
 
-        page = (ROOT / "docs/reference/sql.md").read_text()
-        self.queries = dict(
-            re.findall(r"^## (.*?)\n(?:(?!^## ).)*?```sql(.*?)```", page, re.M | re.S)
-        )
+        self.queries = manual_queries()
         self.sql.executescript(self.queries["Gaps and intervals"].replace("PERFETTO ", ""))
 
     def add_args(self, args):
@@ -115,7 +118,7 @@ def test_queries_agree_with_the_report(trace, processes):
     report = json.loads(processes.start(RAILTRACE, "report", "--json", trace.path).finish().out)
     database = Database(trace)
     assert len(database.queries) == 5
-    # The report tells equal names apart by a suffix.
+    # The report makes equal names unique with a suffix.
     by_track = [
         next(
             rail
@@ -148,7 +151,7 @@ def test_queries_agree_with_the_report(trace, processes):
         region, name = regions[row["ts"]], by_track[row["track_id"]]["name"]
         assert (row["name"], row["set_name"]) == (region["name"], region["set"])
         assert row["energy_j"] == approx(region["energy_j"][name] or 0, rel=1e-9)
-        # Marks were lost, so the report vouches for no least energy where an edge is missing.
+        # Marks were lost, so the report has a lower bound of 0 where an edge is missing.
         low_j = 0 if region["missing_end"] else row["low_j"]
         low, high = region["bounds_j"][name]
         assert low <= low_j and (high is None or row["high_j"] <= high)

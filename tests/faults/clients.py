@@ -12,7 +12,7 @@ from typing import Any
 
 import dbus
 from fixtures.perfetto import session_config
-from fixtures.system import PATIENCE_S, RAILTRACE, Process, now_ns
+from fixtures.system import RAILTRACE, TIMEOUT_S, Process, now_ns
 
 from .audit import Claim
 from .rig import STEADY, Rig
@@ -22,7 +22,7 @@ ANSWER_S = 10
 
 
 async def until(condition: Callable[[], Any], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         await asyncio.sleep(0.05)
@@ -99,7 +99,7 @@ def record_over_bus(rig: Rig, step: Step, path: Path) -> Claim | None:
             # Off the bus, the daemon ends the recording unasked.
             stop_ns = 0 if rig.was_scarce_since(start_ns) else now_ns()
             if step.details["ending"] != "kill":
-                daemon.StopRecording(dbus.UInt64(recording), timeout=PATIENCE_S)
+                daemon.StopRecording(dbus.UInt64(recording), timeout=TIMEOUT_S)
     except dbus.DBusException:
         # Short of descriptors it may refuse, or lose the bus, but it must finish what it began.
         if not rig.was_scarce_since(start_ns):

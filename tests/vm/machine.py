@@ -17,14 +17,14 @@ from fixtures.system import ROOT, TOOLS
 
 CACHE = ROOT / "build/vm"
 # Emulation on a busy host is slow, and only a test that is about to fail waits this long.
-PATIENCE_S = 180
+TIMEOUT_S = 180
 KERNEL_FLAGS = "console=ttyS0 quiet panic=-1 systemd.mask=getty.target"
 
 T = TypeVar("T")
 
 
 def eventually(condition: Callable[[], T], what: str) -> T:
-    deadline = time.monotonic() + PATIENCE_S / 2
+    deadline = time.monotonic() + TIMEOUT_S / 2
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.3)
@@ -66,7 +66,7 @@ class Machine:
 
     def _start(self) -> None:
         self.port, theirs = socket.socketpair()
-        self.port.settimeout(PATIENCE_S)
+        self.port.settimeout(TIMEOUT_S)
         self.replies = self.port.makefile("rb")
         # qemu ends with the tests however they end, and at once on a kernel panic.
         command = "setpriv --pdeathsig KILL qemu-system-x86_64 -no-reboot".split()
@@ -103,7 +103,7 @@ class Machine:
 
     def reboot(self) -> None:
         self.port.sendall(b64encode(b"systemctl reboot") + b"\n")
-        self.qemu.wait(PATIENCE_S)
+        self.qemu.wait(TIMEOUT_S)
         self._stop()
         self._start()
         self.wait_for_boot()

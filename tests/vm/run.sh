@@ -11,8 +11,8 @@ export PATH=$PATH:/usr/sbin:/sbin PYTHONDONTWRITEBYTECODE=1
 	exit 1
 }
 packaging/need.sh build-essential busybox-static cpio debian-archive-keyring e2fsprogs kmod \
-	libelf1 lintian mmdebstrap protobuf-compiler python3-protobuf python3-pytest qemu-system-x86 \
-	xz-utils
+	libelf1 lintian mmdebstrap protobuf-compiler python3-protobuf python3-pytest{,-timeout} \
+	qemu-system-x86 xz-utils
 
 RAILTRACE_DEB=${RAILTRACE_DEB:-$(packaging/build-deb.sh)}
 export RAILTRACE_DEB
@@ -21,4 +21,5 @@ tests/tools/unpack-debs build/tools/iiod iiod
 tests/vm/get-kernel build/vm/kernel
 tests/vm/get-root build/vm/root "$RAILTRACE_DEB"
 
-exec /usr/bin/python3 -m pytest -c tests/pytest.ini -v tests/vm "$@"
+# The first test's time includes booting the emulated machine.
+exec /usr/bin/python3 -m pytest -c tests/pytest.ini --timeout 1800 -v tests/vm "$@"
