@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What the results of `report`, `stat` and `compare` are built from. */
+/* Helpers for the JSON and text output of `report`, `stat` and `compare`. */
 #pragma once
 
 #include <jansson.h>
@@ -9,9 +9,9 @@
 
 json_t *warnings_json(const struct warnings *warnings);
 
-/* null for NAN. */
+/* These return JSON null if a number is NAN or infinite. */
 json_t *json_amount(double amount);
 json_t *json_interval(double low, double high);
 
-/* Prints it as a line, with control characters shown and never obeyed. */
+/* Like fprintf(), but adds a newline and writes control characters as \xNN. */
 void print_line(FILE *out, const char *format, ...) PRINTF(2, 3);

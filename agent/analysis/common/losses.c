@@ -11,15 +11,18 @@
 #include "base/text.h"
 
 enum {
-	MAX_PARSE_ERRORS_TOLD = 5
+	MAX_PARSE_ERRORS_LISTED = 5
 };
 
-/* A daemon that is there when a session starts joins it much sooner. */
+/* A daemon that is already running joins a new tracing session much sooner than this. */
 #define LATE_START_NS NS_PER_S
-/* traced waits for other producers, too, before it says that a session has ended. */
+/* traced can take this long to end a session, because it waits for its other producers. */
 #define SLOW_END_NS (6 * NS_PER_S)
 
-/* Of the stream's rails, or of all if a ring buffer has lost the notes that tell which they are. */
+/*
+ * Returns the stream's rail with the latest sample. Rails whose stream is unknown count too, since
+ * a ring buffer may have overwritten their descriptions.
+ */
 static const struct trace_rail *latest_rail(const struct trace_index *index,
 					    const struct stream_note *stream)
 {
@@ -32,7 +35,7 @@ static const struct trace_rail *latest_rail(const struct trace_index *index,
 	return latest;
 }
 
-/* Whether a rail stops sooner than its rate and a slow end of the session explain. */
+/* Returns true if the samples stop earlier than the rate and a slow session end can explain. */
 static bool stops_early(const struct trace_rail *rail, int64_t end_ns)
 {
 	return (end_ns - rail->last_ns - SLOW_END_NS) / 2 > trace_rail_period_ns(rail);
@@ -129,7 +132,7 @@ static void explain_machines(const struct trace_index *index, struct warnings *w
 {
 	uint32_t machine = 0;
 
-	/* The rails are in order of machine. */
+	/* The rails are sorted by machine. */
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
 		if ((*rail)->machine == machine)
 			continue;
@@ -156,14 +159,14 @@ static void explain_machines(const struct trace_index *index, struct warnings *w
 void losses_explain(const struct trace_index *index, struct warnings *warnings)
 {
 	FOR_EACH(parse_error, index->parse_errors,
-		 MIN(index->parse_error_count, MAX_PARSE_ERRORS_TOLD))
+		 MIN(index->parse_error_count, MAX_PARSE_ERRORS_LISTED))
 		warnings_take(warnings,
 			      reader_explain_parse_error(parse_error->parse_error,
 							 parse_error->offset, parse_error->size));
-	if (index->parse_error_count > MAX_PARSE_ERRORS_TOLD)
+	if (index->parse_error_count > MAX_PARSE_ERRORS_LISTED)
 		warnings_add(warnings,
 			     "it is damaged in %zu more places, which 'railtrace verify' lists",
-			     index->parse_error_count - MAX_PARSE_ERRORS_TOLD);
+			     index->parse_error_count - MAX_PARSE_ERRORS_LISTED);
 	if (index->timeless_samples)
 		warnings_add(warnings,
 			     "samples left out, being malformed or having no time that "

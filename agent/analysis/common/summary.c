@@ -36,7 +36,7 @@ void summary_decide_total(struct summary *summary)
 			.reverse_j = rail->reverse_rail ? rail->reverse_rail->figures.joules : 0,
 			.frozen = rail->figures.frozen_s > 0 && !rail->reverse_rail,
 		};
-	/* Where a part switches itself off, 0 J is a measurement, as on a polled rail. */
+	/* If the hardware can power down, 0 J is a valid measurement and not a fault. */
 	for (size_t i = 0; i < summary->count; i++)
 		total->rails[i].facts.counter &= !summary->rails[i].figures.powers_down;
 	total_decide(total);
@@ -72,7 +72,7 @@ json_t *summary_total_json(const struct summary *summary)
 
 double summary_net_j(const struct summary_rail *rail)
 {
-	/* A reverse rail has no samples from before it first flows. */
+	/* A reverse rail's energy is NAN until energy first flows backwards. */
 	return rail->reverse_rail
 		       ? rail->figures.joules - fmax(rail->reverse_rail->figures.joules, 0)
 		       : NAN;
@@ -89,7 +89,7 @@ bool summary_is_simulated(const struct summary *summary)
 struct printer {
 	struct table table;
 	const struct summary *summary;
-	bool with_share, with_timing;
+	bool with_share, with_time_error;
 };
 
 static void add_row(struct printer *printer, const struct summary_rail *rail, int depth)
@@ -105,8 +105,9 @@ static void add_row(struct printer *printer, const struct summary_rail *rail, in
 	if (printer->with_share)
 		table_add(table, isnan(share) ? "-" : "%.1f%%", 100 * share);
 	table_add(table, "%" PRIu64, figures->samples);
-	if (printer->with_timing)
-		table_add_amount(table, rail->has_timing ? seconds_from_ns(rail->timing_ns) : NAN,
+	if (printer->with_time_error)
+		table_add_amount(table,
+				 rail->has_time_error ? seconds_from_ns(rail->time_error_ns) : NAN,
 				 "s");
 	table_add(table, figures->gaps ? "%" PRIu64 " gap%s" : "", figures->gaps,
 		  figures->gaps == 1 ? "" : "s");
@@ -129,13 +130,13 @@ void summary_print(const struct summary *summary, unsigned columns, FILE *out)
 	bool with_share = (columns & SUMMARY_WITH_SHARE) && total->exists;
 	struct printer printer = { .summary = summary,
 				   .with_share = with_share,
-				   .with_timing = columns & SUMMARY_WITH_TIME_ERROR };
+				   .with_time_error = columns & SUMMARY_WITH_TIME_ERROR };
 	struct table *table = &printer.table;
 	AUTO_FREE char *alignment =
-		xasprintf("lrrr%sr%sl", with_share ? "r" : "", printer.with_timing ? "r" : "");
+		xasprintf("lrrr%sr%sl", with_share ? "r" : "", printer.with_time_error ? "r" : "");
 	AUTO_FREE char *headings =
 		xasprintf("RAIL,ENERGY,MEAN,PEAK,%sSAMPLES,%s", with_share ? "SHARE," : "",
-			  printer.with_timing ? "TIME ERROR," : "");
+			  printer.with_time_error ? "TIME ERROR," : "");
 
 	table->alignment = alignment;
 	table_add_headings(table, headings);
@@ -144,7 +145,7 @@ void summary_print(const struct summary *summary, unsigned columns, FILE *out)
 		table_add(table, "total");
 		table_add_amount(table, total->joules, "J");
 		table_add_amount(table, total->mean_w, "W");
-		for (int empty = 2 + with_share + printer.with_timing; empty; empty--)
+		for (int empty = 2 + with_share + printer.with_time_error; empty; empty--)
 			table_add(table, "%s", "");
 		table_add(table, "%s%s%s", total->partial ? "partial" : "",
 			  total->partial && total->gaps ? ", " : "", total->gaps ? "has gaps" : "");

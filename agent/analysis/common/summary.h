@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Each rail's joules and watts, as a tree with a total. */
+/* A table of each rail's joules and watts, with children under their parents, and a total. */
 #pragma once
 
 #include <jansson.h>
@@ -10,22 +10,22 @@
 #include "base/warnings.h"
 
 struct summary_rail {
-	/* The caller's. */
+	/* Owned by the caller. */
 	const char *name;
 	/* Another rail of the same summary, or NULL. */
 	const struct summary_rail *parent;
-	/* The rail that has its reverse flow, or NULL. */
+	/* The rail that counts energy flowing the other way (battery charging), or NULL. */
 	const struct summary_rail *reverse_rail;
-	/* Two streams of one machine may well measure the same thing. */
+	/* For the total: two streams from one machine may measure the same hardware. */
 	uint32_t machine;
 	size_t stream;
 	bool reverse, simulated;
 	struct total_facts facts;
 	struct figures figures;
-	/* How far its samples' times may be from the truth. */
-	bool has_timing;
-	int64_t timing_ns;
-	/* The total adds it, or would if there were one. Set by summary_decide_total(). */
+	/* The largest possible error of the rail's timestamps, if the trace states one. */
+	bool has_time_error;
+	int64_t time_error_ns;
+	/* Part of the total, or would be if there were one. Set by summary_decide_total(). */
 	bool in_total;
 };
 
@@ -43,15 +43,14 @@ enum {
 };
 
 void summary_done(struct summary *summary);
-/* Call it once, when the figures are final and the total has been told of unrecorded rails. */
+/* Chooses the rails of the total. Call it once, after all figures and total_omit() calls. */
 void summary_decide_total(struct summary *summary);
 
-/* From 0 to 1, or NAN. */
+/* Returns the rail's fraction of the total energy, from 0 to 1, or NAN. */
 double summary_share(const struct summary_rail *rail, const struct total *total);
-/* What the total holds and leaves out. docs/reference/totals.md lists the keys.
- * The caller owns it. */
+/* Lists the rails in and outside the total (docs/reference/totals.md). The caller owns it. */
 json_t *summary_total_json(const struct summary *summary);
-/* Its energy less that of its reverse flow, or NAN if it has none. */
+/* Returns forward minus reverse energy, or NAN if the rail has no reverse rail. */
 double summary_net_j(const struct summary_rail *rail);
 bool summary_is_simulated(const struct summary *summary);
 

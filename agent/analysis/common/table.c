@@ -25,10 +25,10 @@ void table_add_headings(struct table *table, const char *headings)
 		table_add(table, "%s", strsep(&rest, ","));
 }
 
-/* `no_prefix` stands where a prefix would. */
+/* `no_prefix` is written if no SI prefix is needed. A space keeps a column's units aligned. */
 static char *format_amount(double amount, const char *no_prefix, const char *unit)
 {
-	/* What would round to 1.000 counts as 1. */
+	/* A value that would round to 1.000 is treated as 1. */
 	const double one = 0.99995;
 	const char *prefix = no_prefix;
 	double size = fabs(amount);
@@ -60,7 +60,7 @@ char *amount_text(double amount, const char *unit)
 
 void table_print(struct table *table, FILE *out)
 {
-	size_t columns = strlen(table->alignment), pending = 0;
+	size_t columns = strlen(table->alignment), pending_spaces = 0;
 	AUTO_FREE size_t *widths = xcalloc(columns, sizeof(*widths));
 
 	for (size_t i = 0; i < table->cell_count; i++)
@@ -70,16 +70,16 @@ void table_print(struct table *table, FILE *out)
 		size_t column = i % columns, padding = widths[column] - text_width(cell);
 		bool right = table->alignment[column] == 'r';
 
-		/* Spaces wait for text to follow them, so that no line ends in any. */
-		pending += right ? padding : 0;
+		/* Print spaces only before text, so that no line has trailing spaces. */
+		pending_spaces += right ? padding : 0;
 		if (*cell) {
-			fprintf(out, "%*s%s", (int)pending, "", cell);
-			pending = 0;
+			fprintf(out, "%*s%s", (int)pending_spaces, "", cell);
+			pending_spaces = 0;
 		}
-		pending += 2 + (right ? 0 : padding);
+		pending_spaces += 2 + (right ? 0 : padding);
 		if (column == columns - 1) {
 			fputc('\n', out);
-			pending = 0;
+			pending_spaces = 0;
 		}
 	}
 	free(table->cells);

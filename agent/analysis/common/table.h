@@ -8,20 +8,19 @@
 #include "base/alloc.h"
 
 struct table {
-	/* One letter a column: l or r, for how it is aligned. */
+	/* One letter for each column: l to align it left, r to align it right. */
 	const char *alignment;
 	char **cells;
 	size_t cell_count;
 };
 
-/* Adds the next cell, row by row. Control characters in it are shown, never obeyed. */
+/* Adds the next cell, row by row. Control characters are written as \xNN. */
 void table_add(struct table *table, const char *format, ...) PRINTF(2, 3);
-/* Adds a cell for each of the words, which have commas between. */
+/* Adds a cell for each of the comma-separated headings. */
 void table_add_headings(struct table *table, const char *headings);
-/* Adds an amount with four significant digits and a prefix that suits it: "49.98 uW". An unknown
- * or infinite one is a dash. */
+/* Adds four significant digits with an SI prefix ("49.98 uW"), or a dash if not finite. */
 void table_add_amount(struct table *table, double amount, const char *unit);
-/* The same for a sentence. The caller frees it. */
+/* Formats a number in the same way, for use in a message. The caller frees the result. */
 char *amount_text(double amount, const char *unit);
-/* Prints the table, and releases its contents. */
+/* Prints the table, and frees its cells. */
 void table_print(struct table *table, FILE *out);

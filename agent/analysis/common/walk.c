@@ -8,33 +8,33 @@
 #include "base/text.h"
 #include "proto/read/replay.h"
 
-/* Where energy falls and no event says why. */
+/* The gap cause to report when the energy decreases and no event says why. */
 #define UNEXPLAINED_CAUSE "reset"
 
 struct walk {
-	struct walker *walkers;
+	struct rail_walk *rail_walks;
 	const struct walk_visitor *visitor;
 	void *context;
 };
 
-struct walker {
+struct rail_walk {
 	const struct walk *walk;
 	const struct trace_rail *rail;
 	bool is_counter;
-	/* The last sample's time, its energy as the trace has it, and the same without resets. */
+	/* The last sample's time, its energy in the trace, and that corrected for resets. */
 	int64_t time_ns;
 	struct energy_sum raw, sum;
-	/* Not yet used, since only the next sample can show that it is a stray. */
-	struct sample held;
-	bool dropped_stray;
-	/* Where the energy stood before it fell, while it has not moved since. */
+	/* The newest sample, held back until the next one shows whether it is an outlier. */
+	struct sample pending;
+	bool dropped_outlier;
+	/* The energy before a decrease. Valid until the energy next increases. */
 	bool has_fallen;
 	struct energy_sum fell_from;
 	size_t next_gap;
 	struct curve curve;
 };
 
-/* Perfetto's rails are counters unless a note says otherwise. */
+/* A rail is an energy counter unless its description names another method. */
 bool trace_rail_is_counter(const struct trace_rail *rail)
 {
 	return !rail->note->method || text_equal(rail->note->method, "counter");
@@ -77,107 +77,112 @@ const char *trace_rail_gap_cause(const struct trace_rail *rail, int64_t from_ns,
 									 : UNEXPLAINED_CAUSE;
 }
 
-/* Returns the cause of a gap between the last sample and that time, or NULL. */
-static const char *pass_gaps(struct walker *walker, int64_t time_ns)
+/* Returns the cause of a gap between the last sample and `time_ns`, or NULL. */
+static const char *advance_gaps(struct rail_walk *rail_walk, int64_t time_ns)
 {
-	const struct rail_note *note = walker->rail->gap_note;
+	const struct rail_note *note = rail_walk->rail->gap_note;
 	const char *cause = NULL;
 
-	for (;
-	     walker->next_gap < note->gap_count && note->gaps[walker->next_gap].start_ns < time_ns;
-	     walker->next_gap++)
-		if (note->gaps[walker->next_gap].start_ns >= walker->time_ns)
-			cause = note->gaps[walker->next_gap].cause;
+	for (; rail_walk->next_gap < note->gap_count &&
+	       note->gaps[rail_walk->next_gap].start_ns < time_ns;
+	     rail_walk->next_gap++)
+		if (note->gaps[rail_walk->next_gap].start_ns >= rail_walk->time_ns)
+			cause = note->gaps[rail_walk->next_gap].cause;
 	return cause;
 }
 
-static void pass_interval(void *context, const struct interval *interval)
+static void visit_interval(void *context, const struct interval *interval)
 {
-	const struct walker *walker = context;
+	const struct rail_walk *rail_walk = context;
 
-	walker->walk->visitor->interval(walker->walk->context, walker->rail, interval);
+	rail_walk->walk->visitor->interval(rail_walk->walk->context, rail_walk->rail, interval);
 }
 
-/* After a fall, a value back at the old level means that the fall was a dip and no reset. */
-static enum break_kind advance(struct walker *walker, const struct sample *sample,
+/*
+ * Adds the sample's energy, and returns the kind of break before it. If the energy returns to its
+ * old level after a decrease, the decrease was a glitch and not a reset.
+ */
+static enum break_kind advance(struct rail_walk *rail_walk, const struct sample *sample,
 			       bool *unexplained)
 {
-	struct energy_sum now = sample_sum(sample), from = walker->raw;
+	struct energy_sum now = sample_sum(sample), from = rail_walk->raw;
 	bool fell = energy_sum_less(now, from);
-	bool returned = walker->has_fallen && !energy_sum_less(now, walker->fell_from);
+	bool returned = rail_walk->has_fallen && !energy_sum_less(now, rail_walk->fell_from);
 
-	if (fell && !walker->has_fallen)
-		walker->fell_from = from;
+	if (fell && !rail_walk->has_fallen)
+		rail_walk->fell_from = from;
 	if (fell || energy_sum_less(from, now))
-		walker->has_fallen = fell;
+		rail_walk->has_fallen = fell;
 	if (returned)
-		from = walker->fell_from;
+		from = rail_walk->fell_from;
 
-	struct energy_sum rise = fell ? (struct energy_sum){} : energy_sum_subtract(now, from);
-	const char *cause = pass_gaps(walker, sample->time_ns);
-	bool damaged = fell || walker->dropped_stray;
+	struct energy_sum increase = fell ? (struct energy_sum){} : energy_sum_subtract(now, from);
+	const char *cause = advance_gaps(rail_walk, sample->time_ns);
+	bool damaged = fell || rail_walk->dropped_outlier;
 
-	walker->sum = energy_sum_add(walker->sum, rise);
-	walker->dropped_stray = false;
+	rail_walk->sum = energy_sum_add(rail_walk->sum, increase);
+	rail_walk->dropped_outlier = false;
 	*unexplained = damaged && !cause;
 	if (!cause)
 		return damaged || returned ? BREAK_UNKNOWN : BREAK_NONE;
-	return break_kind_of(true, walker->is_counter && !returned && !text_equal(cause, "reset"),
-			     energy_sum_uj(rise));
+	return break_kind_of(true,
+			     rail_walk->is_counter && !returned && !text_equal(cause, "reset"),
+			     energy_sum_uj(increase));
 }
 
-static void use_held(struct walker *walker)
+static void use_pending(struct rail_walk *rail_walk)
 {
-	const struct sample *sample = &walker->held;
-	const struct walk *walk = walker->walk;
+	const struct sample *sample = &rail_walk->pending;
+	const struct walk *walk = rail_walk->walk;
 	bool fell = false;
-	enum break_kind gap = walker->time_ns ? advance(walker, sample, &fell) : BREAK_NONE;
+	enum break_kind gap = rail_walk->time_ns ? advance(rail_walk, sample, &fell) : BREAK_NONE;
 
-	walker->raw = sample_sum(sample);
-	walker->time_ns = sample->time_ns;
+	rail_walk->raw = sample_sum(sample);
+	rail_walk->time_ns = sample->time_ns;
 	if (walk->visitor->sample)
-		walk->visitor->sample(walk->context, walker->rail, sample->time_ns, fell);
-	curve_add(&walker->curve, sample->time_ns, walker->sum, gap, pass_interval, walker);
+		walk->visitor->sample(walk->context, rail_walk->rail, sample->time_ns, fell);
+	curve_add(&rail_walk->curve, sample->time_ns, rail_walk->sum, gap, visit_interval,
+		  rail_walk);
 }
 
 static void take_sample(void *context, const struct sample *sample)
 {
 	const struct walk *walk = context;
-	struct walker *walker = &walk->walkers[sample->rail];
+	struct rail_walk *rail_walk = &walk->rail_walks[sample->rail];
 
-	if (sample->time_ns <= walker->held.time_ns)
+	if (sample->time_ns <= rail_walk->pending.time_ns)
 		return;
-	/* A counter that was reset does not land between its last two values. */
-	if (energy_sum_less(sample_sum(sample), sample_sum(&walker->held)) && walker->time_ns &&
-	    !energy_sum_less(sample_sum(sample), walker->raw))
-		walker->dropped_stray = true;
-	else if (walker->held.time_ns)
-		use_held(walker);
-	walker->held = *sample;
+	/* A sample between the last two shows an outlier, since a reset would go lower. */
+	if (energy_sum_less(sample_sum(sample), sample_sum(&rail_walk->pending)) &&
+	    rail_walk->time_ns && !energy_sum_less(sample_sum(sample), rail_walk->raw))
+		rail_walk->dropped_outlier = true;
+	else if (rail_walk->pending.time_ns)
+		use_pending(rail_walk);
+	rail_walk->pending = *sample;
 }
 
 int trace_walk(struct trace_index *index, const struct walk_visitor *visitor, void *context)
 {
-	AUTO_FREE struct walker *walkers = xcalloc(index->rails.count, sizeof(*walkers));
-	struct walk walk = { walkers, visitor, context };
+	AUTO_FREE struct rail_walk *rail_walks = xcalloc(index->rails.count, sizeof(*rail_walks));
+	struct walk walk = { rail_walks, visitor, context };
 
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
-		struct walker *walker = &walkers[(*rail)->number];
+		struct rail_walk *rail_walk = &rail_walks[(*rail)->number];
 
-		walker->walk = &walk;
-		walker->rail = *rail;
-		walker->is_counter = trace_rail_is_counter(*rail);
-		walker->curve.stated = trace_rail_resolution(*rail);
+		rail_walk->walk = &walk;
+		rail_walk->rail = *rail;
+		rail_walk->is_counter = trace_rail_is_counter(*rail);
+		rail_walk->curve.stated = trace_rail_resolution(*rail);
 	}
 
 	int error = trace_replay(index, take_sample, &walk);
 
-	FOR_EACH(walker, walkers, index->rails.count) {
-		if (walker->held.time_ns)
-			use_held(walker);
-		curve_finish(&walker->curve, pass_interval, walker);
+	FOR_EACH(rail_walk, rail_walks, index->rails.count) {
+		if (rail_walk->pending.time_ns)
+			use_pending(rail_walk);
+		curve_finish(&rail_walk->curve, visit_interval, rail_walk);
 		if (visitor->end)
-			visitor->end(context, walker->rail, &walker->curve);
+			visitor->end(context, rail_walk->rail, &rail_walk->curve);
 	}
 	return error;
 }

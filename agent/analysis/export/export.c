@@ -16,23 +16,23 @@
 #include "proto/read/sorter.h"
 
 #define MAX_RESAMPLED_ROWS 100e6
-/* In a row, for a power that is simply its energy over its time. */
-#define PLAIN_POWER (-1.0F)
+/* A value of sample.watts that means: divide the row's energy by its duration. */
+#define POWER_FROM_ENERGY (-1.0F)
 #define HEADER \
 	"time_s,rail,subsystem,energy_j,interval_s,interval_j,power_w,gap,simulated,time_ns\n"
 
 struct exported_rail {
-	/* Its name and subsystem as CSV. NULL if the rail is not chosen. */
+	/* The rail's name and subsystem as CSV. NULL if the rail is not selected. */
 	char *cells;
-	/* Its last row. */
+	/* The last row that was printed. */
 	bool has_row;
 	struct sample row;
 	/* The time of the last row that went to the sorter. */
-	int64_t put_ns;
-	/* Since then: the energy at the resolved power, and the time for which that is known. */
-	double resolved_uj;
-	int64_t resolved_ns;
-	bool differs;
+	int64_t queued_ns;
+	/* Since that row: the integral of the power, and the time for which power is known. */
+	double known_uj;
+	int64_t known_ns;
+	bool power_was_corrected;
 };
 
 struct exporter {
@@ -43,17 +43,20 @@ struct exporter {
 	FILE *out;
 };
 
-/* A spreadsheet would run a cell that starts like a formula, quotes or not. */
-static char *cell(const char *text)
+/*
+ * Escapes text for CSV. Spreadsheets execute a cell that starts like a formula even if it is
+ * quoted, so such a cell gets a leading apostrophe.
+ */
+static char *csv_cell(const char *text)
 {
 	AUTO_FREE char *visible = text_for_terminal(text ?: "");
 	char first = visible[strspn(visible, " ")];
-	AUTO_FREE char *inert =
+	AUTO_FREE char *escaped =
 		xasprintf("%s%s", first && strchr("=+-@", first) ? "'" : "", visible);
-	size_t size = csv_write(NULL, 0, inert, strlen(inert));
+	size_t size = csv_write(NULL, 0, escaped, strlen(escaped));
 	char *quoted = xcalloc(size + 1, 1);
 
-	csv_write(quoted, size, inert, strlen(inert));
+	csv_write(quoted, size, escaped, strlen(escaped));
 	return quoted;
 }
 
@@ -74,7 +77,8 @@ static void print_row(void *context, const struct sample *sample)
 	const struct exporter *exporter = context;
 	struct exported_rail *rail = &exporter->rails[sample->rail];
 	int64_t ns = rail->has_row ? sample->time_ns - rail->row.time_ns : 0;
-	struct energy_sum rise = energy_sum_subtract(sample_sum(sample), sample_sum(&rail->row));
+	struct energy_sum increase =
+		energy_sum_subtract(sample_sum(sample), sample_sum(&rail->row));
 	FILE *out = exporter->out;
 
 	if (ferror(out))
@@ -83,9 +87,9 @@ static void print_row(void *context, const struct sample *sample)
 	fputs(rail->cells, out);
 	print_joules(out, sample_sum(sample));
 	print_seconds(out, ns);
-	print_joules(out, rise);
-	if (sample->watts == PLAIN_POWER)
-		fprintf(out, "%.9g", energy_sum_uj(rise) * 1e3 / (double)ns);
+	print_joules(out, increase);
+	if (sample->watts == POWER_FROM_ENERGY)
+		fprintf(out, "%.9g", energy_sum_uj(increase) * 1e3 / (double)ns);
 	else if (!isnan(sample->watts))
 		fprintf(out, "%.7g", sample->watts);
 	fprintf(out, ",%d,%d,%" PRId64 "\n", sample->after_gap,
@@ -94,8 +98,8 @@ static void print_row(void *context, const struct sample *sample)
 	rail->row = *sample;
 }
 
-static void put(const struct exporter *exporter, size_t number, int64_t time_ns,
-		struct energy_sum sum, bool after_gap)
+static void queue_row(const struct exporter *exporter, size_t number, int64_t time_ns,
+		      struct energy_sum sum, bool after_gap)
 {
 	struct exported_rail *rail = &exporter->rails[number];
 	struct sample sample = { time_ns,
@@ -105,32 +109,34 @@ static void put(const struct exporter *exporter, size_t number, int64_t time_ns,
 				 .energy_fj = sum.fj,
 				 .watts = NAN };
 
-	if (rail->resolved_ns)
-		sample.watts =
-			rail->differs ? (float)(rail->resolved_uj * 1e3 / (double)rail->resolved_ns)
-				      : PLAIN_POWER;
-	if (time_ns > rail->put_ns)
+	if (rail->known_ns)
+		sample.watts = rail->power_was_corrected
+				       ? (float)(rail->known_uj * 1e3 / (double)rail->known_ns)
+				       : POWER_FROM_ENERGY;
+	if (time_ns > rail->queued_ns)
 		sorter_add(exporter->sorter, &sample);
-	rail->put_ns = time_ns;
-	rail->resolved_uj = 0;
-	rail->resolved_ns = 0;
-	rail->differs = false;
+	rail->queued_ns = time_ns;
+	rail->known_uj = 0;
+	rail->known_ns = 0;
+	rail->power_was_corrected = false;
 }
 
-/* Adds the interval, from the last row up to that time, to the power of the next row. */
-static void resolve(struct exported_rail *rail, const struct interval *interval, int64_t to_ns)
+/* Adds the part of the interval between the last row and `to_ns` to the next row's mean power. */
+static void add_to_mean_power(struct exported_rail *rail, const struct interval *interval,
+			      int64_t to_ns)
 {
-	int64_t ns = to_ns - MAX(interval->start_ns, rail->put_ns);
+	int64_t ns = to_ns - MAX(interval->start_ns, rail->queued_ns);
 
-	rail->differs |= interval->watts !=
-			 interval->uj * 1e3 / (double)(interval->end_ns - interval->start_ns);
+	rail->power_was_corrected |=
+		interval->watts !=
+		interval->uj * 1e3 / (double)(interval->end_ns - interval->start_ns);
 	if (isnan(interval->watts) || isnan(interval->peak_w))
 		return;
-	rail->resolved_uj += interval->watts * (double)ns * 1e-3;
-	rail->resolved_ns += ns;
+	rail->known_uj += interval->watts * (double)ns * 1e-3;
+	rail->known_ns += ns;
 }
 
-/* As in a trace, only a small rise from row to row needs more than microjoules. */
+/* Interpolates the energy. Like a trace, it rounds to microjoules unless the power is tiny. */
 static struct energy_sum sum_at(const struct interval *interval, int64_t time_ns, int64_t period_ns)
 {
 	double uj_per_ns = interval->uj / (double)(interval->end_ns - interval->start_ns);
@@ -142,8 +148,10 @@ static struct energy_sum sum_at(const struct interval *interval, int64_t time_ns
 	return energy_sum_less(interval->end, sum) ? interval->end : sum;
 }
 
-/* Besides the grid, a rail's ends and the edges of its gaps get rows, so that nothing is lost or
- * guessed. */
+/*
+ * Queues a row at each multiple of the period. A rail's first and last samples and the edges of its
+ * gaps also get rows, so that no energy is lost or interpolated across a gap.
+ */
 static void take_interval(void *context, const struct trace_rail *traced,
 			  const struct interval *interval)
 {
@@ -154,8 +162,8 @@ static void take_interval(void *context, const struct trace_rail *traced,
 	if (!rail->cells)
 		return;
 	if (interval->gap || interval->start_ns == interval->end_ns) {
-		put(exporter, traced->number, interval->start_ns, interval->start, false);
-		put(exporter, traced->number, interval->end_ns, interval->end, interval->gap);
+		queue_row(exporter, traced->number, interval->start_ns, interval->start, false);
+		queue_row(exporter, traced->number, interval->end_ns, interval->end, interval->gap);
 		return;
 	}
 	for (int64_t time_ns =
@@ -163,16 +171,17 @@ static void take_interval(void *context, const struct trace_rail *traced,
 			     ? origin_ns + deadline_after(interval->start_ns - origin_ns, period_ns)
 			     : NEVER;
 	     time_ns < interval->end_ns; time_ns += period_ns) {
-		resolve(rail, interval, time_ns);
-		put(exporter, traced->number, time_ns, sum_at(interval, time_ns, period_ns), false);
+		add_to_mean_power(rail, interval, time_ns);
+		queue_row(exporter, traced->number, time_ns, sum_at(interval, time_ns, period_ns),
+			  false);
 	}
-	resolve(rail, interval, interval->end_ns);
+	add_to_mean_power(rail, interval, interval->end_ns);
 	if (!period_ns || (interval->end_ns - origin_ns) % period_ns == 0 ||
 	    interval->end_ns == traced->last_ns)
-		put(exporter, traced->number, interval->end_ns, interval->end, false);
+		queue_row(exporter, traced->number, interval->end_ns, interval->end, false);
 }
 
-static int64_t horizon(void *context)
+static int64_t complete_until_ns(void *context)
 {
 	const struct exporter *exporter = context;
 	int64_t time_ns = NEVER;
@@ -181,7 +190,7 @@ static int64_t horizon(void *context)
 		const struct exported_rail *exported = &exporter->rails[(*rail)->number];
 
 		if (exported->cells)
-			time_ns = MIN(time_ns, exported->put_ns ?: (*rail)->first_ns);
+			time_ns = MIN(time_ns, exported->queued_ns ?: (*rail)->first_ns);
 	}
 	return time_ns;
 }
@@ -200,8 +209,8 @@ static int write_rows(struct exporter *exporter, struct trace_index *index)
 		return -E2BIG;
 	}
 	fputs(HEADER, exporter->out);
-	/* A slow rail's rows are known only long after their time, so they need sorting. */
-	exporter->sorter = sorter_new(print_row, horizon, exporter);
+	/* A slow rail's rows are computed after later rows of faster rails, so sort them. */
+	exporter->sorter = sorter_new(print_row, complete_until_ns, exporter);
 
 	int error = trace_walk(index, &(struct walk_visitor){ take_interval }, exporter);
 
@@ -217,8 +226,8 @@ int export_csv(struct trace_index *index, const struct export_options *options, 
 		if (!patterns_choose(options->rails, &(const char *){ (*rail)->name }, 1))
 			continue;
 
-		AUTO_FREE char *name = cell((*rail)->name);
-		AUTO_FREE char *subsystem = cell((*rail)->subsystem);
+		AUTO_FREE char *name = csv_cell((*rail)->name);
+		AUTO_FREE char *subsystem = csv_cell((*rail)->subsystem);
 
 		rails[(*rail)->number].cells = xasprintf("%s,%s,", name, subsystem);
 		error = 0;

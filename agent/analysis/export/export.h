@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A trace's rails as tidy CSV, in time order: one row for each rail and sample. */
+/* Writes a trace as CSV in time order, with one row for each sample of each rail. */
 #pragma once
 
 #include <stdio.h>
@@ -7,11 +7,11 @@
 #include "proto/read/index.h"
 
 struct export_options {
-	/* 0 for the samples as they are. */
+	/* Resample at this period. 0 keeps the original samples. */
 	int64_t period_ns;
-	/* Patterns, or NULL for all. */
+	/* The patterns of --rails, or NULL for all rails. */
 	const char *rails;
 };
 
-/* Logs any error but one in writing, which stays in `out`. */
+/* Logs any error except write errors, which the caller checks with ferror(out). */
 int export_csv(struct trace_index *index, const struct export_options *options, FILE *out);

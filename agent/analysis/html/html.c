@@ -9,7 +9,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* The page shows four. */
+/* Significant digits of the plots' data. The page displays four. */
 #define DIGITS 5
 
 static const struct page_file {
@@ -55,7 +55,7 @@ static void put_text(struct page *page, const char *text)
 	put(page, text, strlen(text));
 }
 
-/* Within a script element only '<' can do harm, and in JSON it occurs only within strings. */
+/* Inside a script element only '<' needs escaping, and in JSON it occurs only in strings. */
 static int put_escaped(const char *text, size_t size, void *page)
 {
 	for (size_t i = 0; i < size; i++) {
@@ -67,7 +67,7 @@ static int put_escaped(const char *text, size_t size, void *page)
 	return 0;
 }
 
-/* Takes the value over. This is the only way in for text from the trace. */
+/* Writes and frees the value. All text from the trace must go through here, to be escaped. */
 static void put_json(struct page *page, const char *kind, json_t *value, size_t digits)
 {
 	AUTO_FREE char *tag = xasprintf("<script type=\"application/json\" class=\"%s\">", kind);
@@ -84,7 +84,7 @@ static void put_data(struct page *page, const struct report *report, const struc
 	put_json(page, "report-data", html_report_json(report), 2 * DIGITS);
 	put_json(page, "region-data", html_regions_json(report), DIGITS + 1);
 	put_json(page, "license-data", json_string(page_file("dygraphs-license")), 0);
-	/* One element each, so that only the plots on show are ever parsed. */
+	/* One element for each rail, so that the page parses only the visible plots. */
 	for (size_t i = 0; i < report->summary.count; i++)
 		put_json(page, "plot-data", plot_json(plots, i), DIGITS);
 }
@@ -92,7 +92,7 @@ static void put_data(struct page *page, const struct report *report, const struc
 static void put_file(struct page *page, const char *name)
 {
 	const char *text = page_file(name);
-	/* A browser's developer tools would ask for the map. */
+	/* Drop the source map comment, or a browser's developer tools would fetch the map. */
 	const char *map = strstr(text, "//# sourceMappingURL");
 
 	put(page, text, map ? (size_t)(map - text) : strlen(text));
@@ -108,7 +108,7 @@ int html_write(const struct report *report, struct sink *sink)
 	struct page page = { sink };
 	const char *rest = page_file("html_page.html");
 
-	/* {{NAME}} stands for that file, or for the data. */
+	/* Replace {{data}} with the report's data, and {{NAME}} with that embedded file. */
 	for (const char *open; (open = strstr(rest, "{{"));) {
 		int length = (int)strcspn(open + 2, "}");
 		AUTO_FREE char *name = xasprintf("%.*s", length, open + 2);

@@ -9,11 +9,11 @@
 #include "base/text.h"
 
 enum {
-	/* Rows times rails, at some 30 bytes each. */
-	PAGE_ENERGIES = 40000
+	/* The limit on rows times rails. Each value adds about 30 bytes to the page. */
+	MAX_ENERGY_VALUES = 40000
 };
 
-static void count_from(json_t *object, const char *key, int64_t origin_ns)
+static void make_time_relative(json_t *object, const char *key, int64_t origin_ns)
 {
 	json_t *time = json_object_get(object, key);
 
@@ -35,31 +35,32 @@ json_t *html_report_json(const struct report *report)
 	json_object_set_new(json, "file", json_string(file));
 	json_object_set_new(json, "shows_time_error",
 			    json_boolean(report_shows_time_error(report)));
-	count_from(json, "start_ns", index->first_ns);
-	count_from(json, "end_ns", index->first_ns);
+	make_time_relative(json, "start_ns", index->first_ns);
+	make_time_relative(json, "end_ns", index->first_ns);
 	json_array_foreach(json_object_get(json, "marks"), i, mark)
-		count_from(mark, "time_ns", index->first_ns);
+		make_time_relative(mark, "time_ns", index->first_ns);
 	return json;
 }
 
-/* With many regions not all rails fit the page, and those that make the total come first. */
+/* With many regions not all rails fit in the page, so the rails of the total come first. */
 static json_t *choose_rails(const struct report *report)
 {
 	size_t rows = report->regions.count + report->sets.count + report->names.count;
-	size_t room = MAX(PAGE_ENERGIES / (rows ?: 1), 1);
-	json_t *places = json_array();
+	size_t room = MAX(MAX_ENERGY_VALUES / (rows ?: 1), 1);
+	json_t *positions = json_array();
 
 	if (report->summary.total.exists)
-		json_array_append_new(places, json_null());
+		json_array_append_new(positions, json_null());
 	for (int in_total = 1; in_total >= 0; in_total--)
-		for (size_t i = 0; i < report->summary.count && json_array_size(places) < room; i++)
+		for (size_t i = 0; i < report->summary.count && json_array_size(positions) < room;
+		     i++)
 			if (report->summary.rails[i].in_total == in_total)
-				json_array_append_new(places, json_integer((json_int_t)i));
-	return places;
+				json_array_append_new(positions, json_integer((json_int_t)i));
+	return positions;
 }
 
 static json_t *row_json(const struct report *report, const struct report_region *region,
-			const json_t *places)
+			const json_t *positions)
 {
 	const struct trace_mark *mark = region->mark;
 	json_t *row = json_pack(
@@ -68,41 +69,41 @@ static json_t *row_json(const struct report *report, const struct report_region 
 		(json_int_t)region->duration_ns, (json_int_t)region->count,
 		(region->left_out ? 1 << 4 : region->missing_begin | region->missing_end << 1) |
 			region->clipped << 2 | region->overlapping << 3);
-	json_t *place;
+	json_t *position;
 	size_t i;
 
-	json_array_foreach(places, i, place) {
-		struct estimate energy = json_is_null(place)
+	json_array_foreach(positions, i, position) {
+		struct estimate energy = json_is_null(position)
 						 ? report_region_total(report, region)
-						 : region->energy[json_integer_value(place)];
+						 : region->energy[json_integer_value(position)];
 
 		json_array_append_new(row, json_pack("[ofois*]", json_amount(energy.joules),
 						     energy.low_j, json_amount(energy.high_j),
-						     (int)energy.doubts, energy.gap_cause));
+						     (int)energy.quality_flags, energy.gap_cause));
 	}
 	return row;
 }
 
 static json_t *rows_json(const struct report *report, const struct report_regions *regions,
-			 const json_t *places)
+			 const json_t *positions)
 {
 	json_t *rows = json_array();
 
 	FOR_EACH(region, regions->all, regions->count)
-		json_array_append_new(rows, row_json(report, region, places));
+		json_array_append_new(rows, row_json(report, region, positions));
 	return rows;
 }
 
 json_t *html_regions_json(const struct report *report)
 {
-	json_t *places = choose_rails(report), *doubts = json_array();
+	json_t *positions = choose_rails(report), *quality_flags = json_array();
 
-	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
-		json_array_append_new(doubts, json_string(doubt_words(kind)));
-	return json_pack("{so s[sssss] so so so so}", "rails", places, "flags", "no begin",
+	for (unsigned bit = 0; bit < QUALITY_FLAG_COUNT; bit++)
+		json_array_append_new(quality_flags, json_string(quality_flag_names[bit].label));
+	return json_pack("{so s[sssss] so so so so}", "rails", positions, "flags", "no begin",
 			 "no end", "cut by the span", "regions overlap",
-			 "leaves out those with no begin or end", "doubts", doubts, "regions",
-			 rows_json(report, &report->regions, places), "sets",
-			 rows_json(report, &report->sets, places), "names",
-			 rows_json(report, &report->names, places));
+			 "leaves out those with no begin or end", "quality_flags", quality_flags,
+			 "regions", rows_json(report, &report->regions, positions), "sets",
+			 rows_json(report, &report->sets, positions), "names",
+			 rows_json(report, &report->names, positions));
 }

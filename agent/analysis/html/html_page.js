@@ -14,13 +14,13 @@ const durationColumn = (title, key) => numberColumn(title, (row) => row[key], du
 const timeColumn = (title) =>
   numberColumn(title, (row) => row.start, (seconds) => `${seconds.toFixed(6)} s`);
 
-// In the order of the tree.
+// Returns the rails with each parent before its children.
 function readRails(report) {
   const sources = document.querySelectorAll(".plot-data");
   const children = new Map();
-  report.rails.forEach((rail, place) => {
+  report.rails.forEach((rail, position) => {
     if (!children.has(rail.parent)) children.set(rail.parent, []);
-    children.get(rail.parent).push({ ...rail, source: sources[place] });
+    children.get(rail.parent).push({ ...rail, source: sources[position] });
   });
   const below = (parent, depth) =>
     (children.get(parent) ?? []).flatMap((rail) => [
@@ -63,7 +63,7 @@ function showHeader(report) {
   byId("simulated").hidden = !report.simulated;
   for (const [title, text] of Object.entries(figures))
     byId("headline").append(element("div", {}, element("dt", {}, title), element("dd", {}, text)));
-  // The label beside the title says that one.
+  // A label beside the title already shows this warning.
   const warnings = report.warnings.filter((warning) => warning !== "This is simulated data.");
   for (const warning of warnings) byId("warnings").append(element("li", {}, visible(warning)));
   byId("warnings").hidden = !warnings.length;
@@ -92,7 +92,7 @@ function showRails(report, rails) {
   new Table(byId("rails"), columns, rails, report.total && { name: "total", ...report.total });
 }
 
-// A name that zooms the plots to its region or mark.
+// A column of names. Clicking one zooms the plots to that region or mark.
 function zoomColumn(title, plots, hasColor) {
   const show = (name, item) => {
     const style = hasColor ? `background: ${nameColor(name, 1)}` : "display: none";
@@ -106,12 +106,12 @@ function energyColumns(data, choice) {
   const energy = (row) => row.energies[choice.selectedIndex];
   const bits = (words, set) => words.filter((word, bit) => set & (1 << bit));
   const notes = (row) => {
-    const [, , , doubts, cause] = energy(row);
+    const [, , , qualityFlags, cause] = energy(row);
     const gap = cause === undefined ? [] : [`gap: ${visible(cause)}`];
-    return [...bits(data.flags, row.flags), ...bits(data.doubts, doubts), ...gap];
+    return [...bits(data.flags, row.flags), ...bits(data.quality_flags, qualityFlags), ...gap];
   };
-  const joules = (title, place) =>
-    numberColumn(title, (row) => energy(row)[place], (value) => amount(value, "J"));
+  const joules = (title, position) =>
+    numberColumn(title, (row) => energy(row)[position], (value) => amount(value, "J"));
   return [
     amountColumn("Duration", "duration", "s"),
     joules("Energy", 0),
@@ -123,10 +123,10 @@ function energyColumns(data, choice) {
 
 function showRegions(report, data, regions, plots) {
   const choice = byId("region-rail");
-  for (const place of data.rails)
-    choice.append(element("option", {}, visible(report.rails[place]?.name ?? "total")));
+  for (const position of data.rails)
+    choice.append(element("option", {}, visible(report.rails[position]?.name ?? "total")));
 
-  const included = data.rails.filter((place) => place !== null).length;
+  const included = data.rails.filter((position) => position !== null).length;
   if (included < report.rails.length)
     byId("rails-left-out").textContent =
       `With so many regions, ${included} of ${report.rails.length} rails fit here; ` +

@@ -7,15 +7,15 @@
 #include "base/alloc.h"
 
 enum {
-	/* At some 35 bytes each, shared among the rails. */
-	PAGE_PIECES = 80000,
+	/* The limit for all rails together. A piece is one step of a plot: about 35 bytes. */
+	MAX_PAGE_PIECES = 80000,
 	MAX_RAIL_PIECES = 20000,
 	MIN_RAIL_PIECES = 16,
 };
 
 struct piece {
 	int64_t start_ns, end_ns;
-	/* Gaps aside. */
+	/* The duration without gaps. */
 	int64_t measured_ns;
 	double joules, min_w, max_w;
 	bool has_gap;
@@ -26,13 +26,13 @@ struct plot {
 	size_t count, capacity;
 	/* Intervals are joined until a piece is this long. */
 	int64_t width_ns;
-	/* How often a piece may still end early, so that a gap has its exact edges. */
+	/* How many more pieces may be cut short, to give a gap its exact start and end. */
 	size_t splits_left;
 };
 
 struct plots {
 	const struct report *report;
-	/* By the rails' numbers in the index. Those left out of the report have no width. */
+	/* Indexed by rail number. A rail that is not in the report has a width_ns of 0. */
 	struct plot *all;
 };
 
@@ -64,7 +64,7 @@ static void take_interval(void *context, const struct trace_rail *rail,
 	int64_t start_ns = MAX(interval->start_ns, plots->report->from_ns),
 		end_ns = MIN(interval->end_ns, plots->report->to_ns);
 
-	/* A counter has not yet reported the time after its last move, which so stays blank. */
+	/* The power after a counter's last change is unknown, so that time stays blank. */
 	if (!plot->width_ns || start_ns >= end_ns || (!interval->gap && isnan(interval->watts)))
 		return;
 
@@ -83,7 +83,7 @@ static void take_interval(void *context, const struct trace_rail *rail,
 	piece->max_w = MAX(piece->max_w, watts);
 }
 
-/* A gap before a rail's first sample or after its last lies in no interval. */
+/* Adds a gap before the rail's first sample or after its last, which no interval covers. */
 static void take_outer_gap(struct plots *plots, const struct trace_rail *rail, bool at_end)
 {
 	const struct rail_note *note = rail->gap_note;
@@ -101,7 +101,7 @@ struct plots *plots_new(const struct report *report)
 {
 	struct plots *plots = xcalloc(1, sizeof(*plots));
 	size_t count = report->summary.count;
-	size_t pieces = MAX(MIN(PAGE_PIECES / count, MAX_RAIL_PIECES), MIN_RAIL_PIECES);
+	size_t pieces = MAX(MIN(MAX_PAGE_PIECES / count, MAX_RAIL_PIECES), MIN_RAIL_PIECES);
 
 	*plots = (struct plots){ report, xcalloc(report->index->rails.count, sizeof(struct plot)) };
 	for (size_t i = 0; i < count; i++) {
@@ -145,9 +145,9 @@ static json_t *piece_json(const struct piece *piece)
 			 piece->has_gap ? json_integer(1) : NULL);
 }
 
-json_t *plot_json(const struct plots *plots, size_t place)
+json_t *plot_json(const struct plots *plots, size_t position)
 {
-	const struct plot *plot = &plots->all[plots->report->rails[place].rail->number];
+	const struct plot *plot = &plots->all[plots->report->rails[position].rail->number];
 	int64_t time_ns = plots->report->from_ns;
 	json_t *pieces = json_array();
 

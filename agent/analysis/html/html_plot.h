@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Each rail's power, thinned out to what a page can hold with every peak and gap kept. */
+/* Each rail's power, downsampled to fit in a page while keeping every peak and gap. */
 #pragma once
 
 #include "agent/analysis/report/report.h"
 
 struct plots;
 
-/* The report must outlive it. Logs why if it gives NULL. */
+/* The report must outlive the result. On failure, logs the error and returns NULL. */
 struct plots *plots_new(const struct report *report);
 void plots_free(struct plots *plots);
 
 /*
- * The plot of the report's rail at that place, as pieces that follow each other from the report's
+ * Returns the plot of report->rails[position], as consecutive pieces from the report's
  * start. A piece is one of these, in nanoseconds and watts:
  *
  *   length                     not recorded
  *   [length]                   a gap
  *   [length, power]
  *   [length, min, mean, max]   several intervals
- *   [length, min, mean, max, 1]  the same, with gaps among them that are too many to place
+ *   [length, min, mean, max, 1]  the same, with too many gaps to draw each one
  */
-json_t *plot_json(const struct plots *plots, size_t place);
+json_t *plot_json(const struct plots *plots, size_t position);

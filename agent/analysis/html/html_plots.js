@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // One dygraph for each rail, all on one time range. Times are seconds since the first sample.
-// dygraphs writes its labels with innerHTML, so it is never given a name.
+// dygraphs writes its labels with innerHTML, so never pass it a rail's name.
 
 const SHORTEST_RANGE = 1e-6;
 
@@ -18,7 +18,7 @@ function readPieces(source, startNs) {
   return pieces;
 }
 
-// A piece is level from its start to its end. A null breaks the line.
+// Each piece is drawn as a horizontal line. A null breaks the line.
 function rowsOf(pieces) {
   return pieces.flatMap(({ start, end, mean, gap }, i) => {
     const rows = gap ? [[start, null], [end, null]] : [[start, mean], [end, mean]];
@@ -50,11 +50,11 @@ class Plot {
       this.area);
   }
 
-  // The scale starts at 0, and reaches the highest peak on show.
+  // The scale starts at 0, and reaches the highest visible peak.
   view() {
     const [from, to] = this.plots.range;
-    this.onShow = this.pieces.filter((piece) => piece.end > from && piece.start < to);
-    const peak = this.onShow.reduce((most, piece) => Math.max(most, piece.max), 0);
+    this.visiblePieces = this.pieces.filter((piece) => piece.end > from && piece.start < to);
+    const peak = this.visiblePieces.reduce((most, piece) => Math.max(most, piece.max), 0);
     return { dateWindow: [from, to], valueRange: [0, 1.1 * peak || 1] };
   }
 
@@ -91,7 +91,7 @@ class Plot {
   close() {
     this.graph?.destroy();
     this.area.replaceChildren();
-    Object.assign(this, { graph: null, pieces: [], onShow: [] });
+    Object.assign(this, { graph: null, pieces: [], visiblePieces: [] });
   }
 
   drawBehind(context, area, graph) {
@@ -99,18 +99,18 @@ class Plot {
     const band = themeColor("band");
     const gaps = new Path2D();
     context.save();
-    eachOnShow(this.plots.regions, range, area.w, (region, left, width) => {
-      // Thousands of slivers would add up to a wall.
+    eachVisible(this.plots.regions, range, area.w, (region, left, width) => {
+      // Narrow regions are fainter, since thousands of them would add up to a solid colour.
       context.fillStyle = nameColor(region.name, this.plots.shade / (width < 3 ? 3 : 1));
       context.fillRect(left, area.y, width, area.h);
     });
     context.fillStyle = themeColor("faint");
     context.globalAlpha = 0.4;
-    eachOnShow(this.plots.marks, range, area.w, (mark, left) =>
+    eachVisible(this.plots.marks, range, area.w, (mark, left) =>
       context.fillRect(left, area.y, 1, area.h));
     context.globalAlpha = 1;
     context.fillStyle = band;
-    for (const { start, end, min, max, gap } of this.onShow) {
+    for (const { start, end, min, max, gap } of this.visiblePieces) {
       // In whole pixels, so that the narrowest peak has its full colour.
       const left = Math.floor(Math.max(graph.toDomXCoord(start), area.x));
       const width = Math.ceil(Math.min(graph.toDomXCoord(end), area.x + area.w)) - left;
@@ -124,9 +124,9 @@ class Plot {
     context.restore();
   }
 
-  // Tells of all the pieces under a pixel, so that a narrow peak can be read off.
+  // Describes all the pieces under the cursor, so that a narrow peak can be read.
   read(from, to) {
-    const under = this.onShow.filter((piece) => piece.end > from && piece.start < to);
+    const under = this.visiblePieces.filter((piece) => piece.end > from && piece.start < to);
     const measured = under.filter((piece) => piece.min !== null);
     const words = under.some((piece) => piece.gap) ? ["gap"] : [];
     if (measured.length) {
@@ -146,7 +146,7 @@ class Plots {
     this.list = byId("plot-list");
     this.timeline = new Timeline(regions, marks, (item) => this.zoomTo(item));
     // However many regions overlap, the plot stays readable.
-    this.shade = Math.min(0.12, 0.4 / this.timeline.lanes);
+    this.shade = Math.min(0.12, 0.4 / this.timeline.rowCount);
     this.all = rails.map((rail) => new Plot(this, rail));
     for (const plot of this.all) this.list.append(plot.node);
     this.watchScrolling();
@@ -157,7 +157,7 @@ class Plots {
     return this.all.filter((plot) => plot.graph);
   }
 
-  // Only the plots in or near view exist, so a zoom costs the same with any number of rails.
+  // Only plots in or near the viewport are created, so zooming is fast with any number of rails.
   watchScrolling() {
     const byNode = new Map(this.all.map((plot) => [plot.node, plot]));
     const observer = new IntersectionObserver(
@@ -207,7 +207,7 @@ class Plots {
         inside ? `${plot.read(time - perPixel, time + perPixel)} at ${when}` : "";
   }
 
-  // The user has zoomed or panned that graph. It is still drawing, so the rest comes after.
+  // The user has zoomed or panned that graph. It is still drawing, so update the others later.
   follow(graph) {
     if (this.showing) return;
     const range = graph.xAxisRange();
@@ -230,7 +230,7 @@ class Plots {
     this.show([from - margin, to + margin]);
   }
 
-  // A mark has no length, and gets a hundredth of the trace around it.
+  // A mark has no duration, so show a hundredth of the trace around it.
   zoomTo({ start, end }) {
     const margin = start < end ? 0 : (this.whole[1] - this.whole[0]) / 200;
     this.scale(1.2, [start - margin, end + margin]);

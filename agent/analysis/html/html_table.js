@@ -30,7 +30,7 @@ class Table {
     this.draw();
   }
 
-  // Numbers start with the largest. A third click brings the first order back.
+  // Numbers sort descending first. A third click restores the original order.
   sortBy(column) {
     const first = column.kind === "number" ? -1 : 1;
     if (this.sorted !== column) [this.sorted, this.direction] = [column, first];
@@ -44,7 +44,7 @@ class Table {
     this.draw();
   }
 
-  chosenRows() {
+  filteredRows() {
     const wanted = this.filter.value.toLowerCase();
     const rows = this.rows.filter((row) =>
       `${row.name}\n${row.set ?? ""}`.toLowerCase().includes(wanted));
@@ -52,7 +52,7 @@ class Table {
     const { value, kind } = this.sorted;
     const compare =
       kind === "number" ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
-    // What was not measured comes last either way.
+    // Missing values come last in both directions.
     return rows
       .map((row) => [value(row), row])
       .sort(([a], [b]) => (a === null) - (b === null) || this.direction * compare(a, b))
@@ -68,7 +68,7 @@ class Table {
   }
 
   draw() {
-    const rows = this.chosenRows();
+    const rows = this.filteredRows();
     this.headings.forEach((heading, i) => {
       const order = this.direction > 0 ? "ascending" : "descending";
       heading.setAttribute("aria-sort", this.columns[i] === this.sorted ? order : "none");

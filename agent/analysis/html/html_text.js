@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Numbers and names as text. No text is ever parsed as markup, here or by dygraphs.
+// Formats numbers and names. No text is ever parsed as markup, here or by dygraphs.
 
 const byId = (id) => document.getElementById(id);
 const themeColor = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -11,7 +11,7 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-// Shows control characters as a terminal report does, and those that would reorder other text.
+// Escapes control characters as the text report does, and also bidirectional text controls.
 function visible(text) {
   return text.replace(/[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (character) => {
     const code = character.charCodeAt(0);
@@ -34,7 +34,7 @@ function amount(value, unit, short = false) {
 
 const count = (number) => number.toLocaleString("en");
 
-// Regions of one name have one colour.
+// Regions with the same name get the same colour.
 const hues = new Map();
 function nameColor(name, alpha) {
   if (!hues.has(name)) hues.set(name, (35 + hues.size * 137.5) % 360);

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
-// The strip above the plots: the time axis, the marks, and the regions in lanes.
+// The strip above the plots: the time axis, the marks, and the regions in rows.
 
-const LANE_HEIGHT = 20;
-const MAX_LANES = 8;
+const ROW_HEIGHT = 20;
+const MAX_ROWS = 8;
 // Where the plots draw, within their width.
 const PLOT_LEFT = 66;
 const PLOT_RIGHT = 6;
 
-// Calls `draw` with each item on show and its place, but only once for those that share a pixel.
-function eachOnShow(items, [from, to], width, draw) {
+// Calls `draw` with each visible item and its position, but once for items that share a pixel.
+function eachVisible(items, [from, to], width, draw) {
   const scale = width / (to - from);
   const drawn = new Set();
   for (const item of items) {
     if (item.end < from || item.start > to) continue;
     const left = Math.floor(Math.max(item.start - from, 0) * scale);
     const right = Math.floor((Math.min(item.end, to) - from) * scale);
-    const key = (left * 65536 + right) * 16 + item.lane;
+    const key = (left * 65536 + right) * 16 + item.row;
     if (!drawn.has(key)) draw(item, PLOT_LEFT + left, Math.max(right - left, 1));
     drawn.add(key);
   }
@@ -27,12 +27,12 @@ class Timeline {
     const ends = [];
     for (const region of regions) {
       const free = ends.findIndex((end) => end <= region.start);
-      // Past the last lane, regions are drawn over each other.
-      region.lane = free >= 0 ? free : Math.min(ends.length, MAX_LANES - 1);
-      ends[region.lane] = Math.max(ends[region.lane] ?? 0, region.end);
+      // Past the last row, regions are drawn over each other.
+      region.row = free >= 0 ? free : Math.min(ends.length, MAX_ROWS - 1);
+      ends[region.row] = Math.max(ends[region.row] ?? 0, region.end);
     }
-    for (const mark of marks) mark.lane = ends.length;
-    this.lanes = ends.length + (marks.length > 0);
+    for (const mark of marks) mark.row = ends.length;
+    this.rowCount = ends.length + (marks.length > 0);
     this.canvas.onmousemove = (event) => {
       this.canvas.title = this.at(event).slice(0, 20).map((item) => item.name).join("\n");
     };
@@ -42,15 +42,15 @@ class Timeline {
   at({ offsetX, offsetY }) {
     const perPixel = (this.range[1] - this.range[0]) / this.width;
     const time = this.range[0] + (offsetX - PLOT_LEFT) * perPixel;
-    const lane = Math.floor(offsetY / LANE_HEIGHT);
+    const row = Math.floor(offsetY / ROW_HEIGHT);
     return [...this.regions, ...this.marks].filter(
       (item) =>
-        item.lane === lane && item.start - 2 * perPixel <= time && time <= item.end + 2 * perPixel);
+        item.row === row && item.start - 2 * perPixel <= time && time <= item.end + 2 * perPixel);
   }
 
   draw(range, fullWidth) {
     const { canvas } = this;
-    const height = (this.lanes + 1) * LANE_HEIGHT;
+    const height = (this.rowCount + 1) * ROW_HEIGHT;
     Object.assign(this, { range, width: fullWidth - PLOT_LEFT - PLOT_RIGHT });
     canvas.width = fullWidth * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
@@ -67,19 +67,19 @@ class Timeline {
 
   drawRegions(context) {
     const ink = themeColor("text");
-    eachOnShow(this.regions, this.range, this.width, (region, left, width) => {
-      const top = region.lane * LANE_HEIGHT;
+    eachVisible(this.regions, this.range, this.width, (region, left, width) => {
+      const top = region.row * ROW_HEIGHT;
       context.fillStyle = nameColor(region.name, 0.35);
-      context.fillRect(left, top, width, LANE_HEIGHT - 2);
+      context.fillRect(left, top, width, ROW_HEIGHT - 2);
       context.fillStyle = nameColor(region.name, 1);
-      context.fillRect(left, top, Math.min(width, 2), LANE_HEIGHT - 2);
+      context.fillRect(left, top, Math.min(width, 2), ROW_HEIGHT - 2);
       if (width < 20) return;
       context.save();
       context.beginPath();
-      context.rect(left, top, width - 2, LANE_HEIGHT);
+      context.rect(left, top, width - 2, ROW_HEIGHT);
       context.clip();
       context.fillStyle = ink;
-      context.fillText(region.name, left + 6, top + LANE_HEIGHT / 2);
+      context.fillText(region.name, left + 6, top + ROW_HEIGHT / 2);
       context.restore();
     });
   }
@@ -87,12 +87,12 @@ class Timeline {
   drawMarks(context) {
     let next = PLOT_LEFT + this.width + PLOT_RIGHT;
     context.fillStyle = themeColor("text");
-    // From the right, since a name is written only if it ends before the next mark.
-    eachOnShow([...this.marks].reverse(), this.range, this.width, (mark, left) => {
-      const top = mark.lane * LANE_HEIGHT;
-      context.fillRect(left, top + 2, 2, LANE_HEIGHT - 6);
+    // Draw from right to left, since a name is drawn only if it ends before the next mark.
+    eachVisible([...this.marks].reverse(), this.range, this.width, (mark, left) => {
+      const top = mark.row * ROW_HEIGHT;
+      context.fillRect(left, top + 2, 2, ROW_HEIGHT - 6);
       if (left + 8 + context.measureText(mark.name).width < next)
-        context.fillText(mark.name, left + 6, top + LANE_HEIGHT / 2);
+        context.fillText(mark.name, left + 6, top + ROW_HEIGHT / 2);
       next = left;
     });
   }

@@ -14,25 +14,25 @@
 #include "base/log.h"
 #include "base/order.h"
 
-#define NOT_CHOSEN SIZE_MAX
+#define NOT_SELECTED SIZE_MAX
 
 struct builder {
 	struct report *report;
-	/* For each of the index's rails, its place in the report. */
-	size_t *places;
+	/* For each rail of the trace, its position in report->rails, or NOT_SELECTED. */
+	size_t *positions;
 	struct interval_sums *sums;
 	struct region_integrators *integrators;
-	/* For the bounds of the whole span. */
+	/* Computes the bounds of the energy in the report's whole span. */
 	struct span span;
 	struct region_integrator *span_integrator;
 };
 
-static const struct trace_rail *chosen_ancestor(const struct builder *builder,
-						const struct trace_rail *rail)
+static const struct trace_rail *selected_ancestor(const struct builder *builder,
+						  const struct trace_rail *rail)
 {
 	do
 		rail = rail->parent;
-	while (rail && builder->places[rail->number] == NOT_CHOSEN);
+	while (rail && builder->positions[rail->number] == NOT_SELECTED);
 	return rail;
 }
 
@@ -41,7 +41,7 @@ static bool is_selected(const char *patterns, const struct rail_note *note, cons
 	return patterns_choose(patterns, (const char *[]){ note->alias, name }, 2);
 }
 
-static void choose_rails(struct builder *builder, const char *patterns)
+static void select_rails(struct builder *builder, const char *patterns)
 {
 	struct report *report = builder->report;
 	const struct trace_rails *rails = &report->index->rails;
@@ -49,58 +49,61 @@ static void choose_rails(struct builder *builder, const char *patterns)
 	report->rails = xcalloc(rails->count, sizeof(*report->rails));
 	report->summary.rails = xcalloc(rails->count, sizeof(*report->summary.rails));
 	FOR_EACH(rail, rails->all, rails->count)
-		builder->places[(*rail)->number] =
+		builder->positions[(*rail)->number] =
 			is_selected(patterns, (*rail)->note, (*rail)->name)
 				? report->summary.count++
-				: NOT_CHOSEN;
+				: NOT_SELECTED;
 	FOR_EACH(each, rails->all, rails->count) {
-		const struct trace_rail *rail = *each, *parent = chosen_ancestor(builder, rail);
-		size_t place = builder->places[rail->number];
+		const struct trace_rail *rail = *each, *parent = selected_ancestor(builder, rail);
+		size_t position = builder->positions[rail->number];
 
-		if (place == NOT_CHOSEN && !parent && !rail->note->reverse_of)
+		if (position == NOT_SELECTED && !parent && !rail->note->reverse_of)
 			total_omit(&report->summary.total, rail->name, TOTAL_NOT_CHOSEN, NULL);
-		if (place == NOT_CHOSEN)
+		if (position == NOT_SELECTED)
 			continue;
 
 		int64_t alignment_ns = trace_clocks_apart_ns(&report->index->foreign_clocks,
 							     rail->machine_clock, OWN_CLOCK);
 
-		report->rails[place] = (struct report_rail){ rail, .alignment_ns = alignment_ns };
-		report->summary.rails[place] = (struct summary_rail){
+		report->rails[position] =
+			(struct report_rail){ rail, .alignment_ns = alignment_ns };
+		report->summary.rails[position] = (struct summary_rail){
 			.name = rail->name,
-			.parent = parent ? &report->summary.rails[builder->places[parent->number]]
-					 : NULL,
+			.parent =
+				parent ? &report->summary.rails[builder->positions[parent->number]]
+				       : NULL,
 			.machine = rail->machine,
 			.stream = rail->stream,
 			.reverse = rail->note->reverse_of,
 			.facts = rail_note_facts(rail->note),
 			.simulated = rail->note->simulated,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
-			.has_timing = rail->note->has_time_uncertainty || alignment_ns,
-			.timing_ns = rail->note->time_uncertainty_ns + alignment_ns,
+			.has_time_error = rail->note->has_time_uncertainty || alignment_ns,
+			.time_error_ns = rail->note->time_uncertainty_ns + alignment_ns,
 		};
-		report->summary.rails[place].facts.may_overlap |=
+		report->summary.rails[position].facts.may_overlap |=
 			rail->note_is_lost || !rail->own_name;
 	}
 }
 
-static void take_sample(void *context, const struct trace_rail *traced, int64_t time_ns, bool fell)
+static void take_sample(void *context, const struct trace_rail *trace_rail, int64_t time_ns,
+			bool fell)
 {
 	const struct builder *builder = context;
 	struct report *report = builder->report;
-	size_t place = builder->places[traced->number];
+	size_t position = builder->positions[trace_rail->number];
 
-	if (place == NOT_CHOSEN)
+	if (position == NOT_SELECTED)
 		return;
 
-	struct report_rail *rail = &report->rails[place];
+	struct report_rail *rail = &report->rails[position];
 
-	rail->falls += fell && time_ns > report->from_ns &&
-		       MAX(rail->before_ns, rail->last_ns) < report->to_ns && !rail->past_span;
+	rail->decreases += fell && time_ns > report->from_ns &&
+			   MAX(rail->before_ns, rail->last_ns) < report->to_ns && !rail->past_span;
 	if (time_ns < report->from_ns) {
 		rail->before_ns = time_ns;
 	} else if (time_ns <= report->to_ns) {
-		if (!report->summary.rails[place].figures.samples++)
+		if (!report->summary.rails[position].figures.samples++)
 			rail->first_ns = time_ns;
 		rail->last_ns = time_ns;
 	} else {
@@ -113,43 +116,43 @@ static void take_interval(void *context, const struct trace_rail *rail,
 {
 	const struct builder *builder = context;
 	const struct report *report = builder->report;
-	size_t place = builder->places[rail->number];
+	size_t position = builder->positions[rail->number];
 
-	if (place == NOT_CHOSEN)
+	if (position == NOT_SELECTED)
 		return;
-	region_integrators_take(builder->integrators, place, interval);
-	region_integrator_take(builder->span_integrator, place, interval);
-	interval_sums_add(&builder->sums[place], interval, report->from_ns, report->to_ns);
+	region_integrators_take(builder->integrators, position, interval);
+	region_integrator_take(builder->span_integrator, position, interval);
+	interval_sums_add(&builder->sums[position], interval, report->from_ns, report->to_ns);
 }
 
 static void end_rail(void *context, const struct trace_rail *rail, const struct curve *curve)
 {
 	const struct builder *builder = context;
 	struct report *report = builder->report;
-	size_t place = builder->places[rail->number];
+	size_t position = builder->positions[rail->number];
 
-	if (place == NOT_CHOSEN)
+	if (position == NOT_SELECTED)
 		return;
 
-	struct figures *figures = &report->summary.rails[place].figures;
-	struct interval_sums *sums = &builder->sums[place];
+	struct figures *figures = &report->summary.rails[position].figures;
+	struct interval_sums *sums = &builder->sums[position];
 
-	/* A reverse rail appears late, having been at 0 W since its stream began. */
+	/* A reverse rail has no samples until energy flows backwards. It was at 0 W before. */
 	if (rail->forward && sums->measured_ns)
 		sums->measured_ns +=
 			MAX(rail->first_ns - MAX(rail->forward->first_ns, report->from_ns), 0);
 	figures_set(figures, sums, curve, rail->samples, rail->last_ns - rail->first_ns);
-	/* The recorder saw samples that a ring buffer may have lost. */
+	/* The recorder's figures also cover samples that a ring buffer has overwritten. */
 	figures->resolution_s =
 		fmax(figures->resolution_s, seconds_from_ns(rail->note->resolution_ns));
 	figures->resolution_j = fmax(figures->resolution_j, rail->note->resolution_j);
-	region_integrators_end(builder->integrators, place, curve);
-	region_integrator_end(builder->span_integrator, place, curve);
-	report->rails[place].estimate =
-		region_integrator_estimate(builder->span_integrator, 0, place);
-	/* A freeze would have left the span with no upper bound, so it lies outside. */
+	region_integrators_end(builder->integrators, position, curve);
+	region_integrator_end(builder->span_integrator, position, curve);
+	report->rails[position].estimate =
+		region_integrator_estimate(builder->span_integrator, 0, position);
+	/* A freeze within the span makes the upper bound infinite, so this one is outside. */
 	if ((report->from_ns > rail->first_ns || report->to_ns < rail->last_ns) &&
-	    isfinite(report->rails[place].estimate.high_j))
+	    isfinite(report->rails[position].estimate.high_j))
 		figures->frozen_s = 0;
 }
 
@@ -158,7 +161,7 @@ static uint64_t count_gaps(const struct report *report, const struct report_rail
 	const struct rail_note *note = rail->rail->gap_note;
 	/* A gap ends at the next sample, so one that starts before the span may reach into it. */
 	bool whole_trace = report->from_ns <= report->index->first_ns;
-	uint64_t count = rail->falls;
+	uint64_t count = rail->decreases;
 
 	for (size_t i = 0; i < note->gap_count; i++) {
 		int64_t start_ns = note->gaps[i].start_ns;
@@ -170,7 +173,7 @@ static uint64_t count_gaps(const struct report *report, const struct report_rail
 	return count;
 }
 
-static void conclude_rails(struct builder *builder)
+static void finish_rails(struct builder *builder)
 {
 	struct report *report = builder->report;
 
@@ -178,10 +181,10 @@ static void conclude_rails(struct builder *builder)
 		const struct trace_rail *forward = report->rails[i].rail->forward;
 
 		report->summary.rails[i].figures.gaps = count_gaps(report, &report->rails[i]);
-		if (forward && builder->places[forward->number] != NOT_CHOSEN) {
-			size_t place = builder->places[forward->number];
+		if (forward && builder->positions[forward->number] != NOT_SELECTED) {
+			size_t position = builder->positions[forward->number];
 
-			report->summary.rails[place].reverse_rail = &report->summary.rails[i];
+			report->summary.rails[position].reverse_rail = &report->summary.rails[i];
 		}
 	}
 }
@@ -200,7 +203,7 @@ static bool has_note(void **tree, const struct stream_note *stream, const char *
 			 by_stream_and_name);
 }
 
-static void keep_note(void *note)
+static void do_not_free(void *note)
 {
 }
 
@@ -212,7 +215,7 @@ static bool is_reported(const struct report *report, const struct stream_note *s
 	return false;
 }
 
-static void omit_unrecorded(struct report *report, const char *patterns, void **sampled)
+static void omit_unrecorded(struct report *report, const char *patterns, void **notes_with_samples)
 {
 	const struct trace_notes *notes = &report->index->notes;
 	struct total *total = &report->summary.total;
@@ -221,8 +224,8 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 		const struct rail_note *note = *each;
 
 		if (note->stream && !note->reverse_of &&
-		    !has_note(sampled, note->stream, note->name) &&
-		    !has_note(sampled, note->stream, note->parent))
+		    !has_note(notes_with_samples, note->stream, note->name) &&
+		    !has_note(notes_with_samples, note->stream, note->parent))
 			total_omit(total, note->name,
 				   is_selected(patterns, note, note->name) ? TOTAL_NO_READINGS
 									   : TOTAL_NOT_CHOSEN,
@@ -231,9 +234,9 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 	FOR_EACH(stream, notes->streams, notes->stream_count) {
 		if (!(*stream)->omission_count || !is_reported(report, *stream))
 			continue;
-		/* A new configuration may have brought a rail in later. */
+		/* A configuration reload may have added the rail later. */
 		FOR_EACH(omission, (*stream)->omissions, (*stream)->omission_count)
-			if (!has_note(sampled, *stream, omission->name))
+			if (!has_note(notes_with_samples, *stream, omission->name))
 				total_omit(total, omission->name,
 					   total_reason_from_key(omission->reason),
 					   omission->detail);
@@ -244,13 +247,13 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 static void decide_total(struct report *report, const char *patterns)
 {
 	const struct trace_rails *rails = &report->index->rails;
-	void *sampled = NULL;
+	void *notes_with_samples = NULL;
 
 	FOR_EACH(rail, rails->all, rails->count)
 		if ((*rail)->note->stream)
-			tree_add(&sampled, (void *)(*rail)->note, by_stream_and_name);
-	omit_unrecorded(report, patterns, &sampled);
-	tdestroy(sampled, keep_note);
+			tree_add(&notes_with_samples, (void *)(*rail)->note, by_stream_and_name);
+	omit_unrecorded(report, patterns, &notes_with_samples);
+	tdestroy(notes_with_samples, do_not_free);
 	summary_decide_total(&report->summary);
 }
 
@@ -275,7 +278,7 @@ static int build(struct builder *builder, const struct report_options *options)
 {
 	struct report *report = builder->report;
 
-	choose_rails(builder, options->rails);
+	select_rails(builder, options->rails);
 	if (!report->summary.count) {
 		log_error(
 			"no rail in %s matches '%s'; without --rails, the report shows their names",
@@ -296,9 +299,9 @@ static int build(struct builder *builder, const struct report_options *options)
 			   &(struct walk_visitor){ take_interval, take_sample, end_rail }, builder);
 
 	if (!error) {
-		conclude_rails(builder);
+		finish_rails(builder);
 		decide_total(report, options->rails);
-		report_conclude_regions(report, builder->integrators);
+		report_finish_regions(report, builder->integrators);
 		report_find_warnings(report);
 	}
 	region_integrators_free(builder->integrators);
@@ -309,12 +312,12 @@ static int build(struct builder *builder, const struct report_options *options)
 struct report *report_new(struct trace_index *index, const struct report_options *options)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
-	AUTO_FREE size_t *places = xcalloc(index->rails.count, sizeof(*places));
+	AUTO_FREE size_t *positions = xcalloc(index->rails.count, sizeof(*positions));
 	AUTO_FREE struct interval_sums *sums = xcalloc(index->rails.count, sizeof(*sums));
 
 	report->index = index;
 	if (set_span(report, options) &&
-	    build(&(struct builder){ report, places, sums }, options) == 0)
+	    build(&(struct builder){ report, positions, sums }, options) == 0)
 		return report;
 	report_free(report);
 	return NULL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The answer to "how many joules, on which rail, and can I trust it?" for one trace. */
+/* The energy of each rail and region in one trace, with error bounds and warnings. */
 #pragma once
 
 #include <jansson.h>
@@ -7,16 +7,16 @@
 #include "agent/analysis/report/report_data.h"
 
 struct report_options {
-	/* Since the trace's first sample. 0 is its start, and its end. */
+	/* The span to report, counted from the trace's first sample. 0 means no limit. */
 	int64_t from_ns, to_ns;
-	/* Patterns, or NULL for all. */
+	/* The patterns of --rails, or NULL for all rails. */
 	const char *rails;
 };
 
-/* The index must outlive it. Logs why if it gives NULL. */
+/* The index must outlive the report. On failure, logs the error and returns NULL. */
 struct report *report_new(struct trace_index *index, const struct report_options *options);
 void report_free(struct report *report);
 
-/* docs/reference/reports.md lists the keys. The caller owns it. */
+/* docs/reference/reports.md lists the keys. The caller owns the result. */
 json_t *report_json(const struct report *report);
 void report_print(const struct report *report, FILE *out);

@@ -59,8 +59,9 @@ bool report_shows_time_error(const struct report *report)
 	FOR_EACH(region, report->regions.all, report->regions.count)
 		shortest_ns = MIN(shortest_ns, region->duration_ns);
 	FOR_EACH(rail, report->summary.rails, report->summary.count)
-		if (rail->has_timing && (report->index->foreign_clocks.count ||
-					 rail->timing_ns >= shortest_ns / DURATION_PER_TIME_ERROR))
+		if (rail->has_time_error &&
+		    (report->index->foreign_clocks.count ||
+		     rail->time_error_ns >= shortest_ns / DURATION_PER_TIME_ERROR))
 			return true;
 	return false;
 }

@@ -7,25 +7,25 @@
 
 struct report_rail {
 	const struct trace_rail *rail;
-	/* Of its samples within the span. */
+	/* The times of the rail's first and last samples within the report's span. */
 	int64_t first_ns, last_ns;
-	/* Of its last sample before the span. */
+	/* The time of its last sample before the span. */
 	int64_t before_ns;
 	bool past_span;
-	uint64_t falls;
-	/* The bounds of its energy in the span. */
+	uint64_t decreases;
+	/* The bounds of the rail's energy in the span. */
 	struct estimate estimate;
-	/* The part of its timing uncertainty that merges added. */
+	/* The part of the rail's time error that comes from `merge` aligning two clocks. */
 	int64_t alignment_ns;
 };
 
 /* A region, or the sum of those that share a name or a set. */
 struct report_region {
-	/* For a sum, the first of them. */
+	/* For a sum, the mark of the first region. */
 	const struct trace_mark *mark;
-	/* For a sum, `duration_ns` adds up those of its regions. */
+	/* For a sum, `duration_ns` is the sum of the regions' durations. */
 	int64_t start_ns, end_ns, duration_ns;
-	/* A sum leaves out the regions that lack an edge, and counts them apart. */
+	/* A sum omits the regions that have no begin or no end, and counts them in `left_out`. */
 	size_t count, left_out;
 	bool missing_begin, missing_end, clipped, overlapping;
 	/* One for each of the report's rails. */
@@ -40,10 +40,9 @@ struct report_regions {
 struct report {
 	struct trace_index *index;
 	int64_t from_ns, to_ns;
-	/* The same, but with no limit where the user set none, as marks may lie beyond the samples.
-	 */
+	/* Unlimited where the user set no limit, since marks may lie outside the samples. */
 	int64_t marks_from_ns, marks_to_ns;
-	/* The chosen rails. The two arrays run side by side. */
+	/* The selected rails. rails[i] and summary.rails[i] describe the same rail. */
 	struct report_rail *rails;
 	struct summary summary;
 	struct report_regions regions, names, sets;

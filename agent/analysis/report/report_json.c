@@ -23,31 +23,31 @@ static json_t *clock_uuid_json(uint64_t uuid)
 	return uuid == OWN_CLOCK ? json_null() : id_text(uuid);
 }
 
-static json_t *doubts_json(unsigned doubts)
+static json_t *quality_flags_json(unsigned quality_flags)
 {
 	json_t *keys = json_array();
 
-	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++)
-		if (doubts & 1U << kind)
-			json_array_append_new(keys, json_string(doubt_key(kind)));
+	for (unsigned bit = 0; bit < QUALITY_FLAG_COUNT; bit++)
+		if (quality_flags & 1U << bit)
+			json_array_append_new(keys, json_string(quality_flag_names[bit].json));
 	return keys;
 }
 
-/* An open upper bound is null. */
+/* An infinite upper bound is null. */
 static json_t *bounds_json(const struct estimate *estimate)
 {
 	return json_pack("[fo]", estimate->low_j, json_amount(estimate->high_j));
 }
 
-static json_t *resolution_json(const struct report *report, size_t place)
+static json_t *resolution_json(const struct report *report, size_t position)
 {
-	const struct figures *figures = &report->summary.rails[place].figures;
-	const struct estimate *estimate = &report->rails[place].estimate;
+	const struct figures *figures = &report->summary.rails[position].figures;
+	const struct estimate *estimate = &report->rails[position].estimate;
 
 	return json_pack("{sI sf so so ss?}", "resolution_ns",
 			 (json_int_t)llround(figures->resolution_s * 1e9), "resolution_j",
 			 figures->resolution_j, "bounds_j", bounds_json(estimate), "net_energy_j",
-			 json_amount(report_net_j(report, place, NULL)), "gap_cause",
+			 json_amount(report_net_j(report, position, NULL)), "gap_cause",
 			 estimate->gap_cause);
 }
 
@@ -77,7 +77,7 @@ static json_t *rails_json(const struct report *report)
 				  rail->note->method, "machine_id", (json_int_t)rail->machine,
 				  "reverse", row->reverse, "simulated", row->simulated,
 				  "time_uncertainty_ns",
-				  integer_or_null(row->has_timing, row->timing_ns),
+				  integer_or_null(row->has_time_error, row->time_error_ns),
 				  "alignment_uncertainty_ns", (json_int_t)entry->alignment_ns,
 				  "clock_uuid",
 				  clock_uuid_json(rail->note->clock_uuid ?: rail->machine_clock)));
@@ -91,8 +91,8 @@ static json_t *rails_json(const struct report *report)
 	return rails;
 }
 
-static json_t *with_net(json_t *total, const struct report *report,
-			const struct report_region *region)
+static json_t *add_net_energy(json_t *total, const struct report *report,
+			      const struct report_region *region)
 {
 	double net_j = report_total_net_j(report, region);
 
@@ -108,15 +108,15 @@ static json_t *total_json(const struct report *report, const struct report_regio
 	if (!report->summary.total.exists)
 		return json_null();
 	return json_pack("{so so so ss?}", "energy_j", json_amount(total.joules), "bounds_j",
-			 bounds_json(&total), "doubts", doubts_json(total.doubts), "gap_cause",
-			 total.gap_cause);
+			 bounds_json(&total), "doubts", quality_flags_json(total.quality_flags),
+			 "gap_cause", total.gap_cause);
 }
 
-/* Adds to the object what regions and their sums have in common. */
-static json_t *with_energy(json_t *object, const struct report *report,
-			   const struct report_region *region)
+/* Adds the keys that a region and a sum of regions have in common. */
+static json_t *add_energy(json_t *object, const struct report *report,
+			  const struct report_region *region)
 {
-	json_t *energy = json_object(), *bounds = json_object(), *doubts = json_object();
+	json_t *energy = json_object(), *bounds = json_object(), *quality_flags = json_object();
 	json_t *causes = json_object(), *net = json_object();
 
 	for (size_t i = 0; i < report->summary.count; i++) {
@@ -130,14 +130,15 @@ static json_t *with_energy(json_t *object, const struct report *report,
 		if (report->summary.rails[i].reverse_rail)
 			json_object_set_new(net, name,
 					    json_amount(report_net_j(report, i, region)));
-		json_object_set_new(doubts, name, doubts_json(estimate->doubts));
+		json_object_set_new(quality_flags, name,
+				    quality_flags_json(estimate->quality_flags));
 	}
 	json_object_update_new(object,
 			       json_pack("{sI so so so so so so sb sb sb}", "duration_ns",
 					 (json_int_t)region->duration_ns, "energy_j", energy,
-					 "bounds_j", bounds, "doubts", doubts, "gap_causes", causes,
-					 "net_energy_j", net, "total",
-					 with_net(total_json(report, region), report, region),
+					 "bounds_j", bounds, "doubts", quality_flags, "gap_causes",
+					 causes, "net_energy_j", net, "total",
+					 add_net_energy(total_json(report, region), report, region),
 					 "missing_begin", region->missing_begin, "missing_end",
 					 region->missing_end, "clipped", region->clipped));
 	return object;
@@ -153,7 +154,7 @@ static json_t *regions_json(const struct report *report)
 					 "start_ns", (json_int_t)region->start_ns, "end_ns",
 					 (json_int_t)region->end_ns);
 
-		json_array_append_new(regions, with_energy(head, report, region));
+		json_array_append_new(regions, add_energy(head, report, region));
 	}
 	return regions;
 }
@@ -169,7 +170,7 @@ static json_t *sums_json(const struct report *report, const struct report_region
 				  (json_int_t)sum->count, "left_out", (json_int_t)sum->left_out,
 				  "overlapping", sum->overlapping);
 
-		json_array_append_new(array, with_energy(head, report, sum));
+		json_array_append_new(array, add_energy(head, report, sum));
 	}
 	return array;
 }
@@ -183,7 +184,7 @@ static json_t *whole_total_json(const struct total *total)
 			 total->partial ? json_true() : NULL);
 }
 
-static json_t *ways_json(const struct clock_note *clock)
+static json_t *read_methods_json(const struct clock_note *clock)
 {
 	json_t *ways = json_array();
 
@@ -212,7 +213,7 @@ static json_t *clock_json(const struct clock_note *clock)
 		"drift_ppm", json_amount(fit.drift * 1e6), "drift_uncertainty_ppm",
 		json_amount(fit.drift_uncertainty * 1e6), "sync_points",
 		(json_int_t)clock->sync_count, "steps", (json_int_t)clock_note_steps(clock),
-		"readings", ways_json(clock), "alignment", alignment);
+		"readings", read_methods_json(clock), "alignment", alignment);
 }
 
 json_t *report_json(const struct report *report)
@@ -227,12 +228,13 @@ json_t *report_json(const struct report *report)
 								  (json_int_t)mark->start_ns));
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		json_array_append_new(clocks, clock_json(*clock));
-	return json_pack(
-		"{sI sI sb so so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
-		"end_ns", (json_int_t)report->to_ns, "simulated",
-		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
-		with_net(whole_total_json(&report->summary.total), report, NULL), "total_parts",
-		summary_total_json(&report->summary), "regions", regions_json(report), "names",
-		sums_json(report, &report->names), "sets", sums_json(report, &report->sets),
-		"marks", instants, "clocks", clocks, "warnings", warnings_json(&report->warnings));
+	return json_pack("{sI sI sb so so so so so so so so so}", "start_ns",
+			 (json_int_t)report->from_ns, "end_ns", (json_int_t)report->to_ns,
+			 "simulated", summary_is_simulated(&report->summary), "rails",
+			 rails_json(report), "total",
+			 add_net_energy(whole_total_json(&report->summary.total), report, NULL),
+			 "total_parts", summary_total_json(&report->summary), "regions",
+			 regions_json(report), "names", sums_json(report, &report->names), "sets",
+			 sums_json(report, &report->sets), "marks", instants, "clocks", clocks,
+			 "warnings", warnings_json(&report->warnings));
 }

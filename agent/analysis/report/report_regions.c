@@ -8,23 +8,23 @@
 #include "base/alloc.h"
 #include "base/order.h"
 
-/* The regions that were stamped on one machine's clock. A rail has one margin for all of them. */
+/* The regions timestamped by one machine's clock, which share each rail's alignment error. */
 struct clock_integrator {
 	uint64_t clock;
-	/* Its part of the sorted lists. */
+	/* The range of these regions in the arrays of struct region_integrators. */
 	size_t first, count;
 	struct region_integrator *integrator;
 };
 
 struct region_integrators {
-	/* Side by side, and sorted by clock. */
+	/* regions[i] has the span spans[i]. Both are sorted by clock. */
 	struct report_region **regions;
 	struct span *spans;
 	struct clock_integrator *clocks;
 	size_t clock_count;
 };
 
-/* An edge that the trace lacks is that of the mark's own stream, since a merge may run on. */
+/* A missing begin or end comes from the mark's own stream, as a merged trace may be longer. */
 static struct span whole_span(const struct trace_index *index, const struct trace_mark *mark)
 {
 	return (struct span){
@@ -76,7 +76,7 @@ static int by_clock(const void *first, const void *second)
 	return COMPARE(a->mark->clock, b->mark->clock);
 }
 
-static int64_t apart_ns(const struct report *report, size_t rail, uint64_t clock)
+static int64_t alignment_error_ns(const struct report *report, size_t rail, uint64_t clock)
 {
 	return trace_clocks_apart_ns(&report->index->foreign_clocks,
 				     report->rails[rail].rail->machine_clock, clock);
@@ -108,9 +108,9 @@ struct region_integrators *report_list_regions(struct report *report)
 			region_integrator_new(&integrators->spans[integrator->first],
 					      integrator->count, report->summary.count);
 		for (size_t rail = 0; rail < report->summary.count; rail++)
-			region_integrator_set_rail(integrator->integrator, rail,
-						   report->rails[rail].rail,
-						   apart_ns(report, rail, integrator->clock));
+			region_integrator_set_rail(
+				integrator->integrator, rail, report->rails[rail].rail,
+				alignment_error_ns(report, rail, integrator->clock));
 	}
 	return integrators;
 }
@@ -151,7 +151,7 @@ static int by_key(const void *first, const void *second, void *by_set)
 	return strcmp(key_of(a, *(bool *)by_set), key_of(b, *(bool *)by_set)) ?: COMPARE(a, b);
 }
 
-/* The sum is of what is known, and its open upper bound says that more may be missing. */
+/* Skips an unknown energy. The sum's infinite upper bound then shows that energy may be missing. */
 static void add_known(struct estimate *sum, const struct estimate *part)
 {
 	double known_j = isnan(part->joules) ? sum->joules : fmax(sum->joules, 0) + part->joules;
@@ -191,7 +191,7 @@ static struct report_region empty_sum(const struct report_region *first, size_t 
 	return sum;
 }
 
-static struct report_regions add_up(const struct report *report, bool by_set)
+static struct report_regions sum_regions(const struct report *report, bool by_set)
 {
 	AUTO_FREE const struct report_region **sorted =
 		xcalloc(report->regions.count, sizeof(*sorted));
@@ -218,8 +218,8 @@ static bool has_lost_marks(const struct trace_index *index)
 	return index->losses || index->parse_error_count;
 }
 
-static void conclude_region(const struct report *report, struct report_region *region,
-			    const struct region_integrator *integrator, size_t span)
+static void finish_region(const struct report *report, struct report_region *region,
+			  const struct region_integrator *integrator, size_t span)
 {
 	const struct trace_mark *mark = region->mark;
 
@@ -232,23 +232,23 @@ static void conclude_region(const struct report *report, struct report_region *r
 				? region_integrator_estimate(integrator, span, i)
 				: estimate_unknown();
 		if (rail->machine_clock != mark->clock)
-			region->energy[i].doubts |= DOUBT_ALIGNED;
+			region->energy[i].quality_flags |= QUALITY_ALIGNED;
 	}
 	if (!region->missing_begin && !region->missing_end)
 		return;
-	/* It may go on beyond the trace. If marks were lost, its other edge may be anywhere. */
+	/* It may extend beyond the trace. If marks were lost, its edge may be anywhere. */
 	FOR_EACH(estimate, region->energy, report->summary.count) {
 		estimate->high_j = INFINITY;
 		estimate->low_j = has_lost_marks(report->index) ? 0 : estimate->low_j;
 	}
 }
 
-void report_conclude_regions(struct report *report, const struct region_integrators *integrators)
+void report_finish_regions(struct report *report, const struct region_integrators *integrators)
 {
 	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
 		for (size_t i = 0; i < integrator->count; i++)
-			conclude_region(report, integrators->regions[integrator->first + i],
-					integrator->integrator, i);
-	report->names = add_up(report, false);
-	report->sets = add_up(report, true);
+			finish_region(report, integrators->regions[integrator->first + i],
+				      integrator->integrator, i);
+	report->names = sum_regions(report, false);
+	report->sets = sum_regions(report, true);
 }

@@ -14,5 +14,5 @@ void region_integrators_take(struct region_integrators *integrators, size_t rail
 void region_integrators_end(struct region_integrators *integrators, size_t rail,
 			    const struct curve *curve);
 /* Stores each region's energy, and sums the regions by name and by set. */
-void report_conclude_regions(struct report *report, const struct region_integrators *integrators);
+void report_finish_regions(struct report *report, const struct region_integrators *integrators);
 void region_integrators_free(struct region_integrators *integrators);

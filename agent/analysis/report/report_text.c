@@ -12,36 +12,42 @@ enum {
 	MAX_ROWS = 40
 };
 
-static void add_note(char **notes, bool applies, const char *words)
+/* Appends to a comma-separated list, which starts as NULL. */
+PRINTF(2, 3) static void add_note(char **notes, const char *format, ...)
 {
-	if (!applies)
-		return;
+	va_list args;
 
+	va_start(args, format);
+	AUTO_FREE char *note = xvasprintf(format, args);
+	va_end(args);
 	AUTO_FREE char *earlier = *notes;
 
-	*notes = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", words);
+	*notes = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", note);
 }
 
 static void add_energy(struct table *table, const struct report_region *region, const char *rail,
 		       const struct estimate *estimate, double net_j)
 {
 	AUTO_FREE char *notes = NULL;
-	AUTO_FREE char *left_out =
-		xasprintf("leaves out %zu with no begin or end", region->left_out);
 	AUTO_FREE char *net = amount_text(net_j, "J");
-	AUTO_FREE char *net_note = xasprintf("net %s", net);
 
-	add_note(&notes, !isnan(net_j), net_note);
-	add_note(&notes, region->left_out, left_out);
-	add_note(&notes, region->missing_begin && !region->left_out, "no begin");
-	add_note(&notes, region->missing_end && !region->left_out, "no end");
-	add_note(&notes, region->clipped, "cut by the span");
-	add_note(&notes, region->overlapping, "overlaps count twice");
-	for (unsigned kind = 0; kind < DOUBT_KINDS; kind++) {
-		AUTO_FREE char *words = estimate_doubt_text(estimate, kind);
-
-		add_note(&notes, estimate->doubts & 1U << kind, words);
-	}
+	if (!isnan(net_j))
+		add_note(&notes, "net %s", net);
+	if (region->left_out)
+		add_note(&notes, "leaves out %zu with no begin or end", region->left_out);
+	if (region->missing_begin && !region->left_out)
+		add_note(&notes, "no begin");
+	if (region->missing_end && !region->left_out)
+		add_note(&notes, "no end");
+	if (region->clipped)
+		add_note(&notes, "cut by the span");
+	if (region->overlapping)
+		add_note(&notes, "overlaps count twice");
+	for (unsigned bit = 0; bit < QUALITY_FLAG_COUNT; bit++)
+		if (estimate->quality_flags & 1U << bit)
+			add_note(&notes,
+				 1U << bit == QUALITY_GAP && estimate->gap_cause ? "%s (%s)" : "%s",
+				 quality_flag_names[bit].label, estimate->gap_cause);
 	table_add_amount(table, seconds_from_ns(region->duration_ns), "s");
 	table_add(table, "%s", rail);
 	table_add_amount(table, estimate->joules, "J");
@@ -50,8 +56,8 @@ static void add_energy(struct table *table, const struct report_region *region, 
 	table_add(table, "%s", notes ?: "");
 }
 
-static void add_head(struct table *table, const struct report *report,
-		     const struct report_regions *list, const struct report_region *region)
+static void add_first_columns(struct table *table, const struct report *report,
+			      const struct report_regions *list, const struct report_region *region)
 {
 	const struct trace_mark *mark = region->mark;
 
@@ -65,7 +71,7 @@ static void add_head(struct table *table, const struct report *report,
 	}
 }
 
-/* One row for the total or, where there is none, a row for each rail that would be in it. */
+/* Prints a row for each region's total or, if there is no total, for each top-level rail. */
 static void print_regions(const struct report *report, const struct report_regions *list,
 			  const char *headings, FILE *out)
 {
@@ -81,7 +87,7 @@ static void print_regions(const struct report *report, const struct report_regio
 			if (!one_row && !report->summary.rails[i].in_total &&
 			    report->summary.count > 1)
 				continue;
-			add_head(&table, report, list, region);
+			add_first_columns(&table, report, list, region);
 			add_energy(&table, region, one_row ? "total" : report->rails[i].rail->name,
 				   one_row ? &total : &region->energy[i],
 				   one_row ? report_total_net_j(report, region)
@@ -117,21 +123,6 @@ static void print_instants(const struct report *report, FILE *out)
 		fprintf(out, "... and %zu more, which --json has.\n", count - MAX_ROWS);
 }
 
-static char *latencies_text(const struct clock_note *clock)
-{
-	char *text = NULL;
-
-	FOR_EACH(way, clock->ways, clock->way_count) {
-		AUTO_FREE char *earlier = text;
-		AUTO_FREE char *least = duration_text(way->least_latency_ns);
-		AUTO_FREE char *greatest = duration_text(way->greatest_latency_ns);
-
-		text = xasprintf("%s%s%s %s to %s", earlier ?: "", earlier ? ", " : "", way->name,
-				 least, greatest);
-	}
-	return text;
-}
-
 static void print_clocks(const struct report *report, FILE *out)
 {
 	const struct trace_clocks *clocks = &report->index->foreign_clocks;
@@ -142,8 +133,14 @@ static void print_clocks(const struct report *report, FILE *out)
 	table_add_headings(&table, "CLOCK,OFFSET,WITHIN,DRIFT,SYNCS,STEPS,LATENCY");
 	FOR_EACH(clock, clocks->all, clocks->count) {
 		struct clock_fit fit = clock_note_fit(*clock);
-		AUTO_FREE char *latencies = latencies_text(*clock);
+		AUTO_FREE char *latencies = NULL;
 
+		FOR_EACH(way, (*clock)->ways, (*clock)->way_count) {
+			AUTO_FREE char *least = duration_text(way->least_latency_ns);
+			AUTO_FREE char *greatest = duration_text(way->greatest_latency_ns);
+
+			add_note(&latencies, "%s %s to %s", way->name, least, greatest);
+		}
 		table_add(&table, "%s", (*clock)->name ?: "unnamed");
 		table_add(&table, fit.has_offset ? "%+.6f s" : "-", seconds_from_ns(fit.offset_ns));
 		table_add_amount(&table,

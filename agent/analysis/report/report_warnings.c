@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 enum {
-	MAX_RAILS_TOLD = 10
+	MAX_RAILS_LISTED = 10
 };
 
 /* A slow rail's first and last samples may each lie an interval inside the span. */
@@ -24,9 +24,9 @@ static bool covers_only_part(const struct report *report, const struct report_ra
 	       missing_ns > (report->to_ns - report->from_ns) / 20;
 }
 
-/* Gives NULL if there is nothing to say. */
-static char *doubt_of_rail(const struct report *report, const struct report_rail *entry,
-			   const struct figures *figures)
+/* Returns the most serious warning about the rail, which the caller frees, or NULL. */
+static char *rail_warning(const struct report *report, const struct report_rail *entry,
+			  const struct figures *figures)
 {
 	const struct trace_rail *rail = entry->rail;
 	const struct rail_note *note = rail->gap_note;
@@ -37,11 +37,11 @@ static char *doubt_of_rail(const struct report *report, const struct report_rail
 		return xasprintf(
 			"%s has two names, so it may be two streams with no uuid, mixed up",
 			rail->name);
-	if (entry->falls)
+	if (entry->decreases)
 		return xasprintf(
 			"the energy of %s falls (times: %" PRIu64
 			"), by a reset or by damage; that adds nothing, but other damage may",
-			rail->name, entry->falls);
+			rail->name, entry->decreases);
 	if (figures->gaps && !rail->forward)
 		return xasprintf("%s has %" PRIu64
 				 " gap%s (first cause: %s), so its energy may be too low",
@@ -66,20 +66,20 @@ static void warn_of_rails(struct report *report)
 	size_t count = 0;
 
 	for (size_t i = 0; i < report->summary.count; i++) {
-		char *sentence =
-			doubt_of_rail(report, &report->rails[i], &report->summary.rails[i].figures);
+		char *message =
+			rail_warning(report, &report->rails[i], &report->summary.rails[i].figures);
 
-		if (sentence && count++ < MAX_RAILS_TOLD)
-			warnings_take(&report->warnings, sentence);
+		if (message && count++ < MAX_RAILS_LISTED)
+			warnings_take(&report->warnings, message);
 		else
-			free(sentence);
+			free(message);
 	}
-	if (count > MAX_RAILS_TOLD)
+	if (count > MAX_RAILS_LISTED)
 		warnings_add(&report->warnings, "%zu more rails have gaps or the like",
-			     count - MAX_RAILS_TOLD);
+			     count - MAX_RAILS_LISTED);
 }
 
-/* One warning is enough: for the first such region, on the rail that needs the longest. */
+/* Warns only once: about the first region that is too short, and its slowest meter. */
 static void warn_of_short_regions(struct report *report)
 {
 	const struct report_region *first = NULL;
@@ -92,7 +92,8 @@ static void warn_of_short_regions(struct report *report)
 		for (size_t i = 0; i < report->summary.count; i++) {
 			const struct summary_rail *rail = &report->summary.rails[i];
 
-			if (!(region->energy[i].doubts & DOUBT_TOO_SHORT) || region->clipped)
+			if (!(region->energy[i].quality_flags & QUALITY_TOO_SHORT) ||
+			    region->clipped)
 				continue;
 			too_short = true;
 			first = first ?: region;
@@ -146,12 +147,12 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 static void warn_of_clock(struct report *report, const struct clock_note *clock)
 {
 	const char *name = clock->name ?: "an unnamed clock";
-	AUTO_FREE char *within = duration_text(clock->alignment_ns);
+	AUTO_FREE char *uncertainty = duration_text(clock->alignment_ns);
 	size_t steps = clock_note_steps(clock);
 
 	if (clock->basis)
-		warnings_add(&report->warnings, "%s was aligned to within %s, %s", name, within,
-			     clock->basis);
+		warnings_add(&report->warnings, "%s was aligned to within %s, %s", name,
+			     uncertainty, clock->basis);
 	if (steps)
 		warnings_add(&report->warnings,
 			     "the clock %s stepped (times: %zu); just before a step, times "

@@ -38,13 +38,13 @@ static struct change change_of(const char *name, struct mean a, struct mean b)
 	return change;
 }
 
-/* A side that lacks the rail is NULL. */
+/* `a` or `b` is NULL if that file does not have the rail. */
 static struct change change_between(const struct stat_file_rail *a, const struct stat_file_rail *b)
 {
 	struct change change =
 		change_of((a ?: b)->name, a ? a->joules : unknown, b ? b->joules : unknown);
 
-	if (a && b && (a->lacks_interval || b->lacks_interval)) {
+	if (a && b && (a->no_confidence_interval || b->no_confidence_interval)) {
 		change.low = change.high = NAN;
 		change.verdict = VERDICT_TOO_SHORT;
 	} else if (isnan(change.a) && isnan(change.b)) {
@@ -53,8 +53,8 @@ static struct change change_between(const struct stat_file_rail *a, const struct
 	return change;
 }
 
-/* Returns NULL, or why one side gives nothing to judge, for the caller to free. */
-static char *fault_of_side(const struct stat_file *file, const struct stat_file_rail *rail)
+/* Returns why the file's value for the rail is unusable, which the caller frees, or NULL. */
+static char *problem_in_file(const struct stat_file *file, const struct stat_file_rail *rail)
 {
 	if (!rail)
 		return xasprintf("%s lacks it; measure it" LEAVE_OUT, file->name);
@@ -71,24 +71,24 @@ static char *fault_of_side(const struct stat_file *file, const struct stat_file_
 	if (rail->frozen)
 		return xasprintf("its counter may have frozen in %s; measure it again" LEAVE_OUT,
 				 file->name);
-	/* No percentage can be taken of 0, and a meter that fell to 0 has probably failed. */
+	/* A percentage of 0 is undefined, and a meter that dropped to 0 has probably failed. */
 	if (rail->joules.value == 0)
 		return xasprintf("it is 0 J in %s; check its meter" LEAVE_OUT, file->name);
 	return NULL;
 }
 
-static char *fault_of(const struct comparison *comparison, const struct change *change,
-		      const struct stat_file_rail *a, const struct stat_file_rail *b)
+static char *problem_of(const struct comparison *comparison, const struct change *change,
+			const struct stat_file_rail *a, const struct stat_file_rail *b)
 {
-	if (change->verdict == VERDICT_OTHER_PARTS)
+	if (change->verdict == VERDICT_DIFFERENT_RAILS)
 		return xstrdup("the two add different rails; measure both with the same "
 			       "meters" LEAVE_OUT);
 
-	char *fault = fault_of_side(comparison->a, a) ?: fault_of_side(comparison->b, b);
+	char *problem = problem_in_file(comparison->a, a) ?: problem_in_file(comparison->b, b);
 
-	if (!fault && isnan(change->low))
+	if (!problem && isnan(change->low))
 		return xstrdup("one run has no interval; measure at least two on each side");
-	return fault;
+	return problem;
 }
 
 /* The gate is `compare --fail-above`. A rail that it cannot judge fails. */
@@ -99,15 +99,15 @@ static void gate_judge(struct comparison *comparison, struct change *change,
 		return;
 
 	double limit = comparison->options.limit_percent, limit_j = limit / 100 * fabs(change->a);
-	AUTO_FREE char *fault = fault_of(comparison, change, a, b);
+	AUTO_FREE char *problem = problem_of(comparison, change, a, b);
 
 	comparison->judged_count++;
-	change->fails = fault || change->low > limit_j;
+	change->fails = problem || change->low > limit_j;
 	change->inconclusive = !change->fails && change->high > limit_j;
 	comparison->inconclusive_count += change->inconclusive;
-	if (fault)
+	if (problem)
 		warnings_add(&comparison->failures, "%s cannot be judged, since %s", change->name,
-			     fault);
+			     problem);
 	else if (change->fails)
 		warnings_add(&comparison->failures,
 			     "%s rose by at least %.2f%%, which is above the limit of %g%%",
@@ -119,7 +119,7 @@ static void gate_judge(struct comparison *comparison, struct change *change,
 			     change->name, change_percent(change, change->high), limit);
 }
 
-static bool is_chosen(const struct comparison *comparison, const char *name)
+static bool is_selected(const struct comparison *comparison, const char *name)
 {
 	return patterns_choose(comparison->options.rails, &name, 1);
 }
@@ -129,14 +129,14 @@ static void add_rail(struct comparison *comparison, const struct stat_file_rail 
 {
 	struct change change = change_between(a, b);
 
-	if (!is_chosen(comparison, change.name))
+	if (!is_selected(comparison, change.name))
 		return;
 	if (!(a ?: b)->reverse)
 		gate_judge(comparison, &change, a, b);
 	APPEND(comparison->rails, comparison->rail_count) = change;
 }
 
-static bool has_parts_of(const struct stat_file *file, const struct stat_file *other)
+static bool total_includes_rails_of(const struct stat_file *file, const struct stat_file *other)
 {
 	FOR_EACH(rail, other->rails, other->rail_count) {
 		const struct stat_file_rail *same = stat_file_find(file, rail->name);
@@ -153,14 +153,16 @@ static void add_total(struct comparison *comparison)
 	const struct stat_file_rail *a = files[0]->total.name ? &files[0]->total : NULL;
 	const struct stat_file_rail *b = files[1]->total.name ? &files[1]->total : NULL;
 
-	if (!(a || b) || !is_chosen(comparison, "total"))
+	if (!(a || b) || !is_selected(comparison, "total"))
 		return;
 	comparison->total = change_between(a, b);
-	if (a && b && !(has_parts_of(files[0], files[1]) && has_parts_of(files[1], files[0]))) {
+	if (a && b &&
+	    !(total_includes_rails_of(files[0], files[1]) &&
+	      total_includes_rails_of(files[1], files[0]))) {
 		warnings_add(&comparison->warnings,
 			     "the totals are of different rails, so they are not compared");
 		comparison->total = change_between(a, NULL);
-		comparison->total.verdict = VERDICT_OTHER_PARTS;
+		comparison->total.verdict = VERDICT_DIFFERENT_RAILS;
 	}
 	FOR_EACH(file, files, COUNT_OF(files))
 		if ((*file)->total_is_partial)
@@ -171,7 +173,7 @@ static void add_total(struct comparison *comparison)
 	gate_judge(comparison, &comparison->total, a, b);
 }
 
-/* A misspelt pattern would quietly take a rail out of the gate's sight. */
+/* Without this check, a misspelt pattern would silently exempt a rail from --fail-above. */
 static void check_patterns(struct comparison *comparison)
 {
 	const struct stat_file *files[] = { comparison->a, comparison->b };
@@ -228,15 +230,15 @@ static void find_warnings(struct comparison *comparison)
 		if (change->difference.error == 0 && change->difference.value != 0) {
 			warnings_add(warnings,
 				     "%s is the same in every run, so its interval has no width; "
-				     "the meter's resolution is then the doubt",
+				     "the real uncertainty is the meter's resolution",
 				     change->name);
 			break;
 		}
 	}
 }
 
-/* Logs why, if the two have nothing to compare. */
-static bool shares_any(const struct comparison *comparison)
+/* If the files have no value in common, logs the reason and returns false. */
+static bool check_common_rails(const struct comparison *comparison)
 {
 	const struct stat_file *a = comparison->a, *b = comparison->b;
 	const char *chosen = comparison->options.rails ? " that --rails chooses" : "";
@@ -264,10 +266,10 @@ static bool shares_any(const struct comparison *comparison)
 struct comparison *comparison_new(const struct stat_file *a, const struct stat_file *b,
 				  const struct compare_options *options)
 {
-	if (a->less_idle != b->less_idle) {
+	if (a->idle_subtracted != b->idle_subtracted) {
 		log_error("only %s has the idle power subtracted; measure both with --idle, or "
 			  "neither",
-			  (a->less_idle ? a : b)->name);
+			  (a->idle_subtracted ? a : b)->name);
 		return NULL;
 	}
 
@@ -287,7 +289,7 @@ struct comparison *comparison_new(const struct stat_file *a, const struct stat_f
 	if (options->has_gate && !comparison->judged_count && comparison->rail_count)
 		warnings_add(&comparison->failures,
 			     "only reverse rails are chosen, and the gate does not judge those");
-	if (shares_any(comparison))
+	if (check_common_rails(comparison))
 		return comparison;
 	comparison_free(comparison);
 	return NULL;

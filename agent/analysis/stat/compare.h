@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The change from one result of `stat` to another, by Welch's test. */
+/* Compares two results of `stat`, A and B, with Welch's t-test. */
 #pragma once
 
 #include "agent/analysis/common/findings.h"
 #include "agent/analysis/stat/stat_file.h"
 
 struct compare_options {
-	/* Patterns, or NULL for all. */
+	/* The patterns of --rails, or NULL for all rails. */
 	const char *rails;
 	bool has_gate;
 	double limit_percent;
@@ -21,18 +21,18 @@ enum verdict {
 	VERDICT_ONLY_IN_B,
 	VERDICT_TOO_SHORT,
 	VERDICT_NOT_MEASURED,
-	VERDICT_OTHER_PARTS,
+	VERDICT_DIFFERENT_RAILS,
 };
 
-/* What is not known is NAN. */
+/* One quantity's change from A to B. Unknown values are NAN. */
 struct change {
 	const char *name;
 	double a, b;
 	struct mean difference;
-	/* The ends of the difference's 95% interval. */
+	/* The 95% confidence interval of the difference. */
 	double low, high;
 	enum verdict verdict;
-	/* It passes the gate, but its interval reaches above the limit. */
+	/* The change passes --fail-above, but its confidence interval extends above the limit. */
 	bool inconclusive;
 	bool fails;
 };
@@ -42,21 +42,21 @@ struct comparison {
 	struct compare_options options;
 	struct change *rails;
 	size_t rail_count;
-	/* They have no name where there is nothing to compare. */
+	/* Their `name` is NULL if there is nothing to compare. */
 	struct change total, duration;
-	/* Failures are the gate's. */
+	/* `failures` says why the comparison fails --fail-above. */
 	struct warnings warnings, failures;
 	size_t judged_count, inconclusive_count;
 };
 
-/* The files must outlive it. Logs why if it gives NULL. */
+/* The files must outlive the result. On failure, logs the error and returns NULL. */
 struct comparison *comparison_new(const struct stat_file *a, const struct stat_file *b,
 				  const struct compare_options *options);
 void comparison_free(struct comparison *comparison);
 
-/* As a share of A's mean. NAN if that is 0. */
+/* Returns the amount as a percentage of A's mean, or NAN if that mean is 0. */
 double change_percent(const struct change *change, double amount);
 
-/* docs/reference/statistics.md lists the keys. The caller owns it. */
+/* docs/reference/statistics.md lists the keys. The caller owns the result. */
 json_t *comparison_json(const struct comparison *comparison);
 void comparison_print(const struct comparison *comparison, FILE *out);

@@ -14,7 +14,7 @@ static const struct {
 	[VERDICT_ONLY_IN_B] = { "only_in_b", "only in B" },
 	[VERDICT_TOO_SHORT] = { "too_short", "too short for the meter" },
 	[VERDICT_NOT_MEASURED] = { "not_measured", "not measured" },
-	[VERDICT_OTHER_PARTS] = { "only_in_a", "adds other rails in B" },
+	[VERDICT_DIFFERENT_RAILS] = { "only_in_a", "adds other rails in B" },
 };
 
 static bool is_simulated(const struct comparison *comparison)
@@ -22,7 +22,7 @@ static bool is_simulated(const struct comparison *comparison)
 	return comparison->a->simulated || comparison->b->simulated;
 }
 
-/* `key` names the unit. */
+/* `key` is the JSON key for the amounts: "energy_j" or "duration_s". */
 static json_t *change_json(const struct change *change, const char *key)
 {
 	if (!change->name)
@@ -66,7 +66,7 @@ json_t *comparison_json(const struct comparison *comparison)
 			 "warnings", warnings_json(&comparison->warnings));
 }
 
-/* A share of next to nothing says nothing, so the amount itself is shown then. */
+/* Adds a percentage. If A is near 0 that would be meaningless, so it adds the amount instead. */
 static void add_amount(struct table *table, const struct change *change, double amount,
 		       const char *unit)
 {
@@ -109,7 +109,7 @@ void comparison_print(const struct comparison *comparison, FILE *out)
 	add_row(&table, &comparison->total, "J");
 	add_row(&table, &comparison->duration, "s");
 	table_print(&table, out);
-	if (comparison->a->less_idle)
+	if (comparison->a->idle_subtracted)
 		print_line(out, "The idle power is subtracted.");
 	if (is_simulated(comparison))
 		print_line(out, "This is simulated data.");

@@ -8,15 +8,15 @@
 #include "base/order.h"
 #include "base/text.h"
 
-/* A shorter run may hold no whole step, and shares its samples with its neighbours. */
-#define FEWEST_STEPS_FOR_INTERVAL 2
-/* With fewer in all the runs, a counter may have moved only once, which gives no power. */
-#define FEWEST_UPDATES 3
-/* For the advice on a counter that never moved. Most slow ones move once a second. */
+/* A shorter run may contain no whole meter update, and shares samples with adjacent runs. */
+#define MIN_UPDATES_FOR_INTERVAL 2
+/* With fewer updates, a counter may have changed only once, which is too few to get a power. */
+#define MIN_UPDATES_IN_ALL_RUNS 3
+/* The assumed period of a counter that never changed. Most slow ones update once a second. */
 #define USUAL_SLOW_UPDATE_S 1
 
-/* The regions of the runs, or of the idle time. One that the trace lacks is NULL. */
-struct stretch {
+/* The regions of the runs, or of the idle periods. One that is not in the trace is NULL. */
+struct region_list {
 	const struct report_region **regions;
 	double *seconds;
 	size_t count;
@@ -27,38 +27,39 @@ static int by_id(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* The ids rise. */
-static struct stretch stretch_new(const struct report *report, const uint64_t *ids, size_t count)
+/* The ids must be in ascending order. */
+static struct region_list find_regions(const struct report *report, const uint64_t *ids,
+				       size_t count)
 {
-	struct stretch stretch = { xcalloc(count, sizeof(*stretch.regions)),
-				   xcalloc(count, sizeof(*stretch.seconds)), count };
+	struct region_list region_list = { xcalloc(count, sizeof(*region_list.regions)),
+					   xcalloc(count, sizeof(*region_list.seconds)), count };
 
-	FOR_EACH(seconds, stretch.seconds, count)
+	FOR_EACH(seconds, region_list.seconds, count)
 		*seconds = NAN;
 	FOR_EACH(region, report->regions.all, report->regions.count) {
 		const uint64_t *id = bsearch(&region->mark->id, ids, count, sizeof(*ids), by_id);
 
 		if (!id)
 			continue;
-		stretch.regions[id - ids] = region;
-		stretch.seconds[id - ids] = seconds_from_ns(region->duration_ns);
+		region_list.regions[id - ids] = region;
+		region_list.seconds[id - ids] = seconds_from_ns(region->duration_ns);
 	}
-	return stretch;
+	return region_list;
 }
 
-/* With a gap the energy is too low by an unknown amount, so it is no value at all. */
+/* A gap makes the energy too low by an unknown amount, so such a run has no value. */
 static struct estimate rail_energy_in(const struct stat_result *result,
 				      const struct report_region *region,
 				      const struct series *series)
 {
-	if (!region || series->unresolved || series->stillness == STILL_DEAD)
+	if (!region || series->unresolved || series->counter_state == COUNTER_DEAD)
 		return estimate_unknown();
 
 	struct estimate estimate = region->energy[series - result->rails];
 
-	if (estimate.doubts & (DOUBT_GAP | DOUBT_PARTIAL))
+	if (estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL))
 		return estimate_unknown();
-	return series->stillness == STILL_OFF ? (struct estimate){} : estimate;
+	return series->counter_state == COUNTER_RAIL_OFF ? (struct estimate){} : estimate;
 }
 
 /* As in a report, a dead counter makes the total partial rather than unknown. */
@@ -72,14 +73,14 @@ static struct estimate energy_in(const struct stat_result *result,
 	FOR_EACH(part, result->rails, result->report->summary.count) {
 		struct estimate estimate = rail_energy_in(result, region, part);
 
-		if (part->rail->in_total && part->stillness != STILL_DEAD)
+		if (part->rail->in_total && part->counter_state != COUNTER_DEAD)
 			estimate_add(&total, &estimate);
 	}
 	return total;
 }
 
 static struct mean idle_watts(const struct stat_result *result, const struct series *series,
-			      const struct stretch *idle)
+			      const struct region_list *idle)
 {
 	AUTO_FREE double *watts = xcalloc(idle->count, sizeof(*watts));
 
@@ -89,7 +90,7 @@ static struct mean idle_watts(const struct stat_result *result, const struct ser
 }
 
 static void measure(const struct stat_result *result, struct series *series,
-		    const struct stretch *runs, const struct stretch *idle)
+		    const struct region_list *runs, const struct region_list *idle)
 {
 	double known = 0, seconds = 0;
 
@@ -115,58 +116,47 @@ static void measure(const struct stat_result *result, struct series *series,
 	series->high_j = series->mean.value + series->high_j / known;
 }
 
-static double clock_doubt_s(const struct rail_note *note)
-{
-	return note->clock_uuid ? seconds_from_ns(note->time_uncertainty_ns) : 0;
-}
-
-static bool has_reverse(const struct report *report, const struct trace_rail *traced)
-{
-	FOR_EACH(other, report->rails, report->summary.count)
-		if (other->rail->forward == traced)
-			return true;
-	return false;
-}
-
-static enum stillness stillness_of(const struct summary_rail *rail, double stated_s)
+static enum counter_state counter_state_of(const struct summary_rail *rail, double stated_s)
 {
 	const struct figures *figures = &rail->figures;
 	bool can_be_off = rail->facts.scope == SCOPE_BOARD || figures->powers_down;
 
 	if (figures->joules > 0)
-		return figures->frozen_s && !can_be_off ? STILL_FROZEN : STILL_NEVER;
-	if (!stated_s || figures->seconds < FEWEST_STEPS * stated_s)
-		return STILL_TOO_SLOW;
-	return can_be_off ? STILL_OFF : STILL_DEAD;
+		return figures->frozen_s && !can_be_off ? COUNTER_FROZEN : COUNTER_RUNNING;
+	if (!stated_s || figures->seconds < MIN_UPDATES_PER_RUN * stated_s)
+		return COUNTER_TOO_SLOW;
+	return can_be_off ? COUNTER_RAIL_OFF : COUNTER_DEAD;
 }
 
 static struct series rail_series(const struct stat_result *result, size_t number)
 {
 	const struct summary_rail *rail = &result->report->summary.rails[number];
-	const struct trace_rail *traced = result->report->rails[number].rail;
+	const struct trace_rail *trace_rail = result->report->rails[number].rail;
 	const struct figures *figures = &rail->figures;
-	struct series series = { rail->name, rail, .clock_doubt_s = clock_doubt_s(traced->note) };
+	struct series series = { rail->name, rail };
 
-	/* Reverse flow comes and goes, so its samples say nothing of the meter. */
-	if (rail->reverse || traced->samples < 2)
+	if (trace_rail->note->clock_uuid)
+		series.clock_error_s = seconds_from_ns(trace_rail->note->time_uncertainty_ns);
+	/* Reverse flow is intermittent, so its samples do not show the meter's resolution. */
+	if (rail->reverse || trace_rail->samples < 2)
 		return series;
 
-	double stated_s = seconds_from_ns(traced->note->update_ns);
-	double count_s = figures->mean_w > 0 ? figures->resolution_j / figures->mean_w : 0;
+	double stated_s = seconds_from_ns(trace_rail->note->update_ns);
+	double energy_step_s = figures->mean_w > 0 ? figures->resolution_j / figures->mean_w : 0;
 	double all_runs_s = result->duration->mean.value * (double)result->runs->count;
 
-	if (rail->facts.counter && !has_reverse(result->report, traced))
-		series.stillness = stillness_of(rail, stated_s);
-	if (series.stillness == STILL_DEAD || series.stillness == STILL_OFF) {
+	if (rail->facts.counter && !rail->reverse_rail)
+		series.counter_state = counter_state_of(rail, stated_s);
+	if (series.counter_state == COUNTER_DEAD || series.counter_state == COUNTER_RAIL_OFF) {
 		series.step_s = stated_s;
 		return series;
 	}
-	series.step_s = fmax(fmax(stated_s, figures->resolution_s), count_s);
-	if (series.stillness == STILL_TOO_SLOW && !stated_s)
+	series.step_s = fmax(fmax(stated_s, figures->resolution_s), energy_step_s);
+	if (series.counter_state == COUNTER_TOO_SLOW && !stated_s)
 		series.step_s = fmax(series.step_s, USUAL_SLOW_UPDATE_S);
 	series.unresolved =
-		series.stillness == STILL_TOO_SLOW ||
-		(rail->facts.counter && all_runs_s < FEWEST_UPDATES * figures->update_s);
+		series.counter_state == COUNTER_TOO_SLOW ||
+		(rail->facts.counter && all_runs_s < MIN_UPDATES_IN_ALL_RUNS * figures->update_s);
 	return series;
 }
 
@@ -177,8 +167,8 @@ static double round_up_to_two_digits(double value)
 	return ceil(value / unit - 1e-9) * unit;
 }
 
-/* A total resolves no more than its coarsest part. */
-static void judge_lengths(struct stat_result *result)
+/* The total's time resolution is that of its slowest rail. */
+static void check_run_length(struct stat_result *result)
 {
 	double seconds = result->duration->mean.value;
 
@@ -186,25 +176,27 @@ static void judge_lengths(struct stat_result *result)
 		if (!part->rail->in_total)
 			continue;
 		result->total->step_s = fmax(result->total->step_s, part->step_s);
-		if (part->stillness == STILL_FROZEN)
-			result->total->stillness = STILL_FROZEN;
+		if (part->counter_state == COUNTER_FROZEN)
+			result->total->counter_state = COUNTER_FROZEN;
 	}
 	FOR_EACH(series, result->all + 1, result->count - 1) {
 		series->shortest_run_s =
-			series->step_s ? round_up_to_two_digits(FEWEST_STEPS * series->step_s)
-				       : NAN;
-		series->too_short = seconds < FEWEST_STEPS * series->step_s;
-		series->lacks_interval = seconds < FEWEST_STEPS_FOR_INTERVAL * series->step_s;
+			series->step_s
+				? round_up_to_two_digits(MIN_UPDATES_PER_RUN * series->step_s)
+				: NAN;
+		series->too_short = seconds < MIN_UPDATES_PER_RUN * series->step_s;
+		series->no_confidence_interval =
+			seconds < MIN_UPDATES_FOR_INTERVAL * series->step_s;
 	}
 }
 
-/* A report would advise a longer recording, where only longer runs help. */
-static bool advises_on_length(const struct stat_result *result, const char *sentence)
+/* A report advises recording for longer, but for `stat` only longer runs help. */
+static bool is_recording_length_warning(const struct stat_result *result, const char *message)
 {
 	FOR_EACH(rail, result->report->summary.rails, result->report->summary.count) {
 		AUTO_FREE char *warning = figures_warning(&rail->figures, rail->name, true);
 
-		if (!rail->figures.spike_j && text_equal(warning, sentence))
+		if (!rail->figures.spike_j && text_equal(warning, message))
 			return true;
 	}
 	return false;
@@ -217,7 +209,7 @@ static void add_notes(struct stat_result *result)
 	warnings_take(&result->notes, total_describe(&result->report->summary.total));
 	summary_warn(&result->report->summary, &all);
 	FOR_EACH(warning, all.all, all.count)
-		if (!advises_on_length(result, *warning))
+		if (!is_recording_length_warning(result, *warning))
 			warnings_add(&result->notes, "%s", *warning);
 	warnings_done(&all);
 }
@@ -225,8 +217,8 @@ static void add_notes(struct stat_result *result)
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs)
 {
 	struct stat_result *result = xcalloc(1, sizeof(*result));
-	struct stretch measured = stretch_new(report, runs->ids, runs->count);
-	struct stretch idle = stretch_new(report, runs->idle_ids, runs->idle_count);
+	struct region_list measured = find_regions(report, runs->ids, runs->count);
+	struct region_list idle = find_regions(report, runs->idle_ids, runs->idle_count);
 
 	*result = (struct stat_result){ report, runs,
 					xcalloc(report->summary.count + 2, sizeof(*result->all)) };
@@ -244,7 +236,7 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 	result->rails = &result->all[result->count];
 	for (size_t i = 0; i < report->summary.count; i++)
 		result->all[result->count++] = rail_series(result, i);
-	judge_lengths(result);
+	check_run_length(result);
 	FOR_EACH(series, result->all + 1, result->count - 1)
 		measure(result, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)

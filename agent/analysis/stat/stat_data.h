@@ -6,10 +6,10 @@
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/stat/statistics.h"
 
-/* A run should span this many steps of its meter. */
-#define FEWEST_STEPS 10
+/* A run should last for at least this many updates of its meter. */
+#define MIN_UPDATES_PER_RUN 10
 
-/* What was done, as the ids of regions. */
+/* The runs and the idle periods, as the ids of their regions in the trace. */
 struct stat_runs {
 	char **command;
 	size_t planned, warmups;
@@ -17,42 +17,41 @@ struct stat_runs {
 	size_t count, idle_count;
 };
 
-/* Whether a counter stood still, and what that means. */
-enum stillness {
-	STILL_NEVER,
-	/* For a part of the recording, so its energy may be too low. */
-	STILL_FROZEN,
-	/* The rest are for all of it. The meter may be slower than the recording is long. */
-	STILL_TOO_SLOW,
-	/* The meter is known to be quicker, and measures something that always draws power. */
-	STILL_DEAD,
-	/* The meter is known to be quicker, and measures a rail that can be switched off. */
-	STILL_OFF,
+/* Whether an energy counter stopped changing, and the likely reason. */
+enum counter_state {
+	COUNTER_RUNNING,
+	/* Stopped for part of the recording, so the energy may be too low. */
+	COUNTER_FROZEN,
+	/* Never changed. The meter's update period may be longer than the recording. */
+	COUNTER_TOO_SLOW,
+	/* Never changed, although the meter is fast enough and the rail always draws power. */
+	COUNTER_DEAD,
+	/* Never changed. The meter is fast enough, but the rail may have been switched off. */
+	COUNTER_RAIL_OFF,
 };
 
-/* The joules of a rail or of the total, or the seconds. */
+/* One quantity over all runs: a rail's joules, the total's joules, or the duration in seconds. */
 struct series {
 	const char *name;
-	/* NULL unless it is a rail. */
+	/* NULL for the total and the duration. */
 	const struct summary_rail *rail;
-	/* One a run, with any idle energy subtracted. NAN for a run that was not wholly measured.
-	 */
+	/* One for each run, minus any idle energy. NAN for a run that was not fully measured. */
 	double *values;
 	struct mean mean, idle_w;
 	double deviation, mean_w;
-	/* The mean of what the runs' energies can at least and at most have been. */
+	/* The means of the runs' lower and upper energy bounds. */
 	double low_j, high_j;
-	/* The shortest time in which its meter, as it was sampled, shows a change. */
+	/* The time resolution of the meter, at the rate at which it was sampled. */
 	double step_s;
 	/* How long a run must last for this meter, rounded up to two digits. NAN if unknown. */
 	double shortest_run_s;
-	/* A run spans too few of those steps to be judged, or even to have an interval. */
-	bool too_short, lacks_interval;
-	enum stillness stillness;
-	/* The runs together span too few of its counter's updates to give any value. */
+	/* A run has too few updates for a reliable value, or even a confidence interval. */
+	bool too_short, no_confidence_interval;
+	enum counter_state counter_state;
+	/* All runs together have too few counter updates to give any value. */
 	bool unresolved;
-	/* How far all its times may be off together, since a foreign clock stamped them. */
-	double clock_doubt_s;
+	/* The possible offset of all the rail's timestamps, if the meter's own clock made them. */
+	double clock_error_s;
 };
 
 struct stat_result {
@@ -63,6 +62,6 @@ struct stat_result {
 	size_t count;
 	struct series *duration, *total, *rails;
 	double idle_s;
-	/* What the table's reader must know, and what weakens the result. */
+	/* Notes are printed under the table. Warnings say why the result may be unreliable. */
 	struct warnings notes, warnings;
 };

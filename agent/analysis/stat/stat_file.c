@@ -43,7 +43,7 @@ static json_t *load(FILE *in, const char *name)
 	return root;
 }
 
-/* Gives false unless it is a number in the range, null or absent. The last two give NAN. */
+/* Returns false unless the value is a number in the range, or is null or absent (NAN). */
 static bool read_amount(const json_t *object, const char *key, double least, double most,
 			double *amount)
 {
@@ -53,7 +53,7 @@ static bool read_amount(const json_t *object, const char *key, double least, dou
 	return !value || json_is_null(value) || (*amount >= least && *amount <= most);
 }
 
-/* Gives NULL, or the key that is wrong. */
+/* Returns NULL, or the key whose value is invalid. */
 static const char *read_mean(const json_t *object, json_int_t all_runs, struct mean *mean)
 {
 	double value, deviation, runs, error, freedom;
@@ -69,14 +69,14 @@ static const char *read_mean(const json_t *object, json_int_t all_runs, struct m
 		return "sem";
 	if (!read_amount(object, "df", 1 - 1e-9, MAX_FREEDOM, &freedom))
 		return "df";
-	/* These two hold the doubt in the idle power too. */
+	/* Prefer "sem" and "df", which include the uncertainty of the idle power. */
 	*mean = json_object_get(object, "sem") && json_object_get(object, "df")
 			? (struct mean){ value, error, freedom }
 			: mean_of(value, deviation, isnan(runs) ? (double)all_runs : floor(runs));
 	return NULL;
 }
 
-/* Version 0.1.0 has no key for it. Its warning names the first such rail, and counts the others. */
+/* Version 0.1.0 has no "too_short" key. Its warning names one such rail and counts the rest. */
 static bool was_warned_too_short(const struct stat_file *file, const char *name)
 {
 	AUTO_FREE char *words = xasprintf(" is too short for %s, which ", name);
@@ -92,16 +92,16 @@ static bool was_warned_too_short(const struct stat_file *file, const char *name)
 	return false;
 }
 
-/* That version also gave 0 J for a run in which a slow counter did not move. */
+/* Version 0.1.0 also wrote 0 J for a run in which a slow counter did not change. */
 static bool has_empty_run(const struct stat_file *file, const json_t *energy)
 {
 	const json_t *least = json_object_get(energy, "min");
 
-	return !file->less_idle && json_is_number(least) && json_number_value(least) == 0 &&
+	return !file->idle_subtracted && json_is_number(least) && json_number_value(least) == 0 &&
 	       json_number_value(json_object_get(energy, "max")) > 0;
 }
 
-/* Gives NULL, or the key that is wrong. */
+/* Returns NULL, or the key whose value is invalid. */
 static const char *read_energy(const struct stat_file *file, const json_t *object,
 			       struct stat_file_rail *rail)
 {
@@ -111,18 +111,19 @@ static const char *read_energy(const struct stat_file *file, const json_t *objec
 	rail->frozen = json_is_true(json_object_get(object, "frozen"));
 	if (too_short) {
 		rail->too_short = json_is_true(too_short);
-		rail->lacks_interval =
+		rail->no_confidence_interval =
 			rail->too_short && json_is_null(json_object_get(energy, "ci95"));
 	} else if (rail != &file->total && !rail->reverse) {
-		rail->lacks_interval = has_empty_run(file, energy);
-		rail->too_short = rail->lacks_interval || was_warned_too_short(file, rail->name);
+		rail->no_confidence_interval = has_empty_run(file, energy);
+		rail->too_short =
+			rail->no_confidence_interval || was_warned_too_short(file, rail->name);
 	}
 	if (!read_amount(object, "shortest_run_s", 0, MAX_AMOUNT, &rail->shortest_run_s))
 		return "shortest_run_s";
 	return read_mean(energy, file->runs, &rail->joules);
 }
 
-/* These give NULL, or what is wrong, for the caller to free. */
+/* This and read_result() return NULL, or an error message that the caller frees. */
 static char *read_rail(struct stat_file *file, const json_t *object)
 {
 	const json_t *energy = json_object_get(object, "energy_j");
@@ -142,7 +143,7 @@ static char *read_rail(struct stat_file *file, const json_t *object)
 	const char *key = read_energy(file, object, &rail);
 
 	file->total.too_short |= rail.in_total && rail.too_short;
-	file->total.lacks_interval |= rail.in_total && rail.lacks_interval;
+	file->total.no_confidence_interval |= rail.in_total && rail.no_confidence_interval;
 	APPEND(file->rails, file->rail_count) = rail;
 	return key ? xasprintf("the %s of %s is not a number that it can be", key, rail.name)
 		   : NULL;
@@ -162,7 +163,7 @@ static char *read_result(struct stat_file *file)
 		return xstrdup("it has no list of 1 to 2,048 \"rails\"");
 	file->runs = (json_int_t)runs;
 	file->simulated = json_is_true(json_object_get(root, "simulated"));
-	file->less_idle = json_is_number(json_object_get(root, "idle_s"));
+	file->idle_subtracted = json_is_number(json_object_get(root, "idle_s"));
 	file->total.name = json_is_object(total) ? "total" : NULL;
 	file->total_is_partial =
 		json_is_true(json_object_get(json_object_get(root, "total_parts"), "partial"));

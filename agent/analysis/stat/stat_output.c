@@ -7,10 +7,10 @@
 
 static double margin_of(const struct series *series)
 {
-	return series->lacks_interval ? NAN : mean_margin(series->mean);
+	return series->no_confidence_interval ? NAN : mean_margin(series->mean);
 }
 
-/* An open upper bound is null. */
+/* An infinite upper bound is null. */
 static json_t *bounds_json(const struct series *series)
 {
 	return isnan(series->low_j)
@@ -39,9 +39,9 @@ static json_t *series_json(const struct stat_result *result, const struct series
 			 (json_int_t)values_count(series->values, count), "values", values);
 }
 
-/* Adds to the object what a rail and the total have in common. */
-static json_t *with_energy(json_t *object, const struct stat_result *result,
-			   const struct series *series)
+/* Adds the keys that a rail and the total have in common. */
+static json_t *add_energy(json_t *object, const struct stat_result *result,
+			  const struct series *series)
 {
 	struct mean idle = series->idle_w;
 	json_t *idle_json = isnan(idle.value) ? json_null()
@@ -49,12 +49,13 @@ static json_t *with_energy(json_t *object, const struct stat_result *result,
 							  json_amount(idle.error), "df",
 							  json_amount(idle.freedom));
 
-	json_object_update_new(
-		object, json_pack("{so so so so sb sb so}", "energy_j", series_json(result, series),
-				  "mean_w", json_amount(series->mean_w), "bounds_j",
-				  bounds_json(series), "idle_w", idle_json, "frozen",
-				  series->stillness == STILL_FROZEN, "too_short", series->too_short,
-				  "shortest_run_s", json_amount(series->shortest_run_s)));
+	json_object_update_new(object, json_pack("{so so so so sb sb so}", "energy_j",
+						 series_json(result, series), "mean_w",
+						 json_amount(series->mean_w), "bounds_j",
+						 bounds_json(series), "idle_w", idle_json, "frozen",
+						 series->counter_state == COUNTER_FROZEN,
+						 "too_short", series->too_short, "shortest_run_s",
+						 json_amount(series->shortest_run_s)));
 	return object;
 }
 
@@ -76,7 +77,7 @@ json_t *stat_json(const struct stat_result *result)
 					 result->total && rail->in_total, "reverse", rail->reverse,
 					 "simulated", rail->simulated);
 
-		json_array_append_new(rails, with_energy(head, result, series));
+		json_array_append_new(rails, add_energy(head, result, series));
 	}
 	return json_pack(
 		"{so sI sI sb sb so so so so so so}", "command", command, "runs",
@@ -84,7 +85,7 @@ json_t *stat_json(const struct stat_result *result)
 		runs->count < runs->planned, "simulated", summary_is_simulated(summary), "idle_s",
 		json_amount(runs->idle_count ? result->idle_s : NAN), "duration_s",
 		series_json(result, result->duration), "rails", rails, "total",
-		result->total ? with_energy(json_object(), result, result->total) : json_null(),
+		result->total ? add_energy(json_object(), result, result->total) : json_null(),
 		"total_parts", summary_total_json(summary), "warnings",
 		warnings_json(&result->warnings));
 }

@@ -5,26 +5,26 @@
 
 #include "base/text.h"
 
-/* With fewer runs, chance alone makes outliers and trends. */
-#define FEWEST_RUNS 5
-/* Less than these shares of the usual value is not worth a word, however clear it is. */
-#define LEAST_OUTLIER 0.05
-#define LEAST_DRIFT 0.02
-/* In robust deviations. The usual 3.5 often flags a clean set of ten runs. */
+/* With fewer runs, apparent outliers and trends are often just chance. */
+#define MIN_RUNS 5
+/* Outliers and drift below these fractions of the typical value get no warning. */
+#define MIN_OUTLIER_FRACTION 0.05
+#define MIN_DRIFT_FRACTION 0.02
+/* The modified z-score of an outlier. The usual 3.5 often flags a clean set of ten runs. */
 #define OUTLIER_SCORE 8
 #define DEVIATIONS_PER_MAD 1.4826
 #define DRIFT_P_VALUE 0.001
 
-/* Gives NULL, or what is amiss with the series, as words that the caller frees. */
+/* Returns a warning about the series, which the caller frees, or NULL. */
 typedef char *check(const struct stat_result *result, const struct series *series);
 
-static char *likewise(size_t rails)
+static char *other_rails_text(size_t rails)
 {
 	return rails ? xasprintf(", and likewise for %zu rail%s", rails, rails == 1 ? "" : "s")
 		     : xstrdup("");
 }
 
-/* What a share is taken of. With idle power subtracted, the value itself may be near 0. */
+/* Returns the value plus any idle energy, as a base for percentages that is not near 0. */
 static double scale_of(const struct stat_result *result, const struct series *series, double value)
 {
 	double idle_j = series->idle_w.value * result->duration->mean.value;
@@ -36,7 +36,7 @@ static char *check_gaps(const struct stat_result *result, const struct series *s
 {
 	size_t count = result->runs->count, lost = count - values_count(series->values, count);
 
-	if (!lost || !series->rail || series->unresolved || series->stillness == STILL_DEAD)
+	if (!lost || !series->rail || series->unresolved || series->counter_state == COUNTER_DEAD)
 		return NULL;
 	if (result->runs->idle_count && isnan(series->idle_w.value))
 		return xasprintf("%s has gaps all through the idle time", series->name);
@@ -50,10 +50,10 @@ static char *seconds_text(double seconds)
 
 static bool is_too_short(const struct series *series)
 {
-	return series->rail && series->too_short && series->stillness != STILL_TOO_SLOW;
+	return series->rail && series->too_short && series->counter_state != COUNTER_TOO_SLOW;
 }
 
-/* It names the slowest meter, so that its advice serves all the others too. */
+/* Names the slowest meter, since a run that is long enough for that one suits all the others. */
 static void warn_of_run_length(struct stat_result *result)
 {
 	const struct series *slowest = NULL;
@@ -70,19 +70,20 @@ static void warn_of_run_length(struct stat_result *result)
 	AUTO_FREE char *run = seconds_text(result->duration->mean.value);
 	AUTO_FREE char *step = seconds_text(slowest->step_s);
 	AUTO_FREE char *enough = seconds_text(slowest->shortest_run_s);
-	AUTO_FREE char *others = likewise(count - 1);
+	AUTO_FREE char *others = other_rails_text(count - 1);
 
 	warnings_add(&result->warnings,
 		     "a run of %s is too short for %s, which has a new value every %s%s%s; repeat "
 		     "the work within the command until a run lasts at least %s, or sample faster "
 		     "if the meter can (--rate, or less 'averaging')",
 		     run, slowest->name, step,
-		     slowest->lacks_interval ? ", so it has no interval" : "", others, enough);
+		     slowest->no_confidence_interval ? ", so it has no interval" : "", others,
+		     enough);
 }
 
-static char *check_movement(const struct stat_result *result, const struct series *series)
+static char *check_slow_counter(const struct stat_result *result, const struct series *series)
 {
-	if (!series->rail || series->stillness != STILL_TOO_SLOW)
+	if (!series->rail || series->counter_state != COUNTER_TOO_SLOW)
 		return NULL;
 
 	AUTO_FREE char *recorded = seconds_text(series->rail->figures.seconds);
@@ -94,12 +95,12 @@ static char *check_movement(const struct stat_result *result, const struct serie
 		series->name, recorded, enough);
 }
 
-static char *check_counter(const struct stat_result *result, const struct series *series)
+static char *check_stopped_counter(const struct stat_result *result, const struct series *series)
 {
-	if (series->stillness == STILL_DEAD)
+	if (series->counter_state == COUNTER_DEAD)
 		return xasprintf("the counter of %s never moved, so its energy is unknown",
 				 series->name);
-	if (!series->rail || series->stillness != STILL_FROZEN)
+	if (!series->rail || series->counter_state != COUNTER_FROZEN)
 		return NULL;
 
 	AUTO_FREE char *still = seconds_text(series->rail->figures.frozen_s);
@@ -108,19 +109,19 @@ static char *check_counter(const struct stat_result *result, const struct series
 			 series->name, still);
 }
 
-/* Every run is then shifted alike, so the interval does not show it. */
+/* A clock offset shifts all runs equally, so the confidence interval does not show it. */
 static char *check_clock(const struct stat_result *result, const struct series *series)
 {
 	double seconds = result->duration->mean.value;
 
 	if (!series->rail || series->rail->reverse ||
-	    !(seconds < FEWEST_STEPS * series->clock_doubt_s))
+	    !(seconds < MIN_UPDATES_PER_RUN * series->clock_error_s))
 		return NULL;
 	return xasprintf("the times of %s may be %.1f ms off, in a run of %.1f ms", series->name,
-			 1e3 * series->clock_doubt_s, 1e3 * seconds);
+			 1e3 * series->clock_error_s, 1e3 * seconds);
 }
 
-/* Parts that share their samples agree too well. */
+/* The idle time is measured in parts. If they share samples, their variance is too low. */
 static char *check_idle_length(const struct stat_result *result, const struct series *series)
 {
 	double parts = (double)result->runs->idle_count;
@@ -138,14 +139,14 @@ static char *check_outliers(const struct stat_result *result, const struct serie
 	double median = values_median(series->values, count);
 	AUTO_FREE double *distances = xcalloc(count, sizeof(*distances));
 
-	if (values_count(series->values, count) < FEWEST_RUNS || series->lacks_interval)
+	if (values_count(series->values, count) < MIN_RUNS || series->no_confidence_interval)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		distances[i] = fabs(series->values[i] - median);
 
-	/* A few microjoules may be no more than the trace's rounding. */
+	/* A difference of a few microjoules may be only the trace's rounding. */
 	double limit = fmax(OUTLIER_SCORE * DEVIATIONS_PER_MAD * values_median(distances, count),
-			    fmax(LEAST_OUTLIER * scale_of(result, series, median), 3e-6));
+			    fmax(MIN_OUTLIER_FRACTION * scale_of(result, series, median), 3e-6));
 
 	for (size_t i = 0; i < count; i++)
 		if (distances[i] > limit && (!outliers++ || distances[i] > distances[worst]))
@@ -168,31 +169,31 @@ static char *check_drift(const struct stat_result *result, const struct series *
 	double share =
 		slope.value * (double)(count - 1) / scale_of(result, series, series->mean.value);
 
-	if (values_count(series->values, count) < FEWEST_RUNS || series->lacks_interval ||
-	    !(mean_p_value(slope) < DRIFT_P_VALUE && fabs(share) > LEAST_DRIFT))
+	if (values_count(series->values, count) < MIN_RUNS || series->no_confidence_interval ||
+	    !(mean_p_value(slope) < DRIFT_P_VALUE && fabs(share) > MIN_DRIFT_FRACTION))
 		return NULL;
 	return xasprintf("%s drifts %s by %.1f%% from the first run to the last", series->name,
 			 share > 0 ? "up" : "down", 100 * fabs(share));
 }
 
-/* One warning of a kind is enough, since rails mostly go wrong together. */
+/* Adds at most one warning for each check, since a problem usually affects many rails at once. */
 static void warn(struct stat_result *result, check *find, const char *advice)
 {
 	AUTO_FREE char *first = NULL;
 	size_t more = 0;
 
 	FOR_EACH(series, result->all, result->count) {
-		char *finding = find(result, series);
+		char *message = find(result, series);
 
 		if (!first) {
-			first = finding;
+			first = message;
 			continue;
 		}
-		more += finding && series->rail;
-		free(finding);
+		more += message && series->rail;
+		free(message);
 	}
 
-	AUTO_FREE char *others = likewise(more);
+	AUTO_FREE char *others = other_rails_text(more);
 
 	if (first)
 		warnings_add(&result->warnings, "%s%s; %s", first, others, advice);
@@ -211,8 +212,9 @@ void stat_find_warnings(struct stat_result *result)
 	warn(result, check_gaps,
 	     "such runs are left out for that rail, and for a total that has it");
 	warn_of_run_length(result);
-	warn(result, check_movement, "if it is dead or its rail is off, leave it out with --rails");
-	warn(result, check_counter, "check the meter, or leave it out with --rails");
+	warn(result, check_slow_counter,
+	     "if it is dead or its rail is off, leave it out with --rails");
+	warn(result, check_stopped_counter, "check the meter, or leave it out with --rails");
 	warn(result, check_clock,
 	     "repeat the work within the command, or use a quicker link to the meter");
 	warn(result, check_idle_length, "make --idle longer");

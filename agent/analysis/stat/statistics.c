@@ -20,7 +20,7 @@ size_t values_count(const double *values, size_t count)
 	return known;
 }
 
-/* Step by step, so that equal values give exactly that value, and so no deviation. */
+/* A running mean, so that equal values give exactly that value and a deviation of 0. */
 static double average(const double *values, size_t count)
 {
 	double mean = 0, known = 0;
@@ -112,7 +112,7 @@ struct mean mean_less_idle(double *joules, const double *seconds, size_t count, 
 		mean_s += isnan(joules[i]) ? 0 : seconds[i] / known;
 		joules[i] -= idle_w.value * seconds[i];
 	}
-	/* One error in that power is in every run, so their scatter does not show it. */
+	/* The idle power's error is the same in every run, so their variance leaves it out. */
 	idle_w.value = 0;
 	return mean_add(values_mean(joules, count), mean_s, idle_w);
 }
@@ -137,7 +137,7 @@ static double beta_fraction(double a, double b, double x, double rest)
 	       (a * fraction);
 }
 
-static double both_tails(double t, double freedom)
+static double two_sided_p_value(double t, double freedom)
 {
 	double a = freedom / 2, b = 0.5;
 	double x = freedom / (freedom + t * t), rest = 1 / (freedom / (t * t) + 1);
@@ -149,7 +149,7 @@ static double both_tails(double t, double freedom)
 
 double mean_margin(struct mean mean)
 {
-	/* The quantile lies between these, from one degree of freedom up. */
+	/* Bisect for the t quantile, which is in this range for one or more degrees of freedom. */
 	double low = 1.9, high = 13;
 
 	if (isnan(mean.error) || isnan(mean.freedom))
@@ -157,7 +157,7 @@ double mean_margin(struct mean mean)
 	while (high - low > 1e-13) {
 		double t = (low + high) / 2;
 
-		*(both_tails(t, mean.freedom) > ALPHA ? &low : &high) = t;
+		*(two_sided_p_value(t, mean.freedom) > ALPHA ? &low : &high) = t;
 	}
 	return low * mean.error;
 }
@@ -168,5 +168,5 @@ double mean_p_value(struct mean mean)
 		return NAN;
 	if (mean.value == 0 || mean.error == 0)
 		return mean.value == 0;
-	return both_tails(mean.value / mean.error, mean.freedom);
+	return two_sided_p_value(mean.value / mean.error, mean.freedom);
 }

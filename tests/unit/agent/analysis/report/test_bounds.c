@@ -306,7 +306,7 @@ static void check_regions(const struct model *model, const struct report *report
 		double end_uj = true_uj(&model->load, region->end_ns);
 		double true_j = (end_uj - true_uj(&model->load, region->start_ns)) / 1e6;
 		double slack_j = end_uj * 1e-18;
-		bool is_clean = !(estimate->doubts & DOUBT_GAP);
+		bool is_clean = !(estimate->quality_flags & QUALITY_GAP);
 
 		EXPECT(model,
 		       estimate->low_j <= true_j + slack_j && true_j - slack_j <= estimate->high_j,
@@ -334,7 +334,10 @@ static void check_rail(const struct model *model, const struct report *report)
 			EXPECT(model, model->reset_ns && !rejections++, "a %s at period %.2f",
 			       gap->cause,
 			       (double)(gap->start_ns - START_NS) / (double)model->period_ns);
-	/* A counter that stands still after its reset is still in doubt when the reads fail. */
+	/*
+	 * If a counter does not change after its reset, its energy is still uncertain when reads
+	 * fail.
+	 */
 	EXPECT(model,
 	       rejections || !model->reset_ns ||
 		       (rail->note->gap_count && rail->note->gaps[0].start_ns < model->reset_ns &&

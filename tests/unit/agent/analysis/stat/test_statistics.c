@@ -54,7 +54,7 @@ static struct mean plain(size_t runs)
 	return measure(runs, 5, 0.3);
 }
 
-/* 2 W idle and 2.5 W more for about 2 s. The idle power is the greater doubt. */
+/* 2 W idle and 2.5 W more for about 2 s. The idle power has the greater uncertainty. */
 static struct mean less_idle(size_t runs)
 {
 	double seconds[MOST_RUNS], joules[MOST_RUNS];
