@@ -2,7 +2,6 @@
 #include "agent/analysis/common/findings.h"
 
 #include <math.h>
-#include <stdint.h>
 
 #include "base/text.h"
 
@@ -10,8 +9,8 @@ json_t *warnings_json(const struct warnings *warnings)
 {
 	json_t *array = json_array();
 
-	FOR_EACH(sentence, warnings->all, warnings->count)
-		json_array_append_new(array, json_string(*sentence));
+	FOR_EACH(warning, warnings->all, warnings->count)
+		json_array_append_new(array, json_string(*warning));
 	return array;
 }
 

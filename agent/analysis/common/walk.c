@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "agent/config/patterns.h"
 #include "agent/energy/rail_stats.h"
 #include "base/alloc.h"
 #include "base/text.h"
@@ -33,6 +34,11 @@ struct rail_walk {
 	size_t next_gap;
 	struct curve curve;
 };
+
+bool trace_rail_is_selected(const char *patterns, const struct rail_note *note, const char *name)
+{
+	return patterns_choose(patterns, (const char *[]){ note->alias, name }, 2);
+}
 
 /* A rail is an energy counter unless its description names another method. */
 bool trace_rail_is_counter(const struct trace_rail *rail)

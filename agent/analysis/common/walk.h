@@ -21,6 +21,8 @@ struct walk_visitor {
 /* Visits each rail's intervals in time order, with rails interleaved freely. Logs any error. */
 int trace_walk(struct trace_index *index, const struct walk_visitor *visitor, void *context);
 
+/* Returns true if the patterns of --rails select the rail, by its name or its alias. */
+bool trace_rail_is_selected(const char *patterns, const struct rail_note *note, const char *name);
 bool trace_rail_is_counter(const struct trace_rail *rail);
 /* Returns the mean time between the rail's samples. */
 int64_t trace_rail_period_ns(const struct trace_rail *rail);

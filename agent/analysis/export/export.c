@@ -9,7 +9,6 @@
 #include <sys/param.h>
 
 #include "agent/analysis/common/walk.h"
-#include "agent/config/patterns.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -223,7 +222,7 @@ int export_csv(struct trace_index *index, const struct export_options *options, 
 	int error = -ENOENT;
 
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
-		if (!patterns_choose(options->rails, &(const char *){ (*rail)->name }, 1))
+		if (!trace_rail_is_selected(options->rails, (*rail)->note, (*rail)->name))
 			continue;
 
 		AUTO_FREE char *name = csv_cell((*rail)->name);

@@ -123,8 +123,6 @@ struct region_integrator *region_integrator_new(const struct span *spans, size_t
 
 void region_integrator_free(struct region_integrator *integrator)
 {
-	if (!integrator)
-		return;
 	free(integrator->edges);
 	free(integrator->rails);
 	free(integrator->span_sums);
@@ -416,10 +414,11 @@ struct estimate region_integrator_estimate(const struct region_integrator *integ
 	if (sums.gaps > 0 && !outer_cause)
 		estimate.gap_cause = trace_rail_gap_cause(rail->rail, sums.from_ns,
 							  span->end_ns + rail->margin_ns);
-	if (estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL))
+	if (!(estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL)) &&
+	    (sums.freezes > 0 || isinf(estimate.high_j)))
+		estimate.quality_flags |= QUALITY_UNREPORTED;
+	if (estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL | QUALITY_UNREPORTED))
 		estimate.high_j = INFINITY;
-	else if (sums.freezes > 0 || isinf(estimate.high_j))
-		estimate.quality_flags |= QUALITY_UNREPORTED, estimate.high_j = INFINITY;
 	estimate.joules = fmin(fmax(sums.uj / 1e6, estimate.low_j), estimate.high_j);
 	if (sums.known_ns <= 0 && !estimate.joules && isinf(estimate.high_j) &&
 	    !rail->rail->forward)

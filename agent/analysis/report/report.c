@@ -9,7 +9,6 @@
 #include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report_regions.h"
 #include "agent/analysis/report/report_warnings.h"
-#include "agent/config/patterns.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -36,11 +35,6 @@ static const struct trace_rail *selected_ancestor(const struct builder *builder,
 	return rail;
 }
 
-static bool is_selected(const char *patterns, const struct rail_note *note, const char *name)
-{
-	return patterns_choose(patterns, (const char *[]){ note->alias, name }, 2);
-}
-
 static void select_rails(struct builder *builder, const char *patterns)
 {
 	struct report *report = builder->report;
@@ -50,7 +44,7 @@ static void select_rails(struct builder *builder, const char *patterns)
 	report->summary.rails = xcalloc(rails->count, sizeof(*report->summary.rails));
 	FOR_EACH(rail, rails->all, rails->count)
 		builder->positions[(*rail)->number] =
-			is_selected(patterns, (*rail)->note, (*rail)->name)
+			trace_rail_is_selected(patterns, (*rail)->note, (*rail)->name)
 				? report->summary.count++
 				: NOT_SELECTED;
 	FOR_EACH(each, rails->all, rails->count) {
@@ -179,13 +173,11 @@ static void finish_rails(struct builder *builder)
 
 	for (size_t i = 0; i < report->summary.count; i++) {
 		const struct trace_rail *forward = report->rails[i].rail->forward;
+		size_t position = forward ? builder->positions[forward->number] : NOT_SELECTED;
 
 		report->summary.rails[i].figures.gaps = count_gaps(report, &report->rails[i]);
-		if (forward && builder->positions[forward->number] != NOT_SELECTED) {
-			size_t position = builder->positions[forward->number];
-
+		if (position != NOT_SELECTED)
 			report->summary.rails[position].reverse_rail = &report->summary.rails[i];
-		}
 	}
 }
 
@@ -227,8 +219,9 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 		    !has_note(notes_with_samples, note->stream, note->name) &&
 		    !has_note(notes_with_samples, note->stream, note->parent))
 			total_omit(total, note->name,
-				   is_selected(patterns, note, note->name) ? TOTAL_NO_READINGS
-									   : TOTAL_NOT_CHOSEN,
+				   trace_rail_is_selected(patterns, note, note->name)
+					   ? TOTAL_NO_READINGS
+					   : TOTAL_NOT_CHOSEN,
 				   NULL);
 	}
 	FOR_EACH(stream, notes->streams, notes->stream_count) {

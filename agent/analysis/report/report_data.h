@@ -11,7 +11,9 @@ struct report_rail {
 	int64_t first_ns, last_ns;
 	/* The time of its last sample before the span. */
 	int64_t before_ns;
+	/* A sample after the span has been read. */
 	bool past_span;
+	/* How often the energy decreased with no gap to explain it. */
 	uint64_t decreases;
 	/* The bounds of the rail's energy in the span. */
 	struct estimate estimate;

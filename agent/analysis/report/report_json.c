@@ -39,18 +39,6 @@ static json_t *bounds_json(const struct estimate *estimate)
 	return json_pack("[fo]", estimate->low_j, json_amount(estimate->high_j));
 }
 
-static json_t *resolution_json(const struct report *report, size_t position)
-{
-	const struct figures *figures = &report->summary.rails[position].figures;
-	const struct estimate *estimate = &report->rails[position].estimate;
-
-	return json_pack("{sI sf so so ss?}", "resolution_ns",
-			 (json_int_t)llround(figures->resolution_s * 1e9), "resolution_j",
-			 figures->resolution_j, "bounds_j", bounds_json(estimate), "net_energy_j",
-			 json_amount(report_net_j(report, position, NULL)), "gap_cause",
-			 estimate->gap_cause);
-}
-
 static json_t *rails_json(const struct report *report)
 {
 	json_t *rails = json_array();
@@ -83,10 +71,15 @@ static json_t *rails_json(const struct report *report)
 				  clock_uuid_json(rail->note->clock_uuid ?: rail->machine_clock)));
 		json_object_update_new(
 			json_array_get(rails, i),
-			json_pack("{sb ss?}", "in_total",
+			json_pack("{sb ss? sI sf so so ss?}", "in_total",
 				  report->summary.total.exists && row->in_total, "scope",
-				  row->facts.has_scope ? scope_name(row->facts.scope) : NULL));
-		json_object_update_new(json_array_get(rails, i), resolution_json(report, i));
+				  row->facts.has_scope ? scope_name(row->facts.scope) : NULL,
+				  "resolution_ns",
+				  (json_int_t)llround(row->figures.resolution_s * 1e9),
+				  "resolution_j", row->figures.resolution_j, "bounds_j",
+				  bounds_json(&entry->estimate), "net_energy_j",
+				  json_amount(report_net_j(report, i, NULL)), "gap_cause",
+				  entry->estimate.gap_cause));
 	}
 	return rails;
 }
