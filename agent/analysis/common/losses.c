@@ -11,7 +11,8 @@
 #include "base/text.h"
 
 enum {
-	MAX_PARSE_ERRORS_LISTED = 5
+	MAX_PARSE_ERRORS_LISTED = 5,
+	MAX_WARNINGS_LOGGED = 1000,
 };
 
 /* A daemon that is already running joins a new tracing session much sooner than this. */
@@ -184,7 +185,7 @@ void losses_explain(const struct trace_index *index, struct warnings *warnings)
 
 void losses_log(const struct trace_index *index)
 {
-	struct warnings warnings = {};
+	struct warnings warnings = { .limit = MAX_WARNINGS_LOGGED };
 
 	losses_explain(index, &warnings);
 	FOR_EACH(warning, warnings.all, warnings.count)

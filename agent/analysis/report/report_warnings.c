@@ -10,7 +10,9 @@
 #include "base/text.h"
 
 enum {
-	MAX_RAILS_LISTED = 10
+	MAX_RAILS_LISTED = 10,
+	/* Keeps the search for duplicates fast, however many streams a trace has. */
+	MAX_WARNINGS = 1000,
 };
 
 /* A slow rail's first and last samples may each lie an interval inside the span. */
@@ -164,6 +166,7 @@ void report_find_warnings(struct report *report)
 {
 	const struct trace_notes *notes = &report->index->notes;
 
+	report->warnings.limit = MAX_WARNINGS;
 	losses_explain(report->index, &report->warnings);
 	add_count(report,
 		  "places where the trace says that packets were lost, and with them perhaps marks "
@@ -175,5 +178,8 @@ void report_find_warnings(struct report *report)
 		warn_of_stream(report, *stream);
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		warn_of_clock(report, *clock);
+	report->warnings.limit = 0;
+	if (report->warnings.count == MAX_WARNINGS)
+		warnings_add(&report->warnings, "any further warnings are left out");
 	summary_warn(&report->summary, &report->warnings);
 }
