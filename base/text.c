@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 #include <wchar.h>
 
@@ -87,6 +88,20 @@ const char *text_after(const char *text, const char *prefix)
 bool text_equal(const char *a, const char *b)
 {
 	return a && b && strcmp(a, b) == 0;
+}
+
+bool text_is_one_of(const char *text, const char *words)
+{
+	size_t length = strlen(text);
+
+	for (const char *word = words; *word; word += strspn(word, " ")) {
+		size_t word_length = strcspn(word, " ");
+
+		if (word_length == length && strncasecmp(word, text, length) == 0)
+			return true;
+		word += word_length;
+	}
+	return false;
 }
 
 static size_t edit_distance(const char *a, const char *b)

@@ -20,6 +20,8 @@ char *text_trim(char *text);
 const char *text_after(const char *text, const char *prefix);
 /* NULL equals nothing, not even NULL. */
 bool text_equal(const char *a, const char *b);
+/* Whether the text is one of the space-separated words, ignoring case. */
+bool text_is_one_of(const char *text, const char *words);
 /* The candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
 /* A duration with four significant digits, for a sentence. The caller frees it. */

@@ -9,7 +9,7 @@ const char *warnings_take(struct warnings *warnings, char *message)
 {
 	AUTO_FREE char *original = message;
 
-	if (!original || (warnings->limit && warnings->count >= warnings->limit))
+	if (!original || warnings_are_full(warnings))
 		return NULL;
 
 	AUTO_FREE char *clean = text_clean(original, SIZE_MAX);

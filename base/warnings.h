@@ -2,6 +2,8 @@
 /* A list of messages for the user, in order and without repeats. A zeroed list is empty. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/alloc.h"
 
 struct warnings {
@@ -20,3 +22,8 @@ const char *warnings_add(struct warnings *warnings, const char *format, ...) PRI
 const char *warnings_take(struct warnings *warnings, char *message);
 /* Frees the messages. The list is then empty, and keeps its limit. */
 void warnings_done(struct warnings *warnings);
+
+static inline bool warnings_are_full(const struct warnings *warnings)
+{
+	return warnings->limit && warnings->count >= warnings->limit;
+}

@@ -6,10 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/alloc.h"
+#include "agent/config/setting.h"
 #include "base/text.h"
+#include "hal/limits.h"
 
-/* Every rule meets every rail, and most pairs differ early, long before fnmatch() would say so. */
+/* A quick test that avoids most calls of fnmatch(), since every rule is tried on every rail. */
 static bool starts_alike(const char *pattern, const char *name)
 {
 	for (; isascii(*pattern) && isascii(*name); pattern++, name++) {
@@ -48,4 +49,33 @@ bool patterns_choose(const char *patterns, const char *const *names, size_t coun
 		chosen |= pattern_fits(pattern, names, count);
 	}
 	return chosen || only_exclusions;
+}
+
+char *pattern_check(const char *pattern, struct known_names names)
+{
+	if (pattern_fits(pattern, names.all, names.count))
+		return NULL;
+
+	AUTO_FREE char *quoted = text_clean(pattern, MAX_NAME_BYTES);
+	AUTO_FREE char *suggestion = setting_suggest(quoted, names.all, names.shown_count);
+
+	return xasprintf("no rail matches '%s'; %s", quoted, suggestion);
+}
+
+void patterns_check(const char *patterns, struct known_names names, struct warnings *inclusions,
+		    struct warnings *exclusions)
+{
+	if (!patterns || pattern_fits(patterns, names.all, names.count))
+		return;
+
+	AUTO_FREE char *copy = xstrdup(patterns);
+
+	for (char *rest = copy; rest;) {
+		const char *pattern = text_trim(strsep(&rest, ","));
+		bool excludes = *pattern == '!';
+		struct warnings *list = excludes ? exclusions : inclusions;
+
+		if (pattern[excludes] && !warnings_are_full(list))
+			warnings_take(list, pattern_check(pattern + excludes, names));
+	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/config/value.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <sched.h>
 #include <stdint.h>
@@ -13,57 +14,76 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "hal/limits.h"
+#include "hal/units.h"
 #include "proto/traced/address.h"
 
-struct unit {
-	const char *suffix;
-	double factor;
-};
+#define LONGEST_NS INT64_C(1000000000000000000)
+/* Large enough for times since 1970. */
+#define MAX_SIGNED_NS ((INT64_C(1) << 61) - 1)
 
-/* Gives NAN unless the text is a decimal number with one of the units. */
-static double scaled(const char *text, const struct unit *units, size_t count)
+/* Each of these returns false, and stores nothing, unless the text is valid and within range. */
+static bool store_amount(const char *text, enum quantity quantity, double least, double most,
+			 double *value)
 {
-	char *end;
-	double number = strtod(text, &end);
+	double amount = amount_parse(text, quantity);
 
-	if (end == text || strspn(text, " +-.0123456789eE") < (size_t)(end - text) ||
-	    !isfinite(number))
-		return NAN;
-	end += strspn(end, " \t");
-	FOR_EACH(unit, units, count)
-		if (strcasecmp(end, unit->suffix) == 0)
-			return number * unit->factor;
-	return NAN;
+	if (!(amount >= least && amount <= most))
+		return false;
+	*value = amount;
+	return true;
+}
+
+static bool store_time(const char *text, int64_t least_ns, int64_t most_ns, int64_t *value)
+{
+	int64_t ns;
+
+	if (!amount_parse_ns(text, &ns) || ns < least_ns || ns > most_ns)
+		return false;
+	*value = ns;
+	return true;
+}
+
+static bool is_bare_number(const char *text)
+{
+	return !isnan(amount_parse(text, QUANTITY_NONE));
 }
 
 const char *value_rate(const char *text, void *value)
 {
-	static const struct unit units[] = { { "", 1 }, { "Hz", 1 }, { "k", 1e3 }, { "kHz", 1e3 } };
-	double hz = scaled(text, units, COUNT_OF(units));
-
-	if (isnan(hz))
+	if (isnan(amount_parse(text, QUANTITY_RATE)))
 		return "write a rate in hertz, such as 100, 0.5 or 2kHz";
-	if (hz < MIN_RATE_HZ || hz > MAX_RATE_HZ)
-		return "the rate must be from 0.01 to 20000 Hz";
-	*(double *)value = hz;
-	return NULL;
+	return store_amount(text, QUANTITY_RATE, MIN_RATE_HZ, MAX_RATE_HZ, value)
+		       ? NULL
+		       : "the rate must be from 0.01 to 20000 Hz";
+}
+
+const char *value_row_rate(const char *text, void *value)
+{
+	return store_amount(text, QUANTITY_RATE, 1e-5, 1e9, value)
+		       ? NULL
+		       : "write the rows per second, up to 1000MHz, such as 5000, 0.5 or 100kHz";
+}
+
+const char *value_scan_rate(const char *text, void *value)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	/* No buffer runs at millihertz, so here 1mhz is a megahertz. */
+	for (char *c = copy; *c; c++)
+		*c = (char)toupper((unsigned char)*c);
+	return store_amount(copy, QUANTITY_RATE, 10, MAX_SIM_SCAN_HZ, value)
+		       ? NULL
+		       : "write a rate from 10 Hz to 2MHz, such as 5000, 250k or 1MHz";
 }
 
 const char *value_watts(const char *text, void *value)
 {
-	static const struct unit units[] = {
-		{ "", 1 },	{ "W", 1 },	{ "kW", 1e3 },
-		{ "mW", 1e-3 }, { "uW", 1e-6 }, { "µW", 1e-6 },
-	};
-	double watts = scaled(text, units, COUNT_OF(units));
-
-	if (!(fabs(watts) <= 1e6))
+	if (!store_amount(text, QUANTITY_POWER, -1e6, 1e6, value))
 		return "write a power of up to 1000 kW, such as 2.5W, 30mW or 200uW";
 	if (strstr(text, "MW"))
 		log_warning("%s is taken for milliwatts, since letter case is ignored; write mW, "
 			    "or kW for a large power",
 			    text);
-	*(double *)value = watts;
 	return NULL;
 }
 
@@ -80,7 +100,7 @@ const char *value_positive_watts(const char *text, void *value)
 
 const char *value_gain(const char *text, void *value)
 {
-	double gain = scaled(text, &(struct unit){ "", 1 }, 1);
+	double gain = amount_parse(text, QUANTITY_NONE);
 
 	if (!(fabs(gain) >= 1e-9 && fabs(gain) <= 1e9))
 		return "write a factor other than 0, with a decimal point, such as 1.02 or 1000";
@@ -90,29 +110,31 @@ const char *value_gain(const char *text, void *value)
 
 const char *value_percent(const char *text, void *value)
 {
-	char *end;
-	double percent = strtod(text, &end);
+	return store_amount(text, QUANTITY_PERCENT, 0, 1e6, value)
+		       ? NULL
+		       : "write a percentage of 0 or more, such as 5 or 2.5%";
+}
 
-	if (end == text || (*end && !text_equal(end, "%")) || !(percent >= 0 && percent <= 1e6))
-		return "write a percentage of 0 or more, such as 5 or 2.5%";
-	*(double *)value = percent;
+const char *value_drift(const char *text, void *value)
+{
+	if (!store_amount(text, QUANTITY_PPM, 0, 1e5, value))
+		return "write parts per million, from 0 to 100000";
+	*(double *)value /= 1e6;
 	return NULL;
+}
+
+const char *value_resistance(const char *text, void *value)
+{
+	return store_amount(text, QUANTITY_RESISTANCE, 1e-9, 1e9, value)
+		       ? NULL
+		       : "write a resistance, such as 10mOhm, or 0.1 for ohms";
 }
 
 const char *value_shunt(const char *text, void *value)
 {
-	static const struct unit units[] = {
-		{ "Ohm", 1 },	  { "Ohms", 1 },     { "Ω", 1 },     { "R", 1 },
-		{ "mOhm", 1e-3 }, { "mOhms", 1e-3 }, { "mΩ", 1e-3 }, { "mR", 1e-3 },
-		{ "uOhm", 1e-6 }, { "µOhm", 1e-6 },  { "µΩ", 1e-6 }, { "kOhm", 1e3 },
-		{ "kΩ", 1e3 },
-	};
-	double ohms = scaled(text, units, COUNT_OF(units));
-
-	/* Drivers take ohms or microohms, and people say milliohms, so a bare number is no use. */
-	if (!(ohms >= 1e-6 && ohms <= 1e5))
+	/* Drivers use ohms or microohms and people say milliohms, so a bare number is ambiguous. */
+	if (is_bare_number(text) || !store_amount(text, QUANTITY_RESISTANCE, 1e-6, 1e5, value))
 		return "write a resistance with its unit, such as 10mOhm, 0.5Ohm or 200uOhm";
-	*(double *)value = ohms;
 	return NULL;
 }
 
@@ -128,32 +150,14 @@ const char *value_averaging(const char *text, void *value)
 
 const char *value_conversion_time(const char *text, void *value)
 {
-	static const struct unit units[] = {
-		{ "s", 1 }, { "ms", 1e-3 }, { "us", 1e-6 }, { "µs", 1e-6 }
-	};
-	double seconds = scaled(text, units, COUNT_OF(units));
-
-	if (!(seconds >= 1e-6 && seconds <= 10))
+	if (is_bare_number(text) || !store_amount(text, QUANTITY_TIME, 1e-6, 10, value))
 		return "write a time from 1us to 10s with its unit, such as 140us or 1.1ms";
-	*(double *)value = seconds;
-	return NULL;
-}
-
-const char *value_scan_rate(const char *text, void *value)
-{
-	static const struct unit units[] = { { "", 1 },	     { "Hz", 1 },  { "k", 1e3 },
-					     { "kHz", 1e3 }, { "M", 1e6 }, { "MHz", 1e6 } };
-	double hz = scaled(text, units, COUNT_OF(units));
-
-	if (!(hz >= 10 && hz <= MAX_SIM_SCAN_HZ))
-		return "write a rate from 10 Hz to 2MHz, such as 5000, 250k or 1MHz";
-	*(double *)value = hz;
 	return NULL;
 }
 
 const char *value_cpu(const char *text, void *value)
 {
-	double number = scaled(text, &(struct unit){ "", 1 }, 1);
+	double number = amount_parse(text, QUANTITY_NONE);
 
 	if (!(number >= 0 && number < CPU_SETSIZE) || number != floor(number))
 		return "write the number of one CPU, counting from 0";
@@ -169,46 +173,42 @@ const char *value_trigger(const char *text, void *value)
 	return NULL;
 }
 
-const char *value_duration(const char *text, void *value)
+const char *value_signed_time(const char *text, void *value)
 {
-	static const struct unit units[] = {
-		{ "", 1e9 },   { "ms", 1e6 },	{ "s", 1e9 },
-		{ "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 },
-	};
-	double ns = scaled(text, units, COUNT_OF(units));
-
-	if (!(ns >= 1e6 && ns <= 1e18))
-		return "write a duration of at least 1ms, such as 500ms, 3s, 1.5m or 2h";
-	*(int64_t *)value = llround(ns);
-	return NULL;
+	return store_time(text, -MAX_SIGNED_NS, MAX_SIGNED_NS, value)
+		       ? NULL
+		       : "write a time with a decimal point, such as 8123.4s, -2.5s, 20ms or 150us";
 }
 
-const char *value_offset(const char *text, void *value)
+const char *value_short_duration(const char *text, void *value)
 {
-	if (!text_equal(text, "0") && !text_equal(text, "0s") && !text_equal(text, "0ms"))
-		return value_duration(text, value);
-	*(int64_t *)value = 0;
-	return NULL;
+	return store_time(text, 1, LONGEST_NS, value)
+		       ? NULL
+		       : "write a duration, such as 100us, 20ms, 3s or 1.5m";
+}
+
+const char *value_duration(const char *text, void *value)
+{
+	return store_time(text, NS_PER_MS, LONGEST_NS, value)
+		       ? NULL
+		       : "write a duration of at least 1ms, such as 500ms, 3s, 1.5m or 2h";
 }
 
 const char *value_long_duration(const char *text, void *value)
 {
-	int64_t ns = 0;
+	return store_time(text, NS_PER_S, LONGEST_NS, value)
+		       ? NULL
+		       : "write a duration of at least 1s, such as 15s, 1.5m or 2h";
+}
 
-	if (value_duration(text, &ns) || ns < NS_PER_S)
-		return "write a duration of at least 1s, such as 15s, 1.5m or 2h";
-	*(int64_t *)value = ns;
-	return NULL;
+const char *value_offset(const char *text, void *value)
+{
+	return store_time(text, 0, 0, value) ? NULL : value_duration(text, value);
 }
 
 const char *value_size(const char *text, void *value)
 {
-	static const struct unit units[] = {
-		{ "", 1 },	  { "K", 0x1p10 },   { "KB", 0x1p10 },	{ "KiB", 0x1p10 },
-		{ "M", 0x1p20 },  { "MB", 0x1p20 },  { "MiB", 0x1p20 }, { "G", 0x1p30 },
-		{ "GB", 0x1p30 }, { "GiB", 0x1p30 },
-	};
-	double bytes = scaled(text, units, COUNT_OF(units));
+	double bytes = amount_parse(text, QUANTITY_SIZE);
 
 	if (!(bytes >= 1 && bytes <= 1e18))
 		return "write a size above 0, such as 256K, 8M or 1G";
@@ -231,7 +231,7 @@ const char *value_flight_size(const char *text, void *value)
 
 const char *value_count(const char *text, void *value)
 {
-	double count = scaled(text, &(struct unit){ "", 1 }, 1);
+	double count = amount_parse(text, QUANTITY_NONE);
 
 	if (!(count >= 1 && count <= 10000) || count != floor(count))
 		return "write a whole number from 1 to 10000";
@@ -241,15 +241,10 @@ const char *value_count(const char *text, void *value)
 
 const char *value_switch(const char *text, void *value)
 {
-	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
-
-	for (size_t i = 0; i < COUNT_OF(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*(bool *)value = i % 2;
-			return NULL;
-		}
-	}
-	return "write yes or no";
+	if (!text_is_one_of(text, "yes on true 1 no off false 0"))
+		return "write yes or no";
+	*(bool *)value = text_is_one_of(text, "yes on true 1");
+	return NULL;
 }
 
 const char *value_text(const char *text, void *value)
@@ -273,10 +268,11 @@ const char *value_name(const char *text, void *value)
 
 const char *value_voltage(const char *text, void *value)
 {
-	static const struct unit units[] = { { "V", 1 }, { "mV", 1e-3 }, { "kV", 1e3 } };
 	struct voltage_choice *choice = value;
-	double volts = scaled(text, units, COUNT_OF(units));
 	const char *after_number = text + strspn(text, " +-.,0123456789");
+	const char *unit = text + strspn(text, " \t+-.,0123456789eE");
+	/* Other spellings, such as 5VDC, may well be a channel's label. */
+	double volts = text_is_one_of(unit, "V mV kV") ? amount_parse(text, QUANTITY_VOLTAGE) : NAN;
 
 	if (fabs(volts) >= 1e-6 && fabs(volts) <= 1e6) {
 		choice->fixed_volts = volts;

@@ -20,7 +20,7 @@ static enum quantity quantity_of_word(const char *word)
 	};
 
 	for (enum quantity quantity = QUANTITY_TIME; quantity < COUNT_OF(words); quantity++)
-		if (cell_is_one_of(word, words[quantity]))
+		if (text_is_one_of(word, words[quantity]))
 			return quantity;
 	return QUANTITY_NONE;
 }
@@ -35,7 +35,7 @@ struct unit heading_unit(const char *cell)
 
 static bool is_aside(const char *word)
 {
-	return cell_is_one_of(
+	return text_is_one_of(
 		word,
 		"min max minimum maximum peak pk pp limit lim cap tdp rated threshold range set "
 		"setpoint std stddev ripple noise shunt burden factor apparent reactive "
@@ -90,18 +90,18 @@ static void take_word(struct heading *heading, const char *word)
 	AUTO_FREE char *stem = xasprintf("%.*s", (int)letters, word);
 	enum quantity quantity = quantity_of_word(stem);
 
-	heading->says_date |= cell_is_one_of(word, "date");
-	heading->says_unit |= cell_is_one_of(stem, "unit units uom");
+	heading->says_date |= text_is_one_of(word, "date");
+	heading->says_unit |= text_is_one_of(stem, "unit units uom");
 	heading->says_key |=
-		cell_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu device name");
-	heading->says_unix |= cell_is_one_of(word, "unix epoch unixtime");
+		text_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu device name");
+	heading->says_unix |= text_is_one_of(word, "unix epoch unixtime");
 	if (quantity) {
 		/* The I in "Phase I voltage" is not what it measures. */
 		if (!heading->quantity || letters > 1)
 			heading->quantity = quantity;
 		word += letters;
 	} else if (heading->unit.quantity &&
-		   cell_is_one_of(word + 1, "in out bat batt load sys avg dc rms") &&
+		   text_is_one_of(word + 1, "in out bat batt load sys avg dc rms") &&
 		   quantity_of_word((char[]){ *word, '\0' }) == heading->unit.quantity) {
 		/* As in Vin and Iout. */
 		word++;
@@ -109,7 +109,7 @@ static void take_word(struct heading *heading, const char *word)
 
 	AUTO_FREE char *rest = take_parts(heading, word);
 
-	if (!*rest || cell_is_one_of(rest, "avg average mean dc rms"))
+	if (!*rest || text_is_one_of(rest, "avg average mean dc rms"))
 		return;
 
 	AUTO_FREE char *earlier = heading->channel;
@@ -162,7 +162,7 @@ static void cut_last_word_unit(struct heading *heading)
 	bool is_alone = word == heading->title;
 
 	if (!unit.quantity || text_equal(heading->title, "a") ||
-	    cell_is_one_of(heading->title, "n/a"))
+	    text_is_one_of(heading->title, "n/a"))
 		return;
 	*word = '\0';
 	take_words(heading);

@@ -13,7 +13,7 @@ struct unit labels_unit(const char *cell)
 	size_t length = strcspn(cell, " ");
 	AUTO_FREE char *first_word = xasprintf("%.*s", (int)length, cell);
 
-	return heading_unit(cell_is_one_of(cell + length + !!cell[length], "dc") ? first_word
+	return heading_unit(text_is_one_of(cell + length + !!cell[length], "dc") ? first_word
 										 : cell);
 }
 
@@ -81,7 +81,7 @@ int labels_find(struct layout *layout, const struct rows *rows)
 				xasprintf("the unit of the readings may too; take the unit out of "
 					  "their heading, or import one part with --rows %zu=VALUE",
 					  number);
-		else if (cell_is_one_of(column->heading.text, "channel ch rail sensor"))
+		else if (text_is_one_of(column->heading.text, "channel ch rail sensor"))
 			column->why_steady = xasprintf("the rows are of " SEVERAL_RAILS, number);
 		else if (column->heading.quantity || !cycles(layout, rows, column))
 			continue;

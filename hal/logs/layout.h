@@ -2,8 +2,8 @@
 /* Where a file's data starts, and which of its columns make which rail. */
 #pragma once
 
-#include "agent/analysis/import/import.h"
 #include "hal/logs/heading.h"
+#include "hal/logs/log_options.h"
 #include "hal/logs/rows.h"
 
 struct column {
@@ -48,9 +48,6 @@ struct layout {
 	struct export_columns exported;
 };
 
-/* Logs why if it fails. Call layout_done() either way. */
-int layout_find(struct layout *layout, const struct rows *rows,
-		const struct import_options *options);
 void layout_done(struct layout *layout);
 
 bool layout_takes_row(const struct layout *layout, const struct row *row);

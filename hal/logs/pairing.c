@@ -14,7 +14,7 @@ struct pairing {
 	struct layout *layout;
 	const struct choice *choices;
 	const struct rows *rows;
-	const struct import_options *options;
+	const struct log_options *options;
 	/* The header's, for messages. */
 	uint64_t line;
 };
@@ -66,13 +66,13 @@ static bool same_channel(const struct column *a, const struct column *b)
 
 static bool is_side(const struct column *column)
 {
-	return cell_is_one_of(column->heading.channel, "in input out output");
+	return text_is_one_of(column->heading.channel, "in input out output");
 }
 
 /* Any other name may be that of a drop across a shunt, or of some signal. */
 static bool is_supply(const struct column *voltage)
 {
-	return is_side(voltage) || cell_is_one_of(voltage->heading.channel,
+	return is_side(voltage) || text_is_one_of(voltage->heading.channel,
 						  "bus supply source vdd vcc vsupply bat batt "
 						  "battery cell load sys system main usb line");
 }
@@ -98,7 +98,7 @@ static bool has_power(const struct pairing *pairing, const struct column *curren
 	}
 	if (powers != 1 || currents != 1)
 		return false;
-	if (*power->heading.channel && !cell_is_one_of(power->heading.channel, "active real true"))
+	if (*power->heading.channel && !text_is_one_of(power->heading.channel, "active real true"))
 		log_warning("%s is used in place of %s; if it is not the power that was drawn, use "
 			    "--current %zu",
 			    power->label, current->label, current->place + 1);
@@ -188,7 +188,7 @@ static int find_voltages(const struct pairing *pairing)
 static int name_rails(const struct pairing *pairing)
 {
 	const struct layout *layout = pairing->layout;
-	const struct import_options *options = pairing->options;
+	const struct log_options *options = pairing->options;
 
 	if (options->name_count && options->name_count != layout->rail_count)
 		return rows_refuse(pairing->rows, pairing->line,
@@ -218,7 +218,7 @@ static int name_rails(const struct pairing *pairing)
 }
 
 int pair_columns(struct layout *layout, const struct choice *choices, const struct rows *rows,
-		 const struct import_options *options)
+		 const struct log_options *options)
 {
 	struct pairing pairing = { layout, choices, rows, options,
 				   (layout->header ?: layout->first)->line };

@@ -13,4 +13,4 @@ struct choice {
 
 /* There is a choice for each of the options' columns. Logs why if it fails. */
 int pair_columns(struct layout *layout, const struct choice *choices, const struct rows *rows,
-		 const struct import_options *options);
+		 const struct log_options *options);

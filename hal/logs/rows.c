@@ -281,7 +281,7 @@ bool row_is_comment(const struct row *row)
 {
 	const char *first = row->cells[0];
 	/* What a spreadsheet saves for a formula that failed, or a cell that is too narrow. */
-	bool is_error = cell_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") ||
+	bool is_error = text_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") ||
 			(row->count > 1 && text_after(first, "###"));
 
 	return *first == '#' && !is_error;

@@ -21,7 +21,7 @@ char *values_number(struct values *values, const struct row *row, const struct c
 	const char *cell = row_cell(row, column->place);
 
 	switch (number_parse(cell, &values->notation, number)) {
-	case NUMBER_FINE:
+	case NUMBER_OK:
 		return NULL;
 	case NUMBER_AMBIGUOUS:
 		return xasprintf(
@@ -32,7 +32,7 @@ char *values_number(struct values *values, const struct row *row, const struct c
 		return xasprintf("'%.60s' in %s does not have the decimal %s of the other numbers; "
 				 "write them all one way",
 				 cell, column->label,
-				 values->notation.mark == ',' ? "comma" : "point");
+				 values->notation.decimal_mark == ',' ? "comma" : "point");
 	default:
 		return xasprintf("'%.60s' in %s is not a number; correct it, or %s", cell,
 				 column->label,
@@ -66,7 +66,7 @@ static char *find_unit(const struct row *row, const struct column *column, enum 
 }
 
 char *values_reading(struct values *values, const struct row *row, const struct column *column,
-		     double *reading, enum gap_cause *gap)
+		     double *reading, enum absence *absence)
 {
 	const char *cell = row_cell(row, column->place);
 	const struct heading *heading = &column->heading;
@@ -74,7 +74,7 @@ char *values_reading(struct values *values, const struct row *row, const struct 
 	struct unit unit = {};
 
 	if (cell_is_missing(cell) || cell_is_overload(cell)) {
-		*gap = cell_is_missing(cell) ? GAP_NO_DATA : GAP_BAD_VALUE;
+		*absence = cell_is_missing(cell) ? ABSENCE_BLANK : ABSENCE_OVERLOAD;
 		return NULL;
 	}
 
@@ -86,7 +86,7 @@ char *values_reading(struct values *values, const struct row *row, const struct 
 		return problem;
 	*reading = number_value(&number, unit);
 	if (fabs(*reading) > 1e12 && fabs(*reading) >= OVERLOAD * pow(10, unit.exponent))
-		*gap = GAP_BAD_VALUE;
+		*absence = ABSENCE_OVERLOAD;
 	return NULL;
 }
 
@@ -180,7 +180,7 @@ char *values_typed_time(const struct values *values, const char *text, int64_t f
 	if (kind == DATE_WALL && values_are_wall_times(values, first_ns))
 		return NULL;
 
-	bool is_number = number_parse(text, &(struct notation){ '.' }, &number) == NUMBER_FINE;
+	bool is_number = number_parse(text, &(struct notation){ '.' }, &number) == NUMBER_OK;
 	struct unit unit = number.unit.quantity ? number.unit : values->time_unit;
 
 	if (is_number && unit.quantity == QUANTITY_TIME && (*text == '+' || !values->date_kind) &&
@@ -204,7 +204,7 @@ static struct unit unix_unit(const struct column *column, const char *cell)
 {
 	struct number number;
 
-	if (number_parse(cell, &(struct notation){}, &number) != NUMBER_FINE)
+	if (number_parse(cell, &(struct notation){}, &number) != NUMBER_OK)
 		return (struct unit){};
 	for (int exponent = 0; exponent >= -9; exponent -= 3) {
 		struct unit unit = { QUANTITY_TIME, exponent, 1 };
@@ -224,7 +224,7 @@ static void learn_mark(struct values *values, const struct row *row, const struc
 }
 
 void values_start(struct values *values, const struct rows *rows, const struct layout *layout,
-		  const struct import_options *options)
+		  const struct log_options *options)
 {
 	size_t count;
 	const struct row *end = rows_head(rows, &count);
@@ -263,6 +263,6 @@ void values_start(struct values *values, const struct rows *rows, const struct l
 	}
 	values->days_ns = values->last_of_day_ns = 0;
 	/* Only where semicolons part the cells is 1.500 at all likely to be a whole number. */
-	if (!values->notation.mark && rows_delimiter(rows) != ';')
-		values->notation.mark = '.';
+	if (!values->notation.decimal_mark && rows_delimiter(rows) != ';')
+		values->notation.decimal_mark = '.';
 }

@@ -2,8 +2,14 @@
 /* The times and readings in a file's rows, by the notation that the file as a whole uses. */
 #pragma once
 
-#include "agent/energy/gap.h"
 #include "hal/logs/layout.h"
+
+/* Why a cell has no reading. */
+enum absence {
+	ABSENCE_NONE,
+	ABSENCE_BLANK,
+	ABSENCE_OVERLOAD,
+};
 
 struct values {
 	const struct layout *layout;
@@ -20,7 +26,7 @@ struct values {
 
 /* Learns from the first rows. */
 void values_start(struct values *values, const struct rows *rows, const struct layout *layout,
-		  const struct import_options *options);
+		  const struct log_options *options);
 
 /* These give NULL, or what is wrong and its cure, for the caller to free. */
 char *values_time(struct values *values, const struct row *row, int64_t *time_ns);
@@ -31,7 +37,7 @@ char *values_number(struct values *values, const struct row *row, const struct c
 		    struct number *number);
 /* In the SI unit. Where the instrument had no reading, it sets `gap` instead. */
 char *values_reading(struct values *values, const struct row *row, const struct column *column,
-		     double *reading, enum gap_cause *gap);
+		     double *reading, enum absence *absence);
 
 /* Whether the time counts from 1970. */
 bool values_are_wall_times(const struct values *values, int64_t time_ns);

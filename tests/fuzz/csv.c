@@ -9,22 +9,22 @@
 #define MAX_POWER_W 1e5
 #define FLAGS(...) (&(const struct import_options){ __VA_ARGS__ })
 
-static struct import_column by_number[] = { { QUANTITY_TIME, "1:s" }, { QUANTITY_POWER, "2:mW" } };
-static struct import_column by_name[] = { { QUANTITY_VOLTAGE, "u:V" }, { QUANTITY_CURRENT, "i" } };
+static struct named_column by_number[] = { { QUANTITY_TIME, "1:s" }, { QUANTITY_POWER, "2:mW" } };
+static struct named_column by_name[] = { { QUANTITY_VOLTAGE, "u:V" }, { QUANTITY_CURRENT, "i" } };
 static struct import_mark marks[] = { { "first", "+0s" }, { "later", "1" } };
 
 static const struct import_options *const flag_sets[] = {
 	FLAGS(),
-	FLAGS(.volts = 3.3, .separate = true),
-	FLAGS(.volts = 3.3, .rate_hz = 10),
-	FLAGS(by_number, COUNT_OF(by_number)),
-	FLAGS(by_name, COUNT_OF(by_name), .shunt_ohms = 0.1),
-	FLAGS(.delimiter = ';', .decimal_mark = ',', .skipped_lines = 1),
+	FLAGS(.log.volts = 3.3, .separate = true),
+	FLAGS(.log.volts = 3.3, .log.rate_hz = 10),
+	FLAGS(.log.columns = by_number, .log.column_count = COUNT_OF(by_number)),
+	FLAGS(.log.columns = by_name, .log.column_count = COUNT_OF(by_name), .log.shunt_ohms = 0.1),
+	FLAGS(.log.delimiter = ';', .log.decimal_mark = ',', .log.skipped_lines = 1),
 	FLAGS(.max_step_ns = 3600 * NS_PER_S, .period_ns = NS_PER_S),
 	FLAGS(.marks = marks, .mark_count = COUNT_OF(marks)),
-	FLAGS(.names = (char *[]){ "first", "second" }, .name_count = 2),
-	FLAGS(.start_ns = 1700000000 * NS_PER_S, .date_order = DATES_DAY_FIRST),
-	FLAGS(.key_column = "2", .key_value = "0"),
+	FLAGS(.log.names = (char *[]){ "first", "second" }, .log.name_count = 2),
+	FLAGS(.start_ns = 1700000000 * NS_PER_S, .log.date_order = DATES_DAY_FIRST),
+	FLAGS(.log.key_column = "2", .log.key_value = "0"),
 };
 
 /* Only the CSV of `export` gives energy itself, which no limit on power bounds. */

@@ -8,12 +8,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/import/importer.h"
+#include "agent/analysis/import/exported_rows.h"
+#include "agent/analysis/import/import_summary.h"
+#include "agent/analysis/import/instrument_rows.h"
 #include "agent/clock/clock_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
 #include "base/text.h"
+#include "hal/logs/detect.h"
 
 /* A row or two that are late or lost are bridged. A step of more than this many is a hole. */
 #define HOLE_STEPS 4
@@ -59,7 +62,7 @@ static int start(struct importer *importer, struct sink *sink)
 	const struct layout *layout = &importer->layout;
 	struct import_stream *stream = &importer->stream;
 
-	values_start(&importer->values, importer->rows, layout, options);
+	values_start(&importer->values, importer->rows, layout, &options->log);
 	if (layout->time &&
 	    importer_refuse(importer, layout->first,
 			    values_time(&importer->values, layout->first, &importer->first_ns)))
@@ -75,13 +78,13 @@ static int start(struct importer *importer, struct sink *sink)
 		sink,
 		importer->name,
 		.start_ns = first_ns + importer->shift_ns,
-		.step_ns = options->rate_hz ? llround(1e9 / options->rate_hz)
-					    : usual_step_ns(importer),
+		.step_ns = options->log.rate_hz ? llround(1e9 / options->log.rate_hz)
+						: usual_step_ns(importer),
 		.period_ns = options->period_ns,
 		.separate = options->separate,
 	};
 	importer->max_step_ns =
-		options->rate_hz ? NEVER : options->max_step_ns ?: HOLE_STEPS * stream->step_ns;
+		options->log.rate_hz ? NEVER : options->max_step_ns ?: HOLE_STEPS * stream->step_ns;
 	importer->watts = xcalloc(layout->rail_count, sizeof(*importer->watts));
 	importer->greatest_volts = xcalloc(layout->rail_count, sizeof(*importer->greatest_volts));
 	if (wall_ns)
@@ -180,7 +183,7 @@ static char *check_ending(struct importer *importer, const struct row *row)
 /* Gives what keeps the row from being one of data. */
 static char *find_time(struct importer *importer, const struct row *row, int64_t *time_ns)
 {
-	double rate_hz = importer->options->rate_hz;
+	double rate_hz = importer->options->log.rate_hz;
 	char *problem = check_width(importer, row) ?: check_ending(importer, row);
 
 	if (problem || !rate_hz)
@@ -218,7 +221,7 @@ static int take_row(struct importer *importer, const struct row *row)
 			       ? 0
 			       : rows_refuse(importer->rows, importer->doubt_line, "%s",
 					     importer->doubt);
-	if (importer->options->rate_hz && importer->count && row->after_blank)
+	if (importer->options->log.rate_hz && importer->count && row->after_blank)
 		return rows_refuse(
 			importer->rows, row->line - 1,
 			"with --rate, a blank row may or may not be a lost sample; remove "
@@ -234,8 +237,8 @@ static int take_row(struct importer *importer, const struct row *row)
 				   "the time is over 5 years after the first row's; check it, and "
 				   "its unit");
 
-	int error = importer->layout.exported.rail ? importer_take_exported(importer, row, time_ns)
-						   : importer_take_readings(importer, row, time_ns);
+	int error = importer->layout.exported.rail ? exported_row_import(importer, row, time_ns)
+						   : instrument_row_import(importer, row, time_ns);
 
 	importer->count++;
 	importer->last_ns = time_ns;
@@ -277,7 +280,7 @@ static int finish(struct importer *importer)
 {
 	struct import_stream *stream = &importer->stream;
 	/* Counted rows have no times of their own, and `export` does not say how good its are. */
-	bool is_rough = importer->options->rate_hz || importer->layout.exported.rail;
+	bool is_rough = importer->options->log.rate_hz || importer->layout.exported.rail;
 
 	stream->uncertainty_ns =
 		MAX(importer->values.resolution_ns, is_rough ? stream->step_ns : 0);
@@ -292,7 +295,7 @@ static int finish(struct importer *importer)
 			if (rows_were_interrupted(importer->rows))
 				log_warning("interrupted; the trace has %s up to line %" PRIu64,
 					    importer->name, importer->last_line);
-			importer_tell(importer);
+			import_log_summary(importer);
 			return 0;
 		}
 	}
@@ -305,15 +308,15 @@ static int finish(struct importer *importer)
 int import_csv(FILE *in, const char *name, const struct import_options *options, struct sink *sink)
 {
 	struct importer importer = { name, options,
-				     rows_open(in, name, options->delimiter,
-					       (uint64_t)options->skipped_lines) };
+				     rows_open(in, name, options->log.delimiter,
+					       (uint64_t)options->log.skipped_lines) };
 	const struct row *row;
 
 	if (!importer.rows)
 		return -EINVAL;
 
-	int result =
-		layout_find(&importer.layout, importer.rows, options) ?: start(&importer, sink);
+	int result = detect_layout(&importer.layout, importer.rows, &options->log)
+			     ?: start(&importer, sink);
 
 	while (!result && (result = rows_next(importer.rows, &row)) > 0) {
 		result = row->line < importer.layout.first->line ? 0 : take_row(&importer, row);

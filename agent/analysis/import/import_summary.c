@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Tells the user what an import made of the file. */
+#include "agent/analysis/import/import_summary.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "agent/analysis/import/importer.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -18,7 +18,7 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 
 	if (importer->layout.rails) {
 		const struct layout_rail *rail = &importer->layout.rails[place];
-		AUTO_FREE char *volts = xasprintf("%g V", importer->options->volts);
+		AUTO_FREE char *volts = xasprintf("%g V", importer->options->log.volts);
 		bool is_power = stream_rail->spec->method == METHOD_POWER;
 
 		log_info("%s: %.6g J, from %s%s%s", rail->name, joules, rail->reading->label,
@@ -45,7 +45,7 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 			    stream_rail->reverse.name);
 }
 
-void importer_tell(const struct importer *importer)
+void import_log_summary(const struct importer *importer)
 {
 	bool is_wall = importer->options->start_ns ||
 		       values_are_wall_times(&importer->values, importer->first_ns);

@@ -2,6 +2,7 @@
 /* What the parts of an import share. Those that give an error have logged it. */
 #pragma once
 
+#include "agent/analysis/import/import_options.h"
 #include "agent/analysis/import/import_stream.h"
 #include "hal/logs/values.h"
 
@@ -37,10 +38,3 @@ static inline int importer_refuse(const struct importer *importer, const struct 
 	free(problem);
 	return error;
 }
-
-/* A row of an instrument, with a reading for each rail. */
-int importer_take_readings(struct importer *importer, const struct row *row, int64_t time_ns);
-/* A row of `railtrace export`, with the energy of one rail. */
-int importer_take_exported(struct importer *importer, const struct row *row, int64_t time_ns);
-/* Logs what the file was taken to mean, and what is doubtful in that. */
-void importer_tell(const struct importer *importer);

@@ -28,59 +28,6 @@ enum {
 	KEY_ROWS,
 };
 
-/* A number and its unit, which may be the plain one if the text has none. Else NAN. */
-static double amount(const char *text, enum quantity quantity, const char *ending)
-{
-	size_t length = strlen(text), ending_length = strlen(ending);
-	bool has_ending =
-		length > ending_length && strcasecmp(text + length - ending_length, ending) == 0;
-	AUTO_FREE char *rest = xasprintf("%.*s", (int)(length - has_ending * ending_length), text);
-	struct number number;
-
-	if (number_parse(rest, &(struct notation){ '.' }, &number) != NUMBER_FINE ||
-	    (number.unit.quantity && number.unit.quantity != quantity))
-		return NAN;
-	return number_value(&number,
-			    number.unit.quantity ? number.unit : (struct unit){ .multiple = 1 });
-}
-
-static const char *value_instrument_rate(const char *text, void *value)
-{
-	double hz = amount(text, QUANTITY_NONE, "Hz");
-
-	hz = isnan(hz) ? 1e3 * amount(text, QUANTITY_NONE, "kHz") : hz;
-	hz = isnan(hz) ? 1e3 * amount(text, QUANTITY_NONE, "k") : hz;
-	hz = isnan(hz) && strstr(text, "MHz") ? 1e6 * amount(text, QUANTITY_NONE, "MHz") : hz;
-	if (!(hz >= 1e-5 && hz <= 1e9))
-		return "write the rows a second, up to 1000MHz, such as 5000, 0.5 or 100kHz";
-	*(double *)value = hz;
-	return NULL;
-}
-
-static const char *value_step(const char *text, void *value)
-{
-	double seconds = amount(text, QUANTITY_TIME, "");
-
-	if (seconds >= 1e-9 && seconds <= 1e8) {
-		*(int64_t *)value = llround(seconds * 1e9);
-		return NULL;
-	}
-	return value_duration(text, value) ? "write a duration, such as 100us, 20ms, 3s or 1.5m"
-					   : NULL;
-}
-
-static const char *value_ohms(const char *text, void *value)
-{
-	double ohms = amount(text, QUANTITY_NONE, "ohm");
-
-	if (!(ohms >= 1e-9 && ohms <= 1e9))
-		return value_shunt(text, value)
-			       ? "write a resistance, such as 10mOhm, or 0.1 for ohms"
-			       : NULL;
-	*(double *)value = ohms;
-	return NULL;
-}
-
 static const char *value_date(const char *text, void *value)
 {
 	int64_t ns = 0;
@@ -93,9 +40,9 @@ static const char *value_date(const char *text, void *value)
 
 static const char *value_delimiter(const char *text, void *value)
 {
-	if (cell_is_one_of(text, "tab \\t"))
+	if (text_is_one_of(text, "tab \\t"))
 		text = "\t";
-	else if (cell_is_one_of(text, "space"))
+	else if (text_is_one_of(text, "space"))
 		text = " ";
 	if (strlen(text) != 1 || !strchr("\t ,;|:~^!&*/", *text))
 		return "write one character, such as ';', or tab or space";
@@ -105,18 +52,18 @@ static const char *value_delimiter(const char *text, void *value)
 
 static const char *value_decimal_mark(const char *text, void *value)
 {
-	if (!cell_is_one_of(text, "point dot . comma ,"))
+	if (!text_is_one_of(text, "point dot . comma ,"))
 		return "write point or comma";
-	*(char *)value = cell_is_one_of(text, "comma ,") ? ',' : '.';
+	*(char *)value = text_is_one_of(text, "comma ,") ? ',' : '.';
 	return NULL;
 }
 
 static const char *value_date_order(const char *text, void *value)
 {
-	if (!cell_is_one_of(text, "dmy mdy"))
+	if (!text_is_one_of(text, "dmy mdy"))
 		return "write dmy if the day comes first, or mdy";
 	*(enum date_order *)value =
-		cell_is_one_of(text, "dmy") ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+		text_is_one_of(text, "dmy") ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
 	return NULL;
 }
 
@@ -124,19 +71,20 @@ static size_t count_columns(const struct import_options *options, enum quantity 
 {
 	size_t count = 0;
 
-	FOR_EACH(column, options->columns, options->column_count)
+	FOR_EACH(column, options->log.columns, options->log.column_count)
 		count += column->quantity == quantity;
 	return count;
 }
 
 static void add_column(struct import_options *options, enum quantity quantity, const char *text)
 {
-	APPEND(options->columns, options->column_count) = (struct import_column){ quantity, text };
+	APPEND(options->log.columns, options->log.column_count) =
+		(struct named_column){ quantity, text };
 }
 
 static void add_voltage(struct argp_state *state, struct import_options *options, const char *text)
 {
-	double volts = amount(text, QUANTITY_VOLTAGE, "");
+	double volts = amount_parse(text, QUANTITY_VOLTAGE);
 
 	if (isnan(volts))
 		add_column(options, QUANTITY_VOLTAGE, text);
@@ -146,10 +94,10 @@ static void add_voltage(struct argp_state *state, struct import_options *options
 			"--voltage %s could be volts or a column; write %sV for the one, or %s:V "
 			"for the other",
 			text, text, text);
-	else if (!volts || fabs(volts) > 1e6 || options->volts)
+	else if (!volts || fabs(volts) > 1e6 || options->log.volts)
 		argp_error(state, "give one fixed --voltage, other than 0, such as 3.3V");
 	else
-		options->volts = volts;
+		options->log.volts = volts;
 }
 
 static void add_mark(struct argp_state *state, struct import_options *options, char *text)
@@ -169,19 +117,19 @@ static void add_mark(struct argp_state *state, struct import_options *options, c
 
 static void choose_rows(struct argp_state *state, struct import_options *options, char *text)
 {
-	if (options->key_column || !strchr(text, '='))
+	if (options->log.key_column || !strchr(text, '='))
 		argp_error(state, "give one --rows, as COLUMN=VALUE, such as index=0");
-	options->key_column = strsep(&text, "=");
-	options->key_value = text;
+	options->log.key_column = strsep(&text, "=");
+	options->log.key_value = text;
 }
 
 static void check_options(struct argp_state *state, const struct import_options *options)
 {
 	if (count_columns(options, QUANTITY_TIME) > 1)
 		argp_error(state, "a file has one --time");
-	if (options->volts && count_columns(options, QUANTITY_VOLTAGE))
+	if (options->log.volts && count_columns(options, QUANTITY_VOLTAGE))
 		argp_error(state, "--voltage is either fixed or in columns; drop one");
-	if (options->shunt_ohms && !count_columns(options, QUANTITY_CURRENT))
+	if (options->log.shunt_ohms && !count_columns(options, QUANTITY_CURRENT))
 		argp_error(state, "name the column of volts across the shunt with --current");
 }
 
@@ -194,15 +142,15 @@ static error_t parse_value(int key, const char *text, struct argp_state *state,
 		value_parser *parse;
 		void *value;
 	} values[] = {
-		{ KEY_SHUNT, "--shunt", value_ohms, &options->shunt_ohms },
-		{ KEY_RATE, "--rate", value_instrument_rate, &options->rate_hz },
+		{ KEY_SHUNT, "--shunt", value_resistance, &options->log.shunt_ohms },
+		{ KEY_RATE, "--rate", value_row_rate, &options->log.rate_hz },
 		{ KEY_START, "--start", value_date, &options->start_ns },
-		{ KEY_MAX_STEP, "--max-step", value_step, &options->max_step_ns },
-		{ KEY_PERIOD, "--period", value_step, &options->period_ns },
-		{ KEY_DELIMITER, "--delimiter", value_delimiter, &options->delimiter },
-		{ KEY_DECIMAL, "--decimal", value_decimal_mark, &options->decimal_mark },
-		{ KEY_DATES, "--dates", value_date_order, &options->date_order },
-		{ KEY_SKIP, "--skip", value_count, &options->skipped_lines },
+		{ KEY_MAX_STEP, "--max-step", value_short_duration, &options->max_step_ns },
+		{ KEY_PERIOD, "--period", value_short_duration, &options->period_ns },
+		{ KEY_DELIMITER, "--delimiter", value_delimiter, &options->log.delimiter },
+		{ KEY_DECIMAL, "--decimal", value_decimal_mark, &options->log.decimal_mark },
+		{ KEY_DATES, "--dates", value_date_order, &options->log.date_order },
+		{ KEY_SKIP, "--skip", value_count, &options->log.skipped_lines },
 	};
 
 	FOR_EACH(value, values, COUNT_OF(values)) {
@@ -228,9 +176,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
 		add_voltage(state, options, text);
 		return 0;
 	case KEY_NAME:
-		APPEND(options->names, options->name_count) = NULL;
+		APPEND(options->log.names, options->log.name_count) = NULL;
 		option_parse(state, "--name", value_name, text,
-			     &options->names[options->name_count - 1]);
+			     &options->log.names[options->log.name_count - 1]);
 		return 0;
 	case KEY_MARK:
 		add_mark(state, options, text);
@@ -288,9 +236,9 @@ const struct argp import_options_parser = { flags, parse_flag };
 
 void import_options_done(struct import_options *options)
 {
-	FOR_EACH(name, options->names, options->name_count)
+	FOR_EACH(name, options->log.names, options->log.name_count)
 		free(*name);
-	free(options->names);
-	free(options->columns);
+	free(options->log.names);
+	free(options->log.columns);
 	free(options->marks);
 }

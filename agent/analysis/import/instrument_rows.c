@@ -1,37 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Takes the rows of an instrument. */
+#include "agent/analysis/import/instrument_rows.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/import/importer.h"
 #include "base/text.h"
 
 /* With the limit on a file's span, this keeps a rail's microjoules within 64 bits. */
 #define MAX_POWER_W 1e5
 
 static char *read_watts(struct importer *importer, const struct row *row,
-			const struct layout_rail *rail, double *watts, enum gap_cause *gap)
+			const struct layout_rail *rail, double *watts, enum absence *absence)
 {
 	const struct import_options *options = importer->options;
 	enum quantity quantity = rail->reading->heading.quantity;
-	double volts = quantity == QUANTITY_POWER ? 1 : options->volts, reading = 0;
-	char *problem = values_reading(&importer->values, row, rail->reading, &reading, gap);
+	double volts = quantity == QUANTITY_POWER ? 1 : options->log.volts, reading = 0;
+	char *problem = values_reading(&importer->values, row, rail->reading, &reading, absence);
 
 	if (!problem && rail->voltage)
-		problem = values_reading(&importer->values, row, rail->voltage, &volts, gap);
-	if (rail->voltage && !*gap)
+		problem = values_reading(&importer->values, row, rail->voltage, &volts, absence);
+	if (rail->voltage && !*absence)
 		importer->greatest_volts[rail - importer->layout.rails] =
 			fmax(importer->greatest_volts[rail - importer->layout.rails], fabs(volts));
-	*watts = *gap ? INFINITY
-		      : reading * volts / (quantity == QUANTITY_VOLTAGE ? options->shunt_ohms : 1);
-	if (problem || *gap || fabs(*watts) <= MAX_POWER_W)
+	*watts = *absence ? INFINITY
+			  : reading * volts /
+				    (quantity == QUANTITY_VOLTAGE ? options->log.shunt_ohms : 1);
+	if (problem || *absence || fabs(*watts) <= MAX_POWER_W)
 		return problem;
 	return xasprintf("%s comes to %g W, which is over the limit of 100 kW; check its unit",
 			 rail->reading->label, *watts);
 }
 
-int importer_take_readings(struct importer *importer, const struct row *row, int64_t time_ns)
+int instrument_row_import(struct importer *importer, const struct row *row, int64_t time_ns)
 {
 	bool is_repeat = importer->count && time_ns == importer->last_ns;
 	bool after_hole = time_ns - importer->last_ns > importer->max_step_ns;
@@ -46,12 +47,12 @@ int importer_take_readings(struct importer *importer, const struct row *row, int
 		importer->first_hole_line = row->line;
 	for (size_t i = 0; i < importer->layout.rail_count; i++) {
 		struct import_rail *rail = importer->stream.rails[i];
-		enum gap_cause gap = GAP_NONE;
+		enum absence absence = ABSENCE_NONE;
 		double watts;
 
-		if (importer_refuse(
-			    importer, row,
-			    read_watts(importer, row, &importer->layout.rails[i], &watts, &gap)))
+		if (importer_refuse(importer, row,
+				    read_watts(importer, row, &importer->layout.rails[i], &watts,
+					       &absence)))
 			return -EINVAL;
 		if (is_repeat && watts != importer->watts[i])
 			return rows_refuse(importer->rows, row->line,
@@ -60,9 +61,10 @@ int importer_take_readings(struct importer *importer, const struct row *row, int
 					   "time, or give the rows a second with --rate HZ",
 					   importer->last_line);
 		importer->watts[i] = watts;
-		if (gap || after_hole)
-			import_rail_interrupt(rail, gap ?: GAP_NO_DATA);
-		if (!gap && !is_repeat)
+		if (absence || after_hole)
+			import_rail_interrupt(rail, absence == ABSENCE_OVERLOAD ? GAP_BAD_VALUE
+										: GAP_NO_DATA);
+		if (!absence && !is_repeat)
 			import_rail_watts(rail, time_ns + importer->shift_ns, watts);
 	}
 	return 0;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Takes the rows that `railtrace export` wrote. */
+#include "agent/analysis/import/exported_rows.h"
+
 #include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-#include "agent/analysis/import/importer.h"
 #include "base/text.h"
 #include "hal/limits.h"
 
@@ -42,7 +42,7 @@ static struct energy_sum sum_from_uj(double uj)
 	return energy_sum_from_uj(fabs(uj - round(uj)) <= uj * 4 * DBL_EPSILON ? round(uj) : uj);
 }
 
-int importer_take_exported(struct importer *importer, const struct row *row, int64_t time_ns)
+int exported_row_import(struct importer *importer, const struct row *row, int64_t time_ns)
 {
 	const struct export_columns *columns = &importer->layout.exported;
 	struct import_rail *rail = exported_rail(importer, row);

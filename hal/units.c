@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "hal/units.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+/* Just under 2^62, so that two times can be added without overflow. */
+#define MAX_NS 4.6e18
+#define MAX_EXPONENT 9999
+#define MAX_MARKS 8
+
+static const struct {
+	const char *text;
+	int exponent;
+} prefixes[] = {
+	{ "", 0 },   { "k", 3 },     { "kilo", 3 }, { "m", -3 },     { "milli", -3 },
+	{ "u", -6 }, { "µ", -6 },    { "μ", -6 },   { "Μ", -6 },     { "micro", -6 },
+	{ "n", -9 }, { "nano", -9 }, { "p", -12 },  { "pico", -12 },
+};
+
+/* The units that may follow one of those prefixes. Unicode has two signs for the ohm. */
+static const char *const base_units[] = {
+	[QUANTITY_TIME] = "s sec secs second seconds",
+	[QUANTITY_POWER] = "W watt watts",
+	[QUANTITY_CURRENT] = "A Adc amp amps ampere amperes",
+	[QUANTITY_VOLTAGE] = "V Vdc volt volts",
+	[QUANTITY_RESISTANCE] = "Ohm Ohms R \u03a9 \u2126",
+};
+
+static const struct {
+	const char *words;
+	struct unit unit;
+} other_units[] = {
+	{ "m min mins minute minutes", { QUANTITY_TIME, 0, 60 } },
+	{ "h hr hrs hour hours", { QUANTITY_TIME, 0, 3600 } },
+	{ "Hz", { QUANTITY_RATE, 0, 1 } },
+	{ "k kHz", { QUANTITY_RATE, 3, 1 } },
+	{ "M MHz", { QUANTITY_RATE, 6, 1 } },
+	{ "K KB KiB", { QUANTITY_SIZE, 0, 1 << 10 } },
+	{ "M MB MiB", { QUANTITY_SIZE, 0, 1 << 20 } },
+	{ "G GB GiB", { QUANTITY_SIZE, 0, 1 << 30 } },
+	{ "%", { QUANTITY_PERCENT, 0, 1 } },
+	{ "ppm", { QUANTITY_PPM, 0, 1 } },
+};
+
+static struct unit unit_of_quantity(const char *text, enum quantity quantity)
+{
+	/* Letter case is ignored below, which would turn millihertz into megahertz. */
+	if (quantity == QUANTITY_RATE && *text == 'm')
+		return (struct unit){};
+	FOR_EACH(other, other_units, COUNT_OF(other_units))
+		if (other->unit.quantity == quantity && text_is_one_of(text, other->words))
+			return other->unit;
+	FOR_EACH(prefix, prefixes, quantity < COUNT_OF(base_units) ? COUNT_OF(prefixes) : 0) {
+		size_t length = strlen(prefix->text);
+
+		if (strncasecmp(text, prefix->text, length) == 0 &&
+		    text_is_one_of(text + length, base_units[quantity]))
+			return (struct unit){ quantity, prefix->exponent, 1 };
+	}
+	return (struct unit){};
+}
+
+struct unit unit_parse(const char *text)
+{
+	struct unit unit = {};
+
+	/* In a log, m may be metres, Pa is a pressure, and MW may be megawatts or milliwatts. */
+	if (text_is_one_of(text, "m") || text_equal(text, "Pa") || text_equal(text, "MW"))
+		return unit;
+	for (enum quantity each = QUANTITY_TIME; each <= QUANTITY_VOLTAGE && !unit.quantity; each++)
+		unit = unit_of_quantity(text, each);
+	return unit;
+}
+
+/* The digits of a number, and the points, commas and spaces ("marks") between them. */
+struct mantissa {
+	size_t digit_count, mark_count;
+	bool starts_with_zero;
+	struct {
+		char mark;
+		/* How many digits come before it. */
+		size_t position;
+	} marks[MAX_MARKS];
+};
+
+/* Returns the mark's size in bytes, or 0. A mark that can only separate thousands becomes ' '. */
+static size_t mark_at(const char *text, char *mark)
+{
+	static const char *const spaces[] = { " ", "'", "\u00a0", "\u202f", "\u2019" };
+
+	*mark = *text;
+	if (*text == '.' || *text == ',')
+		return 1;
+	*mark = ' ';
+	FOR_EACH(space, spaces, COUNT_OF(spaces))
+		if (text_after(text, *space) && isdigit((unsigned char)text[strlen(*space)]))
+			return strlen(*space);
+	return 0;
+}
+
+static const char *scan_mantissa(const char *at, struct mantissa *mantissa, struct number *number)
+{
+	mantissa->starts_with_zero = *at == '0';
+	for (size_t size = 1; *at && size; at += size) {
+		char mark;
+
+		size = 1;
+		if (isdigit((unsigned char)*at)) {
+			if (number->digits < UINT64_MAX / 10)
+				number->digits = number->digits * 10 + (uint64_t)(*at - '0');
+			else
+				number->exponent++;
+			mantissa->digit_count++;
+		} else if ((size = mantissa->mark_count < MAX_MARKS ? mark_at(at, &mark) : 0)) {
+			mantissa->marks[mantissa->mark_count].mark = mark;
+			mantissa->marks[mantissa->mark_count++].position = mantissa->digit_count;
+		}
+	}
+	return at;
+}
+
+/* Whether the first `count` marks divide the first `end` digits into thousands. */
+static bool separates_thousands(const struct mantissa *mantissa, size_t count, size_t end)
+{
+	for (size_t i = 0; i < count; i++)
+		if (mantissa->marks[i].mark != mantissa->marks[0].mark ||
+		    mantissa->marks[i].position + 3 * (count - i) != end)
+			return false;
+	return !count || (!mantissa->starts_with_zero && mantissa->marks[0].position >= 1 &&
+			  mantissa->marks[0].position <= 3);
+}
+
+static enum number_status find_decimal_mark(const struct mantissa *mantissa, bool has_exponent,
+					    struct notation *notation, struct number *number)
+{
+	size_t count = mantissa->mark_count;
+
+	if (!count)
+		return NUMBER_OK;
+
+	char last = mantissa->marks[count - 1].mark;
+	size_t position = mantissa->marks[count - 1].position;
+	bool may_be_whole =
+		!has_exponent && separates_thousands(mantissa, count, mantissa->digit_count);
+	bool may_be_fraction = last != ' ' && separates_thousands(mantissa, count - 1, position) &&
+			       (count == 1 || mantissa->marks[0].mark != last);
+
+	if (may_be_whole && may_be_fraction && last != notation->decimal_mark)
+		return notation->given ? NUMBER_OK : NUMBER_AMBIGUOUS;
+	if (!may_be_fraction)
+		return may_be_whole && last != notation->decimal_mark ? NUMBER_OK : NUMBER_INVALID;
+	if (notation->decimal_mark && last != notation->decimal_mark)
+		return NUMBER_OTHER_MARK;
+	notation->decimal_mark = last;
+	number->exponent -= (int)(mantissa->digit_count - position);
+	return NUMBER_OK;
+}
+
+/* With QUANTITY_NONE, it accepts the units of unit_parse(). */
+static enum number_status parse(const char *text, enum quantity quantity, struct notation *notation,
+				struct number *number)
+{
+	const char *after_minus = text_after(text, "-") ?: text_after(text, "\u2212");
+	struct mantissa mantissa = {};
+
+	*number = (struct number){ .negative = after_minus };
+
+	const char *at = scan_mantissa(after_minus ?: text + (*text == '+'), &mantissa, number);
+	bool has_exponent = (*at == 'e' || *at == 'E') &&
+			    isdigit((unsigned char)at[1 + (at[1] == '-' || at[1] == '+')]);
+
+	if (has_exponent) {
+		char *end;
+		long exponent = strtol(at + 1, &end, 10);
+
+		if (exponent < -MAX_EXPONENT || exponent > MAX_EXPONENT)
+			return NUMBER_INVALID;
+		number->exponent += (int)exponent;
+		at = end;
+	}
+	at = text_after(at, "\u00a0") ?: at + strspn(at, " \t");
+	if (*at)
+		number->unit = quantity ? unit_of_quantity(at, quantity) : unit_parse(at);
+	if (!mantissa.digit_count || (*at && !number->unit.quantity))
+		return NUMBER_INVALID;
+	return find_decimal_mark(&mantissa, has_exponent, notation, number);
+}
+
+enum number_status number_parse(const char *text, struct notation *notation, struct number *number)
+{
+	return parse(text, QUANTITY_NONE, notation, number);
+}
+
+double number_value(const struct number *number, struct unit unit)
+{
+	uint64_t digits = number->digits;
+	int exponent = number->exponent + unit.exponent;
+
+	if (!digits)
+		return 0;
+	for (; digits % 10 == 0; digits /= 10)
+		exponent++;
+
+	double size = exponent < 0 ? (double)digits / pow(10, -exponent)
+				   : (double)digits * pow(10, exponent);
+
+	return (number->negative ? -size : size) * unit.multiple;
+}
+
+bool number_ns(const struct number *number, struct unit unit, int64_t *ns)
+{
+	double rough_ns = number_value(number, unit) * 1e9;
+	uint64_t size = number->digits;
+	int exponent = number->exponent + unit.exponent + 9;
+
+	if (!(fabs(rough_ns) < MAX_NS))
+		return false;
+	if (unit.multiple != 1 || fabs(rough_ns) < 1e14) {
+		*ns = llround(rough_ns);
+		return true;
+	}
+	/* A double cannot hold the nanoseconds of a Unix time. */
+	for (; exponent > 0; exponent--)
+		size *= 10;
+	for (; exponent < 0; exponent++)
+		size = size / 10 + (exponent == -1 && size % 10 >= 5);
+	*ns = number->negative ? -(int64_t)size : (int64_t)size;
+	return true;
+}
+
+static bool parse_typed(const char *text, enum quantity quantity, struct number *number)
+{
+	AUTO_FREE char *trimmed = text_trim(xstrdup(text));
+
+	if (parse(trimmed, quantity, &(struct notation){ '.' }, number) != NUMBER_OK)
+		return false;
+	if (!number->unit.quantity)
+		number->unit = (struct unit){ quantity, 0, 1 };
+	return number->unit.quantity == quantity;
+}
+
+double amount_parse(const char *text, enum quantity quantity)
+{
+	struct number number;
+
+	return parse_typed(text, quantity, &number) ? number_value(&number, number.unit) : NAN;
+}
+
+bool amount_parse_ns(const char *text, int64_t *ns)
+{
+	struct number number;
+
+	return parse_typed(text, QUANTITY_TIME, &number) && number_ns(&number, number.unit, ns);
+}
