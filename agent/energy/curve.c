@@ -5,53 +5,54 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Steps differ a little, since drivers round them to microjoules. */
-#define ONE_STEP 1.5
-/* How far a rise may be from the expected one, and still make up for a freeze. */
-#define CATCH_UP 1.5
+/* Up to 1.5 steps count as one step, because drivers round steps to microjoules. */
+#define ONE_STEP_TOLERANCE 1.5
+/* An increase within this factor of the expected one means that a frozen counter caught up. */
+#define CATCH_UP_TOLERANCE 1.5
 
 struct output {
 	interval_consumer *consume;
 	void *context;
 };
 
-/* Whether the samples at which it stands still tell its resolution. */
-static bool shows_resolution(const struct curve *curve)
+/* Whether samples with an unchanged value reveal the counter's update period and step. */
+static bool pauses_show_resolution(const struct curve *curve)
 {
 	return curve->stated.may_lag && !curve->stated.powers_down;
 }
 
-static bool in_steps(const struct curve *curve)
+static bool is_slow_counter(const struct curve *curve)
 {
-	return shows_resolution(curve) && moves_in_steps(&curve->moves);
+	return pauses_show_resolution(curve) && moves_in_steps(&curve->moves);
 }
 
 int64_t curve_update_ns(const struct curve *curve)
 {
 	return MAX(curve->stated.update_ns,
-		   shows_resolution(curve) ? moves_update_ns(&curve->moves) : 0);
+		   pauses_show_resolution(curve) ? moves_update_ns(&curve->moves) : 0);
 }
 
 double curve_step_uj(const struct curve *curve)
 {
-	return fmax(curve->stated.step_uj, shows_resolution(curve) ? curve->moves.lone_uj : 0);
+	return fmax(curve->stated.step_uj,
+		    pauses_show_resolution(curve) ? curve->moves.step_uj : 0);
 }
 
 int64_t curve_frozen_ns(const struct curve *curve)
 {
-	return shows_resolution(curve) ? moves_frozen_ns(&curve->moves) : 0;
+	return pauses_show_resolution(curve) ? moves_frozen_ns(&curve->moves) : 0;
 }
 
 bool curve_moved_only_once(const struct curve *curve)
 {
-	return in_steps(curve) && curve->moves.has_moved && !curve->moves.periods &&
+	return is_slow_counter(curve) && curve->moves.has_moved && !curve->moves.periods &&
 	       !curve->stated.update_ns;
 }
 
-/* The steps of a counter that never keeps up may be updates, which hide nothing. */
+/* A slow counter's smallest move may be a whole update and not rounding, so it is not used. */
 double curve_hidden_uj(const struct curve *curve)
 {
-	return curve->moves.kept_up ? curve_step_uj(curve) : curve->stated.step_uj;
+	return curve->moves.is_fast ? curve_step_uj(curve) : curve->stated.step_uj;
 }
 
 static bool is_one_update(const struct curve *curve, int64_t ns)
@@ -59,12 +60,12 @@ static bool is_one_update(const struct curve *curve, int64_t ns)
 	return ns / 2 <= curve_update_ns(curve);
 }
 
-static double rise_at(const struct curve *curve, size_t i)
+static double increase_uj(const struct curve *curve, size_t i)
 {
 	return energy_sum_rise(curve->knots[i - 1].sum, curve->knots[i].sum);
 }
 
-/* How long before its sample a counter can have taken the value of a move. */
+/* Returns how long before knot i's sample the counter may have reached that value. */
 static int64_t lag_ns(const struct curve *curve, size_t i)
 {
 	const struct knot *knot = &curve->knots[i];
@@ -72,20 +73,20 @@ static int64_t lag_ns(const struct curve *curve, size_t i)
 
 	if (!curve->stated.may_lag)
 		return 0;
-	if (in_steps(curve) && !curve->stated.update_ns)
+	if (is_slow_counter(curve) && !curve->stated.update_ns)
 		return interval_ns;
 	return knot->previous_ns > curve->knots[i - 1].time_ns
 		       ? interval_ns
 		       : MIN(curve_update_ns(curve), interval_ns);
 }
 
-/* The same with the errors of time and of rounding, which also bend the line. */
+/* Returns the width of knot i's time range: its lag, plus the errors of timing and rounding. */
 static int64_t slack_ns(const struct curve *curve, size_t i)
 {
 	const struct stated_resolution *stated = &curve->stated;
 	int64_t interval_ns = curve->knots[i].time_ns - curve->knots[i].previous_ns;
 	double step_uj = curve_hidden_uj(curve);
-	double uj = rise_at(curve, i);
+	double uj = increase_uj(curve, i);
 	double slack =
 		(double)lag_ns(curve, i) + (stated->may_lag ? 2.0 * (double)stated->timing_ns : 0);
 
@@ -94,27 +95,27 @@ static int64_t slack_ns(const struct curve *curve, size_t i)
 	return slack < (double)interval_ns ? (int64_t)slack : interval_ns;
 }
 
-/* The value at the first sample is from one update before the first move. */
-static void pin_start(struct curve *curve)
+/* The first sample's value dates from one update period before the counter's first change. */
+static void place_line_start(struct curve *curve)
 {
 	int64_t age_ns = curve->stated.may_lag ? curve_update_ns(curve) : 0;
 	const struct knot *knots = curve->knots;
 
-	if (in_steps(curve))
+	if (is_slow_counter(curve))
 		age_ns = MAX(age_ns, MIN(curve->moves.longest_ns, 2 * age_ns));
 	curve->line_ns = curve->straight_ns = MIN(knots[0].time_ns, knots[1].previous_ns - age_ns);
 	curve->straight_sum = curve->knots[0].sum;
 }
 
-/* The least that the mean power can have been since the line last bent. */
-static double proven_w(const struct curve *curve, const struct knot *knot)
+/* Returns a lower bound on the mean power from the line's last bend to this knot. */
+static double min_power_w(const struct curve *curve, const struct knot *knot)
 {
 	const struct stated_resolution *stated = &curve->stated;
 	double uj = energy_sum_rise(curve->straight_sum, knot->sum);
 	double ns = (double)(knot->time_ns - curve->straight_ns);
 
-	/* One move does not tell how long the counter saved up for it. */
-	if (in_steps(curve) && !curve->moves.periods && !stated->update_ns)
+	/* A single change does not show over what time its energy accumulated. */
+	if (is_slow_counter(curve) && !curve->moves.periods && !stated->update_ns)
 		return NAN;
 	if (stated->may_lag)
 		ns += 2.0 * (double)stated->timing_ns;
@@ -134,14 +135,14 @@ static struct interval interval_between(const struct knot *from, const struct kn
 				  .peak_w = NAN };
 }
 
-/* Hands over the intervals up to a knot, which the line passes at that time. */
+/* Emits the intervals up to knot `last`, which the line passes at `line_ns`. */
 static void emit(struct curve *curve, size_t last, int64_t line_ns, bool bends,
 		 const struct output *output)
 {
 	struct knot *knots = curve->knots;
 	double watts = energy_sum_rise(knots[0].sum, knots[last].sum) * 1e3 /
 		       (double)MAX(line_ns - curve->line_ns, 1);
-	double peak_w = proven_w(curve, &knots[last]);
+	double peak_w = min_power_w(curve, &knots[last]);
 
 	for (size_t i = 1; i <= last; i++) {
 		struct interval interval = interval_between(&knots[i - 1], &knots[i]);
@@ -151,7 +152,7 @@ static void emit(struct curve *curve, size_t last, int64_t line_ns, bool bends,
 		interval.start_until_ns = curve->at_start ? curve->line_ns : 0;
 		interval.end_until_ns = knots[i].time_ns - lag_ns(curve, i);
 		interval.began_earlier =
-			curve->at_start && in_steps(curve) && !curve->moves.kept_up;
+			curve->at_start && is_slow_counter(curve) && !curve->moves.is_fast;
 		interval.measured = !(interval.began_earlier && curve->after_unknown &&
 				      is_one_update(curve, interval.end_ns - interval.start_ns));
 		curve->at_start = false;
@@ -168,41 +169,43 @@ static void emit(struct curve *curve, size_t last, int64_t line_ns, bool bends,
 }
 
 /*
- * Narrows the range of slopes, in ns per uJ, that pass all knots. Where it becomes empty the line
- * must bend, at the knot that set the other limit. At the end it takes the lowest power that fits.
+ * Fits one straight segment and emits it. Each knot narrows the range of possible slopes, in ns per
+ * uJ. When the range becomes empty, the line bends at the knot that set the opposite limit. With
+ * `at_end`, the line ends at the last knot's sample, which is the lowest power that fits.
  */
-static void pull(struct curve *curve, bool at_end, const struct output *output)
+static void fit_line(struct curve *curve, bool at_end, const struct output *output)
 {
 	const struct knot *knots = curve->knots;
-	double least = 0, most = INFINITY;
-	size_t least_at = 0, most_at = 0, last = curve->count - 1;
+	double min_slope = 0, max_slope = INFINITY;
+	size_t min_at = 0, max_at = 0, last = curve->count - 1;
 
 	if (curve->at_start)
-		pin_start(curve);
+		place_line_start(curve);
 	for (size_t i = 1; i <= last; i++) {
 		double per_uj = 1 / energy_sum_rise(knots[0].sum, knots[i].sum);
 		double high = (double)(knots[i].time_ns - curve->line_ns) * per_uj;
 		double low =
 			at_end && i == last ? high : high - (double)slack_ns(curve, i) * per_uj;
 
-		if (low > most)
-			return emit(curve, most_at, knots[most_at].time_ns, true, output);
-		if (high < least)
-			return emit(curve, least_at,
-				    knots[least_at].time_ns - slack_ns(curve, least_at), true,
-				    output);
-		if (low >= least)
-			least = low, least_at = i;
-		if (high <= most)
-			most = high, most_at = i;
+		if (low > max_slope)
+			return emit(curve, max_at, knots[max_at].time_ns, true, output);
+		if (high < min_slope)
+			return emit(curve, min_at, knots[min_at].time_ns - slack_ns(curve, min_at),
+				    true, output);
+		if (low >= min_slope)
+			min_slope = low, min_at = i;
+		if (high <= max_slope)
+			max_slope = high, max_at = i;
 	}
 	if (at_end)
 		return emit(curve, last, knots[last].time_ns, true, output);
 
+	/* All knots fit one line, but the array is full. Emit half of them without a bend. */
 	double uj = energy_sum_rise(knots[0].sum, knots[last / 2].sum);
 
 	emit(curve, last / 2,
-	     MIN(curve->line_ns + (int64_t)((least + most) / 2 * uj), knots[last / 2].time_ns),
+	     MIN(curve->line_ns + (int64_t)((min_slope + max_slope) / 2 * uj),
+		 knots[last / 2].time_ns),
 	     false, output);
 }
 
@@ -214,52 +217,55 @@ static void restart(struct curve *curve, const struct knot *knot, bool after_unk
 	curve->after_unknown = after_unknown;
 }
 
-/* Hands over all knots, and then the time up to `end_ns`, in which the energy stood still. */
+/* Emits all knots, and then the time up to `end_ns`, in which the energy did not change. */
 static void flush(struct curve *curve, int64_t end_ns, bool pending, bool measured,
 		  const struct output *output)
 {
 	while (curve->count > 1)
-		pull(curve, true, output);
+		fit_line(curve, true, output);
 
 	struct knot end = { end_ns, end_ns, curve->knots[0].sum };
-	struct interval still = interval_between(&curve->knots[0], &end);
+	struct interval pause = interval_between(&curve->knots[0], &end);
 
-	if (still.start_ns == end_ns)
+	if (pause.start_ns == end_ns)
 		return;
-	still.watts = still.peak_w = pending ? NAN : 0;
-	still.end_until_ns = !curve->stated.may_lag	 ? end_ns
+	pause.watts = pause.peak_w = pending ? NAN : 0;
+	pause.end_until_ns = !curve->stated.may_lag	 ? end_ns
 			     : curve->stated.powers_down ? end_ns - curve->stated.update_ns
 							 : 0;
-	still.measured = measured;
-	output->consume(output->context, &still);
+	pause.measured = measured;
+	output->consume(output->context, &pause);
 	restart(curve, &end, false);
 }
 
-/* Whether the energy of the time since the last move has just not been reported yet. */
+/* Whether the counter may simply not have reported the energy since its last change yet. */
 static bool is_pending(const struct curve *curve)
 {
 	const struct moves *moves = &curve->moves;
 
-	return curve->stated.may_lag && ((!moves->has_moved && shows_resolution(curve)) ||
+	return curve->stated.may_lag && ((!moves->has_moved && pauses_show_resolution(curve)) ||
 					 is_one_update(curve, moves->last_ns - moves->moved_ns));
 }
 
-/* Whether a move after still samples built up during them, or else the power was 0 until then. */
-static bool built_up(const struct curve *curve, int64_t time_ns, double uj)
+/* Whether an increase after a pause accumulated during the pause. If not, the pause was 0 W. */
+static bool accumulated_in_pause(const struct curve *curve, int64_t time_ns, double uj)
 {
 	const struct moves *moves = &curve->moves;
 
-	if (uj <= ONE_STEP * curve_step_uj(curve))
+	if (uj <= ONE_STEP_TOLERANCE * curve_step_uj(curve))
 		return true;
-	if (!shows_resolution(curve))
+	if (!pauses_show_resolution(curve))
 		return is_pending(curve);
 
-	/* A counter that froze and caught up brings about what its last power would have. */
+	/*
+	 * A counter that froze and then caught up adds about what its last power would have added.
+	 */
 	double expected_uj = moves->last_uj * (double)(time_ns - moves->moved_ns) /
 			     (double)(time_ns - moves->last_ns);
 
-	return !moves->kept_up || moves->skipped || is_pending(curve) ||
-	       (moves->has_moved && uj > expected_uj / CATCH_UP && uj < expected_uj * CATCH_UP);
+	return !moves->is_fast || moves->skipped || is_pending(curve) ||
+	       (moves->has_moved && uj > expected_uj / CATCH_UP_TOLERANCE &&
+		uj < expected_uj * CATCH_UP_TOLERANCE);
 }
 
 static void add_break(struct curve *curve, const struct knot *knot, enum break_kind kind,
@@ -292,17 +298,17 @@ void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum su
 	const struct knot *last = &curve->knots[curve->count - 1];
 	double uj = energy_sum_rise(last->sum, sum);
 
-	if (uj && last->time_ns < knot.previous_ns && !built_up(curve, time_ns, uj))
+	if (uj && last->time_ns < knot.previous_ns && !accumulated_in_pause(curve, time_ns, uj))
 		flush(curve, knot.previous_ns, false, true, &output);
 	moves_add(&curve->moves, time_ns, uj);
 	if (!uj)
 		return;
-	curve->coarse |= uj <= ONE_STEP * curve->stated.step_uj;
+	curve->coarse |= uj <= ONE_STEP_TOLERANCE * curve->stated.step_uj;
 	curve->knots[curve->count++] = knot;
 	if (curve_is_exact(curve, uj))
 		flush(curve, time_ns, false, true, &output);
 	else if (curve->count == CURVE_KNOTS)
-		pull(curve, false, &output);
+		fit_line(curve, false, &output);
 }
 
 void curve_finish(struct curve *curve, interval_consumer *consume, void *context)

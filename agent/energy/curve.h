@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Turns a rail's samples into intervals whose power claims no more than the meter resolves.
+ * Turns a rail's samples into intervals with a power, without more detail than the meter resolves.
  *
- * Samples that only repeat a counter's old value are joined to its next move. Each move then has a
- * range of times at which the energy can really have reached that value. Power is the slope of the
- * straightest line through all those ranges, as of a string pulled taut.
+ * A sample at which the energy changed is a "knot". Samples that repeat an old value are merged
+ * into the next knot. The energy reached a knot's value at some time in a range before its sample.
+ * Power is the slope of the straightest line of energy over time that passes through all those
+ * ranges. This is the "taut string" method.
  */
 #pragma once
 
@@ -15,78 +16,79 @@
 
 enum {
 	CURVE_KNOTS = 32,
-	/* A rise of more steps than this is rounded by too little to matter. */
+	/* An increase of more than this many counter steps has a negligible rounding error. */
 	CURVE_FEW_STEPS = FINE_BELOW_UJ,
 };
 
 enum break_kind {
 	BREAK_NONE,
-	/* A gap in which energy is missing. */
+	/* A gap whose energy is unknown. */
 	BREAK_UNKNOWN,
-	/* A gap through which a counter ran: its energy is known, but not when it flowed. */
+	/* A gap during which a counter kept counting: the energy is known, but not its timing. */
 	BREAK_COUNTED,
 };
 
-/* A rail's first sample comes as an interval of no length. */
+/* The time between two samples. A rail's first sample is an interval of zero length. */
 struct interval {
 	int64_t start_ns, end_ns;
 	struct energy_sum start, end;
-	/* The difference of the two. */
+	/* `end` minus `start`. */
 	double uj;
-	/* The best estimate, and what the samples prove the peak to reach. NAN if unknown. */
+	/* The estimated power, and a lower bound on the peak power. NAN if unknown. */
 	double watts, peak_w;
-	/* Until these times the energy was at most `start` and `end`, plus one step. 0 if unknown.
+	/*
+	 * Until these times, the energy was at most one step above `start` and `end`. 0 if unknown.
 	 */
 	int64_t start_until_ns, end_until_ns;
 	bool gap;
-	/* Its energy belongs to its time, so that both count in a mean. */
+	/* The energy was used within this interval, so the interval counts in the mean power. */
 	bool measured;
-	/* It is a counter's first move, so some of its energy is from before its start. */
+	/* This is a slow counter's first change, so some of the energy predates the interval. */
 	bool began_earlier;
 };
 
 typedef void interval_consumer(void *context, const struct interval *interval);
 
-/* A sample at which the energy moved. */
+/* A sample at which the energy changed. `previous_ns` is the time of the sample before it. */
 struct knot {
 	int64_t time_ns, previous_ns;
 	struct energy_sum sum;
 };
 
-/* Zeroed but for `stated`, it has no sample. A copy is independent. */
+/* To initialize it, set `stated` and zero the rest. It holds no pointers, so it can be copied. */
 struct curve {
 	struct stated_resolution stated;
 	struct moves moves;
-	/* A rise of one step was seen, so samples with none may hide part of the next. */
+	/* An increase of a single step was seen, so an unchanged sample does not prove 0 W. */
 	bool coarse;
-	/* The first knot is no move, but the start of the samples or the end of a gap or of 0 W. */
+	/* knots[0] is the first sample, or ends a gap or a time of 0 W; that gap lost energy. */
 	bool at_start, after_unknown;
-	/* Where the line passes the first knot, and where its straight part began. */
+	/* When the line passes knots[0], and the start of its current straight segment. */
 	int64_t line_ns, straight_ns;
 	struct energy_sum straight_sum;
-	/* The first ends the last interval that was handed over. */
+	/* knots[0] is the end of the last interval that was emitted. */
 	size_t count;
 	struct knot knots[CURVE_KNOTS];
 };
 
-/* Part of curve_add(). */
+/* The slow path of curve_add(). */
 void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum sum,
 		      enum break_kind gap, interval_consumer *consume, void *context);
 
-/* Whether a sample with that rise tells its own time and energy. */
+/* Whether a sample that rose by `uj` is precise enough in time and energy to need no smoothing. */
 static inline bool curve_is_exact(const struct curve *curve, double uj)
 {
 	return !curve->stated.may_lag &&
 	       (uj ? uj >= CURVE_FEW_STEPS * curve->stated.step_uj : !curve->coarse);
 }
 
-/* Whether it has handed over all of its samples. */
+/* Whether the intervals of all samples so far have been emitted. */
 static inline bool curve_is_idle(const struct curve *curve)
 {
 	return curve->count == 1 && curve->knots[0].time_ns == curve->moves.last_ns;
 }
 
-/* Moves an idle curve past exact samples, whose intervals the caller has dealt with. */
+/* Advances an idle curve past exact samples whose intervals the caller has handled itself. */
 static inline void curve_skip_to(struct curve *curve, int64_t time_ns, struct energy_sum sum)
 {
 	curve->moves.last_ns = curve->knots[0].time_ns = time_ns;
@@ -95,8 +97,8 @@ static inline void curve_skip_to(struct curve *curve, int64_t time_ns, struct en
 }
 
 /*
- * Times must rise, and energy must not fall. Intervals come in order, up to 32 moves late. It is
- * inline since most samples are exact.
+ * Adds a sample. Times must increase, and energy must not decrease. Intervals are emitted in order,
+ * up to CURVE_KNOTS knots late. The common case, an exact sample, is inline for speed.
  */
 static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy_sum sum,
 			     enum break_kind gap, interval_consumer *consume, void *context)
@@ -114,17 +116,17 @@ static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy
 	curve_skip_to(curve, time_ns, sum);
 }
 
-/* Hands over the rest. */
+/* Emits the remaining intervals. */
 void curve_finish(struct curve *curve, interval_consumer *consume, void *context);
 
-/* The time between the meter's updates and the size of its step, as stated or seen. */
+/* The meter's update period and energy step, as reported by the driver or seen in the samples. */
 int64_t curve_update_ns(const struct curve *curve);
 double curve_step_uj(const struct curve *curve);
-/* Its longest time with no move if it may have frozen, else 0. */
+/* Returns the counter's longest pause if it may have frozen, otherwise 0. */
 int64_t curve_frozen_ns(const struct curve *curve);
-/* Whether it is a slow counter, and nothing tells over what time its only move built up. */
+/* Whether a slow counter changed just once, so that the time for that energy is unknown. */
 bool curve_moved_only_once(const struct curve *curve);
-/* The energy that a value can lack just after an update. */
+/* Returns how much energy a value can lack through rounding, even just after an update. */
 double curve_hidden_uj(const struct curve *curve);
 
 /* The part of an interval's energy that lies between two times within it. */

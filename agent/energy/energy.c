@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-#define LONGEST_WAIT_S 20
+#define MAX_OFFSET_DELAY_S 20
 
 void energy_attach(struct energy *energy, const struct channel *channel)
 {
@@ -14,7 +14,7 @@ void energy_attach(struct energy *energy, const struct channel *channel)
 
 	if (filter->counter != counter)
 		*filter = (struct filter){ counter, .max_w = filter->max_w, .gap = filter->gap };
-	/* A counter that stands in for power runs both ways. */
+	/* A counter that replaces power readings, as in a battery, can count in both directions. */
 	filter->bipolar = channel->bipolar || !counter;
 	filter->wrap_uj = channel->wrap_uj;
 }
@@ -39,7 +39,7 @@ void energy_interrupt(struct energy *energy, enum gap_cause cause)
 	energy->filter.lost_power |= cause == GAP_SUSPEND || cause == GAP_REMOVED;
 }
 
-/* A negative amount stays in the remainder, as a debt. */
+/* A negative amount stays in the remainder, and is subtracted from later energy. */
 static void total_add(struct energy_total *total, double uj)
 {
 	total->remainder_uj += uj;
@@ -51,7 +51,7 @@ static void total_add(struct energy_total *total, double uj)
 	}
 }
 
-static void flow(struct energy *energy, double uj)
+static void add_by_direction(struct energy *energy, double uj)
 {
 	total_add(uj < 0 ? &energy->reverse : &energy->forward, fabs(uj));
 }
@@ -62,40 +62,38 @@ static double watts(const struct energy *energy, const struct reading *reading)
 	       energy->calibration.offset_w;
 }
 
-/* The trapezoid, cut in two where it crosses zero. */
+/* Integrates by the trapezoid rule. If the power crosses zero, each side is added separately. */
 static void integrate(struct energy *energy, const struct reading *reading)
 {
 	double from_w = watts(energy, &energy->filter.last), to_w = watts(energy, reading);
 	double half_us = (double)(reading->time_ns - energy->filter.last.time_ns) * 0.5e-3;
 
 	if (from_w * to_w >= 0) {
-		flow(energy, (from_w + to_w) * half_us);
+		add_by_direction(energy, (from_w + to_w) * half_us);
 		return;
 	}
 
 	double share = from_w / (from_w - to_w);
 
-	flow(energy, from_w * share * half_us);
-	flow(energy, to_w * (1 - share) * half_us);
+	add_by_direction(energy, from_w * share * half_us);
+	add_by_direction(energy, to_w * (1 - share) * half_us);
 }
 
-static void count(struct energy *energy, double counted_uj, double measured_us)
+static void add_counted(struct energy *energy, double counted_uj, double measured_us)
 {
 	const struct calibration *calibration = &energy->calibration;
 	double uj = counted_uj * calibration->gain + calibration->offset_w * measured_us;
 
 	if (energy->filter.bipolar || calibration->gain < 0) {
-		flow(energy, uj);
+		add_by_direction(energy, uj);
 	} else if (uj >= 0) {
 		total_add(&energy->forward, uj);
 	} else {
-		/* Until the counter moves again, a negative offset is a debt for that move to pay.
-		 */
-		double most_debt_uj =
+		/* Carry a limited negative offset forward, to subtract from the next increase. */
+		double max_debt_uj =
 			calibration->offset_w * fmin(2 * (energy->move_s ?: 1), 2) * 1e6;
 
-		energy->forward.remainder_uj =
-			fmax(energy->forward.remainder_uj + uj, most_debt_uj);
+		energy->forward.remainder_uj = fmax(energy->forward.remainder_uj + uj, max_debt_uj);
 	}
 }
 
@@ -105,7 +103,7 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 	struct filter *filter = &energy->filter;
 	enum gap_cause gap = filter->gap;
 
-	/* Nothing was reset where a counter takes over from polled power, or hands back to it. */
+	/* A switch between a counter and power readings is a gap, but not a counter reset. */
 	if (!gap && verdict == FILTER_RESET)
 		gap = reading->cumulative == filter->last.cumulative ? GAP_RESET : GAP_NO_DATA;
 
@@ -120,18 +118,18 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 
 	double measured_us =
 		continues ? (double)(reading->time_ns - filter->last.time_ns) * 1e-3 : 0;
-	double still_s = seconds_from_ns(reading->time_ns - filter->moved_ns);
+	double unchanged_s = seconds_from_ns(reading->time_ns - filter->moved_ns);
 	bool has_moved = filter->peak_w > 0;
 	double uj = filter_take(filter, reading, verdict);
 
 	if (uj && has_moved)
-		energy->move_s = still_s;
+		energy->move_s = unchanged_s;
 	energy->waiting_us += measured_us;
-	/* An offset at every sample would hide that a slow counter moves in steps. */
+	/* Delay the offset until the counter changes, or it would hide a slow counter's steps. */
 	if (!uj && continues && !energy->is_current &&
-	    still_s < fmin(2 * (energy->move_s ?: 1), LONGEST_WAIT_S))
+	    unchanged_s < fmin(2 * (energy->move_s ?: 1), MAX_OFFSET_DELAY_S))
 		return gap;
-	count(energy, uj, energy->waiting_us);
+	add_counted(energy, uj, energy->waiting_us);
 	energy->waiting_us = 0;
 	return gap;
 }

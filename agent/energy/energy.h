@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Adds one rail's accepted readings up to energy that never falls. */
+/* Accumulates a rail's accepted readings into energy totals that never decrease. */
 #pragma once
 
 #include "agent/energy/filter.h"
 #include "proto/energy_sum.h"
 
-/* Far above any rail, so that it stops only values that have no history to be compared with. */
+/* Far above any real rail. It only catches corrupt values that have no history to compare with. */
 #define DEFAULT_MAX_POWER_W 1e6
 
-/* True power is gain * measured + offset. More than max_power_w is taken for garbage. */
+/* True power is gain * measured + offset. A reading above max_power_w is treated as corrupt. */
 struct calibration {
 	double gain, offset_w, max_power_w;
 };
@@ -22,23 +22,22 @@ struct energy {
 	struct calibration calibration;
 	struct energy_total forward, reverse;
 	struct filter filter;
-	/* A counter's next value is up to date, even if it has not moved. */
+	/* The counter's next value is known to be up to date, even if it has not changed. */
 	bool is_current;
-	/* How long a counter's last whole move took, and the time whose offset waits for the next.
-	 */
+	/* The time between the counter's last two changes, and the time still owed its offset. */
 	double move_s, waiting_us;
 };
 
-/* Takes over how the channel measures, and keeps the totals. */
+/* Copies the channel's properties into the filter, and keeps the totals. */
 void energy_attach(struct energy *energy, const struct channel *channel);
 void energy_calibrate(struct energy *energy, const struct calibration *calibration);
-/* Makes the next reading a first one. For a rail that nobody wanted for a while. */
+/* Forgets the last reading. Call it when a rail stops being sampled. */
 void energy_forget(struct energy *energy);
-/* Notes that the time up to the next reading is a gap. The first cause stands. */
+/* Marks the time until the next reading as a gap. An earlier cause is not overwritten. */
 void energy_interrupt(struct energy *energy, enum gap_cause cause);
 /*
- * The verdict is FILTER_ACCEPT or FILTER_RESET, and the reading's time is later than the last
- * one's. Returns the cause of the gap between the two, if any.
+ * `verdict` must be FILTER_ACCEPT or FILTER_RESET, and the reading must be later than the last one.
+ * Returns the cause of the gap between the two readings, or GAP_NONE.
  */
 enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 			  enum filter_verdict verdict);

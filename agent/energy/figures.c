@@ -11,16 +11,16 @@
 /* One polled reading raises two intervals, so a spike is compared with the third highest. */
 #define SPIKE_RATIO 100
 #define SPIKE_SHARE 0.05
-/* Slow counters mostly move this often. */
+/* The update period to assume for a slow counter whose real one is unknown. */
 #define USUAL_UPDATE_S 1.0
-/* A meter that averages over more than this is pointed out in a recording of any length. */
+/* A meter that averages over more than this always gets a warning. */
 #define LONG_MEAN_S 10
 
 static double mean_w(const struct interval_sums *sums)
 {
 	if (sums->measured_ns)
 		return sums->measured_uj * 1e3 / (double)sums->measured_ns;
-	/* With no whole update in it, this is the best that a slow counter tells. */
+	/* If no complete update of a slow counter was seen, this is the best estimate. */
 	return sums->ungapped_uj ? sums->ungapped_uj * 1e3 / (double)sums->ungapped_ns : NAN;
 }
 
@@ -41,7 +41,7 @@ void figures_set(struct figures *figures, const struct interval_sums *sums,
 	figures->averages = curve->stated.averages;
 	figures->mean_w = figures->moved_once ? NAN : mean_w(sums);
 	figures->peak_w = sums->has_peak ? sums->peak_w : NAN;
-	/* The peak is only what is proven, and the mean may lie a little above that. */
+	/* The peak is a lower bound, so it can come out slightly below the mean. */
 	if (sums->has_peak && sums->measured_ns && figures->mean_w > figures->peak_w)
 		figures->peak_w = figures->mean_w;
 	figures->seconds = seconds_from_ns(rail_ns);
@@ -101,7 +101,7 @@ char *figures_warning(const struct figures *figures, const char *rail, bool flow
 {
 	if (!(figures->joules > 0))
 		return NULL;
-	/* A spike comes first: it may follow a freeze, and the energy is then too high. */
+	/* Report a spike first: if it follows a freeze, the energy is too high, not too low. */
 	if (figures->spike_j)
 		return xasprintf("One reading of %s is over %d times any other, and holds at least "
 				 "%.0f%% of its energy. If it is false, set 'max_power' below it.",

@@ -1,37 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
-/* One rail's energy, mean and peak, and what its meter leaves uncertain about them. */
+/* A rail's energy, mean and peak power, and the limits that its meter puts on their accuracy. */
 #pragma once
 
 #include "agent/energy/rail_stats.h"
 
+/* A job must span this many meter updates for its energy to be accurate to about 10%. */
 #define UPDATES_IN_A_JOB 10
 
 /* An amount that was not measured is NAN. */
 struct figures {
 	double joules, mean_w, peak_w;
 	uint64_t samples, gaps;
-	/* From its first sample to its last. */
+	/* The time from the rail's first sample to its last. */
 	double seconds;
-	/* The shortest time and the least energy that the meter tells apart. */
+	/* The shortest time and the smallest energy that the meter can resolve. */
 	double resolution_s, resolution_j;
-	/* The meter's own part of that time, without the sampling period. 0 if none is known. */
+	/* The meter's update period, regardless of the sampling period. 0 if unknown. */
 	double update_s;
-	/* Each reading is a mean over that time; or it is a lower bound, from a single move. */
+	/* Each reading is a mean over `update_s`; the counter changed only once. */
 	bool averages, moved_once;
-	/* Its part switches itself off, so standing still is no fault. */
+	/* The measured device can switch itself off, so a stopped counter is not a fault. */
 	bool powers_down;
-	/* How long its counter stood still, if it may have frozen. Else 0. */
+	/* How long the counter did not change, if it may have frozen. Otherwise 0. */
 	double frozen_s;
-	/* The energy of a single reading that is far above all others, if it matters. Else 0. */
+	/* The energy of one outlier reading that affects the result, or 0 if there is none. */
 	double spike_j;
 };
 
-/* Sets all but the counts, from the intervals of a span and the curve of the whole rail. */
+/* Sets all fields but `samples` and `gaps`. `sums` may cover only a part of the rail's curve. */
 void figures_set(struct figures *figures, const struct interval_sums *sums,
 		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns);
 struct figures figures_from_stats(const struct rail_stats *stats);
 
 /* How long a job must be for the meter to resolve its energy to about a tenth. */
 double figures_shortest_job_s(const struct figures *figures);
-/* What makes the figures doubtful, as a sentence that the caller frees, or NULL. */
+/* Returns a warning if the figures may be wrong, otherwise NULL. The caller frees it. */
 char *figures_warning(const struct figures *figures, const char *rail, bool flows_both_ways);

@@ -7,20 +7,26 @@
 #include "base/clock.h"
 
 /*
- * How many times a reading may exceed both the rail's history and the next reading. A sleeping
- * device's bursts are thousands of times its floor, so without a sign of a fault the limit is wide.
+ * How many times larger a reading may be than both the rail's history and the next reading. A
+ * sleeping device's bursts are thousands of times its idle power, so the limit is wide unless
+ * something suggests a fault. The table in docs/reference/energy.md says when each applies.
  */
 #define LIMIT_USUAL 4.0
-#define LIMIT_ODD_VALUE 16.0
+#define LIMIT_SUSPICIOUS 16.0
 #define LIMIT_FROM_ZERO 100.0
 #define LIMIT_UNCONFIRMED 1e3
 #define LIMIT_ANY 1e5
 
+/* A counter that changed at this many readings in a row is expected to keep changing. */
 #define RUNNING_MOVES 3
+/* A first value that repeats for this long may be an old one that the driver had cached. */
 #define STALE_NS (NS_PER_S / 2)
 
-/* hwmon states no range, but a 32-bit kernel passes a long, which goes from top to bottom. */
-static double range_of(const struct filter *filter, int64_t from, int64_t to)
+/*
+ * Returns the range at which the counter wraps, or 0 if unknown. hwmon reports none, but on a
+ * 32-bit kernel its value is a long, which overflows from INT32_MAX to INT32_MIN.
+ */
+static double wrap_range(const struct filter *filter, int64_t from, int64_t to)
 {
 	bool long_overflowed =
 		from > INT32_MAX / 2 && from <= INT32_MAX && to < INT32_MIN / 2 && to >= INT32_MIN;
@@ -28,21 +34,21 @@ static double range_of(const struct filter *filter, int64_t from, int64_t to)
 	return filter->wrap_uj ? (double)filter->wrap_uj : long_overflowed ? 0x1p32 : 0;
 }
 
-/* What a counter must have counted between two values, or INFINITY if it cannot have. */
+/* Returns the energy between two counter values, or INFINITY if the decrease is impossible. */
 static double move_uj(const struct filter *filter, int64_t from, int64_t to)
 {
 	if (to >= from)
 		return (double)((uint64_t)to - (uint64_t)from);
 
-	double fall = (double)((uint64_t)from - (uint64_t)to), range = range_of(filter, from, to);
+	double fall = (double)((uint64_t)from - (uint64_t)to), range = wrap_range(filter, from, to);
 
 	if (filter->bipolar && (!range || fall < range / 2))
 		return -fall;
 	return range ? range - fall : INFINITY;
 }
 
-static double size_uj(const struct filter *filter, const struct reading *from,
-		      const struct reading *to)
+static double abs_move_uj(const struct filter *filter, const struct reading *from,
+			  const struct reading *to)
 {
 	return fabs(move_uj(filter, from->value, to->value));
 }
@@ -52,14 +58,14 @@ static double us_between(const struct reading *from, const struct reading *to)
 	return (double)(to->time_ns - from->time_ns) * 1e-3;
 }
 
-/* A counter may save up its energy until it moves, and the first move may come at once. */
+/* Whether a move stays below max_w, over the time since the last change or at least a second. */
 static bool is_possible(const struct filter *filter, double uj, int64_t time_ns)
 {
 	return isfinite(uj) &&
 	       uj * 1e-6 <= filter->max_w * fmax(seconds_from_ns(time_ns - filter->moved_ns), 1);
 }
 
-/* The move that the counter's history explains, or 0 if it has none. */
+/* Returns the largest move that the counter's history explains, or 0 if it has no history. */
 static double usual_uj(const struct filter *filter, const struct reading *reading)
 {
 	return fmax(filter->peak_w * us_between(&filter->last, reading), filter->largest_uj);
@@ -80,7 +86,7 @@ static enum filter_verdict check_counter(const struct filter *filter, const stru
 	if (reading->epoch != filter->last.epoch || (filter->lost_power && wraps(filter, reading)))
 		return FILTER_RESET;
 
-	double uj = size_uj(filter, &filter->last, reading);
+	double uj = abs_move_uj(filter, &filter->last, reading);
 	bool possible = is_possible(filter, uj, reading->time_ns);
 
 	if (possible && (reading->trusted || uj <= LIMIT_USUAL * usual_uj(filter, reading)))
@@ -88,76 +94,80 @@ static enum filter_verdict check_counter(const struct filter *filter, const stru
 	return FILTER_HOLD;
 }
 
-/* Returns 0 unless the move has a sign of a fault. */
-static double limit_for_sign(const struct filter *filter, const struct reading *held, double uj)
+/* Returns a tight limit if the move looks like a reset or a driver fault, otherwise 0. */
+static double fault_limit(const struct filter *filter, const struct reading *held, double uj)
 {
-	/* After a reset, too, most of this move would have been counted in this time. */
-	bool ends_high = !filter->gap && uj <= LIMIT_ODD_VALUE * fabs((double)held->value);
+	/* Even if this was a reset and not a wrap, the new value covers much of the move. */
+	bool plausible_wrap = !filter->gap && uj <= LIMIT_SUSPICIOUS * fabs((double)held->value);
 
-	if (filter->lost_power || (wraps(filter, held) && !ends_high))
+	if (filter->lost_power || (wraps(filter, held) && !plausible_wrap))
 		return LIMIT_USUAL;
-	/* A driver that is not ready reads 0. So does a new counter, which then has no history. */
+	/* A driver that is not ready reads 0. A new counter does too, but it has no history. */
 	if (!filter->last.value && held->value >= filter->before_reset)
 		return filter->peak_w ? LIMIT_USUAL : LIMIT_FROM_ZERO;
-	/* A bipolar counter is reset to about 0. */
-	return filter->bipolar && fabs((double)held->value) * LIMIT_ODD_VALUE < uj ? LIMIT_ODD_VALUE
-										   : 0;
+	/* A bipolar counter that jumps to near 0 was probably reset. */
+	return filter->bipolar && fabs((double)held->value) * LIMIT_SUSPICIOUS < uj
+		       ? LIMIT_SUSPICIOUS
+		       : 0;
 }
 
 /*
- * A driver that is not ready may repeat an old value. Its first move is then far more than the
- * power of the next would have added in all that time.
+ * Detects a driver that repeated an old value until it was ready. The jump to the real value is
+ * then far larger than the power that follows would explain.
  */
 static bool ends_stale_start(const struct filter *filter, const struct reading *held,
 			     const struct reading *next)
 {
-	double still_us = (double)(held->time_ns - filter->moved_ns) * 1e-3;
-	double onward_w = size_uj(filter, held, next) / us_between(held, next);
+	double unchanged_us = (double)(held->time_ns - filter->moved_ns) * 1e-3;
+	double next_w = abs_move_uj(filter, held, next) / us_between(held, next);
 
 	return filter->last.time_ns - filter->moved_ns >= STALE_NS &&
-	       size_uj(filter, &filter->last, held) > LIMIT_FROM_ZERO * onward_w * still_us;
+	       abs_move_uj(filter, &filter->last, held) > LIMIT_FROM_ZERO * next_w * unchanged_us;
 }
 
 static enum filter_verdict decide_counter(const struct filter *filter, const struct reading *held,
 					  const struct reading *next, bool urgent)
 {
-	double uj = size_uj(filter, &filter->last, held), usual = usual_uj(filter, held);
-	double limit = limit_for_sign(filter, held, uj);
+	double uj = abs_move_uj(filter, &filter->last, held), usual = usual_uj(filter, held);
+	double limit = fault_limit(filter, held, uj);
 	bool possible = is_possible(filter, uj, held->time_ns);
 
 	if (next->epoch != held->epoch)
 		return FILTER_GARBAGE;
 	if (next->value == held->value) {
-		/* It is no surprise that a counter which moves in steps stands still. */
-		bool doubtful = limit || filter->moves_in_a_row >= RUNNING_MOVES;
-		double most = limit ?: doubtful ? LIMIT_UNCONFIRMED : LIMIT_ANY;
-		bool fits = usual ? uj <= most * usual : !limit || !wraps(filter, held);
+		/*
+		 * A repeated value is normal for a slow counter, but not for one that was running.
+		 */
+		bool suspicious = limit || filter->moves_in_a_row >= RUNNING_MOVES;
+		double max_ratio = limit ?: suspicious ? LIMIT_UNCONFIRMED : LIMIT_ANY;
+		bool fits = usual ? uj <= max_ratio * usual : !limit || !wraps(filter, held);
 
-		return possible && fits && (urgent || !doubtful) ? FILTER_ACCEPT : FILTER_HOLD;
+		return possible && fits && (urgent || !suspicious) ? FILTER_ACCEPT : FILTER_HOLD;
 	}
 
-	double onward_uj = size_uj(filter, held, next);
+	double next_uj = abs_move_uj(filter, held, next);
 
-	if (size_uj(filter, &filter->last, next) < fmin(uj, onward_uj))
+	/* The counter came back near its earlier value, so the held reading was corrupt. */
+	if (abs_move_uj(filter, &filter->last, next) < fmin(uj, next_uj))
 		return FILTER_GARBAGE;
 
-	/* A next move that is itself a fall or a far greater jump confirms nothing. */
-	bool confirms = is_possible(filter, onward_uj, next->time_ns) &&
-			(!usual || onward_uj <= LIMIT_ODD_VALUE * uj || !limit) &&
+	/* The next move confirms the held one, unless it is a decrease or a far larger jump. */
+	bool confirms = is_possible(filter, next_uj, next->time_ns) &&
+			(!usual || next_uj <= LIMIT_SUSPICIOUS * uj || !limit) &&
 			(next->value > held->value || filter->bipolar ||
-			 onward_uj < (double)filter->wrap_uj / LIMIT_ODD_VALUE);
-	double longer = us_between(&filter->last, held) / us_between(held, next);
+			 next_uj < (double)filter->wrap_uj / LIMIT_SUSPICIOUS);
+	double time_ratio = us_between(&filter->last, held) / us_between(held, next);
 
 	if (confirms && !usual && !limit && ends_stale_start(filter, held, next))
 		return FILTER_RESET;
 	if (confirms)
-		usual = fmax(usual, onward_uj * fmax(longer, 1));
+		usual = fmax(usual, next_uj * fmax(time_ratio, 1));
 	else if (!usual && !limit)
 		usual = uj;
 	limit = limit ?: confirms ? LIMIT_ANY : LIMIT_UNCONFIRMED;
 	if (possible && uj <= limit * usual)
 		return FILTER_ACCEPT;
-	/* A value that the counter falls from at once is no base to go on from. */
+	/* If the counter drops right after the held value, do not continue from that value. */
 	return !confirms && next->value < held->value ? FILTER_GARBAGE : FILTER_RESET;
 }
 
@@ -166,14 +176,14 @@ static double watts_of(const struct reading *reading)
 	return fabs((double)reading->value) * 1e-9;
 }
 
-/* A failed transfer reads as all ones, such as 65535 in some decimal unit. */
+/* A failed bus transfer reads as all one bits, such as 65535 times a power of ten. */
 static bool is_all_ones(const struct reading *reading)
 {
 	uint64_t digits = (uint64_t)llabs(reading->value);
 
 	while (digits && digits % 10 == 0)
 		digits /= 10;
-	/* A driver may have divided it, for a coarser unit. */
+	/* The driver may also have divided the value by 1000 to convert its unit. */
 	return (digits >= INT16_MAX && !(digits & (digits + 1))) || digits == UINT32_MAX / 1000 ||
 	       digits == INT32_MAX / 1000;
 }
@@ -184,7 +194,7 @@ static enum filter_verdict check_power(const struct filter *filter, const struct
 
 	if (watts > filter->max_w)
 		return FILTER_GARBAGE;
-	if (watts <= LIMIT_ODD_VALUE * filter->peak_w)
+	if (watts <= LIMIT_SUSPICIOUS * filter->peak_w)
 		return FILTER_ACCEPT;
 	return (filter->peak_w && watts > LIMIT_ANY * filter->peak_w) || is_all_ones(reading)
 		       ? FILTER_HOLD
@@ -197,7 +207,7 @@ static enum filter_verdict decide_power(const struct reading *held, const struct
 
 	if (all_ones && next->value == held->value)
 		return FILTER_HOLD;
-	return watts_of(held) <= (all_ones ? LIMIT_ODD_VALUE : LIMIT_ANY) * watts_of(next)
+	return watts_of(held) <= (all_ones ? LIMIT_SUSPICIOUS : LIMIT_ANY) * watts_of(next)
 		       ? FILTER_ACCEPT
 		       : FILTER_GARBAGE;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Tells a rail's true readings from garbage and resets. It compares each reading with the rail's
- * own history, and an unusual one also with the reading after it, so it works at any scale.
+ * Separates a rail's valid readings from corrupt values and counter resets. Each reading is
+ * compared with the rail's own history, and an unusual one also with the next reading. Only ratios
+ * are used, so it works at any scale. A "move" is the change of a counter between two readings.
  */
 #pragma once
 
@@ -12,34 +13,35 @@ enum filter_verdict {
 	FILTER_ACCEPT,
 	/* Unusual: hold it until a later reading decides. */
 	FILTER_HOLD,
-	/* Drop it, and go on from the last accepted reading. */
+	/* Corrupt: drop it, and continue from the last accepted reading. */
 	FILTER_GARBAGE,
-	/* Count nothing for it, and go on from it. */
+	/* The counter restarted: add no energy, and continue from this reading. */
 	FILTER_RESET,
 };
 
 struct filter {
+	/* A bipolar counter can also count down. `wrap_uj` is where it wraps, or 0 if unknown. */
 	bool counter, bipolar;
 	int64_t wrap_uj;
-	/* The configured limit, before calibration. */
+	/* The configured power limit, in the meter's uncalibrated watts. */
 	double max_w;
 
 	bool has_last;
 	struct reading last;
-	/* What has come between that reading and now. */
+	/* The cause of the gap since `last`, or GAP_NONE. */
 	enum gap_cause gap;
-	/* The machine slept or the meter was gone, so a counter may have started again. */
+	/* The machine was suspended or the meter unplugged, so the counter may have restarted. */
 	bool lost_power;
 
-	/* The highest power and a counter's largest move so far, and when it last moved. */
+	/* The highest power so far, the counter's largest move, and when it last changed. */
 	double peak_w, largest_uj;
 	int64_t moved_ns;
 	unsigned moves_in_a_row;
-	/* Its value before the last reset, to which it may return. */
+	/* The counter's value before the last reset. It may jump back to that value. */
 	int64_t before_reset;
 };
 
-/* Whether it is a power that the rail has had before, which needs no further check. */
+/* Whether this is a power reading no higher than earlier ones, which needs no further check. */
 static inline bool filter_is_usual_power(const struct filter *filter, const struct reading *reading)
 {
 	double watts = fabs((double)reading->value) * 1e-9;
@@ -48,14 +50,14 @@ static inline bool filter_is_usual_power(const struct filter *filter, const stru
 	       watts <= filter->peak_w && watts <= filter->max_w;
 }
 
-/* The first verdict on a reading. */
+/* Judges a new reading against the rail's history. */
 enum filter_verdict filter_check(const struct filter *filter, const struct reading *reading);
 /*
- * The verdict on a held reading, given the next. It is FILTER_HOLD while the two are equal and a
- * different one would tell more. With `urgent`, only a reading that seems false stays held.
+ * Judges a held reading, given the next one. Returns FILTER_HOLD while the two are equal and
+ * waiting for a different value would help. With `urgent`, only an implausible reading stays held.
  */
 enum filter_verdict filter_decide(const struct filter *filter, const struct reading *held,
 				  const struct reading *next, bool urgent);
-/* Makes the reading the last one. Returns how far a counter has moved, unless it was reset. */
+/* Stores the reading as the last one. Returns the counter's move in uJ, or 0 after a reset. */
 double filter_take(struct filter *filter, const struct reading *reading,
 		   enum filter_verdict verdict);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Why a rail has a stretch of time with no readings. */
+/* A gap is a period in which a rail has no readings. These are its possible causes. */
 #pragma once
 
 enum gap_cause {
@@ -16,9 +16,9 @@ enum gap_cause {
 	GAP_CLOCK_STEP,
 };
 
-/* `error` is negative, as from a meter. */
+/* `error` is the negative errno that a meter returned. */
 enum gap_cause gap_from_error(int error);
-/* The word in the trace. */
+/* Returns the name of the cause as it is written in traces. */
 const char *gap_name(enum gap_cause cause);
-/* The same for people, to follow a rail's name. */
+/* Returns a phrase for messages, such as "is gone", that follows the rail's name. */
 const char *gap_explanation(enum gap_cause cause);

@@ -6,35 +6,35 @@
 #include "proto/energy_sum.h"
 
 enum point_flag {
-	/* No energy: it only says that a gap has begun. */
+	/* The point carries no energy. It only announces that a gap has begun. */
 	POINT_NOTICE = 1,
-	/* Since the rail's last point, a deadline was missed, or a point did not fit the ring. */
+	/* Since the rail's last point: a deadline was missed; a point did not fit in the ring. */
 	POINT_AFTER_MISS = 2,
 	POINT_AFTER_OVERRUN = 4,
-	/* It is from a buffer, so its tick is its time. */
+	/* The point comes from the meter's buffer, so `tick_ns` equals `time_ns`. */
 	POINT_SCAN = 8,
 	POINT_HAS_VOLTS_AMPS = 16,
-	/* It is a counter's. */
+	/* The energy comes from a hardware counter, not from integrating power. */
 	POINT_COUNTED = 32,
-	/* The hardware does not say when that counter last moved, so its value may be old. */
+	/* The hardware does not report when it updated the counter, so the value may be old. */
 	POINT_MAY_LAG = 64,
 	POINT_KIND = POINT_COUNTED | POINT_MAY_LAG,
 };
 
 struct point {
 	int64_t time_ns;
-	/* When the sampler woke for it. Streams choose their points by this. */
+	/* When the sampler woke up for this point. Streams select points by this time. */
 	int64_t tick_ns;
 	uint64_t forward_uj, reverse_uj;
 	uint32_t forward_fj, reverse_fj;
 	uint32_t rail;
 	uint8_t flags;
-	/* An enum gap_cause, for the time since the rail's last point. */
+	/* The enum gap_cause for the time since the rail's last point. */
 	uint8_t gap;
 	union {
 		/* For a notice, the errno of the failed read, or 0. */
 		uint16_t error;
-		/* Else how far off its time may be, in a code that grows with it. */
+		/* Otherwise the uncertainty of `time_ns`. Decode it with point_uncertainty_ns(). */
 		uint16_t uncertainty;
 	};
 	struct volts_amps volts_amps;
@@ -50,7 +50,7 @@ static inline struct energy_sum point_reverse(const struct point *point)
 	return (struct energy_sum){ point->reverse_uj, point->reverse_fj };
 }
 
-/* The code is a float with three bits of fraction, rounded up. */
+/* Packs a time into 16 bits, as a float with three fraction bits, rounded up. Keeps the order. */
 static inline uint16_t point_uncertainty_from_ns(int64_t ns)
 {
 	union {

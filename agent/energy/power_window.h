@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A rail's recent mean power, live. A counter's is taken from one of its moves to another. */
+/* A rail's live mean power. For a counter, it is measured from one change of value to another. */
 #pragma once
 
 #include "agent/energy/point.h"
 #include "agent/energy/resolution.h"
 
-/* Zeroed, it has had no point. */
+/* A zeroed window has seen no point. */
 struct power_window {
-	/* What was measured since it was cleared. */
+	/* The energy and time measured since the window was cleared. */
 	double uj;
 	int64_t ns;
-	/* The time up to which the power is known, and how much earlier the energy may have come.
-	 */
+	/* Power is known up to `known_ns`. The energy may have been used `lag_ns` earlier. */
 	int64_t known_ns, lag_ns;
 	struct moves moves;
 };
 
-/* Takes a point, and the energy since the one before. Returns what that tells. */
+/* Adds a point. `uj` is the energy since the previous point. */
 enum move power_window_add(struct power_window *window, const struct point *point, double uj);
-/* Forgets the last point too, as at a gap. */
+/* Clears the window and also forgets the last point, as needed after a gap. */
 void power_window_restart(struct power_window *window);
 
 static inline void power_window_clear(struct power_window *window)
@@ -27,7 +26,7 @@ static inline void power_window_clear(struct power_window *window)
 	window->ns = 0;
 }
 
-/* It must hold some time. */
+/* `ns` must not be 0. */
 static inline double power_window_watts(const struct power_window *window)
 {
 	return window->uj * 1e3 / (double)window->ns;

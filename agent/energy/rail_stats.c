@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-static void rank(struct interval_sums *sums, double watts, double uj)
+static void update_highest(struct interval_sums *sums, double watts, double uj)
 {
 	double *highest = sums->highest_w;
 
@@ -21,7 +21,7 @@ void interval_sums_add(struct interval_sums *sums, const struct interval *interv
 	int64_t start_ns = MAX(interval->start_ns, from_ns), end_ns = MIN(interval->end_ns, to_ns);
 	bool whole = start_ns == interval->start_ns && end_ns == interval->end_ns;
 
-	/* What a counter gained in a gap cannot be shared out over the gap's time. */
+	/* Energy that was counted during a gap cannot be divided over parts of the gap. */
 	if (start_ns >= end_ns || (interval->gap && !whole))
 		return;
 
@@ -41,7 +41,7 @@ void interval_sums_add(struct interval_sums *sums, const struct interval *interv
 		sums->peak_w = interval->peak_w;
 	}
 	if (interval->watts > sums->highest_w[2])
-		rank(sums, interval->watts, uj);
+		update_highest(sums, interval->watts, uj);
 }
 
 static void take_interval(void *sums, const struct interval *interval)
@@ -49,9 +49,9 @@ static void take_interval(void *sums, const struct interval *interval)
 	interval_sums_add(sums, interval, interval->start_ns, interval->end_ns);
 }
 
-/* Adds the samples that rail_stats_add() passed over, as one interval. */
-static void catch_up(const struct rail_stats *stats, struct interval_sums *sums,
-		     struct curve *curve)
+/* Adds the samples that took the fast path of rail_stats_add(), as one interval. */
+static void add_skipped_samples(const struct rail_stats *stats, struct interval_sums *sums,
+				struct curve *curve)
 {
 	const struct knot *from = curve->knots;
 
@@ -72,14 +72,14 @@ void rail_stats_add_slowly(struct rail_stats *stats, int64_t time_ns, struct ene
 		stats->first_ns = time_ns;
 		stats->first = sum;
 	}
-	catch_up(stats, &stats->sums, &stats->curve);
+	add_skipped_samples(stats, &stats->sums, &stats->curve);
 	curve_add(&stats->curve, time_ns, sum, gap, take_interval, &stats->sums);
 	stats->idle = curve_is_idle(&stats->curve);
 }
 
 void rail_stats_forget_mean(struct rail_stats *stats)
 {
-	catch_up(stats, &stats->sums, &stats->curve);
+	add_skipped_samples(stats, &stats->sums, &stats->curve);
 	stats->sums.measured_uj = 0;
 	stats->sums.measured_ns = 0;
 }
@@ -89,7 +89,7 @@ struct interval_sums rail_stats_sums(const struct rail_stats *stats)
 	struct interval_sums sums = stats->sums;
 	struct curve curve = stats->curve;
 
-	catch_up(stats, &sums, &curve);
+	add_skipped_samples(stats, &sums, &curve);
 	curve_finish(&curve, take_interval, &sums);
 	return sums;
 }

@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A rail's figures, from its samples in time order. */
+/* Accumulates a rail's energy, mean and peak from its samples, which must be in time order. */
 #pragma once
 
 #include "agent/energy/curve.h"
 
-/* Zeroed, it is empty. */
+/* Sums over a set of intervals. A zeroed one is empty. */
 struct interval_sums {
-	/* All the energy, what counts in the mean, and what lies outside gaps. */
+	/* All energy, the part that counts in the mean, and the part outside gaps. */
 	double uj, measured_uj, ungapped_uj;
 	int64_t measured_ns, ungapped_ns;
 	bool has_peak;
 	double peak_w;
-	/* The three highest powers, and the energy of the interval that had the first. */
+	/* The three highest powers, and the energy of the interval with the highest. */
 	double highest_w[3], highest_uj;
 };
 
-/* Zeroed but for `curve.stated`, it is empty. The caller counts the gaps. */
+/* To initialize it, set `curve.stated` and zero the rest. The caller counts `gaps`. */
 struct rail_stats {
 	uint64_t samples, gaps;
 	int64_t first_ns, last_ns;
 	struct energy_sum first, last;
-	/* The curve has no sample waiting. Exact samples after its last are not in the sums yet. */
+	/* The curve has nothing pending. Later exact samples skip it, and join `sums` in bulk. */
 	bool idle;
 	struct interval_sums sums;
 	struct curve curve;
@@ -30,11 +30,11 @@ struct rail_stats {
 void interval_sums_add(struct interval_sums *sums, const struct interval *interval, int64_t from_ns,
 		       int64_t to_ns);
 
-/* Part of rail_stats_add(). */
+/* The slow path of rail_stats_add(). */
 void rail_stats_add_slowly(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
 			   enum break_kind gap);
 
-/* The recorder does this for every sample. Most are exact and set no record, so they can wait. */
+/* Runs for every recorded sample. An exact sample that is no new peak takes the fast path. */
 static inline void rail_stats_add(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
 				  enum break_kind gap)
 {
@@ -50,10 +50,10 @@ static inline void rail_stats_add(struct rail_stats *stats, int64_t time_ns, str
 
 /* Leaves all samples so far out of the mean. */
 void rail_stats_forget_mean(struct rail_stats *stats);
-/* Its sums, with the intervals that the curve has not handed over yet. */
+/* Returns the sums, including the intervals that the curve has not emitted yet. */
 struct interval_sums rail_stats_sums(const struct rail_stats *stats);
 
-/* What kind of gap lies before a sample that is `uj` above the one before it. */
+/* Classifies the gap before a sample whose energy rose by `uj`. */
 static inline enum break_kind break_kind_of(bool is_gap, bool counted, double uj)
 {
 	return !is_gap ? BREAK_NONE : counted && uj > 0 ? BREAK_COUNTED : BREAK_UNKNOWN;

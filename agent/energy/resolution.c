@@ -5,50 +5,51 @@
 
 #include "base/clock.h"
 
-#define KEEPING_UP_MOVES 4
-/* A skip is this many samples at most. After a long run of moves it is a dip in the power. */
+/* A counter that changes at this many samples in a row updates about as fast as we sample. */
+#define FAST_MOVES 4
+/* A pause of up to SKIP_SAMPLES is a skipped update. After LONG_RUN_MOVES it is a dip in power. */
 #define SKIP_SAMPLES 2
 #define LONG_RUN_MOVES 32
-/* A sample this many times later than usual stands for several. */
-#define LATE_SAMPLE 8
-/* Until its samples show more, a counter is given this long to move. Many move once a second. */
+/* A sample that comes this many times later than the previous one counts as a long pause. */
+#define LATE_SAMPLE_FACTOR 8
+/* How long to wait for a change while the update period is unknown. Many counters take 1 s. */
 #define FIRST_WAIT_NS (1200 * NS_PER_MS)
 #define FROZEN_UPDATES 3
 
 void moves_restart(struct moves *moves, int64_t time_ns)
 {
 	moves->last_ns = moves->moved_ns = time_ns;
-	moves->has_moved = moves->last_after_still = moves->skipped = false;
-	moves->stills = moves->in_a_row = 0;
+	moves->has_moved = moves->last_after_pause = moves->skipped = false;
+	moves->unchanged = moves->in_a_row = 0;
 }
 
-/* Whether the counter has stood still for no longer than an update may take. */
+/* Whether the current pause is short enough to be just the wait for the next update. */
 static bool is_waiting(const struct moves *moves)
 {
-	int64_t still_ns = moves->last_ns - moves->moved_ns;
+	int64_t pause_ns = moves->last_ns - moves->moved_ns;
 
-	return still_ns < FIRST_WAIT_NS ||
-	       (moves->periods && still_ns / 2 < moves_update_ns(moves));
+	return pause_ns < FIRST_WAIT_NS ||
+	       (moves->periods && pause_ns / 2 < moves_update_ns(moves));
 }
 
-static void add_still(struct moves *moves, bool late)
+static void add_unchanged(struct moves *moves, bool late)
 {
-	if (moves->last_after_still && (!moves->lone_uj || moves->last_uj < moves->lone_uj))
-		moves->lone_uj = moves->last_uj;
-	if (!moves->stills) {
-		/* After several moves in a row, it may just have stopped. */
-		moves->stood |= moves->in_a_row < 2;
+	if (moves->last_after_pause && (!moves->step_uj || moves->last_uj < moves->step_uj))
+		moves->step_uj = moves->last_uj;
+	if (!moves->unchanged) {
+		/* A pause after several moves in a row may only mean that the load stopped. */
+		moves->has_paused |= moves->in_a_row < 2;
 		moves->skipped = moves->in_a_row < LONG_RUN_MOVES;
 	}
-	moves->stills += moves->stills <= SKIP_SAMPLES;
+	moves->unchanged += moves->unchanged <= SKIP_SAMPLES;
 	moves->in_a_row = 0;
 
-	bool is_long = late || moves->stills > SKIP_SAMPLES;
+	bool is_long = late || moves->unchanged > SKIP_SAMPLES;
 
 	moves->skipped &= !is_long;
-	if (!moves->kept_up || is_long)
-		moves->longest_still_ns =
-			MAX(moves->longest_still_ns, moves->last_ns - moves->moved_ns);
+	if (!moves->is_fast || is_long)
+		moves->longest_pause_ns =
+			MAX(moves->longest_pause_ns, moves->last_ns - moves->moved_ns);
 }
 
 static void add_move(struct moves *moves, double uj)
@@ -60,14 +61,14 @@ static void add_move(struct moves *moves, double uj)
 		moves->sum_ns += period_ns;
 		moves->longest_ns = MAX(moves->longest_ns, period_ns);
 		if (moves->skipped)
-			moves->longest_short_ns = MAX(moves->longest_short_ns, period_ns);
+			moves->longest_skip_ns = MAX(moves->longest_skip_ns, period_ns);
 	}
 	moves->in_a_row += moves->in_a_row < LONG_RUN_MOVES;
-	moves->stood |= moves->stills;
-	moves->kept_up |= moves->in_a_row >= KEEPING_UP_MOVES;
+	moves->has_paused |= moves->unchanged;
+	moves->is_fast |= moves->in_a_row >= FAST_MOVES;
 	moves->last_uj = uj;
-	moves->last_after_still = moves->stills;
-	moves->stills = 0;
+	moves->last_after_pause = moves->unchanged;
+	moves->unchanged = 0;
 	moves->skipped = false;
 	moves->has_moved = true;
 	moves->moved_ns = moves->last_ns;
@@ -75,10 +76,10 @@ static void add_move(struct moves *moves, double uj)
 
 enum move moves_add(struct moves *moves, int64_t time_ns, double uj)
 {
-	/* After a long wait, the time before this move was already reported as 0 W. */
+	/* After a long pause, the time before this move has already been reported as 0 W. */
 	bool measured = moves->has_moved && is_waiting(moves);
-	bool late =
-		moves->interval_ns && (time_ns - moves->last_ns) / LATE_SAMPLE > moves->interval_ns;
+	bool late = moves->interval_ns &&
+		    (time_ns - moves->last_ns) / LATE_SAMPLE_FACTOR > moves->interval_ns;
 
 	moves->interval_ns = time_ns - moves->last_ns;
 	moves->last_ns = time_ns;
@@ -86,17 +87,17 @@ enum move moves_add(struct moves *moves, int64_t time_ns, double uj)
 		add_move(moves, uj);
 		return measured ? MOVE_MEASURED : MOVE_START;
 	}
-	add_still(moves, late);
+	add_unchanged(moves, late);
 	return is_waiting(moves) ? MOVE_PENDING : MOVE_MEASURED;
 }
 
 int64_t moves_update_ns(const struct moves *moves)
 {
-	if (moves->kept_up || !moves->stood)
-		return moves->longest_short_ns;
+	if (moves->is_fast || !moves->has_paused)
+		return moves->longest_skip_ns;
 	if (!moves->periods)
-		return moves->longest_still_ns;
-	/* The longest may be a freeze. */
+		return moves->longest_pause_ns;
+	/* Leave the longest period out of the mean, because the counter may have frozen in it. */
 	if (moves->periods > 1)
 		return (moves->sum_ns - moves->longest_ns) / (int64_t)(moves->periods - 1);
 	return moves->sum_ns;
@@ -104,11 +105,11 @@ int64_t moves_update_ns(const struct moves *moves)
 
 int64_t moves_frozen_ns(const struct moves *moves)
 {
-	int64_t still_ns = moves->longest_still_ns;
+	int64_t pause_ns = moves->longest_pause_ns;
 	int64_t update_ns = moves_update_ns(moves);
 
-	/* It has only moved at a few samples in a row, so those show its pace. */
-	if (!moves->kept_up && !moves->stood)
-		update_ns = moves->periods ? moves->longest_ns : still_ns;
-	return still_ns >= FROZEN_NS && still_ns / FROZEN_UPDATES > update_ns ? still_ns : 0;
+	/* The counter moved only at a few consecutive samples, so use the time between those. */
+	if (!moves->is_fast && !moves->has_paused)
+		update_ns = moves->periods ? moves->longest_ns : pause_ns;
+	return pause_ns >= FROZEN_NS && pause_ns / FROZEN_UPDATES > update_ns ? pause_ns : 0;
 }

@@ -9,10 +9,10 @@
 /* Meters disagree by a few percent, so a parent may read a little below its children. */
 #define PARENT_TOLERANCE 1.1
 #define ROUNDING_J 1e-5
-/* Two views of one counter differ only by when they were read. */
+/* Mirrors are two rails that read the same counter. They differ only by when they were read. */
 #define MIRROR_TOLERANCE 0.02
-#define MAX_SLACK 0.25
-/* Reverse flow below this share is only noise. */
+#define MAX_TIMING_ERROR 0.25
+/* Reverse energy below this fraction of the forward energy is treated as noise. */
 #define MIN_CHARGE_SHARE 0.01
 
 void total_done(struct total *total)
@@ -42,7 +42,7 @@ static bool is_measured(const struct total_rail *rail)
 	return !rail->reverse && !isnan(rail->joules);
 }
 
-/* It feeds other meters' rails, or holds them, in a way that the tree does not show. */
+/* Whether the rail may include other rails' energy without being their parent. */
 static bool may_overlap(const struct total_rail *rail)
 {
 	const struct total_facts *facts = &rail->facts;
@@ -64,7 +64,7 @@ static bool are_mirrors(const struct total_rail *a, const struct total_rail *b)
 		return false;
 	if (a->facts.mirror_confirmed && b->facts.mirror_confirmed)
 		return true;
-	/* They stood still when they were compared, so their equal values may have been chance. */
+	/* Their values may have been equal by chance at discovery, so compare their energy too. */
 	return a->joules > 0 && (fabs(a->joules - b->joules) <= MIRROR_TOLERANCE * a->joules ||
 				 fabs(a->mean_w - b->mean_w) <= MIRROR_TOLERANCE * a->mean_w);
 }
@@ -83,40 +83,42 @@ static void find_mirrors(struct total *total)
 	}
 }
 
-/* A slow meter may be an update ahead or behind, but that excuses only so much. */
-static double slack_j(const struct total_rail *rail)
+/* A slow meter may be off by the energy of one update. The allowance is capped. */
+static double timing_error_j(const struct total_rail *rail)
 {
-	return fmin(fmax(rail->resolution_s * rail->mean_w, 0), MAX_SLACK * rail->joules);
+	return fmin(fmax(rail->resolution_s * rail->mean_w, 0), MAX_TIMING_ERROR * rail->joules);
 }
 
-/* Children come before their parents, so that a dead rail still passes on what lies below it. */
+/* Works from the leaves up, so that a rail with no energy still passes on its children's. */
 static void add_up_children(struct total *total)
 {
-	AUTO_FREE size_t *waiting = xcalloc(total->count, sizeof(*waiting));
+	AUTO_FREE size_t *children_left = xcalloc(total->count, sizeof(*children_left));
 	AUTO_FREE double *separate_j = xcalloc(total->count, sizeof(*separate_j));
 
 	FOR_EACH(rail, total->rails, total->count)
 		if (rail->parent != TOTAL_NONE)
-			waiting[rail->parent]++;
+			children_left[rail->parent]++;
 	for (size_t first = 0; first < total->count; first++) {
-		for (size_t i = first; i != TOTAL_NONE && !waiting[i]; i = total->rails[i].parent) {
+		for (size_t i = first; i != TOTAL_NONE && !children_left[i];
+		     i = total->rails[i].parent) {
 			const struct total_rail *rail = &total->rails[i];
 			struct total_rail *parent = parent_of(total, rail);
 
-			waiting[i] = SIZE_MAX;
+			children_left[i] = SIZE_MAX;
 			if (!parent)
 				continue;
-			waiting[rail->parent]--;
+			children_left[rail->parent]--;
 			if (rail->reverse || rail->original != TOTAL_NONE)
 				continue;
 
-			double joules = fmax(rail->joules - slack_j(rail), rail->proven_j);
+			double joules =
+				fmax(rail->joules - timing_error_j(rail), rail->min_children_j);
 
 			if (rail->facts.scope == SCOPE_COMPONENT && !may_overlap(rail))
 				separate_j[rail->parent] += joules;
 			parent->children_j += fmax(rail->joules, rail->children_j);
-			parent->proven_j =
-				fmax(parent->proven_j, fmax(joules, separate_j[rail->parent]));
+			parent->min_children_j = fmax(parent->min_children_j,
+						      fmax(joules, separate_j[rail->parent]));
 		}
 	}
 }
@@ -127,18 +129,19 @@ bool total_rail_is_still(const struct total_rail *rail)
 	       rail->joules == 0 && !(rail->reverse_j > 0);
 }
 
-/* A rail with a gap or a late start has too little energy, but its mean is still right. */
+/* A rail with a gap or a late start has too little energy, so its mean power is used too. */
 static bool is_below_children(const struct total_rail *rail, double span_s)
 {
-	double most_j = rail->frozen ? rail->joules
-				     : fmax(rail->joules, rail->mean_w * span_s) + slack_j(rail);
+	double max_j = rail->frozen
+			       ? rail->joules
+			       : fmax(rail->joules, rail->mean_w * span_s) + timing_error_j(rail);
 
 	if (rail->joules == 0)
 		return rail->children_j > 0;
-	return rail->proven_j > PARENT_TOLERANCE * most_j + ROUNDING_J;
+	return rail->min_children_j > PARENT_TOLERANCE * max_j + ROUNDING_J;
 }
 
-/* What becomes of the rail if no added rail contains it. */
+/* Returns the status that the rail has unless an added rail contains it. */
 static enum total_status own_status(const struct total_rail *rail, double span_s)
 {
 	if (rail->reverse)
@@ -152,7 +155,7 @@ static enum total_status own_status(const struct total_rail *rail, double span_s
 	return TOTAL_ADDED;
 }
 
-static void choose_parts(struct total *total)
+static void choose_rails(struct total *total)
 {
 	double span_s = 0;
 
@@ -170,7 +173,7 @@ static void choose_parts(struct total *total)
 				rail->status = TOTAL_CONTAINED;
 }
 
-static bool is_part(const struct total_rail *rail, bool skip_idle)
+static bool is_added(const struct total_rail *rail, bool skip_idle)
 {
 	return rail->status == TOTAL_ADDED &&
 	       !(skip_idle && rail->facts.has_scope && rail->joules == 0);
@@ -185,19 +188,19 @@ static void note_conflict(struct total *total, const struct total_rail *a,
 	}
 }
 
-/* Looks for two parts that there is no reason to think separate. */
-static void check_parts(struct total *total, bool skip_idle)
+/* Looks for two added rails that may measure the same energy. */
+static void find_conflict(struct total *total, bool skip_idle)
 {
-	const struct total_rail *overlapping = NULL, *component = NULL, *unplaced = NULL;
+	const struct total_rail *overlapping = NULL, *component = NULL, *unknown_scope = NULL;
 	const struct total_rail *previous = NULL;
 
 	total->conflict[0] = total->conflict[1] = NULL;
 	total->assumed = false;
 	FOR_EACH(rail, total->rails, total->count)
-		if (!overlapping && is_part(rail, skip_idle) && may_overlap(rail))
+		if (!overlapping && is_added(rail, skip_idle) && may_overlap(rail))
 			overlapping = rail;
 	FOR_EACH(rail, total->rails, total->count) {
-		if (!is_part(rail, skip_idle))
+		if (!is_added(rail, skip_idle))
 			continue;
 		if (overlapping && rail != overlapping && !are_siblings(rail, overlapping))
 			note_conflict(total, overlapping, rail);
@@ -211,12 +214,12 @@ static void check_parts(struct total *total, bool skip_idle)
 			component = component ?: rail;
 		} else {
 			/* Several imported rails get here only with --separate. */
-			total->assumed |= unplaced && !(rail->facts.imported &&
-							rail->stream == unplaced->stream);
-			unplaced = unplaced ?: rail;
+			total->assumed |= unknown_scope && !(rail->facts.imported &&
+							     rail->stream == unknown_scope->stream);
+			unknown_scope = unknown_scope ?: rail;
 		}
 	}
-	note_conflict(total, unplaced, component);
+	note_conflict(total, unknown_scope, component);
 }
 
 static bool has_energy(const struct total *total)
@@ -227,18 +230,18 @@ static bool has_energy(const struct total *total)
 	return false;
 }
 
-/* A rail that gave no energy, such as a battery that waits its turn, overlaps nothing. */
+/* Leaves out rails with 0 J, such as an unused second battery, if that removes the conflict. */
 static void resolve_conflict(struct total *total)
 {
 	if (!has_energy(total))
 		return;
-	check_parts(total, true);
+	find_conflict(total, true);
 	FOR_EACH(rail, total->rails, total->conflict[0] ? 0 : total->count)
-		if (is_part(rail, false) && !is_part(rail, true))
+		if (is_added(rail, false) && !is_added(rail, true))
 			rail->status = total_rail_is_still(rail) ? TOTAL_NEVER_MOVED : TOTAL_IDLE;
 }
 
-/* A board's rail may well be off, but a part that has a counter of its own never is. */
+/* A rail on a board may be switched off. A CPU or another device with its own counter is not. */
 bool total_rail_is_dead(const struct total_rail *rail)
 {
 	return total_rail_is_still(rail) && rail->facts.scope != SCOPE_BOARD;
@@ -256,7 +259,7 @@ bool total_rail_was_charged(const struct total_rail *rail)
 	       rail->reverse_j > MIN_CHARGE_SHARE * rail->joules;
 }
 
-static void add_parts(struct total *total)
+static void add_rails(struct total *total)
 {
 	bool any_energy = has_energy(total);
 	size_t dead = 0, idle = 0;
@@ -270,14 +273,16 @@ static void add_parts(struct total *total)
 			continue;
 		total->parts++;
 		total->joules += rail->joules;
-		/* A counter that stood still has no mean, but it adds nothing either way. */
+		/* A counter that never changed has no mean (NAN), so count it as 0 W. */
 		total->mean_w += rail->joules == 0 && !rail->gaps && any_energy ? 0 : rail->mean_w;
 		total->partial |=
 			rail->frozen && rail->facts.has_scope && rail->facts.scope != SCOPE_BOARD;
 		total->gaps += rail->gaps;
 		total->partial |= total_rail_was_charged(rail);
 		dead += total_rail_is_dead(rail);
-		/* The machine ran on something, so supplies that all gave nothing missed it. */
+		/*
+		 * If no supply delivered energy, the machine ran on a source that is not measured.
+		 */
 		idle += !any_energy && total_rail_is_idle_supply(rail);
 	}
 	total->exists = total->parts > dead + (total->keep_idle ? 0 : idle) && !total->conflict[0];
@@ -290,9 +295,9 @@ void total_decide(struct total *total)
 {
 	find_mirrors(total);
 	add_up_children(total);
-	choose_parts(total);
-	check_parts(total, false);
+	choose_rails(total);
+	find_conflict(total, false);
 	if (total->conflict[0] && !total->keep_idle)
 		resolve_conflict(total);
-	add_parts(total);
+	add_rails(total);
 }

@@ -9,24 +9,22 @@
 
 /* What the driver and the configuration say about adding a rail to others. */
 struct total_facts {
-	/* False for imports, Android's rails and old traces, which are added by their tree alone.
-	 */
+	/* False for imports, Android's rails and old traces. Only their parents are considered. */
 	bool has_scope;
 	enum scope scope;
 	bool counter, imported, may_overlap;
-	/* The configuration says that it overlaps no other rail. */
+	/* The configuration says that the rail overlaps no other rail. */
 	bool separate;
-	/* Rails of one stream with the same number, other than 0, are separate parts of one whole.
-	 */
+	/* Rails of one stream with the same nonzero group are known not to overlap. */
 	uint32_t sibling_group;
-	/* Likewise for counters that had equal values. Confirmed if they also rose together. */
+	/* Counters that had equal values share a group. Confirmed if they also rose together. */
 	uint32_t mirror_group;
 	bool mirror_confirmed;
 };
 
 enum total_status {
 	TOTAL_ADDED,
-	/* An added rail contains it. */
+	/* The rail's energy is already part of a rail that is added. */
 	TOTAL_CONTAINED,
 	TOTAL_REVERSE,
 	/* The rest are reasons to leave a rail out. */
@@ -41,7 +39,7 @@ enum total_status {
 
 struct total_rail {
 	const char *name;
-	/* An index, or TOTAL_NONE. */
+	/* The parent's index in `rails`, or TOTAL_NONE. */
 	size_t parent;
 	uint32_t machine;
 	size_t stream;
@@ -50,17 +48,17 @@ struct total_rail {
 	/* NAN if unknown. */
 	double joules, mean_w, resolution_s;
 	uint64_t gaps;
-	/* What flowed the other way. */
+	/* The energy that flowed in reverse, as into a charging battery. */
 	double reverse_j;
-	/* Its counter moved, and then stood still for much too long. */
+	/* The counter changed at first, and then stopped for much longer than its update period. */
 	bool frozen;
 
 	/* Set by total_decide(). */
 	enum total_status status;
-	/* The rail that shows the same counter, or TOTAL_NONE. */
+	/* The index of an earlier rail that reads the same counter, or TOTAL_NONE. */
 	size_t original;
-	/* Its children's energy: the plain sum, and as much as is surely not counted twice. */
-	double children_j, proven_j;
+	/* The sum of its children's energy, and a lower bound that counts nothing twice. */
+	double children_j, min_children_j;
 };
 
 /* A meter or rail that is left out. Its strings belong to the total. */
@@ -71,44 +69,44 @@ struct total_omission {
 	char *detail;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed total is empty. */
 struct total {
 	/* One machine's rails are listed together. The total frees the array, but not the names. */
 	struct total_rail *rails;
 	size_t count;
 	struct total_omission *omissions;
 	size_t omission_count;
-	/* A rail that gave no energy still conflicts, so that the total does not come and go. */
+	/* Treat a rail with 0 J as a possible overlap too, so that a live total is stable. */
 	bool keep_idle;
 
-	/* Set by total_decide(). The figures hold only if it exists. */
+	/* Set by total_decide(). The numbers are valid only if `exists` is true. */
 	bool exists;
 	size_t parts;
 	double joules, mean_w;
 	uint64_t gaps;
-	/* A meter that belongs in it failed. */
+	/* A meter that should be included failed, so the total may be too low. */
 	bool partial;
-	/* Nothing but the kind of meter says that its parts are separate. */
+	/* The added rails are only assumed not to overlap, from the kind of their meter. */
 	bool assumed;
-	/* Two parts that may share energy, or NULL. Then there is no total. */
+	/* Two rails that may measure the same energy, or NULL. If set, there is no total. */
 	const struct total_rail *conflict[2];
 };
 
 void total_done(struct total *total);
 
-/* Notes a meter or rail that is not among `rails`. */
+/* Records that a meter or rail, which is not in `rails`, is left out of the total. */
 void total_omit(struct total *total, const char *name, enum total_status reason,
 		const char *detail);
 /* Call it once, when the rails and omissions are filled in. */
 void total_decide(struct total *total);
 
-/* A counter that did not move. */
+/* Whether the rail is a counter that never changed. */
 bool total_rail_is_still(const struct total_rail *rail);
-/* The same, where that cannot be its true energy. */
+/* Whether the rail is a counter that never changed, although its device must have used energy. */
 bool total_rail_is_dead(const struct total_rail *rail);
-/* A supply that gave nothing. */
+/* Whether the rail is an added power supply that delivered no energy. */
 bool total_rail_is_idle_supply(const struct total_rail *rail);
-/* A supply in the total that also took energy in, which only another source can have given. */
+/* Whether the rail is an added supply that was charged, which implies another power source. */
 bool total_rail_was_charged(const struct total_rail *rail);
 
 /* Whether leaving a rail out for this reason makes the total partial. */
@@ -122,7 +120,7 @@ const char *total_reason_key(enum total_status reason);
 /* An unknown key counts as an unreadable meter. */
 enum total_status total_reason_from_key(const char *key);
 
-/* What the total holds and leaves out, or NULL if there is none. The caller frees it. */
+/* Describes what the total includes and omits. NULL if there is no total. The caller frees it. */
 char *total_describe(const struct total *total);
 /* Passes each warning to `take`, which frees it. */
 void total_warn(const struct total *total, void (*take)(void *context, char *warning),

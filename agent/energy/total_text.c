@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The words for what a total holds, what it leaves out, and why there may be none. */
+/* Messages that say what a total includes, what it leaves out, or why there is none. */
 #include "agent/energy/total.h"
 #include "base/alloc.h"
 #include "base/text.h"
@@ -38,7 +38,7 @@ struct list {
 	size_t count;
 };
 
-/* Takes the item over. */
+/* Takes ownership of `item`. */
 static void list_add(struct list *list, char *item)
 {
 	if (list->count++ >= MAX_NAMES) {
@@ -173,7 +173,7 @@ static char *explain_parent(const struct total *total, const struct total_rail *
 				 : rail->facts.counter ? "a counter does when it freezes"
 						       : "a meter does when its shunt is set wrong",
 				 outcome);
-	/* This sum may count some energy twice, so it gets more room than a proven one. */
+	/* The children's sum may count some energy twice, so allow a wide margin. */
 	if (rail->children_j > 1.25 * rail->joules + 1e-3)
 		return xasprintf(
 			"%s shows less than the rails within it. Either they overlap, or it "

@@ -6,9 +6,10 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+/* A meter is slow after this many ticks over budget, each within the window of the previous one. */
 #define SLOW_TICKS 5
-#define SLOW_FORGIVEN_NS (2500 * NS_PER_MS)
-/* A fetch may also read the scales and time the link. */
+#define SLOW_WINDOW_NS (2500 * NS_PER_MS)
+/* Network round trips to allow for. A fetch may also read the scales and measure the latency. */
 #define FETCH_ROUND_TRIPS 12
 #define SETUP_ROUND_TRIPS 80
 #define MAX_LINK_TIMEOUT_NS (10 * NS_PER_S)
@@ -21,7 +22,7 @@ struct active_meter *active_meter_new(struct meter *meter)
 	active->session = meter_session_new(meter);
 	active->pollers = xcalloc(meter->channel_count, sizeof(*active->pollers));
 	active->due_ns = NEVER;
-	FOR_EACH(poller, active->pollers, meter->channel_count)
+	FOR_EACH_POLLER(poller, active)
 		poller->due_ns = NEVER;
 	return active;
 }
@@ -38,27 +39,27 @@ void active_meter_free(struct active_meter *active)
 void active_meter_update_due(struct active_meter *active)
 {
 	active->due_ns = active->session ? active->session->due_ns : NEVER;
-	FOR_EACH(poller, active->pollers, active->meter->channel_count)
+	FOR_EACH_POLLER(poller, active)
 		active->due_ns = MIN(active->due_ns, poller->due_ns);
 }
 
 void active_meter_overran(struct active_meter *active, int64_t start_ns, int64_t end_ns)
 {
 	active->slow_ticks =
-		start_ns - active->last_slow_ns < SLOW_FORGIVEN_NS ? active->slow_ticks + 1 : 1;
+		start_ns - active->last_slow_ns < SLOW_WINDOW_NS ? active->slow_ticks + 1 : 1;
 	active->last_slow_ns = end_ns;
 }
 
 bool active_meter_is_slow(const struct active_meter *active, int64_t now)
 {
-	return active->slow_ticks >= SLOW_TICKS && now - active->last_slow_ns < SLOW_FORGIVEN_NS;
+	return active->slow_ticks >= SLOW_TICKS && now - active->last_slow_ns < SLOW_WINDOW_NS;
 }
 
 bool active_meter_wants_buffer(const struct active_meter *active,
 			       const struct rail_request *requests)
 {
-	FOR_EACH(poller, active->pollers, active->meter->buffer ? active->meter->channel_count : 0)
-		if (requests[poller->rail].buffered)
+	FOR_EACH_POLLER(poller, active)
+		if (active->meter->buffer && requests[poller->rail].buffered)
 			return true;
 	return false;
 }
@@ -67,10 +68,10 @@ void active_meter_set_request(struct active_meter *active, const struct rail_req
 			      bool may_block)
 {
 	struct meter_session *session = active->session;
-	struct meter_request request = { .buffered = may_block &&
-						     active_meter_wants_buffer(active, requests) };
+	bool buffered = may_block && active_meter_wants_buffer(active, requests);
+	struct meter_request request = { .buffered = buffered };
 
-	FOR_EACH(poller, active->pollers, active->meter->channel_count) {
+	FOR_EACH_POLLER(poller, active) {
 		const struct rail_request *rail_request = &requests[poller->rail];
 
 		if (!rail_request->period_ns)
@@ -101,7 +102,7 @@ void active_meter_interrupt(struct active_meter *active)
 		buffer->ops->interrupt(buffer);
 }
 
-static void take_scans(struct active_meter *active, struct ring *ring)
+static void push_scans(struct active_meter *active, struct ring *ring)
 {
 	const struct capture *capture = &active->session->capture;
 	const struct scans *scans = &capture->scans;
@@ -109,7 +110,7 @@ static void take_scans(struct active_meter *active, struct ring *ring)
 	uint16_t uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns);
 
 	for (size_t i = 0; i < capture->ready; i++) {
-		/* All of a scan or none, so that one count holds for every rail. */
+		/* Store all channels of a scan or none, so that every rail drops the same scans. */
 		bool fits = ring_count(ring) + channels <= ring->capacity;
 		struct scan scan = { scans->stamps[i], .gap = capture->gaps[i],
 				     .uncertainty = uncertainty };
@@ -127,7 +128,7 @@ static void take_scans(struct active_meter *active, struct ring *ring)
 	}
 }
 
-static void take_clock(struct meter_events *events, const struct scan_clock *clock)
+static void copy_clock_events(struct meter_events *events, const struct scan_clock *clock)
 {
 	events->capture_info.clock = clock->clock;
 	events->capture_info.clock.name = NULL;
@@ -138,41 +139,39 @@ static void take_clock(struct meter_events *events, const struct scan_clock *clo
 	}
 }
 
-static enum gap_cause gap_of_failure(int failure)
-{
-	return failure == -ETIMEDOUT || failure == -BUFFER_OUTPACED ? GAP_STALL
-								    : gap_from_error(failure);
-}
-
 bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
 {
 	struct meter_session *session = active->session;
 	struct meter_events *events = &session->events;
 	const struct capture *capture = &session->capture;
-	bool current = meter_request_equal(&session->request, &session->applied);
+	bool up_to_date = meter_request_equal(&session->request, &session->applied);
 	bool started = capture->buffer && !session->is_delivering && !session->fetch_error;
 
 	session->capturing = capture->buffer;
 	session->dirty = capture->buffer || session->undo.lock_fd >= 0;
-	session->due_ns = !current || capture->buffer ? 0 : active->retired ? NEVER : session->retry_ns ?: NEVER;
+	if (!up_to_date || capture->buffer)
+		session->due_ns = 0;
+	else
+		session->due_ns = session->retry_ns && !active->retired ? session->retry_ns : NEVER;
 	if (active->retired)
 		return false;
-	FOR_EACH(text, session->warnings.all, current ? session->warnings.count : 0)
+	FOR_EACH(text, session->warnings.all, up_to_date ? session->warnings.count : 0)
 		warnings_add(&events->warnings, "%s", *text);
 	events->restored |= session->restored;
 	events->update_ns = session->update_ns ?: events->update_ns;
 	if (capture->buffer) {
 		events->capture_info.period_ns = capture->buffer->run.period_ns;
-		take_clock(events, &capture->clock);
-		take_scans(active, ring);
+		copy_clock_events(events, &capture->clock);
+		push_scans(active, ring);
 	}
 
 	int64_t now = now_ns();
+	bool stalled = session->failure == -ETIMEDOUT || session->failure == -BUFFER_OUTPACED;
+	enum gap_cause gap = stalled ? GAP_STALL : gap_from_error(session->failure);
 
-	FOR_EACH(poller, active->pollers, active->meter->channel_count) {
-		if (session->failure && current)
-			poller_interrupt(poller, ring, gap_of_failure(session->failure),
-					 session->failure);
+	FOR_EACH_POLLER(poller, active) {
+		if (session->failure && up_to_date)
+			poller_interrupt(poller, ring, gap, session->failure);
 		if (capture->ready || !capture->buffer || started)
 			poller_expect(poller, now);
 	}

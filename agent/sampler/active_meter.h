@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A meter in service, with a poller for each channel. */
+/* A meter that a sampler reads. It has one poller for each channel. */
 #pragma once
 
 #include <sys/queue.h>
@@ -7,51 +7,55 @@
 #include "agent/sampler/meter_session.h"
 #include "agent/sampler/poller.h"
 
-/* While it is on a sampler, others may read only the meter's constants and the atomics. */
+/* While a sampler has it, other threads may read only the atomics and the meter's constants. */
 struct active_meter {
 	struct meter *meter;
 	struct poller *pollers;
-	/* A read said that the meter is gone or rewired. */
+	/* A read showed that the meter was unplugged, or that its channels were reassigned. */
 	atomic_bool outdated;
 	/* NULL unless the meter has settings or a buffer. */
 	struct meter_session *session;
 	atomic_bool has_events;
 	/* The sampler that reads this meter. Only the main loop uses this field. */
 	struct sampler *sampler;
-	/* The main loop's own, so that it does not repeat itself. */
+	/* What the main loop last logged for this meter, to avoid repeats. */
 	char *last_warning;
 	const char *logged_meter_warning;
 
 	TAILQ_ENTRY(active_meter) link;
-	/* The earliest of its pollers' and its session's. */
+	/* When the next poll or session step is due, or NEVER. */
 	int64_t due_ns;
+	/* When its reads last exceeded the sampler's budget, and how often they recently did. */
 	int64_t last_slow_ns;
 	unsigned slow_ticks;
 	bool retired;
 };
 
-/* Takes the meter over. */
+#define FOR_EACH_POLLER(poller, active) \
+	FOR_EACH(poller, (active)->pollers, (active)->meter->channel_count)
+
+/* Takes ownership of `meter`. */
 struct active_meter *active_meter_new(struct meter *meter);
 void active_meter_free(struct active_meter *active);
 void active_meter_update_due(struct active_meter *active);
 
-/* Notes that its reads of one tick took more than their turn. */
+/* Records that the meter's reads in one tick exceeded the sampler's time budget. */
 void active_meter_overran(struct active_meter *active, int64_t start_ns, int64_t end_ns);
-/* Whether it has done so again and again, of late. Once may be the scheduler's fault. */
+/* Whether it recently exceeded the budget several times. Once may be the scheduler's fault. */
 bool active_meter_is_slow(const struct active_meter *active, int64_t now_ns);
 
-/* `requests` is indexed by rail. */
+/* `requests` is indexed by rail number. */
 bool active_meter_wants_buffer(const struct active_meter *active,
 			       const struct rail_request *requests);
-/* How much longer than on this machine a step of its session may take. */
+/* The extra time to allow for a session step because of network round trips. */
 int64_t active_meter_link_timeout_ns(const struct active_meter *active, bool only_fetches);
 
-/* The rest are for a active meter with a session, under its sampler's lock. */
+/* The remaining functions need a meter that has a session, and the sampler's lock. */
 
-/* A capture waits for its scans, so it needs a thread that `may_block`. */
+/* A capture blocks while it waits for scans, so one is requested only if `may_block`. */
 void active_meter_set_request(struct active_meter *active, const struct rail_request *requests,
 			      bool may_block);
-/* Cuts a wait for scans short. libiio then prints errors, so it is the last resort. */
+/* Interrupts a wait for scans. This is a last resort, because libiio then prints errors. */
 void active_meter_interrupt(struct active_meter *active);
-/* Passes on what a step gave. Returns true if the main loop should wake for it. */
+/* Publishes the scans and events of the last session step. Returns true to wake the main loop. */
 bool active_meter_publish_step(struct active_meter *active, struct ring *ring);

@@ -7,15 +7,15 @@
 #include "agent/energy/gap.h"
 #include "base/clock.h"
 
-/* The deepest FIFO in a chip, whose scans may all get one stamp. */
-#define LONGEST_RUN 4096
-/* How far a stamp of this machine's may be from the time of its capture. */
+/* The largest FIFO of any supported chip. All scans in a FIFO may share one timestamp. */
+#define MAX_FIFO_SCANS 4096
+/* How far a local timestamp may lie outside the time for which the capture has run. */
 #define STAMP_TOLERANCE_NS NS_PER_S
-/* Leaves room to subtract any two. */
+/* Timestamps are limited so that subtracting two cannot overflow. */
 #define MAX_STAMP_NS (INT64_MAX / 2)
 
-/* How much later than its scan a stamp may be. */
-static int64_t slack_of(const struct buffer_run *run)
+/* Returns how long after a scan its timestamp may have been taken. */
+static int64_t max_stamp_delay_ns(const struct buffer_run *run)
 {
 	return run->stamps == STAMPS_NONE
 		       ? buffer_batch_ns(run) + MAX(run->greatest_round_trip_ns, run->round_trip_ns)
@@ -33,7 +33,8 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 		return error;
 	}
 
-	size_t capacity = 2 * run->batch + (run->stamps == STAMPS_NONE ? run->queue : LONGEST_RUN);
+	size_t capacity =
+		2 * run->batch + (run->stamps == STAMPS_NONE ? run->queue : MAX_FIFO_SCANS);
 	size_t entries = capacity * buffer->recipe_count;
 
 	*capture = (struct capture){
@@ -43,7 +44,7 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 					       : NULL },
 		.gaps = xcalloc(capacity, 1),
 		.capacity = capacity,
-		.scan_timing = { run->period_ns },
+		.timing = { run->period_ns },
 	};
 	return 0;
 }
@@ -79,8 +80,8 @@ static void drop_ready(struct capture *capture)
 }
 
 /*
- * A batch's arrival is the time of its last scan only if no others were queued behind it. That
- * shows when the next batch has to be waited for.
+ * For scans without timestamps. A batch's arrival time is the time of its last scan only if no more
+ * scans were queued. That is known once we have had to wait for the next batch.
  */
 static size_t stamp_by_arrival(struct capture *capture, const struct delivery *next, size_t held,
 			       bool full)
@@ -92,8 +93,8 @@ static size_t stamp_by_arrival(struct capture *capture, const struct delivery *n
 	return held;
 }
 
-/* Where scans share stamps, the last stamp may have more scans to come. */
-static size_t count_whole_runs(struct capture *capture, size_t held, bool full)
+/* If scans share timestamps, holds back those with the last one, because more may follow. */
+static size_t count_complete_scans(struct capture *capture, size_t held, bool full)
 {
 	int64_t *stamps = capture->scans.stamps;
 	size_t whole = capture->count;
@@ -102,7 +103,7 @@ static size_t count_whole_runs(struct capture *capture, size_t held, bool full)
 		stamps[i] = MAX(MIN(stamps[i], MAX_STAMP_NS), 0);
 		capture->shares_stamps |=
 			i ? stamps[i] == stamps[i - 1]
-			  : stamps[i] == capture->scan_timing.last_ns && capture->scan_timing.scans;
+			  : stamps[i] == capture->timing.last_ns && capture->timing.scans;
 	}
 	while (capture->shares_stamps && !full && whole &&
 	       stamps[whole - 1] == stamps[capture->count - 1])
@@ -110,7 +111,7 @@ static size_t count_whole_runs(struct capture *capture, size_t held, bool full)
 	return whole;
 }
 
-/* A driver may stamp by a clock of the chip's, whatever the setting says. */
+/* A driver may use the chip's own clock whatever the setting says, so check the timestamps. */
 static void choose_clock(struct capture *capture)
 {
 	const struct buffer_run *run = &capture->buffer->run;
@@ -127,25 +128,24 @@ static void choose_clock(struct capture *capture)
 		scan_clock_init(&capture->clock, capture->buffer->meter->path, run, readable);
 }
 
-static void give_times(struct capture *capture, bool full)
+static void assign_times(struct capture *capture, bool full)
 {
 	const struct buffer_run *run = &capture->buffer->run;
 	int64_t *stamps = capture->scans.stamps;
 
-	if (!capture->scan_timing.scans && run->stamps != STAMPS_NONE)
+	if (!capture->timing.scans && run->stamps != STAMPS_NONE)
 		choose_clock(capture);
-	capture->scan_timing.slack_ns = slack_of(run);
-	scan_timing_spread(&capture->scan_timing, stamps, capture->gaps, capture->ready);
-	/* A scan tells of the conversion before its stamp. */
-	capture->uncertainty_ns =
-		capture->scan_timing.slack_ns +
-		MAX(run->period_ns, scan_timing_slow_step_ns(&capture->scan_timing));
+	capture->timing.slack_ns = max_stamp_delay_ns(run);
+	scan_timing_spread(&capture->timing, stamps, capture->gaps, capture->ready);
+	/* A scan holds the result of a conversion that ran before its timestamp. */
+	capture->uncertainty_ns = capture->timing.slack_ns +
+				  MAX(run->period_ns, scan_timing_slow_step_ns(&capture->timing));
 	if (full && run->stamps == STAMPS_NONE)
 		capture->uncertainty_ns += (int64_t)run->queue * run->period_ns;
 	if (capture->clock.timebase)
 		capture->uncertainty_ns += scan_clock_convert(
 			&capture->clock, &capture->delivery, stamps, capture->gaps, capture->ready);
-	/* One time in the future would make all that follow look old. */
+	/* Discard times in the future, which would make all later scans look out of order. */
 	for (size_t i = 0; i < capture->ready; i++)
 		if (stamps[i] > capture->delivery.arrived_ns + STAMP_TOLERANCE_NS)
 			stamps[i] = 0;
@@ -173,9 +173,9 @@ int capture_fetch(struct capture *capture)
 
 	capture->ready = run->stamps == STAMPS_NONE
 				 ? stamp_by_arrival(capture, &delivery, held, full)
-				 : count_whole_runs(capture, held, full);
+				 : count_complete_scans(capture, held, full);
 	capture->delivery = delivery;
 	if (capture->ready)
-		give_times(capture, full);
+		assign_times(capture, full);
 	return 0;
 }

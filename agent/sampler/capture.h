@@ -1,33 +1,34 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A running buffer, as batches of scans with times on our clock. Only its start and stop allocate.
+/*
+ * Reads batches of scans from a meter's buffer, and converts their timestamps to our clock. A scan
+ * is one sample of every channel. Memory is allocated only at the start.
  */
 #pragma once
 
 #include "agent/sampler/scan_clock.h"
 #include "agent/sampler/scan_timing.h"
 
-/* Zeroed, it is stopped. */
+/* A zeroed capture is stopped. */
 struct capture {
 	struct buffer *buffer;
-	/* After a fetch, the first `ready` scans have their times, or 0 if those cannot be known.
-	 */
+	/* After a fetch, the first `ready` scans have their final time, or 0 if it is unknown. */
 	struct scans scans;
-	/* For each, the enum gap_cause of the time before it. */
+	/* For each scan, the enum gap_cause for the time since the previous scan. */
 	uint8_t *gaps;
 	size_t ready;
 	int64_t uncertainty_ns;
-	/* Its timebase is NULL if the stamps need none. */
+	/* Its timebase is NULL if the timestamps are already on our clock. */
 	struct scan_clock clock;
 
-	/* The scans after the ready ones wait for a stamp that is to be believed. */
+	/* Scans from `ready` to `count` are held back until their time is known. */
 	size_t count, capacity;
 	bool shares_stamps;
 	struct delivery delivery;
-	struct scan_timing scan_timing;
+	struct scan_timing timing;
 };
 
 int capture_start(struct capture *capture, struct buffer *buffer,
 		  const struct buffer_request *request, struct undo_log *undo);
 void capture_stop(struct capture *capture, struct undo_log *undo);
-/* Waits for the next batch, which may leave none ready. After an error it must be stopped. */
+/* Waits for the next batch. `ready` may be 0 afterwards. After an error, call capture_stop(). */
 int capture_fetch(struct capture *capture);

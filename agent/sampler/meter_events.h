@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What a meter's session reports to the main loop, beside its points. */
+/* What a meter's session reports to the main loop, apart from the points themselves. */
 #pragma once
 
 #include "agent/clock/clock_notes.h"
@@ -7,20 +7,22 @@
 
 #define MAX_PENDING_SYNCS 8
 
+/* The timing of a meter's latest capture. */
 struct capture_info {
-	/* 0 if unknown. */
+	/* The time between scans, or 0 if unknown. */
 	int64_t period_ns;
-	/* Its uuid is 0 if the stamps are on our own clock. Its name is the device's, and not set
-	 * here. */
+	/*
+	 * The clock that timestamps the scans. Its uuid is 0 if that is our clock. It has no name.
+	 */
 	struct foreign_clock clock;
 	struct clock_way way;
 };
 
 struct meter_events {
 	struct warnings warnings;
-	/* Settings that a killed run had left were restored. */
+	/* Settings that a killed process had left changed were restored. */
 	bool restored;
-	/* The update period that the settings really give, or 0 if it was not read. */
+	/* The meter's update period with the new settings, or 0 if it was not read. */
 	int64_t update_ns;
 	struct capture_info capture_info;
 	struct {
@@ -28,6 +30,6 @@ struct meter_events {
 		bool step;
 	} syncs[MAX_PENDING_SYNCS];
 	size_t sync_count;
-	/* Scans that were counted, but did not fit the ring. */
+	/* Scans whose energy was counted, but whose points did not fit in the ring. */
 	uint64_t dropped_scans;
 };

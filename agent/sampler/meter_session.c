@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "hal/undo_file.h"
 
-#define HAND_OVER_TIMEOUT_NS (2 * NS_PER_S)
-#define HAND_OVER_POLL_US 5000
-/* A chip's steps are not round numbers: 1 ms is as good as 1.1. */
-#define CLOSE_ENOUGH 0.15
+#define UNDO_LOCK_TIMEOUT_NS (2 * NS_PER_S)
+#define UNDO_LOCK_POLL_US 5000
+/* Chips support only certain values, so a setting within 15% of the request gets no warning. */
+#define SETTING_TOLERANCE 0.15
 #define POLLED ", so it is polled instead"
 #define NEEDS_PERMISSION "run as root (sudo), or give this user permission to set it"
 
@@ -26,7 +26,7 @@ struct meter_session *meter_session_new(struct meter *meter)
 	session->meter = meter;
 	session->backoff = (struct backoff){ .first_ns = NS_PER_S, .max_ns = 30 * NS_PER_S };
 	undo_log_init(&session->undo, meter);
-	/* The first step is due at once, for whatever a killed run left. */
+	/* Run a step at once, to restore any settings that a killed process left changed. */
 	session->dirty = session->incomplete = true;
 	return session;
 }
@@ -67,7 +67,7 @@ static void retry_later(struct meter_session *session)
 
 static void warn_not_captured(struct meter_session *session, int error)
 {
-	/* A NULL text needs no warning. */
+	/* An entry without text produces no warning. */
 	static const struct {
 		int error;
 		const char *text;
@@ -115,7 +115,7 @@ static int start_capture(struct meter_session *session)
 	return error;
 }
 
-/* A capture that never delivered would only leave a gap at each attempt. */
+/* Restarts only a capture that delivered scans. Retrying any other would just add more gaps. */
 static void restart_capture(struct meter_session *session, int error)
 {
 	const char *what = error == -ETIMEDOUT	       ? "went silent"
@@ -140,23 +140,22 @@ static void restart_capture(struct meter_session *session, int error)
 
 static void fetch(struct meter_session *session)
 {
-	const struct scan_timing *scan_timing = &session->capture.scan_timing;
+	const struct scan_timing *timing = &session->capture.timing;
 
 	session->fetch_error = capture_fetch(&session->capture);
 	if (session->fetch_error)
 		return;
 	session->has_delivered = session->is_delivering = true;
-	if (session->warned_of_scan_timing || !scan_timing_slow_step_ns(scan_timing))
+	if (session->warned_of_scan_timing || !scan_timing_slow_step_ns(timing))
 		return;
 	session->warned_of_scan_timing = true;
 	warn(session,
 	     "it converts every %.3g ms, but its scans keep coming up to %.3g ms apart, and the "
 	     "power between them is interpolated; raise 'averaging' until its bus keeps up",
-	     (double)scan_timing->nominal_ns / 1e6,
-	     (double)scan_timing_slow_step_ns(scan_timing) / 1e6);
+	     (double)timing->nominal_ns / 1e6, (double)scan_timing_slow_step_ns(timing) / 1e6);
 }
 
-/* With no lock, the log refuses to write, and `set` only reads the value. */
+/* Changes one setting. If the undo log is not locked by us, `set` only reads the current value. */
 static void change(struct meter_session *session, const char *key, double wanted,
 		   int (*set)(const struct meter *meter, struct undo_log *undo, double *value))
 {
@@ -166,9 +165,8 @@ static void change(struct meter_session *session, const char *key, double wanted
 	if (error == -UNDO_LOCKED)
 		warn(session,
 		     "%s cannot be set to %g: another railtrace process holds this meter's "
-		     "settings, "
-		     "and has it at %g for now; end that one first, or remove '%s' from the "
-		     "configuration",
+		     "settings, and has it at %g for now; end that one first, or remove '%s' from "
+		     "the configuration",
 		     key, wanted, got, key);
 	else if (error && error != -METER_GONE)
 		warn(session, "%s cannot be set to %g, and stays %g: %s; %s", key, wanted, got,
@@ -176,26 +174,26 @@ static void change(struct meter_session *session, const char *key, double wanted
 		     error == -EACCES || error == -EPERM ? NEEDS_PERMISSION
 		     : error == -EBUSY ? "end the other program that captures from it"
 				       : "see the driver's documentation for what it takes");
-	else if (!error && fabs(got - wanted) > CLOSE_ENOUGH * wanted)
+	else if (!error && fabs(got - wanted) > SETTING_TOLERANCE * wanted)
 		warn(session, "%s is %g, the chip's nearest to %g", key, got, wanted);
 }
 
 /*
- * After a reconnect, the meter's old session may still be closing. A capture has a thread of its
- * own, so it can wait for that.
+ * After a reconnect, the meter's old session may still hold the undo log's lock. A capture has its
+ * own thread, so it can wait for the lock without delaying other meters.
  */
-static int open_log(struct meter_session *session)
+static int open_undo_log(struct meter_session *session)
 {
-	int64_t deadline_ns = now_ns() + (session->applied.buffered ? HAND_OVER_TIMEOUT_NS : 0);
+	int64_t deadline_ns = now_ns() + (session->applied.buffered ? UNDO_LOCK_TIMEOUT_NS : 0);
 	int error;
 
 	while ((error = undo_log_open(&session->undo)) == -UNDO_LOCKED_BY_US &&
 	       now_ns() < deadline_ns)
-		usleep(HAND_OVER_POLL_US);
+		usleep(UNDO_LOCK_POLL_US);
 	return error;
 }
 
-/* Returns whether every setting is as it was found. */
+/* Returns whether every setting has its original value again. */
 static bool restore(struct meter_session *session)
 {
 	bool inherited = false;
@@ -211,7 +209,7 @@ static bool restore(struct meter_session *session)
 	return writes >= 0;
 }
 
-/* Every request starts from the original settings. */
+/* Restores the original settings, then applies the request on top of them. */
 static void apply(struct meter_session *session)
 {
 	const struct meter_request *request = &session->applied;
@@ -221,7 +219,7 @@ static void apply(struct meter_session *session)
 	capture_stop(&session->capture, &session->undo);
 	session->has_delivered = session->warned_of_scan_timing = false;
 
-	int error = writes || undo_file_exists(&session->undo) ? open_log(session) : 0;
+	int error = writes || undo_file_exists(&session->undo) ? open_undo_log(session) : 0;
 	bool had_changes = session->undo.count, restored = restore(session);
 
 	session->incomplete = error == -UNDO_LOCKED_BY_US || (!restored && !writes);

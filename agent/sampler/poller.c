@@ -6,18 +6,18 @@
 
 #include "base/clock.h"
 
-/* A counter moves in steps, so two reads close together would show a peak that never was. */
+/* Reads are kept up to this far apart, or one step of a counter would look like a power peak. */
 #define MAX_SPACING_NS (10 * NS_PER_MS)
 /* A counter that wrapped twice between reads would lose energy. The fastest takes minutes. */
 #define MAX_COUNTER_PERIOD_NS (10 * NS_PER_S)
-/* After this long, a held reading is accepted if it can be, and else starts a gap. */
+/* After this long, a held reading is accepted if plausible, and otherwise starts a gap. */
 #define MAX_HOLD_NS (2 * NS_PER_S)
 
-/* With jitter, a spacing as wide as a counter's would favour some phases over others. */
-#define JITTER_SPACING_PARTS 16
+/* With jitter, reads may be closer together, or some phases of the period would be favoured. */
+#define JITTER_SPACING_DIVISOR 16
 
-/* It depends on the deadline alone, so that all who share one still share a wake-up. */
-static int64_t scatter(int64_t deadline_ns, int64_t period_ns)
+/* A hash of the deadline, so that rails with the same deadline still share one wake-up. */
+static int64_t jitter_delay_ns(int64_t deadline_ns, int64_t period_ns)
 {
 	uint64_t bits = (uint64_t)deadline_ns;
 
@@ -39,9 +39,9 @@ static void schedule(struct poller *poller)
 				      ? poller->asked_ns
 				      : deadline_after(poller->last_tick_ns, poller->period_ns);
 	if (poller->jitter && !poller_owes_point(poller))
-		poller->delay_ns = scatter(poller->deadline_ns, poller->period_ns);
+		poller->delay_ns = jitter_delay_ns(poller->deadline_ns, poller->period_ns);
 
-	int64_t spacing_ns = poller->period_ns / (poller->jitter ? JITTER_SPACING_PARTS : 2);
+	int64_t spacing_ns = poller->period_ns / (poller->jitter ? JITTER_SPACING_DIVISOR : 2);
 
 	poller->due_ns = MAX(poller->deadline_ns + poller->delay_ns,
 			     last_read_ns + MIN(spacing_ns, MAX_SPACING_NS));
@@ -55,7 +55,7 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	if (poller->energy.filter.counter)
 		period_ns = MIN(period_ns, MAX_COUNTER_PERIOD_NS);
 	energy_calibrate(&poller->energy, &request->calibration);
-	/* A counter misses nothing between reads, so it cannot alias. */
+	/* A counter misses nothing between reads, so it cannot alias and needs no jitter. */
 	poller->jitter = request->jitter && !poller->energy.filter.counter;
 	poller->volts_amps = request->volts_amps;
 	poller->update_ns = request->update_ns;
@@ -64,23 +64,23 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	if (!period_ns) {
 		energy_forget(&poller->energy);
 		poller->holding = false;
-		poller->untold_flags = poller->untold_gap = 0;
+		poller->pending_flags = poller->pending_gap = 0;
 	}
-	/* The deadlines of a faster rate must not lie in the past. */
+	/* When the rate rises, start from now, so that no deadline lies in the past. */
 	if (request->point_now || period_ns < (poller->period_ns ?: NEVER)) {
 		poller->asked_ns = now;
-		/* A new stream has not heard of it. */
+		/* Announce any open gap again, for a stream that has just started. */
 		poller->gap_announced = false;
 	}
 	poller->period_ns = period_ns;
-	/* An overdue read stays so, or a stall would go unnoticed. */
+	/* Do not reschedule an overdue read, or a stall would go unnoticed. */
 	if (!overdue || !period_ns)
 		schedule(poller);
 }
 
 bool poller_is_stalled(const struct poller *poller, int64_t time_ns)
 {
-	/* A bus that is always this slow is not stalled: it gives what it can. */
+	/* A bus that was about this slow on the previous read is not stalled. */
 	return poller->period_ns && time_ns - poller->due_ns > MAX(MAX(STALL_NS, poller->period_ns),
 								   2 * poller->late_ns);
 }
@@ -100,7 +100,9 @@ void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause c
 {
 	if (!poller->period_ns)
 		return;
-	/* A counter loses nothing by this: its next reading is judged against the same base. */
+	/*
+	 * A counter loses no energy here: its next reading is compared with the last accepted one.
+	 */
 	poller->holding = false;
 	energy_interrupt(&poller->energy, cause);
 	announce_gap(poller, ring, cause, error);
@@ -121,13 +123,13 @@ static inline bool push_point(struct poller *poller, struct ring *ring, int64_t 
 	point->forward_fj = energy_total_fj(&poller->energy.forward);
 	point->reverse_fj = energy_total_fj(&poller->energy.reverse);
 	point->rail = poller->rail;
-	point->flags = (uint8_t)(flags | poller->untold_flags |
+	point->flags = (uint8_t)(flags | poller->pending_flags |
 				 (poller->volts_amps ? POINT_HAS_VOLTS_AMPS : 0));
-	point->gap = poller->untold_gap;
+	point->gap = poller->pending_gap;
 	point->uncertainty = uncertainty;
 	point->volts_amps = volts_amps;
 	ring_commit(ring);
-	poller->untold_flags = poller->untold_gap = 0;
+	poller->pending_flags = poller->pending_gap = 0;
 	return true;
 }
 
@@ -139,14 +141,14 @@ static bool is_counter(const struct poller *poller, const struct attempt *attemp
 static void store(struct poller *poller, struct ring *ring, const struct attempt *attempt)
 {
 	bool counted = is_counter(poller, attempt), may_lag = counted && !attempt->hardware_time;
-	/* The age of a counter's value is part of its resolution, and not an error of the time. */
+	/* The age of a counter's value counts as resolution, not as time uncertainty. */
 	int64_t uncertainty_ns =
 		MAX(attempt->uncertainty_ns - (may_lag ? poller->update_ns : 0), 0);
 
 	if (!push_point(poller, ring, attempt->tick_ns - poller->delay_ns,
 			point_uncertainty_from_ns(uncertainty_ns), attempt->volts_amps,
 			(counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0)))
-		poller->untold_flags |= POINT_AFTER_OVERRUN;
+		poller->pending_flags |= POINT_AFTER_OVERRUN;
 }
 
 static void add_energy(struct poller *poller, const struct reading *reading,
@@ -154,14 +156,16 @@ static void add_energy(struct poller *poller, const struct reading *reading,
 {
 	enum gap_cause gap = energy_add(&poller->energy, reading, verdict);
 
-	poller->untold_gap = poller->untold_gap ?: (uint8_t)gap;
+	poller->pending_gap = poller->pending_gap ?: (uint8_t)gap;
 	poller->gap_announced = false;
 }
 
 static void add_point(struct poller *poller, struct ring *ring, const struct attempt *attempt,
 		      enum filter_verdict verdict)
 {
-	/* A stream that ends gets all of the offset, unless the counter's pace is known. */
+	/*
+	 * At a stream's end, apply the pending offset unless the counter's update period is known.
+	 */
 	if (is_counter(poller, attempt))
 		poller->energy.is_current = attempt->hardware_time ||
 					    (poller_owes_point(poller) && !poller->energy.move_s);
@@ -202,12 +206,12 @@ static int take_reading(struct poller *poller, struct ring *ring, const struct a
 	int64_t last_ns = poller->holding ? poller->repeat.reading.time_ns : filter->last.time_ns;
 
 	if (filter->has_last && time_ns == last_ns) {
-		/* A repeat is news only to a stream that has just begun. */
+		/* Store a repeated timestamp only for a stream that needs its first point. */
 		if (poller_owes_point(poller) && !filter->gap && !poller->holding)
 			store(poller, ring, attempt);
 		return 0;
 	}
-	/* One stamp in the future would make all that follow look old. */
+	/* Reject a timestamp in the future, which would make all later ones look out of order. */
 	if (filter->has_last && (time_ns < last_ns || (time_ns > attempt->end_ns + STALL_NS &&
 						       last_ns <= attempt->end_ns)))
 		return -METER_GARBAGE;
@@ -239,8 +243,9 @@ bool poller_wants_second_read(const struct poller *poller, const struct attempt 
 }
 
 /*
- * A stream on another grid can lose a deadline to a read that is in time for this one. Where the
- * hardware marks repeats, though, a deadline with no point may only have had nothing new.
+ * A read that is on time for this poller can still miss the deadline of a stream with another
+ * period. With hardware timestamps, though, a deadline without a point may just have had no new
+ * value.
  */
 static bool may_have_missed(const struct poller *poller, const struct attempt *attempt)
 {
@@ -255,16 +260,16 @@ void poller_record(struct poller *poller, struct ring *ring, const struct attemp
 		return;
 
 	bool stalled = poller_is_stalled(poller, attempt->end_ns);
-	/* Nobody knows at which moment of a read that hung its value was true. */
-	bool undated = stalled && !attempt->hardware_time &&
-		       attempt->end_ns - attempt->start_ns > STALL_NS / 2;
+	/* If a read hung, it is unknown at which moment of the read the value was measured. */
+	bool time_unknown = stalled && !attempt->hardware_time &&
+			    attempt->end_ns - attempt->start_ns > STALL_NS / 2;
 	int error = attempt->error;
 
 	if (stalled)
 		poller_interrupt(poller, ring, GAP_STALL, 0);
 	if (may_have_missed(poller, attempt))
-		poller->untold_flags |= POINT_AFTER_MISS;
-	if (!error && !undated)
+		poller->pending_flags |= POINT_AFTER_MISS;
+	if (!error && !time_unknown)
 		error = take_reading(poller, ring, attempt);
 	if (error)
 		poller_interrupt(poller, ring, gap_from_error(error), error);
@@ -285,7 +290,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 		energy_interrupt(&poller->energy, scan->gap);
 	if (scan->time_ns <= (filter->has_last ? filter->last.time_ns : 0))
 		return false;
-	/* A scan has few bits, so only the configured limit applies. */
+	/* A scan's few bits cannot hold a wild value, so only the configured limit is checked. */
 	if (fabs((double)scan->power_nw) * 1e-9 > filter->max_w) {
 		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 		return false;
@@ -294,7 +299,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 	add_energy(poller, &reading, FILTER_ACCEPT);
 	poller->last_tick_ns = scan->time_ns;
 	if (!fits) {
-		poller->untold_flags |= POINT_AFTER_OVERRUN;
+		poller->pending_flags |= POINT_AFTER_OVERRUN;
 		return true;
 	}
 	push_point(poller, ring, scan->time_ns, scan->uncertainty, scan->volts_amps, POINT_SCAN);

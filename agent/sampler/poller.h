@@ -1,20 +1,34 @@
 // SPDX-License-Identifier: Apache-2.0
-/* One rail as its sampler sees it: when to read it, and what a read makes of its energy. */
+/* Polls one channel of a meter: schedules its reads, and turns the readings into points. */
 #pragma once
 
-#include "agent/sampler/rail_request.h"
+#include "agent/energy/rail_spec.h"
 #include "agent/sampler/ring.h"
 
-/* A read that comes later than this, and than a period, leaves a gap. */
+/* A read that is late by more than this, and by more than one period, leaves a gap. */
 #define STALL_NS INT64_C(1000000000)
 
-/* One attempt to read a poller. */
+/* What the streams and the configuration together ask of one rail. */
+struct rail_request {
+	/* The sampling period, or 0 if the rail is not needed. */
+	int64_t period_ns;
+	/* A stream is starting or ending, and needs a point immediately. */
+	bool point_now;
+	struct calibration calibration;
+	/* In order: use the meter's buffer; randomize the read times; also read volts and amps. */
+	bool buffered, jitter, volts_amps;
+	struct tuning tuning;
+	/* The meter's update period with that tuning, or 0 if unknown. */
+	int64_t update_ns;
+};
+
+/* One attempt to read a channel, and its result. */
 struct attempt {
 	int64_t tick_ns, start_ns, end_ns;
 	int error;
 	bool refreshed, hardware_time;
 	struct reading reading;
-	/* How far from the reading's time its value may have been true. */
+	/* How far the reading's timestamp may be from the time of the measurement. */
 	int64_t uncertainty_ns;
 	struct volts_amps volts_amps;
 };
@@ -22,25 +36,26 @@ struct attempt {
 struct poller {
 	uint32_t rail;
 	int64_t period_ns, update_ns;
-	/* When to read next, or NEVER. It may differ from the deadline, which is on the grid. */
+	/*
+	 * When to read next, or NEVER. The deadline is the multiple of the period that it is for.
+	 */
 	int64_t due_ns, deadline_ns;
 	int64_t last_tick_ns, late_ns;
-	/* With jitter, how far into its period the next read falls, and the last one did. Ticks
-	 * leave it out. */
+	/* The random delay of the next and the last read. Tick times do not include it. */
 	int64_t delay_ns, last_delay_ns;
 	bool jitter, volts_amps;
 	/* When a stream last asked for a point. */
 	int64_t asked_ns;
-	/* What the next point must tell, since none before it has. */
-	uint8_t untold_flags, untold_gap;
+	/* Flags and gap cause that are pending for the next stored point. */
+	uint8_t pending_flags, pending_gap;
 	bool gap_announced;
 	bool holding;
 	struct energy energy;
-	/* An unusual reading that waits for a verdict, and the last one that repeated it. */
+	/* While `holding`: an unusual reading that awaits a verdict, and its latest repeat. */
 	struct attempt held, repeat;
 };
 
-/* A poller's part of one scan of a buffer. */
+/* One channel's part of a scan from the meter's buffer. */
 struct scan {
 	/* 0 if unknown. */
 	int64_t time_ns;
@@ -51,20 +66,21 @@ struct scan {
 };
 
 void poller_set_request(struct poller *poller, const struct rail_request *request, int64_t now_ns);
-/* Whether an attempt that ends at that time is so late that it leaves a gap. */
+/* Whether a read that ends at `time_ns` is so late that it leaves a gap. */
 bool poller_is_stalled(const struct poller *poller, int64_t time_ns);
-/* Starts a gap, and says so in the ring unless it has already. */
+/* Starts a gap, and pushes a notice to the ring unless this gap already has one. */
 void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause cause, int error);
 /* Whether a counter's reading is unusual, so that it is worth reading again at once. */
 bool poller_wants_second_read(const struct poller *poller, const struct attempt *attempt);
-/* Adds the attempt to the rail's energy, stores the point, and schedules the next. */
+/* Adds the attempt to the rail's energy, stores the point, and schedules the next read. */
 void poller_record(struct poller *poller, struct ring *ring, const struct attempt *attempt);
 
-/* Adds the scan to the rail's energy, if it can, and stores the point if it `fits`. */
+/* Adds the scan's energy, and stores a point if it `fits`. Returns false if the scan is unused. */
 bool poller_take_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
-/* The next reading is due from now on, and lateness counts from here. */
+/* Makes the next reading due now. A stall is measured from this time. */
 void poller_expect(struct poller *poller, int64_t now_ns);
 
+/* Whether a stream has asked for a point that has not been read yet. */
 static inline bool poller_owes_point(const struct poller *poller)
 {
 	return poller->period_ns && poller->asked_ns > poller->last_tick_ns;

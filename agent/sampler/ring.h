@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Carries points from a sampler to the main loop. One thread pushes and one takes, with no lock. */
+/* A lock-free queue of points. One sampler thread pushes, and the main loop takes. */
 #pragma once
 
 #include <stdatomic.h>
@@ -13,10 +13,10 @@ struct ring {
 	atomic_size_t pushed, taken;
 };
 
-/* Neither side may run meanwhile. It keeps the points, and so may stay larger than asked. */
+/* No other thread may use the ring meanwhile. Queued points are kept, so it may stay larger. */
 void ring_resize(struct ring *ring, size_t at_least);
 void ring_done(struct ring *ring);
-/* Hands over all that is there, in one or two runs. */
+/* Passes all queued points to `consume`, in one or two calls. */
 void ring_drain(struct ring *ring, point_consumer *consume, void *context);
 
 static inline size_t ring_count(const struct ring *ring)
@@ -25,7 +25,7 @@ static inline size_t ring_count(const struct ring *ring)
 	       atomic_load_explicit(&ring->taken, memory_order_acquire);
 }
 
-/* The place for the next point, or NULL if the ring is full. ring_commit() hands it over. */
+/* Returns the slot for the next point, or NULL if the ring is full. ring_commit() publishes it. */
 static inline struct point *ring_reserve(struct ring *ring)
 {
 	size_t pushed = atomic_load_explicit(&ring->pushed, memory_order_relaxed);

@@ -7,12 +7,12 @@
 
 #define MIN_READ_BUDGET_NS (500 * NS_PER_US)
 #define MAX_READ_BUDGET_NS (5 * NS_PER_MS)
-/* The main loop drains four times in the time that a ring holds. */
+/* The ring holds this much time. The main loop drains it four times as often. */
 #define RING_NS NS_PER_S
-/* A buffer may be much faster than any polling. */
+/* A buffer can deliver scans much faster than polling, so it may have a larger ring. */
 #define MAX_RING_SCANS (1 << 20)
 #define UNKNOWN_SCAN_PERIOD_NS (100 * NS_PER_US)
-/* A capture must start, and fill a batch, before it has a point. */
+/* Extra time for a capture to start and to fill its first batch. */
 #define CAPTURE_TIMEOUT_NS NS_PER_S
 
 /* Fits the ring and the read budget to the requested rates. The caller must hold the lock. */
@@ -31,10 +31,10 @@ static void replan(struct sampler *sampler)
 			most_points = MAX_RING_SCANS;
 		}
 		active_meter_update_due(active);
-		FOR_EACH(poller, active->pollers, active->meter->channel_count) {
+		FOR_EACH_POLLER(poller, active) {
 			if (!poller->period_ns)
 				continue;
-			/* After a delay, a buffer hands over all that it has queued at once. */
+			/* After a delay, a buffer delivers all of its queued scans at once. */
 			points += MAX(RING_NS / poller->period_ns, 4 * RING_NS / scan_ns) + 4;
 			sampler->read_budget_ns =
 				MAX(MIN(sampler->read_budget_ns, poller->period_ns / 2),
@@ -129,7 +129,7 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 	TAILQ_FOREACH(active, &sampler->meters, link) {
 		if (active->retired)
 			continue;
-		FOR_EACH(poller, active->pollers, active->meter->channel_count)
+		FOR_EACH_POLLER(poller, active)
 			poller_set_request(poller, &requests[poller->rail], now);
 		if (active->session)
 			active_meter_set_request(active, requests, sampler->for_capture);
@@ -138,18 +138,18 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-static bool owes_points(const struct sampler *sampler)
+static bool has_pending_points(const struct sampler *sampler)
 {
 	struct active_meter *active;
 
 	TAILQ_FOREACH(active, &sampler->meters, link)
-		FOR_EACH(poller, active->pollers, active->meter->channel_count)
+		FOR_EACH_POLLER(poller, active)
 			if (poller_owes_point(poller))
 				return true;
 	return false;
 }
 
-/* The meters of one link take turns at being set up. */
+/* Meters on one network link are set up one after another, so their timeouts add up. */
 static int64_t link_timeout_ns(const struct sampler *sampler)
 {
 	int64_t timeout_ns = 0;
@@ -167,7 +167,7 @@ void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
 		deadline_ns += CAPTURE_TIMEOUT_NS;
 	pthread_mutex_lock(&sampler->lock);
 	deadline_ns += link_timeout_ns(sampler);
-	while (owes_points(sampler) && !sampler_hangs(sampler, STALL_NS / 2) &&
+	while (has_pending_points(sampler) && !sampler_hangs(sampler, STALL_NS / 2) &&
 	       sampler_await_tick(sampler, deadline_ns))
 		continue;
 	pthread_mutex_unlock(&sampler->lock);
@@ -204,7 +204,7 @@ void sampler_announce_stall(struct sampler *sampler)
 		int64_t now = now_ns();
 
 		TAILQ_FOREACH(active, &sampler->meters, link)
-			FOR_EACH(poller, active->pollers, active->meter->channel_count)
+			FOR_EACH_POLLER(poller, active)
 				if (poller_is_stalled(poller, now))
 					poller_interrupt(poller, &sampler->ring, GAP_STALL, 0);
 	}

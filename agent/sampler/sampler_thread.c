@@ -7,11 +7,11 @@
 
 #include "base/thread.h"
 
-/* Reads within this part of a period share a stamp, and so a packet. */
-#define STAMP_SHARE 20
+/* Reads within 1/20 of a period get the same timestamp, so that they share a trace packet. */
+#define SHARED_STAMP_DIVISOR 20
 #define SHORTEST_SUSPEND_NS (10 * NS_PER_MS)
 
-/* One wake-up. */
+/* One wake-up of the thread: its start, the latest clock reading, and the shared timestamp. */
 struct tick {
 	int64_t start_ns, clock_ns, stamp_ns;
 };
@@ -22,30 +22,29 @@ static void wake_main_loop(struct sampler *sampler)
 		eventfd_write(sampler->wake_fd, 1);
 }
 
-/* Read in this order, a delay between the two clocks can only make the difference too small. */
-static void notice_suspend(struct sampler *sampler, int64_t boot_ns)
+/* CLOCK_BOOTTIME is read first, so a delay between the reads cannot look like a suspend. */
+static void detect_suspend(struct sampler *sampler, int64_t boot_ns)
 {
 	int64_t suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
 	struct active_meter *active;
 
 	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
 		TAILQ_FOREACH(active, &sampler->meters, link)
-			FOR_EACH(poller, active->pollers,
-				 active->retired ? 0 : active->meter->channel_count)
-				if (poller->energy.filter.has_last)
+			FOR_EACH_POLLER(poller, active)
+				if (!active->retired && poller->energy.filter.has_last)
 					poller_interrupt(poller, &sampler->ring, GAP_SUSPEND, 0);
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
-/* A hang is counted from `since_ns`. */
-static void unlock_for(struct sampler *sampler, struct active_meter *active, int64_t since_ns)
+/* sampler_hangs() measures the length of the read from `since_ns`. */
+static void unlock_for_read(struct sampler *sampler, struct active_meter *active, int64_t since_ns)
 {
 	sampler->reading = active;
 	sampler->reading_since_ns = since_ns;
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-/* Gives false if the main loop gave up on the active meter meanwhile. */
+/* Returns false if the main loop retired the meter or stopped the sampler during the read. */
 static bool relock(struct sampler *sampler, const struct active_meter *active)
 {
 	pthread_mutex_lock(&sampler->lock);
@@ -60,7 +59,7 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active, 
 	bool volts_amps = active->pollers[channel].volts_amps && meter->ops->read_volts_amps;
 
 	attempt->start_ns = tick->clock_ns;
-	unlock_for(sampler, active, tick->clock_ns);
+	unlock_for_read(sampler, active, tick->clock_ns);
 
 	attempt->error =
 		refresh && meter->ops->refresh ? meter->ops->refresh(meter, attempt->start_ns) : 0;
@@ -77,8 +76,8 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active, 
 	return relock(sampler, active);
 }
 
-static void stamp(struct tick *tick, const struct meter *meter, const struct poller *poller,
-		  struct attempt *attempt)
+static void set_timestamp(struct tick *tick, const struct meter *meter, const struct poller *poller,
+			  struct attempt *attempt)
 {
 	int64_t middle_ns = attempt->start_ns + (attempt->end_ns - attempt->start_ns) / 2;
 
@@ -88,12 +87,12 @@ static void stamp(struct tick *tick, const struct meter *meter, const struct pol
 		return;
 	}
 	if (!attempt->hardware_time) {
-		if (middle_ns - tick->stamp_ns > poller->period_ns / STAMP_SHARE ||
+		if (middle_ns - tick->stamp_ns > poller->period_ns / SHARED_STAMP_DIVISOR ||
 		    tick->stamp_ns < tick->start_ns)
 			tick->stamp_ns = middle_ns;
 		attempt->reading.time_ns = tick->stamp_ns;
 	}
-	/* The value may also be as old as the time between the meter's updates. */
+	/* The value may also be as old as the meter's update period. */
 	attempt->uncertainty_ns =
 		attempt->end_ns - MAX(attempt->reading.time_ns, tick->start_ns) + poller->update_ns;
 }
@@ -105,7 +104,7 @@ static void mark_outdated(struct sampler *sampler, struct active_meter *active, 
 		wake_main_loop(sampler);
 }
 
-static void sample(struct sampler *sampler, struct active_meter *active, struct tick *tick)
+static void poll_meter(struct sampler *sampler, struct active_meter *active, struct tick *tick)
 {
 	struct attempt attempt = { .tick_ns = tick->start_ns };
 	bool first = true;
@@ -115,23 +114,23 @@ static void sample(struct sampler *sampler, struct active_meter *active, struct 
 
 		if (poller->due_ns > tick->start_ns)
 			continue;
-		/* A failed refresh stands for every channel. A stray value is read again. */
+		/* A failed refresh applies to every channel. An implausible value is read twice. */
 		for (int tries = first || attempt.refreshed ? 2 : 0; tries; tries--) {
 			if (!read_unlocked(sampler, active, channel, first, tick, &attempt))
 				return;
 			first = false;
-			stamp(tick, active->meter, poller, &attempt);
+			set_timestamp(tick, active->meter, poller, &attempt);
 			if (attempt.error || !poller_wants_second_read(poller, &attempt))
 				break;
 		}
 		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
-			notice_suspend(sampler, attempt.end_ns);
+			detect_suspend(sampler, attempt.end_ns);
 		poller_record(poller, &sampler->ring, &attempt);
 		mark_outdated(sampler, active, attempt.error);
 	}
 }
 
-/* Returns whether the meter is to be polled. */
+/* Runs a session step if one is due. Returns whether the meter should also be polled. */
 static bool step_session(struct sampler *sampler, struct active_meter *active, struct tick *tick)
 {
 	struct meter_session *session = active->session;
@@ -142,37 +141,37 @@ static bool step_session(struct sampler *sampler, struct active_meter *active, s
 	struct meter_request request = session->request;
 
 	session->stepping = true;
-	unlock_for(sampler, active,
-		   tick->clock_ns +
-			   active_meter_link_timeout_ns(active, meter_session_will_fetch(session)));
+	unlock_for_read(sampler, active,
+			tick->clock_ns + active_meter_link_timeout_ns(
+						 active, meter_session_will_fetch(session)));
 	meter_session_step(session, &request);
 	tick->clock_ns = now_ns();
 	relock(sampler, active);
 	session->stepping = false;
 	if (sampler->stopping)
 		return false;
-	/* Not wake_main_loop(): an idle main loop would miss an event that comes during a drain. */
+	/* Always write: wake_main_loop() would skip a wake-up that comes during a drain. */
 	if (active_meter_publish_step(active, &sampler->ring))
 		eventfd_write(sampler->wake_fd, 1);
 	mark_outdated(sampler, active, session->failure);
 	return !session->capturing;
 }
 
-/* Gives the time of the next. */
+/* Reads all meters that are due. Returns when the next tick is due. */
 static int64_t run_tick(struct sampler *sampler)
 {
 	struct tick tick = { .start_ns = now_ns() };
 	int64_t next_ns = NEVER;
 
 	tick.clock_ns = tick.start_ns;
-	notice_suspend(sampler, tick.start_ns);
+	detect_suspend(sampler, tick.start_ns);
 	for (struct active_meter *active = TAILQ_FIRST(&sampler->meters);
 	     active && !sampler->stopping; active = TAILQ_NEXT(active, link)) {
 		int64_t start_ns = tick.clock_ns;
 
 		if (active->due_ns <= tick.start_ns) {
 			if (!active->session || step_session(sampler, active, &tick))
-				sample(sampler, active, &tick);
+				poll_meter(sampler, active, &tick);
 			active_meter_update_due(active);
 			if (tick.clock_ns - start_ns > sampler->read_budget_ns)
 				active_meter_overran(active, start_ns, tick.clock_ns);
@@ -193,7 +192,7 @@ static void sampler_destroy(struct sampler *sampler)
 	for (struct active_meter *active = TAILQ_FIRST(&sampler->meters), *next; active;
 	     active = next) {
 		next = TAILQ_NEXT(active, link);
-		/* A thread that was abandoned in a read restores its settings late, if it can. */
+		/* After a read that hung past the shutdown, still try to restore the settings. */
 		if (active->session && !active->session->applied.closing)
 			meter_session_step(active->session,
 					   &(struct meter_request){ .closing = true });
@@ -205,7 +204,7 @@ static void sampler_destroy(struct sampler *sampler)
 	free(sampler);
 }
 
-static void *sampler_run(void *context)
+static void *run_thread(void *context)
 {
 	struct sampler *sampler = context;
 
@@ -254,7 +253,7 @@ struct sampler *sampler_new(int wake_fd, bool realtime, bool for_capture)
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&sampler->tick_ended, &monotonic);
 
-	int error = thread_start(&sampler->thread, "sampler", sampler_run, sampler);
+	int error = thread_start(&sampler->thread, "sampler", run_thread, sampler);
 
 	if (!error && realtime)
 		thread_make_realtime(sampler->thread);

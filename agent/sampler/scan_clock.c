@@ -11,18 +11,20 @@
 #define MAX_DRIFT 500e-6
 #define SYNC_POINTS 32
 #define SYNC_PERIOD_NS NS_PER_S
-/* Of this many batches that were waited for, one is taken to have come with no delay of note. */
+/* Of this many batches that we waited for, at least one is assumed to arrive without delay. */
 #define READINGS_PER_SYNC 8
-#define MAX_DOUBTED 3
+#define MAX_LATE_SYNCS 3
 #define WAKE_UP_NS NS_PER_MS
-/* A correction stretches time, and energy with it, so it is made no faster than this. */
+/*
+ * Correcting the clock stretches time and therefore energy, so the rate of correction is limited.
+ */
 #define MAX_SLEW 1e-3
 #define MAX_SLEWED_NS (50 * NS_PER_MS)
 
-/* A driver stamps a scan, spends up to a period on reading it, and then it travels. */
-static int64_t latency_of(const struct buffer_run *run)
+/* A driver timestamps a scan, takes up to one period to read it, and then sends it to us. */
+static int64_t max_latency_ns(const struct buffer_run *run)
 {
-	/* This is for the promptest of many, so one slow round trip says little. */
+	/* The bound is for the fastest of many batches, so one slow round trip is ignored. */
 	int64_t usual_ns = MIN(run->greatest_round_trip_ns, 2 * run->least_round_trip_ns);
 
 	return MAX(usual_ns, run->round_trip_ns) + run->period_ns + WAKE_UP_NS;
@@ -32,7 +34,7 @@ void scan_clock_init(struct scan_clock *clock, const char *name, const struct bu
 		     bool readable)
 {
 	struct clock_way arrival = { "arrival of scans", run->least_round_trip_ns / 2,
-				     latency_of(run) };
+				     max_latency_ns(run) };
 
 	*clock = (struct scan_clock){
 		.clock = { random_uuid(), name, { .hz = 1e9, .max_drift = MAX_DRIFT } },
@@ -55,7 +57,7 @@ static void synchronize(struct scan_clock *clock, const struct sync_point *point
 	clock->new_sync = *point;
 	clock->has_new_sync = true;
 	clock->synced_ns = now;
-	clock->readings = clock->doubted = 0;
+	clock->readings = clock->late_syncs = 0;
 	clock->latency_ns = 0;
 }
 
@@ -84,12 +86,14 @@ static void read_directly(struct scan_clock *clock)
 	synchronize(clock, &point, point.latest_ns);
 }
 
-/* Scans that all come later than they should may have met a slower link, or sat in a queue. */
-static void take_best(struct scan_clock *clock, int64_t now)
+/*
+ * If even the best batch is late, the link slowed down or scans are queued, so do not sync to it.
+ */
+static void sync_to_best_batch(struct scan_clock *clock, int64_t now)
 {
 	clock->best.earliest_ns = clock->best.latest_ns - clock->latency_ns;
 	if (contradicts(clock, &clock->best)) {
-		clock->doubted++;
+		clock->late_syncs++;
 		clock->readings = 0;
 		clock->synced_ns = now;
 	} else {
@@ -97,11 +101,11 @@ static void take_best(struct scan_clock *clock, int64_t now)
 	}
 }
 
-/* A scan is surely older than its arrival. That it is not much older takes more to believe. */
+/* A scan's arrival is an upper bound on its time. A tight lower bound needs several batches. */
 static void read_by_arrival(struct scan_clock *clock, const struct delivery *delivery,
 			    int64_t first_ticks, int64_t ticks, bool went_back)
 {
-	int64_t now = delivery->arrived_ns, latency_ns = latency_of(clock->run);
+	int64_t now = delivery->arrived_ns, latency_ns = max_latency_ns(clock->run);
 	struct sync_point point = { ticks, INT64_MIN, now };
 
 	clock->latency_ns = MAX(clock->latency_ns, latency_ns);
@@ -118,16 +122,16 @@ static void read_by_arrival(struct scan_clock *clock, const struct delivery *del
 			clock->best = point;
 		if (clock->readings >= READINGS_PER_SYNC &&
 		    now - clock->synced_ns >= SYNC_PERIOD_NS)
-			take_best(clock, now);
+			sync_to_best_batch(clock, now);
 	}
 }
 
 bool scan_clock_is_lost(const struct scan_clock *clock)
 {
-	return clock->doubted >= MAX_DOUBTED;
+	return clock->late_syncs >= MAX_LATE_SYNCS;
 }
 
-/* Where the batch's last unbroken stretch begins. */
+/* Returns the index of the last scan that follows a gap, or 0 if there is none. */
 static size_t after_last_gap(const uint8_t *gaps, size_t count)
 {
 	while (--count && !gaps[count])
@@ -161,25 +165,25 @@ int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *deli
 	int64_t elapsed = ticks - clock->last_ticks, error_ns = end.ns - clock->last.ns - elapsed;
 
 	if (went_back ||
-	    (clock->anchored &&
+	    (clock->has_last &&
 	     llabs(error_ns) > MAX_SLEWED_NS + end.uncertainty_ns + clock->last.uncertainty_ns)) {
 		first = after_last_gap(gaps, count);
 		gaps[first] = GAP_CLOCK_STEP;
-	} else if (clock->anchored) {
-		int64_t most_ns = (int64_t)((double)elapsed * MAX_SLEW);
-		int64_t slew_ns = MAX(MIN(error_ns, most_ns), -most_ns);
+	} else if (clock->has_last) {
+		int64_t max_slew_ns = (int64_t)((double)elapsed * MAX_SLEW);
+		int64_t slew_ns = MAX(MIN(error_ns, max_slew_ns), -max_slew_ns);
 
 		rate += (double)slew_ns / (double)elapsed;
 		end.ns -= error_ns - slew_ns;
 		end.uncertainty_ns += llabs(error_ns - slew_ns);
 	}
 
-	/* The scans between two ends are no more doubtful than the worse of them. */
+	/* Scans between the ends of two batches get the larger of those two uncertainties. */
 	int64_t uncertainty_ns = MAX(end.uncertainty_ns, clock->last.uncertainty_ns);
 
 	for (size_t i = 0; i < count; i++)
 		stamps[i] = i < first ? 0 : end.ns - llround((double)(ticks - stamps[i]) * rate);
-	clock->anchored = true;
+	clock->has_last = true;
 	clock->last_ticks = ticks;
 	clock->last = end;
 	return uncertainty_ns;

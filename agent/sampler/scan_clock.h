@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Follows the foreign clock that stamps a buffer's scans, while they come. Only its start
- * allocates. */
+/* Converts scan timestamps from another clock to ours. Only scan_clock_init() allocates. */
 #pragma once
 
 #include "agent/clock/clock_notes.h"
 #include "hal/buffer.h"
 
-/* One wait for a batch, on our clock. */
+/* When we asked for a batch of scans and when it arrived, on our clock. */
 struct delivery {
 	int64_t asked_ns, arrived_ns;
 };
@@ -16,34 +15,34 @@ struct scan_clock {
 	struct clock_way way;
 	struct timebase *timebase;
 	const struct buffer_run *run;
-	/* It is one of this machine's clocks, so it can be read at will. */
+	/* The clock is one of this machine's, so clock_gettime() can read it. */
 	bool readable;
 
-	/* Since the last sync point: the promptest reading, and the link's greatest latency. */
+	/* Since the last sync point: the least delayed batch, and the link's highest latency. */
 	struct sync_point best;
 	int64_t latency_ns, synced_ns;
-	/* Those readings, and how many of their best were too late to be believed. */
-	unsigned readings, doubted;
-	/* The last call made this sync point. */
+	/* Batches since the last sync point, and how often even the best one arrived too late. */
+	unsigned readings, late_syncs;
+	/* The last conversion added `new_sync`. With `stepped`, the clock had jumped. */
 	bool has_new_sync, stepped;
 	struct sync_point new_sync;
 
-	/* The last scan, on both clocks. */
-	bool anchored;
+	/* The time of the last scan on both clocks, valid if `has_last`. */
+	bool has_last;
 	int64_t last_ticks;
 	struct moment last;
 };
 
-/* The name and the run must outlive it. */
+/* `name` and `run` must stay valid while the clock is in use. */
 void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
 		     bool readable);
 void scan_clock_done(struct scan_clock *clock);
-/* Whether scans have long come too late to read it by. Only an empty queue can tell why. */
+/* Whether scans keep arriving too late to synchronize by. The capture must then be restarted. */
 bool scan_clock_is_lost(const struct scan_clock *clock);
 
 /*
- * Turns stamps into our time, and gives their uncertainty. Where the clock was set, `gaps` gets
- * GAP_CLOCK_STEP, and the scans of this batch before that get the time 0.
+ * Converts `stamps` to our clock and returns their uncertainty. If the other clock was set, `gaps`
+ * gets GAP_CLOCK_STEP at that scan, and earlier scans of the batch get the time 0.
  */
 int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *delivery,
 			   int64_t *stamps, uint8_t *gaps, size_t count);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The rhythm of a buffer's scans: it gives each a time of its own, and notices those that are
- * missing. */
+/* Tracks the period of a buffer's scans, to give each scan its own time and detect lost scans. */
 #pragma once
 
 #include <stddef.h>
@@ -10,26 +9,25 @@ enum {
 	SCAN_TIMING_MEMORY = 16
 };
 
-/* Set the first two and zero the rest. All times are on the clock of the stamps. */
+/* Set the first two fields and zero the rest. Times are on the clock that stamps the scans. */
 struct scan_timing {
-	/* The period that the driver states, or 0. A slow bus may well make the real one longer. */
+	/* The period that the driver reports, or 0. A slow bus can make the real period longer. */
 	int64_t nominal_ns;
-	/* How much later than its scan a stamp may be. */
+	/* How long after a scan its timestamp may have been taken. */
 	int64_t slack_ns;
 
 	uint64_t scans, steps;
 	int64_t last_ns;
-	/* The latest periods, and what is long and what is typical among them. */
+	/* The latest observed periods, the longest one that recurs, and their median. */
 	int64_t recent_ns[SCAN_TIMING_MEMORY];
 	int64_t long_ns, typical_ns;
 };
 
 /*
- * Scans that share a stamp end at it, and are spread over the time since the stamp before, but
- * never over a loss. So pass such a run whole. `gaps` gets GAP_OVERRUN for a scan that follows lost
- * ones, GAP_CLOCK_STEP for one whose stamp goes back, and else GAP_NONE.
+ * Spreads scans that share a timestamp evenly over the time before it, but not across lost scans.
+ * Pass all scans of one timestamp in one call. Sets `gaps` to GAP_OVERRUN for a scan that follows
+ * lost scans, to GAP_CLOCK_STEP if the timestamp went back, and otherwise to GAP_NONE.
  */
-void scan_timing_spread(struct scan_timing *scan_timing, int64_t *stamps, uint8_t *gaps,
-			size_t count);
-/* How far apart the scans have a habit of coming, if that leaves conversions out. Else 0. */
-int64_t scan_timing_slow_step_ns(const struct scan_timing *scan_timing);
+void scan_timing_spread(struct scan_timing *timing, int64_t *stamps, uint8_t *gaps, size_t count);
+/* Returns the observed period if it is so long that conversions are skipped, otherwise 0. */
+int64_t scan_timing_slow_step_ns(const struct scan_timing *timing);

@@ -8,7 +8,7 @@
 #define WATT INT64_C(1000000000)
 #define RAPL_WRAP INT64_C(262143328911)
 
-/* A rail as a sampler reads it, and what its points have told. */
+/* A rail as a sampler reads it, and the totals of its points. */
 struct bench {
 	struct poller poller;
 	int64_t time_ns, epoch;
@@ -356,7 +356,7 @@ static void offset_moves_with_a_slow_counter_and_still_flows_once_that_stops(voi
 	}
 }
 
-static void counter_is_exact_through_wraps_at_any_scan_timing(void **state)
+static void counter_is_exact_through_wraps_at_any_rate(void **state)
 {
 	const int64_t wrap_uj = 65532610987;
 
@@ -423,7 +423,7 @@ int main(void)
 		cmocka_unit_test(first_step_of_a_slow_counter_counts_at_the_end_of_a_stream),
 		cmocka_unit_test(idle_counter_runs_up_no_lasting_debt),
 		cmocka_unit_test(offset_moves_with_a_slow_counter_and_still_flows_once_that_stops),
-		cmocka_unit_test(counter_is_exact_through_wraps_at_any_scan_timing),
+		cmocka_unit_test(counter_is_exact_through_wraps_at_any_rate),
 		cmocka_unit_test(resets_and_strays_never_add_energy),
 	};
 

@@ -30,7 +30,8 @@ static void follow(unsigned seed)
 				  .round_trip_ns = 400 * NS_PER_US,
 				  .opened_ns = START_NS };
 	int64_t offset_ns = between(&seed, 1, 100) * 3600 * NS_PER_S;
-	int64_t first_ns = START_NS + between(&seed, 0, 30 * NS_PER_MS), last_ns = 0, doubt_ns = 0;
+	int64_t first_ns = START_NS + between(&seed, 0, 30 * NS_PER_MS), last_ns = 0,
+		uncertainty_ns = 0;
 	struct delivery delivery = { .arrived_ns = START_NS };
 	struct scan_clock clock;
 
@@ -49,9 +50,9 @@ static void follow(unsigned seed)
 			MAX(truth[BATCH - 1], delivery.asked_ns) +
 			between(&seed, 200 * NS_PER_US, 5 * NS_PER_MS) +
 			(rand_r(&seed) % 300 ? 0 : between(&seed, 0, 800 * NS_PER_MS));
-		doubt_ns = scan_clock_convert(&clock, &delivery, stamps, gaps, BATCH);
+		uncertainty_ns = scan_clock_convert(&clock, &delivery, stamps, gaps, BATCH);
 		for (int i = 0; i < BATCH; i++) {
-			assert_true(llabs(stamps[i] - truth[i]) <= doubt_ns);
+			assert_true(llabs(stamps[i] - truth[i]) <= uncertainty_ns);
 			assert_true(stamps[i] > last_ns);
 			assert_true(!last_ns || llabs(stamps[i] - last_ns - PERIOD_NS) <=
 							PERIOD_NS / 1000 + PERIOD_NS / 5000);
@@ -59,11 +60,11 @@ static void follow(unsigned seed)
 			last_ns = stamps[i];
 		}
 	}
-	assert_true(doubt_ns < clock.way.greatest_latency_ns);
+	assert_true(uncertainty_ns < clock.way.greatest_latency_ns);
 	scan_clock_done(&clock);
 }
 
-static void times_keep_within_their_doubt_and_their_spacing(void **state)
+static void times_keep_within_their_uncertainty_and_their_spacing(void **state)
 {
 	for (unsigned seed = 1; seed <= 30; seed++)
 		follow(seed);
@@ -85,9 +86,9 @@ static void a_growing_queue_is_not_taken_for_the_clock(void **state)
 		delivery.asked_ns = delivery.arrived_ns;
 		delivery.arrived_ns += (batch < 200 ? BATCH : 2 * BATCH) * PERIOD_NS;
 
-		int64_t doubt_ns = scan_clock_convert(&clock, &delivery, &stamp, &gap, 1);
+		int64_t uncertainty_ns = scan_clock_convert(&clock, &delivery, &stamp, &gap, 1);
 
-		assert_true(llabs(stamp - truth_ns) <= doubt_ns);
+		assert_true(llabs(stamp - truth_ns) <= uncertainty_ns);
 		assert_int_equal(gap, GAP_NONE);
 		assert_in_range(batch, 1, 400);
 	}
@@ -98,7 +99,7 @@ static void a_growing_queue_is_not_taken_for_the_clock(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(times_keep_within_their_doubt_and_their_spacing),
+		cmocka_unit_test(times_keep_within_their_uncertainty_and_their_spacing),
 		cmocka_unit_test(a_growing_queue_is_not_taken_for_the_clock),
 	};
 

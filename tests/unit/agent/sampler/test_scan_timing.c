@@ -20,7 +20,7 @@ static size_t count_gaps(const uint8_t *gaps)
 }
 
 /* A meter that takes that many periods, in turn, from scan to scan. */
-static size_t gaps_of_habit(const int *periods, size_t period_count)
+static size_t gaps_for_periods(const int *periods, size_t period_count)
 {
 	struct scan_timing scan_timing = { PERIOD_NS };
 	int64_t stamps[COUNT] = { PERIOD_NS };
@@ -34,22 +34,22 @@ static size_t gaps_of_habit(const int *periods, size_t period_count)
 
 static void a_slow_bus_is_no_loss(void **state)
 {
-	assert_int_equal(gaps_of_habit((int[]){ 3 }, 1), 0);
-	assert_int_equal(gaps_of_habit((int[]){ 1, 2 }, 2), 0);
-	assert_int_equal(gaps_of_habit((int[]){ 2, 2, 3 }, 3), 0);
-	/* It takes three to make a habit. */
-	assert_int_equal(gaps_of_habit((int[]){ 10 }, 1), 3);
+	assert_int_equal(gaps_for_periods((int[]){ 3 }, 1), 0);
+	assert_int_equal(gaps_for_periods((int[]){ 1, 2 }, 2), 0);
+	assert_int_equal(gaps_for_periods((int[]){ 2, 2, 3 }, 3), 0);
+	/* A long period counts as normal once it has occurred three times. */
+	assert_int_equal(gaps_for_periods((int[]){ 10 }, 1), 3);
 }
 
-static void long_pauses_never_become_a_habit(void **state)
+static void long_pauses_always_count_as_loss(void **state)
 {
-	assert_int_equal(gaps_of_habit((int[]){ 2000000 }, 1), COUNT - 1);
+	assert_int_equal(gaps_for_periods((int[]){ 2000000 }, 1), COUNT - 1);
 }
 
-static void holes_between_quick_scans_never_become_a_habit(void **state)
+static void holes_between_quick_scans_always_count_as_loss(void **state)
 {
-	assert_int_equal(gaps_of_habit((int[]){ 47, 1, 1, 1 }, 4), COUNT / 4 - 1);
-	assert_int_equal(gaps_of_habit((int[]){ 47, 1 }, 2), COUNT / 2 - 1);
+	assert_int_equal(gaps_for_periods((int[]){ 47, 1, 1, 1 }, 4), COUNT / 4 - 1);
+	assert_int_equal(gaps_for_periods((int[]){ 47, 1 }, 2), COUNT / 2 - 1);
 }
 
 static void runs_get_their_true_times_and_each_loss_is_found(void **state)
@@ -94,8 +94,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_slow_bus_is_no_loss),
-		cmocka_unit_test(long_pauses_never_become_a_habit),
-		cmocka_unit_test(holes_between_quick_scans_never_become_a_habit),
+		cmocka_unit_test(long_pauses_always_count_as_loss),
+		cmocka_unit_test(holes_between_quick_scans_always_count_as_loss),
 		cmocka_unit_test(runs_get_their_true_times_and_each_loss_is_found),
 		cmocka_unit_test(a_stamp_that_goes_back_is_a_step),
 	};
