@@ -61,7 +61,10 @@ struct curve {
 	struct moves moves;
 	/* An increase of a single step was seen, so an unchanged sample does not prove 0 W. */
 	bool coarse;
-	/* knots[0] is the first sample, or ends a gap or a time of 0 W; that gap lost energy. */
+	/*
+	 * `at_start`: knots[0] begins the line, as the first sample or after a gap or a time of 0
+	 * W. `after_unknown`: the energy just before knots[0] is unknown.
+	 */
 	bool at_start, after_unknown;
 	/* When the line passes knots[0], and the start of its current straight segment. */
 	int64_t line_ns, straight_ns;
@@ -129,7 +132,7 @@ bool curve_moved_only_once(const struct curve *curve);
 /* Returns how much energy a value can lack through rounding, even just after an update. */
 double curve_hidden_uj(const struct curve *curve);
 
-/* The part of an interval's energy that lies between two times within it. */
+/* Returns the part of an interval's energy that lies between two times inside it. */
 static inline double interval_uj_between(const struct interval *interval, int64_t from_ns,
 					 int64_t to_ns)
 {

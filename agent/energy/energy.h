@@ -24,7 +24,10 @@ struct energy {
 	struct filter filter;
 	/* The counter's next value is known to be up to date, even if it has not changed. */
 	bool is_current;
-	/* The time between the counter's last two changes, and the time still owed its offset. */
+	/*
+	 * `move_s` is the time between the counter's last two changes. `waiting_us` is the time for
+	 * which the calibration offset has not been added yet.
+	 */
 	double move_s, waiting_us;
 };
 
@@ -42,7 +45,7 @@ void energy_interrupt(struct energy *energy, enum gap_cause cause);
 enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 			  enum filter_verdict verdict);
 
-/* The part of a total that is less than a microjoule. */
+/* Returns the total's fraction of a microjoule, in femtojoules. */
 static inline uint32_t energy_total_fj(const struct energy_total *total)
 {
 	return total->remainder_uj > 0 ? (uint32_t)(total->remainder_uj * FJ_PER_UJ) : 0;

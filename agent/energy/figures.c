@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* One polled reading raises two intervals, so a spike is compared with the third highest. */
+/* One high reading raises two intervals, so the highest is compared with the third highest. */
 #define SPIKE_RATIO 100
 #define SPIKE_SHARE 0.05
 /* The update period to assume for a slow counter whose real one is unknown. */

@@ -4,7 +4,7 @@
 
 #include "agent/energy/rail_stats.h"
 
-/* A job must span this many meter updates for its energy to be accurate to about 10%. */
+/* A measurement should span at least this many meter updates. */
 #define UPDATES_IN_A_JOB 10
 
 /* An amount that was not measured is NAN. */
@@ -17,7 +17,10 @@ struct figures {
 	double resolution_s, resolution_j;
 	/* The meter's update period, regardless of the sampling period. 0 if unknown. */
 	double update_s;
-	/* Each reading is a mean over `update_s`; the counter changed only once. */
+	/*
+	 * Whether each reading is a mean over `update_s`, and whether the counter changed just
+	 * once.
+	 */
 	bool averages, moved_once;
 	/* The measured device can switch itself off, so a stopped counter is not a fault. */
 	bool powers_down;
@@ -32,7 +35,7 @@ void figures_set(struct figures *figures, const struct interval_sums *sums,
 		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns);
 struct figures figures_from_stats(const struct rail_stats *stats);
 
-/* How long a job must be for the meter to resolve its energy to about a tenth. */
+/* Returns how long a job must run for its energy to be accurate to about 10%. */
 double figures_shortest_job_s(const struct figures *figures);
 /* Returns a warning if the figures may be wrong, otherwise NULL. The caller frees it. */
 char *figures_warning(const struct figures *figures, const char *rail, bool flows_both_ways);

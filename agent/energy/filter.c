@@ -97,7 +97,9 @@ static enum filter_verdict check_counter(const struct filter *filter, const stru
 /* Returns a tight limit if the move looks like a reset or a driver fault, otherwise 0. */
 static double fault_limit(const struct filter *filter, const struct reading *held, double uj)
 {
-	/* Even if this was a reset and not a wrap, the new value covers much of the move. */
+	/*
+	 * A fall to a large value is accepted as a wrap, because a reset would add similar energy.
+	 */
 	bool plausible_wrap = !filter->gap && uj <= LIMIT_SUSPICIOUS * fabs((double)held->value);
 
 	if (filter->lost_power || (wraps(filter, held) && !plausible_wrap))

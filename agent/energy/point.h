@@ -8,8 +8,9 @@
 enum point_flag {
 	/* The point carries no energy. It only announces that a gap has begun. */
 	POINT_NOTICE = 1,
-	/* Since the rail's last point: a deadline was missed; a point did not fit in the ring. */
+	/* A deadline was missed since the rail's last point. */
 	POINT_AFTER_MISS = 2,
+	/* An earlier point was dropped because the sampler's ring was full. */
 	POINT_AFTER_OVERRUN = 4,
 	/* The point comes from the meter's buffer, so `tick_ns` equals `time_ns`. */
 	POINT_SCAN = 8,

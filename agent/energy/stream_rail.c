@@ -2,80 +2,77 @@
 #include "agent/energy/stream_rail.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 
-static void open_flow(struct stream_rail *stream_rail, struct flow *flow, char *name)
+static void open_flow(struct stream_rail *rail, struct flow *flow, char *name)
 {
-	uint32_t rate_hz = (uint32_t)lround(1e9 / (double)stream_rail->period_ns);
+	uint32_t rate_hz = (uint32_t)lround(1e9 / (double)rail->period_ns);
 
 	flow->name = name;
-	flow->handle =
-		writer_add_rail(stream_rail->writer, name, stream_rail->spec->subsystem, rate_hz);
-	stream_rail->undescribed = true;
+	flow->handle = writer_add_rail(rail->writer, name, rail->spec->subsystem, rate_hz);
+	rail->undescribed = true;
 }
 
 struct stream_rail *stream_rail_new(struct writer *writer, const struct rail_spec *spec,
 				    const char *name, int64_t period_ns)
 {
-	struct stream_rail *stream_rail = xcalloc(1, sizeof(*stream_rail));
+	struct stream_rail *rail = xcalloc(1, sizeof(*rail));
 
-	stream_rail->spec = spec;
-	stream_rail->writer = writer;
-	stream_rail->period_ns = period_ns;
-	stream_rail->joined_ns = now_ns();
-	stream_rail->closing_ns = NEVER;
-	open_flow(stream_rail, &stream_rail->forward, xstrdup(name));
-	return stream_rail;
+	rail->spec = spec;
+	rail->writer = writer;
+	rail->period_ns = period_ns;
+	rail->joined_ns = now_ns();
+	rail->closing_ns = NEVER;
+	open_flow(rail, &rail->forward, xstrdup(name));
+	return rail;
 }
 
-void stream_rail_free(struct stream_rail *stream_rail)
+void stream_rail_free(struct stream_rail *rail)
 {
-	if (!stream_rail)
+	if (!rail)
 		return;
-	free(stream_rail->forward.name);
-	free(stream_rail->reverse.name);
-	free(stream_rail);
+	free(rail->forward.name);
+	free(rail->reverse.name);
+	free(rail);
 }
 
-/* The end repeats all that the begin says, since a ring buffer may have lost the begin. */
-static void write_gap_edge(struct stream_rail *stream_rail, Pf__TrackEvent__Type edge,
-			   int64_t time_ns)
+/* The end event repeats the begin's annotations, because a ring buffer may lose the begin. */
+static void write_gap_edge(struct stream_rail *rail, Pf__TrackEvent__Type edge, int64_t time_ns)
 {
-	struct event event = { .type = edge, .time_ns = time_ns, .name = "gap" };
+	struct event event = event_new(EVENT_GAP, time_ns);
 
-	if (!stream_rail->gap_track) {
-		AUTO_FREE char *name = xasprintf("%s gaps", stream_rail->forward.name);
+	if (!rail->gap_track) {
+		AUTO_FREE char *name = xasprintf("%s gaps", rail->forward.name);
 
-		stream_rail->gap_track = writer_add_track(stream_rail->writer, name);
+		rail->gap_track = writer_add_track(rail->writer, name);
 	}
-	event.track = stream_rail->gap_track;
-	event_add_text(&event, "rail", stream_rail->forward.name);
-	event_add_id(&event, "session_uuid",
-		     writer_session_uuid(stream_rail->writer, stream_rail->forward.handle));
-	event_add_text(&event, "cause", gap_name(stream_rail->gap));
-	if (stream_rail->gap == GAP_READ_ERROR)
-		event_add_integer(&event, "errno", stream_rail->gap_error);
-	event_add_integer(&event, "start_ns", stream_rail->gap_start_ns);
-	writer_event(stream_rail->writer, &event);
+	event.type = edge;
+	event.track = rail->gap_track;
+	event_add(&event, ARG_RAIL, rail->forward.name);
+	event_add(&event, ARG_SESSION_UUID,
+		  writer_session_uuid(rail->writer, rail->forward.handle));
+	event_add(&event, ARG_CAUSE, gap_name(rail->gap));
+	if (rail->gap == GAP_READ_ERROR)
+		event_add(&event, ARG_ERRNO, rail->gap_error);
+	event_add(&event, ARG_START_NS, rail->gap_start_ns);
+	writer_event(rail->writer, &event);
 }
 
-static void close_gap(struct stream_rail *stream_rail, int64_t time_ns)
+static void close_gap(struct stream_rail *rail, int64_t time_ns)
 {
-	write_gap_edge(stream_rail, PF__TRACK_EVENT__TYPE__SLICE_END,
-		       MAX(time_ns, stream_rail->gap_start_ns));
-	stream_rail->gap = GAP_NONE;
+	write_gap_edge(rail, PF__TRACK_EVENT__TYPE__SLICE_END, MAX(time_ns, rail->gap_start_ns));
+	rail->gap = GAP_NONE;
 }
 
 /*
- * A small rise is written exactly, and a large one is rounded down to save space. What is rounded
- * away stays away until the next large one, so that it cannot show as a spike. All streams round
- * alike, whatever their base.
+ * A small increase is written exactly, and a large one is rounded down to save space. The part that
+ * was rounded off is added back only with the next large increase, so that it cannot show as a
+ * spike. All streams round alike, whatever their base.
  */
-static void write_sample(struct stream_rail *stream_rail, struct flow *flow, int64_t time_ns,
+static void write_sample(struct stream_rail *rail, struct flow *flow, int64_t time_ns,
 			 struct energy_sum total)
 {
 	struct energy_sum rise = {}, written = flow->stats.last;
@@ -86,227 +83,210 @@ static void write_sample(struct stream_rail *stream_rail, struct flow *flow, int
 		written = rise.uj < FINE_BELOW_UJ ? energy_sum_add(written, rise)
 						  : (struct energy_sum){ total.uj - flow->base.uj };
 	}
-	writer_sample(stream_rail->writer, flow->handle, time_ns, written);
+	writer_sample(rail->writer, flow->handle, time_ns, written);
 	rail_stats_add(&flow->stats, time_ns, written,
-		       break_kind_of(stream_rail->gap,
-				     stream_rail->last.flags & POINT_COUNTED &&
-					     stream_rail->gap != GAP_RESET,
+		       break_kind_of(rail->gap,
+				     rail->last.flags & POINT_COUNTED && rail->gap != GAP_RESET,
 				     energy_sum_uj(rise)));
 }
 
-/* Until the last sample the reverse rail was at 0, so it starts there. */
-static void begin_reverse(struct stream_rail *stream_rail)
+/* The reverse energy was 0 up to the previous sample, so the reverse rail starts there. */
+static void begin_reverse(struct stream_rail *rail)
 {
-	const struct rail_stats *forward = &stream_rail->forward.stats;
-	struct flow *reverse = &stream_rail->reverse;
+	const struct rail_stats *forward = &rail->forward.stats;
+	struct flow *reverse = &rail->reverse;
 
-	open_flow(stream_rail, reverse, xasprintf("%s" REVERSE_SUFFIX, stream_rail->forward.name));
-	write_sample(stream_rail, reverse, forward->last_ns, reverse->base);
-	/* Its mean is over the same time as the forward rail's. */
+	open_flow(rail, reverse, xasprintf("%s" REVERSE_SUFFIX, rail->forward.name));
+	write_sample(rail, reverse, forward->last_ns, reverse->base);
+	/* Its mean power covers the same time as the forward rail's. */
 	reverse->stats.sums.measured_ns = rail_stats_sums(forward).measured_ns;
 }
 
-static void note_kind(struct stream_rail *stream_rail, const struct point *point)
+static void update_resolution(struct stream_rail *rail, const struct point *point)
 {
-	struct rail_stats *stats = &stream_rail->forward.stats;
+	struct rail_stats *stats = &rail->forward.stats;
 
-	/* A counter stands in for readings that were 0 and false, so their time is not measured. */
-	if (point->flags & POINT_COUNTED & ~stream_rail->kind_flags && !energy_sum_uj(stats->last))
+	/* If a counter takes over from false readings of 0 W, leave their time out of the mean. */
+	if (point->flags & POINT_COUNTED & ~rail->kind_flags && !energy_sum_uj(stats->last))
 		rail_stats_forget_mean(stats);
-	stream_rail->uncertainty = MAX(stream_rail->uncertainty, point->uncertainty);
-	stream_rail->buffered |= point->flags & POINT_SCAN;
-	stream_rail->kind_flags |= point->flags & POINT_KIND;
-	stream_rail->forward.stats.curve.stated = stream_rail->reverse.stats.curve.stated =
-		rail_resolution(stream_rail->spec, stream_rail->kind_flags,
-				point_uncertainty_ns(stream_rail->uncertainty));
-	stream_rail->undescribed = true;
+	rail->uncertainty = MAX(rail->uncertainty, point->uncertainty);
+	rail->buffered |= point->flags & POINT_SCAN;
+	rail->kind_flags |= point->flags & POINT_KIND;
+	rail->forward.stats.curve.stated = rail->reverse.stats.curve.stated = rail_resolution(
+		rail->spec, rail->kind_flags, point_uncertainty_ns(rail->uncertainty));
+	rail->undescribed = true;
 }
 
-void stream_rail_describe_method(const struct stream_rail *stream_rail, const struct flow *flow,
+void stream_rail_describe_method(const struct stream_rail *rail, const struct flow *flow,
 				 struct event *event)
 {
 	const struct curve *curve = &flow->stats.curve;
 	const struct stated_resolution *stated = &curve->stated;
-	bool counted = stream_rail->kind_flags & POINT_COUNTED;
+	bool counted = rail->kind_flags & POINT_COUNTED;
 
-	event_add_text(event, "method",
-		       method_name(counted ? METHOD_COUNTER : stream_rail->spec->method));
-	if (counted && !stated->may_lag)
-		event_add_flag(event, "stamped", true);
-	if (stated->powers_down)
-		event_add_flag(event, "powers_down", true);
-	if (stated->averages)
-		event_add_flag(event, "averages", true);
-	if (stated->update_ns)
-		event_add_integer(event, "update_ns", stated->update_ns);
-	if (stated->step_uj)
-		event_add_real(event, "step_j", stated->step_uj / 1e6);
-	event_add_integer(event, "resolution_ns",
-			  MAX(curve_update_ns(curve), stream_rail_period_ns(stream_rail)));
-	event_add_real(event, "resolution_j", curve_step_uj(curve) / 1e6);
+	event_add(event, ARG_METHOD, method_name(counted ? METHOD_COUNTER : rail->spec->method));
+	event_add(event, ARG_STAMPED, counted && !stated->may_lag);
+	event_add(event, ARG_POWERS_DOWN, stated->powers_down);
+	event_add(event, ARG_AVERAGES, stated->averages);
+	event_add(event, ARG_UPDATE_NS, stated->update_ns);
+	event_add(event, ARG_STEP_J, stated->step_uj / 1e6);
+	event_add(event, ARG_RESOLUTION_NS,
+		  MAX(curve_update_ns(curve), stream_rail_period_ns(rail)));
+	event_add(event, ARG_RESOLUTION_J, curve_step_uj(curve) / 1e6);
 }
 
-int64_t stream_rail_uncertainty_ns(const struct stream_rail *stream_rail)
+int64_t stream_rail_uncertainty_ns(const struct stream_rail *rail)
 {
-	const struct stated_resolution *stated = &stream_rail->forward.stats.curve.stated;
+	const struct stated_resolution *stated = &rail->forward.stats.curve.stated;
 
-	/* A polled point's own uncertainty has the update period in it, but not the averaging. */
-	return point_uncertainty_ns(stream_rail->uncertainty) +
-	       (stated->may_lag ? stated->update_ns : stream_rail->spec->average_ns);
+	/* A polled point's uncertainty includes the update period, but not the averaging time. */
+	return point_uncertainty_ns(rail->uncertainty) +
+	       (stated->may_lag ? stated->update_ns : rail->spec->average_ns);
 }
 
-static bool takes_every_scan(const struct stream_rail *stream_rail)
+static bool takes_every_scan(const struct stream_rail *rail)
 {
-	return stream_rail->scan_period_ns <= MAX(stream_rail->spec->scan_period_ns, EVERY_SCAN);
+	return rail->scan_period_ns <= MAX(rail->spec->scan_period_ns, EVERY_SCAN);
 }
 
-int64_t stream_rail_period_ns(const struct stream_rail *stream_rail)
+int64_t stream_rail_period_ns(const struct stream_rail *rail)
 {
-	if (!stream_rail->buffered)
-		return stream_rail->period_ns;
-	return takes_every_scan(stream_rail) ? stream_rail->spec->scan_period_ns
-					     : stream_rail->scan_period_ns;
+	if (!rail->buffered)
+		return rail->period_ns;
+	return takes_every_scan(rail) ? rail->spec->scan_period_ns : rail->scan_period_ns;
 }
 
-void stream_rail_count_dropped(struct stream_rail *stream_rail, uint64_t dropped_scans)
+void stream_rail_count_dropped(struct stream_rail *rail, uint64_t dropped_scans)
 {
-	if (takes_every_scan(stream_rail) && !stream_rail->waiting &&
-	    stream_rail->last.tick_ns < stream_rail->closing_ns)
-		stream_rail->overrun_samples += dropped_scans;
+	if (takes_every_scan(rail) && !rail->waiting && rail->last.tick_ns < rail->closing_ns)
+		rail->overrun_samples += dropped_scans;
 }
 
-void stream_rail_check_buffer(struct stream_rail *stream_rail, uint64_t clock_uuid)
+void stream_rail_check_buffer(struct stream_rail *rail, uint64_t clock_uuid)
 {
-	if (stream_rail->buffered &&
-	    (stream_rail->spec->scan_period_ns != stream_rail->described_scan_ns ||
-	     (clock_uuid && clock_uuid != stream_rail->described_clock)))
-		stream_rail->undescribed = true;
+	if (rail->buffered && (rail->spec->scan_period_ns != rail->described_scan_ns ||
+			       (clock_uuid && clock_uuid != rail->described_clock)))
+		rail->undescribed = true;
 }
 
-static void write_level(struct stream_rail *stream_rail, size_t *track, const char *quantity,
-			const char *unit, float value)
+static void write_volts_or_amps(struct stream_rail *rail, size_t *track, const char *quantity,
+				const char *unit, float value)
 {
 	if (isnan(value))
 		return;
 	if (!*track) {
-		AUTO_FREE char *name = xasprintf("%s %s", stream_rail->forward.name, quantity);
+		AUTO_FREE char *name = xasprintf("%s %s", rail->forward.name, quantity);
 
-		*track = writer_add_counter(stream_rail->writer, name, unit);
+		*track = writer_add_counter(rail->writer, name, unit);
 	}
-	writer_counter(stream_rail->writer, *track, stream_rail->last.time_ns, value);
+	writer_counter(rail->writer, *track, rail->last.time_ns, value);
 }
 
-static void count_loss(struct stream_rail *stream_rail, int64_t period_ns)
+static void count_lost_samples(struct stream_rail *rail, int64_t period_ns)
 {
-	/* Those were counted one by one. */
-	if (stream_rail->last.flags & POINT_SCAN && takes_every_scan(stream_rail))
+	/* stream_rail_count_dropped() has already counted these. */
+	if (rail->last.flags & POINT_SCAN && takes_every_scan(rail))
 		return;
 
-	uint64_t lost = (uint64_t)MAX(
-		(stream_rail->last.tick_ns - stream_rail->deadline_ns) / period_ns, 0);
+	uint64_t lost = (uint64_t)MAX((rail->last.tick_ns - rail->deadline_ns) / period_ns, 0);
 
-	if (stream_rail->loss_flags & POINT_AFTER_OVERRUN)
-		stream_rail->overrun_samples += lost;
+	if (rail->loss_flags & POINT_AFTER_OVERRUN)
+		rail->overrun_samples += lost;
 	else
-		stream_rail->missed_deadlines += lost;
+		rail->missed_deadlines += lost;
 }
 
-static void write_last(struct stream_rail *stream_rail)
+static void write_last(struct stream_rail *rail)
 {
-	const struct point *point = &stream_rail->last;
+	const struct point *point = &rail->last;
 	bool is_scan = point->flags & POINT_SCAN;
-	int64_t period_ns = is_scan ? stream_rail->scan_period_ns : stream_rail->period_ns;
-	/* Its sampler may have woken long before, and the time since then is in the gap. */
-	bool resumes = (stream_rail->gap || !stream_rail->forward.stats.samples) &&
+	int64_t period_ns = is_scan ? rail->scan_period_ns : rail->period_ns;
+	/* After a gap, the sampler may have woken long before its read returned. */
+	bool resumes = (rail->gap || !rail->forward.stats.samples) &&
 		       point->time_ns - point->tick_ns > period_ns;
 	int64_t covered_ns = resumes ? point->time_ns : point->tick_ns;
 
-	if (point->uncertainty > stream_rail->uncertainty || (is_scan && !stream_rail->buffered) ||
-	    point->flags & POINT_KIND & ~stream_rail->kind_flags ||
-	    !stream_rail->forward.stats.samples)
-		note_kind(stream_rail, point);
-	if (!stream_rail->forward.stats.samples) {
-		stream_rail->forward.base = stream_rail->forward.total = point_forward(point);
-		stream_rail->reverse.base = stream_rail->reverse.total = point_reverse(point);
-	} else if (stream_rail->loss_flags && !stream_rail->gap) {
-		count_loss(stream_rail, period_ns);
+	if (point->uncertainty > rail->uncertainty || (is_scan && !rail->buffered) ||
+	    point->flags & POINT_KIND & ~rail->kind_flags || !rail->forward.stats.samples)
+		update_resolution(rail, point);
+	if (!rail->forward.stats.samples) {
+		rail->forward.base = rail->forward.total = point_forward(point);
+		rail->reverse.base = rail->reverse.total = point_reverse(point);
+	} else if (rail->loss_flags && !rail->gap) {
+		count_lost_samples(rail, period_ns);
 	}
-	stream_rail->loss_flags = 0;
-	if (!stream_rail->reverse.name &&
-	    energy_sum_less(stream_rail->reverse.base, point_reverse(point)))
-		begin_reverse(stream_rail);
-	write_sample(stream_rail, &stream_rail->forward, point->time_ns, point_forward(point));
-	if (stream_rail->reverse.name)
-		write_sample(stream_rail, &stream_rail->reverse, point->time_ns,
-			     point_reverse(point));
-	if (stream_rail->gap)
-		close_gap(stream_rail, point->time_ns);
+	rail->loss_flags = 0;
+	if (!rail->reverse.name && energy_sum_less(rail->reverse.base, point_reverse(point)))
+		begin_reverse(rail);
+	write_sample(rail, &rail->forward, point->time_ns, point_forward(point));
+	if (rail->reverse.name)
+		write_sample(rail, &rail->reverse, point->time_ns, point_reverse(point));
+	if (rail->gap)
+		close_gap(rail, point->time_ns);
 	if (point->flags & POINT_HAS_VOLTS_AMPS) {
-		write_level(stream_rail, &stream_rail->volts_track, "voltage", "V",
-			    point->volts_amps.volts);
-		write_level(stream_rail, &stream_rail->amps_track, "current", "A",
-			    point->volts_amps.amps *
-				    (float)copysign(stream_rail->spec->shunt_gain,
-						    stream_rail->spec->calibration.gain));
+		write_volts_or_amps(rail, &rail->volts_track, "voltage", "V",
+				    point->volts_amps.volts);
+		write_volts_or_amps(rail, &rail->amps_track, "current", "A",
+				    point->volts_amps.amps *
+					    (float)copysign(rail->spec->shunt_gain,
+							    rail->spec->calibration.gain));
 	}
-	stream_rail->last_written = true;
-	stream_rail->deadline_ns = is_scan && takes_every_scan(stream_rail)
-					   ? covered_ns
-					   : deadline_after(covered_ns, period_ns);
+	rail->last_written = true;
+	rail->deadline_ns = is_scan && takes_every_scan(rail)
+				    ? covered_ns
+				    : deadline_after(covered_ns, period_ns);
 }
 
-static void write_if_kept(struct stream_rail *stream_rail)
+static void write_pending(struct stream_rail *rail)
 {
-	if (stream_rail->has_last && !stream_rail->last_written)
-		write_last(stream_rail);
+	if (rail->has_last && !rail->last_written)
+		write_last(rail);
 }
 
-static void open_gap(struct stream_rail *stream_rail, const struct point *point)
+static void open_gap(struct stream_rail *rail, const struct point *point)
 {
-	if (stream_rail->gap)
+	if (rail->gap)
 		return;
-	write_if_kept(stream_rail);
-	stream_rail->gap = point->gap;
-	stream_rail->gap_error = point->error;
-	stream_rail->gap_start_ns =
-		stream_rail->has_last ? stream_rail->last.time_ns : stream_rail->joined_ns;
-	stream_rail->forward.stats.gaps++;
-	stream_rail->reverse.stats.gaps++;
-	write_gap_edge(stream_rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, stream_rail->gap_start_ns);
+	write_pending(rail);
+	rail->gap = point->gap;
+	rail->gap_error = point->error;
+	rail->gap_start_ns = rail->has_last ? rail->last.time_ns : rail->joined_ns;
+	rail->forward.stats.gaps++;
+	rail->reverse.stats.gaps++;
+	write_gap_edge(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
 }
 
-void stream_rail_take(struct stream_rail *stream_rail, const struct point *point)
+void stream_rail_take(struct stream_rail *rail, const struct point *point)
 {
-	if (stream_rail->has_last && stream_rail->last.tick_ns >= stream_rail->closing_ns)
+	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
 		return;
 	if (point->flags & POINT_NOTICE) {
-		open_gap(stream_rail, point);
+		open_gap(rail, point);
 		return;
 	}
-	if (stream_rail->has_last && point->time_ns <= stream_rail->last.time_ns)
+	if (rail->has_last && point->time_ns <= rail->last.time_ns)
 		return;
-	if (stream_rail->has_last && point->gap)
-		open_gap(stream_rail, point);
-	stream_rail->loss_flags |= point->flags & (POINT_AFTER_MISS | POINT_AFTER_OVERRUN);
-	stream_rail->last = *point;
-	stream_rail->has_last = true;
-	stream_rail->last_written = false;
-	if (stream_rail->gap ||
-	    (point->tick_ns >= stream_rail->deadline_ns && !stream_rail->waiting))
-		write_last(stream_rail);
+	if (rail->has_last && point->gap)
+		open_gap(rail, point);
+	rail->loss_flags |= point->flags & (POINT_AFTER_MISS | POINT_AFTER_OVERRUN);
+	rail->last = *point;
+	rail->has_last = true;
+	rail->last_written = false;
+	if (rail->gap || (point->tick_ns >= rail->deadline_ns && !rail->waiting))
+		write_last(rail);
 }
 
-void stream_rail_begin(struct stream_rail *stream_rail)
+void stream_rail_begin(struct stream_rail *rail)
 {
-	stream_rail->waiting = false;
-	write_if_kept(stream_rail);
+	rail->waiting = false;
+	write_pending(rail);
 }
 
-void stream_rail_finish(struct stream_rail *stream_rail, int64_t end_ns)
+void stream_rail_finish(struct stream_rail *rail, int64_t end_ns)
 {
-	write_if_kept(stream_rail);
-	if (stream_rail->gap)
-		close_gap(stream_rail, end_ns);
-	/* Its samples may have shown how often the counter moves. */
-	stream_rail->undescribed |= moves_in_steps(&stream_rail->forward.stats.curve.moves);
+	write_pending(rail);
+	if (rail->gap)
+		close_gap(rail, end_ns);
+	/* The samples may have revealed the counter's update period, so describe the rail again. */
+	rail->undescribed |= moves_in_steps(&rail->forward.stats.curve.moves);
 }

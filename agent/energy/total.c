@@ -123,7 +123,7 @@ static void add_up_children(struct total *total)
 	}
 }
 
-bool total_rail_is_still(const struct total_rail *rail)
+bool total_rail_never_moved(const struct total_rail *rail)
 {
 	return rail->facts.has_scope && rail->facts.counter && !rail->reverse &&
 	       rail->joules == 0 && !(rail->reverse_j > 0);
@@ -151,7 +151,7 @@ static enum total_status own_status(const struct total_rail *rail, double span_s
 	if (rail->original != TOTAL_NONE)
 		return TOTAL_MIRROR;
 	if (rail->facts.has_scope && is_below_children(rail, span_s))
-		return total_rail_is_still(rail) ? TOTAL_NEVER_MOVED : TOTAL_BELOW_CHILDREN;
+		return total_rail_never_moved(rail) ? TOTAL_NEVER_MOVED : TOTAL_BELOW_CHILDREN;
 	return TOTAL_ADDED;
 }
 
@@ -238,19 +238,20 @@ static void resolve_conflict(struct total *total)
 	find_conflict(total, true);
 	FOR_EACH(rail, total->rails, total->conflict[0] ? 0 : total->count)
 		if (is_added(rail, false) && !is_added(rail, true))
-			rail->status = total_rail_is_still(rail) ? TOTAL_NEVER_MOVED : TOTAL_IDLE;
+			rail->status =
+				total_rail_never_moved(rail) ? TOTAL_NEVER_MOVED : TOTAL_IDLE;
 }
 
-/* A rail on a board may be switched off. A CPU or another device with its own counter is not. */
-bool total_rail_is_dead(const struct total_rail *rail)
+/* A rail on a board may be switched off, but a CPU or a whole system always uses energy. */
+bool total_rail_is_stuck(const struct total_rail *rail)
 {
-	return total_rail_is_still(rail) && rail->facts.scope != SCOPE_BOARD;
+	return total_rail_never_moved(rail) && rail->facts.scope != SCOPE_BOARD;
 }
 
 bool total_rail_is_idle_supply(const struct total_rail *rail)
 {
 	return rail->status == TOTAL_ADDED && rail->facts.scope == SCOPE_SUPPLY &&
-	       rail->joules == 0 && !total_rail_is_still(rail);
+	       rail->joules == 0 && !total_rail_never_moved(rail);
 }
 
 bool total_rail_was_charged(const struct total_rail *rail)
@@ -262,7 +263,7 @@ bool total_rail_was_charged(const struct total_rail *rail)
 static void add_rails(struct total *total)
 {
 	bool any_energy = has_energy(total);
-	size_t dead = 0, idle = 0;
+	size_t stuck = 0, idle = 0;
 
 	FOR_EACH(rail, total->rails, total->count) {
 		if (rail->status >= TOTAL_UNREADABLE)
@@ -279,14 +280,14 @@ static void add_rails(struct total *total)
 			rail->frozen && rail->facts.has_scope && rail->facts.scope != SCOPE_BOARD;
 		total->gaps += rail->gaps;
 		total->partial |= total_rail_was_charged(rail);
-		dead += total_rail_is_dead(rail);
+		stuck += total_rail_is_stuck(rail);
 		/*
 		 * If no supply delivered energy, the machine ran on a source that is not measured.
 		 */
 		idle += !any_energy && total_rail_is_idle_supply(rail);
 	}
-	total->exists = total->parts > dead + (total->keep_idle ? 0 : idle) && !total->conflict[0];
-	total->partial |= dead + idle > 0;
+	total->exists = total->parts > stuck + (total->keep_idle ? 0 : idle) && !total->conflict[0];
+	total->partial |= stuck + idle > 0;
 	FOR_EACH(omission, total->omissions, total->omission_count)
 		total->partial |= total_reason_is_failure(omission->reason);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Decides which rails a total adds, and explains the choice. No I/O.
- * See docs/reference/totals.md. */
+/* Decides which rails to add into a total without double counting. See docs/reference/totals.md. */
 #pragma once
 
+#include "base/warnings.h"
 #include "hal/meter.h"
 
 #define TOTAL_NONE SIZE_MAX
@@ -101,9 +101,9 @@ void total_omit(struct total *total, const char *name, enum total_status reason,
 void total_decide(struct total *total);
 
 /* Whether the rail is a counter that never changed. */
-bool total_rail_is_still(const struct total_rail *rail);
+bool total_rail_never_moved(const struct total_rail *rail);
 /* Whether the rail is a counter that never changed, although its device must have used energy. */
-bool total_rail_is_dead(const struct total_rail *rail);
+bool total_rail_is_stuck(const struct total_rail *rail);
 /* Whether the rail is an added power supply that delivered no energy. */
 bool total_rail_is_idle_supply(const struct total_rail *rail);
 /* Whether the rail is an added supply that was charged, which implies another power source. */
@@ -122,6 +122,5 @@ enum total_status total_reason_from_key(const char *key);
 
 /* Describes what the total includes and omits. NULL if there is no total. The caller frees it. */
 char *total_describe(const struct total *total);
-/* Passes each warning to `take`, which frees it. */
-void total_warn(const struct total *total, void (*take)(void *context, char *warning),
-		void *context);
+/* Adds a warning for each reason why the total is missing or may be wrong. */
+void total_warn(const struct total *total, struct warnings *warnings);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Messages that say what a total includes, what it leaves out, or why there is none. */
 #include "agent/energy/total.h"
-#include "base/alloc.h"
 #include "base/text.h"
 
 #define MAX_NAMES 8
@@ -182,18 +181,18 @@ static char *explain_parent(const struct total *total, const struct total_rail *
 	return NULL;
 }
 
-static bool is_still_leaf(const struct total_rail *rail)
+static bool is_unmoved_leaf(const struct total_rail *rail)
 {
-	return total_rail_is_still(rail) && !(rail->children_j > 0);
+	return total_rail_never_moved(rail) && !(rail->children_j > 0);
 }
 
-static char *explain_still(const struct total *total)
+static char *explain_never_moved(const struct total *total)
 {
-	AUTO_FREE char *names = list_rails(total, is_still_leaf);
+	AUTO_FREE char *names = list_rails(total, is_unmoved_leaf);
 	const char *outcome = "";
 
 	FOR_EACH(rail, total->rails, total->count)
-		if (is_added(rail) && total_rail_is_dead(rail))
+		if (is_added(rail) && total_rail_is_stuck(rail))
 			outcome = total->exists ? " The total is partial." : " There is no total.";
 	return names ? xasprintf("%s never moved: the rail is off, or its counter is too slow or "
 				 "does not work.%s",
@@ -217,27 +216,20 @@ static char *explain_supplies(const struct total *total)
 			 names);
 }
 
-void total_warn(const struct total *total, void (*take)(void *context, char *warning),
-		void *context)
+void total_warn(const struct total *total, struct warnings *warnings)
 {
-	char *warnings[] = {
-		total->conflict[0] ? explain_conflict(total->conflict[0], total->conflict[1])
-				   : NULL,
-		total->exists ? explain_partial(total) : NULL,
-		explain_still(total),
-		explain_supplies(total),
-	};
 	size_t count = 0;
 
-	FOR_EACH(warning, warnings, COUNT_OF(warnings))
-		if (*warning)
-			take(context, *warning);
+	if (total->conflict[0])
+		warnings_take(warnings, explain_conflict(total->conflict[0], total->conflict[1]));
+	if (total->exists)
+		warnings_take(warnings, explain_partial(total));
+	warnings_take(warnings, explain_never_moved(total));
+	warnings_take(warnings, explain_supplies(total));
 	FOR_EACH(rail, total->rails, total->count) {
 		char *warning = count < MAX_RAIL_WARNINGS ? explain_parent(total, rail) : NULL;
 
-		if (warning) {
-			take(context, warning);
-			count++;
-		}
+		count += warning != NULL;
+		warnings_take(warnings, warning);
 	}
 }

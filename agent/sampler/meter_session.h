@@ -23,7 +23,7 @@ struct meter_session {
 	struct meter_request request;
 	/* When the next step is due, or NEVER. */
 	int64_t due_ns;
-	/* In order: a step is running; the buffer is running; settings may need restoring. */
+	/* Whether a step is running, the buffer is running, and settings may need restoring. */
 	bool stepping, capturing, dirty;
 	struct meter_events events;
 

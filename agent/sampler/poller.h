@@ -15,7 +15,9 @@ struct rail_request {
 	/* A stream is starting or ending, and needs a point immediately. */
 	bool point_now;
 	struct calibration calibration;
-	/* In order: use the meter's buffer; randomize the read times; also read volts and amps. */
+	/*
+	 * Whether to use the meter's buffer, to randomize read times, and to read volts and amps.
+	 */
 	bool buffered, jitter, volts_amps;
 	struct tuning tuning;
 	/* The meter's update period with that tuning, or 0 if unknown. */

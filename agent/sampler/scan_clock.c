@@ -2,6 +2,7 @@
 #include "agent/sampler/scan_clock.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "agent/energy/gap.h"
@@ -139,18 +140,11 @@ static size_t after_last_gap(const uint8_t *gaps, size_t count)
 	return count;
 }
 
-static bool goes_back(const uint8_t *gaps, size_t count)
-{
-	while (count && gaps[count - 1] != GAP_CLOCK_STEP)
-		count--;
-	return count;
-}
-
 int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *delivery,
 			   int64_t *stamps, uint8_t *gaps, size_t count)
 {
 	int64_t ticks = stamps[count - 1];
-	bool went_back = goes_back(gaps, count);
+	bool went_back = memchr(gaps, GAP_CLOCK_STEP, count);
 	struct moment end = {};
 	size_t first = 0;
 	double rate = 1;

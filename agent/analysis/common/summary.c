@@ -189,14 +189,9 @@ static void warn_of_rails(const struct summary *summary, struct warnings *warnin
 			     count - MAX_RAIL_WARNINGS);
 }
 
-static void add_warning(void *warnings, char *message)
-{
-	warnings_take(warnings, message);
-}
-
 void summary_warn(const struct summary *summary, struct warnings *warnings)
 {
-	total_warn(&summary->total, add_warning, warnings);
+	total_warn(&summary->total, warnings);
 	warn_of_rails(summary, warnings);
 	if (summary_is_simulated(summary))
 		warnings_add(warnings, "This is simulated data.");

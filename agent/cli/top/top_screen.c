@@ -161,23 +161,18 @@ static void put_title(const struct top_view *view, int64_t elapsed_ns,
 	terminal_put(0, 0, COLS, A_BOLD, title);
 }
 
-static void put_note(void *context, char *text)
-{
-	int *line = context;
-
-	if (*line < LINES - 1)
-		terminal_put((*line)++, 0, COLS, A_DIM, text);
-	free(text);
-}
-
 /* Explains the total on the spare lines. Returns false if they do not describe it. */
 static bool put_notes(const struct total *total, int line)
 {
 	bool describe = total->exists && (total->parts > 1 || total->partial) && line < LINES - 1;
+	struct warnings notes = {};
 
 	if (describe)
-		put_note(&line, total_describe(total));
-	total_warn(total, put_note, &line);
+		warnings_take(&notes, total_describe(total));
+	total_warn(total, &notes);
+	for (size_t i = 0; i < notes.count && line < LINES - 1; i++)
+		terminal_put(line++, 0, COLS, A_DIM, notes.all[i]);
+	warnings_done(&notes);
 	return describe;
 }
 
