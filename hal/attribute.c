@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "base/text.h"
+
 /* More whole digits than this cannot be a measurement, nor fit 63 bits. */
 #define MAX_DIGITS 18
 
@@ -73,4 +75,13 @@ int attribute_parse_number(const char *text, double *number)
 		return -METER_GARBAGE;
 	*number = value;
 	return 0;
+}
+
+int attribute_starts_with(const struct attribute *attribute, const char *word)
+{
+	char text[32];
+
+	if (!attribute_is_open(attribute))
+		return 0;
+	return attribute_read(attribute, text, sizeof(text)) ?: text_after(text, word) != NULL;
 }

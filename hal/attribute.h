@@ -73,3 +73,6 @@ static inline int attribute_read_number(const struct attribute *attribute, doubl
 	return attribute_read(attribute, text, sizeof(text))
 		       ?: attribute_parse_number(text, number);
 }
+
+/* Returns 1 if the attribute's text starts with the word, 0 if not or if closed, or an error. */
+int attribute_starts_with(const struct attribute *attribute, const char *word);

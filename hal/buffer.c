@@ -24,20 +24,11 @@ enum {
 
 void *buffer_new(size_t size, const struct buffer_ops *ops, struct meter *meter)
 {
-	struct buffer *buffer = xcalloc(1, size);
+	struct buffer *buffer = pool_take(&meter->pool, xcalloc(1, size));
 
 	buffer->ops = ops;
 	buffer->meter = meter;
 	return buffer;
-}
-
-void buffer_free(struct buffer *buffer)
-{
-	if (!buffer)
-		return;
-	free(buffer->elements);
-	free(buffer->recipes);
-	free(buffer);
 }
 
 struct plan {
@@ -61,7 +52,7 @@ static int element_for(struct plan *plan, const struct term *term)
 		if (text_equal(element->term.value, term->value))
 			return (int)(element - buffer->elements);
 	APPEND(buffer->elements, buffer->element_count) =
-		(struct element){ term_keep(term, buffer->meter), .scale = 1 };
+		(struct element){ term_copy(term, &buffer->meter->pool), .scale = 1 };
 	return (int)buffer->element_count - 1;
 }
 
@@ -71,7 +62,8 @@ bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
 	struct plan plan = { buffer, can_scan, context };
 
 	FOR_EACH(formula, formulas, buffer->meter->channel_count) {
-		struct recipe recipe = { .unit = formula->unit, .level_unit = formula->level_unit };
+		struct recipe recipe = { .unit = formula->unit,
+					 .volts_amps_unit = formula->volts_amps_unit };
 
 		recipe.factors[0] = element_for(&plan, &formula->terms[0]);
 		recipe.factors[1] = element_for(&plan, &formula->terms[1]);
@@ -79,14 +71,17 @@ bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
 							      : NO_ELEMENT;
 		APPEND(buffer->recipes, buffer->recipe_count) = recipe;
 	}
-	if (plan.incomplete)
-		return false;
+
+	bool complete = !plan.incomplete;
+
 	buffer->power_element_count = buffer->element_count;
 	for (size_t i = 0; i < buffer->recipe_count; i++) {
 		buffer->recipes[i].volts = element_for(&plan, &formulas[i].volts);
 		buffer->recipes[i].amps = element_for(&plan, &formulas[i].amps);
 	}
-	return true;
+	pool_take(&buffer->meter->pool, buffer->elements);
+	pool_take(&buffer->meter->pool, buffer->recipes);
+	return complete;
 }
 
 static size_t batch_for(int64_t period_ns, int64_t round_trip_ns)
@@ -163,8 +158,9 @@ static int64_t power_nw(const struct buffer *buffer, const struct recipe *recipe
 static float level(const struct buffer *buffer, const struct recipe *recipe, int number,
 		   const uint8_t *scan)
 {
-	return number == NO_ELEMENT ? NAN
-				    : (float)(value_of(buffer, number, scan) * recipe->level_unit);
+	return number == NO_ELEMENT
+		       ? NAN
+		       : (float)(value_of(buffer, number, scan) * recipe->volts_amps_unit);
 }
 
 ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t first)

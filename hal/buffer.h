@@ -7,7 +7,8 @@
 
 #include <time.h>
 
-#include "hal/sysfs/formula.h"
+#include "hal/formula.h"
+#include "hal/undo_log.h"
 
 /* What a start can fail with, beside EBUSY and a driver's own errors. */
 enum {
@@ -45,7 +46,7 @@ bool element_is_decodable(const struct element *element);
 /* How one channel's power comes from a scan. Each is an element's number, or -1. */
 struct recipe {
 	int factors[2], direction, volts, amps;
-	double unit, level_unit;
+	double unit, volts_amps_unit;
 };
 
 enum stamps {
@@ -119,7 +120,6 @@ struct buffer {
 
 /* Allocates `size` bytes, for a backend's struct that starts with the buffer. The meter owns it. */
 void *buffer_new(size_t size, const struct buffer_ops *ops, struct meter *meter);
-void buffer_free(struct buffer *buffer);
 /* Makes the recipes, from a formula for each channel. A term that `can_scan` refuses has no
  * element. */
 bool buffer_plan(struct buffer *buffer, const struct formula *formulas,

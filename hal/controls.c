@@ -7,7 +7,6 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "hal/meter.h"
 
 static int open_in_folder(const struct controls *controls, const char *name, int flags)
 {
@@ -58,6 +57,11 @@ void controls_free(struct controls *controls)
 {
 	if (controls)
 		controls->ops->free(controls);
+}
+
+int controls_open(const struct controls *controls, const char *name, struct attribute *attribute)
+{
+	return name ? controls->ops->open(controls, name, attribute) : 0;
 }
 
 int controls_read(const struct controls *controls, const char *name, char *text, size_t size)

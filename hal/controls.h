@@ -29,6 +29,8 @@ struct controls {
 struct controls *controls_of_folder(const char *folder);
 void controls_free(struct controls *controls);
 
+/* If `name` is NULL, returns 0 and leaves the attribute closed. */
+int controls_open(const struct controls *controls, const char *name, struct attribute *attribute);
 /* The text is trimmed, and may be empty. */
 int controls_read(const struct controls *controls, const char *name, char *text, size_t size);
 /* Returns NAN if the name is NULL or the attribute is missing. */

@@ -2,10 +2,7 @@
 /* The meters that a search found, and those that it left out. */
 #pragma once
 
-#include "base/alloc.h"
-#include "hal/backends/mirrors.h"
-#include "hal/meter.h"
-#include "hal/sysfs/pair_inputs.h"
+#include "hal/pair_inputs.h"
 
 /* Where to search. */
 struct sources {
@@ -25,6 +22,13 @@ struct skipped {
 	bool fixable;
 };
 
+/* Two channels that show the same hardware counter. */
+struct mirror {
+	const struct channel *original, *copy;
+	/* Both were seen to rise together. If neither moved, they may be equal by chance. */
+	bool confirmed;
+};
+
 struct inventory {
 	/* Set one to NULL to take it over. */
 	struct meter **meters;
@@ -42,11 +46,12 @@ struct inventory {
 	bool starved;
 };
 
-/* Opens every meter that the sources hold. It may block for seconds, and logs nothing. */
-struct inventory *inventory_discover(const struct sources *sources);
 void inventory_free(struct inventory *inventory);
 
 /* The rest is for backends. */
+
+/* Examines one device, and adds any meter that it finds to the inventory. */
+typedef void device_visitor(struct inventory *inventory, struct device *device);
 
 /* Takes the meter over. One with no channel is dropped. */
 void inventory_add(struct inventory *inventory, struct meter *meter);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/meter.h"
 
-#include "base/alloc.h"
-#include "hal/buffer.h"
+#include "base/text.h"
 
 void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
 		const struct device *device)
@@ -11,10 +10,10 @@ void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
 
 	meter->ops = ops;
 	meter->backend = backend;
-	meter->chip = xstrdup(device->chip);
-	meter->address = xstrdup(device->address);
-	meter->path = xstrdup(device->path);
-	meter->bus = xstrdup(device->bus);
+	meter->chip = pool_strdup(&meter->pool, device->chip ?: backend);
+	meter->address = pool_strdup(&meter->pool, device->address);
+	meter->path = pool_strdup(&meter->pool, device->path);
+	meter->bus = pool_strdup(&meter->pool, device->bus);
 	meter->controls = device->new_controls ? device->new_controls(device) : NULL;
 	return meter;
 }
@@ -25,23 +24,15 @@ void meter_free(struct meter *meter)
 		return;
 	if (meter->ops->done)
 		meter->ops->done(meter);
-	buffer_free(meter->buffer);
 	controls_free(meter->controls);
-	FOR_EACH(text, meter->texts, meter->text_count)
-		free(*text);
-	free(meter->texts);
+	pool_done(&meter->pool);
 	free(meter->channels);
-	free(meter->chip);
-	free(meter->address);
-	free(meter->path);
-	free(meter->bus);
-	free(meter->key);
 	free(meter);
 }
 
 const char *meter_keep(struct meter *meter, const char *text)
 {
-	return text ? APPEND(meter->texts, meter->text_count) = xstrdup(text) : NULL;
+	return pool_strdup(&meter->pool, text);
 }
 
 void meter_add_channel(struct meter *meter, const struct channel *channel)
@@ -55,6 +46,14 @@ void meter_add_channel(struct meter *meter, const struct channel *channel)
 	copy.measures = meter_keep(meter, channel->measures);
 	copy.within = meter_keep(meter, channel->within);
 	APPEND(meter->channels, meter->channel_count) = copy;
+}
+
+bool meter_has_role(const struct meter *meter, const char *role)
+{
+	FOR_EACH(channel, meter->channels, meter->channel_count)
+		if (text_equal(channel->role, role))
+			return true;
+	return false;
 }
 
 const char *method_name(enum method method)

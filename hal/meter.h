@@ -7,8 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "hal/read_errors.h"
-#include "hal/settings.h"
+#include "hal/device.h"
 
 /* Best first. */
 enum method {
@@ -43,6 +42,15 @@ struct reading {
 	/* A channel that normally gives power gave a counter's value, which may run backwards. */
 	bool cumulative;
 };
+
+/* Rounds `value` into a new reading. Returns -METER_GARBAGE if it is NAN or does not fit. */
+static inline int reading_set(struct reading *reading, double value)
+{
+	if (!(fabs(value) < 9e18))
+		return -METER_GARBAGE;
+	*reading = (struct reading){ .value = (int64_t)(value + copysign(0.5, value)) };
+	return 0;
+}
 
 /* What lies behind a rail's power. Each is NAN if unknown. */
 struct volts_amps {
@@ -82,6 +90,18 @@ struct channel {
 	bool powers_down;
 	/* It probably shares energy with other rails, in a way that `within` cannot say. */
 	bool may_overlap;
+};
+
+/* A chip's averaging and timing settings. */
+struct meter_settings {
+	/* Attribute names, each NULL if the driver lacks that setting. */
+	const char *averaging, *conversions[2], *frequency;
+	/* The `averaging` attribute holds the number of averaged conversions times this. */
+	double averaging_step;
+	/* Compute the period from the conversion times, since `frequency` is rounded. */
+	bool period_from_conversions;
+	/* The values at discovery, or 0 if the driver lacks that setting. */
+	double averaging_found, conversion_found_s;
 };
 
 struct meter;
@@ -128,11 +148,9 @@ struct meter {
 	struct meter_settings settings;
 	/* NULL if it can only be polled. */
 	struct buffer *buffer;
-	char **texts;
-	size_t text_count;
+	/* Owns the strings and the buffer. */
+	struct pool pool;
 };
-
-struct device;
 
 /* Allocates `size` bytes, for a backend's struct that starts with the meter. */
 void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
@@ -142,6 +160,7 @@ void meter_free(struct meter *meter);
 const char *meter_keep(struct meter *meter, const char *text);
 /* Copies the channel and its strings. */
 void meter_add_channel(struct meter *meter, const struct channel *channel);
+bool meter_has_role(const struct meter *meter, const char *role);
 
 const char *method_name(enum method method);
 const char *scope_name(enum scope scope);

@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/settings.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
-
-#include "hal/meter.h"
-#include "hal/sysfs/device.h"
-#include "hal/undo_file.h"
-
-/* The hwmon driver keeps both of an ina226's conversions at 1.1 ms, and shows their averaging so.
- */
-#define INA226_STEP_MS 2.2
 
 static double positive(double number)
 {
@@ -38,45 +29,6 @@ static double mean_conversion_s(const struct meter *meter)
 	return (first_s + (conversion_now_s(meter, 1) ?: first_s)) / 2;
 }
 
-void settings_find_iio(struct meter *meter, struct device *device, bool make_period)
-{
-	struct meter_settings *settings = &meter->settings;
-	size_t count = 0;
-
-	settings->averaging =
-		meter_keep(meter, device_find(device, "in_oversampling_ratio")
-					  ?: device_find(device, "oversampling_ratio"));
-	settings->averaging_step = 1;
-	FOR_EACH(name, device->names, device->name_count)
-		if (count < COUNT_OF(settings->conversions) &&
-		    fnmatch("?(in_|in_voltage*_)integration_time", *name, FNM_EXTMATCH) == 0)
-			settings->conversions[count++] = meter_keep(meter, *name);
-	/* rtq6056 gives one for each channel. */
-	settings->frequency =
-		meter_keep(meter, device_find(device, "in_power2_sampling_frequency")
-					  ?: device_find(device, "in_sampling_frequency")
-						     ?: device_find(device, "sampling_frequency"));
-	settings->make_period = make_period && count == 2;
-	settings->averaging_found = averaging_now(meter);
-	settings->conversion_found_s = mean_conversion_s(meter);
-}
-
-/* An ina3221's update_interval does not read as it was written, so it could not be put back. */
-void settings_find_hwmon(struct meter *meter, struct device *device)
-{
-	struct meter_settings *settings = &meter->settings;
-
-	settings->averaging_step = 1;
-	if (device_find(device, "samples")) {
-		settings->averaging = "samples";
-	} else if (device_find(device, "update_interval") &&
-		   fnmatch("ina2@(26|3[01]|60)", device->chip, FNM_EXTMATCH) == 0) {
-		settings->averaging = "update_interval";
-		settings->averaging_step = INA226_STEP_MS;
-	}
-	settings->averaging_found = averaging_now(meter);
-}
-
 /* 1 if either is unknown. */
 static double ratio(double value, double reference)
 {
@@ -100,7 +52,7 @@ static double original(const struct meter *meter, const char *name)
 	return name ? positive(undo_file_original(meter, name)) : 0;
 }
 
-void settings_assume_restored(struct meter *meter)
+void settings_load(struct meter *meter)
 {
 	struct meter_settings *settings = &meter->settings;
 	double count =
@@ -112,6 +64,8 @@ void settings_assume_restored(struct meter *meter)
 		first_s = first_s ?: conversion_now_s(meter, 0);
 		seconds = (first_s + (second_s ?: conversion_now_s(meter, 1) ?: first_s)) / 2;
 	}
+	settings->averaging_found = averaging_now(meter);
+	settings->conversion_found_s = mean_conversion_s(meter);
 	meter->update_ns = scale_update_ns(meter, count, seconds);
 	settings->averaging_found = count ?: settings->averaging_found;
 	settings->conversion_found_s = seconds ?: settings->conversion_found_s;
@@ -144,7 +98,7 @@ int settings_set_conversion(const struct meter *meter, struct undo_log *undo, do
 
 int64_t settings_period_ns(const struct meter *meter)
 {
-	double seconds = meter->settings.make_period
+	double seconds = meter->settings.period_from_conversions
 				 ? 2 * mean_conversion_s(meter) * (averaging_now(meter) ?: 1)
 				 : 1 / controls_number(meter->controls, meter->settings.frequency);
 

@@ -2,6 +2,7 @@
 #include "hal/undo_file.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -12,13 +13,12 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "hal/meter.h"
 
 /*
  * The boot's id makes a log void after a reboot. A replugged chip has a new inode, and so has
  * another tree, or else a new birth time.
  */
-void undo_file_identify(struct undo_log *log, const struct meter *meter)
+static void set_id(struct undo_log *log, const struct meter *meter)
 {
 	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 	AUTO_FREE char *remote = xasprintf("%s %s", meter->path, meter->chip);
@@ -35,6 +35,13 @@ void undo_file_identify(struct undo_log *log, const struct meter *meter)
 	(void)snprintf(log->id, sizeof(log->id), "railtrace-%s-%x.%x-%llx-%llx.%x", boot,
 		       folder.stx_dev_major, folder.stx_dev_minor, folder.stx_ino,
 		       folder.stx_btime.tv_sec, folder.stx_btime.tv_nsec);
+}
+
+void undo_log_init(struct undo_log *log, const struct meter *meter)
+{
+	*log = (struct undo_log){ meter->controls, .lock_fd = -1, .file_fd = -1 };
+	if (meter->controls)
+		set_id(log, meter);
 }
 
 /* Neither kind needs a folder that every user can write to. */
@@ -172,11 +179,12 @@ double undo_file_original(const struct meter *meter, const char *name)
 		if (!load(log, path))
 			log->count = 0;
 	}
-	FOR_EACH_PENDING(entry, log)
-	if (text_equal(entry->name, name) &&
-	    (entry->writer == getpid() || (kill(entry->writer, 0) < 0 && errno == ESRCH)) &&
-	    !controls_read(log->controls, name, now, sizeof(now)) && text_equal(now, entry->after))
-		attribute_parse_number(entry->before, &number);
+	FOR_EACH(entry, log->entries, log->count)
+		if (entry->pending && text_equal(entry->name, name) &&
+		    (entry->writer == getpid() || (kill(entry->writer, 0) < 0 && errno == ESRCH)) &&
+		    !controls_read(log->controls, name, now, sizeof(now)) &&
+		    text_equal(now, entry->after))
+			attribute_parse_number(entry->before, &number);
 	return number;
 }
 

@@ -9,8 +9,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "hal/meter.h"
-#include "hal/undo_file.h"
 
 #define RESTORE_TRIES 3
 #define RETRY_PAUSE_MS 20
@@ -48,9 +46,9 @@ static void drop(struct undo_log *log, struct undo_entry *entry)
 
 static struct undo_entry *find(struct undo_log *log, const char *name)
 {
-	FOR_EACH_PENDING(entry, log)
-	if (text_equal(entry->name, name))
-		return entry;
+	FOR_EACH(entry, log->entries, log->count)
+		if (entry->pending && text_equal(entry->name, name))
+			return entry;
 	return NULL;
 }
 
@@ -96,9 +94,9 @@ int undo_log_set(struct undo_log *log, const char *name, const char *text)
 
 void undo_log_reread_buffer(struct undo_log *log)
 {
-	FOR_EACH_PENDING(entry, log)
-	if (is_buffer_setting(entry->name))
-		reread(log, entry);
+	FOR_EACH(entry, log->entries, log->count)
+		if (entry->pending && is_buffer_setting(entry->name))
+			reread(log, entry);
 }
 
 /* This comes before any write, since writing a buffer's length can change its watermark. */
@@ -107,9 +105,8 @@ static void drop_changed_by_others(struct undo_log *log)
 	bool buffer_changed = false;
 	char now[SETTING_TEXT_MAX];
 
-	FOR_EACH_PENDING(entry, log)
-	{
-		if (entry->has_after &&
+	FOR_EACH(entry, log->entries, log->count) {
+		if (entry->pending && entry->has_after &&
 		    !controls_read(log->controls, entry->name, now, sizeof(now)) &&
 		    !text_equal(now, entry->after)) {
 			buffer_changed |= is_buffer_setting(entry->name);
@@ -119,9 +116,9 @@ static void drop_changed_by_others(struct undo_log *log)
 	/* A buffer that is on, with settings that are not ours, is another program's capture. */
 	if (buffer_changed && !controls_read(log->controls, BUFFER_ENABLE, now, sizeof(now)) &&
 	    text_equal(now, "1"))
-		FOR_EACH_PENDING(entry, log)
-	if (is_buffer_setting(entry->name))
-		drop(log, entry);
+		FOR_EACH(entry, log->entries, log->count)
+			if (entry->pending && is_buffer_setting(entry->name))
+				drop(log, entry);
 }
 
 /* Returns whether it had to write, or an error. */
@@ -196,13 +193,6 @@ static void catch_crashes(void)
 		if (sigaction(*number, NULL, &earlier_actions[*number]) == 0 &&
 		    earlier_actions[*number].sa_handler != SIG_IGN)
 			sigaction(*number, &action, NULL);
-}
-
-void undo_log_init(struct undo_log *log, const struct meter *meter)
-{
-	*log = (struct undo_log){ meter->controls, .lock_fd = -1, .file_fd = -1 };
-	if (meter->controls)
-		undo_file_identify(log, meter);
 }
 
 int undo_log_open(struct undo_log *log)

@@ -7,50 +7,9 @@
 #pragma once
 
 #include <signal.h>
-#include <stdatomic.h>
-#include <stdint.h>
-#include <sys/types.h>
 
-#include "hal/controls.h"
+#include "hal/undo_file.h"
 
-enum {
-	MAX_UNDO_ENTRIES = 48,
-	/* What opening a log fails with while another process has it open, and while this one has.
-	 */
-	UNDO_LOCKED = EWOULDBLOCK,
-	UNDO_LOCKED_BY_US = EDEADLK,
-};
-
-/* The saved log is an array of these. */
-struct undo_entry {
-	char name[SETTING_TEXT_MAX], before[SETTING_TEXT_MAX];
-	/* The value as we left it. Any other has been set by someone else since, and stays. */
-	char after[SETTING_TEXT_MAX];
-	pid_t writer;
-	uint8_t has_after;
-	_Atomic uint8_t pending;
-};
-
-struct undo_log {
-	const struct controls *controls;
-	/* Tells this device in this boot from any other. Empty for a simulated one. */
-	char id[96];
-	struct undo_entry entries[MAX_UNDO_ENTRIES];
-	atomic_size_t count;
-	/* Why the last restore failed, or why the log could not be opened. */
-	atomic_int error;
-	int lock_fd, file_fd, save_error;
-	char *file_path;
-	struct undo_log *_Atomic next;
-};
-
-#define FOR_EACH_PENDING(entry, log)                  \
-	FOR_EACH(entry, (log)->entries, (log)->count) \
-		if (entry->pending)
-
-struct meter;
-
-void undo_log_init(struct undo_log *log, const struct meter *meter);
 /* Takes the lock, and the entries that an earlier run left. An open log stays as it is. */
 int undo_log_open(struct undo_log *log);
 /* Pending entries stay in the saved log. */

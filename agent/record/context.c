@@ -6,6 +6,7 @@
 #include "agent/record/rail_rules.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "hal/backends/search.h"
 #include "hal/limits.h"
 
 static void apply_config(struct context *context)

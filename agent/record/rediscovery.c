@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "hal/backends/search.h"
 
 #define MIN_PAUSE_NS (50 * NS_PER_MS)
 /* After this long with no request, the next is answered at once. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "hal/settings.h"
 #include "hal/undo_file.h"
 
 #define UNDO_LOCK_TIMEOUT_NS (2 * NS_PER_S)

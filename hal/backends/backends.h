@@ -1,24 +1,28 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Each backend's way in. Only discovery calls these. */
+/* A backend finds one kind of meter. backends.c lists them all. */
 #pragma once
 
 #include "hal/inventory.h"
-#include "hal/sysfs/sysfs.h"
 
-device_visitor hwmon_visit;
-device_visitor iio_visit;
-device_visitor odpm_visit;
-device_visitor power_supply_visit;
-/* Sets `plugged_in`, which power_supply_visit() needs for the batteries. */
-device_visitor power_supply_note_charger;
+#define HWMON_DIRECTORY "class/hwmon"
+#define IIO_DIRECTORY "bus/iio/devices"
 
-void powercap_discover(struct inventory *inventory, const char *root);
-void remote_discover(struct inventory *inventory, const char *uri);
-void sim_discover(struct inventory *inventory);
-void sim_buffer_discover(struct inventory *inventory, double rate_hz);
+/* Set either `directory` and `visit`, or `discover`. */
+struct backend {
+	/* The directory below /sys that lists its devices, such as "class/hwmon". */
+	const char *directory;
+	/* Optional. Only entries of the directory whose names start with this are devices. */
+	const char *prefix;
+	/*
+	 * Optional. The backend takes only devices that have this attribute. Backends that share a
+	 * directory must have the same prefix, and the first that takes a device is the only one.
+	 */
+	const char *required_attribute;
+	/* Called for each of its devices. */
+	device_visitor *visit;
+	/* Called once in each search, for a backend that finds its meters in its own way. */
+	void (*discover)(struct inventory *inventory, const struct sources *sources);
+};
 
-/* A buffer with no recipes yet, or NULL if libiio cannot reach the meter. */
-struct buffer *libiio_buffer_new(struct meter *meter);
-
-/* Makes a Jetson's input rail the parent of its other rails, which may be on other chips. */
-void jetson_link_rails(struct inventory *inventory);
+/* Returns a row of the table, or NULL after the last. */
+const struct backend *backend_at(size_t index);

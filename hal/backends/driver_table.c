@@ -3,7 +3,7 @@
  * Every hwmon and IIO driver with a power, energy or current attribute. driver.h explains the
  * columns, and tests/tools/check-drivers lists the drivers of a kernel that have no row.
  */
-#include "hal/sysfs/driver.h"
+#include "hal/backends/driver_table.h"
 
 // clang-format off
 

@@ -1,16 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Finds an hwmon device's sensors and update period. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
+#include "hal/backends/driver_table.h"
 #include "hal/sysfs/chip.h"
+#include "hal/sysfs/sysfs.h"
 
 #define MAX_UPDATE_MS 60000
 #define MAX_AVERAGE_MS 86400000
+/* Each averaged sample adds two conversions of 1.1 ms to an ina226's update_interval. */
+#define INA226_STEP_MS 2.2
 /* ACPI's word for "unknown", which older kernels pass on. */
 #define UNKNOWN_MICROWATTS 4294967295000
 
@@ -106,7 +111,20 @@ static bool mirrors_supply(const struct device *device)
 	       text_equal(strstr(device->hardware_path, in_class), in_class);
 }
 
-void hwmon_visit(struct inventory *inventory, struct device *device)
+/* An ina3221's update_interval reads back differently from what was written, so it is not used. */
+static void find_settings(struct meter_settings *settings, struct device *device)
+{
+	settings->averaging_step = 1;
+	if (device_find(device, "samples")) {
+		settings->averaging = "samples";
+	} else if (device_find(device, "update_interval") &&
+		   fnmatch("ina2@(26|3[01]|60)", device->chip, FNM_EXTMATCH) == 0) {
+		settings->averaging = "update_interval";
+		settings->averaging_step = INA226_STEP_MS;
+	}
+}
+
+static void visit(struct inventory *inventory, struct device *device)
 {
 	struct chip chip = { .inventory = inventory, .device = device, .describe = describe };
 	bool mirror = mirrors_supply(device);
@@ -117,16 +135,18 @@ void hwmon_visit(struct inventory *inventory, struct device *device)
 		find_sensors(&chip);
 	}
 	if (!device->chip)
-		device->chip = xstrdup("hwmon");
+		device->chip = "hwmon";
 
 	if (mirror && chip.sensors.count) {
 		inventory_skip(inventory, device, NULL, MIRRORS_SUPPLY);
 	} else if (chip_identify(&chip, hwmon_drivers)) {
 		chip.meter = formula_meter_new("hwmon", device);
 		chip.meter->update_ns = update_ns(&chip);
-		settings_find_hwmon(chip.meter, device);
+		find_settings(&chip.meter->settings, device);
 		chip_add_rails(&chip);
 		inventory_add(inventory, chip.meter);
 	}
 	chip_done(&chip);
 }
+
+const struct backend hwmon_backend = { HWMON_DIRECTORY, .prefix = "hwmon", .visit = visit };

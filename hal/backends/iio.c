@@ -8,8 +8,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
+#include "hal/backends/driver_table.h"
+#include "hal/backends/libiio.h"
 #include "hal/buffer.h"
 #include "hal/sysfs/chip.h"
+#include "hal/sysfs/sysfs.h"
 
 /*
  * The ABI names a reading in_TYPE[N][-TYPEM][_MODIFIER][_NAME]_ITEM. All between "in_" and the
@@ -246,6 +249,26 @@ static void describe(struct chip *chip, const struct sensor *sensor, struct chan
 	}
 }
 
+static void find_settings(const struct chip *chip, struct meter *meter, struct device *device)
+{
+	struct meter_settings *settings = &meter->settings;
+	const char *averaging = device_find(device, "in_oversampling_ratio")
+					?: device_find(device, "oversampling_ratio");
+	/* rtq6056 has a frequency for each channel. */
+	const char *frequency = device_find(device, "in_power2_sampling_frequency") ?: device_find(device, "in_sampling_frequency") ?: device_find(device, "sampling_frequency");
+	size_t count = 0;
+
+	settings->averaging = meter_keep(meter, averaging);
+	settings->averaging_step = 1;
+	settings->frequency = meter_keep(meter, frequency);
+	FOR_EACH(name, device->names, device->name_count)
+		if (count < COUNT_OF(settings->conversions) &&
+		    matches("?(in_|in_voltage*_)integration_time", *name))
+			settings->conversions[count++] = meter_keep(meter, *name);
+	settings->period_from_conversions =
+		chip->driver->flags & PERIOD_FROM_SETTINGS && count == 2;
+}
+
 static int64_t update_ns(const struct chip *chip)
 {
 	if (chip->driver->update_ms)
@@ -273,10 +296,8 @@ static void add_buffer(struct chip *chip)
 {
 	struct buffer *buffer = libiio_buffer_new(chip->meter);
 
-	if (!buffer || !buffer_plan(buffer, chip->formulas, can_scan, chip)) {
-		buffer_free(buffer);
+	if (!buffer || !buffer_plan(buffer, chip->formulas, can_scan, chip))
 		return;
-	}
 	FOR_EACH(element, buffer->elements, buffer->element_count)
 		element->is_really_signed = chip->driver->flags & SCAN_CURRENT_SIGNED &&
 					    text_after(element->term.value, "in_current");
@@ -297,22 +318,17 @@ static void add_meter(struct chip *chip)
 	disable_counters(chip);
 
 	chip->meter = formula_meter_new("iio", device);
-	settings_find_iio(chip->meter, device, chip->driver->flags & PERIOD_FROM_SETTINGS);
+	find_settings(chip, chip->meter, device);
 	chip->meter->update_ns = update_ns(chip);
 	chip_add_rails(chip);
 	add_buffer(chip);
 	inventory_add(chip->inventory, chip->meter);
 }
 
-void iio_visit(struct inventory *inventory, struct device *device)
+static void visit(struct inventory *inventory, struct device *device)
 {
 	if (!device->chip)
-		device->chip = xstrdup("iio");
-	/* ODPM advertises ordinary channels too, but they yield nothing. */
-	if (device_find(device, "energy_value")) {
-		odpm_visit(inventory, device);
-		return;
-	}
+		device->chip = "iio";
 
 	struct chip chip = {
 		.inventory = inventory,
@@ -331,3 +347,5 @@ void iio_visit(struct inventory *inventory, struct device *device)
 		add_meter(&chip);
 	chip_done(&chip);
 }
+
+const struct backend iio_backend = { IIO_DIRECTORY, .prefix = "iio:device", .visit = visit };

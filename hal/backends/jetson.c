@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A Jetson's meters do not say that one rail feeds the others. Its labels do. */
+#include "hal/backends/jetson.h"
+
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "hal/backends/backends.h"
 
 #define INPUT "jetson/input"
 #define CARRIER "jetson/carrier"

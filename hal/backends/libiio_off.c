@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Stands in for the folder libiio in a build without libiio. */
-#include "hal/backends/backends.h"
+#include "hal/backends/libiio.h"
 
-void remote_discover(struct inventory *inventory, const char *uri)
+void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inventory)
 {
-	inventory_skip(inventory, &(struct device){ .path = (char *)uri }, NULL,
+	inventory_skip(inventory, &(struct device){ .path = uri }, NULL,
 		       "this build has no libiio; use one made with -DRAILTRACE_WITH_IIO=ON")
 		->fixable = true;
 	inventory->unreachable = true;

@@ -6,7 +6,6 @@
 #include "hal/backends/mirrors.h"
 
 #include "base/clock.h"
-#include "hal/inventory.h"
 
 #define READS_IN_TURN 6
 /* RAPL moves every millisecond. */
@@ -64,7 +63,8 @@ static size_t list_counters(const struct inventory *inventory, struct counter **
 	size_t count = 0;
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
-		for (size_t i = 0; i < (*meter)->channel_count && !(*meter)->bus; i++)
+		for (size_t i = 0;
+		     i < (*meter)->channel_count && !(*meter)->bus && !(*meter)->simulated; i++)
 			if ((*meter)->channels[i].method == METHOD_COUNTER &&
 			    (*meter)->channels[i].scope != SCOPE_BOARD &&
 			    (*meter)->channels[i].scope != SCOPE_SUPPLY)

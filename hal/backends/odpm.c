@@ -123,9 +123,12 @@ static void add_rail(struct odpm *odpm, struct inventory *inventory, struct devi
 	meter_add_channel(&odpm->meter, &channel);
 }
 
-void odpm_visit(struct inventory *inventory, struct device *device)
+static void visit(struct inventory *inventory, struct device *device)
 {
 	static const struct meter_ops ops = { odpm_refresh, odpm_read, odpm_done };
+
+	device->chip = device->chip ?: "iio";
+
 	struct odpm *odpm = meter_new(sizeof(*odpm), &ops, "odpm", device);
 	int error = device_open(device, "energy_value", &odpm->energy_value);
 
@@ -156,3 +159,7 @@ void odpm_visit(struct inventory *inventory, struct device *device)
 		(older || !(hz >= 1) ? FIXED_THROTTLE_NS : llround(THROTTLE_PERIODS * 1e9 / hz));
 	inventory_add(inventory, &odpm->meter);
 }
+
+/* ODPM lists ordinary IIO channels too, but they return nothing, so it precedes the IIO backend. */
+const struct backend odpm_backend = { IIO_DIRECTORY, .prefix = "iio:device",
+				      .required_attribute = "energy_value", .visit = visit };

@@ -8,13 +8,24 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
-#include "hal/sysfs/formula.h"
+#include "hal/sysfs/formula_meter.h"
+#include "hal/sysfs/sysfs.h"
 
 /* These come first, since MMIO shows only some of the same zones again. */
 #define MSR_ZONES "intel-rapl:"
 #define ZONES "class/powercap"
 /* AMD counts in 2^-16 J, which the kernel rounds down to nanojoules. */
 #define AMD_STEP_NJ 15258
+
+/* Like device_text(), for an attribute in another folder. */
+static const char *text_in(struct device *device, const char *folder, const char *name)
+{
+	struct device other = { device->new_controls, .path = folder, .starved = device->starved };
+	const char *text = pool_strdup(&device->pool, device_text(&other, "%s", name));
+
+	device_done(&other);
+	return text;
+}
 
 /* The name of the zone that holds this one: that of intel-rapl:0 for intel-rapl:0:1. */
 static const char *holder_name(struct device *device)
@@ -23,34 +34,24 @@ static const char *holder_name(struct device *device)
 
 	if (!last || last == strchr(zone, ':'))
 		return NULL;
-
-	struct device holder = { .new_controls = device->new_controls, .starved = device->starved };
-
-	holder.path = xasprintf("%.*s", (int)(last - device->path), device->path);
-
-	const char *name = device_text(&holder, "name");
-
-	name = name ? device_format(device, "%s", name) : NULL;
-	device_done(&holder);
-	return name;
+	return text_in(device,
+		       device_format(device, "%.*s", (int)(last - device->path), device->path),
+		       "name");
 }
 
 /* Hygon's CPUs count as AMD's. */
 static bool is_amd(struct device *device, double step_uj)
 {
 	int root = (int)(basename(device->path) - device->path) - (int)strlen(ZONES "/");
-	struct device cpus = { .new_controls = device->new_controls, .starved = device->starved };
+	const char *cpus =
+		device_format(device, "%.*sdevices/system/cpu", MAX(root, 0), device->path);
+	const char *vendor = text_after(text_in(device, cpus, "modalias"), "cpu:type:x86,ven");
 
-	cpus.path = xasprintf("%.*sdevices/system/cpu", MAX(root, 0), device->path);
-
-	const char *vendor = text_after(device_text(&cpus, "modalias"), "cpu:type:x86,ven");
-	/* In a tree without that file: Intel's zones of the same unit have power limits. */
-	bool amd = vendor ? text_after(vendor, "0002") || text_after(vendor, "0009")
-			  : llround(step_uj * 1e3) == AMD_STEP_NJ &&
-				    !device_find(device, "constraint_0_name");
-
-	device_done(&cpus);
-	return amd;
+	if (vendor)
+		return text_after(vendor, "0002") || text_after(vendor, "0009");
+	/* Without that file, go by the counter's step. Intel zones with that step have power
+	 * limits. */
+	return llround(step_uj * 1e3) == AMD_STEP_NJ && !device_find(device, "constraint_0_name");
 }
 
 static void describe_rapl(struct device *device, struct channel *channel)
@@ -188,8 +189,7 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 		return;
 	}
 	/* The kernel's numbers only record the order of registration. */
-	free(device->address);
-	device->address = xstrdup(holder);
+	device->address = holder;
 
 	struct meter *meter = formula_meter_new("powercap", device);
 
@@ -204,8 +204,10 @@ static void visit_other_zone(struct inventory *inventory, struct device *device)
 		visit_zone(inventory, device);
 }
 
-void powercap_discover(struct inventory *inventory, const char *root)
+static void discover(struct inventory *inventory, const struct sources *sources)
 {
-	sysfs_visit(root, ZONES, MSR_ZONES, visit_zone, inventory);
-	sysfs_visit(root, ZONES, "", visit_other_zone, inventory);
+	sysfs_visit(sources->sysfs, ZONES, MSR_ZONES, visit_zone, inventory);
+	sysfs_visit(sources->sysfs, ZONES, "", visit_other_zone, inventory);
 }
+
+const struct backend powercap_backend = { ZONES, .discover = discover };

@@ -157,7 +157,7 @@ static void sim_done(struct meter *meter)
 	attribute_close(&((struct sim *)meter)->proc_stat);
 }
 
-void sim_discover(struct inventory *inventory)
+static void add_board(struct inventory *inventory)
 {
 	static const struct meter_ops ops = { sim_refresh, sim_read, sim_done,
 					      sim_read_volts_amps };
@@ -184,3 +184,11 @@ void sim_discover(struct inventory *inventory)
 	}
 	inventory_add(inventory, &sim->meter);
 }
+
+static void discover(struct inventory *inventory, const struct sources *sources)
+{
+	if (sources->simulated)
+		add_board(inventory);
+}
+
+const struct backend sim_backend = { .discover = discover };

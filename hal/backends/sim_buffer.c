@@ -95,7 +95,7 @@ static bool can_scan(void *context, const struct term *term)
 	return true;
 }
 
-void sim_buffer_discover(struct inventory *inventory, double rate_hz)
+static void discover(struct inventory *inventory, const struct sources *sources)
 {
 	static const struct meter_ops meter_ops = { .read = read_once };
 	static const struct buffer_ops ops = { start, refill, NULL, stop };
@@ -103,12 +103,16 @@ void sim_buffer_discover(struct inventory *inventory, double rate_hz)
 						.unit = UNIT_MICROWATT,
 						.volts = { "voltage" },
 						.amps = { "current" },
-						.level_unit = 1e-6 };
+						.volts_amps_unit = 1e-6 };
 	struct device device = { .chip = "sim_buffer", .path = "simulated meter" };
+
+	if (!sources->sim_buffer_hz)
+		return;
+
 	struct meter *meter = meter_new(sizeof(*meter), &meter_ops, "sim", &device);
 
 	meter->simulated = true;
-	meter->update_ns = llround(1e9 / rate_hz);
+	meter->update_ns = llround(1e9 / sources->sim_buffer_hz);
 	meter_add_channel(meter, &(struct channel){ .id = "power",
 						    .label = "sim.buffered",
 						    .subsystem = "simulated",
@@ -117,3 +121,5 @@ void sim_buffer_discover(struct inventory *inventory, double rate_hz)
 	buffer_plan(meter->buffer, &formula, can_scan, NULL);
 	inventory_add(inventory, meter);
 }
+
+const struct backend sim_buffer_backend = { .discover = discover };

@@ -95,14 +95,6 @@ static size_t socket_of_chip(const struct chip *chip)
 	return earlier;
 }
 
-static bool has_taken_role(const struct meter *meter, const char *role)
-{
-	FOR_EACH(channel, meter->channels, meter->channel_count)
-		if (text_equal(channel->role, role))
-			return true;
-	return false;
-}
-
 static void set_roles(const struct chip *chip, const struct sensor *sensor, struct channel *channel)
 {
 	const struct rule *rule = rule_of(sensor);
@@ -176,7 +168,7 @@ static struct formula formula_of(const struct chip *chip, const struct rail_sens
 		.unit = source->quantity == ENERGY ? UNIT_MICROJOULE : UNIT_MICROWATT,
 		.volts = rail->voltage ? rail->voltage->term : (struct term){},
 		.amps = rail->current ? rail->current->term : (struct term){},
-		.level_unit = 1e-3,
+		.volts_amps_unit = 1e-3,
 	};
 
 	if (source->quantity == CURRENT) {
@@ -231,7 +223,7 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 	} else {
 		/* A second meter of one load is recorded, but below the first, so it is not added.
 		 */
-		if (twin || has_taken_role(chip->meter, channel.role)) {
+		if (twin || meter_has_role(chip->meter, channel.role)) {
 			channel.within = channel.role;
 			channel.role = NULL;
 		}
@@ -320,9 +312,7 @@ static void offer_to_pairs(const struct chip *chip, const struct sensor *sensor)
 		.is_current = sensor->quantity == CURRENT,
 		.id = sensor->id,
 		.label = sensor->label,
-		.value = sensor->term.value,
-		.offset = sensor->term.offset,
-		.scale = sensor->term.scale,
+		.term = sensor->term,
 		.unit = has_flag(chip, sensor, MICROVOLTS) ? 1e-6 : 1e-3,
 		.update_ns = chip->meter->update_ns,
 	};
@@ -359,7 +349,8 @@ void chip_add_rails(struct chip *chip)
 	const struct sensors *sensors = &chip->sensors;
 
 	if (chip->driver->flags & READ_WAKES)
-		formula_meter_guard(chip->meter, chip->device, "device/power/runtime_status");
+		formula_meter_skip_if_suspended(chip->meter, chip->device,
+						"device/power/runtime_status");
 	if (chip->driver->flags & NEEDS_GAIN)
 		chip->meter->warning = "its driver gives a share of full scale, not watts; set "
 				       "the rail's gain in the configuration";

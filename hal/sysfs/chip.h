@@ -2,7 +2,8 @@
 /* One hwmon or IIO device on its way to being a meter: its sensors become rails, by its row. */
 #pragma once
 
-#include "hal/sysfs/sensor.h"
+#include "hal/sysfs/driver.h"
+#include "hal/sysfs/formula_meter.h"
 
 struct chip {
 	struct inventory *inventory;

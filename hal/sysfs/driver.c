@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "hal/sysfs/sensor.h"
 
 /* Every chip meets every row, so an alternative whose first letters differ is passed over quickly.
  */

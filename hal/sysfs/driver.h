@@ -2,7 +2,7 @@
 /* What the channels of each hwmon and IIO driver mean. The rows are in driver_table.c. */
 #pragma once
 
-#include "hal/meter.h"
+#include "hal/sysfs/sensor.h"
 
 /* Reasons that the table and the backends both give. */
 #define AC_IS_NOT_POWER "it is AC, where volts times amps is not power"
@@ -106,12 +106,6 @@ struct driver {
 	/* How often it has a new value, and a counter's step. 0 if the driver does not state it. */
 	double update_ms, step_uj;
 };
-
-/* The first row that matches applies. A row without a source ends each table. */
-extern const struct driver hwmon_drivers[], iio_drivers[];
-
-struct device;
-struct sensors;
 
 /* Never NULL: a driver that the table lacks gets an empty row. */
 const struct driver *driver_find(const struct driver *table, const struct device *device,

@@ -3,17 +3,14 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-
-#define SCALE_LIFE_NS NS_PER_S
-#define MAX_NANOWATTS 9e18
+#include "hal/sysfs/term_reader.h"
 
 /* The voltage or the current. With `value` closed, it is fixed at `last`. */
 struct side {
-	struct attribute value, offset_file, scale_file, runtime_status, battery_status;
-	double offset, scale, unit, last;
-	int64_t scale_expiry_ns;
+	struct term_reader reader;
+	struct attribute runtime_status, battery_status;
+	double unit, last;
 };
 
 struct pair_meter {
@@ -22,42 +19,22 @@ struct pair_meter {
 	bool lacks_scale;
 };
 
-/* Returns 1 if the attribute is open and starts with the word, else 0 or an error. */
-static int says(const struct attribute *attribute, const char *word)
-{
-	char text[32];
-
-	if (!attribute_is_open(attribute))
-		return 0;
-	return attribute_read(attribute, text, sizeof(text)) ?: text_after(text, word) != NULL;
-}
-
 static int read_side(struct side *side, int64_t now)
 {
-	double value;
-
-	if (!attribute_is_open(&side->value))
+	if (!attribute_is_open(&side->reader.value_file))
 		return 0;
 
-	int error = attribute_read_number(&side->value, &value);
+	int error = term_reader_read(&side->reader, now);
 
-	if (!error && now >= side->scale_expiry_ns) {
-		if (attribute_is_open(&side->offset_file))
-			error = attribute_read_number(&side->offset_file, &side->offset);
-		if (!error && attribute_is_open(&side->scale_file))
-			error = attribute_read_number(&side->scale_file, &side->scale);
-		side->scale_expiry_ns = error ? 0 : now + SCALE_LIFE_NS;
-	}
-	if (!error)
-		side->last = (value + side->offset) * side->scale * side->unit;
+	side->last = side->reader.scaled * side->unit;
 	return error;
 }
 
 static int pair_refresh(struct meter *meter, int64_t now)
 {
 	const struct pair_meter *self = (struct pair_meter *)meter;
-	int asleep = says(&self->current.runtime_status, "suspend")
-			     ?: says(&self->voltage.runtime_status, "suspend");
+	int asleep = attribute_starts_with(&self->current.runtime_status, "suspend")
+			     ?: attribute_starts_with(&self->voltage.runtime_status, "suspend");
 
 	if (self->lacks_scale && (meter->gain == 0 || meter->gain == 1))
 		meter->warning = "the driver gives no scale, so a raw count is taken for 1 mA or "
@@ -68,7 +45,7 @@ static int pair_refresh(struct meter *meter, int64_t now)
 static int pair_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
 {
 	struct pair_meter *self = (struct pair_meter *)meter;
-	int discharging = says(&self->current.battery_status, "Discharging");
+	int discharging = attribute_starts_with(&self->current.battery_status, "Discharging");
 	int error = discharging < 0 ? discharging
 				    : read_side(&self->current, now) ?: read_side(&self->voltage, now);
 
@@ -77,13 +54,7 @@ static int pair_read(struct meter *meter, size_t channel, int64_t now, struct re
 	/* Some drivers give a discharging current the sign of a charging one. */
 	if (discharging)
 		self->current.last = fabs(self->current.last);
-
-	double nanowatts = self->current.last * self->voltage.last * 1e9;
-
-	if (!(fabs(nanowatts) < MAX_NANOWATTS))
-		return -METER_GARBAGE;
-	*reading = (struct reading){ .value = llround(nanowatts) };
-	return 0;
+	return reading_set(reading, self->current.last * self->voltage.last * 1e9);
 }
 
 static struct volts_amps pair_read_volts_amps(struct meter *meter, size_t channel, int64_t now)
@@ -95,9 +66,7 @@ static struct volts_amps pair_read_volts_amps(struct meter *meter, size_t channe
 
 static void side_done(struct side *side)
 {
-	attribute_close(&side->value);
-	attribute_close(&side->offset_file);
-	attribute_close(&side->scale_file);
+	term_reader_close(&side->reader);
 	attribute_close(&side->runtime_status);
 	attribute_close(&side->battery_status);
 }
@@ -112,41 +81,30 @@ static bool open_side(struct side *side, const struct pair_input *input,
 		      struct inventory *inventory)
 {
 	const struct controls *controls = input->controls;
-	const struct {
-		const char *name;
-		struct attribute *attribute;
-	} files[] = {
-		{ input->value, &side->value },
-		{ input->offset, &side->offset_file },
-		{ input->scale, &side->scale_file },
-		{ input->battery_status, &side->battery_status },
-	};
+	const char *name;
 
-	side->scale = 1;
 	/* The ABI's sign for a battery is negative while it discharges. */
 	side->unit = input->is_battery ? -input->unit : input->unit;
 	if (!controls)
 		return true;
 	/* A chip without runtime power management has no such file. */
-	if (input->runtime_status)
-		(void)controls->ops->open(controls, input->runtime_status, &side->runtime_status);
-	FOR_EACH(file, files, COUNT_OF(files)) {
-		int error =
-			file->name ? controls->ops->open(controls, file->name, file->attribute) : 0;
+	(void)controls_open(controls, input->runtime_status, &side->runtime_status);
 
-		if (error) {
-			inventory_skip_unopened(inventory,
-						&(struct device){ .path = (char *)input->path },
-						file->name, error);
-			return false;
-		}
+	int error = term_reader_open(&side->reader, controls, &input->term, &name);
+
+	if (!error) {
+		name = input->battery_status;
+		error = controls_open(controls, name, &side->battery_status);
 	}
-	return true;
+	if (error)
+		inventory_skip_unopened(inventory, &(struct device){ .path = input->path }, name,
+					error);
+	return !error;
 }
 
 static bool lacks_scale(const struct pair_input *input)
 {
-	return input && !input->scale && text_equal(strrchr(input->value, '_'), "_raw");
+	return input && !input->term.scale && text_equal(strrchr(input->term.value, '_'), "_raw");
 }
 
 void pair_meter_add(struct inventory *inventory, const struct pair *pair)
@@ -164,9 +122,9 @@ void pair_meter_add(struct inventory *inventory, const struct pair *pair)
 		xasprintf("%s times %s%s", current->name, voltage ? "" : "an assumed ",
 			  voltage ? voltage->name : fixed);
 	struct device device = {
-		.chip = (char *)pair->name,
+		.chip = pair->name,
 		.path = path,
-		.bus = (char *)(current->bus || !voltage ? current->bus : voltage->bus),
+		.bus = current->bus || !voltage ? current->bus : voltage->bus,
 	};
 	struct pair_meter *self = meter_new(sizeof(*self), &ops, PAIR_BACKEND, &device);
 	struct channel channel = {

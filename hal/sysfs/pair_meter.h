@@ -3,7 +3,6 @@
 #pragma once
 
 #include "hal/inventory.h"
-#include "hal/sysfs/pair_inputs.h"
 
 #define PAIR_BACKEND "pair"
 

@@ -2,8 +2,7 @@
 /* The single quantities that an hwmon or IIO device offers, and which of them belong together. */
 #pragma once
 
-#include "hal/sysfs/driver.h"
-#include "hal/sysfs/formula.h"
+#include "hal/formula.h"
 
 enum quantity {
 	ENERGY,

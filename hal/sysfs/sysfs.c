@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "hal/inventory.h"
 
 static struct controls *new_controls(const struct device *device)
 {
@@ -40,7 +39,7 @@ static void list_names(struct device *device)
 }
 
 /* The first adapter on the path: what hangs behind a multiplexer shares its wires. */
-static char *bus_of(const char *hardware_path)
+static const char *bus_of(struct device *device, const char *hardware_path)
 {
 	for (const char *at = hardware_path; (at = strchr(at, '/')); at++) {
 		int i2c = 0, spi = 0;
@@ -51,49 +50,48 @@ static char *bus_of(const char *hardware_path)
 		int length = i2c ?: spi;
 
 		if (length && (at[length] == '/' || at[length] == '.'))
-			return xasprintf("%.*s", length - 1, at + 1);
+			return device_format(device, "%.*s", length - 1, at + 1);
 	}
 	return NULL;
 }
 
 /* A class device links to its chip. An IIO device has no link, but lies in the chip's folder. */
-static char *find_hardware(const char *path, const char *name)
+static const char *find_hardware(struct device *device, const char *name)
 {
-	AUTO_FREE char *link = xasprintf("%s/%s", path, text_after(name, "iio:") ? ".." : "device");
-	char *hardware = realpath(link, NULL);
+	const char *link = text_after(name, "iio:") ? ".." : "device";
+	char *hardware = pool_take(
+		&device->pool, realpath(device_format(device, "%s/%s", device->path, link), NULL));
 
-	if (hardware && text_equal(basename(hardware), "devices")) {
-		free(hardware);
-		return NULL;
-	}
-	return hardware;
+	return hardware && !text_equal(basename(hardware), "devices") ? hardware : NULL;
 }
 
 static void load(struct device *device, const char *root, const char *folder, const char *name)
 {
 	device->new_controls = new_controls;
-	device->path = xasprintf("%s/%s", folder, name);
-	device->hardware_path = find_hardware(device->path, name);
+	device->path = device_format(device, "%s/%s", folder, name);
+	device->hardware_path = find_hardware(device, name);
 	if (device->hardware_path) {
 		AUTO_FREE char *real_root = realpath(root, NULL);
 		const char *below_root = text_after(device->hardware_path, real_root ?: root);
 
-		device->bus = bus_of(below_root ?: device->hardware_path);
-		device->address = xstrdup(basename(device->hardware_path));
+		device->bus = bus_of(device, below_root ?: device->hardware_path);
+		device->address = basename(device->hardware_path);
 	}
 	list_names(device);
-	device->chip = xstrdup(device_text(device, "name"));
+	device->chip = device_text(device, "name");
 }
 
 void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
 		 struct inventory *inventory)
 {
-	struct device folder = { .path = xasprintf("%s/%s", root, directory),
-				 .starved = &inventory->starved };
+	struct device folder = { .starved = &inventory->starved };
 
+	if (!root)
+		return;
+	folder.path = device_format(&folder, "%s/%s", root, directory);
 	list_names(&folder);
 	FOR_EACH(name, folder.names, folder.name_count) {
-		struct device device = { .starved = folder.starved };
+		struct device device = { .directory = directory, .starved = folder.starved };
 
 		if (!text_after(*name, prefix))
 			continue;
@@ -106,13 +104,9 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 
 void sysfs_enter_hardware(struct device *device)
 {
-	AUTO_FREE char *class_path = device->path;
-
-	device->path = xasprintf("%s/device", class_path);
-	FOR_EACH(name, device->names, device->name_count)
-		free(*name);
+	device->path = device_format(device, "%s/device", device->path);
 	device->name_count = 0;
 	list_names(device);
 	if (!device->chip)
-		device->chip = xstrdup(device_text(device, "name"));
+		device->chip = device_text(device, "name");
 }

@@ -2,15 +2,10 @@
 /* Devices as folders under /sys. */
 #pragma once
 
-#include "hal/sysfs/device.h"
+#include "hal/inventory.h"
 
 /* A device has this attribute for each IIO channel that its buffer can carry. */
 #define SCAN_ELEMENT_FORMAT "scan_elements/in_%s_en"
-
-struct inventory;
-
-/* Looks at one device, and adds what it finds to the inventory. */
-typedef void device_visitor(struct inventory *inventory, struct device *device);
 
 /* Visits each folder in ROOT/DIRECTORY whose name starts with `prefix`, in natural order. */
 void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,

@@ -4,6 +4,7 @@
 #include "agent/record/rail_rules.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "hal/backends/search.h"
 #include "hal/limits.h"
 #include "tests/fuzz/fuzz.h"
 

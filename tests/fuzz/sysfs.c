@@ -6,7 +6,7 @@
  *	ATTRIBUTE=FIRST READ|SECOND READ
  *
  * In a value, ~ is a newline. The tree stays in memory, so this file stands in for
- *hal/sysfs/sysfs.c.
+ * hal/sysfs/sysfs.c.
  */
 #include "hal/sysfs/sysfs.h"
 
@@ -18,6 +18,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends/odpm_text.h"
+#include "hal/backends/search.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
@@ -116,13 +117,13 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 		    (first > files && first[-1].device == first->device))
 			continue;
 
-		struct device device = { new_controls, .address = xstrdup(first->address),
-					 .path = xstrdup(first->device) };
+		struct device device = { new_controls, .address = first->address,
+					 .path = first->device, .directory = directory };
 
 		FOR_EACH(file, files, file_count)
 			if (file->device == first->device)
 				device_add_name(&device, file->name);
-		device.chip = xstrdup(device_text(&device, "name"));
+		device.chip = device_text(&device, "name");
 		visit(inventory, &device);
 		device_done(&device);
 	}

@@ -8,16 +8,15 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "hal/backends/backends.h"
+#include "hal/backends/libiio.h"
 #include "hal/backends/libiio/iio_setup.h"
+#include "hal/settings.h"
 
 /* libiio's paths are fixed. */
 #define LOCAL_DEVICES "/sys/bus/iio/devices/"
 #define LIBIIO_DEFAULT_BATCHES 4
 /* libiio takes a second with no batch for silence. */
 #define MAX_PERIOD_NS (300 * NS_PER_MS)
-/* Someone may set a gain or a shunt at any time, but it is too rare to check at every batch. */
-#define SCALE_LIFE_NS NS_PER_S
 
 struct libiio_buffer {
 	struct buffer buffer;
@@ -124,7 +123,7 @@ static bool read_scales(struct libiio_buffer *self)
 	FOR_EACH(element, self->buffer.elements, self->elements_used)
 		all_read &= read_modifier(controls, element->term.offset, &element->offset) &&
 			    read_modifier(controls, element->term.scale, &element->scale);
-	self->scale_expiry_ns = now_ns() + SCALE_LIFE_NS;
+	self->scale_expiry_ns = now_ns() + SCALE_REREAD_NS;
 	return all_read;
 }
 

@@ -5,7 +5,7 @@
 #include <iio.h>
 #include <stdatomic.h>
 
-#include "hal/sysfs/device.h"
+#include "hal/device.h"
 
 /* It lives as long as anything uses it. */
 struct link {

@@ -5,7 +5,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
+#include "hal/backends/libiio.h"
 #include "hal/backends/libiio/link.h"
+#include "hal/sysfs/sysfs.h"
 
 struct remote_device {
 	struct device device;
@@ -51,12 +53,12 @@ static int64_t time_round_trip(const struct link *link)
 	return now_ns() - asked_ns;
 }
 
-void remote_discover(struct inventory *inventory, const char *uri)
+void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inventory)
 {
 	struct link *link = link_open(uri);
 
 	if (!link) {
-		inventory_skip(inventory, &(struct device){ .path = (char *)uri }, NULL,
+		inventory_skip(inventory, &(struct device){ .path = uri }, NULL,
 			       "cannot reach iiod: %s; check that it runs there, and write the URI "
 			       "as ip:HOST",
 			       strerror(errno))
@@ -70,17 +72,18 @@ void remote_discover(struct inventory *inventory, const char *uri)
 		struct remote_device remote = {
 			.device = {
 				.new_controls = new_controls,
-				.chip = xstrdup(iio_device_get_name(iio)),
-				.address = xstrdup(text_after(uri, "ip:") ?: uri),
-				.path = xasprintf("%s/%s", uri, id),
-				.bus = xstrdup(uri),
+				.chip = iio_device_get_name(iio),
+				.address = text_after(uri, "ip:") ?: uri,
+				.bus = uri,
+				.directory = text_after(id, "hwmon") ? HWMON_DIRECTORY : IIO_DIRECTORY,
 			},
 			.link = link,
 			.iio = iio,
 		};
 
+		remote.device.path = device_format(&remote.device, "%s/%s", uri, id);
 		list_names(&remote);
-		(text_after(id, "hwmon") ? hwmon_visit : iio_visit)(inventory, &remote.device);
+		visit(inventory, &remote.device);
 		device_done(&remote.device);
 	}
 

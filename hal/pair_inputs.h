@@ -2,9 +2,7 @@
 /* Every voltage and current that a search saw, for the configuration to pair. */
 #pragma once
 
-#include <stdint.h>
-
-#include "hal/sysfs/device.h"
+#include "hal/formula.h"
 
 /* One voltage or current. All strings but `id` and `value` may be NULL. */
 struct pair_input {
@@ -13,7 +11,7 @@ struct pair_input {
 	const char *id;
 	const char *label;
 	/* Attributes, for (value + offset) * scale * unit in volts or amps. */
-	const char *value, *offset, *scale;
+	struct term term;
 	double unit;
 	/* How often it has a new value, or 0 if unknown. */
 	int64_t update_ns;
@@ -34,15 +32,13 @@ struct pair_input {
 struct pair_inputs {
 	struct pair_input *all;
 	size_t count;
-	char **texts;
-	size_t text_count;
+	struct pool pool;
 };
 
 void pair_inputs_done(struct pair_inputs *inputs);
 /* Copies the input and its strings. */
 void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 		     const struct pair_input *input);
-void pair_inputs_add_supply(struct pair_inputs *inputs, struct device *device);
 /* Notes that a current, already added, was left out for want of a voltage. */
 void pair_inputs_mark_unpaired(struct pair_inputs *inputs, const struct device *device,
 			       const char *id, const char *skipped_as);

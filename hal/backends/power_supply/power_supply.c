@@ -5,10 +5,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
-#include "hal/backends/battery.h"
-#include "hal/backends/power_supply_drivers.h"
-#include "hal/sysfs/formula.h"
+#include "hal/backends/power_supply/battery.h"
+#include "hal/backends/power_supply/power_supply_drivers.h"
+#include "hal/sysfs/formula_meter.h"
+#include "hal/sysfs/sysfs.h"
 
+#define SUPPLIES "class/power_supply"
 /* Most drivers do not say, but a read wakes a fuel gauge that seldom converts any faster. */
 #define GAUGE_UPDATE_NS (100 * NS_PER_MS)
 
@@ -45,7 +47,7 @@ static struct meter *charger_meter_new(struct inventory *inventory, struct devic
 		.unit = has_power ? UNIT_MICROWATT : UNIT_PICOWATT,
 		.volts = { device_find(device, "voltage_now") },
 		.amps = { device_find(device, "current_now") },
-		.level_unit = 1e-6,
+		.volts_amps_unit = 1e-6,
 	};
 
 	if (!has_power && !(formula.volts.value && formula.amps.value)) {
@@ -78,19 +80,41 @@ static bool has_battery_type(struct device *device)
 	return text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
 }
 
-void power_supply_note_charger(struct inventory *inventory, struct device *device)
+static void note_charger(struct inventory *inventory, struct device *device)
 {
 	inventory->plugged_in |= !has_battery_type(device) &&
 				 !text_equal(device_text(device, "scope"), "Device") &&
 				 device_number(device, "online") > 0;
 }
 
-void power_supply_visit(struct inventory *inventory, struct device *device)
+static void add_pair_inputs(struct inventory *inventory, struct device *device)
 {
-	free(device->chip);
-	device->chip = xstrdup(basename(device->path));
+	static const char *const ids[] = { "voltage_now", "voltage_avg", "current_now",
+					   "current_avg" };
+	bool battery = has_battery_type(device);
 
-	pair_inputs_add_supply(&inventory->pair_inputs, device);
+	FOR_EACH(id, ids, COUNT_OF(ids)) {
+		struct pair_input input = {
+			.is_current = text_after(*id, "current"),
+			.id = *id,
+			.term = { *id },
+			.unit = 1e-6,
+			.update_ns = GAUGE_UPDATE_NS,
+			.is_supply = true,
+		};
+
+		input.is_battery = battery && input.is_current;
+		if (input.is_battery && device_find(device, "status"))
+			input.battery_status = "status";
+		if (device_find(device, "%s", *id))
+			pair_inputs_add(&inventory->pair_inputs, device, &input);
+	}
+}
+
+static void visit(struct inventory *inventory, struct device *device)
+{
+	device->chip = basename(device->path);
+	add_pair_inputs(inventory, device);
 
 	const struct supply_driver *driver = supply_driver_find(device);
 	const struct supply_driver *facts = driver ?: &(const struct supply_driver){};
@@ -131,3 +155,12 @@ void power_supply_visit(struct inventory *inventory, struct device *device)
 	meter->update_ns = facts->cache_ms ? facts->cache_ms * NS_PER_MS : GAUGE_UPDATE_NS;
 	inventory_add(inventory, meter);
 }
+
+/* A battery's warning depends on whether any charger is online, so that is found out first. */
+static void discover(struct inventory *inventory, const struct sources *sources)
+{
+	sysfs_visit(sources->sysfs, SUPPLIES, "", note_charger, inventory);
+	sysfs_visit(sources->sysfs, SUPPLIES, "", visit, inventory);
+}
+
+const struct backend power_supply_backend = { SUPPLIES, .discover = discover };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/backends/battery_check.h"
+#include "hal/backends/power_supply/battery_check.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/sysfs/device.h"
+#include "hal/device.h"
 
 #include <errno.h>
 #include <math.h>
@@ -17,18 +17,8 @@
 
 void device_done(struct device *device)
 {
-	FOR_EACH(name, device->names, device->name_count)
-		free(*name);
-	FOR_EACH(text, device->texts, device->text_count)
-		free(*text);
 	free(device->names);
-	free(device->texts);
-	free(device->chip);
-	free(device->address);
-	free(device->path);
-	free(device->bus);
-	free(device->hardware_path);
-	*device = (struct device){};
+	pool_done(&device->pool);
 }
 
 /* Where the name is, or belongs. */
@@ -64,7 +54,7 @@ void device_add_name(struct device *device, const char *name)
 
 	APPEND(device->names, device->name_count) = NULL;
 	memmove(&device->names[at + 1], &device->names[at], later * sizeof(char *));
-	device->names[at] = xstrdup(name);
+	device->names[at] = pool_strdup(&device->pool, name);
 }
 
 const char *device_find(const struct device *device, const char *format, ...)
@@ -80,8 +70,7 @@ const char *device_format(struct device *device, const char *format, ...)
 	char *text;
 
 	FORMAT_INTO(text, format);
-	APPEND(device->texts, device->text_count) = text;
-	return text;
+	return pool_take(&device->pool, text);
 }
 
 int device_note_error(const struct device *device, int error)

@@ -2,26 +2,23 @@
 /* A folder of attributes, in sysfs or behind iiod. Backends look at it to decide what is a rail. */
 #pragma once
 
-#include "base/alloc.h"
 #include "hal/controls.h"
+#include "hal/pool.h"
 
 struct device {
 	/* NULL for a simulated one. */
 	struct controls *(*new_controls)(const struct device *device);
-	/* These four are as in struct meter. */
-	char *chip;
-	char *address;
-	char *path;
-	char *bus;
-	/* The kernel's path of the chip itself, or NULL. */
-	char *hardware_path;
-	/* Its attributes, in natural order. */
-	char **names;
+	/* As in struct meter. The device frees only the strings that device_format() made. */
+	const char *chip, *address, *path, *bus;
+	/* The directory below /sys that lists such devices, such as "class/hwmon". */
+	const char *directory;
+	/* The real path of the chip below /sys/devices, or NULL. */
+	const char *hardware_path;
+	/* The names of its attributes, sorted by strverscmp(). */
+	const char **names;
 	size_t name_count;
-	/* Texts read so far, which live as long as the device. */
-	char **texts;
-	size_t text_count;
-	/* In sysfs, where to note that descriptors ran out. */
+	struct pool pool;
+	/* If not NULL, it is set to true when an open fails for lack of file descriptors. */
 	bool *starved;
 };
 

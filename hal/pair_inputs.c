@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/sysfs/pair_inputs.h"
+#include "hal/pair_inputs.h"
 
 #include <string.h>
 #include <strings.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-
-/* A read wakes a fuel gauge, which seldom converts any faster. */
-#define SUPPLY_UPDATE_NS (100 * NS_PER_MS)
 
 void pair_inputs_close(struct pair_inputs *inputs)
 {
@@ -21,16 +17,9 @@ void pair_inputs_close(struct pair_inputs *inputs)
 void pair_inputs_done(struct pair_inputs *inputs)
 {
 	pair_inputs_close(inputs);
-	FOR_EACH(text, inputs->texts, inputs->text_count)
-		free(*text);
-	free(inputs->texts);
+	pool_done(&inputs->pool);
 	free(inputs->all);
 	*inputs = (struct pair_inputs){};
-}
-
-static const char *keep(struct pair_inputs *inputs, const char *text)
-{
-	return text ? APPEND(inputs->texts, inputs->text_count) = xstrdup(text) : NULL;
 }
 
 /* Twins with no address of their own can only be told apart by their order. */
@@ -53,8 +42,8 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 		     const struct pair_input *input)
 {
 	struct pair_input copy = *input;
-	const char **texts[] = { &copy.id,   &copy.label,   &copy.value, &copy.offset, &copy.scale,
-				 &copy.chip, &copy.address, &copy.path,	 &copy.bus,    &copy.name };
+	const char **texts[] = { &copy.id,	&copy.label, &copy.chip,
+				 &copy.address, &copy.path,  &copy.bus };
 
 	/* A supply's name is unique, and stays when the ACPI device behind it is renumbered. */
 	copy.chip = input->is_supply ? basename(device->path) : device->chip;
@@ -66,39 +55,11 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 	/* IIO drivers sleep between reads by design, but a GPU must be left asleep. */
 	if (!copy.is_remote && text_after(basename(device->path), "hwmon"))
 		copy.runtime_status = "device/power/runtime_status";
-
-	AUTO_FREE char *name = unique_name(inputs, &copy);
-
-	copy.name = name;
+	copy.name = pool_take(&inputs->pool, unique_name(inputs, &copy));
+	copy.term = term_copy(&input->term, &inputs->pool);
 	FOR_EACH(text, texts, COUNT_OF(texts))
-		**text = keep(inputs, **text);
+		**text = pool_strdup(&inputs->pool, **text);
 	APPEND(inputs->all, inputs->count) = copy;
-}
-
-void pair_inputs_add_supply(struct pair_inputs *inputs, struct device *device)
-{
-	static const char *const ids[] = { "voltage_now", "voltage_avg", "current_now",
-					   "current_avg" };
-	const char *type = device_text(device, "type");
-	bool battery =
-		text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
-
-	FOR_EACH(id, ids, COUNT_OF(ids)) {
-		struct pair_input input = {
-			.is_current = text_after(*id, "current"),
-			.id = *id,
-			.value = *id,
-			.unit = 1e-6,
-			.update_ns = SUPPLY_UPDATE_NS,
-			.is_supply = true,
-		};
-
-		input.is_battery = battery && input.is_current;
-		if (input.is_battery && device_find(device, "status"))
-			input.battery_status = "status";
-		if (device_find(device, "%s", *id))
-			pair_inputs_add(inputs, device, &input);
-	}
 }
 
 void pair_inputs_mark_unpaired(struct pair_inputs *inputs, const struct device *device,
@@ -106,16 +67,16 @@ void pair_inputs_mark_unpaired(struct pair_inputs *inputs, const struct device *
 {
 	FOR_EACH(input, inputs->all, inputs->count)
 		if (text_equal(input->id, id) && text_equal(input->path, device->path))
-			input->skipped_as = keep(inputs, skipped_as);
+			input->skipped_as = pool_strdup(&inputs->pool, skipped_as);
 }
 
 void pair_inputs_move(struct pair_inputs *inputs, struct pair_inputs *from)
 {
 	FOR_EACH(input, from->all, from->count)
 		APPEND(inputs->all, inputs->count) = *input;
-	FOR_EACH(text, from->texts, from->text_count)
-		APPEND(inputs->texts, inputs->text_count) = *text;
-	from->count = from->text_count = 0;
+	FOR_EACH(block, from->pool.blocks, from->pool.count)
+		pool_take(&inputs->pool, *block);
+	from->count = from->pool.count = 0;
 	pair_inputs_done(from);
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "hal/inventory.h"
-#include "hal/sysfs/device.h"
 
 /*
  * Returns a meter with that channel, whose method it chooses. `quirks` are those of enum

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "hal/sysfs/device.h"
+#include "hal/device.h"
 
 enum supply_kind {
 	/* The flow through a battery, in both directions. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/backends/power_supply_drivers.h"
+#include "hal/backends/power_supply/power_supply_drivers.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/backends/battery.h"
+#include "hal/backends/power_supply/battery.h"
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "hal/backends/battery_check.h"
-#include "hal/backends/power_supply_drivers.h"
-#include "hal/sysfs/formula.h"
+#include "hal/backends/power_supply/battery_check.h"
+#include "hal/backends/power_supply/power_supply_drivers.h"
+#include "hal/sysfs/formula_meter.h"
 
 /* The gauge is read often for a short while, so that an early mistake costs little energy. */
 #define GAUGE_START_NS (3 * NS_PER_S)
@@ -16,7 +16,6 @@
 #define JOULES_PER_UWH 3.6e-3
 /* Keeps the counter far from zero, where a fall would look like a reset. */
 #define COUNTER_ORIGIN_UJ INT64_C(1000000000000000)
-#define MAX_READING 9e18
 /* No battery runs a machine below 0.1 V, and hardly any machine runs on less than 5 mA. */
 #define MIN_UV 100000
 #define MIN_UA 5000
@@ -220,16 +219,6 @@ static int counter_reading(const struct battery *self, struct reading *reading)
 	return 0;
 }
 
-static int power_reading(const struct battery *self, double watts, struct reading *reading)
-{
-	double nw = watts * 1e9 / gain_of(self);
-
-	if (!(fabs(nw) < MAX_READING))
-		return -METER_GARBAGE;
-	*reading = (struct reading){ .value = llround(nw) };
-	return 0;
-}
-
 /* If the battery has just given its status, ENODEV is only ACPI's way to say "unknown". */
 static int error_of(const struct battery *self, int error)
 {
@@ -270,7 +259,7 @@ static int read_by_power(struct meter *meter, size_t channel, int64_t now, struc
 	pass_warnings_on(self, &sample);
 	self->uses_gauge = source == BATTERY_USE_GAUGE;
 	if (source == BATTERY_USE_POWER)
-		return power_reading(self, watts, reading);
+		return reading_set(reading, watts * 1e9 / gain_of(self));
 	if (source == BATTERY_NO_DATA)
 		return error_of(self, error) ?: -METER_NO_DATA;
 	return error_of(self, gauge_error) ?: counter_reading(self, reading);

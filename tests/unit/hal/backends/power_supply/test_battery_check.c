@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "hal/backends/battery_check.h"
+#include "hal/backends/power_supply/battery_check.h"
 #include "tests/unit/unit.h"
 
 struct cell {

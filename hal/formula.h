@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/*
- * A meter whose readings are products of numbers in attributes, as those of hwmon, IIO, powercap
- * and chargers all are. The backend says which attributes; this file reads them.
- */
+/* Describes how to compute a rail's reading from the numbers in a device's attributes. */
 #pragma once
 
-#include "hal/inventory.h"
-#include "hal/sysfs/device.h"
+#include "base/clock.h"
+#include "hal/meter.h"
+
+/* A gain or a shunt can be changed at any time, but rarely is, so scales are reread this often. */
+#define SCALE_REREAD_NS NS_PER_S
 
 /* What turns a product into the units of a reading. */
 #define UNIT_MICROJOULE 1.0
@@ -44,18 +44,12 @@ struct formula {
 	const char *direction_current;
 	/* The rail's voltage and current, and what turns those into volts and amps. */
 	struct term volts, amps;
-	double level_unit;
+	double volts_amps_unit;
 };
 
-/* The ends of a 32-bit range, or an errno that a driver printed as unsigned. */
-bool is_error_code(double value);
-/* A copy that lives as long as the meter. */
-struct term term_keep(const struct term *term, struct meter *meter);
-
-struct meter *formula_meter_new(const char *backend, const struct device *device);
-/* Leaves the meter unread while this runtime_status attribute says that it sleeps. */
-void formula_meter_guard(struct meter *meter, const struct device *device, const char *status);
-/* Adds the channel, or tells the inventory why it cannot be opened and gives false. */
-bool formula_meter_add(struct meter *meter, struct inventory *inventory,
-		       const struct device *device, const struct channel *channel,
-		       const struct formula *formula);
+/* Returns a copy whose strings the pool owns. */
+static inline struct term term_copy(const struct term *term, struct pool *pool)
+{
+	return (struct term){ pool_strdup(pool, term->value), pool_strdup(pool, term->offset),
+			      pool_strdup(pool, term->scale) };
+}

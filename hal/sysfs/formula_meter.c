@@ -1,48 +1,37 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/sysfs/formula.h"
+#include "hal/sysfs/formula_meter.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "hal/sysfs/term_reader.h"
 
-/* Someone may set a gain or a shunt at any time, but it is too rare to check at every read. */
-#define SCALE_LIFE_NS NS_PER_S
 #define DIRECTION_LIFE_NS (100 * NS_PER_MS)
-#define MAX_READING 9e18
 #define MAX_ERRNO 134
 /* Below any CPU or GPU that is awake, and above one whose watts are given as milliwatts. */
 #define MIN_AWAKE_NW 0.25e9
 
-struct factor {
-	struct attribute value, offset_file, scale_file;
-	double offset, scale;
-	/* What the last read made of all three. */
-	double scaled;
-};
-
-/* A voltage or a current. It is opened only once it is wanted, as descriptors are dear. */
-struct level {
+/* A rail's voltage or current. To save file descriptors, it is opened only when first read. */
+struct lazy_term {
 	struct term term;
-	struct factor factor;
-	/* The factor of the rail's power that it is, or -1. */
-	int twin;
-	int64_t scale_expiry_ns;
+	struct term_reader reader;
+	/* The index of the same term in `factors`, whose value is then reused, or -1. */
+	int factor;
 };
 
 struct input {
-	struct factor factors[2];
+	struct term_reader factors[2];
 	double unit, unknown;
 	bool is_counter;
 	enum first_check check;
-	int64_t scale_expiry_ns;
 	struct attribute direction_current;
 	/* The direction, and the magnitude for which it was read. */
 	double direction, magnitude;
 	int64_t direction_expiry_ns;
-	struct level volts, amps;
-	double level_unit;
+	struct lazy_term volts, amps;
+	double volts_amps_unit;
 };
 
 struct formula_meter {
@@ -51,23 +40,6 @@ struct formula_meter {
 	struct input *inputs;
 	size_t input_count;
 };
-
-static int read_optional(const struct attribute *attribute, double *number)
-{
-	return attribute_is_open(attribute) ? attribute_read_number(attribute, number) : 0;
-}
-
-static int read_factor(struct factor *factor, bool rescale, double *value)
-{
-	int error = attribute_read_number(&factor->value, value);
-
-	if (!error && rescale)
-		error = read_optional(&factor->offset_file, &factor->offset)
-				?: read_optional(&factor->scale_file, &factor->scale);
-	if (!error)
-		factor->scaled = (*value + factor->offset) * factor->scale;
-	return error;
-}
 
 bool is_error_code(double value)
 {
@@ -78,23 +50,18 @@ bool is_error_code(double value)
 
 static int read_product(struct input *input, int64_t now, double *product)
 {
-	bool rescale = now >= input->scale_expiry_ns;
-
 	*product = 1;
-	FOR_EACH(factor, input->factors, 1 + attribute_is_open(&input->factors[1].value)) {
-		double value;
-		int error = read_factor(factor, rescale, &value);
+	FOR_EACH(factor, input->factors, 1 + attribute_is_open(&input->factors[1].value_file)) {
+		int error = term_reader_read(factor, now);
 
 		if (error)
 			return error;
-		if (input->unknown && value == input->unknown)
+		if (input->unknown && factor->raw == input->unknown)
 			return -METER_NO_DATA;
-		if (!input->is_counter && is_error_code(value))
+		if (!input->is_counter && is_error_code(factor->raw))
 			return -METER_GARBAGE;
 		*product *= factor->scaled;
 	}
-	if (rescale)
-		input->scale_expiry_ns = now + SCALE_LIFE_NS;
 	return 0;
 }
 
@@ -153,11 +120,9 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	if (input->check)
 		error = input->check == CHECK_MAINS ? check_mains(meter, input)
 						    : check_never_off(meter, input, value);
+	error = error ?: reading_set(reading, value);
 	if (error)
 		return error;
-	if (!(fabs(value) < MAX_READING))
-		return -METER_GARBAGE;
-	*reading = (struct reading){ .value = (int64_t)(value + copysign(0.5, value)) };
 	/* A new scale applies to all that a counter has counted, which makes it a new counter. */
 	memcpy(&reading->epoch, &input->factors[0].scale, sizeof(reading->epoch));
 	return 0;
@@ -165,72 +130,43 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 
 static int formula_refresh(struct meter *meter, int64_t now)
 {
-	const struct attribute *guard = &((struct formula_meter *)meter)->runtime_status;
-	char status[32];
+	const struct attribute *status = &((struct formula_meter *)meter)->runtime_status;
+	int asleep = attribute_is_open(status) ? attribute_starts_with(status, "suspend") : 0;
 
-	if (!attribute_is_open(guard))
-		return 0;
-
-	int error = attribute_read(guard, status, sizeof(status));
-
-	return error ?: text_after(status, "suspend") ? -METER_ASLEEP : 0;
+	return asleep > 0 ? -METER_ASLEEP : asleep;
 }
 
-static void factor_done(struct factor *factor)
+static float read_lazy(const struct meter *meter, const struct input *input, struct lazy_term *lazy,
+		       int64_t now)
 {
-	attribute_close(&factor->value);
-	attribute_close(&factor->offset_file);
-	attribute_close(&factor->scale_file);
-}
+	const char *failed;
 
-static int open_optional(const struct meter *meter, const char *name, struct attribute *attribute)
-{
-	return name ? meter->controls->ops->open(meter->controls, name, attribute) : 0;
-}
-
-static bool open_level(const struct meter *meter, struct level *level)
-{
-	struct factor *factor = &level->factor;
-
-	if (level->term.value && !attribute_is_open(&factor->value) &&
-	    (open_optional(meter, level->term.value, &factor->value) ||
-	     open_optional(meter, level->term.offset, &factor->offset_file) ||
-	     open_optional(meter, level->term.scale, &factor->scale_file))) {
-		factor_done(factor);
-		level->term.value = NULL;
+	if (lazy->factor >= 0)
+		return (float)(input->factors[lazy->factor].scaled * input->volts_amps_unit);
+	if (lazy->term.value && !attribute_is_open(&lazy->reader.value_file) &&
+	    term_reader_open(&lazy->reader, meter->controls, &lazy->term, &failed)) {
+		term_reader_close(&lazy->reader);
+		lazy->term.value = NULL;
 	}
-	return level->term.value;
-}
-
-static float read_level(const struct meter *meter, const struct input *input, struct level *level,
-			int64_t now)
-{
-	bool rescale = now >= level->scale_expiry_ns;
-	double value;
-
-	if (level->twin >= 0)
-		return (float)(input->factors[level->twin].scaled * input->level_unit);
-	if (!open_level(meter, level) || read_factor(&level->factor, rescale, &value))
+	if (!lazy->term.value || term_reader_read(&lazy->reader, now))
 		return NAN;
-	if (rescale)
-		level->scale_expiry_ns = now + SCALE_LIFE_NS;
-	return (float)(level->factor.scaled * input->level_unit);
+	return (float)(lazy->reader.scaled * input->volts_amps_unit);
 }
 
 static struct volts_amps formula_read_volts_amps(struct meter *meter, size_t channel, int64_t now)
 {
 	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
 
-	return (struct volts_amps){ read_level(meter, input, &input->volts, now),
-				    read_level(meter, input, &input->amps, now) };
+	return (struct volts_amps){ read_lazy(meter, input, &input->volts, now),
+				    read_lazy(meter, input, &input->amps, now) };
 }
 
 static void input_done(struct input *input)
 {
 	FOR_EACH(factor, input->factors, COUNT_OF(input->factors))
-		factor_done(factor);
-	factor_done(&input->volts.factor);
-	factor_done(&input->amps.factor);
+		term_reader_close(factor);
+	term_reader_close(&input->volts.reader);
+	term_reader_close(&input->amps.reader);
 	attribute_close(&input->direction_current);
 }
 
@@ -252,27 +188,22 @@ struct meter *formula_meter_new(const char *backend, const struct device *device
 	return meter_new(sizeof(struct formula_meter), &ops, backend, device);
 }
 
-void formula_meter_guard(struct meter *meter, const struct device *device, const char *status)
+void formula_meter_skip_if_suspended(struct meter *meter, const struct device *device,
+				     const char *status)
 {
 	/* A kernel without runtime power management has no such file, and nothing sleeps there. */
 	(void)device_open(device, status, &((struct formula_meter *)meter)->runtime_status);
 }
 
-struct term term_keep(const struct term *term, struct meter *meter)
+static struct lazy_term lazy_term_of(struct meter *meter, const struct formula *formula,
+				     const struct term *term)
 {
-	return (struct term){ meter_keep(meter, term->value), meter_keep(meter, term->offset),
-			      meter_keep(meter, term->scale) };
-}
-
-static struct level level_of(struct meter *meter, const struct formula *formula,
-			     const struct term *term)
-{
-	struct level level = { term_keep(term, meter), { .scale = 1 }, -1 };
+	struct lazy_term lazy = { term_copy(term, &meter->pool), .factor = -1 };
 
 	for (int i = 0; i < (int)COUNT_OF(formula->terms); i++)
 		if (text_equal(formula->terms[i].value, term->value))
-			level.twin = i;
-	return level;
+			lazy.factor = i;
+	return lazy;
 }
 
 bool formula_meter_add(struct meter *meter, struct inventory *inventory,
@@ -281,37 +212,28 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 {
 	struct formula_meter *self = (struct formula_meter *)meter;
 	struct input input = {
-		.factors = { { .scale = 1 }, { .scale = 1 } },
 		.unit = formula->unit,
 		.unknown = formula->unknown,
 		.is_counter = channel->method == METHOD_COUNTER,
 		.check = formula->check,
-		.volts = level_of(meter, formula, &formula->volts),
-		.amps = level_of(meter, formula, &formula->amps),
-		.level_unit = formula->level_unit,
+		.volts = lazy_term_of(meter, formula, &formula->volts),
+		.amps = lazy_term_of(meter, formula, &formula->amps),
+		.volts_amps_unit = formula->volts_amps_unit,
 	};
-	const struct {
-		const char *name;
-		struct attribute *attribute;
-	} files[] = {
-		{ formula->terms[0].value, &input.factors[0].value },
-		{ formula->terms[0].offset, &input.factors[0].offset_file },
-		{ formula->terms[0].scale, &input.factors[0].scale_file },
-		{ formula->terms[1].value, &input.factors[1].value },
-		{ formula->terms[1].offset, &input.factors[1].offset_file },
-		{ formula->terms[1].scale, &input.factors[1].scale_file },
-		{ formula->direction_current, &input.direction_current },
-	};
+	const char *name;
+	int error = 0;
 
-	FOR_EACH(file, files, COUNT_OF(files)) {
-		int error = open_optional(meter, file->name, file->attribute);
-
-		if (error) {
-			inventory_skip_unopened(inventory, device, file->name,
-						device_note_error(device, error));
-			input_done(&input);
-			return false;
-		}
+	for (size_t i = 0; i < COUNT_OF(input.factors) && !error; i++)
+		error = term_reader_open(&input.factors[i], meter->controls, &formula->terms[i],
+					 &name);
+	if (!error) {
+		name = formula->direction_current;
+		error = controls_open(meter->controls, name, &input.direction_current);
+	}
+	if (error) {
+		inventory_skip_unopened(inventory, device, name, device_note_error(device, error));
+		input_done(&input);
+		return false;
 	}
 	APPEND(self->inputs, self->input_count) = input;
 	meter_add_channel(meter, channel);
