@@ -7,8 +7,8 @@
  *	decode();
  *	railtrace_end(id);
  *
- * The calls are safe from any thread, never block, leave errno alone, and have no effect while
- * nobody records. A name or set is one line of UTF-8, with no tab, of at most 200 bytes.
+ * The calls are safe from any thread, never block, leave errno alone, and have no effect unless
+ * railtrace records. A name or set is one line of UTF-8, with no tab, of at most 200 bytes.
  * Under a strict -std=c11, define _DEFAULT_SOURCE before any #include.
  */
 #ifndef RAILTRACE_MARK_H
@@ -27,7 +27,7 @@
 
 #define RAILTRACE_MARKS_DEFAULT "/run/railtrace/marks"
 
-/* What follows, up to railtrace_begin(), is not for callers. */
+/* The functions from here to railtrace_begin() are internal. */
 
 static inline uint64_t railtrace_now_(void)
 {
@@ -37,7 +37,7 @@ static inline uint64_t railtrace_now_(void)
 	return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
-/* Random once for the process. The time tells a fork from its parent, and the count two threads. */
+/* A random seed, plus the time to differ after fork(), plus a counter to differ among threads. */
 static inline uint64_t railtrace_new_id_(void)
 {
 	static uint64_t seed, count;
@@ -68,10 +68,12 @@ static inline int railtrace_connect_(int fd)
 	return connect(fd, (struct sockaddr *)&address, sizeof(address));
 }
 
-/* These two stand in for snprintf(), which would be a good part of a mark's cost. */
+/* These two replace snprintf(), which would be a large part of the cost of a mark. */
 static inline char *railtrace_put_text_(char *at, const char *text, char after)
 {
-	/* One byte over the limit gets through, so that a long name is refused and not just cut. */
+	/*
+	 * Copy one byte more than the limit, so that the recorder rejects a name that is too long.
+	 */
 	for (const char *limit = at + 201; text && *text && at < limit;)
 		*at++ = *text++;
 	*at = after;
@@ -89,7 +91,7 @@ static inline char *railtrace_put_number_(char *at, uint64_t number)
 	return railtrace_put_text_(at, first, ' ');
 }
 
-/* Gives 0, or errno. */
+/* Returns 0, or an errno value. */
 static inline int railtrace_send_(int fd, int flags, const char *kind, uint64_t id,
 				  uint64_t time_ns, const char *name, const char *set)
 {
@@ -102,7 +104,7 @@ static inline int railtrace_send_(int fd, int flags, const char *kind, uint64_t 
 
 	size_t size = (size_t)(at - line);
 
-	/* It stays connected, which saves looking up the path, until that recorder has gone. */
+	/* The socket stays connected to avoid a path lookup. Reconnect if the recorder has gone. */
 	if (send(fd, line, size, flags | MSG_NOSIGNAL) >= 0)
 		return 0;
 	if (errno != ENOTCONN && errno != ECONNREFUSED && errno != ECONNRESET)
@@ -111,8 +113,7 @@ static inline int railtrace_send_(int fd, int flags, const char *kind, uint64_t 
 											    : 0;
 }
 
-/* Keeps the inode beside the descriptor, since the program may close it and use the number again.
- */
+/* Caches the socket with its inode, to notice if the program closes and reuses the descriptor. */
 static inline int railtrace_socket_(void)
 {
 	static uint64_t shared;
@@ -133,7 +134,7 @@ static inline int railtrace_socket_(void)
 	return (int)(uint32_t)known;
 }
 
-/* Marks that found the recorder's queue full. */
+/* Returns the counter of marks that were dropped because the recorder's queue was full. */
 static inline uint64_t *railtrace_lost_(void)
 {
 	static uint64_t lost;
@@ -141,7 +142,7 @@ static inline uint64_t *railtrace_lost_(void)
 	return &lost;
 }
 
-static inline void railtrace_tell_lost_(int flags)
+static inline void railtrace_report_lost_(int flags)
 {
 	uint64_t lost = __atomic_exchange_n(railtrace_lost_(), 0, __ATOMIC_RELAXED);
 
@@ -150,46 +151,45 @@ static inline void railtrace_tell_lost_(int flags)
 		__atomic_fetch_add(railtrace_lost_(), lost, __ATOMIC_RELAXED);
 }
 
-/* Only a program that has lost marks waits here, for 0.1 s at most, so that the trace says so. */
+/* At exit, reports any lost marks to the recorder. Waits for at most 0.1 s. */
 __attribute__((destructor)) static void railtrace_exit_(void)
 {
-	struct timeval patience = { 0, 100000 };
+	struct timeval timeout = { 0, 100000 };
 
 	if (__atomic_load_n(railtrace_lost_(), __ATOMIC_RELAXED) &&
-	    setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ==
+	    setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ==
 		    0)
-		railtrace_tell_lost_(0);
+		railtrace_report_lost_(0);
 }
 
-/* Gives 0 if the mark was lost. */
+/* Returns 0 if the mark was lost. */
 static inline int railtrace_mark_(const char *kind, uint64_t id, const char *name, const char *set)
 {
-	/* Once nobody is found, the next millisecond's marks do not look again. */
-	static uint64_t nobody_until_ns;
+	/* When no recorder is listening, skip all marks for the next millisecond. */
+	static uint64_t skip_until_ns;
 	uint64_t time_ns = railtrace_now_();
 
-	if (time_ns < __atomic_load_n(&nobody_until_ns, __ATOMIC_RELAXED))
+	if (time_ns < __atomic_load_n(&skip_until_ns, __ATOMIC_RELAXED))
 		return 1;
 
 	int saved_errno = errno;
-	/* A tab would be read as the start of the set. With no name, the recorder refuses the mark.
-	 */
+	/* A tab would be parsed as the start of the set, so send no name: the mark is rejected. */
 	int valid = !name || !strchr(name, '\t');
 	int error = railtrace_send_(railtrace_socket_(), MSG_DONTWAIT, kind, id, time_ns,
 				    valid ? name : NULL, valid ? set : NULL);
 	int lost = error == EAGAIN;
 
 	if (error && !lost)
-		__atomic_store_n(&nobody_until_ns, time_ns + 1000000, __ATOMIC_RELAXED);
+		__atomic_store_n(&skip_until_ns, time_ns + 1000000, __ATOMIC_RELAXED);
 	if (lost)
 		__atomic_fetch_add(railtrace_lost_(), 1, __ATOMIC_RELAXED);
 	else
-		railtrace_tell_lost_(MSG_DONTWAIT);
+		railtrace_report_lost_(MSG_DONTWAIT);
 	errno = saved_errno;
 	return !lost;
 }
 
-/* Begins a region, and gives its id. `set` groups the phases of one operation, and may be NULL. */
+/* Begins a region and returns its id. `set` groups the phases of one operation, or is NULL. */
 static inline uint64_t railtrace_begin(const char *name, const char *set)
 {
 	uint64_t id = railtrace_new_id_();
@@ -197,10 +197,10 @@ static inline uint64_t railtrace_begin(const char *name, const char *set)
 	return railtrace_mark_("begin", id, name, set) ? id : 0;
 }
 
-/* Any thread or process may end it. Regions may overlap, and may share a name. */
+/* Any thread or process may end a region. Regions may overlap, and may share a name. */
 static inline void railtrace_end(uint64_t id)
 {
-	/* Without its begin, it would make a region of all that came before. */
+	/* Id 0 means that the begin was lost. An end alone would cover everything before it. */
 	if (id)
 		railtrace_mark_("end", id, NULL, NULL);
 	else

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Asks the daemon, over the system bus. Each call logs why if it fails. */
+/* Calls the daemon's methods over the system bus. Each function logs its own errors. */
 #pragma once
 
 #include <jansson.h>
 
-/* GetStatus, with ListRails under "rails". The caller owns it. */
+/* Returns the reply to GetStatus, with that of ListRails under "rails". The caller owns it. */
 json_t *bus_client_status(void);
 int bus_client_snapshot(int fd);

@@ -7,24 +7,24 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-/* A shortage of descriptors or threads passes, and is no reason to end a recording. */
+/* Running out of descriptors or threads is temporary, so retry instead of ending the recording. */
 #define RETRY_NS (100 * NS_PER_MS)
 
 enum {
 	BLOCK_SIZE = 64 * 1024,
 	MAX_WAITING = 2 * 1024 * 1024,
-	/* A client that takes nothing for this long has stopped reading. */
+	/* A client that reads nothing for this long is considered stuck. */
 	TIMEOUT_S = 10,
 };
 
 struct delivery {
 	int fd, error;
 	struct bytes bytes;
-	/* Where the bytes go back to if its thread never starts. */
-	struct bytes *home;
+	/* If the thread cannot be started, the bytes are moved back here. */
+	struct bytes *return_to;
 };
 
-static void carry_on(struct client_sink *self);
+static void continue_writing(struct client_sink *self);
 
 static bool has_stopped_reading(unsigned seconds)
 {
@@ -35,7 +35,7 @@ static void delivery_run(void *job)
 {
 	struct delivery *delivery = job;
 
-	delivery->home = NULL;
+	delivery->return_to = NULL;
 	delivery->error = write_patiently(delivery->fd, delivery->bytes.data, delivery->bytes.size,
 					  has_stopped_reading);
 }
@@ -48,7 +48,7 @@ static void delivery_done(void *owner, void *job)
 	self->writing = NULL;
 	self->error = delivery->error;
 	self->written += delivery->bytes.size;
-	carry_on(self);
+	continue_writing(self);
 }
 
 static void delivery_release(void *job)
@@ -56,14 +56,14 @@ static void delivery_release(void *job)
 	struct delivery *delivery = job;
 
 	close_descriptor(&delivery->fd);
-	if (delivery->home)
-		*delivery->home = delivery->bytes;
+	if (delivery->return_to)
+		*delivery->return_to = delivery->bytes;
 	else
 		bytes_done(&delivery->bytes);
 	free(delivery);
 }
 
-static bool deliver(struct client_sink *self)
+static bool start_delivery(struct client_sink *self)
 {
 	static const struct task_ops ops = { delivery_run, delivery_done, delivery_release };
 	int fd = fcntl(self->fd, F_DUPFD_CLOEXEC, 0);
@@ -78,17 +78,17 @@ static bool deliver(struct client_sink *self)
 	return self->writing;
 }
 
-static bool is_over(const struct client_sink *self)
+static bool has_ended(const struct client_sink *self)
 {
 	return self->error || (self->closing && !self->writing && !self->waiting.size);
 }
 
-static void carry_on(struct client_sink *self)
+static void continue_writing(struct client_sink *self)
 {
-	if (!self->writing && !self->error && self->waiting.size && !deliver(self))
-		self->ending.deadline_ns = now_ns() + RETRY_NS;
-	if (is_over(self))
-		self->ending.deadline_ns = 0;
+	if (!self->writing && !self->error && self->waiting.size && !start_delivery(self))
+		self->timer.deadline_ns = now_ns() + RETRY_NS;
+	if (has_ended(self))
+		self->timer.deadline_ns = 0;
 }
 
 static int take_block(struct sink *sink, const struct block *block)
@@ -100,16 +100,16 @@ static int take_block(struct sink *sink, const struct block *block)
 	if (self->waiting.size + block->size > MAX_WAITING && !self->unbounded)
 		return -ENOBUFS;
 	bytes_append(&self->waiting, block->data, block->size);
-	carry_on(self);
+	continue_writing(self);
 	return 0;
 }
 
-static void on_ending(struct watch *watch)
+static void on_timer(struct watch *watch)
 {
-	struct client_sink *self = CONTAINER_OF(watch, struct client_sink, ending);
+	struct client_sink *self = CONTAINER_OF(watch, struct client_sink, timer);
 
-	if (!is_over(self)) {
-		carry_on(self);
+	if (!has_ended(self)) {
+		continue_writing(self);
 		return;
 	}
 	loop_remove(watch);
@@ -129,7 +129,7 @@ int client_sink_open(struct client_sink *self, struct loop *loop, int fd,
 	self->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (self->fd < 0)
 		return -errno;
-	loop_add(loop, &self->ending, -1, on_ending);
+	loop_add(loop, &self->timer, -1, on_timer);
 	return 0;
 }
 
@@ -140,14 +140,14 @@ void client_sink_close(struct client_sink *self, struct bytes last)
 		self->waiting = last;
 	}
 	self->closing = true;
-	carry_on(self);
+	continue_writing(self);
 }
 
 void client_sink_done(struct client_sink *self)
 {
 	task_abandon(self->writing);
 	self->writing = NULL;
-	loop_remove(&self->ending);
+	loop_remove(&self->timer);
 	close_descriptor(&self->fd);
 	bytes_done(&self->waiting);
 }

@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes to a client's descriptor, which may be slow, stuck or dead, and never waits for it. */
+/* Writes to a client's descriptor without blocking, since the client may be slow or stuck. */
 #pragma once
 
 #include "base/task.h"
 #include "proto/write/sink.h"
 
 struct client_sink {
-	/* A stream can write here. While the client lags, blocks are refused. */
+	/* A stream writes here. Blocks are refused while the client is too far behind. */
 	struct sink sink;
 	struct loop *loop;
-	/* Comes once, from the main loop: after an error, or when closed and all is written. */
+	/* Called once from the main loop: after an error, or when closed and fully written. */
 	void (*ended)(struct client_sink *self);
 	int fd, error;
 	uint64_t written;
-	/* Set it before the last blocks, since only the main loop can make room for them. */
+	/* Lifts the queue's limit. Set it before the last blocks, which cannot be retried. */
 	bool unbounded;
 
 	struct bytes waiting;
 	struct task *writing;
-	struct watch ending;
+	struct watch timer;
 	bool closing;
 };
 
-/* Keeps a copy of the descriptor. Call client_sink_done() either way. */
+/* Duplicates the descriptor. Call client_sink_done() even if this fails. */
 int client_sink_open(struct client_sink *self, struct loop *loop, int fd,
 		     void (*ended)(struct client_sink *self));
-/* `last` is taken over, and may be empty. It must be if the sink was used. */
+/* Takes ownership of `last`, the final data, which must be empty if a stream wrote to the sink. */
 void client_sink_close(struct client_sink *self, struct bytes last);
-/* Safe to repeat. */
+/* May be called more than once. */
 void client_sink_done(struct client_sink *self);

@@ -2,27 +2,23 @@
 #include "agent/daemon/data_source.h"
 
 #include <string.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 
-#include "agent/daemon/session.h"
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/traced/producer.h"
 
-#define FIRST_RETRY_NS (50 * NS_PER_MS)
-#define SLOWEST_RETRY_NS (2 * NS_PER_S)
-
 struct data_source {
-	struct data_source_setup setup;
-	struct session_context sessions;
+	struct session_setup sessions;
+	const char *socket_flag;
 	struct watch watch;
 	struct producer *producer;
 	char *address;
-	bool registered, answers_android, address_is_default;
-	int64_t retry_ns;
-	/* So that the log tells of each cause once. */
+	bool registered, serves_android_power, address_is_default;
+	struct backoff backoff;
+	/* Used to log a repeated error only once. */
 	int last_error;
 };
 
@@ -48,7 +44,7 @@ static void disconnect(struct data_source *source)
 
 static const char *chosen_address(const struct data_source *source)
 {
-	return source->setup.socket ?: source->setup.context->config->socket;
+	return source->socket_flag ?: source->sessions.context->config->socket;
 }
 
 static void retry_later(struct data_source *source, int error)
@@ -61,8 +57,7 @@ static void retry_later(struct data_source *source, int error)
 			 hint_for(error));
 	disconnect(source);
 	source->last_error = error;
-	source->watch.deadline_ns = now_ns() + source->retry_ns;
-	source->retry_ns = MIN(2 * source->retry_ns, SLOWEST_RETRY_NS);
+	source->watch.deadline_ns = now_ns() + backoff_next(&source->backoff);
 }
 
 /* Whether the other end of a Unix socket is root, or has our user or our group. */
@@ -89,7 +84,7 @@ static int connect_to_traced(struct data_source *source)
 {
 	static const char *const own_name[] = { DATA_SOURCE_NAME, NULL };
 	static const char *const both_names[] = { DATA_SOURCE_NAME, ANDROID_POWER_NAME, NULL };
-	const struct config *config = source->setup.context->config;
+	const struct config *config = source->sessions.context->config;
 	struct address address;
 	struct producer_setup setup = {
 		.address = &address,
@@ -98,11 +93,11 @@ static int connect_to_traced(struct data_source *source)
 		.context = &source->sessions,
 	};
 
-	/* The default depends on what exists, and traced may have started since the last try. */
+	/* The default depends on which sockets exist, and traced may have started meanwhile. */
 	free(source->address);
 	source->address = xstrdup(chosen_address(source)) ?: address_default();
 	source->address_is_default = !chosen_address(source);
-	source->answers_android = config->android_power;
+	source->serves_android_power = config->android_power;
 
 	int error = address_parse(source->address, &address)
 			    ?: producer_connect(&setup, &source->producer);
@@ -124,7 +119,7 @@ static void on_ready(struct watch *watch)
 		log_info("connected to traced at %s, as data source " DATA_SOURCE_NAME,
 			 source->address);
 		source->registered = true;
-		source->retry_ns = FIRST_RETRY_NS;
+		backoff_reset(&source->backoff);
 	}
 }
 
@@ -138,15 +133,14 @@ static void prepare(struct watch *watch)
 	}
 }
 
-struct data_source *data_source_new(const struct data_source_setup *setup)
+struct data_source *data_source_new(struct loop *loop, const struct session_setup *sessions,
+				    const char *socket)
 {
 	struct data_source *source = xcalloc(1, sizeof(*source));
 
-	source->setup = *setup;
-	source->sessions =
-		(struct session_context){ setup->recorder, setup->context, setup->rate_hz };
-	source->retry_ns = FIRST_RETRY_NS;
-	loop_add(setup->loop, &source->watch, -1, on_ready);
+	*source = (struct data_source){ *sessions, socket,
+					.backoff = { 50 * NS_PER_MS, 2 * NS_PER_S } };
+	loop_add(loop, &source->watch, -1, on_ready);
 	source->watch.prepare = prepare;
 	source->watch.deadline_ns = 0;
 	return source;
@@ -168,7 +162,8 @@ void data_source_reconfigure(struct data_source *source)
 				    ? text_equal(chosen_address(source), source->address)
 				    : source->address_is_default;
 
-	if (same_address && source->answers_android == source->setup.context->config->android_power)
+	if (same_address &&
+	    source->serves_android_power == source->sessions.context->config->android_power)
 		return;
 	disconnect(source);
 	source->last_error = 0;

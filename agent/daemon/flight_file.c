@@ -7,120 +7,107 @@
 #include <sys/file.h>
 #include <sys/param.h>
 
+#include "agent/daemon/file_writer.h"
 #include "agent/daemon/flight_rotation.h"
-#include "agent/daemon/write_error.h"
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/output_file.h"
-#include "base/task.h"
 #include "proto/write/flight_format.h"
 
-#define SECONDS_A_DAY 86400.0
-/* The most that the budget saves up while the file is open, and so the most that a record holds. */
+#define SECONDS_PER_DAY 86400.0
+/* How much unused write budget can accumulate. This is also the largest record. */
 #define BURST_BYTES ((size_t)128 * 1024)
-#define FIRST_RETRY_NS (250 * NS_PER_MS)
-#define SLOWEST_RETRY_NS (30 * NS_PER_S)
 
 struct flight_file {
-	struct loop *loop;
+	struct file_writer writer;
 	const struct block_ring *ring;
-	char *path, *error;
-	/* -1 until it is open. */
+	char *path;
+	/* -1 until the file is open. */
 	int fd;
 	struct watch retry;
-	int64_t retry_ns;
-	/* It opens or writes. */
-	struct task *task;
+	struct backoff backoff;
 
+	/* The size limit, where the next record goes, and the limit on `allowance`. */
 	size_t size, offset, burst;
 	uint64_t sequence, written;
 	struct bytes waiting;
-	double bytes_a_second, allowance;
+	/* A token bucket: `allowance` is how many bytes could be written at `allowance_ns`. */
+	double bytes_per_second, allowance;
 	int64_t allowance_ns;
-	bool finishing, skip_told;
+	bool finishing, skip_logged;
 };
 
-struct record_write {
-	int fd, error;
-	size_t offset, file_size;
-	struct bytes records;
+struct records_job {
+	struct write_job job;
+	off_t offset, file_size;
 };
 
-struct opening {
+struct open_job {
 	char *path;
 	struct flight_rotation rotation;
 };
 
 static void write_if_allowed(struct flight_file *file);
 
-static void write_run(void *job)
+static int write_records(struct write_job *job)
 {
-	struct record_write *write = job;
-	off_t limit = (off_t)write->file_size;
+	const struct records_job *place = (struct records_job *)job;
+	int fd = job->fd;
 
-	/* A reload may have made it smaller. */
-	if ((lseek(write->fd, 0, SEEK_END) > limit && ftruncate(write->fd, limit) < 0) ||
-	    lseek(write->fd, (off_t)write->offset, SEEK_SET) < 0)
-		write->error = -errno;
-	else
-		write->error = write_all(write->fd, write->records.data, write->records.size);
-	if (!write->error && fdatasync(write->fd) < 0)
-		write->error = -errno;
+	/* A reload may have reduced the file's size. */
+	if ((lseek(fd, 0, SEEK_END) > place->file_size && ftruncate(fd, place->file_size) < 0) ||
+	    lseek(fd, place->offset, SEEK_SET) < 0)
+		return -errno;
+	return write_all(fd, job->data.data, job->data.size) ?: fdatasync(fd) < 0 ? -errno : 0;
 }
 
-static void note_failed_write(struct flight_file *file, int error)
+static void report_failure(struct flight_file *file, int error)
 {
 	AUTO_FREE char *why = output_file_explain(error, "check the disk");
 
-	write_error_set(&file->error, "cannot write %s: %s. The flight recorder goes on in memory",
-			file->path, why);
+	file_writer_set_error(&file->writer,
+			      "cannot write %s: %s. The flight recorder goes on in memory",
+			      file->path, why);
 }
 
-static void write_done(void *owner, void *job)
+static void on_written(struct file_writer *writer, const struct write_job *job)
 {
-	struct flight_file *file = owner;
-	const struct record_write *write = job;
+	struct flight_file *file = CONTAINER_OF(writer, struct flight_file, writer);
 
-	if (write->error) {
-		note_failed_write(file, write->error);
+	if (job->error) {
+		report_failure(file, job->error);
 	} else {
-		write_error_clear(&file->error);
-		file->written += write->records.size;
+		file_writer_clear_error(writer);
+		file->written += job->data.size;
 	}
-	file->task = NULL;
 	if (file->finishing)
 		write_if_allowed(file);
 }
 
-static void write_release(void *job)
-{
-	struct record_write *write = job;
-
-	close_descriptor(&write->fd);
-	bytes_done(&write->records);
-	free(write);
-}
-
-/* Takes the records over. */
+/* Takes ownership of the records. Returns whether the write has started. */
 static bool start_write(struct flight_file *file, struct bytes records)
 {
-	static const struct task_ops ops = { write_run, write_done, write_release };
 	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0) {
-		note_failed_write(file, -errno);
+		report_failure(file, -errno);
 		bytes_done(&records);
 		return false;
 	}
 	if (file->offset + records.size > file->size)
 		file->offset = 0;
 
-	struct record_write *write = xcalloc(1, sizeof(*write));
+	struct records_job *next = xcalloc(1, sizeof(*next));
 
-	*write = (struct record_write){ fd, 0, file->offset, file->size, records };
-	file->task = task_start(file->loop, &ops, file, write);
-	if (!file->task) {
-		note_failed_write(file, -errno);
+	*next = (struct records_job){ { write_records, records, fd },
+				      (off_t)file->offset,
+				      (off_t)file->size };
+
+	int error = file_writer_start(&file->writer, &next->job);
+
+	if (error) {
+		report_failure(file, error);
 		return false;
 	}
 	file->allowance -= (double)records.size;
@@ -128,37 +115,37 @@ static bool start_write(struct flight_file *file, struct bytes records)
 	return true;
 }
 
-static void earn_allowance(struct flight_file *file, size_t most)
+static void refill_allowance(struct flight_file *file, size_t max_bytes)
 {
 	int64_t now = now_ns();
-	double earned = seconds_from_ns(now - file->allowance_ns) * file->bytes_a_second;
+	double earned = seconds_from_ns(now - file->allowance_ns) * file->bytes_per_second;
 
-	file->allowance = MIN(file->allowance + earned, (double)most);
+	file->allowance = MIN(file->allowance + earned, (double)max_bytes);
 	file->allowance_ns = now;
 }
 
 static void write_if_allowed(struct flight_file *file)
 {
-	earn_allowance(file, file->burst);
-	if (file->task || !file->waiting.size ||
+	refill_allowance(file, file->burst);
+	if (file->writer.task || !file->waiting.size ||
 	    (file->allowance < (double)flight_record_size(file->waiting.size) && !file->finishing))
 		return;
-	/* If it fails, the blocks stay, and go out with the next. */
+	/* On failure the blocks stay queued, and are written with the next block. */
 	if (start_write(file, flight_record_encode(file->sequence, &file->waiting))) {
 		file->sequence++;
 		file->waiting.size = 0;
 	}
 }
 
-/* Writes the newest of the ring's blocks, as far as the budget that went unspent pays for them. */
-static void catch_up(struct flight_file *file)
+/* Writes as many of the ring's newest blocks as the unused write budget allows. */
+static void write_backlog(struct flight_file *file)
 {
 	const struct block_ring *ring = file->ring;
 	struct bytes blocks = {}, records = {};
 	AUTO_FREE size_t *starts = NULL;
 	size_t count = 0, first = 0;
 
-	earn_allowance(file, file->size);
+	refill_allowance(file, file->size);
 
 	size_t room = (size_t)file->allowance;
 
@@ -166,7 +153,7 @@ static void catch_up(struct flight_file *file)
 		bool too_old = ring->end - at > room;
 
 		at = block_ring_read(ring, at, &blocks);
-		/* Small records, since the file forgets a whole one at a time. */
+		/* Keep records small, since wrapping around destroys a whole record at a time. */
 		if (!too_old && at < ring->end && blocks.size < file->burst / 4)
 			continue;
 		if (!too_old) {
@@ -181,7 +168,7 @@ static void catch_up(struct flight_file *file)
 	bytes_done(&blocks);
 	if (!count)
 		return;
-	/* Headers and padding count too. */
+	/* Headers and padding also count against the budget. */
 	while (first + 1 < count && records.size - starts[first] > room)
 		first++;
 	records.size -= starts[first];
@@ -193,17 +180,17 @@ void flight_file_add(struct flight_file *file, const struct block *block)
 {
 	if (file->fd < 0)
 		return;
-	/* It is the last moments that matter, so the older blocks give way. */
+	/* The newest data matters most, so drop the older queued blocks. */
 	if (flight_record_size(file->waiting.size + block->size) > file->burst) {
 		file->waiting.size = 0;
-		/* The missing number shows the hole. */
+		/* The skipped sequence number shows readers that data is missing. */
 		file->sequence++;
-		if (!file->skip_told)
+		if (!file->skip_logged)
 			log_warning(
 				"%s will have holes: the flight recorder outruns its write_budget "
 				"or the disk; raise that, or record fewer rails or more slowly",
 				file->path);
-		file->skip_told = true;
+		file->skip_logged = true;
 	}
 	bytes_append(&file->waiting, block->data, block->size);
 	write_if_allowed(file);
@@ -211,26 +198,26 @@ void flight_file_add(struct flight_file *file, const struct block *block)
 
 static void open_run(void *job)
 {
-	struct opening *opening = job;
+	struct open_job *request = job;
 
-	opening->rotation = flight_rotate(opening->path);
+	request->rotation = flight_rotate(request->path);
 }
 
 static void retry_later(struct flight_file *file, const char *problem)
 {
-	write_error_set(&file->error,
-			"cannot use %s: %s. The flight recorder stays in memory, and keeps trying",
-			file->path, problem);
-	file->retry.deadline_ns = file->finishing ? NEVER : now_ns() + file->retry_ns;
-	file->retry_ns = MIN(2 * file->retry_ns, SLOWEST_RETRY_NS);
+	file_writer_set_error(
+		&file->writer,
+		"cannot use %s: %s. The flight recorder stays in memory, and keeps trying",
+		file->path, problem);
+	file->retry.deadline_ns = file->finishing ? NEVER : now_ns() + backoff_next(&file->backoff);
 }
 
 static void open_done(void *owner, void *job)
 {
 	struct flight_file *file = owner;
-	struct flight_rotation *rotation = &((struct opening *)job)->rotation;
+	struct flight_rotation *rotation = &((struct open_job *)job)->rotation;
 
-	file->task = NULL;
+	file->writer.task = NULL;
 	if (rotation->new_previous)
 		log_info("the last run's flight recorder is in %s" FLIGHT_PREVIOUS
 			 "; 'railtrace snapshot --from' makes a trace of it",
@@ -241,23 +228,23 @@ static void open_done(void *owner, void *job)
 		retry_later(file, rotation->problem);
 		return;
 	}
-	if (file->error)
+	if (file->writer.error)
 		log_info("the flight recorder is now kept in %s", file->path);
-	write_error_clear(&file->error);
+	file_writer_clear_error(&file->writer);
 	file->fd = rotation->fd;
 	rotation->fd = -1;
-	catch_up(file);
+	write_backlog(file);
 }
 
 static void open_release(void *job)
 {
-	struct opening *opening = job;
+	struct open_job *request = job;
 
-	close_descriptor(&opening->rotation.fd);
-	free(opening->rotation.problem);
-	free(opening->rotation.path);
-	free(opening->path);
-	free(opening);
+	close_descriptor(&request->rotation.fd);
+	free(request->rotation.problem);
+	free(request->rotation.path);
+	free(request->path);
+	free(request);
 }
 
 static void open_if_needed(struct watch *retry)
@@ -265,15 +252,15 @@ static void open_if_needed(struct watch *retry)
 	static const struct task_ops ops = { open_run, open_done, open_release };
 	struct flight_file *file = CONTAINER_OF(retry, struct flight_file, retry);
 
-	if (file->fd >= 0 || file->task)
+	if (file->fd >= 0 || file->writer.task)
 		return;
 
-	struct opening *opening = xcalloc(1, sizeof(*opening));
+	struct open_job *request = xcalloc(1, sizeof(*request));
 
-	*opening = (struct opening){ xstrdup(file->path), { .fd = -1 } };
+	*request = (struct open_job){ xstrdup(file->path), { .fd = -1 } };
 	retry->deadline_ns = NEVER;
-	file->task = task_start(file->loop, &ops, file, opening);
-	if (!file->task)
+	file->writer.task = task_start(file->writer.loop, &ops, file, request);
+	if (!file->writer.task)
 		retry_later(file, strerror(errno));
 }
 
@@ -290,8 +277,8 @@ void flight_file_configure(struct flight_file *file, const struct flight_config 
 {
 	file->size = (size_t)config->size;
 	file->burst = MIN(BURST_BYTES, file->size / 2);
-	file->bytes_a_second = (double)config->write_budget / SECONDS_A_DAY;
-	file->retry_ns = FIRST_RETRY_NS;
+	file->bytes_per_second = (double)config->write_budget / SECONDS_PER_DAY;
+	file->backoff = (struct backoff){ 250 * NS_PER_MS, 30 * NS_PER_S };
 	open_if_needed(&file->retry);
 }
 
@@ -300,7 +287,10 @@ struct flight_file *flight_file_new(struct loop *loop, const struct flight_confi
 {
 	struct flight_file *file = xcalloc(1, sizeof(*file));
 
-	*file = (struct flight_file){ loop, ring, xstrdup(config->file), .fd = -1,
+	*file = (struct flight_file){ { loop, on_written },
+				      ring,
+				      xstrdup(config->file),
+				      .fd = -1,
 				      .allowance_ns = now_ns() };
 	loop_add(loop, &file->retry, -1, open_if_needed);
 	flight_file_configure(file, config);
@@ -312,34 +302,21 @@ void flight_file_free(struct flight_file *file)
 {
 	if (!file)
 		return;
-	task_abandon(file->task);
+	file_writer_done(&file->writer);
 	loop_remove(&file->retry);
-	/* A write that is left running holds the same lock. */
+	/* Unlock explicitly: a write that is still running shares this lock. */
 	if (file->fd >= 0)
 		flock(file->fd, LOCK_UN);
 	close_descriptor(&file->fd);
 	bytes_done(&file->waiting);
-	free(file->error);
 	free(file->path);
 	free(file);
 }
 
-const char *flight_file_path(const struct flight_file *file)
+struct flight_file_status flight_file_status(const struct flight_file *file)
 {
-	return file->path;
-}
-
-bool flight_file_is_open(const struct flight_file *file)
-{
-	return file->fd >= 0;
-}
-
-uint64_t flight_file_bytes_written(const struct flight_file *file)
-{
-	return file->written;
-}
-
-const char *flight_file_error(const struct flight_file *file)
-{
-	return file->error;
+	if (!file)
+		return (struct flight_file_status){};
+	return (struct flight_file_status){ file->path, file->writer.error, file->written,
+					    file->fd >= 0 };
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Keeps the flight recorder's blocks in a file too, within a budget of bytes written a day. */
+/* Copies the flight recorder's blocks to a file, within a limit on bytes written per day. */
 #pragma once
 
 #include "agent/config/config.h"
@@ -8,24 +8,29 @@
 
 struct flight_file;
 
+struct flight_file_status {
+	const char *path;
+	/* Why the file is not open, or why the last write failed, or NULL. */
+	const char *error;
+	/* Counts only successful writes. */
+	uint64_t bytes_written;
+	bool is_open;
+};
+
 /*
- * Opens the file in a task, again and again until that works, and begins it with what the ring
- * holds by then. The ring must outlive it.
+ * Opens the file in a task, retrying until that succeeds, and then writes the ring's contents to
+ * it. The ring must outlive the flight_file.
  */
 struct flight_file *flight_file_new(struct loop *loop, const struct flight_config *config,
 				    const struct block_ring *ring);
 void flight_file_free(struct flight_file *file);
-/* Takes a new size and budget. A file that is not open yet is tried at once. */
+/* Applies a new size and write budget. If the file is not open yet, retries immediately. */
 void flight_file_configure(struct flight_file *file, const struct flight_config *config);
 
-/* The block must be in the ring too, and may be a quarter of the file's size at most. */
+/* The block must already be in the ring, and be at most a quarter of the file's size. */
 void flight_file_add(struct flight_file *file, const struct block *block);
-/* Writes what is still waiting, whatever the budget. Run the loop until its tasks are done. */
+/* Writes the queued blocks, ignoring the budget. Then run the loop until its tasks are done. */
 void flight_file_finish(struct flight_file *file);
 
-const char *flight_file_path(const struct flight_file *file);
-bool flight_file_is_open(const struct flight_file *file);
-/* Only writes that succeeded count. */
-uint64_t flight_file_bytes_written(const struct flight_file *file);
-/* Why it is not open, or why the last write failed, or NULL. */
-const char *flight_file_error(const struct flight_file *file);
+/* `file` may be NULL. */
+struct flight_file_status flight_file_status(const struct flight_file *file);

@@ -8,14 +8,14 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* The ring forgets a whole block at a time, so a block is a small part of it. */
+/* The ring discards a whole block at a time, so a block must be a small part of the ring. */
 #define BLOCKS_IN_RING 16
 #define MIN_DESCRIPTIONS 4
 #define MAX_BLOCK ((size_t)32 * 1024)
-/* Every fourth drain. Without a file, a block can wait until it is full. */
+/* With a file, commit on every fourth drain. Without one, only full blocks are committed. */
 #define FILE_COMMIT_NS (900 * NS_PER_MS)
 
-static int keep_block(struct sink *sink, const struct block *block)
+static int store_block(struct sink *sink, const struct block *block)
 {
 	struct flight_recorder *flight = CONTAINER_OF(sink, struct flight_recorder, sink);
 
@@ -34,16 +34,16 @@ static void end_stream(struct flight_recorder *flight)
 	flight->stream = NULL;
 }
 
-/* Opening sets the older file aside, so a reload must not open the same one again. */
-static bool file_stays(const struct flight_file *file, const struct flight_config *config)
+/* Opening renames the existing file, so a reload must not reopen the same path. */
+static bool can_keep_file(const struct flight_file *file, const struct flight_config *config)
 {
-	return config->file && text_equal(config->file, flight_file_path(file)) &&
-	       (config->size || flight_file_is_open(file));
+	return config->file && text_equal(config->file, flight_file_status(file).path) &&
+	       (config->size || flight_file_status(file).is_open);
 }
 
 static void configure_file(struct flight_recorder *flight, const struct flight_config *config)
 {
-	if (flight->file && !file_stays(flight->file, config)) {
+	if (flight->file && !can_keep_file(flight->file, config)) {
 		flight_file_free(flight->file);
 		flight->file = NULL;
 	}
@@ -67,7 +67,7 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 		end_stream(flight);
 	if (resized) {
 		block_ring_resize(&flight->ring, size);
-		flight->sink = (struct sink){ keep_block, FRAMING_FILE,
+		flight->sink = (struct sink){ store_block, FRAMING_FILE,
 					      MIN(size / BLOCKS_IN_RING, MAX_BLOCK) };
 	}
 	configure_file(flight, config);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A stream that always runs, and keeps its last minutes in bounded memory. */
+/* A stream that always runs, and keeps its most recent data in a fixed-size memory ring. */
 #pragma once
 
 #include "agent/daemon/flight_file.h"
@@ -10,24 +10,24 @@
 	"the flight recorder is off; set size under [flight_recorder], or pass --flight-recorder " \
 	"SIZE"
 
-/* Zeroed but for the first two fields, it is off. */
+/* To initialize, set the first two fields and zero the rest. The recorder is then off. */
 struct flight_recorder {
 	struct loop *loop;
 	struct recorder *recorder;
 
 	struct sink sink;
 	struct block_ring ring;
-	/* NULL while it is off. */
+	/* NULL while the flight recorder is off. */
 	struct stream *stream;
 	struct flight_file *file;
 };
 
-/* Starts, changes or ends it. What it holds stays, as far as the new size allows. */
+/* Starts, reconfigures or stops recording. Existing data is kept if it fits the new size. */
 void flight_recorder_configure(struct flight_recorder *flight, const struct flight_config *config);
 /* Ends the stream. Run the loop until its tasks are done, then call flight_recorder_done(). */
 void flight_recorder_stop(struct flight_recorder *flight);
 void flight_recorder_done(struct flight_recorder *flight);
 
-/* A trace of all that it holds, up to now. */
+/* Flushes the stream, and returns the ring's contents as a trace. */
 struct bytes flight_recorder_snapshot(struct flight_recorder *flight);
 size_t flight_recorder_used(const struct flight_recorder *flight);

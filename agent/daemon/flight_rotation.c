@@ -11,7 +11,7 @@
 #include "base/output_file.h"
 #include "proto/write/flight_format.h"
 
-/* About five minutes. Runs are measured in records, since a board's date may be wrong. */
+/* About five minutes. A run's length is counted in records, since the date may be wrong. */
 #define LONG_RUN_RECORDS 300
 
 static bool is_flight_file(int fd)
@@ -21,7 +21,10 @@ static bool is_flight_file(int fd)
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && flight_file_is_ours(fd);
 }
 
-/* All long runs count as equal. 0 if no file is there, and negative if something else is. */
+/*
+ * Returns the number of records, at most LONG_RUN_RECORDS. Returns 0 if there is no file, and a
+ * negative errno if it is unreadable or not a flight file.
+ */
 static int length_of_run(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -31,42 +34,42 @@ static int length_of_run(const char *path)
 	return is_flight_file(fd) ? (int)flight_file_count_records(fd, LONG_RUN_RECORDS) : -EEXIST;
 }
 
-/* The short runs of a boot loop must not push out the run that shows how it began. */
-static bool spare_long_run(const char *path, const char *previous)
+/* The short runs of a reboot loop must not overwrite the run that shows how the loop began. */
+static bool keep_long_run(const char *path, const char *previous)
 {
-	AUTO_FREE char *spared = xasprintf("%s" FLIGHT_LONG, path);
-	int length = length_of_run(previous), spared_length = length_of_run(spared);
+	AUTO_FREE char *long_path = xasprintf("%s" FLIGHT_LONG, path);
+	int length = length_of_run(previous), long_length = length_of_run(long_path);
 
-	return spared_length >= 0 && length >= spared_length && length > length_of_run(path) &&
-	       rename(previous, spared) == 0;
+	return long_length >= 0 && length >= long_length && length > length_of_run(path) &&
+	       rename(previous, long_path) == 0;
 }
 
-static char *describe(int error)
+static char *explain_error(int error)
 {
 	return output_file_explain(error, "name a file in a folder that the daemon can write to");
 }
 
-/* Gives NULL, or what stands in the way. */
-static char *set_aside(const char *path, struct flight_rotation *rotation)
+/* Returns NULL, or an error message that the caller frees. */
+static char *rename_old_file(const char *path, struct flight_rotation *rotation)
 {
 	AUTO_FREE char *previous = xasprintf("%s" FLIGHT_PREVIOUS, path);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0)
-		return errno == ENOENT ? NULL : describe(-errno);
+		return errno == ENOENT ? NULL : explain_error(-errno);
 	if (!is_flight_file(fd))
 		return xstrdup("something else is there; name another file");
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return xstrdup("another daemon uses it; name another file");
-	/* An empty one must not push out the evidence of the run before. */
+	/* An empty file must not replace the data of the run before it. */
 	if (lseek(fd, 0, SEEK_END) == 0)
 		return NULL;
 	if (length_of_run(previous) == -EEXIST)
 		return xasprintf("something else is at %s; move it, or name another file",
 				 previous);
-	rotation->new_long = spare_long_run(path, previous);
+	rotation->new_long = keep_long_run(path, previous);
 	rotation->new_previous = rename(path, previous) == 0;
-	return rotation->new_previous ? NULL : describe(-errno);
+	return rotation->new_previous ? NULL : explain_error(-errno);
 }
 
 struct flight_rotation flight_rotate(const char *path)
@@ -74,14 +77,14 @@ struct flight_rotation flight_rotate(const char *path)
 	struct flight_rotation rotation = { .fd = -1 };
 	int error = output_path_resolve(path, true, &rotation.path);
 
-	rotation.problem = error ? describe(error) : set_aside(rotation.path, &rotation);
+	rotation.problem = error ? explain_error(error) : rename_old_file(rotation.path, &rotation);
 	if (rotation.problem)
 		return rotation;
 
 	int fd = output_file_open_private(rotation.path);
 
 	if (fd < 0) {
-		rotation.problem = describe(fd);
+		rotation.problem = explain_error(fd);
 		return rotation;
 	}
 	flock(fd, LOCK_EX | LOCK_NB);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Starts a new flight file, and keeps those of earlier runs under other names. It blocks. */
+/* Creates a new flight file, and renames those of earlier runs. May block on the disk. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,11 +10,11 @@
 struct flight_rotation {
 	/* The new file, empty and locked, or -1. */
 	int fd;
-	/* The caller frees these: why there is none, and its path with links resolved. */
+	/* The error message or NULL, and the path with links resolved. The caller frees both. */
 	char *problem, *path;
-	/* Which of the two names were given to another file. */
+	/* Whether a file was renamed to PATH.previous, and to PATH.long. */
 	bool new_previous, new_long;
 };
 
-/* An older file becomes PATH.previous. What that held becomes PATH.long, if it ran for longer. */
+/* Renames PATH to PATH.previous, after moving that to PATH.long if its run was longer. */
 struct flight_rotation flight_rotate(const char *path);

@@ -3,53 +3,46 @@
 
 #include <errno.h>
 
+#include "agent/daemon/file_writer.h"
 #include "agent/daemon/metrics_file.h"
 #include "agent/daemon/metrics_text.h"
-#include "agent/daemon/write_error.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/output_file.h"
-#include "base/task.h"
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* Long enough for the first points to have been drained. */
+/* Long enough for the first samples to reach the main loop. */
 #define FIRST_WRITE_NS (500 * NS_PER_MS)
 
 struct metrics {
 	struct listener listener;
 	struct watch timer;
-	struct loop *loop;
 	struct recorder *recorder;
 	const struct rails *rails;
 	char *path;
 	int64_t period_ns;
 	double rate_hz;
-	struct task *writing;
+	struct file_writer writer;
 	struct metrics_file written;
-	/* A reload came during a write, so `written` does not describe our own last page. */
+	/* A reload happened during a write, so `written` does not describe our latest file. */
 	bool missed_write;
-	char *error;
 };
 
-struct page {
-	char *path;
-	struct bytes text;
+struct metrics_job {
+	struct write_job job;
 	struct metrics_file written;
-	int error;
 };
 
-static void page_run(void *job)
+static int write_metrics(struct write_job *job)
 {
-	struct page *page = job;
-
-	page->error = metrics_file_write(&page->written, page->path, &page->text);
+	return metrics_file_write(&((struct metrics_job *)job)->written, job->path, &job->data);
 }
 
-static void note_outcome(struct metrics *metrics, int error)
+static void update_error(struct metrics *metrics, int error)
 {
 	if (!error) {
-		write_error_clear(&metrics->error);
+		file_writer_clear_error(&metrics->writer);
 		return;
 	}
 
@@ -60,47 +53,39 @@ static void note_outcome(struct metrics *metrics, int error)
 			: output_file_explain(
 				  error, "name a file in a folder that the daemon can write to");
 
-	write_error_set(&metrics->error, "cannot write the metrics to %s: %s", metrics->path, why);
+	file_writer_set_error(&metrics->writer, "cannot write the metrics to %s: %s", metrics->path,
+			      why);
 }
 
-static void page_done(void *owner, void *job)
+static void on_written(struct file_writer *writer, const struct write_job *job)
 {
-	struct metrics *metrics = owner;
-	const struct page *page = job;
+	struct metrics *metrics = CONTAINER_OF(writer, struct metrics, writer);
 
-	if (!page->error && page->written.replaced_leftover && !metrics->missed_write)
+	metrics->written = ((const struct metrics_job *)job)->written;
+	if (!job->error && metrics->written.replaced_leftover && !metrics->missed_write)
 		log_warning("replaced %s, which was empty or held older metrics", metrics->path);
-	note_outcome(metrics, page->error);
-	metrics->written = page->written;
+	update_error(metrics, job->error);
 	metrics->missed_write = false;
-	metrics->writing = NULL;
-}
-
-static void page_release(void *job)
-{
-	struct page *page = job;
-
-	bytes_done(&page->text);
-	free(page->path);
-	free(page);
 }
 
 static void on_timer(struct watch *watch)
 {
-	static const struct task_ops ops = { page_run, page_done, page_release };
 	struct metrics *metrics = CONTAINER_OF(watch, struct metrics, timer);
 
 	watch->deadline_ns = deadline_after(now_ns(), metrics->period_ns);
-	if (metrics->writing)
+	if (metrics->writer.task)
 		return;
 
-	struct page *page = xcalloc(1, sizeof(*page));
+	struct metrics_job *next = xcalloc(1, sizeof(*next));
 
-	*page = (struct page){ xstrdup(metrics->path), metrics_text(metrics->rails),
-			       metrics->written };
-	metrics->writing = task_start(metrics->loop, &ops, metrics, page);
-	if (!metrics->writing)
-		note_outcome(metrics, -errno);
+	next->job = (struct write_job){ write_metrics, metrics_text(metrics->rails), -1,
+					.path = xstrdup(metrics->path) };
+	next->written = metrics->written;
+
+	int error = file_writer_start(&metrics->writer, &next->job);
+
+	if (error)
+		update_error(metrics, error);
 }
 
 static int64_t period_of(struct listener *listener, const struct rail *rail)
@@ -121,7 +106,7 @@ struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
 
 	*metrics = (struct metrics){
 		.listener.period_of = period_of,
-		.loop = loop,
+		.writer = { loop, on_written },
 		.recorder = recorder,
 		.rails = &context->rails,
 		.path = xstrdup(config->file),
@@ -140,19 +125,18 @@ void metrics_free(struct metrics *metrics, struct metrics *successor)
 		return;
 	recorder_unlisten(metrics->recorder, &metrics->listener);
 	loop_remove(&metrics->timer);
-	task_abandon(metrics->writing);
 	if (successor && text_equal(successor->path, metrics->path)) {
 		successor->written = metrics->written;
-		successor->missed_write = metrics->writing || metrics->missed_write;
+		successor->missed_write = metrics->writer.task || metrics->missed_write;
 	} else {
 		metrics_file_remove(&metrics->written, metrics->path);
 	}
 	free(metrics->path);
-	free(metrics->error);
+	file_writer_done(&metrics->writer);
 	free(metrics);
 }
 
 const char *metrics_error(const struct metrics *metrics)
 {
-	return metrics ? metrics->error : NULL;
+	return metrics ? metrics->writer.error : NULL;
 }

@@ -6,11 +6,10 @@
 
 struct metrics;
 
-/* NULL if the configuration names no file. `rate_hz` is from a flag, or 0. */
+/* Returns NULL if no file is configured. `rate_hz` is from the command line, or 0. */
 struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
 			    const struct context *context, double rate_hz);
-/* Removes the file that it wrote, so that nobody serves stale figures, unless a successor has it.
- */
+/* Removes the file so that stale values are not served, unless `successor` has the same path. */
 void metrics_free(struct metrics *metrics, struct metrics *successor);
-/* Why the last write failed, or NULL. Takes NULL. */
+/* Returns why the last write failed, or NULL. `metrics` may be NULL. */
 const char *metrics_error(const struct metrics *metrics);

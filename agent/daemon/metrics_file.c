@@ -16,7 +16,7 @@ static bool is_unchanged(const struct metrics_file *last, const struct stat *now
 	       memcmp(&last->status.st_mtim, &now->st_mtim, sizeof(now->st_mtim)) == 0;
 }
 
-/* A crash leaves the last page behind, and a power cut may leave it empty. */
+/* Accepts a file left by an earlier run: our metrics, or an empty file after a power cut. */
 static int check_leftover(const char *target)
 {
 	char start[sizeof(FIRST_WORDS)] = "";

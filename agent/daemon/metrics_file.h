@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Replaces and removes the metrics file, and never any other. These calls block. */
+/* Replaces and removes the metrics file, but never a file of another program. May block. */
 #pragma once
 
 #include <sys/stat.h>
 
 #include "base/bytes.h"
 
-/* What was written last. Zeroed, nothing was. */
+/* Identifies the file that was written last. Zeroed before the first write. */
 struct metrics_file {
 	struct stat status;
 	/* That write replaced an empty file, or the metrics of another run. */
 	bool replaced_leftover;
 };
 
-/* Returns -EEXIST if some other file is there. */
+/* Returns -EEXIST if another program's file is at that path. */
 int metrics_file_write(struct metrics_file *last, const char *path, const struct bytes *text);
-/* A link to it stays. */
+/* If `path` is a symbolic link, removes its target and keeps the link. */
 void metrics_file_remove(const struct metrics_file *last, const char *path);

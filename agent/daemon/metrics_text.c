@@ -8,16 +8,16 @@
 #include "agent/record/running_total.h"
 #include "base/clock.h"
 
-/* A served rail, and what the total made of it. */
+/* A served rail, and whether the total includes it. */
 struct series {
 	const struct rail *rail;
 	const struct total *total;
 	enum total_status status;
 };
 
-static void print_label(FILE *out, const char *opening, const char *value)
+static void print_label(FILE *out, const char *prefix, const char *value)
 {
-	fprintf(out, "%s=\"", opening);
+	fprintf(out, "%s=\"", prefix);
 	for (; *value; value++) {
 		if (strchr("\\\"\n", *value))
 			fputc('\\', out);
@@ -71,8 +71,8 @@ static void print_info(FILE *out, const struct series *series)
 	fputs("} 1\n", out);
 }
 
-/* A counter's TYPE line has the whole name, as the collector's parser wants. */
-static void print_head(FILE *out, const char *name, const char *type, const char *help)
+/* A counter's TYPE line includes the _total suffix, which node_exporter's parser requires. */
+static void print_header(FILE *out, const char *name, const char *type, const char *help)
 {
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
@@ -100,7 +100,7 @@ static void print_rails(FILE *out, const struct rails *rails, const struct total
 	FOR_EACH(family, families, COUNT_OF(families)) {
 		const struct total_rail *step = total->rails;
 
-		print_head(out, family->name, family->type, family->help);
+		print_header(out, family->name, family->type, family->help);
 		FOR_EACH(rail, rails->all, rails->count) {
 			if (!(*rail)->served)
 				continue;
@@ -116,7 +116,7 @@ static void print_rails(FILE *out, const struct rails *rails, const struct total
 static void start_series(FILE *out, const char *name, const char *type, const char *help,
 			 bool simulated)
 {
-	print_head(out, name, type, help);
+	print_header(out, name, type, help);
 	fprintf(out, "%s%s", name, simulated ? "{simulated=\"true\"}" : "");
 }
 

@@ -5,5 +5,5 @@
 #include "agent/record/rails.h"
 #include "base/bytes.h"
 
-/* Each call is a step of the running total. */
+/* Each call also updates the running total. */
 struct bytes metrics_text(const struct rails *rails);

@@ -13,12 +13,12 @@
 #include "base/text.h"
 #include "include/railtrace_mark.h"
 
-/* So that a trigger's snapshot shows how the spike went on. */
-#define AFTERMATH_NS NS_PER_S
+/* A trigger's snapshot is delayed, so that it also shows what followed the spike. */
+#define SNAPSHOT_DELAY_NS NS_PER_S
 /* How long the last writes may take. */
-#define SHUTDOWN_NS (3 * NS_PER_S)
+#define SHUTDOWN_TIMEOUT_NS (3 * NS_PER_S)
 /* How long a slow disk may delay readiness. */
-#define STARTUP_NS (3 * NS_PER_S)
+#define STARTUP_TIMEOUT_NS (3 * NS_PER_S)
 
 /* The service, and the ways to control it: signals, systemd and D-Bus. */
 struct daemon {
@@ -28,9 +28,9 @@ struct daemon {
 	struct message_bus *message_bus;
 };
 
-static void on_spike(void *context, const struct spike *spike)
+static void on_spike(void *data, const struct spike *spike)
 {
-	struct service *service = context;
+	struct service *service = data;
 	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, .time_ns = spike->time_ns,
 			       .name = "trigger" };
 
@@ -43,11 +43,11 @@ static void on_spike(void *context, const struct spike *spike)
 	recorder_announce(service->recorder, &event);
 	data_source_trigger(service->data_source, spike->trigger);
 	if (service->flight.stream)
-		snapshots_request(&service->snapshots, spike->trigger, AFTERMATH_NS);
+		snapshots_request(&service->snapshots, spike->trigger, SNAPSHOT_DELAY_NS);
 }
 
-/* Gives the running trigger of that name, which then is the caller's, or NULL. */
-static struct trigger *take_trigger(struct service *service, const char *name)
+/* Removes the trigger with that name from the list and returns it, or returns NULL. */
+static struct trigger *detach_trigger(struct service *service, const char *name)
 {
 	FOR_EACH(slot, service->triggers, service->trigger_count) {
 		struct trigger *trigger = *slot;
@@ -65,7 +65,7 @@ static void set_triggers(struct service *service, const struct trigger_rule *rul
 	struct trigger **triggers = xcalloc(count, sizeof(*triggers));
 
 	for (size_t i = 0; i < count; i++) {
-		triggers[i] = take_trigger(service, rules[i].name);
+		triggers[i] = detach_trigger(service, rules[i].name);
 		if (triggers[i])
 			trigger_change(triggers[i], &rules[i]);
 		else
@@ -94,7 +94,7 @@ static void configure(struct service *service)
 	flight_recorder_configure(&service->flight, &flight);
 	snapshots_configure(&service->snapshots, &flight);
 	set_triggers(service, config->triggers, config->trigger_count);
-	/* The new one listens before the old one stops, so that no energy falls between them. */
+	/* Create the new listener before freeing the old one, so that sampling never stops. */
 	service->metrics =
 		metrics_new(&service->loop, service->recorder, service->context, flags->rate_hz);
 	metrics_free(old_metrics, service->metrics);
@@ -104,7 +104,7 @@ static void reload(struct daemon *daemon)
 {
 	struct service *service = &daemon->service;
 
-	supervisor_tell("RELOADING=1");
+	supervisor_notify("RELOADING=1");
 	free(service->config_error);
 	service->config_error = context_reload(service->context);
 	if (service->config_error) {
@@ -117,7 +117,7 @@ static void reload(struct daemon *daemon)
 	}
 	recorder_search(service->recorder);
 	message_bus_claim_name(daemon->message_bus);
-	supervisor_tell_ready(service->config_error);
+	supervisor_notify_ready(service->config_error);
 }
 
 static void on_signal(struct watch *watch)
@@ -140,7 +140,7 @@ static void shut_down(struct daemon *daemon)
 {
 	struct service *service = &daemon->service;
 
-	supervisor_tell("STOPPING=1");
+	supervisor_notify("STOPPING=1");
 	loop_remove(&daemon->signals);
 	set_triggers(service, NULL, 0);
 	free(service->triggers);
@@ -148,7 +148,7 @@ static void shut_down(struct daemon *daemon)
 	message_bus_stop(daemon->message_bus);
 	flight_recorder_stop(&service->flight);
 	snapshots_finish(&service->snapshots);
-	loop_settle(&service->loop, now_ns() + SHUTDOWN_NS);
+	loop_settle(&service->loop, now_ns() + SHUTDOWN_TIMEOUT_NS);
 
 	metrics_free(service->metrics, NULL);
 	message_bus_free(daemon->message_bus);
@@ -164,7 +164,7 @@ static void listen_for_marks(struct service *service)
 	const char *chosen = service->flags->marks ?: getenv("RAILTRACE_MARKS");
 	const char *path = chosen && *chosen ? chosen : RAILTRACE_MARKS_DEFAULT;
 
-	/* Under systemd it is there already. */
+	/* Under systemd this folder already exists. */
 	if (path != chosen)
 		mkdir("/run/railtrace", 0755);
 
@@ -181,7 +181,7 @@ static void warn_if_no_folder(const char *what, const char *path)
 	const char *folder = copy ? dirname(copy) : ".";
 	AUTO_CLOSE int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	/* Other errors may be this user's alone. */
+	/* Other errors, such as EACCES, may not apply to the daemon's user. */
 	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
 		log_warning("there is no folder %s for %s; create or mount it", folder, what);
 }
@@ -191,7 +191,7 @@ void service_check(const struct context *context, const struct service_flags *fl
 	const struct config *config = context->config;
 
 	warn_if_no_folder("the flight recorder's file", config->flight.file);
-	/* The daemon makes the last folder of this one. */
+	/* Only the parent must exist, since the daemon creates the snapshot folder. */
 	warn_if_no_folder("the snapshots", flags->snapshot_dir ?: config->flight.snapshot_dir);
 	warn_if_no_folder("the metrics", config->metrics.file);
 }
@@ -209,24 +209,25 @@ int service_run(struct context *context, const struct service_flags *flags)
 		return -EMFILE;
 	context_warn_of_skipped(context, LOG_WARNING);
 	loop_add(loop, &daemon.signals, signal_fd, on_signal);
-	service->data_source = data_source_new(&(struct data_source_setup){
-		loop, service->recorder, context, flags->socket, flags->rate_hz });
+	service->data_source = data_source_new(
+		loop, &(struct session_setup){ service->recorder, context, flags->rate_hz },
+		flags->socket);
 	service->flight = (struct flight_recorder){ loop, service->recorder };
 	snapshots_init(&service->snapshots, &service->flight);
 	listen_for_marks(service);
 	configure(service);
 	daemon.message_bus = message_bus_new(service);
 	daemon.supervisor = supervisor_new(loop);
-	/* Whoever waits for readiness may then look for the last run's file. */
+	/* Rename the previous run's file before reporting readiness, so that scripts find it. */
 	if (service->flight.file)
-		loop_settle(loop, now_ns() + STARTUP_NS);
-	/* At boot, a meter may have come between the first search and the listening for udev. */
+		loop_settle(loop, now_ns() + STARTUP_TIMEOUT_NS);
+	/* At boot, a meter may have appeared after the first search but before udev monitoring. */
 	if (recorder_hears_hotplug(service->recorder))
 		recorder_search(service->recorder);
 	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->served_count,
 		  context->sources->simulated ? "simulated " : "",
 		  context->served_count == 1 ? "" : "s");
-	supervisor_tell_ready(NULL);
+	supervisor_notify_ready(NULL);
 
 	loop_run(loop);
 	shut_down(&daemon);

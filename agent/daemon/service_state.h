@@ -7,11 +7,11 @@
 #include "agent/daemon/snapshots.h"
 #include "agent/daemon/trigger.h"
 
-/* Flags, which overrule the configuration. NULL and 0 if not given. */
+/* Command-line options, which override the configuration. NULL or 0 if not given. */
 struct service_flags {
 	char *socket, *snapshot_dir, *marks;
 	double rate_hz;
-	/* Negative if not given, since 0 turns it off. */
+	/* Negative if not given, since 0 turns the flight recorder off. */
 	int64_t flight_size;
 };
 

@@ -11,10 +11,10 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* A chunk costs the session's buffer its full size, so half-empty ones are committed seldom. */
+/* A partly filled chunk takes its full size in traced's buffer, so commit those rarely. */
 #define COMMIT_NS (3 * NS_PER_S)
 
-/* These fill a chunk of a seventh, and of a quarter, of a 32 KiB page. */
+/* Block sizes that fill one chunk, if a 32 KiB page is divided into seven or four chunks. */
 #define SMALL_BLOCK 4672
 #define MEDIUM_BLOCK 8180
 
@@ -23,8 +23,8 @@ struct session {
 	struct stream *stream;
 };
 
-/* Gives false if the session does not want rails. */
-static bool read_options(const struct session_context *context, const Pf__DataSourceConfig *config,
+/* Returns false if the session does not ask for power rails. */
+static bool read_options(const struct context *context, const Pf__DataSourceConfig *config,
 			 struct session_options *options)
 {
 	const Pf__AndroidPowerConfig *android = config->android_power_config;
@@ -36,13 +36,14 @@ static bool read_options(const struct session_context *context, const Pf__DataSo
 			options->rate_hz = MAX(1000.0 / android->battery_poll_ms, MIN_RATE_HZ);
 	}
 	session_options_parse(options, config->legacy_config ?: "");
-	session_options_check(options, context->context);
+	session_options_check(options, context);
 	return true;
 }
 
 /*
- * traced drops a chunk that is larger than the session's buffer, whose size it never tells. So
- * blocks are small wherever that costs little: each repeats the rails' names, and wakes traced.
+ * traced drops a chunk that is larger than the session's buffer, and does not report that buffer's
+ * size. So use small blocks where they are cheap: each block repeats the rails' names and wakes
+ * traced.
  */
 static size_t block_size_for(const struct context *context, const struct stream_setup *setup)
 {
@@ -63,30 +64,30 @@ static size_t block_size_for(const struct context *context, const struct stream_
 
 static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *sink)
 {
-	const struct session_context *context = data;
+	const struct session_setup *shared = data;
 	struct session_options options = {};
 
-	if (recorder_stream_count(context->recorder) >= MAX_STREAMS) {
+	if (recorder_stream_count(shared->recorder) >= MAX_STREAMS) {
 		log_warning("a session gets no rails: the limit of %d streams is reached",
 			    MAX_STREAMS);
 		return NULL;
 	}
-	if (!read_options(context, config, &options))
+	if (!read_options(shared->context, config, &options))
 		return NULL;
 
 	struct session *session = xcalloc(1, sizeof(*session));
 	struct stream_setup setup =
-		session_options_setup(&options, context->context, context->rate_hz);
+		session_options_setup(&options, shared->context, shared->rate_hz);
 
 	setup.sink = sink;
 	setup.commit_ns = COMMIT_NS;
-	sink->block_size = MIN(sink->block_size, block_size_for(context->context, &setup));
+	sink->block_size = MIN(sink->block_size, block_size_for(shared->context, &setup));
 	if (sink->block_size > MEDIUM_BLOCK)
 		log_info("a session at this rate needs size_kb of 64 or more, as traced drops a "
 			 "chunk that is larger than the buffer");
-	/* Events may not reach us even where libudev works, as in a container. */
-	recorder_search(context->recorder);
-	session->recorder = context->recorder;
+	/* udev events may not arrive even if libudev works, for example in a container. */
+	recorder_search(shared->recorder);
+	session->recorder = shared->recorder;
 	session->stream = stream_new(&setup);
 	recorder_start(session->recorder, session->stream);
 	if (!session->stream->rail_count)
@@ -130,7 +131,7 @@ static void stop(void *data)
 	free(session);
 }
 
-static void leave(void *data)
+static void warn_of_early_stop(void *data)
 {
 	stream_add_warning(((struct session *)data)->stream,
 			   "the daemon stopped before the session ended, so its energy covers only "
@@ -138,4 +139,4 @@ static void leave(void *data)
 }
 
 const struct producer_handler session_handler = { start, flush, clear_incremental_state, stop,
-						  leave };
+						  warn_of_early_stop };

@@ -8,12 +8,13 @@
 #define DATA_SOURCE_NAME "railtrace"
 #define ANDROID_POWER_NAME "android.power"
 
-struct session_context {
+/* What all sessions share. */
+struct session_setup {
 	struct recorder *recorder;
 	const struct context *context;
-	/* For sessions that name no rate, or 0. */
+	/* The rate from the command line, for sessions that specify none, or 0. */
 	double rate_hz;
 };
 
-/* Its context is a struct session_context. */
+/* The user data for its callbacks is a struct session_setup. */
 extern const struct producer_handler session_handler;

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/daemon/write_error.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -15,11 +14,10 @@
 
 #define PREFIX "snapshot-"
 
-struct save {
-	char *folder, *reason, *path;
+struct snapshot_job {
+	struct write_job job;
 	int64_t keep;
-	struct bytes trace;
-	int error;
+	char reason[];
 };
 
 static int is_snapshot(const struct dirent *entry)
@@ -30,7 +28,7 @@ static int is_snapshot(const struct dirent *entry)
 	return digits && fnmatch("-[0-9]*T[0-9]*Z-*.pftrace", number + digits, 0) == 0;
 }
 
-/* Files are numbered, since a board's date may be wrong or go back. */
+/* Files are ordered by number, since the board's date may be wrong or jump backwards. */
 static unsigned long number_of(const struct dirent *entry)
 {
 	return strtoul(entry->d_name + strlen(PREFIX), NULL, 10);
@@ -41,93 +39,88 @@ static int by_number(const struct dirent **a, const struct dirent **b)
 	return COMPARE(number_of(*a), number_of(*b));
 }
 
-static void save_run(void *job)
+static int write_snapshot(struct write_job *job)
 {
-	struct save *save = job;
+	const struct snapshot_job *snapshot = (struct snapshot_job *)job;
 	AUTO_FREE struct dirent **old = NULL;
 	time_t now = time(NULL);
 	char date[32];
 
-	mkdir(save->folder, 0750);
+	mkdir(job->folder, 0750);
 
-	int count = scandir(save->folder, &old, is_snapshot, by_number);
+	int count = scandir(job->folder, &old, is_snapshot, by_number);
 
-	if (count < 0) {
-		save->error = -errno;
-		return;
-	}
+	if (count < 0)
+		return -errno;
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){}));
-	save->path = xasprintf("%s/" PREFIX "%06lu-%s-%s.pftrace", save->folder,
-			       count ? number_of(old[count - 1]) + 1 : 1, date, save->reason);
-	save->error = output_file_save(save->path, save->trace.data, save->trace.size,
-				       &(struct output_options){ .private_name = "snapshot" });
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *path = xasprintf("%s/%s", save->folder, old[i]->d_name);
+	job->path = xasprintf("%s/" PREFIX "%06lu-%s-%s.pftrace", job->folder,
+			      count ? number_of(old[count - 1]) + 1 : 1, date, snapshot->reason);
 
-		if (!save->error && count - i >= save->keep)
+	int error = output_file_save(job->path, job->data.data, job->data.size,
+				     &(struct output_options){ .private_name = "snapshot" });
+
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE char *path = xasprintf("%s/%s", job->folder, old[i]->d_name);
+
+		if (!error && count - i >= snapshot->keep)
 			unlink(path);
 		free(old[i]);
 	}
+	return error;
 }
 
-static void tell_failure(struct snapshots *snapshots, const char *folder, int error)
+static void report_failure(struct snapshots *snapshots, const char *folder, int error)
 {
 	AUTO_FREE char *why = output_file_explain(
 		error, "set snapshot_dir to a folder that the daemon can write to");
 
-	/* Each snapshot that is lost is logged, even for the same cause. */
-	write_error_clear(&snapshots->error);
-	write_error_set(&snapshots->error, "cannot save a snapshot in %s: %s", folder, why);
+	/* Clear the error first, so that every lost snapshot is logged. */
+	file_writer_clear_error(&snapshots->writer);
+	file_writer_set_error(&snapshots->writer, "cannot save a snapshot in %s: %s", folder, why);
 }
 
-static void save_done(void *owner, void *job)
+static void on_written(struct file_writer *writer, const struct write_job *job)
 {
-	struct snapshots *snapshots = owner;
-	struct save *save = job;
+	struct snapshots *snapshots = CONTAINER_OF(writer, struct snapshots, writer);
 
-	if (save->error) {
-		tell_failure(snapshots, save->folder, save->error);
+	if (job->error) {
+		report_failure(snapshots, job->folder, job->error);
 	} else {
-		write_error_clear(&snapshots->error);
-		log_event(LOG_INFO, "snapshot", NULL, "saved %s", save->path);
+		file_writer_clear_error(writer);
+		log_event(LOG_INFO, "snapshot", NULL, "saved %s", job->path);
 	}
-	snapshots->saving = NULL;
 	if (snapshots->reason)
 		snapshots->timer.deadline_ns = snapshots->due_ns;
 }
 
-static void save_release(void *job)
-{
-	struct save *save = job;
-
-	bytes_done(&save->trace);
-	free(save->folder);
-	free(save->reason);
-	free(save->path);
-	free(save);
-}
-
 static void on_due(struct watch *watch)
 {
-	static const struct task_ops ops = { save_run, save_done, save_release };
 	struct snapshots *snapshots = CONTAINER_OF(watch, struct snapshots, timer);
 
-	if (snapshots->saving || !snapshots->reason)
+	if (snapshots->writer.task || !snapshots->reason)
 		return;
 
-	struct save *save = xcalloc(1, sizeof(*save));
+	AUTO_FREE char *reason = snapshots->reason;
 
-	*save = (struct save){ xstrdup(snapshots->folder), snapshots->reason,
-			       .keep = snapshots->keep };
 	snapshots->reason = NULL;
-	save->trace = flight_recorder_snapshot(snapshots->flight);
-	if (!save->trace.size) {
-		save_release(save);
+
+	struct bytes trace = flight_recorder_snapshot(snapshots->flight);
+
+	if (!trace.size) {
+		bytes_done(&trace);
 		return;
 	}
-	snapshots->saving = task_start(snapshots->flight->loop, &ops, snapshots, save);
-	if (!snapshots->saving)
-		tell_failure(snapshots, snapshots->folder, -errno);
+
+	struct snapshot_job *next = xcalloc(1, sizeof(*next) + strlen(reason) + 1);
+
+	next->job = (struct write_job){ write_snapshot, trace, -1, xstrdup(snapshots->folder) };
+	next->keep = snapshots->keep;
+	memcpy(next->reason, reason, strlen(reason) + 1);
+
+	int error = file_writer_start(&snapshots->writer, &next->job);
+
+	if (error)
+		report_failure(snapshots, snapshots->folder, error);
 }
 
 void snapshots_request(struct snapshots *snapshots, const char *reason, int64_t delay_ns)
@@ -140,17 +133,17 @@ void snapshots_request(struct snapshots *snapshots, const char *reason, int64_t 
 
 void snapshots_init(struct snapshots *snapshots, struct flight_recorder *flight)
 {
-	*snapshots = (struct snapshots){ .flight = flight };
+	*snapshots = (struct snapshots){ flight, .writer = { flight->loop, on_written } };
 	loop_add(flight->loop, &snapshots->timer, -1, on_due);
 }
 
 void snapshots_configure(struct snapshots *snapshots, const struct flight_config *config)
 {
-	AUTO_FREE char *before = snapshots->folder;
+	AUTO_FREE char *old_folder = snapshots->folder;
 
 	snapshots->folder = xstrdup(config->snapshot_dir ?: getenv("STATE_DIRECTORY") ?: ".");
-	if (before && !text_equal(before, snapshots->folder))
-		write_error_clear(&snapshots->error);
+	if (old_folder && !text_equal(old_folder, snapshots->folder))
+		file_writer_clear_error(&snapshots->writer);
 	snapshots->keep = config->keep_snapshots;
 }
 
@@ -162,9 +155,8 @@ void snapshots_finish(struct snapshots *snapshots)
 
 void snapshots_done(struct snapshots *snapshots)
 {
-	task_abandon(snapshots->saving);
+	file_writer_done(&snapshots->writer);
 	loop_remove(&snapshots->timer);
 	free(snapshots->folder);
 	free(snapshots->reason);
-	free(snapshots->error);
 }

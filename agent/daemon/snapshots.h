@@ -1,27 +1,24 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Saves the flight recorder into a folder, and keeps only the newest files there. */
+/* Saves snapshots of the flight recorder in a folder, and deletes the oldest ones. */
 #pragma once
 
+#include "agent/daemon/file_writer.h"
 #include "agent/daemon/flight_recorder.h"
-#include "base/task.h"
 
 struct snapshots {
 	struct flight_recorder *flight;
 	char *folder;
 	int64_t keep;
 	struct watch timer;
-	struct task *saving;
-	/* Why the next one is wanted, or NULL. One snapshot serves all who ask before it is taken.
-	 */
+	struct file_writer writer;
+	/* The reason for the pending snapshot, or NULL. Further requests share that snapshot. */
 	char *reason;
 	int64_t due_ns;
-	/* Why the last one was not saved, or NULL. */
-	char *error;
 };
 
 void snapshots_init(struct snapshots *snapshots, struct flight_recorder *flight);
 void snapshots_configure(struct snapshots *snapshots, const struct flight_config *config);
-/* Takes one that is still due, now. Run the loop until its tasks are done. */
+/* Takes a pending snapshot immediately. Then run the loop until its tasks are done. */
 void snapshots_finish(struct snapshots *snapshots);
 void snapshots_done(struct snapshots *snapshots);
 

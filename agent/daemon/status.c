@@ -13,23 +13,20 @@ static json_t *text_or_null(const char *text)
 
 static json_t *status_of_flight(const struct flight_recorder *flight)
 {
-	const struct flight_file *file = flight->file;
-	bool is_open = file && flight_file_is_open(file);
+	struct flight_file_status file = flight_file_status(flight->file);
 
 	return json_pack("{sb sI sI so* so* so*}", "on", flight->stream != NULL, "size_bytes",
 			 (json_int_t)flight->ring.size, "used_bytes",
 			 (json_int_t)flight_recorder_used(flight), "file",
-			 text_or_null(is_open ? flight_file_path(file) : NULL),
-			 "file_written_bytes",
-			 is_open ? json_integer((json_int_t)flight_file_bytes_written(file)) : NULL,
-			 "file_error",
-			 text_or_null(file && flight->stream ? flight_file_error(file) : NULL));
+			 text_or_null(file.is_open ? file.path : NULL), "file_written_bytes",
+			 file.is_open ? json_integer((json_int_t)file.bytes_written) : NULL,
+			 "file_error", text_or_null(flight->stream ? file.error : NULL));
 }
 
 json_t *status_of_service(const struct service *service)
 {
 	const struct inventory *inventory = service->context->inventory;
-	json_t *triggers = json_array(), *left_out = json_array();
+	json_t *triggers = json_array(), *unreadable = json_array();
 
 	FOR_EACH(trigger, service->triggers, service->trigger_count)
 		json_array_append_new(triggers,
@@ -37,7 +34,7 @@ json_t *status_of_service(const struct service *service)
 						(json_int_t)trigger_times_fired(*trigger)));
 	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count)
 		if (skipped->fixable)
-			json_array_append_new(left_out,
+			json_array_append_new(unreadable,
 					      json_pack("{so so}", "device",
 							text_or_null(skipped->device), "reason",
 							text_or_null(skipped->reason)));
@@ -51,9 +48,9 @@ json_t *status_of_service(const struct service *service)
 		(json_int_t)recorder_stream_count(service->recorder), "config_error",
 		text_or_null(service->config_error ?: service->context->rule_problem),
 		"reload_failed", service->config_error != NULL, "snapshot_error",
-		text_or_null(service->snapshots.error), "metrics_error",
+		text_or_null(service->snapshots.writer.error), "metrics_error",
 		text_or_null(metrics_error(service->metrics)), "flight_recorder",
-		status_of_flight(&service->flight), "triggers", triggers, "unreadable", left_out);
+		status_of_flight(&service->flight), "triggers", triggers, "unreadable", unreadable);
 }
 
 static const char *state_of(const struct rail *rail)

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What systemd expects of a service: readiness, a watchdog, and a journal with fields. */
+/* systemd integration: readiness notification, the watchdog, and structured logging. */
 #pragma once
 
 #include "base/loop.h"
 
 struct supervisor;
 
-/* Sends the log to the journal, if that is where stderr goes. */
+/* Logs directly to the journal if stderr is connected to the journal. */
 void supervisor_adopt_log(void);
 
-/* Keeps the watchdog content for as long as the loop runs. NULL if there is none. */
+/* Pings systemd's watchdog from the main loop. Returns NULL if the watchdog is off. */
 struct supervisor *supervisor_new(struct loop *loop);
 void supervisor_free(struct supervisor *supervisor);
 
-/* As for sd_notify(). */
-void supervisor_tell(const char *state);
+/* Passes `state` to sd_notify(). */
+void supervisor_notify(const char *state);
 /* `config_error` may be NULL. */
-void supervisor_tell_ready(const char *config_error);
+void supervisor_notify_ready(const char *config_error);

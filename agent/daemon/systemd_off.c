@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Stands in for systemd/ in a build without libsystemd. */
+/* Replaces the systemd/ folder in a build without libsystemd. */
 #include "agent/daemon/bus_client.h"
 #include "agent/daemon/message_bus.h"
 #include "agent/daemon/supervisor.h"
@@ -18,11 +18,11 @@ void supervisor_free(struct supervisor *supervisor)
 {
 }
 
-void supervisor_tell(const char *state)
+void supervisor_notify(const char *state)
 {
 }
 
-void supervisor_tell_ready(const char *config_error)
+void supervisor_notify_ready(const char *config_error)
 {
 }
 
@@ -45,7 +45,7 @@ void message_bus_claim_name(struct message_bus *bus)
 
 json_t *bus_client_status(void)
 {
-	log_error("this build has no D-Bus; the daemon's log tells its state");
+	log_error("this build has no D-Bus; the daemon's log shows its state");
 	return NULL;
 }
 

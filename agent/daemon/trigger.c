@@ -8,27 +8,27 @@
 #include "base/clock.h"
 #include "hal/limits.h"
 
-/* One rail, seen at the trigger's own rate whatever others read it at. */
-struct watched {
-	/* NULL if the trigger is not about it. */
+/* The trigger's state for one rail. It uses the trigger's rate, even if more samples arrive. */
+struct watched_rail {
+	/* NULL if the trigger's patterns do not select this rail. */
 	const struct rail *rail;
 	int64_t period_ns, deadline_ns;
 	struct energy_sum total;
-	/* Since the power rose, and how much earlier than that its energy may have begun. */
+	/* The energy since the power rose, and by how long the counter may have lagged then. */
 	struct power_window window;
 	int64_t rise_lag_ns;
-	/* It has fired for this spike, and waits for the power to fall. */
-	bool spent;
+	/* The trigger has fired for this spike, and is rearmed when the power falls. */
+	bool has_fired;
 };
 
 struct trigger {
 	struct listener listener;
 	struct recorder *recorder;
 	struct trigger_rule rule;
-	void (*fire)(void *context, const struct spike *spike);
-	void *context;
+	void (*fire)(void *data, const struct spike *spike);
+	void *data;
 	/* Indexed by rail. */
-	struct watched *rails;
+	struct watched_rail *rails;
 	size_t rail_count;
 	int64_t fired_ns;
 	uint64_t times_fired;
@@ -39,12 +39,12 @@ static int64_t period_of(struct listener *listener, const struct rail *rail)
 	struct trigger *trigger = CONTAINER_OF(listener, struct trigger, listener);
 
 	while (trigger->rail_count <= rail->number)
-		APPEND(trigger->rails, trigger->rail_count) = (struct watched){};
+		APPEND(trigger->rails, trigger->rail_count) = (struct watched_rail){};
 
-	struct watched *watched = &trigger->rails[rail->number];
+	struct watched_rail *watched = &trigger->rails[rail->number];
 
 	if (!rail_is_chosen(rail, trigger->rule.rails)) {
-		*watched = (struct watched){};
+		*watched = (struct watched_rail){};
 		return 0;
 	}
 	watched->rail = rail;
@@ -52,16 +52,20 @@ static int64_t period_of(struct listener *listener, const struct rail *rail)
 	return watched->period_ns;
 }
 
-/* How much earlier than its last point the energy may have got there. */
-static int64_t lag_ns(const struct watched *watched, const struct point *point)
+/* Returns how long before its timestamp the point's energy may have been reached. */
+static int64_t lag_ns(const struct watched_rail *watched, const struct point *point)
 {
 	if (!(point->flags & POINT_MAY_LAG))
 		return 0;
 	return watched->window.lag_ns ?: MIN(watched->rail->spec.update_ns, watched->period_ns);
 }
 
-/* A spike goes on while the power may be above the level, and fires once it surely has been. */
-static void take_point(struct trigger *trigger, struct watched *watched, const struct point *point)
+/*
+ * A lagging counter makes the power uncertain. A spike continues while the power may be above the
+ * threshold, but the trigger fires only when the power has certainly been above it.
+ */
+static void take_point(struct trigger *trigger, struct watched_rail *watched,
+		       const struct point *point)
 {
 	const struct trigger_rule *rule = &trigger->rule;
 	struct power_window *window = &watched->window;
@@ -76,24 +80,24 @@ static void take_point(struct trigger *trigger, struct watched *watched, const s
 
 	if (move == MOVE_START || uj * 1e3 <= rule->above_w * (double)shortest_ns ||
 	    power_window_watts(window) <= rule->above_w) {
-		watched->spent &= move == MOVE_START;
+		watched->has_fired &= move == MOVE_START;
 		watched->rise_lag_ns = lag_ns(watched, point);
 		power_window_clear(window);
 		return;
 	}
-	if (watched->spent || window->ns < rule->duration_ns ||
+	if (watched->has_fired || window->ns < rule->duration_ns ||
 	    window->uj * 1e3 <= rule->above_w * (double)(window->ns + watched->rise_lag_ns) ||
 	    (trigger->times_fired && point->time_ns - trigger->fired_ns < rule->cooldown_ns))
 		return;
-	watched->spent = true;
+	watched->has_fired = true;
 	trigger->fired_ns = point->time_ns;
 	trigger->times_fired++;
-	trigger->fire(trigger->context,
+	trigger->fire(trigger->data,
 		      &(struct spike){ rule->name, watched->rail, point->time_ns - window->ns,
 				       point->time_ns, power_window_watts(window) });
 }
 
-static void take(struct listener *listener, const struct point *points, size_t count)
+static void take_points(struct listener *listener, const struct point *points, size_t count)
 {
 	struct trigger *trigger = CONTAINER_OF(listener, struct trigger, listener);
 
@@ -101,9 +105,9 @@ static void take(struct listener *listener, const struct point *points, size_t c
 		if (point->rail >= trigger->rail_count || !trigger->rails[point->rail].rail)
 			continue;
 
-		struct watched *watched = &trigger->rails[point->rail];
+		struct watched_rail *watched = &trigger->rails[point->rail];
 
-		/* Nothing is known of the power in a gap. */
+		/* The power during a gap is unknown. */
 		if (point->gap) {
 			power_window_restart(&watched->window);
 			watched->deadline_ns = 0;
@@ -125,12 +129,13 @@ void trigger_change(struct trigger *trigger, const struct trigger_rule *rule)
 }
 
 struct trigger *trigger_new(struct recorder *recorder, const struct trigger_rule *rule,
-			    void (*fire)(void *context, const struct spike *spike), void *context)
+			    void (*fire)(void *data, const struct spike *spike), void *data)
 {
 	struct trigger *trigger = xcalloc(1, sizeof(*trigger));
 
-	*trigger =
-		(struct trigger){ { period_of, take }, recorder, .fire = fire, .context = context };
+	*trigger = (struct trigger){
+		{ period_of, take_points }, recorder, .fire = fire, .data = data
+	};
 	trigger_change(trigger, rule);
 	recorder_listen(recorder, &trigger->listener);
 	return trigger;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* "This rail is above so many watts for so long." */
+/* Fires when a rail's power stays above a threshold for a given time. */
 #pragma once
 
 #include "agent/record/recorder.h"
@@ -10,17 +10,16 @@ struct spike {
 	const char *trigger;
 	const struct rail *rail;
 	int64_t start_ns, time_ns;
-	/* The mean since its start. */
+	/* The mean power since `start_ns`. */
 	double power_w;
 };
 
-/* `fire` is bound by the rules for a listener's callbacks. The rule is copied. */
+/* Copies the rule. Of the recorder's functions, `fire` may call only recorder_announce(). */
 struct trigger *trigger_new(struct recorder *recorder, const struct trigger_rule *rule,
-			    void (*fire)(void *context, const struct spike *spike), void *context);
+			    void (*fire)(void *data, const struct spike *spike), void *data);
 void trigger_free(struct trigger *trigger);
 
-/* Takes a new rule of the same name, and keeps the cooldown running. Reconfigure the recorder
- * afterwards. */
+/* Replaces the rule but keeps the cooldown. Call recorder_reconfigure() afterwards. */
 void trigger_change(struct trigger *trigger, const struct trigger_rule *rule);
 const char *trigger_name(const struct trigger *trigger);
 uint64_t trigger_times_fired(const struct trigger *trigger);

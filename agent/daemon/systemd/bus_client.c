@@ -8,7 +8,7 @@
 #include "agent/daemon/systemd/bus_names.h"
 #include "base/log.h"
 
-/* A large snapshot onto slow flash outlasts the usual 25 s. */
+/* Writing a large snapshot to slow flash takes longer than D-Bus's default timeout of 25 s. */
 #define SNAPSHOT_TIMEOUT_US (UINT64_C(600) * 1000 * 1000)
 
 #define AUTO_BUS __attribute__((cleanup(sd_bus_flush_close_unrefp)))
@@ -26,7 +26,7 @@ static sd_bus *connect_to_bus(void)
 	return bus;
 }
 
-static void tell_failure(const sd_bus_error *error)
+static void log_failure(const sd_bus_error *error)
 {
 	if (sd_bus_error_has_names(error, SD_BUS_ERROR_SERVICE_UNKNOWN,
 				   SD_BUS_ERROR_NAME_HAS_NO_OWNER))
@@ -41,7 +41,7 @@ static void tell_failure(const sd_bus_error *error)
 		log_error("%s", error->message ?: "the daemon did not answer");
 }
 
-/* `fd` is the only argument, unless it is negative. */
+/* Passes `fd` as the method's only argument, or no argument if `fd` is negative. */
 static sd_bus_message *call(sd_bus *bus, const char *method, int fd)
 {
 	sd_bus_error error = SD_BUS_ERROR_NULL;
@@ -49,12 +49,12 @@ static sd_bus_message *call(sd_bus *bus, const char *method, int fd)
 
 	if (sd_bus_call_method(bus, BUS_NAME, BUS_PATH, BUS_NAME, method, &error, &reply,
 			       fd < 0 ? "" : "h", fd) < 0)
-		tell_failure(&error);
+		log_failure(&error);
 	sd_bus_error_free(&error);
 	return reply;
 }
 
-static json_t *ask(sd_bus *bus, const char *method)
+static json_t *call_for_json(sd_bus *bus, const char *method)
 {
 	AUTO_MESSAGE sd_bus_message *reply = call(bus, method, -1);
 	json_t *answer = reply ? bus_json_read(reply) : NULL;
@@ -68,9 +68,9 @@ static json_t *ask(sd_bus *bus, const char *method)
 json_t *bus_client_status(void)
 {
 	AUTO_BUS sd_bus *bus = connect_to_bus();
-	json_t *status = bus ? ask(bus, "GetStatus") : NULL;
+	json_t *status = bus ? call_for_json(bus, "GetStatus") : NULL;
 
-	if (status && json_object_set_new(status, "rails", ask(bus, "ListRails")) < 0) {
+	if (status && json_object_set_new(status, "rails", call_for_json(bus, "ListRails")) < 0) {
 		json_decref(status);
 		return NULL;
 	}

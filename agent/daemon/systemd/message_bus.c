@@ -7,27 +7,25 @@
 #include "agent/daemon/systemd/bus_json.h"
 #include "agent/daemon/systemd/bus_names.h"
 #include "agent/daemon/systemd/transfers.h"
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 
 #define DEFAULT_ADDRESS "unix:path=/run/dbus/system_bus_socket"
-#define FIRST_RETRY_NS (100 * NS_PER_MS)
-#define SLOWEST_RETRY_NS (60 * NS_PER_S)
-/* sd-bus asks the bus itself one thing and waits, when a recording starts. */
+/* Limits the one blocking call: sd-bus checks that the client exists when a recording starts. */
 #define CALL_TIMEOUT_US (UINT64_C(2) * 1000 * 1000)
 
 struct message_bus {
-	struct service *service;
 	struct watch watch;
 	struct listener listener;
 	struct transfers transfers;
-	/* NULL between attempts. */
+	/* NULL while disconnected. */
 	sd_bus *connection;
 	bool name_refused;
-	int64_t retry_ns;
+	struct backoff backoff;
 };
 
-/* Takes the value over. */
+/* Takes ownership of the value. */
 static int reply_with(sd_bus_message *call, json_t *value)
 {
 	sd_bus_message *reply = NULL;
@@ -42,29 +40,14 @@ static int reply_with(sd_bus_message *call, json_t *value)
 	return result;
 }
 
-static int get_status(sd_bus_message *call, void *bus, sd_bus_error *error)
+static int get_status(sd_bus_message *call, void *transfers, sd_bus_error *error)
 {
-	return reply_with(call, status_of_service(((struct message_bus *)bus)->service));
+	return reply_with(call, status_of_service(((struct transfers *)transfers)->service));
 }
 
-static int list_rails(sd_bus_message *call, void *bus, sd_bus_error *error)
+static int list_rails(sd_bus_message *call, void *transfers, sd_bus_error *error)
 {
-	return reply_with(call, status_of_rails(((struct message_bus *)bus)->service));
-}
-
-static int start_recording(sd_bus_message *call, void *bus, sd_bus_error *error)
-{
-	return transfers_start_recording(&((struct message_bus *)bus)->transfers, call, error);
-}
-
-static int stop_recording(sd_bus_message *call, void *bus, sd_bus_error *error)
-{
-	return transfers_stop_recording(&((struct message_bus *)bus)->transfers, call, error);
-}
-
-static int snapshot(sd_bus_message *call, void *bus, sd_bus_error *error)
-{
-	return transfers_snapshot(&((struct message_bus *)bus)->transfers, call, error);
+	return reply_with(call, status_of_rails(((struct transfers *)transfers)->service));
 }
 
 /* The bus policy decides who may call. Signals reach everyone, so they carry no readings. */
@@ -75,12 +58,12 @@ static const sd_bus_vtable interface[] = {
 	SD_BUS_METHOD_WITH_ARGS("ListRails", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", rails),
 				list_rails, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("StartRecording", SD_BUS_ARGS("h", output, "a{sv}", options),
-				SD_BUS_RESULT("t", id), start_recording,
+				SD_BUS_RESULT("t", id), transfers_start_recording,
 				SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("StopRecording", SD_BUS_ARGS("t", id), SD_BUS_RESULT("t", bytes),
-				stop_recording, SD_BUS_VTABLE_UNPRIVILEGED),
+				transfers_stop_recording, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("Snapshot", SD_BUS_ARGS("h", output), SD_BUS_RESULT("t", bytes),
-				snapshot, SD_BUS_VTABLE_UNPRIVILEGED),
+				transfers_snapshot, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_SIGNAL_WITH_ARGS("RailAdded", SD_BUS_ARGS("s", name), 0),
 	SD_BUS_SIGNAL_WITH_ARGS("RailRemoved", SD_BUS_ARGS("s", name), 0),
 	SD_BUS_VTABLE_END,
@@ -95,12 +78,12 @@ static void on_rail_change(struct listener *listener, const struct rail *rail)
 				   rail->present ? "RailAdded" : "RailRemoved", "s", rail->name);
 }
 
-static int on_name(sd_bus_message *reply, void *context, sd_bus_error *unused)
+static int on_name(sd_bus_message *reply, void *data, sd_bus_error *unused)
 {
 	enum {
 		PRIMARY_OWNER = 1
 	};
-	struct message_bus *bus = context;
+	struct message_bus *bus = data;
 	uint32_t outcome = 0;
 
 	if (sd_bus_message_is_method_error(reply, SD_BUS_ERROR_ACCESS_DENIED))
@@ -116,7 +99,7 @@ static int on_name(sd_bus_message *reply, void *context, sd_bus_error *unused)
 		log_warning("another daemon is " BUS_NAME
 			    " on the system bus, so status and snapshot reach that one");
 	bus->name_refused = outcome != PRIMARY_OWNER;
-	bus->retry_ns = FIRST_RETRY_NS;
+	backoff_reset(&bus->backoff);
 	return 0;
 }
 
@@ -137,8 +120,8 @@ static int connect_to_bus(struct message_bus *bus)
 			   secure_getenv("DBUS_SYSTEM_BUS_ADDRESS") ?: DEFAULT_ADDRESS);
 	sd_bus_set_bus_client(bus->connection, true);
 	sd_bus_set_watch_bind(bus->connection, true);
-	result =
-		sd_bus_add_object_vtable(bus->connection, NULL, BUS_PATH, BUS_NAME, interface, bus);
+	result = sd_bus_add_object_vtable(bus->connection, NULL, BUS_PATH, BUS_NAME, interface,
+					  &bus->transfers);
 	if (result >= 0)
 		result = sd_bus_start(bus->connection);
 	if (result >= 0)
@@ -157,8 +140,7 @@ static void on_ready(struct watch *watch)
 	transfers_end_all(&bus->transfers);
 	bus->connection = sd_bus_close_unref(bus->connection);
 	watch->fd = -1;
-	watch->deadline_ns = now_ns() + bus->retry_ns;
-	bus->retry_ns = bus->retry_ns < SLOWEST_RETRY_NS / 2 ? 2 * bus->retry_ns : SLOWEST_RETRY_NS;
+	watch->deadline_ns = now_ns() + backoff_next(&bus->backoff);
 }
 
 static void prepare(struct watch *watch)
@@ -171,7 +153,7 @@ static void prepare(struct watch *watch)
 
 	int events = sd_bus_get_events(bus->connection);
 
-	/* After an error the time stays 0, and processing then reports it. */
+	/* On error the timeout stays 0, so sd_bus_process() runs at once and reports the error. */
 	sd_bus_get_timeout(bus->connection, &monotonic_us);
 	watch->fd = sd_bus_get_fd(bus->connection);
 	watch->events = (short)(events < 0 ? 0 : events);
@@ -185,8 +167,8 @@ struct message_bus *message_bus_new(struct service *service)
 {
 	struct message_bus *bus = xcalloc(1, sizeof(*bus));
 
-	bus->service = bus->transfers.service = service;
-	bus->retry_ns = FIRST_RETRY_NS;
+	bus->transfers.service = service;
+	bus->backoff = (struct backoff){ 100 * NS_PER_MS, 60 * NS_PER_S };
 	bus->listener.rail_came_or_went = on_rail_change;
 	recorder_listen(service->recorder, &bus->listener);
 	loop_add(&service->loop, &bus->watch, -1, on_ready);
@@ -203,7 +185,7 @@ void message_bus_stop(struct message_bus *bus)
 
 void message_bus_free(struct message_bus *bus)
 {
-	recorder_unlisten(bus->service->recorder, &bus->listener);
+	recorder_unlisten(bus->transfers.service->recorder, &bus->listener);
 	transfers_done(&bus->transfers);
 	sd_bus_close_unref(bus->connection);
 	free(bus);

@@ -40,7 +40,7 @@ void supervisor_adopt_log(void)
 
 static void on_timer(struct watch *watch)
 {
-	supervisor_tell("WATCHDOG=1");
+	supervisor_notify("WATCHDOG=1");
 	watch->deadline_ns = now_ns() + CONTAINER_OF(watch, struct supervisor, timer)->period_ns;
 }
 
@@ -66,12 +66,12 @@ void supervisor_free(struct supervisor *supervisor)
 	free(supervisor);
 }
 
-void supervisor_tell(const char *state)
+void supervisor_notify(const char *state)
 {
 	sd_notify(false, state);
 }
 
-void supervisor_tell_ready(const char *config_error)
+void supervisor_notify_ready(const char *config_error)
 {
 	AUTO_FREE char *safe = text_for_terminal(config_error ?: "");
 

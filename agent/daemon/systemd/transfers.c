@@ -14,7 +14,7 @@
 
 #define COMMIT_NS (400 * NS_PER_MS)
 #define MAX_RECORDINGS 16
-/* Each holds a copy of the flight recorder. */
+/* Each snapshot holds a copy of the flight recorder in memory. */
 #define MAX_SNAPSHOTS 2
 
 struct transfer {
@@ -22,11 +22,11 @@ struct transfer {
 	struct transfers *transfers;
 	/* 0 for a snapshot. */
 	uint64_t id;
-	/* NULL once it has been stopped. */
+	/* NULL once the recording has stopped. */
 	struct stream *stream;
-	/* The client that may still stop it. */
+	/* Tracks the client that started the recording, until it stops it or disconnects. */
 	sd_bus_track *client;
-	/* The call to answer when all is written. */
+	/* The method call to reply to when everything is written. */
 	sd_bus_message *call;
 	bool ended;
 	LIST_ENTRY(transfer) link;
@@ -52,8 +52,11 @@ static void end_stream(struct transfer *transfer)
 	client_sink_close(&transfer->output, (struct bytes){});
 }
 
-/* A recording that failed is kept until its client asks, or leaves. */
-static void conclude(struct transfer *transfer)
+/*
+ * Replies and frees the transfer. A failed recording is kept until its client stops it or
+ * disconnects, so that the client can get the error.
+ */
+static void finish_if_possible(struct transfer *transfer)
 {
 	int error = transfer->output.error;
 
@@ -78,23 +81,23 @@ static void on_ended(struct client_sink *output)
 	end_stream(transfer);
 	client_sink_done(output);
 	transfer->ended = true;
-	conclude(transfer);
+	finish_if_possible(transfer);
 }
 
-static void release(struct transfer *transfer)
+static void detach_client(struct transfer *transfer)
 {
 	transfer->client = sd_bus_track_unref(transfer->client);
 	end_stream(transfer);
-	conclude(transfer);
+	finish_if_possible(transfer);
 }
 
 static int on_client_left(sd_bus_track *track, void *transfer)
 {
-	release(transfer);
+	detach_client(transfer);
 	return 1;
 }
 
-/* Takes the descriptor that the call starts with. NULL sets the error. */
+/* The call's first argument is the output descriptor. Sets `error` if it returns NULL. */
 static struct transfer *transfer_new(struct transfers *transfers, sd_bus_message *call,
 				     bool recording, sd_bus_error *error)
 {
@@ -130,7 +133,7 @@ static struct transfer *transfer_new(struct transfers *transfers, sd_bus_message
 	return NULL;
 }
 
-/* Any value but a number or a string comes out as text that no option takes. */
+/* Returns the value as text. An unsupported type becomes "", which every option rejects. */
 static char *read_option_value(sd_bus_message *call)
 {
 	const char *text;
@@ -138,17 +141,14 @@ static char *read_option_value(sd_bus_message *call)
 	uint32_t count;
 	int32_t integer;
 
-	if (sd_bus_message_verify_type(call, 'v', "s") > 0 &&
-	    sd_bus_message_read(call, "v", "s", &text) > 0)
+	/* A read of the wrong type fails, and does not advance in the message. */
+	if (sd_bus_message_read(call, "v", "s", &text) > 0)
 		return xstrdup(text);
-	if (sd_bus_message_verify_type(call, 'v', "d") > 0 &&
-	    sd_bus_message_read(call, "v", "d", &real) > 0)
+	if (sd_bus_message_read(call, "v", "d", &real) > 0)
 		return xasprintf("%.15g", real);
-	if (sd_bus_message_verify_type(call, 'v', "u") > 0 &&
-	    sd_bus_message_read(call, "v", "u", &count) > 0)
+	if (sd_bus_message_read(call, "v", "u", &count) > 0)
 		return xasprintf("%" PRIu32, count);
-	if (sd_bus_message_verify_type(call, 'v', "i") > 0 &&
-	    sd_bus_message_read(call, "v", "i", &integer) > 0)
+	if (sd_bus_message_read(call, "v", "i", &integer) > 0)
 		return xasprintf("%" PRId32, integer);
 	sd_bus_message_skip(call, "v");
 	return xstrdup("");
@@ -168,9 +168,9 @@ static void read_options(sd_bus_message *call, struct session_options *options)
 	}
 }
 
-int transfers_start_recording(struct transfers *transfers, sd_bus_message *call,
-			      sd_bus_error *error)
+int transfers_start_recording(sd_bus_message *call, void *data, sd_bus_error *error)
 {
+	struct transfers *transfers = data;
 	struct service *service = transfers->service;
 	struct transfer *transfer = transfer_new(transfers, call, true, error);
 	__attribute__((cleanup(session_options_done))) struct session_options options = {};
@@ -202,8 +202,9 @@ int transfers_start_recording(struct transfers *transfers, sd_bus_message *call,
 	return sd_bus_reply_method_return(call, "t", transfer->id);
 }
 
-int transfers_stop_recording(struct transfers *transfers, sd_bus_message *call, sd_bus_error *error)
+int transfers_stop_recording(sd_bus_message *call, void *data, sd_bus_error *error)
 {
+	struct transfers *transfers = data;
 	struct transfer *transfer;
 	uint64_t id = 0;
 
@@ -213,15 +214,16 @@ int transfers_stop_recording(struct transfers *transfers, sd_bus_message *call, 
 		    !sd_bus_track_contains(transfer->client, sd_bus_message_get_sender(call)))
 			continue;
 		transfer->call = sd_bus_message_ref(call);
-		release(transfer);
+		detach_client(transfer);
 		return 1;
 	}
 	return sd_bus_error_setf(error, BUS_ERROR_NO_SUCH_RECORDING,
 				 "this connection has no recording %" PRIu64, id);
 }
 
-int transfers_snapshot(struct transfers *transfers, sd_bus_message *call, sd_bus_error *error)
+int transfers_snapshot(sd_bus_message *call, void *data, sd_bus_error *error)
 {
+	struct transfers *transfers = data;
 	struct flight_recorder *flight = &transfers->service->flight;
 
 	if (!flight->stream)
@@ -248,7 +250,7 @@ static void for_each(struct transfers *transfers, void (*call)(struct transfer *
 
 void transfers_end_all(struct transfers *transfers)
 {
-	for_each(transfers, release);
+	for_each(transfers, detach_client);
 }
 
 void transfers_done(struct transfers *transfers)

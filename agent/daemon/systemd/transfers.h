@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Recordings and snapshots on their way to the descriptors of bus clients. */
+/* Writes recordings and snapshots to the file descriptors that D-Bus clients pass in. */
 #pragma once
 
 #include <systemd/sd-bus.h>
 
 #include "agent/daemon/service_state.h"
 
-/* Zeroed but for the service, there are none. */
+/* To initialize, set `service` and zero the rest. */
 struct transfers {
 	struct service *service;
 	LIST_HEAD(, transfer) all;
 	uint64_t last_id;
 };
 
-/* Each of these answers its call, now or when all is written. They give what an sd-bus handler
- * does. */
-int transfers_start_recording(struct transfers *transfers, sd_bus_message *call,
-			      sd_bus_error *error);
-int transfers_stop_recording(struct transfers *transfers, sd_bus_message *call,
-			     sd_bus_error *error);
-int transfers_snapshot(struct transfers *transfers, sd_bus_message *call, sd_bus_error *error);
+/* sd-bus method handlers. `data` is the struct transfers. Some reply only after writing. */
+int transfers_start_recording(sd_bus_message *call, void *data, sd_bus_error *error);
+int transfers_stop_recording(sd_bus_message *call, void *data, sd_bus_error *error);
+int transfers_snapshot(sd_bus_message *call, void *data, sd_bus_error *error);
 
-/* Ends every recording, as if its client had left. */
+/* Ends every recording, as if its client had disconnected. */
 void transfers_end_all(struct transfers *transfers);
 void transfers_done(struct transfers *transfers);
