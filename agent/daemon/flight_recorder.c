@@ -63,7 +63,7 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 				      config->rate_hz,	  config->file ? FILE_COMMIT_NS : NEVER,
 				      BACKGROUND_RATE_HZ, .background = true };
 
-	if (flight->stream && (resized || !stream_fits(flight->stream, &setup)))
+	if (flight->stream && (resized || !stream_matches_setup(flight->stream, &setup)))
 		end_stream(flight);
 	if (resized) {
 		block_ring_resize(&flight->ring, size);

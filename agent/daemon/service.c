@@ -40,7 +40,7 @@ static void on_spike(void *data, const struct spike *spike)
 	event_add_text(&event, "rail", spike->rail->name);
 	event_add_integer(&event, "start_ns", spike->start_ns);
 	event_add_real(&event, "power_w", spike->power_w);
-	recorder_announce(service->recorder, &event);
+	recorder_write_event(service->recorder, &event);
 	data_source_trigger(service->data_source, spike->trigger);
 	if (service->flight.stream)
 		snapshots_request(&service->snapshots, spike->trigger, SNAPSHOT_DELAY_NS);
@@ -222,7 +222,7 @@ int service_run(struct context *context, const struct service_flags *flags)
 	if (service->flight.file)
 		loop_settle(loop, now_ns() + STARTUP_TIMEOUT_NS);
 	/* At boot, a meter may have appeared after the first search but before udev monitoring. */
-	if (recorder_hears_hotplug(service->recorder))
+	if (recorder_has_hotplug(service->recorder))
 		recorder_search(service->recorder);
 	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->served_count,
 		  context->sources->simulated ? "simulated " : "",

@@ -14,7 +14,7 @@ struct spike {
 	double power_w;
 };
 
-/* Copies the rule. Of the recorder's functions, `fire` may call only recorder_announce(). */
+/* Copies the rule. Of the recorder's functions, `fire` may call only recorder_write_event(). */
 struct trigger *trigger_new(struct recorder *recorder, const struct trigger_rule *rule,
 			    void (*fire)(void *data, const struct spike *spike), void *data);
 void trigger_free(struct trigger *trigger);

@@ -17,12 +17,12 @@ static void apply_config(struct context *context)
 	FOR_EACH(rail, context->rails.all, context->rails.count) {
 		(*rail)->served =
 			rail_is_chosen(*rail, context->patterns ?: context->config->rails) &&
-			!pair_rules_dropped(context->config, *rail);
+			!pair_rules_is_removed(context->config, *rail);
 		context->served_count += (*rail)->served;
 	}
 }
 
-static void overrule(struct sampling *sampling, const struct sampling *flags)
+static void apply_flags(struct sampling *sampling, const struct sampling *flags)
 {
 	sampling->buffers &= flags->buffers;
 	sampling->jitter |= flags->jitter;
@@ -37,25 +37,26 @@ static struct config *load_config(const struct context *context, char **problem)
 	struct config *config = config_load(context->config_path, problem);
 
 	if (config && context->sampling)
-		overrule(&config->sampling, context->sampling);
+		apply_flags(&config->sampling, context->sampling);
 	if (config && config->use_board && context->sources->sysfs)
 		board_apply(config, context->sources->sysfs);
 	return config;
 }
 
-static void warn_of_patterns(const struct context *context, const char *whose, const char *patterns)
+static void warn_of_patterns(const struct context *context, const char *section,
+			     const char *patterns)
 {
 	AUTO_FREE char *problem = rails_check_patterns(&context->rails, patterns);
 
 	if (problem && context->rails.count)
-		log_warning("%s: %s", whose, problem);
+		log_warning("%s: %s", section, problem);
 }
 
-static void warn_of_misfits(const struct context *context)
+static void warn_of_unmatched(const struct context *context)
 {
 	const struct config *config = context->config;
 
-	rails_warn_of_idle_rules(&context->rails, config);
+	rails_warn_of_unused_rules(&context->rails, config);
 	warn_of_patterns(context, context->patterns ? "--rails" : "[sampling]",
 			 context->patterns ?: config->rails);
 	warn_of_patterns(context, "[flight_recorder]", config->flight.rails);
@@ -71,7 +72,7 @@ static char *check_limit(const struct context *context)
 			 context->served_count, MAX_RAILS);
 }
 
-void context_renew(struct context *context, struct inventory *inventory)
+void context_set_inventory(struct context *context, struct inventory *inventory)
 {
 	inventory_free(context->inventory);
 	context->inventory = inventory;
@@ -88,8 +89,8 @@ int context_load(struct context *context, const struct sources *sources, const c
 	*context = (struct context){ sources, config_path, patterns };
 	context->config = load_config(context, &problem);
 	if (context->config) {
-		context_renew(context, inventory_discover(sources));
-		warn_of_misfits(context);
+		context_set_inventory(context, inventory_discover(sources));
+		warn_of_unmatched(context);
 		problem = check_limit(context);
 	}
 	if (problem)
@@ -100,7 +101,7 @@ int context_load(struct context *context, const struct sources *sources, const c
 void context_overrule(struct context *context, const struct sampling *flags)
 {
 	context->sampling = flags;
-	overrule(&context->config->sampling, flags);
+	apply_flags(&context->config->sampling, flags);
 }
 
 char *context_reload(struct context *context)
@@ -118,7 +119,7 @@ char *context_reload(struct context *context)
 		context->config = old;
 		apply_config(context);
 	} else {
-		warn_of_misfits(context);
+		warn_of_unmatched(context);
 	}
 	config_free(problem ? config : old);
 	return problem;
@@ -139,12 +140,13 @@ void context_warn_of_skipped(const struct context *context, int priority)
 	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count) {
 		size_t earlier = 0, later = 0;
 
-		FOR_EACH(other, inventory->skipped,
-			 skipped->fixable ? inventory->skipped_count : 0) {
+		if (!skipped->fixable)
+			continue;
+		FOR_EACH(other, inventory->skipped, inventory->skipped_count) {
 			earlier += other < skipped && text_equal(other->reason, skipped->reason);
 			later += other > skipped && text_equal(other->reason, skipped->reason);
 		}
-		if (!skipped->fixable || earlier)
+		if (earlier)
 			continue;
 		if (later)
 			log_message(priority, "%s and %zu more: %s", skipped->device, later,

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Hurries a rediscovery when udevd or the kernel says that a meter may have come or gone. */
+/* Starts a search for meters when udevd or the kernel reports a device change. */
 #pragma once
 
 #include "agent/record/rediscovery.h"
 
 struct hotplug;
 
-/* NULL if udev cannot be listened to, or is not in this build. */
+/* Returns NULL if udev events are unavailable, or the build has no libudev. */
 struct hotplug *hotplug_new(struct loop *loop, struct rediscovery *rediscovery);
 void hotplug_free(struct hotplug *hotplug);

@@ -13,7 +13,7 @@
 
 #define USAGE "write KIND ID TIME NAME, where KIND is begin, end or instant"
 
-static char *take_word(char **rest)
+static char *next_word(char **rest)
 {
 	if (!*rest)
 		return "";
@@ -21,9 +21,9 @@ static char *take_word(char **rest)
 	return strsep(rest, " ");
 }
 
-static bool take_number(char **rest, uint64_t *number)
+static bool next_number(char **rest, uint64_t *number)
 {
-	char *word = take_word(rest), *end;
+	char *word = next_word(rest), *end;
 
 	errno = 0;
 	*number = strtoull(word, &end, 10);
@@ -46,16 +46,16 @@ const char *mark_parse(char *text, int64_t now, struct mark *mark)
 					     [MARK_INSTANT] = "instant",
 					     [MARK_LOST] = "lost" };
 	char *rest = text_trim(text);
-	const char *kind = take_word(&rest);
+	const char *kind = next_word(&rest);
 	uint64_t time_ns;
 
 	*mark = (struct mark){};
 	while (strcasecmp(kind, kinds[mark->kind]) != 0)
 		if (++mark->kind == COUNT_OF(kinds))
 			return USAGE;
-	if (!take_number(&rest, &mark->id) || !take_number(&rest, &time_ns))
+	if (!next_number(&rest, &mark->id) || !next_number(&rest, &time_ns))
 		return USAGE ", and ID and TIME are decimal numbers";
-	/* The wall clock, which is the usual mistake, is decades ahead. */
+	/* Catches the usual mistake of sending wall-clock time, which is decades ahead. */
 	if (time_ns > (uint64_t)(now + NS_PER_S))
 		return "its time is in the future; give nanoseconds of CLOCK_BOOTTIME, or 0 for "
 		       "now";

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A mark, as it comes in a datagram: "KIND ID TIME NAME", then optionally a tab and a set. */
+/* Parses a mark's datagram: "KIND ID TIME NAME", then optionally a tab and the name of a set. */
 #pragma once
 
 #include <stddef.h>
@@ -9,7 +9,7 @@ enum mark_kind {
 	MARK_BEGIN,
 	MARK_END,
 	MARK_INSTANT,
-	/* The sender could not deliver as many marks as the id says. */
+	/* Reports marks that the sender had to drop. `id` is their number. */
 	MARK_LOST,
 };
 
@@ -17,14 +17,16 @@ struct mark {
 	enum mark_kind kind;
 	uint64_t id;
 	int64_t time_ns;
-	/* NULL if it has none. */
+	/* Either may be NULL. A set groups the regions of one operation. */
 	const char *name, *set;
-	/* For an end whose begin is known, else 0. */
+	/* For MARK_END, the time of the matching begin if known. Otherwise 0. */
 	int64_t start_ns;
 };
 
-/* Cuts the text up, and points into it. Gives NULL, or what is wrong. A time of 0 becomes `now_ns`.
+/*
+ * Splits `text` in place, and `mark` points into it. A time of 0 is replaced by `now_ns`. Returns
+ * NULL, or an error message.
  */
 const char *mark_parse(char *text, int64_t now_ns, struct mark *mark);
-/* Gives NULL, or what is wrong with it as a name or a set. */
+/* Returns NULL if `name` is valid as a mark's name or set, or else an error message. */
 const char *mark_check_name(const char *name);

@@ -15,17 +15,15 @@
 
 enum {
 	MAX_DATAGRAM = 1024,
-	/* More than the kernel queues, yet a flood cannot keep the main loop from its other work.
-	 */
+	/* More than the kernel queues, but a limit, so that a flood cannot stall the main loop. */
 	MAX_BATCH = 2048,
 };
 
-#define COMPLAINT_PAUSE_NS (60 * NS_PER_S)
-/* After this long a region's program may well have crashed, and nobody else knows its id. */
+/* A region open for this long may be evicted, since its program has probably crashed. */
 #define STALE_NS (3600 * NS_PER_S)
 
 struct open_region {
-	/* First, so that a mark can be the key to it. */
+	/* Must come first, so that a struct mark works as a search key. */
 	struct mark begin;
 	int64_t arrival_ns;
 	TAILQ_ENTRY(open_region) link;
@@ -45,7 +43,7 @@ static void region_free(void *element)
 	free(region);
 }
 
-static void forget_region(struct mark_socket *marks, struct open_region *region)
+static void remove_region(struct mark_socket *marks, struct open_region *region)
 {
 	tdelete(region, &marks->open_regions, by_id);
 	TAILQ_REMOVE(&marks->arrivals, region, link);
@@ -63,7 +61,7 @@ static const char *begin_region(struct mark_socket *marks, const struct mark *ma
 		if (now - oldest->arrival_ns < STALE_NS)
 			return "10000 regions are open, which is the limit; end each that you "
 			       "begin, or wait: one that has been open for an hour gives way";
-		forget_region(marks, oldest);
+		remove_region(marks, oldest);
 	}
 
 	struct open_region *region = xcalloc(1, sizeof(*region));
@@ -74,7 +72,7 @@ static const char *begin_region(struct mark_socket *marks, const struct mark *ma
 	tree_add(&marks->open_regions, region, by_id);
 	TAILQ_INSERT_TAIL(&marks->arrivals, region, link);
 	marks->open_count++;
-	marks->take(marks, mark);
+	marks->on_mark(marks, mark);
 	return NULL;
 }
 
@@ -83,18 +81,18 @@ static void end_region(struct mark_socket *marks, struct mark *mark)
 	struct open_region *region = tree_find(&marks->open_regions, mark, by_id);
 
 	if (!region) {
-		marks->take(marks, mark);
+		marks->on_mark(marks, mark);
 		return;
 	}
 	mark->name = region->begin.name;
 	mark->set = region->begin.set;
 	mark->start_ns = region->begin.time_ns;
 	mark->time_ns = MAX(mark->time_ns, mark->start_ns);
-	marks->take(marks, mark);
-	forget_region(marks, region);
+	marks->on_mark(marks, mark);
+	remove_region(marks, region);
 }
 
-static void take_datagram(struct mark_socket *marks, char *text)
+static void handle_datagram(struct mark_socket *marks, char *text)
 {
 	int64_t now = now_ns();
 	struct mark mark;
@@ -105,14 +103,12 @@ static void take_datagram(struct mark_socket *marks, char *text)
 	else if (!problem && mark.kind == MARK_END)
 		end_region(marks, &mark);
 	else if (!problem)
-		marks->take(marks, &mark);
+		marks->on_mark(marks, &mark);
 	if (!problem)
 		return;
-	marks->take(marks, &(struct mark){ MARK_LOST, 1 });
-	if (now < marks->quiet_until_ns)
-		return;
-	log_warning("a mark is refused: %s", problem);
-	marks->quiet_until_ns = now + COMPLAINT_PAUSE_NS;
+	marks->on_mark(marks, &(struct mark){ MARK_LOST, 1 });
+	if (log_limit_allows(&marks->log_limit, 0))
+		log_warning("a mark is refused: %s", problem);
 }
 
 void mark_socket_drain(struct mark_socket *marks)
@@ -125,7 +121,7 @@ void mark_socket_drain(struct mark_socket *marks)
 		if (size < 0)
 			return;
 		text[size] = '\0';
-		take_datagram(marks, text);
+		handle_datagram(marks, text);
 	}
 }
 
@@ -137,11 +133,11 @@ static void on_ready(struct watch *watch)
 /* A socket that a killed process left behind refuses connections. */
 static bool is_abandoned(const struct sockaddr_un *address)
 {
-	AUTO_CLOSE int active_meter = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct stat status;
 
 	return lstat(address->sun_path, &status) == 0 && S_ISSOCK(status.st_mode) &&
-	       connect(active_meter, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
+	       connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 &&
 	       errno == ECONNREFUSED;
 }
 
@@ -172,9 +168,9 @@ static int start_listening(struct mark_socket *marks)
 }
 
 int mark_socket_init(struct mark_socket *marks, struct loop *loop, const char *path, mode_t mode,
-		     void (*take)(struct mark_socket *marks, const struct mark *mark))
+		     void (*on_mark)(struct mark_socket *marks, const struct mark *mark))
 {
-	*marks = (struct mark_socket){ loop, path, mode, take };
+	*marks = (struct mark_socket){ loop, path, mode, on_mark };
 	marks->last_error = start_listening(marks);
 	mark_socket_close(marks);
 	return marks->last_error;
@@ -201,5 +197,5 @@ void mark_socket_close(struct mark_socket *marks)
 	loop_remove(&marks->watch);
 	close(marks->watch.fd);
 	tdestroy(marks->open_regions, region_free);
-	*marks = (struct mark_socket){ marks->loop, marks->path, marks->mode, marks->take };
+	*marks = (struct mark_socket){ marks->loop, marks->path, marks->mode, marks->on_mark };
 }

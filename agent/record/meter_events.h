@@ -8,7 +8,7 @@ struct active_meter;
 struct rails;
 struct stream;
 
-/* Updates the active meter's rails, and logs the warnings. Call it first. */
+/* Updates the meter's rails and logs its warnings. Call it before meter_events_write(). */
 void meter_events_log(const struct meter_events *events, struct active_meter *active_meter,
 		      const struct rails *rails);
 void meter_events_write(const struct meter_events *events, const struct active_meter *active_meter,

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* How long the exit waits for a batch that is on its way, a restore, and a slow local write. */
+/* Timeouts at exit: for scans in transit, for restoring settings, and for a slow sysfs write. */
 #define BATCH_TIMEOUT_NS (400 * NS_PER_MS)
 #define RESTORE_TIMEOUT_NS (1500 * NS_PER_MS)
 #define WRITE_TIMEOUT_NS (10 * NS_PER_S)
@@ -67,7 +67,7 @@ void meters_done(struct meters *meters)
 	free(meters->saved);
 }
 
-static bool is_same(const struct meter *a, const struct meter *b)
+static bool is_same_meter(const struct meter *a, const struct meter *b)
 {
 	if (!text_equal(a->path, b->path) || a->channel_count != b->channel_count)
 		return false;
@@ -77,21 +77,21 @@ static bool is_same(const struct meter *a, const struct meter *b)
 	return true;
 }
 
-/* If so, its twin in the inventory is dropped. */
-static bool can_stay(const struct active_meter *active_meter, struct inventory *inventory)
+/* Returns whether the meter stays in use. If so, removes its duplicate from the inventory. */
+static bool keep_if_unchanged(const struct active_meter *active_meter, struct inventory *inventory)
 {
 	if (active_meter->outdated)
 		return false;
 	FOR_EACH(found, inventory->meters, inventory->meter_count) {
 		if (!*found || !text_equal((*found)->key, active_meter->meter->key))
 			continue;
-		if (!is_same(*found, active_meter->meter))
+		if (!is_same_meter(*found, active_meter->meter))
 			return false;
 		meter_free(*found);
 		*found = NULL;
 		return true;
 	}
-	/* A link that works is better evidence than a second one that could not be made. */
+	/* Keep a connected remote meter, even if the search could not open a second connection. */
 	return active_meter->meter->remote;
 }
 
@@ -102,7 +102,7 @@ static void retire(struct meters *meters, struct rails *rails, struct active_met
 	struct sampler *sampler = active_meter->sampler;
 
 	sampler_retire(sampler, active_meter, energies);
-	/* This only cuts its wait for scans short. */
+	/* With no timeout this does not wait. It only interrupts the meter's wait for scans. */
 	sampler_await_closing(sampler, active_meter, 0, 0);
 	APPEND(meters->retired, meters->retired_count) = active_meter;
 	for (size_t i = 0; i < count; i++) {
@@ -111,7 +111,7 @@ static void retire(struct meters *meters, struct rails *rails, struct active_met
 	}
 }
 
-static void enlist(struct meters *meters, struct rails *rails, struct meter *meter)
+static void activate(struct meters *meters, struct rails *rails, struct meter *meter)
 {
 	struct active_meter *active_meter = active_meter_new(meter);
 
@@ -136,26 +136,26 @@ static void enlist(struct meters *meters, struct rails *rails, struct meter *met
 }
 
 void meters_update(struct meters *meters, struct rails *rails, struct inventory *inventory,
-		   point_consumer *consume, void *context)
+		   point_consumer *consume, void *data)
 {
 	size_t kept = 0;
 
 	while (meters->saved_count < rails->count)
 		APPEND(meters->saved, meters->saved_count) = (struct energy){};
 	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count) {
-		if (can_stay(*active_meter, inventory))
+		if (keep_if_unchanged(*active_meter, inventory))
 			meters->active_meters[kept++] = *active_meter;
 		else
 			retire(meters, rails, *active_meter);
 	}
 	meters->active_meter_count = kept;
 	meters_reap(meters);
-	/* A meter's last points must come before its successor's, which may be on another bus. */
-	buses_drain(&meters->buses, consume, context);
+	/* Deliver an old meter's last points first: its replacement may be on another bus. */
+	buses_drain(&meters->buses, consume, data);
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		if (*meter)
-			enlist(meters, rails, *meter);
+			activate(meters, rails, *meter);
 		*meter = NULL;
 	}
 	FOR_EACH(rail, rails->all, rails->count) {
@@ -166,7 +166,7 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 		if ((*rail)->present)
 			continue;
 		energy_interrupt(&meters->saved[notice.rail], GAP_REMOVED);
-		consume(context, &notice, 1);
+		consume(data, &notice, 1);
 	}
 }
 
@@ -178,7 +178,7 @@ bool meters_are_outdated(const struct meters *meters)
 	return false;
 }
 
-bool meters_lack(const struct meters *meters, const struct rail *rail)
+bool meters_is_missing(const struct meters *meters, const struct rail *rail)
 {
 	if (rail->present)
 		return false;

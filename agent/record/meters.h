@@ -1,34 +1,34 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The meters in service. It keeps each rail's energy while its meter is replaced or away. */
+/* The meters in use. Keeps each rail's energy count while its meter is replaced or unplugged. */
 #pragma once
 
 #include "agent/record/rails.h"
 #include "agent/sampler/buses.h"
 
-/* Zeroed but for buses.wake_fd, it is empty. */
+/* To initialize, set buses.wake_fd and zero the rest. */
 struct meters {
 	struct buses buses;
 	struct active_meter **active_meters;
 	size_t active_meter_count;
-	/* Indexed by rail, and current only for those that are not present. */
+	/* Indexed by rail number. Valid only for rails that are not present. */
 	struct energy *saved;
 	size_t saved_count;
-	/* Out of service, but their threads still read them or restore their settings. */
+	/* No longer in use, but a thread may still be reading them or restoring their settings. */
 	struct active_meter **retired;
 	size_t retired_count;
 };
 
-/* Puts their settings back, and warns of any that it cannot. */
+/* Restores the meters' settings, and warns about any that cannot be restored. */
 void meters_done(struct meters *meters);
 
 /*
- * Puts the inventory's meters into service, in place of those that are outdated or gone, and sets
- * each rail's `present`. The rails must have adopted the inventory. Set the requests afterwards.
+ * Starts using the inventory's meters, retires those that are outdated or gone, and sets each
+ * rail's `present`. Call rails_adopt() before this, and buses_set_requests() after it.
  */
 void meters_update(struct meters *meters, struct rails *rails, struct inventory *inventory,
-		   point_consumer *consume, void *context);
-/* Frees the retired meters that are done, and warns of settings that stay changed. */
+		   point_consumer *consume, void *data);
+/* Frees the retired meters whose threads have finished, and warns about unrestored settings. */
 void meters_reap(struct meters *meters);
 bool meters_are_outdated(const struct meters *meters);
-/* Whether the rail's whole meter is away, and not just one of its channels. */
-bool meters_lack(const struct meters *meters, const struct rail *rail);
+/* Returns whether the rail's whole meter is missing, rather than only its channel. */
+bool meters_is_missing(const struct meters *meters, const struct rail *rail);

@@ -9,22 +9,22 @@
 
 #define MAX_LISTED 64
 
-/* What the sections are applied to. */
-struct context {
+/* What the [pair] sections are resolved against. */
+struct pair_scope {
 	struct config *config;
 	const struct inventory *inventory;
 	const struct rails *rails;
 };
 
-/* Takes the message over. Only the first is kept. */
-static void complain(struct config *config, int line, char *message)
+/* Takes ownership of the message. Only the first problem is kept. */
+static void set_problem(struct config *config, int line, char *message)
 {
 	if (!config->pair_problem)
 		config->pair_problem = xasprintf("%s:%d: %s", config->path, line, message);
 	free(message);
 }
 
-/* The inputs of one kind. `name` and `path`, unless NULL, narrow them down. */
+/* Returns a list of the current or voltage inputs, filtered by `name` and `path` if not NULL. */
 static char *list_inputs(const struct pair_inputs *inputs, bool current, const char *name,
 			 const char *path)
 {
@@ -82,17 +82,17 @@ static const struct pair_input *find_input(const struct pair_inputs *inputs, boo
 	return count == 1 ? found : NULL;
 }
 
-static const struct pair_input *need_input(const struct context *context,
-					   const struct pair_rule *rule, bool current)
+static const struct pair_input *require_input(const struct pair_scope *scope,
+					      const struct pair_rule *rule, bool current)
 {
-	const struct pair_inputs *inputs = &context->inventory->pair_inputs;
+	const struct pair_inputs *inputs = &scope->inventory->pair_inputs;
 	const char *name = current ? rule->current : rule->voltage.channel;
 	const struct pair_input *input = find_input(inputs, current, name);
 	AUTO_FREE char *same = input ? NULL : list_inputs(inputs, current, name, NULL);
 
 	if (!input && (same || !rule->was_found))
-		complain(context->config, current ? rule->current_line : rule->voltage_line,
-			 no_such_input(inputs, current, name));
+		set_problem(scope->config, current ? rule->current_line : rule->voltage_line,
+			    no_such_input(inputs, current, name));
 	return input;
 }
 
@@ -101,26 +101,26 @@ static bool is_pair(const char *backend)
 	return text_equal(backend, PAIR_BACKEND);
 }
 
-/* A new inventory has its meters, and an old one has given them away but left their rails. */
-static bool name_is_taken(const struct context *context, const char *name)
+/* Checks both places: new meters have no rails yet, and meters in use have left the inventory. */
+static bool name_is_taken(const struct pair_scope *scope, const char *name)
 {
-	FOR_EACH(rail, context->rails->all, context->rails->count)
+	FOR_EACH(rail, scope->rails->all, scope->rails->count)
 		if (!is_pair((*rail)->backend) && text_equal((*rail)->hardware_name, name))
 			return true;
-	FOR_EACH(meter, context->inventory->meters, context->inventory->meter_count)
+	FOR_EACH(meter, scope->inventory->meters, scope->inventory->meter_count)
 		FOR_EACH(channel, *meter ? (*meter)->channels : NULL, (*meter)->channel_count)
 			if (!is_pair((*meter)->backend) && text_equal(channel->label, name))
 				return true;
 	return false;
 }
 
-/* Unless its driver left it out, a current is probably in one of its chip's own rails. */
-static bool may_overlap(const struct context *context, const struct pair_rule *rule,
+/* A current is probably also counted in a rail of its own chip, unless discovery skipped it. */
+static bool may_overlap(const struct pair_scope *scope, const struct pair_rule *rule,
 			const struct pair_input *current)
 {
-	const struct inventory *inventory = context->inventory;
+	const struct inventory *inventory = scope->inventory;
 
-	FOR_EACH(other, context->config->pairs, context->config->pair_count)
+	FOR_EACH(other, scope->config->pairs, scope->config->pair_count)
 		if (other != rule && pair_input_matches(current, other->current) &&
 		    find_input(&inventory->pair_inputs, true, other->current) == current)
 			return true;
@@ -130,30 +130,31 @@ static bool may_overlap(const struct context *context, const struct pair_rule *r
 	return false;
 }
 
-static bool resolve(const struct context *context, struct pair_rule *rule, struct pair *pair)
+static bool resolve(const struct pair_scope *scope, struct pair_rule *rule, struct pair *pair)
 {
-	const struct pair_input *current = need_input(context, rule, true);
+	const struct pair_input *current = require_input(scope, rule, true);
 	const struct pair_input *voltage =
-		rule->voltage.channel ? need_input(context, rule, false) : NULL;
+		rule->voltage.channel ? require_input(scope, rule, false) : NULL;
 
 	if (!current || (rule->voltage.channel && !voltage))
 		return false;
-	/* One thread reads both, and each iiod has a thread of its own. */
+	/* One thread must read both inputs, and each remote machine (iiod) has its own thread. */
 	if (voltage && (voltage->is_remote || current->is_remote) &&
 	    !text_equal(voltage->bus, current->bus)) {
-		complain(context->config, rule->voltage_line,
-			 xstrdup("the voltage and the current are on different machines; choose "
-				 "both from one, or write a fixed voltage"));
+		set_problem(scope->config, rule->voltage_line,
+			    xstrdup("the voltage and the current are on different machines; choose "
+				    "both from one, or write a fixed voltage"));
 		return false;
 	}
-	if (name_is_taken(context, rule->name)) {
-		complain(context->config, rule->line,
-			 xasprintf("a meter's own rail is named '%s'; give the pair another name",
-				   rule->name));
+	if (name_is_taken(scope, rule->name)) {
+		set_problem(
+			scope->config, rule->line,
+			xasprintf("a meter's own rail is named '%s'; give the pair another name",
+				  rule->name));
 		return false;
 	}
 	*pair = (struct pair){ rule->name, current, voltage, rule->voltage.fixed_volts,
-			       may_overlap(context, rule, current) };
+			       may_overlap(scope, rule, current) };
 	rule->was_found = true;
 	return true;
 }
@@ -175,13 +176,13 @@ static void remove_skipped(struct inventory *inventory, const char *device)
 
 void pair_rules_apply(struct config *config, struct inventory *inventory, const struct rails *rails)
 {
-	struct context context = { config, inventory, rails };
+	struct pair_scope scope = { config, inventory, rails };
 	struct pair pair;
 
 	free(config->pair_problem);
 	config->pair_problem = NULL;
 	FOR_EACH(rule, config->pairs, config->pair_count) {
-		if (!resolve(&context, rule, &pair))
+		if (!resolve(&scope, rule, &pair))
 			continue;
 		remove_skipped(inventory, pair.current->skipped_as);
 		pair_meter_add(inventory, &pair);
@@ -189,7 +190,7 @@ void pair_rules_apply(struct config *config, struct inventory *inventory, const 
 	pair_inputs_close(&inventory->pair_inputs);
 }
 
-static bool is_same(const struct pair_rule *a, const struct pair_rule *b)
+static bool is_same_rule(const struct pair_rule *a, const struct pair_rule *b)
 {
 	return text_equal(a->name, b->name) && text_equal(a->current, b->current) &&
 	       text_equal(a->voltage.channel ?: "", b->voltage.channel ?: "");
@@ -213,14 +214,14 @@ static bool has_rail(const struct rails *rails, const struct pair_rule *rule)
 void pair_rules_reload(struct config *config, const struct config *old,
 		       const struct inventory *inventory, struct rails *rails)
 {
-	struct context context = { config, inventory, rails };
+	struct pair_scope scope = { config, inventory, rails };
 	struct inventory *added = xcalloc(1, sizeof(*added));
 	struct pair pair;
 
 	FOR_EACH(rule, config->pairs, config->pair_count) {
 		FOR_EACH(before, old->pairs, old->pair_count)
-			rule->was_found |= before->was_found && is_same(before, rule);
-		if (resolve(&context, rule, &pair) && !has_rail(rails, rule))
+			rule->was_found |= before->was_found && is_same_rule(before, rule);
+		if (resolve(&scope, rule, &pair) && !has_rail(rails, rule))
 			pair_meter_add(added, &pair);
 	}
 	if (!config->pair_problem && added->meter_count)
@@ -228,7 +229,7 @@ void pair_rules_reload(struct config *config, const struct config *old,
 	inventory_free(added);
 }
 
-bool pair_rules_dropped(const struct config *config, const struct rail *rail)
+bool pair_rules_is_removed(const struct config *config, const struct rail *rail)
 {
 	if (!is_pair(rail->backend))
 		return false;
@@ -238,8 +239,8 @@ bool pair_rules_dropped(const struct config *config, const struct rail *rail)
 	return true;
 }
 
-/* In quotes if a part of it would be taken for a comment. */
-static char *as_value(const char *text)
+/* Quotes the text if the configuration parser would read part of it as a comment. */
+static char *quote_if_needed(const char *text)
 {
 	return xasprintf(strstr(text, " #") || strstr(text, " ;") ? "\"%s\"" : "%s", text);
 }
@@ -252,11 +253,14 @@ char *pair_rules_suggest(const struct inventory *inventory, const struct skipped
 		if (!text_equal(input->skipped_as, skipped->device))
 			continue;
 
-		AUTO_FREE char *name = as_value(input->label ?: input->name);
-		AUTO_FREE char *current = as_value(input->name);
+		AUTO_FREE char *name = quote_if_needed(input->label ?: input->name);
+		AUTO_FREE char *current = quote_if_needed(input->name);
 		AUTO_FREE char *voltages = list_inputs(inputs, false, NULL, input->path);
 
-		/* A guess that could be pasted as it is would give a wrong power. */
+		/*
+		 * Use a placeholder, since a guessed voltage could be pasted and yield a wrong
+		 * power.
+		 */
 		return xasprintf("[pair %s]\ncurrent = %s\nvoltage = VOLTAGE  # %s%s%s\n", name,
 				 current, voltages ?: "a channel of another chip",
 				 voltages ? "," : "", " or a fixed value such as 12V");

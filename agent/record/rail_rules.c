@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-#define MAX_IDLE_WARNINGS 10
+#define MAX_UNUSED_WARNINGS 10
 
-/* The first three are the hardware's. */
+/* The names that a pattern can match. The first three do not depend on the configuration. */
 #define NAMES_OF(rail)                                                               \
 	(const char *[])                                                             \
 	{                                                                            \
@@ -21,15 +21,15 @@
 			(rail)->former_name, (rail)->name                            \
 	}
 
-static bool fits(const struct rail *rail, const char *pattern)
+static bool matches(const struct rail *rail, const char *pattern)
 {
 	return pattern_fits(pattern, NAMES_OF(rail), 5);
 }
 
-static bool fits_any(const struct rails *rails, const char *pattern)
+static bool matches_any(const struct rails *rails, const char *pattern)
 {
 	FOR_EACH(rail, rails->all, rails->count)
-		if (fits(*rail, pattern))
+		if (matches(*rail, pattern))
 			return true;
 	return false;
 }
@@ -54,7 +54,7 @@ bool rail_is_chosen(const struct rail *rail, const char *patterns)
 
 char *rails_check_patterns(const struct rails *rails, const char *patterns)
 {
-	if (!patterns || fits_any(rails, patterns))
+	if (!patterns || matches_any(rails, patterns))
 		return NULL;
 
 	AUTO_FREE char *copy = xstrdup(patterns);
@@ -63,47 +63,46 @@ char *rails_check_patterns(const struct rails *rails, const char *patterns)
 		const char *pattern = text_trim(strsep(&rest, ","));
 
 		pattern += *pattern == '!';
-		if (*pattern && !fits_any(rails, pattern))
+		if (*pattern && !matches_any(rails, pattern))
 			return no_such_rail(rails, pattern);
 	}
 	return NULL;
 }
 
-void rails_warn_of_idle_rules(const struct rails *rails, const struct config *config)
+void rails_warn_of_unused_rules(const struct rails *rails, const struct config *config)
 {
-	size_t idle = 0;
+	size_t unused = 0;
 
 	FOR_EACH(rule, config->rules, config->rule_count) {
-		if (rule->from_board || fits_any(rails, rule->pattern) ||
-		    ++idle > MAX_IDLE_WARNINGS)
+		if (rule->from_board || matches_any(rails, rule->pattern) ||
+		    ++unused > MAX_UNUSED_WARNINGS)
 			continue;
 
 		AUTO_FREE char *problem = no_such_rail(rails, rule->pattern);
 
 		log_warning("%s:%d: %s", config->path, rule->line, problem);
 	}
-	if (idle > MAX_IDLE_WARNINGS)
+	if (unused > MAX_UNUSED_WARNINGS)
 		log_warning("%s: %zu more sections match no rail", config->path,
-			    idle - MAX_IDLE_WARNINGS);
+			    unused - MAX_UNUSED_WARNINGS);
 }
 
-struct application {
+struct rule_pass {
 	struct rails *rails;
 	const struct config *config;
 	char *problem;
 };
 
-/* Takes the message over. */
-static void complain(struct application *application, const struct rail_rule *rule, int line,
-		     char *message)
+/* Takes ownership of the message. Keeps the first problem, and ignores those of board files. */
+static void set_problem(struct rule_pass *pass, const struct rail_rule *rule, int line,
+			char *message)
 {
-	if (!application->problem && !rule->from_board)
-		application->problem =
-			xasprintf("%s:%d: %s", application->config->path, line, message);
+	if (!pass->problem && !rule->from_board)
+		pass->problem = xasprintf("%s:%d: %s", pass->config->path, line, message);
 	free(message);
 }
 
-/* The rule whose name a rail takes, if any. The last one wins. */
+/* Returns the last rule that names this rail, or NULL. Also sets the rail's `former_name`. */
 static const struct rail_rule *naming_rule(const struct config *config, struct rail *rail)
 {
 	const struct rail_rule *found = NULL;
@@ -122,34 +121,34 @@ static const struct rail_rule *naming_rule(const struct config *config, struct r
 	return found;
 }
 
-static void give_name(struct application *application, struct rail *rail,
-		      const struct rail_rule *rule)
+static void assign_name(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
 {
-	rail->name = rails_unique_name(application->rails, rule->name);
+	rail->name = rails_unique_name(pass->rails, rule->name);
 	if (!text_equal(rail->name, rule->name))
-		complain(application, rule, rule->name_line,
-			 xasprintf("%s cannot be named '%s', as another rail is; give each its own "
-				   "name",
-				   rail->hardware_name, rule->name));
+		set_problem(
+			pass, rule, rule->name_line,
+			xasprintf("%s cannot be named '%s', as another rail is; give each its own "
+				  "name",
+				  rail->hardware_name, rule->name));
 }
 
-static void give_names(struct application *application)
+static void assign_names(struct rule_pass *pass)
 {
-	struct rails *rails = application->rails;
+	struct rails *rails = pass->rails;
 
 	FOR_EACH(rail, rails->all, rails->count) {
 		free((*rail)->name);
-		(*rail)->name = naming_rule(application->config, *rail)
+		(*rail)->name = naming_rule(pass->config, *rail)
 					? NULL
 					: xstrdup((*rail)->default_name ?: (*rail)->hardware_name);
 	}
-	/* The user's names first, so that a board file's give way to them. */
+	/* Assign the user's names first, so that they win over those from a board file. */
 	for (int from_board = 0; from_board <= 1; from_board++) {
 		FOR_EACH(rail, rails->all, rails->count) {
-			const struct rail_rule *rule = naming_rule(application->config, *rail);
+			const struct rail_rule *rule = naming_rule(pass->config, *rail);
 
 			if (rule && rule->from_board == from_board)
-				give_name(application, *rail, rule);
+				assign_name(pass, *rail, rule);
 		}
 	}
 }
@@ -161,13 +160,13 @@ static bool contains(const struct rail *outer, const struct rail *inner)
 	return inner;
 }
 
-static void take_defaults(const struct application *application, struct rail *rail)
+static void set_defaults(const struct rule_pass *pass, struct rail *rail)
 {
 	free(rail->spec.subsystem);
 	rail->spec.subsystem = xstrdup(rail->hardware_subsystem);
 	rail->may_overlap = rail->hardware_may_overlap;
 	rail->separate = false;
-	rail->rate_hz = application->config->rate_hz;
+	rail->rate_hz = pass->config->rate_hz;
 	rail->spec.calibration =
 		(struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
 	rail->spec.shunt_gain = 1;
@@ -177,7 +176,7 @@ static void take_defaults(const struct application *application, struct rail *ra
 
 static struct rail *find_named(const struct rails *rails, const char *name)
 {
-	struct rail *near = NULL;
+	struct rail *loose_match = NULL;
 
 	FOR_EACH(rail, rails->all, rails->count) {
 		if (text_equal((*rail)->name, name))
@@ -187,93 +186,89 @@ static struct rail *find_named(const struct rails *rails, const char *name)
 		    text_equal((*rail)->default_name, name) ||
 		    text_equal((*rail)->former_name, name) ||
 		    text_equal((*rail)->qualified_name, name))
-			near = *rail;
+			loose_match = *rail;
 	}
-	return near;
+	return loose_match;
 }
 
-static void set_parent(struct application *application, struct rail *rail,
-		       const struct rail_rule *rule)
+static void set_parent(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
 {
-	const struct rail *parent = find_named(application->rails, rule->parent);
+	const struct rail *parent = find_named(pass->rails, rule->parent);
 
 	if (!parent && strcasecmp(rule->parent, "none") == 0) {
 		rail->parent = NULL;
 		rail->may_overlap = false;
 		rail->separate = true;
 	} else if (!parent) {
-		complain(application, rule, rule->parent_line,
-			 no_such_rail(application->rails, rule->parent));
+		set_problem(pass, rule, rule->parent_line, no_such_rail(pass->rails, rule->parent));
 	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
 		/* "[rail *] parent = TOTAL" means all the others. */
 	} else if (contains(rail, parent)) {
-		complain(application, rule, rule->parent_line,
-			 xasprintf("%s cannot lie within %s, which it contains; remove one of the "
-				   "parents",
-				   rail->name, parent->name));
+		set_problem(
+			pass, rule, rule->parent_line,
+			xasprintf("%s cannot lie within %s, which it contains; remove one of the "
+				  "parents",
+				  rail->name, parent->name));
 	} else {
 		rail->parent = parent;
 		rail->separate = false;
 	}
 }
 
-/* A pattern may well take in meters of other kinds. */
-static bool can_set(struct application *application, const struct rail *rail,
-		    const struct rail_rule *rule, int line, double hardware_value,
-		    const char *why_not)
+/* An unsupported setting is no error for a glob, which may match several kinds of meter. */
+static bool can_set(struct rule_pass *pass, const struct rail *rail, const struct rail_rule *rule,
+		    int line, double hardware_value, const char *reason)
 {
 	if (line && !hardware_value && !strpbrk(rule->pattern, "*?["))
-		complain(application, rule, line,
-			 xasprintf("the driver of %s %s", rail->name, why_not));
+		set_problem(pass, rule, line, xasprintf("the driver of %s %s", rail->name, reason));
 	return line && hardware_value;
 }
 
-static void set_meter(struct application *application, struct rail *rail,
-		      const struct rail_rule *rule)
+static void set_meter(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
 {
 	struct tuning tuning = rail->tuning;
 
-	if (can_set(application, rail, rule, rule->shunt_line, rail->hardware_shunt_ohms,
+	if (can_set(pass, rail, rule, rule->shunt_line, rail->hardware_shunt_ohms,
 		    "does not say which shunt it assumes; use 'gain' instead"))
 		rail->spec.shunt_gain = rail->hardware_shunt_ohms / rule->shunt_ohms;
-	if (can_set(application, rail, rule, rule->averaging_line, rail->hardware_averaging,
+	if (can_set(pass, rail, rule, rule->averaging_line, rail->hardware_averaging,
 		    "has no setting for averaging; remove this line"))
 		tuning.averaging = rule->tuning.averaging;
-	if (can_set(application, rail, rule, rule->conversion_line, rail->hardware_conversion_s,
+	if (can_set(pass, rail, rule, rule->conversion_line, rail->hardware_conversion_s,
 		    "has no setting for the conversion time; remove this line"))
 		tuning.conversion_s = rule->tuning.conversion_s;
 	if (*rule->tuning.trigger)
 		memcpy(tuning.trigger, rule->tuning.trigger, sizeof(tuning.trigger));
 	if (!rule->averaging_line && !rule->conversion_line && !*rule->tuning.trigger)
 		return;
-	FOR_EACH(other, application->rails->all, application->rails->count)
+	FOR_EACH(other, pass->rails->all, pass->rails->count)
 		if (text_equal((*other)->meter_key, rail->meter_key))
 			(*other)->tuning = tuning;
 }
 
-static double tuned_over_found(double tuned, double found)
+static double setting_ratio(double configured, double found)
 {
-	return tuned ? tuned / found : 1;
+	return configured ? configured / found : 1;
 }
 
-static void settle(struct rail *rail)
+static void compute_derived(struct rail *rail)
 {
 	rail->spec.calibration.gain *= rail->spec.shunt_gain;
 	rail->spec.update_ns =
 		llround((double)rail->hardware_update_ns *
-			tuned_over_found(rail->tuning.averaging, rail->hardware_averaging) *
-			tuned_over_found(rail->tuning.conversion_s, rail->hardware_conversion_s));
+			setting_ratio(rail->tuning.averaging, rail->hardware_averaging) *
+			setting_ratio(rail->tuning.conversion_s, rail->hardware_conversion_s));
 }
 
-static void apply(struct application *application, struct rail *rail, const struct rail_rule *rule)
+static void apply(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
 {
 	struct calibration *calibration = &rail->spec.calibration;
 
 	if (rule->subsystem)
 		value_text(rule->subsystem, &rail->spec.subsystem);
 	if (rule->parent)
-		set_parent(application, rail, rule);
-	set_meter(application, rail, rule);
+		set_parent(pass, rail, rule);
+	set_meter(pass, rail, rule);
 	rail->rate_hz = rule->rate_hz ?: rail->rate_hz;
 	calibration->gain = rule->gain ?: calibration->gain;
 	calibration->max_power_w = rule->max_power_w ?: calibration->max_power_w;
@@ -283,16 +278,16 @@ static void apply(struct application *application, struct rail *rail, const stru
 
 char *rails_configure(struct rails *rails, const struct config *config)
 {
-	struct application application = { rails, config, xstrdup(config->pair_problem) };
+	struct rule_pass pass = { rails, config, xstrdup(config->pair_problem) };
 
-	give_names(&application);
+	assign_names(&pass);
 	FOR_EACH(rail, rails->all, rails->count)
-		take_defaults(&application, *rail);
+		set_defaults(&pass, *rail);
 	FOR_EACH(rule, config->rules, config->rule_count)
 		FOR_EACH(rail, rails->all, rails->count)
-			if (fits(*rail, rule->pattern))
-				apply(&application, *rail, rule);
+			if (matches(*rail, rule->pattern))
+				apply(&pass, *rail, rule);
 	FOR_EACH(rail, rails->all, rails->count)
-		settle(*rail);
-	return application.problem;
+		compute_derived(*rail);
+	return pass.problem;
 }

@@ -20,7 +20,7 @@ void rail_status_set_sampled(struct rail_status *status, bool sampled)
 	status->sampled = sampled;
 }
 
-static void measure(struct rail_status *status, const struct point *point)
+static void update_power(struct rail_status *status, const struct point *point)
 {
 	double forward_uj = energy_sum_advance(&status->window_forward, point_forward(point));
 	double reverse_uj = energy_sum_advance(&status->window_reverse, point_reverse(point));
@@ -33,7 +33,7 @@ static void measure(struct rail_status *status, const struct point *point)
 	power_window_clear(&status->window);
 }
 
-bool rail_status_take(struct rail_status *status, const struct point *point)
+bool rail_status_update(struct rail_status *status, const struct point *point)
 {
 	bool gap_begins = point->gap && !status->gap && status->sampled;
 
@@ -48,9 +48,11 @@ bool rail_status_take(struct rail_status *status, const struct point *point)
 	status->gap = GAP_NONE;
 	status->forward_uj = point->forward_uj;
 	status->reverse_uj = point->reverse_uj;
-	/* Only for a counter that may lag do the points within a window matter. */
+	/*
+	 * Points inside a window can be skipped, unless the counter may lag behind its timestamps.
+	 */
 	if (point->flags & POINT_MAY_LAG || !status->window.known_ns ||
 	    point->time_ns - status->window.known_ns >= WINDOW_NS)
-		measure(status, point);
+		update_power(status, point);
 	return gap_begins;
 }

@@ -4,10 +4,13 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* For each reason. They are repeated in traces, so the list must stay short. */
+/* The most omissions listed for each reason. Traces repeat the list, so it must be short. */
 #define MAX_OMISSIONS 32
 
-/* "[rail *] parent = BAT0" puts a CPU's cores beside their package, which still contains them. */
+/*
+ * Whether the configuration moved a rail out of the one that physically contains it. For example,
+ * "[rail *] parent = BAT0" makes a CPU's cores siblings of their package.
+ */
 static bool was_moved_out(const struct rail *rail)
 {
 	const struct rail *outer = rail->parent;
@@ -57,8 +60,8 @@ static void omit_unreadable(const struct inventory *inventory, struct total *tot
 }
 
 void rails_omit_unrecorded(const struct rails *rails,
-			   bool (*is_recorded)(const void *context, const struct rail *rail),
-			   const void *context, struct total *total)
+			   bool (*is_recorded)(const void *data, const struct rail *rail),
+			   const void *data, struct total *total)
 {
 	size_t count = 0;
 
@@ -66,13 +69,13 @@ void rails_omit_unrecorded(const struct rails *rails,
 		return;
 	omit_unreadable(rails->inventory, total);
 	FOR_EACH(rail, rails->all, rails->count) {
-		const struct rail *holder = *rail;
+		const struct rail *ancestor = *rail;
 
-		if (!holder->present)
+		if (!ancestor->present)
 			continue;
-		while (holder && !is_recorded(context, holder))
-			holder = holder->parent;
-		if (!holder && ++count <= MAX_OMISSIONS)
+		while (ancestor && !is_recorded(data, ancestor))
+			ancestor = ancestor->parent;
+		if (!ancestor && ++count <= MAX_OMISSIONS)
 			total_omit(total, (*rail)->name, TOTAL_NOT_CHOSEN, NULL);
 	}
 	omit_rest(total, count, TOTAL_NOT_CHOSEN);

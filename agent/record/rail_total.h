@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Turns this machine's rails into the input of a total. */
+/* Describes this machine's rails to the code that computes their total energy. */
 #pragma once
 
 #include "agent/record/rails.h"
@@ -7,9 +7,9 @@
 struct total_facts rail_total_facts(const struct rail *rail);
 
 /*
- * Notes each unreadable meter, and each rail that is neither recorded nor within a recorded one.
- * `rails` may be NULL.
+ * Adds to the total's omissions each unreadable meter, and each rail that is neither recorded nor
+ * contained in a recorded rail. `rails` may be NULL.
  */
 void rails_omit_unrecorded(const struct rails *rails,
-			   bool (*is_recorded)(const void *context, const struct rail *rail),
-			   const void *context, struct total *total);
+			   bool (*is_recorded)(const void *data, const struct rail *rail),
+			   const void *data, struct total *total);

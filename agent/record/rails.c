@@ -13,7 +13,7 @@ enum {
 	MAX_DEVICE_BYTES = 250
 };
 
-static void forget_hardware(struct rail *rail)
+static void free_hardware_strings(struct rail *rail)
 {
 	free(rail->hardware_subsystem);
 	free(rail->device);
@@ -27,7 +27,7 @@ void rails_done(struct rails *rails)
 	FOR_EACH(each, rails->all, rails->count) {
 		struct rail *rail = *each;
 
-		forget_hardware(rail);
+		free_hardware_strings(rail);
 		free(rail->meter_key);
 		free(rail->channel_id);
 		free(rail->hardware_name);
@@ -51,7 +51,7 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 	return NULL;
 }
 
-/* It is the stem that gives way, since the suffix is what tells the name from others. */
+/* If the result is too long, truncates the stem, since the suffix makes the name unique. */
 static char *join(const char *stem, const char *suffix)
 {
 	AUTO_FREE char *end = text_clean(suffix, MAX_SUFFIX_BYTES);
@@ -60,7 +60,7 @@ static char *join(const char *stem, const char *suffix)
 	return xasprintf("%s%s", start, end);
 }
 
-/* A name that ends like a reverse rail's is always taken, whichever rail comes first. */
+/* Names that end in ".reverse" are reserved for reverse flow, so they always count as taken. */
 static bool is_taken(const struct rails *rails, const char *name)
 {
 	FOR_EACH(rail, rails->all, rails->count)
@@ -82,7 +82,7 @@ char *rails_unique_name(const struct rails *rails, const char *wanted)
 	return name;
 }
 
-static bool has_namesake(const struct meter *meter, const struct channel *channel)
+static bool has_same_label(const struct meter *meter, const struct channel *channel)
 {
 	FOR_EACH(other, meter->channels, meter->channel_count)
 		if (other != channel && other->label &&
@@ -97,9 +97,9 @@ static char *hardware_name(const struct inventory *inventory, const struct meter
 	bool needs_address = !channel->label, needs_channel = !channel->label;
 
 	if (channel->label) {
-		needs_channel = has_namesake(meter, channel);
+		needs_channel = has_same_label(meter, channel);
 		FOR_EACH(other, inventory->meters, inventory->meter_count)
-			needs_address |= *other != meter && has_namesake(*other, channel);
+			needs_address |= *other != meter && has_same_label(*other, channel);
 	}
 	needs_address &= meter->address != NULL;
 
@@ -134,9 +134,10 @@ static struct rail *add_rail(struct rails *rails, const struct inventory *invent
 	return rail;
 }
 
-static void adopt(struct rail *rail, const struct meter *meter, const struct channel *channel)
+static void copy_hardware_facts(struct rail *rail, const struct meter *meter,
+				const struct channel *channel)
 {
-	forget_hardware(rail);
+	free_hardware_strings(rail);
 	rail->hardware_subsystem = text_clean(channel->subsystem ?: meter->chip, MAX_NAME_BYTES);
 	rail->device = text_clean(meter->path, MAX_DEVICE_BYTES);
 	rail->role = xstrdup(channel->role);
@@ -159,8 +160,8 @@ static void adopt(struct rail *rail, const struct meter *meter, const struct cha
 				     (channel->scope == SCOPE_UNKNOWN && meter->channel_count > 1);
 }
 
-/* A key starts with backend and chip. One hwmon driver's chips agree up to a '_': i915_gt0. */
-static bool have_one_driver(const struct rail *a, const struct rail *b)
+/* A key starts with BACKEND/CHIP. Chips of one hwmon driver match up to a '_', as in i915_gt0. */
+static bool have_same_driver(const struct rail *a, const struct rail *b)
 {
 	const char *first = text_after(a->meter_key, "hwmon/");
 	const char *second = text_after(b->meter_key, "hwmon/");
@@ -187,11 +188,14 @@ static void find_siblings(const struct rails *rails, struct rail *rail)
 
 		if (!text_equal(other->within, rail->within))
 			continue;
-		if (have_one_driver(other, rail)) {
+		if (have_same_driver(other, rail)) {
 			rail->sibling_group = other->number + 1;
 			return;
 		}
-		/* Two drivers may each divide one part up in their own way. */
+		/*
+		 * Two drivers may divide the same component differently, so their rails may
+		 * overlap.
+		 */
 		rail->hardware_may_overlap |= rail->scope == SCOPE_COMPONENT;
 	}
 }
@@ -206,8 +210,8 @@ static struct rail *rail_of(const struct rails *rails, const struct inventory *i
 	return NULL;
 }
 
-/* A later search may fail to read a counter, so what an earlier one found stays. */
-static void adopt_mirrors(const struct rails *rails, const struct inventory *inventory)
+/* Mirrors are rails that expose the same counter. Earlier findings stay, as a search may fail. */
+static void find_mirrors(const struct rails *rails, const struct inventory *inventory)
 {
 	FOR_EACH(mirror, inventory->mirrors, inventory->mirror_count) {
 		struct rail *original = rail_of(rails, inventory, mirror->original);
@@ -223,22 +227,21 @@ static void adopt_mirrors(const struct rails *rails, const struct inventory *inv
 
 void rails_adopt(struct rails *rails, const struct inventory *inventory)
 {
-	/* Hardware names must be unique among themselves, whatever the configuration made of them.
-	 */
+	/* Reset the names, so that new rails are made unique among hardware names only. */
 	FOR_EACH(rail, rails->all, rails->count) {
 		free((*rail)->name);
 		(*rail)->name = xstrdup((*rail)->hardware_name);
 	}
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count)
-			adopt(rails_find(rails, *meter, channel)
-				      ?: add_rail(rails, inventory, *meter, channel),
-			      *meter, channel);
+			copy_hardware_facts(rails_find(rails, *meter, channel)
+						    ?: add_rail(rails, inventory, *meter, channel),
+					    *meter, channel);
 	FOR_EACH(rail, rails->all, rails->count) {
 		find_hardware_parent(rails, *rail);
 		find_siblings(rails, *rail);
 	}
-	adopt_mirrors(rails, inventory);
+	find_mirrors(rails, inventory);
 	rails->inventory = inventory;
 }
 
@@ -255,7 +258,7 @@ int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_h
 	double explicit_hz = rate_hz ?: rail->rate_hz;
 	int64_t period_ns = llround(1e9 / (explicit_hz ?: default_hz));
 
-	/* A whole number of periods, so that a slow meter needs no wake-up of its own. */
+	/* Round up to a multiple of the period, so that a slow meter shares others' wake-ups. */
 	if (!explicit_hz && rail->spec.update_ns > period_ns)
 		return deadline_after(rail->spec.update_ns - 1, period_ns);
 	return period_ns;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Every rail that was ever found, with its name and its place in the tree. */
+/* The list of all rails found since the start, with their names and parents. */
 #pragma once
 
 #include "agent/config/config.h"
@@ -9,21 +9,22 @@
 #include "agent/sampler/meter_events.h"
 #include "hal/inventory.h"
 
-/* A rail's part in the daemon's running total. */
+/* A rail's contribution to the daemon's running total. */
 struct total_account {
-	/* Its energy at the last step, and how much of it went into the total. */
+	/* The rail's energy at the last update, and how much of that was added to the total. */
 	uint64_t seen_uj, added_uj;
-	/* What the total took from rails above or below this one since it last moved. */
+	/* Energy added from overlapping rails since this rail's counter last advanced. */
 	uint64_t covered_uj;
 	int64_t seen_ns;
-	/* A step showed that it shares its counter with another rail. */
+	/* An update showed that this rail has the same counter as another. */
 	bool mirrored;
 };
 
-/* It stays, at the same address, when its meter leaves. */
+/* A rail stays in the list, at the same address, when its meter is removed. */
 struct rail {
-	/* Its place in the list. */
+	/* The rail's index in the list. */
 	uint32_t number;
+	/* Its meter is connected and in use. */
 	bool present;
 	const struct rails *list;
 	struct rail_spec spec;
@@ -31,64 +32,63 @@ struct rail {
 	struct capture_info capture_info;
 	struct total_account account;
 
-	/* As the hardware has it. */
+	/* The following fields come from the driver. */
 	char *meter_key, *channel_id;
-	/* LABEL@ADDRESS, which is its name if a namesake is found first. NULL if it has no such. */
-	char *qualified_name;
 	char *hardware_name, *hardware_subsystem, *device;
-	/* Its name unless a rule gives one, where the hardware's misleads. Else NULL. */
+	/* LABEL@ADDRESS, the name that it gets if another meter has the same label. May be NULL. */
+	char *qualified_name;
+	/* Replaces a misleading hardware name, unless the configuration names the rail. Or NULL. */
 	char *default_name;
 	const char *backend;
-	char *role, *within;
+	/* Copied from struct channel. The strings may be NULL. */
+	char *role, *within, *measures;
 	enum scope scope;
-	/* May be NULL. */
-	char *measures;
+	/* See struct total_facts. */
+	uint32_t sibling_group, mirror_group;
+	bool mirror_confirmed;
+	bool simulated, has_buffer, hardware_may_overlap;
 	int64_t hardware_update_ns;
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;
-	bool simulated, has_buffer, hardware_may_overlap;
-	/* These three are as in struct total_facts. */
-	bool mirror_confirmed;
-	uint32_t sibling_group, mirror_group;
-	/* The rail that its driver puts it within, or NULL. */
+	/* The rail that contains this one according to the driver, or NULL. */
 	const struct rail *hardware_parent;
 
-	/* With the configuration applied. */
+	/* The following fields have the configuration applied. */
 	char *name;
-	/* What a rule named it before a later one did, or NULL. */
+	/* If two rules named the rail, the name from the earlier one. Otherwise NULL. */
 	char *former_name;
-	/* The user wants this program to use it. */
-	bool served;
 	const struct rail *parent;
-	bool may_overlap;
-	/* The configuration says that it overlaps no other rail. */
-	bool separate;
-	/* 0 unless the configuration gives one. */
+	/* 0 unless the configuration sets a rate. */
 	double rate_hz;
 	/* The same for all rails of a meter. */
 	struct tuning tuning;
+	/* Selected by --rails or the configuration. Other rails are never sampled. */
+	bool served;
+	bool may_overlap;
+	/* The configuration says that it overlaps no other rail. */
+	bool separate;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed list is empty. */
 struct rails {
 	struct rail **all;
 	size_t count;
-	/* The latest search, which says what could not be read. */
+	/* The result of the latest search, which lists the unreadable meters. */
 	const struct inventory *inventory;
 };
 
 void rails_done(struct rails *rails);
 
-/* Adds a rail for each channel that has none yet, and updates the others. Configure afterwards. */
+/* Adds a rail for each new channel, and updates the others. Call rails_configure() afterwards. */
 void rails_adopt(struct rails *rails, const struct inventory *inventory);
 struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 			const struct channel *channel);
-/* A name like `wanted` that no rail has as its `name`. The caller frees it. */
+/* Returns `wanted`, with a suffix such as #2 if a rail has that name. The caller frees it. */
 char *rails_unique_name(const struct rails *rails, const char *wanted);
 
-/* The nearest rail above it that is served, or NULL. */
+/* Returns the nearest ancestor that is served, or NULL. */
 const struct rail *rail_served_parent(const struct rail *rail);
-/* How often to read it. `rate_hz` overrules its configured rate, and may be 0. */
+/* Returns the sampling period. `rate_hz` overrides the rail's configured rate, unless it is 0. */
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);
 
 /* Returns the rail that contains `spec`. */

@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
-#include "agent/record/gap_log.h"
 #include "agent/record/hotplug.h"
+#include "agent/record/log_limit.h"
 #include "agent/record/meter_events.h"
 #include "agent/record/meters.h"
 #include "agent/record/stream_notes.h"
@@ -15,13 +15,12 @@
 
 #define MIN_DRAIN_PERIOD_NS (250 * NS_PER_MS)
 #define MAX_DRAIN_PERIOD_NS (2 * NS_PER_S)
-/* How long the start or end of a stream waits for its points, and how long a healthy meter takes.
- */
-#define EDGE_TIMEOUT_NS (300 * NS_PER_MS)
-#define PROMPT_NS (20 * NS_PER_MS)
-/* How seldom a missing meter is searched for at last, and the same if udev should tell of it. */
-#define SEARCH_PAUSE_NS (3 * NS_PER_S)
-#define IDLE_SEARCH_PAUSE_NS (60 * NS_PER_S)
+/* How long a stream's start or end waits for samples, and how long a fast meter takes. */
+#define SAMPLE_TIMEOUT_NS (300 * NS_PER_MS)
+#define FAST_METER_NS (20 * NS_PER_MS)
+/* The longest interval between searches for a missing meter, without udev and with it. */
+#define SEARCH_INTERVAL_NS (3 * NS_PER_S)
+#define UDEV_SEARCH_INTERVAL_NS (60 * NS_PER_S)
 
 struct recorder {
 	struct context *context;
@@ -32,41 +31,53 @@ struct recorder {
 	struct stream **streams;
 	size_t stream_count;
 	LIST_HEAD(, listener) listeners;
-	/* Something wants a rail, or would want one that came. */
+	/* There is a stream, or at least one rail is being sampled. */
 	bool active;
 	bool has_set_requests;
 	int64_t drain_period_ns;
-	struct gap_log gap_log;
+	struct log_limit gap_log_limit;
 	struct loop *loop;
 	struct mark_socket marks;
 };
 
-static void distribute(void *context, const struct point *points, size_t count)
+/* The log is rate-limited, but the trace has every gap. `point` is the gap's first point. */
+static void log_gap(struct recorder *recorder, const struct rail *rail, const struct point *point)
 {
-	struct recorder *recorder = context;
+	bool has_errno = point->gap == GAP_READ_ERROR && point->error;
+
+	if (point->gap != GAP_SUSPEND &&
+	    log_limit_allows(&recorder->gap_log_limit, (uint64_t)rail->number << 32 | point->gap))
+		log_event(LOG_WARNING, "gap", rail->name, "%s (%s) %s%s%s", rail->name,
+			  rail->device, gap_explanation(point->gap), has_errno ? ": " : "",
+			  has_errno ? strerror(point->error) : "");
+}
+
+static void distribute(void *data, const struct point *points, size_t count)
+{
+	struct recorder *recorder = data;
 	struct listener *listener;
 
 	FOR_EACH(point, points, count) {
 		struct rail *rail = recorder->context->rails.all[point->rail];
 
-		if (rail_status_take(&rail->status, point))
-			gap_log_tell(&recorder->gap_log, rail, point);
+		if (rail_status_update(&rail->status, point))
+			log_gap(recorder, rail, point);
 	}
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		stream_take(*stream, points, count);
+		stream_add_points(*stream, points, count);
 	LIST_FOREACH(listener, &recorder->listeners, link)
 		if (listener->take)
 			listener->take(listener, points, count);
 }
 
-static void want(struct rail_request *request, int64_t period_ns)
+static void request_period(struct rail_request *request, int64_t period_ns)
 {
 	if (period_ns)
 		request->period_ns = MIN(request->period_ns ?: NEVER, period_ns);
 }
 
-/* `edge` is a stream that starts or ends, or NULL. */
-static void update_requests(struct recorder *recorder, const struct stream *edge)
+/* Passes the wanted rates to the samplers. `sample_now_for` is a stream that starts or ends. */
+static void update_requests(struct recorder *recorder, const struct stream *sample_now_for)
 {
 	const struct rails *rails = &recorder->context->rails;
 	const struct sampling *sampling = &recorder->context->config->sampling;
@@ -77,12 +88,12 @@ static void update_requests(struct recorder *recorder, const struct stream *edge
 	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
 		drain_ns = MIN(drain_ns, (*stream)->setup.commit_ns / 2);
 		FOR_EACH_STREAM_RAIL(stream_rail, *stream) {
-			want(&requests[rail_from_spec(stream_rail->spec)->number],
-			     stream_rail->period_ns);
-			requests[rail_from_spec(stream_rail->spec)->number].point_now |=
-				*stream == edge;
-			requests[rail_from_spec(stream_rail->spec)->number].buffered |=
-				sampling->buffers && !(*stream)->setup.background;
+			struct rail_request *request =
+				&requests[rail_from_spec(stream_rail->spec)->number];
+
+			request_period(request, stream_rail->period_ns);
+			request->point_now |= *stream == sample_now_for;
+			request->buffered |= sampling->buffers && !(*stream)->setup.background;
 		}
 	}
 	recorder->active = recorder->stream_count;
@@ -91,7 +102,7 @@ static void update_requests(struct recorder *recorder, const struct stream *edge
 
 		LIST_FOREACH(listener, &recorder->listeners, link)
 			if (listener->period_of && rail->served)
-				want(&requests[i], listener->period_of(listener, rail));
+				request_period(&requests[i], listener->period_of(listener, rail));
 		requests[i].calibration = rail->spec.calibration;
 		requests[i].tuning = rail->tuning;
 		requests[i].update_ns = rail->spec.update_ns;
@@ -101,7 +112,7 @@ static void update_requests(struct recorder *recorder, const struct stream *edge
 		recorder->active |= rail->status.sampled;
 		drain_ns = MIN(drain_ns, requests[i].period_ns ?: NEVER);
 	}
-	/* A whole number of the shortest, so that its wake-ups fall together with the samplers'. */
+	/* A multiple of the minimum, so that draining coincides with the samplers' wake-ups. */
 	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
 	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
 		(*active_meter)->meter->gain =
@@ -121,18 +132,19 @@ static void offer_rails(const struct recorder *recorder, struct stream *stream)
 static void search_if_needed(struct recorder *recorder)
 {
 	const struct context *context = recorder->context;
-	bool udev_tells = recorder->hotplug && !context->sources->iio_uri_count;
+	bool has_udev = recorder->hotplug && !context->sources->iio_uri_count;
 
 	if (context->inventory->unreachable || meters_are_outdated(&recorder->meters))
-		rediscovery_request(&recorder->rediscovery, SEARCH_PAUSE_NS);
-	/* There may be no udevd to send the events, so even then it looks now and then. */
+		rediscovery_request(&recorder->rediscovery, SEARCH_INTERVAL_NS);
+	/* Even with udev, search occasionally, since udevd may not be running. */
 	FOR_EACH(rail, context->rails.all, context->rails.count)
-		if ((*rail)->status.sampled && meters_lack(&recorder->meters, *rail))
+		if ((*rail)->status.sampled && meters_is_missing(&recorder->meters, *rail))
 			rediscovery_request(&recorder->rediscovery,
-					    udev_tells ? IDLE_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
+					    has_udev ? UDEV_SEARCH_INTERVAL_NS
+						     : SEARCH_INTERVAL_NS);
 }
 
-static void pass_events_on(struct recorder *recorder, struct active_meter *active_meter)
+static void forward_events(struct recorder *recorder, struct active_meter *active_meter)
 {
 	struct meter_events events;
 
@@ -143,8 +155,8 @@ static void pass_events_on(struct recorder *recorder, struct active_meter *activ
 	warnings_done(&events.warnings);
 }
 
-/* It holds for as long as the meter keeps it, so a stream that starts later gets it too. */
-static void pass_warning_on(struct recorder *recorder, struct active_meter *active_meter)
+/* A meter's warning persists, so streams that start later also get it. */
+static void forward_warning(struct recorder *recorder, struct active_meter *active_meter)
 {
 	const char *warning = active_meter->meter->warning;
 
@@ -162,13 +174,14 @@ static void pass_warning_on(struct recorder *recorder, struct active_meter *acti
 			stream_add_warning(*stream, text);
 }
 
+/* Passes everything that the sampler threads have queued to the streams and listeners. */
 static void drain(struct recorder *recorder)
 {
 	FOR_EACH(active_meter, recorder->meters.active_meters,
 		 recorder->meters.active_meter_count) {
 		if ((*active_meter)->has_events)
-			pass_events_on(recorder, *active_meter);
-		pass_warning_on(recorder, *active_meter);
+			forward_events(recorder, *active_meter);
+		forward_warning(recorder, *active_meter);
 	}
 	meters_reap(&recorder->meters);
 	buses_drain(&recorder->meters.buses, distribute, recorder);
@@ -180,7 +193,9 @@ static void on_drain(struct watch *watch)
 	eventfd_t requests;
 
 	eventfd_read(watch->fd, &requests);
-	/* This starts the sessions, so an idle daemon too restores what a killed run left. */
+	/*
+	 * This opens the meters, so even an idle daemon restores settings that a killed run left.
+	 */
 	if (!recorder->has_set_requests)
 		update_requests(recorder, NULL);
 	drain(recorder);
@@ -192,7 +207,7 @@ static void on_drain(struct watch *watch)
 	search_if_needed(recorder);
 }
 
-static void take_new_rails(struct recorder *recorder)
+static void update_rails(struct recorder *recorder)
 {
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		offer_rails(recorder, *stream);
@@ -205,22 +220,22 @@ static void on_found(struct rediscovery *rediscovery, struct inventory *inventor
 	struct rails *rails = &recorder->context->rails;
 	struct listener *listener;
 
-	context_renew(recorder->context, inventory);
+	context_set_inventory(recorder->context, inventory);
 
 	AUTO_FREE bool *was_present = xcalloc(rails->count, sizeof(*was_present));
 
 	for (size_t i = 0; i < rails->count; i++)
 		was_present[i] = rails->all[i]->present;
 	meters_update(&recorder->meters, rails, inventory, distribute, recorder);
-	take_new_rails(recorder);
+	update_rails(recorder);
 	FOR_EACH(rail, rails->all, rails->count) {
 		if (!(*rail)->served || (*rail)->present == was_present[(*rail)->number])
 			continue;
 		log_event(LOG_INFO, (*rail)->present ? "rail_added" : "rail_removed", (*rail)->name,
 			  "rail %s %s", (*rail)->name, (*rail)->present ? "came" : "went");
 		LIST_FOREACH(listener, &recorder->listeners, link)
-			if (listener->rail_came_or_went)
-				listener->rail_came_or_went(listener, *rail);
+			if (listener->presence_changed)
+				listener->presence_changed(listener, *rail);
 	}
 }
 
@@ -274,36 +289,35 @@ int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode
 	return mark_socket_init(&recorder->marks, recorder->loop, path, mode, on_mark);
 }
 
-static void take_edge_points(struct recorder *recorder, const struct stream *stream,
-			     int64_t timeout_ns)
+static void sample_now(struct recorder *recorder, const struct stream *stream, int64_t timeout_ns)
 {
 	update_requests(recorder, stream);
 	buses_await_points(&recorder->meters.buses, timeout_ns);
 	drain(recorder);
 }
 
-/* The wait for a slow meter must not count towards the others' energy. */
-static void take_first_points(struct recorder *recorder, struct stream *stream)
+/* After waiting for a slow meter, sample again, so that all rails start at the same time. */
+static void sample_first_points(struct recorder *recorder, struct stream *stream)
 {
 	int64_t start_ns = now_ns();
 
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail->waiting = true;
-	take_edge_points(recorder, stream, EDGE_TIMEOUT_NS);
-	if (now_ns() - start_ns > PROMPT_NS)
-		take_edge_points(recorder, stream, PROMPT_NS);
+	sample_now(recorder, stream, SAMPLE_TIMEOUT_NS);
+	if (now_ns() - start_ns > FAST_METER_NS)
+		sample_now(recorder, stream, FAST_METER_NS);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail_begin(stream_rail);
 }
 
 void recorder_start(struct recorder *recorder, struct stream *stream)
 {
-	/* What is in the rings is from before its time. */
+	/* Drain first, since the queued points predate this stream. */
 	drain(recorder);
 	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	offer_rails(recorder, stream);
-	take_first_points(recorder, stream);
+	sample_first_points(recorder, stream);
 	mark_socket_open(&recorder->marks);
 	stream_tick(stream);
 }
@@ -323,7 +337,7 @@ int recorder_stop(struct recorder *recorder, struct stream *stream)
 
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail->closing_ns = now;
-	take_edge_points(recorder, stream, EDGE_TIMEOUT_NS);
+	sample_now(recorder, stream, SAMPLE_TIMEOUT_NS);
 	FOR_EACH(slot, recorder->streams, recorder->stream_count)
 		if (*slot == stream)
 			*slot = recorder->streams[--recorder->stream_count];
@@ -350,7 +364,7 @@ void recorder_unlisten(struct recorder *recorder, struct listener *listener)
 	update_requests(recorder, NULL);
 }
 
-void recorder_announce(struct recorder *recorder, const struct event *event)
+void recorder_write_event(struct recorder *recorder, const struct event *event)
 {
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		writer_event((*stream)->writer, event);
@@ -358,17 +372,17 @@ void recorder_announce(struct recorder *recorder, const struct event *event)
 
 void recorder_reconfigure(struct recorder *recorder)
 {
-	take_new_rails(recorder);
+	update_rails(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_describe(*stream);
 }
 
 void recorder_search(struct recorder *recorder)
 {
-	rediscovery_hurry(&recorder->rediscovery);
+	rediscovery_request_now(&recorder->rediscovery);
 }
 
-bool recorder_hears_hotplug(const struct recorder *recorder)
+bool recorder_has_hotplug(const struct recorder *recorder)
 {
 	return recorder->hotplug;
 }

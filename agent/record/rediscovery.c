@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "hal/backends/search.h"
 
-#define MIN_PAUSE_NS (50 * NS_PER_MS)
-/* After this long with no request, the next is answered at once. */
-#define CALM_NS (3 * NS_PER_S)
+#define MIN_DELAY_NS (50 * NS_PER_MS)
+/* After this long without a search, the next request starts one immediately. */
+#define BACKOFF_RESET_NS (3 * NS_PER_S)
 
 struct search {
 	const struct sources *sources;
@@ -34,15 +34,15 @@ static void search_done(void *owner, void *job)
 		log_warning("cannot search for meters: too many open files; keeping those in use. "
 			    "If this lasts, raise the limit (ulimit -Hn)");
 	rediscovery->starved = search->inventory->starved;
-	/* What it could not open would pass for unplugged. */
+	/* Discard the result, since meters that could not be opened would look unplugged. */
 	if (rediscovery->starved) {
-		rediscovery_request(rediscovery, CALM_NS);
+		rediscovery_request(rediscovery, BACKOFF_RESET_NS);
 		return;
 	}
 	rediscovery->found(rediscovery, search->inventory);
 	search->inventory = NULL;
 	if (rediscovery->again)
-		rediscovery_hurry(rediscovery);
+		rediscovery_request_now(rediscovery);
 }
 
 static void search_release(void *job)
@@ -61,34 +61,38 @@ static void on_timer(struct watch *watch)
 	rediscovery->last_ns = now_ns();
 	rediscovery->running = task_start(rediscovery->loop, &ops, rediscovery, search);
 	if (!rediscovery->running)
-		rediscovery_request(rediscovery, CALM_NS);
+		rediscovery_request(rediscovery, BACKOFF_RESET_NS);
 }
 
-void rediscovery_request(struct rediscovery *rediscovery, int64_t max_pause_ns)
+void rediscovery_request(struct rediscovery *rediscovery, int64_t max_delay_ns)
 {
 	if (rediscovery->running || rediscovery->timer.deadline_ns != NEVER)
 		return;
-	if (now_ns() - rediscovery->last_ns > CALM_NS)
-		rediscovery->pause_ns = 0;
-	rediscovery->timer.deadline_ns = rediscovery->last_ns + rediscovery->pause_ns;
-	rediscovery->pause_ns = MIN(MAX(rediscovery->pause_ns * 3 / 2, MIN_PAUSE_NS), max_pause_ns);
+	if (now_ns() - rediscovery->last_ns > BACKOFF_RESET_NS)
+		backoff_reset(&rediscovery->backoff);
+	rediscovery->timer.deadline_ns = rediscovery->last_ns + rediscovery->backoff.delay_ns;
+	rediscovery->backoff.max_ns = max_delay_ns;
+	backoff_next(&rediscovery->backoff);
 }
 
-void rediscovery_hurry(struct rediscovery *rediscovery)
+void rediscovery_request_now(struct rediscovery *rediscovery)
 {
-	/* A search that has begun may already have passed the change. */
+	/* A running search may have missed the change, so repeat it. */
 	rediscovery->again = rediscovery->running;
-	rediscovery->pause_ns = MIN_PAUSE_NS;
+	rediscovery->backoff.delay_ns = MIN_DELAY_NS;
 	if (!rediscovery->running)
 		rediscovery->timer.deadline_ns =
-			MIN(rediscovery->timer.deadline_ns, now_ns() + MIN_PAUSE_NS);
+			MIN(rediscovery->timer.deadline_ns, now_ns() + MIN_DELAY_NS);
 }
 
 void rediscovery_init(struct rediscovery *rediscovery, struct loop *loop,
 		      const struct sources *sources,
 		      void (*found)(struct rediscovery *rediscovery, struct inventory *inventory))
 {
-	*rediscovery = (struct rediscovery){ .loop = loop, .sources = sources, .found = found };
+	*rediscovery = (struct rediscovery){ .loop = loop,
+					     .sources = sources,
+					     .found = found,
+					     .backoff = { MIN_DELAY_NS, .growth_percent = 50 } };
 	loop_add(loop, &rediscovery->timer, -1, on_timer);
 }
 

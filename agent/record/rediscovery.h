@@ -2,6 +2,7 @@
 /* Searches for meters again, off the main loop, since a search may block for seconds. */
 #pragma once
 
+#include "base/backoff.h"
 #include "base/task.h"
 #include "hal/inventory.h"
 
@@ -9,22 +10,24 @@ struct rediscovery {
 	struct loop *loop;
 	struct watch timer;
 	const struct sources *sources;
-	/* Takes the inventory over. */
+	/* Receives ownership of the inventory. */
 	void (*found)(struct rediscovery *rediscovery, struct inventory *inventory);
 	struct task *running;
+	/* Meters changed during the running search, so another must follow. */
 	bool again;
-	int64_t last_ns, pause_ns;
+	int64_t last_ns;
+	struct backoff backoff;
 	/* The last search ran out of descriptors. */
 	bool starved;
 };
 
-/* The sources must last until the program ends, as a search may be left running. */
+/* `sources` must stay valid until the program exits, since a search may still be running. */
 void rediscovery_init(struct rediscovery *rediscovery, struct loop *loop,
 		      const struct sources *sources,
 		      void (*found)(struct rediscovery *rediscovery, struct inventory *inventory));
 void rediscovery_done(struct rediscovery *rediscovery);
 
-/* Searches soon. Requests that keep coming are answered ever more slowly, up to that pause. */
-void rediscovery_request(struct rediscovery *rediscovery, int64_t max_pause_ns);
-/* The same, for when the meters are known to have changed: it starts the pauses afresh. */
-void rediscovery_hurry(struct rediscovery *rediscovery);
+/* Schedules a search. Repeated requests back off, up to `max_delay_ns`. */
+void rediscovery_request(struct rediscovery *rediscovery, int64_t max_delay_ns);
+/* Schedules a search without back-off, for when the meters are known to have changed. */
+void rediscovery_request_now(struct rediscovery *rediscovery);

@@ -7,15 +7,15 @@
 #include "base/clock.h"
 #include "hal/limits.h"
 
-static uint64_t rise_uj(const struct rail *rail)
+static uint64_t increase_uj(const struct rail *rail)
 {
 	return rail->status.forward_uj - MIN(rail->account.seen_uj, rail->status.forward_uj);
 }
 
 static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
 {
-	bool silent = !rise_uj(rail) && (!rail->present || rail->status.gap);
-	double joules = silent ? NAN : (double)rise_uj(rail) / 1e6;
+	bool no_data = !increase_uj(rail) && (!rail->present || rail->status.gap);
+	double joules = no_data ? NAN : (double)increase_uj(rail) / 1e6;
 	int64_t since_ns = rail->account.seen_ns;
 	struct total_rail step = {
 		.name = rail->name,
@@ -26,45 +26,46 @@ static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
 			fmax(seconds_from_ns(rail->spec.update_ns), 1.0 / BACKGROUND_RATE_HZ),
 	};
 
-	/* A counter that has ever moved may just be slower than the steps. */
+	/* A counter that has advanced before is not stuck: it may just update slowly. */
 	step.facts.counter &= !rail->status.forward_uj;
 	step.facts.mirror_confirmed |= rail->account.mirrored;
 	return step;
 }
 
-static bool is_served(const void *context, const struct rail *rail)
+static bool is_served(const void *data, const struct rail *rail)
 {
 	return rail->served;
 }
 
-/* `served` runs beside the total's rails. */
-static void decide(const struct rails *rails, int64_t time_ns, struct rail **served,
-		   struct total *total)
+/* Decides which rails to add. Sets `served[i]` to the rail for `total->rails[i]`. */
+static void select_rails(const struct rails *rails, int64_t time_ns, struct rail **served,
+			 struct total *total)
 {
-	AUTO_FREE size_t *places = xcalloc(rails->count, sizeof(*places));
+	AUTO_FREE size_t *indexes = xcalloc(rails->count, sizeof(*indexes));
 
 	*total = (struct total){ xcalloc(rails->count, sizeof(*total->rails)), .keep_idle = true };
 	FOR_EACH(rail, rails->all, rails->count) {
 		if (!(*rail)->served)
 			continue;
-		places[(*rail)->number] = total->count;
+		indexes[(*rail)->number] = total->count;
 		served[total->count] = *rail;
 		total->rails[total->count++] = describe_step(*rail, time_ns);
 	}
 	for (size_t i = 0; i < total->count; i++) {
 		const struct rail *parent = rail_served_parent(served[i]);
 
-		total->rails[i].parent = parent ? places[parent->number] : TOTAL_NONE;
+		total->rails[i].parent = parent ? indexes[parent->number] : TOTAL_NONE;
 	}
 	rails_omit_unrecorded(rails, is_served, NULL, total);
 	total_decide(total);
 }
 
-/* A rail that stood still may catch up later, with energy that the total took from `other`. */
-static void cover(const struct total *total, struct rail **served, size_t still, size_t other)
+/* An unchanged rail may later report energy already added from `other`. Do not add that twice. */
+static void credit_overlap(const struct total *total, struct rail **served, size_t unchanged,
+			   size_t other)
 {
-	if (total->rails[other].status == TOTAL_ADDED && !rise_uj(served[still]))
-		served[still]->account.covered_uj += rise_uj(served[other]);
+	if (total->rails[other].status == TOTAL_ADDED && !increase_uj(served[unchanged]))
+		served[unchanged]->account.covered_uj += increase_uj(served[other]);
 }
 
 static void add_step(const struct total *total, struct rail **served)
@@ -72,7 +73,7 @@ static void add_step(const struct total *total, struct rail **served)
 	for (size_t i = 0; i < total->count; i++) {
 		const struct total_rail *step = &total->rails[i];
 		struct total_account *account = &served[i]->account;
-		uint64_t uj = rise_uj(served[i]);
+		uint64_t uj = increase_uj(served[i]);
 
 		if (step->status == TOTAL_ADDED)
 			account->added_uj += uj - MIN(uj, account->covered_uj);
@@ -80,12 +81,12 @@ static void add_step(const struct total *total, struct rail **served)
 			account->mirrored = served[step->original]->account.mirrored = true;
 		for (size_t outer = step->parent; outer != TOTAL_NONE;
 		     outer = total->rails[outer].parent) {
-			cover(total, served, i, outer);
-			cover(total, served, outer, i);
+			credit_overlap(total, served, i, outer);
+			credit_overlap(total, served, outer, i);
 		}
 		for (size_t j = 0; account->mirrored && j < total->count; j++)
 			if (served[j]->mirror_group == served[i]->mirror_group)
-				cover(total, served, i, j);
+				credit_overlap(total, served, i, j);
 	}
 }
 
@@ -94,13 +95,13 @@ uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct t
 	AUTO_FREE struct rail **served = xcalloc(rails->count, sizeof(*served));
 	uint64_t sum_uj = 0;
 
-	decide(rails, time_ns, served, total);
+	select_rails(rails, time_ns, served, total);
 	if (total->exists)
 		add_step(total, served);
 	FOR_EACH(rail, rails->all, rails->count) {
 		struct total_account *account = &(*rail)->account;
 
-		if (rise_uj(*rail))
+		if (increase_uj(*rail))
 			account->covered_uj = 0;
 		account->seen_uj = (*rail)->status.forward_uj;
 		account->seen_ns = time_ns;

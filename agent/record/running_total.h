@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A total since the daemon started, which neither falls nor jumps when its parts change. */
+/* The total energy since the daemon started. It never falls or jumps when its rails change. */
 #pragma once
 
 #include "agent/record/rails.h"
 
 /*
- * Decides on the served rails' energy since the last step, and adds it. The state is in the rails'
- * accounts, so it outlives a reload. Returns the microjoules so far, and fills `total` with the
- * served rails in their order. Release it with total_done().
+ * Adds the served rails' energy since the last call, and returns the total in microjoules. The
+ * state is kept in each rail's `account`, so it survives a reload. Fills `total` with the served
+ * rails in order. Release that with total_done().
  */
 uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct total *total);

@@ -55,14 +55,15 @@ static int64_t scan_period_of(const struct stream_setup *setup, const struct rai
 	return setup->max_scan_hz ? llround(1e9 / setup->max_scan_hz) : EVERY_SCAN;
 }
 
-bool stream_fits(const struct stream *stream, const struct stream_setup *setup)
+bool stream_matches_setup(const struct stream *stream, const struct stream_setup *setup)
 {
-	FOR_EACH_STREAM_RAIL(stream_rail, stream)
-		if (!rail_from_spec(stream_rail->spec)->served ||
-		    !text_equal(stream_rail->forward.name,
-				rail_from_spec(stream_rail->spec)->name) ||
-		    stream_rail->period_ns != period_of(setup, rail_from_spec(stream_rail->spec)))
+	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
+		const struct rail *rail = rail_from_spec(stream_rail->spec);
+
+		if (!rail->served || !text_equal(stream_rail->forward.name, rail->name) ||
+		    stream_rail->period_ns != period_of(setup, rail))
 			return false;
+	}
 	return setup->rate_hz == stream->setup.rate_hz &&
 	       text_equal(setup->rails ?: "", stream->setup.rails ?: "");
 }
@@ -84,8 +85,7 @@ void stream_offer(struct stream *stream, const struct rail *rail)
 	    !rail_is_chosen(rail, stream->setup.rails))
 		return;
 
-	/* A stream rail keeps its name when the configuration changes, so a newcomer may find its
-	 * own taken. */
+	/* A stream keeps its rails' names across a reload, so a new rail's name may be in use. */
 	AUTO_FREE char *name = has_name(stream, rail->name)
 				       ? xasprintf("%s#%u", rail->name, rail->number)
 				       : xstrdup(rail->name);
@@ -96,7 +96,7 @@ void stream_offer(struct stream *stream, const struct rail *rail)
 	stream->rail_count++;
 }
 
-void stream_take(struct stream *stream, const struct point *points, size_t count)
+void stream_add_points(struct stream *stream, const struct point *points, size_t count)
 {
 	FOR_EACH(point, points, count)
 		if (stream_find_rail(stream, point->rail))
@@ -152,7 +152,7 @@ void stream_tick(struct stream *stream)
 
 int stream_flush(struct stream *stream)
 {
-	/* A ring buffer is read right after a flush, so that is where descriptions are safest. */
+	/* A ring buffer is read right after a flush, so descriptions written now will survive. */
 	describe_if_due(stream, 1);
 	stream_write_status(stream, false);
 	stream->committed_ns = now_ns();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Stands in for hotplug.c in a build without libudev. */
+/* Replaces udev/hotplug.c in a build without libudev. */
 #include "agent/record/hotplug.h"
 
 struct hotplug *hotplug_new(struct loop *loop, struct rediscovery *rediscovery)

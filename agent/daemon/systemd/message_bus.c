@@ -169,7 +169,7 @@ struct message_bus *message_bus_new(struct service *service)
 
 	bus->transfers.service = service;
 	bus->backoff = (struct backoff){ 100 * NS_PER_MS, 60 * NS_PER_S };
-	bus->listener.rail_came_or_went = on_rail_change;
+	bus->listener.presence_changed = on_rail_change;
 	recorder_listen(service->recorder, &bus->listener);
 	loop_add(&service->loop, &bus->watch, -1, on_ready);
 	bus->watch.prepare = prepare;

@@ -15,7 +15,7 @@ struct monitor {
 	struct udev_monitor *source;
 };
 
-/* What a supply's last event said. */
+/* Whether a power supply was present at its last event. */
 struct supply {
 	char *name;
 	bool present;
@@ -29,7 +29,7 @@ struct hotplug {
 	size_t supply_count;
 };
 
-/* A battery "changes" with every percent, but that is also all that some say when put in. */
+/* A battery sends "change" for every percent, but some also send only that when inserted. */
 static bool presence_has_changed(struct hotplug *hotplug, struct udev_device *device)
 {
 	const char *name = udev_device_get_sysname(device);
@@ -46,7 +46,7 @@ static bool presence_has_changed(struct hotplug *hotplug, struct udev_device *de
 		supply->present = present;
 		return changed;
 	}
-	/* Peripherals' batteries may come under ever new names. */
+	/* Bound the list, since peripherals' batteries can keep appearing under new names. */
 	if (hotplug->supply_count == MAX_SUPPLIES)
 		while (hotplug->supply_count)
 			free(hotplug->supplies[--hotplug->supply_count].name);
@@ -64,14 +64,14 @@ static void on_event(struct watch *watch)
 	if (!device) {
 		/* Events were lost, so anything may have happened. */
 		if (errno == ENOBUFS)
-			rediscovery_hurry(hotplug->rediscovery);
+			rediscovery_request_now(hotplug->rediscovery);
 		return;
 	}
 	/* For any other device, a change may mean new permissions. */
 	if (!text_equal(udev_device_get_subsystem(device), "power_supply") ||
 	    presence_has_changed(hotplug, device) ||
 	    !text_equal(udev_device_get_action(device), "change"))
-		rediscovery_hurry(hotplug->rediscovery);
+		rediscovery_request_now(hotplug->rediscovery);
 	udev_device_unref(device);
 }
 
@@ -110,7 +110,7 @@ struct hotplug *hotplug_new(struct loop *loop, struct rediscovery *rediscovery)
 		hotplug_free(hotplug);
 		return NULL;
 	}
-	/* libudev makes that monitor even if no udevd runs, and it then stays silent. */
+	/* Without udevd that monitor opens but gets no events, so also listen to the kernel. */
 	if (access("/run/udev/control", F_OK) < 0)
 		monitor_open(&hotplug->from_kernel, hotplug, loop, "kernel");
 	return hotplug;
