@@ -31,15 +31,14 @@ struct daemon {
 static void on_spike(void *data, const struct spike *spike)
 {
 	struct service *service = data;
-	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, .time_ns = spike->time_ns,
-			       .name = "trigger" };
+	struct event event = event_new(EVENT_TRIGGER, spike->time_ns);
 
 	log_event(LOG_NOTICE, "trigger", spike->rail->name, "trigger %s fired on %s",
 		  spike->trigger, spike->rail->name);
-	event_add_text(&event, "trigger", spike->trigger);
-	event_add_text(&event, "rail", spike->rail->name);
-	event_add_integer(&event, "start_ns", spike->start_ns);
-	event_add_real(&event, "power_w", spike->power_w);
+	event_add(&event, ARG_TRIGGER, spike->trigger);
+	event_add(&event, ARG_RAIL, spike->rail->name);
+	event_add(&event, ARG_START_NS, spike->start_ns);
+	event_add(&event, ARG_POWER_W, spike->power_w);
 	recorder_write_event(service->recorder, &event);
 	data_source_trigger(service->data_source, spike->trigger);
 	if (service->flight.stream)

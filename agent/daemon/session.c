@@ -5,7 +5,6 @@
 
 #include "agent/daemon/session_options.h"
 #include "agent/record/rail_rules.h"
-#include "agent/record/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -93,7 +92,7 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 	if (!session->stream->rail_count)
 		session_options_warn(&options,
 				     xstrdup("there is no rail to record; see 'railtrace list'"));
-	FOR_EACH(warning, options.warnings, options.warning_count) {
+	FOR_EACH(warning, options.warnings.all, options.warnings.count) {
 		log_warning("session: %s", *warning);
 		stream_add_warning(session->stream, *warning);
 	}

@@ -19,17 +19,14 @@ static const struct setting settings[] = {
 
 void session_options_done(struct session_options *options)
 {
-	FOR_EACH(warning, options->warnings, options->warning_count)
-		free(*warning);
+	warnings_done(&options->warnings);
 	free(options->rails);
 }
 
 void session_options_warn(struct session_options *options, char *message)
 {
-	if (message && options->warning_count < SESSION_MAX_WARNINGS)
-		options->warnings[options->warning_count++] = message;
-	else
-		free(message);
+	options->warnings.limit = SESSION_MAX_WARNINGS;
+	warnings_take(&options->warnings, message);
 }
 
 void session_options_set(struct session_options *options, const char *key, const char *value)

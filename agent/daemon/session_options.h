@@ -5,16 +5,13 @@
 #include "agent/record/context.h"
 #include "agent/record/stream.h"
 
-enum {
-	SESSION_MAX_WARNINGS = 8
-};
+#define SESSION_MAX_WARNINGS 8
 
 /* A zeroed struct selects the defaults. */
 struct session_options {
 	double rate_hz;
 	char *rails;
-	char *warnings[SESSION_MAX_WARNINGS];
-	size_t warning_count;
+	struct warnings warnings;
 };
 
 void session_options_done(struct session_options *options);

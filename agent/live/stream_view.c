@@ -5,7 +5,6 @@
 
 #include "agent/analysis/common/summary.h"
 #include "agent/record/rail_total.h"
-#include "agent/record/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/record/meter_events.h"
 
-#include <string.h>
-
-#include "agent/record/stream_notes.h"
+#include "agent/record/stream.h"
 #include "agent/sampler/active_meter.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 void meter_events_log(const struct meter_events *events, struct active_meter *active_meter,
 		      const struct rails *rails)
@@ -23,7 +22,7 @@ void meter_events_log(const struct meter_events *events, struct active_meter *ac
 	if (events->restored)
 		log_info("%s: restored the settings that an earlier run left changed", first->name);
 	FOR_EACH(text, events->warnings.all, events->warnings.count) {
-		if (active_meter->last_warning && strcmp(active_meter->last_warning, *text) == 0)
+		if (text_equal(active_meter->last_warning, *text))
 			continue;
 		free(active_meter->last_warning);
 		active_meter->last_warning = xstrdup(*text);

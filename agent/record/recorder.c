@@ -9,7 +9,6 @@
 #include "agent/record/log_limit.h"
 #include "agent/record/meter_events.h"
 #include "agent/record/meters.h"
-#include "agent/record/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "agent/energy/stream_rail.h"
+#include "agent/record/mark.h"
 #include "agent/record/rails.h"
+#include "base/warnings.h"
 
 struct stream_setup {
 	/* The sink must outlive the stream. */
@@ -44,8 +46,7 @@ struct stream {
 	uint64_t described_at_bytes, description_bytes;
 	struct stream_loss reported_loss;
 	uint64_t lost_marks;
-	char **warnings;
-	size_t warning_count;
+	struct warnings warnings;
 };
 
 #define FOR_EACH_STREAM_RAIL(stream_rail, stream)                                  \
@@ -73,6 +74,15 @@ int stream_flush(struct stream *stream);
 /* Writes the last points and the final status. Nothing may be written afterwards. */
 int stream_finish(struct stream *stream);
 
+/* Writes the clocks, the status, the warnings, the unrecorded rails and each rail's details. */
+void stream_describe(struct stream *stream);
+/* Stores a warning in the trace, for example about a bad option. Repeats are ignored. */
+void stream_add_warning(struct stream *stream, const char *message);
+void stream_write_mark(struct stream *stream, const struct mark *mark);
+
+/* Returns the nearest ancestor of the rail that this stream records, or NULL. */
+const struct stream_rail *stream_parent_rail(const struct stream *stream,
+					     const struct stream_rail *stream_rail);
 /* Adds the meters and rails that the stream does not record to the total's omissions. */
 void stream_omit_unrecorded(const struct stream *stream, struct total *total);
 struct stream_loss stream_loss(const struct stream *stream);

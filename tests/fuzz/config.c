@@ -52,7 +52,7 @@ static void check_rules(const struct config *config, const char *text)
 	if (problem)
 		check_problem(problem, config->path, text);
 	check_rails(&rails);
-	rails_warn_of_idle_rules(&rails, config);
+	rails_warn_of_unused_rules(&rails, config);
 	rails_done(&rails);
 	inventory_free(inventory);
 }

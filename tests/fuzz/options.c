@@ -38,9 +38,9 @@ static void check_session(const char *text)
 
 	check_rate(setup.rate_hz);
 	CHECK(setup.rate_hz <= context->config->max_rate_hz);
-	CHECK(options.warning_count <= SESSION_MAX_WARNINGS);
+	CHECK(options.warnings.count <= SESSION_MAX_WARNINGS);
 	/* They go into the trace, whose strings must be UTF-8. */
-	FOR_EACH(warning, options.warnings, options.warning_count)
+	FOR_EACH(warning, options.warnings.all, options.warnings.count)
 		CHECK(**warning && mbstowcs(NULL, *warning, 0) != (size_t)-1);
 	FOR_EACH(rail, context->rails.all, context->rails.count)
 		CHECK(rail_is_chosen(*rail, setup.rails) || setup.rails);

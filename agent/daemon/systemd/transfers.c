@@ -180,8 +180,9 @@ int transfers_start_recording(sd_bus_message *call, void *data, sd_bus_error *er
 		return -sd_bus_error_get_errno(error);
 	read_options(call, &options);
 	session_options_check(&options, service->context);
-	if (options.warning_count)
-		result = sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, options.warnings[0]);
+	if (options.warnings.count)
+		result =
+			sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, options.warnings.all[0]);
 	if (result >= 0)
 		result = sd_bus_track_new(sd_bus_message_get_bus(call), &transfer->client,
 					  on_client_left, transfer);

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/record/stream_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/scratch.h"

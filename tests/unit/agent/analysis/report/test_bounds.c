@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/report/report.h"
-#include "agent/record/stream_notes.h"
+#include "agent/record/stream.h"
 #include "agent/sampler/poller.h"
 #include "base/clock.h"
 #include "base/order.h"
@@ -195,7 +195,7 @@ static int write_block(struct sink *sink, const struct block *block)
 
 static void take_points(void *stream, const struct point *points, size_t count)
 {
-	stream_take(stream, points, count);
+	stream_add_points(stream, points, count);
 }
 
 static void read_meter(const struct model *model, struct poller *poller, struct ring *ring,
