@@ -1,59 +1,32 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/stat/compare.h"
 
-#include <math.h>
-
-#include "agent/cli/common/commands.h"
-#include "agent/cli/common/meter_options.h"
+#include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text_file.h"
 
-enum {
-	KEY_JSON = 0x200,
-	KEY_FAIL_ABOVE,
-	KEY_RAILS,
-};
-
-struct call {
-	const char *paths[2];
+static struct {
 	bool json;
 	struct compare_options options;
-};
+} args;
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+static const char *parse_limit(const char *text, void *value)
 {
-	struct call *call = state->input;
-
-	switch (key) {
-	case KEY_JSON:
-		call->json = true;
-		return 0;
-	case KEY_FAIL_ABOVE:
-		option_parse(state, "--fail-above", value_percent, text,
-			     &call->options.limit_percent);
-		call->options.has_gate = true;
-		return 0;
-	case KEY_RAILS:
-		call->options.rails = text;
-		return 0;
-	case ARGP_KEY_ARG:
-		if (state->arg_num < COUNT_OF(call->paths))
-			call->paths[state->arg_num] = text;
-		return 0;
-	case ARGP_KEY_END:
-		if (state->arg_num != COUNT_OF(call->paths))
-			argp_error(state, "name two results of 'railtrace stat --json': the older, "
-					  "then the newer");
-		if (text_equal(call->paths[0], "-") && text_equal(call->paths[1], "-"))
-			argp_error(state, "only one of the two can be standard input");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	args.options.has_gate = true;
+	return value_percent(text, value);
 }
+
+static const struct flag flags[] = {
+	FLAG_JSON(&args.json),
+	{ "fail-above", 0, "PERCENT", parse_limit, &args.options.limit_percent,
+	  "Exit with status 1 if the whole confidence interval of the change is above PERCENT for "
+	  "any rail or the total, or if a change cannot be determined" },
+	FLAG_RAILS(&args.options.rails),
+	{},
+};
 
 static struct stat_file *read_result(const char *path)
 {
@@ -66,35 +39,22 @@ static struct stat_file *read_result(const char *path)
 	return file;
 }
 
-int command_compare(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp_option flags[] = {
-		{ "json", KEY_JSON, NULL, 0, "Print JSON" },
-		{ "fail-above", KEY_FAIL_ABOVE, "PERCENT", 0,
-		  "Exit with 1 if, for a rail or the total, the whole interval of the change lies "
-		  "above this, or the change cannot be judged" },
-		{ "rails", KEY_RAILS, "GLOB[,GLOB...]", 0,
-		  "Compare only these rails, of which total is one; !GLOB leaves some out" },
-		{},
-	};
-	static const struct argp parser = {
-		flags, parse_flag, "A B",
-		"Show how each rail's energy changed from A to B, two results of 'railtrace stat "
-		"--json', with the 95% interval of the change."
-	};
-	struct call call = {};
-
-	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	FOR_EACH(path, call.paths, COUNT_OF(call.paths))
+	if (count != 2)
+		usage_error(
+			"name two results of 'railtrace stat --json': the older, then the newer");
+	if (text_equal(arguments[0], "-") && text_equal(arguments[1], "-"))
+		usage_error("only one of the two can be standard input");
+	FOR_EACH(path, arguments, count)
 		output_check_not_input("-", *path, "a result");
 
-	struct stat_file *a = read_result(call.paths[0]),
-			 *b = a ? read_result(call.paths[1]) : NULL;
-	struct comparison *comparison = b ? comparison_new(a, b, &call.options) : NULL;
+	struct stat_file *a = read_result(arguments[0]), *b = a ? read_result(arguments[1]) : NULL;
+	struct comparison *comparison = b ? comparison_new(a, b, &args.options) : NULL;
 	int status = comparison && !comparison->failures.count ? EXIT_SUCCESS : EXIT_FAILURE;
 
 	if (comparison) {
-		if (call.json)
+		if (args.json)
 			output_json(comparison_json(comparison));
 		else
 			comparison_print(comparison, stdout);
@@ -109,3 +69,14 @@ int command_compare(int argc, char **argv)
 	stat_file_free(b);
 	return status;
 }
+
+const struct command compare_command = {
+	.name = "compare",
+	.summary = "Show the change between two results of stat",
+	.usage = "A B",
+	.description = "Show how each rail's energy changed from A to B, with the 95% confidence "
+		       "interval of the change. A and B are results of 'railtrace stat --json'. "
+		       "For --rails, the total counts as a rail named total.",
+	.flags = flags,
+	.run = run,
+};

@@ -1,89 +1,52 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/daemon/service.h"
 #include "agent/daemon/supervisor.h"
 #include "proto/traced/address.h"
 
-enum {
-	KEY_SOCKET = 0x200,
-	KEY_FLIGHT_RECORDER,
-	KEY_SNAPSHOT_DIR,
-	KEY_MARKS,
-	KEY_CHECK,
-};
-
-struct call {
-	struct service_flags flags;
+static struct {
+	struct service_flags service;
 	bool check;
+} args = { .service.flight_size = -1 };
+
+static const struct flag flags[] = {
+	{ "socket", 0, "ADDRESS", value_address, &args.service.socket,
+	  "Connect to traced at this producer socket: " ADDRESS_FORMS
+	  " (default: the one that Perfetto's tools use)" },
+	{ "flight-recorder", 0, "SIZE", value_flight_size, &args.service.flight_size,
+	  "Record all the time, and keep the newest SIZE bytes in memory, such as 256K or 8M" },
+	{ "snapshot-dir", 0, "DIR", value_text, &args.service.snapshot_dir,
+	  "Save snapshots in DIR when a trigger fires or SIGUSR1 arrives" },
+	{ "marks", 0, "PATH", value_text, &args.service.marks,
+	  "Receive marks on this socket (default: $RAILTRACE_MARKS, else /run/railtrace/marks)" },
+	{ "check", 0, NULL, flag_set, &args.check, "Check the configuration and exit" },
+	{},
 };
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+static int run(char **arguments, size_t count)
 {
-	struct call *call = state->input;
-
-	switch (key) {
-	case KEY_SOCKET:
-		option_parse(state, "--socket", value_address, text, &call->flags.socket);
-		return 0;
-	case KEY_FLIGHT_RECORDER:
-		option_parse(state, "--flight-recorder", value_flight_size, text,
-			     &call->flags.flight_size);
-		return 0;
-	case KEY_SNAPSHOT_DIR:
-		option_parse(state, "--snapshot-dir", value_text, text, &call->flags.snapshot_dir);
-		return 0;
-	case KEY_MARKS:
-		option_parse(state, "--marks", value_text, text, &call->flags.marks);
-		return 0;
-	case KEY_CHECK:
-		call->check = true;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-int command_daemon(int argc, char **argv)
-{
-	static const struct argp_option flags[] = {
-		{ "socket", KEY_SOCKET, "ADDRESS", 0,
-		  "traced's producer socket: " ADDRESS_FORMS
-		  " (default: where Perfetto's tools look)" },
-		{ "flight-recorder", KEY_FLIGHT_RECORDER, "SIZE", 0,
-		  "Always record, and keep the newest 256K, 8M or so in memory" },
-		{ "snapshot-dir", KEY_SNAPSHOT_DIR, "DIR", 0,
-		  "Save the snapshots of triggers and of SIGUSR1 here" },
-		{ "marks", KEY_MARKS, "PATH", 0,
-		  "Listen for marks here (default: $RAILTRACE_MARKS, else /run/railtrace/marks)" },
-		{ "check", KEY_CHECK, NULL, 0, "Only check the configuration" },
-		{},
-	};
-	static const struct argp parser = {
-		flags,
-		parse_flag,
-		NULL,
-		"Serve the rails to traced as the Perfetto data source \"railtrace\", and on the "
-		"system bus. SIGHUP reloads the configuration, SIGUSR1 saves a snapshot, and "
-		"SIGTERM ends it.",
-		meter_options_children,
-	};
-	struct call call = { .flags.flight_size = -1 };
 	struct context context;
 
-	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	call.flags.rate_hz = meter_options()->rate_hz;
+	args.service.rate_hz = meter_options.rate_hz;
 	supervisor_adopt_log();
 
-	int error = meter_options_context(&context, call.check);
+	int error = meter_options_context(&context, args.check);
 
-	if (!error && call.check)
-		service_check(&context, &call.flags);
+	if (!error && args.check)
+		service_check(&context, &args.service);
 	else if (!error)
-		error = service_run(&context, &call.flags);
+		error = service_run(&context, &args.service);
 	context_done(&context);
-	free(call.flags.socket);
-	free(call.flags.marks);
-	free(call.flags.snapshot_dir);
 	return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const struct command daemon_command = {
+	.name = "daemon",
+	.summary = "Run as a service: Perfetto data source, flight recorder, D-Bus",
+	.description = "Provide the rails to traced as the Perfetto data source \"railtrace\", and "
+		       "to other programs on the system bus. SIGHUP reloads the configuration, "
+		       "SIGUSR1 saves a snapshot, and SIGTERM stops the daemon.",
+	.flags = flags,
+	.group = &meter_flags,
+	.run = run,
+};

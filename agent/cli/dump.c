@@ -1,27 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/dump/dump.h"
 
-#include <stdlib.h>
-
-#include "agent/cli/common/commands.h"
+#include "agent/cli/common/command.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/trace_options.h"
+#include "agent/cli/common/trace_input.h"
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+static int run(char **arguments, size_t count)
 {
-	return trace_argument_parse(key, text, state, state->input);
-}
+	const char *path = trace_argument(arguments, count);
 
-int command_dump(int argc, char **argv)
-{
-	static const struct argp parser = {
-		NULL, parse_flag, "FILE",
-		"Print the packets of a Perfetto trace as they lie, each after its byte offset. It "
-		"works on a pipe, named -."
-	};
-	const char *path = NULL;
-
-	argp_parse(&parser, argc, argv, 0, NULL, &path);
 	output_check_not_input("-", path, "the trace");
 	return dump_trace(path, stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const struct command dump_command = {
+	.name = "dump",
+	.summary = "Print a trace's packets in file order",
+	.usage = "FILE",
+	.description = "Print the packets of a Perfetto trace in file order, each with its byte "
+		       "offset. If FILE is -, read standard input, which may be a pipe.",
+	.run = run,
+};

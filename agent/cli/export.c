@@ -1,38 +1,28 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/export/export.h"
 
-#include "agent/cli/common/commands.h"
-#include "agent/cli/common/meter_options.h"
+#include <errno.h>
+
+#include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
 #include "agent/cli/common/trace_input.h"
-#include "agent/cli/common/trace_options.h"
 #include "proto/write/file_sink.h"
 
-enum {
-	KEY_PERIOD = 0x200,
-	KEY_RAILS,
-};
-
-struct call {
+static struct {
 	const char *path, *output;
 	struct export_options options;
+} args = { .output = "-" };
+
+static const struct flag flags[] = {
+	{ "output", 'o', "FILE", flag_text, &args.output,
+	  "Write to FILE instead of standard output" },
+	{ "period", 0, "DURATION", value_duration, &args.options.period_ns,
+	  "Resample to one row every DURATION, such as 100ms or 1s; the total energy stays the "
+	  "same" },
+	FLAG_RAILS(&args.options.rails),
+	{},
 };
-
-static error_t parse_flag(int key, char *text, struct argp_state *state)
-{
-	struct call *call = state->input;
-
-	if (key == 'o')
-		call->output = text;
-	else if (key == KEY_PERIOD)
-		option_parse(state, "--period", value_duration, text, &call->options.period_ns);
-	else if (key == KEY_RAILS)
-		call->options.rails = text;
-	else
-		return trace_argument_parse(key, text, state, &call->path);
-	return 0;
-}
 
 static ssize_t write_to_file(void *file, const char *data, size_t size)
 {
@@ -41,10 +31,9 @@ static ssize_t write_to_file(void *file, const char *data, size_t size)
 
 static int write_csv(struct file_sink *sink, void *context)
 {
-	const struct call *call = context;
-	struct trace_index *index = trace_open_with_rails(call->path);
+	struct trace_index *index = trace_open_with_rails(args.path);
 	FILE *out = fopencookie(sink->file, "w", (cookie_io_functions_t){ .write = write_to_file });
-	int error = index && out ? export_csv(index, &call->options, out) : -EINVAL;
+	int error = index && out ? export_csv(index, &args.options, out) : -EINVAL;
 
 	if (out)
 		fclose(out);
@@ -52,24 +41,20 @@ static int write_csv(struct file_sink *sink, void *context)
 	return error;
 }
 
-int command_export(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp_option flags[] = {
-		{ "output", 'o', "FILE", 0, "Write here in place of standard output" },
-		{ "period", KEY_PERIOD, "DURATION", 0,
-		  "Resample to a row every 100ms, 1s or so, with energy conserved" },
-		{ "rails", KEY_RAILS, "GLOB[,GLOB...]", 0,
-		  "Export only these rails; !GLOB leaves some out" },
-		{},
-	};
-	static const struct argp parser = {
-		flags, parse_flag, "FILE",
-		"Write the rails of a Perfetto trace as CSV, with one row for each rail and sample."
-	};
-	struct call call = { .output = "-" };
-
-	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	output_check_not_input(call.output, call.path, "the trace");
-	output_check_not_trace(call.output);
-	return output_write_file(&(struct output_job){ call.output, write_csv, &call });
+	args.path = trace_argument(arguments, count);
+	output_check_not_input(args.output, args.path, "the trace");
+	output_check_not_trace(args.output);
+	return output_write_file(&(struct output_job){ args.output, write_csv });
 }
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "Write a trace's rails as CSV",
+	.usage = "FILE",
+	.description = "Write the rails of a Perfetto trace as CSV, with one row for each sample "
+		       "of each rail.",
+	.flags = flags,
+	.run = run,
+};

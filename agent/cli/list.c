@@ -2,21 +2,23 @@
 #include <string.h>
 
 #include "agent/analysis/common/findings.h"
-#include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/record/pair_rules.h"
 #include "base/text.h"
 #include "hal/save/save.h"
 
-enum {
-	KEY_JSON = 0x200,
-	KEY_SAVE,
-};
-
-struct call {
+static struct {
 	bool json;
 	const char *save;
+} args;
+
+static const struct flag flags[] = {
+	FLAG_JSON(&args.json),
+	{ "save", 0, "DIR", flag_text, &args.save,
+	  "Copy the meters' sysfs files to this new folder, without serial numbers, and list the "
+	  "copy; --sysfs replays it" },
+	{},
 };
 
 static json_t *json_text(const char *text)
@@ -96,8 +98,8 @@ static void print_rails(const struct context *context)
 	table_print(&table, stdout);
 }
 
-/* A rail of which nothing is known gets no row. */
-static void print_meanings(const struct context *context)
+/* Prints what each rail measures and its resolution, where any of that is known. */
+static void print_details(const struct context *context)
 {
 	struct table table = { "llrrrl" };
 
@@ -142,69 +144,50 @@ static void print_text(const struct context *context)
 		puts("No rail is chosen.");
 	else
 		puts("No power rails found. --sim gives a simulated board to try.");
-	print_meanings(context);
+	print_details(context);
 	if (context->inventory->skipped_count)
 		puts("\nLeft out:");
 	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count)
 		print_skipped(context->inventory, skipped);
 }
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+/* Copies the meters, and makes the copy the one to list: it cannot hang or show serial numbers. */
+static bool save(const char *folder, struct sources *sources)
 {
-	struct call *call = state->input;
-	const struct sources *sources = &meter_options()->sources;
-
-	switch (key) {
-	case KEY_JSON:
-		call->json = true;
-		return 0;
-	case KEY_SAVE:
-		if (!*text || text_equal(text, "-"))
-			argp_error(state, "--save needs the name of a folder");
-		call->save = text;
-		return 0;
-	case ARGP_KEY_SUCCESS:
-		if (call->save && (!sources->sysfs || sources->iio_uri_count))
-			argp_error(state, "--save copies this machine's own meters; drop --sim and "
-					  "--iio-uri, or run it on the machine that has them");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	if (!*folder || text_equal(folder, "-"))
+		usage_error("--save needs the name of a folder");
+	if (!sources->sysfs || sources->iio_uri_count)
+		usage_error("--save copies this machine's own meters; drop --sim and --iio-uri, or "
+			    "run it on the machine that has them");
+	if (!save_meters(sources->sysfs, folder))
+		return false;
+	sources->sysfs = folder;
+	return true;
 }
 
-int command_list(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp_option flags[] = {
-		{ "json", KEY_JSON, NULL, 0, "Print JSON" },
-		{ "save", KEY_SAVE, "DIR", 0,
-		  "Copy the meters to this new folder, with no serial numbers, and list the copy; "
-		  "--sysfs replays it" },
-		{},
-	};
-	static const struct argp parser = {
-		flags,
-		parse_flag,
-		NULL,
-		"Show the rails found, and why any meter is left out.",
-		meter_options_children,
-	};
 	struct context context;
-	struct call call = {};
 
-	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	if (call.save && !save_meters(meter_options()->sources.sysfs, call.save))
+	if (args.save && !save(args.save, &meter_options.sources))
 		return EXIT_FAILURE;
-	/* Unlike the machine, the copy cannot hang, and its listing shows no serial numbers. */
-	if (call.save)
-		meter_options_use_sysfs(call.save);
 
 	bool ok = meter_options_context(&context, true) == 0;
 
 	if (ok) {
-		(call.json ? print_json : print_text)(&context);
+		(args.json ? print_json : print_text)(&context);
 		ok = !context.inventory->unreachable;
 	}
 	context_done(&context);
 	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+const struct command list_command = {
+	.name = "list",
+	.summary = "Show the rails found, and why any meter is left out",
+	.description = "Show the power rails that were found. For each meter that cannot be used, "
+		       "show the reason.",
+	.flags = flags,
+	.group = &meter_flags,
+	.run = run,
+};

@@ -1,38 +1,40 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <argp.h>
 #include <errno.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/cli/common/commands.h"
+#include "agent/cli/common/command.h"
 #include "agent/config/setting.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 
-static const struct command {
-	const char *name, *summary;
-	int (*run)(int argc, char **argv);
-} commands[] = {
-	{ "list", "Show the rails found, and why any meter is left out", command_list },
-	{ "top", "Show each rail's watts and joules, live", command_top },
-	{ "record", "Record the rails to a Perfetto trace file", command_record },
-	{ "stat", "Measure a command's energy over repeated runs", command_stat },
-	{ "compare", "Show the change between two results of stat", command_compare },
-	{ "mark", "Mark a region or a moment in the recording", command_mark },
-	{ "report", "Show the energy of each rail and region in a trace", command_report },
-	{ "export", "Write a trace's rails as CSV", command_export },
-	{ "dump", "Print a trace's packets as they lie", command_dump },
-	{ "verify", "Check a trace, and show where it breaks a rule", command_verify },
-	{ "merge", "Make one trace of several", command_merge },
-	{ "import", "Make a trace of a bench instrument's CSV", command_import },
-	{ "daemon", "Run as a service: Perfetto data source, flight recorder, D-Bus",
-	  command_daemon },
-	{ "status", "Show the daemon's state", command_status },
-	{ "snapshot", "Save the daemon's flight recorder as a trace", command_snapshot },
-};
+/* In the order of --help. For a new command, define NAME_command in NAME.c and add a row here. */
+/* clang-format off */
+#define COMMANDS(ROW) \
+	ROW(list) \
+	ROW(top) \
+	ROW(record) \
+	ROW(stat) \
+	ROW(compare) \
+	ROW(mark) \
+	ROW(report) \
+	ROW(export) \
+	ROW(dump) \
+	ROW(verify) \
+	ROW(merge) \
+	ROW(import) \
+	ROW(daemon) \
+	ROW(status) \
+	ROW(snapshot)
+/* clang-format on */
+
+#define DECLARATION(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARATION)
+static const struct command *const commands[] = { COMMANDS(ADDRESS) };
 
 static void print_help(FILE *out)
 {
@@ -40,7 +42,7 @@ static void print_help(FILE *out)
 	      "Record what each power rail consumes, as a Perfetto trace.\n\n",
 	      out);
 	FOR_EACH(command, commands, COUNT_OF(commands))
-		fprintf(out, "  %-10s%s\n", command->name, command->summary);
+		fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
 	fputs("\n'railtrace COMMAND --help' shows a command's options.\n"
 	      "To try it with no meter: railtrace record --sim -d 3s\n",
 	      out);
@@ -48,7 +50,7 @@ static void print_help(FILE *out)
 
 static int run(int argc, char **argv)
 {
-	static char *help_call[] = { NULL, "--help", NULL };
+	static char *help_argv[] = { NULL, "--help", NULL };
 	const char *names[COUNT_OF(commands)];
 	bool wants_help = text_equal(argv[0], "help") || text_equal(argv[0], "--help") ||
 			  text_equal(argv[0], "-h");
@@ -62,22 +64,17 @@ static int run(int argc, char **argv)
 		return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
 	}
 	if (wants_help) {
-		help_call[0] = argv[1];
-		argv = help_call;
+		help_argv[0] = argv[1];
+		argv = help_argv;
 		argc = 2;
 	}
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		static char title[32];
-
-		names[i] = commands[i].name;
+		names[i] = commands[i]->name;
 		if (!text_equal(argv[0], names[i]))
 			continue;
-		/* argp starts its messages with this. */
-		(void)snprintf(title, sizeof(title), "railtrace %s", names[i]);
-		argv[0] = title;
 		if (argc > 1 && text_equal(argv[1], "-h"))
-			argv[1] = help_call[1];
-		return commands[i].run(argc, argv);
+			argv[1] = help_argv[1];
+		return command_run(commands[i], argc, argv);
 	}
 
 	AUTO_FREE char *suggestion = setting_suggest(argv[0], names, COUNT_OF(names));
@@ -88,9 +85,9 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	/* Names are UTF-8 whatever the user's locale, and this tells how wide they are. */
+	/* Rail names are UTF-8 in any locale, and wcwidth() needs a UTF-8 locale to measure them.
+	 */
 	(void)setlocale(LC_CTYPE, "C.UTF-8");
-	argp_err_exit_status = EXIT_USAGE;
 	process_prepare();
 
 	int status = run(argc - 1, argv + 1);

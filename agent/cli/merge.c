@@ -1,89 +1,70 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/merge/merge.h"
 
+#include <errno.h>
+
 #include "agent/analysis/common/losses.h"
-#include "agent/cli/common/commands.h"
 #include "agent/cli/common/merge_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "base/alloc.h"
 #include "proto/write/file_sink.h"
 
 struct named_file {
 	const char *path;
-	/* The flags that came just before it. */
+	/* The alignment options that came just before this file. */
 	struct merge_options options;
 };
 
-struct call {
+static struct {
 	const char *output;
 	struct named_file *files;
 	size_t count;
-	/* Flags go here as they come. Those before the first file or after the last are common. */
-	struct merge_options pending, common;
+	/* The options before the first file or after the last, for files that have none. */
+	struct merge_options common;
+} args;
+
+static const struct flag flags[] = {
+	FLAG_TRACE_OUTPUT(&args.output),
+	{},
 };
 
-static void add_file(struct call *call, const char *path)
+static void add_file(const char *path)
 {
-	bool is_first = !call->count;
-
-	APPEND(call->files, call->count) = (struct named_file){ path };
-	*(is_first ? &call->common : &call->files[call->count - 1].options) = call->pending;
-	call->pending = (struct merge_options){};
+	APPEND(args.files, args.count) = (struct named_file){ path };
+	*(args.count == 1 ? &args.common : &args.files[args.count - 1].options) =
+		pending_merge_options;
+	pending_merge_options = (struct merge_options){};
 }
 
-static void check_call(struct argp_state *state, struct call *call)
+static void check_options(void)
 {
-	size_t without_flags = 0;
+	size_t without_options = 0;
 
-	if (call->pending.is_given && call->common.is_given)
-		argp_error(state,
-			   "there are flags on alignment both before and after the files; put "
-			   "them together, just before the file that they are for");
-	if (call->pending.is_given) {
-		call->common = call->pending;
-		call->pending = (struct merge_options){};
+	if (merge_options_given(&pending_merge_options)) {
+		if (merge_options_given(&args.common))
+			usage_error("there are alignment options both before and after the files; "
+				    "put them together, just before the file that they are for");
+		args.common = pending_merge_options;
 	}
-	FOR_EACH(file, call->files + 1, call->count - 1) {
-		without_flags += !file->options.is_given;
-		merge_options_check(state, &file->options);
+	FOR_EACH(file, args.files + 1, args.count - 1) {
+		without_options += !merge_options_given(&file->options);
+		merge_options_check(&file->options);
 	}
-	if (call->common.is_given && !without_flags)
-		argp_error(state,
-			   "some flags on alignment are for no file, since the first never "
-			   "moves; put them together, just before the file that they are for");
-	merge_options_check(state, &call->common);
-	output_check_trace_path(state, call->output);
-}
-
-static error_t parse_flag(int key, char *text, struct argp_state *state)
-{
-	struct call *call = state->input;
-
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &call->pending;
-	else if (key == 'o')
-		call->output = text;
-	else if (key == ARGP_KEY_ARG)
-		add_file(call, text);
-	else if (key == ARGP_KEY_NO_ARGS)
-		argp_error(state, "name the traces to merge");
-	else if (key == ARGP_KEY_END)
-		check_call(state, call);
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	if (merge_options_given(&args.common) && !without_options)
+		usage_error(
+			"some alignment options are for no file, since the first file's times "
+			"never change; put them together, just before the file that they are for");
+	merge_options_check(&args.common);
 }
 
 static int write_merged(struct file_sink *file, void *context)
 {
-	const struct call *call = context;
-	AUTO_FREE struct merge_input *inputs = xcalloc(call->count, sizeof(*inputs));
+	AUTO_FREE struct merge_input *inputs = xcalloc(args.count, sizeof(*inputs));
 	size_t opened = 0;
 
-	FOR_EACH(named, call->files, call->count) {
+	FOR_EACH(named, args.files, args.count) {
 		const struct merge_options *options =
-			named->options.is_given ? &named->options : &call->common;
+			merge_options_given(&named->options) ? &named->options : &args.common;
 		struct trace_index *trace = trace_index_open(named->path);
 
 		if (!trace)
@@ -93,54 +74,49 @@ static int write_merged(struct file_sink *file, void *context)
 			(struct merge_input){ trace, options->request, options->rails_only };
 	}
 
-	int error = opened < call->count ? -EINVAL : merge_traces(inputs, opened, &file->sink);
+	int error = opened < args.count ? -EINVAL : merge_traces(inputs, opened, &file->sink);
 
 	FOR_EACH(input, inputs, opened)
 		trace_index_free(input->trace);
 	return error;
 }
 
-/* An input may be replaced, since the output is whole before that. It may not be written into. */
-static void check_inputs(const struct call *call)
+/* The output may replace an input by a rename at the end, but must not write into one. */
+static void check_inputs(void)
 {
 	AUTO_FREE char *target = NULL;
 	struct stat status;
 
-	if (!output_path_is_stdout(call->output) &&
-	    output_path_resolve(call->output, false, &target) == 0 && lstat(target, &status) == 0 &&
+	if (!output_path_is_stdout(args.output) &&
+	    output_path_resolve(args.output, false, &target) == 0 && lstat(target, &status) == 0 &&
 	    S_ISREG(status.st_mode))
 		return;
-	FOR_EACH(file, call->files, call->count)
-		output_check_not_input(call->output, file->path, "an input");
+	FOR_EACH(file, args.files, args.count)
+		output_check_not_input(args.output, file->path, "an input");
 }
 
-int command_merge(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp_option flags[] = {
-		{ "output", 'o', "FILE", 0, "Write the trace here, or to standard output for -" },
-		{}
-	};
-	static const struct argp_child children[] = { { &merge_options_parser }, {} };
-	static const struct argp parser = {
-		flags, parse_flag, "FILE...",
-		"Make one Perfetto trace of several, with their streams kept apart. A file that is "
-		"known to be from another machine or boot is moved onto the first one's clock if "
-		"it "
-		"can be, by the wall clocks unless flags say how. "
-		"Those are for the file that follows them; before the first "
-		"file or after the last, they are for all that have none.",
-		children
-	};
-	struct call call = {};
-
-	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &call);
-	check_inputs(&call);
-
-	int status = output_write_file(&(struct output_job){ call.output, write_merged, &call });
-
-	FOR_EACH(file, call.files, call.count)
-		merge_options_done(&file->options);
-	merge_options_done(&call.common);
-	free(call.files);
-	return status;
+	if (!count)
+		usage_error("name the traces to merge");
+	check_options();
+	output_check_trace_path(args.output);
+	check_inputs();
+	return output_write_file(&(struct output_job){ args.output, write_merged });
 }
+
+const struct command merge_command = {
+	.name = "merge",
+	.summary = "Combine several traces into one",
+	.usage = "FILE...",
+	.description =
+		"Combine several Perfetto traces into one, keeping their streams separate. If a "
+		"file is known to come from another machine or boot, its times are converted to "
+		"the first file's clock where possible, by the wall clocks unless options choose "
+		"another method. Alignment options apply to the file that follows them. Before the "
+		"first file or after the last, they apply to every file that has none of its own.",
+	.flags = flags,
+	.group = &merge_flags,
+	.on_argument = add_file,
+	.run = run,
+};

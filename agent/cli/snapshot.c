@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
-#include "agent/cli/common/commands.h"
+#include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
 #include "agent/daemon/bus_client.h"
@@ -11,29 +12,18 @@
 #include "proto/write/file_sink.h"
 #include "proto/write/flight_format.h"
 
-enum {
-	KEY_FROM = 0x200,
-	READ_SIZE = 1024 * 1024,
-};
+#define READ_SIZE ((size_t)1024 * 1024)
 
-struct call {
+static struct {
 	const char *output, *from;
+} args;
+
+static const struct flag flags[] = {
+	FLAG_TRACE_OUTPUT(&args.output),
+	{ "from", 0, "FILE", flag_text, &args.from,
+	  "Read this flight recorder file instead of asking the daemon" },
+	{},
 };
-
-static error_t parse_flag(int key, char *text, struct argp_state *state)
-{
-	struct call *call = state->input;
-
-	if (key == 'o')
-		call->output = text;
-	else if (key == KEY_FROM)
-		call->from = text;
-	else if (key == ARGP_KEY_END)
-		output_check_trace_path(state, call->output);
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
-}
 
 static int read_flight_file(const char *path, struct bytes *content)
 {
@@ -56,17 +46,16 @@ static int recover(const char *path, struct output_file *file)
 	if (error) {
 		log_error("cannot read %s: %s", path, strerror(-error));
 	} else if (!trace.size) {
-		log_error(
-			"%s holds no flight recorder data; after a restart, that of the run "
-			"before is in FILE.previous, and that of a longer one may be in FILE.long",
-			path);
+		log_error("%s holds no flight recorder data; after a restart, the previous run's "
+			  "data is in FILE.previous, and a longer run's may be in FILE.long",
+			  path);
 		error = -ENODATA;
 	} else {
 		error = output_file_write(file, trace.data, trace.size);
 	}
 	if (holes)
 		log_warning("samples are missing in %zu places, where the write budget ran out or "
-			    "the file is damaged; the energy across each is still whole",
+			    "the file is damaged; no energy is lost across them",
 			    holes);
 	bytes_done(&content);
 	bytes_done(&trace);
@@ -75,26 +64,21 @@ static int recover(const char *path, struct output_file *file)
 
 static int write_snapshot(struct file_sink *sink, void *context)
 {
-	const struct call *call = context;
-
-	return call->from ? recover(call->from, sink->file) : bus_client_snapshot(sink->file->fd);
+	return args.from ? recover(args.from, sink->file) : bus_client_snapshot(sink->file->fd);
 }
 
-int command_snapshot(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp_option flags[] = {
-		{ "output", 'o', "FILE", 0, "Write the trace here, or to standard output for -" },
-		{ "from", KEY_FROM, "FILE", 0,
-		  "Read a flight recorder's file, in place of asking the daemon" },
-		{},
-	};
-	static const struct argp parser = {
-		flags, parse_flag, NULL, "Save what the daemon's flight recorder holds, as a trace."
-	};
-	struct call call = {};
-
-	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	if (call.from)
-		output_check_not_input(call.output, call.from, "the flight recorder's file");
-	return output_write_file(&(struct output_job){ call.output, write_snapshot, &call });
+	output_check_trace_path(args.output);
+	if (args.from)
+		output_check_not_input(args.output, args.from, "the flight recorder's file");
+	return output_write_file(&(struct output_job){ args.output, write_snapshot });
 }
+
+const struct command snapshot_command = {
+	.name = "snapshot",
+	.summary = "Save the daemon's flight recorder as a trace",
+	.description = "Save the contents of the daemon's flight recorder as a trace.",
+	.flags = flags,
+	.run = run,
+};

@@ -3,9 +3,16 @@
 #include <stdbool.h>
 
 #include "agent/analysis/common/table.h"
-#include "agent/cli/common/commands.h"
+#include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/daemon/bus_client.h"
+
+static bool json;
+
+static const struct flag flags[] = {
+	FLAG_JSON(&json),
+	{},
+};
 
 static const char *text_at(json_t *object, const char *key)
 {
@@ -17,7 +24,7 @@ static double number_at(json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
-static bool flag_at(json_t *object, const char *key)
+static bool bool_at(json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
 }
@@ -40,14 +47,14 @@ static void print_service(json_t *status)
 	table_add(&table, "Daemon");
 	table_add(&table, "version %s, up %.0f s, %.2f s of CPU time%s", text_at(status, "version"),
 		  number_at(status, "uptime_s"), number_at(status, "cpu_s"),
-		  flag_at(status, "simulated") ? ", simulated board" : "");
+		  bool_at(status, "simulated") ? ", simulated board" : "");
 	table_add(&table, "traced");
-	table_add(&table, "%s at %s", flag_at(traced, "connected") ? "connected" : "waiting for it",
+	table_add(&table, "%s at %s", bool_at(traced, "connected") ? "connected" : "waiting for it",
 		  text_at(traced, "address"));
 	table_add(&table, "Streams");
 	table_add(&table, "%.0f", number_at(status, "streams"));
 	table_add(&table, "Flight recorder");
-	if (flag_at(flight, "on"))
+	if (bool_at(flight, "on"))
 		table_add(&table, "%.0f of %.0f KiB%s%s", number_at(flight, "used_bytes") / 1024,
 			  number_at(flight, "size_bytes") / 1024,
 			  *text_at(flight, "file") ? ", kept in " : "", text_at(flight, "file"));
@@ -66,7 +73,7 @@ static void print_service(json_t *status)
 		table_add(&table, "%s: %s", text_at(item, "device"), text_at(item, "reason"));
 	}
 	add_error(&table, "Configuration", text_at(status, "config_error"));
-	if (flag_at(status, "reload_failed"))
+	if (bool_at(status, "reload_failed"))
 		add_error(&table, "Reload", "failed, so the old configuration is still in use");
 	table_print(&table, stdout);
 }
@@ -94,16 +101,8 @@ static void print_rails(json_t *rails)
 	table_print(&table, stdout);
 }
 
-int command_status(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp parser = {
-		json_flag, json_flag_parse, NULL,
-		"Ask the daemon, over the system bus, for its state and its rails."
-	};
-	bool json = false;
-
-	argp_parse(&parser, argc, argv, 0, NULL, &json);
-
 	json_t *status = bus_client_status();
 
 	if (!status)
@@ -118,3 +117,11 @@ int command_status(int argc, char **argv)
 	json_decref(status);
 	return EXIT_SUCCESS;
 }
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "Show the daemon's state",
+	.description = "Ask the daemon for its state and its rails, over the system bus.",
+	.flags = flags,
+	.run = run,
+};

@@ -2,7 +2,6 @@
 #include <limits.h>
 #include <signal.h>
 
-#include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/top/top_screen.h"
 #include "agent/cli/top/top_terminal.h"
@@ -12,7 +11,7 @@
 
 /* A multiple of the recorder's own period, so that drawing adds no wake-up. */
 #define STEP_NS (500 * NS_PER_MS)
-/* A viewer should add little to the power that it shows. */
+/* A low rate, so that top adds little to the power that it shows. */
 #define TOP_RATE_HZ 10
 #define KEY_REDRAW ('L' & 0x1f)
 
@@ -20,7 +19,7 @@ struct top {
 	struct loop loop;
 	struct watch signals, keys, timer;
 	struct listener listener;
-	/* By the rails' numbers. NULL for those left out. */
+	/* Indexed by rail number. NULL for rails that are not shown. */
 	struct top_rail **rails;
 	size_t rail_count;
 	int64_t reset_ns;
@@ -28,7 +27,7 @@ struct top {
 	bool has_readings;
 };
 
-static int64_t period_of(struct listener *listener, const struct rail *rail)
+static int64_t choose_period(struct listener *listener, const struct rail *rail)
 {
 	struct top *top = CONTAINER_OF(listener, struct top, listener);
 
@@ -38,11 +37,11 @@ static int64_t period_of(struct listener *listener, const struct rail *rail)
 	struct top_rail **slot = &top->rails[rail->number];
 
 	*slot = *slot ?: top_rail_new(rail);
-	(*slot)->period_ns = rail_period_ns(rail, meter_options()->rate_hz, TOP_RATE_HZ);
+	(*slot)->period_ns = rail_period_ns(rail, meter_options.rate_hz, TOP_RATE_HZ);
 	return (*slot)->period_ns;
 }
 
-static void take(struct listener *listener, const struct point *points, size_t count)
+static void on_points(struct listener *listener, const struct point *points, size_t count)
 {
 	struct top *top = CONTAINER_OF(listener, struct top, listener);
 
@@ -112,7 +111,8 @@ static void on_keys(struct watch *watch)
 {
 	struct top *top = CONTAINER_OF(watch, struct top, keys);
 
-	/* A terminal that has hung up is for ever ready, and SIGHUP may never come. */
+	/* After a hangup, poll() always reports the terminal as ready, and SIGHUP may never come.
+	 */
 	top->loop.quit = !isatty(watch->fd);
 	for (int key; !top->loop.quit && (key = getch()) != ERR;) {
 		top->loop.quit = key == 'q' || key == 'Q';
@@ -136,15 +136,15 @@ static void on_signal(struct watch *watch)
 		top->loop.quit = number;
 }
 
-static int run(struct context *context)
+static int show(struct context *context)
 {
-	struct top top = { .listener = { period_of, take }, .reset_ns = now_ns() };
+	struct top top = { .listener = { choose_period, on_points }, .reset_ns = now_ns() };
 	AUTO_CLOSE int signal_fd =
 		loop_catch_signals((int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 0 });
 
 	if (signal_fd < 0 || !terminal_open())
 		return EXIT_FAILURE;
-	/* The latest watch runs first, so a step comes after the recorder has drained its rings. */
+	/* Watches added later run first, so the recorder drains its rings before our timer runs. */
 	loop_add(&top.loop, &top.timer, -1, on_timer);
 	loop_add(&top.loop, &top.keys, STDIN_FILENO, on_keys);
 	loop_add(&top.loop, &top.signals, signal_fd, on_signal);
@@ -167,25 +167,28 @@ static int run(struct context *context)
 	return top.has_readings ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-int command_top(int argc, char **argv)
+static int run(char **arguments, size_t count)
 {
-	static const struct argp parser = {
-		.doc = "Show each rail's watts and joules, live. The meters are read at 10 Hz "
-		       "unless a rate is given.\vKeys: q quits, r resets the joules, and the "
-		       "arrows, Page Up, Page Down, Home and End scroll.",
-		.children = meter_options_children,
-	};
 	struct context context;
 	int status = EXIT_FAILURE;
 
-	argp_parse(&parser, argc, argv, 0, NULL, NULL);
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
 		log_error("top needs a terminal for its input and output; in a script, use "
 			  "'railtrace record -d 1s'");
 		return EXIT_FAILURE;
 	}
 	if (meter_options_find_rails(&context))
-		status = run(&context);
+		status = show(&context);
 	context_done(&context);
 	return status;
 }
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "Show each rail's power and energy, live",
+	.description = "Show each rail's power and energy, live. The meters are read at 10 Hz "
+		       "unless a rate is given.\vKeys: q quits, r resets the energy, and the "
+		       "arrows, Page Up, Page Down, Home and End scroll.",
+	.group = &meter_flags,
+	.run = run,
+};

@@ -1,49 +1,37 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/verify/verify.h"
 
-#include <stdlib.h>
-
-#include "agent/cli/common/commands.h"
+#include "agent/cli/common/command.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/trace_options.h"
+#include "agent/cli/common/trace_input.h"
 
-enum {
-	KEY_STRICT = 0x200
+static bool strict;
+
+static const struct flag flags[] = {
+	{ "strict", 0, NULL, flag_set, &strict,
+	  "Also apply railtrace's own conventions to rails that other programs wrote" },
+	{},
 };
 
-struct call {
-	const char *path;
-	bool strict;
-};
-
-static error_t parse_flag(int key, char *text, struct argp_state *state)
+static int run(char **arguments, size_t count)
 {
-	struct call *call = state->input;
+	const char *path = trace_argument(arguments, count);
 
-	if (key != KEY_STRICT)
-		return trace_argument_parse(key, text, state, &call->path);
-	call->strict = true;
-	return 0;
-}
+	output_check_not_input("-", path, "the trace");
 
-int command_verify(int argc, char **argv)
-{
-	static const struct argp_option flags[] = {
-		{ "strict", KEY_STRICT, NULL, 0,
-		  "Hold other writers' rails to railtrace's conventions too" },
-		{}
-	};
-	static const struct argp parser = { flags, parse_flag, "FILE",
-					    "Check the rails of a Perfetto trace, and print each "
-					    "broken rule with its byte offset." };
-	struct call call = {};
-
-	argp_parse(&parser, argc, argv, 0, NULL, &call);
-	output_check_not_input("-", call.path, "the trace");
-
-	struct trace_index *index = trace_index_open(call.path);
-	bool sound = index && verify_trace(index, call.strict, stdout) == 0;
+	struct trace_index *index = trace_index_open(path);
+	bool valid = index && verify_trace(index, strict, stdout) == 0;
 
 	trace_index_free(index);
-	return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+	return valid ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+const struct command verify_command = {
+	.name = "verify",
+	.summary = "Check a trace for format errors",
+	.usage = "FILE",
+	.description =
+		"Check the rails in a Perfetto trace, and print each error with its byte offset.",
+	.flags = flags,
+	.run = run,
+};

@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "agent/cli/common/merge_options.h"
-#include "agent/cli/common/meter_options.h"
 #include "agent/config/patterns.h"
 #include "agent/config/value.h"
 #include "agent/daemon/session_options.h"
@@ -107,27 +106,17 @@ static void check_values(const char *text)
 		      address.length <= sizeof(address.storage));
 }
 
-/* Stands in for the command's own, which ends the program at a bad value. */
-void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
-		  void *value)
-{
-	*(bool *)state->hook = parse(text, value);
-}
-
 static bool is_within(int64_t ns, int64_t least_ns, int64_t most_ns)
 {
 	return ns >= least_ns && ns <= most_ns;
 }
 
-static void check_merge_flag(int key, char *text)
+static void check_merge_flag(const struct flag *flag, const char *text)
 {
 	const int64_t far_ns = INT64_C(1) << 61;
-	struct merge_options options = {};
-	const struct alignment_request *request = &options.request;
-	bool refused = false;
+	const struct alignment_request *request = &pending_merge_options.request;
+	bool refused = flag->parse(text, flag->value);
 
-	merge_options_parser.parser(key, text,
-				    &(struct argp_state){ .input = &options, .hook = &refused });
 	CHECK(!refused || !(request->offset_ns || request->doubt_ns || request->wall_doubt_ns ||
 			    request->max_drift));
 	CHECK(is_within(request->offset_ns, -far_ns, far_ns));
@@ -139,7 +128,9 @@ static void check_merge_flag(int key, char *text)
 		CHECK(is_within(point->earliest_ns, -far_ns, point->latest_ns));
 		CHECK(point->latest_ns <= far_ns);
 	}
-	merge_options_done(&options);
+	free(request->marks);
+	free(request->points);
+	pending_merge_options = (struct merge_options){};
 }
 
 /* Our short cut changes no answer of the C library's. */
@@ -158,9 +149,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		char *line = strsep(&rest, "\n");
 
 		check_values(line);
-		for (const struct argp_option *flag = merge_options_parser.options; flag->name;
-		     flag++)
-			check_merge_flag(flag->key, line);
+		for (const struct flag *flag = merge_flags.flags; flag->name; flag++)
+			check_merge_flag(flag, line);
 		check_pattern(before, line);
 		before = line;
 	}

@@ -4,29 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/cli/common/meter_options.h"
 #include "agent/record/mark.h"
 #include "base/text.h"
 
-enum {
-	KEY_TIME = 0x300,
-	KEY_POWER,
-	KEY_CURRENT,
-	KEY_VOLTAGE,
-	KEY_SHUNT,
-	KEY_RATE,
-	KEY_NAME,
-	KEY_SEPARATE,
-	KEY_START,
-	KEY_MARK,
-	KEY_MAX_STEP,
-	KEY_PERIOD,
-	KEY_DELIMITER,
-	KEY_DECIMAL,
-	KEY_DATES,
-	KEY_SKIP,
-	KEY_ROWS,
-};
+struct import_options import_options;
 
 static const char *value_date(const char *text, void *value)
 {
@@ -67,178 +48,124 @@ static const char *value_date_order(const char *text, void *value)
 	return NULL;
 }
 
-static size_t count_columns(const struct import_options *options, enum quantity quantity)
+static size_t count_columns(enum quantity quantity)
 {
 	size_t count = 0;
 
-	FOR_EACH(column, options->log.columns, options->log.column_count)
+	FOR_EACH(column, import_options.columns, import_options.column_count)
 		count += column->quantity == quantity;
 	return count;
 }
 
-static void add_column(struct import_options *options, enum quantity quantity, const char *text)
+/* `value` points to the column's quantity. */
+static const char *add_column(const char *text, void *value)
 {
-	APPEND(options->log.columns, options->log.column_count) =
-		(struct named_column){ quantity, text };
+	APPEND(import_options.columns, import_options.column_count) =
+		(struct import_column){ *(enum quantity *)value, text };
+	return NULL;
 }
 
-static void add_voltage(struct argp_state *state, struct import_options *options, const char *text)
+static const char *add_voltage(const char *text, void *value)
 {
 	double volts = amount_parse(text, QUANTITY_VOLTAGE);
 
 	if (isnan(volts))
-		add_column(options, QUANTITY_VOLTAGE, text);
-	else if (!text[strspn(text, "0123456789")])
-		argp_error(
-			state,
-			"--voltage %s could be volts or a column; write %sV for the one, or %s:V "
-			"for the other",
-			text, text, text);
-	else if (!volts || fabs(volts) > 1e6 || options->log.volts)
-		argp_error(state, "give one fixed --voltage, other than 0, such as 3.3V");
-	else
-		options->log.volts = volts;
+		return add_column(text, &(enum quantity){ QUANTITY_VOLTAGE });
+	if (!text[strspn(text, "0123456789")])
+		usage_error("--voltage %s could be volts or a column; write %sV for the one, or "
+			    "%s:V for the other",
+			    text, text, text);
+	if (!volts || fabs(volts) > 1e6 || import_options.volts)
+		return "give one fixed --voltage, other than 0, such as 3.3V";
+	import_options.volts = volts;
+	return NULL;
 }
 
-static void add_mark(struct argp_state *state, struct import_options *options, char *text)
+static const char *add_name(const char *text, void *value)
 {
-	char *equals = strrchr(text, '=');
-	const char *problem = "write NAME=TIME, such as boot=2.5s";
-
-	if (equals) {
-		*equals = '\0';
-		problem = mark_check_name(text);
-		APPEND(options->marks, options->mark_count) =
-			(struct import_mark){ text, equals + 1 };
-	}
-	if (problem)
-		argp_error(state, "bad --mark: %s", problem);
+	APPEND(import_options.names, import_options.name_count) = NULL;
+	return value_name(text, &import_options.names[import_options.name_count - 1]);
 }
 
-static void choose_rows(struct argp_state *state, struct import_options *options, char *text)
+static const char *add_mark(const char *text, void *value)
 {
-	if (options->log.key_column || !strchr(text, '='))
-		argp_error(state, "give one --rows, as COLUMN=VALUE, such as index=0");
-	options->log.key_column = strsep(&text, "=");
-	options->log.key_value = text;
+	const char *equals = strrchr(text, '=');
+
+	if (!equals)
+		return "write NAME=TIME, such as boot=2.5s";
+
+	char *name = xasprintf("%.*s", (int)(equals - text), text);
+
+	APPEND(import_options.marks, import_options.mark_count) =
+		(struct import_mark){ name, equals + 1 };
+	return mark_check_name(name);
 }
 
-static void check_options(struct argp_state *state, const struct import_options *options)
+static const char *parse_row_filter(const char *text, void *value)
 {
-	if (count_columns(options, QUANTITY_TIME) > 1)
-		argp_error(state, "a file has one --time");
-	if (options->log.volts && count_columns(options, QUANTITY_VOLTAGE))
-		argp_error(state, "--voltage is either fixed or in columns; drop one");
-	if (options->log.shunt_ohms && !count_columns(options, QUANTITY_CURRENT))
-		argp_error(state, "name the column of volts across the shunt with --current");
+	const char *equals = strchr(text, '=');
+
+	if (import_options.key_column || !equals)
+		return "give one --rows, as COLUMN=VALUE, such as index=0";
+	import_options.key_column = xasprintf("%.*s", (int)(equals - text), text);
+	import_options.key_value = equals + 1;
+	return NULL;
 }
 
-static error_t parse_value(int key, const char *text, struct argp_state *state,
-			   struct import_options *options)
+static void check_options(void)
 {
-	const struct {
-		int key;
-		const char *flag;
-		value_parser *parse;
-		void *value;
-	} values[] = {
-		{ KEY_SHUNT, "--shunt", value_resistance, &options->log.shunt_ohms },
-		{ KEY_RATE, "--rate", value_row_rate, &options->log.rate_hz },
-		{ KEY_START, "--start", value_date, &options->start_ns },
-		{ KEY_MAX_STEP, "--max-step", value_short_duration, &options->max_step_ns },
-		{ KEY_PERIOD, "--period", value_short_duration, &options->period_ns },
-		{ KEY_DELIMITER, "--delimiter", value_delimiter, &options->log.delimiter },
-		{ KEY_DECIMAL, "--decimal", value_decimal_mark, &options->log.decimal_mark },
-		{ KEY_DATES, "--dates", value_date_order, &options->log.date_order },
-		{ KEY_SKIP, "--skip", value_count, &options->log.skipped_lines },
-	};
-
-	FOR_EACH(value, values, COUNT_OF(values)) {
-		if (value->key == key) {
-			option_parse(state, value->flag, value->parse, text, value->value);
-			return 0;
-		}
-	}
-	return ARGP_ERR_UNKNOWN;
+	if (count_columns(QUANTITY_TIME) > 1)
+		usage_error("a file has one --time");
+	if (import_options.volts && count_columns(QUANTITY_VOLTAGE))
+		usage_error("--voltage is either fixed or in columns; drop one");
+	if (import_options.shunt_ohms && !count_columns(QUANTITY_CURRENT))
+		usage_error("name the column of volts across the shunt with --current");
 }
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
-{
-	struct import_options *options = state->input;
-
-	switch (key) {
-	case KEY_TIME:
-	case KEY_POWER:
-	case KEY_CURRENT:
-		add_column(options, (enum quantity)(QUANTITY_TIME + key - KEY_TIME), text);
-		return 0;
-	case KEY_VOLTAGE:
-		add_voltage(state, options, text);
-		return 0;
-	case KEY_NAME:
-		APPEND(options->log.names, options->log.name_count) = NULL;
-		option_parse(state, "--name", value_name, text,
-			     &options->log.names[options->log.name_count - 1]);
-		return 0;
-	case KEY_MARK:
-		add_mark(state, options, text);
-		return 0;
-	case KEY_ROWS:
-		choose_rows(state, options, text);
-		return 0;
-	case KEY_SEPARATE:
-		options->separate = true;
-		return 0;
-	case ARGP_KEY_END:
-		check_options(state, options);
-		return 0;
-	default:
-		return parse_value(key, text, state, options);
-	}
-}
-
-static const struct argp_option flags[] = {
-	{ "name", KEY_NAME, "NAME", 0,
-	  "Name the rail, or each in turn (default: from its heading, or bench)" },
-	{ "separate", KEY_SEPARATE, NULL, 0,
-	  "The rails share no energy, so reports may add them up" },
-	{ "period", KEY_PERIOD, "DURATION", 0,
-	  "Keep a sample this often; the energy still comes from every row" },
-	{ .doc = "CSV columns:" },
-	{ "time", KEY_TIME, "COLUMN", 0,
-	  "The time. A column is a heading or a number from 1, then :UNIT if the header has "
-	  "none, as in 1:ms" },
-	{ "power", KEY_POWER, "COLUMN", 0, "A rail's power; repeatable" },
-	{ "current", KEY_CURRENT, "COLUMN", 0, "A rail's current; repeatable" },
-	{ "voltage", KEY_VOLTAGE, "COLUMN", 0,
-	  "The voltage of all currents or of each in turn, or a fixed one such as 3.3V" },
-	{ "shunt", KEY_SHUNT, "OHMS", 0, "--current names the volts across this shunt" },
-	{ "rows", KEY_ROWS, "COLUMN=VALUE", 0,
-	  "Read only these rows, where several rails take turns" },
-	{ .doc = "CSV times:" },
-	{ "rate", KEY_RATE, "HZ", 0,
-	  "The rows a second, where the time is missing or has too few digits" },
-	{ "max-step", KEY_MAX_STEP, "DURATION", 0,
-	  "A longer step between two rows is a gap (default: 4 usual steps)" },
-	{ "start", KEY_START, "DATE", 0,
-	  "When the first row was measured, for merging by the wall clock" },
-	{ "mark", KEY_MARK, "NAME=TIME", 0,
-	  "Mark this time of the instrument, or +TIME from the first row; repeatable" },
-	{ .doc = "Ambiguous CSV:" },
-	{ "delimiter", KEY_DELIMITER, "CHARACTER", 0, "What parts the cells" },
-	{ "decimal", KEY_DECIMAL, "MARK", 0, "The decimal mark: point or comma" },
-	{ "dates", KEY_DATES, "ORDER", 0, "How to read 01/02/2024: dmy or mdy" },
-	{ "skip", KEY_SKIP, "LINES", 0, "Leave out this many lines at the top" },
+static const struct flag flags[] = {
+	{ "name", 0, "NAME", add_name, NULL,
+	  "Name the rail; repeat it to name several in order (default: from the column's heading, "
+	  "else bench)" },
+	{ "separate", 0, NULL, flag_set, &import_options.separate,
+	  "State that the rails do not overlap, so that reports may add them up" },
+	{ "period", 0, "DURATION", value_step, &import_options.period_ns,
+	  "Keep one sample every DURATION; the energy is still computed from every row" },
+	{ .help = "CSV columns:" },
+	{ "time", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_TIME },
+	  "The column that holds the time. A COLUMN is a heading or a number from 1. Add :UNIT if "
+	  "the heading has no unit, as in 1:ms" },
+	{ "power", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_POWER },
+	  "A column that holds a rail's power; repeatable" },
+	{ "current", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_CURRENT },
+	  "A column that holds a rail's current; repeatable" },
+	{ "voltage", 0, "COLUMN", add_voltage, NULL,
+	  "The voltage column for all currents; repeat it to give one for each current. Or a fixed "
+	  "voltage, such as 3.3V" },
+	{ "shunt", 0, "OHMS", value_ohms, &import_options.shunt_ohms,
+	  "The --current columns hold the voltage across a shunt of this resistance" },
+	{ "rows", 0, "COLUMN=VALUE", parse_row_filter, NULL,
+	  "Read only the rows that have VALUE in COLUMN, for a file that interleaves several "
+	  "rails" },
+	{ .help = "CSV times:" },
+	{ "rate", 0, "HZ", value_instrument_rate, &import_options.rate_hz,
+	  "The number of rows a second, if the time column is missing or has too few digits" },
+	{ "max-step", 0, "DURATION", value_step, &import_options.max_step_ns,
+	  "Treat a longer time between two rows as a gap (default: 4 times the usual time)" },
+	{ "start", 0, "DATE", value_date, &import_options.start_ns,
+	  "The date and time of the first row, for merging by the wall clock" },
+	{ "mark", 0, "NAME=TIME", add_mark, NULL,
+	  "Add a mark at TIME on the instrument's clock, or at +TIME after the first row; "
+	  "repeatable" },
+	{ .help = "CSV syntax:" },
+	{ "delimiter", 0, "CHARACTER", value_delimiter, &import_options.delimiter,
+	  "The character that separates the columns" },
+	{ "decimal", 0, "MARK", value_decimal_mark, &import_options.decimal_mark,
+	  "The decimal mark: point or comma" },
+	{ "dates", 0, "ORDER", value_date_order, &import_options.date_order,
+	  "The order of day and month in a date such as 01/02/2024: dmy or mdy" },
+	{ "skip", 0, "LINES", value_count, &import_options.skipped_lines,
+	  "Skip this many lines at the start of the file" },
 	{},
 };
 
-const struct argp import_options_parser = { flags, parse_flag };
-
-void import_options_done(struct import_options *options)
-{
-	FOR_EACH(name, options->log.names, options->log.name_count)
-		free(*name);
-	free(options->log.names);
-	free(options->log.columns);
-	free(options->marks);
-}
+const struct flag_group import_flags = { flags, check_options };

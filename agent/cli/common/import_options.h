@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The flags that say how an instrument's CSV is read. */
+/* The options that say how an instrument's CSV file is read. */
 #pragma once
 
-#include <argp.h>
-
 #include "agent/analysis/import/import.h"
+#include "agent/cli/common/command.h"
 
-/* Its input is a zeroed struct import_options. */
-extern const struct argp import_options_parser;
-
-void import_options_done(struct import_options *options);
+/* Parsing `import_flags` fills `import_options`. */
+extern const struct flag_group import_flags;
+extern struct import_options import_options;

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The flags that say how one input of a merge is aligned. */
+/* The options that say how one input of a merge is aligned. */
 #pragma once
 
-#include <argp.h>
-
 #include "agent/analysis/merge/alignment.h"
+#include "agent/cli/common/command.h"
 
-/* Zeroed, it has no flag. */
+/* A zeroed struct has no option set. */
 struct merge_options {
-	bool is_given, rails_only;
+	bool rails_only;
 	struct alignment_request request;
 };
 
-/* Its input is a struct merge_options. */
-extern const struct argp merge_options_parser;
+/* Parsing `merge_flags` fills `pending_merge_options`, which the command takes at each file. */
+extern const struct flag_group merge_flags;
+extern struct merge_options pending_merge_options;
 
-/* Ends the program if the flags do not go together. */
-void merge_options_check(struct argp_state *state, const struct merge_options *options);
-void merge_options_done(struct merge_options *options);
+/* Returns whether any option is set. */
+bool merge_options_given(const struct merge_options *options);
+/* Exits with a usage error if the options conflict. */
+void merge_options_check(const struct merge_options *options);

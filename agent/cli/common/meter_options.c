@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/common/meter_options.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -9,73 +10,9 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-enum {
-	KEY_RATE = 0x100,
-	KEY_RAILS,
-	KEY_CONFIG,
-	KEY_SYSFS,
-	KEY_SIM,
-	KEY_IIO_URI,
-	KEY_LOCAL,
-	KEY_SIM_BUFFER,
-	KEY_NO_BUFFERS,
-	KEY_JITTER,
-	KEY_VOLTS_AMPS,
-	KEY_REALTIME,
-	KEY_CPU,
-};
+struct meter_options meter_options = { .sampling = DEFAULT_SAMPLING };
 
-static const struct argp_option flags[] = {
-	{ "rate", KEY_RATE, "HZ", 0,
-	  "Take this many samples a second (default: 100, or fewer from a slow meter, or every "
-	  "scan of a buffer)" },
-	{ "rails", KEY_RAILS, "GLOB[,GLOB...]", 0, "Use only these rails; !GLOB leaves some out" },
-	{ "config", KEY_CONFIG, "FILE", 0, "Read this file in place of " RAILTRACE_CONFIG_PATH },
-	{ "sysfs", KEY_SYSFS, "DIR", 0, "Look for meters in this tree in place of /sys" },
-	{ "sim", KEY_SIM, NULL, 0, "Use a simulated board in place of this machine's meters" },
-	{ "iio-uri", KEY_IIO_URI, "URI", 0,
-	  "Use the meters behind an iiod, such as ip:HOST, in place of this machine's" },
-	{ "local", KEY_LOCAL, NULL, 0, "With --iio-uri, use this machine's meters too" },
-	{ "sim-buffer", KEY_SIM_BUFFER, "HZ", 0,
-	  "Use a simulated meter that delivers scans at this rate, up to 2MHz" },
-	{ "no-buffers", KEY_NO_BUFFERS, NULL, 0, "Poll even those meters that have an IIO buffer" },
-	{ "jitter", KEY_JITTER, NULL, 0,
-	  "Read at a random moment of each period, so that a periodic load cannot alias" },
-	{ "volts-amps", KEY_VOLTS_AMPS, NULL, 0,
-	  "Record each rail's voltage and current too, as counter tracks" },
-	{ "realtime", KEY_REALTIME, NULL, 0,
-	  "Sample at real-time priority, to be on time under load" },
-	{ "cpu", KEY_CPU, "N", 0,
-	  "Run on this CPU alone; a command that is started still has them all" },
-	{},
-};
-
-static struct meter_options options = { .sampling = DEFAULT_SAMPLING };
-
-const struct meter_options *meter_options(void)
-{
-	return &options;
-}
-
-void meter_options_use_sysfs(const char *root)
-{
-	options.sources.sysfs = root;
-}
-
-void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
-		  void *value)
-{
-	const char *problem = parse(text, value);
-
-	if (!problem)
-		return;
-
-	AUTO_FREE char *safe = text_for_terminal(text);
-
-	argp_error(state, "bad %s '%s': %s", flag, safe, problem);
-}
-
-static const char *value_directory(const char *text, void *value)
+static const char *parse_sysfs_root(const char *text, void *value)
 {
 	struct stat status;
 
@@ -87,100 +24,90 @@ static const char *value_directory(const char *text, void *value)
 	return NULL;
 }
 
-static void add_uri(struct argp_state *state, const char *uri)
+static const char *add_uri(const char *uri, void *value)
 {
-	struct sources *sources = &options.sources;
+	struct sources *sources = value;
 
 	/* To libiio, "ip:" alone means whichever board answers first. */
 	if (!strchr(uri, ':') || text_equal(uri, "ip:"))
-		argp_error(state, "--iio-uri needs a kind and a place, such as ip:192.0.2.7");
+		usage_error("--iio-uri needs a type and an address, such as ip:192.0.2.7");
 	FOR_EACH(known, sources->iio_uris, sources->iio_uri_count)
 		if (text_equal(*known, uri))
-			return;
+			return NULL;
 	APPEND(sources->iio_uris, sources->iio_uri_count) = uri;
+	return NULL;
 }
 
-static void settle_sources(struct argp_state *state)
+static const char *add_patterns(const char *text, void *value)
 {
-	struct sources *sources = &options.sources;
+	AUTO_FREE char *earlier = xstrdup(meter_options.rails);
+	const char *problem = value_patterns(text, value);
+
+	if (!problem && earlier) {
+		free(meter_options.rails);
+		meter_options.rails = xasprintf("%s,%s", earlier, text);
+	}
+	return problem;
+}
+
+static const char *set_false(const char *text, void *value)
+{
+	*(bool *)value = false;
+	return NULL;
+}
+
+static const struct flag flags[] = {
+	/* To complete a rail's name, the shells pass the options under this heading to `list`. */
+	{ .help = "Meters:" },
+	{ "config", 0, "FILE", flag_text, &meter_options.config_path,
+	  "Read the configuration from FILE instead of " RAILTRACE_CONFIG_PATH },
+	{ "sysfs", 0, "DIR", parse_sysfs_root, &meter_options.sources.sysfs,
+	  "Look for meters in DIR instead of /sys" },
+	{ "sim", 0, NULL, flag_set, &meter_options.sources.simulated,
+	  "Use a simulated board instead of this machine's meters" },
+	{ "sim-buffer", 0, "HZ", value_scan_rate, &meter_options.sources.sim_buffer_hz,
+	  "Use a simulated buffered meter that samples at this rate, up to 2MHz" },
+	{ "iio-uri", 0, "URI", add_uri, &meter_options.sources,
+	  "Use the meters of a remote IIO server (iiod), such as ip:HOST, instead of this "
+	  "machine's" },
+	{ "local", 0, NULL, flag_set, &meter_options.local,
+	  "With --iio-uri, use this machine's meters too" },
+	{ .help = "Sampling:" },
+	{ "rate", 0, "HZ", value_rate, &meter_options.rate_hz,
+	  "Take this many samples a second (default: 100; fewer for a slow meter, and all samples "
+	  "of a buffered meter)" },
+	{ "rails", 0, "GLOB[,GLOB...]", add_patterns, &meter_options.rails,
+	  "Use only the rails that match; !GLOB excludes rails" },
+	{ "no-buffers", 0, NULL, set_false, &meter_options.sampling.buffers,
+	  "Poll every meter, even one that has an IIO buffer" },
+	{ "jitter", 0, NULL, flag_set, &meter_options.sampling.jitter,
+	  "Sample at a random time within each period, to avoid aliasing with a periodic load" },
+	{ "volts-amps", 0, NULL, flag_set, &meter_options.sampling.volts_amps,
+	  "Also record each rail's voltage and current, as counter tracks" },
+	{ "realtime", 0, NULL, flag_set, &meter_options.sampling.realtime,
+	  "Sample at real-time priority, to stay on time when the machine is busy" },
+	{ "cpu", 0, "N", value_cpu, &meter_options.sampling.cpu,
+	  "Pin railtrace to CPU N; a command that it starts is not pinned" },
+	{},
+};
+
+static void choose_sources(void)
+{
+	struct sources *sources = &meter_options.sources;
 	bool simulated = sources->simulated || sources->sim_buffer_hz;
 
-	if (simulated && (sources->sysfs || sources->iio_uri_count || options.local))
-		argp_error(
-			state,
+	if (simulated && (sources->sysfs || sources->iio_uri_count || meter_options.local))
+		usage_error(
 			"--sim stands in for all real meters; drop --sysfs, --iio-uri and --local");
-	if (sources->iio_uri_count && sources->sysfs && !options.local)
-		argp_error(
-			state,
-			"--iio-uri stands in for the meters in --sysfs; add --local to use both");
-	if (!sources->sysfs && !simulated && (options.local || !sources->iio_uri_count))
+	if (sources->iio_uri_count && sources->sysfs && !meter_options.local)
+		usage_error("--iio-uri replaces the meters in --sysfs; add --local to use both");
+	if (!sources->sysfs && !simulated && (meter_options.local || !sources->iio_uri_count))
 		sources->sysfs = "/sys";
 }
 
-static error_t parse_flag(int key, char *text, struct argp_state *state)
-{
-	switch (key) {
-	case KEY_RATE:
-		option_parse(state, "--rate", value_rate, text, &options.rate_hz);
-		return 0;
-	case KEY_RAILS: {
-		AUTO_FREE char *earlier = options.rails;
+const struct flag_group meter_flags = { flags, choose_sources };
 
-		options.rails = NULL;
-		option_parse(state, "--rails", value_patterns, text, &options.rails);
-		if (earlier) {
-			free(options.rails);
-			options.rails = xasprintf("%s,%s", earlier, text);
-		}
-		return 0;
-	}
-	case KEY_CONFIG:
-		options.config_path = text;
-		return 0;
-	case KEY_SYSFS:
-		option_parse(state, "--sysfs", value_directory, text, &options.sources.sysfs);
-		return 0;
-	case KEY_SIM:
-		options.sources.simulated = true;
-		return 0;
-	case KEY_IIO_URI:
-		add_uri(state, text);
-		return 0;
-	case KEY_LOCAL:
-		options.local = true;
-		return 0;
-	case KEY_SIM_BUFFER:
-		option_parse(state, "--sim-buffer", value_scan_rate, text,
-			     &options.sources.sim_buffer_hz);
-		return 0;
-	case KEY_NO_BUFFERS:
-		options.sampling.buffers = false;
-		return 0;
-	case KEY_JITTER:
-		options.sampling.jitter = true;
-		return 0;
-	case KEY_VOLTS_AMPS:
-		options.sampling.volts_amps = true;
-		return 0;
-	case KEY_REALTIME:
-		options.sampling.realtime = true;
-		return 0;
-	case KEY_CPU:
-		option_parse(state, "--cpu", value_cpu, text, &options.sampling.cpu);
-		return 0;
-	case ARGP_KEY_END:
-		settle_sources(state);
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-static const struct argp parser = { flags, parse_flag };
-
-const struct argp_child meter_options_children[] = { { &parser, 0, "Meters:" }, {} };
-
-static int take_place(const struct sampling *sampling)
+static int set_up_scheduling(const struct sampling *sampling)
 {
 	int error = sampling->realtime ? thread_check_realtime() : 0;
 
@@ -193,20 +120,21 @@ static int take_place(const struct sampling *sampling)
 	error = sampling->cpu == ANY_CPU ? 0 : process_pin(sampling->cpu);
 	if (error)
 		log_error("cannot run on CPU %d: %s", sampling->cpu,
-			  error == -EINVAL
-				  ? "it is not there, or not ours to use; 'lscpu' lists them"
-				  : strerror(-error));
+			  error == -EINVAL ? "it does not exist, or this process may not use it; "
+					     "'lscpu' lists the CPUs"
+					   : strerror(-error));
 	return error;
 }
 
 int meter_options_context(struct context *context, bool strict)
 {
-	int error = context_load(context, &options.sources, options.config_path, options.rails);
+	int error = context_load(context, &meter_options.sources, meter_options.config_path,
+				 meter_options.rails);
 
 	if (error)
 		return error;
-	context_overrule(context, &options.sampling);
-	error = take_place(&context->config->sampling);
+	context_overrule(context, &meter_options.sampling);
+	error = set_up_scheduling(&context->config->sampling);
 
 	if (error || !context->rule_problem)
 		return error;

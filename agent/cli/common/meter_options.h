@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The flags of every command that reads meters. */
+/* The options of every command that reads meters. */
 #pragma once
 
-#include <argp.h>
-
-#include "agent/config/value.h"
+#include "agent/cli/common/command.h"
 #include "agent/record/context.h"
+
+/* For the commands that run another command. */
+#define FLAG_PRIVATE_MARKS(value)                                                            \
+	{                                                                                    \
+		"marks", 0, "PATH", flag_text, value,                                        \
+			"Receive marks on this socket (default: a private socket that only " \
+			"COMMAND uses)"                                                      \
+	}
 
 struct meter_options {
 	struct sources sources;
@@ -16,19 +22,14 @@ struct meter_options {
 	bool local;
 };
 
-/* For a command's `children`. */
-extern const struct argp_child meter_options_children[];
+/* Parsing `meter_flags` fills `meter_options`. */
+extern const struct flag_group meter_flags;
+extern struct meter_options meter_options;
 
-/* They last until the program ends. */
-const struct meter_options *meter_options(void);
-/* Overrules --sysfs. The text must outlive the context. */
-void meter_options_use_sysfs(const char *root);
-
-/* Ends the program with a message if the flag's value is bad. */
-void option_parse(struct argp_state *state, const char *flag, value_parser *parse, const char *text,
-		  void *value);
-/* context_load() by the flags. `strict` refuses rules that cannot be applied, instead of warning.
+/*
+ * Loads the configuration and finds the meters that the options choose. With `strict`, a
+ * configuration rule that cannot be applied is an error instead of a warning.
  */
 int meter_options_context(struct context *context, bool strict);
-/* The same, strictly, for a command that is useless with no rail. Logs why if it gives false. */
+/* The same with `strict`, but also fails if there is no rail. Logs why if it returns false. */
 bool meter_options_find_rails(struct context *context);

@@ -1,23 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/common/output.h"
 
+#include <errno.h>
+
 #include "agent/cli/common/output_checks.h"
 #include "base/log.h"
 #include "proto/write/file_sink.h"
-
-enum {
-	KEY_JSON = 0x300
-};
-
-const struct argp_option json_flag[] = { { "json", KEY_JSON, NULL, 0, "Print JSON" }, {} };
-
-error_t json_flag_parse(int key, char *text, struct argp_state *state)
-{
-	if (key != KEY_JSON)
-		return ARGP_ERR_UNKNOWN;
-	*(bool *)state->input = true;
-	return 0;
-}
 
 void output_json(json_t *result)
 {
@@ -41,7 +29,7 @@ int output_write_file(const struct output_job *job)
 
 	file_sink_done(&sink);
 	error = error ?: filled ? output_file_commit(&file) : output_file_close(&file);
-	/* A reader such as head has simply seen enough. */
+	/* EPIPE needs no message: a reader such as head has exited early. */
 	if (error && error != -EPIPE)
 		output_log_error(job->path, error);
 	else if (job->announce && file.exists)

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "agent/cli/common/commands.h"
 #include "agent/cli/common/meter_options.h"
 #include "base/log.h"
 #include "base/output_path.h"
@@ -13,7 +12,7 @@
 #include "proto/write/flight_format.h"
 
 enum content {
-	/* Or it is not going to be replaced. */
+	/* The file is missing, empty or not a regular file, so nothing would be lost. */
 	CONTENT_NONE,
 	CONTENT_TRACE,
 	CONTENT_FLIGHT,
@@ -68,13 +67,12 @@ static void refuse_to_replace(const char *path, const char *what)
 	exit(EXIT_USAGE);
 }
 
-void output_check_trace_path(struct argp_state *state, const char *path)
+void output_check_trace_path(const char *path)
 {
 	if (!path || !*path)
-		argp_error(state, "name the trace to write with -o FILE");
-	else if (output_path_is_stdout(path) && isatty(STDOUT_FILENO))
-		argp_error(state,
-			   "a trace is not for a terminal; redirect the output, or name a file");
+		usage_error("name the trace to write with -o FILE");
+	if (output_path_is_stdout(path) && isatty(STDOUT_FILENO))
+		usage_error("a trace is not for a terminal; redirect the output, or name a file");
 }
 
 void output_check_not_input(const char *path, const char *input, const char *what)
@@ -94,10 +92,11 @@ void output_check_not_trace(const char *path)
 
 void output_check_not_named_like(const char *path, const char *example)
 {
-	const char *ending = strrchr(basename(path), '.');
+	const char *extension = strrchr(basename(path), '.');
 	const char *other = strrchr(basename(example), '.');
 
-	if (ending && other && strcasecmp(ending, other) == 0 && content_of(path) == CONTENT_OTHER)
+	if (extension && other && strcasecmp(extension, other) == 0 &&
+	    content_of(path) == CONTENT_OTHER)
 		refuse_to_replace(path, "not a trace");
 }
 
@@ -109,13 +108,13 @@ void output_check_not_flight_file(const char *path)
 
 void output_check_measurement(const char *path, char *const *command)
 {
-	output_check_not_input(path, meter_options()->config_path ?: RAILTRACE_CONFIG_PATH,
+	output_check_not_input(path, meter_options.config_path ?: RAILTRACE_CONFIG_PATH,
 			       "the configuration");
 	output_check_not_flight_file(path);
 	if (!command)
 		return;
 	output_check_not_input(path, "-", "the command's standard input");
-	/* A script may be told the name of the trace, and is then run again. */
+	/* An existing trace may be overwritten: a script may take its name as an argument. */
 	for (; *command; command++) {
 		const char *equals = strchr(*command, '=');
 

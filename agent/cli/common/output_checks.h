@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Catches a call whose output would destroy something. Each check ends the program if it fails. */
+/* Checks that a command's output would not overwrite other data. A failed check exits. */
 #pragma once
 
-#include <argp.h>
-
-/* `path`, after -o, must be given and must not send a trace to a terminal. */
-void output_check_trace_path(struct argp_state *state, const char *path);
-/* `what` names the input in the message, as in "the trace". */
+/* Checks that -o was given, and that it does not send a trace to a terminal. */
+void output_check_trace_path(const char *path);
+/* Checks that `path` and `input` differ. `what` names the input in the message: "the trace". */
 void output_check_not_input(const char *path, const char *input, const char *what);
-/* For text, which never replaces a trace: that is a swapped or forgotten argument. */
+/* Checks that text will not overwrite a trace, which means a swapped or forgotten argument. */
 void output_check_not_trace(const char *path);
-/* For a trace, which never replaces other data in a file whose name ends as `example` does. */
+/* Checks that a trace will not overwrite other data in a file with the extension of `example`. */
 void output_check_not_named_like(const char *path, const char *example);
 void output_check_not_flight_file(const char *path);
-/* For `record` and `stat`, whose inputs are the configuration and the command's. Takes NULL. */
+/* Checks that a trace will not overwrite the configuration or an input of `command` (or NULL). */
 void output_check_measurement(const char *path, char *const *command);

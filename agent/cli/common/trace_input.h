@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
+/* Helpers for the commands that read one trace. */
 #pragma once
 
 #include "proto/read/index.h"
 
-/* As trace_index_open(), but it warns of what is left out, and a trace with no rails is an error.
- */
+/* Returns the command's only argument. Exits with a usage error unless there is exactly one. */
+const char *trace_argument(char **arguments, size_t count);
+/* Like trace_index_open(), but warns about lost data, and fails if the trace has no rails. */
 struct trace_index *trace_open_with_rails(const char *path);

@@ -15,15 +15,15 @@ enum {
 	AMOUNT_WIDTH = 11,
 	NOTE_WIDTH = 12,
 	MIN_SPARK_WIDTH = 10,
-	/* A long name gives way to the first two amounts, down to this. */
+	/* A long name is cut to make room for the first two amounts, but not below this. */
 	MIN_NAME_WIDTH = 6,
 	INDENT = 2,
 };
 
-/* In the order in which they are given room. */
+/* On a narrow terminal, the last columns are dropped first. */
 static const char *const amount_headings[] = { "POWER", "ENERGY", "MEAN", "PEAK" };
 
-/* Widths, from left to right. What does not fit has 0. */
+/* Column widths, from left to right, and how many amounts fit. 0 for what does not fit. */
 struct layout {
 	int name, amount_count, note, spark;
 };
@@ -62,13 +62,13 @@ static int note_column(const struct layout *layout)
 	return layout->name + layout->amount_count * AMOUNT_WIDTH + 2;
 }
 
-static void put_right(int line, const struct layout *layout, int place, attr_t style,
+static void put_right(int line, const struct layout *layout, int index, attr_t style,
 		      const char *text)
 {
 	int width = MIN((int)strlen(text), AMOUNT_WIDTH - 1);
 
-	if (place < layout->amount_count)
-		terminal_put(line, layout->name + (place + 1) * AMOUNT_WIDTH - width, width, style,
+	if (index < layout->amount_count)
+		terminal_put(line, layout->name + (index + 1) * AMOUNT_WIDTH - width, width, style,
 			     text);
 }
 
@@ -82,7 +82,7 @@ static void put_amounts(int line, const struct layout *layout, const struct top_
 		table_add(&amounts, "gap");
 	else
 		table_add_amount(&amounts, row->watts, "W");
-	/* A server passes the column's width in a day. */
+	/* A server uses a megajoule within a day, and that many digits would not fit. */
 	if (joules >= 1e6)
 		table_add(&amounts, "%.3f MJ", joules / 1e6);
 	else
@@ -90,18 +90,18 @@ static void put_amounts(int line, const struct layout *layout, const struct top_
 	table_add_amount(&amounts, row->figures.mean_w, "W");
 	table_add_amount(&amounts, row->figures.peak_w, "W");
 	for (int i = 0; i < (int)amounts.cell_count; i++) {
-		put_right(line, layout, i, !i && row->gap_cause ? COLOR_PAIR(INK_WARNING) : style,
+		put_right(line, layout, i, !i && row->gap_cause ? COLOR_PAIR(PAIR_WARNING) : style,
 			  amounts.cells[i]);
 		free(amounts.cells[i]);
 	}
 	free(amounts.cells);
 }
 
-/* The newest step is on the right, and the scale runs from 0 to the highest step on show. */
+/* The newest step is on the right, and the scale runs from 0 to the highest step shown. */
 static void put_sparkline(int line, int column, int width, const float *history)
 {
-	/* With no full block, so that the rows do not run together. */
-	const wchar_t *volts_amps = terminal_has_unicode() ? L"▁▂▃▄▅▆▇" : L"_.-=+*#";
+	/* The full block is not used, so that neighbouring rows do not touch. */
+	const wchar_t *levels = terminal_has_unicode() ? L"▁▂▃▄▅▆▇" : L"_.-=+*#";
 	float highest = 0;
 
 	for (int age = 0; age < width; age++)
@@ -110,8 +110,8 @@ static void put_sparkline(int line, int column, int width, const float *history)
 		bool gap = isnan(history[age]);
 		long level = !gap && highest > 0 ? lroundf(6 * history[age] / highest) : 0;
 
-		attrset(COLOR_PAIR(gap ? INK_WARNING : INK_POWER));
-		mvaddnwstr(line, column + width - 1 - age, gap ? L"x" : &volts_amps[level], 1);
+		attrset(COLOR_PAIR(gap ? PAIR_WARNING : PAIR_POWER));
+		mvaddnwstr(line, column + width - 1 - age, gap ? L"x" : &levels[level], 1);
 	}
 }
 
@@ -124,7 +124,7 @@ static void put_row(int line, const struct layout *layout, const struct top_row 
 
 	terminal_put(line, indent, layout->name - indent, style, row->name);
 	put_amounts(line, layout, row, style);
-	terminal_put(line, note_column(layout), layout->note - 2, COLOR_PAIR(INK_WARNING),
+	terminal_put(line, note_column(layout), layout->note - 2, COLOR_PAIR(PAIR_WARNING),
 		     row->gap_cause ?: count);
 	put_sparkline(line, note_column(layout) + layout->note, layout->spark, row->history);
 }
@@ -145,15 +145,15 @@ static void put_title(const struct top_view *view, int64_t elapsed_ns,
 	const struct total *total = &view->summary.total;
 	int64_t seconds = elapsed_ns / NS_PER_S;
 	int count = (int)view->summary.count;
-	AUTO_FREE char *place = scroll->page < count
-					? xasprintf("  rails %d-%d of %d", scroll->first_row + 1,
-						    scroll->first_row + scroll->page, count)
-					: NULL;
-	/* The label comes first, so that it is the last thing to be cut off. */
+	AUTO_FREE char *position = scroll->page < count
+					   ? xasprintf("  rails %d-%d of %d", scroll->first_row + 1,
+						       scroll->first_row + scroll->page, count)
+					   : NULL;
+	/* "SIMULATED" comes first, so that it is the last thing to be cut off. */
 	AUTO_FREE char *title =
 		xasprintf("%srailtrace top  %" PRId64 ":%02d:%02d%s%s",
 			  summary_is_simulated(&view->summary) ? "SIMULATED  " : "", seconds / 3600,
-			  (int)(seconds / 60 % 60), (int)(seconds % 60), place ?: "",
+			  (int)(seconds / 60 % 60), (int)(seconds % 60), position ?: "",
 			  total->conflict[0]		    ? "  no total: rails may overlap"
 			  : total->exists && total->partial ? "  partial total"
 							    : "");
@@ -189,7 +189,7 @@ void top_screen_draw(const struct top_view *view, int64_t elapsed_ns, struct top
 {
 	terminal_begin();
 
-	/* On a low terminal the rest gives way to one rail. */
+	/* On a terminal with few lines, drop other lines so that at least one rail is shown. */
 	bool title = LINES >= 2, total = LINES >= 3 && view->total.name, headings = LINES >= 5,
 	     footer = LINES >= 7;
 	struct layout layout = lay_out(view);

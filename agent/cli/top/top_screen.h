@@ -5,7 +5,7 @@
 #include "agent/live/top_view.h"
 
 struct top_scroll {
-	/* Drawing brings it back within the rows that there are. */
+	/* Drawing clamps it to the valid range. */
 	int first_row;
 	/* Set by drawing: how many rows fit. */
 	int page;

@@ -30,13 +30,13 @@ static void hold_message(int priority, const char *event, const char *rail, cons
 		free(line);
 		return;
 	}
-	/* The first ones say most about a cause, and the last is the one on show. */
+	/* Keep the first messages, which explain the cause, and the latest, which is shown. */
 	if (held_count == MAX_HELD)
 		free(held[--held_count]);
 	held[held_count++] = line;
 }
 
-/* Goes by the locale's name, since a board often lacks the locale that ssh brings along. */
+/* Checks only the locale's name, since a board often lacks the locale that ssh passes on. */
 static bool user_has_unicode(void)
 {
 	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
@@ -67,7 +67,8 @@ bool terminal_open(void)
 {
 	screen = can_place_cursor() ? newterm(NULL, stdout, stdin) : NULL;
 	if (!screen) {
-		log_error("cannot draw on a terminal of the type '%s'; set TERM, as to xterm",
+		log_error("cannot draw on a terminal of the type '%s'; set TERM, for example to "
+			  "xterm",
 			  getenv("TERM") ?: "");
 		return false;
 	}
@@ -80,8 +81,8 @@ bool terminal_open(void)
 	set_escdelay(ESCAPE_WAIT_MS);
 	curs_set(0);
 	if (!*(getenv("NO_COLOR") ?: "") && start_color() == OK && use_default_colors() == OK) {
-		init_pair(INK_POWER, COLOR_CYAN, -1);
-		init_pair(INK_WARNING, COLOR_RED, -1);
+		init_pair(PAIR_POWER, COLOR_CYAN, -1);
+		init_pair(PAIR_WARNING, COLOR_RED, -1);
 	}
 	return true;
 }
@@ -102,7 +103,7 @@ void terminal_begin(void)
 {
 	struct winsize size = {};
 
-	/* Asked each time, since no signal tells of a change while the program is suspended. */
+	/* Ask for every frame, since no SIGWINCH comes while the program is suspended. */
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	if (size.ws_row && size.ws_col && is_term_resized(size.ws_row, size.ws_col)) {
 		resize_term(size.ws_row, size.ws_col);
@@ -121,7 +122,7 @@ const char *terminal_message(void)
 	return held_count ? held[held_count - 1] : NULL;
 }
 
-/* Each character of the result is one that this terminal can show. */
+/* Converts to wide characters, and escapes those that this terminal cannot show. */
 static wchar_t *printable(const char *text)
 {
 	AUTO_FREE char *safe = text_for_terminal(text);

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The terminal, taken over through ncurses. There is only one. */
+/* Full-screen drawing through ncurses. */
 #pragma once
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 
-enum ink {
-	INK_POWER = 1,
-	INK_WARNING,
+enum color_pair {
+	PAIR_POWER = 1,
+	PAIR_WARNING,
 };
 
-/* Logs why if it gives false. Until it is closed, log messages are held back. */
+/* Logs why if it returns false. Log messages are then held until terminal_close(). */
 bool terminal_open(void);
 void terminal_close(void);
 
-/* Starts an empty picture, at the size that the terminal has now. */
+/* Starts an empty frame at the terminal's current size. */
 void terminal_begin(void);
 bool terminal_has_unicode(void);
 /* The latest log message, or NULL. */
@@ -22,5 +22,5 @@ const char *terminal_message(void);
 
 /* The columns that terminal_put() needs for all of the text. */
 int terminal_width(const char *text);
-/* Control characters are shown, never obeyed. Text that does not fit ends in a sign of that. */
+/* Escapes control characters. Text that does not fit is cut, and ends with an ellipsis. */
 void terminal_put(int line, int column, int width, attr_t style, const char *text);
