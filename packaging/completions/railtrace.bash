@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
 # Completion for bash. Commands, flags and rails all come from the program, at each Tab.
-# Neither the line nor a rail's name is ever evaluated, so nothing goes through compgen -W.
+# The command line and rail names must never be evaluated as code, so compgen -W is not used.
 
 # Splits the line up to the cursor into the caller's `words`, without their quoting, and leaves
 # any open quote in its `quote`. COMP_WORDS keeps quotes, and splits at =, : and @ too.
@@ -32,7 +32,7 @@ _railtrace_offer() {
 		[[ $candidate == "$1"* ]] || continue
 		rest=${candidate:${#1}}
 		if [[ $quote && $rest == *[\'\"\$\`\\!]* ]]; then
-			# Outside the quotes. The empty pair keeps readline from closing them again.
+			# Put the rest outside the quotes. The empty pair stops readline from adding a quote.
 			printf -v rest %s%q%s "$quote" "$rest" "$quote$quote"
 		elif [[ -z $quote && $rest ]]; then
 			printf -v rest %q "$rest"
@@ -41,13 +41,16 @@ _railtrace_offer() {
 	done
 }
 
-# Prints the rails of the meters that the caller's `words` choose.
+# Prints the rail names, for the meters that the options in the caller's `words` choose.
 _railtrace_rails() {
-	local meters=() name i
+	local meters=() flags name i
+	# The options that choose meters are those under this heading.
+	flags=$("${words[0]}" list --help 2>/dev/null |
+		sed -En '/^ Meters:/,/^$/s/^ {6}(--[a-z0-9-]+=?).*/ \1 /p')
 	for ((i = 2; i < ${#words[@]} - 1; i++)); do
-		case ${words[i]} in
-		--sim | --local | --config=* | --sysfs=* | --iio-uri=*) meters+=("${words[i]}") ;;
-		--config | --sysfs | --iio-uri) meters+=("${words[@]:i++:2}") ;;
+		case $flags in
+		*" ${words[i]}= "*) meters+=("${words[@]:i++:2}") ;;
+		*" ${words[i]} "* | *" ${words[i]%%=*}= "*) meters+=("${words[i]}") ;;
 		esac
 	done
 	"${words[0]}" list --json "${meters[@]}" 2>/dev/null |
