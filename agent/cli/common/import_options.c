@@ -9,7 +9,7 @@
 
 struct import_options import_options;
 
-static const char *value_date(const char *text, void *value)
+static const char *parse_date(const char *text, void *value)
 {
 	int64_t ns = 0;
 
@@ -19,7 +19,7 @@ static const char *value_date(const char *text, void *value)
 	return NULL;
 }
 
-static const char *value_delimiter(const char *text, void *value)
+static const char *parse_delimiter(const char *text, void *value)
 {
 	if (text_is_one_of(text, "tab \\t"))
 		text = "\t";
@@ -31,7 +31,7 @@ static const char *value_delimiter(const char *text, void *value)
 	return NULL;
 }
 
-static const char *value_decimal_mark(const char *text, void *value)
+static const char *parse_decimal_mark(const char *text, void *value)
 {
 	if (!text_is_one_of(text, "point dot . comma ,"))
 		return "write point or comma";
@@ -39,7 +39,7 @@ static const char *value_decimal_mark(const char *text, void *value)
 	return NULL;
 }
 
-static const char *value_date_order(const char *text, void *value)
+static const char *parse_date_order(const char *text, void *value)
 {
 	if (!text_is_one_of(text, "dmy mdy"))
 		return "write dmy if the day comes first, or mdy";
@@ -52,7 +52,7 @@ static size_t count_columns(enum quantity quantity)
 {
 	size_t count = 0;
 
-	FOR_EACH(column, import_options.columns, import_options.column_count)
+	FOR_EACH(column, import_options.log.columns, import_options.log.column_count)
 		count += column->quantity == quantity;
 	return count;
 }
@@ -60,8 +60,8 @@ static size_t count_columns(enum quantity quantity)
 /* `value` points to the column's quantity. */
 static const char *add_column(const char *text, void *value)
 {
-	APPEND(import_options.columns, import_options.column_count) =
-		(struct import_column){ *(enum quantity *)value, text };
+	APPEND(import_options.log.columns, import_options.log.column_count) =
+		(struct named_column){ *(enum quantity *)value, text };
 	return NULL;
 }
 
@@ -75,16 +75,16 @@ static const char *add_voltage(const char *text, void *value)
 		usage_error("--voltage %s could be volts or a column; write %sV for the one, or "
 			    "%s:V for the other",
 			    text, text, text);
-	if (!volts || fabs(volts) > 1e6 || import_options.volts)
+	if (!volts || fabs(volts) > 1e6 || import_options.log.volts)
 		return "give one fixed --voltage, other than 0, such as 3.3V";
-	import_options.volts = volts;
+	import_options.log.volts = volts;
 	return NULL;
 }
 
 static const char *add_name(const char *text, void *value)
 {
-	APPEND(import_options.names, import_options.name_count) = NULL;
-	return value_name(text, &import_options.names[import_options.name_count - 1]);
+	APPEND(import_options.log.names, import_options.log.name_count) = NULL;
+	return value_name(text, &import_options.log.names[import_options.log.name_count - 1]);
 }
 
 static const char *add_mark(const char *text, void *value)
@@ -105,10 +105,10 @@ static const char *parse_row_filter(const char *text, void *value)
 {
 	const char *equals = strchr(text, '=');
 
-	if (import_options.key_column || !equals)
+	if (import_options.log.key_column || !equals)
 		return "give one --rows, as COLUMN=VALUE, such as index=0";
-	import_options.key_column = xasprintf("%.*s", (int)(equals - text), text);
-	import_options.key_value = equals + 1;
+	import_options.log.key_column = xasprintf("%.*s", (int)(equals - text), text);
+	import_options.log.key_value = equals + 1;
 	return NULL;
 }
 
@@ -116,9 +116,9 @@ static void check_options(void)
 {
 	if (count_columns(QUANTITY_TIME) > 1)
 		usage_error("a file has one --time");
-	if (import_options.volts && count_columns(QUANTITY_VOLTAGE))
+	if (import_options.log.volts && count_columns(QUANTITY_VOLTAGE))
 		usage_error("--voltage is either fixed or in columns; drop one");
-	if (import_options.shunt_ohms && !count_columns(QUANTITY_CURRENT))
+	if (import_options.log.shunt_ohms && !count_columns(QUANTITY_CURRENT))
 		usage_error("name the column of volts across the shunt with --current");
 }
 
@@ -128,7 +128,7 @@ static const struct flag flags[] = {
 	  "else bench)" },
 	{ "separate", 0, NULL, flag_set, &import_options.separate,
 	  "State that the rails do not overlap, so that reports may add them up" },
-	{ "period", 0, "DURATION", value_step, &import_options.period_ns,
+	{ "period", 0, "DURATION", value_short_duration, &import_options.period_ns,
 	  "Keep one sample every DURATION; the energy is still computed from every row" },
 	{ .help = "CSV columns:" },
 	{ "time", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_TIME },
@@ -141,29 +141,29 @@ static const struct flag flags[] = {
 	{ "voltage", 0, "COLUMN", add_voltage, NULL,
 	  "The voltage column for all currents; repeat it to give one for each current. Or a fixed "
 	  "voltage, such as 3.3V" },
-	{ "shunt", 0, "OHMS", value_ohms, &import_options.shunt_ohms,
+	{ "shunt", 0, "OHMS", value_resistance, &import_options.log.shunt_ohms,
 	  "The --current columns hold the voltage across a shunt of this resistance" },
 	{ "rows", 0, "COLUMN=VALUE", parse_row_filter, NULL,
 	  "Read only the rows that have VALUE in COLUMN, for a file that interleaves several "
 	  "rails" },
 	{ .help = "CSV times:" },
-	{ "rate", 0, "HZ", value_instrument_rate, &import_options.rate_hz,
+	{ "rate", 0, "HZ", value_row_rate, &import_options.log.rate_hz,
 	  "The number of rows a second, if the time column is missing or has too few digits" },
-	{ "max-step", 0, "DURATION", value_step, &import_options.max_step_ns,
+	{ "max-step", 0, "DURATION", value_short_duration, &import_options.max_step_ns,
 	  "Treat a longer time between two rows as a gap (default: 4 times the usual time)" },
-	{ "start", 0, "DATE", value_date, &import_options.start_ns,
+	{ "start", 0, "DATE", parse_date, &import_options.start_ns,
 	  "The date and time of the first row, for merging by the wall clock" },
 	{ "mark", 0, "NAME=TIME", add_mark, NULL,
 	  "Add a mark at TIME on the instrument's clock, or at +TIME after the first row; "
 	  "repeatable" },
 	{ .help = "CSV syntax:" },
-	{ "delimiter", 0, "CHARACTER", value_delimiter, &import_options.delimiter,
+	{ "delimiter", 0, "CHARACTER", parse_delimiter, &import_options.log.delimiter,
 	  "The character that separates the columns" },
-	{ "decimal", 0, "MARK", value_decimal_mark, &import_options.decimal_mark,
+	{ "decimal", 0, "MARK", parse_decimal_mark, &import_options.log.decimal_mark,
 	  "The decimal mark: point or comma" },
-	{ "dates", 0, "ORDER", value_date_order, &import_options.date_order,
+	{ "dates", 0, "ORDER", parse_date_order, &import_options.log.date_order,
 	  "The order of day and month in a date such as 01/02/2024: dmy or mdy" },
-	{ "skip", 0, "LINES", value_count, &import_options.skipped_lines,
+	{ "skip", 0, "LINES", value_count, &import_options.log.skipped_lines,
 	  "Skip this many lines at the start of the file" },
 	{},
 };

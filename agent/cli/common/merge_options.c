@@ -1,44 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/common/merge_options.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 
-/* Large enough for times since 1970. */
-#define MAX_TIME_NS 0x1p61L
-#define MAX_DRIFT_PPM 100000
-
 struct merge_options pending_merge_options;
-
-/* Unlike a duration, it may be negative or tiny, and needs more digits than a double has. */
-static const char *value_time(const char *text, void *value)
-{
-	static const struct {
-		const char *suffix;
-		long double ns;
-	} units[] = { { "", 1e9L },   { "s", 1e9L },	{ "ms", 1e6L },
-		      { "us", 1e3L }, { "µs", 1e3L },	{ "ns", 1.0L },
-		      { "m", 6e10L }, { "min", 6e10L }, { "h", 3.6e12L } };
-	char *end;
-	long double number = strtold(text, &end);
-
-	FOR_EACH(unit, units, COUNT_OF(units)) {
-		if (end != text && strcasecmp(end + strspn(end, " "), unit->suffix) == 0 &&
-		    fabsl(number * unit->ns) < MAX_TIME_NS) {
-			*(int64_t *)value = llroundl(number * unit->ns);
-			return NULL;
-		}
-	}
-	return "write a time with a decimal point, such as 8123.4s, -2.5s, 20ms or 150us";
-}
 
 static const char *parse_max_error(const char *text, void *value)
 {
 	int64_t ns;
 
-	if (value_time(text, &ns) || ns < 0 || ns > MAX_DURATION_NS)
+	if (value_signed_time(text, &ns) || ns < 0 || ns > MAX_DURATION_NS)
 		return "write the largest possible error, such as 150us, 20ms or 0";
 	*(int64_t *)value = ns;
 	return NULL;
@@ -47,15 +20,9 @@ static const char *parse_max_error(const char *text, void *value)
 static const char *parse_max_drift(const char *text, void *value)
 {
 	struct alignment_request *request = value;
-	char *end;
-	double ppm = strtod(text, &end);
 
-	if (end == text || (*end && strcasecmp(end, "ppm") != 0) ||
-	    !(ppm >= 0 && ppm <= MAX_DRIFT_PPM))
-		return "write parts per million, from 0 to 100000";
-	request->max_drift = ppm / 1e6;
 	request->has_max_drift = true;
-	return NULL;
+	return value_drift(text, &request->max_drift);
 }
 
 static const char *add_sync_point(const char *text, void *value)
@@ -68,9 +35,9 @@ static const char *add_sync_point(const char *text, void *value)
 
 	if (dots)
 		*dots = '\0';
-	if (!earliest || value_time(text_trim(own_time), &point.ticks) ||
-	    value_time(text_trim(earliest), &point.earliest_ns) ||
-	    value_time(text_trim(dots ? dots + 2 : earliest), &point.latest_ns))
+	if (!earliest || value_signed_time(text_trim(own_time), &point.ticks) ||
+	    value_signed_time(text_trim(earliest), &point.earliest_ns) ||
+	    value_signed_time(text_trim(dots ? dots + 2 : earliest), &point.latest_ns))
 		return "write a time of this file and the same moment in the first, such as "
 		       "3.25s=8126.65s, or 3.25s=8126.64s..8126.66s";
 	if (point.earliest_ns > point.latest_ns)
@@ -102,7 +69,7 @@ static const char *parse_offset(const char *text, void *value)
 	if (request->by_offset)
 		return "one file has two offsets; put each just before its file";
 	request->by_offset = true;
-	return value_time(text, &request->offset_ns);
+	return value_signed_time(text, &request->offset_ns);
 }
 
 static const char *add_mark(const char *text, void *value)
