@@ -4,6 +4,9 @@
 
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -24,4 +27,14 @@ static inline void tree_add(void **tree, void *element, int (*compare)(const voi
 {
 	if (!tsearch(element, tree, compare))
 		abort();
+}
+
+/* Adds a heap copy of the key to the tree, and returns that copy. */
+static inline void *tree_add_copy(void **tree, const void *key, size_t size,
+				  int (*compare)(const void *, const void *))
+{
+	void *copy = memcpy(xcalloc(1, size), key, size);
+
+	tree_add(tree, copy, compare);
+	return copy;
 }

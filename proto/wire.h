@@ -5,9 +5,15 @@
  */
 #pragma once
 
+#include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
 #include "base/bytes.h"
+
+/* Unpacks a message of a type such as `track_event`. Returns NULL if it is malformed. */
+#define WIRE_UNPACK(type, wire) pf__##type##__unpack(NULL, wire_size(wire), (wire).at)
+/* Frees an unpacked message, which may be NULL, when its variable goes out of scope. */
+#define AUTO_MESSAGE __attribute__((cleanup(free_message)))
 
 enum wire_type {
 	WIRE_VARINT = 0,
@@ -27,6 +33,11 @@ struct wire_field {
 	uint64_t value;
 	struct wire bytes;
 };
+
+static inline void free_message(void *pointer)
+{
+	protobuf_c_message_free_unpacked(*(ProtobufCMessage **)pointer, NULL);
+}
 
 static inline size_t wire_size(struct wire wire)
 {
@@ -95,4 +106,14 @@ static inline void wire_put_bytes(struct bytes *out, uint32_t number, const void
 	wire_put_varint(out, number << 3 | WIRE_BYTES);
 	wire_put_varint(out, size);
 	bytes_append(out, data, size);
+}
+
+static inline void wire_put_message(struct bytes *out, uint32_t number,
+				    const ProtobufCMessage *message)
+{
+	size_t size = protobuf_c_message_get_packed_size(message);
+
+	wire_put_varint(out, number << 3 | WIRE_BYTES);
+	wire_put_varint(out, size);
+	out->size += protobuf_c_message_pack(message, bytes_reserve(out, size));
 }

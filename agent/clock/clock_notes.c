@@ -2,7 +2,6 @@
 #include "agent/clock/clock_notes.h"
 
 #include "base/alloc.h"
-#include "proto/packet.h"
 
 struct event clock_event(enum event_id id, const struct foreign_clock *clock, int64_t time_ns)
 {
@@ -44,33 +43,4 @@ void clock_write_sync(struct writer *writer, const struct foreign_clock *clock,
 	event_add(&event, ARG_LATEST_NS, point->latest_ns);
 	event_add(&event, ARG_STEP, step);
 	writer_event(writer, &event);
-}
-
-void clock_write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns)
-{
-	Pf__ClockSnapshot__Clock boot = PF__CLOCK_SNAPSHOT__CLOCK__INIT;
-	Pf__ClockSnapshot snapshot = PF__CLOCK_SNAPSHOT__INIT;
-	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
-	struct bytes block = {};
-	uint8_t packed[96];
-
-	boot.has_clock_id = boot.has_timestamp = true;
-
-	Pf__ClockSnapshot__Clock wall = boot;
-
-	boot.clock_id = CLOCK_ID_BOOTTIME;
-	boot.timestamp = (uint64_t)time_ns;
-	wall.clock_id = CLOCK_ID_REALTIME;
-	wall.timestamp = (uint64_t)wall_ns;
-	snapshot.clocks = (Pf__ClockSnapshot__Clock *[]){ &boot, &wall };
-	snapshot.n_clocks = 2;
-	snapshot.has_primary_trace_clock = true;
-	snapshot.primary_trace_clock = CLOCK_ID_BOOTTIME;
-	packet.has_trusted_packet_sequence_id = true;
-	packet.trusted_packet_sequence_id = (uint32_t)random_uuid();
-	packet.data_case = PF__TRACE_PACKET__DATA_CLOCK_SNAPSHOT;
-	packet.clock_snapshot = &snapshot;
-	wire_put_bytes(&block, TRACE_PACKET_FIELD, packed, pf__trace_packet__pack(&packet, packed));
-	file->write(file, &(struct block){ block.data, block.size });
-	bytes_done(&block);
 }

@@ -13,6 +13,3 @@ void clock_write_description(struct writer *writer, const struct foreign_clock *
 void clock_write_sync(struct writer *writer, const struct foreign_clock *clock,
 		      const struct clock_way *way, const struct sync_point *point, bool step,
 		      int64_t time_ns);
-
-/* For a file whose times are no machine's: a clock snapshot that gives one of them a date. */
-void clock_write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns);

@@ -7,7 +7,6 @@
 #include "base/order.h"
 
 enum {
-	PACKET_REMOTE_CLOCK_SYNC = 107,
 	MAX_DEFAULTS = 4096,
 	/* A sequence's own clock may be tied to MONOTONIC, say, and only that to BOOTTIME. */
 	MAX_HOPS = 3,
@@ -29,7 +28,8 @@ void clocks_done(struct clocks *clocks)
 	free(clocks->ties);
 }
 
-bool clock_is_scoped(uint32_t id)
+/* Returns whether the clock id is private to one packet sequence. */
+static bool clock_is_scoped(uint32_t id)
 {
 	return id >= 64 && id < 128;
 }
@@ -45,17 +45,14 @@ static const struct clock_default *find_default(const struct clocks *clocks,
 
 static Pf__ClockSnapshot *unpack_snapshot(const struct packet *packet)
 {
-	return packet->kind == PACKET_CLOCK_SNAPSHOT
-		       ? pf__clock_snapshot__unpack(NULL, wire_size(packet->payload),
-						    packet->payload.at)
-		       : NULL;
+	return packet->kind == PACKET_CLOCK_SNAPSHOT ? WIRE_UNPACK(clock_snapshot, packet->payload)
+						     : NULL;
 }
 
 Pf__RemoteClockSync *remote_clock_sync_unpack(const struct packet *packet)
 {
 	return packet->kind == PACKET_REMOTE_CLOCK_SYNC && packet->machine
-		       ? pf__remote_clock_sync__unpack(NULL, wire_size(packet->payload),
-						       packet->payload.at)
+		       ? WIRE_UNPACK(remote_clock_sync, packet->payload)
 		       : NULL;
 }
 
@@ -85,7 +82,7 @@ static void learn_boot_date(struct boot_date *date, const Pf__ClockSnapshot *sna
 
 void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
 {
-	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
 
 	if (packet->default_clock && clocks->default_count < MAX_DEFAULTS &&
 	    !find_default(clocks, packet))
@@ -97,7 +94,6 @@ void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
 	/* Snapshots should agree. If they do not, the choice must not depend on their order. */
 	if (snapshot && !packet->machine && snapshot->primary_trace_clock > clocks->primary)
 		clocks->primary = snapshot->primary_trace_clock;
-	pf__clock_snapshot__free_unpacked(snapshot, NULL);
 }
 
 uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet)
@@ -151,15 +147,13 @@ static void learn_ties(struct clocks *clocks, const struct packet *packet,
 
 void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet)
 {
-	Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
 	/* A relayed machine's snapshots come only inside these. */
-	Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
+	AUTO_MESSAGE Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
 
 	learn_ties(clocks, packet, snapshot);
 	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++)
 		learn_ties(clocks, packet, sync->synced_clocks[i]->client_clocks);
-	pf__remote_clock_sync__free_unpacked(sync, NULL);
-	pf__clock_snapshot__free_unpacked(snapshot, NULL);
 }
 
 static int by_clock(const struct clock_tie *a, const struct clock_tie *b)

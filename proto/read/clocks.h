@@ -33,8 +33,6 @@ void clocks_settle(struct clocks *clocks);
 
 /* Gives 0 if the packet has no time, or no snapshot ties its clock to CLOCK_BOOTTIME. */
 int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet);
-/* Whether the id is private to a sequence. */
-bool clock_is_scoped(uint32_t id);
 /* Returns 0 if the snapshot is NULL or lacks that clock. */
 int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id);
 /* NULL for any other packet. The caller frees it. */

@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "proto/power_rails.pb-c.h"
-#include "proto/read/spool.h"
 
 struct indexer {
 	struct trace_index *index;
@@ -41,8 +41,7 @@ static void take_descriptors(struct trace_index *index, struct rail_group *group
 	struct wire rest = packet->payload, bytes;
 
 	while (power_rails_next_descriptor(&rest, &bytes)) {
-		Pf__RailDescriptor *descriptor =
-			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+		AUTO_MESSAGE Pf__RailDescriptor *descriptor = WIRE_UNPACK(rail_descriptor, bytes);
 		struct trace_rail *rail =
 			descriptor ? trace_rails_add(&index->rails, group, descriptor->index,
 						     packet->offset)
@@ -53,7 +52,6 @@ static void take_descriptors(struct trace_index *index, struct rail_group *group
 			keep_least(&rail->subsystem, descriptor->subsys_name);
 			rail->rate_hz = MAX(rail->rate_hz, descriptor->sampling_rate);
 		}
-		pf__rail_descriptor__free_unpacked(descriptor, NULL);
 	}
 }
 
@@ -97,11 +95,6 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 	return any;
 }
 
-static struct rail_group *group_of(struct trace_index *index, const struct packet *packet)
-{
-	return trace_rails_group(&index->rails, packet->machine, packet->session_uuid);
-}
-
 static void index_packet(void *context, const struct packet *packet)
 {
 	struct indexer *indexer = context;
@@ -109,7 +102,8 @@ static void index_packet(void *context, const struct packet *packet)
 	struct trace_event event;
 
 	if (packet->kind == PACKET_POWER_RAILS) {
-		struct rail_group *group = group_of(index, packet);
+		struct rail_group *group =
+			trace_rails_group(&index->rails, packet->machine, packet->session_uuid);
 
 		if (packet->has_descriptors)
 			take_descriptors(index, group, packet);
@@ -158,11 +152,8 @@ static int read_file(struct trace_index *index, const struct reader_visitor *vis
 	int error = lseek(index->fd, 0, SEEK_SET) < 0 ? -errno
 						      : reader_run(index->fd, visitor, context);
 
-	if (error) {
-		AUTO_FREE char *why = reader_explain_error(index->path, error);
-
-		log_error("%s", why);
-	}
+	if (error)
+		reader_log_error(index->path, error);
 	return error;
 }
 
@@ -256,19 +247,38 @@ static int build(struct trace_index *index)
 	return error;
 }
 
+/* A pipe can be read only once. Closes it, and returns the copy, or logs why not and returns < 0.
+ */
+static int copy_to_temporary_file(int pipe)
+{
+	char buffer[64 * 1024];
+	int fd = scratch_open(), error = MIN(fd, 0);
+
+	for (ssize_t count; !error && (count = read(pipe, buffer, sizeof(buffer)));)
+		error = count < 0 ? -errno : write_all(fd, buffer, (size_t)count);
+	if (error) {
+		log_error(
+			"cannot copy the input to %s: %s; set TMPDIR to a folder with room for it",
+			scratch_folder(), strerror(-error));
+		close_descriptor(&fd);
+	}
+	close(pipe);
+	return fd;
+}
+
 struct trace_index *trace_index_open(const char *path)
 {
 	int fd = reader_open(path);
 
 	if (fd < 0) {
-		log_error("cannot read %s: %s", path, strerror(-fd));
+		reader_log_error(path, fd);
 		return NULL;
 	}
 
 	struct trace_index *index = xcalloc(1, sizeof(*index));
 
 	index->path = text_equal(path, "-") ? "standard input" : path;
-	index->fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : spool(fd);
+	index->fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : copy_to_temporary_file(fd);
 	if (index->fd >= 0 && build(index) == 0)
 		return index;
 	trace_index_free(index);

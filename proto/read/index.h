@@ -11,9 +11,7 @@
 #include "proto/read/trace_rails.h"
 #include "proto/read/trace_session.h"
 
-enum {
-	INDEX_MAX_PARSE_ERRORS = 100
-};
+#define INDEX_MAX_PARSE_ERRORS 100
 
 struct trace_parse_error {
 	enum parse_error parse_error;

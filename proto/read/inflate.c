@@ -6,9 +6,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum {
-	STEP = 64 * 1024
-};
+#define STEP (64 * 1024)
 
 static int inflate_zlib(struct wire packed, struct bytes *out)
 {

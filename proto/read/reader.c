@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "proto/read/inflate.h"
 
 /* The fuzzer's inputs are small, and must cross the ends of reads too. */
@@ -16,7 +17,6 @@
 #endif
 
 enum {
-	PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
 	/* In damage, any byte may look like the start of a huge packet. Only small ones are tried.
 	 */
 	MAX_FOOTHOLD = 1024 * 1024,
@@ -79,7 +79,7 @@ static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
 	size_t header = 1;
 
 	*parse_error = PARSE_ERROR_DAMAGED;
-	if (*peek(reader, 1).at != PACKET_TAG)
+	if (*peek(reader, 1).at != TRACE_PACKET_TAG)
 		return 0;
 	/* Byte by byte, since on a pipe no more may have come yet. */
 	do {
@@ -118,7 +118,7 @@ static bool is_foothold(struct reader *reader)
 
 	struct wire rest = peek(reader, size + 1);
 
-	if (wire_size(rest) > size && rest.at[size] != PACKET_TAG)
+	if (wire_size(rest) > size && rest.at[size] != TRACE_PACKET_TAG)
 		return false;
 	reader->credit -= size;
 	/* Looking ahead may have moved the buffer. */
@@ -239,21 +239,19 @@ int reader_run(int fd, const struct reader_visitor *visitor, void *context)
 	return reader.error ?: error;
 }
 
-char *reader_explain_error(const char *path, int error)
+void reader_log_error(const char *path, int error)
 {
-	switch (-error) {
-	case READER_EMPTY:
-		return xasprintf("%s is empty, so it is not a Perfetto trace", path);
-	case READER_GZIP:
-		return xasprintf("%s is compressed with gzip; unpack it, or pipe it from zcat and "
-				 "name the file -",
-				 path);
-	case READER_NO_TRACE:
-		return xasprintf(
-			"%s is not a Perfetto trace, or is cut off within its first packet", path);
-	default:
-		return xasprintf("cannot read %s: %s", path, strerror(-error));
-	}
+	if (error == -READER_EMPTY)
+		log_error("%s is empty, so it is not a Perfetto trace", path);
+	else if (error == -READER_GZIP)
+		log_error("%s is compressed with gzip; unpack it, or pipe it from zcat and name "
+			  "the file -",
+			  path);
+	else if (error == -READER_NO_TRACE)
+		log_error("%s is not a Perfetto trace, or is cut off within its first packet",
+			  path);
+	else
+		log_error("cannot read %s: %s", path, strerror(-error));
 }
 
 char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, uint64_t size)

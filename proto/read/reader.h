@@ -33,6 +33,7 @@ int reader_open(const char *path);
 /* Reads from where the descriptor stands to its end. It may be a pipe. */
 int reader_run(int fd, const struct reader_visitor *visitor, void *context);
 
-/* Each of these gives words for people. The caller frees them. */
-char *reader_explain_error(const char *path, int error);
+/* Logs an error that reader_open() or reader_run() returned. */
+void reader_log_error(const char *path, int error);
+/* Returns a message for the user, which the caller frees. */
 char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, uint64_t size);

@@ -7,9 +7,7 @@
 #include "base/clock.h"
 #include "proto/read/clocks.h"
 
-enum {
-	MAX_MACHINES = 1024,
-};
+#define MAX_MACHINES 1024
 
 /* The relay starts a round this often. */
 #define ROUND_PERIOD_NS (30 * NS_PER_S)
@@ -66,7 +64,7 @@ static void add_round(struct relay_clock *clock, const struct message *ping,
 
 void relay_clocks_learn(struct relay_clocks *clocks, const struct packet *packet)
 {
-	Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
+	AUTO_MESSAGE Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
 	struct message ping = {};
 
 	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++) {
@@ -87,7 +85,6 @@ void relay_clocks_learn(struct relay_clocks *clocks, const struct packet *packet
 			ping = message;
 		}
 	}
-	pf__remote_clock_sync__free_unpacked(sync, NULL);
 }
 
 bool relay_clocks_are_tied(const struct relay_clocks *clocks, uint32_t a, uint32_t b)

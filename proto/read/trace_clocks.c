@@ -47,14 +47,11 @@ static int by_uuid(const void *a, const void *b)
 
 static struct clock_note *clock_of(struct trace_clocks *clocks, uint64_t uuid)
 {
-	struct clock_note *clock = tree_find(&clocks->clock_tree, &uuid, by_uuid);
+	struct clock_note key = { uuid }, *clock = tree_find(&clocks->clock_tree, &key, by_uuid);
 
-	if (clock)
-		return clock;
-	clock = xcalloc(1, sizeof(*clock));
-	clock->uuid = uuid;
-	tree_add(&clocks->clock_tree, clock, by_uuid);
-	APPEND(clocks->all, clocks->count) = clock;
+	if (!clock)
+		APPEND(clocks->all, clocks->count) = clock =
+			tree_add_copy(&clocks->clock_tree, &key, sizeof(key), by_uuid);
 	return clock;
 }
 
@@ -111,13 +108,10 @@ static void take_alignment(struct clock_note *clock, const struct trace_event *e
 
 static void take_stream(struct trace_clocks *clocks, uint64_t session_uuid, uint64_t clock_uuid)
 {
-	if (trace_clocks_of_stream(clocks, session_uuid) != OWN_CLOCK)
-		return;
+	struct stream_clock stream = { session_uuid, clock_uuid };
 
-	struct stream_clock *stream = xcalloc(1, sizeof(*stream));
-
-	*stream = (struct stream_clock){ session_uuid, clock_uuid };
-	tree_add(&clocks->stream_tree, stream, by_uuid);
+	if (trace_clocks_of_stream(clocks, session_uuid) == OWN_CLOCK)
+		tree_add_copy(&clocks->stream_tree, &stream, sizeof(stream), by_uuid);
 }
 
 void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event)

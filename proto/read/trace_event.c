@@ -42,8 +42,7 @@ bool trace_event_open(struct trace_event *event, const struct packet *packet)
 	if (kind != KIND_AGENT && kind != KIND_MARK)
 		return false;
 	*event = (struct trace_event){
-		.message = pf__track_event__unpack(NULL, wire_size(packet->payload),
-						   packet->payload.at),
+		.message = WIRE_UNPACK(track_event, packet->payload),
 		.time_ns = packet->timestamp <= MAX_TRACE_TIME_NS ? (int64_t)packet->timestamp : 0,
 		.machine = packet->machine,
 		.sequence = packet->sequence,

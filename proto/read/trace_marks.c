@@ -104,13 +104,10 @@ static void find_streams(struct trace_marks *marks, const struct trace_rails *ra
 			continue;
 
 		struct trace_mark key = { stream->machine, stream->sequence };
-		struct trace_mark *extent = tree_find(&extents, &key, by_sequence);
+		struct trace_mark *extent =
+			tree_find(&extents, &key, by_sequence)
+				?: tree_add_copy(&extents, &key, sizeof(key), by_sequence);
 
-		if (!extent) {
-			extent = xcalloc(1, sizeof(*extent));
-			*extent = key;
-			tree_add(&extents, extent, by_sequence);
-		}
 		cover(extent, (*rail)->first_ns, (*rail)->last_ns);
 	}
 	FOR_EACH(mark, marks->all, marks->count) {

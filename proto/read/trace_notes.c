@@ -19,9 +19,7 @@ static void stream_note_free(void *element)
 {
 	struct stream_note *stream = element;
 
-	FOR_EACH(warning, stream->warnings, stream->warning_count)
-		free(*warning);
-	free(stream->warnings);
+	warnings_done(&stream->warnings);
 	FOR_EACH(omission, stream->omissions, stream->omission_count) {
 		free(omission->name);
 		free(omission->reason);
@@ -74,22 +72,15 @@ static int by_rail(const void *first, const void *second)
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->uuid, b->uuid) ?: strcmp(a->name, b->name);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
 static struct stream_note *stream_of(struct trace_notes *notes, const struct trace_event *event)
 {
-	struct stream_note key = { event->message->track_uuid, event->machine, event->sequence };
+	struct stream_note key = { event->message->track_uuid, event->machine, event->sequence,
+				   .warnings.limit = MAX_WARNINGS };
 	struct stream_note *stream = tree_find(&notes->stream_tree, &key, by_track);
 
-	if (stream)
-		return stream;
-	stream = xcalloc(1, sizeof(*stream));
-	*stream = key;
-	tree_add(&notes->stream_tree, stream, by_track);
-	APPEND(notes->streams, notes->stream_count) = stream;
+	if (!stream)
+		APPEND(notes->streams, notes->stream_count) = stream =
+			tree_add_copy(&notes->stream_tree, &key, sizeof(key), by_track);
 	return stream;
 }
 
@@ -100,14 +91,11 @@ static struct rail_note *rail_of(struct trace_notes *notes, const struct trace_e
 				 trace_event_text(event, ARG_RAIL) ?: xstrdup("") };
 	struct rail_note *rail = tree_find(&notes->rail_tree, &key, by_rail);
 
-	if (rail) {
+	if (rail)
 		free(key.name);
-		return rail;
-	}
-	rail = xcalloc(1, sizeof(*rail));
-	*rail = key;
-	tree_add(&notes->rail_tree, rail, by_rail);
-	PUSH(notes->rails, notes->rail_count, notes->rail_capacity) = rail;
+	else
+		PUSH(notes->rails, notes->rail_count, notes->rail_capacity) = rail =
+			tree_add_copy(&notes->rail_tree, &key, sizeof(key), by_rail);
 	return rail;
 }
 
@@ -124,17 +112,6 @@ static void take_status(struct stream_note *stream, const struct trace_event *ev
 	stream->lost_marks = MAX(stream->lost_marks, trace_event_integer(event, ARG_LOST_MARKS));
 	stream->boot_id = stream->boot_id ?: (uint64_t)trace_event_integer(event, ARG_BOOT_ID);
 	stream->complete |= trace_event_integer(event, ARG_COMPLETE) != 0;
-}
-
-static void take_warning(struct stream_note *stream, const struct trace_event *event)
-{
-	AUTO_FREE char *message = trace_event_text(event, ARG_MESSAGE);
-
-	FOR_EACH(known, stream->warnings, stream->warning_count)
-		if (text_equal(*known, message))
-			return;
-	if (message && stream->warning_count < MAX_WARNINGS)
-		APPEND(stream->warnings, stream->warning_count) = xstrdup(message);
 }
 
 static void take_omission(struct stream_note *stream, const struct trace_event *event)
@@ -196,6 +173,11 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	rail->stated_gaps = trace_event_integer(event, ARG_GAPS);
 }
 
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
 static void take_gap(struct trace_notes *notes, const struct trace_event *event)
 {
 	struct rail_note *rail = rail_of(notes, event);
@@ -204,9 +186,8 @@ static void take_gap(struct trace_notes *notes, const struct trace_event *event)
 
 	if (rail->gap_count && rail->gaps[rail->gap_count - 1].start_ns == gap.start_ns)
 		return;
-	if (!tree_find(&notes->cause_tree, cause, by_text))
-		tree_add(&notes->cause_tree, xstrdup(cause), by_text);
-	gap.cause = tree_find(&notes->cause_tree, cause, by_text);
+	gap.cause = tree_find(&notes->cause_tree, cause, by_text)
+			    ?: tree_add_copy(&notes->cause_tree, cause, strlen(cause) + 1, by_text);
 	PUSH(rail->gaps, rail->gap_count, rail->gap_capacity) = gap;
 }
 
@@ -215,7 +196,8 @@ void trace_notes_take(struct trace_notes *notes, const struct trace_event *event
 	if (event->id == EVENT_STATUS)
 		take_status(stream_of(notes, event), event);
 	else if (event->id == EVENT_WARNING)
-		take_warning(stream_of(notes, event), event);
+		warnings_take(&stream_of(notes, event)->warnings,
+			      trace_event_text(event, ARG_MESSAGE));
 	else if (event->id == EVENT_LEFT_OUT)
 		take_omission(stream_of(notes, event), event);
 	else if (event->id == EVENT_RAIL)
@@ -231,13 +213,10 @@ static int by_start(const void *a, const void *b)
 		       ((const struct gap_note *)b)->start_ns);
 }
 
-static void settle_gaps(const void *node, VISIT visit, int depth)
+static void sort_gaps(struct rail_note *rail)
 {
-	struct rail_note *rail = *(void *const *)node;
 	size_t kept = 0;
 
-	if (visit != postorder && visit != leaf)
-		return;
 	SORT(rail->gaps, rail->gap_count, by_start);
 	FOR_EACH(gap, rail->gaps, rail->gap_count)
 		if (!kept || gap->start_ns != rail->gaps[kept - 1].start_ns)
@@ -254,7 +233,8 @@ static int by_stream_start(const void *first, const void *second)
 
 void trace_notes_settle(struct trace_notes *notes)
 {
-	twalk(notes->rail_tree, settle_gaps);
+	FOR_EACH(rail, notes->rails, notes->rail_count)
+		sort_gaps(*rail);
 	SORT(notes->streams, notes->stream_count, by_stream_start);
 	for (size_t i = 0; i < notes->stream_count; i++)
 		notes->streams[i]->number = i;

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/warnings.h"
 #include "proto/read/trace_event.h"
 
 /* A meter or rail that a stream did not record. `reason` and `detail` may be NULL. */
@@ -18,8 +19,7 @@ struct stream_note {
 	/* 0 if it is not known. */
 	uint64_t boot_id;
 	bool complete;
-	char **warnings;
-	size_t warning_count;
+	struct warnings warnings;
 	struct left_out_note *omissions;
 	size_t omission_count;
 };

@@ -46,12 +46,9 @@ struct rail_group *trace_rails_group(struct trace_rails *rails, uint32_t machine
 	struct rail_group key = { machine, uuid, NEVER },
 			  *group = tree_find(&rails->group_tree, &key, by_key);
 
-	if (group || rails->group_count == TRACE_MAX_UUIDS)
-		return group;
-	group = xcalloc(1, sizeof(*group));
-	*group = key;
-	tree_add(&rails->group_tree, group, by_key);
-	APPEND(rails->groups, rails->group_count) = group;
+	if (!group && rails->group_count < TRACE_MAX_UUIDS)
+		APPEND(rails->groups, rails->group_count) = group =
+			tree_add_copy(&rails->group_tree, &key, sizeof(key), by_key);
 	return group;
 }
 
@@ -79,7 +76,6 @@ static int by_start(const void *first, const void *second)
 
 static void list_in_order(struct trace_rails *rails)
 {
-
 	FOR_EACH(group, rails->groups, rails->group_count)
 		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
 			if (*rail && (*rail)->samples)

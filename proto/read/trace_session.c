@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 
 enum {
-	PACKET_TRACE_STATS = 35,
 	/* Fields of TracingServiceEvent. */
 	TRACING_STARTED = 2,
 	TRACING_DISABLED = 5,

@@ -7,10 +7,8 @@
 #include "proto/traced/port.h"
 #include "proto/traced/shared_memory.h"
 
-enum {
-	/* Only the pages in use are resident. Under emulation it bounds the queue instead. */
-	SHARED_SIZE = 4 * 1024 * 1024,
-};
+/* Only the pages in use are resident. Under emulation it bounds the queue instead. */
+#define SHARED_SIZE (4 * 1024 * 1024)
 
 struct chunk_sink {
 	struct sink sink;

@@ -154,12 +154,9 @@ static void flush(struct instances *instances, const Pf__Command__Flush *command
 
 int instances_obey(struct instances *instances, const Pf__Command *command)
 {
-	int error = 0;
-
 	switch (command->command_case) {
 	case PF__COMMAND__COMMAND_START:
-		error = start(instances, command->start);
-		break;
+		return start(instances, command->start);
 	case PF__COMMAND__COMMAND_STOP:
 		stop(instances, command->stop->instance_id);
 		break;
@@ -174,7 +171,7 @@ int instances_obey(struct instances *instances, const Pf__Command *command)
 	default:
 		break;
 	}
-	return error;
+	return 0;
 }
 
 void instances_done(struct instances *instances)

@@ -9,9 +9,7 @@
 #include "proto/traced/chunk_sink.h"
 #include "proto/traced/instances.h"
 
-enum {
-	SCRAPING_OFF = 2,
-};
+#define SCRAPING_OFF 2
 
 #define FAREWELL_NS (500 * NS_PER_MS)
 
@@ -39,17 +37,13 @@ static int set_up_memory(struct producer *producer, const Pf__Command__SetupTrac
 
 static int obey(struct producer *producer, ProtobufCBinaryData packed)
 {
-	Pf__Command *command = pf__command__unpack(NULL, packed.len, packed.data);
-	int error;
+	AUTO_MESSAGE Pf__Command *command = pf__command__unpack(NULL, packed.len, packed.data);
 
 	if (!command)
 		return -EPROTO;
 	if (command->command_case == PF__COMMAND__COMMAND_SETUP_TRACING)
-		error = set_up_memory(producer, command->setup_tracing);
-	else
-		error = instances_obey(&producer->instances, command);
-	pf__command__free_unpacked(command, NULL);
-	return error;
+		return set_up_memory(producer, command->setup_tracing);
+	return instances_obey(&producer->instances, command);
 }
 
 static void introduce(struct producer *producer)
@@ -94,13 +88,12 @@ static int take_reply(struct producer *producer, uint64_t request,
 	if (request == producer->sync_request)
 		producer->registered = true;
 	if (request == producer->initialize_request) {
-		Pf__InitializeConnectionReply *terms =
+		AUTO_MESSAGE Pf__InitializeConnectionReply *terms =
 			pf__initialize_connection_reply__unpack(NULL, packed.len, packed.data);
 
 		if (!terms)
 			return -EPROTO;
 		producer->instances.emulated = terms->use_shmem_emulation;
-		pf__initialize_connection_reply__free_unpacked(terms, NULL);
 	}
 	return 0;
 }

@@ -7,10 +7,8 @@
 #include "base/alloc.h"
 #include "proto/trace.pb-c.h"
 
-enum {
-	/* Two tags and two lengths. */
-	FRAME_BOUND = 12
-};
+/* Two tags and two lengths. */
+#define FRAME_BOUND 12
 
 struct deflater {
 	z_stream stream;

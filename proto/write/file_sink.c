@@ -8,9 +8,7 @@
 #include "proto/packet.h"
 #include "proto/write/deflater.h"
 
-enum {
-	BLOCK_SIZE = 64 * 1024
-};
+#define BLOCK_SIZE (64 * 1024)
 
 /* Not yet compressed, so that its samples can be counted if it is never sent. */
 struct queued_block {

@@ -9,9 +9,7 @@
 
 #include "base/bytes.h"
 
-enum {
-	FLIGHT_PAGE = 4096
-};
+#define FLIGHT_PAGE 4096
 
 /* The size of the record that holds so many bytes of blocks. */
 size_t flight_record_size(size_t payload_size);

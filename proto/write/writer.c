@@ -11,7 +11,6 @@
 #include "proto/packet.h"
 
 enum {
-	TRACE_PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
 	/* traced's own sequence is 1. */
 	FIRST_SEQUENCE_ID = 2,
 	/* Upper bounds on encoded sizes, so that no packet of samples has to be measured. */
@@ -286,28 +285,24 @@ void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_
 	write_event(writer, &track, CATEGORY_MARK, &event);
 }
 
-void writer_clock_snapshot(struct writer *writer)
+/* CLOCK_MONOTONIC is left out if its time is 0. */
+static void write_snapshot(struct writer *writer, int64_t boot_ns, int64_t monotonic_ns,
+			   int64_t wall_ns)
 {
-	static const struct {
-		uint32_t id;
-		clockid_t clock;
-	} known[] = {
-		{ CLOCK_ID_BOOTTIME, CLOCK_BOOTTIME },
-		{ CLOCK_ID_MONOTONIC, CLOCK_MONOTONIC },
-		{ CLOCK_ID_REALTIME, CLOCK_REALTIME },
-	};
-	Pf__ClockSnapshot__Clock clocks[COUNT_OF(known)], *pointers[COUNT_OF(known)];
+	static const uint32_t ids[] = { CLOCK_ID_BOOTTIME, CLOCK_ID_MONOTONIC, CLOCK_ID_REALTIME };
+	const int64_t times_ns[] = { boot_ns, monotonic_ns, wall_ns };
+	Pf__ClockSnapshot__Clock clocks[COUNT_OF(ids)], *pointers[COUNT_OF(ids)];
 	Pf__ClockSnapshot snapshot = PF__CLOCK_SNAPSHOT__INIT;
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
 
-	for (size_t i = 0; i < COUNT_OF(known); i++) {
-		pointers[i] = &clocks[i];
+	for (size_t i = 0; i < COUNT_OF(ids); i++) {
 		pf__clock_snapshot__clock__init(&clocks[i]);
 		clocks[i].has_clock_id = clocks[i].has_timestamp = true;
-		clocks[i].clock_id = known[i].id;
-		clocks[i].timestamp = (uint64_t)clock_ns(known[i].clock);
+		clocks[i].clock_id = ids[i];
+		clocks[i].timestamp = (uint64_t)times_ns[i];
+		if (ids[i] != CLOCK_ID_MONOTONIC || monotonic_ns)
+			pointers[snapshot.n_clocks++] = &clocks[i];
 	}
-	snapshot.n_clocks = COUNT_OF(known);
 	snapshot.clocks = pointers;
 	snapshot.has_primary_trace_clock = true;
 	snapshot.primary_trace_clock = CLOCK_ID_BOOTTIME;
@@ -315,6 +310,20 @@ void writer_clock_snapshot(struct writer *writer)
 	packet.clock_snapshot = &snapshot;
 	writer_reserve(writer, PACKET_BOUND + pf__clock_snapshot__get_packed_size(&snapshot), 1);
 	append_packet(writer, &packet);
+}
+
+void writer_clock_snapshot(struct writer *writer)
+{
+	write_snapshot(writer, now_ns(), clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME));
+}
+
+void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns)
+{
+	struct writer *writer = writer_new(file, ROOT_TRACK_NAME);
+
+	write_snapshot(writer, time_ns, 0, wall_ns);
+	writer_commit(writer);
+	writer_free(writer);
 }
 
 size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,

@@ -53,6 +53,8 @@ void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_
 		 const char *name, const char *set, int64_t start_ns);
 /* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
 void writer_clock_snapshot(struct writer *writer);
+/* For an imported file: writes a clock snapshot that states the date of one of its times. */
+void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns);
 
 /* Goes on to the next block now, unless this one has that much room. */
 void writer_reserve(struct writer *writer, size_t size, size_t packets);

@@ -36,8 +36,7 @@ static void print_rails(FILE *out, struct wire payload)
 	struct energy_data energy;
 
 	while (power_rails_next_descriptor(&rest, &bytes)) {
-		Pf__RailDescriptor *descriptor =
-			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+		AUTO_MESSAGE Pf__RailDescriptor *descriptor = WIRE_UNPACK(rail_descriptor, bytes);
 
 		if (!descriptor)
 			continue;
@@ -45,7 +44,6 @@ static void print_rails(FILE *out, struct wire payload)
 		print_text(out, "name", descriptor->rail_name);
 		print_text(out, "subsystem", descriptor->subsys_name);
 		print_number(out, "rate_hz", descriptor->sampling_rate);
-		pf__rail_descriptor__free_unpacked(descriptor, NULL);
 	}
 	for (rest = payload; power_rails_next_energy(&rest, &energy);) {
 		fprintf(out, "\n  energy index=%" PRIu32 " uj=%" PRIu64, energy.index,
@@ -83,7 +81,7 @@ static void print_annotation(FILE *out, const Pf__DebugAnnotation *annotation)
 static void print_event(FILE *out, struct wire payload)
 {
 	static const char *const types[] = { "none", "begin", "end", "instant", "counter" };
-	Pf__TrackEvent *event = pf__track_event__unpack(NULL, wire_size(payload), payload.at);
+	AUTO_MESSAGE Pf__TrackEvent *event = WIRE_UNPACK(track_event, payload);
 
 	if (!event)
 		return;
@@ -95,33 +93,28 @@ static void print_event(FILE *out, struct wire payload)
 		fprintf(out, " value=%.7g", event->double_counter_value);
 	FOR_EACH(annotation, event->debug_annotations, event->n_debug_annotations)
 		print_annotation(out, *annotation);
-	pf__track_event__free_unpacked(event, NULL);
 }
 
 static void print_track(FILE *out, struct wire payload)
 {
-	Pf__TrackDescriptor *track =
-		pf__track_descriptor__unpack(NULL, wire_size(payload), payload.at);
+	AUTO_MESSAGE Pf__TrackDescriptor *track = WIRE_UNPACK(track_descriptor, payload);
 
 	if (!track)
 		return;
 	print_number(out, "uuid", track->uuid);
 	print_number(out, "parent", track->parent_uuid);
 	print_text(out, "name", track->name);
-	pf__track_descriptor__free_unpacked(track, NULL);
 }
 
 static void print_clocks(FILE *out, struct wire payload)
 {
-	Pf__ClockSnapshot *snapshot =
-		pf__clock_snapshot__unpack(NULL, wire_size(payload), payload.at);
+	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = WIRE_UNPACK(clock_snapshot, payload);
 
 	if (!snapshot)
 		return;
 	print_number(out, "primary", snapshot->primary_trace_clock);
 	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks)
 		fprintf(out, " clock%" PRIu32 "=%" PRIu64, (*clock)->clock_id, (*clock)->timestamp);
-	pf__clock_snapshot__free_unpacked(snapshot, NULL);
 }
 
 static void print_packet(void *out, const struct packet *packet)
@@ -182,9 +175,6 @@ int dump_trace(const char *path, FILE *out)
 
 	if (!error || error == -ECANCELED)
 		return 0;
-
-	AUTO_FREE char *why = reader_explain_error(path, error);
-
-	log_error("%s", why);
+	reader_log_error(path, error);
 	return error;
 }

@@ -11,7 +11,6 @@
 #include "agent/analysis/import/exported_rows.h"
 #include "agent/analysis/import/import_summary.h"
 #include "agent/analysis/import/instrument_rows.h"
-#include "agent/clock/clock_notes.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -88,7 +87,7 @@ static int start(struct importer *importer, struct sink *sink)
 	importer->watts = xcalloc(layout->rail_count, sizeof(*importer->watts));
 	importer->greatest_volts = xcalloc(layout->rail_count, sizeof(*importer->greatest_volts));
 	if (wall_ns)
-		clock_write_wall_time(sink, stream->start_ns, wall_ns);
+		write_wall_time(sink, stream->start_ns, wall_ns);
 	import_stream_start(stream);
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		import_stream_add(stream, rail->name, SUBSYSTEM,

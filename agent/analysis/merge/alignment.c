@@ -1,26 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/merge/alignment.h"
+
 #include <errno.h>
-#include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
-#include "agent/analysis/merge/alignment_parts.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/order.h"
-#include "base/text.h"
-#include "proto/write/writer.h"
-
-enum {
-	/* Each new point is compared with all that are kept. */
-	MAX_KEPT_POINTS = 1024,
-	UNCERTAINTY_ACTIVE_METERS = 4096,
-};
-
-struct extent {
-	int64_t first_ns, last_ns;
-};
 
 void alignment_done(struct alignment *alignment)
 {
@@ -30,7 +15,7 @@ void alignment_done(struct alignment *alignment)
 	free(alignment->basis);
 }
 
-static struct moment convert(const struct alignment *alignment, int64_t time_ns)
+struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns)
 {
 	struct moment moment = { time_ns };
 
@@ -41,25 +26,22 @@ static struct moment convert(const struct alignment *alignment, int64_t time_ns)
 
 struct moment alignment_convert(const struct alignment *alignment, int64_t time_ns)
 {
-	struct moment moment = convert(alignment, time_ns);
+	struct moment moment = alignment_apply(alignment, time_ns);
 
 	moment.ns = MIN(MAX(moment.ns, 1), (int64_t)MAX_TRACE_TIME_NS);
 	return moment;
 }
 
-void aligner_add(struct aligner *aligner, const char *way, struct sync_point point,
-		 int64_t doubt_ns)
+void alignment_add_point(struct alignment *alignment, const char *way, struct sync_point point,
+			 int64_t margin_ns)
 {
-	struct alignment *alignment = aligner->alignment;
-
-	point.earliest_ns = saturated_sum(point.earliest_ns, -doubt_ns);
-	point.latest_ns = saturated_sum(point.latest_ns, doubt_ns);
+	point.earliest_ns = saturated_sum(point.earliest_ns, -margin_ns);
+	point.latest_ns = saturated_sum(point.latest_ns, margin_ns);
 	PUSH(alignment->points, alignment->point_count, alignment->point_capacity) =
 		(struct alignment_point){ point, way };
 }
 
-/* Of its samples and marks. */
-static struct extent extent_of(const struct trace_index *trace)
+struct extent extent_of(const struct trace_index *trace)
 {
 	struct extent extent = { trace->first_ns ?: NEVER, trace->last_ns };
 
@@ -69,11 +51,6 @@ static struct extent extent_of(const struct trace_index *trace)
 	}
 	extent.first_ns = MIN(extent.first_ns, extent.last_ns);
 	return extent;
-}
-
-bool has_rails_or_marks(const struct trace_index *trace)
-{
-	return extent_of(trace).last_ns;
 }
 
 int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
@@ -91,158 +68,4 @@ int alignment_refuse(const struct trace_index *trace, const struct alignment_req
 		log_warning("%s is from another clock, but its times are left as they are: %s",
 			    trace->path, why);
 	return -EINVAL;
-}
-
-int alignment_check_content(const struct trace_index *trace, const struct trace_index *reference,
-			    const struct alignment_request *request)
-{
-	if (has_rails_or_marks(trace))
-		return 0;
-	return alignment_refuse(trace, request, "only rails and marks can be moved, and %s",
-				has_rails_or_marks(reference) ? "it has none; name it first"
-							      : "neither file has any");
-}
-
-static int add_wall_clocks(struct aligner *aligner)
-{
-	const struct alignment_request *request = aligner->request;
-	int64_t doubt_ns = request->by_wall_clock ? request->wall_doubt_ns : DEFAULT_WALL_DOUBT_NS;
-	AUTO_FREE char *doubt = duration_text(doubt_ns);
-
-	/* The doubt is for the whole trace, so it holds any drift. */
-	aligner->alignment->clock.rate.max_drift = 0;
-	aligner->alignment->basis =
-		xasprintf("by the wall clocks, assuming that they never differ by more than %s%s",
-			  doubt, request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
-	return aligner_add_wall_clocks(aligner, doubt_ns);
-}
-
-static char *basis_of_points(const struct aligner *aligner)
-{
-	const struct alignment_request *request = aligner->request;
-	bool has_marks = request->mark_count;
-	bool has_given = request->point_count || request->by_offset;
-	AUTO_FREE char *doubt = duration_text(request->doubt_ns);
-	AUTO_FREE char *give_or_take = request->has_doubt ? xasprintf("to within %s", doubt)
-							  : xstrdup("exactly (see --doubt)");
-
-	return xasprintf("by %s%s%s, assuming %s%s%s %s, and a drift of at most %g ppm",
-			 has_marks ? "marks" : "", has_marks && has_given ? " and " : "",
-			 request->point_count ? "given times"
-			 : request->by_offset ? "a given offset"
-					      : "",
-			 has_marks ? "that the shorter mark of a pair lies within the longer" : "",
-			 has_marks && has_given ? " and " : "",
-			 request->point_count ? "that the times hold"
-			 : request->by_offset ? "that the offset holds at the trace's start"
-					      : "",
-			 give_or_take, aligner->alignment->clock.rate.max_drift * 1e6);
-}
-
-static int add_points(struct aligner *aligner)
-{
-	const struct alignment_request *request = aligner->request;
-	int64_t start_ns = extent_of(aligner->trace).first_ns;
-	int64_t moved_ns = start_ns + request->offset_ns;
-	int error = 0;
-
-	aligner->alignment->clock.rate.max_drift =
-		request->has_max_drift ? request->max_drift : DEFAULT_MAX_DRIFT;
-	aligner->alignment->basis = basis_of_points(aligner);
-	if (request->by_offset)
-		aligner_add(aligner, "offset", (struct sync_point){ start_ns, moved_ns, moved_ns },
-			    request->doubt_ns);
-	FOR_EACH(point, request->points, request->point_count)
-		aligner_add(aligner, "given", *point, request->doubt_ns);
-	FOR_EACH(name, request->marks, request->mark_count)
-		error = error ?: aligner_add_marks(aligner, *name);
-	return error;
-}
-
-static int by_ticks(const void *a, const void *b)
-{
-	return COMPARE(((const struct alignment_point *)a)->point.ticks,
-		       ((const struct alignment_point *)b)->point.ticks);
-}
-
-/* A boot clock never steps, so points that would need it to are wrong. */
-static int fit_points(struct aligner *aligner)
-{
-	struct alignment *alignment = aligner->alignment;
-
-	SORT(alignment->points, alignment->point_count, by_ticks);
-	alignment->timebase = timebase_new(&alignment->clock.rate, MAX_KEPT_POINTS);
-	FOR_EACH(each, alignment->points, alignment->point_count) {
-		if (!timebase_sync(alignment->timebase, &each->point))
-			continue;
-		return alignment_refuse(
-			aligner->trace, aligner->request,
-			"its sync point at %.6f s contradicts the earlier ones; check that they "
-			"are paired rightly, or raise --doubt or --max-drift",
-			seconds_from_ns(each->point.ticks));
-	}
-	return 0;
-}
-
-/* Between two active meters, it can grow no faster than the clock drifts. */
-static int64_t greatest_uncertainty(const struct alignment *alignment, struct extent extent)
-{
-	int64_t step_ns = (extent.last_ns - extent.first_ns) / UNCERTAINTY_ACTIVE_METERS + 1;
-	int64_t greatest_ns = convert(alignment, extent.last_ns).uncertainty_ns;
-
-	for (int64_t time_ns = extent.first_ns; time_ns < extent.last_ns; time_ns += step_ns) {
-		int64_t uncertainty_ns = convert(alignment, time_ns).uncertainty_ns;
-
-		greatest_ns = MAX(greatest_ns, uncertainty_ns);
-	}
-	return greatest_ns + (int64_t)ceil((double)step_ns * alignment->clock.rate.max_drift);
-}
-
-static int conclude(struct aligner *aligner)
-{
-	struct alignment *alignment = aligner->alignment;
-	const char *path = aligner->trace->path, *reference = aligner->reference->path;
-	struct extent its = extent_of(aligner->trace), ours = extent_of(aligner->reference);
-	struct extent moved = { convert(alignment, its.first_ns).ns,
-				convert(alignment, its.last_ns).ns };
-	double drift, drift_doubt;
-
-	if (moved.first_ns <= 0)
-		return alignment_refuse(
-			aligner->trace, aligner->request,
-			"it would start %.3f s before the clock of %s does; name it first",
-			-seconds_from_ns(moved.first_ns), reference);
-	alignment->start_ns = moved.first_ns;
-	alignment->uncertainty_ns = greatest_uncertainty(alignment, its);
-
-	AUTO_FREE char *within = duration_text(alignment->uncertainty_ns);
-	AUTO_FREE char *drifting = timebase_drift(alignment->timebase, &drift, &drift_doubt)
-					   ? xasprintf(" with a drift of %+.1f +- %.1f ppm",
-						       drift * 1e6, drift_doubt * 1e6)
-					   : NULL;
-
-	log_info("moved %s by %+.6f s%s: aligned to within %s, %s", path,
-		 seconds_from_ns(moved.first_ns - its.first_ns), drifting ?: "", within,
-		 alignment->basis);
-	if (ours.last_ns && (moved.first_ns > ours.last_ns || moved.last_ns < ours.first_ns))
-		log_warning(
-			"%s and %s then have no time in common; if they should, the alignment is "
-			"wrong",
-			path, reference);
-	return 0;
-}
-
-int alignment_find(struct alignment *alignment, const struct trace_index *trace,
-		   const struct trace_index *reference, const struct alignment_request *request)
-{
-	struct aligner aligner = { alignment, trace, reference, request };
-
-	alignment->clock = (struct foreign_clock){
-		random_uuid(), text_clean(basename(trace->path), EVENT_MAX_TEXT), { .hz = 1e9 }
-	};
-
-	int error =
-		alignment_has_points(request) ? add_points(&aligner) : add_wall_clocks(&aligner);
-
-	return error ?: fit_points(&aligner) ?: conclude(&aligner);
 }

@@ -6,9 +6,6 @@
 #include "base/alloc.h"
 #include "proto/read/index.h"
 
-#define DEFAULT_WALL_DOUBT_NS (100 * INT64_C(1000000))
-#define DEFAULT_MAX_DRIFT 200e-6
-
 /* What the user says of a trace. Zeroed, it says nothing. */
 struct alignment_request {
 	bool same_clock, by_wall_clock, by_offset, has_doubt, has_max_drift;
@@ -42,6 +39,24 @@ struct alignment {
 	char *basis;
 };
 
+/* The inputs and the output of the search for one trace's alignment. */
+struct aligner {
+	struct alignment *alignment;
+	const struct trace_index *trace, *reference;
+	const struct alignment_request *request;
+};
+
+struct extent {
+	int64_t first_ns, last_ns;
+};
+
+static inline int64_t saturated_sum(int64_t a, int64_t b)
+{
+	int64_t sum;
+
+	return !__builtin_add_overflow(a, b, &sum) ? sum : a > 0 ? INT64_MAX : INT64_MIN;
+}
+
 static inline bool alignment_has_points(const struct alignment_request *request)
 {
 	return request->by_offset || request->mark_count || request->point_count;
@@ -52,28 +67,15 @@ static inline bool alignment_is_asked(const struct alignment_request *request)
 	return request->by_wall_clock || alignment_has_points(request);
 }
 
-enum kinship {
-	KINSHIP_UNKNOWN,
-	KINSHIP_SAME_BOOT,
-	KINSHIP_OTHER_CLOCK,
-};
-
-/* Only boot ids and imports tell, since a wall clock may be set within one boot. */
-enum kinship alignment_kinship(const struct trace_index *trace, const struct trace_index *other);
-/* Warns, and gives true, if their wall clocks make them look like two boots. */
-bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace_index *reference);
 /* Logs why the trace cannot move, and the cure: an error if that was asked for, else a warning. */
 int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
 		     const char *format, ...) PRINTF(3, 4);
-/* Refuses a trace that has neither rails nor marks. */
-int alignment_check_content(const struct trace_index *trace, const struct trace_index *reference,
-			    const struct alignment_request *request);
-/*
- * With no points, it goes by the wall clocks. Logs what it found, or why it cannot. The alignment
- * needs alignment_done() either way.
- */
-int alignment_find(struct alignment *alignment, const struct trace_index *trace,
-		   const struct trace_index *reference, const struct alignment_request *request);
+/* Returns the time span of the trace's samples and marks, which is 0 to 0 if it has none. */
+struct extent extent_of(const struct trace_index *trace);
+
+/* Adds a sync point, after widening its time range by the margin on both sides. */
+void alignment_add_point(struct alignment *alignment, const char *way, struct sync_point point,
+			 int64_t margin_ns);
 void alignment_done(struct alignment *alignment);
 
 static inline bool alignment_moves(const struct alignment *alignment)
@@ -81,5 +83,7 @@ static inline bool alignment_moves(const struct alignment *alignment)
 	return alignment->timebase;
 }
 
+/* Converts a time of the trace to the reference clock. The result may be negative. */
+struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns);
 /* The result is always a time that a trace can hold. */
 struct moment alignment_convert(const struct alignment *alignment, int64_t time_ns);

@@ -3,10 +3,11 @@
  * Marks of one name are paired in order, and of each pair the shorter is taken to lie within the
  * longer. So a region around `ssh DEVICE railtrace mark ...` bounds the offset with no guess.
  */
+#include "agent/analysis/merge/alignment_marks.h"
+
 #include <errno.h>
 #include <sys/param.h>
 
-#include "agent/analysis/merge/alignment_parts.h"
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -47,7 +48,7 @@ static int64_t length_ns(const struct trace_mark *mark)
 static void add_pair(struct aligner *aligner, const struct trace_mark *its,
 		     const struct trace_mark *ours)
 {
-	int64_t doubt_ns =
+	int64_t margin_ns =
 		aligner->request->doubt_ns +
 		trace_clocks_apart_ns(&aligner->trace->foreign_clocks, its->clock, OWN_CLOCK) +
 		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, ours->clock, OWN_CLOCK);
@@ -57,15 +58,15 @@ static void add_pair(struct aligner *aligner, const struct trace_mark *its,
 	int64_t drift_ns = (int64_t)((double)length_ns(its) * max_drift / (1 - max_drift));
 	int64_t more_ns = MAX(drift_ns + spare_ns, 0), less_ns = MAX(drift_ns - spare_ns, 0);
 
-	aligner_add(aligner, "mark",
-		    (struct sync_point){ its->start_ns, ours->start_ns - less_ns,
-					 ours->start_ns + more_ns },
-		    doubt_ns);
+	alignment_add_point(aligner->alignment, "mark",
+			    (struct sync_point){ its->start_ns, ours->start_ns - less_ns,
+						 ours->start_ns + more_ns },
+			    margin_ns);
 	if (length_ns(its))
-		aligner_add(aligner, "mark",
-			    (struct sync_point){ its->end_ns, ours->end_ns - more_ns,
-						 saturated_sum(ours->end_ns, less_ns) },
-			    doubt_ns);
+		alignment_add_point(aligner->alignment, "mark",
+				    (struct sync_point){ its->end_ns, ours->end_ns - more_ns,
+							 saturated_sum(ours->end_ns, less_ns) },
+				    margin_ns);
 }
 
 int aligner_add_marks(struct aligner *aligner, const char *name)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /* A boot clock and its wall clock are slewed together, so the date of a boot ties the two. */
+#include "agent/analysis/merge/alignment_wall.h"
+
 #include <errno.h>
 #include <sys/param.h>
 
 #include "agent/analysis/common/table.h"
-#include "agent/analysis/merge/alignment_parts.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -63,8 +64,8 @@ bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace
 	log_warning("%s is taken to be from the same boot as %s, though their wall clocks date it "
 		    "%s apart; if it is, --same-clock says so, and if not, %s",
 		    trace->path, reference->path, apart,
-		    has_rails_or_marks(trace) ? "align it with --wall-clock, --mark or --offset"
-		    : has_rails_or_marks(reference)
+		    extent_of(trace).last_ns ? "align it with --wall-clock, --mark or --offset"
+		    : extent_of(reference).last_ns
 			    ? "name it first, and align the other with --wall-clock or --offset"
 			    : "they cannot be aligned, since only rails and marks can be moved");
 	return true;
@@ -86,7 +87,7 @@ static bool has_steady_date(const struct aligner *aligner, const struct trace_in
 	return !why;
 }
 
-int aligner_add_wall_clocks(struct aligner *aligner, int64_t doubt_ns)
+int aligner_add_wall_clocks(struct aligner *aligner, int64_t margin_ns)
 {
 	const struct boot_date *its = &aligner->trace->clocks.boot_date;
 	const struct boot_date *ours = &aligner->reference->clocks.boot_date;
@@ -95,10 +96,11 @@ int aligner_add_wall_clocks(struct aligner *aligner, int64_t doubt_ns)
 	if (!has_steady_date(aligner, aligner->trace) ||
 	    !has_steady_date(aligner, aligner->reference))
 		return -EINVAL;
-	aligner_add(aligner, "wall_clock",
-		    (struct sync_point){
-			    time_ns, saturated_sum(time_ns, its->earliest_ns - ours->latest_ns),
-			    saturated_sum(time_ns, its->latest_ns - ours->earliest_ns) },
-		    doubt_ns);
+	alignment_add_point(
+		aligner->alignment, "wall_clock",
+		(struct sync_point){ time_ns,
+				     saturated_sum(time_ns, its->earliest_ns - ours->latest_ns),
+				     saturated_sum(time_ns, its->latest_ns - ours->earliest_ns) },
+		margin_ns);
 	return 0;
 }

@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "agent/analysis/merge/alignment_search.h"
+#include "agent/analysis/merge/alignment_wall.h"
 #include "agent/analysis/merge/merge_clocks.h"
 #include "agent/analysis/merge/merge_events.h"
 #include "base/alloc.h"
@@ -16,9 +18,7 @@
 #include "proto/read/replay.h"
 #include "proto/write/writer.h"
 
-enum {
-	BLOCK_SIZE = 64 * 1024,
-};
+#define BLOCK_SIZE (64 * 1024)
 
 /* What becomes of a packet of an input that moves. */
 enum fate {
@@ -74,14 +74,6 @@ static bool is_plain_track(struct wire descriptor)
 
 static enum fate fate_of(const struct packet *packet)
 {
-	enum {
-		CONFIG = 33,
-		STATISTICS = 35,
-		SYNC_MARKER = 36,
-		SYSTEM_INFO = 45,
-		TRACE_UUID = 89
-	};
-
 	if (packet->machine)
 		return FATE_STUCK;
 	switch (packet->kind) {
@@ -93,11 +85,11 @@ static enum fate fate_of(const struct packet *packet)
 	case PACKET_POWER_RAILS:
 	case PACKET_CLOCK_SNAPSHOT:
 	case PACKET_SERVICE_EVENT:
-	case CONFIG:
-	case STATISTICS:
-	case SYNC_MARKER:
-	case SYSTEM_INFO:
-	case TRACE_UUID:
+	case PACKET_CONFIG:
+	case PACKET_TRACE_STATS:
+	case PACKET_SYNC_MARKER:
+	case PACKET_SYSTEM_INFO:
+	case PACKET_TRACE_UUID:
 		return FATE_NOT_NEEDED;
 	default:
 		/* Whatever else traced itself says is about the session too. */
@@ -240,10 +232,16 @@ static void count_stuck(void *count, const struct packet *packet)
 }
 
 /* `stuck` counts the packets that would be left out. */
-static int check_movable(const struct merge_input *input, uint64_t *stuck)
+static int check_movable(const struct merge_input *input, const struct trace_index *reference,
+			 uint64_t *stuck)
 {
 	struct trace_index *trace = input->trace;
 
+	if (!extent_of(trace).last_ns)
+		return alignment_refuse(trace, &input->request,
+					"only rails and marks can be moved, and %s",
+					extent_of(reference).last_ns ? "it has none; name it first"
+								     : "neither file has any");
 	FOR_EACH(group, trace->rails.groups, trace->rails.group_count)
 		if ((*group)->machine)
 			return alignment_refuse(
@@ -265,9 +263,8 @@ static int move_onto(const struct merge_input *input, const struct trace_index *
 		     struct alignment *alignment)
 {
 	uint64_t stuck = 0;
-	int error = alignment_check_content(input->trace, reference, &input->request)
-			?: check_movable(input, &stuck)
-			?: alignment_find(alignment, input->trace, reference, &input->request);
+	int error = check_movable(input, reference, &stuck)
+			    ?: alignment_find(alignment, input->trace, reference, &input->request);
 
 	if (error) {
 		alignment_done(alignment);

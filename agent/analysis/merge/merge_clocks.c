@@ -5,9 +5,7 @@
 #include "base/order.h"
 #include "proto/trace.pb-c.h"
 
-enum {
-	BUILT_IN_CLOCKS = 64
-};
+#define BUILT_IN_CLOCKS 64
 
 struct snapshot {
 	uint32_t machine;
@@ -26,8 +24,7 @@ static Pf__ClockSnapshot *unpack(const struct packet *packet, uint64_t *boot_ns)
 	if (packet->kind != PACKET_CLOCK_SNAPSHOT)
 		return NULL;
 
-	Pf__ClockSnapshot *message =
-		pf__clock_snapshot__unpack(NULL, wire_size(packet->payload), packet->payload.at);
+	Pf__ClockSnapshot *message = WIRE_UNPACK(clock_snapshot, packet->payload);
 	bool built_in = true;
 
 	*boot_ns = 0;
@@ -44,11 +41,9 @@ static Pf__ClockSnapshot *unpack(const struct packet *packet, uint64_t *boot_ns)
 
 bool merge_clocks_takes(const struct packet *packet)
 {
-	Pf__ClockSnapshot *message = unpack(packet, &(uint64_t){ 0 });
-	bool taken = message;
+	AUTO_MESSAGE Pf__ClockSnapshot *message = unpack(packet, &(uint64_t){ 0 });
 
-	pf__clock_snapshot__free_unpacked(message, NULL);
-	return taken;
+	return message;
 }
 
 static void collect(void *context, const struct packet *packet)
@@ -80,10 +75,7 @@ static void append(const struct snapshot *snapshot, uint32_t sequence, struct by
 	packet.machine_id = snapshot->machine;
 	packet.data_case = PF__TRACE_PACKET__DATA_CLOCK_SNAPSHOT;
 	packet.clock_snapshot = snapshot->message;
-
-	AUTO_FREE uint8_t *packed = xcalloc(pf__trace_packet__get_packed_size(&packet), 1);
-
-	wire_put_bytes(out, TRACE_PACKET_FIELD, packed, pf__trace_packet__pack(&packet, packed));
+	wire_put_message(out, TRACE_PACKET_FIELD, &packet.base);
 }
 
 int merge_clocks(struct trace_index *const *inputs, size_t count, uint32_t sequence,

@@ -60,10 +60,7 @@ bool merge_put_event(struct bytes *out, const struct packet *packet, struct merg
 		kept[count++] = additions.annotations;
 	message.debug_annotations = kept;
 	message.n_debug_annotations = count;
-
-	AUTO_FREE uint8_t *packed = xcalloc(pf__track_event__get_packed_size(&message), 1);
-
-	wire_put_bytes(out, PACKET_TRACK_EVENT, packed, pf__track_event__pack(&message, packed));
+	wire_put_message(out, PACKET_TRACK_EVENT, &message.base);
 	trace_event_done(&event);
 	return true;
 }

@@ -28,10 +28,8 @@ static uint64_t renamed(void *const *tree, uint32_t machine, uint64_t from)
 
 static uint64_t rename_id(void **tree, uint32_t machine, uint64_t from, uint64_t to)
 {
-	struct renaming *renaming = xcalloc(1, sizeof(*renaming));
-
-	*renaming = (struct renaming){ machine, from, to };
-	tree_add(tree, renaming, by_old_id);
+	tree_add_copy(tree, &(struct renaming){ machine, from, to }, sizeof(struct renaming),
+		      by_old_id);
 	return to;
 }
 

@@ -4,10 +4,8 @@
 
 #include "proto/packet.h"
 
-enum {
-	/* traced's own. Only the first input keeps it. */
-	SERVICE_SEQUENCE = 1,
-};
+/* traced's own. Only the first input keeps it. */
+#define SERVICE_SEQUENCE 1
 
 /* Zeroed, it is at the first input. */
 struct merge_ids {

@@ -138,7 +138,7 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 		  stream->dropped_samples);
 	add_count(report, "lost or refused marks, so regions may be missing or lack an edge",
 		  stream->lost_marks);
-	FOR_EACH(warning, stream->warnings, stream->warning_count)
+	FOR_EACH(warning, stream->warnings.all, stream->warnings.count)
 		warnings_add(&report->warnings, "the agent warned: %s", *warning);
 	if (!stream->complete && !losses_explain_early_end(report->index, stream))
 		warnings_add(&report->warnings,

@@ -89,8 +89,7 @@ static void check_descriptors(struct verifier *verifier, const struct rail_group
 	struct wire rest = packet->payload, bytes;
 
 	while (power_rails_next_descriptor(&rest, &bytes)) {
-		Pf__RailDescriptor *descriptor =
-			pf__rail_descriptor__unpack(NULL, wire_size(bytes), bytes.at);
+		AUTO_MESSAGE Pf__RailDescriptor *descriptor = WIRE_UNPACK(rail_descriptor, bytes);
 		const struct trace_rail *rail =
 			descriptor ? rail_group_find(group, descriptor->index) : NULL;
 		AUTO_FREE char *name = descriptor ? trace_text(descriptor->rail_name) : NULL;
@@ -106,7 +105,6 @@ static void check_descriptors(struct verifier *verifier, const struct rail_group
 		}
 		if (rail && rail->samples)
 			verifier->rails[rail->number].described = true;
-		pf__rail_descriptor__free_unpacked(descriptor, NULL);
 	}
 }
 

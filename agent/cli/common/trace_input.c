@@ -24,7 +24,7 @@ struct trace_index *trace_open_with_rails(const char *path)
 	if (index->rails.count)
 		return index;
 	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
-		FOR_EACH(warning, (*stream)->warnings, (*stream)->warning_count)
+		FOR_EACH(warning, (*stream)->warnings.all, (*stream)->warnings.count)
 			log_warning("%s: the agent warned: %s", index->path, *warning);
 	if (index->notes.stream_count)
 		log_error("%s has no samples, though railtrace took part in it; 'railtrace list' "

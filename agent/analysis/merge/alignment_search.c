@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/merge/alignment_search.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "agent/analysis/common/table.h"
+#include "agent/analysis/merge/alignment_marks.h"
+#include "agent/analysis/merge/alignment_wall.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/order.h"
+#include "base/text.h"
+#include "proto/write/writer.h"
+
+#define DEFAULT_WALL_ERROR_NS (100 * NS_PER_MS)
+#define DEFAULT_MAX_DRIFT 200e-6
+/* Each new sync point is compared with all that are kept, so this limits the time taken. */
+#define MAX_KEPT_POINTS 1024
+#define UNCERTAINTY_STEPS 4096
+
+static int add_wall_clocks(struct aligner *aligner)
+{
+	const struct alignment_request *request = aligner->request;
+	int64_t doubt_ns = request->by_wall_clock ? request->wall_doubt_ns : DEFAULT_WALL_ERROR_NS;
+	AUTO_FREE char *doubt = duration_text(doubt_ns);
+
+	/* The doubt is for the whole trace, so it holds any drift. */
+	aligner->alignment->clock.rate.max_drift = 0;
+	aligner->alignment->basis =
+		xasprintf("by the wall clocks, assuming that they never differ by more than %s%s",
+			  doubt, request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
+	return aligner_add_wall_clocks(aligner, doubt_ns);
+}
+
+static char *basis_of_points(const struct aligner *aligner)
+{
+	const struct alignment_request *request = aligner->request;
+	bool has_marks = request->mark_count;
+	bool has_given = request->point_count || request->by_offset;
+	AUTO_FREE char *doubt = duration_text(request->doubt_ns);
+	AUTO_FREE char *give_or_take = request->has_doubt ? xasprintf("to within %s", doubt)
+							  : xstrdup("exactly (see --doubt)");
+
+	return xasprintf("by %s%s%s, assuming %s%s%s %s, and a drift of at most %g ppm",
+			 has_marks ? "marks" : "", has_marks && has_given ? " and " : "",
+			 request->point_count ? "given times"
+			 : request->by_offset ? "a given offset"
+					      : "",
+			 has_marks ? "that the shorter mark of a pair lies within the longer" : "",
+			 has_marks && has_given ? " and " : "",
+			 request->point_count ? "that the times hold"
+			 : request->by_offset ? "that the offset holds at the trace's start"
+					      : "",
+			 give_or_take, aligner->alignment->clock.rate.max_drift * 1e6);
+}
+
+static int add_points(struct aligner *aligner)
+{
+	const struct alignment_request *request = aligner->request;
+	int64_t start_ns = extent_of(aligner->trace).first_ns;
+	int64_t moved_ns = start_ns + request->offset_ns;
+	int error = 0;
+
+	aligner->alignment->clock.rate.max_drift =
+		request->has_max_drift ? request->max_drift : DEFAULT_MAX_DRIFT;
+	aligner->alignment->basis = basis_of_points(aligner);
+	if (request->by_offset)
+		alignment_add_point(aligner->alignment, "offset",
+				    (struct sync_point){ start_ns, moved_ns, moved_ns },
+				    request->doubt_ns);
+	FOR_EACH(point, request->points, request->point_count)
+		alignment_add_point(aligner->alignment, "given", *point, request->doubt_ns);
+	FOR_EACH(name, request->marks, request->mark_count)
+		error = error ?: aligner_add_marks(aligner, *name);
+	return error;
+}
+
+static int by_ticks(const void *a, const void *b)
+{
+	return COMPARE(((const struct alignment_point *)a)->point.ticks,
+		       ((const struct alignment_point *)b)->point.ticks);
+}
+
+/* A boot clock never steps, so points that would need it to are wrong. */
+static int fit_points(struct aligner *aligner)
+{
+	struct alignment *alignment = aligner->alignment;
+
+	SORT(alignment->points, alignment->point_count, by_ticks);
+	alignment->timebase = timebase_new(&alignment->clock.rate, MAX_KEPT_POINTS);
+	FOR_EACH(each, alignment->points, alignment->point_count) {
+		if (!timebase_sync(alignment->timebase, &each->point))
+			continue;
+		return alignment_refuse(
+			aligner->trace, aligner->request,
+			"its sync point at %.6f s contradicts the earlier ones; check that they "
+			"are paired rightly, or raise --doubt or --max-drift",
+			seconds_from_ns(each->point.ticks));
+	}
+	return 0;
+}
+
+/* Between two active meters, it can grow no faster than the clock drifts. */
+static int64_t greatest_uncertainty(const struct alignment *alignment, struct extent extent)
+{
+	int64_t step_ns = (extent.last_ns - extent.first_ns) / UNCERTAINTY_STEPS + 1;
+	int64_t greatest_ns = alignment_apply(alignment, extent.last_ns).uncertainty_ns;
+
+	for (int64_t time_ns = extent.first_ns; time_ns < extent.last_ns; time_ns += step_ns) {
+		int64_t uncertainty_ns = alignment_apply(alignment, time_ns).uncertainty_ns;
+
+		greatest_ns = MAX(greatest_ns, uncertainty_ns);
+	}
+	return greatest_ns + (int64_t)ceil((double)step_ns * alignment->clock.rate.max_drift);
+}
+
+static int conclude(struct aligner *aligner)
+{
+	struct alignment *alignment = aligner->alignment;
+	const char *path = aligner->trace->path, *reference = aligner->reference->path;
+	struct extent its = extent_of(aligner->trace), ours = extent_of(aligner->reference);
+	struct extent moved = { alignment_apply(alignment, its.first_ns).ns,
+				alignment_apply(alignment, its.last_ns).ns };
+	double drift, drift_doubt;
+
+	if (moved.first_ns <= 0)
+		return alignment_refuse(
+			aligner->trace, aligner->request,
+			"it would start %.3f s before the clock of %s does; name it first",
+			-seconds_from_ns(moved.first_ns), reference);
+	alignment->start_ns = moved.first_ns;
+	alignment->uncertainty_ns = greatest_uncertainty(alignment, its);
+
+	AUTO_FREE char *within = duration_text(alignment->uncertainty_ns);
+	AUTO_FREE char *drifting = timebase_drift(alignment->timebase, &drift, &drift_doubt)
+					   ? xasprintf(" with a drift of %+.1f +- %.1f ppm",
+						       drift * 1e6, drift_doubt * 1e6)
+					   : NULL;
+
+	log_info("moved %s by %+.6f s%s: aligned to within %s, %s", path,
+		 seconds_from_ns(moved.first_ns - its.first_ns), drifting ?: "", within,
+		 alignment->basis);
+	if (ours.last_ns && (moved.first_ns > ours.last_ns || moved.last_ns < ours.first_ns))
+		log_warning(
+			"%s and %s then have no time in common; if they should, the alignment is "
+			"wrong",
+			path, reference);
+	return 0;
+}
+
+int alignment_find(struct alignment *alignment, const struct trace_index *trace,
+		   const struct trace_index *reference, const struct alignment_request *request)
+{
+	struct aligner aligner = { alignment, trace, reference, request };
+
+	alignment->clock = (struct foreign_clock){
+		random_uuid(), text_clean(basename(trace->path), EVENT_MAX_TEXT), { .hz = 1e9 }
+	};
+
+	int error =
+		alignment_has_points(request) ? add_points(&aligner) : add_wall_clocks(&aligner);
+
+	return error ?: fit_points(&aligner) ?: conclude(&aligner);
+}
