@@ -226,6 +226,8 @@ void pair_rules_reload(struct config *config, const struct config *old,
 	}
 	if (!config->pair_problem && added->meter_count)
 		rails_adopt(rails, added);
+	/* rails_adopt() kept a pointer to `added`, which is only temporary. */
+	rails->inventory = inventory;
 	inventory_free(added);
 }
 

@@ -202,6 +202,15 @@ def test_daemon_starts_without_a_chip_that_comes_later(agent, sysfs):
     daemon.wait_to_say("rail load came")
 
 
+def test_pair_is_added_while_a_stream_runs(agent, chips):
+    agent.config.write_text("")
+    daemon = agent.start("daemon", "--flight-recorder", "64K")
+    daemon.wait_to_say("serving")
+    reload(agent, daemon, pair("Iboard", "5V"))
+    daemon.wait_to_say("rail load came")
+    daemon.stop()
+
+
 def test_new_scale_and_levels_are_followed(agent, sysfs):
     adc = sysfs.iio(i2c("2-0048"), **ADC)
     agent.config.write_text(pair("adc.current3", "adc.voltage0"))
