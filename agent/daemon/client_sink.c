@@ -17,13 +17,6 @@ enum {
 	TIMEOUT_S = 10,
 };
 
-struct delivery {
-	int fd, error;
-	struct bytes bytes;
-	/* If the thread cannot be started, the bytes are moved back here. */
-	struct bytes *return_to;
-};
-
 static void continue_writing(struct client_sink *self);
 
 static bool has_stopped_reading(unsigned seconds)
@@ -31,61 +24,42 @@ static bool has_stopped_reading(unsigned seconds)
 	return seconds >= TIMEOUT_S;
 }
 
-static void delivery_run(void *job)
+static int write_to_client(struct write_job *job)
 {
-	struct delivery *delivery = job;
-
-	delivery->return_to = NULL;
-	delivery->error = write_patiently(delivery->fd, delivery->bytes.data, delivery->bytes.size,
-					  has_stopped_reading);
+	return write_patiently(job->fd, job->data.data, job->data.size, has_stopped_reading);
 }
 
-static void delivery_done(void *owner, void *job)
+static void on_written(struct file_writer *writer, const struct write_job *job)
 {
-	struct client_sink *self = owner;
-	struct delivery *delivery = job;
+	struct client_sink *self = CONTAINER_OF(writer, struct client_sink, writer);
 
-	self->writing = NULL;
-	self->error = delivery->error;
-	self->written += delivery->bytes.size;
+	self->error = job->error;
+	self->written += job->data.size;
 	continue_writing(self);
 }
 
-static void delivery_release(void *job)
+static bool start_write(struct client_sink *self)
 {
-	struct delivery *delivery = job;
-
-	close_descriptor(&delivery->fd);
-	if (delivery->return_to)
-		*delivery->return_to = delivery->bytes;
-	else
-		bytes_done(&delivery->bytes);
-	free(delivery);
-}
-
-static bool start_delivery(struct client_sink *self)
-{
-	static const struct task_ops ops = { delivery_run, delivery_done, delivery_release };
 	int fd = fcntl(self->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0)
 		return false;
 
-	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
+	struct write_job *job = xcalloc(1, sizeof(*job));
 
-	*delivery = (struct delivery){ fd, .bytes = bytes_take(&self->waiting), &self->waiting };
-	self->writing = task_start(self->loop, &ops, self, delivery);
-	return self->writing;
+	*job = (struct write_job){ write_to_client, bytes_take(&self->waiting), fd,
+				   .return_to = &self->waiting };
+	return file_writer_start(&self->writer, job) == 0;
 }
 
 static bool has_ended(const struct client_sink *self)
 {
-	return self->error || (self->closing && !self->writing && !self->waiting.size);
+	return self->error || (self->closing && !self->writer.task && !self->waiting.size);
 }
 
 static void continue_writing(struct client_sink *self)
 {
-	if (!self->writing && !self->error && self->waiting.size && !start_delivery(self))
+	if (!self->writer.task && !self->error && self->waiting.size && !start_write(self))
 		self->timer.deadline_ns = now_ns() + RETRY_NS;
 	if (has_ended(self))
 		self->timer.deadline_ns = 0;
@@ -122,7 +96,7 @@ int client_sink_open(struct client_sink *self, struct loop *loop, int fd,
 	int flags = fcntl(fd, F_GETFL);
 
 	*self = (struct client_sink){
-		{ take_block, FRAMING_FILE, BLOCK_SIZE }, loop, ended, .fd = -1
+		{ take_block, FRAMING_FILE, BLOCK_SIZE }, { loop, on_written }, ended, .fd = -1
 	};
 	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
 		return -EBADF;
@@ -145,8 +119,7 @@ void client_sink_close(struct client_sink *self, struct bytes last)
 
 void client_sink_done(struct client_sink *self)
 {
-	task_abandon(self->writing);
-	self->writing = NULL;
+	file_writer_done(&self->writer);
 	loop_remove(&self->timer);
 	close_descriptor(&self->fd);
 	bytes_done(&self->waiting);

@@ -2,13 +2,13 @@
 /* Writes to a client's descriptor without blocking, since the client may be slow or stuck. */
 #pragma once
 
-#include "base/task.h"
+#include "agent/daemon/file_writer.h"
 #include "proto/write/sink.h"
 
 struct client_sink {
 	/* A stream writes here. Blocks are refused while the client is too far behind. */
 	struct sink sink;
-	struct loop *loop;
+	struct file_writer writer;
 	/* Called once from the main loop: after an error, or when closed and fully written. */
 	void (*ended)(struct client_sink *self);
 	int fd, error;
@@ -17,7 +17,6 @@ struct client_sink {
 	bool unbounded;
 
 	struct bytes waiting;
-	struct task *writing;
 	struct watch timer;
 	bool closing;
 };

@@ -10,6 +10,7 @@ static void job_run(void *data)
 {
 	struct write_job *job = data;
 
+	job->return_to = NULL;
 	job->error = job->write(job);
 }
 
@@ -25,6 +26,8 @@ static void job_release(void *data)
 {
 	struct write_job *job = data;
 
+	if (job->return_to)
+		*job->return_to = bytes_take(&job->data);
 	bytes_done(&job->data);
 	close_descriptor(&job->fd);
 	free(job->folder);
@@ -43,7 +46,8 @@ int file_writer_start(struct file_writer *writer, struct write_job *job)
 void file_writer_done(struct file_writer *writer)
 {
 	task_abandon(writer->task);
-	free(writer->error);
+	writer->task = NULL;
+	file_writer_clear_error(writer);
 }
 
 void file_writer_set_error(struct file_writer *writer, const char *format, ...)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes one of the daemon's files in a task, so that a slow disk cannot block the main loop. */
+/* Writes to a file in a task, so that a slow disk or reader cannot block the main loop. */
 #pragma once
 
 #include "base/alloc.h"
@@ -14,6 +14,8 @@ struct write_job {
 	struct bytes data;
 	int fd;
 	char *folder, *path;
+	/* Optional. If the thread cannot be started, `data` is moved here and not freed. */
+	struct bytes *return_to;
 	int error;
 };
 

@@ -6,12 +6,12 @@
 #include <strings.h>
 
 #include "agent/config/patterns.h"
-#include "agent/config/setting.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "hal/limits.h"
 
 #define MAX_UNUSED_WARNINGS 10
+#define NAME_COUNT 5
 
 /* The names that a pattern can match. The first three do not depend on the configuration. */
 #define NAMES_OF(rail)                                                               \
@@ -21,64 +21,59 @@
 			(rail)->former_name, (rail)->name                            \
 	}
 
-static bool matches(const struct rail *rail, const char *pattern)
+/* Returns all names of all rails, the displayed ones first. The caller frees the array. */
+static const char **list_names(const struct rails *rails, struct known_names *names)
 {
-	return pattern_fits(pattern, NAMES_OF(rail), 5);
+	const char **all = xcalloc(rails->count * NAME_COUNT, sizeof(*all));
+
+	*names = (struct known_names){ all, 0, rails->count };
+	for (int kind = NAME_COUNT - 1; kind >= 0; kind--)
+		FOR_EACH(rail, rails->all, rails->count)
+			all[names->count++] = NAMES_OF(*rail)[kind];
+	return all;
 }
 
-static bool matches_any(const struct rails *rails, const char *pattern)
+static char *no_such_rail(const struct rails *rails, const char *name)
 {
-	FOR_EACH(rail, rails->all, rails->count)
-		if (matches(*rail, pattern))
-			return true;
-	return false;
-}
+	struct known_names names;
+	AUTO_FREE const char **storage = list_names(rails, &names);
 
-static char *no_such_rail(const struct rails *rails, const char *pattern)
-{
-	AUTO_FREE const char **names = xcalloc(rails->count, sizeof(*names));
-	AUTO_FREE char *quoted = text_clean(pattern, MAX_NAME_BYTES);
-
-	for (size_t i = 0; i < rails->count; i++)
-		names[i] = rails->all[i]->name;
-
-	AUTO_FREE char *suggestion = setting_suggest(quoted, names, rails->count);
-
-	return xasprintf("no rail matches '%s'; %s", quoted, suggestion);
+	/* Match nothing, and use the names only for suggestions. */
+	names.count = 0;
+	return pattern_check(name, names);
 }
 
 bool rail_is_chosen(const struct rail *rail, const char *patterns)
 {
-	return patterns_choose(patterns, NAMES_OF(rail), 5);
+	return patterns_choose(patterns, NAMES_OF(rail), NAME_COUNT);
 }
 
 char *rails_check_patterns(const struct rails *rails, const char *patterns)
 {
-	if (!patterns || matches_any(rails, patterns))
-		return NULL;
+	struct known_names names;
+	AUTO_FREE const char **storage = list_names(rails, &names);
+	struct warnings first = { .limit = 1 };
 
-	AUTO_FREE char *copy = xstrdup(patterns);
+	patterns_check(patterns, names, &first, &first);
 
-	for (char *rest = copy; rest;) {
-		const char *pattern = text_trim(strsep(&rest, ","));
+	char *message = first.count ? xstrdup(first.all[0]) : NULL;
 
-		pattern += *pattern == '!';
-		if (*pattern && !matches_any(rails, pattern))
-			return no_such_rail(rails, pattern);
-	}
-	return NULL;
+	warnings_done(&first);
+	return message;
 }
 
 void rails_warn_of_unused_rules(const struct rails *rails, const struct config *config)
 {
+	struct known_names names;
+	AUTO_FREE const char **storage = list_names(rails, &names);
 	size_t unused = 0;
 
 	FOR_EACH(rule, config->rules, config->rule_count) {
-		if (rule->from_board || matches_any(rails, rule->pattern) ||
+		if (rule->from_board || pattern_fits(rule->pattern, names.all, names.count) ||
 		    ++unused > MAX_UNUSED_WARNINGS)
 			continue;
 
-		AUTO_FREE char *problem = no_such_rail(rails, rule->pattern);
+		AUTO_FREE char *problem = pattern_check(rule->pattern, names);
 
 		log_warning("%s:%d: %s", config->path, rule->line, problem);
 	}
@@ -285,7 +280,7 @@ char *rails_configure(struct rails *rails, const struct config *config)
 		set_defaults(&pass, *rail);
 	FOR_EACH(rule, config->rules, config->rule_count)
 		FOR_EACH(rail, rails->all, rails->count)
-			if (matches(*rail, rule->pattern))
+			if (pattern_fits(rule->pattern, NAMES_OF(*rail), NAME_COUNT))
 				apply(&pass, *rail, rule);
 	FOR_EACH(rail, rails->all, rails->count)
 		compute_derived(*rail);
