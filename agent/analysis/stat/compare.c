@@ -2,12 +2,9 @@
 #include "agent/analysis/stat/compare.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "agent/config/patterns.h"
-#include "agent/config/setting.h"
 #include "base/log.h"
-#include "base/text.h"
 
 #define LEAVE_OUT ", or leave it out with --rails"
 
@@ -177,7 +174,6 @@ static void add_total(struct comparison *comparison)
 static void check_patterns(struct comparison *comparison)
 {
 	const struct stat_file *files[] = { comparison->a, comparison->b };
-	const char *patterns = comparison->options.rails;
 	AUTO_FREE const char **names = NULL;
 	size_t count = 0;
 
@@ -188,25 +184,9 @@ static void check_patterns(struct comparison *comparison)
 	}
 	if (files[0]->total.name || files[1]->total.name)
 		APPEND(names, count) = "total";
-	/* A name may itself hold a comma. */
-	if (!patterns || pattern_fits(patterns, names, count))
-		return;
-
-	AUTO_FREE char *copy = xstrdup(patterns);
-
-	for (char *rest = copy; rest;) {
-		const char *pattern = text_trim(strsep(&rest, ","));
-		bool excludes = *pattern == '!';
-
-		if (!pattern[excludes] || pattern_fits(pattern + excludes, names, count))
-			continue;
-
-		AUTO_FREE char *suggestion = setting_suggest(pattern + excludes, names, count);
-
-		warnings_add(comparison->options.has_gate && !excludes ? &comparison->failures
-								       : &comparison->warnings,
-			     "no rail matches '%s'; %s", pattern + excludes, suggestion);
-	}
+	patterns_check(comparison->options.rails, (struct known_names){ names, count, count },
+		       comparison->options.has_gate ? &comparison->failures : &comparison->warnings,
+		       &comparison->warnings);
 }
 
 static void find_warnings(struct comparison *comparison)
