@@ -379,7 +379,8 @@ def test_what_cannot_be_aligned_is_refused(reader, more, flags, words):
     second = steady({"b": 1}, uuid=8) + more
     assert words in merge(reader, first, *flags, second, status=1)[1]
     out, said = merge(reader, first, "--same-clock", second)
-    assert by_name(reader.report(out)["rails"])["b"]["first_ns"] == 100 * S and said == ""
+    assert by_name(reader.report(out)["rails"])["b"]["first_ns"] == 100 * S
+    assert "machine 4 is unaligned" in said if words == "several machines" else said == ""
 
 
 def test_other_data_sources_stay_in_the_first_file_and_may_be_left_out_of_another(reader):
