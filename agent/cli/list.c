@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <string.h>
 
-#include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/formatting.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/record/pair_rules.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/formatting.h"
 #include "base/clock.h"
 
 #define MAX_RAIL_WARNINGS 8

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/formatting.h"
 #include "base/alloc.h"
 #include "base/text.h"
 

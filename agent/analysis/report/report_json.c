@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report.h"
 #include "base/alloc.h"

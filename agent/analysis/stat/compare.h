@@ -2,7 +2,7 @@
 /* Compares two results of `stat`, A and B, with Welch's t-test. */
 #pragma once
 
-#include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/stat/stat_file.h"
 
 struct compare_options {

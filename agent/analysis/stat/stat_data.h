@@ -2,7 +2,7 @@
 /* The input and the result of stat_result_new(). */
 #pragma once
 
-#include "agent/analysis/common/findings.h"
+#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/stat/statistics.h"
 
