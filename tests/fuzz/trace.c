@@ -78,7 +78,7 @@ static double check_report(const struct report *report)
 	double joules = 0;
 
 	CHECK(json_array_size(json_object_get(json, "rails")) == count);
-	CHECK(json_array_size(json_object_get(json, "warnings")) == report->warning_count);
+	CHECK(json_array_size(json_object_get(json, "warnings")) == report->warnings.count);
 	check_regions(json_object_get(json, "regions"), &report->regions, count);
 	check_regions(json_object_get(json, "names"), &report->names, count);
 	check_regions(json_object_get(json, "sets"), &report->sets, count);
