@@ -84,7 +84,7 @@ def test_timing_uncertainty_is_the_greatest_stated_and_widens_regions(reader):
 
 
 def test_time_error_is_shown_only_if_it_can_change_a_figure(reader):
-    packets = fine("cpu", 2, 100) + [describe("cpu", time_uncertainty_ns=MS)]
+    packets = fine("cpu", 2, 100, uuid=7) + [describe("cpu", time_uncertainty_ns=MS)]
     assert "TIME ERROR" not in reader.run("report", packets).out
     assert "TIME ERROR" in reader.run("report", packets + region(1, "r", 102, 102.5)).out
     assert "TIME ERROR" in reader.run("report", packets, "--to", "500ms").out
