@@ -14,7 +14,7 @@ from . import accuracy, grid, marks, plot, reading, targets, timing
 from .buffered import buffered
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
-from .tables import DOCS, Sections, Target, target_table, write_docs
+from .tables import DOCS, Sections, Target, table, target_table, write_docs
 
 CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "cpu": targets.cpu,
@@ -32,8 +32,12 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
 
 
 def measure_targets() -> Sections:
-    found = [target for check in CHECKS.values() for target in check()]
-    return {"targets": target_table(found), "timing": timing.lateness_table()}
+    found = {name: list(check()) for name, check in CHECKS.items()}
+    print(f"\n{target_table(sum(found.values(), []))}")
+    # The docs show these two in tables of their own.
+    del found["below-peers"], found["timing"]
+    rows = [[target.subject, target.measured] for target in sum(found.values(), [])]
+    return {"summary": table(["Figure", "Measured"], rows), "timing": timing.lateness_table()}
 
 
 PARTS: dict[str, Callable[[], Sections]] = {
@@ -43,7 +47,7 @@ PARTS: dict[str, Callable[[], Sections]] = {
     "marks": marks.measure,
     "reading": reading.measure,
 }
-# The others stand for a user's own commands, which may run on any core.
+# These parts measure a user's own commands, so they are not pinned to a core.
 ON_ANY_CORE = {"marks", "reading"}
 
 

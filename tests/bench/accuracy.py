@@ -18,7 +18,7 @@ SECONDS = 10
 RATES = (10, 100, 1000)
 # High for 3 ms of every 10, which is the period of 100 Hz.
 LOCKED = Load(1, 3, 0.01, 0.003)
-LOCKED_LEADS_S = {"Deadlines in the high part": 0.001, "Deadlines in the low part": 0.006}
+LOCKED_LEADS_S = {"Reads during the 3 W part": 0.001, "Reads during the 1 W part": 0.006}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Case:
 
 
 def errors(rail: Rail, case: Case, meters: LoadMeters) -> tuple[float, float]:
-    """The share by which the whole recording is off, and the worst second in it."""
+    """Returns the relative error of the whole recording, and that of its worst second."""
     assert rail.description["method"] == case.method
     exact = [case.load.joules(meters.seconds(time_ns) + case.lead_s) for time_ns in rail.times]
 
@@ -68,7 +68,7 @@ def percent(share: float) -> str:
 
 def measure() -> Sections:
     phase = random.Random(1)
-    # The fastest rate leaves the meter time for one phase only.
+    # At 1 kHz the simulated meter is only fast enough to serve one phase.
     groups = {
         (name, method, rate): [
             Case(load, method, rate, phase.random()) for _ in range(1 if rate == 1000 else 3)

@@ -58,11 +58,11 @@ def buffered() -> Iterator[Target]:
     exact_j = seconds + 0.5 * (math.cos(OMEGA * first_s) - math.cos(OMEGA * last_s)) / OMEGA
     error_uj = (rail["energy_j"] - exact_j) * 1e6
     yield Target(
-        f"Buffered at 1 MHz for {SECONDS} s: samples lost",
+        f"Buffered capture at 1 MHz for {SECONDS} s: samples lost",
         "0",
         f"{missing} of {rail['samples'] + missing:,}; {dropped} dropped, {rail['gaps']} gaps",
         missing == dropped == rail["gaps"] == 0 and seconds > SECONDS - 0.1,
     )
-    yield Target("The same: share of a core", "under 50%", f"{share:.1%}", share < 0.5)
-    subject = f"The same: error in {exact_j:.1f} J"
+    yield Target("Buffered capture: share of a core", "under 50%", f"{share:.1%}", share < 0.5)
+    subject = f"Buffered capture: error in {exact_j:.1f} J"
     yield Target(subject, "2 µJ", f"{abs(error_uj):.1f} µJ", abs(error_uj) <= 2)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What the benchmark asks of a recorder, and the floor that each is compared with."""
+"""The interface of a recorder under test, and the floor: a loop that only wakes and reads."""
 
 
 from bisect import bisect_left
@@ -13,7 +13,7 @@ from .rig import PIN, Rig, Usage
 
 @dataclass
 class Delivery:
-    """What a recorder handed over in its whole run."""
+    """The samples that a recorder delivered in its whole run."""
 
     # When the first rail was read, on CLOCK_BOOTTIME.
     times_ns: list[int]
@@ -22,7 +22,7 @@ class Delivery:
 
 
 class Contender:
-    """Making one starts it, on the measured core, and returns once it samples."""
+    """A recorder under test. The constructor starts it and waits until it takes samples."""
 
     name: str
     process: Process
@@ -36,7 +36,7 @@ class Contender:
         raise NotImplementedError
 
     def stop(self) -> None:
-        """Ends it, and fills in `delivery` if it keeps its samples."""
+        """Stops the recorder, and sets `delivery` if the recorder stores its samples."""
         raise NotImplementedError
 
     def samples_between(self, first: Usage, last: Usage) -> float:

@@ -43,15 +43,15 @@ def count_calls(kind: type[Contender], rails: int, rate: int, seconds: float) ->
             stdout=subprocess.PIPE,
         )
 
-        def tell(command: bytes) -> Usage:
+        def control_perf(command: bytes) -> Usage:
             assert perf.stdin and perf.stdout
             os.write(perf.stdin.fileno(), command)
             assert b"ack" in os.read(perf.stdout.fileno(), 16), perf.err
             return Usage.of(contender.process)
 
-        first = tell(b"enable\n")
+        first = control_perf(b"enable\n")
         time.sleep(seconds)
-        last = tell(b"disable\n")
+        last = control_perf(b"disable\n")
         perf.send_signal(signal.SIGINT)
         contender.stop()
         perf.wait()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Every contender at every rate and number of rails. A cell is measured once, when first wanted."""
+"""Every contender at every rate and number of rails. Each cell is measured once, on first use."""
 
 import sys
 from collections.abc import Callable
@@ -21,9 +21,9 @@ CONTENDERS: list[type[Contender]] = [Floor, *OURS, *PEERS]
 RAILS = (1, 16, 160)
 RATES = (10, 100, 1000, 10000)
 TARGET_RAILS, TARGET_RATES, TARGET_RUNS = 16, (100, 1000), 5
-# Two that need more of the core than this would keep each other from their deadlines.
-CROWDED_SHARE = 0.7
-KEPT_UP = 0.95
+# If a contender and the floor need more of the core than this, they are run separately.
+MAX_CORE_SHARE = 0.7
+MIN_DELIVERED_SHARE = 0.95
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,7 +49,7 @@ class Cell:
     @property
     def kept_up(self) -> bool:
         # A window's edge may cut off a tick.
-        return self.reached_hz >= KEPT_UP * self.rate - 1
+        return self.reached_hz >= MIN_DELIVERED_SHARE * self.rate - 1
 
     @property
     def ratio(self) -> float:
@@ -57,11 +57,11 @@ class Cell:
 
     @property
     def cpu_us(self) -> list[float]:
-        return [window.ns_a_sample / 1000 for window in self.trials.windows]
+        return [window.ns_per_sample / 1000 for window in self.trials.windows]
 
 
 def windows_for(rate: int) -> list[float]:
-    """Each holds as many of a recorder's twice-a-second chores as the next."""
+    """Multiples of 0.5 s, so that each window includes equally many of the periodic writes."""
     return [1.0 if rate < 100 else 0.5] * 3
 
 
@@ -81,8 +81,8 @@ def floor_alone(rails: int, rate: int) -> Trials:
 def cell(kind: type[Contender], rails: int, rate: int) -> Cell:
     print(f"{kind.name}: {rails} at {hertz(rate)}", file=sys.stderr)
     counted, trials = calls(kind, rails, rate), Trials()
-    both_ns = counted.window.ns_a_sample + calls(Floor, rails, rate).window.ns_a_sample
-    apart = both_ns * rails * rate / 1e9 > CROWDED_SHARE
+    both_ns = counted.window.ns_per_sample + calls(Floor, rails, rate).window.ns_per_sample
+    apart = both_ns * rails * rate / 1e9 > MAX_CORE_SHARE
     is_target = rails == TARGET_RAILS and rate in TARGET_RATES
     if apart:
         trials.run_alone(kind, rails, rate, windows_for(rate))
@@ -96,7 +96,7 @@ def cell(kind: type[Contender], rails: int, rate: int) -> Cell:
 
 
 def series(kind: type[Contender], rails: int) -> list[Cell]:
-    """From the lowest rate up, until it has a core to itself and gives less than half."""
+    """Measures rising rates, until the contender delivers under half even with its own core."""
     cells = []
     for rate in RATES:
         cells.append(cell(kind, rails, rate))
@@ -115,14 +115,14 @@ def figures(found: Cell) -> list[str]:
         figure(median(each.wake_ups * found.rails / each.samples for each in trials.windows)),
         figure(found.calls.count / found.calls.window.samples),
         f"{max(each.resident_kib for each in trials.windows) / 1024:.1f}",
-        figure(median(trials.bytes_a_sample)) if trials.bytes_a_sample else "–",
+        figure(median(trials.bytes_per_sample)) if trials.bytes_per_sample else "–",
         " / ".join(f"{percentile(late_us, p):,.0f}" for p in (50, 99)) if late_us else "–",
     ]
 
 
 def measure() -> Sections:
-    header = ["Rate", "Recorder", "Delivered", "CPU µs a sample", "× floor", "Wake-ups a tick"]
-    header += ["Calls a sample", "MiB", "Bytes a sample", "Late µs, median / 99%"]
+    header = ["Rate", "Recorder", "Delivered", "CPU µs per sample", "× floor", "Wake-ups per tick"]
+    header += ["System calls per sample", "MiB", "Bytes per sample", "Lateness in µs, median / 99%"]
     parts = []
     for rails in RAILS:
         rows = []

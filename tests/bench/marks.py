@@ -20,8 +20,8 @@ def cost(rig: Rig, pause_us: int) -> str:
 
 def measure() -> Sections:
     with new_rig() as rig:
-        rows = [["Nobody records", cost(rig, 100)]]
+        rows = [["Nothing is recording", cost(rig, 100)]]
         rig.agent.start_recording("--sim", "--marks", rig.folder / "marks")
-        rows.append(["Recording, one every 0.1 ms", cost(rig, 100)])
-        rows.append(["Recording, back to back", cost(rig, 0)])
-    return {"marks": table(["A mark, while", "Costs its sender"], rows)}
+        rows.append(["Recording, one mark every 0.1 ms", cost(rig, 100)])
+        rows.append(["Recording, marks without a pause", cost(rig, 0)])
+    return {"marks": table(["Situation", "Cost of a mark to its sender"], rows)}

@@ -82,7 +82,7 @@ class ToTraced(Railtrace):
 
 
 class FourSessions(ToTraced):
-    """Its samples are those of the session that got the fewest."""
+    """Reports the samples of the session that received the fewest."""
 
     name = "railtrace to four sessions"
     session_count = 4

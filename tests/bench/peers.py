@@ -84,11 +84,11 @@ class Collectd(Contender):
         with self.sink:
             try:
                 while True:
-                    self.take(self.sink.recv(1 << 16), self.delivery)
+                    self.parse_datagram(self.sink.recv(1 << 16), self.delivery)
             except BlockingIOError:
                 pass
 
-    def take(self, datagram: bytes, delivery: Delivery) -> None:
+    def parse_datagram(self, datagram: bytes, delivery: Delivery) -> None:
         boot_ns = time.time_ns() - now_ns()
         at, time_ns, rail = 0, 0, b""
         delivery.size += len(datagram)
@@ -106,7 +106,7 @@ class Collectd(Contender):
                     delivery.times_ns.append(time_ns)
 
     def lateness_ns(self, times_ns: list[int]) -> list[int]:
-        """Its deadlines are not known, and start anew after a miss. This takes the latest."""
+        """collectd's deadlines are unknown and restart after a miss. Assume the latest possible."""
         lateness, deadline = [], times_ns[0]
         for time_ns in times_ns[1:]:
             deadline = min(deadline + self.period_ns, time_ns)

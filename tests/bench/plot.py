@@ -9,7 +9,7 @@ from matplotlib.figure import Figure  # type: ignore[import]
 from .grid import CONTENDERS, RAILS, RATES, series
 from .tables import hertz
 
-# Told apart without colour too.
+# The markers and line styles differ too, for readers who cannot see the colours.
 STYLES = [
     ("#555555", "h", ":"),
     ("#0072b2", "o", "-"),

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The script that one would write in place of a recorder.
+"""A simple Python recorder, for comparison.
 
 usage: python_loop.py HZ OUTPUT FILE...
 

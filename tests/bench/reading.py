@@ -14,7 +14,7 @@ RUNS = 3
 
 
 def run_report(*arguments: object) -> tuple[float, float, str]:
-    """Gives seconds, the most MiB that were resident, and the output."""
+    """Returns the seconds taken, the peak resident MiB, and the output."""
     command = ["/usr/bin/time", "-f", "%e %M", RAILTRACE, "report", *map(str, arguments)]
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
     seconds, kib = map(float, result.stderr.split()[-2:])
@@ -39,5 +39,5 @@ def measure() -> Sections:
                 if not page_mb:
                     run_report(path, "--html", page)
                     page_mb = page.stat().st_size / 1e6
-    speeds = table(["Samples", "Blocks", "Time", "Samples a second", "Peak resident"], rows)
+    speeds = table(["Samples", "Blocks", "Time", "Samples per second", "Peak memory"], rows)
     return {"reading": f"{speeds}\n\nThe HTML page of 10 million samples has {page_mb:.1f} MB."}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Bytes a sample. The meters are noisy here, since constant ones would flatter compression."""
+"""Bytes per sample. The meters are noisy, because constant values would compress too well."""
 
 import os
 import random
@@ -15,7 +15,7 @@ SECONDS = 10
 NOISE = 0.1
 
 
-def shake(rig: Rig, seconds: float) -> None:
+def write_noisy_values(rig: Rig, seconds: float) -> None:
     """Rail N draws N/2 W with noise, down to the microwatt, anew for every sample."""
     fds = [os.open(path, os.O_WRONLY) for path in rig.files]
     end, noise = time.monotonic() + seconds, random.Random(1)
@@ -36,10 +36,10 @@ def sizes() -> Iterator[Target]:
                 ("to a file", 16, ToFile(rig, rate * 1.01)),
                 ("with `--compress`", 7, ToFile(rig, rate * 0.99, ["--compress"])),
             ]
-            shake(rig, SECONDS)
+            write_noisy_values(rig, SECONDS)
             for name, limit, contender in reversed(cases):
                 contender.stop()
                 assert contender.delivery
                 size = contender.delivery.size / contender.delivery.samples
-                subject = f"Bytes a sample, {name} at {hertz(rate)}"
+                subject = f"Bytes per sample, {name} at {hertz(rate)}"
                 yield Target(subject, str(limit), figure(size), size <= limit)

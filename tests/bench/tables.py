@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Figures as Markdown, and their places in the docs."""
+"""Formats the figures as Markdown tables, and writes them into the docs."""
 
 import re
 import statistics
@@ -12,7 +12,7 @@ DOCS = ROOT / "docs/development"
 PAGES = [DOCS / "overhead.md", DOCS / "accuracy.md"]
 END = "<!-- end -->"
 
-# Markdown, by the name of its place in a page.
+# Markdown text, by the NAME in the page's <!-- measured: NAME --> comment.
 Sections = dict[str, str]
 
 

@@ -13,17 +13,17 @@ from .tables import Target, percentile, table
 from .trial import Trials, watch
 
 RATE = 1000
-SPINNERS_A_CORE = 4
+BUSY_LOOPS_PER_CORE = 4
 ANY_CORE = ["taskset", "-c", ",".join(map(str, CORES))]
 CPU = f"--cpu {MEASURED_CORE}"
 
 
 @cache
 def run(flags: str) -> tuple[Trials, set[int]]:
-    """Also gives the cores that its sampling threads were allowed."""
+    """Returns the measurements, and the cores that the sampling threads may run on."""
     with new_rig(TARGET_RAILS) as rig:
         recorder, trials = ToFile(rig, RATE, flags.split(), ANY_CORE), Trials()
-        for core in [*CORES] * SPINNERS_A_CORE:
+        for core in [*CORES] * BUSY_LOOPS_PER_CORE:
             rig.processes.start("taskset", "-c", core, "sh", "-c", "while :; do :; done")
         tasks = Path(f"/proc/{recorder.process.pid}/task").iterdir()
         samplers = [int(task.name) for task in tasks if "sampler" in (task / "comm").read_text()]
@@ -45,7 +45,7 @@ def lateness_table() -> str:
             f"{us:,.0f} µs" for us in (percentile(late, 50), percentile(late, 99), max(late))
         ]
         rows.append([f"`{flags}`" if flags else "None", f"{delivered:.1%}", *figures])
-    return table(["Flags", "Delivered", "Late, median", "99%", "Most"], rows)
+    return table(["Flags", "Delivered", "Median lateness", "99th percentile", "Maximum"], rows)
 
 
 def targets() -> Iterator[Target]:

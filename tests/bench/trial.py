@@ -8,14 +8,14 @@ from itertools import pairwise
 from .contender import Contender, Floor
 from .rig import Usage, new_rig
 
-# The floor's rate is slightly off, so that neither always finds the core awake.
+# The floor's rate differs slightly, so that neither process always runs just after the other.
 FLOOR_RATE_FACTOR = 1.013
 WARM_UP_S = 0.3
 
 
 @dataclass
 class Window:
-    """What one process did in a stretch of a run."""
+    """What one process did during one time window of a run."""
 
     seconds: float
     samples: float
@@ -24,7 +24,7 @@ class Window:
     resident_kib: int
 
     @property
-    def ns_a_sample(self) -> float:
+    def ns_per_sample(self) -> float:
         return self.cpu_ns / self.samples
 
 
@@ -35,12 +35,12 @@ class Trials:
     windows: list[Window] = field(default_factory=list)
     floors: list[Window] = field(default_factory=list)
     lateness_ns: list[int] = field(default_factory=list)
-    bytes_a_sample: list[float] = field(default_factory=list)
+    bytes_per_sample: list[float] = field(default_factory=list)
 
     @property
     def ratios(self) -> list[float]:
         pairs = zip(self.windows, self.floors, strict=True)
-        return [ours.ns_a_sample / floor.ns_a_sample for ours, floor in pairs]
+        return [ours.ns_per_sample / floor.ns_per_sample for ours, floor in pairs]
 
     def add(self, contender: Contender, usages: list[Usage]) -> None:
         self.windows += windows_of(contender, usages)
@@ -48,7 +48,7 @@ class Trials:
             first, last = usages[0].time_ns, usages[-1].time_ns
             times = [time_ns for time_ns in delivery.times_ns if first <= time_ns < last]
             self.lateness_ns += contender.lateness_ns(times)
-            self.bytes_a_sample.append(delivery.size / delivery.samples)
+            self.bytes_per_sample.append(delivery.size / delivery.samples)
 
     def run(self, kind: type[Contender], rails: int, rate: int, windows: list[float]) -> None:
         with new_rig(rails) as rig:
@@ -64,7 +64,7 @@ class Trials:
 
 
 def watch(contenders: list[Contender], windows: list[float]) -> list[list[Usage]]:
-    """Notes each one's usage at the edges of windows of these lengths, then stops them."""
+    """Reads each contender's usage at the start and end of each window, then stops them."""
     usages: list[list[Usage]] = [[] for _ in contenders]
     for seconds in [WARM_UP_S, *windows]:
         time.sleep(seconds)
