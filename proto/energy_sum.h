@@ -26,7 +26,7 @@ static inline struct energy_sum energy_sum_subtract(struct energy_sum to, struct
 				    to.fj + (borrow ? FJ_PER_UJ : 0) - from.fj };
 }
 
-/* It stops at the greatest value. */
+/* Saturates at the greatest value instead of overflowing. */
 static inline struct energy_sum energy_sum_add(struct energy_sum a, struct energy_sum b)
 {
 	bool carry = a.fj + b.fj >= FJ_PER_UJ;
@@ -51,13 +51,13 @@ static inline struct energy_sum energy_sum_from_uj(double uj)
 	return (struct energy_sum){ whole, (uint32_t)((uj - (double)whole) * FJ_PER_UJ) };
 }
 
-/* In microjoules. It is exact however great the two are. */
+/* Returns `to` minus `from` in microjoules, without the rounding error of large doubles. */
 static inline double energy_sum_rise(struct energy_sum from, struct energy_sum to)
 {
 	return energy_sum_uj(energy_sum_subtract(to, from));
 }
 
-/* Raises `sum` to `to`, unless that is less. Returns the rise in microjoules. */
+/* Sets `sum` to `to`, unless `to` is less. Returns the increase in microjoules. */
 static inline double energy_sum_advance(struct energy_sum *sum, struct energy_sum to)
 {
 	if (energy_sum_less(to, *sum))

@@ -42,7 +42,7 @@ bool power_rails_next_descriptor(struct wire *payload, struct wire *descriptor)
 	return next_message(payload, RAILS_DESCRIPTOR, descriptor);
 }
 
-/* Nearly all of a trace's bytes are samples with a one-byte tag and length. */
+/* Fast path: nearly all of a trace is samples with a one-byte tag and a one-byte length. */
 static inline bool take_short_energy(struct wire *payload, struct wire *message)
 {
 	const uint8_t *at = payload->at;
@@ -55,7 +55,7 @@ static inline bool take_short_energy(struct wire *payload, struct wire *message)
 	return true;
 }
 
-/* The usual shape: a small index, then the energy. */
+/* Fast path for the usual sample: an index below 128, then the energy. */
 static inline bool parse_plain_energy(struct wire message, struct energy_data *energy)
 {
 	const uint8_t *at = message.at;
@@ -74,11 +74,11 @@ static inline bool parse_plain_energy(struct wire message, struct energy_data *e
 static void parse_any_energy(struct wire message, struct energy_data *energy)
 {
 	struct wire_field field;
-	bool sound = true;
+	bool valid = true;
 
 	*energy = (struct energy_data){};
 	while (wire_next(&message, &field)) {
-		sound &= field.type == WIRE_VARINT || field.number > ENERGY_VALUE;
+		valid &= field.type == WIRE_VARINT || field.number > ENERGY_VALUE;
 		if (field.number == ENERGY_INDEX) {
 			energy->index = (uint32_t)field.value;
 		} else if (field.number == ENERGY_VALUE) {
@@ -90,8 +90,8 @@ static void parse_any_energy(struct wire message, struct energy_data *energy)
 			energy->has_timestamp_ms = true;
 		}
 	}
-	/* With no time it is counted as unusable, where a guess would pass for a sample. */
-	if (!sound || wire_size(message))
+	/* A malformed sample gets the time 0, so that readers count it as unusable. */
+	if (!valid || wire_size(message))
 		*energy = (struct energy_data){ energy->index, .has_timestamp_ms = true };
 }
 
@@ -106,7 +106,7 @@ bool power_rails_next_energy(struct wire *payload, struct energy_data *energy)
 	return true;
 }
 
-static bool context_rails(struct packet *packet)
+static bool scan_power_rails(struct packet *packet)
 {
 	struct wire rest = packet->payload, sample;
 	struct wire_field field;
@@ -152,5 +152,6 @@ bool packet_parse(struct wire bytes, struct packet *packet)
 			packet->machine = (uint32_t)field.value;
 		}
 	}
-	return !wire_size(bytes) && (packet->kind != PACKET_POWER_RAILS || context_rails(packet));
+	return !wire_size(bytes) &&
+	       (packet->kind != PACKET_POWER_RAILS || scan_power_rails(packet));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A TracePacket as it lies in a file, with the few fields that a reader of rails needs. */
+/* Parses the few fields of a Perfetto TracePacket that a reader of power rails needs. */
 #pragma once
 
 #include "proto/energy_sum.h"
@@ -43,19 +43,19 @@ enum {
 };
 
 struct packet {
-	/* In the file: its own, or that of the compressed packet that holds it. */
+	/* The byte offset in the file of this packet, or of the compressed packet that holds it. */
 	uint64_t offset;
 	struct wire whole;
 	/* These are 0 if absent. */
 	uint64_t timestamp;
 	uint32_t clock, sequence, machine;
 	bool follows_loss;
-	/* The clock that it sets for later packets of its sequence. */
+	/* The default clock that this packet sets for later packets of its sequence. */
 	uint32_t default_clock;
-	/* Its payload's field number, and the payload. One of packet_field wins over others. */
+	/* The payload and its field number. If there are several, a kind that we read wins. */
 	uint32_t kind;
 	struct wire payload;
-	/* Of a PowerRails payload. */
+	/* Set only for a PowerRails payload. */
 	uint64_t session_uuid;
 	bool has_descriptors;
 };
@@ -67,9 +67,9 @@ struct energy_data {
 	uint64_t timestamp_ms;
 };
 
-/* Gives false if it, or its PowerRails, is malformed. */
+/* Returns false if the packet or its PowerRails payload is malformed. */
 bool packet_parse(struct wire bytes, struct packet *packet);
 
-/* Each takes the next of its kind from a PowerRails payload. */
+/* Each reads the next item of a PowerRails payload and moves past it. False at the end. */
 bool power_rails_next_descriptor(struct wire *payload, struct wire *descriptor);
 bool power_rails_next_energy(struct wire *payload, struct energy_data *energy);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Walks the fields of a protobuf message in place. A trace is mostly packets to skip and samples by
- * the million, and for those two, unpacking whole messages would take several times as long.
+ * Reads and writes protobuf fields in place. A trace is mostly packets to skip and millions of
+ * samples, and unpacking those with protobuf-c would take several times as long.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ enum wire_type {
 	WIRE_FIXED32 = 5,
 };
 
-/* The part of a message that is left. */
+/* The unread part of a message. */
 struct wire {
 	const uint8_t *at, *end;
 };
@@ -62,7 +62,7 @@ static inline bool wire_varint(struct wire *wire, uint64_t *value)
 	return false;
 }
 
-/* Gives false at the end, or at a malformed field, which then stays in the wire. */
+/* Returns false at the end or at a malformed field, and then consumes nothing. */
 static inline bool wire_next(struct wire *wire, struct wire_field *field)
 {
 	struct wire rest = *wire;

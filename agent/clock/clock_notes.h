@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What a trace says of a clock that is not ours. Sync points stand apart, so more can be added. */
+/* Writes the events that describe a foreign clock, and its sync points. */
 #pragma once
 
 #include "agent/clock/timebase.h"

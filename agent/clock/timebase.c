@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * All is reasoned in ranges that are sure to hold the truth. The offset is our time less the
- * clock's nominal time, and the slope is how fast the offset grows. Any two sync points bound the
- * slope between them, and a bound on the slope carries a point's offset to its neighbours.
+ * This uses interval arithmetic: each range is certain to contain the true value. The offset is our
+ * time minus the clock's nominal time, and the slope is how fast the offset grows. Two sync points
+ * bound the slope between them, and the slope bounds the offset at other times.
  */
 #include "agent/clock/timebase.h"
 
@@ -21,18 +21,17 @@ struct range {
 	double low, high;
 };
 
-/* A sync point, narrowed by all the others. */
+/* A sync point, with its ranges narrowed by what the other sync points imply. */
 struct knot {
 	/* Nominal nanoseconds since the segment's origin. */
 	double at;
-	/* Of the tick's start. */
+	/* The offset at the start of the tick. */
 	struct range offset;
-	/* The true slope is within TIMEBASE_RATE_JUMP of this, which so may be reversed by as much.
-	 */
+	/* The true slope is within TIMEBASE_RATE_JUMP of this, so `low` may exceed `high`. */
 	struct range slope;
 };
 
-/* The time between two steps. Counting from an origin keeps doubles exact enough. */
+/* The time between two steps of the clock. Counting from an origin keeps doubles precise. */
 struct segment {
 	int64_t origin_ticks, origin_ns;
 	/* In the order of their ticks. */
@@ -120,7 +119,7 @@ static struct range overlap(struct range a, struct range b)
 	return (struct range){ MAX(a.low, b.low), MIN(a.high, b.high) };
 }
 
-/* The two can only contradict each other if the clock broke the assumptions unnoticed. */
+/* Returns the overlap, or `range` if there is none because the clock broke our assumptions. */
 static struct range narrowed(struct range range, struct range by)
 {
 	struct range both = overlap(range, by);
@@ -128,7 +127,7 @@ static struct range narrowed(struct range range, struct range by)
 	return width(both) >= 0 ? both : range;
 }
 
-/* What one knot says of the offset elsewhere. */
+/* Returns the range of the offset at `at` that one knot implies. */
 static struct range offset_from(const struct timebase *timebase, const struct knot *knot, double at)
 {
 	double span = at - knot->at;
@@ -140,7 +139,7 @@ static struct range offset_from(const struct timebase *timebase, const struct kn
 			       knot->offset.high + span * (span > 0 ? slope.high : slope.low) };
 }
 
-/* The straight line from one knot to the other, and as far as a changing slope can bend it. */
+/* Interpolates between two knots, and adds the most that a changing slope can deviate. */
 static struct range offset_on_line(const struct knot *a, const struct knot *b, double at)
 {
 	double span = b->at - a->at, part = (at - a->at) / span;
@@ -164,7 +163,7 @@ static struct range offset_between(const struct timebase *timebase, const struct
 	return before && after ? narrowed(offset, offset_on_line(before, after, at)) : offset;
 }
 
-/* The index of the first knot that is not earlier. */
+/* Returns the index of the first knot at or after `at`. */
 static size_t place_of(const struct segment *segment, double at)
 {
 	size_t low = 0, high = segment->count;
@@ -195,7 +194,7 @@ static double nominal_ns(const struct timebase *timebase, const struct segment *
 	return difference(ticks, segment->origin_ticks) * timebase->tick_ns;
 }
 
-/* More than doubles and whole nanoseconds lose at that distance from the origin. */
+/* Returns an upper bound on the rounding error at that distance from the origin. */
 static double rounding_ns(double at)
 {
 	return 1 + fabs(at) * 0x1p-50;
@@ -210,7 +209,7 @@ static struct range mean_slope(const struct knot *a, const struct knot *b)
 			       (last->offset.high - first->offset.low) / span };
 }
 
-/* Gives false if the point contradicts the current segment. */
+/* Returns false if the point contradicts the current segment. */
 static bool make_knot(const struct timebase *timebase, const struct sync_point *point,
 		      struct knot *knot)
 {
@@ -236,8 +235,8 @@ static bool make_knot(const struct timebase *timebase, const struct sync_point *
 	return width(knot->offset) >= 0 && width(knot->slope) >= -TIMEBASE_RATE_JUMP;
 }
 
-/* The two newest stay. Of the rest goes the one that its neighbours replace best, for its age. */
-static void forget_one(struct timebase *timebase)
+/* Drops the knot that adds the least precision for its age, but never the two newest. */
+static void drop_one_knot(struct timebase *timebase)
 {
 	struct segment *segment = &timebase->current;
 	struct knot *knots = segment->knots, *newest = &knots[segment->count - 1], *least = knots;
@@ -262,7 +261,7 @@ static void insert(struct timebase *timebase, const struct knot *knot)
 	struct segment *segment = &timebase->current;
 
 	if (segment->count == timebase->capacity)
-		forget_one(timebase);
+		drop_one_knot(timebase);
 
 	size_t place = place_of(segment, knot->at);
 	struct knot *slot = &segment->knots[place];
@@ -272,13 +271,13 @@ static void insert(struct timebase *timebase, const struct knot *knot)
 	*slot = *knot;
 }
 
-static void learn_from(const struct timebase *timebase, struct knot *knot,
-		       const struct knot *neighbour)
+static void narrow_by_neighbour(const struct timebase *timebase, struct knot *knot,
+				const struct knot *neighbour)
 {
 	knot->offset = narrowed(knot->offset, offset_from(timebase, neighbour, knot->at));
 }
 
-static void spread(struct timebase *timebase, const struct knot *news)
+static void propagate(struct timebase *timebase, const struct knot *added)
 {
 	struct knot *knots = timebase->current.knots;
 	size_t count = timebase->current.count;
@@ -286,17 +285,17 @@ static void spread(struct timebase *timebase, const struct knot *news)
 	FOR_EACH(knot, knots, count)
 		knot->slope =
 			overlap(knot->slope,
-				widened(news->slope, CREEP_PER_NS * fabs(knot->at - news->at)));
+				widened(added->slope, CREEP_PER_NS * fabs(knot->at - added->at)));
 	for (size_t i = 1; i < count; i++)
-		learn_from(timebase, &knots[i], &knots[i - 1]);
+		narrow_by_neighbour(timebase, &knots[i], &knots[i - 1]);
 	for (size_t i = count - 1; i > 0; i--)
-		learn_from(timebase, &knots[i - 1], &knots[i]);
+		narrow_by_neighbour(timebase, &knots[i - 1], &knots[i]);
 }
 
 static void start_segment(struct timebase *timebase, const struct sync_point *point)
 {
 	struct knot *spare = timebase->previous.knots;
-	/* One of the two may stand for "no idea". */
+	/* One of the two bounds may be an extreme value that means "unknown". */
 	int64_t origin_ns =
 		(double)point->latest_ns < FAR_NS ? point->latest_ns : point->earliest_ns;
 
@@ -318,11 +317,11 @@ bool timebase_sync(struct timebase *timebase, const struct sync_point *point)
 		make_knot(timebase, &ordered, &knot);
 	}
 	insert(timebase, &knot);
-	spread(timebase, &knot);
+	propagate(timebase, &knot);
 	return !fits && !is_first;
 }
 
-/* When the clock showed those ticks, if it was in that segment, from the current one's origin. */
+/* Returns when the clock showed `ticks` in that segment, counted from the current origin. */
 static struct range time_in(const struct timebase *timebase, const struct segment *segment,
 			    int64_t ticks)
 {

@@ -8,7 +8,7 @@
 
 enum {
 	MAX_DEFAULTS = 4096,
-	/* A sequence's own clock may be tied to MONOTONIC, say, and only that to BOOTTIME. */
+	/* A private clock may map to MONOTONIC, for example, and only that to BOOTTIME. */
 	MAX_HOPS = 3,
 };
 
@@ -16,8 +16,8 @@ struct clock_default {
 	uint32_t machine, sequence, clock;
 };
 
-/* At `from_time`, in its own unit, one clock read `to_ns` on another. */
-struct clock_tie {
+/* When clock `from` showed `from_time`, in units of `unit_ns`, clock `to` showed `to_ns`. */
+struct clock_mapping {
 	uint32_t machine, sequence, from, to;
 	uint64_t from_time, unit_ns, to_ns;
 };
@@ -25,7 +25,7 @@ struct clock_tie {
 void clocks_done(struct clocks *clocks)
 {
 	free(clocks->defaults);
-	free(clocks->ties);
+	free(clocks->mappings);
 }
 
 /* Returns whether the clock id is private to one packet sequence. */
@@ -66,7 +66,7 @@ int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id)
 	return 0;
 }
 
-static void learn_boot_date(struct boot_date *date, const Pf__ClockSnapshot *snapshot)
+static void update_boot_date(struct boot_date *date, const Pf__ClockSnapshot *snapshot)
 {
 	int64_t wall_ns = clock_snapshot_ns(snapshot, CLOCK_ID_REALTIME);
 	int64_t boot_ns = clock_snapshot_ns(snapshot, CLOCK_ID_BOOTTIME),
@@ -80,7 +80,7 @@ static void learn_boot_date(struct boot_date *date, const Pf__ClockSnapshot *sna
 	date->latest_ns = MAX(date->latest_ns, date_ns);
 }
 
-void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
+void clocks_read_defaults(struct clocks *clocks, const struct packet *packet)
 {
 	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
 
@@ -90,8 +90,8 @@ void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet)
 			(struct clock_default){ packet->machine, packet->sequence,
 						packet->default_clock };
 	if (snapshot && !packet->machine)
-		learn_boot_date(&clocks->boot_date, snapshot);
-	/* Snapshots should agree. If they do not, the choice must not depend on their order. */
+		update_boot_date(&clocks->boot_date, snapshot);
+	/* If snapshots disagree, the result must not depend on their order in the file. */
 	if (snapshot && !packet->machine && snapshot->primary_trace_clock > clocks->primary)
 		clocks->primary = snapshot->primary_trace_clock;
 }
@@ -106,7 +106,7 @@ uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet)
 	return known ? known->clock : clocks->primary ?: CLOCK_ID_BOOTTIME;
 }
 
-/* BOOTTIME if the snapshot has it, else the built-in clock that is most likely tied to that. */
+/* Returns the clock to map the others to: BOOTTIME, else MONOTONIC, else any global one. */
 static const Pf__ClockSnapshot__Clock *anchor_of(const Pf__ClockSnapshot *snapshot)
 {
 	const Pf__ClockSnapshot__Clock *anchor = NULL;
@@ -122,74 +122,76 @@ static const Pf__ClockSnapshot__Clock *anchor_of(const Pf__ClockSnapshot *snapsh
 	return anchor;
 }
 
-static void learn_ties(struct clocks *clocks, const struct packet *packet,
-		       const Pf__ClockSnapshot *snapshot)
+static void add_mappings(struct clocks *clocks, const struct packet *packet,
+			 const Pf__ClockSnapshot *snapshot)
 {
 	const Pf__ClockSnapshot__Clock *anchor = snapshot ? anchor_of(snapshot) : NULL;
 
 	for (size_t i = 0; anchor && i < snapshot->n_clocks; i++) {
 		const Pf__ClockSnapshot__Clock *clock = snapshot->clocks[i];
 
-		/* An incremental clock means nothing without every earlier packet, in order. */
+		/* An incremental clock holds deltas, which need every earlier packet in order. */
 		if (clock == anchor || clock->is_incremental)
 			continue;
-		PUSH(clocks->ties, clocks->tie_count, clocks->tie_capacity) = (struct clock_tie){
-			.machine = packet->machine,
-			.sequence = clock_is_scoped(clock->clock_id) ? packet->sequence : 0,
-			.from = clock->clock_id,
-			.to = anchor->clock_id,
-			.from_time = clock->timestamp,
-			.unit_ns = clock->unit_multiplier_ns ?: 1,
-			.to_ns = anchor->timestamp * (anchor->unit_multiplier_ns ?: 1),
-		};
+		PUSH(clocks->mappings, clocks->mapping_count, clocks->mapping_capacity) =
+			(struct clock_mapping){
+				.machine = packet->machine,
+				.sequence = clock_is_scoped(clock->clock_id) ? packet->sequence : 0,
+				.from = clock->clock_id,
+				.to = anchor->clock_id,
+				.from_time = clock->timestamp,
+				.unit_ns = clock->unit_multiplier_ns ?: 1,
+				.to_ns = anchor->timestamp * (anchor->unit_multiplier_ns ?: 1),
+			};
 	}
 }
 
-void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet)
+void clocks_read_snapshot(struct clocks *clocks, const struct packet *packet)
 {
 	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
-	/* A relayed machine's snapshots come only inside these. */
+	/* The snapshots of a machine behind traced_relay come only inside these packets. */
 	AUTO_MESSAGE Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
 
-	learn_ties(clocks, packet, snapshot);
+	add_mappings(clocks, packet, snapshot);
 	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++)
-		learn_ties(clocks, packet, sync->synced_clocks[i]->client_clocks);
+		add_mappings(clocks, packet, sync->synced_clocks[i]->client_clocks);
 }
 
-static int by_clock(const struct clock_tie *a, const struct clock_tie *b)
+static int by_clock(const struct clock_mapping *a, const struct clock_mapping *b)
 {
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence) ?: COMPARE(a->from, b->from);
 }
 
 static int by_clock_and_time(const void *first, const void *second)
 {
-	const struct clock_tie *a = first, *b = second;
+	const struct clock_mapping *a = first, *b = second;
 
 	return by_clock(a, b) ?: COMPARE(a->from_time, b->from_time) ?: COMPARE(a->to_ns, b->to_ns);
 }
 
-void clocks_settle(struct clocks *clocks)
+void clocks_finish(struct clocks *clocks)
 {
-	SORT(clocks->ties, clocks->tie_count, by_clock_and_time);
+	SORT(clocks->mappings, clocks->mapping_count, by_clock_and_time);
 }
 
-/* As Perfetto does: the last snapshot before the time, or else the first. */
-static const struct clock_tie *find_tie(const struct clocks *clocks, const struct clock_tie *wanted)
+/* Uses the last snapshot before the time, or else the first one, as Perfetto does. */
+static const struct clock_mapping *find_mapping(const struct clocks *clocks,
+						const struct clock_mapping *wanted)
 {
-	size_t low = 0, high = clocks->tie_count;
+	size_t low = 0, high = clocks->mapping_count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (by_clock_and_time(&clocks->ties[middle], wanted) <= 0)
+		if (by_clock_and_time(&clocks->mappings[middle], wanted) <= 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (low && by_clock(&clocks->ties[low - 1], wanted) == 0)
-		return &clocks->ties[low - 1];
-	return low < clocks->tie_count && by_clock(&clocks->ties[low], wanted) == 0
-		       ? &clocks->ties[low]
+	if (low && by_clock(&clocks->mappings[low - 1], wanted) == 0)
+		return &clocks->mappings[low - 1];
+	return low < clocks->mapping_count && by_clock(&clocks->mappings[low], wanted) == 0
+		       ? &clocks->mappings[low]
 		       : NULL;
 }
 
@@ -199,15 +201,16 @@ int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet)
 	uint64_t time = packet->timestamp;
 
 	for (int hop = 0; time && id != CLOCK_ID_BOOTTIME; hop++) {
-		struct clock_tie wanted = { packet->machine,
-					    clock_is_scoped(id) ? packet->sequence : 0, id,
-					    .from_time = time, .to_ns = UINT64_MAX };
-		const struct clock_tie *tie = hop < MAX_HOPS ? find_tie(clocks, &wanted) : NULL;
+		struct clock_mapping wanted = { packet->machine,
+						clock_is_scoped(id) ? packet->sequence : 0, id,
+						.from_time = time, .to_ns = UINT64_MAX };
+		const struct clock_mapping *mapping =
+			hop < MAX_HOPS ? find_mapping(clocks, &wanted) : NULL;
 
-		if (!tie)
+		if (!mapping)
 			return 0;
-		time = tie->to_ns + (time - tie->from_time) * tie->unit_ns;
-		id = tie->to;
+		time = mapping->to_ns + (time - mapping->from_time) * mapping->unit_ns;
+		id = mapping->to;
 	}
 	return time <= MAX_TRACE_TIME_NS ? (int64_t)time : 0;
 }

@@ -5,35 +5,35 @@
 #include "proto/packet.h"
 #include "proto/remote_clock_sync.pb-c.h"
 
-/* When the host's BOOTTIME was 0, in nanoseconds since 1970, by each of its snapshots. */
+/* The date of the host's boot in nanoseconds since 1970, as a range over all snapshots. */
 struct boot_date {
 	bool is_known;
 	int64_t earliest_ns, latest_ns;
 };
 
-/* Zeroed, it knows nothing. */
+/* A zeroed struct is empty. */
 struct clocks {
 	uint32_t primary;
 	struct boot_date boot_date;
 	struct clock_default *defaults;
 	size_t default_count;
-	struct clock_tie *ties;
-	size_t tie_count, tie_capacity;
+	struct clock_mapping *mappings;
+	size_t mapping_count, mapping_capacity;
 };
 
 void clocks_done(struct clocks *clocks);
 
-/* Learns the boot date, and which clock a packet means that names none. Show it every packet. */
-void clocks_learn_defaults(struct clocks *clocks, const struct packet *packet);
+/* Call for every packet. Records the boot date and the default clock of each sequence. */
+void clocks_read_defaults(struct clocks *clocks, const struct packet *packet);
 uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet);
 
-/* Only a trace with times on other clocks needs these. Show it every packet, then settle. */
-void clocks_learn_snapshot(struct clocks *clocks, const struct packet *packet);
-void clocks_settle(struct clocks *clocks);
+/* Needed only for times on other clocks. Pass every packet, then call clocks_finish(). */
+void clocks_read_snapshot(struct clocks *clocks, const struct packet *packet);
+void clocks_finish(struct clocks *clocks);
 
-/* Gives 0 if the packet has no time, or no snapshot ties its clock to CLOCK_BOOTTIME. */
+/* Returns 0 if the packet has no time, or no snapshot maps its clock to CLOCK_BOOTTIME. */
 int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet);
 /* Returns 0 if the snapshot is NULL or lacks that clock. */
 int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id);
-/* NULL for any other packet. The caller frees it. */
+/* Returns NULL for any other kind of packet. The caller frees the message. */
 Pf__RemoteClockSync *remote_clock_sync_unpack(const struct packet *packet);

@@ -17,9 +17,8 @@ struct indexer {
 	bool other_clock, unnamed_clock;
 };
 
-/* Of two names for one index, the choice must not depend on which comes first. Tells if there are
- * two. */
-static bool keep_least(char **kept, const char *text)
+/* Keeps the name that sorts first, whatever the file's order. Returns true if they differ. */
+static bool keep_first_name(char **kept, const char *text)
 {
 	if (!text || !*text || text_equal(*kept, text))
 		return false;
@@ -48,8 +47,9 @@ static void take_descriptors(struct trace_index *index, struct rail_group *group
 				   : NULL;
 
 		if (rail) {
-			rail->has_two_names |= keep_least(&rail->own_name, descriptor->rail_name);
-			keep_least(&rail->subsystem, descriptor->subsys_name);
+			rail->has_two_names |=
+				keep_first_name(&rail->own_name, descriptor->rail_name);
+			keep_first_name(&rail->subsystem, descriptor->subsys_name);
 			rail->rate_hz = MAX(rail->rate_hz, descriptor->sampling_rate);
 		}
 	}
@@ -68,7 +68,7 @@ static void count_sample(struct trace_index *index, struct trace_rail *rail, int
 	rail->has_own_times |= energy->has_timestamp_ms;
 }
 
-/* Tells if the packet has any energy. */
+/* Returns true if any sample in the packet has an energy above 0. */
 static bool count_samples(struct indexer *indexer, struct rail_group *group,
 			  const struct packet *packet)
 {
@@ -107,16 +107,16 @@ static void index_packet(void *context, const struct packet *packet)
 
 		if (packet->has_descriptors)
 			take_descriptors(index, group, packet);
-		/* traced flags each stream's first packet, which has descriptors or zeros. */
+		/* traced also flags a stream's first packet as a loss, but its energies are 0. */
 		if (count_samples(indexer, group, packet) && packet->follows_loss)
 			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
 		trace_event_shift(&event, relay_clocks_offset_ns(&index->relays, packet->machine));
 		if (event.is_mark) {
-			trace_marks_take(&index->marks, &event);
+			trace_marks_add_event(&index->marks, &event);
 		} else {
-			trace_notes_take(&index->notes, &event);
-			trace_clocks_take(&index->foreign_clocks, &event);
+			trace_notes_add_event(&index->notes, &event);
+			trace_clocks_add_event(&index->foreign_clocks, &event);
 		}
 		trace_event_done(&event);
 	}
@@ -128,10 +128,10 @@ static void index_first_pass(void *context, const struct packet *packet)
 	struct trace_index *index = indexer->index;
 
 	index->last_offset = packet->offset;
-	clocks_learn_defaults(&index->clocks, packet);
+	clocks_read_defaults(&index->clocks, packet);
 	if (packet->kind != PACKET_POWER_RAILS) {
-		relay_clocks_learn(&index->relays, packet);
-		trace_session_take(&index->session, packet);
+		relay_clocks_add_packet(&index->relays, packet);
+		trace_session_add_packet(&index->session, packet);
 	}
 	index_packet(indexer, packet);
 }
@@ -157,33 +157,20 @@ static int read_file(struct trace_index *index, const struct reader_visitor *vis
 	return error;
 }
 
-struct pass {
-	uint64_t last_offset;
-	void (*take)(void *context, const struct packet *packet);
-	void *context;
-};
-
-static void pass_packet(void *context, const struct packet *packet)
-{
-	struct pass *pass = context;
-
-	if (packet->offset <= pass->last_offset)
-		pass->take(pass->context, packet);
-}
-
 int trace_index_packets(struct trace_index *index,
 			void (*take)(void *context, const struct packet *packet), void *context)
 {
-	return read_file(index, &(struct reader_visitor){ pass_packet },
-			 &(struct pass){ index->last_offset, take, context });
+	return read_file(index,
+			 &(struct reader_visitor){ take, .end_offset = index->last_offset + 1 },
+			 context);
 }
 
-static void learn_snapshot(void *clocks, const struct packet *packet)
+static void read_snapshot(void *clocks, const struct packet *packet)
 {
-	clocks_learn_snapshot(clocks, packet);
+	clocks_read_snapshot(clocks, packet);
 }
 
-static void forget_contents(struct trace_index *index)
+static void clear_contents(struct trace_index *index)
 {
 	trace_rails_done(&index->rails);
 	trace_notes_done(&index->notes);
@@ -197,15 +184,14 @@ static void forget_contents(struct trace_index *index)
 	index->rails_in_order = true;
 }
 
-/* A snapshot or sync may lie anywhere in the file, so times on other clocks take two more passes.
- */
-static int index_again_by_clocks(struct indexer *indexer)
+/* A clock snapshot may be anywhere in the file, so other clocks need two more passes. */
+static int reindex_with_clocks(struct indexer *indexer)
 {
 	struct trace_index *index = indexer->index;
-	int error = trace_index_packets(index, learn_snapshot, &index->clocks);
+	int error = trace_index_packets(index, read_snapshot, &index->clocks);
 
-	clocks_settle(&index->clocks);
-	forget_contents(index);
+	clocks_finish(&index->clocks);
+	clear_contents(index);
 	return error ?: trace_index_packets(index, index_packet, indexer);
 }
 
@@ -228,13 +214,13 @@ static int build(struct trace_index *index)
 
 	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime) ||
 		       index->relays.count))
-		error = index_again_by_clocks(&indexer);
+		error = reindex_with_clocks(&indexer);
 	FOR_EACH(relay, index->relays.all, index->relays.count)
 		trace_clocks_add_relay(&index->foreign_clocks, relay);
-	trace_notes_settle(&index->notes);
-	trace_clocks_settle(&index->foreign_clocks);
-	trace_rails_settle(&index->rails, &index->notes);
-	trace_marks_settle(&index->marks, &index->rails);
+	trace_notes_finish(&index->notes);
+	trace_clocks_finish(&index->foreign_clocks);
+	trace_rails_finish(&index->rails, &index->notes);
+	trace_marks_finish(&index->marks, &index->rails);
 	FOR_EACH(mark, index->marks.all, index->marks.count)
 		mark->clock = mark->clock ?: clock_of_machine(index, mark->machine);
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
@@ -290,7 +276,7 @@ void trace_index_free(struct trace_index *index)
 	if (!index)
 		return;
 	close_descriptor(&index->fd);
-	forget_contents(index);
+	clear_contents(index);
 	trace_session_done(&index->session);
 	relay_clocks_done(&index->relays);
 	clocks_done(&index->clocks);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What one pass over a trace learns: all but the samples themselves, which are read again at need.
- */
+/* Everything in a trace except the samples, which are read again when they are needed. */
 #pragma once
 
 #include "proto/read/clocks.h"
@@ -28,33 +27,31 @@ struct trace_index {
 	struct trace_marks marks;
 	struct trace_clocks foreign_clocks;
 	struct clocks clocks;
-	/* All times in the index, and those of replayed samples, are moved to the host's by these.
-	 */
+	/* Offsets that move the times of other machines to the host's clock. */
 	struct relay_clocks relays;
 	struct trace_session session;
-	/* Of all samples. Both are 0 if there is none. */
+	/* The times of the first and the last sample. Both are 0 if there is none. */
 	int64_t first_ns, last_ns;
-	/* Whether each rail's samples lie in time order. */
+	/* True if the file has each rail's samples in time order. */
 	bool rails_in_order;
 
 	/* Only the first parse errors are kept. */
 	struct trace_parse_error parse_errors[INDEX_MAX_PARSE_ERRORS];
 	size_t parse_error_count;
-	/* Packets of samples before which the writer or traced lost some. */
+	/* The number of places where the writer or traced lost packets of samples. */
 	uint64_t losses;
 	uint64_t timeless_samples, samples_past_limit;
 };
 
-/* "-" is standard input. Logs why if it gives NULL. The path must outlive the index. */
+/* "-" is standard input. Logs why if it returns NULL. The path must outlive the index. */
 struct trace_index *trace_index_open(const char *path);
 void trace_index_free(struct trace_index *index);
 
-/* Reads the file again, and logs any error. */
+/* Reads the file again and calls `take` for each packet. Logs any error. */
 int trace_index_packets(struct trace_index *index,
 			void (*take)(void *context, const struct packet *packet), void *context);
 
-/* When a sample was taken, or 0 if that is not known. `packet_ns` is its packet's converted time.
- */
+/* Returns a sample's time, or 0 if unknown. `packet_ns` is its packet's time on BOOTTIME. */
 static inline int64_t sample_time_ns(const struct energy_data *energy, int64_t packet_ns)
 {
 	if (!energy->has_timestamp_ms)

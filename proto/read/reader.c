@@ -11,17 +11,16 @@
 #include "base/log.h"
 #include "proto/read/inflate.h"
 
-/* The fuzzer's inputs are small, and must cross the ends of reads too. */
+/* The fuzzer sets a smaller size, so that its short inputs also span several reads. */
 #ifndef TRACE_READ_SIZE
 #define TRACE_READ_SIZE (256 * 1024)
 #endif
 
 enum {
-	/* In damage, any byte may look like the start of a huge packet. Only small ones are tried.
-	 */
-	MAX_FOOTHOLD = 1024 * 1024,
-	CREDIT_A_BYTE = 64,
-	/* A file that has shown no packet by here is something else. */
+	/* Damaged bytes may look like a huge packet, so we resume only at a small one. */
+	MAX_RESUME_PACKET = 1024 * 1024,
+	BUDGET_PER_BYTE = 64,
+	/* A file with no packet within this many bytes is not a trace. */
 	MAX_LEADING_DAMAGE = 4 * 1024 * 1024,
 };
 
@@ -30,15 +29,15 @@ struct reader {
 	bool ended, found_packet;
 	const struct reader_visitor *visitor;
 	void *context;
-	/* The file from `offset` on starts at `start` in the buffer. */
+	/* `buffer.data[start]` is the byte at `offset` in the file. */
 	struct bytes buffer, inflated;
 	size_t start;
 	uint64_t offset;
-	/* How many bytes the search for a foothold may still parse, which keeps its time linear. */
-	uint64_t credit;
+	/* How many bytes the search for a valid packet may still parse. Keeps the time linear. */
+	uint64_t budget;
 };
 
-/* Gives all that is buffered, after trying for at least `size` bytes. */
+/* Tries to buffer at least `size` bytes, and returns all that are buffered. */
 static struct wire peek(struct reader *reader, size_t size)
 {
 	struct bytes *buffer = &reader->buffer;
@@ -70,7 +69,7 @@ static void advance(struct reader *reader, size_t size)
 	reader->offset += size;
 }
 
-/* Gives the size of the packet that starts here, with its frame, or 0 and why there is none. */
+/* Returns the size of the next packet with its tag and length, or 0 and the parse error. */
 static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
 		    enum parse_error *parse_error)
 {
@@ -81,7 +80,7 @@ static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
 	*parse_error = PARSE_ERROR_DAMAGED;
 	if (*peek(reader, 1).at != TRACE_PACKET_TAG)
 		return 0;
-	/* Byte by byte, since on a pipe no more may have come yet. */
+	/* Read byte by byte, since a pipe may not have delivered more yet. */
 	do {
 		rest = peek(reader, ++header);
 		*parse_error = wire_size(rest) < header ? PARSE_ERROR_CUT_OFF : PARSE_ERROR_DAMAGED;
@@ -104,39 +103,39 @@ static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
 	return whole;
 }
 
-/* Messages within packets are framed alike, so it must also have what only a packet has. */
-static bool is_foothold(struct reader *reader)
+/* Nested messages look like packets, so this also requires a field that only packets have. */
+static bool can_resume_here(struct reader *reader)
 {
 	struct packet packet;
 	struct wire body;
 	enum parse_error parse_error;
-	size_t size = frame(reader, MAX_FOOTHOLD, &body, &parse_error);
+	size_t size = frame(reader, MAX_RESUME_PACKET, &body, &parse_error);
 
-	reader->credit += CREDIT_A_BYTE;
-	if (!size || size > reader->credit)
+	reader->budget += BUDGET_PER_BYTE;
+	if (!size || size > reader->budget)
 		return false;
 
 	struct wire rest = peek(reader, size + 1);
 
 	if (wire_size(rest) > size && rest.at[size] != TRACE_PACKET_TAG)
 		return false;
-	reader->credit -= size;
+	reader->budget -= size;
 	/* Looking ahead may have moved the buffer. */
-	frame(reader, MAX_FOOTHOLD, &body, &parse_error);
+	frame(reader, MAX_RESUME_PACKET, &body, &parse_error);
 	if (!packet_parse(body, &packet) || !packet.kind)
 		return false;
 	return packet.sequence || packet.timestamp > UINT16_MAX || packet.kind == PACKET_ZLIB ||
 	       packet.kind == PACKET_ZSTD || packet.kind == PACKET_POWER_RAILS;
 }
 
-static void tell_parse_error(struct reader *reader, enum parse_error parse_error, uint64_t offset,
-			     uint64_t size)
+static void report_parse_error(struct reader *reader, enum parse_error parse_error, uint64_t offset,
+			       uint64_t size)
 {
 	if (reader->visitor->parse_error && !reader->error)
 		reader->visitor->parse_error(reader->context, parse_error, offset, size);
 }
 
-/* Gives false if this is no trace at all. */
+/* Skips to the next valid packet. Returns false if the file is not a trace at all. */
 static bool skip_damage(struct reader *reader, enum parse_error parse_error)
 {
 	uint64_t from = reader->offset;
@@ -148,13 +147,13 @@ static bool skip_damage(struct reader *reader, enum parse_error parse_error)
 		    parse_error != PARSE_ERROR_TOO_LARGE)
 			return false;
 		more = wire_size(peek(reader, 1));
-	} while (more && !is_foothold(reader));
+	} while (more && !can_resume_here(reader));
 	if (!more && !reader->found_packet)
 		return false;
-	tell_parse_error(reader,
-			 more && parse_error == PARSE_ERROR_CUT_OFF ? PARSE_ERROR_DAMAGED
-								    : parse_error,
-			 from, reader->offset - from);
+	report_parse_error(reader,
+			   more && parse_error == PARSE_ERROR_CUT_OFF ? PARSE_ERROR_DAMAGED
+								      : parse_error,
+			   from, reader->offset - from);
 	return true;
 }
 
@@ -182,10 +181,10 @@ static void deliver(struct reader *reader, struct packet *packet)
 		}
 	}
 	if (error)
-		tell_parse_error(reader,
-				 error == -E2BIG ? PARSE_ERROR_TOO_LARGE
-						 : PARSE_ERROR_BAD_COMPRESSION,
-				 packet->offset, wire_size(packet->whole));
+		report_parse_error(reader,
+				   error == -E2BIG ? PARSE_ERROR_TOO_LARGE
+						   : PARSE_ERROR_BAD_COMPRESSION,
+				   packet->offset, wire_size(packet->whole));
 }
 
 static int read_packets(struct reader *reader)
@@ -196,7 +195,8 @@ static int read_packets(struct reader *reader)
 		return -READER_EMPTY;
 	if (wire_size(rest) > 1 && rest.at[0] == 0x1f && rest.at[1] == 0x8b)
 		return -READER_GZIP;
-	while (wire_size(peek(reader, 1)) && !reader->error) {
+	while (reader->offset < (reader->visitor->end_offset ?: UINT64_MAX) &&
+	       wire_size(peek(reader, 1)) && !reader->error) {
 		struct packet packet;
 		enum parse_error parse_error;
 		struct wire body;
@@ -207,8 +207,7 @@ static int read_packets(struct reader *reader)
 				return -READER_NO_TRACE;
 			continue;
 		}
-		/* Blank lines at the start of a text are well-formed packets too, but hold nothing.
-		 */
+		/* Blank lines in a text file also parse as packets, but as empty ones. */
 		reader->found_packet |= packet.kind || packet.sequence || packet.timestamp;
 		deliver(reader, &packet);
 		advance(reader, size);
@@ -227,7 +226,7 @@ int reader_open(const char *path)
 int reader_run(int fd, const struct reader_visitor *visitor, void *context)
 {
 	struct reader reader = {
-		.fd = fd, .visitor = visitor, .context = context, .credit = 8 * MAX_FOOTHOLD
+		.fd = fd, .visitor = visitor, .context = context, .budget = 8 * MAX_RESUME_PACKET
 	};
 
 	bytes_reserve(&reader.buffer, 2 * TRACE_READ_SIZE);
@@ -256,7 +255,7 @@ void reader_log_error(const char *path, int error)
 
 char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, uint64_t size)
 {
-	static const char *const words[] = {
+	static const char *const messages[] = {
 		[PARSE_ERROR_CUT_OFF] = "the file is cut off",
 		[PARSE_ERROR_DAMAGED] = "the file is damaged",
 		[PARSE_ERROR_TOO_LARGE] = "a packet is damaged, or over the limit of 64 MiB,",
@@ -264,5 +263,5 @@ char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, 
 	};
 
 	return xasprintf("%s at byte %" PRIu64 "; %" PRIu64 " bytes are left out",
-			 words[parse_error], offset, size);
+			 messages[parse_error], offset, size);
 }

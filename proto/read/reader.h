@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Reads a trace's packets in the order in which they lie, through any damage, in bounded memory. */
+/* Reads a trace's packets in file order and in bounded memory, skipping damaged parts. */
 #pragma once
 
 #include "proto/packet.h"
@@ -12,25 +12,27 @@ enum parse_error {
 };
 
 struct reader_visitor {
-	/* Compressed packets are opened. The packet is valid only during the call. */
+	/* Also gets the packets inside compressed ones. Each is valid only during the call. */
 	void (*packet)(void *context, const struct packet *packet);
-	/* Optional. `size` bytes from `offset` on were of no use. */
+	/* Optional. The reader skipped `size` bytes from `offset` on. */
 	void (*parse_error)(void *context, enum parse_error parse_error, uint64_t offset,
 			    uint64_t size);
-	/* Optional. Comes before each read, which may wait. False ends the reading. */
+	/* Optional. Called before each read(), which may block. Return false to stop reading. */
 	bool (*will_read)(void *context);
+	/* If not 0, packets that start at this offset or later are not read. */
+	uint64_t end_offset;
 };
 
 enum {
-	/* What reader_run() fails with if the file has no packet, beside the errors of read(). */
+	/* reader_run() returns these, negated, if the file has no packet. */
 	READER_EMPTY = 1000,
 	READER_GZIP,
 	READER_NO_TRACE,
 };
 
-/* "-" is standard input. Gives a descriptor of its own, or an error. */
+/* "-" is standard input. Returns a new descriptor, or a negative errno. */
 int reader_open(const char *path);
-/* Reads from where the descriptor stands to its end. It may be a pipe. */
+/* Reads from the descriptor's current position to its end. It may be a pipe. */
 int reader_run(int fd, const struct reader_visitor *visitor, void *context);
 
 /* Logs an error that reader_open() or reader_run() returned. */

@@ -9,9 +9,9 @@
 
 #define MAX_MACHINES 1024
 
-/* The relay starts a round this often. */
+/* traced_relay starts a round trip this often. */
 #define ROUND_PERIOD_NS (30 * NS_PER_S)
-/* Short enough that sums of it cannot overflow. */
+/* Small enough that sums of uncertainties cannot overflow. */
 #define MAX_UNCERTAINTY_NS (INT64_C(1) << 52)
 
 /* The relay read its clock and sent the value, and then the host read its own. */
@@ -62,7 +62,7 @@ static void add_round(struct relay_clock *clock, const struct message *ping,
 	clock->most_ns = MAX(clock->most_ns, most_ns);
 }
 
-void relay_clocks_learn(struct relay_clocks *clocks, const struct packet *packet)
+void relay_clocks_add_packet(struct relay_clocks *clocks, const struct packet *packet)
 {
 	AUTO_MESSAGE Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
 	struct message ping = {};

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Ties the BOOTTIME of each machine that traced_relay served to the host's, by remote_clock_sync.
- */
+/* The clock offsets of machines that sent data through Perfetto's traced_relay. */
 #pragma once
 
 #include "proto/packet.h"
 
 struct relay_clock {
 	uint32_t machine;
-	/* Added to its times to give the host's. As in Perfetto, it is the mean of all rounds. */
+	/* Add it to get the host's time. As in Perfetto, it is the mean of all round trips. */
 	int64_t offset_ns;
-	/* The least and the most that the offset was in any round, so drift widens them. */
+	/* The bounds of the offset over all round trips. Drift widens them. */
 	int64_t least_ns, most_ns;
-	/* With none, the offset is from a single message and includes its unknown delay. */
+	/* If 0, the offset comes from a single message and includes its unknown delay. */
 	uint64_t rounds;
 };
 
-/* Zeroed, it knows no machine. */
+/* A zeroed struct is empty. */
 struct relay_clocks {
 	struct relay_clock *all;
 	size_t count;
@@ -23,9 +22,9 @@ struct relay_clocks {
 
 void relay_clocks_done(struct relay_clocks *clocks);
 /* Ignores any packet but a remote_clock_sync. */
-void relay_clocks_learn(struct relay_clocks *clocks, const struct packet *packet);
+void relay_clocks_add_packet(struct relay_clocks *clocks, const struct packet *packet);
 
-/* NULL for the host, and for a machine with no sync. */
+/* Returns NULL for the host, and for a machine with no clock sync. */
 const struct relay_clock *relay_clocks_find(const struct relay_clocks *clocks, uint32_t machine);
 /* Whether the times of two machines can be compared. The host is machine 0. */
 bool relay_clocks_are_tied(const struct relay_clocks *clocks, uint32_t a, uint32_t b);
@@ -38,7 +37,7 @@ static inline int64_t relay_clocks_offset_ns(const struct relay_clocks *clocks, 
 	return clock ? clock->offset_ns : 0;
 }
 
-/* Returns 0 for an unknown time, which is 0, and for one that the offset takes out of range. */
+/* Adds the offset. Returns 0 (unknown) if the time is 0 or the result is out of range. */
 static inline int64_t time_shifted(int64_t time_ns, int64_t offset_ns)
 {
 	uint64_t shifted = (uint64_t)time_ns + (uint64_t)offset_ns;

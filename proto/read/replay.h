@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A trace's samples as they were recorded, read again. */
+/* Reads the samples of an indexed trace. */
 #pragma once
 
 #include "proto/read/index.h"
 #include "proto/read/sorter.h"
 
 /*
- * Each rail's come in time order, but not those of different rails. A sample's `rail` is its place
- * in index->rails.all. Logs any error.
+ * Each rail's samples come in time order, but different rails may interleave in any way. A sample's
+ * `rail` is an index into index->rails.all. Logs any error.
  */
 int trace_replay(struct trace_index *index, sample_consumer *consume, void *context);

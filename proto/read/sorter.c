@@ -14,7 +14,7 @@
 #define RUN_SAMPLES ((size_t)192 * 1024)
 #endif
 
-/* Full runs go to the file, one after another. At the end they are merged through the buffer. */
+/* An external merge sort: each full buffer is sorted and appended to a file as one run. */
 struct sorter {
 	sample_consumer *consume;
 	sorter_horizon *horizon;
@@ -27,7 +27,7 @@ struct sorter {
 
 struct run {
 	struct sample *window, *at, *end;
-	/* What of it is still in the file, counted in samples. */
+	/* The part of the run that is still in the file, counted in samples. */
 	uint64_t next, limit;
 };
 
@@ -95,8 +95,8 @@ struct sorter *sorter_new(sample_consumer *consume, sorter_horizon *horizon, voi
 	return sorter;
 }
 
-/* Gives false, and hands over nothing, unless a fair part of the buffer is before the horizon. */
-static bool hand_over_early(struct sorter *sorter)
+/* Outputs the samples before the horizon. Returns false if they are under a quarter. */
+static bool output_early(struct sorter *sorter)
 {
 	if (!sorter->horizon || sorter->spilled)
 		return false;
@@ -118,12 +118,12 @@ void sorter_add(void *context, const struct sample *sample)
 {
 	struct sorter *sorter = context;
 
-	if (sorter->count == RUN_SAMPLES && !hand_over_early(sorter))
+	if (sorter->count == RUN_SAMPLES && !output_early(sorter))
 		spill(sorter);
 	sorter->buffer[sorter->count++] = *sample;
 }
 
-/* Gives false when the run is over. */
+/* Reads the run's next samples. Returns false when there are none left. */
 static bool refill(struct sorter *sorter, struct run *run, size_t window)
 {
 	size_t count = (size_t)MIN(window, run->limit - run->next),

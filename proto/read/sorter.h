@@ -14,7 +14,7 @@
 struct sample {
 	int64_t time_ns;
 	uint64_t energy_uj;
-	/* Of its packet in the file. */
+	/* The byte offset of the sample's packet in the trace. */
 	uint64_t offset : 46;
 	uint64_t rail : 17;
 	uint64_t after_gap : 1;
@@ -30,15 +30,15 @@ static inline struct energy_sum sample_sum(const struct sample *sample)
 
 typedef void sample_consumer(void *context, const struct sample *sample);
 
-/* A time before which no more samples will be added. */
+/* Returns a time such that no earlier sample will be added from now on. */
 typedef int64_t sorter_horizon(void *context);
 
 /*
- * The consumer gets the samples by time, then rail, then energy. With a horizon, which may be NULL,
- * it gets them early, and samples that are nearly in order need no file.
+ * The consumer gets the samples sorted by time, then rail, then energy. With a `horizon`, which may
+ * be NULL, it gets them early, so that nearly sorted samples need no temporary file.
  */
 struct sorter *sorter_new(sample_consumer *consume, sorter_horizon *horizon, void *context);
 /* A sample_consumer, whose context is the sorter. */
 void sorter_add(void *context, const struct sample *sample);
-/* Hands over the rest, and frees the sorter. Logs any error. */
+/* Passes the remaining samples to the consumer, and frees the sorter. Logs any error. */
 int sorter_finish(struct sorter *sorter);

@@ -11,7 +11,7 @@
 
 enum {
 	MAX_WAYS = 16,
-	/* Merges of merges. It also ends a circle in a damaged trace. */
+	/* The deepest nesting of merged traces. It also ends a loop in a damaged trace. */
 	MAX_DEPTH = 32,
 };
 
@@ -72,7 +72,7 @@ static void take_way(struct clock_note *clock, const struct trace_event *event)
 	int64_t least_ns = trace_event_duration(event, ARG_LEAST_LATENCY_NS);
 	int64_t greatest_ns = trace_event_duration(event, ARG_GREATEST_LATENCY_NS);
 
-	/* A way that has not been used yet has no latency. */
+	/* A way of reading the clock has no latency until it has been used. */
 	if (!name || !greatest_ns || least_ns > greatest_ns)
 		return;
 	FOR_EACH(way, clock->ways, clock->way_count) {
@@ -114,7 +114,7 @@ static void take_stream(struct trace_clocks *clocks, uint64_t session_uuid, uint
 		tree_add_copy(&clocks->stream_tree, &stream, sizeof(stream), by_uuid);
 }
 
-void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event)
+void trace_clocks_add_event(struct trace_clocks *clocks, const struct trace_event *event)
 {
 	uint64_t uuid = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID);
 
@@ -162,7 +162,7 @@ static int by_name(const void *first, const void *second)
 	return strcmp(a->name ?: "", b->name ?: "") ?: by_uuid(a, b);
 }
 
-void trace_clocks_settle(struct trace_clocks *clocks)
+void trace_clocks_finish(struct trace_clocks *clocks)
 {
 	SORT(clocks->all, clocks->count, by_name);
 	FOR_EACH(each, clocks->all, clocks->count) {
@@ -184,7 +184,7 @@ uint64_t trace_clocks_of_stream(const struct trace_clocks *clocks, uint64_t sess
 	return stream ? stream->clock_uuid : OWN_CLOCK;
 }
 
-/* Lists the clock, the one that it was aligned to, and so on. Gives their number. */
+/* Lists the clock, the clock that it was aligned to, and so on. Returns their number. */
 static size_t list_chain(const struct trace_clocks *clocks, uint64_t uuid,
 			 const struct clock_note *chain[MAX_DEPTH])
 {
@@ -201,7 +201,7 @@ int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uin
 	size_t a_count = list_chain(clocks, a, from_a), b_count = list_chain(clocks, b, from_b);
 	int64_t sum_ns = 0;
 
-	/* An alignment that moved both leaves them as they were to each other. */
+	/* An alignment that moved both clocks adds no error between them. */
 	for (; a_count && b_count && from_a[a_count - 1] == from_b[b_count - 1]; b_count--)
 		a_count--;
 	while (a_count)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The clocks in a trace that are not its own: meters', and those of merged or relayed machines. */
+/* The other clocks that a trace mentions: those of meters, and of merged or relayed machines. */
 #pragma once
 
 #include "proto/foreign_clock.h"
@@ -8,7 +8,7 @@
 
 /* Stands for the trace's own clock where a uuid is expected. */
 #define OWN_CLOCK 0
-/* A relayed machine's clock has no uuid in the trace. Real ones are random, so none is as small. */
+/* A relayed machine's number stands in for a uuid. Real uuids are random, so much larger. */
 #define RELAY_CLOCK(machine) ((uint64_t)(machine))
 
 struct sync_note {
@@ -19,23 +19,23 @@ struct sync_note {
 
 struct clock_note {
 	uint64_t uuid;
-	/* NULL, and a rate of 0, if its description is lost. */
+	/* The name is NULL and the rate 0 if the trace lacks the `clock` event. */
 	char *name;
 	struct tick_rate rate;
 	struct clock_way *ways;
 	size_t way_count;
-	/* After settling: in order, and once each. */
+	/* After trace_clocks_finish(): in time order, without duplicates. */
 	struct sync_note *syncs;
 	size_t sync_count, sync_capacity;
-	/* If a merge aligned it: how, to which clock, and how well. Else NULL and 0. */
+	/* If `merge` aligned the clock: how, to which clock, and the uncertainty. Else NULL, 0. */
 	char *basis;
 	uint64_t onto;
 	int64_t alignment_ns;
-	/* NULL unless it is a relayed machine's. */
+	/* NULL unless this is the clock of a relayed machine. */
 	const struct relay_clock *relay;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed struct is empty. */
 struct trace_clocks {
 	void *clock_tree, *stream_tree;
 	struct clock_note **all;
@@ -43,13 +43,13 @@ struct trace_clocks {
 };
 
 void trace_clocks_done(struct trace_clocks *clocks);
-void trace_clocks_take(struct trace_clocks *clocks, const struct trace_event *event);
-/* The relay's clock must outlive them. */
+void trace_clocks_add_event(struct trace_clocks *clocks, const struct trace_event *event);
+/* `relay` must outlive `clocks`. */
 void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_clock *relay);
-void trace_clocks_settle(struct trace_clocks *clocks);
+void trace_clocks_finish(struct trace_clocks *clocks);
 
-/* The clock of the machine that recorded those rails. */
+/* Returns the uuid of the clock of the machine that recorded that session uuid. */
 uint64_t trace_clocks_of_stream(const struct trace_clocks *clocks, uint64_t session_uuid);
-/* How far apart two times may be that the trace has as equal, if these two machines took them. */
+/* Returns the greatest error when a time from clock `a` is compared with one from `b`. */
 int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uint64_t b);
 size_t clock_note_steps(const struct clock_note *clock);

@@ -15,7 +15,7 @@ struct trace_event {
 	enum event_id id;
 	int64_t time_ns;
 	uint32_t machine, sequence;
-	/* A user's mark, as opposed to a note of the agent's. */
+	/* True for a user's mark, and false for an event of the agent. */
 	bool is_mark;
 };
 
@@ -27,24 +27,24 @@ enum event_kind {
 	KIND_COUNTER,
 };
 
-/* Counters and others' events may be millions, and this tells without unpacking them. */
+/* Classifies a packet without unpacking it, since a trace may have millions of events. */
 enum event_kind trace_event_kind(const struct packet *packet);
-/* Gives false, with nothing to release, if the packet holds no note or mark. */
+/* Returns false, with nothing to free, unless the packet is of KIND_AGENT or KIND_MARK. */
 bool trace_event_open(struct trace_event *event, const struct packet *packet);
-/* Moves its time, and the times in its annotations, to another clock. */
+/* Adds the offset to the event's time and to the times in its annotations. */
 void trace_event_shift(struct trace_event *event, int64_t offset_ns);
 void trace_event_done(struct trace_event *event);
 
-/* NULL if there is none of that name. */
+/* Returns NULL if the event lacks that annotation. */
 Pf__DebugAnnotation *trace_event_find(const struct trace_event *event, enum arg arg);
-/* Takes a signed, unsigned or boolean value. 0 if there is none. */
+/* Returns a signed, unsigned or boolean annotation, or 0 if it is missing. */
 int64_t trace_event_integer(const struct trace_event *event, enum arg arg);
-/* The same, but within 0 and MAX_DURATION_NS. */
+/* The same, clamped to the range from 0 to MAX_DURATION_NS. */
 int64_t trace_event_duration(const struct trace_event *event, enum arg arg);
-/* Takes an integer too. 0 if there is none. */
+/* Returns a real or an integer annotation, or 0 if it is missing. */
 double trace_event_real(const struct trace_event *event, enum arg arg);
-/* As trace_text(). */
+/* Returns a text annotation as trace_text() does, or NULL if it is missing. */
 char *trace_event_text(const struct trace_event *event, enum arg arg);
 
-/* Text from a trace as valid UTF-8 of a sane length, for the caller to free. NULL stays NULL. */
+/* Returns a copy in valid UTF-8 and of limited length, to be freed. NULL stays NULL. */
 char *trace_text(const char *text);

@@ -21,7 +21,7 @@ void trace_marks_done(struct trace_marks *marks)
 	free(marks->all);
 }
 
-void trace_marks_take(struct trace_marks *marks, const struct trace_event *event)
+void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *event)
 {
 	Pf__TrackEvent__Type type = event->message->type;
 	int64_t stated_start_ns = trace_event_integer(event, ARG_START_NS);
@@ -84,7 +84,7 @@ static int by_sequence(const void *first, const void *second)
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence);
 }
 
-static void cover(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
+static void extend_stream_span(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
 {
 	if (!first_ns)
 		return;
@@ -92,7 +92,7 @@ static void cover(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
 	mark->stream_last_ns = MAX(mark->stream_last_ns, last_ns);
 }
 
-/* A stream writes its marks on the same sequence as its notes. */
+/* Finds each mark's stream by its packet sequence, which the `rail` events share. */
 static void find_streams(struct trace_marks *marks, const struct trace_rails *rails)
 {
 	void *extents = NULL;
@@ -108,18 +108,18 @@ static void find_streams(struct trace_marks *marks, const struct trace_rails *ra
 			tree_find(&extents, &key, by_sequence)
 				?: tree_add_copy(&extents, &key, sizeof(key), by_sequence);
 
-		cover(extent, (*rail)->first_ns, (*rail)->last_ns);
+		extend_stream_span(extent, (*rail)->first_ns, (*rail)->last_ns);
 	}
 	FOR_EACH(mark, marks->all, marks->count) {
 		const struct trace_mark *extent = tree_find(&extents, mark, by_sequence);
 
 		if (extent)
-			cover(mark, extent->stream_first_ns, extent->stream_last_ns);
+			extend_stream_span(mark, extent->stream_first_ns, extent->stream_last_ns);
 	}
 	tdestroy(extents, free);
 }
 
-void trace_marks_settle(struct trace_marks *marks, const struct trace_rails *rails)
+void trace_marks_finish(struct trace_marks *marks, const struct trace_rails *rails)
 {
 	size_t kept = 0;
 
@@ -130,7 +130,7 @@ void trace_marks_settle(struct trace_marks *marks, const struct trace_rails *rai
 
 		if (region && continues(region, mark)) {
 			region->end_ns = region->end_ns ?: mark->end_ns;
-			cover(region, mark->stream_first_ns, mark->stream_last_ns);
+			extend_stream_span(region, mark->stream_first_ns, mark->stream_last_ns);
 			mark_done(mark);
 		} else {
 			marks->all[kept++] = *mark;

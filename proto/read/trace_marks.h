@@ -4,28 +4,28 @@
 
 #include "proto/read/trace_rails.h"
 
-/* A region, or an instant, which starts and ends at once. */
+/* A region of time, or an instant, whose start and end are equal. */
 struct trace_mark {
 	uint32_t machine, sequence;
-	/* The clock is that of the machine that stamped it. */
+	/* `clock` is the uuid of the clock of the machine that made the mark. */
 	uint64_t id, clock;
 	bool is_instant;
-	/* After settling the name is never NULL. */
+	/* After trace_marks_finish() the name is never NULL. */
 	char *name, *set;
-	/* 0 for an edge that the trace lacks. */
+	/* Either is 0 if the trace lacks that end of the region. */
 	int64_t start_ns, end_ns;
-	/* The first and last sample of the streams that hold it. 0 if they are not known. */
+	/* The times of the first and last sample of the streams that hold the mark, or 0. */
 	int64_t stream_first_ns, stream_last_ns;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed struct is empty. */
 struct trace_marks {
-	/* After settling: each once, by start. */
+	/* After trace_marks_finish(): sorted by start, without duplicates. */
 	struct trace_mark *all;
 	size_t count, capacity;
 };
 
 void trace_marks_done(struct trace_marks *marks);
-void trace_marks_take(struct trace_marks *marks, const struct trace_event *event);
-/* The rails must be settled. */
-void trace_marks_settle(struct trace_marks *marks, const struct trace_rails *rails);
+void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *event);
+/* Call trace_rails_finish() first. */
+void trace_marks_finish(struct trace_marks *marks, const struct trace_rails *rails);

@@ -29,7 +29,7 @@ static void stream_note_free(void *element)
 	free(stream);
 }
 
-static void forget_description(struct rail_note *rail)
+static void free_description(struct rail_note *rail)
 {
 	free(rail->method);
 	free(rail->parent);
@@ -42,7 +42,7 @@ static void rail_note_free(void *element)
 {
 	struct rail_note *rail = element;
 
-	forget_description(rail);
+	free_description(rail);
 	free(rail->name);
 	free(rail->gaps);
 	free(rail);
@@ -57,7 +57,7 @@ void trace_notes_done(struct trace_notes *notes)
 	free(notes->rails);
 }
 
-/* The sequence counts too, since a merge may hold one stream twice. */
+/* Compares the packet sequence too, since a merged trace may hold one stream twice. */
 static int by_track(const void *first, const void *second)
 {
 	const struct stream_note *a = first, *b = second;
@@ -145,7 +145,7 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 		return;
 	AUTO_FREE char *backend = trace_event_text(event, ARG_BACKEND);
 
-	forget_description(rail);
+	free_description(rail);
 	rail->described_ns = event->time_ns;
 	rail->stream = stream_of(notes, event);
 	rail->method = trace_event_text(event, ARG_METHOD);
@@ -161,7 +161,7 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	rail->mirror_confirmed = trace_event_integer(event, ARG_MIRROR_CONFIRMED);
 	rail->simulated = trace_event_integer(event, ARG_SIMULATED);
 	rail->clock_uuid = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID) ?: rail->clock_uuid;
-	/* Older traces do not say it, and these two backends always stamp. */
+	/* Older traces lack this annotation, and these two backends always have timestamps. */
 	rail->stamped = trace_event_integer(event, ARG_STAMPED) || text_equal(backend, "odpm") ||
 			text_equal(backend, "sim");
 	rail->powers_down = trace_event_integer(event, ARG_POWERS_DOWN);
@@ -191,7 +191,7 @@ static void take_gap(struct trace_notes *notes, const struct trace_event *event)
 	PUSH(rail->gaps, rail->gap_count, rail->gap_capacity) = gap;
 }
 
-void trace_notes_take(struct trace_notes *notes, const struct trace_event *event)
+void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *event)
 {
 	if (event->id == EVENT_STATUS)
 		take_status(stream_of(notes, event), event);
@@ -202,7 +202,7 @@ void trace_notes_take(struct trace_notes *notes, const struct trace_event *event
 		take_omission(stream_of(notes, event), event);
 	else if (event->id == EVENT_RAIL)
 		take_description(notes, event);
-	/* A description repeats a gap that is still open. */
+	/* Both `gap` events and the `rail` event of a rail that is in a gap have a cause. */
 	if (trace_event_find(event, ARG_CAUSE))
 		take_gap(notes, event);
 }
@@ -231,7 +231,7 @@ static int by_stream_start(const void *first, const void *second)
 	return COMPARE(a->start_ns, b->start_ns) ?: by_track(a, b);
 }
 
-void trace_notes_settle(struct trace_notes *notes)
+void trace_notes_finish(struct trace_notes *notes)
 {
 	FOR_EACH(rail, notes->rails, notes->rail_count)
 		sort_gaps(*rail);

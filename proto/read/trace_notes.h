@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What railtrace's own events in a trace say of its streams and rails, in whatever order they lie.
- */
+/* A "note" collects what railtrace's events in a trace say about one stream, rail or gap. */
 #pragma once
 
 #include "base/warnings.h"
@@ -34,32 +33,33 @@ struct rail_note {
 	uint32_t machine;
 	uint64_t uuid;
 	char *name;
-	/* From the latest description. NULL if there is none. */
+	/* From the rail's latest `rail` event. The pointers are NULL if there is none. */
 	int64_t described_ns;
 	const struct stream_note *stream;
 	char *method, *parent, *reverse_of, *alias, *scope;
 	bool imported, simulated, may_overlap, separate, mirror_confirmed;
 	uint32_t sibling_group, mirror_group;
 	int64_t stated_gaps;
-	/* The hardware stamps its samples. */
+	/* The hardware provides the timestamps of the samples. */
 	bool stamped;
 	/* As in struct stated_resolution. */
 	bool powers_down, averages;
 	/* What the driver states, and what the recorder concluded. Each is 0 if unknown. */
 	int64_t update_ns, resolution_ns;
 	double step_j, resolution_j;
-	/* The meter's clock, if that stamped the samples. */
+	/* The uuid of the meter's clock, if the timestamps came from that clock. */
 	uint64_t clock_uuid;
-	/* The greatest that any description states. */
+	/* The greatest uncertainty that any of its `rail` events states. */
 	bool has_time_uncertainty;
 	int64_t time_uncertainty_ns;
-	/* Each gap runs from there to the rail's next sample. After settling: in order, and once
-	 * each. */
+	/*
+	 * A gap ends at the rail's next sample. trace_notes_finish() sorts and deduplicates them.
+	 */
 	struct gap_note *gaps;
 	size_t gap_count, gap_capacity;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed struct is empty. */
 struct trace_notes {
 	void *stream_tree, *rail_tree, *cause_tree;
 	struct stream_note **streams;
@@ -70,9 +70,9 @@ struct trace_notes {
 };
 
 void trace_notes_done(struct trace_notes *notes);
-void trace_notes_take(struct trace_notes *notes, const struct trace_event *event);
-void trace_notes_settle(struct trace_notes *notes);
+void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *event);
+void trace_notes_finish(struct trace_notes *notes);
 
-/* An empty note if there is none, or `name` is NULL. */
+/* Returns an empty note if there is none or `name` is NULL. */
 const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uint32_t machine,
 					    uint64_t uuid, const char *name);

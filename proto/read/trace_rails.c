@@ -9,7 +9,7 @@
 #include "base/order.h"
 #include "base/text.h"
 
-#define MAX_SILENT_ANCESTORS 16
+#define MAX_SKIPPED_PARENTS 16
 
 static void group_free(void *element)
 {
@@ -105,14 +105,14 @@ static int by_stream_and_own_name(const void *first, const void *second)
 	return COMPARE(a->stream, b->stream) ?: strcmp(a->own_name, b->own_name);
 }
 
-static void keep_element(void *element)
+static void free_nothing(void *element)
 {
 }
 
-/* Every name that is used at all goes to a rail that has it, before any gets a suffix. */
-static void give_names(struct trace_rails *rails)
+/* Makes the names unique: the first rail keeps a name, and the others get "#2", "#3"... */
+static void assign_unique_names(struct trace_rails *rails)
 {
-	AUTO_FREE unsigned *namesakes = xcalloc(rails->count, sizeof(*namesakes));
+	AUTO_FREE unsigned *duplicates = xcalloc(rails->count, sizeof(*duplicates));
 	void *taken = NULL;
 
 	FOR_EACH(rail, rails->all, rails->count) {
@@ -128,21 +128,21 @@ static void give_names(struct trace_rails *rails)
 		do {
 			free(rail->name);
 			rail->name =
-				xasprintf("%s#%u", holder->name, 2 + namesakes[holder->number]++);
+				xasprintf("%s#%u", holder->name, 2 + duplicates[holder->number]++);
 		} while (tree_find(&taken, rail, by_name));
 		tree_add(&taken, rail, by_name);
 	}
-	tdestroy(taken, keep_element);
+	tdestroy(taken, free_nothing);
 }
 
-static bool lies_within(const struct trace_rail *inner, const struct trace_rail *outer)
+static bool is_descendant(const struct trace_rail *inner, const struct trace_rail *outer)
 {
 	while (inner && inner != outer)
 		inner = inner->parent;
 	return inner;
 }
 
-/* A stream of over 256 rails has several uuids, which only its notes tie together. */
+/* A stream of over 256 rails has several uuids, which only its `rail` events connect. */
 static void find_streams(struct trace_rails *rails, const struct trace_notes *notes)
 {
 	AUTO_FREE size_t *noted = xcalloc(rails->group_count, sizeof(*noted));
@@ -164,14 +164,14 @@ static void find_streams(struct trace_rails *rails, const struct trace_notes *no
 	}
 }
 
-/* A parent that gave no samples has only a note, which names its own parent. */
+/* Finds the forward rail or the parent. A parent with no samples is replaced by its own. */
 static const struct trace_rail *find_linked(void **named, const struct trace_notes *notes,
 					    const struct trace_rail *rail)
 {
 	struct trace_rail key = { .stream = rail->stream,
 				  .own_name = rail->note->reverse_of ?: rail->note->parent };
 
-	for (int steps = 0; key.own_name && steps < MAX_SILENT_ANCESTORS; steps++) {
+	for (int steps = 0; key.own_name && steps < MAX_SKIPPED_PARENTS; steps++) {
 		const struct trace_rail *other = tree_find(named, &key, by_stream_and_own_name);
 
 		if (other || rail->note->reverse_of)
@@ -196,19 +196,19 @@ static void link_rails(struct trace_rails *rails, const struct trace_notes *note
 		if (other && rail->note->reverse_of) {
 			rail->forward = other;
 			rail->gap_note = other->note;
-		} else if (!lies_within(other, rail)) {
+		} else if (!is_descendant(other, rail)) {
 			rail->parent = other;
 		}
 	}
-	tdestroy(named, keep_element);
+	tdestroy(named, free_nothing);
 }
 
-void trace_rails_settle(struct trace_rails *rails, const struct trace_notes *notes)
+void trace_rails_finish(struct trace_rails *rails, const struct trace_notes *notes)
 {
 	if (!rails->groups)
 		return;
 	list_in_order(rails);
-	give_names(rails);
+	assign_unique_names(rails);
 	find_streams(rails, notes);
 	link_rails(rails, notes);
 }

@@ -14,35 +14,35 @@ enum {
 struct trace_rail {
 	uint32_t machine, index;
 	uint64_t uuid;
-	/* As the trace has them. NULL if no descriptor gives them. */
+	/* As written in the trace. NULL if no descriptor has them. */
 	char *own_name, *subsystem;
 	uint32_t rate_hz;
 	bool has_two_names;
-	/* Where it first appears. */
+	/* The byte offset in the file where the rail first appears. */
 	uint64_t offset;
 
 	/* Set as its samples are counted. */
 	uint64_t samples;
 	struct energy_sum last;
-	/* Its samples carry the hardware's stamps, as Android's do. */
+	/* Each sample has its own timestamp_ms, as Android's do. */
 	bool has_own_times;
 	int64_t first_ns, last_ns;
 
-	/* The rest is set by trace_rails_settle(). Its place in the list: */
+	/* The rest is set by trace_rails_finish(). `number` is the index in trace_rails.all. */
 	size_t number;
 	/* Unique within the trace. */
 	char *name;
 	/* Never NULL, but empty unless railtrace wrote the rail. */
 	const struct rail_note *note;
-	/* Others of its stream have one, so it may have a parent that we do not know of. */
+	/* Its `rail` event is missing though its stream has others, so its parent is unknown. */
 	bool note_is_lost;
-	/* Whose gaps it has: its own note, or for a reverse rail that of its forward one. */
+	/* The note with its gaps: its own, or the forward rail's if this is a reverse rail. */
 	const struct rail_note *gap_note;
-	/* Either may be NULL. Only a reverse rail has a forward one. */
+	/* Either may be NULL. Only a reverse rail has a `forward` rail. */
 	const struct trace_rail *parent, *forward;
 	/* Equal for the rails of one stream. */
 	size_t stream;
-	/* That of the machine that recorded it. The index sets it. */
+	/* The uuid of the clock of the machine that recorded the rail. Set by the index. */
 	uint64_t machine_clock;
 };
 
@@ -55,19 +55,19 @@ struct rail_group {
 	size_t index_count;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed struct is empty. */
 struct trace_rails {
 	void *group_tree;
 	struct rail_group **groups;
 	size_t group_count, created_count;
-	/* After settling: those with samples, in an order that does not depend on the file's. */
+	/* After finishing: the rails with samples, in an order independent of the file's. */
 	struct trace_rail **all;
 	size_t count;
 };
 
 void trace_rails_done(struct trace_rails *rails);
 
-/* Each of these adds what is not there yet. They give NULL past a limit. */
+/* Each finds the group or rail, or adds it. They return NULL past the TRACE_MAX limits. */
 struct rail_group *trace_rails_group(struct trace_rails *rails, uint32_t machine, uint64_t uuid);
 struct trace_rail *trace_rails_add(struct trace_rails *rails, struct rail_group *group,
 				   uint32_t index, uint64_t offset);
@@ -77,5 +77,5 @@ static inline struct trace_rail *rail_group_find(const struct rail_group *group,
 	return group && index < group->index_count ? group->by_index[index] : NULL;
 }
 
-/* Orders and names the rails, and joins them to their notes and parents. */
-void trace_rails_settle(struct trace_rails *rails, const struct trace_notes *notes);
+/* Sorts and names the rails, and links them to their notes and parents. */
+void trace_rails_finish(struct trace_rails *rails, const struct trace_notes *notes);

@@ -40,7 +40,7 @@ static void take_buffer(struct trace_session *session, struct wire stats)
 		session->too_small_bytes = size;
 }
 
-void trace_session_take(struct trace_session *session, const struct packet *packet)
+void trace_session_add_packet(struct trace_session *session, const struct packet *packet)
 {
 	struct wire rest = packet->payload;
 	struct wire_field field;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What traced says in a trace of its sessions: when they ran, and what their buffers refused. */
+/* What traced wrote about its sessions: when they ran, and whether their buffers lost data. */
 #pragma once
 
 #include "proto/packet.h"
@@ -9,26 +9,26 @@ struct session_edge {
 	bool is_end;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed struct is empty. */
 struct trace_session {
-	/* Traces that were joined with cat have those of several sessions. */
+	/* Session starts and ends. Traces that were joined with cat have several sessions. */
 	struct session_edge *edges;
 	size_t edge_count;
 	/* The size of a buffer that dropped chunks for being larger than itself, or 0. */
 	uint64_t too_small_bytes;
 	/* A buffer with the DISCARD policy became full. */
 	bool filled;
-	/* It is a copy of a session that went on, so no data source has ended in it. */
+	/* The trace is a copy of a session that kept running, so no data source ends in it. */
 	bool cloned;
 };
 
-/* Either is 0 if traced did not say. */
+/* Either is 0 if the trace does not record it. */
 struct session_span {
 	int64_t start_ns, end_ns;
 };
 
 void trace_session_done(struct trace_session *session);
 /* Ignores all but traced's service events and statistics. */
-void trace_session_take(struct trace_session *session, const struct packet *packet);
-/* The session that was running at that time. */
+void trace_session_add_packet(struct trace_session *session, const struct packet *packet);
+/* Returns the start and end of the session that was running at that time. */
 struct session_span trace_session_at(const struct trace_session *session, int64_t time_ns);

@@ -11,10 +11,10 @@ struct address {
 
 #define ADDRESS_FORMS "a path, @NAME, IP:PORT, [IPV6]:PORT or vsock://CID:PORT"
 
-/* The last resort, which any user can take. */
+/* The last address to try. Any user can create a socket there. */
 #define ADDRESS_IN_TMP "/tmp/perfetto-producer"
 
-/* Where Perfetto's own tools would look right now. The caller frees it. */
+/* Returns the address that Perfetto's own tools would use now. The caller frees it. */
 char *address_default(void);
-/* Takes one of ADDRESS_FORMS. */
+/* Accepts any of ADDRESS_FORMS. */
 int address_parse(const char *text, struct address *address);

@@ -34,7 +34,7 @@ static int commit(struct chunk_sink *self, const struct block *block)
 	move.target_buffer = self->target_buffer;
 	request.n_chunks_to_move = 1;
 	request.chunks_to_move = &moves;
-	port_tell(self->port, PORT_COMMIT_DATA, &request.base);
+	port_send(self->port, PORT_COMMIT_DATA, &request.base);
 	self->next_chunk_id++;
 	return 0;
 }
@@ -53,7 +53,7 @@ static int take_block(struct sink *sink, const struct block *block)
 	return 0;
 }
 
-static void tell(struct chunk_sink *self, enum port_method method)
+static void send_writer_request(struct chunk_sink *self, enum port_method method)
 {
 	Pf__TraceWriterRequest request = PF__TRACE_WRITER_REQUEST__INIT;
 
@@ -61,7 +61,7 @@ static void tell(struct chunk_sink *self, enum port_method method)
 	request.trace_writer_id = self->writer_id;
 	request.has_target_buffer = method == PORT_REGISTER_TRACE_WRITER;
 	request.target_buffer = self->target_buffer;
-	port_tell(self->port, method, &request.base);
+	port_send(self->port, method, &request.base);
 }
 
 void chunk_sink_open(struct chunk_sink *self, struct port *port, struct shared_memory *memory,
@@ -77,10 +77,10 @@ void chunk_sink_open(struct chunk_sink *self, struct port *port, struct shared_m
 		.target_buffer = target_buffer,
 		.writer_id = writer_id,
 	};
-	tell(self, PORT_REGISTER_TRACE_WRITER);
+	send_writer_request(self, PORT_REGISTER_TRACE_WRITER);
 }
 
-bool chunk_sink_catch_up(struct chunk_sink *self)
+bool chunk_sink_send_held(struct chunk_sink *self)
 {
 	while (self->held_sent < self->held_count &&
 	       commit(self, &self->held[self->held_sent]) == 0)
@@ -90,8 +90,8 @@ bool chunk_sink_catch_up(struct chunk_sink *self)
 
 void chunk_sink_close(struct chunk_sink *self)
 {
-	chunk_sink_catch_up(self);
-	tell(self, PORT_UNREGISTER_TRACE_WRITER);
+	chunk_sink_send_held(self);
+	send_writer_request(self, PORT_UNREGISTER_TRACE_WRITER);
 	FOR_EACH(block, self->held, self->held_count)
 		free(block->data);
 	free(self->held);

@@ -8,7 +8,7 @@
 
 enum {
 	MAX_WRITER_ID = 32767,
-	/* Each try moves a block at least, unless traced is broken. */
+	/* Each try sends at least one block, unless traced is broken. */
 	MAX_TRIES = 1000,
 };
 
@@ -16,10 +16,10 @@ enum {
 struct instance {
 	struct chunk_sink output;
 	uint64_t id;
-	/* NULL once it has stopped, while its last blocks wait for room. */
+	/* The handler's state. NULL after the stop, while the last blocks wait for room. */
 	void *state;
-	/* The Sync whose reply will say that traced has made some, and how many were sent. */
-	uint64_t room_request;
+	/* The id of the pending Sync call, whose reply means that traced has freed pages. */
+	uint64_t sync_request;
 	int tries;
 	LIST_ENTRY(instance) link;
 };
@@ -34,7 +34,7 @@ static struct instance *find_instance(struct instances *instances, uint64_t id)
 	return instance;
 }
 
-/* Two writers with one id would overwrite each other's chunks, so ids are reused last of all. */
+/* Writers with one id would overwrite each other's chunks, so reuse ids as late as possible. */
 static uint16_t fresh_writer_id(struct instances *instances)
 {
 	struct instance *user;
@@ -54,7 +54,7 @@ static void notify(struct instances *instances, enum port_method method, uint64_
 
 	request.has_instance_id = true;
 	request.instance_id = instance_id;
-	port_tell(instances->port, method, &request.base);
+	port_send(instances->port, method, &request.base);
 }
 
 static void end_instance(struct instances *instances, struct instance *instance)
@@ -91,13 +91,13 @@ static int start(struct instances *instances, const Pf__Command__Start *command)
 	return 0;
 }
 
-/* The last blocks count all that was lost, so traced hears of the stop only when it has them. */
+/* The last blocks hold the loss counts, so report the stop only after they have been sent. */
 static void finish_stopping(struct instances *instances, struct instance *instance)
 {
 	uint64_t id = instance->id;
 
-	if (!chunk_sink_catch_up(&instance->output) && instance->tries++ < MAX_TRIES) {
-		instance->room_request = port_call(instances->port, PORT_SYNC, NULL);
+	if (!chunk_sink_send_held(&instance->output) && instance->tries++ < MAX_TRIES) {
+		instance->sync_request = port_call(instances->port, PORT_SYNC, NULL);
 		return;
 	}
 	end_instance(instances, instance);
@@ -108,7 +108,7 @@ static void stop(struct instances *instances, uint64_t id)
 {
 	struct instance *instance = find_instance(instances, id);
 
-	/* A session may end before its instances have started, and still waits for the answer. */
+	/* A session may end before its instances start, and traced still expects an answer. */
 	if (!instance) {
 		notify(instances, PORT_NOTIFY_STOPPED, id);
 	} else if (instance->state) {
@@ -124,7 +124,7 @@ void instances_take_reply(struct instances *instances, uint64_t request)
 	struct instance *instance;
 
 	LIST_FOREACH(instance, &instances->all, link)
-		if (!instance->state && instance->room_request == request)
+		if (!instance->state && instance->sync_request == request)
 			break;
 	if (instance)
 		finish_stopping(instances, instance);
@@ -149,10 +149,10 @@ static void flush(struct instances *instances, const Pf__Command__Flush *command
 		  instances->setup->handler->flush);
 	request.has_flush_request_id = true;
 	request.flush_request_id = command->request_id;
-	port_tell(instances->port, PORT_COMMIT_DATA, &request.base);
+	port_send(instances->port, PORT_COMMIT_DATA, &request.base);
 }
 
-int instances_obey(struct instances *instances, const Pf__Command *command)
+int instances_handle_command(struct instances *instances, const Pf__Command *command)
 {
 	switch (command->command_case) {
 	case PF__COMMAND__COMMAND_START:

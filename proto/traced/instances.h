@@ -12,15 +12,15 @@ struct instances {
 	const struct producer_setup *setup;
 	struct port *port;
 	struct shared_memory *memory;
-	/* traced shares no memory. */
+	/* True if traced shares no memory, as over TCP. */
 	bool emulated;
 	uint16_t last_writer_id;
 	LIST_HEAD(, instance) all;
 };
 
 /* Commands that are not for instances are ignored. */
-int instances_obey(struct instances *instances, const Pf__Command *command);
+int instances_handle_command(struct instances *instances, const Pf__Command *command);
 /* Call for each reply, since an instance that is stopping may be waiting for it. */
 void instances_take_reply(struct instances *instances, uint64_t request);
-/* Stops them all. */
+/* Stops all instances. */
 void instances_done(struct instances *instances);

@@ -17,7 +17,7 @@ enum {
 	KEEPALIVE_S = 10,
 };
 
-/* Gives room for that many bytes at the end. */
+/* Returns room for that many bytes at the end of the buffer. */
 static uint8_t *reserve(struct ipc_buffer *buffer, size_t size)
 {
 	struct bytes *bytes = &buffer->bytes;

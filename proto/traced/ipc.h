@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Frames on a socket to traced. No call here ever waits. */
+/* Sends and receives frames on a socket to traced. No function here blocks. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 #include "proto/ipc.pb-c.h"
 #include "proto/traced/address.h"
 
-/* What lies before `start` has been dealt with. */
+/* The bytes before `start` have already been sent or parsed. */
 struct ipc_buffer {
 	struct bytes bytes;
 	size_t start;
@@ -16,7 +16,7 @@ struct ipc_buffer {
 
 struct ipc {
 	int fd;
-	/* The last descriptor that came with a frame, or -1. Set it to -1 to take it over. */
+	/* The last descriptor received, or -1. Set it to -1 to take ownership. */
 	int received_fd;
 	uint64_t last_request_id;
 	/* The first error in sending, which ipc_exchange() reports. */
@@ -24,13 +24,13 @@ struct ipc {
 	struct ipc_buffer in, out;
 };
 
-/* Over a network the connection is still being made, and frames queue up until then. */
+/* A network connection completes later, and frames are queued until then. */
 int ipc_connect(struct ipc *ipc, const struct address *address);
 void ipc_close(struct ipc *ipc);
 
-/* Numbers the frame and sends or queues it. Gives its request id. */
+/* Numbers the frame and sends or queues it. Returns its request id. */
 uint64_t ipc_send(struct ipc *ipc, Pf__Frame *frame);
-/* Sends as much of the queue as the socket takes. Gives how many bytes are left. */
+/* Sends as much of the queue as the socket takes. Returns how many bytes are left. */
 size_t ipc_send_queued(struct ipc *ipc);
 
 static inline bool ipc_has_queued(const struct ipc *ipc)
@@ -40,5 +40,5 @@ static inline bool ipc_has_queued(const struct ipc *ipc)
 
 /* Sends and receives what it can. Any error ends the connection. */
 int ipc_exchange(struct ipc *ipc);
-/* Gives 1 and a frame for the caller to free, 0 if none is whole yet, or an error. */
+/* Returns 1 and a frame to free, 0 if no complete frame has arrived, or a negative errno. */
 int ipc_next_frame(struct ipc *ipc, Pf__Frame **frame);

@@ -21,7 +21,7 @@ static const char *const method_names[PORT_METHOD_COUNT] = {
 	[PORT_SYNC] = "Sync",
 };
 
-/* Without it, traced would take a remote producer's times for those of its own clock. */
+/* Without this, traced would assume that a remote producer's times are on traced's clock. */
 static void send_identity(struct port *port)
 {
 	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -34,7 +34,7 @@ static void send_identity(struct port *port)
 	identity.has_pid = identity.has_uid = true;
 	identity.pid = getpid();
 	identity.uid = (int32_t)getuid();
-	/* A machine is one boot, since its clock starts again with each. */
+	/* Each boot counts as a new machine, since the clock restarts at each boot. */
 	identity.machine_id_hint = fd >= 0 && read(fd, boot_id, sizeof(boot_id) - 1) > 0
 					   ? text_trim(boot_id)
 					   : system.nodename;
@@ -104,7 +104,7 @@ uint64_t port_call(struct port *port, enum port_method method, const ProtobufCMe
 	return invoke(port, method, request, false);
 }
 
-void port_tell(struct port *port, enum port_method method, const ProtobufCMessage *request)
+void port_send(struct port *port, enum port_method method, const ProtobufCMessage *request)
 {
 	invoke(port, method, request, true);
 }

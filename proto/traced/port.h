@@ -22,17 +22,17 @@ struct port {
 	struct ipc ipc;
 	uint32_t service_id;
 	uint32_t method_ids[PORT_METHOD_COUNT];
-	/* Room that is kept from call to call, so that committing a chunk allocates nothing. */
+	/* A buffer that is reused between calls, so that committing a chunk allocates nothing. */
 	struct bytes arguments;
 };
 
-/* Connects and asks for the service. Close the port afterwards, whatever this gives. */
+/* Connects and asks to bind the service. Call port_close() later, even after an error. */
 int port_connect(struct port *port, const struct address *address);
 void port_close(struct port *port);
-/* Takes traced's answer to that. Only then can methods be called. */
+/* Handles traced's reply to the bind request. Methods can be called only after this. */
 int port_bind(struct port *port, const Pf__BindServiceReply *reply);
 
-/* `request` may be NULL. Gives the id that the replies will carry. */
+/* `request` may be NULL. Returns the id that the replies will carry. */
 uint64_t port_call(struct port *port, enum port_method method, const ProtobufCMessage *request);
-/* The same, with no reply. */
-void port_tell(struct port *port, enum port_method method, const ProtobufCMessage *request);
+/* The same, but asks traced not to reply. */
+void port_send(struct port *port, enum port_method method, const ProtobufCMessage *request);

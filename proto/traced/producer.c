@@ -11,7 +11,7 @@
 
 #define SCRAPING_OFF 2
 
-#define FAREWELL_NS (500 * NS_PER_MS)
+#define DELIVERY_TIMEOUT_NS (500 * NS_PER_MS)
 
 struct producer {
 	struct producer_setup setup;
@@ -29,13 +29,13 @@ static int set_up_memory(struct producer *producer, const Pf__Command__SetupTrac
 	producer->port.ipc.received_fd = -1;
 	if (producer->instances.emulated || producer->memory.base)
 		return 0;
-	/* The kernel leaves the descriptor out when we have too many. */
+	/* The kernel drops a passed descriptor if this process has too many open. */
 	return fd < 0 ? -EMFILE
 		      : shared_memory_map(&producer->memory, fd,
 					  (size_t)command->page_size_kb * 1024);
 }
 
-static int obey(struct producer *producer, ProtobufCBinaryData packed)
+static int handle_command(struct producer *producer, ProtobufCBinaryData packed)
 {
 	AUTO_MESSAGE Pf__Command *command = pf__command__unpack(NULL, packed.len, packed.data);
 
@@ -43,10 +43,10 @@ static int obey(struct producer *producer, ProtobufCBinaryData packed)
 		return -EPROTO;
 	if (command->command_case == PF__COMMAND__COMMAND_SETUP_TRACING)
 		return set_up_memory(producer, command->setup_tracing);
-	return instances_obey(&producer->instances, command);
+	return instances_handle_command(&producer->instances, command);
 }
 
-static void introduce(struct producer *producer)
+static void register_producer(struct producer *producer)
 {
 	Pf__InitializeConnectionRequest hello = PF__INITIALIZE_CONNECTION_REQUEST__INIT;
 
@@ -70,7 +70,7 @@ static void introduce(struct producer *producer)
 		source.has_handles_incremental_state_clear =
 			source.handles_incremental_state_clear = true;
 		request.descriptor = &source;
-		port_tell(&producer->port, PORT_REGISTER_DATA_SOURCE, &request.base);
+		port_send(&producer->port, PORT_REGISTER_DATA_SOURCE, &request.base);
 	}
 	producer->sync_request = port_call(&producer->port, PORT_SYNC, NULL);
 }
@@ -83,17 +83,17 @@ static int take_reply(struct producer *producer, uint64_t request,
 	if (!reply->success)
 		return -EPROTO;
 	if (request == producer->command_request)
-		return obey(producer, packed);
+		return handle_command(producer, packed);
 	instances_take_reply(&producer->instances, request);
 	if (request == producer->sync_request)
 		producer->registered = true;
 	if (request == producer->initialize_request) {
-		AUTO_MESSAGE Pf__InitializeConnectionReply *terms =
+		AUTO_MESSAGE Pf__InitializeConnectionReply *settings =
 			pf__initialize_connection_reply__unpack(NULL, packed.len, packed.data);
 
-		if (!terms)
+		if (!settings)
 			return -EPROTO;
-		producer->instances.emulated = terms->use_shmem_emulation;
+		producer->instances.emulated = settings->use_shmem_emulation;
 	}
 	return 0;
 }
@@ -109,7 +109,7 @@ static int take_frame(struct producer *producer, const Pf__Frame *frame)
 	int error = port_bind(&producer->port, frame->bind_service_reply);
 
 	if (!error)
-		introduce(producer);
+		register_producer(producer);
 	return error;
 }
 
@@ -147,14 +147,14 @@ int producer_connect(const struct producer_setup *setup, struct producer **ret)
 static void await_delivery(struct producer *producer)
 {
 	uint64_t request = port_call(&producer->port, PORT_SYNC, NULL);
-	int64_t deadline_ns = now_ns() + FAREWELL_NS;
+	int64_t deadline_ns = now_ns() + DELIVERY_TIMEOUT_NS;
 	bool delivered = false;
 
 	while (!delivered && now_ns() < deadline_ns) {
 		struct pollfd wait = { producer_fd(producer), producer_events(producer), 0 };
 		Pf__Frame *frame;
 
-		if (poll(&wait, 1, FAREWELL_NS / NS_PER_MS) <= 0 ||
+		if (poll(&wait, 1, DELIVERY_TIMEOUT_NS / NS_PER_MS) <= 0 ||
 		    ipc_exchange(&producer->port.ipc) < 0)
 			return;
 		while (ipc_next_frame(&producer->port.ipc, &frame) > 0) {
@@ -201,5 +201,5 @@ void producer_trigger(struct producer *producer, const char *name)
 	request.n_trigger_names = 1;
 	request.trigger_names = (char **)&name;
 	if (producer->registered)
-		port_tell(&producer->port, PORT_ACTIVATE_TRIGGERS, &request.base);
+		port_send(&producer->port, PORT_ACTIVATE_TRIGGERS, &request.base);
 }

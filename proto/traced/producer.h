@@ -10,15 +10,15 @@
 
 struct producer;
 
-/* What traced asks of each instance of a data source. traced is answered when these return. */
+/* Callbacks for each instance of a data source. traced gets its answer when they return. */
 struct producer_handler {
-	/* Gives the instance's state for the other calls, or NULL to write nothing. */
+	/* Returns the instance's state for the other callbacks, or NULL to write nothing. */
 	void *(*start)(void *context, const Pf__DataSourceConfig *config, struct sink *sink);
 	void (*flush)(void *instance);
 	void (*clear_incremental_state)(void *instance);
-	/* The last call, also when the connection ends. The sink is gone afterwards. */
+	/* The last callback, also when the connection ends. The sink is invalid afterwards. */
 	void (*stop)(void *instance);
-	/* Optional. Comes before `stop` if the connection ends while the session goes on. */
+	/* Optional. Called before `stop` if the connection ends while the session continues. */
 	void (*leave)(void *instance);
 };
 
@@ -37,8 +37,8 @@ void producer_free(struct producer *producer);
 int producer_fd(const struct producer *producer);
 /* The poll events to wait for. */
 short producer_events(const struct producer *producer);
-/* Call when the descriptor is ready. After an error, only producer_free() is left. */
+/* Call when the descriptor is ready. After an error, call only producer_free(). */
 int producer_process(struct producer *producer);
 bool producer_is_registered(const struct producer *producer);
-/* Acts on the sessions whose trigger_config has that name. */
+/* Fires the trigger in the sessions whose trigger_config has that name. */
 void producer_trigger(struct producer *producer, const char *name);

@@ -55,7 +55,7 @@ size_t chunk_encode(const struct chunk *chunk, uint8_t *out)
 	return CHUNK_HEADER_SIZE + chunk->block->size;
 }
 
-/* A chunk costs the session's buffer its full size, however little it holds. */
+/* A chunk takes its full size in the session's buffer, so use the smallest size that fits. */
 static uint32_t smallest_layout(size_t page_size, size_t chunk_size)
 {
 	static const size_t chunks_in[] = { [1] = 1, 2, 4, 7, 14 };
@@ -72,7 +72,7 @@ int shared_memory_store(struct shared_memory *memory, const struct chunk *chunk)
 	uint32_t layout = smallest_layout(memory->page_size, CHUNK_HEADER_SIZE + chunk->block->size)
 			  << LAYOUT_SHIFT;
 
-	/* Always from the start, so that pages which are never needed never become resident. */
+	/* Search from the first page, so that pages that are never needed never become resident. */
 	for (size_t number = 0; number < memory->size / memory->page_size; number++) {
 		uint8_t *page = memory->base + number * memory->page_size;
 		_Atomic uint32_t *state = (_Atomic uint32_t *)page;

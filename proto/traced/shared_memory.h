@@ -16,18 +16,18 @@ struct shared_memory {
 };
 
 struct chunk {
-	/* A writer's ids must count up from 0 with no hole, or traced withholds the later ones. */
+	/* Each writer counts up from 0. If an id is skipped, traced holds back later chunks. */
 	uint32_t id;
 	uint16_t writer_id;
 	const struct block *block;
 };
 
-/* The descriptor stays the caller's. */
+/* The caller still owns the descriptor. */
 int shared_memory_map(struct shared_memory *memory, int fd, size_t page_size);
 void shared_memory_unmap(struct shared_memory *memory);
 
-/* Puts the chunk first on a free page and gives the page's number, or -ENOBUFS. */
+/* Stores the chunk at the start of a free page. Returns the page's number, or -ENOBUFS. */
 int shared_memory_store(struct shared_memory *memory, const struct chunk *chunk);
 
-/* Writes the header and the block, and gives their size. */
+/* Writes the header and the block, and returns their size. */
 size_t chunk_encode(const struct chunk *chunk, uint8_t *out);

@@ -4,11 +4,11 @@
 
 #include "proto/write/sink.h"
 
-/* Zeroed, it has no room. */
+/* A zeroed ring has size 0. */
 struct block_ring {
 	uint8_t *bytes;
 	size_t size;
-	/* Offsets that only grow. Between them lie the blocks, each after its length. */
+	/* Offsets that only grow. The blocks are between them, each preceded by its length. */
 	uint64_t oldest, end;
 };
 
@@ -18,7 +18,7 @@ void block_ring_done(struct block_ring *ring);
 
 /* Drops the oldest blocks to make room. The block must be smaller than the ring. */
 void block_ring_add(struct block_ring *ring, const struct block *block);
-/* Appends the block at that offset, and gives the next one's. The first is at `oldest`. */
+/* Appends the block at that offset to `out`, and returns the next block's offset. */
 uint64_t block_ring_read(const struct block_ring *ring, uint64_t offset, struct bytes *out);
-/* All the blocks, oldest first, which makes a trace. */
+/* Returns all blocks, oldest first, which together are a valid trace. */
 struct bytes block_ring_copy(const struct block_ring *ring);

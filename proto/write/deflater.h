@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Turns a block into one compressed packet, which is a block too. It allocates only when made. */
+/* Compresses a block into a block of one packet. Only deflater_new() allocates. */
 #pragma once
 
 #include "proto/write/sink.h"

@@ -37,9 +37,3 @@ void event_add_string(struct event *event, enum arg arg, const char *value);
 void event_add_double(struct event *event, enum arg arg, double value);
 void event_add_unsigned(struct event *event, enum arg arg, uint64_t value);
 void event_add_signed(struct event *event, enum arg arg, int64_t value);
-
-#define event_add_text(event, name, value) event_add_string(event, arg_from_name(name), value)
-#define event_add_integer(event, name, value) event_add_signed(event, arg_from_name(name), value)
-#define event_add_flag(event, name, value) event_add_signed(event, arg_from_name(name), value)
-#define event_add_id(event, name, value) event_add_unsigned(event, arg_from_name(name), value)
-#define event_add_real(event, name, value) event_add_double(event, arg_from_name(name), value)

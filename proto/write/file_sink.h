@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes a stream's blocks to an output file, which only ever holds whole ones. */
+/* Writes a stream's blocks to an output file, which never ends in a partial block. */
 #pragma once
 
 #include <sys/queue.h>
@@ -12,19 +12,19 @@ struct file_sink {
 	struct output_file *file;
 	/* NULL unless blocks are compressed. */
 	struct deflater *deflater;
-	/* Set it, and a write never waits for a pipe: up to this many bytes are queued. */
+	/* If not 0, a write never waits for a pipe: up to this many bytes are queued. */
 	size_t queue_limit;
 
 	STAILQ_HEAD(, queued_block) queue;
 	size_t queued_bytes;
-	/* The first queued block as it is written, and how much of that has gone. */
+	/* The first queued block, compressed if required, and how many of its bytes are written. */
 	const struct block *sending;
 	size_t sent;
 };
 
-/* `compress` makes each block one compressed packet. The file stays the caller's. */
+/* `compress` makes each block one compressed packet. The caller still owns the file. */
 void file_sink_init(struct file_sink *self, struct output_file *file, bool compress);
-/* Discards the queue. Takes a zeroed one. */
+/* Discards the queue. Also accepts a zeroed sink. */
 void file_sink_done(struct file_sink *self);
 
 /* Writes as much of the queue as the pipe takes now. Returns whether more is waiting for room. */

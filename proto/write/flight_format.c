@@ -12,8 +12,8 @@
 /* Its last byte is the format's version. */
 static const char magic[8] = "RTFLIGH1";
 
-/* Each page may claim the rest of the file. Checking only so much in vain keeps the time linear. */
-#define CREDIT_A_PAGE (16 * FLIGHT_PAGE)
+/* A damaged page may claim a huge size. A budget for failed checksums keeps the time linear. */
+#define BUDGET_PER_PAGE (16 * FLIGHT_PAGE)
 
 /* Little-endian. The checksum covers all that follows it, up to the end of the payload. */
 struct header {
@@ -22,7 +22,7 @@ struct header {
 	uint64_t sequence;
 };
 
-struct found {
+struct intact_record {
 	uint64_t sequence;
 	const uint8_t *payload;
 	size_t size;
@@ -79,34 +79,35 @@ uint64_t flight_file_count_records(int fd, uint64_t limit)
 
 static int by_sequence(const void *a, const void *b)
 {
-	const struct found *first = a, *second = b;
+	const struct intact_record *first = a, *second = b;
 
 	return COMPARE(first->sequence, second->sequence);
 }
 
 struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes)
 {
-	AUTO_FREE struct found *records = xcalloc(size / FLIGHT_PAGE + 1, sizeof(*records));
+	AUTO_FREE struct intact_record *records = xcalloc(size / FLIGHT_PAGE + 1, sizeof(*records));
 	struct bytes trace = {};
 	struct header header;
 	size_t count = 0;
-	uint64_t credit = 4 * (uint64_t)size;
+	uint64_t budget = 4 * (uint64_t)size;
 
 	for (size_t at = 0; at + sizeof(header) <= size; at += FLIGHT_PAGE) {
 		memcpy(&header, file + at, sizeof(header));
 
 		size_t payload_size = le32toh(header.payload_size);
 
-		credit += CREDIT_A_PAGE;
+		budget += BUDGET_PER_PAGE;
 		if (memcmp(header.magic, magic, sizeof(magic)) != 0 ||
-		    payload_size > size - at - sizeof(header) || payload_size > credit)
+		    payload_size > size - at - sizeof(header) || payload_size > budget)
 			continue;
 		if (le32toh(header.checksum) != checksum(file + at, payload_size)) {
-			credit -= payload_size;
+			budget -= payload_size;
 			continue;
 		}
-		records[count++] = (struct found){ le64toh(header.sequence),
-						   file + at + sizeof(header), payload_size };
+		records[count++] =
+			(struct intact_record){ le64toh(header.sequence),
+						file + at + sizeof(header), payload_size };
 		at += flight_record_size(payload_size) - FLIGHT_PAGE;
 	}
 	qsort(records, count, sizeof(*records), by_sequence);

@@ -16,7 +16,7 @@ enum {
 	SINK_MAX_PACKETS = 1023,
 };
 
-/* Whole packets that can be read with no other block. */
+/* Whole packets that can be read without any other block. */
 struct block {
 	uint8_t *data;
 	size_t size;
@@ -24,9 +24,9 @@ struct block {
 };
 
 struct sink {
-	/* Takes all of the block or none. -ENOBUFS means that there may be room later. */
+	/* Writes the whole block or nothing. -ENOBUFS means that there may be room later. */
 	int (*write)(struct sink *sink, const struct block *block);
 	enum framing framing;
-	/* The largest block that it takes, at least SINK_MIN_BLOCK. */
+	/* The size of the largest block that the sink accepts, at least SINK_MIN_BLOCK. */
 	size_t block_size;
 };

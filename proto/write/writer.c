@@ -33,8 +33,8 @@ struct writer_track {
 	uint64_t described_in_block;
 };
 
-/* The packet of samples that is being gathered. */
-struct instant {
+/* The packet that is being filled with the samples of one timestamp. */
+struct sample_packet {
 	int64_t time_ns;
 	size_t size_bound;
 	Pf__PowerRails message;
@@ -58,10 +58,10 @@ struct writer {
 	size_t rail_count;
 	struct writer_track *tracks;
 	size_t track_count;
-	struct instant instant;
+	struct sample_packet samples;
 };
 
-/* Perfetto tells tracks apart by the low half of a uuid, so that half must not be 0 either. */
+/* Perfetto identifies a track by the low half of its uuid, so that half must not be 0. */
 uint64_t random_uuid(void)
 {
 	uint64_t uuid = 0;
@@ -110,20 +110,20 @@ static Pf__TracePacket timed_packet(int64_t time_ns, Pf__TracePacket__DataCase d
 	return packet;
 }
 
-static void close_instant(struct writer *writer)
+static void close_sample_packet(struct writer *writer)
 {
-	struct instant *instant = &writer->instant;
+	struct sample_packet *samples = &writer->samples;
 
-	if (!instant->message.n_energy_data)
+	if (!samples->message.n_energy_data)
 		return;
 
-	Pf__TracePacket packet = timed_packet(instant->time_ns, PF__TRACE_PACKET__DATA_POWER_RAILS);
+	Pf__TracePacket packet = timed_packet(samples->time_ns, PF__TRACE_PACKET__DATA_POWER_RAILS);
 
-	packet.power_rails = &instant->message;
+	packet.power_rails = &samples->message;
 	append_packet(writer, &packet);
-	writer->samples_in_block += instant->message.n_energy_data;
-	instant->message.n_energy_data = instant->message.n_rail_descriptor = 0;
-	instant->size_bound = PACKET_BOUND;
+	writer->samples_in_block += samples->message.n_energy_data;
+	samples->message.n_energy_data = samples->message.n_rail_descriptor = 0;
+	samples->size_bound = PACKET_BOUND;
 }
 
 static void open_block(struct writer *writer)
@@ -135,7 +135,7 @@ static void open_block(struct writer *writer)
 
 int writer_commit(struct writer *writer)
 {
-	close_instant(writer);
+	close_sample_packet(writer);
 	if (!writer->block.size)
 		return 0;
 
@@ -167,7 +167,7 @@ static void next_block(struct writer *writer)
 
 void writer_reserve(struct writer *writer, size_t size, size_t packets)
 {
-	close_instant(writer);
+	close_sample_packet(writer);
 	if (!has_room(writer, size, packets))
 		next_block(writer);
 }
@@ -181,24 +181,24 @@ static size_t sample_bound(const struct writer *writer, const struct writer_rail
 void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum)
 {
 	struct writer_rail *rail = &writer->rails[handle];
-	struct instant *instant = &writer->instant;
-	Pf__PowerRails *message = &instant->message;
+	struct sample_packet *samples = &writer->samples;
+	Pf__PowerRails *message = &samples->message;
 
-	if (time_ns != instant->time_ns || rail->session_uuid != message->session_uuid ||
+	if (time_ns != samples->time_ns || rail->session_uuid != message->session_uuid ||
 	    message->n_energy_data == WRITER_RAILS_PER_UUID) {
-		close_instant(writer);
-		instant->time_ns = time_ns;
+		close_sample_packet(writer);
+		samples->time_ns = time_ns;
 		message->session_uuid = rail->session_uuid;
 	}
-	if (!has_room(writer, instant->size_bound + sample_bound(writer, rail), 1))
+	if (!has_room(writer, samples->size_bound + sample_bound(writer, rail), 1))
 		next_block(writer);
-	instant->size_bound += sample_bound(writer, rail);
+	samples->size_bound += sample_bound(writer, rail);
 	if (rail->described_in_block != writer->block_number) {
 		rail->described_in_block = writer->block_number;
-		instant->descriptors[message->n_rail_descriptor++] = &rail->descriptor;
+		samples->descriptors[message->n_rail_descriptor++] = &rail->descriptor;
 	}
 
-	Pf__EnergyData *energy = &instant->energies[message->n_energy_data++];
+	Pf__EnergyData *energy = &samples->energies[message->n_energy_data++];
 
 	energy->index = rail->descriptor.index;
 	energy->energy = sum.uj;
@@ -344,8 +344,8 @@ size_t writer_add_rail(struct writer *writer, const char *name, const char *subs
 	rail.descriptor.subsys_name = xstrdup(subsystem);
 	rail.descriptor.sampling_rate = rate_hz;
 	rail.descriptor_size = FIELD_BOUND + pf__rail_descriptor__get_packed_size(&rail.descriptor);
-	/* The instant points into the array, which may move. */
-	close_instant(writer);
+	/* The open packet points into the array, which may move. */
+	close_sample_packet(writer);
 	APPEND(writer->rails, writer->rail_count) = rail;
 	return handle;
 }
@@ -379,7 +379,7 @@ size_t writer_add_counter(struct writer *writer, const char *name, const char *u
 struct writer *writer_new(struct sink *sink, const char *root_track_name)
 {
 	struct writer *writer = xcalloc(1, sizeof(*writer));
-	struct instant *instant = &writer->instant;
+	struct sample_packet *samples = &writer->samples;
 
 	writer->sink = sink;
 	writer->first_uuid = random_uuid();
@@ -389,15 +389,15 @@ struct writer *writer_new(struct sink *sink, const char *root_track_name)
 	open_block(writer);
 	writer_add_track(writer, root_track_name);
 
-	pf__power_rails__init(&instant->message);
-	instant->message.has_session_uuid = true;
-	instant->message.rail_descriptor = instant->descriptors;
-	instant->message.energy_data = instant->energy_pointers;
-	instant->size_bound = PACKET_BOUND;
+	pf__power_rails__init(&samples->message);
+	samples->message.has_session_uuid = true;
+	samples->message.rail_descriptor = samples->descriptors;
+	samples->message.energy_data = samples->energy_pointers;
+	samples->size_bound = PACKET_BOUND;
 	for (size_t i = 0; i < WRITER_RAILS_PER_UUID; i++) {
-		instant->energy_pointers[i] = &instant->energies[i];
-		pf__energy_data__init(&instant->energies[i]);
-		instant->energies[i].has_index = instant->energies[i].has_energy = true;
+		samples->energy_pointers[i] = &samples->energies[i];
+		pf__energy_data__init(&samples->energies[i]);
+		samples->energies[i].has_index = samples->energies[i].has_energy = true;
 	}
 	return writer;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Turns one stream's samples and events into blocks. It draws the session uuids, and puts into
- * each block the descriptors that the block needs.
+ * Turns one stream's samples and events into blocks. The writer picks random session uuids, and
+ * repeats in each block the descriptors that the block needs.
  */
 #pragma once
 
@@ -20,24 +20,24 @@ enum {
 struct writer;
 
 struct writer_counts {
-	/* All that was put into blocks, dropped ones too. */
+	/* The size of all blocks so far, including dropped ones. */
 	uint64_t bytes;
 	uint64_t dropped_blocks, dropped_samples;
 };
 
 /* The sink must outlive the writer. */
 struct writer *writer_new(struct sink *sink, const char *root_track_name);
-/* For a stream that is written anew: call it first, to give it these in place of random ones. */
+/* For rewriting a recorded stream: call this first, to replace the random ids. */
 void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t sequence_id,
 			 uint32_t machine_id);
-/* Drops what is not committed. */
+/* Discards the open block. */
 void writer_free(struct writer *writer);
 
-/* Each gives a handle, counting up. Nothing is written until it is used. */
+/* Each returns the next handle. Nothing is written until the handle is used. */
 size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,
 		       uint32_t rate_hz);
 size_t writer_add_track(struct writer *writer, const char *name);
-/* A track of numbers. The unit must outlive the writer. */
+/* Adds a track of numeric values. The unit must outlive the writer. */
 size_t writer_add_counter(struct writer *writer, const char *name, const char *unit);
 uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 
@@ -51,19 +51,19 @@ void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double
  */
 void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
 		 const char *name, const char *set, int64_t start_ns);
-/* Ties CLOCK_BOOTTIME to the other clocks. traced does so itself, so this is for files. */
+/* Writes the current times of the system's clocks. Only for files: traced writes its own. */
 void writer_clock_snapshot(struct writer *writer);
 /* For an imported file: writes a clock snapshot that states the date of one of its times. */
 void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns);
 
-/* Goes on to the next block now, unless this one has that much room. */
+/* Starts the next block now, unless the open block has that much room. */
 void writer_reserve(struct writer *writer, size_t size, size_t packets);
-/* Hands the open block to the sink. If the sink has no room, the block stays open. */
+/* Passes the open block to the sink. If the sink has no room, the block stays open. */
 int writer_commit(struct writer *writer);
 /* Until that time, waits for room in the sink before dropping a block. */
 void writer_wait_until(struct writer *writer, int64_t deadline_ns);
 size_t writer_uncommitted(const struct writer *writer);
 const struct writer_counts *writer_counts(const struct writer *writer);
 
-/* Never 0, in either half. */
+/* Returns a random uuid whose low 32 bits are never 0. */
 uint64_t random_uuid(void);

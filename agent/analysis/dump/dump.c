@@ -152,13 +152,13 @@ static void print_packet(void *out, const struct packet *packet)
 static void warn_of_parse_error(void *out, enum parse_error parse_error, uint64_t offset,
 				uint64_t size)
 {
-	AUTO_FREE char *sentence = reader_explain_parse_error(parse_error, offset, size);
+	AUTO_FREE char *message = reader_explain_parse_error(parse_error, offset, size);
 
 	fflush(out);
-	log_warning("%s", sentence);
+	log_warning("%s", message);
 }
 
-/* On a pipe, what has come must show before more does. */
+/* When reading from a pipe, show the output so far before waiting for more input. */
 static bool flush(void *out)
 {
 	return fflush(out) == 0 && !ferror(out);

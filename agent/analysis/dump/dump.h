@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A trace's packets as text, as they lie. It judges nothing, and needs no index. */
+/* Prints a trace's packets as text in file order, without checking or indexing them. */
 #pragma once
 
 #include <stdio.h>
 
-/* Logs any error but one in writing, which stays in `out`. */
+/* Logs any error except a write error, for which the caller checks `out`. */
 int dump_trace(const char *path, FILE *out);

@@ -66,7 +66,7 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 	rail->stream_rail = stream_rail_new(stream->writer, &rail->spec, name,
 					    MAX(stream->step_ns, stream->period_ns));
 	rail->stream_rail->joined_ns = stream->start_ns;
-	/* Rows keep no deadlines, so two may come within one usual step. */
+	/* Rows are irregular, so two may be closer than the usual step. Keep both. */
 	rail->stream_rail->period_ns = stream->period_ns ?: 1;
 	return APPEND(stream->rails, stream->rail_count) = rail;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes an instrument's readings as a stream. All times are the trace's, and above 0. */
+/* Writes an instrument's readings as a stream. All times are on the trace's clock, and above 0. */
 #pragma once
 
 #include "agent/energy/stream_rail.h"
@@ -11,15 +11,15 @@ struct import_rail {
 	struct stream_rail *stream_rail;
 };
 
-/* Its owner sets all but the rails, and then calls import_stream_start(). */
+/* The caller sets the fields up to `separate`, and then calls import_stream_start(). */
 struct import_stream {
 	struct sink *sink;
-	/* The file's name. */
+	/* The name of the imported file. */
 	const char *device;
 	int64_t start_ns;
-	/* The usual time between two rows, and between two that are kept, or 0 to keep all. */
+	/* The usual time between two rows, and the time between kept rows (0 keeps all). */
 	int64_t step_ns, period_ns;
-	/* How far a time may be off. It is needed only at the finish. */
+	/* The possible error of a time. Only import_stream_finish() reads it. */
 	int64_t uncertainty_ns;
 	bool separate;
 
@@ -36,9 +36,9 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 void import_stream_mark(struct import_stream *stream, const char *name, int64_t time_ns);
 int import_stream_finish(struct import_stream *stream, int64_t end_ns);
 
-/* For each rail, the times must rise. */
+/* For each rail, the times must increase from call to call. */
 void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts);
-/* For a rail whose energy is given. It must not fall. */
+/* For a rail whose cumulative energy is known. The total must not decrease. */
 void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total);
-/* The time up to its next reading is a gap. */
+/* Records the time until the rail's next reading as a gap. */
 void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause);

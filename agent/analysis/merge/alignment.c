@@ -61,7 +61,7 @@ int alignment_refuse(const struct trace_index *trace, const struct alignment_req
 	va_start(args, format);
 	AUTO_FREE char *why = xvasprintf(format, args);
 	va_end(args);
-	if (alignment_is_asked(request))
+	if (alignment_is_requested(request))
 		log_error("cannot move %s: %s; or keep its times with --same-clock", trace->path,
 			  why);
 	else

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Works out how the times of one trace lie on the clock of another, and how sure that is. */
+/* How the times of one trace map to the clock of a reference trace, and with what error. */
 #pragma once
 
 #include "agent/clock/timebase.h"
 #include "base/alloc.h"
 #include "proto/read/index.h"
 
-/* What the user says of a trace. Zeroed, it says nothing. */
+/* The user's alignment options for one trace. A zeroed struct has none. */
 struct alignment_request {
 	bool same_clock, by_wall_clock, by_offset, has_doubt, has_max_drift;
 	int64_t wall_doubt_ns, offset_ns;
 	const char **marks;
 	size_t mark_count;
-	/* Their ticks are the trace's own times. */
+	/* The `ticks` of these points are times in the trace, in nanoseconds. */
 	struct sync_point *points;
 	size_t point_count;
-	/* These two go with an offset, marks and points. */
+	/* --doubt (the possible error of each point) and --max-drift. Not used for wall clocks. */
 	int64_t doubt_ns;
 	double max_drift;
 };
@@ -25,17 +25,17 @@ struct alignment_point {
 	const char *way;
 };
 
-/* Zeroed, it leaves times as they are. */
+/* A zeroed alignment leaves times unchanged. */
 struct alignment {
 	struct foreign_clock clock;
 	struct timebase *timebase;
 	struct alignment_point *points;
 	size_t point_count, point_capacity;
-	/* Where the trace starts once it is moved. */
+	/* The trace's start time after it is moved. */
 	int64_t start_ns;
-	/* The greatest, over all of the trace. */
+	/* The greatest uncertainty of any time in the trace. */
 	int64_t uncertainty_ns;
-	/* Words for how it was found, and what that assumes. */
+	/* Text that says how the alignment was found, and what it assumes. */
 	char *basis;
 };
 
@@ -62,12 +62,12 @@ static inline bool alignment_has_points(const struct alignment_request *request)
 	return request->by_offset || request->mark_count || request->point_count;
 }
 
-static inline bool alignment_is_asked(const struct alignment_request *request)
+static inline bool alignment_is_requested(const struct alignment_request *request)
 {
 	return request->by_wall_clock || alignment_has_points(request);
 }
 
-/* Logs why the trace cannot move, and the cure: an error if that was asked for, else a warning. */
+/* Logs why the trace cannot be moved: an error if the user asked for it, else a warning. */
 int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
 		     const char *format, ...) PRINTF(3, 4);
 /* Returns the time span of the trace's samples and marks, which is 0 to 0 if it has none. */
@@ -85,5 +85,5 @@ static inline bool alignment_moves(const struct alignment *alignment)
 
 /* Converts a time of the trace to the reference clock. The result may be negative. */
 struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns);
-/* The result is always a time that a trace can hold. */
+/* The same, but clamped to the times that a trace can hold. */
 struct moment alignment_convert(const struct alignment *alignment, int64_t time_ns);

@@ -17,7 +17,7 @@ static bool matches(const struct trace_mark *mark, const char *name)
 	return text_equal(mark->name, name) && mark->start_ns && mark->end_ns && !mark->machine;
 }
 
-/* A trace that is itself a merge may have the name from each of its machines. */
+/* A trace that was merged before may have marks of this name from several machines. */
 static bool has_on_own_clock(const struct trace_marks *marks, const char *name)
 {
 	FOR_EACH(mark, marks->all, marks->count)
@@ -45,58 +45,62 @@ static int64_t length_ns(const struct trace_mark *mark)
 	return mark->end_ns - mark->start_ns;
 }
 
-static void add_pair(struct aligner *aligner, const struct trace_mark *its,
-		     const struct trace_mark *ours)
+static void add_pair(struct aligner *aligner, const struct trace_mark *in_trace,
+		     const struct trace_mark *in_reference)
 {
 	int64_t margin_ns =
 		aligner->request->doubt_ns +
-		trace_clocks_apart_ns(&aligner->trace->foreign_clocks, its->clock, OWN_CLOCK) +
-		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, ours->clock, OWN_CLOCK);
-	/* How much longer ours is, and how much of that may be drift. */
-	int64_t spare_ns = length_ns(ours) - length_ns(its);
+		trace_clocks_apart_ns(&aligner->trace->foreign_clocks, in_trace->clock, OWN_CLOCK) +
+		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, in_reference->clock,
+				      OWN_CLOCK);
+	/* How much longer the reference's mark is, and how much of that may be due to drift. */
+	int64_t spare_ns = length_ns(in_reference) - length_ns(in_trace);
 	double max_drift = aligner->alignment->clock.rate.max_drift;
-	int64_t drift_ns = (int64_t)((double)length_ns(its) * max_drift / (1 - max_drift));
+	int64_t drift_ns = (int64_t)((double)length_ns(in_trace) * max_drift / (1 - max_drift));
 	int64_t more_ns = MAX(drift_ns + spare_ns, 0), less_ns = MAX(drift_ns - spare_ns, 0);
 
 	alignment_add_point(aligner->alignment, "mark",
-			    (struct sync_point){ its->start_ns, ours->start_ns - less_ns,
-						 ours->start_ns + more_ns },
+			    (struct sync_point){ in_trace->start_ns,
+						 in_reference->start_ns - less_ns,
+						 in_reference->start_ns + more_ns },
 			    margin_ns);
-	if (length_ns(its))
-		alignment_add_point(aligner->alignment, "mark",
-				    (struct sync_point){ its->end_ns, ours->end_ns - more_ns,
-							 saturated_sum(ours->end_ns, less_ns) },
-				    margin_ns);
+	if (length_ns(in_trace))
+		alignment_add_point(
+			aligner->alignment, "mark",
+			(struct sync_point){ in_trace->end_ns, in_reference->end_ns - more_ns,
+					     saturated_sum(in_reference->end_ns, less_ns) },
+			margin_ns);
 }
 
 int aligner_add_marks(struct aligner *aligner, const char *name)
 {
 	const struct trace_index *trace = aligner->trace, *reference = aligner->reference;
-	size_t count, our_count;
-	AUTO_FREE const struct trace_mark **its = list_marks(&trace->marks, name, &count);
-	AUTO_FREE const struct trace_mark **ours = list_marks(&reference->marks, name, &our_count);
+	size_t count, reference_count;
+	AUTO_FREE const struct trace_mark **in_trace = list_marks(&trace->marks, name, &count);
+	AUTO_FREE const struct trace_mark **in_reference =
+		list_marks(&reference->marks, name, &reference_count);
 
-	if (!count || !our_count) {
+	if (!count || !reference_count) {
 		log_error("%s has no instant or whole region named '%s'; 'railtrace report' lists "
 			  "its marks",
 			  count ? reference->path : trace->path, name);
 		return -ENOENT;
 	}
-	if (count != our_count) {
+	if (count != reference_count) {
 		log_error("cannot pair the marks '%s': %s has %zu, and %s has %zu; choose a name "
 			  "that both have equally often, or give the pairs with --sync",
-			  name, reference->path, our_count, trace->path, count);
+			  name, reference->path, reference_count, trace->path, count);
 		return -EINVAL;
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (!length_ns(its[i]) && !length_ns(ours[i]) && !aligner->request->has_doubt) {
+		if (!length_ns(in_trace[i]) && !length_ns(in_reference[i]) &&
+		    !aligner->request->has_doubt) {
 			log_error("the marks '%s' are instants in both %s and %s, so nothing says "
-				  "how "
-				  "far apart the two were made; say it with --doubt",
+				  "how far apart the two were made; say it with --doubt",
 				  name, reference->path, trace->path);
 			return -EINVAL;
 		}
-		add_pair(aligner, its[i], ours[i]);
+		add_pair(aligner, in_trace[i], in_reference[i]);
 	}
 	return 0;
 }

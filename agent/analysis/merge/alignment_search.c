@@ -23,15 +23,15 @@
 static int add_wall_clocks(struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
-	int64_t doubt_ns = request->by_wall_clock ? request->wall_doubt_ns : DEFAULT_WALL_ERROR_NS;
-	AUTO_FREE char *doubt = duration_text(doubt_ns);
+	int64_t margin_ns = request->by_wall_clock ? request->wall_doubt_ns : DEFAULT_WALL_ERROR_NS;
+	AUTO_FREE char *margin = duration_text(margin_ns);
 
-	/* The doubt is for the whole trace, so it holds any drift. */
+	/* The margin applies to the whole trace, so it already includes any drift. */
 	aligner->alignment->clock.rate.max_drift = 0;
 	aligner->alignment->basis =
 		xasprintf("by the wall clocks, assuming that they never differ by more than %s%s",
-			  doubt, request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
-	return aligner_add_wall_clocks(aligner, doubt_ns);
+			  margin, request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
+	return aligner_add_wall_clocks(aligner, margin_ns);
 }
 
 static char *basis_of_points(const struct aligner *aligner)
@@ -39,9 +39,9 @@ static char *basis_of_points(const struct aligner *aligner)
 	const struct alignment_request *request = aligner->request;
 	bool has_marks = request->mark_count;
 	bool has_given = request->point_count || request->by_offset;
-	AUTO_FREE char *doubt = duration_text(request->doubt_ns);
-	AUTO_FREE char *give_or_take = request->has_doubt ? xasprintf("to within %s", doubt)
-							  : xstrdup("exactly (see --doubt)");
+	AUTO_FREE char *margin = duration_text(request->doubt_ns);
+	AUTO_FREE char *precision = request->has_doubt ? xasprintf("to within %s", margin)
+						       : xstrdup("exactly (see --doubt)");
 
 	return xasprintf("by %s%s%s, assuming %s%s%s %s, and a drift of at most %g ppm",
 			 has_marks ? "marks" : "", has_marks && has_given ? " and " : "",
@@ -53,7 +53,7 @@ static char *basis_of_points(const struct aligner *aligner)
 			 request->point_count ? "that the times hold"
 			 : request->by_offset ? "that the offset holds at the trace's start"
 					      : "",
-			 give_or_take, aligner->alignment->clock.rate.max_drift * 1e6);
+			 precision, aligner->alignment->clock.rate.max_drift * 1e6);
 }
 
 static int add_points(struct aligner *aligner)
@@ -83,7 +83,7 @@ static int by_ticks(const void *a, const void *b)
 		       ((const struct alignment_point *)b)->point.ticks);
 }
 
-/* A boot clock never steps, so points that would need it to are wrong. */
+/* A boot clock never jumps, so sync points that imply a jump are wrong. */
 static int fit_points(struct aligner *aligner)
 {
 	struct alignment *alignment = aligner->alignment;
@@ -102,7 +102,7 @@ static int fit_points(struct aligner *aligner)
 	return 0;
 }
 
-/* Between two active meters, it can grow no faster than the clock drifts. */
+/* Samples the uncertainty at even steps. Between two, it grows no faster than the drift. */
 static int64_t greatest_uncertainty(const struct alignment *alignment, struct extent extent)
 {
 	int64_t step_ns = (extent.last_ns - extent.first_ns) / UNCERTAINTY_STEPS + 1;
@@ -116,14 +116,15 @@ static int64_t greatest_uncertainty(const struct alignment *alignment, struct ex
 	return greatest_ns + (int64_t)ceil((double)step_ns * alignment->clock.rate.max_drift);
 }
 
-static int conclude(struct aligner *aligner)
+static int check_and_log(struct aligner *aligner)
 {
 	struct alignment *alignment = aligner->alignment;
 	const char *path = aligner->trace->path, *reference = aligner->reference->path;
-	struct extent its = extent_of(aligner->trace), ours = extent_of(aligner->reference);
-	struct extent moved = { alignment_apply(alignment, its.first_ns).ns,
-				alignment_apply(alignment, its.last_ns).ns };
-	double drift, drift_doubt;
+	struct extent in_trace = extent_of(aligner->trace),
+		      in_reference = extent_of(aligner->reference);
+	struct extent moved = { alignment_apply(alignment, in_trace.first_ns).ns,
+				alignment_apply(alignment, in_trace.last_ns).ns };
+	double drift, drift_uncertainty;
 
 	if (moved.first_ns <= 0)
 		return alignment_refuse(
@@ -131,18 +132,19 @@ static int conclude(struct aligner *aligner)
 			"it would start %.3f s before the clock of %s does; name it first",
 			-seconds_from_ns(moved.first_ns), reference);
 	alignment->start_ns = moved.first_ns;
-	alignment->uncertainty_ns = greatest_uncertainty(alignment, its);
+	alignment->uncertainty_ns = greatest_uncertainty(alignment, in_trace);
 
 	AUTO_FREE char *within = duration_text(alignment->uncertainty_ns);
-	AUTO_FREE char *drifting = timebase_drift(alignment->timebase, &drift, &drift_doubt)
+	AUTO_FREE char *drifting = timebase_drift(alignment->timebase, &drift, &drift_uncertainty)
 					   ? xasprintf(" with a drift of %+.1f +- %.1f ppm",
-						       drift * 1e6, drift_doubt * 1e6)
+						       drift * 1e6, drift_uncertainty * 1e6)
 					   : NULL;
 
 	log_info("moved %s by %+.6f s%s: aligned to within %s, %s", path,
-		 seconds_from_ns(moved.first_ns - its.first_ns), drifting ?: "", within,
+		 seconds_from_ns(moved.first_ns - in_trace.first_ns), drifting ?: "", within,
 		 alignment->basis);
-	if (ours.last_ns && (moved.first_ns > ours.last_ns || moved.last_ns < ours.first_ns))
+	if (in_reference.last_ns &&
+	    (moved.first_ns > in_reference.last_ns || moved.last_ns < in_reference.first_ns))
 		log_warning(
 			"%s and %s then have no time in common; if they should, the alignment is "
 			"wrong",
@@ -162,5 +164,5 @@ int alignment_find(struct alignment *alignment, const struct trace_index *trace,
 	int error =
 		alignment_has_points(request) ? add_points(&aligner) : add_wall_clocks(&aligner);
 
-	return error ?: fit_points(&aligner) ?: conclude(&aligner);
+	return error ?: fit_points(&aligner) ?: check_and_log(&aligner);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A boot clock and its wall clock are slewed together, so the date of a boot ties the two. */
+/* NTP adjusts the boot clock and the wall clock alike, so the boot date relates the two. */
 #include "agent/analysis/merge/alignment_wall.h"
 
 #include <errno.h>
@@ -10,11 +10,11 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Within one boot, the date moves only when the wall clock is set. */
+/* Within one boot, the computed boot date changes only when the wall clock is set. */
 #define SAME_DATE_NS (100 * NS_PER_MS)
 #define MAX_STEP_NS NS_PER_S
 
-/* Its times count from when an instrument began. */
+/* The times of an imported trace count from the start of an instrument's log. */
 static bool is_imported(const struct trace_index *trace)
 {
 	FOR_EACH(rail, trace->rails.all, trace->rails.count)
@@ -26,7 +26,7 @@ static bool is_imported(const struct trace_index *trace)
 	return false;
 }
 
-/* Gives 0 unless a stream names it. */
+/* Returns 0 if no stream of the trace has a boot id. */
 static uint64_t boot_id(const struct trace_index *trace)
 {
 	FOR_EACH(stream, trace->notes.streams, trace->notes.stream_count)
@@ -35,7 +35,7 @@ static uint64_t boot_id(const struct trace_index *trace)
 	return 0;
 }
 
-/* Gives 0 if either has no date. */
+/* Returns 0 if either boot date is unknown. */
 static int64_t boots_apart_ns(const struct boot_date *a, const struct boot_date *b)
 {
 	if (!a->is_known || !b->is_known)
@@ -43,13 +43,14 @@ static int64_t boots_apart_ns(const struct boot_date *a, const struct boot_date 
 	return MAX(MAX(a->earliest_ns - b->latest_ns, b->earliest_ns - a->latest_ns), 0);
 }
 
-enum kinship alignment_kinship(const struct trace_index *trace, const struct trace_index *other)
+enum clock_relation clock_relation_of(const struct trace_index *trace,
+				      const struct trace_index *other)
 {
 	if (is_imported(trace) || is_imported(other))
-		return KINSHIP_OTHER_CLOCK;
+		return RELATION_OTHER_CLOCK;
 	if (!boot_id(trace) || !boot_id(other))
-		return KINSHIP_UNKNOWN;
-	return boot_id(trace) == boot_id(other) ? KINSHIP_SAME_BOOT : KINSHIP_OTHER_CLOCK;
+		return RELATION_UNKNOWN;
+	return boot_id(trace) == boot_id(other) ? RELATION_SAME_BOOT : RELATION_OTHER_CLOCK;
 }
 
 bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace_index *reference)
@@ -89,8 +90,8 @@ static bool has_steady_date(const struct aligner *aligner, const struct trace_in
 
 int aligner_add_wall_clocks(struct aligner *aligner, int64_t margin_ns)
 {
-	const struct boot_date *its = &aligner->trace->clocks.boot_date;
-	const struct boot_date *ours = &aligner->reference->clocks.boot_date;
+	const struct boot_date *in_trace = &aligner->trace->clocks.boot_date;
+	const struct boot_date *in_reference = &aligner->reference->clocks.boot_date;
 	int64_t time_ns = aligner->trace->first_ns;
 
 	if (!has_steady_date(aligner, aligner->trace) ||
@@ -98,9 +99,10 @@ int aligner_add_wall_clocks(struct aligner *aligner, int64_t margin_ns)
 		return -EINVAL;
 	alignment_add_point(
 		aligner->alignment, "wall_clock",
-		(struct sync_point){ time_ns,
-				     saturated_sum(time_ns, its->earliest_ns - ours->latest_ns),
-				     saturated_sum(time_ns, its->latest_ns - ours->earliest_ns) },
+		(struct sync_point){
+			time_ns,
+			saturated_sum(time_ns, in_trace->earliest_ns - in_reference->latest_ns),
+			saturated_sum(time_ns, in_trace->latest_ns - in_reference->earliest_ns) },
 		margin_ns);
 	return 0;
 }

@@ -4,15 +4,16 @@
 
 #include "agent/analysis/merge/alignment.h"
 
-enum kinship {
-	KINSHIP_UNKNOWN,
-	KINSHIP_SAME_BOOT,
-	KINSHIP_OTHER_CLOCK,
+enum clock_relation {
+	RELATION_UNKNOWN,
+	RELATION_SAME_BOOT,
+	RELATION_OTHER_CLOCK,
 };
 
-/* Only boot ids and imports tell, since a wall clock may be set within one boot. */
-enum kinship alignment_kinship(const struct trace_index *trace, const struct trace_index *other);
-/* Warns, and gives true, if their wall clocks make them look like two boots. */
+/* Uses only boot ids and whether a trace is imported, since a wall clock can be set. */
+enum clock_relation clock_relation_of(const struct trace_index *trace,
+				      const struct trace_index *other);
+/* Warns and returns true if the wall clocks suggest that the traces are from two boots. */
 bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace_index *reference);
 /* Adds the sync point that the wall clocks imply, widened by the margin. Logs errors. */
 int aligner_add_wall_clocks(struct aligner *aligner, int64_t margin_ns);

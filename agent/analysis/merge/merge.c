@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Rails are written anew, by railtrace's conventions, whoever recorded them. All else is copied
- * with new sequence ids, after the clock snapshots of all inputs. An input from another clock is
- * moved onto the first one's, which only rails and railtrace's own events can be.
+ * Rails are rewritten in railtrace's format, whoever recorded them. Other packets are copied with
+ * new sequence ids, after the clock snapshots of all inputs. An input from another clock is moved
+ * onto the first input's clock, which works only for rails and railtrace's own events.
  */
 #include "agent/analysis/merge/merge.h"
 
@@ -20,13 +20,13 @@
 
 #define BLOCK_SIZE (64 * 1024)
 
-/* What becomes of a packet of an input that moves. */
-enum fate {
-	FATE_MOVES,
-	/* It is written anew, or is only about the session and machine that recorded it. */
-	FATE_NOT_NEEDED,
-	/* It may hold times anywhere within it. */
-	FATE_STUCK,
+/* What happens to a packet when its input is moved to another clock. */
+enum packet_action {
+	ACTION_MOVE,
+	/* The packet is rewritten, or describes only the session and machine that recorded it. */
+	ACTION_DROP,
+	/* The packet may hold times in fields that we do not know. */
+	ACTION_UNMOVABLE,
 };
 
 struct output_rail {
@@ -40,7 +40,7 @@ struct merger {
 	struct bytes block, packet;
 	struct merge_ids ids;
 
-	/* Of the input at hand. */
+	/* These belong to the input that is being copied. */
 	struct trace_index *input;
 	const struct alignment *alignment;
 	struct output_rail *rails;
@@ -54,7 +54,7 @@ static void flush(struct merger *merger)
 	merger->block.size = 0;
 }
 
-/* As railtrace's are: not of a process or a thread, whose ids would be another machine's. */
+/* Returns false for the track of a process or thread, whose ids belong to another machine. */
 static bool is_plain_track(struct wire descriptor)
 {
 	enum {
@@ -72,15 +72,15 @@ static bool is_plain_track(struct wire descriptor)
 	return true;
 }
 
-static enum fate fate_of(const struct packet *packet)
+static enum packet_action action_for(const struct packet *packet)
 {
 	if (packet->machine)
-		return FATE_STUCK;
+		return ACTION_UNMOVABLE;
 	switch (packet->kind) {
 	case PACKET_TRACK_EVENT:
-		return trace_event_kind(packet) == KIND_FOREIGN ? FATE_STUCK : FATE_MOVES;
+		return trace_event_kind(packet) == KIND_FOREIGN ? ACTION_UNMOVABLE : ACTION_MOVE;
 	case PACKET_TRACK_DESCRIPTOR:
-		return is_plain_track(packet->payload) ? FATE_MOVES : FATE_STUCK;
+		return is_plain_track(packet->payload) ? ACTION_MOVE : ACTION_UNMOVABLE;
 	case 0:
 	case PACKET_POWER_RAILS:
 	case PACKET_CLOCK_SNAPSHOT:
@@ -90,23 +90,23 @@ static enum fate fate_of(const struct packet *packet)
 	case PACKET_SYNC_MARKER:
 	case PACKET_SYSTEM_INFO:
 	case PACKET_TRACE_UUID:
-		return FATE_NOT_NEEDED;
+		return ACTION_DROP;
 	default:
-		/* Whatever else traced itself says is about the session too. */
-		return packet->sequence == SERVICE_SEQUENCE ? FATE_NOT_NEEDED : FATE_STUCK;
+		/* Any other packet from traced itself also describes only the session. */
+		return packet->sequence == SERVICE_SEQUENCE ? ACTION_DROP : ACTION_UNMOVABLE;
 	}
 }
 
 static bool is_copied(const struct merger *merger, const struct packet *packet)
 {
 	if (alignment_moves(merger->alignment))
-		return fate_of(packet) == FATE_MOVES;
+		return action_for(packet) == ACTION_MOVE;
 	/* Service events would make Perfetto sort in windows, and drop a later input as too old. */
 	return packet->kind != PACKET_POWER_RAILS && packet->kind != PACKET_SERVICE_EVENT &&
-	       !merge_clocks_takes(packet);
+	       !is_built_in_snapshot(packet);
 }
 
-/* Gives false if the field can stay as it is. */
+/* Appends the field's replacement, if any. Returns false if the field is copied unchanged. */
 static bool put_changed(struct merger *merger, const struct packet *packet,
 			const struct wire_field *field)
 {
@@ -162,7 +162,7 @@ static void copy_sample(void *context, const struct sample *sample)
 	if (time_ns <= rail->last_ns)
 		return;
 
-	/* A relayed machine's samples go back on its own clock, as its sync is copied too. */
+	/* A relayed machine's samples keep their own clock, since its clock sync is copied too. */
 	uint32_t machine = merger->input->rails.all[sample->rail]->machine;
 
 	writer_sample(rail->writer, rail->handle,
@@ -226,14 +226,14 @@ static int copy_rails(struct merger *merger)
 	return error;
 }
 
-static void count_stuck(void *count, const struct packet *packet)
+static void count_unmovable(void *count, const struct packet *packet)
 {
-	*(uint64_t *)count += fate_of(packet) == FATE_STUCK;
+	*(uint64_t *)count += action_for(packet) == ACTION_UNMOVABLE;
 }
 
-/* `stuck` counts the packets that would be left out. */
+/* `unmovable` counts the packets that would be left out. */
 static int check_movable(const struct merge_input *input, const struct trace_index *reference,
-			 uint64_t *stuck)
+			 uint64_t *unmovable)
 {
 	struct trace_index *trace = input->trace;
 
@@ -248,47 +248,47 @@ static int check_movable(const struct merge_input *input, const struct trace_ind
 				trace, &input->request,
 				"it has the rails of several machines; name it first");
 
-	int error = trace_index_packets(trace, count_stuck, stuck);
+	int error = trace_index_packets(trace, count_unmovable, unmovable);
 
-	if (error || !*stuck || input->rails_only)
+	if (error || !*unmovable || input->rails_only)
 		return error;
 	return alignment_refuse(trace, &input->request,
 				"it has %" PRIu64
 				" packets of other data sources, whose times must "
 				"stay; name it first, or leave them out with --rails-only",
-				*stuck);
+				*unmovable);
 }
 
 static int move_onto(const struct merge_input *input, const struct trace_index *reference,
 		     struct alignment *alignment)
 {
-	uint64_t stuck = 0;
-	int error = check_movable(input, reference, &stuck)
+	uint64_t unmovable = 0;
+	int error = check_movable(input, reference, &unmovable)
 			    ?: alignment_find(alignment, input->trace, reference, &input->request);
 
 	if (error) {
 		alignment_done(alignment);
 		*alignment = (struct alignment){};
-	} else if (stuck) {
-		log_info("left out %" PRIu64 " packets of other data sources in %s", stuck,
+	} else if (unmovable) {
+		log_info("left out %" PRIu64 " packets of other data sources in %s", unmovable,
 			 input->trace->path);
 	}
 	return error;
 }
 
-/* Its own boot id and dates then say nothing of the first input's clock. */
-static bool is_trusted_for(const struct merge_input *inputs, size_t number)
+/* With --same-clock, an input's boot id and dates say nothing about the first input's clock. */
+static bool has_same_clock_flag(const struct merge_input *inputs, size_t number)
 {
 	return number && inputs[number].request.same_clock;
 }
 
 /*
- * For an input with no flag, which never fails: it moves only if it is known to be from another
- * clock, and can. The first input may not tell, where another that stays on its clock does. Gives
- * whether it stays although it may be on another clock, as `astray` says of the earlier ones.
+ * Aligns an input that has no alignment option, and never fails. The input is moved only if an
+ * earlier, unmoved input shows that it is from another clock. Returns true if it is left unmoved
+ * although it may be from another clock. `misaligned` has that result for earlier inputs.
  */
-static bool align_unasked(const struct merge_input *inputs, size_t number,
-			  struct alignment *alignments, const bool *astray)
+static bool align_automatically(const struct merge_input *inputs, size_t number,
+				struct alignment *alignments, const bool *misaligned)
 {
 	const struct trace_index *trace = inputs[number].trace, *other_clock = NULL;
 
@@ -298,25 +298,27 @@ static bool align_unasked(const struct merge_input *inputs, size_t number,
 		if (alignment_moves(&alignments[i]))
 			continue;
 
-		enum kinship kinship = alignment_kinship(trace, earlier);
+		enum clock_relation relation = clock_relation_of(trace, earlier);
 
-		/* The files of one boot are not torn apart. */
-		if (kinship == KINSHIP_SAME_BOOT) {
-			if (astray[i])
+		/* Files from one boot stay together. */
+		if (relation == RELATION_SAME_BOOT) {
+			if (misaligned[i])
 				log_warning("the times of %s are left as they are too, since it is "
 					    "from the same boot as %s",
 					    trace->path, earlier->path);
 			else
 				alignment_warn_of_dates(trace, earlier);
-			return astray[i];
+			return misaligned[i];
 		}
-		if (kinship == KINSHIP_OTHER_CLOCK && !astray[i] && !is_trusted_for(inputs, i))
+		if (relation == RELATION_OTHER_CLOCK && !misaligned[i] &&
+		    !has_same_clock_flag(inputs, i))
 			other_clock = other_clock ?: earlier;
 	}
 	if (other_clock)
 		return move_onto(&inputs[number], other_clock, &alignments[number]) != 0;
 	for (size_t i = 0; i < number; i++)
-		if (!alignment_moves(&alignments[i]) && !astray[i] && !is_trusted_for(inputs, i) &&
+		if (!alignment_moves(&alignments[i]) && !misaligned[i] &&
+		    !has_same_clock_flag(inputs, i) &&
 		    alignment_warn_of_dates(trace, inputs[i].trace))
 			return true;
 	return false;
@@ -324,19 +326,19 @@ static bool align_unasked(const struct merge_input *inputs, size_t number,
 
 static int align(const struct merge_input *inputs, size_t count, struct alignment *alignments)
 {
-	AUTO_FREE bool *astray = xcalloc(count, sizeof(*astray));
+	AUTO_FREE bool *misaligned = xcalloc(count, sizeof(*misaligned));
 	int error = 0;
 
 	for (size_t i = 1; i < count && !error; i++) {
-		if (alignment_is_asked(&inputs[i].request))
+		if (alignment_is_requested(&inputs[i].request))
 			error = move_onto(&inputs[i], inputs[0].trace, &alignments[i]);
 		else if (!inputs[i].request.same_clock)
-			astray[i] = align_unasked(inputs, i, alignments, astray);
+			misaligned[i] = align_automatically(inputs, i, alignments, misaligned);
 	}
 	return error;
 }
 
-/* The snapshots of an input that moves are of another machine's clocks. */
+/* Leaves out the snapshots of moved inputs, which describe another machine's clocks. */
 static int put_snapshots(struct merger *merger, const struct merge_input *inputs, size_t count,
 			 const struct alignment *alignments)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Joins traces into one that Perfetto imports with their streams apart, on the first one's clock.
- */
+/* Merges traces into one, on the first trace's clock, keeping their streams separate. */
 #pragma once
 
 #include "agent/analysis/merge/alignment.h"
@@ -8,11 +7,11 @@
 
 struct merge_input {
 	struct trace_index *trace;
-	/* The first input's is not used. */
+	/* Ignored for the first input. */
 	struct alignment_request request;
-	/* If it moves, leave out what cannot move with it, in place of refusing. */
+	/* If the input is moved, leave out the packets that cannot be moved instead of failing. */
 	bool rails_only;
 };
 
-/* The sink must take file blocks of any size. Logs any error but the sink's. */
+/* The sink must accept file blocks of any size. Logs any error except the sink's. */
 int merge_traces(const struct merge_input *inputs, size_t count, struct sink *sink);

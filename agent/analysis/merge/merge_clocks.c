@@ -18,7 +18,7 @@ struct snapshots {
 	size_t count, capacity;
 };
 
-/* Gives NULL unless it ties built-in clocks, and only those, to BOOTTIME. */
+/* Returns NULL unless the packet is a snapshot with BOOTTIME and only built-in clocks. */
 static Pf__ClockSnapshot *unpack(const struct packet *packet, uint64_t *boot_ns)
 {
 	if (packet->kind != PACKET_CLOCK_SNAPSHOT)
@@ -39,7 +39,7 @@ static Pf__ClockSnapshot *unpack(const struct packet *packet, uint64_t *boot_ns)
 	return NULL;
 }
 
-bool merge_clocks_takes(const struct packet *packet)
+bool is_built_in_snapshot(const struct packet *packet)
 {
 	AUTO_MESSAGE Pf__ClockSnapshot *message = unpack(packet, &(uint64_t){ 0 });
 

@@ -4,9 +4,8 @@
 
 #include "proto/read/index.h"
 
-/* Whether it is a snapshot of built-in clocks. One with a sequence's own clock stays in its place.
- */
-bool merge_clocks_takes(const struct packet *packet);
-/* Appends those of all inputs, as packets of that sequence. Logs any error. */
+/* Returns true if merge_clocks() writes this packet: a snapshot of built-in clocks only. */
+bool is_built_in_snapshot(const struct packet *packet);
+/* Appends the snapshots of all inputs, as packets of that sequence. Logs any error. */
 int merge_clocks(struct trace_index *const *inputs, size_t count, uint32_t sequence,
 		 struct bytes *out);

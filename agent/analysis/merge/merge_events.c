@@ -16,15 +16,6 @@ static void move_time(Pf__DebugAnnotation *annotation, int bound, const struct a
 	annotation->int_value = moment.ns + bound * moment.uncertainty_ns;
 }
 
-/* An event that names no clock refers to the input's own, which now needs its uuid. */
-static void name_clock(struct event *additions, const struct trace_event *event, uint64_t uuid)
-{
-	enum arg arg = event->is_mark ? ARG_CLOCK_UUID : ARG_ONTO_CLOCK_UUID;
-
-	if ((event->is_mark || event->id == EVENT_ALIGNMENT) && !trace_event_find(event, arg))
-		event_add(additions, arg, uuid);
-}
-
 bool merge_put_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,
 		     const struct alignment *alignment)
 {
@@ -54,10 +45,15 @@ bool merge_put_event(struct bytes *out, const struct packet *packet, struct merg
 		if (!moves || arg != ARG_BOOT_ID)
 			kept[count++] = annotation;
 	}
-	if (moves)
-		name_clock(&additions, &event, alignment->clock.uuid);
-	if (additions.annotation_count)
+
+	enum arg clock = event.is_mark ? ARG_CLOCK_UUID : ARG_ONTO_CLOCK_UUID;
+
+	/* An event that names no clock refers to the input's own, which now needs its uuid. */
+	if (moves && (event.is_mark || event.id == EVENT_ALIGNMENT) &&
+	    !trace_event_find(&event, clock)) {
+		event_add(&additions, clock, alignment->clock.uuid);
 		kept[count++] = additions.annotations;
+	}
 	message.debug_annotations = kept;
 	message.n_debug_annotations = count;
 	wire_put_message(out, PACKET_TRACK_EVENT, &message.base);

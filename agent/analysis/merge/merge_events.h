@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* railtrace's own events name uuids and times, which a merge may change. */
+/* Rewrites the uuids and times in railtrace's own events, and writes the events of a merge. */
 #pragma once
 
 #include "agent/analysis/merge/alignment.h"
 #include "agent/analysis/merge/merge_ids.h"
 #include "proto/write/sink.h"
 
-/* Appends the packet's event field. Gives false, and appends nothing, if it is no note or mark. */
+/* Appends the packet's event, rewritten. Returns false if the event needs no rewriting. */
 bool merge_put_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,
 		     const struct alignment *alignment);
 /* Records how an input was moved, and which of the output's session uuids were on its clock. */

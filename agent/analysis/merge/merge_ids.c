@@ -5,7 +5,7 @@
 #include "base/order.h"
 #include "proto/write/writer.h"
 
-/* An id of one input, and what it becomes. */
+/* Maps an id of the current input to its id in the output. */
 struct renaming {
 	uint32_t machine;
 	uint64_t from, to;
@@ -53,8 +53,7 @@ uint64_t merge_ids_uuid(struct merge_ids *ids, uint32_t machine, uint64_t old)
 
 	if (uuid)
 		return uuid;
-	/* Perfetto goes by the low half alone. The high half keeps namesakes in the inputs' order.
-	 */
+	/* Perfetto compares only the low half. The high half sorts streams in the inputs' order. */
 	for (uuid = old; !(uint32_t)uuid || renamed(&ids->used_uuids, 0, (uint32_t)uuid);)
 		uuid = (uint64_t)ids->sequence_count << 48 | (random_uuid() & UINT32_MAX);
 	rename_id(&ids->used_uuids, 0, (uint32_t)uuid, uuid);

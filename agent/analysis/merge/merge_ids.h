@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The sequence ids and uuids of a merge, which must keep its inputs apart. */
+/* Assigns the output's sequence ids and uuids, so that those of the inputs do not collide. */
 #pragma once
 
 #include "proto/packet.h"
 
-/* traced's own. Only the first input keeps it. */
+/* The sequence of traced's own packets. Only the first input keeps it. */
 #define SERVICE_SEQUENCE 1
 
-/* Zeroed, it is at the first input. */
+/* A zeroed struct is ready for the first input. */
 struct merge_ids {
 	uint32_t sequence_count;
 	/* The uuids that the output has so far. */
 	void *used_uuids;
-	/* Of the input at hand. */
+	/* These belong to the current input. */
 	bool past_first;
 	void *sequences, *uuids;
 };

@@ -23,7 +23,7 @@ enum rule {
 	RULE_TIMED,
 	RULE_DISTINCT_TIMES,
 	RULE_NEVER_FALLS,
-	/* From here on they are railtrace's conventions, without which a trace is still sound. */
+	/* The rest are railtrace's own conventions. A trace that breaks them is still valid. */
 	RULE_UUID,
 	RULE_BOOTTIME,
 	RULE_HAS_ENERGY,
@@ -31,7 +31,7 @@ enum rule {
 	RULE_COUNT,
 };
 
-static const char *const rule_words[RULE_COUNT] = {
+static const char *const rule_messages[RULE_COUNT] = {
 	[RULE_WHOLE] = "the file is not whole",
 	[RULE_DESCRIBED] = "energy has no descriptor",
 	[RULE_INDEX] = "an index is above 256, so Perfetto skips it",
@@ -59,23 +59,24 @@ struct verifier {
 	uint64_t problems[RULE_COUNT], notes[RULE_COUNT];
 };
 
-static void complain(struct verifier *verifier, enum rule rule, uint64_t offset, const char *about)
+static void report_problem(struct verifier *verifier, enum rule rule, uint64_t offset,
+			   const char *about)
 {
 	AUTO_FREE char *safe = about ? text_for_terminal(about) : NULL;
 
 	if (verifier->problems[rule]++ < MAX_PRINTED)
-		fprintf(verifier->out, "byte %" PRIu64 ": %s%s%s\n", offset, rule_words[rule],
+		fprintf(verifier->out, "byte %" PRIu64 ": %s%s%s\n", offset, rule_messages[rule],
 			safe ? ": " : "", safe ?: "");
 }
 
-/* Android's traces break these in every packet, so there one note says it all. */
-static void remark(struct verifier *verifier, bool binding, enum rule rule, uint64_t offset,
-		   const char *about)
+/* Android breaks our conventions in every packet, so unless they apply, print one note. */
+static void report_convention(struct verifier *verifier, bool applies, enum rule rule,
+			      uint64_t offset, const char *about)
 {
-	if (binding || verifier->strict)
-		complain(verifier, rule, offset, about);
+	if (applies || verifier->strict)
+		report_problem(verifier, rule, offset, about);
 	else if (!verifier->notes[rule]++)
-		fprintf(verifier->out, "byte %" PRIu64 ": note: %s\n", offset, rule_words[rule]);
+		fprintf(verifier->out, "byte %" PRIu64 ": note: %s\n", offset, rule_messages[rule]);
 }
 
 static bool is_ours(const struct trace_rail *rail)
@@ -95,13 +96,14 @@ static void check_descriptors(struct verifier *verifier, const struct rail_group
 		AUTO_FREE char *name = descriptor ? trace_text(descriptor->rail_name) : NULL;
 
 		if (!descriptor)
-			complain(verifier, RULE_WHOLE, packet->offset, "a descriptor is malformed");
+			report_problem(verifier, RULE_WHOLE, packet->offset,
+				       "a descriptor is malformed");
 		else if (descriptor->index > PERFETTO_MAX_INDEX)
-			complain(verifier, RULE_INDEX, packet->offset, name);
+			report_problem(verifier, RULE_INDEX, packet->offset, name);
 		if (rail && name && *name && !text_equal(name, rail->own_name)) {
 			AUTO_FREE char *both = xasprintf("%s and %s", rail->own_name, name);
 
-			complain(verifier, RULE_ONE_NAME, packet->offset, both);
+			report_problem(verifier, RULE_ONE_NAME, packet->offset, both);
 		}
 		if (rail && rail->samples)
 			verifier->rails[rail->number].described = true;
@@ -130,20 +132,21 @@ static void check_packet(void *context, const struct packet *packet)
 		has_energy = true;
 		own_times |= energy.has_timestamp_ms;
 		if (!sample_time_ns(&energy, packet_ns))
-			complain(verifier, RULE_TIMED, packet->offset,
-				 rail ? rail->own_name : NULL);
+			report_problem(verifier, RULE_TIMED, packet->offset,
+				       rail ? rail->own_name : NULL);
 		else if (!rail || !rail->own_name)
-			complain(verifier, RULE_DESCRIBED, packet->offset,
-				 rail ? rail->name : NULL);
+			report_problem(verifier, RULE_DESCRIBED, packet->offset,
+				       rail ? rail->name : NULL);
 		else if (rail->samples && !verifier->rails[rail->number].described)
-			remark(verifier, ours, RULE_DESCRIPTOR_FIRST, packet->offset, rail->name);
+			report_convention(verifier, ours, RULE_DESCRIPTOR_FIRST, packet->offset,
+					  rail->name);
 	}
 	if (!uuid)
-		remark(verifier, ours, RULE_UUID, packet->offset, NULL);
+		report_convention(verifier, ours, RULE_UUID, packet->offset, NULL);
 	if (!has_energy)
-		remark(verifier, ours, RULE_HAS_ENERGY, packet->offset, NULL);
+		report_convention(verifier, ours, RULE_HAS_ENERGY, packet->offset, NULL);
 	else if (own_times || packet->clock != CLOCK_ID_BOOTTIME)
-		remark(verifier, ours, RULE_BOOTTIME, packet->offset, NULL);
+		report_convention(verifier, ours, RULE_BOOTTIME, packet->offset, NULL);
 }
 
 static void check_sample(void *context, const struct sample *sample)
@@ -155,11 +158,12 @@ static void check_sample(void *context, const struct sample *sample)
 
 	/* A Pixel repeats a reading, time and all, when it is polled too fast. */
 	if (state->has_sample && sample->time_ns == last->time_ns)
-		remark(verifier,
-		       is_ours(rail) || energy_sum_less(sample_sum(last), sample_sum(sample)),
-		       RULE_DISTINCT_TIMES, sample->offset, rail->name);
+		report_convention(verifier,
+				  is_ours(rail) ||
+					  energy_sum_less(sample_sum(last), sample_sum(sample)),
+				  RULE_DISTINCT_TIMES, sample->offset, rail->name);
 	else if (state->has_sample && energy_sum_less(sample_sum(sample), sample_sum(last)))
-		complain(verifier, RULE_NEVER_FALLS, sample->offset, rail->name);
+		report_problem(verifier, RULE_NEVER_FALLS, sample->offset, rail->name);
 	state->has_sample = true;
 	state->last = *sample;
 }
@@ -175,14 +179,15 @@ static void check_names(struct verifier *verifier)
 		for (size_t j = i; j-- && rails->all[j]->uuid == rail->uuid &&
 				   rails->all[j]->machine == rail->machine;) {
 			if (text_equal(rails->all[j]->own_name, rail->own_name)) {
-				complain(verifier, RULE_UNIQUE_NAME, rail->offset, rail->own_name);
+				report_problem(verifier, RULE_UNIQUE_NAME, rail->offset,
+					       rail->own_name);
 				break;
 			}
 		}
 	}
 }
 
-static int conclude(const struct verifier *verifier)
+static int print_summary(const struct verifier *verifier)
 {
 	const struct trace_rails *rails = &verifier->index->rails;
 	uint64_t problems = 0, samples = 0;
@@ -191,7 +196,7 @@ static int conclude(const struct verifier *verifier)
 		problems += verifier->problems[rule];
 		if (verifier->problems[rule] > MAX_PRINTED)
 			fprintf(verifier->out, "and %" PRIu64 " more times: %s\n",
-				verifier->problems[rule] - MAX_PRINTED, rule_words[rule]);
+				verifier->problems[rule] - MAX_PRINTED, rule_messages[rule]);
 	}
 	FOR_EACH(rail, rails->all, rails->count)
 		samples += (*rail)->samples;
@@ -210,12 +215,12 @@ int verify_trace(struct trace_index *index, bool strict, FILE *out)
 
 	FOR_EACH(parse_error, index->parse_errors,
 		 MIN(index->parse_error_count, INDEX_MAX_PARSE_ERRORS)) {
-		AUTO_FREE char *sentence = reader_explain_parse_error(
+		AUTO_FREE char *message = reader_explain_parse_error(
 			parse_error->parse_error, parse_error->offset, parse_error->size);
 
-		complain(&verifier, RULE_WHOLE, parse_error->offset, sentence);
+		report_problem(&verifier, RULE_WHOLE, parse_error->offset, message);
 	}
 	verifier.problems[RULE_WHOLE] = index->parse_error_count;
 	check_names(&verifier);
-	return trace_index_packets(index, check_packet, &verifier) ?: trace_replay(index, check_sample, &verifier) ?: conclude(&verifier);
+	return trace_index_packets(index, check_packet, &verifier) ?: trace_replay(index, check_sample, &verifier) ?: print_summary(&verifier);
 }

@@ -7,7 +7,7 @@
 #include "proto/read/index.h"
 
 /*
- * Prints each broken rule, and gives 1 if there is any, else 0 or a logged error. Others' streams
- * need not follow railtrace's own conventions, unless `strict`.
+ * Prints each broken rule. Returns 1 if there is any, 0 if not, or a negative errno, logged.
+ * Streams from other programs need not follow railtrace's own conventions, unless `strict`.
  */
 int verify_trace(struct trace_index *index, bool strict, FILE *out);
