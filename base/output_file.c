@@ -146,7 +146,8 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 	if (file->error)
 		return file->error;
 	if (file->size < sizeof(file->start) && size)
-		memcpy(file->start + file->size, data, MIN(size, sizeof(file->start) - file->size));
+		memcpy(file->start + file->size, data,
+		       MIN(size, sizeof(file->start) - (size_t)file->size));
 	file->error = file->path ? write_all(file->fd, data, size)
 				 : write_patiently(file->fd, data, size, should_give_up);
 	if (!file->error)

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/loop.h"
+#include "base/text.h"
 #include "base/thread.h"
 
 static struct inheritance inheritance;
@@ -70,6 +71,14 @@ void process_prepare(void)
 	signal(SIGCHLD, SIG_DFL);
 	getrlimit(RLIMIT_NOFILE, &inheritance.files);
 	raise_file_limit();
+}
+
+char *boot_id_read(void)
+{
+	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	char id[64] = "";
+
+	return fd >= 0 && read(fd, id, sizeof(id) - 1) > 0 ? text_trim(xstrdup(id)) : NULL;
 }
 
 int process_catch_stop_signals(bool with_children)

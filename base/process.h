@@ -22,6 +22,9 @@ int process_pin(int cpu);
 void process_use_inherited_limits(void);
 void process_use_own_limits(void);
 
+/* Returns the kernel's UUID for this boot, which the caller frees, or NULL. */
+char *boot_id_read(void);
+
 /* Blocks the signals that ask us to exit, and SIGCHLD if asked. Returns a signalfd, or an error. */
 int process_catch_stop_signals(bool with_children);
 /* Unblocks them. Returns whether one was pending on the signalfd. */

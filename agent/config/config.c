@@ -14,10 +14,231 @@
 #include "hal/limits.h"
 
 #define MAX_TRIGGER_NAME_BYTES 64
+/* Every rule is tried on every rail whenever meters come or go. */
+#define MAX_RAIL_RULES 4096
+
+/*
+ * The compiler ignores this part of a row. packaging/man/update reads it to write railtrace.conf.5
+ * and the commented config/railtrace.conf. A key with an empty example is left out of the latter.
+ */
+#define HELP(placeholder, example, text)
 #define IN_CONFIG(member) offsetof(struct config, member)
 #define IN_RAIL(member) offsetof(struct rail_rule, member)
 #define IN_PAIR(member) offsetof(struct pair_rule, member)
 #define IN_TRIGGER(member) offsetof(struct trigger_rule, member)
+
+static const struct setting sampling_settings[] = {
+	{ "rate", value_rate, IN_CONFIG(rate_hz),
+	  HELP("HZ", "100",
+	       "Poll every meter at this rate. The default is 100 Hz, or as fast as the meter is "
+	       "known to update.") },
+	{ "rails", value_patterns, IN_CONFIG(rails),
+	  HELP("GLOB[,GLOB...]", "*",
+	       "Use only these rails. A pattern that starts with ! leaves rails out.") },
+	{ "board", value_switch, IN_CONFIG(use_board),
+	  HELP("yes|no", "yes",
+	       "Use the built-in names and parents if the device tree is a Jetson's or a Pixel's. "
+	       "The default is yes. This file overrides them key by key.") },
+	{ "buffers", value_switch, IN_CONFIG(sampling.buffers),
+	  HELP("yes|no", "yes",
+	       "Capture from an IIO buffer where there is one, instead of polling. The default is "
+	       "yes.") },
+	{ "jitter", value_switch, IN_CONFIG(sampling.jitter),
+	  HELP("yes|no", "no",
+	       "Read at a random moment of each period, so that a periodic load cannot alias. The "
+	       "default is no.") },
+	{ "volts_amps", value_switch, IN_CONFIG(sampling.volts_amps),
+	  HELP("yes|no", "no",
+	       "Also record each rail's voltage and current, as counter tracks. The default is "
+	       "no.") },
+	{ "realtime", value_switch, IN_CONFIG(sampling.realtime),
+	  HELP("yes|no", "no",
+	       "Sample at real-time priority. The default is no. A change needs a restart.") },
+	{ "cpu", value_cpu, IN_CONFIG(sampling.cpu),
+	  HELP("N", "0", "Run only on this CPU. A change needs a restart.") },
+	{},
+};
+
+static const struct setting daemon_settings[] = {
+	{ "socket", value_address, IN_CONFIG(socket),
+	  HELP("ADDRESS", "/run/perfetto/traced-producer.sock",
+	       "traced's producer socket: a path, @NAME, IP:PORT, [IPV6]:PORT or vsock://CID:PORT. "
+	       "The default is where Perfetto's tools look.") },
+	{ "max_rate", value_rate, IN_CONFIG(max_rate_hz),
+	  HELP("HZ", "1000", "The highest rate that a session may ask for. The default is 1000.") },
+	{ "android_power", value_switch, IN_CONFIG(android_power),
+	  HELP("yes|no", "no",
+	       "Also serve Perfetto configs that ask android.power for collect_power_rails. The "
+	       "default is no.") },
+	{},
+};
+
+static const struct setting rail_settings[] = {
+	{ "name", value_name, IN_RAIL(name), IN_RAIL(name_line),
+	  HELP("TEXT", "cpu",
+	       "A new name for the rail. It must be unique, and at most 200 bytes.") },
+	{ "subsystem", value_name, IN_RAIL(subsystem),
+	  HELP("TEXT", "CPU", "The group that Perfetto shows the rail in.") },
+	{ "parent", value_name, IN_RAIL(parent), IN_RAIL(parent_line),
+	  HELP("RAIL", "VDD_IN",
+	       "The rail whose energy includes this one's. A total adds only the rails that have "
+	       "no recorded ancestor. 'none' says that the rail overlaps no other.") },
+	{ "rate", value_rate, IN_RAIL(rate_hz),
+	  HELP("HZ", "1kHz", "This rail's rate, unless a flag or a session sets one.") },
+	{ "gain", value_gain, IN_RAIL(gain),
+	  HELP("NUMBER", "1.02",
+	       "True power is gain * measured + offset. The default is 1. Use -1 for a shunt that "
+	       "is wired backwards.") },
+	{ "offset", value_watts, IN_RAIL(offset_w),
+	  HELP("POWER", "-3mW", "The default is 0. It is not added during gaps.") },
+	{ "max_power", value_positive_watts, IN_RAIL(max_power_w),
+	  HELP("POWER", "50W",
+	       "A calibrated reading above this is discarded as corrupt. The default is 1000kW.") },
+	{ "shunt", value_shunt, IN_RAIL(shunt_ohms), IN_RAIL(shunt_line),
+	  HELP("RESISTANCE", "10mOhm",
+	       "The shunt that is fitted, such as 10mOhm, if the driver assumes another. Readings "
+	       "are scaled to match; the driver's setting is not changed.") },
+	{ "averaging", value_averaging, IN_RAIL(tuning.averaging), IN_RAIL(averaging_line),
+	  HELP("COUNT", "16",
+	       "How many conversions the rail's chip averages. This and the next two settings are "
+	       "restored when the chip is no longer read, or after SIGKILL by the next run. While "
+	       "one process has set a chip, another is refused with a warning.") },
+	{ "conversion_time", value_conversion_time, IN_RAIL(tuning.conversion_s),
+	  IN_RAIL(conversion_line),
+	  HELP("TIME", "1.1ms", "How long each conversion takes, such as 140us or 1.1ms.") },
+	{ "trigger", value_trigger, IN_RAIL(tuning.trigger),
+	  HELP("NAME", "hrtimer0", "The IIO trigger that drives the chip's buffer.") },
+	{},
+};
+
+static const struct setting pair_settings[] = {
+	{ "current", value_text, IN_PAIR(current), IN_PAIR(current_line),
+	  HELP("CHANNEL", "ina226@1-0040.current3", "Required.") },
+	{ "voltage", value_voltage, IN_PAIR(voltage), IN_PAIR(voltage_line),
+	  HELP("CHANNEL|VOLTS", "12V",
+	       "Required. Write a fixed voltage with its unit, such as 12V or 900mV.") },
+	{},
+};
+
+static const struct setting flight_settings[] = {
+	{ "size", value_flight_size, IN_CONFIG(flight.size),
+	  HELP("SIZE", "8M", "How much to keep, from 64K to 256M. The default is off.") },
+	{ "rate", value_rate, IN_CONFIG(flight.rate_hz),
+	  HELP("HZ", "10", "The default is a rate given elsewhere, or else 10 Hz.") },
+	{ "rails", value_patterns, IN_CONFIG(flight.rails),
+	  HELP("GLOB[,GLOB...]", "*", "The default is every rail that the daemon serves.") },
+	{ "file", value_text, IN_CONFIG(flight.file),
+	  HELP("PATH", "/var/lib/railtrace/flight",
+	       "Also keep the samples in this file, so that they survive a crash. At startup, an "
+	       "existing file becomes PATH.previous. If that would replace a longer run, the "
+	       "longer run becomes PATH.long. 'railtrace snapshot --from' reads all three.") },
+	{ "write_budget", value_size, IN_CONFIG(flight.write_budget),
+	  HELP("SIZE", "256M", "The most to write to that file in a day. The default is 256M.") },
+	{ "snapshot_dir", value_text, IN_CONFIG(flight.snapshot_dir),
+	  HELP("DIR", "/var/lib/railtrace",
+	       "Where SIGUSR1 and triggers save snapshots. The default is $STATE_DIRECTORY, or "
+	       "else the working directory.") },
+	{ "keep_snapshots", value_count, IN_CONFIG(flight.keep_snapshots),
+	  HELP("COUNT", "10", "Older snapshots in that folder are deleted. The default is 10.") },
+	{},
+};
+
+static const struct setting trigger_settings[] = {
+	{ "rail", value_patterns, IN_TRIGGER(rails),
+	  HELP("GLOB[,GLOB...]", "VDD_IN", "Required. Each rail is watched separately.") },
+	{ "above", value_positive_watts, IN_TRIGGER(above_w), HELP("POWER", "15W", "Required.") },
+	{ "for", value_duration, IN_TRIGGER(duration_ns),
+	  HELP("DURATION", "50ms",
+	       "How long the power must stay that high. By default one sample is enough.") },
+	{ "cooldown", value_long_duration, IN_TRIGGER(cooldown_ns),
+	  HELP("DURATION", "60s",
+	       "The shortest time between two firings, 1s or more. The default is 60s.") },
+	{ "rate", value_rate, IN_TRIGGER(rate_hz),
+	  HELP("HZ", "100", "The default is a rate given elsewhere in the file, or else 100 Hz.") },
+	{},
+};
+
+static const struct setting metrics_settings[] = {
+	{ "file", value_text, IN_CONFIG(metrics.file),
+	  HELP("PATH", "/run/railtrace/railtrace.prom",
+	       "Where to write them; node_exporter needs the ending .prom. Without this key, none "
+	       "are written.") },
+	{ "period", value_long_duration, IN_CONFIG(metrics.period_ns),
+	  HELP("DURATION", "15s", "How often to write them, 1s or more. The default is 15s.") },
+	{ "rate", value_rate, IN_CONFIG(metrics.rate_hz),
+	  HELP("HZ", "10", "The default is a rate given elsewhere, or else 10 Hz.") },
+	{},
+};
+
+static const struct setting board_settings[] = {
+	{ "compatible", value_text, IN_CONFIG(compatible),
+	  HELP("GLOB GLOB...", "", "The device-tree strings that select the file.") },
+	{},
+};
+
+static void *new_rail_rule(void *root, const char *pattern, int line)
+{
+	struct config *config = root;
+	struct rail_rule *rule = &APPEND(config->rules, config->rule_count);
+
+	*rule = (struct rail_rule){ .pattern = xstrdup(pattern), .line = line, .offset_w = NAN };
+	return rule;
+}
+
+static void *new_pair_rule(void *root, const char *name, int line)
+{
+	struct config *config = root;
+	struct pair_rule *rule = &APPEND(config->pairs, config->pair_count);
+
+	*rule = (struct pair_rule){ xstrdup(name), .line = line };
+	return rule;
+}
+
+static void *new_trigger_rule(void *root, const char *name, int line)
+{
+	struct config *config = root;
+	struct trigger_rule *rule = &APPEND(config->triggers, config->trigger_count);
+
+	*rule = (struct trigger_rule){ xstrdup(name), .line = line, .cooldown_ns = 60 * NS_PER_S };
+	return rule;
+}
+
+static const struct section sections[] = {
+	{ "sampling", sampling_settings, HELP("", "", "How meters are read.") },
+	{ "daemon", daemon_settings, HELP("", "", "How 'railtrace daemon' serves Perfetto.") },
+	{ "rail", rail_settings, new_rail_rule, MAX_RAIL_RULES,
+	  "there may be 4096 [rail] sections at most; use patterns",
+	  HELP("NAME", "ina226@1-0040.power2",
+	       "NAME is a rail's name or a glob; there may be 4,096 such sections. Every section "
+	       "that matches a rail applies, and a later one overrides an earlier one key by key. "
+	       "A section that renames a rail must match its hardware name; others may use either "
+	       "name.") },
+	{ "pair", pair_settings, new_pair_rule, MAX_RAILS,
+	  "there may be 1024 [pair] sections at most",
+	  HELP("NAME", "motor",
+	       "Makes a rail called NAME from any current and any voltage, of one chip or two. "
+	       "Write a channel as CHIP@ADDRESS.CHANNEL, such as ads1015@1-0048.voltage0, or as "
+	       "SUPPLY.ATTRIBUTE, such as usb.voltage_now. CHIP.CHANNEL, LABEL and LABEL@ADDRESS "
+	       "work where only one channel matches. 'railtrace list' prints these lines for each "
+	       "current that has no voltage. A [rail] section sets the rail's parent, rate and "
+	       "gain.") },
+	{ "flight_recorder", flight_settings,
+	  HELP("", "",
+	       "The daemon always records, keeps the last minutes in memory, and saves them for "
+	       "'railtrace snapshot'.") },
+	{ "trigger", trigger_settings, new_trigger_rule, MAX_TRIGGERS,
+	  "there may be 64 triggers at most; one can watch many rails",
+	  HELP("NAME", "spike",
+	       "When a rail stays above a power, the daemon saves the flight recorder and fires "
+	       "the Perfetto trigger NAME. There may be 64, each named with up to 64 letters, "
+	       "digits, dots, dashes and underscores.") },
+	{ "metrics", metrics_settings,
+	  HELP("", "",
+	       "The daemon writes energy counters for node_exporter's textfile collector.") },
+	{ "board", board_settings,
+	  HELP("", "", "This section belongs only in the built-in board files.") },
+	{},
+};
 
 static const struct config defaults = {
 	.sampling = DEFAULT_SAMPLING,
@@ -27,115 +248,11 @@ static const struct config defaults = {
 	.metrics = { .period_ns = 15 * NS_PER_S },
 };
 
-static const struct setting sampling_settings[] = {
-	{ "rate", value_rate, IN_CONFIG(rate_hz) },
-	{ "rails", value_patterns, IN_CONFIG(rails) },
-	{ "board", value_switch, IN_CONFIG(use_board) },
-	{ "buffers", value_switch, IN_CONFIG(sampling.buffers) },
-	{ "jitter", value_switch, IN_CONFIG(sampling.jitter) },
-	{ "volts_amps", value_switch, IN_CONFIG(sampling.volts_amps) },
-	{ "realtime", value_switch, IN_CONFIG(sampling.realtime) },
-	{ "cpu", value_cpu, IN_CONFIG(sampling.cpu) },
-	{},
-};
-
-static const struct setting daemon_settings[] = {
-	{ "socket", value_address, IN_CONFIG(socket) },
-	{ "max_rate", value_rate, IN_CONFIG(max_rate_hz) },
-	{ "android_power", value_switch, IN_CONFIG(android_power) },
-	{},
-};
-
-static const struct setting rail_settings[] = {
-	{ "name", value_name, IN_RAIL(name), IN_RAIL(name_line) },
-	{ "subsystem", value_name, IN_RAIL(subsystem) },
-	{ "parent", value_name, IN_RAIL(parent), IN_RAIL(parent_line) },
-	{ "rate", value_rate, IN_RAIL(rate_hz) },
-	{ "gain", value_gain, IN_RAIL(gain) },
-	{ "offset", value_watts, IN_RAIL(offset_w) },
-	{ "max_power", value_positive_watts, IN_RAIL(max_power_w) },
-	{ "shunt", value_shunt, IN_RAIL(shunt_ohms), IN_RAIL(shunt_line) },
-	{ "averaging", value_averaging, IN_RAIL(tuning.averaging), IN_RAIL(averaging_line) },
-	{ "conversion_time", value_conversion_time, IN_RAIL(tuning.conversion_s),
-	  IN_RAIL(conversion_line) },
-	{ "trigger", value_trigger, IN_RAIL(tuning.trigger) },
-	{},
-};
-
-static const struct setting pair_settings[] = {
-	{ "current", value_text, IN_PAIR(current), IN_PAIR(current_line) },
-	{ "voltage", value_voltage, IN_PAIR(voltage), IN_PAIR(voltage_line) },
-	{},
-};
-
-static const struct setting flight_settings[] = {
-	{ "size", value_flight_size, IN_CONFIG(flight.size) },
-	{ "rate", value_rate, IN_CONFIG(flight.rate_hz) },
-	{ "rails", value_patterns, IN_CONFIG(flight.rails) },
-	{ "file", value_text, IN_CONFIG(flight.file) },
-	{ "write_budget", value_size, IN_CONFIG(flight.write_budget) },
-	{ "snapshot_dir", value_text, IN_CONFIG(flight.snapshot_dir) },
-	{ "keep_snapshots", value_count, IN_CONFIG(flight.keep_snapshots) },
-	{},
-};
-
-static const struct setting trigger_settings[] = {
-	{ "rail", value_patterns, IN_TRIGGER(rails) },
-	{ "above", value_positive_watts, IN_TRIGGER(above_w) },
-	{ "for", value_duration, IN_TRIGGER(duration_ns) },
-	{ "cooldown", value_long_duration, IN_TRIGGER(cooldown_ns) },
-	{ "rate", value_rate, IN_TRIGGER(rate_hz) },
-	{},
-};
-
-static const struct setting metrics_settings[] = {
-	{ "file", value_text, IN_CONFIG(metrics.file) },
-	{ "period", value_long_duration, IN_CONFIG(metrics.period_ns) },
-	{ "rate", value_rate, IN_CONFIG(metrics.rate_hz) },
-	{},
-};
-
-static const struct setting board_settings[] = {
-	{ "compatible", value_text, IN_CONFIG(compatible) },
-	{},
-};
-
-static void *new_rail_rule(struct config *config, const char *pattern, int line)
-{
-	struct rail_rule *rule = &APPEND(config->rules, config->rule_count);
-
-	*rule = (struct rail_rule){ .pattern = xstrdup(pattern), .line = line, .offset_w = NAN };
-	return rule;
-}
-
-static void *new_pair_rule(struct config *config, const char *name, int line)
-{
-	struct pair_rule *rule = &APPEND(config->pairs, config->pair_count);
-
-	*rule = (struct pair_rule){ xstrdup(name), .line = line };
-	return rule;
-}
-
-static void *new_trigger_rule(struct config *config, const char *name, int line)
-{
-	struct trigger_rule *rule = &APPEND(config->triggers, config->trigger_count);
-
-	*rule = (struct trigger_rule){ xstrdup(name), .line = line, .cooldown_ns = 60 * NS_PER_S };
-	return rule;
-}
-
-const struct section config_sections[] = {
-	{ "sampling", sampling_settings },	  { "daemon", daemon_settings },
-	{ "rail", rail_settings, new_rail_rule }, { "pair", pair_settings, new_pair_rule },
-	{ "flight_recorder", flight_settings },	  { "trigger", trigger_settings, new_trigger_rule },
-	{ "metrics", metrics_settings },	  { "board", board_settings },
-};
-
-static const char *fault_of(const struct config *config, const struct trigger_rule *rule)
+static const char *check_trigger(const struct config *config, const struct trigger_rule *rule)
 {
 	size_t earlier_count = (size_t)(rule - config->triggers);
 
-	/* It becomes part of a file's name. */
+	/* The name becomes part of a snapshot's file name. */
 	if (strlen(rule->name) > MAX_TRIGGER_NAME_BYTES ||
 	    fnmatch("*[!A-Za-z0-9_.-]*", rule->name, 0) == 0)
 		return "name a trigger with up to 64 letters, digits, dots, dashes and underscores";
@@ -147,7 +264,7 @@ static const char *fault_of(const struct config *config, const struct trigger_ru
 	return NULL;
 }
 
-static const char *fault_of_pair(const struct config *config, const struct pair_rule *rule)
+static const char *check_pair(const struct config *config, const struct pair_rule *rule)
 {
 	AUTO_FREE char *name = NULL;
 
@@ -156,8 +273,7 @@ static const char *fault_of_pair(const struct config *config, const struct pair_
 			return "another pair has this name; rename one";
 	if (!rule->current_line || !rule->voltage_line)
 		return "a pair needs 'current' and 'voltage', such as current = "
-		       "adc@1-0048.current0 "
-		       "and voltage = 12V";
+		       "adc@1-0048.current0 and voltage = 12V";
 	return value_name(rule->name, &name);
 }
 
@@ -168,15 +284,16 @@ struct config *config_from_text(const char *name, const char *text, char **probl
 
 	*config = defaults;
 	config->path = xstrdup(name);
-	*problem = config_text_parse(config, copy);
+	*problem = config_text_parse(sections, config, name, copy);
 	FOR_EACH(rule, config->triggers, config->trigger_count)
-		if (!*problem && fault_of(config, rule))
-			*problem = xasprintf("%s:%d: %s", name, rule->line, fault_of(config, rule));
+		if (!*problem && check_trigger(config, rule))
+			*problem = xasprintf("%s:%d: %s", name, rule->line,
+					     check_trigger(config, rule));
 	FOR_EACH(rule, config->pairs, config->pair_count) {
-		const char *fault = *problem ? NULL : fault_of_pair(config, rule);
+		const char *error = *problem ? NULL : check_pair(config, rule);
 
-		if (fault)
-			*problem = xasprintf("%s:%d: %s", name, rule->line, fault);
+		if (error)
+			*problem = xasprintf("%s:%d: %s", name, rule->line, error);
 	}
 	if (!*problem)
 		return config;
@@ -209,37 +326,30 @@ struct config *config_load(const char *path, char **problem)
 void trigger_rule_done(struct trigger_rule *rule)
 {
 	free(rule->name);
-	free(rule->rails);
+	settings_done(trigger_settings, rule);
 }
 
 void config_free(struct config *config)
 {
 	if (!config)
 		return;
+	for (const struct section *section = sections; section->name; section++)
+		if (!section->add)
+			settings_done(section->settings, config);
 	FOR_EACH(rule, config->rules, config->rule_count) {
 		free(rule->pattern);
-		free(rule->name);
-		free(rule->subsystem);
-		free(rule->parent);
+		settings_done(rail_settings, rule);
 	}
 	FOR_EACH(rule, config->triggers, config->trigger_count)
 		trigger_rule_done(rule);
 	FOR_EACH(rule, config->pairs, config->pair_count) {
 		free(rule->name);
-		free(rule->current);
-		free(rule->voltage.channel);
+		settings_done(pair_settings, rule);
 	}
+	free(config->rules);
+	free(config->triggers);
 	free(config->pairs);
 	free(config->pair_problem);
-	free(config->triggers);
-	free(config->flight.rails);
-	free(config->flight.file);
-	free(config->flight.snapshot_dir);
-	free(config->metrics.file);
-	free(config->compatible);
-	free(config->rules);
 	free(config->path);
-	free(config->rails);
-	free(config->socket);
 	free(config);
 }

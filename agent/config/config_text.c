@@ -6,28 +6,34 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "hal/limits.h"
 
 #define MAX_LINE_BYTES 8192
 /* inih wants room for a CR, an LF and a zero. */
 #define LINE_END_BYTES 3
-/* Each is tried on each rail, whenever meters come or go. */
-#define MAX_RAIL_RULES 4096
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define OPEN_QUOTE "a quote is not closed; close it, or put the whole text in the other kind"
 #define BOM "\xef\xbb\xbf"
 
+struct section_state {
+	size_t count;
+	/* A bit for each key that has been given. */
+	unsigned given;
+};
+
 struct parser {
-	struct config *config;
+	const struct section *sections;
+	/* One for each of the sections. */
+	struct section_state *states;
+	size_t section_count;
+	void *root;
 	/* The text that is not yet read. */
 	char *rest;
+	/* The current line's number, and its text without the comment. */
 	int line;
-	/* That line, without its comment. */
 	const char *line_text;
+	/* The current section, and the struct that its settings go into. */
 	const struct section *section;
 	void *target;
-	/* The keys given so far, as bits, for each kind of section. */
-	unsigned given[SECTION_COUNT];
 	char *problem;
 	int problem_line;
 };
@@ -96,47 +102,37 @@ static char *unquote(char *text)
 static void enter_section(struct parser *parser, char *heading)
 {
 	char *argument = text_trim(heading);
-	const char *name = strsep(&argument, " \t:"), *names[SECTION_COUNT];
+	const char *name = strsep(&argument, " \t:");
+	AUTO_FREE const char **names = xcalloc(parser->section_count, sizeof(*names));
 
 	argument = argument ? unquote(argument) : "";
 	if (!argument) {
 		fail(parser, xstrdup(OPEN_QUOTE));
 		return;
 	}
-	for (size_t i = 0; i < SECTION_COUNT; i++) {
-		const struct section *section = &config_sections[i];
+	for (size_t i = 0; i < parser->section_count; i++) {
+		const struct section *section = &parser->sections[i];
 
 		names[i] = section->name;
 		if (!setting_words_match(name, section->name))
 			continue;
-		if (!section->add == !*argument) {
-			parser->section = section;
-			parser->target =
-				section->add ? section->add(parser->config, argument, parser->line)
-					     : parser->config;
-			parser->given[i] = section->add ? 0 : parser->given[i];
-		} else {
+		parser->section = section;
+		parser->target = parser->root;
+		if (!section->add != !*argument) {
 			fail(parser, xasprintf("write this heading as [%s%s]", section->name,
 					       section->add ? " NAME" : ""));
+		} else if (section->add && ++parser->states[i].count > section->max_count) {
+			fail(parser, xstrdup(section->too_many));
+		} else if (section->add) {
+			parser->target = section->add(parser->root, argument, parser->line);
+			parser->states[i].given = 0;
 		}
 		return;
 	}
 
-	AUTO_FREE char *suggestion = setting_suggest(name, names, COUNT_OF(names));
+	AUTO_FREE char *suggestion = setting_suggest(name, names, parser->section_count);
 
 	fail(parser, xasprintf("unknown section '%s'; %s", name, suggestion));
-}
-
-static void check_counts(struct parser *parser)
-{
-	if (parser->config->rule_count > MAX_RAIL_RULES)
-		fail(parser, xasprintf("there may be %d [rail] sections at most; use patterns",
-				       MAX_RAIL_RULES));
-	if (parser->config->pair_count > MAX_RAILS)
-		fail(parser, xasprintf("there may be %d [pair] sections at most", MAX_RAILS));
-	if (parser->config->trigger_count > MAX_TRIGGERS)
-		fail(parser, xasprintf("there may be %d triggers at most; one can watch many rails",
-				       MAX_TRIGGERS));
 }
 
 /* A quote inside a word, as in 5" or it's, is an ordinary character. */
@@ -184,7 +180,6 @@ static char *next_line(char *buffer, int size, void *context)
 	if (length && line[0] == '[' && line[length - 1] == ']') {
 		line[length - 1] = '\0';
 		enter_section(parser, line + 1);
-		check_counts(parser);
 		*line = '\0';
 	} else if (line[0] == '[') {
 		fail(parser, xstrdup("a heading must end with ] and stand on a line of its own"));
@@ -203,7 +198,7 @@ static int take_setting(void *context, const char *heading, const char *key, con
 	AUTO_FREE char *value = xstrdup(separator ? separator + 1 : text);
 
 	if (!setting)
-		FOR_EACH(home, config_sections, SECTION_COUNT)
+		FOR_EACH(home, parser->sections, parser->section_count)
 			if (setting_find(home->settings, key))
 				return fail(parser,
 					    xasprintf("'%s' belongs under the heading [%s%s]", key,
@@ -220,7 +215,7 @@ static int take_setting(void *context, const char *heading, const char *key, con
 	if (problem || !setting)
 		return fail(parser, problem);
 
-	unsigned *given = &parser->given[section - config_sections],
+	unsigned *given = &parser->states[section - parser->sections].given,
 		 bit = 1U << (setting - section->settings);
 
 	if (*given & bit)
@@ -231,10 +226,17 @@ static int take_setting(void *context, const char *heading, const char *key, con
 	return 1;
 }
 
-char *config_text_parse(struct config *config, char *text)
+char *config_text_parse(const struct section *sections, void *root, const char *path, char *text)
 {
-	struct parser parser = { .config = config, .rest = (char *)text_after(text, BOM) ?: text };
+	struct parser parser = { sections, .root = root,
+				 .rest = (char *)text_after(text, BOM) ?: text };
 
+	while (sections[parser.section_count].name)
+		parser.section_count++;
+
+	AUTO_FREE struct section_state *states = xcalloc(parser.section_count, sizeof(*states));
+
+	parser.states = states;
 #if HAVE_INI_MAX_LINE
 	ini_max_line = MAX_LINE_BYTES + LINE_END_BYTES;
 #endif
@@ -242,7 +244,7 @@ char *config_text_parse(struct config *config, char *text)
 	AUTO_FREE char *problem = parser.problem;
 
 	if (bad_line && (!problem || bad_line < parser.problem_line))
-		return xasprintf("%s:%d: write 'key = value', a [heading] or a # comment",
-				 config->path, bad_line);
-	return problem ? xasprintf("%s:%d: %s", config->path, parser.problem_line, problem) : NULL;
+		return xasprintf("%s:%d: write 'key = value', a [heading] or a # comment", path,
+				 bad_line);
+	return problem ? xasprintf("%s:%d: %s", path, parser.problem_line, problem) : NULL;
 }

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Reads INI text into a configuration, by the table of sections that config.c has. */
+/* Parses INI text according to a table of sections. */
 #pragma once
 
-#include "agent/config/config.h"
 #include "agent/config/setting.h"
 
-enum {
-	SECTION_COUNT = 8
-};
-
+/* A table ends with a NULL name. */
 struct section {
 	const char *name;
 	const struct setting *settings;
-	/* For a section that may come many times, each with a word after its name. */
-	void *(*add)(struct config *config, const char *argument, int line);
+	/*
+	 * For a section that may repeat, as in [rail NAME]: adds one to the root, and returns the
+	 * struct that its settings go into. If this is NULL, they go into the root itself.
+	 */
+	void *(*add)(void *root, const char *argument, int line);
+	/* How often it may repeat, and the error message if there are more. */
+	size_t max_count;
+	const char *too_many;
 };
 
-extern const struct section config_sections[SECTION_COUNT];
-
-/* Cuts the text up. Gives NULL, or a message with file and line for the caller to free. */
-char *config_text_parse(struct config *config, char *text);
+/* Modifies the text. Returns NULL, or "PATH:LINE: message", which the caller frees. */
+char *config_text_parse(const struct section *sections, void *root, const char *path, char *text);

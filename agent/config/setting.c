@@ -6,9 +6,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-enum {
-	MAX_LISTED = 8
-};
+#define MAX_LISTED 8
 
 bool setting_words_match(const char *typed, const char *word)
 {
@@ -24,6 +22,12 @@ const struct setting *setting_find(const struct setting *table, const char *key)
 		if (setting_words_match(key, table->key))
 			return table;
 	return NULL;
+}
+
+void settings_done(const struct setting *table, void *target)
+{
+	for (; table->key; table++)
+		value_done(table->parse, (char *)target + table->offset);
 }
 
 char *setting_suggest(const char *word, const char *const *known, size_t count)

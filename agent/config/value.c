@@ -299,3 +299,12 @@ const char *value_address(const char *text, void *value)
 		return "write " ADDRESS_FORMS ", in at most 107 bytes";
 	return value_text(text, value);
 }
+
+void value_done(value_parser *parse, void *value)
+{
+	if (parse == value_voltage)
+		free(((struct voltage_choice *)value)->channel);
+	else if (parse == value_text || parse == value_name || parse == value_patterns ||
+		 parse == value_address)
+		free(*(char **)value);
+}

@@ -39,3 +39,6 @@ value_parser value_voltage;
 value_parser value_switch;
 /* A char pointer. The parser frees the old string, and the caller frees the new one. */
 value_parser value_text, value_name, value_patterns, value_address;
+
+/* Frees what that parser allocated in `value`, if anything. */
+void value_done(value_parser *parse, void *value);

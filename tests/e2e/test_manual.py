@@ -73,13 +73,21 @@ def test_every_command_and_flag_is_in_the_page(installed):
         assert named <= set(re.findall(LONG_FLAG, output(RAILTRACE, command, "--help"))), STALE
 
 
-def test_update_writes_the_committed_page(folder):
-    for name in ("update", "railtrace.1"):
-        (folder / name).write_bytes((ROOT / "packaging/man" / name).read_bytes())
-    page = (folder / "railtrace.1").read_text()
-    (folder / "railtrace.1").write_text(page.replace(".SS record", ".SS stale"))
-    output("/usr/bin/python3", folder / "update", RAILTRACE)
-    assert (folder / "railtrace.1").read_text() == page, STALE
+def test_update_writes_the_committed_files(folder):
+    damage = {
+        "packaging/man/railtrace.1": ".SS record",
+        "packaging/man/railtrace.conf.5": ".SS [daemon]",
+        "config/railtrace.conf": "#max_rate",
+    }
+    for name in ("packaging/man/update", "agent/config/config.c", *damage):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes((ROOT / name).read_bytes())
+    for name, text in damage.items():
+        assert text in (folder / name).read_text()
+        (folder / name).write_text((ROOT / name).read_text().replace(text, "stale"))
+    output("/usr/bin/python3", folder / "packaging/man/update", RAILTRACE)
+    for name in damage:
+        assert (folder / name).read_text() == (ROOT / name).read_text(), STALE
 
 
 def test_every_configuration_key_is_in_the_page(installed):
@@ -87,7 +95,7 @@ def test_every_configuration_key_is_in_the_page(installed):
     tables = dict(re.findall(r"struct setting (\w+)\[\] = \{(.*?)\n\};", source, re.S))
     keys = {
         section: set(re.findall(r'\{ "(\w+)",', tables[table]))
-        for section, table in re.findall(r'\{ "(\w+)", (\w+_settings)\b', source)
+        for section, table in re.findall(r'\{ "(\w+)",\s+(\w+_settings)\b', source)
     }
     assert "gain" in keys["rail"] and len(keys) == len(tables)
     sections = subsections(render(installed("man5/railtrace.conf.5"), width=1000))
