@@ -106,6 +106,7 @@ def longer() -> Iterator[Target]:
     for kind, (_, short, half, long) in zip(kinds, ours):
         ratio, growth = long.cpu_ns / short.cpu_ns / drift, long.private_kib - half.private_kib
         where = case_name(kind, 1000)
-        yield Target(f"CPU time of 20 s relative to 2 s, {where}", "10×", figure(ratio), ratio <= 10)
-        subject = f"Private memory gained from 10 s to 20 s, {where}"
+        subject = f"CPU time of 20 s relative to 2 s, {where}"
+        yield Target(subject, "10×", figure(ratio), ratio <= 10)
+        subject = f"Private memory growth, 10 s to 20 s, {where}"
         yield Target(subject, "0", f"{growth} KiB", growth <= 0)
