@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "agent/analysis/import/piped_input.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/import_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "base/piped_input.h"
 #include "base/text_file.h"
 #include "proto/write/file_sink.h"
 

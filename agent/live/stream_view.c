@@ -7,7 +7,6 @@
 #include "agent/record/rail_total.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 
 static struct summary summarize(const struct stream *stream)
 {
@@ -20,14 +19,15 @@ static struct summary summarize(const struct stream *stream)
 		summary.count += stream_rail->reverse.name ? 2 : 1;
 	}
 	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
+		const struct rail *rail = rail_from_spec(stream_rail->spec);
 		const struct stream_rail *parent = stream_parent_rail(stream, stream_rail);
-		struct summary_rail *row = rows[rail_from_spec(stream_rail->spec)->number];
+		struct summary_rail *row = rows[rail->number];
 
 		row[0] = (struct summary_rail){
 			.name = stream_rail->forward.name,
 			.parent = parent ? rows[rail_from_spec(parent->spec)->number] : NULL,
-			.facts = rail_total_facts(rail_from_spec(stream_rail->spec)),
-			.simulated = rail_from_spec(stream_rail->spec)->simulated,
+			.facts = rail_total_facts(rail),
+			.simulated = rail->simulated,
 			.reverse_rail = stream_rail->reverse.name ? &row[1] : NULL,
 			.figures = figures_from_stats(&stream_rail->forward.stats),
 		};
@@ -46,7 +46,7 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 {
 	struct summary summary = summarize(stream);
 	const struct total *total = &summary.total;
-	AUTO_FREE char *goal =
+	AUTO_FREE char *limit =
 		duration_ns ? xasprintf(" of %g", seconds_from_ns(duration_ns)) : NULL;
 	AUTO_FREE char *energy =
 		total->exists && !isnan(total->mean_w)
@@ -57,7 +57,7 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 		"%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.", stream->rail_count,
 		summary_is_simulated(&summary) ? "simulated " : "",
 		stream->rail_count == 1 ? "" : "s", seconds_from_ns(now_ns() - stream->start_ns),
-		goal ?: "", energy ?: "", file_bytes / 1024);
+		limit ?: "", energy ?: "", file_bytes / 1024);
 
 	log_progress(line);
 	summary_done(&summary);

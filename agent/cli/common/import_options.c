@@ -115,7 +115,7 @@ static const char *parse_row_filter(const char *text, void *value)
 static void check_options(void)
 {
 	if (count_columns(QUANTITY_TIME) > 1)
-		usage_error("a file has one --time");
+		usage_error("give only one --time");
 	if (import_options.log.volts && count_columns(QUANTITY_VOLTAGE))
 		usage_error("--voltage is either fixed or in columns; drop one");
 	if (import_options.log.shunt_ohms && !count_columns(QUANTITY_CURRENT))

@@ -118,8 +118,8 @@ void merge_options_check(const struct merge_options *options)
 	bool has_points = alignment_has_points(request);
 
 	if (has_points + request->by_wall_clock + request->same_clock > 1)
-		usage_error("--wall-clock and --same-clock each go with no other way of "
-			    "aligning the same file");
+		usage_error("--wall-clock and --same-clock allow no other way of aligning the same "
+			    "file");
 	if (!has_points && (request->has_doubt || request->has_max_drift))
 		usage_error("--doubt and --max-drift go with --mark, --sync or --offset, "
 			    "together before their file; --wall-clock takes its own largest error");

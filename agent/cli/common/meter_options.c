@@ -120,7 +120,7 @@ static int set_up_scheduling(const struct sampling *sampling)
 	error = sampling->cpu == ANY_CPU ? 0 : process_pin(sampling->cpu);
 	if (error)
 		log_error("cannot run on CPU %d: %s", sampling->cpu,
-			  error == -EINVAL ? "it does not exist, or this process may not use it; "
+			  error == -EINVAL ? "it is not there, or this process may not use it; "
 					     "'lscpu' lists the CPUs"
 					   : strerror(-error));
 	return error;

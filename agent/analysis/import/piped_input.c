@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "base/piped_input.h"
+#include "agent/analysis/import/piped_input.h"
 
 #include <errno.h>
 #include <poll.h>
