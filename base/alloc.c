@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static void *checked(void *memory)
+static void *abort_if_null(void *memory)
 {
 	if (!memory) {
 		fputs("railtrace: out of memory\n", stderr);
@@ -15,24 +15,24 @@ static void *checked(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ?: 1, size));
+	return abort_if_null(calloc(count ?: 1, size));
 }
 
 void *xreallocarray(void *array, size_t count, size_t size)
 {
-	return checked(reallocarray(array, count ?: 1, size));
+	return abort_if_null(reallocarray(array, count ?: 1, size));
 }
 
 char *xstrdup(const char *text)
 {
-	return text ? checked(strdup(text)) : NULL;
+	return text ? abort_if_null(strdup(text)) : NULL;
 }
 
 char *xvasprintf(const char *format, va_list args)
 {
 	char *text;
 
-	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+	return abort_if_null(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *xasprintf(const char *format, ...)

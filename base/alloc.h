@@ -11,15 +11,15 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Points `item` at each element in turn. */
+/* Loops over an array, with `item` pointing at each element in turn. */
 #define FOR_EACH(item, array, count) \
 	for (typeof((array)[0]) *item = (array); item && item < (array) + (count); item++)
 
-/* Grows a heap array by one element, and is that element. */
+/* Grows a heap array by one element. The result is that element, to be assigned to. */
 #define APPEND(array, count) \
 	(*((array) = xreallocarray(array, (count) + 1, sizeof(*(array))), &(array)[(count)++]))
 
-/* The same for an array that may get long. */
+/* Like APPEND, but doubles the capacity, for an array that may get long. */
 #define PUSH(array, count, capacity)                                                               \
 	(*((count) == (capacity) ? (array) = xreallocarray(array, (capacity) = 2 * (capacity) + 8, \
 							   sizeof(*(array)))                       \
@@ -33,7 +33,7 @@ __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xasprintf(const char *format, ...) PRINTF(1, 2);
 __attribute__((returns_nonnull)) char *xvasprintf(const char *format, va_list args) PRINTF(1, 0);
-/* The copy of NULL is NULL. */
+/* Returns NULL for NULL. */
 char *xstrdup(const char *text);
 
 static inline void free_pointer(void *pointer)

@@ -52,8 +52,8 @@ int write_all(int fd, const void *data, size_t size)
 }
 
 /*
- * O_NONBLOCK would change the descriptor for whoever shares it. So this waits for room, and then
- * writes no more than a pipe is sure to take.
+ * O_NONBLOCK would also affect other processes that share the descriptor. So this polls for room,
+ * and then writes at most PIPE_BUF bytes, which cannot block.
  */
 int write_patiently(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds))
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Bytes on the heap that can grow. Zeroed, there are none. */
+/* A growable byte buffer, which is empty when zeroed, and helpers to write bytes out. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,15 +11,17 @@ struct bytes {
 	size_t size, capacity;
 };
 
-/* Gives room for that many more, after `size`. */
+/* Makes room for `more` bytes at the end, and returns a pointer to that room. */
 uint8_t *bytes_reserve(struct bytes *bytes, size_t more);
 void bytes_append(struct bytes *bytes, const void *data, size_t size);
-/* Hands the content to the caller, and leaves none. */
+/* Moves the content to the result, and leaves `bytes` empty. */
 struct bytes bytes_take(struct bytes *bytes);
 void bytes_done(struct bytes *bytes);
 
-/* Writes all of it, or gives the error. */
+/* Writes all of the data. Returns 0 or a negative errno. */
 int write_all(int fd, const void *data, size_t size);
-/* The same for a pipe or socket. After each second with no room it asks, and may give -ETIMEDOUT.
+/*
+ * The same for a pipe or socket. Each second that it stays full, `give_up` is called with the
+ * seconds waited. If that returns true, the result is -ETIMEDOUT.
  */
 int write_patiently(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds));

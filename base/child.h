@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The user's command, which must run as it would have without us. */
+/* Runs a child process with the signal state and limits that this process started with. */
 #pragma once
 
 #include <sys/types.h>
 
-/* What become its standard input, output and error. */
+/* The descriptors to use as the child's standard input, output and error. */
 struct child_files {
 	int in, out, err;
 };
 
-/* Gives the child's id, or why it could not be run. */
+/* Returns the child's process id, or a negative errno. */
 pid_t child_start(char *const *argv, struct child_files files);
-/* Gives -1 while it runs, then its status as a shell would. */
+/* Returns -1 while the child runs, then its exit status, or 128 + the signal that killed it. */
 int child_poll(pid_t child);
-/* Asks it to end, and kills it if it has not after a few seconds. Gives its status. */
+/* Sends SIGTERM, then SIGKILL after a few seconds. Returns the status as child_poll() does. */
 int child_end(pid_t child);

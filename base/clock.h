@@ -17,7 +17,7 @@ static inline int64_t clock_ns(clockid_t clock)
 	return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
-/* Every time in the program is on this clock, which runs on through suspend. */
+/* The program's clock for all timestamps. It keeps counting during suspend. */
 static inline int64_t now_ns(void)
 {
 	return clock_ns(CLOCK_BOOTTIME);
@@ -33,7 +33,7 @@ static inline double seconds_from_ns(int64_t ns)
 	return (double)ns / 1e9;
 }
 
-/* Deadlines are multiples of their period, so that all who share a rate share a wake-up. */
+/* Deadlines are multiples of their period, so that timers with the same rate wake together. */
 static inline int64_t deadline_after(int64_t time_ns, int64_t period_ns)
 {
 	return (time_ns / period_ns + 1) * period_ns;

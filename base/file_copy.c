@@ -24,14 +24,14 @@ int file_copy_range(int from, int to, off_t start, off_t end)
 	return error;
 }
 
-/* Among them are the access list and the security label. */
+/* Extended attributes include the ACL and the security label. */
 static void copy_attributes(const char *path, int fd)
 {
 	AUTO_FREE char *names = xcalloc(XATTR_LIST_MAX, 1);
 	AUTO_FREE char *value = xcalloc(XATTR_SIZE_MAX, 1);
 	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
 
-	/* The folder may have passed on an access list that the older file lacks. */
+	/* The new file may have inherited a default ACL that the old file does not have. */
 	fremovexattr(fd, "system.posix_acl_access");
 	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
 		ssize_t size = getxattr(path, names + at, value, XATTR_SIZE_MAX);

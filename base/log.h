@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Messages for people, on stderr. Control characters in them are shown, never obeyed. */
+/* Logs messages for the user, to stderr by default. Control characters are escaped as \xNN. */
 #pragma once
 
 #include <syslog.h>
 
 #include "base/alloc.h"
 
-/* `event` and `rail` become fields in the journal. Either may be NULL, but a rail needs an event.
- */
+/* `event` and `rail` become journal fields. Both may be NULL, but `rail` needs `event`. */
 void log_event(int priority, const char *event, const char *rail, const char *format, ...)
 	PRINTF(4, 5);
 
@@ -16,9 +15,9 @@ void log_event(int priority, const char *event, const char *rail, const char *fo
 #define log_warning(...) log_message(LOG_WARNING, __VA_ARGS__)
 #define log_info(...) log_message(LOG_INFO, __VA_ARGS__)
 
-/* Draws a line that the next one, or the next message, replaces. NULL removes it. */
+/* Shows a progress line, which the next call or log message replaces. NULL erases it. */
 void log_progress(const char *line);
 
 typedef void log_target(int priority, const char *event, const char *rail, const char *message);
-/* Sends messages there in place of stderr. */
+/* Sends all later messages to `target` instead of stderr. */
 void log_redirect(log_target *target);

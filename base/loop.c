@@ -50,7 +50,7 @@ static void wait_for_events(struct loop *loop, int64_t deadline_ns)
 		watch->pending = fd++->revents || watch->deadline_ns <= now;
 }
 
-/* A callback may add or remove any watch, so the search starts afresh after each. */
+/* A callback may add or remove any watch, so each call searches the list from the start. */
 static bool dispatch_one(struct loop *loop)
 {
 	struct watch *watch;

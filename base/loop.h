@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The main loop: descriptors and deadlines, each with a callback. */
+/* The event loop: it calls a callback when a descriptor is ready or a deadline passes. */
 #pragma once
 
 #include <poll.h>
@@ -7,29 +7,29 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-/* Its owner embeds it, and may change the first three fields at any time. */
+/* Embed it in your own struct. You may change the first three fields at any time. */
 struct watch {
 	/* -1 for none. */
 	int fd;
 	short events;
-	/* NEVER for none. It goes back to that before the callback. */
+	/* NEVER for none. A deadline that has passed is reset to NEVER before the callback. */
 	int64_t deadline_ns;
 	void (*ready)(struct watch *watch);
-	/* Optional. Comes before each wait, to set the fields above. */
+	/* Optional. It is called before each wait, and may update the fields above. */
 	void (*prepare)(struct watch *watch);
 
 	LIST_ENTRY(watch) link;
 	bool pending;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed loop is empty and ready to use. */
 struct loop {
 	LIST_HEAD(, watch) watches;
 	bool quit;
 	unsigned task_count;
 };
 
-/* Starts the watch off waiting for input on `fd`, with no deadline. */
+/* Initializes the watch to wait for input on `fd`, with no deadline, and adds it to the loop. */
 void loop_add(struct loop *loop, struct watch *watch, int fd, void (*ready)(struct watch *watch));
 /* Safe in any callback, and on a zeroed watch. */
 void loop_remove(struct watch *watch);
@@ -39,9 +39,9 @@ void loop_run(struct loop *loop);
 void loop_settle(struct loop *loop, int64_t deadline_ns);
 
 /*
- * Blocks the signals, a list that ends with 0, and gives a signalfd for them or an error. It adds
- * all others that would end the program, since meters' settings must be put back first.
+ * Blocks the signals in a 0-terminated list, and returns a signalfd for them or a negative errno.
+ * It also includes other signals that would kill the process, so that the caller can clean up.
  */
 int loop_catch_signals(const int *signals);
-/* The next signal on that descriptor, or 0. */
+/* Returns the next pending signal from that signalfd, or 0 if there is none. */
 int loop_take_signal(int fd);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Sorting and looking up. */
+/* Helpers for qsort() and for tsearch() trees. */
 #pragma once
 
 #include <search.h>

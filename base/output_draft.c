@@ -14,7 +14,7 @@
 
 static _Atomic(char *) removed_on_signal;
 
-static void remove_and_end(int number)
+static void remove_draft_and_reraise(int number)
 {
 	const char *path = removed_on_signal;
 
@@ -37,7 +37,7 @@ static bool is_fatal(int number)
 
 static void remove_on_signal(char *path)
 {
-	const struct sigaction action = { .sa_handler = remove_and_end,
+	const struct sigaction action = { .sa_handler = remove_draft_and_reraise,
 					  .sa_flags = (int)SA_RESETHAND };
 
 	removed_on_signal = path;
@@ -82,10 +82,10 @@ int output_draft_open(struct output_draft *draft, const char *folder, const char
 	if (name) {
 		*draft = (struct output_draft){ xasprintf("%s/.railtrace-%.200s.draft", folder,
 							  name) };
-		/* A crash may have left one. */
+		/* A crash may have left an old draft behind. */
 		unlink(draft->path);
 	} else {
-		/* Early in a boot there may be no entropy yet, and the time does as well. */
+		/* Early in a boot there may be no entropy yet. Then the time is unique enough. */
 		(void)!getrandom(&number, sizeof(number), GRND_NONBLOCK);
 		*draft = (struct output_draft){ xasprintf("%s/.railtrace-%016" PRIx64, folder,
 							  number) };
@@ -120,7 +120,7 @@ int output_draft_link(struct output_draft *draft, int fd)
 
 int output_draft_rename(struct output_draft *draft, int fd, const char *path)
 {
-	/* A link cannot replace a file, so only then does the draft need a name of its own. */
+	/* link() cannot replace a file, so in that case link to the temporary name and rename. */
 	if (!draft->named && link_descriptor(fd, path) == 0)
 		return 0;
 

@@ -31,25 +31,25 @@ bool output_is_interrupted(void)
 	return false;
 }
 
-/* A copy shares the offset and O_APPEND, so a log keeps its older lines. */
+/* A duplicate descriptor shares the offset and O_APPEND, so a log file keeps its older lines. */
 static int open_inherited(int fd)
 {
 	int flags = fcntl(fd, F_GETFL);
 
-	/* One that closes on exec is our own, and not the caller's. */
+	/* A descriptor with FD_CLOEXEC was opened by this process, and not inherited. */
 	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY || fcntl(fd, F_GETFD) & FD_CLOEXEC)
 		return -EBADF;
 	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	return fd < 0 ? -errno : fd;
 }
 
-/* A blocking open of a FIFO could be ended by neither a timeout nor a blocked signal. */
+/* Polls, since neither a timeout nor a blocked signal could end a blocking open of a FIFO. */
 static int open_stream(const char *path, int64_t timeout_ns)
 {
 	int64_t start_ns = now_ns();
 	struct stat status;
 
-	for (bool told = false;; usleep(READER_POLL_US)) {
+	for (bool logged = false;; usleep(READER_POLL_US)) {
 		int fd = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 		int error = fd < 0 ? -errno : 0;
 		int64_t waited_ns = now_ns() - start_ns;
@@ -58,9 +58,9 @@ static int open_stream(const char *path, int64_t timeout_ns)
 			return error ?: fd;
 		if (output_is_interrupted() || (timeout_ns && waited_ns > timeout_ns))
 			return -OUTPUT_NO_READER;
-		if (!told && waited_ns > NS_PER_S) {
+		if (!logged && waited_ns > NS_PER_S) {
 			log_info("waiting for a program to open %s for reading", path);
-			told = true;
+			logged = true;
 		}
 	}
 }
@@ -154,7 +154,7 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 		file->size += size;
 	else if (!file->path && file->error == -ETIMEDOUT)
 		file->error = -OUTPUT_STALLED;
-	/* Takes back the part that fitted, so that a trace stays whole. */
+	/* Remove the partial write, so that the file does not end in the middle of a record. */
 	else if (file->path)
 		(void)!ftruncate(file->fd, (off_t)file->size);
 	return file->error;
@@ -180,7 +180,7 @@ size_t output_file_write_some(struct output_file *file, const void *data, size_t
 	return done;
 }
 
-/* Some file systems only now find that they are full. */
+/* Some file systems report a full disk only when the data is synced. */
 static int sync_data(const struct output_file *file, int fd)
 {
 	return file->options.skip_sync || fdatasync(fd) == 0 || errno == EINVAL ? 0 : -errno;
@@ -205,14 +205,14 @@ static int overwrite(struct output_file *file)
 	if (old_size < 0)
 		return -errno;
 
-	/* The part that needs new space goes first, since that can be taken back. */
+	/* First write the part that extends the file, since a failure there can be undone. */
 	int error = file_copy_range(file->fd, fd, old_size, size) ?: sync_data(file, fd);
 
 	if (error) {
 		(void)!ftruncate(fd, old_size);
 		return error;
 	}
-	/* From here on the old content is gone, so the draft must outlive a failure. */
+	/* From here on the old content is lost, so keep the draft on disk in case of failure. */
 	output_draft_link(&file->draft, file->fd);
 	error = file_copy_range(file->fd, fd, 0, MIN(size, old_size));
 	if (!error && (ftruncate(fd, size) < 0 || lseek(fd, size, SEEK_SET) < 0))
@@ -268,7 +268,7 @@ static int publish(struct output_file *file, bool sync_first)
 	file->error = sync_first ? sync_data(file, file->fd) : 0;
 	if (file->error)
 		return file->error;
-	/* A signal must find neither a named draft nor half a copy. */
+	/* Block signals, so that none can leave a named draft or a partial copy behind. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
 	file->error = put_in_place(file);
@@ -283,7 +283,7 @@ static int publish(struct output_file *file, bool sync_first)
 
 int output_file_publish(struct output_file *file)
 {
-	/* With no older file at stake, a recording need not wait for the disk. */
+	/* Wait for the disk only if an old file is being replaced. */
 	return publish(file, file->path && !file->published && access(file->path, F_OK) == 0);
 }
 
@@ -326,7 +326,7 @@ static bool has_other_content(const struct output_file *file)
 	       (fstat(file->fd, &status) == 0 && (uint64_t)status.st_size > file->size);
 }
 
-static int release(struct output_file *file)
+static int close_and_free(struct output_file *file)
 {
 	if (file->published && !file->options.skip_sync)
 		sync_folder(file->path);
@@ -350,16 +350,16 @@ int output_file_close(struct output_file *file)
 		file->exists = !name_error;
 		file->error = file->error ?: name_error ?: sync_error;
 	}
-	return release(file);
+	return close_and_free(file);
 }
 
-/* The file is whole when it gets its name, so another program may take it away at once. */
+/* The file is complete when it gets its name, so another program may move it at once. */
 int output_file_commit(struct output_file *file)
 {
 	/* The second sync is for the new link count. */
 	file->error = publish(file, true) ?: file->published ? sync_data(file, file->fd) : 0;
 	file->exists = file->published && is_at_path(file);
-	return release(file);
+	return close_and_free(file);
 }
 
 int output_file_save(const char *path, const void *data, size_t size,

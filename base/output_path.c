@@ -21,7 +21,7 @@ char *output_path_folder(const char *path)
 	return xstrdup(dirname(copy));
 }
 
-/* A link there stands for an open file, and its text is only a description. */
+/* A link in /proc refers to an open file, and its text may not be a usable path. */
 static bool is_in_proc(const char *folder)
 {
 	struct statfs status;
@@ -77,7 +77,7 @@ int output_path_descriptor(const char *target)
 		       : -1;
 }
 
-static bool identify(const char *path, int standard_fd, struct stat *status)
+static bool stat_or_standard(const char *path, int standard_fd, struct stat *status)
 {
 	return (text_equal(path, "-") ? fstat(standard_fd, status) : stat(path, status)) == 0;
 }
@@ -91,7 +91,7 @@ bool output_path_is_stdout(const char *path)
 		return true;
 	if (stat(path, &named) < 0 || fstat(STDOUT_FILENO, &out) < 0 || !is_same_file(&named, &out))
 		return false;
-	/* Two outputs that both go to /dev/null are not one. */
+	/* If stdout is /dev/null, naming /dev/null still does not mean stdout. */
 	return !S_ISCHR(out.st_mode) || (output_path_resolve(path, false, &target) == 0 &&
 					 output_path_descriptor(target) == STDOUT_FILENO);
 }
@@ -100,7 +100,8 @@ bool output_path_is_input(const char *path, const char *input)
 {
 	struct stat out, in;
 
-	/* A terminal or a socket can be both at once. */
-	return identify(path, STDOUT_FILENO, &out) && identify(input, STDIN_FILENO, &in) &&
-	       is_same_file(&out, &in) && !S_ISCHR(out.st_mode) && !S_ISSOCK(out.st_mode);
+	/* A terminal or a socket can safely be both input and output. */
+	return stat_or_standard(path, STDOUT_FILENO, &out) &&
+	       stat_or_standard(input, STDIN_FILENO, &in) && is_same_file(&out, &in) &&
+	       !S_ISCHR(out.st_mode) && !S_ISSOCK(out.st_mode);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Where an output's path leads. */
+/* Resolves and inspects the path of an output file. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/stat.h>
 
-/* Errors of output files, beside those of errno. */
+/* Error codes for output files, in addition to errno's. They are returned negated too. */
 enum {
 	OUTPUT_NOT_REGULAR = 1100,
 	OUTPUT_FOREIGN_LINK,
@@ -16,13 +16,14 @@ enum {
 };
 
 /*
- * Follows the symbolic links at the end of a path, dangling ones too, and stops at a link in /proc.
- * For a private file, each must belong to root or to this user. The caller frees the target.
+ * Follows the symbolic links at the end of a path, even dangling ones, but stops at a link in
+ * /proc. For a private file, each link must belong to root or to this user. The caller frees the
+ * target.
  */
 int output_path_resolve(const char *path, bool is_private, char **target);
-/* The descriptor of this process that a resolved path names, as /proc/self/fd/1 does, or -1. */
+/* Returns N if the resolved path is /proc/self/fd/N under any name, or else -1. */
 int output_path_descriptor(const char *target);
-/* The caller frees it. */
+/* Returns dirname(path), which the caller frees. */
 char *output_path_folder(const char *path);
 bool output_path_is_stdout(const char *path);
 /* Whether writing to `path` would change `input`, under any name. "-" is stdout and stdin. */

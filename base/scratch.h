@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-/* Where temporary files go. Not /tmp, which is often memory. */
+/* Returns $TMPDIR or /var/tmp. The default is not /tmp, since that is often in RAM. */
 const char *scratch_folder(void);
-/* A file there that has no name, or an error. */
+/* Opens an unlinked temporary file in that folder. Returns a descriptor or a negative errno. */
 int scratch_open(void);

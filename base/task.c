@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/thread.h"
 
-/* The thread and the main loop both hold it, and the last to let go frees it. */
+/* The worker thread and the main loop each hold a reference, and the last one frees it. */
 struct task {
 	struct watch watch;
 	struct loop *loop;
@@ -16,12 +16,12 @@ struct task {
 	void *owner, *job;
 	int done_fd;
 	pthread_t thread;
-	atomic_int holders;
+	atomic_int references;
 };
 
-static void let_go(struct task *task)
+static void task_unref(struct task *task)
 {
-	if (atomic_fetch_sub(&task->holders, 1) > 1)
+	if (atomic_fetch_sub(&task->references, 1) > 1)
 		return;
 	task->ops->release(task->job);
 	close_descriptor(&task->done_fd);
@@ -34,7 +34,7 @@ static void *run(void *context)
 
 	task->ops->run(task->job);
 	eventfd_write(task->done_fd, 1);
-	let_go(task);
+	task_unref(task);
 	return NULL;
 }
 
@@ -51,21 +51,23 @@ static void on_done(struct watch *watch)
 	pthread_join(task->thread, NULL);
 	leave_loop(task);
 	task->ops->done(task->owner, task->job);
-	let_go(task);
+	task_unref(task);
 }
 
 struct task *task_start(struct loop *loop, const struct task_ops *ops, void *owner, void *job)
 {
 	struct task *task = xcalloc(1, sizeof(*task));
 
-	*task = (struct task){ .loop = loop, .ops = ops, .owner = owner, .job = job, .holders = 2 };
+	*task = (struct task){
+		.loop = loop, .ops = ops, .owner = owner, .job = job, .references = 2
+	};
 	task->done_fd = eventfd(0, EFD_CLOEXEC);
 
 	int error = task->done_fd < 0 ? -errno : thread_start(&task->thread, "task", run, task);
 
 	if (error) {
-		task->holders = 1;
-		let_go(task);
+		task->references = 1;
+		task_unref(task);
 		errno = -error;
 		return NULL;
 	}
@@ -80,5 +82,5 @@ void task_abandon(struct task *task)
 		return;
 	pthread_detach(task->thread);
 	leave_loop(task);
-	let_go(task);
+	task_unref(task);
 }

@@ -7,15 +7,15 @@
 struct task;
 
 struct task_ops {
-	/* On the thread. It must touch nothing but the job. */
+	/* Called on the worker thread. It must access nothing but the job. */
 	void (*run)(void *job);
-	/* On the main loop, after which the task is gone. */
+	/* Called on the main loop when `run` has returned. The task is freed afterwards. */
 	void (*done)(void *owner, void *job);
-	/* Last of all, on either. */
+	/* Frees the job. Called last, on either thread. */
 	void (*release)(void *job);
 };
 
-/* Takes the job over. NULL sets errno. */
+/* Takes ownership of the job. On failure, returns NULL and sets errno. */
 struct task *task_start(struct loop *loop, const struct task_ops *ops, void *owner, void *job);
-/* The work runs on, but `done` will not be called. Takes NULL. */
+/* The thread keeps running, but `done` will not be called. `task` may be NULL. */
 void task_abandon(struct task *task);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Text that comes from hardware or from users. The caller frees each new string. */
+/* Helpers for untrusted text from hardware or users. The caller frees each new string. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,22 +7,22 @@
 #include <stdint.h>
 
 bool text_is_utf8(const char *text);
-/* Valid UTF-8 of at most `max_bytes`. In invalid text, every byte above ASCII becomes '?'. */
+/* Returns valid UTF-8 of at most `max_bytes`. In invalid text, non-ASCII bytes become '?'. */
 char *text_clean(const char *text, size_t max_bytes);
-/* Valid UTF-8 with control characters written as \xNN. */
+/* Returns valid UTF-8 with control characters written as \xNN. */
 char *text_for_terminal(const char *text);
-/* Columns that the text takes on a terminal. */
+/* Returns how many columns the text takes on a terminal. */
 size_t text_width(const char *text);
 
 /* Removes the white space at both ends, in place. */
 char *text_trim(char *text);
-/* What follows the prefix, or NULL if the text does not start with it. */
+/* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
-/* NULL equals nothing, not even NULL. */
+/* Returns false if either is NULL. */
 bool text_equal(const char *a, const char *b);
 /* Whether the text is one of the space-separated words, ignoring case. */
 bool text_is_one_of(const char *text, const char *words);
-/* The candidate that `word` is most likely a misspelling of, or NULL. */
+/* Returns the candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
-/* A duration with four significant digits, for a sentence. The caller frees it. */
+/* Formats a duration with four significant digits, as in "1.5 ms". */
 char *duration_text(int64_t ns);

@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* Even, so that no piece ends within a character of UTF-16. */
-#define PIECE_BYTES 16384
+/* An even number, so that no chunk ends in the middle of a UTF-16 character. */
+#define CHUNK_BYTES 16384
 
 FILE *text_file_open(const char *path)
 {
@@ -28,8 +28,8 @@ void text_file_done(struct text_file *file)
 	file->decoder = NULL;
 }
 
-/* Gives the size of the mark, or an error. */
-static int take_byte_order_mark(struct text_file *file, const char *start, size_t size)
+/* Returns the size of the byte order mark, which is 0 if there is none, or a negative errno. */
+static int read_byte_order_mark(struct text_file *file, const char *start, size_t size)
 {
 	/* UCS-2, since a static binary has no module for UTF-16 to load. */
 	static const struct {
@@ -54,8 +54,8 @@ static int take_byte_order_mark(struct text_file *file, const char *start, size_
 
 int text_file_read(struct text_file *file, struct bytes *text)
 {
-	char piece[PIECE_BYTES];
-	size_t size = file->interrupted ? 0 : fread(piece, 1, sizeof(piece), file->in);
+	char chunk[CHUNK_BYTES];
+	size_t size = file->interrupted ? 0 : fread(chunk, 1, sizeof(chunk), file->in);
 
 	if (ferror(file->in) && !file->interrupted && errno != EINTR)
 		return errno ? -errno : -EIO;
@@ -63,14 +63,14 @@ int text_file_read(struct text_file *file, struct bytes *text)
 	if (!size)
 		return 0;
 
-	int skipped = file->started ? 0 : take_byte_order_mark(file, piece, size);
+	int skipped = file->started ? 0 : read_byte_order_mark(file, chunk, size);
 
 	if (skipped < 0)
 		return skipped;
 	file->started = true;
 	size -= (size_t)skipped;
 
-	char *from = piece + skipped;
+	char *from = chunk + skipped;
 
 	if (!file->decoder) {
 		bytes_append(text, from, size);
@@ -80,7 +80,7 @@ int text_file_read(struct text_file *file, struct bytes *text)
 	if (file->interrupted)
 		size -= size % 2;
 
-	size_t room = 2 * sizeof(piece);
+	size_t room = 2 * sizeof(chunk);
 	char *to = (char *)bytes_reserve(text, room);
 
 	if (iconv(file->decoder, &from, &size, &to, &room) == (size_t)-1)

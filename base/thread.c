@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-/* The default of 8 MiB would exhaust a 32-bit address space long before the limit on rails. */
+/* With the default of 8 MiB, a few hundred threads would exhaust a 32-bit address space. */
 #define STACK_SIZE ((size_t)512 * 1024)
 #define SIGNAL_STACK_SIZE ((size_t)64 * 1024)
 
@@ -26,7 +26,7 @@ void thread_set_signal_stack(void)
 	/* A sanitizer may have set its own. */
 	if (sigaltstack(NULL, &old) < 0 || !(old.ss_flags & SS_DISABLE))
 		return;
-	/* Its pages cost nothing until they are used. */
+	/* The pages use no RAM until they are touched. */
 	signal_stack = xreallocarray(NULL, SIGNAL_STACK_SIZE, 1);
 	sigaltstack(&(stack_t){ .ss_sp = signal_stack, .ss_size = SIGNAL_STACK_SIZE }, NULL);
 }

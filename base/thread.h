@@ -8,9 +8,9 @@
 
 /* Lets the crash handler run after the calling thread's stack has overflowed. */
 void thread_set_signal_stack(void);
-/* Starts a thread that takes no signals but those of a crash. */
+/* Starts a thread with all signals blocked except CRASH_SIGNALS. Returns 0 or a negative errno. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context);
-/* Has it run ahead of all ordinary threads. */
+/* Gives the thread real-time (SCHED_FIFO) priority. Returns 0 or a negative errno. */
 int thread_make_realtime(pthread_t thread);
-/* Whether this process may do so, or why not. */
+/* Returns 0 if this process may use that priority, or else a negative errno. */
 int thread_check_realtime(void);

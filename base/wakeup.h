@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Lets one thread sleep until a deadline, or until another thread wakes it. It is an inline futex
- * call, since the layers of sem_clockwait() cost a sampler about 2% of its CPU time.
+ * Lets one thread sleep until a deadline, or until another thread wakes it. It calls futex
+ * directly, since sem_clockwait() adds about 2% to the CPU time of a thread that wakes often.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 
-/* Zeroed, no wake-up is pending. */
+/* A zeroed one has no wake-up pending. */
 struct wakeup {
 	atomic_int pending;
 };

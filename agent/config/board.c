@@ -15,7 +15,7 @@ static const struct {
 	{},
 };
 
-static bool fits(const struct config *board, const char *compatible)
+static bool board_matches(const struct config *board, const char *compatible)
 {
 	AUTO_FREE char *patterns = xstrdup(board->compatible);
 
@@ -25,7 +25,7 @@ static bool fits(const struct config *board, const char *compatible)
 	return false;
 }
 
-static void take_rules(struct config *config, struct config *board)
+static void prepend_rules(struct config *config, struct config *board)
 {
 	FOR_EACH(rule, board->rules, board->rule_count)
 		rule->from_board = true;
@@ -45,7 +45,7 @@ void board_apply(struct config *config, const char *sysfs)
 
 	if (fd < 0 || read(fd, list, sizeof(list) - 2) <= 0)
 		return;
-	/* Each string ends with a zero, and the most specific comes first. */
+	/* The file is a list of NUL-terminated strings, with the most specific first. */
 	for (const char *compatible = list; *compatible && !config->board;
 	     compatible += strlen(compatible) + 1) {
 		for (size_t i = 0; boards[i].name && !config->board; i++) {
@@ -54,8 +54,8 @@ void board_apply(struct config *config, const char *sysfs)
 				config_from_text(boards[i].name, boards[i].text, &problem);
 
 			assert(board);
-			if (board && fits(board, compatible)) {
-				take_rules(config, board);
+			if (board && board_matches(board, compatible)) {
+				prepend_rules(config, board);
 				config->board = boards[i].name;
 			}
 			config_free(board);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The built-in files of config/boards/, which know a board's rails. */
+/* The built-in configurations from config/boards/, which name the rails of known boards. */
 #pragma once
 
 #include "agent/config/config.h"
 
-/* Puts the rules of the file that fits the machine's device tree before the configuration's own. */
+/* Finds the board file that matches the device tree, and inserts its rules before the user's. */
 void board_apply(struct config *config, const char *sysfs);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The configuration file. Throughout, NULL or 0 means that a key was not given. */
+/* The parsed configuration file. NULL or 0 means that a key was not given. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,9 +17,9 @@ struct rail_rule {
 	double rate_hz, gain, max_power_w, shunt_ohms;
 	struct tuning tuning;
 	int shunt_line, averaging_line, conversion_line;
-	/* NAN if not given, since 0 may undo an earlier rule. */
+	/* NAN if not given, since an offset of 0 can override an earlier rule. */
 	double offset_w;
-	/* A board file's rule is for all its variants, so it may well not apply. */
+	/* A board file covers all variants of the board, so it is no error if this cannot apply. */
 	bool from_board;
 };
 
@@ -28,7 +28,7 @@ struct pair_rule {
 	char *name, *current;
 	struct voltage_choice voltage;
 	int line, current_line, voltage_line;
-	/* Its channels were there once, so if they are missing they were unplugged. */
+	/* Its channels were found earlier. If they go missing, the device was unplugged. */
 	bool was_found;
 };
 
@@ -52,7 +52,7 @@ struct metrics_config {
 	double rate_hz;
 };
 
-/* How meters are read. Flags can say the same. */
+/* How meters are read. Command-line flags can set these too. */
 struct sampling {
 	bool buffers, jitter, volts_amps, realtime;
 	/* ANY_CPU, or the only one that the program may run on. */
@@ -79,7 +79,7 @@ struct config {
 	size_t rule_count;
 	struct pair_rule *pairs;
 	size_t pair_count;
-	/* Why the last search could not make one of the pairs, or NULL. */
+	/* Why the last search for meters could not build one of the pairs, or NULL. */
 	char *pair_problem;
 	struct trigger_rule *triggers;
 	size_t trigger_count;
@@ -89,13 +89,13 @@ struct config {
 	bool use_board;
 	/* The name of the board file that was applied. */
 	const char *board;
-	/* In a board file: the machines that it is for. */
+	/* Only in a board file: globs for the device tree's "compatible" strings. */
 	char *compatible;
 };
 
 /*
- * A NULL path means the system's file, if there is one. Gives NULL and a message for the caller to
- * free if the file is bad.
+ * A NULL path means the system's file, if it exists. If the file is bad, returns NULL and sets
+ * `problem` to a message that the caller frees.
  */
 struct config *config_load(const char *path, char **problem);
 struct config *config_from_text(const char *name, const char *text, char **problem);

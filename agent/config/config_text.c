@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define MAX_LINE_BYTES 8192
-/* inih wants room for a CR, an LF and a zero. */
+/* inih needs room for a CR, an LF and a NUL. */
 #define LINE_END_BYTES 3
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define OPEN_QUOTE "a quote is not closed; close it, or put the whole text in the other kind"
@@ -38,7 +38,7 @@ struct parser {
 	int problem_line;
 };
 
-/* Takes the message over. Gives inih's word for failure. */
+/* Takes ownership of the message. Returns 0, which means failure to inih. */
 static int fail(struct parser *parser, char *message)
 {
 	parser->problem = message;
@@ -46,7 +46,7 @@ static int fail(struct parser *parser, char *message)
 	return 0;
 }
 
-/* Word processors and chat programs turn the first two into the last two. */
+/* Word processors and chat programs replace straight quotes with curly ones. */
 static const struct quotes {
 	const char *open, *close;
 } quote_pairs[] = { { "\"", "\"" }, { "'", "'" }, { "“", "”" }, { "‘", "’" } };
@@ -59,7 +59,10 @@ static const struct quotes *quotes_at(const char *text)
 	return NULL;
 }
 
-/* What follows the quoted text that starts here, or NULL. One of `followers` or the end must. */
+/*
+ * If a quoted string starts here, returns what follows it, or else NULL. A closing quote counts
+ * only if one of `followers` or the end of the text comes next.
+ */
 static char *after_quoted(char *text, const char *followers)
 {
 	const struct quotes *quotes = quotes_at(text);
@@ -74,7 +77,7 @@ static char *after_quoted(char *text, const char *followers)
 	return NULL;
 }
 
-/* Takes the quotes off a value, or off each item of a list. Returns NULL if one is left open. */
+/* Removes the quotes around a value, or around each list item. Returns NULL if one is unclosed. */
 static char *unquote(char *text)
 {
 	for (char *item = text_trim(text); item; item = strchr(item, ',')) {
@@ -98,7 +101,10 @@ static char *unquote(char *text)
 	return text;
 }
 
-/* inih cuts a heading at 49 bytes and at the first ], and a rail's name may have more of both. */
+/*
+ * We parse headings ourselves: inih cuts them at 49 bytes or the first ], but rail names may not
+ * fit.
+ */
 static void enter_section(struct parser *parser, char *heading)
 {
 	char *argument = text_trim(heading);
@@ -152,7 +158,7 @@ static void cut_comment(char *line)
 	}
 }
 
-/* Feeds inih, which does not tell its handler the line number. */
+/* inih's line reader. It counts lines, since inih does not pass the number to its handler. */
 static char *next_line(char *buffer, int size, void *context)
 {
 	struct parser *parser = context;
@@ -164,13 +170,13 @@ static char *next_line(char *buffer, int size, void *context)
 	parser->line++;
 	parser->rest += length + (text_after(line + length, "\r\n") ? 2 : line[length] != '\0');
 	line[length] = '\0';
-	/* Text copied from a web page. */
+	/* Text that was copied from a web page may have no-break spaces. */
 	for (char *space; (space = strstr(line, NO_BREAK_SPACE));) {
 		memmove(space, space + 1, strlen(space));
 		*space = ' ';
 	}
 	cut_comment(line);
-	/* inih would take an indented line for the rest of the value above. */
+	/* Trim it, or inih would treat an indented line as a continuation of the last value. */
 	length = strlen(text_trim(line));
 	if (length + LINE_END_BYTES > (size_t)size) {
 		fail(parser, xasprintf("the line is longer than %d bytes; shorten it",
@@ -188,7 +194,7 @@ static char *next_line(char *buffer, int size, void *context)
 	return parser->problem ? NULL : memcpy(buffer, line, strlen(line) + 1);
 }
 
-static int take_setting(void *context, const char *heading, const char *key, const char *text)
+static int on_setting(void *context, const char *heading, const char *key, const char *text)
 {
 	struct parser *parser = context;
 	const struct section *section = parser->section;
@@ -198,11 +204,11 @@ static int take_setting(void *context, const char *heading, const char *key, con
 	AUTO_FREE char *value = xstrdup(separator ? separator + 1 : text);
 
 	if (!setting)
-		FOR_EACH(home, parser->sections, parser->section_count)
-			if (setting_find(home->settings, key))
+		FOR_EACH(other, parser->sections, parser->section_count)
+			if (setting_find(other->settings, key))
 				return fail(parser,
 					    xasprintf("'%s' belongs under the heading [%s%s]", key,
-						      home->name, home->add ? " NAME" : ""));
+						      other->name, other->add ? " NAME" : ""));
 	if (!section)
 		return fail(parser,
 			    xasprintf("'%s' needs a heading above it, such as [sampling]", key));
@@ -240,7 +246,7 @@ char *config_text_parse(const struct section *sections, void *root, const char *
 #if HAVE_INI_MAX_LINE
 	ini_max_line = MAX_LINE_BYTES + LINE_END_BYTES;
 #endif
-	int bad_line = ini_parse_stream(next_line, &parser, take_setting, &parser);
+	int bad_line = ini_parse_stream(next_line, &parser, on_setting, &parser);
 	AUTO_FREE char *problem = parser.problem;
 
 	if (bad_line && (!problem || bad_line < parser.problem_line))

@@ -11,7 +11,7 @@
 #include "hal/limits.h"
 
 /* A quick test that avoids most calls of fnmatch(), since every rule is tried on every rail. */
-static bool starts_alike(const char *pattern, const char *name)
+static bool prefixes_match(const char *pattern, const char *name)
 {
 	for (; isascii(*pattern) && isascii(*name); pattern++, name++) {
 		if (*pattern == '*' || *pattern == '?' || *pattern == '[' || *pattern == '\\')
@@ -25,7 +25,7 @@ static bool starts_alike(const char *pattern, const char *name)
 bool pattern_fits(const char *pattern, const char *const *names, size_t count)
 {
 	FOR_EACH(name, names, count)
-		if (*name && starts_alike(pattern, *name) &&
+		if (*name && prefixes_match(pattern, *name) &&
 		    (strcasecmp(*name, pattern) == 0 || fnmatch(pattern, *name, FNM_CASEFOLD) == 0))
 			return true;
 	return false;
@@ -33,7 +33,7 @@ bool pattern_fits(const char *pattern, const char *const *names, size_t count)
 
 bool patterns_choose(const char *patterns, const char *const *names, size_t count)
 {
-	/* A name may itself hold a comma. */
+	/* A rail's name may contain a comma, so try the whole list as one name first. */
 	if (!patterns || text_equal(patterns, names[count - 1]))
 		return true;
 

@@ -2,7 +2,7 @@
 /* Parsers for the values of flags, configuration keys and session options. */
 #pragma once
 
-/* A channel's name, or else a fixed value. */
+/* The voltage of a [pair]: either a channel's name or a fixed value. */
 struct voltage_choice {
 	char *channel;
 	double fixed_volts;

@@ -8,9 +8,9 @@
 const char *quantity_name(enum quantity quantity);
 const char *quantity_units(enum quantity quantity);
 
-/* Blank, "NaN" and the like. */
+/* Whether the cell is blank, "NaN" or the like. */
 bool cell_is_missing(const char *text);
-/* "OL", "inf" and the like. */
+/* Whether the cell is "OL", "inf" or the like, which means that the input was out of range. */
 bool cell_is_overload(const char *text);
-/* Whether it looks like a number, a date or a time of day, in any notation. */
+/* Whether the cell looks like a number, a date or a time of day, in any notation. */
 bool cell_is_value(const char *text);

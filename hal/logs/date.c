@@ -9,8 +9,8 @@
 
 #define LAST_YEAR 2110
 
-/* Each of these moves `at` past what it took. */
-static bool take_number(const char **at, size_t least_digits, size_t most_digits, int *number)
+/* Each scan_ function advances `at` past the text that it consumed. */
+static bool scan_number(const char **at, size_t least_digits, size_t most_digits, int *number)
 {
 	size_t digits = 0;
 
@@ -19,7 +19,7 @@ static bool take_number(const char **at, size_t least_digits, size_t most_digits
 	return digits >= least_digits;
 }
 
-static bool take_word(const char **at, const char *word)
+static bool scan_word(const char **at, const char *word)
 {
 	if (strncasecmp(*at, word, strlen(word)) != 0)
 		return false;
@@ -27,17 +27,17 @@ static bool take_word(const char **at, const char *word)
 	return true;
 }
 
-static enum date_kind take_date(const char **at, struct calendar *calendar, struct tm *date)
+static enum date_kind scan_date(const char **at, struct calendar *calendar, struct tm *date)
 {
 	int first, second, third;
 
-	if (!take_number(at, 1, 4, &first) || !**at || !strchr("-/.", **at))
+	if (!scan_number(at, 1, 4, &first) || !**at || !strchr("-/.", **at))
 		return DATE_NONE;
 
 	char separator[] = { *(*at)++, '\0' };
 
-	if (!take_number(at, 1, 2, &second) || !take_word(at, separator) ||
-	    !take_number(at, 1, 4, &third))
+	if (!scan_number(at, 1, 2, &second) || !scan_word(at, separator) ||
+	    !scan_number(at, 1, 4, &third))
 		return DATE_NONE;
 	if (first > 31) {
 		*date = (struct tm){ .tm_year = first, .tm_mon = second, .tm_mday = third };
@@ -67,76 +67,76 @@ static enum date_kind take_date(const char **at, struct calendar *calendar, stru
 	return checked.tm_mon == date->tm_mon ? DATE_WALL : DATE_NONE;
 }
 
-/* Adds the digits after the mark. Intel's Power Gadget puts a colon before its milliseconds. */
-static void take_fraction(const char **at, int64_t *ns, int64_t *resolution_ns)
+/* Adds the fraction of a second. Intel's Power Gadget puts a colon before its milliseconds. */
+static void scan_fraction(const char **at, int64_t *ns, int64_t *resolution_ns)
 {
 	bool has_milliseconds = **at == ':' && strspn(*at + 1, "0123456789") == 3;
 	int digit;
 
-	if (!take_word(at, ".") && !take_word(at, ",") && !(has_milliseconds && take_word(at, ":")))
+	if (!scan_word(at, ".") && !scan_word(at, ",") && !(has_milliseconds && scan_word(at, ":")))
 		return;
-	for (int64_t place_ns = NS_PER_S / 10; take_number(at, 1, 1, &digit); place_ns /= 10) {
+	for (int64_t place_ns = NS_PER_S / 10; scan_number(at, 1, 1, &digit); place_ns /= 10) {
 		*ns += digit * place_ns;
 		*resolution_ns = place_ns ?: 1;
 	}
 }
 
-/* Only the fraction shows that 12:30.5 is not hours and minutes. */
-static bool is_time_of_hour(const char *text, int64_t *ns, int64_t *resolution_ns)
+/* Accepts minutes and seconds only with a fraction, as in 12:30.5, since 12:30 is ambiguous. */
+static bool parse_time_of_hour(const char *text, int64_t *ns, int64_t *resolution_ns)
 {
 	int minutes, seconds;
 
-	if (!take_number(&text, 1, 5, &minutes) || !take_word(&text, ":") ||
-	    !take_number(&text, 2, 2, &seconds) || seconds >= 60 || *text == ':')
+	if (!scan_number(&text, 1, 5, &minutes) || !scan_word(&text, ":") ||
+	    !scan_number(&text, 2, 2, &seconds) || seconds >= 60 || *text == ':')
 		return false;
 	*ns = (minutes * 60 + seconds) * NS_PER_S;
 	*resolution_ns = NS_PER_S;
-	take_fraction(&text, ns, resolution_ns);
+	scan_fraction(&text, ns, resolution_ns);
 	return !*text && *resolution_ns < NS_PER_S;
 }
 
 /* With no date, 12:30 could be hours or minutes, so the seconds must be there. */
-static bool take_time(const char **at, bool has_date, struct tm *time, int64_t *within_minute_ns,
+static bool scan_time(const char **at, bool has_date, struct tm *time, int64_t *within_minute_ns,
 		      int64_t *resolution_ns)
 {
 	int seconds = 0;
 
-	if (!take_number(at, 1, has_date ? 2 : 5, &time->tm_hour) || !take_word(at, ":") ||
-	    !take_number(at, 2, 2, &time->tm_min))
+	if (!scan_number(at, 1, has_date ? 2 : 5, &time->tm_hour) || !scan_word(at, ":") ||
+	    !scan_number(at, 2, 2, &time->tm_min))
 		return false;
 
-	bool has_seconds = take_word(at, ":");
+	bool has_seconds = scan_word(at, ":");
 
-	if (has_seconds ? !take_number(at, 2, 2, &seconds) : !has_date)
+	if (has_seconds ? !scan_number(at, 2, 2, &seconds) : !has_date)
 		return false;
 	*within_minute_ns = seconds * NS_PER_S;
 	*resolution_ns = has_seconds ? NS_PER_S : 60 * NS_PER_S;
 	if (has_seconds)
-		take_fraction(at, within_minute_ns, resolution_ns);
-	take_word(at, " ");
+		scan_fraction(at, within_minute_ns, resolution_ns);
+	scan_word(at, " ");
 
-	bool afternoon = take_word(at, "PM");
+	bool afternoon = scan_word(at, "PM");
 
-	if (afternoon || take_word(at, "AM")) {
+	if (afternoon || scan_word(at, "AM")) {
 		if (time->tm_hour > 12)
 			return false;
 		time->tm_hour = time->tm_hour % 12 + 12 * afternoon;
-		take_word(at, " ");
+		scan_word(at, " ");
 	}
 	return time->tm_min < 60 && seconds <= 60 && (!has_date || time->tm_hour < 24);
 }
 
-static bool take_zone(const char **at, int64_t *east_s)
+static bool scan_zone(const char **at, int64_t *east_s)
 {
-	bool named = take_word(at, "Z") || take_word(at, "UTC"), west = **at == '-';
+	bool named = scan_word(at, "Z") || scan_word(at, "UTC"), west = **at == '-';
 	const char *rest = *at + 1;
 	int hours, minutes;
 
 	*east_s = 0;
-	if ((!west && **at != '+') || !take_number(&rest, 2, 2, &hours))
+	if ((!west && **at != '+') || !scan_number(&rest, 2, 2, &hours))
 		return named;
-	take_word(&rest, ":");
-	take_number(&rest, 0, 2, &minutes);
+	scan_word(&rest, ":");
+	scan_number(&rest, 0, 2, &minutes);
 	*east_s = (west ? -60 : 60) * (hours * 60 + minutes);
 	*at = rest;
 	return true;
@@ -146,18 +146,18 @@ enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *
 {
 	struct tm minute = {};
 	bool has_date = text[strspn(text, "0123456789")] != ':';
-	enum date_kind kind = has_date ? take_date(&text, calendar, &minute) : DATE_TIME_OF_DAY;
+	enum date_kind kind = has_date ? scan_date(&text, calendar, &minute) : DATE_TIME_OF_DAY;
 	int64_t within_minute_ns, east_s;
 
 	if (kind == DATE_NONE || kind == DATE_AMBIGUOUS)
 		return kind;
-	if (is_time_of_hour(text, ns, &calendar->resolution_ns))
+	if (parse_time_of_hour(text, ns, &calendar->resolution_ns))
 		return has_date ? DATE_NONE : DATE_TIME_OF_HOUR;
 	text += has_date ? strspn(text, "T _,") : 0;
-	if (!take_time(&text, has_date, &minute, &within_minute_ns, &calendar->resolution_ns))
+	if (!scan_time(&text, has_date, &minute, &within_minute_ns, &calendar->resolution_ns))
 		return DATE_NONE;
 
-	bool has_zone = has_date && take_zone(&text, &east_s);
+	bool has_zone = has_date && scan_zone(&text, &east_s);
 	int64_t minute_s =
 		has_date ? timegm(&(struct tm){ 0, minute.tm_min, minute.tm_hour, minute.tm_mday,
 						minute.tm_mon, minute.tm_year })
@@ -168,7 +168,7 @@ enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *
 	if (has_zone) {
 		minute_s -= east_s;
 	} else if (has_date) {
-		/* mktime() looks at the zone's file each time. */
+		/* Cache the result, since mktime() checks the time zone file on every call. */
 		if (!calendar->assumed_zone || calendar->minute_s != minute_s) {
 			minute.tm_isdst = -1;
 			calendar->local_minute_s = mktime(&minute);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Dates and times of day, as instruments and spreadsheets write them. */
+/* Parses dates and times of day as instruments and spreadsheets write them. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,14 +11,14 @@ enum date_order {
 	DATES_MONTH_FIRST,
 };
 
-/* Zeroed but for `order`, it has read nothing. */
+/* The date parser's state for one file. Start with it zeroed, except perhaps for `order`. */
 struct calendar {
 	enum date_order order;
-	/* A time had no zone, and was taken for local. */
+	/* Some time had no time zone, so local time was assumed. */
 	bool assumed_zone;
-	/* The last local minute that was looked up, as if it were UTC, and its true time. */
+	/* A cache for mktime(): the last minute, in Unix seconds as UTC and as local time. */
 	int64_t minute_s, local_minute_s;
-	/* What the last digit of the last time stood for. */
+	/* The value of the last digit of the latest time, such as 1 ms for 12:00:00.250. */
 	int64_t resolution_ns;
 };
 
@@ -26,13 +26,13 @@ enum date_kind {
 	DATE_NONE,
 	/* Either the day or the month may come first. */
 	DATE_AMBIGUOUS,
-	/* It has no date, and counts from midnight. */
+	/* A time without a date. The result counts from midnight. */
 	DATE_TIME_OF_DAY,
 	/* Minutes and seconds, as a spreadsheet shows them: 59:59.5. */
 	DATE_TIME_OF_HOUR,
-	/* It counts from 1970. */
+	/* A date and a time. The result counts from 1970. */
 	DATE_WALL,
 };
 
-/* A date that can only be read one way teaches the calendar its order. */
+/* If the date shows whether the day or the month comes first, that goes into `calendar->order`. */
 enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *ns);

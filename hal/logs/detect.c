@@ -11,8 +11,8 @@
 #include "hal/logs/labels.h"
 #include "hal/logs/pairing.h"
 
-#define MAX_HEADINGS_TOLD 12
-/* How far above the data a header is looked for, past comments. */
+#define MAX_HEADINGS_LISTED 12
+/* The most comment lines that may lie between the header and the data. */
 #define MAX_COMMENTS_BETWEEN 8
 
 static bool has_value(const struct row *row)
@@ -24,7 +24,7 @@ static bool has_value(const struct row *row)
 	return false;
 }
 
-/* Units that we have no use for may be among them, but no quantity's name and no number. */
+/* A row of units may include unknown units, but no number and no name of a quantity. */
 static bool is_units_row(const struct row *row, const struct row *above)
 {
 	bool has_unit = false;
@@ -47,7 +47,7 @@ static void read_headings(struct layout *layout, const struct row *units)
 	const struct row *sized = layout->header ?: layout->first;
 
 	layout->column_count = sized->count;
-	/* A delimiter at the end of each line makes no column. */
+	/* Ignore the empty column that a delimiter at the end of each line would make. */
 	while (layout->header && layout->column_count > 1 &&
 	       !*sized->cells[layout->column_count - 1])
 		layout->column_count--;
@@ -56,7 +56,7 @@ static void read_headings(struct layout *layout, const struct row *units)
 		struct column *column = &layout->columns[i];
 		struct number number;
 
-		column->place = i;
+		column->index = i;
 		column->heading = heading_parse(row_cell(layout->header, i), row_cell(units, i));
 		column->has_own_unit = column->heading.unit.quantity;
 		column->label = *column->heading.text ? xasprintf("'%.60s'", column->heading.text)
@@ -76,7 +76,7 @@ static struct column *column_headed(const struct layout *layout, const char *tex
 	return NULL;
 }
 
-/* Gives NULL unless exactly one fits. */
+/* Finds a column by heading or number. Returns NULL unless exactly one matches. */
 static struct column *column_named(const struct layout *layout, const char *text)
 {
 	struct column *found = NULL;
@@ -98,7 +98,7 @@ static struct column *column_named(const struct layout *layout, const char *text
 	return count == 1 ? found : NULL;
 }
 
-static struct choice resolve(const struct layout *layout, const struct named_column *named)
+static struct choice resolve_choice(const struct layout *layout, const struct named_column *named)
 {
 	struct choice choice = { named->quantity, column_named(layout, named->text) };
 	const char *colon = strrchr(named->text, ':');
@@ -117,19 +117,19 @@ static void find_time(struct layout *layout, const struct log_options *options)
 
 	FOR_EACH(named, options->columns, options->column_count)
 		if (named->quantity == QUANTITY_TIME)
-			layout->time = resolve(layout, named).column;
+			layout->time = resolve_choice(layout, named).column;
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		const char *cell = row_cell(layout->first, column->place);
+		const char *cell = row_cell(layout->first, column->index);
 		const struct heading *heading = &column->heading;
 		bool has_clock = strchr(cell, ':') && cell_is_value(cell);
 
-		if (heading->says_date && !has_clock && !heading->unit.quantity)
+		if (heading->mentions_date && !has_clock && !heading->unit.quantity)
 			date = date ?: column;
-		else if (heading->quantity == QUANTITY_TIME ? !heading->is_aside : has_clock)
+		else if (heading->quantity == QUANTITY_TIME ? !heading->is_auxiliary : has_clock)
 			layout->time = layout->time ?: column;
 	}
 	if (layout->time && date != layout->time &&
-	    date_parse(row_cell(layout->first, layout->time->place), &(struct calendar){},
+	    date_parse(row_cell(layout->first, layout->time->index), &(struct calendar){},
 		       &(int64_t){ 0 }) == DATE_TIME_OF_DAY)
 		layout->date = date;
 }
@@ -147,31 +147,31 @@ static bool is_export(struct layout *layout)
 	return layout->exported.rail;
 }
 
-/* Whether the first row is one of data under these headings, and not one more title. */
+/* Whether `layout->first` looks like data for these headings, rather than another title line. */
 static bool is_plausible(struct layout *layout, const struct log_options *options)
 {
 	bool has_reading = false, has_number = false;
 	AUTO_FREE bool *is_named = xcalloc(layout->column_count, sizeof(*is_named));
 
 	FOR_EACH(named, options->columns, options->column_count) {
-		const struct column *column = resolve(layout, named).column;
+		const struct column *column = resolve_choice(layout, named).column;
 
 		if (!column)
 			return false;
-		is_named[column->place] = named->quantity != QUANTITY_TIME;
+		is_named[column->index] = named->quantity != QUANTITY_TIME;
 	}
 	find_time(layout, options);
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		const char *cell = row_cell(layout->first, column->place);
+		const char *cell = row_cell(layout->first, column->index);
 
-		if (!is_named[column->place] && column->heading.quantity < QUANTITY_POWER)
+		if (!is_named[column->index] && column->heading.quantity < QUANTITY_POWER)
 			continue;
 		has_reading = true;
 		has_number |= cell_is_value(cell) || cell_is_overload(cell) ||
 			      (*cell && cell_is_missing(cell));
 	}
 	return has_reading &&
-	       (layout->time ? cell_is_value(row_cell(layout->first, layout->time->place))
+	       (layout->time ? cell_is_value(row_cell(layout->first, layout->time->index))
 			     : has_number);
 }
 
@@ -191,7 +191,7 @@ static bool starts_data(struct layout *layout, const struct row *head, const str
 			const struct log_options *options)
 {
 	for (const struct row *above = first; above-- > head;) {
-		/* Data is no header, even if it could not be used. */
+		/* Never use a row of data as the header, even if that row was rejected as data. */
 		if (has_value(above) && above->count == first->count && above - 1 >= head &&
 		    has_value(above - 1) && cell_is_value(above->cells[0]))
 			break;
@@ -210,7 +210,7 @@ static char *list_headings(const struct layout *layout)
 {
 	char *list = xstrdup("");
 
-	FOR_EACH(column, layout->columns, MIN(layout->column_count, MAX_HEADINGS_TOLD)) {
+	FOR_EACH(column, layout->columns, MIN(layout->column_count, MAX_HEADINGS_LISTED)) {
 		AUTO_FREE char *earlier = list;
 
 		list = xasprintf("%s%s%s", earlier, *earlier ? ", " : "", column->label);
@@ -218,8 +218,9 @@ static char *list_headings(const struct layout *layout)
 	return list;
 }
 
-/* Tells what is amiss with the likeliest header: the one above the last run of numbers. */
-static int refuse(struct layout *layout, const struct rows *rows, const struct log_options *options)
+/* Logs why no layout was found, assuming that the header is above the last block of numbers. */
+static int log_why_no_layout(struct layout *layout, const struct rows *rows,
+			     const struct log_options *options)
 {
 	size_t count;
 	const struct row *head = rows_head(rows, &count), *first = NULL;
@@ -229,35 +230,35 @@ static int refuse(struct layout *layout, const struct rows *rows, const struct l
 		    (row == head || !has_value(row - 1) || (row - 1)->count != row->count))
 			first = row;
 	if (!first)
-		return rows_refuse(rows, count ? head->line : 1,
-				   "there is no row of numbers%s; name an instrument's CSV file",
-				   count ? " (for a rare delimiter, use --delimiter)" : "");
+		return rows_error(rows, count ? head->line : 1,
+				  "there is no row of numbers%s; name an instrument's CSV file",
+				  count ? " (for a rare delimiter, use --delimiter)" : "");
 	try_header(layout, head, first > head ? first - 1 : NULL, first);
 
 	AUTO_FREE char *list = list_headings(layout);
 	uint64_t line = (layout->header ?: first)->line;
 
 	FOR_EACH(named, options->columns, options->column_count)
-		if (!resolve(layout, named).column)
-			return rows_refuse(
+		if (!resolve_choice(layout, named).column)
+			return rows_error(
 				rows, line,
 				"--%s '%s' fits no column, or several; give one of %s, or "
 				"a number from 1 to %zu",
 				quantity_name(named->quantity), named->text, list,
 				layout->column_count);
 	find_time(layout, options);
-	if (layout->time && !cell_is_value(row_cell(first, layout->time->place)))
-		return rows_refuse(rows, first->line,
-				   "'%.60s' in %s is no time; write a number, or a date such as "
-				   "2024-03-01 12:00:00",
-				   row_cell(first, layout->time->place), layout->time->label);
-	return rows_refuse(rows, line,
-			   "none of %s is known to be power or current; name the columns, as in "
-			   "--time 1:s --power 2:mW, or --current 2:A --voltage 3:V",
-			   list);
+	if (layout->time && !cell_is_value(row_cell(first, layout->time->index)))
+		return rows_error(rows, first->line,
+				  "'%.60s' in %s is no time; write a number, or a date such as "
+				  "2024-03-01 12:00:00",
+				  row_cell(first, layout->time->index), layout->time->label);
+	return rows_error(rows, line,
+			  "none of %s is known to be power or current; name the columns, as in "
+			  "--time 1:s --power 2:mW, or --current 2:A --voltage 3:V",
+			  list);
 }
 
-/* Rows that look like data, but lie above it, must not go unnoticed. */
+/* Warns if a skipped row above the data looks like data itself. */
 static void warn_of_skipped(const struct layout *layout, const struct rows *rows)
 {
 	size_t count;
@@ -273,11 +274,11 @@ static void warn_of_skipped(const struct layout *layout, const struct rows *rows
 	}
 }
 
-static void note_shape(struct layout *layout)
+static void set_min_cells(struct layout *layout)
 {
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (cell_is_value(row_cell(layout->first, column->place)))
-			layout->least_cells = column->place + 1;
+		if (cell_is_value(row_cell(layout->first, column->index)))
+			layout->min_cells = column->index + 1;
 }
 
 static int choose_rows(struct layout *layout, const struct rows *rows,
@@ -290,19 +291,19 @@ static int choose_rows(struct layout *layout, const struct rows *rows,
 	layout->key = column_named(layout, options->key_column);
 	layout->key_value = options->key_value;
 	if (!layout->key)
-		return rows_refuse(rows, layout->first->line,
-				   "--rows '%s' fits no column, or several; give one of %s",
-				   options->key_column, list);
+		return rows_error(rows, layout->first->line,
+				  "--rows '%s' fits no column, or several; give one of %s",
+				  options->key_column, list);
 	for (const struct row *row = layout->first; row < head + count; row++) {
-		if (!row_is_comment(row) && layout_takes_row(layout, row)) {
+		if (!row_is_comment(row) && layout_selects_row(layout, row)) {
 			layout->first = row;
 			return 0;
 		}
 	}
-	return rows_refuse(
+	return rows_error(
 		rows, layout->first->line,
 		"none of the first rows has '%s' in %s; give --rows a value such as '%.60s'",
-		layout->key_value, layout->key->label, row_cell(layout->first, layout->key->place));
+		layout->key_value, layout->key->label, row_cell(layout->first, layout->key->index));
 }
 
 int detect_layout(struct layout *layout, const struct rows *rows, const struct log_options *options)
@@ -318,15 +319,15 @@ int detect_layout(struct layout *layout, const struct rows *rows, const struct l
 		warn_of_skipped(layout, rows);
 		if (options->key_column && choose_rows(layout, rows, options))
 			return -EINVAL;
-		note_shape(layout);
+		set_min_cells(layout);
 		if (!options->column_count && layout->time && is_export(layout))
 			return 0;
 
 		AUTO_FREE struct choice *choices = xcalloc(options->column_count, sizeof(*choices));
 
 		for (size_t i = 0; i < options->column_count; i++)
-			choices[i] = resolve(layout, &options->columns[i]);
+			choices[i] = resolve_choice(layout, &options->columns[i]);
 		return pair_columns(layout, choices, rows, options) ?: labels_find(layout, rows);
 	}
-	return refuse(layout, rows, options);
+	return log_why_no_layout(layout, rows, options);
 }

@@ -33,7 +33,7 @@ struct unit heading_unit(const char *cell)
 	return unit_parse(text_trim(text));
 }
 
-static bool is_aside(const char *word)
+static bool is_auxiliary_word(const char *word)
 {
 	return text_is_one_of(
 		word,
@@ -42,15 +42,18 @@ static bool is_aside(const char *word)
 		"interval delta dt period duration step");
 }
 
-/* As in Pmax, VSHUNT and maxpower. A letter at the end does not count, or "mini" would. */
-static bool is_joined_aside(const char *word)
+/*
+ * Matches words such as Pmax, VSHUNT and maxpower. A one-letter quantity counts only at the start,
+ * or "mini" would match as "min" + "i".
+ */
+static bool has_auxiliary_affix(const char *word)
 {
 	for (size_t cut = 1; cut < strlen(word) && cut <= strlen("threshold"); cut++) {
 		AUTO_FREE char *start = xasprintf("%.*s", (int)cut, word);
 		const char *end = word + cut;
 
-		if ((quantity_of_word(start) && is_aside(end)) ||
-		    (is_aside(start) && end[1] && quantity_of_word(end)))
+		if ((quantity_of_word(start) && is_auxiliary_word(end)) ||
+		    (is_auxiliary_word(start) && end[1] && quantity_of_word(end)))
 			return true;
 	}
 	return false;
@@ -61,8 +64,11 @@ static bool starts_part(const unsigned char *at)
 	return (islower(at[-1]) && isupper(*at)) || (*at == '.' && isalpha(at[1]));
 }
 
-/* Reads the parts of "MaxPower" or "power.limit". The rest stays joined, so "WiFi" is kept. */
-static char *take_parts(struct heading *heading, const char *word)
+/*
+ * Splits a word such as "MaxPower" or "power.limit" into parts, and returns it without the parts
+ * that name the quantity. The others stay joined, so "WiFi" is unchanged.
+ */
+static char *parse_parts(struct heading *heading, const char *word)
 {
 	char *rest = xcalloc(strlen(word) + 1, 1), *end = rest;
 
@@ -76,27 +82,27 @@ static char *take_parts(struct heading *heading, const char *word)
 		size_t skipped = end == rest ? dot : 0;
 
 		part[strcspn(part, "0123456789")] = '\0';
-		heading->is_aside |= is_aside(part) || is_joined_aside(part);
+		heading->is_auxiliary |= is_auxiliary_word(part) || has_auxiliary_affix(part);
 		if (!quantity || quantity != heading->unit.quantity)
 			end = mempcpy(end, word + skipped, size - skipped);
 	}
 	return rest;
 }
 
-static void take_word(struct heading *heading, const char *word)
+static void parse_word(struct heading *heading, const char *word)
 {
 	/* As in V1 and Current2. */
 	size_t letters = strcspn(word, "0123456789");
 	AUTO_FREE char *stem = xasprintf("%.*s", (int)letters, word);
 	enum quantity quantity = quantity_of_word(stem);
 
-	heading->says_date |= text_is_one_of(word, "date");
-	heading->says_unit |= text_is_one_of(stem, "unit units uom");
-	heading->says_key |=
+	heading->mentions_date |= text_is_one_of(word, "date");
+	heading->mentions_unit |= text_is_one_of(stem, "unit units uom");
+	heading->mentions_key |=
 		text_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu device name");
-	heading->says_unix |= text_is_one_of(word, "unix epoch unixtime");
+	heading->mentions_unix |= text_is_one_of(word, "unix epoch unixtime");
 	if (quantity) {
-		/* The I in "Phase I voltage" is not what it measures. */
+		/* A full word overrides a single letter: "Phase I voltage" is not a current. */
 		if (!heading->quantity || letters > 1)
 			heading->quantity = quantity;
 		word += letters;
@@ -107,7 +113,7 @@ static void take_word(struct heading *heading, const char *word)
 		word++;
 	}
 
-	AUTO_FREE char *rest = take_parts(heading, word);
+	AUTO_FREE char *rest = parse_parts(heading, word);
 
 	if (!*rest || text_is_one_of(rest, "avg average mean dc rms"))
 		return;
@@ -117,7 +123,7 @@ static void take_word(struct heading *heading, const char *word)
 	heading->channel = xasprintf("%s%s%s", earlier, *earlier ? "_" : "", rest);
 }
 
-static void take_words(struct heading *heading)
+static void parse_words(struct heading *heading)
 {
 	AUTO_FREE char *copy = xstrdup(heading->title);
 	char *rest;
@@ -127,10 +133,10 @@ static void take_words(struct heading *heading)
 	heading->quantity = QUANTITY_NONE;
 	for (char *word = strtok_r(copy, SEPARATORS, &rest); word;
 	     word = strtok_r(NULL, SEPARATORS, &rest))
-		take_word(heading, word);
+		parse_word(heading, word);
 }
 
-/* Gives false if there are no brackets at all. */
+/* Moves a unit in brackets from the title to `unit`. Returns false if there are no brackets. */
 static bool cut_bracketed_unit(struct heading *heading)
 {
 	char *open = strpbrk(heading->title, "([{");
@@ -165,9 +171,9 @@ static void cut_last_word_unit(struct heading *heading)
 	    text_is_one_of(heading->title, "n/a"))
 		return;
 	*word = '\0';
-	take_words(heading);
+	parse_words(heading);
 
-	/* The A of "Channel A" and the min of "Power min" are no units. */
+	/* The A in "Channel A" and the min in "Power min" are not units. */
 	bool may_be_a_word = (!word[1] && !is_alone && word[-1] == ' ') || unit.multiple != 1;
 
 	if (heading->quantity ? heading->quantity == unit.quantity || !(may_be_a_word || !word[1])
@@ -196,7 +202,7 @@ struct heading heading_parse(const char *text, const char *unit_cell)
 
 	if (text_equal(last_word, " in") && !strpbrk(text, "([{") && !*unit_cell)
 		*last_word = '\0';
-	take_words(&heading);
+	parse_words(&heading);
 	heading.quantity = heading.unit.quantity ?: heading.quantity;
 	return heading;
 }

@@ -19,27 +19,27 @@ struct unit labels_unit(const char *cell)
 
 static bool holds_units(const struct layout *layout, const struct column *column)
 {
-	const char *cell = row_cell(layout->first, column->place);
+	const char *cell = row_cell(layout->first, column->index);
 
 	return !layout_uses(layout, column) &&
-	       (column->heading.says_unit ||
+	       (column->heading.mentions_unit ||
 		(!*column->heading.text && labels_unit(cell).quantity));
 }
 
-/* The next one that fits, or else the last before it. */
+/* Returns the nearest matching column of units to the right, or else the nearest to the left. */
 static const struct column *units_of(const struct layout *layout, const struct column *column)
 {
 	const struct column *found = NULL;
 
 	FOR_EACH(other, layout->columns, layout->column_count)
 		if ((!found || found < column) && holds_units(layout, other) &&
-		    labels_unit(row_cell(layout->first, other->place)).quantity ==
+		    labels_unit(row_cell(layout->first, other->index)).quantity ==
 			    (column == layout->time ? QUANTITY_TIME : column->heading.quantity))
 			found = other;
 	return found;
 }
 
-static bool gives_units(const struct layout *layout, const struct column *units)
+static bool is_units_source(const struct layout *layout, const struct column *units)
 {
 	FOR_EACH(column, layout->columns, layout->column_count)
 		if (column->units == units)
@@ -47,17 +47,17 @@ static bool gives_units(const struct layout *layout, const struct column *units)
 	return false;
 }
 
-/* Whether a few values take turns in it. A lost row here and there does not hide that. */
-static bool cycles(const struct layout *layout, const struct rows *rows,
-		   const struct column *column)
+/* Whether the column repeats a short sequence of values. A few lost rows are tolerated. */
+static bool repeats_in_cycle(const struct layout *layout, const struct rows *rows,
+			     const struct column *column)
 {
 	size_t head_count, count = 0, period = 1, in_turn = 0;
 	const struct row *head = rows_head(rows, &head_count);
 	AUTO_FREE const char **cells = xcalloc(head_count, sizeof(*cells));
 
 	for (const struct row *row = layout->first; row < head + head_count; row++)
-		if (!row_is_comment(row) && layout_takes_row(layout, row))
-			cells[count++] = row_cell(row, column->place);
+		if (!row_is_comment(row) && layout_selects_row(layout, row))
+			cells[count++] = row_cell(row, column->index);
 	while (period < count && !text_equal(cells[period], cells[0]))
 		period++;
 	for (size_t i = period; i < count; i++)
@@ -72,21 +72,21 @@ int labels_find(struct layout *layout, const struct rows *rows)
 		if (layout_uses(layout, column) && !column->has_own_unit)
 			column->units = units_of(layout, column);
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		size_t number = column->place + 1;
+		size_t number = column->index + 1;
 
-		if (layout_uses(layout, column) || gives_units(layout, column))
+		if (layout_uses(layout, column) || is_units_source(layout, column))
 			continue;
 		if (holds_units(layout, column))
-			column->why_steady =
+			column->change_error =
 				xasprintf("the unit of the readings may too; take the unit out of "
 					  "their heading, or import one part with --rows %zu=VALUE",
 					  number);
 		else if (text_is_one_of(column->heading.text, "channel ch rail sensor"))
-			column->why_steady = xasprintf("the rows are of " SEVERAL_RAILS, number);
-		else if (column->heading.quantity || !cycles(layout, rows, column))
+			column->change_error = xasprintf("the rows are of " SEVERAL_RAILS, number);
+		else if (column->heading.quantity || !repeats_in_cycle(layout, rows, column))
 			continue;
-		else if (column->heading.says_key)
-			return rows_refuse(
+		else if (column->heading.mentions_key)
+			return rows_error(
 				rows, layout->first->line,
 				"the values of %s take turns, so the rows are of " SEVERAL_RAILS,
 				column->label, number);

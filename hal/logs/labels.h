@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Columns that are no readings, but say whose reading a row holds, or in which unit. */
+/* Finds label columns: those that hold each row's unit, or the name of its rail. */
 #pragma once
 
 #include "hal/logs/layout.h"
 
-/* Sets the columns' `units` and `why_steady`, once the rails are known. Logs why if it fails. */
+/* Sets each column's `units` and `change_error`. Call it after pair_columns(). Logs any error. */
 int labels_find(struct layout *layout, const struct rows *rows);
-/* The unit in a cell such as "mA" or "Amp DC". */
+/* Parses the unit in a cell such as "mA" or "Amp DC". */
 struct unit labels_unit(const char *cell);

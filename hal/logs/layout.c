@@ -8,7 +8,7 @@ void layout_done(struct layout *layout)
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		heading_done(&column->heading);
 		free(column->label);
-		free(column->why_steady);
+		free(column->change_error);
 	}
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		free(rail->name);
@@ -17,9 +17,9 @@ void layout_done(struct layout *layout)
 	*layout = (struct layout){};
 }
 
-bool layout_takes_row(const struct layout *layout, const struct row *row)
+bool layout_selects_row(const struct layout *layout, const struct row *row)
 {
-	return !layout->key || text_equal(row_cell(row, layout->key->place), layout->key_value);
+	return !layout->key || text_equal(row_cell(row, layout->key->index), layout->key_value);
 }
 
 bool layout_uses(const struct layout *layout, const struct column *column)

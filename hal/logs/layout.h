@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Where a file's data starts, and which of its columns make which rail. */
+/* The layout of a log: where its data starts, and which columns make up each rail. */
 #pragma once
 
 #include "hal/logs/heading.h"
@@ -7,21 +7,21 @@
 #include "hal/logs/rows.h"
 
 struct column {
-	size_t place;
+	size_t index;
 	struct heading heading;
 	/* For messages: its heading in quotes, or "column 3". */
 	char *label;
-	/* The unit in `heading` is the file's, and not a flag's. */
+	/* The unit in `heading` came from the file, and not from a flag. */
 	bool has_own_unit;
 	/* Another column that gives this one's unit in each row, or NULL. */
 	const struct column *units;
-	/* Why its cell must be the same in all rows, and the cure if it is not. Or NULL. */
-	char *why_steady;
+	/* If set, the cell must be the same in all rows, and this ends the error message. */
+	char *change_error;
 };
 
 struct layout_rail {
 	char *name;
-	/* Power, or else current. With no voltage column, the voltage is fixed. */
+	/* `reading` is a power or a current. If `voltage` is NULL, a fixed voltage applies. */
 	const struct column *reading, *voltage;
 };
 
@@ -31,25 +31,25 @@ struct export_columns {
 };
 
 struct layout {
-	/* Among the head's rows. The header may be NULL. */
+	/* The header, which may be NULL, and the first row of data. Both are from rows_head(). */
 	const struct row *header, *first;
 	struct column *columns;
 	size_t column_count;
-	/* Either may be NULL. The date is there if it has a column of its own. */
+	/* Either may be NULL. `date` is set only if the date has a column of its own. */
 	const struct column *time, *date;
-	/* Only the rows that have this value in this column are read. Or NULL. */
+	/* If `key` is set, only the rows that have `key_value` in that column are read. */
 	const struct column *key;
 	const char *key_value;
-	/* A row with fewer cells has lost a number, and the others may have moved. */
-	size_t least_cells;
+	/* A row with fewer cells has lost a number, so its other cells may have shifted. */
+	size_t min_cells;
 	struct layout_rail *rails;
 	size_t rail_count;
-	/* If it has a `rail`, there are no rails above. */
+	/* If `exported.rail` is set, the file is from `railtrace export` and `rails` is empty. */
 	struct export_columns exported;
 };
 
 void layout_done(struct layout *layout);
 
-bool layout_takes_row(const struct layout *layout, const struct row *row);
-/* Whether times or readings come from it. */
+bool layout_selects_row(const struct layout *layout, const struct row *row);
+/* Whether times or readings come from this column. */
 bool layout_uses(const struct layout *layout, const struct column *column);

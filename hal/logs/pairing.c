@@ -15,7 +15,7 @@ struct pairing {
 	const struct choice *choices;
 	const struct rows *rows;
 	const struct log_options *options;
-	/* The header's, for messages. */
+	/* The header's line number, for messages. */
 	uint64_t line;
 };
 
@@ -28,14 +28,14 @@ static int apply_choice(const struct pairing *pairing, const struct choice *choi
 		is_current && pairing->options->shunt_ohms ? QUANTITY_VOLTAGE : choice->quantity;
 
 	if (unit.quantity && unit.quantity != needed)
-		return rows_refuse(pairing->rows, pairing->line,
-				   "%s is a %s, but --%s needs one in %s; name another column%s",
-				   choice->column->label, quantity_name(unit.quantity),
-				   quantity_name(choice->quantity), quantity_units(needed),
-				   is_current && unit.quantity == QUANTITY_VOLTAGE
-					   ? ", or give the shunt that it was measured across with "
-					     "--shunt OHMS"
-					   : "");
+		return rows_error(pairing->rows, pairing->line,
+				  "%s is a %s, but --%s needs one in %s; name another column%s",
+				  choice->column->label, quantity_name(unit.quantity),
+				  quantity_name(choice->quantity), quantity_units(needed),
+				  is_current && unit.quantity == QUANTITY_VOLTAGE
+					  ? ", or give the shunt that it was measured across with "
+					    "--shunt OHMS"
+					  : "");
 	if (heading->unit.quantity && memcmp(&unit, &heading->unit, sizeof(unit)) != 0)
 		log_warning("%s has a unit of its own, but the flag's is used",
 			    choice->column->label);
@@ -52,10 +52,10 @@ static bool is_chosen(const struct pairing *pairing, const struct column *column
 	return false;
 }
 
-static bool offers(const struct pairing *pairing, const struct column *column,
-		   enum quantity quantity)
+static bool is_candidate(const struct pairing *pairing, const struct column *column,
+			 enum quantity quantity)
 {
-	return column->heading.quantity == quantity && !column->heading.is_aside &&
+	return column->heading.quantity == quantity && !column->heading.is_auxiliary &&
 	       column != pairing->layout->time && !is_chosen(pairing, column);
 }
 
@@ -64,17 +64,18 @@ static bool same_channel(const struct column *a, const struct column *b)
 	return strcasecmp(a->heading.channel, b->heading.channel) == 0;
 }
 
-static bool is_side(const struct column *column)
+static bool is_input_or_output(const struct column *column)
 {
 	return text_is_one_of(column->heading.channel, "in input out output");
 }
 
-/* Any other name may be that of a drop across a shunt, or of some signal. */
+/* A voltage with any other name may be the drop across a shunt, or some signal. */
 static bool is_supply(const struct column *voltage)
 {
-	return is_side(voltage) || text_is_one_of(voltage->heading.channel,
-						  "bus supply source vdd vcc vsupply bat batt "
-						  "battery cell load sys system main usb line");
+	return is_input_or_output(voltage) ||
+	       text_is_one_of(voltage->heading.channel,
+			      "bus supply source vdd vcc vsupply bat batt "
+			      "battery cell load sys system main usb line");
 }
 
 static void add_rail(struct layout *layout, const struct column *reading)
@@ -82,7 +83,7 @@ static void add_rail(struct layout *layout, const struct column *reading)
 	APPEND(layout->rails, layout->rail_count) = (struct layout_rail){ .reading = reading };
 }
 
-/* An instrument that gives power has made it from faster samples than those in the file. */
+/* Prefer a power column: the instrument computes it from faster samples than the file has. */
 static bool has_power(const struct pairing *pairing, const struct column *current)
 {
 	const struct layout *layout = pairing->layout;
@@ -90,18 +91,18 @@ static bool has_power(const struct pairing *pairing, const struct column *curren
 	size_t powers = 0, currents = 0;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (offers(pairing, column, QUANTITY_POWER) && same_channel(column, current))
+		if (is_candidate(pairing, column, QUANTITY_POWER) && same_channel(column, current))
 			return true;
-		if (offers(pairing, column, QUANTITY_POWER) && !powers++)
+		if (is_candidate(pairing, column, QUANTITY_POWER) && !powers++)
 			power = column;
-		currents += offers(pairing, column, QUANTITY_CURRENT);
+		currents += is_candidate(pairing, column, QUANTITY_CURRENT);
 	}
 	if (powers != 1 || currents != 1)
 		return false;
 	if (*power->heading.channel && !text_is_one_of(power->heading.channel, "active real true"))
 		log_warning("%s is used in place of %s; if it is not the power that was drawn, use "
 			    "--current %zu",
-			    power->label, current->label, current->place + 1);
+			    power->label, current->label, current->index + 1);
 	return true;
 }
 
@@ -118,9 +119,9 @@ static void find_readings(const struct pairing *pairing)
 	if (layout->rail_count)
 		return;
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (offers(pairing, column, QUANTITY_CURRENT)
+		if (is_candidate(pairing, column, QUANTITY_CURRENT)
 			    ? wants_current || !has_power(pairing, column)
-			    : !wants_current && offers(pairing, column, QUANTITY_POWER))
+			    : !wants_current && is_candidate(pairing, column, QUANTITY_POWER))
 			add_rail(layout, column);
 }
 
@@ -131,7 +132,7 @@ static int find_voltage(const struct pairing *pairing, struct layout_rail *rail,
 	size_t count = 0, matches = 0;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (!offers(pairing, column, QUANTITY_VOLTAGE))
+		if (!is_candidate(pairing, column, QUANTITY_VOLTAGE))
 			continue;
 		any = column;
 		count++;
@@ -141,12 +142,13 @@ static int find_voltage(const struct pairing *pairing, struct layout_rail *rail,
 	if (matches == 1)
 		return 0;
 	/* A converter's input voltage does not go with its output current. */
-	if (count == 1 && (!*any->heading.channel || (currents == 1 && is_supply(any) &&
-						      !(is_side(any) && is_side(rail->reading))))) {
+	if (count == 1 && (!*any->heading.channel ||
+			   (currents == 1 && is_supply(any) &&
+			    !(is_input_or_output(any) && is_input_or_output(rail->reading))))) {
 		rail->voltage = any;
 		return 0;
 	}
-	return rows_refuse(
+	return rows_error(
 		pairing->rows, pairing->line,
 		count ? "it is not clear which voltage goes with %s; name the column with "
 			"--voltage COLUMN, or a fixed one as in --voltage 3.3V"
@@ -160,7 +162,7 @@ static int find_voltages(const struct pairing *pairing)
 	const struct layout *layout = pairing->layout;
 	AUTO_FREE const struct column **named =
 		xcalloc(pairing->options->column_count, sizeof(*named));
-	size_t named_count = 0, currents = 0, place = 0;
+	size_t named_count = 0, currents = 0, index = 0;
 	int error = 0;
 
 	FOR_EACH(choice, pairing->choices, pairing->options->column_count)
@@ -170,15 +172,15 @@ static int find_voltages(const struct pairing *pairing)
 		currents += rail->reading->heading.quantity != QUANTITY_POWER;
 	if ((named_count > 1 && named_count != currents) ||
 	    (!currents && (named_count || pairing->options->volts)))
-		return rows_refuse(pairing->rows, pairing->line,
-				   "the voltages do not fit the %zu currents; give one --voltage "
-				   "for all, or one for each --current",
-				   currents);
+		return rows_error(pairing->rows, pairing->line,
+				  "the voltages do not fit the %zu currents; give one --voltage "
+				  "for all, or one for each --current",
+				  currents);
 	FOR_EACH(rail, layout->rails, layout->rail_count) {
 		if (rail->reading->heading.quantity == QUANTITY_POWER || pairing->options->volts)
 			continue;
 		if (named_count)
-			rail->voltage = named[place++ % named_count];
+			rail->voltage = named[index++ % named_count];
 		else
 			error = error ?: find_voltage(pairing, rail, currents);
 	}
@@ -191,9 +193,9 @@ static int name_rails(const struct pairing *pairing)
 	const struct log_options *options = pairing->options;
 
 	if (options->name_count && options->name_count != layout->rail_count)
-		return rows_refuse(pairing->rows, pairing->line,
-				   "there are %zu rails; give one --name for each",
-				   layout->rail_count);
+		return rows_error(pairing->rows, pairing->line,
+				  "there are %zu rails; give one --name for each",
+				  layout->rail_count);
 	for (size_t i = 0; i < layout->rail_count; i++) {
 		struct layout_rail *rail = &layout->rails[i];
 		const char *channel = rail->reading->heading.channel;
@@ -208,7 +210,7 @@ static int name_rails(const struct pairing *pairing)
 			*strrchr(rail->name, '.') = '_';
 		FOR_EACH(other, layout->rails, i)
 			if (text_equal(other->name, rail->name))
-				return rows_refuse(
+				return rows_error(
 					pairing->rows, pairing->line,
 					"%s and %s would both be the rail '%s'; choose one with "
 					"--power or --current, or give each a --name",
@@ -226,11 +228,11 @@ int pair_columns(struct layout *layout, const struct choice *choices, const stru
 	FOR_EACH(choice, choices, options->column_count) {
 		FOR_EACH(other, choices, (size_t)(choice - choices))
 			if (other->column == choice->column && other->quantity != choice->quantity)
-				return rows_refuse(rows, pairing.line,
-						   "%s is named by both --%s and --%s; drop one",
-						   choice->column->label,
-						   quantity_name(other->quantity),
-						   quantity_name(choice->quantity));
+				return rows_error(rows, pairing.line,
+						  "%s is named by both --%s and --%s; drop one",
+						  choice->column->label,
+						  quantity_name(other->quantity),
+						  quantity_name(choice->quantity));
 
 		int error = apply_choice(&pairing, choice);
 
@@ -239,18 +241,17 @@ int pair_columns(struct layout *layout, const struct choice *choices, const stru
 	}
 	find_readings(&pairing);
 	if (!layout->rail_count)
-		return rows_refuse(
+		return rows_error(
 			rows, pairing.line,
 			"no column is known to be %s; name one with --power or --current, "
 			"and add --shunt OHMS if it holds the volts across a shunt",
 			options->volts ? "a current" : "power or current");
 	if (layout->rail_count > MAX_RAILS)
-		return rows_refuse(rows, pairing.line,
-				   "there are more than 1,024 rails; choose some with --power");
+		return rows_error(rows, pairing.line,
+				  "there are more than 1,024 rails; choose some with --power");
 	if (!layout->time && !options->rate_hz)
-		return rows_refuse(
-			rows, pairing.line,
-			"no column is known to be the time; name it as in --time 1:s, or "
-			"give the rows a second with --rate HZ");
+		return rows_error(rows, pairing.line,
+				  "no column is known to be the time; name it as in --time 1:s, or "
+				  "give the rows a second with --rate HZ");
 	return find_voltages(&pairing) ?: name_rails(&pairing);
 }

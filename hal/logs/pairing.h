@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Makes rails of columns: each is a power, or a current with its voltage. */
+/* Groups columns into rails. A rail is a power column, or a current column with its voltage. */
 #pragma once
 
 #include "hal/logs/layout.h"
 
-/* A column that a flag names. The unit is unknown unless the flag has one. */
+/* A column that a flag selects. `unit` is zeroed unless the flag includes one. */
 struct choice {
 	enum quantity quantity;
 	struct column *column;
 	struct unit unit;
 };
 
-/* There is a choice for each of the options' columns. Logs why if it fails. */
+/* `choices` has one element for each of `options->columns`. Logs any error. */
 int pair_columns(struct layout *layout, const struct choice *choices, const struct rows *rows,
 		 const struct log_options *options);

@@ -23,21 +23,21 @@ struct rows {
 	const char *name;
 	struct text_file file;
 	struct csv_parser parser;
-	/* What has been read, and how much of it the parser has had. */
+	/* The text that has been read, and how many bytes of it have been parsed. */
 	struct bytes text;
 	size_t parsed;
 	uint64_t line, skipped_lines, total_bytes;
-	bool after_return, ended;
+	bool after_cr, ended;
 
-	/* The row that is being gathered, or was handed out last. */
+	/* The row that is being parsed, or that was returned last. */
 	struct row row;
 	size_t row_bytes, row_capacity;
 	bool row_ended;
 	struct row *head;
-	size_t head_count, head_taken;
+	size_t head_count, head_returned;
 };
 
-int rows_refuse(const struct rows *rows, uint64_t line, const char *format, ...)
+int rows_error(const struct rows *rows, uint64_t line, const char *format, ...)
 {
 	va_list args;
 
@@ -56,7 +56,7 @@ static void row_done(struct row *row)
 	*row = (struct row){};
 }
 
-/* Text that is not UTF-8 is taken for Latin-1, in which instruments write their µ. */
+/* Text that is not UTF-8 is read as Latin-1, which instruments use for the µ sign. */
 static char *cell_text(const char *raw)
 {
 	const unsigned char *c = (const unsigned char *)raw;
@@ -80,7 +80,7 @@ static void on_cell(void *raw, size_t size, void *context)
 {
 	struct rows *rows = context;
 
-	/* Columns that are lined up with spaces have many of them between. */
+	/* Skip the empty cells between columns that are aligned with runs of spaces. */
 	if (size || rows_delimiter(rows) != ' ')
 		PUSH(rows->row.cells, rows->row.count, rows->row_capacity) =
 			cell_text(size ? raw : "");
@@ -102,7 +102,7 @@ static void count_value(void *raw, size_t size, void *count)
 	*(size_t *)count += size && cell_is_value(raw);
 }
 
-/* The one that yields most numbers. A comma loses a tie, since it may be a decimal one. */
+/* Picks the delimiter that yields most numbers. A comma loses ties, as it may be a decimal mark. */
 static char find_delimiter(const struct bytes *text)
 {
 	char best = ',';
@@ -116,7 +116,7 @@ static char find_delimiter(const struct bytes *text)
 		csv_parse(&parser, text->data, text->size, count_value, NULL, &count);
 		csv_fini(&parser, count_value, NULL, &count);
 		csv_free(&parser);
-		/* Spaces also part the words of titles, so they must win clearly. */
+		/* Spaces also separate the words of titles, so they must win by a clear margin. */
 		if (count > (*delimiter == ' ' ? most + most / 2 : most)) {
 			best = *delimiter;
 			most = count;
@@ -145,15 +145,15 @@ static int parse_line(struct rows *rows)
 	while (at < last && *at && *at != '\n' && *at != '\r')
 		at++;
 	if (!*at)
-		return rows_refuse(rows, rows->line,
-				   "this is not text; export it from the instrument's program as "
-				   "CSV, in UTF-8");
+		return rows_error(rows, rows->line,
+				  "this is not text; export it from the instrument's program as "
+				  "CSV, in UTF-8");
 
 	size_t size = (size_t)(at - start) + 1;
-	bool ends_crlf = rows->after_return && *start == '\n';
+	bool ends_crlf = rows->after_cr && *start == '\n';
 
 	rows->parsed += size;
-	rows->after_return = *at == '\r';
+	rows->after_cr = *at == '\r';
 	if (ends_crlf)
 		return 0;
 	if (rows->line > rows->skipped_lines) {
@@ -162,8 +162,8 @@ static int parse_line(struct rows *rows)
 		rows->total_bytes += size;
 		if (rows->row_bytes > MAX_ROW_BYTES ||
 		    csv_parse(&rows->parser, start, size, on_cell, on_row_end, rows) != size)
-			return rows_refuse(rows, rows->row.line,
-					   "a row has at most 256 KiB; is a quote left open here?");
+			return rows_error(rows, rows->row.line,
+					  "a row has at most 256 KiB; is a quote left open here?");
 	}
 	rows->line += *at == '\n' || *at == '\r';
 	return 0;
@@ -172,19 +172,19 @@ static int parse_line(struct rows *rows)
 static int parse_end(struct rows *rows)
 {
 	rows->ended = true;
-	/* The rest of the line never came, so its last number may be cut. */
+	/* Drop the unfinished line, since its last number may be cut off. */
 	if (rows->file.interrupted) {
 		row_done(&rows->row);
 		return 0;
 	}
-	rows->row.is_open = true;
+	rows->row.is_unterminated = true;
 	csv_set_opts(&rows->parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
 	if (csv_fini(&rows->parser, on_cell, on_row_end, rows) == 0)
 		return 0;
-	return rows_refuse(rows, rows->row.line, "a quote is never closed; close or remove it");
+	return rows_error(rows, rows->row.line, "a quote is never closed; close or remove it");
 }
 
-/* A rule under the header counts too, as does the Ctrl-Z that ends a file from DOS. */
+/* A line of dashes under the header is blank too, as is the Ctrl-Z that ends a DOS file. */
 static bool is_blank(const struct row *row)
 {
 	FOR_EACH(cell, row->cells, row->count)
@@ -269,8 +269,8 @@ const struct row *rows_head(const struct rows *rows, size_t *count)
 
 int rows_next(struct rows *rows, const struct row **row)
 {
-	if (rows->head_taken < rows->head_count) {
-		*row = &rows->head[rows->head_taken++];
+	if (rows->head_returned < rows->head_count) {
+		*row = &rows->head[rows->head_returned++];
 		return 1;
 	}
 	*row = &rows->row;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A CSV file as rows of cells, whatever its encoding, delimiter and line ends. */
+/* Reads a CSV file as rows of cells, whatever its encoding, delimiter and line endings. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,36 +8,38 @@
 
 #include "base/alloc.h"
 
-/* It has at least one cell that is not blank. */
+/* A row has at least one cell that is not blank. */
 struct row {
 	uint64_t line;
 	/* UTF-8, with no space at either end. */
 	char **cells;
 	size_t count;
-	/* A row of blank cells lies between it and the one before. */
+	/* A blank row was skipped just before this one. */
 	bool after_blank;
-	/* The file ends in it, with no line end. */
-	bool is_open;
+	/* This is the file's last row, and it has no newline. */
+	bool is_unterminated;
 };
 
 struct rows;
 
-/* A delimiter of 0 is found from the text. `name` must outlive it. Logs why if it gives NULL. */
+/* If `delimiter` is 0, it is detected. `name` must outlive the result. Logs why it returns NULL. */
 struct rows *rows_open(FILE *in, const char *name, char delimiter, uint64_t skipped_lines);
 void rows_free(struct rows *rows);
 
 char rows_delimiter(const struct rows *rows);
 /* Whether a signal ended the input. */
 bool rows_were_interrupted(const struct rows *rows);
-/* The first thousand or so, to look at before the first rows_next(). */
+/* Returns the first rows, up to a thousand, for detecting the layout. rows_next() repeats them. */
 const struct row *rows_head(const struct rows *rows, size_t *count);
-/* Gives 1 and a row that lasts until the next call, 0 at the end, or an error that it logged. */
+/*
+ * Returns 1 and a row that is valid until the next call, 0 at the end, or an error that it logged.
+ */
 int rows_next(struct rows *rows, const struct row **row);
 
-/* Logs "NAME:LINE: ...", and gives -EINVAL. */
-int rows_refuse(const struct rows *rows, uint64_t line, const char *format, ...) PRINTF(3, 4);
+/* Logs "NAME:LINE: ..." as an error, and returns -EINVAL. */
+int rows_error(const struct rows *rows, uint64_t line, const char *format, ...) PRINTF(3, 4);
 
-/* Blank where the row has no such cell, or is NULL. */
+/* Returns "" if the row is NULL or has no such cell. */
 static inline const char *row_cell(const struct row *row, size_t column)
 {
 	return row && column < row->count ? row->cells[column] : "";

@@ -9,7 +9,7 @@
 
 #define DAY_NS (86400 * NS_PER_S)
 #define MAX_DAYS 36500
-/* From 2001 to 2100. No instrument has been on for that long. */
+/* Numbers in this range, the years 2001 to 2100, are Unix times and not an uptime. */
 #define FIRST_UNIX_S 1e9
 #define LAST_UNIX_S 4.1e9
 /* SCPI instruments write 9.9E37 for an overload, and 9.91E37 for no reading. */
@@ -18,7 +18,7 @@
 char *values_number(struct values *values, const struct row *row, const struct column *column,
 		    struct number *number)
 {
-	const char *cell = row_cell(row, column->place);
+	const char *cell = row_cell(row, column->index);
 
 	switch (number_parse(cell, &values->notation, number)) {
 	case NUMBER_OK:
@@ -47,7 +47,7 @@ static char *find_unit(const struct row *row, const struct column *column, enum 
 	const char *name = quantity_name(quantity), *units = quantity_units(quantity);
 
 	if (column->units) {
-		const char *cell = row_cell(row, column->units->place);
+		const char *cell = row_cell(row, column->units->index);
 
 		of_column = labels_unit(cell);
 		if (of_column.quantity != quantity)
@@ -62,13 +62,13 @@ static char *find_unit(const struct row *row, const struct column *column, enum 
 		return xasprintf("%s holds a %s here, and not a %s; correct the cell",
 				 column->label, quantity_name(unit->quantity), name);
 	return xasprintf("%s has no known unit; give it with --%s %zu:UNIT, such as %s",
-			 column->label, name, column->place + 1, units);
+			 column->label, name, column->index + 1, units);
 }
 
 char *values_reading(struct values *values, const struct row *row, const struct column *column,
 		     double *reading, enum absence *absence)
 {
-	const char *cell = row_cell(row, column->place);
+	const char *cell = row_cell(row, column->index);
 	const struct heading *heading = &column->heading;
 	struct number number;
 	struct unit unit = {};
@@ -92,12 +92,12 @@ char *values_reading(struct values *values, const struct row *row, const struct 
 
 static char *date_text(const struct layout *layout, const struct row *row)
 {
-	return xasprintf("%s%s%s", layout->date ? row_cell(row, layout->date->place) : "",
-			 layout->date ? " " : "", row_cell(row, layout->time->place));
+	return xasprintf("%s%s%s", layout->date ? row_cell(row, layout->date->index) : "",
+			 layout->date ? " " : "", row_cell(row, layout->time->index));
 }
 
-/* The finest counts, since many programs drop zeros at the end. */
-static void note_resolution(struct values *values, double ns)
+/* Keeps the finest resolution, since many programs drop trailing zeros. */
+static void update_resolution(struct values *values, double ns)
 {
 	int64_t whole_ns = llround(fmin(fmax(ns, 1), (double)DAY_NS));
 
@@ -105,8 +105,8 @@ static void note_resolution(struct values *values, double ns)
 		values->resolution_ns = whole_ns;
 }
 
-/* After how long a clock with no date starts again. */
-static int64_t turn_of(enum date_kind kind)
+/* Returns the period after which a time without a date wraps to zero. */
+static int64_t wrap_period_ns(enum date_kind kind)
 {
 	return kind == DATE_TIME_OF_HOUR ? DAY_NS / 24 : DAY_NS;
 }
@@ -128,14 +128,14 @@ static char *read_date(struct values *values, const struct row *row, int64_t *ti
 				 row == values->layout->first
 					 ? "write the times so, or name another column with --time"
 					 : "correct it, or remove the row");
-	note_resolution(values, (double)values->calendar.resolution_ns);
+	update_resolution(values, (double)values->calendar.resolution_ns);
 	if (kind != DATE_WALL) {
-		int64_t turn_ns = turn_of(kind);
+		int64_t wrap_ns = wrap_period_ns(kind);
 
-		if (*time_ns < values->last_of_day_ns - turn_ns / 2 &&
-		    values->last_of_day_ns < turn_ns + NS_PER_S &&
+		if (*time_ns < values->last_of_day_ns - wrap_ns / 2 &&
+		    values->last_of_day_ns < wrap_ns + NS_PER_S &&
 		    values->days_ns < MAX_DAYS * DAY_NS)
-			values->days_ns += turn_ns;
+			values->days_ns += wrap_ns;
 		values->last_of_day_ns = *time_ns;
 		*time_ns += values->days_ns;
 	}
@@ -157,24 +157,26 @@ char *values_time(struct values *values, const struct row *row, int64_t *time_ns
 
 	if (problem)
 		return problem;
-	note_resolution(values, 1e9 * number_value(&(struct number){ .digits = 1,
-								     .exponent = number.exponent },
-						   unit));
+	update_resolution(
+		values,
+		1e9 * number_value(&(struct number){ .digits = 1, .exponent = number.exponent },
+				   unit));
 	if (number_ns(&number, unit, time_ns))
 		return NULL;
 	return xasprintf("'%.60s' in %s is over 140 years; check its unit",
-			 row_cell(row, column->place), column->label);
+			 row_cell(row, column->index), column->label);
 }
 
-char *values_typed_time(const struct values *values, const char *text, int64_t first_ns,
-			int64_t *time_ns)
+char *values_user_time(const struct values *values, const char *text, int64_t first_ns,
+		       int64_t *time_ns)
 {
 	struct calendar calendar = values->calendar;
 	struct number number;
 	enum date_kind kind = date_parse(text, &calendar, time_ns);
 
 	if ((kind == DATE_TIME_OF_DAY || kind == DATE_TIME_OF_HOUR) && kind == values->date_kind) {
-		*time_ns += *time_ns < first_ns - turn_of(kind) / 2 ? turn_of(kind) : 0;
+		*time_ns +=
+			*time_ns < first_ns - wrap_period_ns(kind) / 2 ? wrap_period_ns(kind) : 0;
 		return NULL;
 	}
 	if (kind == DATE_WALL && values_are_wall_times(values, first_ns))
@@ -199,7 +201,10 @@ bool values_are_wall_times(const struct values *values, int64_t time_ns)
 				 : seconds_from_ns(time_ns) >= FIRST_UNIX_S;
 }
 
-/* A large count with no fraction might as well be microseconds since the instrument started. */
+/*
+ * Guesses the unit of a Unix time. A large integer could also be microseconds of uptime, so it
+ * counts only if the heading says "unix" or the like.
+ */
 static struct unit unix_unit(const struct column *column, const char *cell)
 {
 	struct number number;
@@ -211,16 +216,17 @@ static struct unit unix_unit(const struct column *column, const char *cell)
 		double seconds = number_value(&number, unit);
 
 		if (seconds >= FIRST_UNIX_S && seconds <= LAST_UNIX_S &&
-		    (column->heading.says_unix || (!exponent && strpbrk(cell, ".,"))))
+		    (column->heading.mentions_unix || (!exponent && strpbrk(cell, ".,"))))
 			return unit;
 	}
 	return (struct unit){};
 }
 
-static void learn_mark(struct values *values, const struct row *row, const struct column *column)
+static void detect_decimal_mark(struct values *values, const struct row *row,
+				const struct column *column)
 {
 	if (column)
-		number_parse(row_cell(row, column->place), &values->notation, &(struct number){});
+		number_parse(row_cell(row, column->index), &values->notation, &(struct number){});
 }
 
 void values_start(struct values *values, const struct rows *rows, const struct layout *layout,
@@ -235,7 +241,7 @@ void values_start(struct values *values, const struct rows *rows, const struct l
 				   { options->date_order } };
 	values->time_unit = (struct unit){ QUANTITY_TIME, 0, 1 };
 	if (layout->time) {
-		const char *cell = row_cell(layout->first, layout->time->place);
+		const char *cell = row_cell(layout->first, layout->time->index);
 		AUTO_FREE char *text = date_text(layout, layout->first);
 
 		values->time_unit = layout->time->heading.unit.quantity
@@ -254,15 +260,15 @@ void values_start(struct values *values, const struct rows *rows, const struct l
 			continue;
 		if (values->date_kind)
 			free(read_date(values, row, &(int64_t){ 0 }));
-		learn_mark(values, row, layout->time);
-		learn_mark(values, row, layout->exported.energy);
+		detect_decimal_mark(values, row, layout->time);
+		detect_decimal_mark(values, row, layout->exported.energy);
 		FOR_EACH(rail, layout->rails, layout->rail_count) {
-			learn_mark(values, row, rail->reading);
-			learn_mark(values, row, rail->voltage);
+			detect_decimal_mark(values, row, rail->reading);
+			detect_decimal_mark(values, row, rail->voltage);
 		}
 	}
 	values->days_ns = values->last_of_day_ns = 0;
-	/* Only where semicolons part the cells is 1.500 at all likely to be a whole number. */
+	/* Assume that 1.500 is a fraction, unless semicolons separate the cells, as in Europe. */
 	if (!values->notation.decimal_mark && rows_delimiter(rows) != ';')
 		values->notation.decimal_mark = '.';
 }

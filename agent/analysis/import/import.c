@@ -17,8 +17,8 @@
 #include "base/text.h"
 #include "hal/logs/detect.h"
 
-/* A row or two that are late or lost are bridged. A step of more than this many is a hole. */
-#define HOLE_STEPS 4
+/* A step between rows of more than this many usual steps is a gap. Shorter ones are bridged. */
+#define MAX_USUAL_STEPS 4
 /* With the limit on power, this keeps a rail's microjoules within 64 bits. */
 #define MAX_SPAN_NS (5 * 365 * 86400 * NS_PER_S)
 #define MAX_FOOTER_ROWS 100
@@ -26,12 +26,12 @@
 #define FIXED_WIDTH_ROWS 8
 #define SUBSYSTEM "bench"
 
-static int by_size(const void *a, const void *b)
+static int compare_steps(const void *a, const void *b)
 {
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* The upper quartile, since some instruments stamp their rows in bunches. */
+/* Returns the upper quartile of the steps, since some instruments timestamp rows in bursts. */
 static int64_t usual_step_ns(const struct importer *importer)
 {
 	size_t count, step_count = 0;
@@ -41,7 +41,7 @@ static int64_t usual_step_ns(const struct importer *importer)
 	int64_t last_ns = importer->first_ns, time_ns;
 
 	for (const struct row *row = importer->layout.first; row < head + count; row++) {
-		if (!layout_takes_row(&importer->layout, row))
+		if (!layout_selects_row(&importer->layout, row))
 			continue;
 
 		AUTO_FREE char *problem = values_time(&values, row, &time_ns);
@@ -51,7 +51,7 @@ static int64_t usual_step_ns(const struct importer *importer)
 		steps[step_count++] = MIN(time_ns - last_ns, MAX_SPAN_NS);
 		last_ns = time_ns;
 	}
-	SORT(steps, step_count, by_size);
+	SORT(steps, step_count, compare_steps);
 	return step_count ? steps[(step_count - 1) * 3 / 4] : NS_PER_S;
 }
 
@@ -63,8 +63,8 @@ static int start(struct importer *importer, struct sink *sink)
 
 	values_start(&importer->values, importer->rows, layout, &options->log);
 	if (layout->time &&
-	    importer_refuse(importer, layout->first,
-			    values_time(&importer->values, layout->first, &importer->first_ns)))
+	    importer_error(importer, layout->first,
+			   values_time(&importer->values, layout->first, &importer->first_ns)))
 		return -EINVAL;
 
 	int64_t first_ns = importer->last_ns = importer->first_ns;
@@ -83,9 +83,9 @@ static int start(struct importer *importer, struct sink *sink)
 		.separate = options->separate,
 	};
 	importer->max_step_ns =
-		options->log.rate_hz ? NEVER : options->max_step_ns ?: HOLE_STEPS * stream->step_ns;
+		options->log.rate_hz ? NEVER : options->max_step_ns ?: MAX_USUAL_STEPS * stream->step_ns;
 	importer->watts = xcalloc(layout->rail_count, sizeof(*importer->watts));
-	importer->greatest_volts = xcalloc(layout->rail_count, sizeof(*importer->greatest_volts));
+	importer->max_volts = xcalloc(layout->rail_count, sizeof(*importer->max_volts));
 	if (wall_ns)
 		write_wall_time(sink, stream->start_ns, wall_ns);
 	import_stream_start(stream);
@@ -97,16 +97,16 @@ static int start(struct importer *importer, struct sink *sink)
 	return 0;
 }
 
-/* A cell too many or too few may have moved the others into the wrong columns. */
+/* With a cell too many or too few, the others may have shifted into the wrong columns. */
 static char *check_width(const struct importer *importer, const struct row *row)
 {
 	const struct layout *layout = &importer->layout;
-	size_t needed = layout->exported.rail ? layout->column_count : layout->least_cells,
+	size_t needed = layout->exported.rail ? layout->column_count : layout->min_cells,
 	       width = row->count;
 
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		needed = MAX(needed,
-			     MAX(rail->reading->place, rail->voltage ? rail->voltage->place : 0) +
+			     MAX(rail->reading->index, rail->voltage ? rail->voltage->index : 0) +
 				     1);
 	while (width > layout->column_count && !*row->cells[width - 1])
 		width--;
@@ -154,14 +154,18 @@ static bool is_new_heading(const struct importer *importer, const struct row *ro
 	return is_new;
 }
 
-/* Many whole files have no last line end either, so only a short number casts doubt. */
+/*
+ * Detects a truncated file. Complete files often lack the final newline too, so only a last number
+ * that is shorter than the previous one is suspect.
+ */
 static char *check_ending(struct importer *importer, const struct row *row)
 {
 	const struct layout *layout = &importer->layout;
 	const char *cell = row->cells[row->count - 1];
 	size_t length = strlen(cell + strspn(cell, "+-"));
 
-	if (row->is_open && length < importer->last_length && row->count <= layout->column_count &&
+	if (row->is_unterminated && length < importer->last_length &&
+	    row->count <= layout->column_count &&
 	    layout_uses(layout, &layout->columns[row->count - 1])) {
 		char *problem = xasprintf(
 			"the file ends in '%.60s' in %s, which is shorter than the number before "
@@ -179,7 +183,7 @@ static char *check_ending(struct importer *importer, const struct row *row)
 	return NULL;
 }
 
-/* Gives what keeps the row from being one of data. */
+/* Returns NULL, or a message that says why this is not a row of data. */
 static char *find_time(struct importer *importer, const struct row *row, int64_t *time_ns)
 {
 	double rate_hz = importer->options->log.rate_hz;
@@ -192,49 +196,48 @@ static char *find_time(struct importer *importer, const struct row *row, int64_t
 	return NULL;
 }
 
-static int take_row(struct importer *importer, const struct row *row)
+static int import_row(struct importer *importer, const struct row *row)
 {
 	int64_t time_ns = 0;
 
 	if (repeats_heading(importer, row))
 		return 0;
 	if (!isdigit((unsigned char)row->cells[0][0]) && is_new_heading(importer, row))
-		return rows_refuse(
+		return rows_error(
 			importer->rows, row->line,
 			"this header has other units than the first; split the file here");
-	if (row_is_comment(row) || !layout_takes_row(&importer->layout, row))
+	if (row_is_comment(row) || !layout_selects_row(&importer->layout, row))
 		return 0;
 
 	char *problem = find_time(importer, row, &time_ns);
 
-	if (problem && !importer->doubt) {
-		importer->doubt = problem;
-		importer->doubt_line = row->line;
+	if (problem && !importer->footer_error) {
+		importer->footer_error = problem;
+		importer->footer_line = row->line;
 	} else {
 		free(problem);
 	}
-	if (importer->doubt)
-		return problem && importer->count && ++importer->doubted_rows <= MAX_FOOTER_ROWS &&
-				       (importer->doubted_rows == 1 ||
-					!cell_is_value(row->cells[0]))
+	if (importer->footer_error)
+		return problem && importer->count && ++importer->footer_rows <= MAX_FOOTER_ROWS &&
+				       (importer->footer_rows == 1 || !cell_is_value(row->cells[0]))
 			       ? 0
-			       : rows_refuse(importer->rows, importer->doubt_line, "%s",
-					     importer->doubt);
+			       : rows_error(importer->rows, importer->footer_line, "%s",
+					    importer->footer_error);
 	if (importer->options->log.rate_hz && importer->count && row->after_blank)
-		return rows_refuse(
+		return rows_error(
 			importer->rows, row->line - 1,
 			"with --rate, a blank row may or may not be a lost sample; remove "
 			"it, or write NaN in it");
 	if (time_ns < importer->last_ns)
-		return rows_refuse(importer->rows, row->line,
-				   "the time is before that of line %" PRIu64
-				   "; sort the rows by time, or split the file where the clock "
-				   "starts again",
-				   importer->last_line);
+		return rows_error(importer->rows, row->line,
+				  "the time is before that of line %" PRIu64
+				  "; sort the rows by time, or split the file where the clock "
+				  "starts again",
+				  importer->last_line);
 	if (time_ns - importer->first_ns > MAX_SPAN_NS)
-		return rows_refuse(importer->rows, row->line,
-				   "the time is over 5 years after the first row's; check it, and "
-				   "its unit");
+		return rows_error(importer->rows, row->line,
+				  "the time is over 5 years after the first row's; check it, and "
+				  "its unit");
 
 	int error = importer->layout.exported.rail ? exported_row_import(importer, row, time_ns)
 						   : instrument_row_import(importer, row, time_ns);
@@ -249,8 +252,8 @@ static int write_marks(struct importer *importer)
 {
 	FOR_EACH(mark, importer->options->marks, importer->options->mark_count) {
 		int64_t time_ns = 0;
-		AUTO_FREE char *problem = values_typed_time(&importer->values, mark->time,
-							    importer->first_ns, &time_ns);
+		AUTO_FREE char *problem = values_user_time(&importer->values, mark->time,
+							   importer->first_ns, &time_ns);
 
 		if (!problem && (time_ns < importer->first_ns || time_ns > importer->last_ns))
 			problem =
@@ -264,7 +267,9 @@ static int write_marks(struct importer *importer)
 			continue;
 		}
 
-		/* The rows cannot be read again, so they are worth more than the mark. */
+		/*
+		 * After Ctrl-C the piped rows cannot be read again, so keep them and drop the mark.
+		 */
 		bool is_fatal = !rows_were_interrupted(importer->rows);
 
 		log_message(is_fatal ? LOG_ERR : LOG_WARNING, "cannot place the mark '%s': %s",
@@ -278,11 +283,11 @@ static int write_marks(struct importer *importer)
 static int finish(struct importer *importer)
 {
 	struct import_stream *stream = &importer->stream;
-	/* Counted rows have no times of their own, and `export` does not say how good its are. */
-	bool is_rough = importer->options->log.rate_hz || importer->layout.exported.rail;
+	/* With --rate or an exported file, the times are only known to within one step. */
+	bool times_are_coarse = importer->options->log.rate_hz || importer->layout.exported.rail;
 
 	stream->uncertainty_ns =
-		MAX(importer->values.resolution_ns, is_rough ? stream->step_ns : 0);
+		MAX(importer->values.resolution_ns, times_are_coarse ? stream->step_ns : 0);
 
 	int error = write_marks(importer)
 			    ?: import_stream_finish(stream, importer->last_ns + importer->shift_ns);
@@ -298,10 +303,10 @@ static int finish(struct importer *importer)
 			return 0;
 		}
 	}
-	return rows_refuse(importer->rows, importer->last_line,
-			   "nothing was measured: no two rows in a row have a reading; %s",
-			   importer->holes ? "allow longer steps with --max-step"
-					   : "export more rows, with every cell filled");
+	return rows_error(importer->rows, importer->last_line,
+			  "nothing was measured: no two rows in a row have a reading; %s",
+			  importer->time_gaps ? "allow longer steps with --max-step"
+					      : "export more rows, with every cell filled");
 }
 
 int import_csv(FILE *in, const char *name, const struct import_options *options, struct sink *sink)
@@ -318,15 +323,15 @@ int import_csv(FILE *in, const char *name, const struct import_options *options,
 			     ?: start(&importer, sink);
 
 	while (!result && (result = rows_next(importer.rows, &row)) > 0) {
-		result = row->line < importer.layout.first->line ? 0 : take_row(&importer, row);
-		/* The sink has failed, and its commit says how. */
+		result = row->line < importer.layout.first->line ? 0 : import_row(&importer, row);
+		/* The sink has failed. Committing returns its error. */
 		if (!result && writer_counts(importer.stream.writer)->dropped_blocks)
 			result = writer_commit(importer.stream.writer) ?: -EIO;
 	}
 	result = result ?: finish(&importer);
 	free(importer.watts);
-	free(importer.greatest_volts);
-	free(importer.doubt);
+	free(importer.max_volts);
+	free(importer.footer_error);
 	import_stream_done(&importer.stream);
 	layout_done(&importer.layout);
 	rows_free(importer.rows);

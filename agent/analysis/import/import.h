@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Turns a bench instrument's CSV into a stream. See docs/reference/import.md. */
+/* Converts a bench instrument's CSV file to a trace. See docs/reference/import.md. */
 #pragma once
 
 #include <stdio.h>
@@ -7,5 +7,5 @@
 #include "agent/analysis/import/import_options.h"
 #include "proto/write/sink.h"
 
-/* `name` is for messages. Logs any error but the sink's, and what it took the file to mean. */
+/* `name` is the file's name, for messages. Logs a summary, and any error except the sink's. */
 int import_csv(FILE *in, const char *name, const struct import_options *options, struct sink *sink);

@@ -4,7 +4,7 @@
 
 #include "hal/logs/log_options.h"
 
-/* An instant, at a time that is written like the file's own, or with a unit. */
+/* An instant mark. Its time is written like the file's own times, or with a unit. */
 struct import_mark {
 	const char *name, *time;
 };
@@ -16,10 +16,10 @@ struct import_options {
 	size_t mark_count;
 	/* A longer step between two rows is a gap. */
 	int64_t max_step_ns;
-	/* The trace keeps a sample this often. */
+	/* The trace keeps one sample per period, or all of them if this is 0. */
 	int64_t period_ns;
-	/* When the first row was measured, since 1970. */
+	/* The wall-clock time of the first row, in nanoseconds since 1970. */
 	int64_t start_ns;
-	/* No rail's energy is part of another's. */
+	/* The rails do not overlap, so their energies may be added up. */
 	bool separate;
 };

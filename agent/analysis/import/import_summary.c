@@ -7,17 +7,17 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-/* The widest range of the common current monitors. */
+/* The largest shunt voltage that common current monitors can measure. */
 #define MAX_SHUNT_VOLTS 0.32
 
-static void tell_of_rail(const struct importer *importer, size_t place)
+static void log_rail(const struct importer *importer, size_t index)
 {
-	const struct stream_rail *stream_rail = importer->stream.rails[place]->stream_rail;
+	const struct stream_rail *stream_rail = importer->stream.rails[index]->stream_rail;
 	const struct rail_stats *stats = &stream_rail->forward.stats;
 	double joules = energy_sum_rise(stats->first, stats->last) / 1e6;
 
 	if (importer->layout.rails) {
-		const struct layout_rail *rail = &importer->layout.rails[place];
+		const struct layout_rail *rail = &importer->layout.rails[index];
 		AUTO_FREE char *volts = xasprintf("%g V", importer->options->log.volts);
 		bool is_power = stream_rail->spec->method == METHOD_POWER;
 
@@ -26,17 +26,17 @@ static void tell_of_rail(const struct importer *importer, size_t place)
 			 is_power	 ? ""
 			 : rail->voltage ? rail->voltage->label
 					 : volts);
-		if (rail->voltage && importer->greatest_volts[place] <= MAX_SHUNT_VOLTS)
+		if (rail->voltage && importer->max_volts[index] <= MAX_SHUNT_VOLTS)
 			log_warning("%s is never above %g V; if it is the drop across a shunt, "
 				    "give the supply's voltage with --voltage",
-				    rail->voltage->label, importer->greatest_volts[place]);
+				    rail->voltage->label, importer->max_volts[index]);
 		if (!is_power && strcasestr(rail->reading->heading.title, "rms"))
 			log_warning(
 				"%s is an RMS value, so this is apparent power, which may be above "
 				"the real one; import a column of power if there is one",
 				rail->reading->label);
 	}
-	if (stats->gaps > importer->holes)
+	if (stats->gaps > importer->time_gaps)
 		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "
 			    "made up there",
 			    stream_rail->forward.name, stats->gaps, stats->gaps == 1 ? "" : "s");
@@ -51,22 +51,22 @@ void import_log_summary(const struct importer *importer)
 		       values_are_wall_times(&importer->values, importer->first_ns);
 
 	for (size_t i = 0; i < importer->stream.rail_count; i++)
-		tell_of_rail(importer, i);
+		log_rail(importer, i);
 	FOR_EACH(column, importer->layout.columns, importer->layout.column_count)
-		if (column->heading.is_aside && column->heading.quantity >= QUANTITY_POWER &&
+		if (column->heading.is_auxiliary && column->heading.quantity >= QUANTITY_POWER &&
 		    !layout_uses(&importer->layout, column))
 			log_info("left out %s, which looks like a limit, a peak or the like",
 				 column->label);
-	if (importer->holes)
+	if (importer->time_gaps)
 		log_warning(
 			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
 			" such in all), and no energy is counted there; to bridge longer steps, "
 			"use --max-step",
-			seconds_from_ns(importer->max_step_ns), importer->first_hole_line,
-			importer->holes);
-	if (importer->doubt)
+			seconds_from_ns(importer->max_step_ns), importer->first_gap_line,
+			importer->time_gaps);
+	if (importer->footer_error)
 		log_warning("%s:%" PRIu64 ": this and the rest are left out as a footer: %s",
-			    importer->name, importer->doubt_line, importer->doubt);
+			    importer->name, importer->footer_line, importer->footer_error);
 	if (importer->values.calendar.assumed_zone)
 		log_info("the dates have no zone, so they are taken for local time; set TZ for "
 			 "another");

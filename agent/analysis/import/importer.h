@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What the parts of an import share. Those that give an error have logged it. */
+/* The state of one import. */
 #pragma once
 
 #include "agent/analysis/import/import_options.h"
@@ -14,26 +14,26 @@ struct importer {
 	struct values values;
 	struct import_stream stream;
 
-	/* On the instrument's clock. `shift_ns` makes a trace's time of one. */
+	/* Times on the instrument's clock. Add `shift_ns` to get a time in the trace. */
 	int64_t first_ns, last_ns, shift_ns, max_step_ns;
-	/* The rows of data so far, and the last one's line and watts. */
+	/* The number of data rows so far, and the last row's line and watts for each rail. */
 	uint64_t count, last_line;
 	double *watts;
-	/* For each rail that has a column of them. */
-	double *greatest_volts;
-	/* How long the last row's last cell was, and how many rows running had one that long. */
+	/* The highest voltage so far, for each rail that has a voltage column. */
+	double *max_volts;
+	/* The length of the last row's last cell, and how many consecutive rows had that length. */
 	size_t last_length, equal_lengths;
-	uint64_t holes, first_hole_line;
-	/* What is wrong with a row that may be the first of a footer, and how many have come. */
-	char *doubt;
-	uint64_t doubt_line, doubted_rows;
+	uint64_t time_gaps, first_gap_line;
+	/* A bad row may start a footer. These are its error and line, and the rows since. */
+	char *footer_error;
+	uint64_t footer_line, footer_rows;
 };
 
-/* Takes the problem over. */
-static inline int importer_refuse(const struct importer *importer, const struct row *row,
-				  char *problem)
+/* Logs and frees `problem`, and returns -EINVAL. Returns 0 if it is NULL. */
+static inline int importer_error(const struct importer *importer, const struct row *row,
+				 char *problem)
 {
-	int error = problem ? rows_refuse(importer->rows, row->line, "%s", problem) : 0;
+	int error = problem ? rows_error(importer->rows, row->line, "%s", problem) : 0;
 
 	free(problem);
 	return error;

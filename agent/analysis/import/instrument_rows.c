@@ -21,8 +21,8 @@ static char *read_watts(struct importer *importer, const struct row *row,
 	if (!problem && rail->voltage)
 		problem = values_reading(&importer->values, row, rail->voltage, &volts, absence);
 	if (rail->voltage && !*absence)
-		importer->greatest_volts[rail - importer->layout.rails] =
-			fmax(importer->greatest_volts[rail - importer->layout.rails], fabs(volts));
+		importer->max_volts[rail - importer->layout.rails] =
+			fmax(importer->max_volts[rail - importer->layout.rails], fabs(volts));
 	*watts = *absence ? INFINITY
 			  : reading * volts /
 				    (quantity == QUANTITY_VOLTAGE ? options->log.shunt_ohms : 1);
@@ -35,33 +35,33 @@ static char *read_watts(struct importer *importer, const struct row *row,
 int instrument_row_import(struct importer *importer, const struct row *row, int64_t time_ns)
 {
 	bool is_repeat = importer->count && time_ns == importer->last_ns;
-	bool after_hole = time_ns - importer->last_ns > importer->max_step_ns;
+	bool after_time_gap = time_ns - importer->last_ns > importer->max_step_ns;
 	const struct layout *layout = &importer->layout;
 
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (column->why_steady && !text_equal(row_cell(row, column->place),
-						      row_cell(layout->first, column->place)))
-			return rows_refuse(importer->rows, row->line, "%s changes, so %s",
-					   column->label, column->why_steady);
-	if (after_hole && !importer->holes++)
-		importer->first_hole_line = row->line;
+		if (column->change_error && !text_equal(row_cell(row, column->index),
+							row_cell(layout->first, column->index)))
+			return rows_error(importer->rows, row->line, "%s changes, so %s",
+					  column->label, column->change_error);
+	if (after_time_gap && !importer->time_gaps++)
+		importer->first_gap_line = row->line;
 	for (size_t i = 0; i < importer->layout.rail_count; i++) {
 		struct import_rail *rail = importer->stream.rails[i];
 		enum absence absence = ABSENCE_NONE;
 		double watts;
 
-		if (importer_refuse(importer, row,
-				    read_watts(importer, row, &importer->layout.rails[i], &watts,
-					       &absence)))
+		if (importer_error(importer, row,
+				   read_watts(importer, row, &importer->layout.rails[i], &watts,
+					      &absence)))
 			return -EINVAL;
 		if (is_repeat && watts != importer->watts[i])
-			return rows_refuse(importer->rows, row->line,
-					   "the time is that of line %" PRIu64
-					   ", but the reading is not; export more digits of the "
-					   "time, or give the rows a second with --rate HZ",
-					   importer->last_line);
+			return rows_error(importer->rows, row->line,
+					  "the time is that of line %" PRIu64
+					  ", but the reading is not; export more digits of the "
+					  "time, or give the rows a second with --rate HZ",
+					  importer->last_line);
 		importer->watts[i] = watts;
-		if (absence || after_hole)
+		if (absence || after_time_gap)
 			import_rail_interrupt(rail, absence == ABSENCE_OVERLOAD ? GAP_BAD_VALUE
 										: GAP_NO_DATA);
 		if (!absence && !is_repeat)
