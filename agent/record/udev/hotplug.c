@@ -2,8 +2,10 @@
 #include "agent/record/hotplug.h"
 
 #include <libudev.h>
+#include <string.h>
 
 #include "base/text.h"
+#include "hal/backends/backends.h"
 
 enum {
 	MAX_SUPPLIES = 64
@@ -78,11 +80,17 @@ static void on_event(struct watch *watch)
 static bool monitor_open(struct monitor *monitor, struct hotplug *hotplug, struct loop *loop,
 			 const char *sender)
 {
-	static const char *const subsystems[] = { "hwmon", "iio", "powercap", "power_supply" };
 	struct udev_monitor *source = udev_monitor_new_from_netlink(hotplug->udev, sender);
 
-	FOR_EACH(subsystem, subsystems, source ? COUNT_OF(subsystems) : 0)
-		udev_monitor_filter_add_match_subsystem_devtype(source, *subsystem, NULL);
+	for (size_t i = 0; source && backend_at(i); i++) {
+		/* The subsystem is the second part of "class/hwmon" or "bus/iio/devices". */
+		AUTO_FREE char *directory = xstrdup(backend_at(i)->directory);
+		char *rest = directory;
+
+		if (strsep(&rest, "/"))
+			udev_monitor_filter_add_match_subsystem_devtype(source, strsep(&rest, "/"),
+									NULL);
+	}
 	if (!source || udev_monitor_enable_receiving(source) < 0) {
 		udev_monitor_unref(source);
 		return false;
