@@ -12,6 +12,7 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/process.h"
 #include "base/text.h"
 
 /*
@@ -20,19 +21,18 @@
  */
 static void set_id(struct undo_log *log, const struct meter *meter)
 {
-	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *boot = boot_id_read();
 	AUTO_FREE char *remote = xasprintf("%s %s", meter->path, meter->chip);
 	struct statx folder = {};
-	char boot[19] = "";
 
 	/* Without it, the log is this process's alone. */
-	if (read(fd, boot, sizeof(boot) - 1) <= 0)
-		(void)snprintf(boot, sizeof(boot), "pid%d", getpid());
+	if (!boot)
+		boot = xasprintf("pid%d", getpid());
 	if (meter->controls->folder)
 		statx(AT_FDCWD, meter->controls->folder, 0, STATX_INO | STATX_BTIME, &folder);
 	else
 		folder.stx_ino = crc32(0, (const Bytef *)remote, (uInt)strlen(remote));
-	(void)snprintf(log->id, sizeof(log->id), "railtrace-%s-%x.%x-%llx-%llx.%x", boot,
+	(void)snprintf(log->id, sizeof(log->id), "railtrace-%.18s-%x.%x-%llx-%llx.%x", boot,
 		       folder.stx_dev_major, folder.stx_dev_minor, folder.stx_ino,
 		       folder.stx_btime.tv_sec, folder.stx_btime.tv_nsec);
 }

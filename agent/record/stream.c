@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/record/stream.h"
 
-#include <fcntl.h>
 #include <math.h>
+#include <string.h>
 
 #include "agent/energy/stream_events.h"
 #include "agent/record/rail_rules.h"
 #include "agent/record/rail_total.h"
 #include "base/clock.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "hal/limits.h"
 
@@ -21,10 +22,9 @@
 static uint64_t boot_id(void)
 {
 	static uint64_t id;
-	AUTO_CLOSE int fd = id ? -1 : open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-	char text[sizeof("01234567-89ab-cdef")] = "";
+	AUTO_FREE char *text = id ? NULL : boot_id_read();
 
-	if (fd >= 0 && read(fd, text, sizeof(text) - 1) == sizeof(text) - 1)
+	if (text && strlen(text) >= strlen("01234567-89ab-cdef"))
 		id = strtoull(text, NULL, 16) << 32 | strtoull(text + 9, NULL, 16) << 16 |
 		     strtoull(text + 14, NULL, 16);
 	return id;

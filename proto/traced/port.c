@@ -2,10 +2,10 @@
 #include "proto/traced/port.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "base/process.h"
 #include "base/text.h"
 
 static const char *const method_names[PORT_METHOD_COUNT] = {
@@ -24,20 +24,17 @@ static const char *const method_names[PORT_METHOD_COUNT] = {
 /* Without this, traced would assume that a remote producer's times are on traced's clock. */
 static void send_identity(struct port *port)
 {
-	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *boot_id = boot_id_read();
 	Pf__SetPeerIdentity identity = PF__SET_PEER_IDENTITY__INIT;
 	Pf__Frame frame = PF__FRAME__INIT;
 	struct utsname system;
-	char boot_id[64] = "";
 
 	uname(&system);
 	identity.has_pid = identity.has_uid = true;
 	identity.pid = getpid();
 	identity.uid = (int32_t)getuid();
 	/* Each boot counts as a new machine, since the clock restarts at each boot. */
-	identity.machine_id_hint = fd >= 0 && read(fd, boot_id, sizeof(boot_id) - 1) > 0
-					   ? text_trim(boot_id)
-					   : system.nodename;
+	identity.machine_id_hint = boot_id ?: system.nodename;
 	identity.machine_name = system.nodename;
 	frame.message_case = PF__FRAME__MESSAGE_SET_PEER_IDENTITY;
 	frame.set_peer_identity = &identity;
