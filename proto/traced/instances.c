@@ -59,7 +59,7 @@ static void notify(struct instances *instances, enum port_method method, uint64_
 
 static void end_instance(struct instances *instances, struct instance *instance)
 {
-	const struct producer_handler *handler = instances->setup->handler;
+	const struct producer_handler *handler = instances->handler;
 
 	if (instance->state && handler->leave)
 		handler->leave(instance->state);
@@ -83,8 +83,8 @@ static int start(struct instances *instances, const Pf__Command__Start *command)
 			instances->emulated ? NULL : instances->memory, fresh_writer_id(instances),
 			command->config->target_buffer);
 	LIST_INSERT_HEAD(&instances->all, instance, link);
-	instance->state = instances->setup->handler->start(instances->setup->context,
-							   command->config, &instance->output.sink);
+	instance->state = instances->handler->start(instances->context, command->config,
+						    &instance->output.sink);
 	if (!instance->state)
 		end_instance(instances, instance);
 	notify(instances, PORT_NOTIFY_STARTED, command->instance_id);
@@ -113,7 +113,7 @@ static void stop(struct instances *instances, uint64_t id)
 		notify(instances, PORT_NOTIFY_STOPPED, id);
 	} else if (instance->state) {
 		instance->output.ending = true;
-		instances->setup->handler->stop(instance->state);
+		instances->handler->stop(instance->state);
 		instance->state = NULL;
 		finish_stopping(instances, instance);
 	}
@@ -146,7 +146,7 @@ static void flush(struct instances *instances, const Pf__Command__Flush *command
 	Pf__CommitDataRequest request = PF__COMMIT_DATA_REQUEST__INIT;
 
 	call_each(instances, command->instance_ids, command->n_instance_ids,
-		  instances->setup->handler->flush);
+		  instances->handler->flush);
 	request.has_flush_request_id = true;
 	request.flush_request_id = command->request_id;
 	port_send(instances->port, PORT_COMMIT_DATA, &request.base);
@@ -166,7 +166,7 @@ int instances_handle_command(struct instances *instances, const Pf__Command *com
 	case PF__COMMAND__COMMAND_CLEAR_INCREMENTAL_STATE:
 		call_each(instances, command->clear_incremental_state->instance_ids,
 			  command->clear_incremental_state->n_instance_ids,
-			  instances->setup->handler->clear_incremental_state);
+			  instances->handler->clear_incremental_state);
 		break;
 	default:
 		break;

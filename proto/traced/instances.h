@@ -5,11 +5,12 @@
 #include <sys/queue.h>
 
 #include "proto/traced/port.h"
-#include "proto/traced/producer.h"
+#include "proto/traced/producer_handler.h"
 #include "proto/traced/shared_memory.h"
 
 struct instances {
-	const struct producer_setup *setup;
+	const struct producer_handler *handler;
+	void *context;
 	struct port *port;
 	struct shared_memory *memory;
 	/* True if traced shares no memory, as over TCP. */

@@ -14,7 +14,7 @@
 #define DELIVERY_TIMEOUT_NS (500 * NS_PER_MS)
 
 struct producer {
-	struct producer_setup setup;
+	const char *const *data_sources;
 	struct port port;
 	uint64_t initialize_request, command_request, sync_request;
 	bool registered;
@@ -60,7 +60,7 @@ static void register_producer(struct producer *producer)
 		port_call(&producer->port, PORT_INITIALIZE_CONNECTION, &hello.base);
 	producer->command_request = port_call(&producer->port, PORT_GET_ASYNC_COMMAND, NULL);
 
-	for (const char *const *name = producer->setup.data_sources; *name; name++) {
+	for (const char *const *name = producer->data_sources; *name; name++) {
 		Pf__RegisterDataSourceRequest request = PF__REGISTER_DATA_SOURCE_REQUEST__INIT;
 		Pf__DataSourceDescriptor source = PF__DATA_SOURCE_DESCRIPTOR__INIT;
 
@@ -132,9 +132,9 @@ int producer_connect(const struct producer_setup *setup, struct producer **ret)
 	struct producer *producer = xcalloc(1, sizeof(*producer));
 	int error = port_connect(&producer->port, setup->address);
 
-	producer->setup = *setup;
-	producer->instances =
-		(struct instances){ &producer->setup, &producer->port, &producer->memory };
+	producer->data_sources = setup->data_sources;
+	producer->instances = (struct instances){ setup->handler, setup->context, &producer->port,
+						  &producer->memory };
 	if (error) {
 		producer_free(producer);
 		return error;
