@@ -202,7 +202,8 @@ def test_daemon_starts_without_a_chip_that_comes_later(agent, sysfs):
     daemon.wait_to_say("rail load came")
 
 
-def test_pair_is_added_while_a_stream_runs(agent, chips):
+def test_pair_is_added_while_a_stream_runs(agent, sysfs, chips):
+    sysfs.meter("cpu", 1_000_000)
     agent.config.write_text("")
     daemon = agent.start("daemon", "--flight-recorder", "64K")
     daemon.wait_to_say("serving")
