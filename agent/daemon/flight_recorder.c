@@ -59,9 +59,14 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 {
 	size_t size = (size_t)config->size;
 	bool resized = size != flight->ring.size;
-	struct stream_setup setup = { &flight->sink,	  config->rails,
-				      config->rate_hz,	  config->file ? FILE_COMMIT_NS : NEVER,
-				      BACKGROUND_RATE_HZ, .background = true };
+	struct stream_setup setup = {
+		.sink = &flight->sink,
+		.rails = config->rails,
+		.rate_hz = config->rate_hz,
+		.commit_ns = config->file ? FILE_COMMIT_NS : NEVER,
+		.default_hz = BACKGROUND_RATE_HZ,
+		.background = true,
+	};
 
 	if (flight->stream && (resized || !stream_matches_setup(flight->stream, &setup)))
 		end_stream(flight);

@@ -9,7 +9,7 @@
 /* Identifies the file that was written last. Zeroed before the first write. */
 struct metrics_file {
 	struct stat status;
-	/* That write replaced an empty file, or the metrics of another run. */
+	/* The last write replaced an empty file, or the metrics of an earlier run. */
 	bool replaced_leftover;
 };
 

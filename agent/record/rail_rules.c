@@ -197,7 +197,7 @@ static void set_parent(struct rule_pass *pass, struct rail *rail, const struct r
 	} else if (!parent) {
 		set_problem(pass, rule, rule->parent_line, no_such_rail(pass->rails, rule->parent));
 	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
-		/* "[rail *] parent = TOTAL" means all the others. */
+		/* "[rail *] parent = TOTAL" also matches TOTAL itself, which is skipped. */
 	} else if (contains(rail, parent)) {
 		set_problem(
 			pass, rule, rule->parent_line,

@@ -155,7 +155,7 @@ static void copy_hardware_facts(struct rail *rail, const struct meter *meter,
 	rail->hardware_conversion_s = meter->settings.conversion_found_s;
 	rail->has_buffer = meter->buffer;
 	rail->simulated = meter->simulated;
-	/* An unknown chip with several channels may list a sum beside its parts. */
+	/* On an unknown chip with several channels, one may be the sum of the others. */
 	rail->hardware_may_overlap = channel->may_overlap ||
 				     (channel->scope == SCOPE_UNKNOWN && meter->channel_count > 1);
 }

@@ -14,7 +14,7 @@
 
 #define MAX_WARNINGS 64
 #define STATUS_PERIOD_NS (5 * NS_PER_S)
-/* Rails are described again once this many times the description's size has been written. */
+/* Repeat the rails' descriptions so that they take about 1/16 of the stream's bytes. */
 #define DESCRIPTION_SPACING 16
 #define LAST_BLOCKS_TIMEOUT_NS (300 * NS_PER_MS)
 

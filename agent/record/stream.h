@@ -10,7 +10,7 @@
 struct stream_setup {
 	/* The sink must outlive the stream. */
 	struct sink *sink;
-	/* Patterns, or NULL for all. */
+	/* Name patterns as for --rails, or NULL for all rails. */
 	const char *rails;
 	/* If 0, each rail uses its configured rate or the default. */
 	double rate_hz;
@@ -36,7 +36,7 @@ struct stream {
 	/* Indexed by the rail's number, and NULL where the stream does not want it. */
 	struct stream_rail **stream_rails;
 	size_t rail_slots, rail_count;
-	/* All of the machine's rails, or NULL until one is offered. */
+	/* All of the machine's rails. NULL until the first stream_offer(). */
 	const struct rails *rails;
 
 	int64_t start_ns, start_cpu_ns, committed_ns, status_ns;

@@ -19,7 +19,7 @@ struct supervisor {
 
 static void log_to_journal(int priority, const char *event, const char *rail, const char *message)
 {
-	/* The list ends at the first NULL, and only an event has a rail. */
+	/* A NULL format ends the arguments. That is safe, since `rail` is set only with `event`. */
 	sd_journal_send("MESSAGE=%s", message, "PRIORITY=%d", priority,
 			"SYSLOG_IDENTIFIER=railtrace", event ? "RAILTRACE_EVENT=%s" : NULL, event,
 			rail ? "RAILTRACE_RAIL=%s" : NULL, rail, NULL);
