@@ -2,7 +2,7 @@
 /* What a meter's session reports to the main loop, apart from the points themselves. */
 #pragma once
 
-#include "agent/clock/clock_notes.h"
+#include "agent/clock/clock_events.h"
 #include "base/warnings.h"
 
 #define MAX_PENDING_SYNCS 8

@@ -2,7 +2,7 @@
 /* Converts scan timestamps from another clock to ours. Only scan_clock_init() allocates. */
 #pragma once
 
-#include "agent/clock/clock_notes.h"
+#include "agent/clock/clock_events.h"
 #include "hal/buffer.h"
 
 /* When we asked for a batch of scans and when it arrived, on our clock. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/merge/merge_events.h"
 
-#include "agent/clock/clock_notes.h"
+#include "agent/clock/clock_events.h"
 #include "base/alloc.h"
 
 /* The two bounds of a sync point move outward by the uncertainty, so that they still hold. */

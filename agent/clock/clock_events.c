@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/clock/clock_notes.h"
+#include "agent/clock/clock_events.h"
 
 #include "base/alloc.h"
 
