@@ -78,6 +78,13 @@ char *text_trim(char *text)
 	return text;
 }
 
+void text_append(char **list, const char *separator, const char *item)
+{
+	AUTO_FREE char *old = *list;
+
+	*list = old && *old ? xasprintf("%s%s%s", old, separator, item) : xstrdup(item);
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);

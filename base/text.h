@@ -16,6 +16,8 @@ size_t text_width(const char *text);
 
 /* Removes the white space at both ends, in place. */
 char *text_trim(char *text);
+/* Appends an item to a heap string, after the separator unless the string is NULL or empty. */
+void text_append(char **list, const char *separator, const char *item);
 /* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 /* Returns false if either is NULL. */

@@ -188,7 +188,7 @@ static char *next_line(char *buffer, int size, void *context)
 		enter_section(parser, line + 1);
 		*line = '\0';
 	} else if (line[0] == '[') {
-		fail(parser, xstrdup("a heading must end with ] and stand on a line of its own"));
+		fail(parser, xstrdup("a heading must end with ] and be on a line of its own"));
 	}
 	parser->line_text = line;
 	return parser->problem ? NULL : memcpy(buffer, line, strlen(line) + 1);

@@ -37,15 +37,11 @@ char *setting_suggest(const char *word, const char *const *known, size_t count)
 	if (closest)
 		return xasprintf("did you mean '%s'?", closest);
 
-	char *list = xstrdup(count ? "choose from" : "there is none to choose from");
+	AUTO_FREE char *list = NULL;
 
-	for (size_t i = 0; i < count && i <= MAX_LISTED; i++) {
-		AUTO_FREE char *shorter = list;
-
-		list = xasprintf("%s%s %s", shorter, i ? "," : "",
-				 i < MAX_LISTED ? known[i] : "...");
-	}
-	return list;
+	for (size_t i = 0; i < count && i <= MAX_LISTED; i++)
+		text_append(&list, ", ", i < MAX_LISTED ? known[i] : "...");
+	return list ? xasprintf("choose from %s", list) : xstrdup("there is none to choose from");
 }
 
 char *setting_apply(const struct setting *table, void *target, const char *key, const char *value)

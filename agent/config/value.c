@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <stdint.h>
 #include <string.h>
-#include <strings.h>
 
 #include "agent/energy/rail_spec.h"
 #include "base/alloc.h"
@@ -81,7 +80,7 @@ const char *value_watts(const char *text, void *value)
 	if (!store_amount(text, QUANTITY_POWER, -1e6, 1e6, value))
 		return "write a power of up to 1000 kW, such as 2.5W, 30mW or 200uW";
 	if (strstr(text, "MW"))
-		log_warning("%s is taken for milliwatts, since letter case is ignored; write mW, "
+		log_warning("%s is read as milliwatts, since letter case is ignored; write mW, "
 			    "or kW for a large power",
 			    text);
 	return NULL;
@@ -143,7 +142,7 @@ const char *value_averaging(const char *text, void *value)
 	int64_t count = 0;
 
 	if (value_count(text, &count))
-		return "write how many conversions make a value, such as 1, 16 or 1024";
+		return "write how many conversions to average, such as 1, 16 or 1024";
 	*(double *)value = (double)count;
 	return NULL;
 }

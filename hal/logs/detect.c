@@ -208,13 +208,10 @@ static bool starts_data(struct layout *layout, const struct row *head, const str
 
 static char *list_headings(const struct layout *layout)
 {
-	char *list = xstrdup("");
+	char *list = NULL;
 
-	FOR_EACH(column, layout->columns, MIN(layout->column_count, MAX_HEADINGS_LISTED)) {
-		AUTO_FREE char *earlier = list;
-
-		list = xasprintf("%s%s%s", earlier, *earlier ? ", " : "", column->label);
-	}
+	FOR_EACH(column, layout->columns, MIN(layout->column_count, MAX_HEADINGS_LISTED))
+		text_append(&list, ", ", column->label);
 	return list;
 }
 
@@ -242,14 +239,14 @@ static int log_why_no_layout(struct layout *layout, const struct rows *rows,
 		if (!resolve_choice(layout, named).column)
 			return rows_error(
 				rows, line,
-				"--%s '%s' fits no column, or several; give one of %s, or "
+				"--%s '%s' matches no column, or several; give one of %s, or "
 				"a number from 1 to %zu",
 				quantity_name(named->quantity), named->text, list,
 				layout->column_count);
 	find_time(layout, options);
 	if (layout->time && !cell_is_value(row_cell(first, layout->time->index)))
 		return rows_error(rows, first->line,
-				  "'%.60s' in %s is no time; write a number, or a date such as "
+				  "'%.60s' in %s is not a time; write a number, or a date such as "
 				  "2024-03-01 12:00:00",
 				  row_cell(first, layout->time->index), layout->time->label);
 	return rows_error(rows, line,
@@ -259,14 +256,11 @@ static int log_why_no_layout(struct layout *layout, const struct rows *rows,
 }
 
 /* Warns if a skipped row above the data looks like data itself. */
-static void warn_of_skipped(const struct layout *layout, const struct rows *rows)
+static void warn_of_skipped(const struct layout *layout, const struct row *head)
 {
-	size_t count;
-	const struct row *head = rows_head(rows, &count);
-
 	for (const struct row *row = head; row < layout->first; row++) {
 		if (row->count == layout->first->count && cell_is_value(row->cells[0])) {
-			log_warning("line %ju has numbers, but is taken for a title; the data "
+			log_warning("line %ju has numbers, but is treated as a title; the data "
 				    "starts at line %ju",
 				    (uintmax_t)row->line, (uintmax_t)layout->first->line);
 			return;
@@ -274,27 +268,18 @@ static void warn_of_skipped(const struct layout *layout, const struct rows *rows
 	}
 }
 
-static void set_min_cells(struct layout *layout)
-{
-	FOR_EACH(column, layout->columns, layout->column_count)
-		if (cell_is_value(row_cell(layout->first, column->index)))
-			layout->min_cells = column->index + 1;
-}
-
 static int choose_rows(struct layout *layout, const struct rows *rows,
 		       const struct log_options *options)
 {
-	size_t count;
-	const struct row *head = rows_head(rows, &count);
 	AUTO_FREE char *list = list_headings(layout);
 
 	layout->key = column_named(layout, options->key_column);
 	layout->key_value = options->key_value;
 	if (!layout->key)
 		return rows_error(rows, layout->first->line,
-				  "--rows '%s' fits no column, or several; give one of %s",
+				  "--rows '%s' matches no column, or several; give one of %s",
 				  options->key_column, list);
-	for (const struct row *row = layout->first; row < head + count; row++) {
+	for (const struct row *row = layout->first; row < layout->head_end; row++) {
 		if (!row_is_comment(row) && layout_selects_row(layout, row)) {
 			layout->first = row;
 			return 0;
@@ -316,10 +301,13 @@ int detect_layout(struct layout *layout, const struct rows *rows, const struct l
 		if (row_is_comment(first) || !has_value(first) ||
 		    !starts_data(layout, head, first, options))
 			continue;
-		warn_of_skipped(layout, rows);
+		layout->head_end = head + count;
+		warn_of_skipped(layout, head);
 		if (options->key_column && choose_rows(layout, rows, options))
 			return -EINVAL;
-		set_min_cells(layout);
+		FOR_EACH(column, layout->columns, layout->column_count)
+			if (cell_is_value(row_cell(layout->first, column->index)))
+				layout->min_cells = column->index + 1;
 		if (!options->column_count && layout->time && is_export(layout))
 			return 0;
 

@@ -115,12 +115,8 @@ static void parse_word(struct heading *heading, const char *word)
 
 	AUTO_FREE char *rest = parse_parts(heading, word);
 
-	if (!*rest || text_is_one_of(rest, "avg average mean dc rms"))
-		return;
-
-	AUTO_FREE char *earlier = heading->channel;
-
-	heading->channel = xasprintf("%s%s%s", earlier, *earlier ? "_" : "", rest);
+	if (*rest && !text_is_one_of(rest, "avg average mean dc rms"))
+		text_append(&heading->channel, "_", rest);
 }
 
 static void parse_words(struct heading *heading)

@@ -48,14 +48,13 @@ static bool is_units_source(const struct layout *layout, const struct column *un
 }
 
 /* Whether the column repeats a short sequence of values. A few lost rows are tolerated. */
-static bool repeats_in_cycle(const struct layout *layout, const struct rows *rows,
-			     const struct column *column)
+static bool repeats_in_cycle(const struct layout *layout, const struct column *column)
 {
-	size_t head_count, count = 0, period = 1, in_turn = 0;
-	const struct row *head = rows_head(rows, &head_count);
-	AUTO_FREE const char **cells = xcalloc(head_count, sizeof(*cells));
+	size_t count = 0, period = 1, in_turn = 0;
+	AUTO_FREE const char **cells =
+		xcalloc((size_t)(layout->head_end - layout->first), sizeof(*cells));
 
-	for (const struct row *row = layout->first; row < head + head_count; row++)
+	for (const struct row *row = layout->first; row < layout->head_end; row++)
 		if (!row_is_comment(row) && layout_selects_row(layout, row))
 			cells[count++] = row_cell(row, column->index);
 	while (period < count && !text_equal(cells[period], cells[0]))
@@ -77,23 +76,23 @@ int labels_find(struct layout *layout, const struct rows *rows)
 		if (layout_uses(layout, column) || is_units_source(layout, column))
 			continue;
 		if (holds_units(layout, column))
-			column->change_error =
-				xasprintf("the unit of the readings may too; take the unit out of "
-					  "their heading, or import one part with --rows %zu=VALUE",
-					  number);
+			column->change_error = xasprintf(
+				"the unit of the readings may change too; remove the unit from "
+				"their heading, or import one part with --rows %zu=VALUE",
+				number);
 		else if (text_is_one_of(column->heading.text, "channel ch rail sensor"))
 			column->change_error = xasprintf("the rows are of " SEVERAL_RAILS, number);
-		else if (column->heading.quantity || !repeats_in_cycle(layout, rows, column))
+		else if (column->heading.quantity || !repeats_in_cycle(layout, column))
 			continue;
 		else if (column->heading.mentions_key)
-			return rows_error(
-				rows, layout->first->line,
-				"the values of %s take turns, so the rows are of " SEVERAL_RAILS,
-				column->label, number);
+			return rows_error(rows, layout->first->line,
+					  "the values of %s repeat in a cycle, so the rows are "
+					  "of " SEVERAL_RAILS,
+					  column->label, number);
 		else
-			log_warning(
-				"the values of %s take turns, so the rows may be of " SEVERAL_RAILS,
-				column->label, number);
+			log_warning("the values of %s repeat in a cycle, so the rows may be "
+				    "of " SEVERAL_RAILS,
+				    column->label, number);
 	}
 	return 0;
 }

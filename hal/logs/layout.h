@@ -31,8 +31,8 @@ struct export_columns {
 };
 
 struct layout {
-	/* The header, which may be NULL, and the first row of data. Both are from rows_head(). */
-	const struct row *header, *first;
+	/* In rows_head(): the header or NULL, the first row of data, and the array's end. */
+	const struct row *header, *first, *head_end;
 	struct column *columns;
 	size_t column_count;
 	/* Either may be NULL. `date` is set only if the date has a column of its own. */

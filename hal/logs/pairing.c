@@ -173,7 +173,8 @@ static int find_voltages(const struct pairing *pairing)
 	if ((named_count > 1 && named_count != currents) ||
 	    (!currents && (named_count || pairing->options->volts)))
 		return rows_error(pairing->rows, pairing->line,
-				  "the voltages do not fit the %zu currents; give one --voltage "
+				  "the number of voltages does not match the %zu currents; give "
+				  "one --voltage "
 				  "for all, or one for each --current",
 				  currents);
 	FOR_EACH(rail, layout->rails, layout->rail_count) {
@@ -252,6 +253,6 @@ int pair_columns(struct layout *layout, const struct choice *choices, const stru
 	if (!layout->time && !options->rate_hz)
 		return rows_error(rows, pairing.line,
 				  "no column is known to be the time; name it as in --time 1:s, or "
-				  "give the rows a second with --rate HZ");
+				  "give the rows per second with --rate HZ");
 	return find_voltages(&pairing) ?: name_rails(&pairing);
 }

@@ -52,7 +52,7 @@ static char *find_unit(const struct row *row, const struct column *column, enum 
 		of_column = labels_unit(cell);
 		if (of_column.quantity != quantity)
 			return xasprintf(
-				"'%.60s' in %s is no unit of %s; correct it, or remove the row",
+				"'%.60s' in %s is not a unit of %s; correct it, or remove the row",
 				cell, column->units->label, name);
 	}
 	*unit = number->unit.quantity ? number->unit : of_column;
@@ -121,13 +121,14 @@ static char *read_date(struct values *values, const struct row *row, int64_t *ti
 				 "with --dates dmy or --dates mdy",
 				 text);
 	if (!kind || kind != values->date_kind)
-		return xasprintf("'%.60s' is not a time such as %s; %s", text,
-				 values->date_kind == DATE_WALL		 ? "2024-03-01 12:00:00.250"
-				 : values->date_kind == DATE_TIME_OF_DAY ? "12:00:00.250"
-									 : "59:59.5",
-				 row == values->layout->first
-					 ? "write the times so, or name another column with --time"
-					 : "correct it, or remove the row");
+		return xasprintf(
+			"'%.60s' is not a time such as %s; %s", text,
+			values->date_kind == DATE_WALL		? "2024-03-01 12:00:00.250"
+			: values->date_kind == DATE_TIME_OF_DAY ? "12:00:00.250"
+								: "59:59.5",
+			row == values->layout->first
+				? "write the times in that form, or name another column with --time"
+				: "correct it, or remove the row");
 	update_resolution(values, (double)values->calendar.resolution_ns);
 	if (kind != DATE_WALL) {
 		int64_t wrap_ns = wrap_period_ns(kind);
@@ -232,10 +233,6 @@ static void detect_decimal_mark(struct values *values, const struct row *row,
 void values_start(struct values *values, const struct rows *rows, const struct layout *layout,
 		  const struct log_options *options)
 {
-	size_t count;
-	const struct row *end = rows_head(rows, &count);
-
-	end += count;
 	*values = (struct values){ layout,
 				   { options->decimal_mark, options->decimal_mark },
 				   { options->date_order } };
@@ -255,7 +252,7 @@ void values_start(struct values *values, const struct rows *rows, const struct l
 						    : DATE_WALL;
 		}
 	}
-	for (const struct row *row = layout->first; row < end; row++) {
+	for (const struct row *row = layout->first; row < layout->head_end; row++) {
 		if (row_is_comment(row))
 			continue;
 		if (values->date_kind)

@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from fixtures.synthetic import steady
 from fixtures.sysfs import i2c, overwrite
 from fixtures.system import ROOT
 from pytest import approx
@@ -70,7 +71,7 @@ def test_max_power_turns_a_wild_reading_into_a_gap(agent):
 
 def test_megawatts_are_still_milliwatts_but_get_a_warning(agent):
     agent.config.write_text("[rail input]\nmax_power = 5000MW\n")
-    assert "5000MW is taken for milliwatts" in agent.run("list").err
+    assert "5000MW is read as milliwatts" in agent.run("list").err
     assert agent.record().names == ["cpu", "gpu"]
 
 
@@ -187,6 +188,13 @@ def test_bad_file_is_refused_with_line_and_cure(agent, text, message):
     agent.config.write_bytes(text if isinstance(text, bytes) else text.encode())
     result = agent.run("list", status=1)
     assert str(agent.config) in result.err and message in result.err
+
+
+@pytest.mark.parametrize("time", ["1500us", "1500 µs", "1.5ms", "1500000ns", "0.0015 seconds"])
+def test_flags_and_keys_accept_the_same_times(agent, reader, time):
+    assert reader.joules(steady({"cpu": 2}), "--to", time) == {"cpu": approx(0.003)}
+    agent.config.write_text(f"[trigger hot]\nrail = cpu\nabove = 5 watts\nfor = {time}\n")
+    agent.run("daemon", "--check")
 
 
 def test_rule_for_an_absent_rail_is_a_warning(agent):

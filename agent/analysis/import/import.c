@@ -34,14 +34,15 @@ static int compare_steps(const void *a, const void *b)
 /* Returns the upper quartile of the steps, since some instruments timestamp rows in bursts. */
 static int64_t usual_step_ns(const struct importer *importer)
 {
-	size_t count, step_count = 0;
-	const struct row *head = rows_head(importer->rows, &count);
+	const struct layout *layout = &importer->layout;
+	size_t step_count = 0;
 	struct values values = importer->values;
-	AUTO_FREE int64_t *steps = xcalloc(count, sizeof(*steps));
+	AUTO_FREE int64_t *steps =
+		xcalloc((size_t)(layout->head_end - layout->first), sizeof(*steps));
 	int64_t last_ns = importer->first_ns, time_ns;
 
-	for (const struct row *row = importer->layout.first; row < head + count; row++) {
-		if (!layout_selects_row(&importer->layout, row))
+	for (const struct row *row = layout->first; row < layout->head_end; row++) {
+		if (!layout_selects_row(layout, row))
 			continue;
 
 		AUTO_FREE char *problem = values_time(&values, row, &time_ns);
@@ -169,7 +170,7 @@ static char *check_ending(struct importer *importer, const struct row *row)
 	    layout_uses(layout, &layout->columns[row->count - 1])) {
 		char *problem = xasprintf(
 			"the file ends in '%.60s' in %s, which is shorter than the number before "
-			"it and may be cut off; if it is whole, end the line",
+			"it and may be cut off; if it is complete, add a newline",
 			cell, layout->columns[row->count - 1].label);
 
 		if (importer->equal_lengths >= FIXED_WIDTH_ROWS)
@@ -304,7 +305,7 @@ static int finish(struct importer *importer)
 		}
 	}
 	return rows_error(importer->rows, importer->last_line,
-			  "nothing was measured: no two rows in a row have a reading; %s",
+			  "nothing was measured: no two consecutive rows have a reading; %s",
 			  importer->time_gaps ? "allow longer steps with --max-step"
 					      : "export more rows, with every cell filled");
 }

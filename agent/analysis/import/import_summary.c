@@ -37,8 +37,8 @@ static void log_rail(const struct importer *importer, size_t index)
 				rail->reading->label);
 	}
 	if (stats->gaps > importer->time_gaps)
-		log_warning("%s has %" PRIu64 " gap%s where the file has no reading; no energy is "
-			    "made up there",
+		log_warning("%s has %" PRIu64
+			    " gap%s where the file has no reading; no energy is counted there",
 			    stream_rail->forward.name, stats->gaps, stats->gaps == 1 ? "" : "s");
 	if (energy_sum_less(stats->last, stream_rail->reverse.stats.last))
 		log_warning("most of the energy is in %s, since the readings are negative",
@@ -58,17 +58,17 @@ void import_log_summary(const struct importer *importer)
 			log_info("left out %s, which looks like a limit, a peak or the like",
 				 column->label);
 	if (importer->time_gaps)
-		log_warning(
-			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
-			" such in all), and no energy is counted there; to bridge longer steps, "
-			"use --max-step",
-			seconds_from_ns(importer->max_step_ns), importer->first_gap_line,
-			importer->time_gaps);
+		log_warning("the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
+			    " such jumps in all), and no energy is counted there; to bridge longer "
+			    "steps, "
+			    "use --max-step",
+			    seconds_from_ns(importer->max_step_ns), importer->first_gap_line,
+			    importer->time_gaps);
 	if (importer->footer_error)
 		log_warning("%s:%" PRIu64 ": this and the rest are left out as a footer: %s",
 			    importer->name, importer->footer_line, importer->footer_error);
 	if (importer->values.calendar.assumed_zone)
-		log_info("the dates have no zone, so they are taken for local time; set TZ for "
+		log_info("the dates have no zone, so local time is assumed; set TZ for "
 			 "another");
 	log_info("%" PRIu64 " rows over %g s; in the trace, %s at %g s", importer->count,
 		 seconds_from_ns(importer->last_ns - importer->first_ns),

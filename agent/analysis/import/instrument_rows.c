@@ -58,7 +58,7 @@ int instrument_row_import(struct importer *importer, const struct row *row, int6
 			return rows_error(importer->rows, row->line,
 					  "the time is that of line %" PRIu64
 					  ", but the reading is not; export more digits of the "
-					  "time, or give the rows a second with --rate HZ",
+					  "time, or give the rows per second with --rate HZ",
 					  importer->last_line);
 		importer->watts[i] = watts;
 		if (absence || after_time_gap)
