@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-/* More whole digits than this cannot be a measurement, nor fit 63 bits. */
+/* A number with more integer digits than this is no real measurement, and may not fit 63 bits. */
 #define MAX_DIGITS 18
 
 static void file_close(struct attribute *attribute)
@@ -51,7 +51,7 @@ static const char *skip_space(const char *text)
 	return text;
 }
 
-/* strtod alone would take "nan" and "0x10", and is slow for the usual plain integer. */
+/* strtod() alone would accept "nan" and "0x10", and is slow for the usual plain integer. */
 int attribute_parse_number(const char *text, double *number)
 {
 	const char *start = skip_space(text);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* One of a device's text files, held open. Zeroed, it is closed. */
+/* An open sysfs attribute, on this machine or behind an iiod. A zeroed one is closed. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 #include "hal/read_errors.h"
 
 enum {
-	/* A sysfs file holds at most a page. The rest is room for a terminator. */
+	/* A sysfs file holds at most a page. The rest is room for the terminating NUL. */
 	ATTRIBUTE_MAX = 4096 + 2,
 	ATTRIBUTE_NUMBER_MAX = 64,
 };
@@ -17,7 +17,7 @@ enum {
 struct attribute;
 
 struct attribute_ops {
-	/* NULL for a file. */
+	/* NULL for a local file, which is read through `fd`. */
 	ssize_t (*read)(const struct attribute *attribute, char *text, size_t size);
 	void (*close)(struct attribute *attribute);
 };
@@ -31,7 +31,7 @@ struct attribute {
 };
 
 int attribute_open(struct attribute *attribute, const char *path);
-/* Takes a descriptor over. A negative one is an error, which it gives back. */
+/* Takes ownership of a file descriptor. If `fd` is a negative errno, returns that. */
 int attribute_adopt(struct attribute *attribute, int fd);
 void attribute_close(struct attribute *attribute);
 
@@ -40,14 +40,16 @@ static inline bool attribute_is_open(const struct attribute *attribute)
 	return attribute->ops;
 }
 
-/* Takes a signed decimal with an optional fraction. Anything else is METER_GARBAGE. */
+/* Parses a signed decimal with an optional fraction. Returns -METER_GARBAGE for other text. */
 int attribute_parse_number(const char *text, double *number);
 
 /*
- * Asks the driver anew, and terminates the text. An empty answer is METER_NO_DATA.
+ * Reads the attribute from its start, and NUL-terminates the text. Returns -METER_NO_DATA if it is
+ * empty.
  *
- * It is inline because the kernel clears the CPU's return predictor, so each call that is open
- * during the read costs a misprediction. pread() would add two atomic operations, for cancellation.
+ * This is inline because a system call clears the CPU's return predictor, so every function on the
+ * call stack costs a misprediction. It avoids pread(), which adds two atomic operations for thread
+ * cancellation.
  */
 static inline int attribute_read(const struct attribute *attribute, char *text, size_t size)
 {
@@ -56,7 +58,7 @@ static inline int attribute_read(const struct attribute *attribute, char *text, 
 	if (attribute->ops->read) {
 		length = attribute->ops->read(attribute, text, size - 1);
 	} else {
-		/* The offset takes up to three words. */
+		/* The 64-bit offset takes up to three arguments on a 32-bit machine. */
 		length = syscall(SYS_pread64, attribute->fd, text, size - 1, 0L, 0L, 0L);
 		length = length < 0 ? -errno : length;
 	}

@@ -8,10 +8,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* A batch is one wake-up, and a stream's end waits for one. */
+/* Each batch costs one wake-up, and a recording cannot end until its last batch arrives. */
 #define BATCH_NS (20 * NS_PER_MS)
 #define MAX_BATCH_NS (250 * NS_PER_MS)
-/* Each batch costs a round trip, which must leave time to catch up after a delay. */
+/* Fetching a batch takes a network round trip, and must leave time to catch up after a delay. */
 #define ROUND_TRIPS_PER_BATCH 4
 #define QUEUED_BATCHES 128
 #define MIN_QUEUE 1024
@@ -84,7 +84,7 @@ bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
 	return complete;
 }
 
-static size_t batch_for(int64_t period_ns, int64_t round_trip_ns)
+static size_t batch_size(int64_t period_ns, int64_t round_trip_ns)
 {
 	int64_t batch_ns = MIN(MAX(BATCH_NS, ROUND_TRIPS_PER_BATCH * round_trip_ns), MAX_BATCH_NS);
 
@@ -93,17 +93,17 @@ static size_t batch_for(int64_t period_ns, int64_t round_trip_ns)
 
 void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns)
 {
-	run->batch = batch_for(run->period_ns, round_trip_ns);
+	run->batch = batch_size(run->period_ns, round_trip_ns);
 	run->queue = MAX(run->batch * QUEUED_BATCHES, MIN_QUEUE);
 }
 
 bool buffer_run_is_outpaced(const struct buffer_run *run)
 {
 	return 2 * run->round_trip_ns > buffer_batch_ns(run) &&
-	       batch_for(run->period_ns, run->round_trip_ns) > run->batch;
+	       batch_size(run->period_ns, run->round_trip_ns) > run->batch;
 }
 
-/* Such a fetch takes a batch's time, and any other a round trip. */
+/* A fetch that waits takes about a batch's duration. One that does not takes a round trip. */
 bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns)
 {
 	int64_t trip_ns = run->round_trip_ns;
@@ -123,7 +123,7 @@ bool element_is_decodable(const struct element *element)
 	       element->shift <= 8 * element->bytes - element->bits;
 }
 
-/* The raw value: shifted, masked and sign-extended. */
+/* Returns the raw value: shifted, masked and sign-extended. */
 static int64_t element_decode(const struct element *element, const uint8_t *scan)
 {
 	const uint8_t *bytes = scan + element->at;
@@ -136,9 +136,9 @@ static int64_t element_decode(const struct element *element, const uint8_t *scan
 	return element->is_signed ? (int64_t)word >> spare_bits : (int64_t)(word >> spare_bits);
 }
 
-static double value_of(const struct buffer *buffer, int number, const uint8_t *scan)
+static double scaled_value(const struct buffer *buffer, int index, const uint8_t *scan)
 {
-	const struct element *element = &buffer->elements[number];
+	const struct element *element = &buffer->elements[index];
 
 	return ((double)element_decode(element, scan) + element->offset) * element->scale;
 }
@@ -146,21 +146,21 @@ static double value_of(const struct buffer *buffer, int number, const uint8_t *s
 static int64_t power_nw(const struct buffer *buffer, const struct recipe *recipe,
 			const uint8_t *scan)
 {
-	double power = value_of(buffer, recipe->factors[0], scan) * recipe->unit;
+	double power = scaled_value(buffer, recipe->factors[0], scan) * recipe->unit;
 
 	if (recipe->factors[1] != NO_ELEMENT)
-		power *= value_of(buffer, recipe->factors[1], scan);
-	if (recipe->direction != NO_ELEMENT && value_of(buffer, recipe->direction, scan) < 0)
+		power *= scaled_value(buffer, recipe->factors[1], scan);
+	if (recipe->direction != NO_ELEMENT && scaled_value(buffer, recipe->direction, scan) < 0)
 		power = -fabs(power);
 	return fabs(power) < MAX_POWER_NW ? (int64_t)(power + copysign(0.5, power)) : INT64_MAX;
 }
 
-static float level(const struct buffer *buffer, const struct recipe *recipe, int number,
-		   const uint8_t *scan)
+static float volts_or_amps(const struct buffer *buffer, const struct recipe *recipe, int index,
+			   const uint8_t *scan)
 {
-	return number == NO_ELEMENT
+	return index == NO_ELEMENT
 		       ? NAN
-		       : (float)(value_of(buffer, number, scan) * recipe->volts_amps_unit);
+		       : (float)(scaled_value(buffer, index, scan) * recipe->volts_amps_unit);
 }
 
 ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t first)
@@ -176,8 +176,8 @@ ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t fi
 			scans->powers_nw[entry] = power_nw(buffer, recipe, scan);
 			if (scans->volts_amps)
 				scans->volts_amps[entry] = (struct volts_amps){
-					level(buffer, recipe, recipe->volts, scan),
-					level(buffer, recipe, recipe->amps, scan)
+					volts_or_amps(buffer, recipe, recipe->volts, scan),
+					volts_or_amps(buffer, recipe, recipe->amps, scan)
 				};
 			entry++;
 		}

@@ -33,7 +33,7 @@ static int folder_write(const struct controls *controls, const char *name, const
 	if (fd < 0)
 		return fd;
 	memcpy(line, text, length);
-	/* This is what clears a trigger, as a write of nothing never reaches the driver. */
+	/* Without a newline an empty value, which clears a trigger, would not reach the driver. */
 	line[length++] = '\n';
 	return write(fd, line, length) < 0 ? -errno : 0;
 }

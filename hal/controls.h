@@ -8,7 +8,7 @@
 #define CURRENT_TRIGGER "trigger/current_trigger"
 
 enum {
-	/* For the name of a setting, and for its value. */
+	/* The size of a buffer for a setting's name or value. */
 	SETTING_TEXT_MAX = 64
 };
 
@@ -22,7 +22,7 @@ struct controls_ops {
 
 struct controls {
 	const struct controls_ops *ops;
-	/* NULL for a meter on another machine. */
+	/* The device's folder in sysfs, or NULL for a meter on another machine. */
 	char *folder;
 };
 
@@ -31,7 +31,7 @@ void controls_free(struct controls *controls);
 
 /* If `name` is NULL, returns 0 and leaves the attribute closed. */
 int controls_open(const struct controls *controls, const char *name, struct attribute *attribute);
-/* The text is trimmed, and may be empty. */
+/* Opens, reads and closes the attribute. The text is trimmed, and may be empty. */
 int controls_read(const struct controls *controls, const char *name, char *text, size_t size);
 /* Returns NAN if the name is NULL or the attribute is missing. */
 double controls_number(const struct controls *controls, const char *name);

@@ -21,7 +21,7 @@ void device_done(struct device *device)
 	pool_done(&device->pool);
 }
 
-/* Where the name is, or belongs. */
+/* Binary search. Returns the index at which the name is, or should be inserted. */
 static size_t position(const struct device *device, const char *name)
 {
 	size_t low = 0, high = device->name_count;
@@ -89,23 +89,18 @@ int device_open(const struct device *device, const char *name, struct attribute 
 	return device_note_error(device, error);
 }
 
-static const char *read_text(struct device *device, const char *name)
+const char *device_text(struct device *device, const char *format, ...)
 {
+	AUTO_FREE char *name = NULL;
 	struct attribute attribute = {};
 	char text[ATTRIBUTE_MAX];
+
+	FORMAT_INTO(name, format);
 	int error = device_open(device, name, &attribute)
 			    ?: attribute_read(&attribute, text, sizeof(text));
 
 	attribute_close(&attribute);
-	return error || !*text_trim(text) ? NULL : device_format(device, "%s", text);
-}
-
-const char *device_text(struct device *device, const char *format, ...)
-{
-	AUTO_FREE char *name = NULL;
-
-	FORMAT_INTO(name, format);
-	return read_text(device, name);
+	return error || !*text_trim(text) ? NULL : pool_strdup(&device->pool, text);
 }
 
 double device_number(struct device *device, const char *format, ...)
@@ -114,7 +109,7 @@ double device_number(struct device *device, const char *format, ...)
 	double number;
 
 	FORMAT_INTO(name, format);
-	const char *text = read_text(device, name);
+	const char *text = device_text(device, "%s", name);
 
 	return text && attribute_parse_number(text, &number) == 0 ? number : NAN;
 }

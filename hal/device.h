@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A folder of attributes, in sysfs or behind iiod. Backends look at it to decide what is a rail. */
+/* A folder of attributes, in sysfs or behind an iiod, that a backend examines during a search. */
 #pragma once
 
 #include "hal/controls.h"
 #include "hal/pool.h"
 
 struct device {
-	/* NULL for a simulated one. */
+	/* Creates the object that accesses its attributes. NULL for a simulated device. */
 	struct controls *(*new_controls)(const struct device *device);
 	/* As in struct meter. The device frees only the strings that device_format() made. */
 	const char *chip, *address, *path, *bus;
@@ -22,19 +22,19 @@ struct device {
 	bool *starved;
 };
 
-/* Releases the contents. */
+/* Frees what the device owns, but not the struct itself. */
 void device_done(struct device *device);
 
-/* Gives the error back, having noted a shortage of descriptors. */
+/* Sets `*starved` if the error is EMFILE or ENFILE. Returns the error. */
 int device_note_error(const struct device *device, int error);
 int device_open(const struct device *device, const char *name, struct attribute *attribute);
-/* The attribute's name, valid as long as the device, or NULL if there is none such. */
+/* Returns the name if the device has such an attribute, else NULL. The device owns the string. */
 const char *device_find(const struct device *device, const char *format, ...) PRINTF(2, 3);
-/* The trimmed content, valid as long as the device. NULL if absent, unreadable or blank. */
+/* Returns an attribute's trimmed text, which the device owns. NULL if unreadable or blank. */
 const char *device_text(struct device *device, const char *format, ...) PRINTF(2, 3);
-/* The content as a number, or NAN. */
+/* Returns an attribute's value as a number, or NAN. */
 double device_number(struct device *device, const char *format, ...) PRINTF(2, 3);
-/* Makes a string that lives as long as the device. */
+/* Like asprintf(), but the device owns the string. */
 const char *device_format(struct device *device, const char *format, ...) PRINTF(2, 3);
 
 /* Adds an attribute's name, unless it is there already. */

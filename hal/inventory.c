@@ -33,7 +33,7 @@ void inventory_add(struct inventory *inventory, struct meter *meter)
 	if (meter->controls)
 		settings_load(meter);
 
-	/* Twins with no address of their own can only be told apart by their order. */
+	/* Identical chips that have no address can only be distinguished by their order. */
 	AUTO_FREE char *stem =
 		xasprintf("%s/%s/%s/", meter->backend, meter->chip, meter->address ?: "");
 	size_t twins = 0;

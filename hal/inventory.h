@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The meters that a search found, and those that it left out. */
+/* The result of a search: the meters that it found, and the devices that it skipped. */
 #pragma once
 
 #include "hal/pair_inputs.h"
 
-/* Where to search. */
+/* Where to search for meters. */
 struct sources {
-	/* The tree that stands for /sys, or NULL to leave this machine's meters out. */
+	/* The directory to use as /sys, or NULL to skip this machine's meters. */
 	const char *sysfs;
 	bool simulated;
 	/* The rate of a simulated meter with a buffer, or 0 for none. */
@@ -18,7 +18,7 @@ struct sources {
 struct skipped {
 	char *device;
 	char *reason;
-	/* The user probably wanted it, and can do something about it. */
+	/* The user probably wanted this device, and can fix the cause. */
 	bool fixable;
 };
 
@@ -30,7 +30,7 @@ struct mirror {
 };
 
 struct inventory {
-	/* Set one to NULL to take it over. */
+	/* To take ownership of a meter, set its entry to NULL. */
 	struct meter **meters;
 	size_t meter_count;
 	struct skipped *skipped;
@@ -42,7 +42,7 @@ struct inventory {
 	bool plugged_in;
 	/* An iiod that was asked for did not answer. */
 	bool unreachable;
-	/* Descriptors ran out, so meters may be missing or misnamed. */
+	/* File descriptors ran out, so meters may be missing or misnamed. */
 	bool starved;
 };
 
@@ -53,12 +53,12 @@ void inventory_free(struct inventory *inventory);
 /* Examines one device, and adds any meter that it finds to the inventory. */
 typedef void device_visitor(struct inventory *inventory, struct device *device);
 
-/* Takes the meter over. One with no channel is dropped. */
+/* Takes ownership of the meter. A meter with no channel is freed instead of added. */
 void inventory_add(struct inventory *inventory, struct meter *meter);
-/* `part` names a channel or an attribute, or is NULL for the whole device. */
+/* Records why a device is skipped. `part` is a channel or attribute, or NULL for the whole. */
 struct skipped *inventory_skip(struct inventory *inventory, const struct device *device,
 			       const char *part, const char *format, ...) PRINTF(4, 5);
 void inventory_skip_unopened(struct inventory *inventory, const struct device *device,
 			     const char *attribute, int error);
-/* The meter with a channel in that role, or NULL. */
+/* Returns the meter that has a channel with that role, or NULL. */
 const struct meter *inventory_find_role(const struct inventory *inventory, const char *role);

@@ -15,5 +15,5 @@
 #define MAX_OPEN_REGIONS 10000
 
 #define DEFAULT_RATE_HZ 100
-/* For what runs all the time: the flight recorder and the metrics. */
+/* The rate for the flight recorder and the metrics, which run all the time. */
 #define BACKGROUND_RATE_HZ 10

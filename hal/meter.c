@@ -30,7 +30,7 @@ void meter_free(struct meter *meter)
 	free(meter);
 }
 
-const char *meter_keep(struct meter *meter, const char *text)
+const char *meter_strdup(struct meter *meter, const char *text)
 {
 	return pool_strdup(&meter->pool, text);
 }
@@ -39,12 +39,12 @@ void meter_add_channel(struct meter *meter, const struct channel *channel)
 {
 	struct channel copy = *channel;
 
-	copy.id = meter_keep(meter, channel->id);
-	copy.label = meter_keep(meter, channel->label);
-	copy.subsystem = meter_keep(meter, channel->subsystem);
-	copy.role = meter_keep(meter, channel->role);
-	copy.measures = meter_keep(meter, channel->measures);
-	copy.within = meter_keep(meter, channel->within);
+	copy.id = meter_strdup(meter, channel->id);
+	copy.label = meter_strdup(meter, channel->label);
+	copy.subsystem = meter_strdup(meter, channel->subsystem);
+	copy.role = meter_strdup(meter, channel->role);
+	copy.measures = meter_strdup(meter, channel->measures);
+	copy.within = meter_strdup(meter, channel->within);
 	APPEND(meter->channels, meter->channel_count) = copy;
 }
 

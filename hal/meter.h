@@ -9,20 +9,20 @@
 
 #include "hal/device.h"
 
-/* Best first. */
+/* How a rail's energy is obtained, most accurate first. */
 enum method {
 	METHOD_COUNTER,
 	METHOD_POWER,
 	METHOD_VOLTAGE_CURRENT,
 };
 
-/* What a channel measures, as far as its driver tells. It decides what a total may add. */
+/* What kind of load a channel measures. This decides which rails a total may add up. */
 enum scope {
 	/* The driver is not known, so the channel may measure anything. */
 	SCOPE_UNKNOWN,
 	/* Whichever rail the board's designer wired a shunt monitor or regulator to. */
 	SCOPE_BOARD,
-	/* One part, by its own meter: a CPU, a GPU, memory. */
+	/* One part that has a built-in meter: a CPU, a GPU, memory. */
 	SCOPE_COMPONENT,
 	/* A power supply, battery or charger. The machine may have others. */
 	SCOPE_SUPPLY,
@@ -33,13 +33,13 @@ enum scope {
 struct reading {
 	/* Cumulative microjoules from a counter, else nanowatts. Negative is reverse flow. */
 	int64_t value;
-	/* The hardware's own stamp on CLOCK_BOOTTIME, or 0. */
+	/* The hardware's own timestamp on CLOCK_BOOTTIME, or 0. */
 	int64_t time_ns;
-	/* Changes when a counter is known to have started again. */
+	/* Any number that changes when the counter is known to have restarted. */
 	int64_t epoch;
-	/* The driver keeps this total itself, in 64 bits, so it is never a torn register. */
+	/* The driver keeps this total in software, so it is never a half-updated register. */
 	bool trusted;
-	/* A channel that normally gives power gave a counter's value, which may run backwards. */
+	/* `value` is a counter, which may fall, although this channel normally returns power. */
 	bool cumulative;
 };
 
@@ -52,43 +52,42 @@ static inline int reading_set(struct reading *reading, double value)
 	return 0;
 }
 
-/* What lies behind a rail's power. Each is NAN if unknown. */
+/* A rail's voltage and current. Each is NAN if unknown. */
 struct volts_amps {
 	float volts, amps;
 };
 
 #define NO_VOLTS_AMPS ((struct volts_amps){ NAN, NAN })
 
-/* All strings but `id` may be NULL. */
+/* One rail that a meter measures. All strings except `id` may be NULL. */
 struct channel {
 	/* Unique within the meter, and the same at every boot: "power1". */
 	const char *id;
 	const char *label;
-	/* A string constant that names the rail where the label misleads. The label still matches.
-	 */
+	/* A string constant to name the rail by, if the label misleads. Patterns match both. */
 	const char *better_label;
 	const char *subsystem;
-	/* What it measures, in words that other channels and meters use too: "cpu/package-0". */
+	/* An id for the load, shared by all meters that measure it: "rapl/package-0". */
 	const char *role;
-	/* The role of the channel whose energy contains this one's. */
+	/* The `role` of the parent channel, whose energy includes this one's. */
 	const char *within;
 	enum scope scope;
-	/* What it measures, for people: "one core of the package, not all of them". */
+	/* A description for people: "one core of the package, not all of them". */
 	const char *measures;
 	enum method method;
 	/* Each value is a mean over this time, if that is longer than the meter's update period. */
 	int64_t average_ns;
-	/* The smallest move of a counter, or 0 if unknown. */
+	/* The smallest increment of a counter, or 0 if unknown. */
 	double step_uj;
 	/* The value at which a counter returns to zero, or 0 if unknown. */
 	int64_t wrap_uj;
-	/* The shunt that the driver assumes, or 0 if it does not say. */
+	/* The shunt resistance that the driver assumes, or 0 if unknown. */
 	double shunt_ohms;
 	/* A counter that runs backwards under reverse flow. */
 	bool bipolar;
-	/* A counter of a part that switches itself off, so standing still is no fault. */
+	/* The part switches itself off, so it is normal for its counter to stop. */
 	bool powers_down;
-	/* It probably shares energy with other rails, in a way that `within` cannot say. */
+	/* The rail probably shares energy with others, in a way that `within` cannot express. */
 	bool may_overlap;
 };
 
@@ -106,14 +105,14 @@ struct meter_settings {
 
 struct meter;
 
-/* One thread at a time calls these. They may block, but never allocate or log. */
+/* Only one thread at a time calls these. They may block, but must not allocate or log. */
 struct meter_ops {
-	/* Optional. Comes once a tick, before the reads, and an error stands for all of them. */
+	/* Optional. Called before each round of reads. If it fails, all those reads fail. */
 	int (*refresh)(struct meter *meter, int64_t now_ns);
 	int (*read)(struct meter *meter, size_t channel, int64_t now_ns, struct reading *reading);
-	/* Optional. Releases what the backend added to the struct that starts with the meter. */
+	/* Optional. Frees the backend's own fields. */
 	void (*done)(struct meter *meter);
-	/* Optional. Comes right after a channel's read. Its first call may open attributes. */
+	/* Optional. Called right after read(). The first call may open attributes. */
 	struct volts_amps (*read_volts_amps)(struct meter *meter, size_t channel, int64_t now_ns);
 };
 
@@ -121,32 +120,31 @@ struct meter {
 	const struct meter_ops *ops;
 	const char *backend;
 	char *chip;
-	/* Where the chip sits, the same at every boot: "1-0040". NULL if unknown. */
+	/* The chip's bus address, the same at every boot: "1-0040". NULL if unknown. */
 	char *address;
-	/* Where to look at it today. */
+	/* Its sysfs path or URI, which may change between boots. */
 	char *path;
-	/* Meters on one bus take turns. NULL if it is on none that we know. */
+	/* The I2C or SPI bus or network link, or NULL. One thread reads all meters on a bus. */
 	char *bus;
-	/* Tells it from every other meter, and survives a replug. */
+	/* A unique id that stays the same when the meter is unplugged and plugged in again. */
 	char *key;
-	/* How often it has a new value, or 0 if unknown. */
+	/* How often the meter has a new value, or 0 if unknown. */
 	int64_t update_ns;
-	/* How finely it stamps its readings, if it does. */
+	/* The resolution of its timestamps, if its readings have any. */
 	int64_t stamp_step_ns;
-	/* Of the link to a remote one, when it was found. */
+	/* For a remote meter, the network round-trip time at discovery. */
 	int64_t round_trip_ns;
 	bool simulated, remote;
 	/* A read may set this to a string constant, for the main loop to log and put in traces. */
 	const char *_Atomic warning;
-	/* The user's gain for its first channel, or 0. A meter that corrects itself allows for it.
-	 */
+	/* The configured gain of the first channel, or 0. Backends that fix units need it. */
 	_Atomic float gain;
 	struct channel *channels;
 	size_t channel_count;
-	/* NULL for a simulated meter. */
+	/* Access to its attributes. NULL for a simulated meter. */
 	struct controls *controls;
 	struct meter_settings settings;
-	/* NULL if it can only be polled. */
+	/* Its hardware buffer, or NULL if it can only be polled. */
 	struct buffer *buffer;
 	/* Owns the strings and the buffer. */
 	struct pool pool;
@@ -156,8 +154,8 @@ struct meter {
 void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,
 		const struct device *device);
 void meter_free(struct meter *meter);
-/* A copy that lives as long as the meter. NULL stays NULL. */
-const char *meter_keep(struct meter *meter, const char *text);
+/* Returns a copy that the meter owns, or NULL if `text` is NULL. */
+const char *meter_strdup(struct meter *meter, const char *text);
 /* Copies the channel and its strings. */
 void meter_add_channel(struct meter *meter, const struct channel *channel);
 bool meter_has_role(const struct meter *meter, const char *role);

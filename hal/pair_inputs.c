@@ -22,7 +22,7 @@ void pair_inputs_done(struct pair_inputs *inputs)
 	*inputs = (struct pair_inputs){};
 }
 
-/* Twins with no address of their own can only be told apart by their order. */
+/* Identical chips that have no address can only be distinguished by their order. */
 static char *unique_name(const struct pair_inputs *inputs, const struct pair_input *input)
 {
 	const char *address = input->address ?: "";
@@ -52,7 +52,7 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 	copy.bus = device->bus;
 	copy.controls = device->new_controls(device);
 	copy.is_remote = !copy.controls->folder;
-	/* IIO drivers sleep between reads by design, but a GPU must be left asleep. */
+	/* A suspended GPU must not be woken. IIO drivers suspend between reads by design. */
 	if (!copy.is_remote && text_after(basename(device->path), "hwmon"))
 		copy.runtime_status = "device/power/runtime_status";
 	copy.name = pool_take(&inputs->pool, unique_name(inputs, &copy));

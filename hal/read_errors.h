@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What a read can fail with, beside a driver's own errors. */
+/* Errors that reading a meter may return, besides a driver's own errors. */
 #pragma once
 
 #include <errno.h>
@@ -9,6 +9,6 @@ enum {
 	METER_NO_DATA = ENODATA,
 	METER_ASLEEP = EHOSTDOWN,
 	METER_GONE = ENODEV,
-	/* The meter now has other channels, so it must be discovered again. */
+	/* The meter's channels have changed, so it must be discovered again. */
 	METER_REWIRED = ESTALE,
 };

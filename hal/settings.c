@@ -4,32 +4,33 @@
 #include <math.h>
 #include <stdio.h>
 
-static double positive(double number)
+static double positive_or_zero(double number)
 {
 	return number > 0 ? number : 0;
 }
 
-static double averaging_now(const struct meter *meter)
+static double read_averaging(const struct meter *meter)
 {
 	const struct meter_settings *settings = &meter->settings;
 
-	return positive(round(controls_number(meter->controls, settings->averaging) /
-			      settings->averaging_step));
+	return positive_or_zero(round(controls_number(meter->controls, settings->averaging) /
+				      settings->averaging_step));
 }
 
-static double conversion_now_s(const struct meter *meter, size_t which)
+static double read_conversion_s(const struct meter *meter, size_t which)
 {
-	return positive(controls_number(meter->controls, meter->settings.conversions[which]));
+	return positive_or_zero(
+		controls_number(meter->controls, meter->settings.conversions[which]));
 }
 
 static double mean_conversion_s(const struct meter *meter)
 {
-	double first_s = conversion_now_s(meter, 0);
+	double first_s = read_conversion_s(meter, 0);
 
-	return (first_s + (conversion_now_s(meter, 1) ?: first_s)) / 2;
+	return (first_s + (read_conversion_s(meter, 1) ?: first_s)) / 2;
 }
 
-/* 1 if either is unknown. */
+/* Returns 1 if either number is unknown. */
 static double ratio(double value, double reference)
 {
 	return value > 0 && reference > 0 ? value / reference : 1;
@@ -44,27 +45,27 @@ static int64_t scale_update_ns(const struct meter *meter, double averaging, doub
 
 int64_t settings_update_ns(const struct meter *meter)
 {
-	return scale_update_ns(meter, averaging_now(meter), mean_conversion_s(meter));
+	return scale_update_ns(meter, read_averaging(meter), mean_conversion_s(meter));
 }
 
-static double original(const struct meter *meter, const char *name)
+static double original_value(const struct meter *meter, const char *name)
 {
-	return name ? positive(undo_file_original(meter, name)) : 0;
+	return name ? positive_or_zero(undo_file_original(meter, name)) : 0;
 }
 
 void settings_load(struct meter *meter)
 {
 	struct meter_settings *settings = &meter->settings;
-	double count =
-		positive(round(original(meter, settings->averaging) / settings->averaging_step));
-	double first_s = original(meter, settings->conversions[0]);
-	double second_s = original(meter, settings->conversions[1]), seconds = 0;
+	double count = positive_or_zero(
+		round(original_value(meter, settings->averaging) / settings->averaging_step));
+	double first_s = original_value(meter, settings->conversions[0]);
+	double second_s = original_value(meter, settings->conversions[1]), seconds = 0;
 
 	if (first_s || second_s) {
-		first_s = first_s ?: conversion_now_s(meter, 0);
-		seconds = (first_s + (second_s ?: conversion_now_s(meter, 1) ?: first_s)) / 2;
+		first_s = first_s ?: read_conversion_s(meter, 0);
+		seconds = (first_s + (second_s ?: read_conversion_s(meter, 1) ?: first_s)) / 2;
 	}
-	settings->averaging_found = averaging_now(meter);
+	settings->averaging_found = read_averaging(meter);
 	settings->conversion_found_s = mean_conversion_s(meter);
 	meter->update_ns = scale_update_ns(meter, count, seconds);
 	settings->averaging_found = count ?: settings->averaging_found;
@@ -79,7 +80,7 @@ int settings_set_averaging(const struct meter *meter, struct undo_log *undo, dou
 
 	int error = undo_log_set(undo, meter->settings.averaging, text);
 
-	*count = averaging_now(meter);
+	*count = read_averaging(meter);
 	return error;
 }
 
@@ -99,7 +100,7 @@ int settings_set_conversion(const struct meter *meter, struct undo_log *undo, do
 int64_t settings_period_ns(const struct meter *meter)
 {
 	double seconds = meter->settings.period_from_conversions
-				 ? 2 * mean_conversion_s(meter) * (averaging_now(meter) ?: 1)
+				 ? 2 * mean_conversion_s(meter) * (read_averaging(meter) ?: 1)
 				 : 1 / controls_number(meter->controls, meter->settings.frequency);
 
 	return seconds > 0 && seconds < 1000 ? llround(seconds * 1e9) : 0;

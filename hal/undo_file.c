@@ -16,8 +16,8 @@
 #include "base/text.h"
 
 /*
- * The boot's id makes a log void after a reboot. A replugged chip has a new inode, and so has
- * another tree, or else a new birth time.
+ * The id includes the boot id, so a saved log is ignored after a reboot. It also includes the
+ * folder's inode and creation time, which differ for a replugged chip or another sysfs tree.
  */
 static void set_id(struct undo_log *log, const struct meter *meter)
 {
@@ -44,7 +44,7 @@ void undo_log_init(struct undo_log *log, const struct meter *meter)
 		set_id(log, meter);
 }
 
-/* Neither kind needs a folder that every user can write to. */
+/* Uses flock(), or an abstract socket for a remote meter, so no shared lock folder is needed. */
 int undo_file_lock(struct undo_log *log)
 {
 	const char *folder = log->controls->folder;
@@ -68,7 +68,7 @@ int undo_file_lock(struct undo_log *log)
 }
 
 /* Where logs are saved, in order of preference. Returns NULL after the last. */
-static const char *folder_at(size_t index)
+static const char *save_folder(size_t index)
 {
 	/* The first is for root and the service. */
 	static const char *const folders[] = { "/run/railtrace", "/tmp", NULL };
@@ -77,9 +77,9 @@ static const char *folder_at(size_t index)
 	return chosen && *chosen ? (index ? NULL : chosen) : folders[index];
 }
 
-static char *path_at(const struct undo_log *log, size_t index)
+static char *save_path(const struct undo_log *log, size_t index)
 {
-	return xasprintf("%s/%s.undo", folder_at(index), log->id);
+	return xasprintf("%s/%s.undo", save_folder(index), log->id);
 }
 
 static char *setting_path(const struct undo_log *log, const struct undo_entry *entry)
@@ -89,8 +89,8 @@ static char *setting_path(const struct undo_log *log, const struct undo_entry *e
 
 bool undo_file_exists(const struct undo_log *log)
 {
-	for (size_t i = 0; log->controls && folder_at(i); i++) {
-		AUTO_FREE char *path = path_at(log, i);
+	for (size_t i = 0; log->controls && save_folder(i); i++) {
+		AUTO_FREE char *path = save_path(log, i);
 
 		if (access(path, F_OK) == 0)
 			return true;
@@ -98,7 +98,7 @@ bool undo_file_exists(const struct undo_log *log)
 	return false;
 }
 
-/* A device's folder also has links, such as subsystem/, that lead out of it. */
+/* Refuses names that lead out of the device's folder through links such as subsystem/. */
 static bool is_in_device(const char *name)
 {
 	const char *last = text_after(name, "buffer/") ?: text_after(name, "scan_elements/") ?: text_after(name, "trigger/") ?: name;
@@ -106,7 +106,7 @@ static bool is_in_device(const char *name)
 	return *last && !strpbrk(last, "/.");
 }
 
-/* Only if the file's owner could have written the setting without our help. */
+/* An entry is trusted only if the file's owner could have written that setting directly. */
 static bool is_trusted(const struct undo_log *log, const struct undo_entry *entry,
 		       const struct stat *file)
 {
@@ -125,7 +125,7 @@ static bool is_trusted(const struct undo_log *log, const struct undo_entry *entr
 }
 
 /* Reads the trusted entries. Returns false if there is no file, or we may not restore them all. */
-static bool load(struct undo_log *log, const char *path)
+static bool load_entries(struct undo_log *log, const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct undo_entry entry;
@@ -139,7 +139,7 @@ static bool load(struct undo_log *log, const char *path)
 		entry.before[SETTING_TEXT_MAX - 1] = entry.after[SETTING_TEXT_MAX - 1] = '\0';
 
 		AUTO_FREE char *setting = setting_path(log, &entry);
-		/* Nothing shows who runs a remote buffer, so only a reconnect may switch it off. */
+		/* Only the process that enabled a remote buffer may disable it. */
 		bool stale = !log->controls->folder && entry.writer != getpid() &&
 			     text_equal(entry.name, BUFFER_ENABLE);
 
@@ -155,11 +155,11 @@ static bool load(struct undo_log *log, const char *path)
 
 void undo_file_take_over(struct undo_log *log)
 {
-	for (size_t i = 0; folder_at(i) && !log->count; i++) {
-		AUTO_FREE char *path = path_at(log, i);
+	for (size_t i = 0; save_folder(i) && !log->count; i++) {
+		AUTO_FREE char *path = save_path(log, i);
 
 		/* A log that cannot be removed would be replayed at every run. */
-		if (!load(log, path) || unlink(path) < 0)
+		if (!load_entries(log, path) || unlink(path) < 0)
 			log->count = 0;
 	}
 	if (log->count)
@@ -173,10 +173,10 @@ double undo_file_original(const struct meter *meter, const char *name)
 	double number = NAN;
 
 	undo_log_init(log, meter);
-	for (size_t i = 0; folder_at(i) && !log->count; i++) {
-		AUTO_FREE char *path = path_at(log, i);
+	for (size_t i = 0; save_folder(i) && !log->count; i++) {
+		AUTO_FREE char *path = save_path(log, i);
 
-		if (!load(log, path))
+		if (!load_entries(log, path))
 			log->count = 0;
 	}
 	FOR_EACH(entry, log->entries, log->count)
@@ -190,12 +190,12 @@ double undo_file_original(const struct meter *meter, const char *name)
 
 void undo_file_create(struct undo_log *log)
 {
-	for (size_t i = 0; log->file_fd < 0 && folder_at(i); i++) {
+	for (size_t i = 0; log->file_fd < 0 && save_folder(i); i++) {
 		AUTO_FREE char *setting = setting_path(log, log->entries);
-		char *path = path_at(log, i);
+		char *path = save_path(log, i);
 		struct stat status;
 
-		mkdir(folder_at(i), 0755);
+		mkdir(save_folder(i), 0755);
 		log->file_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 		if (log->file_fd < 0) {
 			log->save_error = -errno;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What other processes see of an undo log: the meter's lock, and the saved entries. */
+/* The data of an undo log, its lock, and the file that saves it for a later process. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,8 +9,7 @@
 
 enum {
 	MAX_UNDO_ENTRIES = 48,
-	/* What opening a log fails with while another process has it open, and while this one has.
-	 */
+	/* Errors from undo_log_open(): another process has the log open, or this one has. */
 	UNDO_LOCKED = EWOULDBLOCK,
 	UNDO_LOCKED_BY_US = EDEADLK,
 };
@@ -18,7 +17,7 @@ enum {
 /* The saved log is an array of these. */
 struct undo_entry {
 	char name[SETTING_TEXT_MAX], before[SETTING_TEXT_MAX];
-	/* The value as we left it. Any other has been set by someone else since, and stays. */
+	/* The value after our write. If it differs later, someone else set it and it is kept. */
 	char after[SETTING_TEXT_MAX];
 	pid_t writer;
 	uint8_t has_after;
@@ -27,7 +26,7 @@ struct undo_entry {
 
 struct undo_log {
 	const struct controls *controls;
-	/* Tells this device in this boot from any other. Empty for a simulated one. */
+	/* Identifies this device during this boot. Empty for a simulated meter. */
 	char id[96];
 	struct undo_entry entries[MAX_UNDO_ENTRIES];
 	atomic_size_t count;
@@ -49,10 +48,10 @@ int undo_file_lock(struct undo_log *log);
 bool undo_file_exists(const struct undo_log *log);
 /* Moves the saved entries into an empty log, if this process can restore them. */
 void undo_file_take_over(struct undo_log *log);
-/* The number that taking over would restore the setting to, or NAN. It changes nothing. */
+/* Returns the value that a saved log would restore the setting to, or NAN. Changes nothing. */
 double undo_file_original(const struct meter *meter, const char *name);
 
-/* Starts to save the log, unless it has. This and the next set the log's `save_error`. */
+/* Creates the file if this log has none yet. This and undo_file_write() set `save_error`. */
 void undo_file_create(struct undo_log *log);
 /* This is safe in a signal handler. */
 void undo_file_write(struct undo_log *log, const struct undo_entry *entry);

@@ -19,8 +19,8 @@ static struct undo_log *_Atomic open_logs;
 static atomic_bool crashing;
 static struct sigaction earlier_actions[SIGSYS + 1];
 
-/* After a crash the logs belong to the handler, which ends the process. */
-static void stop_if_crashing(void)
+/* Once another thread has crashed, only its handler may use the logs. It ends the process. */
+static void block_if_crashing(void)
 {
 	while (crashing)
 		pause();
@@ -31,20 +31,20 @@ static bool is_buffer_setting(const char *name)
 	return text_after(name, "buffer/") || text_after(name, "scan_elements/");
 }
 
-static void reread(struct undo_log *log, struct undo_entry *entry)
+static void reread_entry(struct undo_log *log, struct undo_entry *entry)
 {
 	entry->has_after =
 		controls_read(log->controls, entry->name, entry->after, sizeof(entry->after)) == 0;
 	undo_file_write(log, entry);
 }
 
-static void drop(struct undo_log *log, struct undo_entry *entry)
+static void drop_entry(struct undo_log *log, struct undo_entry *entry)
 {
 	entry->pending = false;
 	undo_file_write(log, entry);
 }
 
-static struct undo_entry *find(struct undo_log *log, const char *name)
+static struct undo_entry *find_entry(struct undo_log *log, const char *name)
 {
 	FOR_EACH(entry, log->entries, log->count)
 		if (entry->pending && text_equal(entry->name, name))
@@ -54,10 +54,10 @@ static struct undo_entry *find(struct undo_log *log, const char *name)
 
 int undo_log_add(struct undo_log *log, const char *name, const char *before)
 {
-	struct undo_entry *entry = find(log, name);
+	struct undo_entry *entry = find_entry(log, name);
 	char now[SETTING_TEXT_MAX];
 
-	stop_if_crashing();
+	block_if_crashing();
 	if (!entry) {
 		int error = before ? 0 : controls_read(log->controls, name, now, sizeof(now));
 
@@ -88,7 +88,7 @@ int undo_log_set(struct undo_log *log, const char *name, const char *text)
 	if (error)
 		return error;
 	error = controls_write(log->controls, name, text);
-	reread(log, find(log, name));
+	reread_entry(log, find_entry(log, name));
 	return error;
 }
 
@@ -96,10 +96,10 @@ void undo_log_reread_buffer(struct undo_log *log)
 {
 	FOR_EACH(entry, log->entries, log->count)
 		if (entry->pending && is_buffer_setting(entry->name))
-			reread(log, entry);
+			reread_entry(log, entry);
 }
 
-/* This comes before any write, since writing a buffer's length can change its watermark. */
+/* Call this before restoring anything, since writing a buffer's length can change its watermark. */
 static void drop_changed_by_others(struct undo_log *log)
 {
 	bool buffer_changed = false;
@@ -110,18 +110,18 @@ static void drop_changed_by_others(struct undo_log *log)
 		    !controls_read(log->controls, entry->name, now, sizeof(now)) &&
 		    !text_equal(now, entry->after)) {
 			buffer_changed |= is_buffer_setting(entry->name);
-			drop(log, entry);
+			drop_entry(log, entry);
 		}
 	}
-	/* A buffer that is on, with settings that are not ours, is another program's capture. */
+	/* If the buffer is enabled with settings that are not ours, another program is using it. */
 	if (buffer_changed && !controls_read(log->controls, BUFFER_ENABLE, now, sizeof(now)) &&
 	    text_equal(now, "1"))
 		FOR_EACH(entry, log->entries, log->count)
 			if (entry->pending && is_buffer_setting(entry->name))
-				drop(log, entry);
+				drop_entry(log, entry);
 }
 
-/* Returns whether it had to write, or an error. */
+/* Returns 1 if it wrote the setting, 0 if there was no need, or a negative errno. */
 static int restore_entry(struct undo_log *log, struct undo_entry *entry)
 {
 	char now[SETTING_TEXT_MAX];
@@ -132,12 +132,12 @@ static int restore_entry(struct undo_log *log, struct undo_entry *entry)
 		error = controls_write(log->controls, entry->name, entry->before);
 		/* A write that fails may still have changed it. */
 		if (error)
-			reread(log, entry);
+			reread_entry(log, entry);
 	}
-	/* An unplugged chip forgets its settings, but one behind a lost link does not. */
+	/* An unplugged chip loses its settings, but a remote one that is unreachable keeps them. */
 	if (error && !((error == -METER_GONE || error == -ENOENT) && log->controls->folder))
 		return error;
-	drop(log, entry);
+	drop_entry(log, entry);
 	return differs;
 }
 
@@ -167,7 +167,7 @@ static int restore(struct undo_log *log)
 
 int undo_log_restore(struct undo_log *log)
 {
-	stop_if_crashing();
+	block_if_crashing();
 	return restore(log);
 }
 
@@ -175,7 +175,7 @@ static void on_crash(int number)
 {
 	/* If two threads crash, the first does the work. */
 	if (atomic_exchange(&crashing, true))
-		stop_if_crashing();
+		block_if_crashing();
 	for (struct undo_log *log = open_logs; log; log = log->next)
 		if (log->controls->folder && restore(log) >= 0 && log->file_path)
 			unlink(log->file_path);
@@ -233,7 +233,7 @@ void undo_log_close(struct undo_log *log)
 	*link = log->next;
 	close_descriptor(&log->lock_fd);
 	pthread_mutex_unlock(&open_logs_lock);
-	stop_if_crashing();
+	block_if_crashing();
 	close_descriptor(&log->file_fd);
 	free(log->file_path);
 	log->file_path = NULL;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * What a meter's settings were before we changed them. An open log holds the meter's lock against
- * other processes, is replayed if this one crashes, and is saved for the next run if it is killed.
- * One thread owns it. Another may only read its pending entries.
+ * Records a meter's settings before we change them, so that they can be restored. An open log locks
+ * the meter against other processes. It is replayed if this process crashes, and saved for the next
+ * run in case it is killed. One thread owns a log; others may only read its entries.
  */
 #pragma once
 
@@ -10,14 +10,14 @@
 
 #include "hal/undo_file.h"
 
-/* Takes the lock, and the entries that an earlier run left. An open log stays as it is. */
+/* Locks the meter and loads any entries that an earlier run left. Does nothing if already open. */
 int undo_log_open(struct undo_log *log);
-/* Pending entries stay in the saved log. */
+/* Unlocks the meter. Entries that were not restored stay in the saved file. */
 void undo_log_close(struct undo_log *log);
 
-/* Logs and writes a setting, unless it has that value already. A closed log refuses. */
+/* Records and writes a setting, unless it has that value already. Fails if the log is closed. */
 int undo_log_set(struct undo_log *log, const char *name, const char *text);
-/* Logs a setting that a library is about to change. `before` may be NULL, to read it. */
+/* Records a setting that a library is about to change. If `before` is NULL, reads the value. */
 int undo_log_add(struct undo_log *log, const char *name, const char *before);
 /* Call when libiio has changed the buffer's settings. */
 void undo_log_reread_buffer(struct undo_log *log);

@@ -72,10 +72,10 @@ static const struct rule sfc_rules[] = {
 };
 
 const struct driver hwmon_drivers[] = {
-	/* Mirrors. iio_hwmon takes the name of its device tree node, so it must come first. */
+	/* Copies of other devices. iio_hwmon can have any name, so its row must come first. */
 	{ "hwmon/iio_hwmon", "iio_hwmon*", .bound = "iio_hwmon",
 	  NO_RAIL("it mirrors an IIO device, which is read directly") },
-	/* iiod shows no links, and these mirrors would pass for meters of a steady 100 W. */
+	/* iiod hides sysfs links, so match these copies by name. They would read a steady 100 W. */
 	{ "power/supply/power_supply_hwmon", "*_source_psy*", NO_RAIL(MIRRORS_SUPPLY) },
 
 	/* Shunt monitors and hot-swap controllers */
@@ -90,7 +90,7 @@ const struct driver hwmon_drivers[] = {
 	  RULES({ "in[4-7]", .flags = MICROVOLTS }, { "curr4", DUPLICATE }, { "in#|curr#" }) },
 	{ "hwmon/lochnagar-hwmon", "Lochnagar", SCOPE_BOARD, .measures = "a rail of the audio card" },
 	{ "hwmon/ltc2945", "ltc2945", SCOPE_BOARD, .measures = SHUNT, ina2xx_rules },
-	/* energy2 is the same rail under another rule of accumulation. */
+	/* energy2 is the same rail, accumulated in a different mode. */
 	{ "hwmon/ltc2947-core", "ltc2947", SCOPE_BOARD, .flags = IGNORE_LABEL | BIPOLAR, SHUNT,
 	  RULES({ "in0|curr1|power1|energy1" }, { "energy2", DUPLICATE }), .step_uj = 19.89 },
 	{ "hwmon/ltc2990", "ltc2990", UNPAIRED(ANY_PIN) },
@@ -152,7 +152,7 @@ const struct driver hwmon_drivers[] = {
 	{ "hwmon/xgene-hwmon", "apm_xgene", SCOPE_COMPONENT,
 	  RULES({ "power1", .measures = "the SoC's CPUs" },
 		{ "power2", .measures = "the SoC's I/O" }) },
-	/* With two sockets, its labels start with cpu0 or cpu1. A fork adds the RAPL ones. */
+	/* With two sockets, labels start with cpu0 or cpu1. A fork adds the RAPL labels. */
 	{ "ocerman/zenpower:zenpower.c", "zenpower", SCOPE_COMPONENT, .flags = PER_SOCKET,
 	  RULES({ .labels = "cpu# SVI2*_Core|SVI2*_Core", "the CPU's core rail", .within = PACKAGE },
 		{ .labels = "cpu# SVI2*_SoC|SVI2*_SoC", "the CPU's SoC rail", .within = PACKAGE },
@@ -219,7 +219,7 @@ const struct driver hwmon_drivers[] = {
 	{ "hwmon/acpi_power_meter", "power_meter", SCOPE_SYSTEM,
 	  .flags = MAY_OVERLAP | IGNORE_LABEL | NEVER_OFF, "the whole machine",
 	  .subsystem = "system", .update_ms = 1000 },
-	/* A read of its power would block for a second, and the counter has the same. */
+	/* Reading its power would block for a second, and the counter has the same data. */
 	{ "hwmon/ibmaem", "aem[12]", SCOPE_SYSTEM, .flags = MAY_OVERLAP, "the whole machine",
 	  RULES({ "power[3-7]", NO_RAIL("a power cap, not a measurement") }, { "power#|energy#" }),
 	  .update_ms = 1000, .step_uj = 1000 },
@@ -317,7 +317,7 @@ const struct driver hwmon_drivers[] = {
 	{ "hwmon/pmbus/pmbus", "adp4000|bmr???|max20796|[mpu]dt0??|ncp420[08]|tps40400|tps544???",
 	  PMBUS_REGULATOR },
 
-	/* These have names that could be anything, so their labels tell them. */
+	/* These drivers' devices can have any name, so they are matched by their labels. */
 	{ "hwmon/pmbus/pmbus_core", NULL, PMBUS_UNKNOWN,
 	  .labels = "[ip]in|[ip]out|[ip]in[0-9.]*|[ip]out[0-9.]*" },
 	{ "net/phy/sfp", .rules = sfp_rules, .labels = "[RT]X_power" },
@@ -406,7 +406,7 @@ const struct driver iio_drivers[] = {
 	{ "iio/humidity/hdc3020", "hdc3020", HEATER },
 	{ "iio/humidity/si7020", .bound = "si7020", HEATER },
 
-	/* These have no current among their inputs, so they need no name to be matched by. */
+	/* These have no current input, so they need no pattern. The rows are for check-drivers. */
 	{ "iio/adc/mcp3564", OUTPUT_ONLY },
 	{ "iio/dac/ad5421", OUTPUT_ONLY },
 	{ "iio/dac/ad5755", OUTPUT_ONLY },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Finds an hwmon device's sensors and update period. */
+/* The hwmon backend: finds a device's sensors, settings and update period. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
@@ -16,7 +16,7 @@
 #define MAX_AVERAGE_MS 86400000
 /* Each averaged sample adds two conversions of 1.1 ms to an ina226's update_interval. */
 #define INA226_STEP_MS 2.2
-/* ACPI's word for "unknown", which older kernels pass on. */
+/* ACPI's value for "unknown", which older kernels pass through. */
 #define UNKNOWN_MICROWATTS 4294967295000
 
 static const char *const prefixes[QUANTITY_COUNT] = {
@@ -26,7 +26,7 @@ static const char *const prefixes[QUANTITY_COUNT] = {
 	[CURRENT] = "curr",
 };
 
-static int64_t ns_of(double ms, double max_ms)
+static int64_t clamped_ns_from_ms(double ms, double max_ms)
 {
 	return ms > 0 ? llround(MIN(ms, max_ms) * NS_PER_MS) : 0;
 }
@@ -60,8 +60,8 @@ static void find_sensor(struct chip *chip, const char *name, enum quantity quant
 	};
 
 	if (!input)
-		sensor.average_ns =
-			ns_of(device_number(device, "%s_average_interval", id), MAX_AVERAGE_MS);
+		sensor.average_ns = clamped_ns_from_ms(
+			device_number(device, "%s_average_interval", id), MAX_AVERAGE_MS);
 	sensors_add(&chip->sensors, &sensor);
 }
 
@@ -91,19 +91,19 @@ static int64_t update_ns(const struct chip *chip)
 	if (chip->driver->flags & INTERVAL_TIMES_SAMPLES)
 		ms *= MAX(device_number(chip->device, "samples"), 1);
 	if (ms > 0)
-		return ns_of(ms, MAX_UPDATE_MS);
+		return clamped_ns_from_ms(ms, MAX_UPDATE_MS);
 
-	int64_t period_ns = ns_of(chip->driver->update_ms, MAX_UPDATE_MS);
+	int64_t period_ns = clamped_ns_from_ms(chip->driver->update_ms, MAX_UPDATE_MS);
 
-	/* A mean is new at least once in its window, and a long one probably slides. */
+	/* An average updates at least once in its window, and probably once a second. */
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
 		if (sensor->average_ns && sensor->quantity == POWER)
 			period_ns = MIN(period_ns ?: NS_PER_S, sensor->average_ns);
 	return period_ns;
 }
 
-/* The mirror has the supply's name, which can be anything. */
-static bool mirrors_supply(const struct device *device)
+/* Whether this is the hwmon copy of a power supply. Its name can be anything, so use its path. */
+static bool is_copy_of_supply(const struct device *device)
 {
 	AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address ?: "");
 
@@ -127,17 +127,17 @@ static void find_settings(struct meter_settings *settings, struct device *device
 static void visit(struct inventory *inventory, struct device *device)
 {
 	struct chip chip = { .inventory = inventory, .device = device, .describe = describe };
-	bool mirror = mirrors_supply(device);
+	bool is_copy = is_copy_of_supply(device);
 
 	find_sensors(&chip);
-	if (!chip.sensors.count && device->hardware_path && !mirror) {
+	if (!chip.sensors.count && device->hardware_path && !is_copy) {
 		sysfs_enter_hardware(device);
 		find_sensors(&chip);
 	}
 	if (!device->chip)
 		device->chip = "hwmon";
 
-	if (mirror && chip.sensors.count) {
+	if (is_copy && chip.sensors.count) {
 		inventory_skip(inventory, device, NULL, MIRRORS_SUPPLY);
 	} else if (chip_identify(&chip, hwmon_drivers)) {
 		chip.meter = formula_meter_new("hwmon", device);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Finds an IIO device's sensors, whether its attributes come from sysfs or from iiod. */
+/* The IIO backend: finds a device's sensors, whether its attributes come from sysfs or iiod. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
@@ -31,7 +31,7 @@ static const struct {
 	{ "current", CURRENT }, { "altcurrent", CURRENT },
 };
 
-/* What the ABI's modifiers mean, whichever the driver. */
+/* Rules for the IIO ABI's channel modifiers, which apply to every driver. */
 static const struct rule modifier_rules[] = {
 	{ "*_reactive|*_reactive_*|*_apparent|*_apparent_*", .use = USE_NONE,
 	  .measures = "reactive and apparent power are not consumed" },
@@ -40,7 +40,7 @@ static const struct rule modifier_rules[] = {
 	{},
 };
 
-/* An AC meter's plain voltages and currents are single points of the wave. */
+/* An AC meter's plain voltages and currents are instantaneous values of the wave. */
 static const struct rule ac_rules[] = {
 	{ "voltage*|current*", .use = USE_NONE, .measures = AC_IS_NOT_POWER },
 	{},
@@ -59,23 +59,24 @@ static bool has_attribute(const struct device *device, const char *pattern)
 	return false;
 }
 
-static const char *reading_of(const struct device *device, const char *id)
+static const char *value_attribute(const struct device *device, const char *id)
 {
 	return device_find(device, "in_%s_input", id)
 		       ?: device_find(device, "in_%s_raw", id)
 				  ?: device_find(device, "in_%s_mean_raw", id);
 }
 
-/* A scale or an offset is the channel's own, or shared by its type, by all inputs or by all. */
-static const char *shared(struct device *device, const struct sensor *sensor, const char *type,
-			  const char *item)
+/* Finds a sensor's own scale or offset, or one shared by its type, all inputs or the device. */
+static const char *find_scale_or_offset(struct device *device, const struct sensor *sensor,
+					const char *type, const char *item)
 {
 	const char *suffix = strchrnul(sensor->id, '_');
 	const char *plain = device_format(device, "%.*s", (int)(suffix - sensor->id), sensor->id);
 	const char *kind = sensor->differential ? device_format(device, "%s-%s", type, type) : type;
 	const char *const found[] = {
 		device_find(device, "in_%s_%s", sensor->id, item),
-		reading_of(device, plain) ? NULL : device_find(device, "in_%s_%s", plain, item),
+		value_attribute(device, plain) ? NULL
+					       : device_find(device, "in_%s_%s", plain, item),
 		device_find(device, "in_%s%s_%s", kind, suffix, item),
 		device_find(device, "in_%s_%s", kind, item),
 		device_find(device, "in_%s", item),
@@ -88,7 +89,7 @@ static const char *shared(struct device *device, const struct sensor *sensor, co
 	return NULL;
 }
 
-/* A channel's extended name is its label, where the kernel shows no other. */
+/* Returns the channel's label attribute, or else the extended name within its id. */
 static const char *label_of(struct device *device, const char *id, long index)
 {
 	const char *name = strchr(id, '_');
@@ -114,7 +115,7 @@ static void find_sensor(struct chip *chip, const char *name, const char *type,
 	const char *id = device_format(device, "%.*s", (int)(end - start), start);
 	long index = isdigit(*digits) ? strtol(digits, NULL, 10) : NO_INDEX;
 
-	if (name != reading_of(device, id) || index > MAX_INDEX)
+	if (name != value_attribute(device, id) || index > MAX_INDEX)
 		return;
 
 	struct sensor sensor = {
@@ -127,34 +128,29 @@ static void find_sensor(struct chip *chip, const char *name, const char *type,
 	};
 
 	if (matches("*_raw", name)) {
-		sensor.term.offset = shared(device, &sensor, type, "offset");
-		sensor.term.scale = shared(device, &sensor, type, "scale");
+		sensor.term.offset = find_scale_or_offset(device, &sensor, type, "offset");
+		sensor.term.scale = find_scale_or_offset(device, &sensor, type, "scale");
 	}
 	sensors_add(&chip->sensors, &sensor);
 }
 
-static bool lacks_scale(const struct sensor *sensor)
-{
-	return !sensor->term.scale && matches("*_raw", sensor->term.value);
-}
-
 /*
- * A missing scale is taken as 1, unless others of its quantity have one. libiio can hide the scale
- * of differential channels behind that of plain ones.
+ * A missing scale is taken as 1. But if other sensors of that quantity have a scale, the sensor is
+ * skipped, because libiio can hide the scale of differential channels.
  */
-static void leave_out_unscaled(struct sensors *sensors)
+static void skip_unscaled_sensors(struct sensors *sensors)
 {
 	static const struct rule unscaled = { .use = USE_NONE,
 					      .measures = "it has raw counts, but no scale" };
 
 	FOR_EACH(sensor, sensors->all, sensors->count)
 		FOR_EACH(other, sensors->all,
-			 !sensor->rule && lacks_scale(sensor) ? sensors->count : 0)
+			 !sensor->rule && term_lacks_scale(&sensor->term) ? sensors->count : 0)
 			if (other->quantity == sensor->quantity && other->term.scale)
 				sensor->rule = &unscaled;
 }
 
-/* A counter that is switched off, or lacks the scale that its power has, gives way to that. */
+/* Falls back to the power if a counter is disabled, or if only the power has a scale. */
 static void disable_counters(struct chip *chip)
 {
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count_of[ENERGY]) {
@@ -162,11 +158,11 @@ static void disable_counters(struct chip *chip)
 
 		sensor->disabled =
 			power && (device_number(chip->device, "in_%s_en", sensor->id) == 0 ||
-				  (power->term.scale && lacks_scale(sensor)));
+				  (power->term.scale && term_lacks_scale(&sensor->term)));
 	}
 }
 
-/* A power monitor has a voltage for each current, and measures little else. */
+/* Detects a general ADC. A power monitor has a voltage for each current, and little else. */
 static bool has_unrelated_voltages(const struct chip *chip)
 {
 	const struct sensors *sensors = &chip->sensors;
@@ -197,11 +193,11 @@ static void trim_labels(struct chip *chip)
 }
 
 /*
- * How many microwatts, or microjoules, a PAC193x's scaled value stands for. Full scale is 16 bits
- * of voltage times 16 of current in 28 bits, and those two scales are right. So this gives 1 for
- * today's driver, and the ABI's factor should the driver be corrected.
+ * Returns the microwatts, or microjoules, in one unit of a PAC193x's scaled value. Its 28-bit power
+ * is the product of a 16-bit voltage and a 16-bit current, whose scales are correct. So the result
+ * is 1 for today's driver, and will be the ABI's factor if the driver is ever fixed.
  */
-static double micro_units(struct device *device, const struct sensor *sensor)
+static double pac193x_unit_factor(struct device *device, const struct sensor *sensor)
 {
 	double count_uw = 16 * device_number(device, "in_voltage%d_scale", sensor->index) *
 			  device_number(device, "in_current%d_scale", sensor->index);
@@ -216,7 +212,7 @@ static double unit_of(const struct chip *chip, const struct sensor *sensor)
 
 	if (chip->driver->flags & MICROWATTS_AND_MICROJOULES)
 		return (energy ? UNIT_MICROJOULE : UNIT_MICROWATT) *
-		       micro_units(chip->device, sensor);
+		       pac193x_unit_factor(chip->device, sensor);
 	if (energy)
 		return chip->driver->flags & MILLIJOULES ? UNIT_MILLIJOULE : UNIT_JOULE;
 	return UNIT_MILLIWATT;
@@ -239,7 +235,7 @@ static void describe(struct chip *chip, const struct sensor *sensor, struct chan
 	if (sensor->quantity != CURRENT)
 		formula->unit = unit_of(chip, sensor);
 	channel->shunt_ohms = shunt_ohms(chip->device, sensor);
-	/* One count is a step, except in the driver whose raw value is a fraction. */
+	/* The counter's step is one raw count, unless the raw value has a fraction. */
 	if (sensor->quantity == ENERGY && sensor->term.scale &&
 	    !(chip->driver->flags & MILLIJOULES)) {
 		double step_uj =
@@ -258,13 +254,13 @@ static void find_settings(const struct chip *chip, struct meter *meter, struct d
 	const char *frequency = device_find(device, "in_power2_sampling_frequency") ?: device_find(device, "in_sampling_frequency") ?: device_find(device, "sampling_frequency");
 	size_t count = 0;
 
-	settings->averaging = meter_keep(meter, averaging);
+	settings->averaging = meter_strdup(meter, averaging);
 	settings->averaging_step = 1;
-	settings->frequency = meter_keep(meter, frequency);
+	settings->frequency = meter_strdup(meter, frequency);
 	FOR_EACH(name, device->names, device->name_count)
 		if (count < COUNT_OF(settings->conversions) &&
 		    matches("?(in_|in_voltage*_)integration_time", *name))
-			settings->conversions[count++] = meter_keep(meter, *name);
+			settings->conversions[count++] = meter_strdup(meter, *name);
 	settings->period_from_conversions =
 		chip->driver->flags & PERIOD_FROM_SETTINGS && count == 2;
 }
@@ -279,7 +275,7 @@ static int64_t update_ns(const struct chip *chip)
 	return hz >= 0.1 ? (int64_t)(1e9 / hz) : 0;
 }
 
-/* A scan holds raw values, and a counter needs no buffer. libiio renames all but plain channels. */
+/* Only raw values of plain channels are buffered: libiio renames others, and counters need none. */
 static bool can_scan(void *context, const struct term *term)
 {
 	struct chip *chip = context;
@@ -311,7 +307,7 @@ static void add_meter(struct chip *chip)
 	rules_apply(modifier_rules, device, &chip->sensors);
 	if (has_attribute(device, AC_READING))
 		rules_apply(ac_rules, device, &chip->sensors);
-	leave_out_unscaled(&chip->sensors);
+	skip_unscaled_sensors(&chip->sensors);
 	if (chip->driver->flags & LABEL_HAS_SUFFIX)
 		trim_labels(chip);
 	chip->sensors.unrelated_voltages = has_unrelated_voltages(chip);

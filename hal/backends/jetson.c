@@ -14,7 +14,7 @@ static const struct {
 	const char *labels, *role, *within;
 } rails[] = {
 	{ "@(VDD_IN|POM_5V_IN)", INPUT },
-	/* The carrier of a TX1 or TX2 has an input of its own, beside the module's. */
+	/* The carrier board of a TX1 or TX2 has its own input, separate from the module's. */
 	{ "VDD_MUX", CARRIER },
 	{ "VDD_@(5V*_IO_SYS|3V3_SYS*|3V3_IO*|1V8_IO|M2_IN)", NULL, CARRIER },
 	/* AGX Orin measures no input, but feeds its memory from the 5 V rail. */
@@ -65,7 +65,7 @@ void jetson_link_rails(struct inventory *inventory)
 
 	const struct meter *module = inventory_find_role(inventory, INPUT);
 
-	/* Any other rail is the module's if it is on the input's chip. Else it may be either. */
+	/* Other rails on the input's chip are the module's. Those on other chips may not be. */
 	FOR_EACH(meter, inventory->meters, module ? inventory->meter_count : 0) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
 			if (!is_ina3221(*meter) || channel->role || channel->within)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Stands in for the folder libiio in a build without libiio. */
+/* Replaces the folder libiio/ in a build without libiio. */
 #include "hal/backends/libiio.h"
 
 void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inventory)

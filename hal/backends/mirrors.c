@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Equal rises prove nothing, since two parts may carry equal loads. But only two views of one
- * counter, read in turn, give values that never fall.
+ * Two counters that rise equally may just have equal loads. So they are read alternately: the
+ * values form one sequence that never falls only if both are the same counter.
  */
 #include "hal/backends/mirrors.h"
 
 #include "base/clock.h"
 
-#define READS_IN_TURN 6
-/* RAPL moves every millisecond. */
-#define MOVE_WAIT_US 2000
+#define ALTERNATE_READS 6
+/* Long enough for RAPL, which updates every millisecond. */
+#define UPDATE_WAIT_US 2000
 
 struct counter {
 	struct meter *meter;
 	size_t channel;
-	/* From two passes over all counters. */
+	/* Its value in each of two passes over all counters. */
 	int64_t values[2];
 	const struct counter *original;
 };
@@ -31,12 +31,12 @@ static int64_t read_counter(const struct counter *counter)
 	return error ? 0 : reading.value;
 }
 
-/* Returns the last value, or 0 if one fell. */
-static int64_t read_in_turn(const struct counter *a, const struct counter *b)
+/* Reads the two counters alternately. Returns the last value, or 0 if the sequence ever fell. */
+static int64_t read_alternately(const struct counter *a, const struct counter *b)
 {
 	int64_t last = 1;
 
-	for (int i = 0; i < READS_IN_TURN; i++) {
+	for (int i = 0; i < ALTERNATE_READS; i++) {
 		int64_t value = read_counter(i % 2 ? b : a);
 
 		if (value < last)
@@ -52,12 +52,7 @@ static bool may_mirror(const struct counter *a, const struct counter *b)
 	       b->values[0] <= a->values[1] && a->values[1] <= b->values[1];
 }
 
-static const struct channel *channel_of(const struct counter *counter)
-{
-	return &counter->meter->channels[counter->channel];
-}
-
-/* Each shunt monitor has a counter of its own, and a read over a bus is slow. */
+/* Leaves out shunt monitors and supplies, which never share a counter, and slow meters on a bus. */
 static size_t list_counters(const struct inventory *inventory, struct counter **counters)
 {
 	size_t count = 0;
@@ -84,18 +79,19 @@ void mirrors_find(struct inventory *inventory)
 	FOR_EACH(copy, counters, count) {
 		for (const struct counter *other = counters; other < copy && !copy->original;
 		     other++)
-			if (may_mirror(other, copy) && read_in_turn(other, copy))
+			if (may_mirror(other, copy) && read_alternately(other, copy))
 				copy->original = other;
 		found |= copy->original != NULL;
 	}
 	if (found)
-		usleep(MOVE_WAIT_US);
+		usleep(UPDATE_WAIT_US);
 	FOR_EACH(copy, counters, count) {
-		int64_t value = copy->original ? read_in_turn(copy->original, copy) : 0;
+		int64_t value = copy->original ? read_alternately(copy->original, copy) : 0;
 
 		if (value)
-			APPEND(inventory->mirrors, inventory->mirror_count) =
-				(struct mirror){ channel_of(copy->original), channel_of(copy),
-						 value > copy->values[0] };
+			APPEND(inventory->mirrors, inventory->mirror_count) = (struct mirror){
+				&copy->original->meter->channels[copy->original->channel],
+				&copy->meter->channels[copy->channel], value > copy->values[0]
+			};
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Finds channels that show one hardware counter, such as the dies of an AMD package. */
+/* Finds mirrors: channels that show the same hardware counter, as the dies of an AMD CPU do. */
 #pragma once
 
 #include "hal/inventory.h"

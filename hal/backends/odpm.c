@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The on-device power monitor of Pixel phones: one file holds every rail's counter, and the time.
- */
+/* ODPM, the on-device power monitor of Pixel phones. One file holds all its counters. */
 #include <math.h>
 #include <string.h>
 
@@ -9,10 +8,10 @@
 #include "hal/backends/backends.h"
 #include "hal/backends/odpm_text.h"
 
-/* The driver repeats its text for this many ADC periods, or the older one for a fixed time. */
+/* The driver caches its text for this many ADC periods. The older driver does for a fixed time. */
 #define THROTTLE_PERIODS 20
 #define FIXED_THROTTLE_NS (50 * NS_PER_MS)
-/* Polling exactly at the throttle would make every other read a repeat. */
+/* Polling at exactly that interval would return the cached text at every other read. */
 #define THROTTLE_MARGIN_NS (3 * NS_PER_MS)
 
 struct odpm {
@@ -21,11 +20,11 @@ struct odpm {
 	/* Open only for the PAC1934, whose totals are rescaled when the rate changes. */
 	struct attribute sampling_rate;
 	double rate_hz;
-	/* The hardware channel of each of ours, or -1 in the older format. */
+	/* The hardware's number for each channel, or -1 in the older format. */
 	int numbers[ODPM_MAX_LINES];
 	char text[ATTRIBUTE_MAX];
 	struct odpm_text parsed;
-	/* The last `t=`, and that moment on this machine's clock. */
+	/* The last timestamp in the text, and the same moment on this machine's clock. */
 	int64_t time_ms, time_ns;
 };
 
@@ -41,7 +40,7 @@ static int odpm_refresh(struct meter *meter, int64_t now)
 	if (error || odpm->parsed.time_ms == odpm->time_ms)
 		return error;
 	odpm->time_ms = odpm->parsed.time_ms;
-	/* Another machine's clock says only that the text is new, as a rule made by this read. */
+	/* A remote timestamp is on another machine's clock, so use the time of this read. */
 	odpm->time_ns = meter->remote ? now : odpm->time_ms * NS_PER_MS;
 	return 0;
 }
@@ -104,7 +103,7 @@ static void add_rail(struct odpm *odpm, struct inventory *inventory, struct devi
 	if (!*rail || number >= ODPM_MAX_LINES || odpm->meter.channel_count == ODPM_MAX_LINES)
 		return;
 
-	/* A rail is known by its name, since it may move to another channel. */
+	/* The id is the rail's name, since a rail may move to another hardware channel. */
 	struct channel channel = {
 		.id = rail,
 		.label = rail,

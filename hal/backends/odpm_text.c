@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "hal/meter.h"
 
-/* Takes `prefix` and a number that fits 63 bits from the text, or gives -1. */
-static int64_t take_number(char **text, const char *prefix)
+/* Consumes `prefix` and a number that fits 63 bits. Returns the number, or -1. */
+static int64_t parse_prefixed_number(char **text, const char *prefix)
 {
 	const char *digits = text_after(*text, prefix);
 
@@ -31,7 +31,7 @@ static bool parse_line(char *text, int64_t time_ms, struct odpm_line *line)
 		return false;
 
 	char *number = text_trim(comma + 1);
-	int64_t energy_uj = take_number(&number, "");
+	int64_t energy_uj = parse_prefixed_number(&number, "");
 
 	*comma = '\0';
 	*line = (struct odpm_line){ .rail = text,
@@ -40,8 +40,8 @@ static bool parse_line(char *text, int64_t time_ms, struct odpm_line *line)
 	if (!strstr(text, "(T="))
 		return true;
 
-	int64_t channel = take_number(&text, "CH");
-	int64_t duration_ms = take_number(&text, "(T=");
+	int64_t channel = parse_prefixed_number(&text, "CH");
+	int64_t duration_ms = parse_prefixed_number(&text, "(T=");
 
 	if (channel < 0 || channel >= ODPM_MAX_LINES || duration_ms < 0 ||
 	    !text_after(text, ")[") || comma[-1] != ']')
@@ -59,11 +59,11 @@ int odpm_parse(char *text, struct odpm_text *parsed)
 	char *first = text_trim(strsep(&rest, "\n"));
 
 	parsed->line_count = 0;
-	parsed->time_ms = take_number(&first, *first == 't' ? "t=" : "");
+	parsed->time_ms = parse_prefixed_number(&first, *first == 't' ? "t=" : "");
 	if (*first || parsed->time_ms <= 0 || parsed->time_ms > NEVER / NS_PER_MS / 2)
 		return -METER_GARBAGE;
 
-	/* A last line with no newline was cut short, and so may its number be. */
+	/* Ignores a last line with no newline, since its number may be truncated. */
 	while (rest && strchr(rest, '\n') && parsed->line_count < ODPM_MAX_LINES) {
 		char *line = strsep(&rest, "\n");
 

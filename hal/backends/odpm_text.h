@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The text of a Pixel's energy_value file, in ODPM's format or the older PAC1934 one. */
+/* Parses a Pixel's energy_value file, in ODPM's format or the older PAC1934 one. */
 #pragma once
 
 #include <stddef.h>
@@ -13,7 +13,7 @@ struct odpm_line {
 	const char *rail;
 	/* The N of CH<N>, or -1 in the older format. */
 	int channel;
-	/* When the channel took this rail, in milliseconds since boot. */
+	/* When the channel started to measure this rail, in milliseconds since boot. */
 	int64_t start_ms;
 	/* Negative if the line's number is garbage. */
 	int64_t energy_uj;
@@ -25,5 +25,5 @@ struct odpm_text {
 	size_t line_count;
 };
 
-/* Cuts the text up in place, and points into it. A bad line costs no other line. */
+/* Modifies the text, and the result points into it. Malformed lines are skipped. */
 int odpm_parse(char *text, struct odpm_text *parsed);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* RAPL and the other powercap zones. Each zone is a meter with one rail. */
+/* The powercap backend, for RAPL and other zones. Each zone is a meter with one rail. */
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -11,7 +11,7 @@
 #include "hal/sysfs/formula_meter.h"
 #include "hal/sysfs/sysfs.h"
 
-/* These come first, since MMIO shows only some of the same zones again. */
+/* Zones read through MSRs are visited first, since the MMIO zones duplicate some of them. */
 #define MSR_ZONES "intel-rapl:"
 #define ZONES "class/powercap"
 /* AMD counts in 2^-16 J, which the kernel rounds down to nanojoules. */
@@ -27,8 +27,8 @@ static const char *text_in(struct device *device, const char *folder, const char
 	return text;
 }
 
-/* The name of the zone that holds this one: that of intel-rapl:0 for intel-rapl:0:1. */
-static const char *holder_name(struct device *device)
+/* Returns the name of the parent zone, such as intel-rapl:0 for intel-rapl:0:1, or NULL. */
+static const char *parent_zone_name(struct device *device)
 {
 	const char *zone = basename(device->path), *last = strrchr(zone, ':');
 
@@ -39,7 +39,7 @@ static const char *holder_name(struct device *device)
 		       "name");
 }
 
-/* Hygon's CPUs count as AMD's. */
+/* Hygon CPUs are treated as AMD. */
 static bool is_amd(struct device *device, double step_uj)
 {
 	int root = (int)(basename(device->path) - device->path) - (int)strlen(ZONES "/");
@@ -49,8 +49,7 @@ static bool is_amd(struct device *device, double step_uj)
 
 	if (vendor)
 		return text_after(vendor, "0002") || text_after(vendor, "0009");
-	/* Without that file, go by the counter's step. Intel zones with that step have power
-	 * limits. */
+	/* Otherwise go by the counter's step. Intel zones with that step have power limits. */
 	return llround(step_uj * 1e3) == AMD_STEP_NJ && !device_find(device, "constraint_0_name");
 }
 
@@ -82,42 +81,44 @@ static void describe_rapl(struct device *device, struct channel *channel)
 }
 
 /*
- * Other drivers know a socket as rapl/package-N, so a package's first die takes that role. Its
- * later dies, which the MSRs list while that role is taken, keep their whole names.
+ * Other drivers refer to a socket as rapl/package-N, so the first die of a package gets that role.
+ * Later dies find that role taken, and keep their full names.
  */
 static const char *zone_role(const struct inventory *inventory, struct device *device,
 			     const char *name, bool is_new_zone)
 {
-	const char *whole = device_format(device, "rapl/%s", name), *die = strstr(whole, "-die-");
-	const char *socket = die ? device_format(device, "%.*s", (int)(die - whole), whole) : whole;
+	const char *full_name = device_format(device, "rapl/%s", name),
+		   *die = strstr(full_name, "-die-");
+	const char *socket =
+		die ? device_format(device, "%.*s", (int)(die - full_name), full_name) : full_name;
 
-	if (inventory_find_role(inventory, whole) ||
+	if (inventory_find_role(inventory, full_name) ||
 	    (is_new_zone && inventory_find_role(inventory, socket)))
-		return whole;
+		return full_name;
 	return socket;
 }
 
-/* Roles leave the interface out, so a zone has the same one through the MSRs and through MMIO. */
-static void place_rapl(const struct inventory *inventory, struct device *device, const char *holder,
-		       struct channel *channel)
+/* A role omits the interface, so a zone has the same role through MSRs and through MMIO. */
+static void set_rapl_role(const struct inventory *inventory, struct device *device,
+			  const char *parent, struct channel *channel)
 {
 	const char *name = channel->label;
 
 	describe_rapl(device, channel);
-	channel->role = holder ? device_format(device, "rapl/%s/%s", holder, name)
+	channel->role = parent ? device_format(device, "rapl/%s/%s", parent, name)
 			       : zone_role(inventory, device, name,
 					   text_after(basename(device->path), MSR_ZONES));
 	if (text_after(name, "psys"))
 		channel->may_overlap = true;
 	/* DRAM is listed under its package, but the package's figure leaves it out. */
-	else if (!holder || text_equal(name, "dram"))
+	else if (!parent || text_equal(name, "dram"))
 		channel->within = "rapl/psys";
 	else
-		channel->within = zone_role(inventory, device, holder, false);
+		channel->within = zone_role(inventory, device, parent, false);
 }
 
-/* These are models or firmware's figures, in which a parent adds up its children. */
-static void place_other(struct device *device, const char *holder, struct channel *channel)
+/* Other zones report estimates or firmware values. A parent is the sum of its children. */
+static void describe_other_zone(struct device *device, const char *parent, struct channel *channel)
 {
 	const char *zone = basename(device->path);
 
@@ -126,7 +127,7 @@ static void place_other(struct device *device, const char *holder, struct channe
 	channel->scope = SCOPE_COMPONENT;
 	channel->measures = "a model's or firmware's figure for this zone";
 	channel->may_overlap = true;
-	if (holder)
+	if (parent)
 		channel->within =
 			device_format(device, "%.*s", (int)(strrchr(zone, ':') - zone), zone);
 }
@@ -153,15 +154,14 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 		return;
 
 	const char *counter = device_find(device, "energy_uj");
-	const char *holder = holder_name(device);
+	const char *parent = parent_zone_name(device);
 	double range_uj = device_number(device, "max_energy_range_uj");
 	bool rapl = text_after(basename(device->path), "intel-rapl");
 	struct channel channel = {
 		.id = counter ? "energy" : "power",
 		.label = device->chip,
 		.method = counter ? METHOD_COUNTER : METHOD_POWER,
-		/* The range is the last value of a 32-bit register, so one count short of the wrap.
-		 */
+		/* The range is the 32-bit register's largest value, one count before it wraps. */
 		.wrap_uj = range_uj > 0
 				   ? llround(range_uj + (rapl ? floor(range_uj / UINT32_MAX) : 0))
 				   : 0,
@@ -173,9 +173,9 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 	};
 
 	if (rapl)
-		place_rapl(inventory, device, holder, &channel);
+		set_rapl_role(inventory, device, parent, &channel);
 	else
-		place_other(device, holder, &channel);
+		describe_other_zone(device, parent, &channel);
 
 	const struct meter *twin = inventory_find_role(inventory, channel.role);
 
@@ -188,8 +188,8 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 		inventory_skip(inventory, device, NULL, "this zone only sets limits");
 		return;
 	}
-	/* The kernel's numbers only record the order of registration. */
-	device->address = holder;
+	/* Zone numbers can change between boots, so the parent's name is the address. */
+	device->address = parent;
 
 	struct meter *meter = formula_meter_new("powercap", device);
 

@@ -28,10 +28,10 @@ static void qualify_role(struct meter *meter, const char **role, const char *uri
 {
 	AUTO_FREE char *qualified = *role ? xasprintf("%s/%s", uri, *role) : NULL;
 
-	*role = meter_keep(meter, qualified);
+	*role = meter_strdup(meter, qualified);
 }
 
-/* Another machine's rails neither duplicate nor contain this one's, whatever their roles. */
+/* Prefixes each role with the URI, so that remote rails never duplicate or contain local ones. */
 static void discover_remote(struct inventory *inventory, const char *uri)
 {
 	struct inventory *remote = xcalloc(1, sizeof(*remote));

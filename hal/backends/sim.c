@@ -20,7 +20,7 @@ enum shape {
 	PULSE,
 };
 
-/* Phases count from boot, so every agent on a machine sees the same board. */
+/* The waveforms start at boot, so every process on a machine sees the same values. */
 static const struct wave {
 	const char *name;
 	enum shape shape;
@@ -90,7 +90,7 @@ static double board_joules(const struct sim *sim)
 }
 
 /* The first line is "cpu", then ticks in user, nice, system, idle, iowait, irq, softirq, steal. */
-static void follow_cpu_load(struct sim *sim)
+static void update_cpu_power(struct sim *sim)
 {
 	char text[256];
 	char *at = text + strlen("cpu");
@@ -120,7 +120,7 @@ static int sim_refresh(struct meter *meter, int64_t now)
 	struct sim *sim = (struct sim *)meter;
 
 	if (now - sim->window_start_ns >= CPU_WINDOW_NS) {
-		follow_cpu_load(sim);
+		update_cpu_power(sim);
 		sim->window_start_ns = now;
 	}
 	sim->cpu_j += sim->cpu_w * seconds_from_ns(now - sim->time_ns);
@@ -157,8 +157,11 @@ static void sim_done(struct meter *meter)
 	attribute_close(&((struct sim *)meter)->proc_stat);
 }
 
-static void add_board(struct inventory *inventory)
+static void discover(struct inventory *inventory, const struct sources *sources)
 {
+	if (!sources->simulated)
+		return;
+
 	static const struct meter_ops ops = { sim_refresh, sim_read, sim_done,
 					      sim_read_volts_amps };
 	struct device device = { .chip = "sim", .path = "simulated board" };
@@ -183,12 +186,6 @@ static void add_board(struct inventory *inventory)
 		meter_add_channel(&sim->meter, &channel);
 	}
 	inventory_add(inventory, &sim->meter);
-}
-
-static void discover(struct inventory *inventory, const struct sources *sources)
-{
-	if (sources->simulated)
-		add_board(inventory);
 }
 
 const struct backend sim_backend = { .discover = discover };

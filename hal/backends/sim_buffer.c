@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A simulated meter with a buffer, of any speed. Like a real one, it loses scans when it is full.
- */
+/* A simulated meter with a buffer, at any rate. Like a real one, it drops scans when full. */
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -30,7 +29,7 @@ static double watts(int64_t time_ns)
 	return MEAN_W + SWING_W * sin(2 * M_PI * (double)(time_ns % WAVE_NS) / (double)WAVE_NS);
 }
 
-static void place(struct element *element, size_t at, unsigned bytes)
+static void set_element_format(struct element *element, size_t at, unsigned bytes)
 {
 	element->at = at;
 	element->bytes = bytes;
@@ -50,8 +49,8 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	buffer_size_run(&buffer->run, 0);
 	buffer->scan_size = sizeof(struct scan);
 	for (size_t i = 0; i < buffer->element_count; i++)
-		place(&buffer->elements[i], i * sizeof(int32_t), sizeof(int32_t));
-	place(&buffer->stamp, offsetof(struct scan, stamp_ns), sizeof(int64_t));
+		set_element_format(&buffer->elements[i], i * sizeof(int32_t), sizeof(int32_t));
+	set_element_format(&buffer->stamp, offsetof(struct scan, stamp_ns), sizeof(int64_t));
 	sim->batch = xcalloc(buffer->run.batch, sizeof(*sim->batch));
 	sim->next_ns = deadline_after(buffer->run.opened_ns, buffer->run.period_ns);
 	return 0;

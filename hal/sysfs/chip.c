@@ -10,7 +10,7 @@
 /* AMD's CPU nodes are PCI devices 0x18 to 0x1f of the first bus. */
 #define FIRST_NODE_SLOT 0x18
 
-/* The sensors of one rail. `source` is a counter, a power, or the current that goes with volts. */
+/* The sensors of one rail. `source` is the one to read: its energy, else its power or current. */
 struct rail_sensors {
 	const struct sensor *source, *power, *voltage, *current;
 };
@@ -32,14 +32,14 @@ static enum use use_of(const struct chip *chip, const struct sensor *sensor)
 	return sensor->rule ? sensor->rule->use : chip->driver->use;
 }
 
-static const char *measures_of(const struct chip *chip, const struct sensor *sensor)
+static const char *description_of(const struct chip *chip, const struct sensor *sensor)
 {
 	const char *text = rule_of(sensor)->measures ?: chip->driver->measures;
 
 	return text ? rule_expand(chip->device, text, sensor->key, sensor->label) : NULL;
 }
 
-/* Its role, or the role that holds it, is qualified by the chip unless others share it. */
+/* Expands a role pattern. A role with no slash is prefixed with the chip's path. */
 static const char *role_of(const struct chip *chip, const char *pattern, const char *key)
 {
 	struct device *device = chip->device;
@@ -87,7 +87,7 @@ static size_t socket_of_chip(const struct chip *chip)
 		size_t node = strtoul(slot, NULL, 16) - FIRST_NODE_SLOT;
 		const char *package = device_format(chip->device, "rapl/package-%zu", node);
 
-		/* With fewer packages than nodes, it is one CPU of several dies. */
+		/* If RAPL has no such package, the node is another die of the first CPU. */
 		return inventory_find_role(chip->inventory, package) ? node : 0;
 	}
 	FOR_EACH(meter, chip->inventory->meters, chip->inventory->meter_count)
@@ -108,7 +108,8 @@ static void set_roles(const struct chip *chip, const struct sensor *sensor, stru
 	channel->within = rule->within ? parent_of(chip, rule->within, key) : NULL;
 }
 
-static const char *with_window(struct device *device, const char *measures, int64_t window_ns)
+static const char *append_averaging_time(struct device *device, const char *measures,
+					 int64_t window_ns)
 {
 	double seconds = (double)window_ns / NS_PER_S;
 
@@ -116,23 +117,23 @@ static const char *with_window(struct device *device, const char *measures, int6
 			     seconds < 120 ? seconds : seconds / 60, seconds < 120 ? "s" : "min");
 }
 
-static void set_meaning(const struct chip *chip, const struct rail_sensors *rail,
-			struct channel *channel)
+static void describe_channel(const struct chip *chip, const struct rail_sensors *rail,
+			     struct channel *channel)
 {
 	const struct sensor *source = rail->source;
 	const struct driver *driver = chip->driver;
 
 	channel->subsystem = driver->subsystem;
-	/* A row with rules does not vouch for a sensor that they miss. */
+	/* If the driver has rules and none matches this sensor, its meaning stays unknown. */
 	if (source->rule || !driver->rules) {
 		channel->scope = rule_of(source)->scope ?: driver->scope;
-		channel->measures = measures_of(chip, source);
+		channel->measures = description_of(chip, source);
 	}
-	if (source == rail->current && sensors_assumed(source, rail->voltage)) {
+	if (source == rail->current && sensors_pairing_is_guess(source, rail->voltage)) {
 		channel->scope = SCOPE_UNKNOWN;
 		channel->measures = "a voltage and a current that are assumed to belong together";
 	}
-	/* A power beside counters may well be one of their rails under another name. */
+	/* On a chip with energy counters, an unknown power may duplicate one of them. */
 	channel->may_overlap =
 		has_flag(chip, source, MAY_OVERLAP) ||
 		(!source->rule && source->quantity == POWER && chip->sensors.count_of[ENERGY]);
@@ -140,7 +141,7 @@ static void set_meaning(const struct chip *chip, const struct rail_sensors *rail
 	if (source->average_ns > chip->meter->update_ns) {
 		channel->average_ns = source->average_ns;
 		channel->measures =
-			with_window(chip->device, channel->measures, source->average_ns);
+			append_averaging_time(chip->device, channel->measures, source->average_ns);
 	}
 	set_roles(chip, source, channel);
 }
@@ -162,7 +163,7 @@ static const char *label_of(const struct chip *chip, const struct rail_sensors *
 static struct formula formula_of(const struct chip *chip, const struct rail_sensors *rail)
 {
 	const struct sensor *source = rail->source;
-	/* Millivolts times milliamps, and hwmon's own units for the other two. */
+	/* hwmon's units: microjoules, microwatts, or millivolts times milliamps. */
 	struct formula formula = {
 		.terms = { source->term },
 		.unit = source->quantity == ENERGY ? UNIT_MICROJOULE : UNIT_MICROWATT,
@@ -181,11 +182,6 @@ static struct formula formula_of(const struct chip *chip, const struct rail_sens
 	if (source->quantity == POWER && has_flag(chip, source, SIGN_FROM_CURRENT))
 		formula.direction_current = formula.amps.value;
 	return formula;
-}
-
-static bool is_unscaled(const struct term *term)
-{
-	return term->value && strstr(term->value, "_raw") && !term->scale;
 }
 
 static void add_rail(struct chip *chip, const struct rail_sensors *rail)
@@ -207,9 +203,9 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 		.shunt_ohms = chip->driver->shunt_milliohms * 1e-3,
 	};
 
-	set_meaning(chip, rail, &channel);
+	describe_channel(chip, rail, &channel);
 
-	const struct meter *twin = inventory_find_role(chip->inventory, channel.role);
+	const struct meter *duplicate = inventory_find_role(chip->inventory, channel.role);
 
 	if (text_equal(channel.label, "NC")) {
 		inventory_skip(chip->inventory, chip->device, first->id,
@@ -217,21 +213,21 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 	} else if (disabled->disabled) {
 		inventory_skip(chip->inventory, chip->device, disabled->id,
 			       "disabled; write 1 to %s_enable to use it", disabled->id);
-	} else if (twin && source->quantity == ENERGY && text_equal(twin->backend, "powercap")) {
+	} else if (duplicate && source->quantity == ENERGY &&
+		   text_equal(duplicate->backend, "powercap")) {
 		inventory_skip(chip->inventory, chip->device, source->id,
 			       "the same counter is read through powercap");
 	} else {
-		/* A second meter of one load is recorded, but below the first, so it is not added.
-		 */
-		if (twin || meter_has_role(chip->meter, channel.role)) {
+		/* A second meter of one load becomes the first's child, so totals skip it. */
+		if (duplicate || meter_has_role(chip->meter, channel.role)) {
 			channel.within = channel.role;
 			channel.role = NULL;
 		}
 		chip->describe(chip, source, &channel, &formula);
 		if (!chip->driver->source &&
-		    (is_unscaled(formula.terms) || is_unscaled(formula.terms + 1)))
+		    (term_lacks_scale(formula.terms) || term_lacks_scale(formula.terms + 1)))
 			chip->meter->warning =
-				"its chip gives raw counts with no scale, which are taken "
+				"its chip reports raw counts with no scale, which are taken "
 				"as they are; the rail may need a gain";
 		if (formula_meter_add(chip->meter, chip->inventory, chip->device, &channel,
 				      &formula))
@@ -248,7 +244,7 @@ static void skip_unpaired(struct chip *chip, const struct sensor *current, const
 				  skipped->device);
 }
 
-static const char *why_unpaired(const struct chip *chip, const struct sensor *current)
+static const char *unpaired_reason(const struct chip *chip, const struct sensor *current)
 {
 	const struct rule *rule = current->rule;
 
@@ -262,7 +258,7 @@ static const char *why_unpaired(const struct chip *chip, const struct sensor *cu
 		       : "it measures current but no voltage";
 }
 
-static bool reads_power(const struct chip *chip)
+static bool has_power_or_energy_rail(const struct chip *chip)
 {
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
 		if (sensor->quantity <= POWER && use_of(chip, sensor) == USE_RAIL)
@@ -277,12 +273,12 @@ static void add_current(struct chip *chip, const struct sensor *current)
 
 	if (sensors_partner(sensors, current, POWER) || sensors_partner(sensors, current, ENERGY))
 		return;
-	if (!current->rule && reads_power(chip))
+	if (!current->rule && has_power_or_energy_rail(chip))
 		skip_unpaired(
 			chip, current,
 			"the chip's own power or energy is read, and may include this current");
 	else if (!voltage)
-		skip_unpaired(chip, current, why_unpaired(chip, current));
+		skip_unpaired(chip, current, unpaired_reason(chip, current));
 	else if (has_flag(chip, current, MAYBE_MAINS) &&
 		 device_number(chip->device, "%s", voltage->term.value) > MAINS_MILLIVOLTS)
 		inventory_skip(chip->inventory, chip->device, current->id, AC_IS_NOT_POWER);
@@ -297,7 +293,7 @@ static void add_power_or_energy(struct chip *chip, const struct sensor *source)
 	const struct sensor *other = sensors_partner(sensors, source, is_power ? ENERGY : POWER);
 	struct rail_sensors rail = { source, is_power ? source : other };
 
-	/* A counter that is switched off leaves its rail to the power. */
+	/* The counter is preferred to the power, unless the counter is disabled. */
 	if (other && (is_power ? !other->disabled : source->disabled))
 		return;
 	rail.current = sensors_partner(sensors, source, CURRENT)
@@ -306,7 +302,7 @@ static void add_power_or_energy(struct chip *chip, const struct sensor *source)
 	add_rail(chip, &rail);
 }
 
-static void offer_to_pairs(const struct chip *chip, const struct sensor *sensor)
+static void add_pair_input(const struct chip *chip, const struct sensor *sensor)
 {
 	struct pair_input input = {
 		.is_current = sensor->quantity == CURRENT,
@@ -320,15 +316,15 @@ static void offer_to_pairs(const struct chip *chip, const struct sensor *sensor)
 	pair_inputs_add(&chip->inventory->pair_inputs, chip->device, &input);
 }
 
-/* The device's label names the channels that have none of their own. */
+/* Channels with no label of their own take the device's label. */
 static void inherit_label(struct meter *meter, const char *device_label)
 {
 	FOR_EACH(channel, meter->channels, device_label ? meter->channel_count : 0) {
 		AUTO_FREE char *with_id = xasprintf("%s.%s", device_label, channel->id);
 
 		if (!channel->label)
-			channel->label = meter_keep(meter, meter->channel_count == 1 ? device_label
-										     : with_id);
+			channel->label = meter_strdup(
+				meter, meter->channel_count == 1 ? device_label : with_id);
 	}
 }
 
@@ -340,7 +336,7 @@ bool chip_identify(struct chip *chip, const struct driver *table)
 	if (driver->use == USE_NONE && (chip->sensors.count || driver->flags & ALWAYS_LISTED))
 		inventory_skip(chip->inventory, chip->device, NULL, "%s", driver->measures);
 	rules_apply(driver->rules, chip->device, &chip->sensors);
-	/* Fans and thermometers are not meters, and would drown the list. */
+	/* Chips with only fans or thermometers are not listed, as they would clutter the list. */
 	return driver->use != USE_NONE && chip->sensors.count;
 }
 
@@ -352,7 +348,7 @@ void chip_add_rails(struct chip *chip)
 		formula_meter_skip_if_suspended(chip->meter, chip->device,
 						"device/power/runtime_status");
 	if (chip->driver->flags & NEEDS_GAIN)
-		chip->meter->warning = "its driver gives a share of full scale, not watts; set "
+		chip->meter->warning = "its driver reports a share of full scale, not watts; set "
 				       "the rail's gain in the configuration";
 	if (sensors->count_of[VOLTAGE] == sensors->count)
 		inventory_skip(chip->inventory, chip->device, NULL,
@@ -361,14 +357,14 @@ void chip_add_rails(struct chip *chip)
 		enum use use = use_of(chip, sensor);
 
 		if (sensor->quantity > POWER && use != USE_NONE)
-			offer_to_pairs(chip, sensor);
+			add_pair_input(chip, sensor);
 		if (sensor->quantity == VOLTAGE || use == USE_DUPLICATE)
 			continue;
 		if (use == USE_NONE)
 			inventory_skip(chip->inventory, chip->device, sensor->id, "%s",
-				       measures_of(chip, sensor));
+				       description_of(chip, sensor));
 		else if (use == USE_UNPAIRED)
-			skip_unpaired(chip, sensor, measures_of(chip, sensor));
+			skip_unpaired(chip, sensor, description_of(chip, sensor));
 		else if (sensor->quantity == CURRENT)
 			add_current(chip, sensor);
 		else

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* One hwmon or IIO device on its way to being a meter: its sensors become rails, by its row. */
+/* Groups the sensors of an hwmon or IIO device into rails, using the driver table. */
 #pragma once
 
 #include "hal/sysfs/driver.h"
@@ -11,7 +11,7 @@ struct chip {
 	const struct driver *driver;
 	struct sensors sensors;
 	struct meter *meter;
-	/* The backend's part of a rail: the unit of a counter or power, and the shunt. */
+	/* Lets the backend fill in a rail's unit and shunt resistance. */
 	void (*describe)(struct chip *chip, const struct sensor *sensor, struct channel *channel,
 			 struct formula *formula);
 	/* One for each of the meter's channels. */
@@ -19,9 +19,9 @@ struct chip {
 	size_t formula_count;
 };
 
-/* Finds its row and applies the rules. Returns false if there is nothing in it to read. */
+/* Finds the chip's driver and applies its rules. Returns false if there is nothing to read. */
 bool chip_identify(struct chip *chip, const struct driver *table);
-/* Adds the rails to the meter, and tells the inventory why any other sensor is left out. */
+/* Adds the rails to the meter, and lists each unused sensor as skipped, with the reason. */
 void chip_add_rails(struct chip *chip);
-/* Releases the contents, but for the meter. */
+/* Frees what the chip owns, which does not include the meter. */
 void chip_done(struct chip *chip);

@@ -6,8 +6,7 @@
 
 #include "base/text.h"
 
-/* Every chip meets every row, so an alternative whose first letters differ is passed over quickly.
- */
+/* Each chip is compared with every row, so a quick test of the literal prefix comes first. */
 static bool matches(const char *alternatives, const char *text)
 {
 	for (const char *at = text ? alternatives : NULL; at;
@@ -48,8 +47,8 @@ const struct driver *driver_find(const struct driver *table, const struct device
 	return row;
 }
 
-/* The text's key under one alternative of a rule's pattern, or NULL if it does not match. */
-static const char *key_under(struct device *device, const char *pattern, const char *text)
+/* Returns the part of the text that # or $ matches, or NULL if the pattern does not match. */
+static const char *match_pattern(struct device *device, const char *pattern, const char *text)
 {
 	size_t start = strcspn(pattern, "#$");
 
@@ -67,14 +66,14 @@ static const char *key_under(struct device *device, const char *pattern, const c
 	return NULL;
 }
 
-static const char *key_of(struct device *device, const struct rule *rule,
-			  const struct sensor *sensor)
+static const char *match_rule(struct device *device, const struct rule *rule,
+			      const struct sensor *sensor)
 {
 	AUTO_FREE char *patterns = xstrdup(rule->ids ?: rule->labels);
 	const char *text = rule->ids ? sensor->id : sensor->label, *key = NULL;
 
 	for (char *rest = patterns; text && rest && !key;)
-		key = key_under(device, strsep(&rest, "|"), text);
+		key = match_pattern(device, strsep(&rest, "|"), text);
 	return key;
 }
 
@@ -82,7 +81,7 @@ void rules_apply(const struct rule *rules, struct device *device, struct sensors
 {
 	for (const struct rule *rule = rules; rule && (rule->ids || rule->labels); rule++)
 		FOR_EACH(sensor, sensors->all, sensors->count)
-			if (!sensor->rule && (sensor->key = key_of(device, rule, sensor)))
+			if (!sensor->rule && (sensor->key = match_rule(device, rule, sensor)))
 				sensor->rule = rule;
 }
 

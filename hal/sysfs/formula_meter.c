@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "hal/sysfs/term_reader.h"
 
-#define DIRECTION_LIFE_NS (100 * NS_PER_MS)
+#define DIRECTION_REREAD_NS (100 * NS_PER_MS)
 #define MAX_ERRNO 134
-/* Below any CPU or GPU that is awake, and above one whose watts are given as milliwatts. */
-#define MIN_AWAKE_NW 0.25e9
+/* 0.25 W: less than any running CPU or GPU, but more than one reported 1000 times too low. */
+#define MIN_PLAUSIBLE_NW 0.25e9
 
 /* A rail's voltage or current. To save file descriptors, it is opened only when first read. */
 struct lazy_term {
@@ -27,7 +27,7 @@ struct input {
 	bool is_counter;
 	enum first_check check;
 	struct attribute direction_current;
-	/* The direction, and the magnitude for which it was read. */
+	/* The last value of that current, and the power at the time it was read. */
 	double direction, magnitude;
 	int64_t direction_expiry_ns;
 	struct lazy_term volts, amps;
@@ -65,8 +65,8 @@ static int read_product(struct input *input, int64_t now, double *product)
 	return 0;
 }
 
-/* An unchanged power is almost surely the same conversion, which saves a transfer on the bus. */
-static int direct_by_current(struct input *input, int64_t now, double *power)
+/* An unchanged power means no new sample, so the current need not be read again. */
+static int apply_sign_of_current(struct input *input, int64_t now, double *power)
 {
 	if (*power != input->magnitude || now >= input->direction_expiry_ns) {
 		int error = attribute_read_number(&input->direction_current, &input->direction);
@@ -74,7 +74,7 @@ static int direct_by_current(struct input *input, int64_t now, double *power)
 		if (error)
 			return error;
 		input->magnitude = *power;
-		input->direction_expiry_ns = now + DIRECTION_LIFE_NS;
+		input->direction_expiry_ns = now + DIRECTION_REREAD_NS;
 	}
 	*power = input->direction < 0 ? -fabs(*power) : *power;
 	return 0;
@@ -89,10 +89,10 @@ static int check_mains(struct meter *meter, struct input *input)
 	return 0;
 }
 
-/* Once it has shown a real power, a low one may just be rounded down. */
+/* The check ends at the first plausible power, since later low values may be due to rounding. */
 static int check_never_off(struct meter *meter, struct input *input, double nw)
 {
-	if (fabs(nw) * fmaxf(fabsf(meter->gain), 1) >= MIN_AWAKE_NW) {
+	if (fabs(nw) * fmaxf(fabsf(meter->gain), 1) >= MIN_PLAUSIBLE_NW) {
 		meter->warning = NULL;
 		input->check = CHECK_NONE;
 		return 0;
@@ -104,7 +104,7 @@ static int check_never_off(struct meter *meter, struct input *input, double nw)
 	return -METER_NO_DATA;
 }
 
-/* Flat, for the reason given at attribute_read(). */
+/* All calls are inlined, for the reason given at attribute_read(). */
 __attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel, int64_t now,
 						 struct reading *reading)
 {
@@ -113,7 +113,7 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	int error = read_product(input, now, &value);
 
 	if (!error && attribute_is_open(&input->direction_current))
-		error = direct_by_current(input, now, &value);
+		error = apply_sign_of_current(input, now, &value);
 	if (error)
 		return error;
 	value *= input->unit;
@@ -123,7 +123,7 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	error = error ?: reading_set(reading, value);
 	if (error)
 		return error;
-	/* A new scale applies to all that a counter has counted, which makes it a new counter. */
+	/* A new scale changes the counter's whole total, so treat it as a restart. */
 	memcpy(&reading->epoch, &input->factors[0].scale, sizeof(reading->epoch));
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "hal/sysfs/term_reader.h"
 
-/* The voltage or the current. With `value` closed, it is fixed at `last`. */
+/* The voltage or the current of a pair. If its reader is closed, `last` is a fixed value. */
 struct side {
 	struct term_reader reader;
 	struct attribute runtime_status, battery_status;
@@ -51,7 +51,7 @@ static int pair_read(struct meter *meter, size_t channel, int64_t now, struct re
 
 	if (error)
 		return error;
-	/* Some drivers give a discharging current the sign of a charging one. */
+	/* Some drivers report a discharging current with the sign of a charging one. */
 	if (discharging)
 		self->current.last = fabs(self->current.last);
 	return reading_set(reading, self->current.last * self->voltage.last * 1e9);
@@ -102,21 +102,14 @@ static bool open_side(struct side *side, const struct pair_input *input,
 	return !error;
 }
 
-static bool lacks_scale(const struct pair_input *input)
-{
-	return input && !input->term.scale && text_equal(strrchr(input->term.value, '_'), "_raw");
-}
-
 void pair_meter_add(struct inventory *inventory, const struct pair *pair)
 {
-	static const struct meter_ops ops = { .refresh = pair_refresh,
-					      .read = pair_read,
-					      .done = pair_done,
-					      .read_volts_amps = pair_read_volts_amps };
+	static const struct meter_ops ops = { pair_refresh, pair_read, pair_done,
+					      pair_read_volts_amps };
 	const struct pair_input *current = pair->current, *voltage = pair->voltage;
 	AUTO_FREE char *fixed = xasprintf("%.9g V", pair->fixed_volts);
 	AUTO_FREE char *other = voltage ? xasprintf("%s/%s", voltage->path, voltage->id) : NULL;
-	/* A meter is replaced when its path changes, so the path names both sides. */
+	/* A meter is reopened when its path changes, so the path names both inputs. */
 	AUTO_FREE char *path = xasprintf("%s/%s * %s", current->path, current->id, other ?: fixed);
 	AUTO_FREE char *measures =
 		xasprintf("%s times %s%s", current->name, voltage ? "" : "an assumed ",
@@ -140,7 +133,8 @@ void pair_meter_add(struct inventory *inventory, const struct pair *pair)
 	self->meter.update_ns = current->update_ns;
 	self->meter.remote = current->is_remote;
 	self->voltage.last = pair->fixed_volts;
-	self->lacks_scale = lacks_scale(current) || lacks_scale(voltage);
+	self->lacks_scale =
+		term_lacks_scale(&current->term) || (voltage && term_lacks_scale(&voltage->term));
 	if (open_side(&self->current, current, inventory) &&
 	    (!voltage || open_side(&self->voltage, voltage, inventory)))
 		meter_add_channel(&self->meter, &channel);

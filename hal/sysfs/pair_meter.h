@@ -8,7 +8,7 @@
 
 struct pair {
 	const char *name;
-	/* `voltage` is NULL for a fixed one. */
+	/* If `voltage` is NULL, `fixed_volts` is used. */
 	const struct pair_input *current, *voltage;
 	double fixed_volts;
 	/* The current may be part of another rail too. */
@@ -16,7 +16,7 @@ struct pair {
 };
 
 /*
- * Adds the meter, or tells the inventory why it cannot be opened. It never blocks.
- * A meter made of closed inputs describes the rail, but must not be read.
+ * Adds the meter, or lists it as skipped if it cannot be opened. Never blocks. After
+ * pair_inputs_close(), the new meter describes the rail but must not be read.
  */
 void pair_meter_add(struct inventory *inventory, const struct pair *pair);

@@ -12,8 +12,8 @@ void sensors_add(struct sensors *sensors, const struct sensor *sensor)
 	sensors->count_of[sensor->quantity]++;
 }
 
-/* The length of "Fan 1" in "Fan 1 current". */
-static size_t subject_length(const struct sensor *sensor)
+/* Returns the label's length without the quantity: that of "Fan 1" for "Fan 1 current". */
+static size_t label_stem_length(const struct sensor *sensor)
 {
 	static const char *const words[QUANTITY_COUNT] = { "energy", "power", "voltage",
 							   "current" };
@@ -25,28 +25,28 @@ static size_t subject_length(const struct sensor *sensor)
 	return length - word - (length > word && strchr(" _", sensor->label[length - word - 1]));
 }
 
-static bool same_subject(const struct sensor *a, const struct sensor *b)
+static bool same_label_stem(const struct sensor *a, const struct sensor *b)
 {
-	size_t length = subject_length(a);
+	size_t length = label_stem_length(a);
 
 	return text_equal(a->label, b->label) ||
-	       (length == subject_length(b) && strncmp(a->label, b->label, length) == 0);
+	       (length == label_stem_length(b) && strncmp(a->label, b->label, length) == 0);
 }
 
-bool sensors_assumed(const struct sensor *a, const struct sensor *b)
+bool sensors_pairing_is_guess(const struct sensor *a, const struct sensor *b)
 {
 	return !a->rule && !(a->label && b->label);
 }
 
-static bool measure_one_rail(const struct sensors *sensors, const struct sensor *a,
+static bool are_on_same_rail(const struct sensors *sensors, const struct sensor *a,
 			     const struct sensor *b)
 {
 	bool alone = sensors->count_of[a->quantity] == 1 && sensors->count_of[b->quantity] == 1;
 
 	if (a->rule || b->rule)
 		return a->rule == b->rule && text_equal(a->key, b->key);
-	if (!sensors_assumed(a, b))
-		return same_subject(a, b);
+	if (!sensors_pairing_is_guess(a, b))
+		return same_label_stem(a, b);
 	if (!sensors->numbered_by_channel)
 		return alone;
 	if (a->differential || b->differential)
@@ -62,7 +62,7 @@ static const struct sensor *only_match(const struct sensors *sensors, const stru
 	const struct sensor *found = NULL;
 
 	FOR_EACH(other, sensors->all, sensors->count) {
-		if (other->quantity != quantity || !measure_one_rail(sensors, sensor, other))
+		if (other->quantity != quantity || !are_on_same_rail(sensors, sensor, other))
 			continue;
 		if (found)
 			return NULL;

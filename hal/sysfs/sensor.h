@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The single quantities that an hwmon or IIO device offers, and which of them belong together. */
+/* A sensor is one energy, power, voltage or current of a device. This finds those of one rail. */
 #pragma once
 
 #include "hal/formula.h"
@@ -17,20 +17,20 @@ enum {
 	MAX_INDEX = 9999
 };
 
-/* Its strings live as long as the device. */
+/* The device owns its strings. */
 struct sensor {
 	enum quantity quantity;
 	int index;
-	/* "power1" */
+	/* Such as "power1". */
 	const char *id;
 	const char *label;
 	struct term term;
-	/* The window of a mean, or 0. */
+	/* For an average, the time that it covers. Otherwise 0. */
 	int64_t average_ns;
 	bool disabled;
-	/* Between two pins. Its number is only that of the first. */
+	/* It is measured between two pins, and `index` is the number of the first. */
 	bool differential;
-	/* The rule that it matches, and its key under that rule, or NULL. */
+	/* The driver's rule that it matches and the resulting key (see driver.h), or NULL. */
 	const struct rule *rule;
 	const char *key;
 };
@@ -39,15 +39,15 @@ struct sensors {
 	struct sensor *all;
 	size_t count;
 	size_t count_of[QUANTITY_COUNT];
-	/* As in IIO, where one channel's quantities share a number. In hwmon they do not. */
+	/* Sensors with the same index belong together. That holds in IIO, but not in hwmon. */
 	bool numbered_by_channel;
-	/* An ADC, whose voltages need have nothing to do with the currents of the same number. */
+	/* The device is a general ADC, whose voltages may be unrelated to its currents. */
 	bool unrelated_voltages;
 };
 
 void sensors_add(struct sensors *sensors, const struct sensor *sensor);
-/* The one sensor of that quantity that measures the same rail, or NULL. `sensor` may be NULL. */
+/* Returns the only sensor of that quantity on the same rail as `sensor`, or NULL. Accepts NULL. */
 const struct sensor *sensors_partner(const struct sensors *sensors, const struct sensor *sensor,
 				     enum quantity quantity);
-/* Whether partners are so only by their numbers, or for want of any other choice. */
-bool sensors_assumed(const struct sensor *a, const struct sensor *b);
+/* Whether pairing two sensors is a guess, with neither a rule nor labels to support it. */
+bool sensors_pairing_is_guess(const struct sensor *a, const struct sensor *b);

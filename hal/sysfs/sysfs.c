@@ -13,7 +13,7 @@ static struct controls *new_controls(const struct device *device)
 	return controls_of_folder(device->path);
 }
 
-/* `inner` is empty, or a folder of the device's with a slash at its end. */
+/* Adds the names in a subfolder of the device. `inner` is "", or ends with a slash. */
 static void list_folder(struct device *device, const char *inner)
 {
 	DIR *directory = opendir(device_format(device, "%s/%s", device->path, inner));
@@ -22,12 +22,10 @@ static void list_folder(struct device *device, const char *inner)
 		device_note_error(device, -errno);
 		return;
 	}
-	for (struct dirent *entry; (entry = readdir(directory));) {
-		AUTO_FREE char *name = xasprintf("%s%s", inner, entry->d_name);
-
+	for (struct dirent *entry; (entry = readdir(directory));)
 		if (entry->d_name[0] != '.')
-			device_add_name(device, name);
-	}
+			device_add_name(device,
+					device_format(device, "%s%s", inner, entry->d_name));
 	closedir(directory);
 }
 
@@ -38,7 +36,7 @@ static void list_names(struct device *device)
 		list_folder(device, "scan_elements/");
 }
 
-/* The first adapter on the path: what hangs behind a multiplexer shares its wires. */
+/* Returns the first I2C or SPI adapter in the path, since chips behind a multiplexer share it. */
 static const char *bus_of(struct device *device, const char *hardware_path)
 {
 	for (const char *at = hardware_path; (at = strchr(at, '/')); at++) {
@@ -55,7 +53,7 @@ static const char *bus_of(struct device *device, const char *hardware_path)
 	return NULL;
 }
 
-/* A class device links to its chip. An IIO device has no link, but lies in the chip's folder. */
+/* A class device has a link to its chip. An IIO device is inside the chip's folder. */
 static const char *find_hardware(struct device *device, const char *name)
 {
 	const char *link = text_after(name, "iio:") ? ".." : "device";
@@ -65,7 +63,8 @@ static const char *find_hardware(struct device *device, const char *name)
 	return hardware && !text_equal(basename(hardware), "devices") ? hardware : NULL;
 }
 
-static void load(struct device *device, const char *root, const char *folder, const char *name)
+static void load_device(struct device *device, const char *root, const char *folder,
+			const char *name)
 {
 	device->new_controls = new_controls;
 	device->path = device_format(device, "%s/%s", folder, name);
@@ -95,7 +94,7 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 
 		if (!text_after(*name, prefix))
 			continue;
-		load(&device, root, folder.path, *name);
+		load_device(&device, root, folder.path, *name);
 		visit(inventory, &device);
 		device_done(&device);
 	}

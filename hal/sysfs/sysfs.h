@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Devices as folders under /sys. */
+/* Walks the devices in a directory of sysfs. */
 #pragma once
 
 #include "hal/inventory.h"
@@ -7,9 +7,9 @@
 /* A device has this attribute for each IIO channel that its buffer can carry. */
 #define SCAN_ELEMENT_FORMAT "scan_elements/in_%s_en"
 
-/* Visits each folder in ROOT/DIRECTORY whose name starts with `prefix`, in natural order. */
+/* Visits each folder in ROOT/DIRECTORY whose name starts with `prefix`. None if `root` is NULL. */
 void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
 		 struct inventory *inventory);
 
-/* Makes the device show the attributes of the chip's own folder, where old drivers keep them. */
+/* Switches the device to its device/ subfolder, where old hwmon drivers keep their attributes. */
 void sysfs_enter_hardware(struct device *device);

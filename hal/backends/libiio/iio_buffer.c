@@ -12,25 +12,25 @@
 #include "hal/backends/libiio/iio_setup.h"
 #include "hal/settings.h"
 
-/* libiio's paths are fixed. */
+/* libiio finds local devices only here, so it cannot follow --sysfs. */
 #define LOCAL_DEVICES "/sys/bus/iio/devices/"
 #define LIBIIO_DEFAULT_BATCHES 4
-/* libiio takes a second with no batch for silence. */
+/* libiio times out after a second with no batch, so slower meters are polled instead. */
 #define MAX_PERIOD_NS (300 * NS_PER_MS)
 
 struct libiio_buffer {
 	struct buffer buffer;
-	/* Only for a local device, while it runs. */
+	/* The libiio context of a local device, while its buffer runs. Otherwise NULL. */
 	struct iio_context *own_context;
 	struct iio_device *device;
 	size_t elements_used;
 	/* The kernel pads a scan to a multiple of its widest element. */
-	size_t widest;
+	size_t widest_element_bytes;
 	int64_t scale_expiry_ns;
-	/* The last check's round trip if it was too slow, and the one that batches must suit. */
+	/* The last round-trip time if it was too slow, and the one to size batches for. */
 	int64_t slow_trip_ns, planned_trip_ns;
 	bool failed;
-	/* Keeps an interrupt off a buffer that is being destroyed. */
+	/* Keeps interrupt() from using `open` while it is being destroyed. */
 	pthread_mutex_t lock;
 	struct iio_buffer *open;
 };
@@ -50,7 +50,7 @@ static int find_device(struct libiio_buffer *self)
 	return self->device ? 0 : -METER_GONE;
 }
 
-/* in_power2_raw is the channel power2. */
+/* Finds an element's channel: power2 for in_power2_raw. */
 static struct iio_channel *channel_of(const struct libiio_buffer *self,
 				      const struct element *element)
 {
@@ -68,7 +68,7 @@ static struct iio_channel *stamp_channel(const struct libiio_buffer *self)
 	return channel && iio_channel_is_scan_element(channel) ? channel : NULL;
 }
 
-static int take_format(struct element *element, const struct iio_channel *channel)
+static int copy_format(struct element *element, const struct iio_channel *channel)
 {
 	const struct iio_data_format *format = iio_channel_get_data_format(channel);
 
@@ -81,13 +81,15 @@ static int take_format(struct element *element, const struct iio_channel *channe
 											  : 0;
 }
 
-static int enable(struct libiio_buffer *self, struct element *element, struct iio_channel *channel)
+static int enable_element(struct libiio_buffer *self, struct element *element,
+			  struct iio_channel *channel)
 {
 	if (!channel)
 		return -METER_REWIRED;
 	iio_channel_enable(channel);
-	self->widest = MAX(self->widest, iio_channel_get_data_format(channel)->length / 8);
-	return take_format(element, channel);
+	self->widest_element_bytes =
+		MAX(self->widest_element_bytes, iio_channel_get_data_format(channel)->length / 8);
+	return copy_format(element, channel);
 }
 
 static int choose_elements(struct libiio_buffer *self)
@@ -95,17 +97,17 @@ static int choose_elements(struct libiio_buffer *self)
 	struct buffer *buffer = &self->buffer;
 	int error = 0;
 
-	self->widest = 1;
+	self->widest_element_bytes = 1;
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
 		iio_channel_disable(iio_device_get_channel(self->device, i));
 	FOR_EACH(element, buffer->elements, self->elements_used)
-		error = error ?: enable(self, element, channel_of(self, element));
+		error = error ?: enable_element(self, element, channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
-		error = error ?: enable(self, &buffer->stamp, stamp_channel(self));
+		error = error ?: enable_element(self, &buffer->stamp, stamp_channel(self));
 	return error;
 }
 
-static bool read_modifier(const struct controls *controls, const char *name, double *value)
+static bool read_scale_or_offset(const struct controls *controls, const char *name, double *value)
 {
 	double number = controls_number(controls, name);
 
@@ -114,25 +116,26 @@ static bool read_modifier(const struct controls *controls, const char *name, dou
 	return !name || !isnan(number);
 }
 
-/* libiio's own copy of a scale is a float, and is never read again. */
+/* Reads the attributes, since libiio's own copy of a scale is only a float and is never updated. */
 static bool read_scales(struct libiio_buffer *self)
 {
 	const struct controls *controls = self->buffer.meter->controls;
 	bool all_read = true;
 
 	FOR_EACH(element, self->buffer.elements, self->elements_used)
-		all_read &= read_modifier(controls, element->term.offset, &element->offset) &&
-			    read_modifier(controls, element->term.scale, &element->scale);
+		all_read &=
+			read_scale_or_offset(controls, element->term.offset, &element->offset) &&
+			read_scale_or_offset(controls, element->term.scale, &element->scale);
 	self->scale_expiry_ns = now_ns() + SCALE_REREAD_NS;
 	return all_read;
 }
 
-static bool knows_padding(unsigned major, unsigned minor)
+static bool version_counts_padding(unsigned major, unsigned minor)
 {
 	return major > 0 || minor >= 25;
 }
 
-/* If only one side counts the padding, iiod cuts its blocks to our size, and scans are lost. */
+/* Scans are lost if only one of iiod and our libiio counts the padding at a scan's end. */
 static bool padding_differs(const struct libiio_buffer *self)
 {
 	unsigned major, minor, own_major, own_minor;
@@ -146,10 +149,10 @@ static bool padding_differs(const struct libiio_buffer *self)
 			size = roundup(size, bytes) + bytes;
 	}
 	iio_library_get_version(&own_major, &own_minor, NULL);
-	return size % self->widest &&
+	return size % self->widest_element_bytes &&
 	       !iio_context_get_version(iio_device_get_context(self->device), &major, &minor,
 					NULL) &&
-	       knows_padding(major, minor) != knows_padding(own_major, own_minor);
+	       version_counts_padding(major, minor) != version_counts_padding(own_major, own_minor);
 }
 
 static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
@@ -161,8 +164,8 @@ static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 		return counted <= 0 ? -EPROTO : -BUFFER_PADDING_DIFFERS;
 	buffer_size_run(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
 
-	/* libiio before 0.25 leaves the padding out, so ask for as many as make whole scans. */
-	size_t scan_size = roundup((size_t)counted, self->widest);
+	/* libiio before 0.25 omits the padding, so request a size that holds whole scans. */
+	size_t scan_size = roundup((size_t)counted, self->widest_element_bytes);
 
 	while (run->batch * scan_size % (size_t)counted)
 		run->batch++;
@@ -171,7 +174,7 @@ static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 
 	if (samples > run->batch && (int64_t)samples * run->period_ns > 2 * MAX_PERIOD_NS)
 		return -BUFFER_TOO_SLOW;
-	/* An old iiod cannot, and then keeps four batches. */
+	/* An old iiod cannot set this, and queues four batches. */
 	if (iio_device_set_kernel_buffers_count(self->device, (unsigned)(run->queue / run->batch)))
 		run->queue = run->batch * LIBIIO_DEFAULT_BATCHES;
 	run->opened_ns = now_ns();
@@ -201,7 +204,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	self->elements_used = buffer_elements_used(buffer, request);
 	self->failed = false;
 	self->slow_trip_ns = 0;
-	error = iio_setup_claim(&setup) ?: iio_setup_trigger(&setup, request->trigger);
+	error = iio_setup_check_unused(&setup) ?: iio_setup_trigger(&setup, request->trigger);
 	if (error)
 		return error;
 	if (run->period_ns > MAX_PERIOD_NS)
@@ -215,15 +218,15 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	return choose_elements(self) ?: iio_setup_log_buffer(&setup) ?: open_buffer(self, undo);
 }
 
-/* Anew for each batch, since iiod adds the channels that its other clients want. */
-static void locate(struct libiio_buffer *self, struct element *element,
-		   const struct iio_channel *channel)
+/* Finds an element's offset, which changes when iiod's other clients enable channels. */
+static void locate_element(struct libiio_buffer *self, struct element *element,
+			   const struct iio_channel *channel)
 {
 	element->at = (size_t)((uint8_t *)iio_buffer_first(self->open, channel) -
 			       (uint8_t *)iio_buffer_start(self->open));
 }
 
-/* The queue lasts for a few seconds, so a link that is slow only once is sat out. */
+/* Returns true only after two slow round trips in a row, since the queue can absorb one. */
 static bool link_has_slowed(struct libiio_buffer *self)
 {
 	struct buffer_run *run = &self->buffer.run;
@@ -231,7 +234,8 @@ static bool link_has_slowed(struct libiio_buffer *self)
 
 	if (self->own_context)
 		return false;
-	iio_setup_retime(&(struct iio_setup){ self->buffer.meter->controls, .run = run });
+	iio_setup_measure_round_trip(
+		&(struct iio_setup){ self->buffer.meter->controls, .run = run });
 	self->slow_trip_ns = buffer_run_is_outpaced(run) ? run->round_trip_ns : 0;
 	if (!before_ns || !self->slow_trip_ns)
 		return false;
@@ -254,11 +258,12 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 	self->failed = size <= 0 || iio_buffer_step(self->open) <= 0;
 	if (self->failed)
 		return size < 0 ? size : -EIO;
-	buffer->scan_size = roundup((size_t)iio_buffer_step(self->open), self->widest);
+	buffer->scan_size =
+		roundup((size_t)iio_buffer_step(self->open), self->widest_element_bytes);
 	FOR_EACH(element, buffer->elements, self->elements_used)
-		locate(self, element, channel_of(self, element));
+		locate_element(self, element, channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
-		locate(self, &buffer->stamp, stamp_channel(self));
+		locate_element(self, &buffer->stamp, stamp_channel(self));
 	*data = iio_buffer_start(self->open);
 	return (ssize_t)MIN((size_t)size / buffer->scan_size, buffer->run.batch);
 }
@@ -278,7 +283,7 @@ static void stop(struct buffer *buffer, struct undo_log *undo)
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 	struct iio_buffer *open = self->open;
 
-	/* A dead link would not answer a polite close. */
+	/* A dead connection would not answer the close request, so cancel first. */
 	if (self->failed)
 		interrupt(buffer);
 	pthread_mutex_lock(&self->lock);

@@ -13,7 +13,7 @@
 #define TIMED_ROUND_TRIPS 5
 #define RETIMED_ROUND_TRIPS 3
 
-/* Asking for the trigger touches no hardware, and any answer will do. */
+/* Reading the trigger touches no hardware, and even an error reply gives the time. */
 static int time_round_trip(const struct iio_setup *setup)
 {
 	char text[SETTING_TEXT_MAX];
@@ -25,7 +25,7 @@ static int time_round_trip(const struct iio_setup *setup)
 	return 0;
 }
 
-static int time_link(const struct iio_setup *setup)
+static int measure_round_trips(const struct iio_setup *setup)
 {
 	struct buffer_run *run = setup->run;
 
@@ -40,22 +40,22 @@ static int time_link(const struct iio_setup *setup)
 	return 0;
 }
 
-void iio_setup_retime(const struct iio_setup *setup)
+void iio_setup_measure_round_trip(const struct iio_setup *setup)
 {
-	/* One slow trip may be the scheduler's doing. */
+	/* One slow round trip may be caused by the scheduler, so try again. */
 	for (int tries = RETIMED_ROUND_TRIPS; tries; tries--)
 		if (time_round_trip(setup) || !buffer_run_is_outpaced(setup->run))
 			return;
 }
 
-int iio_setup_claim(const struct iio_setup *setup)
+int iio_setup_check_unused(const struct iio_setup *setup)
 {
 	char text[SETTING_TEXT_MAX];
 	int error = controls_read(setup->controls, BUFFER_ENABLE, text, sizeof(text));
 
 	if (!error && !text_equal(text, "0"))
 		return -EBUSY;
-	return error || setup->controls->folder ? error : time_link(setup);
+	return error || setup->controls->folder ? error : measure_round_trips(setup);
 }
 
 static const struct iio_device *find_trigger(const struct iio_setup *setup, const char *name)
@@ -66,7 +66,7 @@ static const struct iio_device *find_trigger(const struct iio_setup *setup, cons
 	return trigger && iio_device_is_trigger(trigger) ? trigger : NULL;
 }
 
-/* A driver names its own trigger, which fires at each conversion, CHIP-devN. */
+/* A driver's own trigger, which fires at each conversion, is named CHIP-devN. */
 static const struct iio_device *own_trigger(const struct iio_setup *setup)
 {
 	char name[SETTING_TEXT_MAX];
@@ -82,7 +82,7 @@ int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
 	int error = controls_read(setup->controls, CURRENT_TRIGGER, current, sizeof(current));
 	double hz;
 
-	/* A driver that paces itself has no such file. */
+	/* A driver that needs no trigger has no such file. */
 	if (error == -ENOENT)
 		return wanted ? -BUFFER_UNKNOWN_TRIGGER : 0;
 	if (error)
@@ -112,7 +112,7 @@ void iio_setup_clock(const struct iio_setup *setup)
 	};
 	char name[SETTING_TEXT_MAX];
 
-	/* No clock of another machine is ours, so there the setting is left alone. */
+	/* No clock of a remote machine matches ours, so leave its setting alone. */
 	setup->run->stamps = setup->controls->folder ? STAMPS_LOCAL : STAMPS_REMOTE;
 	if (setup->run->stamps == STAMPS_REMOTE)
 		return;
@@ -126,12 +126,12 @@ void iio_setup_clock(const struct iio_setup *setup)
 
 int iio_setup_log_buffer(const struct iio_setup *setup)
 {
-	/* Undone backwards: nothing changes while it is on, and no watermark passes the length. */
+	/* Restored in reverse order: disable first, and keep the watermark within the length. */
 	static const char *const names[] = { "buffer/watermark", "buffer/length", BUFFER_ENABLE };
 	char name[SETTING_TEXT_MAX];
 	int error = 0;
 
-	/* iiod sets these anew for each of its clients. */
+	/* iiod sets these again for each client, so a remote buffer needs no restoring. */
 	if (!setup->controls->folder)
 		return 0;
 	for (unsigned i = 0; i < iio_device_get_channels_count(setup->device) && !error; i++) {

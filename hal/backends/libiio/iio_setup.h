@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What an IIO device needs around a capture, done so that it can be undone. */
+/* Prepares an IIO device for buffered capture, and records each change in the undo log. */
 #pragma once
 
 #include "hal/backends/libiio/link.h"
@@ -12,13 +12,16 @@ struct iio_setup {
 	struct buffer_run *run;
 };
 
-/* Returns -EBUSY if another program captures, which libiio would simply cut off. Times the link. */
-int iio_setup_claim(const struct iio_setup *setup);
-/* Sets the run's `round_trip_ns` anew. */
-void iio_setup_retime(const struct iio_setup *setup);
-/* Gives a device that needs one a trigger, and takes the period from that. `wanted` may be NULL. */
+/*
+ * Returns -EBUSY if another program uses the buffer, which libiio does not check. For a remote
+ * device, also measures the round-trip time.
+ */
+int iio_setup_check_unused(const struct iio_setup *setup);
+/* Measures the run's `round_trip_ns` again. */
+void iio_setup_measure_round_trip(const struct iio_setup *setup);
+/* Sets a trigger if the device needs one, and takes the period from it. `wanted` may be NULL. */
 int iio_setup_trigger(const struct iio_setup *setup, const char *wanted);
-/* Has the stamps taken on our own clock if it can, and says which clock they are on. */
+/* Selects CLOCK_BOOTTIME for timestamps if possible, and stores the actual clock in the run. */
 void iio_setup_clock(const struct iio_setup *setup);
-/* Logs the settings that libiio overwrites when it opens a buffer. */
+/* Adds the settings that libiio overwrites when it opens a buffer to the undo log. */
 int iio_setup_log_buffer(const struct iio_setup *setup);

@@ -12,7 +12,7 @@
 #define TIMEOUT_S 2
 #define MAX_ANSWER (16 << 20)
 
-/* Of ip:HOST:PORT or ip:[ADDRESS]:PORT. A bare IPv6 address has colons too. */
+/* Returns the port in HOST:PORT or [ADDRESS]:PORT. A bare IPv6 address has colons but no port. */
 static const char *port_of(const char *host)
 {
 	const char *colon = strrchr(host, ':');

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Asks an iiod, on a connection of its own, for what libiio 0.x does not pass on. */
+/* Sends commands to an iiod on a separate connection, for data that libiio 0.x does not expose. */
 #pragma once
 
 #include <iio.h>
 
 /* Returns the answer, which the caller frees, or NULL. Only an iiod at an ip: URI can be asked. */
 char *iiod_query(const struct iio_context *context, const char *uri, const char *command);
-/* A channel's label in the answer to PRINT, where iiod 1.0 puts it. The caller frees it. */
+/* Returns a channel's label from iiod 1.0's reply to PRINT, or NULL. The caller frees it. */
 char *iiod_find_label(const char *xml, const struct iio_channel *channel);

@@ -10,7 +10,7 @@
 #include "hal/backends/libiio/iiod_query.h"
 #include "hal/buffer.h"
 
-/* libiio waits at least this long. A quicker time-out is the remote bus's own. */
+/* libiio's own timeout is at least this long. An earlier ETIMEDOUT comes from the remote driver. */
 #define LINK_TIMEOUT_NS NS_PER_S
 #define BUFFER_OFF_TIMEOUT_NS (500 * NS_PER_MS)
 #define BUFFER_OFF_POLL_US 5000
@@ -18,8 +18,7 @@
 struct remote_attribute {
 	struct link *link;
 	const struct iio_device *device;
-	/* libiio keeps labels and the trigger apart from the other attributes, and hides the last.
-	 */
+	/* libiio has separate calls for labels and the trigger, and none for buffer/enable. */
 	enum {
 		PLAIN,
 		LABEL,
@@ -59,8 +58,8 @@ void link_release(struct link *link)
 	free(link);
 }
 
-/* A late answer would pass for that of the next question, so after one the link is finished. */
-static ssize_t judge(struct link *link, int64_t start_ns, ssize_t result)
+/* Marks the link as broken after a timeout, since a late reply would be taken for the next one. */
+static ssize_t detect_broken_link(struct link *link, int64_t start_ns, ssize_t result)
 {
 	if (result != -EPIPE && result != -ECONNRESET &&
 	    (result != -ETIMEDOUT || now_ns() - start_ns < LINK_TIMEOUT_NS))
@@ -85,15 +84,15 @@ static int get_trigger(const struct iio_device *device, const struct iio_device 
 }
 
 /*
- * iiod 0.x gives buffer/enable to whoever names it. Else the kernel tells: while the buffer is on,
- * it refuses to set the clock or the trigger, even to the one that it has.
+ * Reads buffer/enable, which iiod 0.x returns if asked directly. Otherwise rewrites the clock or
+ * trigger with its present value: the kernel refuses that with EBUSY while the buffer is enabled.
  */
-static ssize_t ask_enable(const struct remote_attribute *remote, char *text, size_t size)
+static ssize_t read_buffer_enable(const struct remote_attribute *remote, char *text, size_t size)
 {
 	const struct iio_device *device = remote->device, *trigger;
 	AUTO_FREE char *command = xasprintf("READ %s BUFFER enable", iio_device_get_id(device));
 	AUTO_FREE char *answer = NULL;
-	/* This comes first to find out if the link is lost. */
+	/* Do this first, to detect a lost connection. */
 	ssize_t result = get_trigger(device, &trigger);
 
 	if (result && result != -ENOENT)
@@ -109,7 +108,7 @@ static ssize_t ask_enable(const struct remote_attribute *remote, char *text, siz
 					      : copy_text(result < 0 ? "1" : "0", text, size);
 }
 
-static ssize_t ask(const struct remote_attribute *remote, char *text, size_t size)
+static ssize_t read_from_iiod(const struct remote_attribute *remote, char *text, size_t size)
 {
 	const struct iio_device *trigger;
 
@@ -118,7 +117,7 @@ static ssize_t ask(const struct remote_attribute *remote, char *text, size_t siz
 	if (remote->kind == PLAIN)
 		return iio_device_attr_read(remote->device, remote->name, text, size);
 	if (remote->kind == ENABLE)
-		return ask_enable(remote, text, size);
+		return read_buffer_enable(remote, text, size);
 	return get_trigger(remote->device, &trigger)
 		       ?: copy_text(trigger ? iio_device_get_name(trigger) : NULL, text, size);
 }
@@ -138,12 +137,13 @@ static ssize_t remote_read(const struct attribute *attribute, char *text, size_t
 		return -METER_GONE;
 
 	int64_t start_ns = now_ns();
-	ssize_t length = judge(remote->link, start_ns, ask(remote, text, size));
+	ssize_t length =
+		detect_broken_link(remote->link, start_ns, read_from_iiod(remote, text, size));
 
 	if (length < 0)
 		return length;
 	length = (ssize_t)strnlen(text, (size_t)length);
-	/* libiio drops the last newline, without which a line counts as cut short. */
+	/* libiio drops the last newline, and without it the ODPM parser ignores the last line. */
 	if (length && (size_t)length < size)
 		text[length++] = '\n';
 	return length;
@@ -155,8 +155,7 @@ static void remote_close(struct attribute *attribute)
 	free(attribute->remote);
 }
 
-/* Returns NULL unless the channel's label is in the XML. The caller frees it. */
-static char *label_attribute(const struct link *link, const struct iio_channel *channel)
+char *link_label_attribute(const struct link *link, const struct iio_channel *channel)
 {
 	AUTO_FREE char *label = iiod_find_label(link->xml, channel);
 	const char *name = iio_channel_get_name(channel);
@@ -167,22 +166,13 @@ static char *label_attribute(const struct link *link, const struct iio_channel *
 		       : NULL;
 }
 
-void link_add_label(const struct link *link, const struct iio_channel *channel,
-		    struct device *device)
-{
-	AUTO_FREE char *name = label_attribute(link, channel);
-
-	if (name)
-		device_add_name(device, name);
-}
-
 static int find_label(const char *name, struct remote_attribute *found)
 {
 	for (unsigned i = 0; i < iio_device_get_channels_count(found->device); i++) {
 		found->kind = LABEL;
 		found->channel = iio_device_get_channel(found->device, i);
 
-		AUTO_FREE char *own = label_attribute(found->link, found->channel);
+		AUTO_FREE char *own = link_label_attribute(found->link, found->channel);
 
 		if (text_equal(own, name))
 			return 0;
@@ -190,7 +180,8 @@ static int find_label(const char *name, struct remote_attribute *found)
 	return -ENOENT;
 }
 
-static int find(const struct controls *controls, const char *name, struct remote_attribute *found)
+static int find_attribute(const struct controls *controls, const char *name,
+			  struct remote_attribute *found)
 {
 	const struct remote_controls *self = (const struct remote_controls *)controls;
 	struct iio_channel *channel = NULL;
@@ -213,7 +204,7 @@ static int remote_open(const struct controls *controls, const char *name,
 {
 	static const struct attribute_ops ops = { remote_read, remote_close };
 	struct remote_attribute found;
-	int error = find(controls, name, &found);
+	int error = find_attribute(controls, name, &found);
 
 	if (error)
 		return error;
@@ -252,7 +243,7 @@ static int switch_buffer_off(const struct iio_device *device)
 	return 0;
 }
 
-static ssize_t tell(const struct remote_attribute *remote, const char *text)
+static ssize_t write_to_iiod(const struct remote_attribute *remote, const char *text)
 {
 	if (remote->kind == ENABLE)
 		return switch_buffer_off(remote->device);
@@ -268,13 +259,13 @@ static ssize_t tell(const struct remote_attribute *remote, const char *text)
 static int remote_write(const struct controls *controls, const char *name, const char *text)
 {
 	struct remote_attribute found;
-	int error = find(controls, name, &found);
+	int error = find_attribute(controls, name, &found);
 
 	if (error || found.link->broken)
 		return error ?: -METER_GONE;
 
 	int64_t start_ns = now_ns();
-	ssize_t result = judge(found.link, start_ns, tell(&found, text));
+	ssize_t result = detect_broken_link(found.link, start_ns, write_to_iiod(&found, text));
 
 	if (result < 0)
 		return (int)result;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* One device behind an iiod, and the connection that it shares with the others there. */
+/* A link is a connection to an iiod, shared by all devices on that machine. */
 #pragma once
 
 #include <iio.h>
@@ -7,11 +7,11 @@
 
 #include "hal/device.h"
 
-/* It lives as long as anything uses it. */
+/* Reference-counted by `users`. */
 struct link {
 	struct iio_context *context;
 	char *uri;
-	/* The answer to PRINT, or NULL. */
+	/* iiod's description of its devices (the reply to PRINT), or NULL. */
 	char *xml;
 	atomic_uint users;
 	atomic_bool broken;
@@ -29,8 +29,7 @@ struct remote_controls {
 struct link *link_open(const char *uri);
 void link_release(struct link *link);
 struct controls *link_controls(struct link *link, struct iio_device *device);
-/* Adds the name of the attribute that iiod 1.0 made into the channel's label, if it did. */
-void link_add_label(const struct link *link, const struct iio_channel *channel,
-		    struct device *device);
-/* Waits a little for the buffer to be off, since iiod closes it only after it has answered. */
+/* Returns the sysfs name of a label that iiod 1.0 sends in its XML, or NULL. Caller frees it. */
+char *link_label_attribute(const struct link *link, const struct iio_channel *channel);
+/* Waits briefly until the buffer is disabled, since iiod closes it only after it has replied. */
 int link_await_buffer_off(const struct controls *controls);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Shows the devices behind an iiod to the IIO and hwmon backends. */
+/* Lists the devices of an iiod, so that the backends can examine them like local ones. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -30,6 +30,7 @@ static void list_names(struct remote_device *self)
 		device_add_name(device, iio_device_get_attr(self->iio, i));
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->iio); i++) {
 		const struct iio_channel *channel = iio_device_get_channel(self->iio, i);
+		AUTO_FREE char *label = link_label_attribute(self->link, channel);
 
 		for (unsigned j = 0; j < iio_channel_get_attrs_count(channel); j++) {
 			const char *name = iio_channel_get_attr(channel, j);
@@ -37,7 +38,8 @@ static void list_names(struct remote_device *self)
 			device_add_name(device,
 					iio_channel_attr_get_filename(channel, name) ?: name);
 		}
-		link_add_label(self->link, channel, device);
+		if (label)
+			device_add_name(device, label);
 		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
 			device_add_name(device, device_format(device, SCAN_ELEMENT_FORMAT,
 							      iio_channel_get_id(channel)));

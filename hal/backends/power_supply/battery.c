@@ -7,34 +7,34 @@
 #include "hal/backends/power_supply/power_supply_drivers.h"
 #include "hal/sysfs/formula_meter.h"
 
-/* The gauge is read often for a short while, so that an early mistake costs little energy. */
+/* The fuel gauge is read more often at first, so that a wrong unit or sign is found early. */
 #define GAUGE_START_NS (3 * NS_PER_S)
 #define GAUGE_START_PERIOD_NS (90 * NS_PER_MS)
 #define GAUGE_PERIOD_NS (900 * NS_PER_MS)
-/* A read that fails with anything but "unknown" writes to the kernel's log. */
+/* Retry rarely, since each read that fails with anything but "unknown" is logged by the kernel. */
 #define RETRY_NS (60 * NS_PER_S)
 #define JOULES_PER_UWH 3.6e-3
-/* Keeps the counter far from zero, where a fall would look like a reset. */
+/* The counter starts far above zero, so that falling while charging does not look like a reset. */
 #define COUNTER_ORIGIN_UJ INT64_C(1000000000000000)
 /* No battery runs a machine below 0.1 V, and hardly any machine runs on less than 5 mA. */
 #define MIN_UV 100000
 #define MIN_UA 5000
-/* A battery delivers at most this many times its capacity an hour, or else MAX_WATTS. */
+/* The highest plausible power is this many times the capacity per hour, and at least MAX_WATTS. */
 #define MAX_C_RATE 10
 #define MAX_WATTS 200
-/* Some gauges move in whole percents. */
+/* The largest plausible step as a share of capacity, since some gauges count in whole percents. */
 #define MAX_STEP_SHARE 0.0125
-/* Some ACPI firmware says "unknown" with 16 ones, not 32, and the kernel passes that on. */
+/* Some ACPI firmware reports "unknown" as 0xffff mW, which the kernel does not recognize. */
 #define UNKNOWN_UW 65535000
 
-/* Finest first. */
+/* The attributes that hold the remaining charge or energy, finest resolution first. */
 static const struct gauge_file {
 	const char *now, *full;
 	bool is_charge;
-	/* The quirk that rules it out. */
-	unsigned unless;
+	/* Do not use this attribute if the driver has this quirk. */
+	unsigned excluding_quirk;
 } gauge_files[] = {
-	{ "charge_counter", "charge_full", true, BATTERY_ODD_COUNTER },
+	{ "charge_counter", "charge_full", true, BATTERY_BAD_COUNTER },
 	{ "energy_now", "energy_full", false, BATTERY_COSTLY_ENERGY },
 	{ "charge_now", "charge_full", true },
 };
@@ -49,17 +49,17 @@ struct gauge {
 struct battery {
 	struct meter meter;
 	struct attribute status, power, current, voltage;
-	/* All are read until one moves. From then on, only that one is. */
+	/* All gauges are read until one changes. From then on, only that one is. */
 	struct gauge gauges[COUNT_OF(gauge_files)], *gauge;
 	size_t gauge_count;
 	struct battery_check check;
 	double amps_per_unit;
-	/* What this read has found, or NAN. */
+	/* The voltage and current from the read in progress, or NAN if not read yet. */
 	double volts, amps;
-	/* The net energy drawn, by the gauge. */
+	/* The net energy drawn from the battery, according to the gauge. */
 	double drawn_uj;
 	int64_t created_ns, started_ns, gauge_read_ns, retry_ns;
-	const char *checked_warning;
+	const char *last_check_warning;
 	bool uses_gauge, has_had_current;
 };
 
@@ -68,8 +68,8 @@ static double gain_of(const struct battery *self)
 	return self->meter.gain ?: 1;
 }
 
-/* Only the first of these is told, as what the check finds matters more. */
-static void suspect(struct battery *self, const char *warning)
+/* Keeps any existing warning, since those from battery_check are more important. */
+static void warn_if_first(struct battery *self, const char *warning)
 {
 	if (!self->meter.warning)
 		self->meter.warning = warning;
@@ -108,9 +108,9 @@ static int read_volts(struct battery *self)
 
 	if (error)
 		return error;
-	/* A gain of 1000 means that the user has seen to it. */
+	/* With a gain of about 1000, the user has already corrected the unit. */
 	if (uv >= 1000 && uv < MIN_UV && fabs(gain_of(self)) < 100) {
-		suspect(self, "its voltage is in mV, not uV, and is multiplied by 1000");
+		warn_if_first(self, "its voltage is in mV, not uV, and is multiplied by 1000");
 		uv *= 1000;
 	}
 	self->volts = uv * 1e-6;
@@ -127,7 +127,7 @@ static int read_amps(struct battery *self)
 	return error;
 }
 
-/* With the driver's sign. `watts` is left alone on failure. */
+/* Reads the power, with the driver's sign. `watts` is unchanged on failure. */
 static int read_watts(struct battery *self, double *watts)
 {
 	double uw;
@@ -145,15 +145,16 @@ static int read_watts(struct battery *self, double *watts)
 	if (other_error)
 		return error ? other_error : 0;
 	*watts = self->volts * self->amps;
-	/* The current may have begun to flow between the two reads, so ask again. */
+	/* The current may have started to flow between the two reads, so read the power again. */
 	if (*watts && !self->meter.warning && attribute_is_open(&self->power) &&
 	    (read_number(&self->power, &uw) || !uw))
-		suspect(self, "its power_now gives nothing, so voltage times current is used");
+		warn_if_first(self,
+			      "its power_now gives nothing, so voltage times current is used");
 	return 0;
 }
 
-/* Charge becomes energy step by step, as the voltage under the rest of it is not yet known. */
-static int read_fall(struct battery *self, struct gauge *gauge, double *fall_j)
+/* Reads the energy used since the last read. Charge is converted at the present voltage. */
+static int read_energy_drop(struct battery *self, struct gauge *gauge, double *fall_j)
 {
 	double level;
 	int error = read_number(&gauge->attribute, &level);
@@ -185,7 +186,7 @@ static int read_gauge(struct battery *self, int64_t now, double *fall_j)
 		if (self->gauge && self->gauge != gauge)
 			continue;
 
-		int own_error = read_fall(self, gauge, fall_j);
+		int own_error = read_energy_drop(self, gauge, fall_j);
 
 		error = error ? own_error : 0;
 		if (*fall_j) {
@@ -219,23 +220,23 @@ static int counter_reading(const struct battery *self, struct reading *reading)
 	return 0;
 }
 
-/* If the battery has just given its status, ENODEV is only ACPI's way to say "unknown". */
-static int error_of(const struct battery *self, int error)
+/* If the status was just read, the battery is present, and ENODEV is ACPI's "unknown". */
+static int translate_error(const struct battery *self, int error)
 {
 	return error == -METER_GONE && attribute_is_open(&self->status) ? -METER_NO_DATA : error;
 }
 
-static void pass_warnings_on(struct battery *self, const struct battery_sample *sample)
+static void update_warning(struct battery *self, const struct battery_sample *sample)
 {
 	static const char too_low[] = "it discharges at under 5 mA; if its current_now is in mA, "
 				      "not uA, set gain = 1000 for this rail";
 	double ua = fabs(self->amps * sample->gain) * 1e6;
 
-	if (self->check.warning != self->checked_warning)
-		self->meter.warning = self->checked_warning = self->check.warning;
+	if (self->check.warning != self->last_check_warning)
+		self->meter.warning = self->last_check_warning = self->check.warning;
 	self->has_had_current |= ua >= MIN_UA;
 	if (ua > 0 && !self->has_had_current && sample->status == BATTERY_DISCHARGING)
-		suspect(self, too_low);
+		warn_if_first(self, too_low);
 	if (self->has_had_current && self->meter.warning == too_low)
 		self->meter.warning = NULL;
 }
@@ -256,13 +257,13 @@ static int read_by_power(struct meter *meter, size_t channel, int64_t now, struc
 
 	enum battery_source source = battery_check_sample(&self->check, &sample, &watts);
 
-	pass_warnings_on(self, &sample);
+	update_warning(self, &sample);
 	self->uses_gauge = source == BATTERY_USE_GAUGE;
 	if (source == BATTERY_USE_POWER)
 		return reading_set(reading, watts * 1e9 / gain_of(self));
 	if (source == BATTERY_NO_DATA)
-		return error_of(self, error) ?: -METER_NO_DATA;
-	return error_of(self, gauge_error) ?: counter_reading(self, reading);
+		return translate_error(self, error) ?: -METER_NO_DATA;
+	return translate_error(self, gauge_error) ?: counter_reading(self, reading);
 }
 
 static int read_by_gauge(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
@@ -282,7 +283,8 @@ static int read_by_gauge(struct meter *meter, size_t channel, int64_t now, struc
 		if (error != -METER_GONE && error != -METER_NO_DATA)
 			self->retry_ns = now + RETRY_NS;
 	}
-	return error_of(self, read_gauge(self, now, &fall_j)) ?: counter_reading(self, reading);
+	return translate_error(self, read_gauge(self, now, &fall_j))
+		       ?: counter_reading(self, reading);
 }
 
 static struct volts_amps read_volts_amps(struct meter *meter, size_t channel, int64_t now)
@@ -314,7 +316,9 @@ static void open_gauges(struct battery *self, struct device *device, unsigned qu
 	(void)read_volts(self);
 	FOR_EACH(file, gauge_files, COUNT_OF(gauge_files)) {
 		struct gauge *gauge = &self->gauges[self->gauge_count];
-		double level = quirks & file->unless ? NAN : device_number(device, "%s", file->now);
+		double level = quirks & file->excluding_quirk
+				       ? NAN
+				       : device_number(device, "%s", file->now);
 
 		if (isnan(level) || is_error_code(level) ||
 		    (file->is_charge && !attribute_is_open(&self->voltage)) ||
@@ -402,8 +406,8 @@ struct meter *battery_meter_new(struct inventory *inventory, struct device *devi
 		meter_free(&self->meter);
 		return NULL;
 	}
-	if (quirks & BATTERY_ROUGH_CURRENT)
-		suspect(self, "its driver does not measure the current, but estimates it");
+	if (quirks & BATTERY_ESTIMATED_CURRENT)
+		warn_if_first(self, "its driver does not measure the current, but estimates it");
 	meter_add_channel(&self->meter, channel);
 	return &self->meter;
 }

@@ -5,8 +5,8 @@
 #include "hal/inventory.h"
 
 /*
- * Returns a meter with that channel, whose method it chooses. `quirks` are those of enum
- * battery_quirk. Returns NULL, having told the inventory why, if nothing can be measured.
+ * Returns a meter with that channel, and sets the channel's method. `quirks` holds flags of enum
+ * battery_quirk. If nothing can be measured, lists the device as skipped and returns NULL.
  */
 struct meter *battery_meter_new(struct inventory *inventory, struct device *device,
 				struct channel *channel, unsigned quirks);

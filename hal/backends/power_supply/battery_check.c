@@ -5,22 +5,23 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/order.h"
 
-/* How long a gauge may save up energy before it moves. */
+/* How long a gauge may accumulate energy before its value changes. */
 #define GAUGE_DELAY_S 5
-/* Firmware gives no power for a moment after a plug is pulled, which is only a gap. */
-#define SILENCE_NS (2 * NS_PER_S)
+/* Firmware reports no power for a moment after unplugging. For this long, treat that as a gap. */
+#define NO_POWER_GRACE_NS (2 * NS_PER_S)
 #define MIN_MOVES 3
 #define MIN_WINDOW_NS NS_PER_S
-/* Once the two have agreed, a short mismatch is only one lagging behind the other. */
+/* Once gauge and power have agreed, a shorter mismatch is only one lagging behind the other. */
 #define VERIFIED_WINDOW_NS (60 * NS_PER_S)
-/* Ratios of gauge to power: they agree, it is worth a warning, and the power is of no use. */
-#define AGREE 1.3
-#define SUSPECT 1.5
-#define USELESS 3
-/* The direction of a full battery's trickle is not worth a warning. */
+/* Limits on the ratio of the gauge's energy to the reported energy. */
+#define AGREE_RATIO 1.3
+#define WARN_RATIO 1.5
+#define DISTRUST_RATIO 3
+/* Below this power (a full battery's trickle charge), a guessed direction gets no warning. */
 #define MIN_GUESS_W 0.5
-/* An idle battery's gauge drifts by less. */
+/* An idle battery's gauge drifts by less than this. */
 #define IDLE_W 0.1
 
 double battery_check_move(struct battery_check *check, int64_t time_ns, double fall_j,
@@ -43,12 +44,7 @@ double battery_check_move(struct battery_check *check, int64_t time_ns, double f
 	return 0;
 }
 
-static int sign_of(double value)
-{
-	return (value > 0) - (value < 0);
-}
-
-/* The status and the sign leave the direction open. */
+/* Whether the status and the sign are not enough to know if the battery charges or discharges. */
 static bool is_ambiguous(const struct battery_check *check)
 {
 	const struct battery_window *window = &check->window;
@@ -59,17 +55,17 @@ static bool is_ambiguous(const struct battery_check *check)
 	       check->discharge_votes >= 0;
 }
 
-/* The direction until the gauge shows one: 1 is out of the battery. */
+/* The direction to assume until the gauge shows the real one: 1 for discharge, -1 for charge. */
 static int assumed_direction(const struct battery_check *check)
 {
 	int sign = check->window.sign;
-	int discharge_sign = check->is_inverted ? 1 : sign_of((double)check->discharge_votes);
+	int discharge_sign = check->is_inverted ? 1 : COMPARE(check->discharge_votes, 0);
 
 	switch (check->window.status) {
 	case BATTERY_DISCHARGING:
 		return 1;
 	case BATTERY_CHARGING:
-		/* A weak charger, or an inverted sign. The ABI wins if a gauge can overrule it. */
+		/* Weak charger or inverted sign? Trust the ABI if a gauge can correct us. */
 		if (sign < 0)
 			return (discharge_sign ? discharge_sign < 0 : check->has_gauge) ? 1 : -1;
 		return check->is_inverted ? 1 : -1;
@@ -97,36 +93,37 @@ static void set_direction(struct battery_check *check, int direction, int used)
 static void check_direction(struct battery_check *check, int used, double ratio)
 {
 	const struct battery_window *window = &check->window;
-	int direction = sign_of(window->fall_j);
+	int direction = COMPARE(window->fall_j, 0);
 
-	if (direction == used || ratio < 1.0 / USELESS || ratio > USELESS)
+	if (direction == used || ratio < 1.0 / DISTRUST_RATIO || ratio > DISTRUST_RATIO)
 		return;
-	/* Status and sign both say that it drains, so the gauge is outvoted. */
+	/* Status and sign both say that it discharges, so believe them rather than the gauge. */
 	if (window->status == BATTERY_DISCHARGING && window->sign < 0 && direction < 0)
 		check->warning = "its charge rises while its status and current say that it drains";
 	else
 		set_direction(check, direction, used);
 }
 
-/* Compares a window's energies. Returns true if it has told all that it can. */
-static bool judge(struct battery_check *check, int64_t now, int direction)
+/* Compares the gauge's energy with the reported energy. Returns true to start a new window. */
+static bool compare_window(struct battery_check *check, int64_t now, int direction)
 {
 	const struct battery_window *window = &check->window;
 	double seconds = seconds_from_ns(now - window->start_ns), gauge_j = fabs(window->fall_j);
 
 	if (!window->sign) {
-		check->zero_is_false |= window->moves >= MIN_MOVES &&
-					gauge_j - window->largest_move_j > IDLE_W * seconds;
+		check->zero_power_is_wrong |= window->moves >= MIN_MOVES &&
+					      gauge_j - window->largest_move_j > IDLE_W * seconds;
 		return false;
 	}
 
-	/* One move either way allows for rounding, for timing, and for a small recalibration. */
+	/* Allow one gauge step either way, for rounding, timing and small recalibrations. */
 	double ratio = gauge_j / window->reported_j;
 	double least = (gauge_j - window->largest_move_j) / window->reported_j;
 	double most = (gauge_j + window->largest_move_j) / window->reported_j;
 
-	if (!check->verified && !check->in_milli && least > 1000.0 / 4 && ratio < 1000 * USELESS) {
-		check->in_milli = true;
+	if (!check->verified && !check->in_milliwatts && least > 1000.0 / 4 &&
+	    ratio < 1000 * DISTRUST_RATIO) {
+		check->in_milliwatts = true;
 		check->warning =
 			"its charge moves 1000 times faster than its readings say, so they "
 			"are now multiplied by 1000; energy before that is too low. Set "
@@ -138,22 +135,23 @@ static bool judge(struct battery_check *check, int64_t now, int direction)
 		    (check->verified && !check->distrusted ? VERIFIED_WINDOW_NS : MIN_WINDOW_NS))
 		return false;
 	check_direction(check, direction, ratio);
-	if (ratio < AGREE && ratio > 1 / AGREE) {
-		/* After a good minute, a stream that starts need not hear of old trouble. */
-		if (check->verified && !check->distrusted && !check->in_milli &&
-		    direction == sign_of(window->fall_j))
+	if (ratio < AGREE_RATIO && ratio > 1 / AGREE_RATIO) {
+		/* After a minute of agreement, clear the warning so that new recordings omit it. */
+		if (check->verified && !check->distrusted && !check->in_milliwatts &&
+		    direction == COMPARE(window->fall_j, 0))
 			check->warning = NULL;
 		check->verified = true;
 		check->distrusted = false;
 		return true;
 	}
-	if (least < SUSPECT && most > 1 / SUSPECT)
+	if (least < WARN_RATIO && most > 1 / WARN_RATIO)
 		return false;
 
-	/* A gauge in mAh, beside a power that is believable. */
+	/* The power is plausible, and the gauge seems to count in mAh rather than uAh. */
 	bool gauge_is_wrong = most < 0.01 && window->reported_j < check->max_watts * seconds;
 
-	check->distrusted |= !gauge_is_wrong && (least > USELESS || most < 1.0 / USELESS);
+	check->distrusted |=
+		!gauge_is_wrong && (least > DISTRUST_RATIO || most < 1.0 / DISTRUST_RATIO);
 	if (!check->distrusted)
 		check->warning = "its readings disagree with how fast its charge moves, so its "
 				 "energy may be wrong";
@@ -162,7 +160,7 @@ static bool judge(struct battery_check *check, int64_t now, int direction)
 
 static int direction_of(struct battery_check *check, const struct battery_sample *sample)
 {
-	return *known_direction(check) ?: assumed_direction(check) * sign_of(sample->gain);
+	return *known_direction(check) ?: assumed_direction(check) * COMPARE(sample->gain, 0);
 }
 
 static void start_window(struct battery_window *window, int64_t start_ns)
@@ -170,13 +168,13 @@ static void start_window(struct battery_window *window, int64_t start_ns)
 	*window = (struct battery_window){ window->status, window->sign, start_ns };
 }
 
-static void take_move(struct battery_check *check, const struct battery_sample *sample)
+static void add_gauge_move(struct battery_check *check, const struct battery_sample *sample)
 {
 	struct battery_window *window = &check->window;
-	int direction = direction_of(check, sample), moved = sign_of(sample->fall_j);
-	bool as_assumed = moved == assumed_direction(check) * sign_of(sample->gain);
+	int direction = direction_of(check, sample), moved = COMPARE(sample->fall_j, 0);
+	bool as_assumed = moved == assumed_direction(check) * COMPARE(sample->gain, 0);
 
-	/* One move is enough to overrule a guess, or to undo an earlier correction. */
+	/* One move of the gauge can overrule a guess, or undo an earlier correction. */
 	if (window->sign &&
 	    (*known_direction(check) ? as_assumed && window->start_ns : is_ambiguous(check)))
 		set_direction(check, moved, direction);
@@ -187,22 +185,23 @@ static void take_move(struct battery_check *check, const struct battery_sample *
 	window->moves++;
 	window->fall_j += sample->fall_j;
 	window->largest_move_j = fmax(window->largest_move_j, fabs(sample->fall_j));
-	if (judge(check, sample->time_ns, direction_of(check, sample)))
+	if (compare_window(check, sample->time_ns, direction_of(check, sample)))
 		start_window(window, sample->time_ns);
 }
 
 static double magnitude_of(const struct battery_check *check, const struct battery_sample *sample)
 {
-	return fabs(sample->watts * sample->gain) * (check->in_milli ? 1000 : 1);
+	return fabs(sample->watts * sample->gain) * (check->in_milliwatts ? 1000 : 1);
 }
 
-static void follow_gauge(struct battery_check *check, const struct battery_sample *sample)
+static void update_window(struct battery_check *check, const struct battery_sample *sample)
 {
 	struct battery_window *window = &check->window;
 	int64_t interval_ns = sample->time_ns - check->last_ns;
-	int sign = sign_of(sample->watts);
-	/* Nobody read it for a while, or the machine slept. */
-	bool paused = !check->last_ns || interval_ns > MAX(SILENCE_NS, 3 * check->interval_ns);
+	int sign = COMPARE(sample->watts, 0);
+	/* The battery was not read for a while, or the machine was suspended. */
+	bool paused =
+		!check->last_ns || interval_ns > MAX(NO_POWER_GRACE_NS, 3 * check->interval_ns);
 
 	check->interval_ns = check->last_ns ? interval_ns : 0;
 	check->last_ns = sample->time_ns;
@@ -213,16 +212,16 @@ static void follow_gauge(struct battery_check *check, const struct battery_sampl
 	if (sign)
 		window->reported_j += magnitude_of(check, sample) * seconds_from_ns(interval_ns);
 	if (sample->fall_j)
-		take_move(check, sample);
+		add_gauge_move(check, sample);
 }
 
-/* The battery gave 0, or nothing. */
+/* Chooses what to measure by when the reported power is 0 or unreadable. */
 static enum battery_source source_without_power(struct battery_check *check,
 						const struct battery_sample *sample)
 {
 	bool unreadable = isnan(sample->watts);
 
-	if (!unreadable && sample->status != BATTERY_DISCHARGING && !check->zero_is_false)
+	if (!unreadable && sample->status != BATTERY_DISCHARGING && !check->zero_power_is_wrong)
 		return BATTERY_USE_POWER;
 	if (!check->has_gauge && unreadable)
 		return BATTERY_NO_DATA;
@@ -231,10 +230,10 @@ static enum battery_source source_without_power(struct battery_check *check,
 				 "so its energy is probably too low";
 		return BATTERY_USE_POWER;
 	}
-	if (check->last_power_ns && sample->time_ns - check->last_power_ns < SILENCE_NS &&
-	    !check->zero_is_false)
+	if (check->last_power_ns && sample->time_ns - check->last_power_ns < NO_POWER_GRACE_NS &&
+	    !check->zero_power_is_wrong)
 		return BATTERY_NO_DATA;
-	if (check->zero_is_false && !unreadable && sample->status != BATTERY_DISCHARGING)
+	if (check->zero_power_is_wrong && !unreadable && sample->status != BATTERY_DISCHARGING)
 		check->warning = "it reports no power though its charge moves, so it is now "
 				 "measured by that charge; energy before that is too low";
 	else
@@ -243,8 +242,8 @@ static enum battery_source source_without_power(struct battery_check *check,
 	return BATTERY_USE_GAUGE;
 }
 
-static const char *warning_of_guess(struct battery_check *check,
-				    const struct battery_sample *sample)
+static const char *guessed_direction_warning(struct battery_check *check,
+					     const struct battery_sample *sample)
 {
 	if (!is_ambiguous(check) || *known_direction(check))
 		return NULL;
@@ -263,11 +262,11 @@ static const char *warning_of_guess(struct battery_check *check,
 enum battery_source battery_check_sample(struct battery_check *check,
 					 const struct battery_sample *sample, double *watts)
 {
-	follow_gauge(check, sample);
+	update_window(check, sample);
 	*watts = 0;
 	if (!check->window.sign)
 		return source_without_power(check, sample);
-	check->zero_is_false = false;
+	check->zero_power_is_wrong = false;
 	check->last_power_ns = sample->time_ns;
 	check->is_unsigned &= sample->watts > 0;
 	if (sample->status == BATTERY_DISCHARGING)
@@ -278,7 +277,7 @@ enum battery_source battery_check_sample(struct battery_check *check,
 			"measured by that charge; energy before that is wrong";
 		return BATTERY_USE_GAUGE;
 	}
-	check->warning = check->warning ?: warning_of_guess(check, sample);
+	check->warning = check->warning ?: guessed_direction_warning(check, sample);
 	*watts = direction_of(check, sample) * magnitude_of(check, sample);
 	return BATTERY_USE_POWER;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Checks the power that a battery reports against its gauge, the charge or energy that remains,
- * and corrects its direction and unit. No I/O. Power and energy are positive out of the battery.
+ * Checks the power that a battery reports against its fuel gauge (the remaining charge or energy),
+ * and corrects the power's sign and unit. A "move" is a change in the gauge's value. Power and
+ * energy are positive when the battery discharges. This module does no I/O.
  */
 #pragma once
 
@@ -19,9 +20,9 @@ enum battery_status {
 struct battery_sample {
 	int64_t time_ns;
 	enum battery_status status;
-	/* With the driver's sign, or NAN if it gave none. */
+	/* The reported power with the driver's sign, or NAN if it could not be read. */
 	double watts;
-	/* The user's correction, which `watts` does not include yet. */
+	/* The configured gain, which is not yet applied to `watts`. */
 	double gain;
 	/* By how much the gauge fell since the last sample. */
 	double fall_j;
@@ -31,30 +32,30 @@ struct battery_sample {
 struct battery_window {
 	enum battery_status status;
 	int sign;
-	/* Of that first move, or 0 until it comes. */
+	/* The time of that first move, or 0 before it. */
 	int64_t start_ns;
 	int moves;
 	double reported_j, fall_j, largest_move_j;
 };
 
-/* Zero it, then set the first five. */
+/* Initialize it to zero, then set the first five fields. */
 struct battery_check {
 	bool has_gauge;
-	/* What is known of the driver: it gives magnitudes, or discharge is positive. */
+	/* Known driver quirks: the power has no sign, or is positive while discharging. */
 	bool is_unsigned, is_inverted;
-	/* The most that the battery could deliver, and the largest step that its gauge may have. */
+	/* The highest plausible power, and the largest plausible step of the gauge. */
 	double max_watts, max_step_j;
 
-	/* The latest finding, or NULL. */
+	/* The latest warning, or NULL. */
 	const char *warning;
-	/* Counts the moves of the gauge that were too large to be energy. */
+	/* Counts the gauge's moves that were too large to be real, such as recalibrations. */
 	int64_t jumps;
 
-	/* By status, and by whether the reported power is positive: 1 out, -1 in, 0 not known. */
+	/* The learned direction, by status and by power > 0: 1 discharge, -1 charge, 0 unknown. */
 	int8_t direction[BATTERY_STATUS_COUNT][2];
-	/* The sum of the signs seen while it said Discharging, as the status may lag. */
+	/* The sum of the power's signs while the status was Discharging. The status may lag. */
 	int64_t discharge_votes;
-	bool in_milli, verified, distrusted, zero_is_false;
+	bool in_milliwatts, verified, distrusted, zero_power_is_wrong;
 	struct battery_window window;
 	int64_t last_ns, interval_ns, last_move_ns, last_power_ns;
 	double smallest_move_j;
@@ -66,10 +67,9 @@ enum battery_source {
 	BATTERY_NO_DATA,
 };
 
-/* Returns the part of a gauge's fall that is energy: all of it, or 0 if it is a recalibration. */
+/* Returns `fall_j` if that is a plausible move of the gauge, or 0 if it is a recalibration. */
 double battery_check_move(struct battery_check *check, int64_t time_ns, double fall_j,
 			  double seconds_since_read);
-/* Returns what to measure by. With BATTERY_USE_POWER, `watts` is corrected and includes the gain.
- */
+/* Returns what to measure by. For BATTERY_USE_POWER, sets `watts`, corrected and with the gain. */
 enum battery_source battery_check_sample(struct battery_check *check,
 					 const struct battery_sample *sample, double *watts);

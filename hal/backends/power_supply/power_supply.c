@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Batteries, and chargers that measure their input. */
+/* The power_supply backend: batteries, and chargers that measure their input. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -11,7 +11,7 @@
 #include "hal/sysfs/sysfs.h"
 
 #define SUPPLIES "class/power_supply"
-/* Most drivers do not say, but a read wakes a fuel gauge that seldom converts any faster. */
+/* The default update period. A read wakes the fuel gauge, which seldom updates any faster. */
 #define GAUGE_UPDATE_NS (100 * NS_PER_MS)
 
 static const char *reason_to_skip(const struct inventory *inventory, struct device *device,
@@ -80,7 +80,7 @@ static bool has_battery_type(struct device *device)
 	return text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
 }
 
-static void note_charger(struct inventory *inventory, struct device *device)
+static void check_charger_online(struct inventory *inventory, struct device *device)
 {
 	inventory->plugged_in |= !has_battery_type(device) &&
 				 !text_equal(device_text(device, "scope"), "Device") &&
@@ -117,8 +117,8 @@ static void visit(struct inventory *inventory, struct device *device)
 	add_pair_inputs(inventory, device);
 
 	const struct supply_driver *driver = supply_driver_find(device);
-	const struct supply_driver *facts = driver ?: &(const struct supply_driver){};
-	const char *reason = reason_to_skip(inventory, device, facts->kind);
+	const struct supply_driver *row = driver ?: &(const struct supply_driver){};
+	const char *reason = reason_to_skip(inventory, device, row->kind);
 
 	if (reason) {
 		inventory_skip(inventory, device, NULL, "%s", reason);
@@ -131,19 +131,19 @@ static void visit(struct inventory *inventory, struct device *device)
 		.label = device->chip,
 		.subsystem = is_battery ? "battery" : "charger",
 		.role = device_format(device, "supply/%s", device->chip),
-		.within = facts->quirks & BATTERY_PACK ? "supply/batteries" : NULL,
+		.within = row->quirks & BATTERY_PACK ? "supply/batteries" : NULL,
 		.scope = SCOPE_SUPPLY,
 		.measures = what_it_measures(is_battery, driver),
-		/* It feeds the whole machine, but only while no other supply does. */
+		/* A supply feeds the whole machine, but only while no other supply does. */
 		.may_overlap = true,
 	};
-	struct meter *meter =
-		is_battery ? battery_meter_new(inventory, device, &channel, facts->quirks)
-			   : charger_meter_new(inventory, device, &channel);
+	struct meter *meter = is_battery
+				      ? battery_meter_new(inventory, device, &channel, row->quirks)
+				      : charger_meter_new(inventory, device, &channel);
 
 	if (!meter)
 		return;
-	if (facts->kind == SUPPLY_INPUT_WHILE_CHARGING)
+	if (row->kind == SUPPLY_INPUT_WHILE_CHARGING)
 		meter->warning = "its driver measures the input only while the battery charges";
 	if (!is_battery && !driver)
 		meter->warning = "its driver is not known, so it may show a limit or the battery's "
@@ -152,14 +152,14 @@ static void visit(struct inventory *inventory, struct device *device)
 	    text_equal(device_text(device, "status"), "Discharging"))
 		meter->warning = "a charger was online when it was found, and while one is, it "
 				 "shows only a part of what the machine draws";
-	meter->update_ns = facts->cache_ms ? facts->cache_ms * NS_PER_MS : GAUGE_UPDATE_NS;
+	meter->update_ns = row->cache_ms ? row->cache_ms * NS_PER_MS : GAUGE_UPDATE_NS;
 	inventory_add(inventory, meter);
 }
 
 /* A battery's warning depends on whether any charger is online, so that is found out first. */
 static void discover(struct inventory *inventory, const struct sources *sources)
 {
-	sysfs_visit(sources->sysfs, SUPPLIES, "", note_charger, inventory);
+	sysfs_visit(sources->sysfs, SUPPLIES, "", check_charger_online, inventory);
 	sysfs_visit(sources->sysfs, SUPPLIES, "", visit, inventory);
 }
 
