@@ -83,7 +83,7 @@ int device_note_error(const struct device *device, int error)
 int device_open(const struct device *device, const char *name, struct attribute *attribute)
 {
 	struct controls *controls = device->new_controls(device);
-	int error = controls->ops->open(controls, name, attribute);
+	int error = controls_open(controls, name, attribute);
 
 	controls_free(controls);
 	return device_note_error(device, error);

@@ -27,6 +27,7 @@ void device_done(struct device *device);
 
 /* Sets `*starved` if the error is EMFILE or ENFILE. Returns the error. */
 int device_note_error(const struct device *device, int error);
+/* If `name` is NULL, returns 0 and leaves the attribute closed. */
 int device_open(const struct device *device, const char *name, struct attribute *attribute);
 /* Returns the name if the device has such an attribute, else NULL. The device owns the string. */
 const char *device_find(const struct device *device, const char *format, ...) PRINTF(2, 3);

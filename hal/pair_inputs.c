@@ -70,16 +70,6 @@ void pair_inputs_mark_unpaired(struct pair_inputs *inputs, const struct device *
 			input->skipped_as = pool_strdup(&inputs->pool, skipped_as);
 }
 
-void pair_inputs_move(struct pair_inputs *inputs, struct pair_inputs *from)
-{
-	FOR_EACH(input, from->all, from->count)
-		APPEND(inputs->all, inputs->count) = *input;
-	FOR_EACH(block, from->pool.blocks, from->pool.count)
-		pool_take(&inputs->pool, *block);
-	from->count = from->pool.count = 0;
-	pair_inputs_done(from);
-}
-
 static bool is_joined(const char *name, const char *first, char separator, const char *second)
 {
 	size_t length = first ? strlen(first) : 0;

@@ -42,8 +42,6 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 /* Records that a current, already added, was skipped for lack of a voltage. */
 void pair_inputs_mark_unpaired(struct pair_inputs *inputs, const struct device *device,
 			       const char *id, const char *skipped_as);
-/* Appends all of `from`, and leaves it empty. */
-void pair_inputs_move(struct pair_inputs *inputs, struct pair_inputs *from);
 /* Closes the devices but keeps the names, so that no idle connection to an iiod stays open. */
 void pair_inputs_close(struct pair_inputs *inputs);
 

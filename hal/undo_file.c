@@ -25,7 +25,7 @@ static void set_id(struct undo_log *log, const struct meter *meter)
 	AUTO_FREE char *remote = xasprintf("%s %s", meter->path, meter->chip);
 	struct statx folder = {};
 
-	/* Without it, the log is this process's alone. */
+	/* Without a boot id, only this process can find the log again. */
 	if (!boot)
 		boot = xasprintf("pid%d", getpid());
 	if (meter->controls->folder)
@@ -153,15 +153,20 @@ static bool load_entries(struct undo_log *log, const char *path)
 	return true;
 }
 
-void undo_file_take_over(struct undo_log *log)
+/* Loads the first saved log that has entries. One that cannot be removed would replay forever. */
+static void load_saved(struct undo_log *log, bool remove)
 {
 	for (size_t i = 0; save_folder(i) && !log->count; i++) {
 		AUTO_FREE char *path = save_path(log, i);
 
-		/* A log that cannot be removed would be replayed at every run. */
-		if (!load_entries(log, path) || unlink(path) < 0)
+		if (!load_entries(log, path) || (remove && unlink(path) < 0))
 			log->count = 0;
 	}
+}
+
+void undo_file_take_over(struct undo_log *log)
+{
+	load_saved(log, true);
 	if (log->count)
 		undo_file_create(log);
 }
@@ -173,12 +178,7 @@ double undo_file_original(const struct meter *meter, const char *name)
 	double number = NAN;
 
 	undo_log_init(log, meter);
-	for (size_t i = 0; save_folder(i) && !log->count; i++) {
-		AUTO_FREE char *path = save_path(log, i);
-
-		if (!load_entries(log, path))
-			log->count = 0;
-	}
+	load_saved(log, false);
 	FOR_EACH(entry, log->entries, log->count)
 		if (entry->pending && text_equal(entry->name, name) &&
 		    (entry->writer == getpid() || (kill(entry->writer, 0) < 0 && errno == ESRCH)) &&

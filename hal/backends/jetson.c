@@ -23,11 +23,6 @@ static const struct {
 	{ "@(POM_5V_*|VDD_@(SYS_*|CPU*|GPU*|SOC|*WIFI|*DDR))", NULL, INPUT },
 };
 
-static bool is_ina3221(const struct meter *meter)
-{
-	return text_after(meter->chip, "ina3221");
-}
-
 /* AGX Thor measures its input with an ina238, which need not have a label. */
 static bool is_thor(const struct inventory *inventory)
 {
@@ -55,7 +50,7 @@ void jetson_link_rails(struct inventory *inventory)
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			if (is_ina3221(*meter))
+			if (text_after((*meter)->chip, "ina3221"))
 				link_by_label(channel);
 			else if (text_equal((*meter)->chip, "ina238") &&
 				 (channel->label ? text_equal(channel->label, "VIN") : thor))
@@ -68,7 +63,8 @@ void jetson_link_rails(struct inventory *inventory)
 	/* Other rails on the input's chip are the module's. Those on other chips may not be. */
 	FOR_EACH(meter, inventory->meters, module ? inventory->meter_count : 0) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			if (!is_ina3221(*meter) || channel->role || channel->within)
+			if (!text_after((*meter)->chip, "ina3221") || channel->role ||
+			    channel->within)
 				continue;
 			channel->within = *meter == module ? INPUT : NULL;
 			channel->may_overlap = *meter != module;

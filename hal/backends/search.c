@@ -24,34 +24,35 @@ static void visit_device(struct inventory *inventory, struct device *device)
 	}
 }
 
-static void qualify_role(struct meter *meter, const char **role, const char *uri)
+static const char *prefix_role(struct meter *meter, const char *uri, const char *role)
 {
-	AUTO_FREE char *qualified = *role ? xasprintf("%s/%s", uri, *role) : NULL;
-
-	*role = meter_strdup(meter, qualified);
+	return role ? pool_take(&meter->pool, xasprintf("%s/%s", uri, role)) : NULL;
 }
 
-/* Prefixes each role with the URI, so that remote rails never duplicate or contain local ones. */
+/*
+ * A remote rail never duplicates or contains one of another machine. So the meters found so far
+ * are hidden from the backends, and each remote role is prefixed with the URI.
+ */
 static void discover_remote(struct inventory *inventory, const char *uri)
 {
-	struct inventory *remote = xcalloc(1, sizeof(*remote));
+	struct meter **all = inventory->meters;
+	size_t count = inventory->meter_count;
 
-	libiio_visit(uri, visit_device, remote);
-	jetson_link_rails(remote);
-	FOR_EACH(meter, remote->meters, remote->meter_count) {
+	inventory->meters = NULL;
+	inventory->meter_count = 0;
+	libiio_visit(uri, visit_device, inventory);
+	jetson_link_rails(inventory);
+	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			qualify_role(*meter, &channel->role, uri);
-			qualify_role(*meter, &channel->within, uri);
+			channel->role = prefix_role(*meter, uri, channel->role);
+			channel->within = prefix_role(*meter, uri, channel->within);
 		}
 		(*meter)->remote = true;
-		APPEND(inventory->meters, inventory->meter_count) = *meter;
+		APPEND(all, count) = *meter;
 	}
-	FOR_EACH(skipped, remote->skipped, remote->skipped_count)
-		APPEND(inventory->skipped, inventory->skipped_count) = *skipped;
-	pair_inputs_move(&inventory->pair_inputs, &remote->pair_inputs);
-	inventory->unreachable |= remote->unreachable;
-	remote->meter_count = remote->skipped_count = 0;
-	inventory_free(remote);
+	free(inventory->meters);
+	inventory->meters = all;
+	inventory->meter_count = count;
 }
 
 struct inventory *inventory_discover(const struct sources *sources)

@@ -353,7 +353,7 @@ static bool open_files(struct battery *self, struct inventory *inventory, struct
 	};
 
 	FOR_EACH(file, files, COUNT_OF(files)) {
-		int error = file->name ? device_open(device, file->name, file->attribute) : 0;
+		int error = device_open(device, file->name, file->attribute);
 
 		if (error) {
 			inventory_skip_unopened(inventory, device, file->name, error);
