@@ -62,25 +62,26 @@ bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
 	struct plan plan = { buffer, can_scan, context };
 
 	FOR_EACH(formula, formulas, buffer->meter->channel_count) {
-		struct recipe recipe = { .unit = formula->unit,
-					 .volts_amps_unit = formula->volts_amps_unit };
+		struct scan_formula scan_formula = { .unit = formula->unit,
+						     .volts_amps_unit = formula->volts_amps_unit };
 
-		recipe.factors[0] = element_for(&plan, &formula->terms[0]);
-		recipe.factors[1] = element_for(&plan, &formula->terms[1]);
-		recipe.direction = formula->direction_current ? element_for(&plan, &formula->amps)
-							      : NO_ELEMENT;
-		APPEND(buffer->recipes, buffer->recipe_count) = recipe;
+		scan_formula.factors[0] = element_for(&plan, &formula->terms[0]);
+		scan_formula.factors[1] = element_for(&plan, &formula->terms[1]);
+		scan_formula.direction = formula->direction_current
+						 ? element_for(&plan, &formula->amps)
+						 : NO_ELEMENT;
+		APPEND(buffer->formulas, buffer->formula_count) = scan_formula;
 	}
 
 	bool complete = !plan.incomplete;
 
 	buffer->power_element_count = buffer->element_count;
-	for (size_t i = 0; i < buffer->recipe_count; i++) {
-		buffer->recipes[i].volts = element_for(&plan, &formulas[i].volts);
-		buffer->recipes[i].amps = element_for(&plan, &formulas[i].amps);
+	for (size_t i = 0; i < buffer->formula_count; i++) {
+		buffer->formulas[i].volts = element_for(&plan, &formulas[i].volts);
+		buffer->formulas[i].amps = element_for(&plan, &formulas[i].amps);
 	}
 	pool_take(&buffer->meter->pool, buffer->elements);
-	pool_take(&buffer->meter->pool, buffer->recipes);
+	pool_take(&buffer->meter->pool, buffer->formulas);
 	return complete;
 }
 
@@ -143,41 +144,44 @@ static double scaled_value(const struct buffer *buffer, int index, const uint8_t
 	return ((double)element_decode(element, scan) + element->offset) * element->scale;
 }
 
-static int64_t power_nw(const struct buffer *buffer, const struct recipe *recipe,
+static int64_t power_nw(const struct buffer *buffer, const struct scan_formula *scan_formula,
 			const uint8_t *scan)
 {
-	double power = scaled_value(buffer, recipe->factors[0], scan) * recipe->unit;
+	double power = scaled_value(buffer, scan_formula->factors[0], scan) * scan_formula->unit;
 
-	if (recipe->factors[1] != NO_ELEMENT)
-		power *= scaled_value(buffer, recipe->factors[1], scan);
-	if (recipe->direction != NO_ELEMENT && scaled_value(buffer, recipe->direction, scan) < 0)
+	if (scan_formula->factors[1] != NO_ELEMENT)
+		power *= scaled_value(buffer, scan_formula->factors[1], scan);
+	if (scan_formula->direction != NO_ELEMENT &&
+	    scaled_value(buffer, scan_formula->direction, scan) < 0)
 		power = -fabs(power);
 	return fabs(power) < MAX_POWER_NW ? (int64_t)(power + copysign(0.5, power)) : INT64_MAX;
 }
 
-static float volts_or_amps(const struct buffer *buffer, const struct recipe *recipe, int index,
-			   const uint8_t *scan)
+static float volts_or_amps(const struct buffer *buffer, const struct scan_formula *scan_formula,
+			   int index, const uint8_t *scan)
 {
 	return index == NO_ELEMENT
 		       ? NAN
-		       : (float)(scaled_value(buffer, index, scan) * recipe->volts_amps_unit);
+		       : (float)(scaled_value(buffer, index, scan) * scan_formula->volts_amps_unit);
 }
 
 ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t first)
 {
 	const uint8_t *scan = NULL;
 	ssize_t count = buffer->ops->refill(buffer, &scan);
-	size_t entry = first * buffer->recipe_count;
+	size_t entry = first * buffer->formula_count;
 
 	for (ssize_t i = 0; i < count; i++, scan += buffer->scan_size) {
 		if (buffer->run.stamps != STAMPS_NONE)
 			scans->stamps[first + (size_t)i] = element_decode(&buffer->stamp, scan);
-		FOR_EACH(recipe, buffer->recipes, buffer->recipe_count) {
-			scans->powers_nw[entry] = power_nw(buffer, recipe, scan);
+		FOR_EACH(scan_formula, buffer->formulas, buffer->formula_count) {
+			scans->powers_nw[entry] = power_nw(buffer, scan_formula, scan);
 			if (scans->volts_amps)
 				scans->volts_amps[entry] = (struct volts_amps){
-					volts_or_amps(buffer, recipe, recipe->volts, scan),
-					volts_or_amps(buffer, recipe, recipe->amps, scan)
+					volts_or_amps(buffer, scan_formula, scan_formula->volts,
+						      scan),
+					volts_or_amps(buffer, scan_formula, scan_formula->amps,
+						      scan)
 				};
 			entry++;
 		}

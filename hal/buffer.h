@@ -16,7 +16,7 @@ enum {
 	BUFFER_NEEDS_TRIGGER = ENOLINK,
 	BUFFER_UNKNOWN_TRIGGER = ESRCH,
 	/* The scans would have neither timestamps nor a known rate. */
-	BUFFER_TIMELESS = ETIME,
+	BUFFER_NO_TIMING = ETIME,
 	/* The meter is so slow that polling it misses nothing. */
 	BUFFER_TOO_SLOW = EALREADY,
 	/* iiod cannot find out whether another program is using the buffer. */
@@ -45,7 +45,7 @@ struct element {
 bool element_is_decodable(const struct element *element);
 
 /* How to compute one channel's power from a scan. Each int is an element's index, or -1. */
-struct recipe {
+struct scan_formula {
 	int factors[2], direction, volts, amps;
 	double unit, volts_amps_unit;
 };
@@ -110,8 +110,8 @@ struct buffer {
 	struct element *elements;
 	size_t element_count, power_element_count;
 	/* One for each channel. */
-	struct recipe *recipes;
-	size_t recipe_count;
+	struct scan_formula *formulas;
+	size_t formula_count;
 
 	struct buffer_run run;
 	size_t scan_size;

@@ -75,8 +75,8 @@ const char *device_format(struct device *device, const char *format, ...)
 
 int device_note_error(const struct device *device, int error)
 {
-	if (device->starved && (error == -EMFILE || error == -ENFILE))
-		*device->starved = true;
+	if (device->out_of_fds && (error == -EMFILE || error == -ENFILE))
+		*device->out_of_fds = true;
 	return error;
 }
 

@@ -19,13 +19,13 @@ struct device {
 	size_t name_count;
 	struct pool pool;
 	/* If not NULL, it is set to true when an open fails for lack of file descriptors. */
-	bool *starved;
+	bool *out_of_fds;
 };
 
 /* Frees what the device owns, but not the struct itself. */
 void device_done(struct device *device);
 
-/* Sets `*starved` if the error is EMFILE or ENFILE. Returns the error. */
+/* Sets `*out_of_fds` if the error is EMFILE or ENFILE. Returns the error. */
 int device_note_error(const struct device *device, int error);
 /* If `name` is NULL, returns 0 and leaves the attribute closed. */
 int device_open(const struct device *device, const char *name, struct attribute *attribute);

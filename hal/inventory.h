@@ -43,7 +43,7 @@ struct inventory {
 	/* An iiod that was asked for did not answer. */
 	bool unreachable;
 	/* File descriptors ran out, so meters may be missing or misnamed. */
-	bool starved;
+	bool out_of_fds;
 };
 
 void inventory_free(struct inventory *inventory);

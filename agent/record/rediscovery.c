@@ -30,12 +30,12 @@ static void search_done(void *owner, void *job)
 
 	rediscovery->running = NULL;
 	rediscovery->last_ns = now_ns();
-	if (search->inventory->starved && !rediscovery->starved)
+	if (search->inventory->out_of_fds && !rediscovery->out_of_fds)
 		log_warning("cannot search for meters: too many open files; keeping those in use. "
 			    "If this lasts, raise the limit (ulimit -Hn)");
-	rediscovery->starved = search->inventory->starved;
+	rediscovery->out_of_fds = search->inventory->out_of_fds;
 	/* Discard the result, since meters that could not be opened would look unplugged. */
-	if (rediscovery->starved) {
+	if (rediscovery->out_of_fds) {
 		rediscovery_request(rediscovery, BACKOFF_RESET_NS);
 		return;
 	}

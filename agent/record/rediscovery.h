@@ -18,7 +18,7 @@ struct rediscovery {
 	int64_t last_ns;
 	struct backoff backoff;
 	/* The last search ran out of descriptors. */
-	bool starved;
+	bool out_of_fds;
 };
 
 /* `sources` must stay valid until the program exits, since a search may still be running. */

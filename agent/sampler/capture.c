@@ -35,7 +35,7 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 
 	size_t capacity =
 		2 * run->batch + (run->stamps == STAMPS_NONE ? run->queue : MAX_FIFO_SCANS);
-	size_t entries = capacity * buffer->recipe_count;
+	size_t entries = capacity * buffer->formula_count;
 
 	*capture = (struct capture){
 		.buffer = buffer,
@@ -65,7 +65,7 @@ void capture_stop(struct capture *capture, struct undo_log *undo)
 static void drop_ready(struct capture *capture)
 {
 	const struct scans *scans = &capture->scans;
-	size_t channels = capture->buffer->recipe_count, gone = capture->ready;
+	size_t channels = capture->buffer->formula_count, gone = capture->ready;
 	size_t kept = capture->count -= gone;
 
 	capture->ready = 0;

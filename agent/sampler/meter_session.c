@@ -87,7 +87,7 @@ static void warn_not_captured(struct meter_session *session, int error)
 					"; name one with 'trigger' in its [rail] section" },
 		{ BUFFER_UNKNOWN_TRIGGER,
 		  "it has no trigger '%s'" POLLED "; iio_info lists the triggers" },
-		{ BUFFER_TIMELESS, "its scans have neither stamps nor a known rate" POLLED },
+		{ BUFFER_NO_TIMING, "its scans have neither stamps nor a known rate" POLLED },
 	};
 
 	FOR_EACH(reason, reasons, COUNT_OF(reasons)) {

@@ -20,7 +20,8 @@
 /* Like device_text(), for an attribute in another folder. */
 static const char *text_in(struct device *device, const char *folder, const char *name)
 {
-	struct device other = { device->new_controls, .path = folder, .starved = device->starved };
+	struct device other = { device->new_controls, .path = folder,
+				.out_of_fds = device->out_of_fds };
 	const char *text = pool_strdup(&device->pool, device_text(&other, "%s", name));
 
 	device_done(&other);
@@ -137,8 +138,9 @@ static bool is_hidden(const struct inventory *inventory, const struct device *de
 {
 	struct stat link;
 
-	return !device->name_count && !inventory->starved && strchr(basename(device->path), ':') &&
-	       lstat(device->path, &link) == 0 && S_ISLNK(link.st_mode);
+	return !device->name_count && !inventory->out_of_fds &&
+	       strchr(basename(device->path), ':') && lstat(device->path, &link) == 0 &&
+	       S_ISLNK(link.st_mode);
 }
 
 static void visit_zone(struct inventory *inventory, struct device *device)

@@ -83,14 +83,14 @@ static void load_device(struct device *device, const char *root, const char *fol
 void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
 		 struct inventory *inventory)
 {
-	struct device folder = { .starved = &inventory->starved };
+	struct device folder = { .out_of_fds = &inventory->out_of_fds };
 
 	if (!root)
 		return;
 	folder.path = device_format(&folder, "%s/%s", root, directory);
 	list_names(&folder);
 	FOR_EACH(name, folder.names, folder.name_count) {
-		struct device device = { .directory = directory, .starved = folder.starved };
+		struct device device = { .directory = directory, .out_of_fds = folder.out_of_fds };
 
 		if (!text_after(*name, prefix))
 			continue;

@@ -174,7 +174,7 @@ static void check_decoding(const struct capture *capture)
 
 	CHECK(capture->ready <= capture->count && capture->count <= capture->capacity);
 	for (size_t i = 0; i < script.count; i++) {
-		size_t entry = (capture->count - script.count + i) * buffer->recipe_count;
+		size_t entry = (capture->count - script.count + i) * buffer->formula_count;
 		double value = value_in(script.scans[i], buffer->elements);
 
 		CHECK(isnan(value) || value == (double)capture->scans.powers_nw[entry]);
@@ -253,15 +253,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct buffer_ops ops = { start, refill, .stop = stop };
 	struct element elements[ELEMENTS];
 	/* One element as it is, and a product that has a direction. */
-	struct recipe recipes[] = { { { 0, -1 }, -1, -1, -1, 1, 1 },
-				    { { 1, 2 }, 0, 1, 2, UNIT_MICROWATT, 1e-3 } };
+	struct scan_formula formulas[] = { { { 0, -1 }, -1, -1, -1, 1, 1 },
+					   { { 1, 2 }, 0, 1, 2, UNIT_MICROWATT, 1e-3 } };
 	struct buffer buffer = { &ops,
 				 &(struct meter){ .path = "iio:device0" },
 				 elements,
 				 ELEMENTS,
 				 ELEMENTS,
-				 recipes,
-				 COUNT_OF(recipes) };
+				 formulas,
+				 COUNT_OF(formulas) };
 	struct capture capture;
 
 	memset(&script, 0, sizeof(script));

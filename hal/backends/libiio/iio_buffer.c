@@ -212,7 +212,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	if (stamp_channel(self))
 		iio_setup_clock(&setup);
 	else if (!run->period_ns)
-		return -BUFFER_TIMELESS;
+		return -BUFFER_NO_TIMING;
 	if (!read_scales(self))
 		return -EIO;
 	return choose_elements(self) ?: iio_setup_log_buffer(&setup) ?: open_buffer(self, undo);
