@@ -14,7 +14,7 @@ foreach(file ${files})
     endif()
   endforeach()
 endforeach()
-if(errors AND DEFINED ENV{CHECK_INCLUDES})
+if(errors)
   message(FATAL_ERROR "${FOLDER} includes a folder that it does not use in CMakeLists.txt. Move "
     "what both need to a lower folder; docs/development/architecture.md has the order.\n${errors}")
 endif()
