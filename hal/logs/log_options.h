@@ -14,6 +14,10 @@ struct named_column {
 };
 
 struct log_options {
+	/* From log_formats_load(). With NULL, only plain tables are read. */
+	const struct log_formats *formats;
+	/* A program is still writing it. Rows need no time, and a bad row is only a gap. */
+	bool is_live;
 	struct named_column *columns;
 	size_t column_count;
 	/* The rails' names, in order. */
