@@ -13,6 +13,11 @@ struct sources {
 	double sim_buffer_hz;
 	const char **iio_uris;
 	size_t iio_uri_count;
+	/* The meters that the user named. */
+	struct named_meter *named;
+	size_t named_count;
+	/* The user asked for this machine's meters, so named ones do not replace them. */
+	bool local;
 };
 
 struct skipped {
@@ -20,6 +25,8 @@ struct skipped {
 	char *reason;
 	/* The user probably wanted this device, and can fix the cause. */
 	bool fixable;
+	/* The user named this meter. */
+	bool named;
 };
 
 /* Two channels that show the same hardware counter. */
@@ -40,7 +47,7 @@ struct inventory {
 	size_t mirror_count;
 	/* A charger is online. */
 	bool plugged_in;
-	/* An iiod that was asked for did not answer. */
+	/* An iiod or a named meter was asked for, and could not be opened. */
 	bool unreachable;
 	/* File descriptors ran out, so meters may be missing or misnamed. */
 	bool out_of_fds;

@@ -128,6 +128,8 @@ struct meter {
 	char *bus;
 	/* A unique id that stays the same when the meter is unplugged and plugged in again. */
 	char *key;
+	/* If the user named the meter, a text that holds all its options. Otherwise NULL. */
+	char *named_id;
 	/* How often the meter has a new value, or 0 if unknown. */
 	int64_t update_ns;
 	/* The resolution of its timestamps, if its readings have any. */

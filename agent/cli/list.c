@@ -156,12 +156,13 @@ static bool save(const char *folder, struct sources *sources)
 {
 	if (!*folder || text_equal(folder, "-"))
 		usage_error("--save needs the name of a folder");
-	if (!sources->sysfs || sources->iio_uri_count)
-		usage_error("--save copies this machine's own meters; drop --sim and --iio-uri, or "
-			    "run it on the machine that has them");
+	if (!sources->sysfs || sources->iio_uri_count || sources->named_count)
+		usage_error("--save copies this machine's own meters; drop --sim, --iio-uri and "
+			    "--meter, or run it on the machine that has them");
 	if (!save_meters(sources->sysfs, folder))
 		return false;
 	sources->sysfs = folder;
+	sources->local = true;
 	return true;
 }
 

@@ -16,6 +16,7 @@
 #define MAX_TRIGGER_NAME_BYTES 64
 /* Every rule is tried on every rail whenever meters come or go. */
 #define MAX_RAIL_RULES 4096
+#define NEEDS_DEVICE "a [meter] section starts with its device, such as device = scpi:192.0.2.7"
 
 /*
  * The compiler ignores this part of a row. packaging/man/update reads it to write railtrace.conf.5
@@ -39,6 +40,10 @@ static const struct setting sampling_settings[] = {
 	  HELP("yes|no", "yes",
 	       "Use the built-in names and parents if the device tree is a Jetson's or a Pixel's. "
 	       "The default is yes. This file overrides them key by key.") },
+	{ "local", value_switch, IN_CONFIG(local),
+	  HELP("yes|no", "no",
+	       "Use this machine's own meters beside those of the [meter] sections. The default is "
+	       "no.") },
 	{ "buffers", value_switch, IN_CONFIG(sampling.buffers),
 	  HELP("yes|no", "yes",
 	       "Capture from an IIO buffer where there is one, instead of polling. The default is "
@@ -117,6 +122,15 @@ static const struct setting pair_settings[] = {
 	{ "voltage", value_voltage, IN_PAIR(voltage), IN_PAIR(voltage_line),
 	  HELP("CHANNEL|VOLTS", "12V",
 	       "Required. Write a fixed voltage with its unit, such as 12V or 900mV.") },
+	{},
+};
+
+/* set_meter_key() takes this key and those of each kind of meter. */
+static const struct setting meter_settings[] = {
+	{ "device", NULL, 0,
+	  HELP("KIND:TARGET", "scpi:192.0.2.7",
+	       "Required, and the first key. It is written as for --meter. After exec: the rest of "
+	       "the line goes to the shell as it is.") },
 	{},
 };
 
@@ -203,9 +217,37 @@ static void *new_trigger_rule(void *root, const char *name, int line)
 	return rule;
 }
 
+static void *new_meter(void *root, const char *name, int line)
+{
+	struct config *config = root;
+	struct named_meter *named = &APPEND(config->meters, config->meter_count);
+
+	*named = (struct named_meter){ .name = xstrdup(name) };
+	config->meter_lines[config->meter_count - 1] = line;
+	return named;
+}
+
+static char *set_meter_key(void *target, const char *key, const char *value, const char *raw)
+{
+	struct named_meter *named = target;
+
+	if (!setting_find(meter_settings, key))
+		return named->kind ? meter_rule_set(named, key, value) : xstrdup(NEEDS_DEVICE);
+	if (named->kind)
+		return xstrdup("'device' is given twice; give each meter a section of its own");
+	return meter_rule_parse(named, meter_rule_takes_whole_line(raw) ? raw : value);
+}
+
 static const struct section sections[] = {
 	{ "sampling", sampling_settings, HELP("", "", "How meters are read.") },
 	{ "daemon", daemon_settings, HELP("", "", "How 'railtrace daemon' serves Perfetto.") },
+	{ "meter", meter_settings, new_meter, MAX_NAMED_METERS,
+	  "there may be 64 [meter] sections at most", set_meter_key,
+	  HELP("NAME", "bench",
+	       "A meter that cannot be searched for, as with --meter. NAME names its rails. It "
+	       "stands in for this machine's own meters, unless [sampling] has local = yes. "
+	       "'railtrace list --meter help' shows the other keys, which depend on the kind of "
+	       "meter.") },
 	{ "rail", rail_settings, new_rail_rule, MAX_RAIL_RULES,
 	  "there may be 4096 [rail] sections at most; use patterns",
 	  HELP("NAME", "ina226@1-0040.power2",
@@ -277,6 +319,15 @@ static const char *check_pair(const struct config *config, const struct pair_rul
 	return value_name(rule->name, &name);
 }
 
+static char *check_meter(const struct config *config, size_t index)
+{
+	const struct named_meter *named = &config->meters[index];
+	AUTO_FREE char *name = NULL;
+	const char *problem = named->kind ? value_name(named->name, &name) : NEEDS_DEVICE;
+
+	return problem ? xstrdup(problem) : meter_rule_check(config->meters, index);
+}
+
 struct config *config_from_text(const char *name, const char *text, char **problem)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
@@ -294,6 +345,12 @@ struct config *config_from_text(const char *name, const char *text, char **probl
 
 		if (error)
 			*problem = xasprintf("%s:%d: %s", name, rule->line, error);
+	}
+	for (size_t i = 0; i < config->meter_count && !*problem; i++) {
+		AUTO_FREE char *error = check_meter(config, i);
+
+		if (error)
+			*problem = xasprintf("%s:%d: %s", name, config->meter_lines[i], error);
 	}
 	if (!*problem)
 		return config;
@@ -346,6 +403,9 @@ void config_free(struct config *config)
 		free(rule->name);
 		settings_done(pair_settings, rule);
 	}
+	FOR_EACH(named, config->meters, config->meter_count)
+		named_meter_done(named);
+	free(config->meters);
 	free(config->rules);
 	free(config->triggers);
 	free(config->pairs);

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/config/meter_rule.h"
 #include "agent/config/value.h"
 #include "agent/energy/rail_spec.h"
 
@@ -77,6 +78,11 @@ struct config {
 
 	struct rail_rule *rules;
 	size_t rule_count;
+	/* The [meter NAME] sections, and the line of each heading. */
+	struct named_meter *meters;
+	int meter_lines[MAX_NAMED_METERS];
+	size_t meter_count;
+	bool local;
 	struct pair_rule *pairs;
 	size_t pair_count;
 	/* Why the last search for meters could not build one of the pairs, or NULL. */

@@ -31,6 +31,8 @@ struct parser {
 	/* The current line's number, and its text without the comment. */
 	int line;
 	const char *line_text;
+	/* The same line as it was written. */
+	char *raw_line;
 	/* The current section, and the struct that its settings go into. */
 	const struct section *section;
 	void *target;
@@ -175,6 +177,8 @@ static char *next_line(char *buffer, int size, void *context)
 		memmove(space, space + 1, strlen(space));
 		*space = ' ';
 	}
+	free(parser->raw_line);
+	parser->raw_line = text_trim(xstrdup(line));
 	cut_comment(line);
 	/* Trim it, or inih would treat an indented line as a continuation of the last value. */
 	length = strlen(text_trim(line));
@@ -194,6 +198,16 @@ static char *next_line(char *buffer, int size, void *context)
 	return parser->problem ? NULL : memcpy(buffer, line, strlen(line) + 1);
 }
 
+static int set_any_key(struct parser *parser, const char *key, char *value)
+{
+	const char *raw = parser->raw_line + strcspn(parser->raw_line, "=:");
+	char *problem = unquote(value) ? parser->section->set(parser->target, key, value,
+							      raw + (*raw != '\0'))
+				       : xstrdup(OPEN_QUOTE);
+
+	return problem ? fail(parser, problem) : 1;
+}
+
 static int on_setting(void *context, const char *heading, const char *key, const char *text)
 {
 	struct parser *parser = context;
@@ -203,6 +217,8 @@ static int on_setting(void *context, const char *heading, const char *key, const
 	const char *separator = strpbrk(parser->line_text, "=:");
 	AUTO_FREE char *value = xstrdup(separator ? separator + 1 : text);
 
+	if (section && section->set)
+		return set_any_key(parser, key, value);
 	if (!setting)
 		FOR_EACH(other, parser->sections, parser->section_count)
 			if (setting_find(other->settings, key))
@@ -249,6 +265,7 @@ char *config_text_parse(const struct section *sections, void *root, const char *
 	int bad_line = ini_parse_stream(next_line, &parser, on_setting, &parser);
 	AUTO_FREE char *problem = parser.problem;
 
+	free(parser.raw_line);
 	if (bad_line && (!problem || bad_line < parser.problem_line))
 		return xasprintf("%s:%d: write 'key = value', a [heading] or a # comment", path,
 				 bad_line);

@@ -16,6 +16,11 @@ struct section {
 	/* How often it may repeat, and the error message if there are more. */
 	size_t max_count;
 	const char *too_many;
+	/*
+	 * Optional. Takes every key of the section, in place of `settings`. `raw` is the value as
+	 * it was written, with any quotes and comment. Returns NULL, or a message on the heap.
+	 */
+	char *(*set)(void *target, const char *key, const char *value, const char *raw);
 };
 
 /* Modifies the text. Returns NULL, or "PATH:LINE: message", which the caller frees. */

@@ -42,7 +42,7 @@ json_t *status_of_service(const struct service *service)
 		"{ss sf sf sb s{sb so*} sI so* sb so* so* so so so}", "version", RAILTRACE_VERSION,
 		"uptime_s", seconds_from_ns(now_ns() - service->start_ns), "cpu_s",
 		seconds_from_ns(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), "simulated",
-		service->context->sources->simulated, "traced", "connected",
+		service->context->sources.simulated, "traced", "connected",
 		data_source_is_connected(service->data_source), "address",
 		text_or_null(data_source_address(service->data_source)), "streams",
 		(json_int_t)recorder_stream_count(service->recorder), "config_error",

@@ -9,6 +9,62 @@
 #include "hal/backends/search.h"
 #include "hal/limits.h"
 
+/* Whether `describe` yields that text for one of the named meters. */
+static bool has_named(const struct sources *sources, char *(*describe)(const struct named_meter *),
+		      const char *text)
+{
+	FOR_EACH(named, sources->named, sources->named_count) {
+		AUTO_FREE char *own = describe(named);
+
+		if (text_equal(own, text))
+			return true;
+	}
+	return false;
+}
+
+/* A --meter overrides a section with the same name or device. */
+static bool is_overridden(const struct sources *given, const struct named_meter *named)
+{
+	AUTO_FREE char *key = named_meter_key(named), *path = named_meter_path(named);
+
+	return has_named(given, named_meter_key, key) || has_named(given, named_meter_path, path);
+}
+
+static bool uses_own_meters(const struct sources *given, const struct config *config)
+{
+	return given->sysfs &&
+	       (given->local || config->local || (!given->named_count && !config->meter_count));
+}
+
+static void choose_sources(struct context *context)
+{
+	const struct sources *given = context->given;
+	const struct config *config = context->config;
+	struct sources *sources = &context->sources;
+	bool simulated = given->simulated || given->sim_buffer_hz;
+
+	sources_done(sources);
+	*sources = sources_without_named(given);
+	sources->sysfs = uses_own_meters(given, config) ? given->sysfs : NULL;
+	FOR_EACH(named, given->named, given->named_count)
+		sources_add_named(sources, named);
+	FOR_EACH(named, config->meters, simulated ? 0 : config->meter_count)
+		if (!is_overridden(given, named))
+			sources_add_named(sources, named);
+}
+
+static bool is_removed(const struct context *context, const struct rail *rail)
+{
+	if (text_after(rail->meter_key, NAMED_KEY_PREFIX))
+		return !has_named(&context->sources, named_meter_key, rail->meter_key);
+	return pair_rules_is_removed(context->config, rail);
+}
+
+bool context_dropped_meter(const struct context *context, const struct meter *meter)
+{
+	return meter->named_id && !has_named(&context->sources, named_meter_id, meter->named_id);
+}
+
 static void apply_config(struct context *context)
 {
 	free(context->rule_problem);
@@ -17,7 +73,7 @@ static void apply_config(struct context *context)
 	FOR_EACH(rail, context->rails.all, context->rails.count) {
 		(*rail)->served =
 			rail_is_chosen(*rail, context->patterns ?: context->config->rails) &&
-			!pair_rules_is_removed(context->config, *rail);
+			!is_removed(context, *rail);
 		context->served_count += (*rail)->served;
 	}
 }
@@ -38,8 +94,8 @@ static struct config *load_config(const struct context *context, char **problem)
 
 	if (config && context->sampling)
 		apply_flags(&config->sampling, context->sampling);
-	if (config && config->use_board && context->sources->sysfs)
-		board_apply(config, context->sources->sysfs);
+	if (config && config->use_board && uses_own_meters(context->given, config))
+		board_apply(config, context->given->sysfs);
 	return config;
 }
 
@@ -72,8 +128,20 @@ static char *check_limit(const struct context *context)
 			 context->served_count, MAX_RAILS);
 }
 
+static bool was_skipped(const struct inventory *earlier, const struct skipped *skipped)
+{
+	FOR_EACH(other, earlier->skipped, earlier->skipped_count)
+		if (text_equal(other->device, skipped->device) &&
+		    text_equal(other->reason, skipped->reason))
+			return true;
+	return false;
+}
+
 void context_set_inventory(struct context *context, struct inventory *inventory)
 {
+	FOR_EACH(skipped, inventory->skipped, context->inventory ? inventory->skipped_count : 0)
+		if (skipped->named && !was_skipped(context->inventory, skipped))
+			log_warning("%s: %s", skipped->device, skipped->reason);
 	inventory_free(context->inventory);
 	context->inventory = inventory;
 	pair_rules_apply(context->config, inventory, &context->rails);
@@ -89,7 +157,8 @@ int context_load(struct context *context, const struct sources *sources, const c
 	*context = (struct context){ sources, config_path, patterns };
 	context->config = load_config(context, &problem);
 	if (context->config) {
-		context_set_inventory(context, inventory_discover(sources));
+		choose_sources(context);
+		context_set_inventory(context, inventory_discover(&context->sources));
 		warn_of_unmatched(context);
 		problem = check_limit(context);
 	}
@@ -112,11 +181,13 @@ char *context_reload(struct context *context)
 	if (!config)
 		return problem;
 	context->config = config;
+	choose_sources(context);
 	pair_rules_reload(config, old, context->inventory, &context->rails);
 	apply_config(context);
 	problem = xstrdup(context->rule_problem) ?: check_limit(context);
 	if (problem) {
 		context->config = old;
+		choose_sources(context);
 		apply_config(context);
 	} else {
 		warn_of_unmatched(context);
@@ -129,6 +200,7 @@ void context_done(struct context *context)
 {
 	inventory_free(context->inventory);
 	rails_done(&context->rails);
+	sources_done(&context->sources);
 	config_free(context->config);
 	free(context->rule_problem);
 }

@@ -5,11 +5,14 @@
 #include "agent/record/rails.h"
 
 struct context {
-	const struct sources *sources;
+	/* The sources that the command line gives. */
+	const struct sources *given;
 	/* From the command line, or NULL. */
 	const char *config_path, *patterns;
 	const struct sampling *sampling;
 	struct config *config;
+	/* The given sources, with the configuration's meters. */
+	struct sources sources;
 	struct inventory *inventory;
 	struct rails rails;
 	size_t served_count;
@@ -32,6 +35,9 @@ void context_done(struct context *context);
 void context_set_inventory(struct context *context, struct inventory *inventory);
 /* Returns NULL on success. Otherwise keeps the old configuration, and returns a message to free. */
 char *context_reload(struct context *context);
+
+/* Whether the meter is a named one that a reload has removed or changed. */
+bool context_dropped_meter(const struct context *context, const struct meter *meter);
 
 /* Logs the skipped meters that the user could make usable, with one message for each cause. */
 void context_warn_of_skipped(const struct context *context, int priority);

@@ -91,8 +91,8 @@ static bool keep_if_unchanged(const struct active_meter *active_meter, struct in
 		*found = NULL;
 		return true;
 	}
-	/* Keep a connected remote meter, even if the search could not open a second connection. */
-	return active_meter->meter->remote;
+	/* The search may have failed to connect a second time, and skips an open named meter. */
+	return active_meter->meter->remote || active_meter->meter->named_id;
 }
 
 static void retire(struct meters *meters, struct rails *rails, struct active_meter *active_meter)
@@ -174,6 +174,29 @@ bool meters_are_outdated(const struct meters *meters)
 {
 	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count)
 		if ((*active_meter)->outdated)
+			return true;
+	return false;
+}
+
+bool meters_is_open(const struct meters *meters, const struct named_meter *named)
+{
+	AUTO_FREE char *id = named_meter_id(named);
+
+	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count)
+		if (!(*active_meter)->outdated && text_equal((*active_meter)->meter->named_id, id))
+			return true;
+	return false;
+}
+
+bool meters_is_closing(const struct meters *meters, const struct named_meter *named)
+{
+	AUTO_FREE char *path = named_meter_path(named);
+
+	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count)
+		if ((*active_meter)->outdated && text_equal((*active_meter)->meter->path, path))
+			return true;
+	FOR_EACH(active_meter, meters->retired, meters->retired_count)
+		if (text_equal((*active_meter)->meter->path, path))
 			return true;
 	return false;
 }

@@ -30,5 +30,8 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 /* Frees the retired meters whose threads have finished, and warns about unrestored settings. */
 void meters_reap(struct meters *meters);
 bool meters_are_outdated(const struct meters *meters);
+/* Whether that meter is in use and works, and whether an earlier use still holds its device. */
+bool meters_is_open(const struct meters *meters, const struct named_meter *named);
+bool meters_is_closing(const struct meters *meters, const struct named_meter *named);
 /* Returns whether the rail's whole meter is missing, rather than only its channel. */
 bool meters_is_missing(const struct meters *meters, const struct rail *rail);

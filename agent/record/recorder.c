@@ -11,6 +11,7 @@
 #include "agent/record/meters.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "hal/backends/search.h"
 
 #define MIN_DRAIN_PERIOD_NS (250 * NS_PER_MS)
 #define MAX_DRAIN_PERIOD_NS (2 * NS_PER_S)
@@ -33,6 +34,8 @@ struct recorder {
 	/* There is a stream, or at least one rail is being sampled. */
 	bool active;
 	bool has_set_requests;
+	/* The latest search left out a named meter, because its device was still held. */
+	bool awaits_closing;
 	int64_t drain_period_ns;
 	struct log_limit gap_log_limit;
 	struct loop *loop;
@@ -131,13 +134,14 @@ static void offer_rails(const struct recorder *recorder, struct stream *stream)
 static void search_if_needed(struct recorder *recorder)
 {
 	const struct context *context = recorder->context;
-	bool has_udev = recorder->hotplug && !context->sources->iio_uri_count;
+	bool has_udev = recorder->hotplug && !context->sources.iio_uri_count;
 
 	if (context->inventory->unreachable || meters_are_outdated(&recorder->meters))
 		rediscovery_request(&recorder->rediscovery, SEARCH_INTERVAL_NS);
 	/* Even with udev, search occasionally, since udevd may not be running. */
 	FOR_EACH(rail, context->rails.all, context->rails.count)
-		if ((*rail)->status.sampled && meters_is_missing(&recorder->meters, *rail))
+		if ((*rail)->served && (*rail)->status.sampled &&
+		    meters_is_missing(&recorder->meters, *rail))
 			rediscovery_request(&recorder->rediscovery,
 					    has_udev ? UDEV_SEARCH_INTERVAL_NS
 						     : SEARCH_INTERVAL_NS);
@@ -213,6 +217,28 @@ static void update_rails(struct recorder *recorder)
 	update_requests(recorder, NULL);
 }
 
+/* A serial port, an instrument or a command cannot be opened twice, as a file in sysfs can. */
+static struct sources choose_sources(struct rediscovery *rediscovery)
+{
+	struct recorder *recorder = CONTAINER_OF(rediscovery, struct recorder, rediscovery);
+	const struct sources *all = &recorder->context->sources;
+	struct sources sources = sources_without_named(all);
+
+	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
+		if (context_dropped_meter(recorder->context, (*active_meter)->meter))
+			(*active_meter)->outdated = true;
+	recorder->awaits_closing = false;
+	FOR_EACH(named, all->named, all->named_count) {
+		if (meters_is_open(&recorder->meters, named))
+			continue;
+		if (meters_is_closing(&recorder->meters, named))
+			recorder->awaits_closing = true;
+		else
+			sources_add_named(&sources, named);
+	}
+	return sources;
+}
+
 static void on_found(struct rediscovery *rediscovery, struct inventory *inventory)
 {
 	struct recorder *recorder = CONTAINER_OF(rediscovery, struct recorder, rediscovery);
@@ -220,6 +246,8 @@ static void on_found(struct rediscovery *rediscovery, struct inventory *inventor
 	struct listener *listener;
 
 	context_set_inventory(recorder->context, inventory);
+	if (recorder->awaits_closing)
+		rediscovery_request(rediscovery, SEARCH_INTERVAL_NS);
 
 	AUTO_FREE bool *was_present = xcalloc(rails->count, sizeof(*was_present));
 
@@ -255,8 +283,8 @@ struct recorder *recorder_new(struct loop *loop, struct context *context)
 	recorder->meters.buses.realtime = context->config->sampling.realtime;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
 	recorder->drain.deadline_ns = 0;
-	rediscovery_init(&recorder->rediscovery, loop, context->sources, on_found);
-	if (context->sources->sysfs)
+	rediscovery_init(&recorder->rediscovery, loop, choose_sources, on_found);
+	if (context->sources.sysfs)
 		recorder->hotplug = hotplug_new(loop, &recorder->rediscovery);
 	meters_update(&recorder->meters, &context->rails, context->inventory, distribute, recorder);
 	return recorder;
@@ -371,6 +399,8 @@ void recorder_write_event(struct recorder *recorder, const struct event *event)
 
 void recorder_reconfigure(struct recorder *recorder)
 {
+	if (recorder->context->sources.sysfs && !recorder->hotplug)
+		recorder->hotplug = hotplug_new(recorder->loop, &recorder->rediscovery);
 	update_rails(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_describe(*stream);

@@ -12,7 +12,7 @@
 #define BACKOFF_RESET_NS (3 * NS_PER_S)
 
 struct search {
-	const struct sources *sources;
+	struct sources sources;
 	struct inventory *inventory;
 };
 
@@ -20,7 +20,7 @@ static void search_run(void *job)
 {
 	struct search *search = job;
 
-	search->inventory = inventory_discover(search->sources);
+	search->inventory = inventory_discover(&search->sources);
 }
 
 static void search_done(void *owner, void *job)
@@ -48,6 +48,7 @@ static void search_done(void *owner, void *job)
 static void search_release(void *job)
 {
 	inventory_free(((struct search *)job)->inventory);
+	sources_done(&((struct search *)job)->sources);
 	free(job);
 }
 
@@ -57,7 +58,7 @@ static void on_timer(struct watch *watch)
 	struct rediscovery *rediscovery = CONTAINER_OF(watch, struct rediscovery, timer);
 	struct search *search = xcalloc(1, sizeof(*search));
 
-	search->sources = rediscovery->sources;
+	search->sources = rediscovery->choose(rediscovery);
 	rediscovery->last_ns = now_ns();
 	rediscovery->running = task_start(rediscovery->loop, &ops, rediscovery, search);
 	if (!rediscovery->running)
@@ -86,11 +87,11 @@ void rediscovery_request_now(struct rediscovery *rediscovery)
 }
 
 void rediscovery_init(struct rediscovery *rediscovery, struct loop *loop,
-		      const struct sources *sources,
+		      struct sources (*choose)(struct rediscovery *rediscovery),
 		      void (*found)(struct rediscovery *rediscovery, struct inventory *inventory))
 {
 	*rediscovery = (struct rediscovery){ .loop = loop,
-					     .sources = sources,
+					     .choose = choose,
 					     .found = found,
 					     .backoff = { MIN_DELAY_NS, .growth_percent = 50 } };
 	loop_add(loop, &rediscovery->timer, -1, on_timer);

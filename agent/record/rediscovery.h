@@ -9,7 +9,8 @@
 struct rediscovery {
 	struct loop *loop;
 	struct watch timer;
-	const struct sources *sources;
+	/* Returns where to search. The search frees the result with sources_done(). */
+	struct sources (*choose)(struct rediscovery *rediscovery);
 	/* Receives ownership of the inventory. */
 	void (*found)(struct rediscovery *rediscovery, struct inventory *inventory);
 	struct task *running;
@@ -21,9 +22,8 @@ struct rediscovery {
 	bool out_of_fds;
 };
 
-/* `sources` must stay valid until the program exits, since a search may still be running. */
 void rediscovery_init(struct rediscovery *rediscovery, struct loop *loop,
-		      const struct sources *sources,
+		      struct sources (*choose)(struct rediscovery *rediscovery),
 		      void (*found)(struct rediscovery *rediscovery, struct inventory *inventory));
 void rediscovery_done(struct rediscovery *rediscovery);
 

@@ -7,7 +7,7 @@
 #define HWMON_DIRECTORY "class/hwmon"
 #define IIO_DIRECTORY "bus/iio/devices"
 
-/* Set either `directory` and `visit`, or `discover`. */
+/* Set either `directory` and `visit`, or `discover`, or `kind`. */
 struct backend {
 	/* The directory below /sys that lists its devices, such as "class/hwmon". */
 	const char *directory;
@@ -22,6 +22,8 @@ struct backend {
 	device_visitor *visit;
 	/* Called once in each search, for a backend that finds its meters in its own way. */
 	void (*discover)(struct inventory *inventory, const struct sources *sources);
+	/* For meters that the user names. See named_meter.h. */
+	const struct meter_kind *kind;
 };
 
 /* Returns a row of the table, or NULL after the last. */

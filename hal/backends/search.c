@@ -2,6 +2,7 @@
 #include "hal/backends/search.h"
 
 #include "base/text.h"
+#include "base/thread.h"
 #include "hal/backends/backends.h"
 #include "hal/backends/jetson.h"
 #include "hal/backends/libiio.h"
@@ -55,6 +56,55 @@ static void discover_remote(struct inventory *inventory, const char *uri)
 	inventory->meter_count = count;
 }
 
+struct opening {
+	const struct named_meter *named;
+	pthread_t thread;
+	bool has_thread;
+	struct meter *meter;
+	char *problem;
+};
+
+static void *open_named(void *context)
+{
+	struct opening *opening = context;
+
+	opening->meter = named_meter_open(opening->named, &opening->problem);
+	return NULL;
+}
+
+static void add_named(struct inventory *inventory, const struct opening *opening)
+{
+	if (opening->meter) {
+		APPEND(inventory->meters, inventory->meter_count) = opening->meter;
+		return;
+	}
+
+	AUTO_FREE char *path = named_meter_path(opening->named);
+	struct device device = { .path = path, .chip = opening->named->name };
+	struct skipped *skipped = inventory_skip(inventory, &device, NULL, "%s", opening->problem);
+
+	skipped->fixable = skipped->named = inventory->unreachable = true;
+}
+
+/* Opens them all at once, since each may take seconds to answer or to time out. */
+static void discover_named(struct inventory *inventory, const struct sources *sources)
+{
+	AUTO_FREE struct opening *openings = xcalloc(sources->named_count, sizeof(*openings));
+
+	FOR_EACH(opening, openings, sources->named_count) {
+		opening->named = &sources->named[opening - openings];
+		opening->has_thread = !thread_start(&opening->thread, "open", open_named, opening);
+	}
+	FOR_EACH(opening, openings, sources->named_count) {
+		if (opening->has_thread)
+			pthread_join(opening->thread, NULL);
+		else
+			open_named(opening);
+		add_named(inventory, opening);
+		free(opening->problem);
+	}
+}
+
 struct inventory *inventory_discover(const struct sources *sources)
 {
 	struct inventory *inventory = xcalloc(1, sizeof(*inventory));
@@ -68,7 +118,7 @@ struct inventory *inventory_discover(const struct sources *sources)
 					  text_equal(backend_at(j)->directory, backend->directory);
 		if (backend->discover)
 			backend->discover(inventory, sources);
-		else if (!already_walked)
+		else if (backend->visit && !already_walked)
 			sysfs_visit(sources->sysfs, backend->directory, backend->prefix ?: "",
 				    visit_device, inventory);
 	}
@@ -76,5 +126,27 @@ struct inventory *inventory_discover(const struct sources *sources)
 	mirrors_find(inventory);
 	FOR_EACH(uri, sources->iio_uris, sources->iio_uri_count)
 		discover_remote(inventory, *uri);
+	discover_named(inventory, sources);
 	return inventory;
+}
+
+struct sources sources_without_named(const struct sources *sources)
+{
+	struct sources copy = *sources;
+
+	copy.named = NULL;
+	copy.named_count = 0;
+	return copy;
+}
+
+void sources_add_named(struct sources *sources, const struct named_meter *named)
+{
+	APPEND(sources->named, sources->named_count) = named_meter_copy(named);
+}
+
+void sources_done(struct sources *sources)
+{
+	FOR_EACH(named, sources->named, sources->named_count)
+		named_meter_done(named);
+	free(sources->named);
 }

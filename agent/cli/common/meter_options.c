@@ -38,6 +38,47 @@ static const char *add_uri(const char *uri, void *value)
 	return NULL;
 }
 
+static void refuse(const char *flag, const char *text, char *problem)
+{
+	char message[1024];
+
+	if (!problem)
+		return;
+	snprintf(message, sizeof(message), "%s", problem);
+	free(problem);
+	usage_error("%s %s: %s", flag, text, message);
+}
+
+static const char *add_meter(const char *text, void *value)
+{
+	struct sources *sources = value;
+
+	if (text_equal(text, "help")) {
+		meter_rule_print_help(stdout);
+		exit(EXIT_SUCCESS);
+	}
+	if (sources->named_count == MAX_NAMED_METERS)
+		usage_error("--meter may be given %d times at most", MAX_NAMED_METERS);
+	APPEND(sources->named, sources->named_count) = (struct named_meter){};
+	refuse("--meter", text, meter_rule_parse(&sources->named[sources->named_count - 1], text));
+	return NULL;
+}
+
+static const char *add_meter_option(const char *text, void *value)
+{
+	struct sources *sources = value;
+	const char *equals = strchr(text, '=');
+
+	if (!sources->named_count || !equals)
+		return "write it as KEY=VALUE, after the --meter that it is for";
+
+	AUTO_FREE char *key = xasprintf("%.*s", (int)(equals - text), text);
+
+	refuse("--meter-option", text,
+	       meter_rule_set(&sources->named[sources->named_count - 1], key, equals + 1));
+	return NULL;
+}
+
 static const char *add_patterns(const char *text, void *value)
 {
 	AUTO_FREE char *earlier = xstrdup(meter_options.rails);
@@ -70,8 +111,15 @@ static const struct flag flags[] = {
 	{ "iio-uri", 0, "URI", add_uri, &meter_options.sources,
 	  "Use the meters of a remote IIO server (iiod), such as ip:HOST, instead of this "
 	  "machine's" },
-	{ "local", 0, NULL, flag_set, &meter_options.local,
-	  "With --iio-uri, use this machine's meters too" },
+	{ "meter", 0, "KIND:TARGET", add_meter, &meter_options.sources,
+	  "Use this instrument or program instead of this machine's meters: scpi:HOST[:PORT], "
+	  "ppk2:DEVICE,volts=3V or exec:COMMAND; repeatable. '--meter help' lists the keys that "
+	  "may "
+	  "follow" },
+	{ "meter-option", 0, "KEY=VALUE", add_meter_option, &meter_options.sources,
+	  "Add a key to the --meter before it, as exec: needs" },
+	{ "local", 0, NULL, flag_set, &meter_options.sources.local,
+	  "With --iio-uri or --meter, use this machine's meters too" },
 	{ .help = "Sampling:" },
 	{ "rate", 0, "HZ", value_rate, &meter_options.rate_hz,
 	  "Take this many samples a second (default: 100; fewer for a slow meter, and all samples "
@@ -96,12 +144,19 @@ static void choose_sources(void)
 	struct sources *sources = &meter_options.sources;
 	bool simulated = sources->simulated || sources->sim_buffer_hz;
 
-	if (simulated && (sources->sysfs || sources->iio_uri_count || meter_options.local))
+	if (simulated && (sources->sysfs || sources->iio_uri_count || sources->local))
 		usage_error(
 			"--sim stands in for all real meters; drop --sysfs, --iio-uri and --local");
-	if (sources->iio_uri_count && sources->sysfs && !meter_options.local)
+	if (sources->iio_uri_count && sources->sysfs && !sources->local)
 		usage_error("--iio-uri replaces the meters in --sysfs; add --local to use both");
-	if (!sources->sysfs && !simulated && (meter_options.local || !sources->iio_uri_count))
+	if (sources->named_count && sources->sysfs && !sources->local)
+		usage_error("--meter replaces the meters in --sysfs; add --local to use both");
+	for (size_t i = 0; i < sources->named_count; i++)
+		refuse("--meter", sources->named[i].kind->name,
+		       meter_rule_check(sources->named, i));
+	/* --sysfs overrides a [meter] section, as any flag overrides the configuration. */
+	sources->local |= sources->sysfs != NULL;
+	if (!sources->sysfs && !simulated && (sources->local || !sources->iio_uri_count))
 		sources->sysfs = "/sys";
 }
 

@@ -19,7 +19,6 @@ struct meter_options {
 	char *rails;
 	double rate_hz;
 	struct sampling sampling;
-	bool local;
 };
 
 /* Parsing `meter_flags` fills `meter_options`. */
