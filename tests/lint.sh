@@ -12,6 +12,7 @@ files() { git ls-files --cached --others --exclude-standard "$@"; }
 # shellcheck disable=SC2016 # awk expands it
 scripts() { files | xargs awk -v kind="$1" 'FNR == 1 && /^#!/ && $0 ~ kind { print FILENAME } { nextfile }'; }
 
+tests/tools/check-layout
 files '*.c' '*.h' | xargs clang-format --dry-run --Werror
 files '*.c' | xargs -n 4 -P "$(nproc)" clang-tidy --quiet -p build/asan 2>&1 |
 	sed '/warnings\? generated\.$/d'

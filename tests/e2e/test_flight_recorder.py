@@ -2,6 +2,7 @@
 """The flight recorder, its file, and the triggers that save it."""
 
 import random
+import re
 import signal
 import struct
 import time
@@ -203,12 +204,17 @@ def test_torn_file_gives_its_whole_records(agent, rails):
     wait_for(lambda: path.stat().st_size >= 4 * 4096, "several records")
     daemon.stop()
     whole, content = recovered(agent, "flight")["rail1"], path.read_bytes()
-    chance = random.Random(1)
-    for _ in range(5):
-        at = chance.randrange(len(content) // 4096) * 4096 + chance.randrange(200)
+    chance, samples, losses = random.Random(1), set(zip(whole.times, whole.energies_uj)), []
+    for record in re.finditer(b"RTFLIGH1", content):
+        size = 24 + int.from_bytes(content[record.start() + 12 :][:4], "little")
+        at = record.start() + chance.randrange(size)
         path.write_bytes(content[:at] + bytes([content[at] ^ 0xFF]) + content[at + 1 :])
         rail = recovered(agent, "flight")["rail1"]
-        assert set(zip(rail.times, rail.energies_uj)) < set(zip(whole.times, whole.energies_uj))
+        kept = set(zip(rail.times, rail.energies_uj))
+        assert kept <= samples
+        losses += samples - kept
+    # Each sample is in one record, so it is lost exactly once.
+    assert sorted(losses) == sorted(samples)
     path.write_bytes(chance.randbytes(20000))
     assert "holds no flight recorder data" in recover(agent, "flight", status=1).err
 

@@ -58,7 +58,8 @@ def test_watchdog_is_fed_even_while_a_meter_hangs(agent, manager, sysfs, live):
 def test_idle_daemon_neither_reads_nor_wakes(agent, sysfs, live, traced, bus):
     power = live.new().text(1_000_000)
     sysfs.meter("cpu", power.path)
-    daemon = agent.start("daemon")
+    # The kernel sends no device events to these namespaces, so other tests cannot wake it.
+    daemon = agent.start("daemon", wrapper=["unshare", "--map-root-user", "--net"])
     daemon.wait_to_say("connected to traced")
     daemon.wait_to_say("joined the system bus")
     traced.record(session_config(ms=500))

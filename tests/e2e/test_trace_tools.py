@@ -213,7 +213,8 @@ def test_merge_keeps_inputs_with_no_uuid_apart(reader):
 
 
 def test_merge_of_real_traces_keeps_every_figure(agent, sysfs, reader, traced):
-    sysfs.hwmon(None, name="board", **{f"power{n}_input": 10**6 for n in range(1, 301)})
+    for number in range(300):
+        sysfs.meter(f"rail{number}", 10**6)
     agent.start("daemon").wait_to_say("connected to traced")
     wide = traced.record(session_config(ms=300)).path
     simulated = (

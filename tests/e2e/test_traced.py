@@ -387,7 +387,8 @@ def test_buffer_of_16_kib_keeps_the_latest_samples(agent, sysfs, traced):
     start_daemon(agent)
     trace = traced.record(session_config(ms=3500, buffer_kb=16))
     assert trace.watts == approx(expected, rel=1e-3)
-    assert all(len(rail.times) > 50 for rail in trace.rails)
+    # At least one full chunk survives: 4,672 bytes, up to half of them events, and 65 a sample.
+    assert all(len(rail.times) > 4672 / 2 / 65 for rail in trace.rails)
     assert trace.status["complete"]
 
 
