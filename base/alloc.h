@@ -33,6 +33,15 @@ __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *array, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xasprintf(const char *format, ...) PRINTF(1, 2);
 __attribute__((returns_nonnull)) char *xvasprintf(const char *format, va_list args) PRINTF(1, 0);
+/* In a variadic function whose last named parameter is `format`, returns the formatted text. */
+#define FORMAT_ARGS(format)                                 \
+	({                                                  \
+		va_list args;                               \
+		va_start(args, format);                     \
+		char *formatted = xvasprintf(format, args); \
+		va_end(args);                               \
+		formatted;                                  \
+	})
 /* Returns NULL for NULL. */
 char *xstrdup(const char *text);
 

@@ -36,11 +36,7 @@ void log_redirect(log_target *target)
 
 void log_event(int priority, const char *event, const char *rail, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *message = xvasprintf(format, args);
-	va_end(args);
+	AUTO_FREE char *message = FORMAT_ARGS(format);
 	AUTO_FREE char *safe = text_for_terminal(message);
 
 	current_target(priority, event, rail, safe);

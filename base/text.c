@@ -147,13 +147,13 @@ const char *text_closest(const char *word, const char *const *candidates, size_t
 	return closest;
 }
 
-char *duration_text(int64_t ns)
+const char *duration_format(char buffer[NUMBER_TEXT_SIZE], double ns)
 {
-	double size = fabs((double)ns);
-
-	if (size < 1e6)
-		return xasprintf("%.4g us", (double)ns / 1e3);
-	if (size < 1e9)
-		return xasprintf("%.4g ms", (double)ns / 1e6);
-	return xasprintf(size < 1e12 ? "%.4g s" : "%.0f s", (double)ns / 1e9);
+	if (fabs(ns) < 1e6)
+		snprintf(buffer, NUMBER_TEXT_SIZE, "%.4g us", ns / 1e3);
+	else if (fabs(ns) < 1e9)
+		snprintf(buffer, NUMBER_TEXT_SIZE, "%.4g ms", ns / 1e6);
+	else
+		snprintf(buffer, NUMBER_TEXT_SIZE, fabs(ns) < 1e12 ? "%.4g s" : "%.0f s", ns / 1e9);
+	return buffer;
 }

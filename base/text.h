@@ -26,5 +26,12 @@ bool text_equal(const char *a, const char *b);
 bool text_is_one_of(const char *text, const char *words);
 /* Returns the candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
-/* Formats a duration with four significant digits, as in "1.5 ms". */
-char *duration_text(int64_t ns);
+
+/* The ending of a noun after this count. */
+#define plural(count) ((count) == 1 ? "" : "s")
+
+/* A duration with four significant digits, as in "1.5 ms". It lasts until the end of the block. */
+#define DURATION_TEXT(ns) duration_format((char[NUMBER_TEXT_SIZE]){}, (double)(ns))
+#define SECONDS_TEXT(seconds) DURATION_TEXT(fmin(seconds, 9e9) * 1e9)
+#define NUMBER_TEXT_SIZE 128
+const char *duration_format(char buffer[NUMBER_TEXT_SIZE], double ns);

@@ -22,12 +22,7 @@ const char *warnings_take(struct warnings *warnings, char *message)
 
 const char *warnings_add(struct warnings *warnings, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	char *message = xvasprintf(format, args);
-	va_end(args);
-	return warnings_take(warnings, message);
+	return warnings_take(warnings, FORMAT_ARGS(format));
 }
 
 void warnings_done(struct warnings *warnings)

@@ -7,14 +7,6 @@
 
 #include "base/text.h"
 
-#define FORMAT_INTO(text, format)                  \
-	do {                                       \
-		va_list args;                      \
-		va_start(args, format);            \
-		(text) = xvasprintf(format, args); \
-		va_end(args);                      \
-	} while (0)
-
 void device_done(struct device *device)
 {
 	free(device->names);
@@ -61,7 +53,7 @@ const char *device_find(const struct device *device, const char *format, ...)
 {
 	AUTO_FREE char *name = NULL;
 
-	FORMAT_INTO(name, format);
+	name = FORMAT_ARGS(format);
 	return find(device, name);
 }
 
@@ -69,7 +61,7 @@ const char *device_format(struct device *device, const char *format, ...)
 {
 	char *text;
 
-	FORMAT_INTO(text, format);
+	text = FORMAT_ARGS(format);
 	return pool_take(&device->pool, text);
 }
 
@@ -95,7 +87,7 @@ const char *device_text(struct device *device, const char *format, ...)
 	struct attribute attribute = {};
 	char text[ATTRIBUTE_MAX];
 
-	FORMAT_INTO(name, format);
+	name = FORMAT_ARGS(format);
 	int error = device_open(device, name, &attribute)
 			    ?: attribute_read(&attribute, text, sizeof(text));
 
@@ -108,7 +100,7 @@ double device_number(struct device *device, const char *format, ...)
 	AUTO_FREE char *name = NULL;
 	double number;
 
-	FORMAT_INTO(name, format);
+	name = FORMAT_ARGS(format);
 	const char *text = device_text(device, "%s", name);
 
 	return text && attribute_parse_number(text, &number) == 0 ? number : NAN;

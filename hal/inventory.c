@@ -50,14 +50,11 @@ struct skipped *inventory_skip(struct inventory *inventory, const struct device 
 	struct skipped *skipped = &APPEND(inventory->skipped, inventory->skipped_count);
 	AUTO_FREE char *path = xasprintf("%s%s%s", device->path, part ? "/" : "", part ?: "");
 	bool name_chip = device->chip && !text_equal(device->chip, basename(device->path));
-	va_list args;
 
-	va_start(args, format);
 	*skipped = (struct skipped){
 		.device = name_chip ? xasprintf("%s (%s)", path, device->chip) : xstrdup(path),
-		.reason = xvasprintf(format, args),
+		.reason = FORMAT_ARGS(format),
 	};
-	va_end(args);
 	return skipped;
 }
 

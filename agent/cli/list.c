@@ -21,13 +21,6 @@ static const struct flag flags[] = {
 	{},
 };
 
-static json_t *json_text(const char *text)
-{
-	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
-
-	return clean ? json_string(clean) : json_null();
-}
-
 static json_t *json_ns(int64_t ns)
 {
 	return ns ? json_integer(ns) : json_null();
@@ -71,13 +64,6 @@ static void print_json(const struct context *context)
 			      context->config->board));
 }
 
-static void add_duration(struct table *table, int64_t ns)
-{
-	AUTO_FREE char *text = ns ? duration_text(ns) : NULL;
-
-	table_add(table, "%s", text ?: "-");
-}
-
 static void print_rails(const struct context *context)
 {
 	struct table table = { "llllll" };
@@ -116,8 +102,10 @@ static void print_details(const struct context *context)
 		}
 		table_add(&table, "%s", rail->name);
 		table_add(&table, "%s", has_scope ? scope_name(rail->scope) : "-");
-		add_duration(&table, rail->spec.update_ns);
-		add_duration(&table, rail->spec.average_ns);
+		table_add(&table, "%s",
+			  rail->spec.update_ns ? DURATION_TEXT(rail->spec.update_ns) : "-");
+		table_add(&table, "%s",
+			  rail->spec.average_ns ? DURATION_TEXT(rail->spec.average_ns) : "-");
 		table_add_amount(&table, step_j(rail), "J");
 		table_add(&table, "%s", rail->measures ?: "-");
 	}

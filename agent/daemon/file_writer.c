@@ -53,11 +53,8 @@ void file_writer_done(struct file_writer *writer)
 void file_writer_set_error(struct file_writer *writer, const char *format, ...)
 {
 	AUTO_FREE char *previous = writer->error;
-	va_list args;
 
-	va_start(args, format);
-	writer->error = xvasprintf(format, args);
-	va_end(args);
+	writer->error = FORMAT_ARGS(format);
 	if (!text_equal(previous, writer->error))
 		log_event(LOG_ERR, "write_failed", NULL, "%s", writer->error);
 }

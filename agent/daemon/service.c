@@ -224,8 +224,7 @@ int service_run(struct context *context, const struct service_flags *flags)
 	if (recorder_has_hotplug(service->recorder))
 		recorder_search(service->recorder);
 	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->served_count,
-		  context->sources->simulated ? "simulated " : "",
-		  context->served_count == 1 ? "" : "s");
+		  context->sources->simulated ? "simulated " : "", plural(context->served_count));
 	supervisor_notify_ready(NULL);
 
 	loop_run(loop);

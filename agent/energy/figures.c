@@ -69,17 +69,12 @@ double figures_shortest_job_s(const struct figures *figures)
 	       fmax(figures->resolution_s, figures->moved_once ? USUAL_UPDATE_S : 0);
 }
 
-static char *seconds_text(double seconds)
-{
-	return duration_text(seconds < 9e9 ? llround(seconds * 1e9) : INT64_MAX);
-}
-
 static char *length_warning(const struct figures *figures, const char *rail)
 {
 	bool too_short = figures->seconds < UPDATES_IN_A_JOB * figures->update_s;
-	AUTO_FREE char *seconds = seconds_text(figures->seconds);
-	AUTO_FREE char *update = seconds_text(figures->update_s);
-	AUTO_FREE char *enough = seconds_text(figures_shortest_job_s(figures));
+	const char *seconds = SECONDS_TEXT(figures->seconds);
+	const char *update = SECONDS_TEXT(figures->update_s);
+	const char *enough = SECONDS_TEXT(figures_shortest_job_s(figures));
 
 	if (figures->moved_once)
 		return xasprintf("%s is too short for %s, whose counter moved only once, so its "
@@ -107,11 +102,9 @@ char *figures_warning(const struct figures *figures, const char *rail, bool flow
 				 "%.0f%% of its energy. If it is false, set 'max_power' below it.",
 				 rail, SPIKE_RATIO, 100 * figures->spike_j / figures->joules);
 	if (figures->frozen_s && !flows_both_ways) {
-		AUTO_FREE char *still = seconds_text(figures->frozen_s);
-
 		return xasprintf("The counter of %s stood still for %s. Either it froze, and its "
 				 "energy is too low, or the rail drew nothing.",
-				 rail, still);
+				 rail, SECONDS_TEXT(figures->frozen_s));
 	}
 	return length_warning(figures, rail);
 }

@@ -7,6 +7,7 @@
 #include "agent/record/rail_total.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 static struct summary summarize(const struct stream *stream)
 {
@@ -53,11 +54,11 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 			? xasprintf(", %.1f J%s, mean %.3g W", total->joules,
 				    total->partial ? " (partial)" : "", total->mean_w)
 			: NULL;
-	AUTO_FREE char *line = xasprintf(
-		"%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.", stream->rail_count,
-		summary_is_simulated(&summary) ? "simulated " : "",
-		stream->rail_count == 1 ? "" : "s", seconds_from_ns(now_ns() - stream->start_ns),
-		limit ?: "", energy ?: "", file_bytes / 1024);
+	AUTO_FREE char *line =
+		xasprintf("%zu %srail%s: %.0f%s s%s, %" PRIu64 " KiB. Ctrl-C stops.",
+			  stream->rail_count, summary_is_simulated(&summary) ? "simulated " : "",
+			  plural(stream->rail_count), seconds_from_ns(now_ns() - stream->start_ns),
+			  limit ?: "", energy ?: "", file_bytes / 1024);
 
 	log_progress(line);
 	summary_done(&summary);

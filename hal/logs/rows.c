@@ -39,11 +39,8 @@ struct rows {
 
 int rows_error(const struct rows *rows, uint64_t line, const char *format, ...)
 {
-	va_list args;
+	AUTO_FREE char *message = FORMAT_ARGS(format);
 
-	va_start(args, format);
-	AUTO_FREE char *message = xvasprintf(format, args);
-	va_end(args);
 	log_error("%s:%" PRIu64 ": %s", rows->name, line, message);
 	return -EINVAL;
 }

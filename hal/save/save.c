@@ -48,15 +48,13 @@ static void add_readme(struct saved_tree *tree)
 	uname(&system);
 
 	char *text = xasprintf("Meters saved by railtrace " RAILTRACE_VERSION " on Linux %s, %s.\n"
-			       "To replay them: railtrace list --sysfs THIS_FOLDER\n%s",
+			       "To replay them: railtrace list --sysfs THIS_FOLDER%s",
 			       system.release, system.machine,
-			       tree->unread.count ? "\nSaved empty:\n" : "");
+			       tree->unread.count ? "\n\nSaved empty:" : "");
 
-	FOR_EACH(line, tree->unread.all, tree->unread.count) {
-		AUTO_FREE char *shorter = text;
-
-		text = xasprintf("%s%s\n", shorter, *line);
-	}
+	FOR_EACH(line, tree->unread.all, tree->unread.count)
+		text_append(&text, "\n", *line);
+	text_append(&text, "\n", "");
 	PUSH(tree->entries, tree->count, tree->capacity) =
 		(struct saved_entry){ xstrdup(README_NAME), S_IFREG | 0644, text, strlen(text) };
 }
@@ -171,7 +169,7 @@ bool save_meters(const char *sysfs, const char *folder)
 			    tree.unread.count, tree.unread.count == 1 ? " is" : "s are", folder);
 	if (!error)
 		log_info("saved %zu device%s in %s, with no serial numbers; replay it with --sysfs",
-			 tree.device_count, tree.device_count == 1 ? "" : "s", folder);
+			 tree.device_count, plural(tree.device_count), folder);
 	saved_tree_done(&tree);
 	return !error;
 }

@@ -14,6 +14,13 @@ json_t *warnings_json(const struct warnings *warnings)
 	return array;
 }
 
+json_t *json_text(const char *text)
+{
+	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+
+	return clean ? json_string(clean) : json_null();
+}
+
 json_t *json_amount(double amount)
 {
 	return isfinite(amount) ? json_real(amount) : json_null();
@@ -26,11 +33,7 @@ json_t *json_interval(double low, double high)
 
 void print_line(FILE *out, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
+	AUTO_FREE char *text = FORMAT_ARGS(format);
 	AUTO_FREE char *safe = text_for_terminal(text);
 
 	fprintf(out, "%s\n", safe);

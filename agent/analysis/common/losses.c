@@ -66,8 +66,6 @@ bool losses_explain_early_end(const struct trace_index *index, const struct stre
 static char *explain_end(const struct trace_session *session, struct session_span span,
 			 int64_t last_ns)
 {
-	AUTO_FREE char *missing = duration_text(MAX(span.end_ns - last_ns, 0));
-	AUTO_FREE char *whole = duration_text(span.end_ns - span.start_ns);
 	const char *cause = "the daemon died or hung before the session ended";
 
 	if (session->too_small_bytes)
@@ -76,7 +74,8 @@ static char *explain_end(const struct trace_session *session, struct session_spa
 		cause = "a buffer of the session became full (raise size_kb), or the daemon died";
 	return xasprintf("%s: its samples stop %s before the end of a session of %s, so its energy "
 			 "covers only part of the session",
-			 cause, missing, whole);
+			 cause, DURATION_TEXT(MAX(span.end_ns - last_ns, 0)),
+			 DURATION_TEXT(span.end_ns - span.start_ns));
 }
 
 static void explain_stream(const struct trace_index *index, const struct stream_note *stream,
@@ -85,12 +84,10 @@ static void explain_stream(const struct trace_index *index, const struct stream_
 	struct session_span span = session_of(index, stream->machine, stream->start_ns);
 
 	if (span.start_ns && stream->start_ns - span.start_ns > LATE_START_NS) {
-		AUTO_FREE char *delay = duration_text(stream->start_ns - span.start_ns);
-
 		warnings_add(warnings,
 			     "a daemon joined %s after the session began, so its energy "
 			     "covers only part of the session",
-			     delay);
+			     DURATION_TEXT(stream->start_ns - span.start_ns));
 	}
 	if (losses_explain_early_end(index, stream)) {
 		const struct trace_rail *rail = latest_rail(index, stream);

@@ -6,6 +6,7 @@
 
 #include "agent/analysis/common/formatting.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 #define MAX_RAIL_WARNINGS 8
 
@@ -110,7 +111,7 @@ static void add_row(struct printer *printer, const struct summary_rail *rail, in
 				 rail->has_time_error ? seconds_from_ns(rail->time_error_ns) : NAN,
 				 "s");
 	table_add(table, figures->gaps ? "%" PRIu64 " gap%s" : "", figures->gaps,
-		  figures->gaps == 1 ? "" : "s");
+		  plural(figures->gaps));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
@@ -158,11 +159,9 @@ static char *net_energy_note(const struct summary_rail *rail)
 	if (isnan(summary_net_j(rail)))
 		return NULL;
 
-	AUTO_FREE char *net = amount_text(summary_net_j(rail), "J");
-	AUTO_FREE char *back = amount_text(fmax(rail->reverse_rail->figures.joules, 0), "J");
-
 	return xasprintf("%s also flowed backwards, by %s, so its net energy is %s.", rail->name,
-			 back, net);
+			 AMOUNT_TEXT(fmax(rail->reverse_rail->figures.joules, 0), "J"),
+			 AMOUNT_TEXT(summary_net_j(rail), "J"));
 }
 
 static void warn_of_rails(const struct summary *summary, struct warnings *warnings)

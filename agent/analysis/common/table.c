@@ -5,15 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/text.h"
-
 void table_add(struct table *table, const char *format, ...)
 {
-	va_list args;
+	AUTO_FREE char *text = FORMAT_ARGS(format);
 
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
 	APPEND(table->cells, table->cell_count) = text_for_terminal(text);
 }
 
@@ -25,8 +20,8 @@ void table_add_headings(struct table *table, const char *headings)
 		table_add(table, "%s", strsep(&rest, ","));
 }
 
-/* `no_prefix` is written if no SI prefix is needed. A space keeps a column's units aligned. */
-static char *format_amount(double amount, const char *no_prefix, const char *unit)
+const char *amount_format(char buffer[NUMBER_TEXT_SIZE], double amount, const char *no_prefix,
+			  const char *unit)
 {
 	/* A value that would round to 1.000 is treated as 1. */
 	const double one = 0.99995;
@@ -34,7 +29,7 @@ static char *format_amount(double amount, const char *no_prefix, const char *uni
 	double size = fabs(amount);
 
 	if (!isfinite(amount))
-		return xstrdup("-");
+		return "-";
 	if (size > 0 && size < one) {
 		prefix = size < one * 1e-3 ? "u" : "m";
 		size *= size < one * 1e-3 ? 1e6 : 1e3;
@@ -42,20 +37,15 @@ static char *format_amount(double amount, const char *no_prefix, const char *uni
 
 	int decimals = size > 1e-9 ? 3 - (int)floor(log10(size / one)) : 3;
 
-	return xasprintf("%.*f %s%s", decimals > 0 ? decimals : 0, copysign(size, amount), prefix,
-			 unit);
+	snprintf(buffer, NUMBER_TEXT_SIZE, "%.*f %s%s", decimals > 0 ? decimals : 0,
+		 copysign(size, amount), prefix, unit);
+	return buffer;
 }
 
 void table_add_amount(struct table *table, double amount, const char *unit)
 {
-	AUTO_FREE char *text = format_amount(amount, " ", unit);
-
-	table_add(table, "%s", text);
-}
-
-char *amount_text(double amount, const char *unit)
-{
-	return format_amount(amount, "", unit);
+	/* The space keeps a column's units aligned. */
+	table_add(table, "%s", amount_format((char[NUMBER_TEXT_SIZE]){}, amount, " ", unit));
 }
 
 void table_print(struct table *table, FILE *out)

@@ -2,10 +2,10 @@
 /* Columns of text for a terminal. */
 #pragma once
 
-#include <stdint.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 struct table {
 	/* One letter for each column: l to align it left, r to align it right. */
@@ -20,7 +20,9 @@ void table_add(struct table *table, const char *format, ...) PRINTF(2, 3);
 void table_add_headings(struct table *table, const char *headings);
 /* Adds four significant digits with an SI prefix ("49.98 uW"), or a dash if not finite. */
 void table_add_amount(struct table *table, double amount, const char *unit);
-/* Formats a number in the same way, for use in a message. The caller frees the result. */
-char *amount_text(double amount, const char *unit);
+/* The same text, for a message. It lasts until the end of the block. */
+#define AMOUNT_TEXT(amount, unit) amount_format((char[NUMBER_TEXT_SIZE]){}, amount, "", unit)
+const char *amount_format(char buffer[NUMBER_TEXT_SIZE], double amount, const char *no_prefix,
+			  const char *unit);
 /* Prints the table, and frees its cells. */
 void table_print(struct table *table, FILE *out);

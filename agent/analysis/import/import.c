@@ -114,7 +114,7 @@ static char *check_width(const struct importer *importer, const struct row *row)
 	if (width >= needed && width <= layout->column_count)
 		return NULL;
 	return xasprintf(
-		"the row has %zu cell%s, but the %s has %zu; %s", width, width == 1 ? "" : "s",
+		"the row has %zu cell%s, but the %s has %zu; %s", width, plural(width),
 		layout->header ? "header" : "first", layout->column_count,
 		width > needed && rows_delimiter(importer->rows) == ','
 			? "if the commas are decimal ones, save it with semicolons between "

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 
 /* The largest shunt voltage that common current monitors can measure. */
 #define MAX_SHUNT_VOLTS 0.32
@@ -39,7 +40,7 @@ static void log_rail(const struct importer *importer, size_t index)
 	if (stats->gaps > importer->time_gaps)
 		log_warning("%s has %" PRIu64
 			    " gap%s where the file has no reading; no energy is counted there",
-			    stream_rail->forward.name, stats->gaps, stats->gaps == 1 ? "" : "s");
+			    stream_rail->forward.name, stats->gaps, plural(stats->gaps));
 	if (energy_sum_less(stats->last, stream_rail->reverse.stats.last))
 		log_warning("most of the energy is in %s, since the readings are negative",
 			    stream_rail->reverse.name);

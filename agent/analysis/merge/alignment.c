@@ -56,11 +56,8 @@ struct extent extent_of(const struct trace_index *trace)
 int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
 		     const char *format, ...)
 {
-	va_list args;
+	AUTO_FREE char *why = FORMAT_ARGS(format);
 
-	va_start(args, format);
-	AUTO_FREE char *why = xvasprintf(format, args);
-	va_end(args);
 	if (alignment_is_requested(request))
 		log_error("cannot move %s: %s; or keep its times with --same-clock", trace->path,
 			  why);

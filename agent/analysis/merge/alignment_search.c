@@ -24,13 +24,13 @@ static int add_wall_clocks(struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
 	int64_t margin_ns = request->by_wall_clock ? request->wall_doubt_ns : DEFAULT_WALL_ERROR_NS;
-	AUTO_FREE char *margin = duration_text(margin_ns);
 
 	/* The margin applies to the whole trace, so it already includes any drift. */
 	aligner->alignment->clock.rate.max_drift = 0;
 	aligner->alignment->basis =
 		xasprintf("by the wall clocks, assuming that they never differ by more than %s%s",
-			  margin, request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
+			  DURATION_TEXT(margin_ns),
+			  request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
 	return aligner_add_wall_clocks(aligner, margin_ns);
 }
 
@@ -39,9 +39,9 @@ static char *basis_of_points(const struct aligner *aligner)
 	const struct alignment_request *request = aligner->request;
 	bool has_marks = request->mark_count;
 	bool has_given = request->point_count || request->by_offset;
-	AUTO_FREE char *margin = duration_text(request->doubt_ns);
-	AUTO_FREE char *precision = request->has_doubt ? xasprintf("to within %s", margin)
-						       : xstrdup("exactly (see --doubt)");
+	AUTO_FREE char *precision =
+		request->has_doubt ? xasprintf("to within %s", DURATION_TEXT(request->doubt_ns))
+				   : xstrdup("exactly (see --doubt)");
 
 	return xasprintf("by %s%s%s, assuming %s%s%s %s, and a drift of at most %g ppm",
 			 has_marks ? "marks" : "", has_marks && has_given ? " and " : "",
@@ -134,15 +134,14 @@ static int check_and_log(struct aligner *aligner)
 	alignment->start_ns = moved.first_ns;
 	alignment->uncertainty_ns = greatest_uncertainty(alignment, in_trace);
 
-	AUTO_FREE char *within = duration_text(alignment->uncertainty_ns);
 	AUTO_FREE char *drifting = timebase_drift(alignment->timebase, &drift, &drift_uncertainty)
 					   ? xasprintf(" with a drift of %+.1f +- %.1f ppm",
 						       drift * 1e6, drift_uncertainty * 1e6)
 					   : NULL;
 
 	log_info("moved %s by %+.6f s%s: aligned to within %s, %s", path,
-		 seconds_from_ns(moved.first_ns - in_trace.first_ns), drifting ?: "", within,
-		 alignment->basis);
+		 seconds_from_ns(moved.first_ns - in_trace.first_ns), drifting ?: "",
+		 DURATION_TEXT(alignment->uncertainty_ns), alignment->basis);
 	if (in_reference.last_ns &&
 	    (moved.first_ns > in_reference.last_ns || moved.last_ns < in_reference.first_ns))
 		log_warning(

@@ -60,11 +60,9 @@ bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace
 	if (apart_ns <= SAME_DATE_NS)
 		return false;
 
-	AUTO_FREE char *apart = duration_text(apart_ns);
-
 	log_warning("%s is taken to be from the same boot as %s, though their wall clocks date it "
 		    "%s apart; if it is, --same-clock says so, and if not, %s",
-		    trace->path, reference->path, apart,
+		    trace->path, reference->path, DURATION_TEXT(apart_ns),
 		    extent_of(trace).last_ns ? "align it with --wall-clock, --mark or --offset"
 		    : extent_of(reference).last_ns
 			    ? "name it first, and align the other with --wall-clock or --offset"
@@ -75,13 +73,13 @@ bool alignment_warn_of_dates(const struct trace_index *trace, const struct trace
 static bool has_steady_date(const struct aligner *aligner, const struct trace_index *trace)
 {
 	const struct boot_date *date = &trace->clocks.boot_date;
-	AUTO_FREE char *step = duration_text(date->latest_ns - date->earliest_ns);
 	AUTO_FREE char *why = NULL;
 
 	if (!date->is_known)
 		why = xasprintf("%s has no wall-clock time", trace->path);
 	else if (date->latest_ns - date->earliest_ns > MAX_STEP_NS)
-		why = xasprintf("the wall clock was set by %s during %s", step, trace->path);
+		why = xasprintf("the wall clock was set by %s during %s",
+				DURATION_TEXT(date->latest_ns - date->earliest_ns), trace->path);
 	if (why)
 		alignment_refuse(aligner->trace, aligner->request,
 				 "%s; say how to align it with --mark, --sync or --offset", why);

@@ -15,24 +15,18 @@ enum {
 /* Appends to a comma-separated list, which starts as NULL. */
 PRINTF(2, 3) static void add_note(char **notes, const char *format, ...)
 {
-	va_list args;
+	AUTO_FREE char *note = FORMAT_ARGS(format);
 
-	va_start(args, format);
-	AUTO_FREE char *note = xvasprintf(format, args);
-	va_end(args);
-	AUTO_FREE char *earlier = *notes;
-
-	*notes = xasprintf("%s%s%s", earlier ?: "", earlier ? ", " : "", note);
+	text_append(notes, ", ", note);
 }
 
 static void add_energy(struct table *table, const struct report_region *region, const char *rail,
 		       const struct estimate *estimate, double net_j)
 {
 	AUTO_FREE char *notes = NULL;
-	AUTO_FREE char *net = amount_text(net_j, "J");
 
 	if (!isnan(net_j))
-		add_note(&notes, "net %s", net);
+		add_note(&notes, "net %s", AMOUNT_TEXT(net_j, "J"));
 	if (region->left_out)
 		add_note(&notes, "leaves out %zu with no begin or end", region->left_out);
 	if (region->missing_begin && !region->left_out)
@@ -136,10 +130,9 @@ static void print_clocks(const struct report *report, FILE *out)
 		AUTO_FREE char *latencies = NULL;
 
 		FOR_EACH(way, (*clock)->ways, (*clock)->way_count) {
-			AUTO_FREE char *least = duration_text(way->least_latency_ns);
-			AUTO_FREE char *greatest = duration_text(way->greatest_latency_ns);
-
-			add_note(&latencies, "%s %s to %s", way->name, least, greatest);
+			add_note(&latencies, "%s %s to %s", way->name,
+				 DURATION_TEXT(way->least_latency_ns),
+				 DURATION_TEXT(way->greatest_latency_ns));
 		}
 		table_add(&table, "%s", (*clock)->name ?: "unnamed");
 		table_add(&table, fit.has_offset ? "%+.6f s" : "-", seconds_from_ns(fit.offset_ns));

@@ -47,7 +47,7 @@ static char *rail_warning(const struct report *report, const struct report_rail 
 	if (figures->gaps && !rail->forward)
 		return xasprintf("%s has %" PRIu64
 				 " gap%s (first cause: %s), so its energy may be too low",
-				 rail->name, figures->gaps, figures->gaps == 1 ? "" : "s",
+				 rail->name, figures->gaps, plural(figures->gaps),
 				 entry->estimate.gap_cause ?: note->gaps[0].cause);
 	if (note->stated_gaps > (int64_t)note->gap_count && !rail->forward)
 		return xasprintf("%s had %" PRId64 " gaps whose events are not in the trace",
@@ -108,15 +108,14 @@ static void warn_of_short_regions(struct report *report)
 	if (!slowest)
 		return;
 
-	AUTO_FREE char *length = duration_text(first->duration_ns);
-	AUTO_FREE char *resolution = amount_text(slowest->figures.resolution_s, "s");
-	AUTO_FREE char *enough = amount_text(figures_shortest_job_s(&slowest->figures), "s");
 	AUTO_FREE char *others = count > 1 ? xasprintf(" (and so are %zu more)", count - 1) : NULL;
 
 	warnings_add(&report->warnings,
 		     "the region %s, of %s, is too short for %s%s, which resolves %s; "
 		     "repeat the work until it takes at least %s",
-		     first->mark->name, length, slowest->name, others ?: "", resolution, enough);
+		     first->mark->name, DURATION_TEXT(first->duration_ns), slowest->name,
+		     others ?: "", AMOUNT_TEXT(slowest->figures.resolution_s, "s"),
+		     AMOUNT_TEXT(figures_shortest_job_s(&slowest->figures), "s"));
 }
 
 static void add_count(struct report *report, const char *what, int64_t count)
@@ -149,12 +148,11 @@ static void warn_of_stream(struct report *report, const struct stream_note *stre
 static void warn_of_clock(struct report *report, const struct clock_note *clock)
 {
 	const char *name = clock->name ?: "an unnamed clock";
-	AUTO_FREE char *uncertainty = duration_text(clock->alignment_ns);
 	size_t steps = clock_note_steps(clock);
 
 	if (clock->basis)
 		warnings_add(&report->warnings, "%s was aligned to within %s, %s", name,
-			     uncertainty, clock->basis);
+			     DURATION_TEXT(clock->alignment_ns), clock->basis);
 	if (steps)
 		warnings_add(&report->warnings,
 			     "the clock %s stepped (times: %zu); just before a step, times "

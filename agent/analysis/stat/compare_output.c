@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "agent/analysis/stat/compare.h"
+#include "base/text.h"
 
 static const struct {
 	const char *key, *words;
@@ -101,7 +102,7 @@ void comparison_print(const struct comparison *comparison, FILE *out)
 
 	FOR_EACH(file, files, COUNT_OF(files))
 		print_line(out, "%c: %s, %" JSON_INTEGER_FORMAT " run%s", file == files ? 'A' : 'B',
-			   (*file)->name, (*file)->runs, (*file)->runs == 1 ? "" : "s");
+			   (*file)->name, (*file)->runs, plural((*file)->runs));
 	fputc('\n', out);
 	table_add_headings(&table, "RAIL,A,B,CHANGE,95% FROM,TO,");
 	FOR_EACH(change, comparison->rails, comparison->rail_count)

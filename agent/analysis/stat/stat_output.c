@@ -65,11 +65,8 @@ json_t *stat_json(const struct stat_result *result)
 	const struct summary *summary = &result->report->summary;
 	json_t *command = json_array(), *rails = json_array();
 
-	for (char **word = runs->command; *word; word++) {
-		AUTO_FREE char *clean = text_clean(*word, SIZE_MAX);
-
-		json_array_append_new(command, json_string(clean));
-	}
+	for (char **word = runs->command; *word; word++)
+		json_array_append_new(command, json_text(*word));
 	FOR_EACH(series, result->rails, summary->count) {
 		const struct summary_rail *rail = series->rail;
 		json_t *head = json_pack("{ss ss? sb sb sb}", "name", rail->name, "parent",
@@ -131,7 +128,7 @@ static void add_rails(struct table *table, const struct stat_result *result,
 
 static void print_title(const struct stat_runs *runs, FILE *out)
 {
-	fprintf(out, "%zu run%s of", runs->count, runs->count == 1 ? "" : "s");
+	fprintf(out, "%zu run%s of", runs->count, plural(runs->count));
 	for (char **word = runs->command; *word; word++) {
 		AUTO_FREE char *safe = text_for_terminal(*word);
 

@@ -20,7 +20,7 @@ typedef char *check(const struct stat_result *result, const struct series *serie
 
 static char *other_rails_text(size_t rails)
 {
-	return rails ? xasprintf(", and likewise for %zu rail%s", rails, rails == 1 ? "" : "s")
+	return rails ? xasprintf(", and likewise for %zu rail%s", rails, plural(rails))
 		     : xstrdup("");
 }
 
@@ -43,11 +43,6 @@ static char *check_gaps(const struct stat_result *result, const struct series *s
 	return xasprintf("%s has gaps in %zu of %zu runs", series->name, lost, count);
 }
 
-static char *seconds_text(double seconds)
-{
-	return duration_text(llround(fmin(seconds, 1e9) * 1e9));
-}
-
 static bool is_too_short(const struct series *series)
 {
 	return series->rail && series->too_short && series->counter_state != COUNTER_TOO_SLOW;
@@ -67,18 +62,16 @@ static void warn_of_run_length(struct stat_result *result)
 	if (!slowest)
 		return;
 
-	AUTO_FREE char *run = seconds_text(result->duration->mean.value);
-	AUTO_FREE char *step = seconds_text(slowest->step_s);
-	AUTO_FREE char *enough = seconds_text(slowest->shortest_run_s);
 	AUTO_FREE char *others = other_rails_text(count - 1);
 
 	warnings_add(&result->warnings,
 		     "a run of %s is too short for %s, which has a new value every %s%s%s; repeat "
 		     "the work within the command until a run lasts at least %s, or sample faster "
 		     "if the meter can (--rate, or less 'averaging')",
-		     run, slowest->name, step,
+		     SECONDS_TEXT(result->duration->mean.value), slowest->name,
+		     SECONDS_TEXT(slowest->step_s),
 		     slowest->no_confidence_interval ? ", so it has no interval" : "", others,
-		     enough);
+		     SECONDS_TEXT(slowest->shortest_run_s));
 }
 
 static char *check_slow_counter(const struct stat_result *result, const struct series *series)
@@ -86,13 +79,11 @@ static char *check_slow_counter(const struct stat_result *result, const struct s
 	if (!series->rail || series->counter_state != COUNTER_TOO_SLOW)
 		return NULL;
 
-	AUTO_FREE char *recorded = seconds_text(series->rail->figures.seconds);
-	AUTO_FREE char *enough = seconds_text(series->shortest_run_s);
-
 	return xasprintf(
 		"the counter of %s did not move in %s, so its energy is unknown: the job is "
 		"too short for it, and a run must last at least %s",
-		series->name, recorded, enough);
+		series->name, SECONDS_TEXT(series->rail->figures.seconds),
+		SECONDS_TEXT(series->shortest_run_s));
 }
 
 static char *check_stopped_counter(const struct stat_result *result, const struct series *series)
@@ -103,10 +94,8 @@ static char *check_stopped_counter(const struct stat_result *result, const struc
 	if (!series->rail || series->counter_state != COUNTER_FROZEN)
 		return NULL;
 
-	AUTO_FREE char *still = seconds_text(series->rail->figures.frozen_s);
-
 	return xasprintf("the counter of %s stood still for %s, so its energy may be too low",
-			 series->name, still);
+			 series->name, SECONDS_TEXT(series->rail->figures.frozen_s));
 }
 
 /* A clock offset shifts all runs equally, so the confidence interval does not show it. */

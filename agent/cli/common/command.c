@@ -36,11 +36,7 @@ const char *flag_text(const char *text, void *value)
 
 void usage_error(const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *message = xvasprintf(format, args);
-	va_end(args);
+	AUTO_FREE char *message = FORMAT_ARGS(format);
 	AUTO_FREE char *safe = text_for_terminal(message);
 
 	fprintf(stderr, "%s: %s\n", title, safe);
