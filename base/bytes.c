@@ -55,7 +55,7 @@ int write_all(int fd, const void *data, size_t size)
  * O_NONBLOCK would also affect other processes that share the descriptor. So this polls for room,
  * and then writes at most PIPE_BUF bytes, which cannot block.
  */
-int write_patiently(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds))
+int write_with_timeout(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds))
 {
 	struct stat status;
 

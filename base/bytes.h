@@ -24,4 +24,4 @@ int write_all(int fd, const void *data, size_t size);
  * The same for a pipe or socket. Each second that it stays full, `give_up` is called with the
  * seconds waited. If that returns true, the result is -ETIMEDOUT.
  */
-int write_patiently(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds));
+int write_with_timeout(int fd, const void *data, size_t size, bool (*give_up)(unsigned seconds));

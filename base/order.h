@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Helpers for qsort() and for tsearch() trees. */
+/* Helpers for sorted arrays and for tsearch() trees. */
 #pragma once
 
 #include <search.h>
@@ -13,6 +13,17 @@
 /* qsort(), for an array that may be NULL. */
 #define SORT(array, count, compare) \
 	((array) ? qsort(array, count, sizeof(*(array)), compare) : (void)0)
+
+/* Binary search. Counts the indexes `i` that meet the condition, which must all come first. */
+#define COUNT_WHILE(i, count, condition)                            \
+	({                                                          \
+		size_t low_ = 0;                                    \
+		for (size_t high_ = (count); low_ < high_;) {       \
+			size_t i = (low_ + high_) / 2;              \
+			(condition) ? (low_ = i + 1) : (high_ = i); \
+		}                                                   \
+		low_;                                               \
+	})
 
 /* The element of a tsearch() tree that equals the key, or NULL. */
 static inline void *tree_find(void *const *tree, const void *key,

@@ -65,23 +65,23 @@ static int open_stream(const char *path, int64_t timeout_ns)
 	}
 }
 
-static int open_draft(struct output_file *file, const struct stat *old)
+static int open_temp_file(struct output_file *file, const struct stat *old)
 {
 	AUTO_FREE char *folder = output_path_folder(file->path);
 	const char *private_name = file->options.private_name;
 
 	if (private_name || !old)
-		return output_draft_open(&file->draft, folder, private_name,
-					 private_name ? PRIVATE_MODE : DEFFILEMODE);
+		return temp_file_open(&file->temp, folder, private_name,
+				      private_name ? PRIVATE_MODE : DEFFILEMODE);
 	if (access(file->path, W_OK) < 0)
 		return -errno;
 
-	int fd = output_draft_open(&file->draft, folder, NULL, 0600);
+	int fd = temp_file_open(&file->temp, folder, NULL, 0600);
 
 	/* The file is writable, though its folder is not. */
 	if (fd == -EACCES || fd == -EROFS) {
 		file->in_place = true;
-		return output_draft_open(&file->draft, scratch_folder(), NULL, 0600);
+		return temp_file_open(&file->temp, scratch_folder(), NULL, 0600);
 	}
 	file->in_place = fd >= 0 && !file_copy_metadata(fd, file->path, old);
 	return fd;
@@ -115,7 +115,7 @@ static int open_target(struct output_file *file, const char *path)
 	if (target[strlen(target) - 1] == '/')
 		return -EISDIR;
 	file->path = xstrdup(target);
-	return open_draft(file, exists ? &old : NULL);
+	return open_temp_file(file, exists ? &old : NULL);
 }
 
 int output_file_open(struct output_file *file, const char *path,
@@ -149,7 +149,7 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 		memcpy(file->start + file->size, data,
 		       MIN(size, sizeof(file->start) - (size_t)file->size));
 	file->error = file->path ? write_all(file->fd, data, size)
-				 : write_patiently(file->fd, data, size, should_give_up);
+				 : write_with_timeout(file->fd, data, size, should_give_up);
 	if (!file->error)
 		file->size += size;
 	else if (!file->path && file->error == -ETIMEDOUT)
@@ -212,26 +212,26 @@ static int overwrite(struct output_file *file)
 		(void)!ftruncate(fd, old_size);
 		return error;
 	}
-	/* From here on the old content is lost, so keep the draft on disk in case of failure. */
-	output_draft_link(&file->draft, file->fd);
+	/* From here on the old content is lost, so keep the new on disk in case of failure. */
+	temp_file_link(&file->temp, file->fd);
 	error = file_copy_range(file->fd, fd, 0, MIN(size, old_size));
 	if (!error && (ftruncate(fd, size) < 0 || lseek(fd, size, SEEK_SET) < 0))
 		error = -errno;
 	error = error ?: sync_data(file, fd);
 	if (!error)
 		return dup3(fd, file->fd, O_CLOEXEC) < 0 ? -errno : 0;
-	if (file->draft.named)
+	if (file->temp.named)
 		log_error("%s is partly overwritten; its new content is in %s", file->path,
-			  file->draft.path);
-	file->draft.named = false;
+			  file->temp.path);
+	file->temp.named = false;
 	return error;
 }
 
 /* For when a security policy forbids links, as Android's does. */
-static int copy_to_named_draft(struct output_file *file)
+static int copy_to_named_temp_file(struct output_file *file)
 {
 	AUTO_FREE char *unnamed = descriptor_path(file->fd);
-	AUTO_CLOSE int fd = output_draft_create(&file->draft, 0600);
+	AUTO_CLOSE int fd = temp_file_create(&file->temp, 0600);
 	struct stat status;
 
 	if (fd < 0)
@@ -250,11 +250,11 @@ static int put_in_place(struct output_file *file)
 	if (file->in_place)
 		return overwrite(file);
 
-	int error = output_draft_rename(&file->draft, file->fd, file->path);
+	int error = temp_file_rename(&file->temp, file->fd, file->path);
 
-	if ((error == -EPERM || error == -EACCES) && !file->draft.named)
-		error = copy_to_named_draft(file)
-				?: output_draft_rename(&file->draft, file->fd, file->path);
+	if ((error == -EPERM || error == -EACCES) && !file->temp.named)
+		error = copy_to_named_temp_file(file)
+				?: temp_file_rename(&file->temp, file->fd, file->path);
 	/* The file is a mount point, as when a container is given just that. */
 	return error == -EBUSY && !file->options.private_name ? overwrite(file) : error;
 }
@@ -268,15 +268,15 @@ static int publish(struct output_file *file, bool sync_first)
 	file->error = sync_first ? sync_data(file, file->fd) : 0;
 	if (file->error)
 		return file->error;
-	/* Block signals, so that none can leave a named draft or a partial copy behind. */
+	/* Block signals, so that none can leave a temporary file or a partial copy behind. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
 	file->error = put_in_place(file);
 	file->published = !file->error;
 	if (file->published)
-		output_draft_done(&file->draft);
-	else if (file->draft.named)
-		file->draft.named = unlink(file->draft.path) < 0;
+		temp_file_done(&file->temp);
+	else if (file->temp.named)
+		file->temp.named = unlink(file->temp.path) < 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return file->error;
 }
@@ -303,13 +303,13 @@ static int publish_again(struct output_file *file)
 
 	if (lstat(file->path, &status) == 0 || fstat(file->fd, &status) < 0)
 		return -OUTPUT_GONE;
-	copy.fd = open_draft(&copy, NULL);
+	copy.fd = open_temp_file(&copy, NULL);
 	if (copy.fd < 0)
 		return -OUTPUT_GONE;
 	(void)fchmod(copy.fd, status.st_mode & ACCESSPERMS);
 	copy.error = file_copy_range(file->fd, copy.fd, 0, status.st_size);
 	publish(&copy, true);
-	output_draft_done(&copy.draft);
+	temp_file_done(&copy.temp);
 	close(copy.fd);
 	return copy.error;
 }
@@ -332,7 +332,7 @@ static int close_and_free(struct output_file *file)
 		sync_folder(file->path);
 	if (file->fd >= 0 && close(file->fd) < 0)
 		file->error = file->error ?: -errno;
-	output_draft_done(&file->draft);
+	temp_file_done(&file->temp);
 	free(file->path);
 	file->path = NULL;
 	file->fd = -1;
@@ -376,8 +376,7 @@ int output_file_save(const char *path, const void *data, size_t size,
 
 char *output_file_read_path(const struct output_file *file)
 {
-	return descriptor_path(file->fd)
-		       ?: xstrdup(file->published ? file->path : file->draft.path);
+	return descriptor_path(file->fd) ?: xstrdup(file->published ? file->path : file->temp.path);
 }
 
 int output_file_open_private(const char *path)

@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * All output files are written through this module. A regular file is first written as a temporary
- * draft, which replaces any old file only when it is published. Pipes, devices and inherited
- * descriptors are written directly. These calls block. docs/reference/files.md has the rules.
+ * temporary file, which replaces any old file only when it is published. Pipes, devices and
+ * inherited descriptors are written directly. These calls block. docs/reference/files.md has the
+ * rules.
  */
 #pragma once
 
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "base/output_draft.h"
 #include "base/output_path.h"
+#include "base/temp_file.h"
 
 /* Pass NULL or a zeroed struct for a file that the user named on the command line. */
 struct output_options {
 	/*
 	 * If set, the file is private: it must be regular, is replaced atomically, and is closed to
-	 * other users. The draft is named after this text, so that crashes cannot pile drafts up.
+	 * other users. This text names the temporary file, so crashes leave only one.
 	 */
 	const char *private_name;
 	/* Skips fsync, for a file that need not survive a power cut. */
@@ -38,8 +39,9 @@ struct output_file {
 	char *path;
 	/* Also true of an inherited descriptor that is open on a regular file. */
 	bool is_regular;
-	struct output_draft draft;
-	/* Copy the draft into the old file, since a rename would fail or change the owner. */
+	struct temp_file temp;
+	/* Copy the temporary file into the old file, since a rename would fail or change the owner.
+	 */
 	bool in_place;
 	bool published;
 	/* Set on closing: the path names a regular file that holds what was written. */
@@ -53,7 +55,7 @@ int output_file_open(struct output_file *file, const char *path,
 int output_file_write(struct output_file *file, const void *data, size_t size);
 /* Writes what a pipe takes without waiting, and returns how much that was. */
 size_t output_file_write_some(struct output_file *file, const void *data, size_t size);
-/* Moves the draft to the final path now. Later writes still go into that file. */
+/* Moves the temporary file to the final path now. Later writes still go into that file. */
 int output_file_publish(struct output_file *file);
 /* Discards a file that was never published, and syncs one that was. Returns the first error. */
 int output_file_close(struct output_file *file);
@@ -65,7 +67,7 @@ int output_file_save(const char *path, const void *data, size_t size,
 
 /* Returns a path for reading an open regular file back. The caller frees it. */
 char *output_file_read_path(const struct output_file *file);
-/* Opens or creates a private file directly, with no draft. The path must be resolved already. */
+/* Opens or creates a private file in place. The path must be resolved already. */
 int output_file_open_private(const char *path);
 /* Returns "CAUSE; HINT", which the caller frees. `hint` is the default for unlisted errors. */
 char *output_file_explain(int error, const char *hint);

@@ -47,7 +47,7 @@ void process_use_own_limits(void)
 		sched_setaffinity(0, sizeof(own_cpus), &own_cpus);
 }
 
-void process_prepare(void)
+void process_init(void)
 {
 	/* Report a closed pipe or a file size limit as a write error instead of dying. */
 	static const int signals[] = { SIGPIPE, SIGXFSZ };

@@ -14,7 +14,7 @@ struct inheritance {
 };
 
 /* Sets up signals, the standard descriptors and the limit on open files. Call it first. */
-void process_prepare(void);
+void process_init(void);
 const struct inheritance *process_inheritance(void);
 /* Pins the process to one CPU. Call it before starting threads. */
 int process_pin(int cpu);

@@ -56,6 +56,13 @@ char *text_for_terminal(const char *text)
 	return safe;
 }
 
+json_t *text_to_json(const char *text)
+{
+	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+
+	return json_string(clean);
+}
+
 size_t text_width(const char *text)
 {
 	size_t bytes = strlen(text);

@@ -2,15 +2,17 @@
 /* Helpers for untrusted text from hardware or users. The caller frees each new string. */
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 bool text_is_utf8(const char *text);
 /* Returns valid UTF-8 of at most `max_bytes`. In invalid text, non-ASCII bytes become '?'. */
 char *text_clean(const char *text, size_t max_bytes);
 /* Returns valid UTF-8 with control characters written as \xNN. */
 char *text_for_terminal(const char *text);
+/* Returns a JSON string of valid UTF-8, or NULL for NULL. */
+json_t *text_to_json(const char *text);
 /* Returns how many columns the text takes on a terminal. */
 size_t text_width(const char *text);
 

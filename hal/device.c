@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/order.h"
 #include "base/text.h"
 
 void device_done(struct device *device)
@@ -16,17 +17,7 @@ void device_done(struct device *device)
 /* Binary search. Returns the index at which the name is, or should be inserted. */
 static size_t position(const struct device *device, const char *name)
 {
-	size_t low = 0, high = device->name_count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (strverscmp(device->names[middle], name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_WHILE(i, device->name_count, strverscmp(device->names[i], name) < 0);
 }
 
 static const char *find(const struct device *device, const char *name)
@@ -51,18 +42,14 @@ void device_add_name(struct device *device, const char *name)
 
 const char *device_find(const struct device *device, const char *format, ...)
 {
-	AUTO_FREE char *name = NULL;
+	AUTO_FREE char *name = FORMAT_ARGS(format);
 
-	name = FORMAT_ARGS(format);
 	return find(device, name);
 }
 
 const char *device_format(struct device *device, const char *format, ...)
 {
-	char *text;
-
-	text = FORMAT_ARGS(format);
-	return pool_take(&device->pool, text);
+	return pool_take(&device->pool, FORMAT_ARGS(format));
 }
 
 int device_note_error(const struct device *device, int error)
@@ -83,11 +70,9 @@ int device_open(const struct device *device, const char *name, struct attribute 
 
 const char *device_text(struct device *device, const char *format, ...)
 {
-	AUTO_FREE char *name = NULL;
+	AUTO_FREE char *name = FORMAT_ARGS(format);
 	struct attribute attribute = {};
 	char text[ATTRIBUTE_MAX];
-
-	name = FORMAT_ARGS(format);
 	int error = device_open(device, name, &attribute)
 			    ?: attribute_read(&attribute, text, sizeof(text));
 
@@ -97,10 +82,8 @@ const char *device_text(struct device *device, const char *format, ...)
 
 double device_number(struct device *device, const char *format, ...)
 {
-	AUTO_FREE char *name = NULL;
+	AUTO_FREE char *name = FORMAT_ARGS(format);
 	double number;
-
-	name = FORMAT_ARGS(format);
 	const char *text = device_text(device, "%s", name);
 
 	return text && attribute_parse_number(text, &number) == 0 ? number : NAN;

@@ -99,8 +99,8 @@ struct meter_settings {
 	double averaging_step;
 	/* Compute the period from the conversion times, since `frequency` is rounded. */
 	bool period_from_conversions;
-	/* The values at discovery, or 0 if the driver lacks that setting. */
-	double averaging_found, conversion_found_s;
+	/* The values before railtrace changed them, or 0 if the driver lacks that setting. */
+	double original_averaging, original_conversion_s;
 };
 
 struct meter;

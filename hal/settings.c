@@ -39,8 +39,8 @@ static double ratio(double value, double reference)
 static int64_t scale_update_ns(const struct meter *meter, double averaging, double conversion_s)
 {
 	return llround((double)meter->update_ns *
-		       ratio(averaging, meter->settings.averaging_found) *
-		       ratio(conversion_s, meter->settings.conversion_found_s));
+		       ratio(averaging, meter->settings.original_averaging) *
+		       ratio(conversion_s, meter->settings.original_conversion_s));
 }
 
 int64_t settings_update_ns(const struct meter *meter)
@@ -65,11 +65,11 @@ void settings_load(struct meter *meter)
 		first_s = first_s ?: read_conversion_s(meter, 0);
 		seconds = (first_s + (second_s ?: read_conversion_s(meter, 1) ?: first_s)) / 2;
 	}
-	settings->averaging_found = read_averaging(meter);
-	settings->conversion_found_s = mean_conversion_s(meter);
+	settings->original_averaging = read_averaging(meter);
+	settings->original_conversion_s = mean_conversion_s(meter);
 	meter->update_ns = scale_update_ns(meter, count, seconds);
-	settings->averaging_found = count ?: settings->averaging_found;
-	settings->conversion_found_s = seconds ?: settings->conversion_found_s;
+	settings->original_averaging = count ?: settings->original_averaging;
+	settings->original_conversion_s = seconds ?: settings->original_conversion_s;
 }
 
 int settings_set_averaging(const struct meter *meter, struct undo_log *undo, double *count)

@@ -34,15 +34,16 @@ static double step_j(const struct rail *rail)
 
 static json_t *rail_json(const struct rail *rail)
 {
-	return json_pack(
-		"{ss ss ss ss ss ss? ss sb sb sb ss? so so so so}", "name", rail->name, "subsystem",
-		rail->spec.subsystem, "backend", rail->backend, "device", rail->device, "method",
-		method_name(rail->spec.method), "parent", rail->parent ? rail->parent->name : NULL,
-		"hardware_name", rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
-		rail->simulated, "has_buffer", rail->has_buffer, "scope",
-		rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
-		json_text(rail->measures), "update_ns", json_ns(rail->spec.update_ns), "average_ns",
-		json_ns(rail->spec.average_ns), "step_j", json_amount(step_j(rail)));
+	return json_pack("{ss ss ss ss ss ss? ss sb sb sb ss? so? so so so}", "name", rail->name,
+			 "subsystem", rail->spec.subsystem, "backend", rail->backend, "device",
+			 rail->device, "method", method_name(rail->spec.method), "parent",
+			 rail->parent ? rail->parent->name : NULL, "hardware_name",
+			 rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
+			 rail->simulated, "has_buffer", rail->has_buffer, "scope",
+			 rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
+			 text_to_json(rail->measures), "update_ns", json_ns(rail->spec.update_ns),
+			 "average_ns", json_ns(rail->spec.average_ns), "step_j",
+			 json_amount(step_j(rail)));
 }
 
 static void print_json(const struct context *context)
@@ -55,10 +56,10 @@ static void print_json(const struct context *context)
 	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count) {
 		AUTO_FREE char *lines = pair_rules_suggest(context->inventory, skipped);
 
-		json_array_append_new(left_out,
-				      json_pack("{so so so}", "device", json_text(skipped->device),
-						"reason", json_text(skipped->reason), "config",
-						json_text(lines)));
+		json_array_append_new(left_out, json_pack("{so so so?}", "device",
+							  text_to_json(skipped->device), "reason",
+							  text_to_json(skipped->reason), "config",
+							  text_to_json(lines)));
 	}
 	output_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
 			      context->config->board));

@@ -88,7 +88,7 @@ int main(int argc, char **argv)
 	/* Rail names are UTF-8 in any locale, and wcwidth() needs a UTF-8 locale to measure them.
 	 */
 	(void)setlocale(LC_CTYPE, "C.UTF-8");
-	process_prepare();
+	process_init();
 
 	int status = run(argc - 1, argv + 1);
 

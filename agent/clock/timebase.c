@@ -11,9 +11,10 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/order.h"
 
 #define MIN_CAPACITY 4
-#define CREEP_PER_NS (TIMEBASE_RATE_CREEP / 1e9)
+#define DRIFT_CHANGE_PER_NS (TIMEBASE_DRIFT_CHANGE / 1e9)
 /* Times are kept within this, so that a sum of two cannot overflow. */
 #define FAR_NS 0x1p61
 
@@ -131,9 +132,9 @@ static struct range narrowed(struct range range, struct range by)
 static struct range offset_from(const struct timebase *timebase, const struct knot *knot, double at)
 {
 	double span = at - knot->at;
-	struct range slope =
-		narrowed((struct range){ -timebase->max_slope, timebase->max_slope },
-			 widened(knot->slope, TIMEBASE_RATE_JUMP + CREEP_PER_NS * fabs(span) / 2));
+	struct range slope = narrowed(
+		(struct range){ -timebase->max_slope, timebase->max_slope },
+		widened(knot->slope, TIMEBASE_RATE_JUMP + DRIFT_CHANGE_PER_NS * fabs(span) / 2));
 
 	return (struct range){ knot->offset.low + span * (span > 0 ? slope.low : slope.high),
 			       knot->offset.high + span * (span > 0 ? slope.high : slope.low) };
@@ -146,8 +147,8 @@ static struct range offset_on_line(const struct knot *a, const struct knot *b, d
 	struct range line = { a->offset.low + part * (b->offset.low - a->offset.low),
 			      a->offset.high + part * (b->offset.high - a->offset.high) };
 
-	return widened(line,
-		       part * (1 - part) * span * (TIMEBASE_RATE_JUMP + CREEP_PER_NS * span / 2));
+	return widened(line, part * (1 - part) * span *
+				     (TIMEBASE_RATE_JUMP + DRIFT_CHANGE_PER_NS * span / 2));
 }
 
 /* Either knot may be NULL. */
@@ -166,17 +167,7 @@ static struct range offset_between(const struct timebase *timebase, const struct
 /* Returns the index of the first knot at or after `at`. */
 static size_t place_of(const struct segment *segment, double at)
 {
-	size_t low = 0, high = segment->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (segment->knots[middle].at < at)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_WHILE(i, segment->count, segment->knots[i].at < at);
 }
 
 static struct range offset_at(const struct timebase *timebase, const struct segment *segment,
@@ -225,12 +216,12 @@ static bool make_knot(const struct timebase *timebase, const struct sync_point *
 				       offset_at(timebase, segment, at)),
 			       { -timebase->max_slope, timebase->max_slope } };
 	FOR_EACH(other, segment->knots, segment->count) {
-		double creep = CREEP_PER_NS * fabs(at - other->at);
+		double drift_change = DRIFT_CHANGE_PER_NS * fabs(at - other->at);
 
-		knot->slope = overlap(knot->slope, widened(other->slope, creep));
+		knot->slope = overlap(knot->slope, widened(other->slope, drift_change));
 		if (other->at != at)
-			knot->slope =
-				overlap(knot->slope, widened(mean_slope(other, knot), creep / 2));
+			knot->slope = overlap(knot->slope,
+					      widened(mean_slope(other, knot), drift_change / 2));
 	}
 	return width(knot->offset) >= 0 && width(knot->slope) >= -TIMEBASE_RATE_JUMP;
 }
@@ -240,15 +231,16 @@ static void drop_one_knot(struct timebase *timebase)
 {
 	struct segment *segment = &timebase->current;
 	struct knot *knots = segment->knots, *newest = &knots[segment->count - 1], *least = knots;
-	double least_worth = INFINITY;
+	double least_error = INFINITY;
 
 	FOR_EACH(knot, knots, segment->count - 2) {
 		struct range without = offset_between(timebase, knot > knots ? knot - 1 : NULL,
 						      knot + 1, knot->at);
-		double worth = (width(without) - width(knot->offset)) / (newest->at - knot->at);
+		double added_error =
+			(width(without) - width(knot->offset)) / (newest->at - knot->at);
 
-		if (worth < least_worth) {
-			least_worth = worth;
+		if (added_error < least_error) {
+			least_error = added_error;
 			least = knot;
 		}
 	}
@@ -283,9 +275,9 @@ static void propagate(struct timebase *timebase, const struct knot *added)
 	size_t count = timebase->current.count;
 
 	FOR_EACH(knot, knots, count)
-		knot->slope =
-			overlap(knot->slope,
-				widened(added->slope, CREEP_PER_NS * fabs(knot->at - added->at)));
+		knot->slope = overlap(
+			knot->slope,
+			widened(added->slope, DRIFT_CHANGE_PER_NS * fabs(knot->at - added->at)));
 	for (size_t i = 1; i < count; i++)
 		narrow_by_neighbour(timebase, &knots[i], &knots[i - 1]);
 	for (size_t i = count - 1; i > 0; i--)

@@ -3,7 +3,7 @@
  * Converts the ticks of a foreign clock to our nanoseconds, with a guaranteed bound on the error.
  * The bound holds as long as that clock's rate against ours
  *  - is within `max_drift` of the nominal one,
- *  - differs between any two moments by no more than TIMEBASE_RATE_JUMP, plus TIMEBASE_RATE_CREEP
+ *  - differs between any two moments by no more than TIMEBASE_RATE_JUMP, plus TIMEBASE_DRIFT_CHANGE
  *    for each second between them,
  * and the clock is not set. A step shows only at the next sync point, and only if it is greater
  * than the uncertainty there.
@@ -19,7 +19,7 @@
 
 /* Room for NTP's corrections, and for a crystal that warms up. */
 #define TIMEBASE_RATE_JUMP 10e-6
-#define TIMEBASE_RATE_CREEP 0.1e-6
+#define TIMEBASE_DRIFT_CHANGE 0.1e-6
 
 /* The true time is within `uncertainty_ns` of `ns`. */
 struct moment {

@@ -11,7 +11,7 @@
 #include "hal/limits.h"
 
 /* A quick test that avoids most calls of fnmatch(), since every rule is tried on every rail. */
-static bool prefixes_match(const char *pattern, const char *name)
+static bool pattern_may_match(const char *pattern, const char *name)
 {
 	for (; isascii(*pattern) && isascii(*name); pattern++, name++) {
 		if (*pattern == '*' || *pattern == '?' || *pattern == '[' || *pattern == '\\')
@@ -22,10 +22,10 @@ static bool prefixes_match(const char *pattern, const char *name)
 	return true;
 }
 
-bool pattern_fits(const char *pattern, const char *const *names, size_t count)
+bool pattern_matches_any(const char *pattern, const char *const *names, size_t count)
 {
 	FOR_EACH(name, names, count)
-		if (*name && prefixes_match(pattern, *name) &&
+		if (*name && pattern_may_match(pattern, *name) &&
 		    (strcasecmp(*name, pattern) == 0 || fnmatch(pattern, *name, FNM_CASEFOLD) == 0))
 			return true;
 	return false;
@@ -43,17 +43,17 @@ bool patterns_choose(const char *patterns, const char *const *names, size_t coun
 	for (char *rest = copy; rest;) {
 		const char *pattern = text_trim(strsep(&rest, ","));
 
-		if (*pattern == '!' && pattern_fits(pattern + 1, names, count))
+		if (*pattern == '!' && pattern_matches_any(pattern + 1, names, count))
 			return false;
 		only_exclusions &= !*pattern || *pattern == '!';
-		chosen |= pattern_fits(pattern, names, count);
+		chosen |= pattern_matches_any(pattern, names, count);
 	}
 	return chosen || only_exclusions;
 }
 
 char *pattern_check(const char *pattern, struct known_names names)
 {
-	if (pattern_fits(pattern, names.all, names.count))
+	if (pattern_matches_any(pattern, names.all, names.count))
 		return NULL;
 
 	AUTO_FREE char *quoted = text_clean(pattern, MAX_NAME_BYTES);
@@ -65,7 +65,7 @@ char *pattern_check(const char *pattern, struct known_names names)
 void patterns_check(const char *patterns, struct known_names names, struct warnings *inclusions,
 		    struct warnings *exclusions)
 {
-	if (!patterns || pattern_fits(patterns, names.all, names.count))
+	if (!patterns || pattern_matches_any(patterns, names.all, names.count))
 		return;
 
 	AUTO_FREE char *copy = xstrdup(patterns);

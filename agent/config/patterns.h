@@ -10,7 +10,7 @@
 #include "base/warnings.h"
 
 /* Whether one pattern matches any of the names. A name may be NULL. */
-bool pattern_fits(const char *pattern, const char *const *names, size_t count);
+bool pattern_matches_any(const char *pattern, const char *const *names, size_t count);
 /* Whether a list selects the rail with these names, the displayed one last. NULL selects all. */
 bool patterns_choose(const char *patterns, const char *const *names, size_t count);
 

@@ -26,7 +26,7 @@ static bool has_stopped_reading(unsigned seconds)
 
 static int write_to_client(struct write_job *job)
 {
-	return write_patiently(job->fd, job->data.data, job->data.size, has_stopped_reading);
+	return write_with_timeout(job->fd, job->data.data, job->data.size, has_stopped_reading);
 }
 
 static void on_written(struct file_writer *writer, const struct write_job *job)

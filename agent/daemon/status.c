@@ -4,13 +4,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-static json_t *text_or_null(const char *text)
-{
-	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
-
-	return json_string(clean);
-}
-
 static json_t *status_of_flight(const struct flight_recorder *flight)
 {
 	struct flight_file_status file = flight_file_status(flight->file);
@@ -18,9 +11,9 @@ static json_t *status_of_flight(const struct flight_recorder *flight)
 	return json_pack("{sb sI sI so* so* so*}", "on", flight->stream != NULL, "size_bytes",
 			 (json_int_t)flight->ring.size, "used_bytes",
 			 (json_int_t)flight_recorder_used(flight), "file",
-			 text_or_null(file.is_open ? file.path : NULL), "file_written_bytes",
+			 text_to_json(file.is_open ? file.path : NULL), "file_written_bytes",
 			 file.is_open ? json_integer((json_int_t)file.bytes_written) : NULL,
-			 "file_error", text_or_null(flight->stream ? file.error : NULL));
+			 "file_error", text_to_json(flight->stream ? file.error : NULL));
 }
 
 json_t *status_of_service(const struct service *service)
@@ -36,20 +29,20 @@ json_t *status_of_service(const struct service *service)
 		if (skipped->fixable)
 			json_array_append_new(unreadable,
 					      json_pack("{so so}", "device",
-							text_or_null(skipped->device), "reason",
-							text_or_null(skipped->reason)));
+							text_to_json(skipped->device), "reason",
+							text_to_json(skipped->reason)));
 	return json_pack(
 		"{ss sf sf sb s{sb so*} sI so* sb so* so* so so so}", "version", RAILTRACE_VERSION,
 		"uptime_s", seconds_from_ns(now_ns() - service->start_ns), "cpu_s",
 		seconds_from_ns(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), "simulated",
 		service->context->sources->simulated, "traced", "connected",
 		data_source_is_connected(service->data_source), "address",
-		text_or_null(data_source_address(service->data_source)), "streams",
+		text_to_json(data_source_address(service->data_source)), "streams",
 		(json_int_t)recorder_stream_count(service->recorder), "config_error",
-		text_or_null(service->config_error ?: service->context->rule_problem),
+		text_to_json(service->config_error ?: service->context->rule_problem),
 		"reload_failed", service->config_error != NULL, "snapshot_error",
-		text_or_null(service->snapshots.writer.error), "metrics_error",
-		text_or_null(metrics_error(service->metrics)), "flight_recorder",
+		text_to_json(service->snapshots.writer.error), "metrics_error",
+		text_to_json(metrics_error(service->metrics)), "flight_recorder",
 		status_of_flight(&service->flight), "triggers", triggers, "unreadable", unreadable);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The daemon's state, as the bus gives it out. docs/reference/dbus.md lists the keys. */
+/* The daemon's state, as GetStatus returns it. docs/reference/dbus.md lists the keys. */
 #pragma once
 
 #include <jansson.h>

@@ -71,16 +71,16 @@ static void take_point(struct trigger *trigger, struct watched_rail *watched,
 	struct power_window *window = &watched->window;
 	double uj = energy_sum_advance(&watched->total, point_forward(point));
 	int64_t step_ns = point->time_ns - window->known_ns;
-	enum move move = power_window_add(window, point, uj);
+	enum change_status change = power_window_add(window, point, uj);
 
-	if (move == MOVE_PENDING)
+	if (change == CHANGE_PENDING)
 		return;
 
 	int64_t shortest_ns = MAX(step_ns - lag_ns(watched, point), step_ns / 2);
 
-	if (move == MOVE_START || uj * 1e3 <= rule->above_w * (double)shortest_ns ||
+	if (change == CHANGE_START || uj * 1e3 <= rule->above_w * (double)shortest_ns ||
 	    power_window_watts(window) <= rule->above_w) {
-		watched->has_fired &= move == MOVE_START;
+		watched->has_fired &= change == CHANGE_START;
 		watched->rise_lag_ns = lag_ns(watched, point);
 		power_window_clear(window);
 		return;

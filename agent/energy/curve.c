@@ -23,36 +23,36 @@ static bool pauses_show_resolution(const struct curve *curve)
 
 static bool is_slow_counter(const struct curve *curve)
 {
-	return pauses_show_resolution(curve) && moves_in_steps(&curve->moves);
+	return pauses_show_resolution(curve) && change_history_is_slow(&curve->changes);
 }
 
 int64_t curve_update_ns(const struct curve *curve)
 {
 	return MAX(curve->stated.update_ns,
-		   pauses_show_resolution(curve) ? moves_update_ns(&curve->moves) : 0);
+		   pauses_show_resolution(curve) ? change_history_period_ns(&curve->changes) : 0);
 }
 
 double curve_step_uj(const struct curve *curve)
 {
 	return fmax(curve->stated.step_uj,
-		    pauses_show_resolution(curve) ? curve->moves.step_uj : 0);
+		    pauses_show_resolution(curve) ? curve->changes.step_uj : 0);
 }
 
 int64_t curve_frozen_ns(const struct curve *curve)
 {
-	return pauses_show_resolution(curve) ? moves_frozen_ns(&curve->moves) : 0;
+	return pauses_show_resolution(curve) ? change_history_frozen_ns(&curve->changes) : 0;
 }
 
-bool curve_moved_only_once(const struct curve *curve)
+bool curve_changed_only_once(const struct curve *curve)
 {
-	return is_slow_counter(curve) && curve->moves.has_moved && !curve->moves.periods &&
+	return is_slow_counter(curve) && curve->changes.has_changed && !curve->changes.periods &&
 	       !curve->stated.update_ns;
 }
 
-/* A slow counter's smallest move may be a whole update and not rounding, so it is not used. */
+/* A slow counter's smallest change may be a whole update and not rounding, so it is not used. */
 double curve_hidden_uj(const struct curve *curve)
 {
-	return curve->moves.is_fast ? curve_step_uj(curve) : curve->stated.step_uj;
+	return curve->changes.is_fast ? curve_step_uj(curve) : curve->stated.step_uj;
 }
 
 static bool is_one_update(const struct curve *curve, int64_t ns)
@@ -102,7 +102,7 @@ static void place_line_start(struct curve *curve)
 	const struct knot *knots = curve->knots;
 
 	if (is_slow_counter(curve))
-		age_ns = MAX(age_ns, MIN(curve->moves.longest_ns, 2 * age_ns));
+		age_ns = MAX(age_ns, MIN(curve->changes.longest_ns, 2 * age_ns));
 	curve->line_ns = curve->straight_ns = MIN(knots[0].time_ns, knots[1].previous_ns - age_ns);
 	curve->straight_sum = curve->knots[0].sum;
 }
@@ -115,7 +115,7 @@ static double min_power_w(const struct curve *curve, const struct knot *knot)
 	double ns = (double)(knot->time_ns - curve->straight_ns);
 
 	/* A single change does not show over what time its energy accumulated. */
-	if (is_slow_counter(curve) && !curve->moves.periods && !stated->update_ns)
+	if (is_slow_counter(curve) && !curve->changes.periods && !stated->update_ns)
 		return NAN;
 	if (stated->may_lag)
 		ns += 2.0 * (double)stated->timing_ns;
@@ -152,7 +152,7 @@ static void emit(struct curve *curve, size_t last, int64_t line_ns, bool bends,
 		interval.start_until_ns = curve->at_start ? curve->line_ns : 0;
 		interval.end_until_ns = knots[i].time_ns - lag_ns(curve, i);
 		interval.began_earlier =
-			curve->at_start && is_slow_counter(curve) && !curve->moves.is_fast;
+			curve->at_start && is_slow_counter(curve) && !curve->changes.is_fast;
 		interval.measured = !(interval.began_earlier && curve->after_unknown &&
 				      is_one_update(curve, interval.end_ns - interval.start_ns));
 		curve->at_start = false;
@@ -241,16 +241,17 @@ static void flush(struct curve *curve, int64_t end_ns, bool pending, bool measur
 /* Whether the counter may simply not have reported the energy since its last change yet. */
 static bool is_pending(const struct curve *curve)
 {
-	const struct moves *moves = &curve->moves;
+	const struct change_history *changes = &curve->changes;
 
-	return curve->stated.may_lag && ((!moves->has_moved && pauses_show_resolution(curve)) ||
-					 is_one_update(curve, moves->last_ns - moves->moved_ns));
+	return curve->stated.may_lag &&
+	       ((!changes->has_changed && pauses_show_resolution(curve)) ||
+		is_one_update(curve, changes->last_ns - changes->changed_ns));
 }
 
 /* Whether an increase after a pause accumulated during the pause. If not, the pause was 0 W. */
 static bool accumulated_in_pause(const struct curve *curve, int64_t time_ns, double uj)
 {
-	const struct moves *moves = &curve->moves;
+	const struct change_history *changes = &curve->changes;
 
 	if (uj <= ONE_STEP_TOLERANCE * curve_step_uj(curve))
 		return true;
@@ -260,11 +261,11 @@ static bool accumulated_in_pause(const struct curve *curve, int64_t time_ns, dou
 	/*
 	 * A counter that froze and then caught up adds about what its last power would have added.
 	 */
-	double expected_uj = moves->last_uj * (double)(time_ns - moves->moved_ns) /
-			     (double)(time_ns - moves->last_ns);
+	double expected_uj = changes->last_uj * (double)(time_ns - changes->changed_ns) /
+			     (double)(time_ns - changes->last_ns);
 
-	return !moves->is_fast || moves->skipped || is_pending(curve) ||
-	       (moves->has_moved && uj > expected_uj / CATCH_UP_TOLERANCE &&
+	return !changes->is_fast || changes->skipped || is_pending(curve) ||
+	       (changes->has_changed && uj > expected_uj / CATCH_UP_TOLERANCE &&
 		uj < expected_uj * CATCH_UP_TOLERANCE);
 }
 
@@ -274,7 +275,7 @@ static void add_break(struct curve *curve, const struct knot *knot, enum break_k
 	bool pending = is_pending(curve), counted = kind == BREAK_COUNTED;
 
 	if (curve->count)
-		flush(curve, curve->moves.last_ns, pending, counted || !pending, output);
+		flush(curve, curve->changes.last_ns, pending, counted || !pending, output);
 
 	struct interval interval = interval_between(curve->count ? &curve->knots[0] : knot, knot);
 
@@ -283,14 +284,14 @@ static void add_break(struct curve *curve, const struct knot *knot, enum break_k
 	interval.end_until_ns = curve->stated.may_lag ? 0 : knot->time_ns;
 	output->consume(output->context, &interval);
 	restart(curve, knot, !counted);
-	moves_restart(&curve->moves, knot->time_ns);
+	change_history_restart(&curve->changes, knot->time_ns);
 }
 
-void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum sum,
-		      enum break_kind gap, interval_consumer *consume, void *context)
+void curve_add_slow_path(struct curve *curve, int64_t time_ns, struct energy_sum sum,
+			 enum break_kind gap, interval_consumer *consume, void *context)
 {
 	struct output output = { consume, context };
-	struct knot knot = { time_ns, curve->moves.last_ns, sum };
+	struct knot knot = { time_ns, curve->changes.last_ns, sum };
 
 	if (gap || !curve->count)
 		return add_break(curve, &knot, curve->count ? gap : BREAK_UNKNOWN, &output);
@@ -300,7 +301,7 @@ void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum su
 
 	if (uj && last->time_ns < knot.previous_ns && !accumulated_in_pause(curve, time_ns, uj))
 		flush(curve, knot.previous_ns, false, true, &output);
-	moves_add(&curve->moves, time_ns, uj);
+	change_history_add(&curve->changes, time_ns, uj);
 	if (!uj)
 		return;
 	curve->coarse |= uj <= ONE_STEP_TOLERANCE * curve->stated.step_uj;
@@ -316,6 +317,6 @@ void curve_finish(struct curve *curve, interval_consumer *consume, void *context
 	bool pending = is_pending(curve);
 
 	if (curve->count)
-		flush(curve, curve->moves.last_ns, pending, !pending,
+		flush(curve, curve->changes.last_ns, pending, !pending,
 		      &(struct output){ consume, context });
 }

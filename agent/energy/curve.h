@@ -58,7 +58,7 @@ struct knot {
 /* To initialize it, set `stated` and zero the rest. It holds no pointers, so it can be copied. */
 struct curve {
 	struct stated_resolution stated;
-	struct moves moves;
+	struct change_history changes;
 	/* An increase of a single step was seen, so an unchanged sample does not prove 0 W. */
 	bool coarse;
 	/*
@@ -75,8 +75,8 @@ struct curve {
 };
 
 /* The slow path of curve_add(). */
-void curve_add_slowly(struct curve *curve, int64_t time_ns, struct energy_sum sum,
-		      enum break_kind gap, interval_consumer *consume, void *context);
+void curve_add_slow_path(struct curve *curve, int64_t time_ns, struct energy_sum sum,
+			 enum break_kind gap, interval_consumer *consume, void *context);
 
 /* Whether a sample that rose by `uj` is precise enough in time and energy to need no smoothing. */
 static inline bool curve_is_exact(const struct curve *curve, double uj)
@@ -88,13 +88,13 @@ static inline bool curve_is_exact(const struct curve *curve, double uj)
 /* Whether the intervals of all samples so far have been emitted. */
 static inline bool curve_is_idle(const struct curve *curve)
 {
-	return curve->count == 1 && curve->knots[0].time_ns == curve->moves.last_ns;
+	return curve->count == 1 && curve->knots[0].time_ns == curve->changes.last_ns;
 }
 
 /* Advances an idle curve past exact samples whose intervals the caller has handled itself. */
 static inline void curve_skip_to(struct curve *curve, int64_t time_ns, struct energy_sum sum)
 {
-	curve->moves.last_ns = curve->knots[0].time_ns = time_ns;
+	curve->changes.last_ns = curve->knots[0].time_ns = time_ns;
 	curve->knots[0].sum = sum;
 	curve->at_start = true;
 }
@@ -110,7 +110,7 @@ static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy
 	double uj = energy_sum_rise(last->sum, sum);
 
 	if (gap || !curve_is_idle(curve) || !curve_is_exact(curve, uj))
-		return curve_add_slowly(curve, time_ns, sum, gap, consume, context);
+		return curve_add_slow_path(curve, time_ns, sum, gap, consume, context);
 
 	double watts = uj * 1e3 / (double)(time_ns - last->time_ns);
 
@@ -128,7 +128,7 @@ double curve_step_uj(const struct curve *curve);
 /* Returns the counter's longest pause if it may have frozen, otherwise 0. */
 int64_t curve_frozen_ns(const struct curve *curve);
 /* Whether a slow counter changed just once, so that the time for that energy is unknown. */
-bool curve_moved_only_once(const struct curve *curve);
+bool curve_changed_only_once(const struct curve *curve);
 /* Returns how much energy a value can lack through rounding, even just after an update. */
 double curve_hidden_uj(const struct curve *curve);
 

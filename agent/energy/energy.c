@@ -25,7 +25,7 @@ void energy_calibrate(struct energy *energy, const struct calibration *calibrati
 	energy->filter.max_w = calibration->max_power_w / fabs(calibration->gain);
 }
 
-void energy_forget(struct energy *energy)
+void energy_drop_baseline(struct energy *energy)
 {
 	energy->filter.has_last = energy->filter.lost_power = false;
 	energy->filter.gap = GAP_NONE;
@@ -91,7 +91,7 @@ static void add_counted(struct energy *energy, double counted_uj, double measure
 	} else {
 		/* Carry a limited negative offset forward, to subtract from the next increase. */
 		double max_debt_uj =
-			calibration->offset_w * fmin(2 * (energy->move_s ?: 1), 2) * 1e6;
+			calibration->offset_w * fmin(2 * (energy->change_s ?: 1), 2) * 1e6;
 
 		energy->forward.remainder_uj = fmax(energy->forward.remainder_uj + uj, max_debt_uj);
 	}
@@ -118,16 +118,16 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 
 	double measured_us =
 		continues ? (double)(reading->time_ns - filter->last.time_ns) * 1e-3 : 0;
-	double unchanged_s = seconds_from_ns(reading->time_ns - filter->moved_ns);
-	bool has_moved = filter->peak_w > 0;
+	double unchanged_s = seconds_from_ns(reading->time_ns - filter->changed_ns);
+	bool has_changed = filter->peak_w > 0;
 	double uj = filter_take(filter, reading, verdict);
 
-	if (uj && has_moved)
-		energy->move_s = unchanged_s;
+	if (uj && has_changed)
+		energy->change_s = unchanged_s;
 	energy->waiting_us += measured_us;
 	/* Delay the offset until the counter changes, or it would hide a slow counter's steps. */
 	if (!uj && continues && !energy->is_current &&
-	    unchanged_s < fmin(2 * (energy->move_s ?: 1), MAX_OFFSET_DELAY_S))
+	    unchanged_s < fmin(2 * (energy->change_s ?: 1), MAX_OFFSET_DELAY_S))
 		return gap;
 	add_counted(energy, uj, energy->waiting_us);
 	energy->waiting_us = 0;

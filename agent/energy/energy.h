@@ -25,17 +25,17 @@ struct energy {
 	/* The counter's next value is known to be up to date, even if it has not changed. */
 	bool is_current;
 	/*
-	 * `move_s` is the time between the counter's last two changes. `waiting_us` is the time for
-	 * which the calibration offset has not been added yet.
+	 * `change_s` is the time between the counter's last two changes. `waiting_us` is the time
+	 * for which the calibration offset has not been added yet.
 	 */
-	double move_s, waiting_us;
+	double change_s, waiting_us;
 };
 
 /* Copies the channel's properties into the filter, and keeps the totals. */
 void energy_attach(struct energy *energy, const struct channel *channel);
 void energy_calibrate(struct energy *energy, const struct calibration *calibration);
 /* Forgets the last reading. Call it when a rail stops being sampled. */
-void energy_forget(struct energy *energy);
+void energy_drop_baseline(struct energy *energy);
 /* Marks the time until the next reading as a gap. An earlier cause is not overwritten. */
 void energy_interrupt(struct energy *energy, enum gap_cause cause);
 /*

@@ -21,7 +21,8 @@ static double mean_w(const struct interval_sums *sums)
 	if (sums->measured_ns)
 		return sums->measured_uj * 1e3 / (double)sums->measured_ns;
 	/* If no complete update of a slow counter was seen, this is the best estimate. */
-	return sums->ungapped_uj ? sums->ungapped_uj * 1e3 / (double)sums->ungapped_ns : NAN;
+	return sums->outside_gaps_uj ? sums->outside_gaps_uj * 1e3 / (double)sums->outside_gaps_ns
+				     : NAN;
 }
 
 static bool has_spike(const struct interval_sums *sums)
@@ -33,13 +34,13 @@ static bool has_spike(const struct interval_sums *sums)
 void figures_set(struct figures *figures, const struct interval_sums *sums,
 		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns)
 {
-	bool has_energy = sums->ungapped_ns || sums->uj || figures->samples > 1;
+	bool has_energy = sums->outside_gaps_ns || sums->uj || figures->samples > 1;
 
 	figures->joules = has_energy ? sums->uj / 1e6 : NAN;
-	figures->moved_once = curve_moved_only_once(curve);
+	figures->changed_once = curve_changed_only_once(curve);
 	figures->powers_down = curve->stated.powers_down;
 	figures->averages = curve->stated.averages;
-	figures->mean_w = figures->moved_once ? NAN : mean_w(sums);
+	figures->mean_w = figures->changed_once ? NAN : mean_w(sums);
 	figures->peak_w = sums->has_peak ? sums->peak_w : NAN;
 	/* The peak is a lower bound, so it can come out slightly below the mean. */
 	if (sums->has_peak && sums->measured_ns && figures->mean_w > figures->peak_w)
@@ -66,7 +67,7 @@ struct figures figures_from_stats(const struct rail_stats *stats)
 double figures_shortest_job_s(const struct figures *figures)
 {
 	return UPDATES_IN_A_JOB *
-	       fmax(figures->resolution_s, figures->moved_once ? USUAL_UPDATE_S : 0);
+	       fmax(figures->resolution_s, figures->changed_once ? USUAL_UPDATE_S : 0);
 }
 
 static char *length_warning(const struct figures *figures, const char *rail)
@@ -76,7 +77,7 @@ static char *length_warning(const struct figures *figures, const char *rail)
 	const char *update = SECONDS_TEXT(figures->update_s);
 	const char *enough = SECONDS_TEXT(figures_shortest_job_s(figures));
 
-	if (figures->moved_once)
+	if (figures->changed_once)
 		return xasprintf("%s is too short for %s, whose counter moved only once, so its "
 				 "power is unknown. Record for at least %s.",
 				 seconds, rail, enough);

@@ -21,7 +21,7 @@ struct figures {
 	 * Whether each reading is a mean over `update_s`, and whether the counter changed just
 	 * once.
 	 */
-	bool averages, moved_once;
+	bool averages, changed_once;
 	/* The measured device can switch itself off, so a stopped counter is not a fault. */
 	bool powers_down;
 	/* How long the counter did not change, if it may have frozen. Otherwise 0. */

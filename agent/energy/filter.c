@@ -18,7 +18,7 @@
 #define LIMIT_ANY 1e5
 
 /* A counter that changed at this many readings in a row is expected to keep changing. */
-#define RUNNING_MOVES 3
+#define MIN_CONSECUTIVE_CHANGES 3
 /* A first value that repeats for this long may be an old one that the driver had cached. */
 #define STALE_NS (NS_PER_S / 2)
 
@@ -35,7 +35,7 @@ static double wrap_range(const struct filter *filter, int64_t from, int64_t to)
 }
 
 /* Returns the energy between two counter values, or INFINITY if the decrease is impossible. */
-static double move_uj(const struct filter *filter, int64_t from, int64_t to)
+static double change_uj(const struct filter *filter, int64_t from, int64_t to)
 {
 	if (to >= from)
 		return (double)((uint64_t)to - (uint64_t)from);
@@ -47,10 +47,10 @@ static double move_uj(const struct filter *filter, int64_t from, int64_t to)
 	return range ? range - fall : INFINITY;
 }
 
-static double abs_move_uj(const struct filter *filter, const struct reading *from,
-			  const struct reading *to)
+static double abs_change_uj(const struct filter *filter, const struct reading *from,
+			    const struct reading *to)
 {
-	return fabs(move_uj(filter, from->value, to->value));
+	return fabs(change_uj(filter, from->value, to->value));
 }
 
 static double us_between(const struct reading *from, const struct reading *to)
@@ -58,14 +58,14 @@ static double us_between(const struct reading *from, const struct reading *to)
 	return (double)(to->time_ns - from->time_ns) * 1e-3;
 }
 
-/* Whether a move stays below max_w, over the time since the last change or at least a second. */
+/* Whether a change stays below max_w, over the time since the last change or at least a second. */
 static bool is_possible(const struct filter *filter, double uj, int64_t time_ns)
 {
 	return isfinite(uj) &&
-	       uj * 1e-6 <= filter->max_w * fmax(seconds_from_ns(time_ns - filter->moved_ns), 1);
+	       uj * 1e-6 <= filter->max_w * fmax(seconds_from_ns(time_ns - filter->changed_ns), 1);
 }
 
-/* Returns the largest move that the counter's history explains, or 0 if it has no history. */
+/* Returns the largest change that the counter's history explains, or 0 if it has no history. */
 static double usual_uj(const struct filter *filter, const struct reading *reading)
 {
 	return fmax(filter->peak_w * us_between(&filter->last, reading), filter->largest_uj);
@@ -74,7 +74,7 @@ static double usual_uj(const struct filter *filter, const struct reading *readin
 static bool wraps(const struct filter *filter, const struct reading *reading)
 {
 	return reading->value < filter->last.value &&
-	       move_uj(filter, filter->last.value, reading->value) >= 0;
+	       change_uj(filter, filter->last.value, reading->value) >= 0;
 }
 
 static enum filter_verdict check_counter(const struct filter *filter, const struct reading *reading)
@@ -86,7 +86,7 @@ static enum filter_verdict check_counter(const struct filter *filter, const stru
 	if (reading->epoch != filter->last.epoch || (filter->lost_power && wraps(filter, reading)))
 		return FILTER_RESET;
 
-	double uj = abs_move_uj(filter, &filter->last, reading);
+	double uj = abs_change_uj(filter, &filter->last, reading);
 	bool possible = is_possible(filter, uj, reading->time_ns);
 
 	if (possible && (reading->trusted || uj <= LIMIT_USUAL * usual_uj(filter, reading)))
@@ -94,7 +94,7 @@ static enum filter_verdict check_counter(const struct filter *filter, const stru
 	return FILTER_HOLD;
 }
 
-/* Returns a tight limit if the move looks like a reset or a driver fault, otherwise 0. */
+/* Returns a tight limit if the change looks like a reset or a driver fault, otherwise 0. */
 static double fault_limit(const struct filter *filter, const struct reading *held, double uj)
 {
 	/*
@@ -120,17 +120,17 @@ static double fault_limit(const struct filter *filter, const struct reading *hel
 static bool ends_stale_start(const struct filter *filter, const struct reading *held,
 			     const struct reading *next)
 {
-	double unchanged_us = (double)(held->time_ns - filter->moved_ns) * 1e-3;
-	double next_w = abs_move_uj(filter, held, next) / us_between(held, next);
+	double unchanged_us = (double)(held->time_ns - filter->changed_ns) * 1e-3;
+	double next_w = abs_change_uj(filter, held, next) / us_between(held, next);
 
-	return filter->last.time_ns - filter->moved_ns >= STALE_NS &&
-	       abs_move_uj(filter, &filter->last, held) > LIMIT_FROM_ZERO * next_w * unchanged_us;
+	return filter->last.time_ns - filter->changed_ns >= STALE_NS &&
+	       abs_change_uj(filter, &filter->last, held) > LIMIT_FROM_ZERO * next_w * unchanged_us;
 }
 
 static enum filter_verdict decide_counter(const struct filter *filter, const struct reading *held,
 					  const struct reading *next, bool urgent)
 {
-	double uj = abs_move_uj(filter, &filter->last, held), usual = usual_uj(filter, held);
+	double uj = abs_change_uj(filter, &filter->last, held), usual = usual_uj(filter, held);
 	double limit = fault_limit(filter, held, uj);
 	bool possible = is_possible(filter, uj, held->time_ns);
 
@@ -140,20 +140,20 @@ static enum filter_verdict decide_counter(const struct filter *filter, const str
 		/*
 		 * A repeated value is normal for a slow counter, but not for one that was running.
 		 */
-		bool suspicious = limit || filter->moves_in_a_row >= RUNNING_MOVES;
+		bool suspicious = limit || filter->consecutive_changes >= MIN_CONSECUTIVE_CHANGES;
 		double max_ratio = limit ?: suspicious ? LIMIT_UNCONFIRMED : LIMIT_ANY;
 		bool fits = usual ? uj <= max_ratio * usual : !limit || !wraps(filter, held);
 
 		return possible && fits && (urgent || !suspicious) ? FILTER_ACCEPT : FILTER_HOLD;
 	}
 
-	double next_uj = abs_move_uj(filter, held, next);
+	double next_uj = abs_change_uj(filter, held, next);
 
 	/* The counter came back near its earlier value, so the held reading was corrupt. */
-	if (abs_move_uj(filter, &filter->last, next) < fmin(uj, next_uj))
+	if (abs_change_uj(filter, &filter->last, next) < fmin(uj, next_uj))
 		return FILTER_GARBAGE;
 
-	/* The next move confirms the held one, unless it is a decrease or a far larger jump. */
+	/* The next change confirms the held one, unless it is a decrease or a far larger jump. */
 	bool confirms = is_possible(filter, next_uj, next->time_ns) &&
 			(!usual || next_uj <= LIMIT_SUSPICIOUS * uj || !limit) &&
 			(next->value > held->value || filter->bipolar ||
@@ -236,18 +236,18 @@ enum filter_verdict filter_decide(const struct filter *filter, const struct read
 					: decide_power(held, next);
 }
 
-static double take_move(struct filter *filter, const struct reading *reading)
+static double accept_change(struct filter *filter, const struct reading *reading)
 {
-	double uj = move_uj(filter, filter->last.value, reading->value);
+	double uj = change_uj(filter, filter->last.value, reading->value);
 
-	filter->moves_in_a_row = uj ? filter->moves_in_a_row + 1 : 0;
+	filter->consecutive_changes = uj ? filter->consecutive_changes + 1 : 0;
 	if (!uj)
 		return 0;
 	filter->peak_w = fmax(filter->peak_w,
-			      fabs(uj) * 1e3 / (double)(reading->time_ns - filter->moved_ns));
+			      fabs(uj) * 1e3 / (double)(reading->time_ns - filter->changed_ns));
 	if (!filter->gap)
 		filter->largest_uj = fmax(filter->largest_uj, fabs(uj));
-	filter->moved_ns = reading->time_ns;
+	filter->changed_ns = reading->time_ns;
 	return uj;
 }
 
@@ -260,9 +260,9 @@ double filter_take(struct filter *filter, const struct reading *reading,
 		if (watts_of(reading) > filter->peak_w)
 			filter->peak_w = watts_of(reading);
 	} else if (filter->has_last && verdict == FILTER_ACCEPT) {
-		uj = take_move(filter, reading);
+		uj = accept_change(filter, reading);
 	} else {
-		filter->moved_ns = reading->time_ns;
+		filter->changed_ns = reading->time_ns;
 		filter->before_reset = filter->last.value;
 	}
 	filter->has_last = true;

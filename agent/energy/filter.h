@@ -2,7 +2,7 @@
 /*
  * Separates a rail's valid readings from corrupt values and counter resets. Each reading is
  * compared with the rail's own history, and an unusual one also with the next reading. Only ratios
- * are used, so it works at any scale. A "move" is the change of a counter between two readings.
+ * are used, so it works at any scale.
  */
 #pragma once
 
@@ -33,10 +33,10 @@ struct filter {
 	/* The machine was suspended or the meter unplugged, so the counter may have restarted. */
 	bool lost_power;
 
-	/* The highest power so far, the counter's largest move, and when it last changed. */
+	/* The highest power so far, the counter's largest change, and when it last changed. */
 	double peak_w, largest_uj;
-	int64_t moved_ns;
-	unsigned moves_in_a_row;
+	int64_t changed_ns;
+	unsigned consecutive_changes;
 	/* The counter's value before the last reset. It may jump back to that value. */
 	int64_t before_reset;
 };
@@ -58,6 +58,6 @@ enum filter_verdict filter_check(const struct filter *filter, const struct readi
  */
 enum filter_verdict filter_decide(const struct filter *filter, const struct reading *held,
 				  const struct reading *next, bool urgent);
-/* Stores the reading as the last one. Returns the counter's move in uJ, or 0 after a reset. */
+/* Stores the reading as the last one. Returns the counter's change in uJ, or 0 after a reset. */
 double filter_take(struct filter *filter, const struct reading *reading,
 		   enum filter_verdict verdict);

@@ -9,28 +9,29 @@ void power_window_restart(struct power_window *window)
 	window->known_ns = 0;
 }
 
-enum move power_window_add(struct power_window *window, const struct point *point, double uj)
+enum change_status power_window_add(struct power_window *window, const struct point *point,
+				    double uj)
 {
-	struct moves *moves = &window->moves;
-	enum move move = MOVE_MEASURED;
+	struct change_history *changes = &window->changes;
+	enum change_status change = CHANGE_MEASURED;
 
 	if (point->gap || !window->known_ns) {
-		moves_restart(moves, point->time_ns);
-		move = MOVE_START;
+		change_history_restart(changes, point->time_ns);
+		change = CHANGE_START;
 	} else if (point->time_ns <= window->known_ns) {
-		return MOVE_PENDING;
+		return CHANGE_PENDING;
 	} else if (point->flags & POINT_MAY_LAG) {
-		int64_t interval_ns = point->time_ns - moves->last_ns;
+		int64_t interval_ns = point->time_ns - changes->last_ns;
 
-		move = moves_add(moves, point->time_ns, fabs(uj));
-		if (move == MOVE_PENDING)
-			return move;
-		window->lag_ns = moves_in_steps(moves) ? interval_ns : 0;
+		change = change_history_add(changes, point->time_ns, fabs(uj));
+		if (change == CHANGE_PENDING)
+			return change;
+		window->lag_ns = change_history_is_slow(changes) ? interval_ns : 0;
 	}
-	if (move == MOVE_MEASURED) {
+	if (change == CHANGE_MEASURED) {
 		window->uj += uj;
 		window->ns += point->time_ns - window->known_ns;
 	}
 	window->known_ns = point->time_ns;
-	return move;
+	return change;
 }

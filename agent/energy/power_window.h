@@ -12,11 +12,12 @@ struct power_window {
 	int64_t ns;
 	/* Power is known up to `known_ns`. The energy may have been used `lag_ns` earlier. */
 	int64_t known_ns, lag_ns;
-	struct moves moves;
+	struct change_history changes;
 };
 
 /* Adds a point. `uj` is the energy since the previous point. */
-enum move power_window_add(struct power_window *window, const struct point *point, double uj);
+enum change_status power_window_add(struct power_window *window, const struct point *point,
+				    double uj);
 /* Clears the window and also forgets the last point, as needed after a gap. */
 void power_window_restart(struct power_window *window);
 

@@ -34,8 +34,8 @@ void interval_sums_add(struct interval_sums *sums, const struct interval *interv
 	}
 	if (interval->gap)
 		return;
-	sums->ungapped_uj += uj;
-	sums->ungapped_ns += end_ns - start_ns;
+	sums->outside_gaps_uj += uj;
+	sums->outside_gaps_ns += end_ns - start_ns;
 	if (interval->peak_w >= sums->peak_w) {
 		sums->has_peak = true;
 		sums->peak_w = interval->peak_w;
@@ -65,8 +65,8 @@ static void add_skipped_samples(const struct rail_stats *stats, struct interval_
 	curve_skip_to(curve, stats->last_ns, stats->last);
 }
 
-void rail_stats_add_slowly(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
-			   enum break_kind gap)
+void rail_stats_add_slow_path(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
+			      enum break_kind gap)
 {
 	if (!stats->samples) {
 		stats->first_ns = time_ns;
@@ -77,7 +77,7 @@ void rail_stats_add_slowly(struct rail_stats *stats, int64_t time_ns, struct ene
 	stats->idle = curve_is_idle(&stats->curve);
 }
 
-void rail_stats_forget_mean(struct rail_stats *stats)
+void rail_stats_reset_mean(struct rail_stats *stats)
 {
 	add_skipped_samples(stats, &stats->sums, &stats->curve);
 	stats->sums.measured_uj = 0;

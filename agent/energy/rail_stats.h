@@ -7,8 +7,8 @@
 /* Sums over a set of intervals. A zeroed one is empty. */
 struct interval_sums {
 	/* All energy, the part that counts in the mean, and the part outside gaps. */
-	double uj, measured_uj, ungapped_uj;
-	int64_t measured_ns, ungapped_ns;
+	double uj, measured_uj, outside_gaps_uj;
+	int64_t measured_ns, outside_gaps_ns;
 	bool has_peak;
 	double peak_w;
 	/* The three highest powers, and the energy of the interval with the highest. */
@@ -31,8 +31,8 @@ void interval_sums_add(struct interval_sums *sums, const struct interval *interv
 		       int64_t to_ns);
 
 /* The slow path of rail_stats_add(). */
-void rail_stats_add_slowly(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
-			   enum break_kind gap);
+void rail_stats_add_slow_path(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
+			      enum break_kind gap);
 
 /* Runs for every recorded sample. An exact sample that is no new peak takes the fast path. */
 static inline void rail_stats_add(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
@@ -42,14 +42,14 @@ static inline void rail_stats_add(struct rail_stats *stats, int64_t time_ns, str
 
 	if (gap || !stats->idle || !curve_is_exact(&stats->curve, uj) ||
 	    uj * 1e3 > stats->sums.highest_w[2] * (double)(time_ns - stats->last_ns))
-		rail_stats_add_slowly(stats, time_ns, sum, gap);
+		rail_stats_add_slow_path(stats, time_ns, sum, gap);
 	stats->samples++;
 	stats->last_ns = time_ns;
 	stats->last = sum;
 }
 
 /* Leaves all samples so far out of the mean. */
-void rail_stats_forget_mean(struct rail_stats *stats);
+void rail_stats_reset_mean(struct rail_stats *stats);
 /* Returns the sums, including the intervals that the curve has not emitted yet. */
 struct interval_sums rail_stats_sums(const struct rail_stats *stats);
 

@@ -6,110 +6,111 @@
 #include "base/clock.h"
 
 /* A counter that changes at this many samples in a row updates about as fast as we sample. */
-#define FAST_MOVES 4
-/* A pause of up to SKIP_SAMPLES is a skipped update. After LONG_RUN_MOVES it is a dip in power. */
+#define FAST_CHANGES 4
+/* A pause of up to SKIP_SAMPLES is a skipped update. After LONG_RUN_CHANGES it is a dip in power.
+ */
 #define SKIP_SAMPLES 2
-#define LONG_RUN_MOVES 32
+#define LONG_RUN_CHANGES 32
 /* A sample that comes this many times later than the previous one counts as a long pause. */
 #define LATE_SAMPLE_FACTOR 8
 /* How long to wait for a change while the update period is unknown. Many counters take 1 s. */
 #define FIRST_WAIT_NS (1200 * NS_PER_MS)
 #define FROZEN_UPDATES 3
 
-void moves_restart(struct moves *moves, int64_t time_ns)
+void change_history_restart(struct change_history *changes, int64_t time_ns)
 {
-	moves->last_ns = moves->moved_ns = time_ns;
-	moves->has_moved = moves->last_after_pause = moves->skipped = false;
-	moves->unchanged = moves->in_a_row = 0;
+	changes->last_ns = changes->changed_ns = time_ns;
+	changes->has_changed = changes->last_after_pause = changes->skipped = false;
+	changes->unchanged = changes->in_a_row = 0;
 }
 
 /* Whether the current pause is short enough to be just the wait for the next update. */
-static bool is_waiting(const struct moves *moves)
+static bool is_waiting(const struct change_history *changes)
 {
-	int64_t pause_ns = moves->last_ns - moves->moved_ns;
+	int64_t pause_ns = changes->last_ns - changes->changed_ns;
 
 	return pause_ns < FIRST_WAIT_NS ||
-	       (moves->periods && pause_ns / 2 < moves_update_ns(moves));
+	       (changes->periods && pause_ns / 2 < change_history_period_ns(changes));
 }
 
-static void add_unchanged(struct moves *moves, bool late)
+static void add_unchanged(struct change_history *changes, bool late)
 {
-	if (moves->last_after_pause && (!moves->step_uj || moves->last_uj < moves->step_uj))
-		moves->step_uj = moves->last_uj;
-	if (!moves->unchanged) {
-		/* A pause after several moves in a row may only mean that the load stopped. */
-		moves->has_paused |= moves->in_a_row < 2;
-		moves->skipped = moves->in_a_row < LONG_RUN_MOVES;
+	if (changes->last_after_pause && (!changes->step_uj || changes->last_uj < changes->step_uj))
+		changes->step_uj = changes->last_uj;
+	if (!changes->unchanged) {
+		/* A pause after several changes in a row may only mean that the load stopped. */
+		changes->has_paused |= changes->in_a_row < 2;
+		changes->skipped = changes->in_a_row < LONG_RUN_CHANGES;
 	}
-	moves->unchanged += moves->unchanged <= SKIP_SAMPLES;
-	moves->in_a_row = 0;
+	changes->unchanged += changes->unchanged <= SKIP_SAMPLES;
+	changes->in_a_row = 0;
 
-	bool is_long = late || moves->unchanged > SKIP_SAMPLES;
+	bool is_long = late || changes->unchanged > SKIP_SAMPLES;
 
-	moves->skipped &= !is_long;
-	if (!moves->is_fast || is_long)
-		moves->longest_pause_ns =
-			MAX(moves->longest_pause_ns, moves->last_ns - moves->moved_ns);
+	changes->skipped &= !is_long;
+	if (!changes->is_fast || is_long)
+		changes->longest_pause_ns =
+			MAX(changes->longest_pause_ns, changes->last_ns - changes->changed_ns);
 }
 
-static void add_move(struct moves *moves, double uj)
+static void add_change(struct change_history *changes, double uj)
 {
-	int64_t period_ns = moves->last_ns - moves->moved_ns;
+	int64_t period_ns = changes->last_ns - changes->changed_ns;
 
-	if (moves->has_moved) {
-		moves->periods++;
-		moves->sum_ns += period_ns;
-		moves->longest_ns = MAX(moves->longest_ns, period_ns);
-		if (moves->skipped)
-			moves->longest_skip_ns = MAX(moves->longest_skip_ns, period_ns);
+	if (changes->has_changed) {
+		changes->periods++;
+		changes->sum_ns += period_ns;
+		changes->longest_ns = MAX(changes->longest_ns, period_ns);
+		if (changes->skipped)
+			changes->longest_skip_ns = MAX(changes->longest_skip_ns, period_ns);
 	}
-	moves->in_a_row += moves->in_a_row < LONG_RUN_MOVES;
-	moves->has_paused |= moves->unchanged;
-	moves->is_fast |= moves->in_a_row >= FAST_MOVES;
-	moves->last_uj = uj;
-	moves->last_after_pause = moves->unchanged;
-	moves->unchanged = 0;
-	moves->skipped = false;
-	moves->has_moved = true;
-	moves->moved_ns = moves->last_ns;
+	changes->in_a_row += changes->in_a_row < LONG_RUN_CHANGES;
+	changes->has_paused |= changes->unchanged;
+	changes->is_fast |= changes->in_a_row >= FAST_CHANGES;
+	changes->last_uj = uj;
+	changes->last_after_pause = changes->unchanged;
+	changes->unchanged = 0;
+	changes->skipped = false;
+	changes->has_changed = true;
+	changes->changed_ns = changes->last_ns;
 }
 
-enum move moves_add(struct moves *moves, int64_t time_ns, double uj)
+enum change_status change_history_add(struct change_history *changes, int64_t time_ns, double uj)
 {
-	/* After a long pause, the time before this move has already been reported as 0 W. */
-	bool measured = moves->has_moved && is_waiting(moves);
-	bool late = moves->interval_ns &&
-		    (time_ns - moves->last_ns) / LATE_SAMPLE_FACTOR > moves->interval_ns;
+	/* After a long pause, the time before this change has already been reported as 0 W. */
+	bool measured = changes->has_changed && is_waiting(changes);
+	bool late = changes->interval_ns &&
+		    (time_ns - changes->last_ns) / LATE_SAMPLE_FACTOR > changes->interval_ns;
 
-	moves->interval_ns = time_ns - moves->last_ns;
-	moves->last_ns = time_ns;
+	changes->interval_ns = time_ns - changes->last_ns;
+	changes->last_ns = time_ns;
 	if (uj) {
-		add_move(moves, uj);
-		return measured ? MOVE_MEASURED : MOVE_START;
+		add_change(changes, uj);
+		return measured ? CHANGE_MEASURED : CHANGE_START;
 	}
-	add_unchanged(moves, late);
-	return is_waiting(moves) ? MOVE_PENDING : MOVE_MEASURED;
+	add_unchanged(changes, late);
+	return is_waiting(changes) ? CHANGE_PENDING : CHANGE_MEASURED;
 }
 
-int64_t moves_update_ns(const struct moves *moves)
+int64_t change_history_period_ns(const struct change_history *changes)
 {
-	if (moves->is_fast || !moves->has_paused)
-		return moves->longest_skip_ns;
-	if (!moves->periods)
-		return moves->longest_pause_ns;
+	if (changes->is_fast || !changes->has_paused)
+		return changes->longest_skip_ns;
+	if (!changes->periods)
+		return changes->longest_pause_ns;
 	/* Leave the longest period out of the mean, because the counter may have frozen in it. */
-	if (moves->periods > 1)
-		return (moves->sum_ns - moves->longest_ns) / (int64_t)(moves->periods - 1);
-	return moves->sum_ns;
+	if (changes->periods > 1)
+		return (changes->sum_ns - changes->longest_ns) / (int64_t)(changes->periods - 1);
+	return changes->sum_ns;
 }
 
-int64_t moves_frozen_ns(const struct moves *moves)
+int64_t change_history_frozen_ns(const struct change_history *changes)
 {
-	int64_t pause_ns = moves->longest_pause_ns;
-	int64_t update_ns = moves_update_ns(moves);
+	int64_t pause_ns = changes->longest_pause_ns;
+	int64_t update_ns = change_history_period_ns(changes);
 
-	/* The counter moved only at a few consecutive samples, so use the time between those. */
-	if (!moves->is_fast && !moves->has_paused)
-		update_ns = moves->periods ? moves->longest_ns : pause_ns;
+	/* The counter changed only at a few consecutive samples, so use the time between those. */
+	if (!changes->is_fast && !changes->has_paused)
+		update_ns = changes->periods ? changes->longest_ns : pause_ns;
 	return pause_ns >= FROZEN_NS && pause_ns / FROZEN_UPDATES > update_ns ? pause_ns : 0;
 }

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/*
- * How finely a meter resolves time and energy, as its driver reports and as its samples show. A
- * counter "moves" when its value changes between two samples, and "pauses" while it does not.
- */
+/* How finely a meter resolves time and energy, as its driver reports and its samples show. */
 #pragma once
 
 #include <stdbool.h>
@@ -29,48 +26,50 @@ struct stated_resolution {
 	double step_uj;
 };
 
-/* The history of a counter's moves and pauses. A zeroed one has seen no sample. */
-struct moves {
-	/* The time of the last sample, and of the last move or the first sample after a gap. */
-	int64_t last_ns, moved_ns;
-	bool has_moved;
+/* The history of a counter's changes and pauses. A zeroed one has seen no sample. */
+struct change_history {
+	/* The time of the last sample, and of the last change or the first sample after a gap. */
+	int64_t last_ns, changed_ns;
+	bool has_changed;
 	/* The time between the last two samples. */
 	int64_t interval_ns;
-	/* Unchanged samples since the last move, and consecutive samples that each moved. */
+	/* Unchanged samples since the last change, and consecutive samples that each changed. */
 	unsigned unchanged, in_a_row;
 	/* The current pause is so short that the counter may just have skipped one update. */
 	bool skipped;
-	/* Whether it has ever paused between moves, and ever moved at several samples in a row. */
+	/* Whether it has ever paused between changes, and ever changed at several samples in a row.
+	 */
 	bool has_paused, is_fast;
-	/* Statistics of the times between moves. A "skip" is such a time with a skipped update. */
+	/* Statistics of the times between changes. A "skip" is such a time with a skipped update.
+	 */
 	uint64_t periods;
 	int64_t sum_ns, longest_ns, longest_skip_ns, longest_pause_ns;
-	/* The size of the last move, and of the smallest move between two pauses or 0. */
+	/* The size of the last change, and of the smallest change between two pauses or 0. */
 	double last_uj, step_uj;
 	bool last_after_pause;
 };
 
-enum move {
-	/* The value is probably an old one, so the power since the last move is not known yet. */
-	MOVE_PENDING,
+enum change_status {
+	/* The value is probably an old one, so the power since the last change is not known yet. */
+	CHANGE_PENDING,
 	/* It is unknown over what time this energy accumulated. Power is measurable from now on. */
-	MOVE_START,
-	/* The energy was used in the time since the last sample that was not MOVE_PENDING. */
-	MOVE_MEASURED,
+	CHANGE_START,
+	/* The energy was used in the time since the last sample that was not CHANGE_PENDING. */
+	CHANGE_MEASURED,
 };
 
 /* Adds the first sample, or the first after a gap. */
-void moves_restart(struct moves *moves, int64_t time_ns);
+void change_history_restart(struct change_history *changes, int64_t time_ns);
 /* Adds a later sample. `uj` is the increase since the previous one. */
-enum move moves_add(struct moves *moves, int64_t time_ns, double uj);
+enum change_status change_history_add(struct change_history *changes, int64_t time_ns, double uj);
 
 /* Whether the counter changes less often than it is sampled. */
-static inline bool moves_in_steps(const struct moves *moves)
+static inline bool change_history_is_slow(const struct change_history *changes)
 {
-	return moves->is_fast ? moves->longest_skip_ns : moves->has_paused;
+	return changes->is_fast ? changes->longest_skip_ns : changes->has_paused;
 }
 
-/* Returns a slow counter's update period, otherwise 0. Before two moves it is a lower bound. */
-int64_t moves_update_ns(const struct moves *moves);
+/* Returns a slow counter's update period, otherwise 0. Before two changes it is a lower bound. */
+int64_t change_history_period_ns(const struct change_history *changes);
 /* Returns the longest pause if it is far longer than the update period, otherwise 0. */
-int64_t moves_frozen_ns(const struct moves *moves);
+int64_t change_history_frozen_ns(const struct change_history *changes);

@@ -108,7 +108,7 @@ static void update_resolution(struct stream_rail *rail, const struct point *poin
 
 	/* If a counter takes over from false readings of 0 W, leave their time out of the mean. */
 	if (point->flags & POINT_COUNTED & ~rail->kind_flags && !energy_sum_uj(stats->last))
-		rail_stats_forget_mean(stats);
+		rail_stats_reset_mean(stats);
 	rail->uncertainty = MAX(rail->uncertainty, point->uncertainty);
 	rail->buffered |= point->flags & POINT_SCAN;
 	rail->kind_flags |= point->flags & POINT_KIND;
@@ -288,5 +288,5 @@ void stream_rail_finish(struct stream_rail *rail, int64_t end_ns)
 	if (rail->gap)
 		close_gap(rail, end_ns);
 	/* The samples may have revealed the counter's update period, so describe the rail again. */
-	rail->undescribed |= moves_in_steps(&rail->forward.stats.curve.moves);
+	rail->undescribed |= change_history_is_slow(&rail->forward.stats.curve.changes);
 }

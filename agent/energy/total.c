@@ -123,7 +123,7 @@ static void add_up_children(struct total *total)
 	}
 }
 
-bool total_rail_never_moved(const struct total_rail *rail)
+bool total_rail_never_changed(const struct total_rail *rail)
 {
 	return rail->facts.has_scope && rail->facts.counter && !rail->reverse &&
 	       rail->joules == 0 && !(rail->reverse_j > 0);
@@ -151,7 +151,7 @@ static enum total_status own_status(const struct total_rail *rail, double span_s
 	if (rail->original != TOTAL_NONE)
 		return TOTAL_MIRROR;
 	if (rail->facts.has_scope && is_below_children(rail, span_s))
-		return total_rail_never_moved(rail) ? TOTAL_NEVER_MOVED : TOTAL_BELOW_CHILDREN;
+		return total_rail_never_changed(rail) ? TOTAL_NEVER_CHANGED : TOTAL_BELOW_CHILDREN;
 	return TOTAL_ADDED;
 }
 
@@ -239,19 +239,19 @@ static void resolve_conflict(struct total *total)
 	FOR_EACH(rail, total->rails, total->conflict[0] ? 0 : total->count)
 		if (is_added(rail, false) && !is_added(rail, true))
 			rail->status =
-				total_rail_never_moved(rail) ? TOTAL_NEVER_MOVED : TOTAL_IDLE;
+				total_rail_never_changed(rail) ? TOTAL_NEVER_CHANGED : TOTAL_IDLE;
 }
 
 /* A rail on a board may be switched off, but a CPU or a whole system always uses energy. */
 bool total_rail_is_stuck(const struct total_rail *rail)
 {
-	return total_rail_never_moved(rail) && rail->facts.scope != SCOPE_BOARD;
+	return total_rail_never_changed(rail) && rail->facts.scope != SCOPE_BOARD;
 }
 
 bool total_rail_is_idle_supply(const struct total_rail *rail)
 {
 	return rail->status == TOTAL_ADDED && rail->facts.scope == SCOPE_SUPPLY &&
-	       rail->joules == 0 && !total_rail_never_moved(rail);
+	       rail->joules == 0 && !total_rail_never_changed(rail);
 }
 
 bool total_rail_was_charged(const struct total_rail *rail)

@@ -30,7 +30,7 @@ enum total_status {
 	/* The rest are reasons to leave a rail out. */
 	TOTAL_UNREADABLE,
 	TOTAL_NO_READINGS,
-	TOTAL_NEVER_MOVED,
+	TOTAL_NEVER_CHANGED,
 	TOTAL_BELOW_CHILDREN,
 	TOTAL_MIRROR,
 	TOTAL_IDLE,
@@ -101,7 +101,7 @@ void total_omit(struct total *total, const char *name, enum total_status reason,
 void total_decide(struct total *total);
 
 /* Whether the rail is a counter that never changed. */
-bool total_rail_never_moved(const struct total_rail *rail);
+bool total_rail_never_changed(const struct total_rail *rail);
 /* Whether the rail is a counter that never changed, although its device must have used energy. */
 bool total_rail_is_stuck(const struct total_rail *rail);
 /* Whether the rail is an added power supply that delivered no energy. */

@@ -11,7 +11,7 @@ static const struct {
 } reasons[] = {
 	[TOTAL_UNREADABLE] = { "unreadable", "unreadable" },
 	[TOTAL_NO_READINGS] = { "no_readings", "too few readings" },
-	[TOTAL_NEVER_MOVED] = { "never_moved", "never moved" },
+	[TOTAL_NEVER_CHANGED] = { "never_moved", "never moved" },
 	[TOTAL_BELOW_CHILDREN] = { "below_children", "reads too low" },
 	[TOTAL_MIRROR] = { "mirror", "the same counter as " },
 	[TOTAL_IDLE] = { "idle", "idle" },
@@ -162,7 +162,7 @@ static char *explain_parent(const struct total *total, const struct total_rail *
 	const char *outcome =
 		total->exists ? " The total takes those instead, so it is partial." : "";
 
-	if (rail->status == TOTAL_NEVER_MOVED && rail->children_j > 0)
+	if (rail->status == TOTAL_NEVER_CHANGED && rail->children_j > 0)
 		return xasprintf("%s never moved, although the rails within it did.%s", rail->name,
 				 outcome);
 	if (rail->status == TOTAL_BELOW_CHILDREN)
@@ -181,14 +181,14 @@ static char *explain_parent(const struct total *total, const struct total_rail *
 	return NULL;
 }
 
-static bool is_unmoved_leaf(const struct total_rail *rail)
+static bool is_unchanged_leaf(const struct total_rail *rail)
 {
-	return total_rail_never_moved(rail) && !(rail->children_j > 0);
+	return total_rail_never_changed(rail) && !(rail->children_j > 0);
 }
 
-static char *explain_never_moved(const struct total *total)
+static char *explain_never_changed(const struct total *total)
 {
-	AUTO_FREE char *names = list_rails(total, is_unmoved_leaf);
+	AUTO_FREE char *names = list_rails(total, is_unchanged_leaf);
 	const char *outcome = "";
 
 	FOR_EACH(rail, total->rails, total->count)
@@ -224,7 +224,7 @@ void total_warn(const struct total *total, struct warnings *warnings)
 		warnings_take(warnings, explain_conflict(total->conflict[0], total->conflict[1]));
 	if (total->exists)
 		warnings_take(warnings, explain_partial(total));
-	warnings_take(warnings, explain_never_moved(total));
+	warnings_take(warnings, explain_never_changed(total));
 	warnings_take(warnings, explain_supplies(total));
 	FOR_EACH(rail, total->rails, total->count) {
 		char *warning = count < MAX_RAIL_WARNINGS ? explain_parent(total, rail) : NULL;

@@ -98,7 +98,7 @@ int context_load(struct context *context, const struct sources *sources, const c
 	return problem ? -EINVAL : 0;
 }
 
-void context_overrule(struct context *context, const struct sampling *flags)
+void context_override(struct context *context, const struct sampling *flags)
 {
 	context->sampling = flags;
 	apply_flags(&context->config->sampling, flags);

@@ -25,7 +25,7 @@ struct context {
 int context_load(struct context *context, const struct sources *sources, const char *config_path,
 		 const char *patterns);
 /* Overrides the configuration, now and after each reload. `flags` must outlive the context. */
-void context_overrule(struct context *context, const struct sampling *flags);
+void context_override(struct context *context, const struct sampling *flags);
 void context_done(struct context *context);
 
 /* Takes ownership of the result of a new search for meters, and updates the rails. */

@@ -2,7 +2,6 @@
 /* Parses a mark's datagram: "KIND ID TIME NAME", then optionally a tab and the name of a set. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
 enum mark_kind {

@@ -60,7 +60,7 @@ static const char *begin_region(struct mark_socket *marks, const struct mark *ma
 
 		if (now - oldest->arrival_ns < STALE_NS)
 			return "10000 regions are open, which is the limit; end each that you "
-			       "begin, or wait: one that has been open for an hour gives way";
+			       "begin, or wait: one that has been open for an hour is dropped";
 		remove_region(marks, oldest);
 	}
 

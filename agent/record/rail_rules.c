@@ -8,7 +8,6 @@
 #include "agent/config/patterns.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "hal/limits.h"
 
 #define MAX_UNUSED_WARNINGS 10
 #define NAME_COUNT 5
@@ -69,7 +68,8 @@ void rails_warn_of_unused_rules(const struct rails *rails, const struct config *
 	size_t unused = 0;
 
 	FOR_EACH(rule, config->rules, config->rule_count) {
-		if (rule->from_board || pattern_fits(rule->pattern, names.all, names.count) ||
+		if (rule->from_board ||
+		    pattern_matches_any(rule->pattern, names.all, names.count) ||
 		    ++unused > MAX_UNUSED_WARNINGS)
 			continue;
 
@@ -106,8 +106,9 @@ static const struct rail_rule *naming_rule(const struct config *config, struct r
 	rail->former_name = NULL;
 	FOR_EACH(rule, config->rules, config->rule_count) {
 		if (!rule->name ||
-		    !(pattern_fits(rule->pattern, NAMES_OF(rail), 3) ||
-		      (found && pattern_fits(rule->pattern, (const char **)&found->name, 1))))
+		    !(pattern_matches_any(rule->pattern, NAMES_OF(rail), 3) ||
+		      (found &&
+		       pattern_matches_any(rule->pattern, (const char **)&found->name, 1))))
 			continue;
 		if (found)
 			value_text(found->name, &rail->former_name);
@@ -280,7 +281,7 @@ char *rails_configure(struct rails *rails, const struct config *config)
 		set_defaults(&pass, *rail);
 	FOR_EACH(rule, config->rules, config->rule_count)
 		FOR_EACH(rail, rails->all, rails->count)
-			if (pattern_fits(rule->pattern, NAMES_OF(*rail), NAME_COUNT))
+			if (pattern_matches_any(rule->pattern, NAMES_OF(*rail), NAME_COUNT))
 				apply(&pass, *rail, rule);
 	FOR_EACH(rail, rails->all, rails->count)
 		compute_derived(*rail);

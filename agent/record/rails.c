@@ -151,8 +151,8 @@ static void copy_hardware_facts(struct rail *rail, const struct meter *meter,
 	rail->spec.powers_down = channel->powers_down;
 	rail->hardware_update_ns = meter->update_ns;
 	rail->hardware_shunt_ohms = channel->shunt_ohms > 0 ? channel->shunt_ohms : 0;
-	rail->hardware_averaging = meter->settings.averaging_found;
-	rail->hardware_conversion_s = meter->settings.conversion_found_s;
+	rail->hardware_averaging = meter->settings.original_averaging;
+	rail->hardware_conversion_s = meter->settings.original_conversion_s;
 	rail->has_buffer = meter->buffer;
 	rail->simulated = meter->simulated;
 	/* On an unknown chip with several channels, one may be the sum of the others. */

@@ -121,11 +121,11 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }
 
-static void offer_rails(const struct recorder *recorder, struct stream *stream)
+static void add_rails_to_streams(const struct recorder *recorder, struct stream *stream)
 {
 	FOR_EACH(rail, recorder->context->rails.all, recorder->context->rails.count)
 		if ((*rail)->present && (*rail)->served)
-			stream_offer(stream, *rail);
+			stream_add_if_chosen(stream, *rail);
 }
 
 static void search_if_needed(struct recorder *recorder)
@@ -209,7 +209,7 @@ static void on_drain(struct watch *watch)
 static void update_rails(struct recorder *recorder)
 {
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		offer_rails(recorder, *stream);
+		add_rails_to_streams(recorder, *stream);
 	update_requests(recorder, NULL);
 }
 
@@ -315,7 +315,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	drain(recorder);
 	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
-	offer_rails(recorder, stream);
+	add_rails_to_streams(recorder, stream);
 	sample_first_points(recorder, stream);
 	mark_socket_open(&recorder->marks);
 	stream_tick(stream);

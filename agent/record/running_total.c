@@ -61,8 +61,8 @@ static void select_rails(const struct rails *rails, int64_t time_ns, struct rail
 }
 
 /* An unchanged rail may later report energy already added from `other`. Do not add that twice. */
-static void credit_overlap(const struct total *total, struct rail **served, size_t unchanged,
-			   size_t other)
+static void mark_overlap_as_added(const struct total *total, struct rail **served, size_t unchanged,
+				  size_t other)
 {
 	if (total->rails[other].status == TOTAL_ADDED && !increase_uj(served[unchanged]))
 		served[unchanged]->account.covered_uj += increase_uj(served[other]);
@@ -81,12 +81,12 @@ static void add_step(const struct total *total, struct rail **served)
 			account->mirrored = served[step->original]->account.mirrored = true;
 		for (size_t outer = step->parent; outer != TOTAL_NONE;
 		     outer = total->rails[outer].parent) {
-			credit_overlap(total, served, i, outer);
-			credit_overlap(total, served, outer, i);
+			mark_overlap_as_added(total, served, i, outer);
+			mark_overlap_as_added(total, served, outer, i);
 		}
 		for (size_t j = 0; account->mirrored && j < total->count; j++)
 			if (served[j]->mirror_group == served[i]->mirror_group)
-				credit_overlap(total, served, i, j);
+				mark_overlap_as_added(total, served, i, j);
 	}
 }
 

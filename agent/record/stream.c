@@ -216,7 +216,7 @@ static bool has_name(const struct stream *stream, const char *name)
 	return false;
 }
 
-void stream_offer(struct stream *stream, const struct rail *rail)
+void stream_add_if_chosen(struct stream *stream, const struct rail *rail)
 {
 	stream->rails = rail->list;
 	while (stream->rail_slots <= rail->number)

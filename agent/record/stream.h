@@ -36,7 +36,7 @@ struct stream {
 	/* Indexed by the rail's number, and NULL where the stream does not want it. */
 	struct stream_rail **stream_rails;
 	size_t rail_slots, rail_count;
-	/* All of the machine's rails. NULL until the first stream_offer(). */
+	/* All of the machine's rails. NULL until the first stream_add_if_chosen(). */
 	const struct rails *rails;
 
 	int64_t start_ns, start_cpu_ns, committed_ns, status_ns;
@@ -66,7 +66,7 @@ void stream_free(struct stream *stream);
 /* After a reload, returns whether a new stream would have the same rail names and rates. */
 bool stream_matches_setup(const struct stream *stream, const struct stream_setup *setup);
 /* Adds the rail to the stream, if the stream's patterns select it and it is not there yet. */
-void stream_offer(struct stream *stream, const struct rail *rail);
+void stream_add_if_chosen(struct stream *stream, const struct rail *rail);
 void stream_add_points(struct stream *stream, const struct point *points, size_t count);
 /* Call after each batch of points. Commits, and repeats descriptions and status when due. */
 void stream_tick(struct stream *stream);

@@ -35,10 +35,10 @@ static void schedule(struct poller *poller)
 		poller->due_ns = NEVER;
 		return;
 	}
-	poller->deadline_ns = poller_owes_point(poller)
+	poller->deadline_ns = poller_has_pending_request(poller)
 				      ? poller->asked_ns
 				      : deadline_after(poller->last_tick_ns, poller->period_ns);
-	if (poller->jitter && !poller_owes_point(poller))
+	if (poller->jitter && !poller_has_pending_request(poller))
 		poller->delay_ns = jitter_delay_ns(poller->deadline_ns, poller->period_ns);
 
 	int64_t spacing_ns = poller->period_ns / (poller->jitter ? JITTER_SPACING_DIVISOR : 2);
@@ -62,7 +62,7 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	if (period_ns == poller->period_ns && !request->point_now)
 		return;
 	if (!period_ns) {
-		energy_forget(&poller->energy);
+		energy_drop_baseline(&poller->energy);
 		poller->holding = false;
 		poller->pending_flags = poller->pending_gap = 0;
 	}
@@ -167,8 +167,9 @@ static void add_point(struct poller *poller, struct ring *ring, const struct att
 	 * At a stream's end, apply the pending offset unless the counter's update period is known.
 	 */
 	if (is_counter(poller, attempt))
-		poller->energy.is_current = attempt->hardware_time ||
-					    (poller_owes_point(poller) && !poller->energy.move_s);
+		poller->energy.is_current =
+			attempt->hardware_time ||
+			(poller_has_pending_request(poller) && !poller->energy.change_s);
 	add_energy(poller, &attempt->reading, verdict);
 	store(poller, ring, attempt);
 }
@@ -177,7 +178,8 @@ static void add_point(struct poller *poller, struct ring *ring, const struct att
 static bool decide_held(struct poller *poller, struct ring *ring, const struct attempt *attempt)
 {
 	int64_t held_ns = poller->held.reading.time_ns;
-	bool urgent = poller_owes_point(poller) || attempt->reading.time_ns - held_ns > MAX_HOLD_NS;
+	bool urgent = poller_has_pending_request(poller) ||
+		      attempt->reading.time_ns - held_ns > MAX_HOLD_NS;
 	enum filter_verdict verdict = filter_decide(&poller->energy.filter, &poller->held.reading,
 						    &attempt->reading, urgent);
 
@@ -207,7 +209,7 @@ static int take_reading(struct poller *poller, struct ring *ring, const struct a
 
 	if (filter->has_last && time_ns == last_ns) {
 		/* Store a repeated timestamp only for a stream that needs its first point. */
-		if (poller_owes_point(poller) && !filter->gap && !poller->holding)
+		if (poller_has_pending_request(poller) && !filter->gap && !poller->holding)
 			store(poller, ring, attempt);
 		return 0;
 	}
@@ -231,7 +233,7 @@ static int take_reading(struct poller *poller, struct ring *ring, const struct a
 	poller->holding = true;
 	poller->held = poller->repeat = *attempt;
 	/* A stream that ends cannot wait for another reading. */
-	if (poller_owes_point(poller))
+	if (poller_has_pending_request(poller))
 		decide_held(poller, ring, attempt);
 	return 0;
 }

@@ -83,7 +83,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 void poller_expect(struct poller *poller, int64_t now_ns);
 
 /* Whether a stream has asked for a point that has not been read yet. */
-static inline bool poller_owes_point(const struct poller *poller)
+static inline bool poller_has_pending_request(const struct poller *poller)
 {
 	return poller->period_ns && poller->asked_ns > poller->last_tick_ns;
 }

@@ -144,7 +144,7 @@ static bool has_pending_points(const struct sampler *sampler)
 
 	TAILQ_FOREACH(active, &sampler->meters, link)
 		FOR_EACH_POLLER(poller, active)
-			if (poller_owes_point(poller))
+			if (poller_has_pending_request(poller))
 				return true;
 	return false;
 }

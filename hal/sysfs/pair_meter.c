@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/sysfs/pair_meter.h"
 
-#include <string.h>
-
-#include "base/text.h"
 #include "hal/sysfs/term_reader.h"
 
 /* The voltage or the current of a pair. If its reader is closed, `last` is a fixed value. */

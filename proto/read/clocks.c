@@ -178,16 +178,9 @@ void clocks_finish(struct clocks *clocks)
 static const struct clock_mapping *find_mapping(const struct clocks *clocks,
 						const struct clock_mapping *wanted)
 {
-	size_t low = 0, high = clocks->mapping_count;
+	size_t low = COUNT_WHILE(i, clocks->mapping_count,
+				 by_clock_and_time(&clocks->mappings[i], wanted) <= 0);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (by_clock_and_time(&clocks->mappings[middle], wanted) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low && by_clock(&clocks->mappings[low - 1], wanted) == 0)
 		return &clocks->mappings[low - 1];
 	return low < clocks->mapping_count && by_clock(&clocks->mappings[low], wanted) == 0

@@ -90,7 +90,7 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 		if (rail && time_ns)
 			count_sample(index, rail, time_ns, &energy);
 		else
-			++*(rail ? &index->timeless_samples : &index->samples_past_limit);
+			++*(rail ? &index->samples_without_time : &index->samples_past_limit);
 	}
 	return any;
 }
@@ -180,7 +180,7 @@ static void clear_contents(struct trace_index *index)
 	index->notes = (struct trace_notes){};
 	index->marks = (struct trace_marks){};
 	index->foreign_clocks = (struct trace_clocks){};
-	index->losses = index->timeless_samples = index->samples_past_limit = 0;
+	index->losses = index->samples_without_time = index->samples_past_limit = 0;
 	index->rails_in_order = true;
 }
 

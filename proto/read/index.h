@@ -40,7 +40,7 @@ struct trace_index {
 	size_t parse_error_count;
 	/* The number of places where the writer or traced lost packets of samples. */
 	uint64_t losses;
-	uint64_t timeless_samples, samples_past_limit;
+	uint64_t samples_without_time, samples_past_limit;
 };
 
 /* "-" is standard input. Logs why if it returns NULL. The path must outlive the index. */

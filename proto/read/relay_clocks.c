@@ -87,7 +87,7 @@ void relay_clocks_add_packet(struct relay_clocks *clocks, const struct packet *p
 	}
 }
 
-bool relay_clocks_are_tied(const struct relay_clocks *clocks, uint32_t a, uint32_t b)
+bool relay_clocks_are_comparable(const struct relay_clocks *clocks, uint32_t a, uint32_t b)
 {
 	return a == b ||
 	       ((!a || relay_clocks_find(clocks, a)) && (!b || relay_clocks_find(clocks, b)));

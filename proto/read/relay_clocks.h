@@ -27,7 +27,7 @@ void relay_clocks_add_packet(struct relay_clocks *clocks, const struct packet *p
 /* Returns NULL for the host, and for a machine with no clock sync. */
 const struct relay_clock *relay_clocks_find(const struct relay_clocks *clocks, uint32_t machine);
 /* Whether the times of two machines can be compared. The host is machine 0. */
-bool relay_clocks_are_tied(const struct relay_clocks *clocks, uint32_t a, uint32_t b);
+bool relay_clocks_are_comparable(const struct relay_clocks *clocks, uint32_t a, uint32_t b);
 int64_t relay_clock_uncertainty_ns(const struct relay_clock *clock);
 
 static inline int64_t relay_clocks_offset_ns(const struct relay_clocks *clocks, uint32_t machine)

@@ -17,7 +17,7 @@
 /* An external merge sort: each full buffer is sorted and appended to a file as one run. */
 struct sorter {
 	sample_consumer *consume;
-	sorter_horizon *horizon;
+	sorter_min_time *min_future_time;
 	void *context;
 	struct sample *buffer, *spare;
 	size_t count;
@@ -85,29 +85,29 @@ static void spill(struct sorter *sorter)
 	sorter->count = 0;
 }
 
-struct sorter *sorter_new(sample_consumer *consume, sorter_horizon *horizon, void *context)
+struct sorter *sorter_new(sample_consumer *consume, sorter_min_time *min_future_time, void *context)
 {
 	struct sorter *sorter = xcalloc(1, sizeof(*sorter));
 
-	*sorter = (struct sorter){ consume, horizon, context, .fd = -1 };
+	*sorter = (struct sorter){ consume, min_future_time, context, .fd = -1 };
 	sorter->buffer = xreallocarray(NULL, RUN_SAMPLES, sizeof(struct sample));
 	sorter->spare = xreallocarray(NULL, RUN_SAMPLES, sizeof(struct sample));
 	return sorter;
 }
 
-/* Outputs the samples before the horizon. Returns false if they are under a quarter. */
+/* Outputs the samples older than any still to come, if they fill a quarter of the buffer. */
 static bool output_early(struct sorter *sorter)
 {
-	if (!sorter->horizon || sorter->spilled)
+	if (!sorter->min_future_time || sorter->spilled)
 		return false;
 
-	int64_t horizon_ns = sorter->horizon(sorter->context);
+	int64_t min_future_ns = sorter->min_future_time(sorter->context);
 	size_t done = 0;
 
 	sort_buffer(sorter);
-	if (sorter->buffer[sorter->count / 4].time_ns >= horizon_ns)
+	if (sorter->buffer[sorter->count / 4].time_ns >= min_future_ns)
 		return false;
-	while (done < sorter->count && sorter->buffer[done].time_ns < horizon_ns)
+	while (done < sorter->count && sorter->buffer[done].time_ns < min_future_ns)
 		sorter->consume(sorter->context, &sorter->buffer[done++]);
 	sorter->count -= done;
 	memmove(sorter->buffer, sorter->buffer + done, sorter->count * sizeof(struct sample));

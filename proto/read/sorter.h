@@ -2,8 +2,6 @@
 /* Puts any number of samples in time order, in a fixed amount of memory and a temporary file. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #include "proto/energy_sum.h"
@@ -31,13 +29,14 @@ static inline struct energy_sum sample_sum(const struct sample *sample)
 typedef void sample_consumer(void *context, const struct sample *sample);
 
 /* Returns a time such that no earlier sample will be added from now on. */
-typedef int64_t sorter_horizon(void *context);
+typedef int64_t sorter_min_time(void *context);
 
 /*
- * The consumer gets the samples sorted by time, then rail, then energy. With a `horizon`, which may
- * be NULL, it gets them early, so that nearly sorted samples need no temporary file.
+ * The consumer gets the samples sorted by time, then rail, then energy. With a `min_future_time`,
+ * which may be NULL, it gets them early, so that nearly sorted samples need no temporary file.
  */
-struct sorter *sorter_new(sample_consumer *consume, sorter_horizon *horizon, void *context);
+struct sorter *sorter_new(sample_consumer *consume, sorter_min_time *min_future_time,
+			  void *context);
 /* A sample_consumer, whose context is the sorter. */
 void sorter_add(void *context, const struct sample *sample);
 /* Passes the remaining samples to the consumer, and frees the sorter. Logs any error. */

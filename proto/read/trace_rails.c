@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/order.h"
-#include "base/text.h"
 
 #define MAX_SKIPPED_PARENTS 16
 

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "proto/energy_sum.h"
 #include "proto/trace.pb-c.h"
 #include "proto/write/event.h"

@@ -117,11 +117,11 @@ static void check_merge_flag(const struct flag *flag, const char *text)
 	const struct alignment_request *request = &pending_merge_options.request;
 	bool refused = flag->parse(text, flag->value);
 
-	CHECK(!refused || !(request->offset_ns || request->doubt_ns || request->wall_doubt_ns ||
+	CHECK(!refused || !(request->offset_ns || request->max_error_ns || request->wall_error_ns ||
 			    request->max_drift));
 	CHECK(is_within(request->offset_ns, -far_ns, far_ns));
-	CHECK(is_within(request->doubt_ns, 0, MAX_DURATION_NS));
-	CHECK(is_within(request->wall_doubt_ns, 0, MAX_DURATION_NS));
+	CHECK(is_within(request->max_error_ns, 0, MAX_DURATION_NS));
+	CHECK(is_within(request->wall_error_ns, 0, MAX_DURATION_NS));
 	CHECK(request->max_drift >= 0 && request->max_drift <= 0.1);
 	FOR_EACH(point, request->points, refused ? 0 : request->point_count) {
 		CHECK(is_within(point->ticks, -far_ns, far_ns));
@@ -136,7 +136,7 @@ static void check_merge_flag(const struct flag *flag, const char *text)
 /* Our short cut changes no answer of the C library's. */
 static void check_pattern(const char *pattern, const char *name)
 {
-	CHECK(pattern_fits(pattern, &name, 1) ==
+	CHECK(pattern_matches_any(pattern, &name, 1) ==
 	      (strcasecmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0));
 }
 

@@ -215,13 +215,13 @@ static void check_alignments(struct trace_index *index)
 		{ .by_offset = !name, .marks = &name, .mark_count = name != NULL },
 	}, extreme = extremes[index->last_offset % COUNT_OF(extremes)];
 
-	extreme.has_doubt = extreme.has_max_drift = true;
-	extreme.doubt_ns = MAX_DURATION_NS;
+	extreme.has_max_error = extreme.has_max_drift = true;
+	extreme.max_error_ns = MAX_DURATION_NS;
 	extreme.max_drift = 0.1;
 	check_alignment(index, (struct alignment_request){ .by_wall_clock = !name,
 							   .marks = &name,
 							   .mark_count = name != NULL,
-							   .has_doubt = true });
+							   .has_max_error = true });
 	check_alignment(index, extreme);
 }
 

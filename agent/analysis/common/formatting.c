@@ -14,13 +14,6 @@ json_t *warnings_json(const struct warnings *warnings)
 	return array;
 }
 
-json_t *json_text(const char *text)
-{
-	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
-
-	return clean ? json_string(clean) : json_null();
-}
-
 json_t *json_amount(double amount)
 {
 	return isfinite(amount) ? json_real(amount) : json_null();

@@ -8,8 +8,6 @@
 #include "base/warnings.h"
 
 json_t *warnings_json(const struct warnings *warnings);
-/* Replaces invalid UTF-8. Returns JSON null for NULL. */
-json_t *json_text(const char *text);
 
 /* These return JSON null if a number is NAN or infinite. */
 json_t *json_amount(double amount);

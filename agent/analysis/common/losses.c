@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
 #include "agent/analysis/common/walk.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -45,7 +44,7 @@ static bool stops_early(const struct trace_rail *rail, int64_t end_ns)
 static struct session_span session_of(const struct trace_index *index, uint32_t machine,
 				      int64_t time_ns)
 {
-	return relay_clocks_are_tied(&index->relays, machine, 0)
+	return relay_clocks_are_comparable(&index->relays, machine, 0)
 		       ? trace_session_at(&index->session, time_ns)
 		       : (struct session_span){};
 }
@@ -165,11 +164,11 @@ void losses_explain(const struct trace_index *index, struct warnings *warnings)
 		warnings_add(warnings,
 			     "it is damaged in %zu more places, which 'railtrace verify' lists",
 			     index->parse_error_count - MAX_PARSE_ERRORS_LISTED);
-	if (index->timeless_samples)
+	if (index->samples_without_time)
 		warnings_add(warnings,
 			     "samples left out, being malformed or having no time that "
 			     "converts to BOOTTIME: %" PRIu64,
-			     index->timeless_samples);
+			     index->samples_without_time);
 	if (index->samples_past_limit)
 		warnings_add(warnings,
 			     "%" PRIu64 " samples are left out: they pass the limit of "

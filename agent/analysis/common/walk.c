@@ -6,6 +6,7 @@
 #include "agent/config/patterns.h"
 #include "agent/energy/rail_stats.h"
 #include "base/alloc.h"
+#include "base/order.h"
 #include "base/text.h"
 #include "proto/read/replay.h"
 
@@ -69,16 +70,8 @@ struct stated_resolution trace_rail_resolution(const struct trace_rail *rail)
 const char *trace_rail_gap_cause(const struct trace_rail *rail, int64_t from_ns, int64_t to_ns)
 {
 	const struct rail_note *note = rail->gap_note;
-	size_t low = 0, high = note->gap_count;
+	size_t low = COUNT_WHILE(i, note->gap_count, note->gaps[i].start_ns < from_ns);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (note->gaps[middle].start_ns < from_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < note->gap_count && note->gaps[low].start_ns < to_ns ? note->gaps[low].cause
 									 : UNEXPLAINED_CAUSE;
 }

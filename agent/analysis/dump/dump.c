@@ -15,8 +15,7 @@ static void print_text(FILE *out, const char *key, const char *text)
 	if (!text)
 		return;
 
-	AUTO_FREE char *clean = text_clean(text, SIZE_MAX);
-	json_t *string = json_string(clean);
+	json_t *string = text_to_json(text);
 	AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY);
 	AUTO_FREE char *safe = text_for_terminal(quoted);
 

@@ -19,7 +19,7 @@ struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns
 {
 	struct moment moment = { time_ns };
 
-	if (alignment_moves(alignment))
+	if (alignment_shifts_times(alignment))
 		timebase_convert(alignment->timebase, time_ns, &moment);
 	return moment;
 }

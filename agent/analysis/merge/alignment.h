@@ -8,15 +8,15 @@
 
 /* The user's alignment options for one trace. A zeroed struct has none. */
 struct alignment_request {
-	bool same_clock, by_wall_clock, by_offset, has_doubt, has_max_drift;
-	int64_t wall_doubt_ns, offset_ns;
+	bool same_clock, by_wall_clock, by_offset, has_max_error, has_max_drift;
+	int64_t wall_error_ns, offset_ns;
 	const char **marks;
 	size_t mark_count;
 	/* The `ticks` of these points are times in the trace, in nanoseconds. */
 	struct sync_point *points;
 	size_t point_count;
 	/* --doubt (the possible error of each point) and --max-drift. Not used for wall clocks. */
-	int64_t doubt_ns;
+	int64_t max_error_ns;
 	double max_drift;
 };
 
@@ -78,7 +78,7 @@ void alignment_add_point(struct alignment *alignment, const char *way, struct sy
 			 int64_t margin_ns);
 void alignment_done(struct alignment *alignment);
 
-static inline bool alignment_moves(const struct alignment *alignment)
+static inline bool alignment_shifts_times(const struct alignment *alignment)
 {
 	return alignment->timebase;
 }

@@ -49,7 +49,7 @@ static void add_pair(struct aligner *aligner, const struct trace_mark *in_trace,
 		     const struct trace_mark *in_reference)
 {
 	int64_t margin_ns =
-		aligner->request->doubt_ns +
+		aligner->request->max_error_ns +
 		trace_clocks_apart_ns(&aligner->trace->foreign_clocks, in_trace->clock, OWN_CLOCK) +
 		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, in_reference->clock,
 				      OWN_CLOCK);
@@ -94,7 +94,7 @@ int aligner_add_marks(struct aligner *aligner, const char *name)
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (!length_ns(in_trace[i]) && !length_ns(in_reference[i]) &&
-		    !aligner->request->has_doubt) {
+		    !aligner->request->has_max_error) {
 			log_error("the marks '%s' are instants in both %s and %s, so nothing says "
 				  "how far apart the two were made; say it with --doubt",
 				  name, reference->path, trace->path);

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
 #include "agent/analysis/merge/alignment_marks.h"
 #include "agent/analysis/merge/alignment_wall.h"
 #include "base/clock.h"
@@ -23,7 +22,7 @@
 static int add_wall_clocks(struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
-	int64_t margin_ns = request->by_wall_clock ? request->wall_doubt_ns : DEFAULT_WALL_ERROR_NS;
+	int64_t margin_ns = request->by_wall_clock ? request->wall_error_ns : DEFAULT_WALL_ERROR_NS;
 
 	/* The margin applies to the whole trace, so it already includes any drift. */
 	aligner->alignment->clock.rate.max_drift = 0;
@@ -40,8 +39,9 @@ static char *basis_of_points(const struct aligner *aligner)
 	bool has_marks = request->mark_count;
 	bool has_given = request->point_count || request->by_offset;
 	AUTO_FREE char *precision =
-		request->has_doubt ? xasprintf("to within %s", DURATION_TEXT(request->doubt_ns))
-				   : xstrdup("exactly (see --doubt)");
+		request->has_max_error
+			? xasprintf("to within %s", DURATION_TEXT(request->max_error_ns))
+			: xstrdup("exactly (see --doubt)");
 
 	return xasprintf("by %s%s%s, assuming %s%s%s %s, and a drift of at most %g ppm",
 			 has_marks ? "marks" : "", has_marks && has_given ? " and " : "",
@@ -69,9 +69,9 @@ static int add_points(struct aligner *aligner)
 	if (request->by_offset)
 		alignment_add_point(aligner->alignment, "offset",
 				    (struct sync_point){ start_ns, moved_ns, moved_ns },
-				    request->doubt_ns);
+				    request->max_error_ns);
 	FOR_EACH(point, request->points, request->point_count)
-		alignment_add_point(aligner->alignment, "given", *point, request->doubt_ns);
+		alignment_add_point(aligner->alignment, "given", *point, request->max_error_ns);
 	FOR_EACH(name, request->marks, request->mark_count)
 		error = error ?: aligner_add_marks(aligner, *name);
 	return error;

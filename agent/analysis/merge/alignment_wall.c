@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -6,7 +6,6 @@
  */
 #include "agent/analysis/merge/merge.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "agent/analysis/merge/alignment_search.h"
@@ -99,7 +98,7 @@ static enum packet_action action_for(const struct packet *packet)
 
 static bool is_copied(const struct merger *merger, const struct packet *packet)
 {
-	if (alignment_moves(merger->alignment))
+	if (alignment_shifts_times(merger->alignment))
 		return action_for(packet) == ACTION_MOVE;
 	/* Service events would make Perfetto sort in windows, and drop a later input as too old. */
 	return packet->kind != PACKET_POWER_RAILS && packet->kind != PACKET_SERVICE_EVENT &&
@@ -116,7 +115,7 @@ static bool put_changed(struct merger *merger, const struct packet *packet,
 	case PACKET_TRACK_EVENT:
 		return merge_put_event(&merger->packet, packet, &merger->ids, merger->alignment);
 	case PACKET_TIMESTAMP:
-		if (!alignment_moves(merger->alignment) || !field->value ||
+		if (!alignment_shifts_times(merger->alignment) || !field->value ||
 		    field->value > MAX_TRACE_TIME_NS)
 			return false;
 		wire_put_number(
@@ -211,7 +210,7 @@ static int copy_rails(struct merger *merger)
 						    rail->subsystem, rail->rate_hz);
 	}
 	merger->rails = outputs;
-	if (alignment_moves(merger->alignment))
+	if (alignment_shifts_times(merger->alignment))
 		write_alignment(merger);
 
 	int error = trace_replay(merger->input, copy_sample, merger);
@@ -295,7 +294,7 @@ static bool align_automatically(const struct merge_input *inputs, size_t number,
 	for (size_t i = 0; i < number; i++) {
 		const struct trace_index *earlier = inputs[i].trace;
 
-		if (alignment_moves(&alignments[i]))
+		if (alignment_shifts_times(&alignments[i]))
 			continue;
 
 		enum clock_relation relation = clock_relation_of(trace, earlier);
@@ -317,7 +316,7 @@ static bool align_automatically(const struct merge_input *inputs, size_t number,
 	if (other_clock)
 		return move_onto(&inputs[number], other_clock, &alignments[number]) != 0;
 	for (size_t i = 0; i < number; i++)
-		if (!alignment_moves(&alignments[i]) && !misaligned[i] &&
+		if (!alignment_shifts_times(&alignments[i]) && !misaligned[i] &&
 		    !has_same_clock_flag(inputs, i) &&
 		    alignment_warn_of_dates(trace, inputs[i].trace))
 			return true;
@@ -346,7 +345,7 @@ static int put_snapshots(struct merger *merger, const struct merge_input *inputs
 	size_t staying_count = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (!alignment_moves(&alignments[i]))
+		if (!alignment_shifts_times(&alignments[i]))
 			staying[staying_count++] = inputs[i].trace;
 	return merge_clocks(staying, staying_count, SERVICE_SEQUENCE, &merger->block);
 }

@@ -21,7 +21,7 @@ bool merge_put_event(struct bytes *out, const struct packet *packet, struct merg
 {
 	struct trace_event event;
 	struct event additions = {};
-	bool moves = alignment_moves(alignment);
+	bool moves = alignment_shifts_times(alignment);
 
 	if (!trace_event_open(&event, packet))
 		return false;

@@ -9,7 +9,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/order.h"
-#include "base/text.h"
 
 /* If a counter has not yet reported the end of a span, at most this fraction is estimated. */
 #define MAX_ESTIMATED_FRACTION 0.01

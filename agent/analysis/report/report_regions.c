@@ -227,10 +227,10 @@ static void finish_region(const struct report *report, struct report_region *reg
 	for (size_t i = 0; i < report->summary.count; i++) {
 		const struct trace_rail *rail = report->rails[i].rail;
 
-		region->energy[i] =
-			relay_clocks_are_tied(&report->index->relays, rail->machine, mark->machine)
-				? region_integrator_estimate(integrator, span, i)
-				: estimate_unknown();
+		region->energy[i] = relay_clocks_are_comparable(&report->index->relays,
+								rail->machine, mark->machine)
+					    ? region_integrator_estimate(integrator, span, i)
+					    : estimate_unknown();
 		if (rail->machine_clock != mark->clock)
 			region->energy[i].quality_flags |= QUALITY_ALIGNED;
 	}

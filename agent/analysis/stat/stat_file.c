@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/stat/stat_file.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 

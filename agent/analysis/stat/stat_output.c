@@ -66,7 +66,7 @@ json_t *stat_json(const struct stat_result *result)
 	json_t *command = json_array(), *rails = json_array();
 
 	for (char **word = runs->command; *word; word++)
-		json_array_append_new(command, json_text(*word));
+		json_array_append_new(command, text_to_json(*word));
 	FOR_EACH(series, result->rails, summary->count) {
 		const struct summary_rail *rail = series->rail;
 		json_t *head = json_pack("{ss ss? sb sb sb}", "name", rail->name, "parent",

@@ -2,7 +2,6 @@
 #include "agent/cli/common/command.h"
 
 #include <argp.h>
-#include <string.h>
 
 #include "base/text.h"
 

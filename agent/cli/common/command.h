@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "agent/config/value.h"
 #include "base/alloc.h"
 

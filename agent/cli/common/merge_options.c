@@ -51,15 +51,15 @@ static const char *parse_wall_clock(const char *text, void *value)
 	struct alignment_request *request = value;
 
 	request->by_wall_clock = true;
-	return parse_max_error(text, &request->wall_doubt_ns);
+	return parse_max_error(text, &request->wall_error_ns);
 }
 
 static const char *parse_point_error(const char *text, void *value)
 {
 	struct alignment_request *request = value;
 
-	request->has_doubt = true;
-	return parse_max_error(text, &request->doubt_ns);
+	request->has_max_error = true;
+	return parse_max_error(text, &request->max_error_ns);
 }
 
 static const char *parse_offset(const char *text, void *value)
@@ -109,7 +109,7 @@ bool merge_options_given(const struct merge_options *options)
 	const struct alignment_request *request = &options->request;
 
 	return options->rails_only || alignment_has_points(request) || request->by_wall_clock ||
-	       request->same_clock || request->has_doubt || request->has_max_drift;
+	       request->same_clock || request->has_max_error || request->has_max_drift;
 }
 
 void merge_options_check(const struct merge_options *options)
@@ -120,7 +120,7 @@ void merge_options_check(const struct merge_options *options)
 	if (has_points + request->by_wall_clock + request->same_clock > 1)
 		usage_error("--wall-clock and --same-clock allow no other way of aligning the same "
 			    "file");
-	if (!has_points && (request->has_doubt || request->has_max_drift))
+	if (!has_points && (request->has_max_error || request->has_max_drift))
 		usage_error("--doubt and --max-drift go with --mark, --sync or --offset, "
 			    "together before their file; --wall-clock takes its own largest error");
 }

@@ -133,7 +133,7 @@ int meter_options_context(struct context *context, bool strict)
 
 	if (error)
 		return error;
-	context_overrule(context, &meter_options.sampling);
+	context_override(context, &meter_options.sampling);
 	error = set_up_scheduling(&context->config->sampling);
 
 	if (error || !context->rule_problem)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/daemon/message_bus.h"
 
-#include <string.h>
-
 #include "agent/daemon/status.h"
 #include "agent/daemon/systemd/bus_json.h"
 #include "agent/daemon/systemd/bus_names.h"

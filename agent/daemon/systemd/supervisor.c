@@ -2,7 +2,6 @@
 #include "agent/daemon/supervisor.h"
 
 #include <stdint.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 #define SD_JOURNAL_SUPPRESS_LOCATION

@@ -9,7 +9,6 @@
 #include "agent/daemon/systemd/bus_names.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "hal/limits.h"
 
 #define COMMIT_NS (400 * NS_PER_MS)

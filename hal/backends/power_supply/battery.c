@@ -35,7 +35,7 @@ static const struct gauge_file {
 	unsigned excluding_quirk;
 } gauge_files[] = {
 	{ "charge_counter", "charge_full", true, BATTERY_BAD_COUNTER },
-	{ "energy_now", "energy_full", false, BATTERY_COSTLY_ENERGY },
+	{ "energy_now", "energy_full", false, BATTERY_ENERGY_READ_WRITES },
 	{ "charge_now", "charge_full", true },
 };
 
@@ -148,8 +148,9 @@ static int read_watts(struct battery *self, double *watts)
 	/* The current may have started to flow between the two reads, so read the power again. */
 	if (*watts && !self->meter.warning && attribute_is_open(&self->power) &&
 	    (read_number(&self->power, &uw) || !uw))
-		warn_if_first(self,
-			      "its power_now gives nothing, so voltage times current is used");
+		warn_if_first(
+			self,
+			"its power_now has no usable value, so voltage times current is used");
 	return 0;
 }
 
@@ -191,7 +192,7 @@ static int read_gauge(struct battery *self, int64_t now, double *fall_j)
 		error = error ? own_error : 0;
 		if (*fall_j) {
 			self->gauge = gauge;
-			*fall_j = battery_check_move(&self->check, now, *fall_j, seconds);
+			*fall_j = battery_check_change(&self->check, now, *fall_j, seconds);
 			self->drawn_uj += *fall_j * 1e6 / gain_of(self);
 			break;
 		}
@@ -374,7 +375,7 @@ static bool choose_method(struct battery *self, struct inventory *inventory, str
 
 	if (self->gauge_count && read_watts(self, &watts)) {
 		self->meter.ops = &by_gauge;
-		self->meter.warning = "it gives no power or current, so it is measured by the "
+		self->meter.warning = "it reports no power or current, so it is measured by the "
 				      "charge that remains, which may move in coarse steps";
 		channel->method = METHOD_COUNTER;
 		channel->bipolar = true;

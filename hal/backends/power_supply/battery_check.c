@@ -11,32 +11,32 @@
 #define GAUGE_DELAY_S 5
 /* Firmware reports no power for a moment after unplugging. For this long, treat that as a gap. */
 #define NO_POWER_GRACE_NS (2 * NS_PER_S)
-#define MIN_MOVES 3
+#define MIN_CHANGES 3
 #define MIN_WINDOW_NS NS_PER_S
 /* Once gauge and power have agreed, a shorter mismatch is only one lagging behind the other. */
 #define VERIFIED_WINDOW_NS (60 * NS_PER_S)
 /* Limits on the ratio of the gauge's energy to the reported energy. */
 #define AGREE_RATIO 1.3
 #define WARN_RATIO 1.5
-#define DISTRUST_RATIO 3
+#define MISMATCH_RATIO 3
 /* Below this power (a full battery's trickle charge), a guessed direction gets no warning. */
 #define MIN_GUESS_W 0.5
 /* An idle battery's gauge drifts by less than this. */
 #define IDLE_W 0.1
 
-double battery_check_move(struct battery_check *check, int64_t time_ns, double fall_j,
-			  double seconds_since_read)
+double battery_check_change(struct battery_check *check, int64_t time_ns, double fall_j,
+			    double seconds_since_read)
 {
 	double joules = fabs(fall_j);
 	bool is_step =
-		check->smallest_move_j
-			? joules <= 2 * check->smallest_move_j &&
+		check->smallest_change_j
+			? joules <= 2 * check->smallest_change_j &&
 				  joules <= check->max_watts *
-						    seconds_from_ns(time_ns - check->last_move_ns)
+						    seconds_from_ns(time_ns - check->last_change_ns)
 			: joules <= check->max_step_j;
 
-	check->smallest_move_j = fmin(check->smallest_move_j ?: INFINITY, joules);
-	check->last_move_ns = time_ns;
+	check->smallest_change_j = fmin(check->smallest_change_j ?: INFINITY, joules);
+	check->last_change_ns = time_ns;
 	if (is_step || joules <= check->max_watts * fmax(seconds_since_read, GAUGE_DELAY_S))
 		return fall_j;
 	check->jumps++;
@@ -95,7 +95,7 @@ static void check_direction(struct battery_check *check, int used, double ratio)
 	const struct battery_window *window = &check->window;
 	int direction = COMPARE(window->fall_j, 0);
 
-	if (direction == used || ratio < 1.0 / DISTRUST_RATIO || ratio > DISTRUST_RATIO)
+	if (direction == used || ratio < 1.0 / MISMATCH_RATIO || ratio > MISMATCH_RATIO)
 		return;
 	/* Status and sign both say that it discharges, so believe them rather than the gauge. */
 	if (window->status == BATTERY_DISCHARGING && window->sign < 0 && direction < 0)
@@ -111,18 +111,18 @@ static bool compare_window(struct battery_check *check, int64_t now, int directi
 	double seconds = seconds_from_ns(now - window->start_ns), gauge_j = fabs(window->fall_j);
 
 	if (!window->sign) {
-		check->zero_power_is_wrong |= window->moves >= MIN_MOVES &&
-					      gauge_j - window->largest_move_j > IDLE_W * seconds;
+		check->zero_power_is_wrong |= window->changes >= MIN_CHANGES &&
+					      gauge_j - window->largest_change_j > IDLE_W * seconds;
 		return false;
 	}
 
 	/* Allow one gauge step either way, for rounding, timing and small recalibrations. */
 	double ratio = gauge_j / window->reported_j;
-	double least = (gauge_j - window->largest_move_j) / window->reported_j;
-	double most = (gauge_j + window->largest_move_j) / window->reported_j;
+	double least = (gauge_j - window->largest_change_j) / window->reported_j;
+	double most = (gauge_j + window->largest_change_j) / window->reported_j;
 
 	if (!check->verified && !check->in_milliwatts && least > 1000.0 / 4 &&
-	    ratio < 1000 * DISTRUST_RATIO) {
+	    ratio < 1000 * MISMATCH_RATIO) {
 		check->in_milliwatts = true;
 		check->warning =
 			"its charge moves 1000 times faster than its readings say, so they "
@@ -130,18 +130,18 @@ static bool compare_window(struct battery_check *check, int64_t now, int directi
 			"gain = 1000 for this rail";
 		return true;
 	}
-	if (window->moves < MIN_MOVES ||
+	if (window->changes < MIN_CHANGES ||
 	    now - window->start_ns <
-		    (check->verified && !check->distrusted ? VERIFIED_WINDOW_NS : MIN_WINDOW_NS))
+		    (check->verified && !check->unreliable ? VERIFIED_WINDOW_NS : MIN_WINDOW_NS))
 		return false;
 	check_direction(check, direction, ratio);
 	if (ratio < AGREE_RATIO && ratio > 1 / AGREE_RATIO) {
 		/* After a minute of agreement, clear the warning so that new recordings omit it. */
-		if (check->verified && !check->distrusted && !check->in_milliwatts &&
+		if (check->verified && !check->unreliable && !check->in_milliwatts &&
 		    direction == COMPARE(window->fall_j, 0))
 			check->warning = NULL;
 		check->verified = true;
-		check->distrusted = false;
+		check->unreliable = false;
 		return true;
 	}
 	if (least < WARN_RATIO && most > 1 / WARN_RATIO)
@@ -150,12 +150,12 @@ static bool compare_window(struct battery_check *check, int64_t now, int directi
 	/* The power is plausible, and the gauge seems to count in mAh rather than uAh. */
 	bool gauge_is_wrong = most < 0.01 && window->reported_j < check->max_watts * seconds;
 
-	check->distrusted |=
-		!gauge_is_wrong && (least > DISTRUST_RATIO || most < 1.0 / DISTRUST_RATIO);
-	if (!check->distrusted)
+	check->unreliable |=
+		!gauge_is_wrong && (least > MISMATCH_RATIO || most < 1.0 / MISMATCH_RATIO);
+	if (!check->unreliable)
 		check->warning = "its readings disagree with how fast its charge moves, so its "
 				 "energy may be wrong";
-	return check->distrusted || now - window->start_ns > VERIFIED_WINDOW_NS;
+	return check->unreliable || now - window->start_ns > VERIFIED_WINDOW_NS;
 }
 
 static int direction_of(struct battery_check *check, const struct battery_sample *sample)
@@ -168,13 +168,13 @@ static void start_window(struct battery_window *window, int64_t start_ns)
 	*window = (struct battery_window){ window->status, window->sign, start_ns };
 }
 
-static void add_gauge_move(struct battery_check *check, const struct battery_sample *sample)
+static void add_gauge_change(struct battery_check *check, const struct battery_sample *sample)
 {
 	struct battery_window *window = &check->window;
 	int direction = direction_of(check, sample), moved = COMPARE(sample->fall_j, 0);
 	bool as_assumed = moved == assumed_direction(check) * COMPARE(sample->gain, 0);
 
-	/* One move of the gauge can overrule a guess, or undo an earlier correction. */
+	/* One change of the gauge can overrule a guess, or undo an earlier correction. */
 	if (window->sign &&
 	    (*known_direction(check) ? as_assumed && window->start_ns : is_ambiguous(check)))
 		set_direction(check, moved, direction);
@@ -182,9 +182,9 @@ static void add_gauge_move(struct battery_check *check, const struct battery_sam
 		start_window(window, sample->time_ns);
 		return;
 	}
-	window->moves++;
+	window->changes++;
 	window->fall_j += sample->fall_j;
-	window->largest_move_j = fmax(window->largest_move_j, fabs(sample->fall_j));
+	window->largest_change_j = fmax(window->largest_change_j, fabs(sample->fall_j));
 	if (compare_window(check, sample->time_ns, direction_of(check, sample)))
 		start_window(window, sample->time_ns);
 }
@@ -212,7 +212,7 @@ static void update_window(struct battery_check *check, const struct battery_samp
 	if (sign)
 		window->reported_j += magnitude_of(check, sample) * seconds_from_ns(interval_ns);
 	if (sample->fall_j)
-		add_gauge_move(check, sample);
+		add_gauge_change(check, sample);
 }
 
 /* Chooses what to measure by when the reported power is 0 or unreadable. */
@@ -271,7 +271,7 @@ enum battery_source battery_check_sample(struct battery_check *check,
 	check->is_unsigned &= sample->watts > 0;
 	if (sample->status == BATTERY_DISCHARGING)
 		check->discharge_votes += check->window.sign;
-	if (check->distrusted) {
+	if (check->unreliable) {
 		check->warning =
 			"its readings are far from how fast its charge moves, so it is now "
 			"measured by that charge; energy before that is wrong";

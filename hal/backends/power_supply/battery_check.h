@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * Checks the power that a battery reports against its fuel gauge (the remaining charge or energy),
- * and corrects the power's sign and unit. A "move" is a change in the gauge's value. Power and
+ * and corrects the power's sign and unit. Power and
  * energy are positive when the battery discharges. This module does no I/O.
  */
 #pragma once
@@ -28,14 +28,14 @@ struct battery_sample {
 	double fall_j;
 };
 
-/* A run of samples with one status and one sign, measured from the gauge's first move in it. */
+/* A run of samples with one status and one sign, measured from the gauge's first change in it. */
 struct battery_window {
 	enum battery_status status;
 	int sign;
-	/* The time of that first move, or 0 before it. */
+	/* The time of that first change, or 0 before it. */
 	int64_t start_ns;
-	int moves;
-	double reported_j, fall_j, largest_move_j;
+	int changes;
+	double reported_j, fall_j, largest_change_j;
 };
 
 /* Initialize it to zero, then set the first five fields. */
@@ -48,17 +48,17 @@ struct battery_check {
 
 	/* The latest warning, or NULL. */
 	const char *warning;
-	/* Counts the gauge's moves that were too large to be real, such as recalibrations. */
+	/* Counts the gauge's changes that were too large to be real, such as recalibrations. */
 	int64_t jumps;
 
 	/* The learned direction, by status and by power > 0: 1 discharge, -1 charge, 0 unknown. */
 	int8_t direction[BATTERY_STATUS_COUNT][2];
 	/* The sum of the power's signs while the status was Discharging. The status may lag. */
 	int64_t discharge_votes;
-	bool in_milliwatts, verified, distrusted, zero_power_is_wrong;
+	bool in_milliwatts, verified, unreliable, zero_power_is_wrong;
 	struct battery_window window;
-	int64_t last_ns, interval_ns, last_move_ns, last_power_ns;
-	double smallest_move_j;
+	int64_t last_ns, interval_ns, last_change_ns, last_power_ns;
+	double smallest_change_j;
 };
 
 enum battery_source {
@@ -67,9 +67,9 @@ enum battery_source {
 	BATTERY_NO_DATA,
 };
 
-/* Returns `fall_j` if that is a plausible move of the gauge, or 0 if it is a recalibration. */
-double battery_check_move(struct battery_check *check, int64_t time_ns, double fall_j,
-			  double seconds_since_read);
+/* Returns `fall_j` if that is a plausible change of the gauge, or 0 if it is a recalibration. */
+double battery_check_change(struct battery_check *check, int64_t time_ns, double fall_j,
+			    double seconds_since_read);
 /* Returns what to measure by. For BATTERY_USE_POWER, sets `watts`, corrected and with the gain. */
 enum battery_source battery_check_sample(struct battery_check *check,
 					 const struct battery_sample *sample, double *watts);

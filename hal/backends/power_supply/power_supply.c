@@ -66,7 +66,8 @@ static struct meter *charger_meter_new(struct inventory *inventory, struct devic
 static const char *what_it_measures(bool is_battery, const struct supply_driver *driver)
 {
 	if (is_battery)
-		return "what the battery gives, which is not what a plugged-in machine draws";
+		return "the power that the battery supplies, which is not what a plugged-in "
+		       "machine draws";
 	if (!driver)
 		return "perhaps a charger's input; its driver is not known, and may report a limit "
 		       "or the battery's current";

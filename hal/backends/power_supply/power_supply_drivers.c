@@ -80,7 +80,7 @@ static const struct supply_driver drivers[] = {
 	{ "power/supply/rn5t618_power", "rn5t618-battery", SUPPLY_BATTERY },
 	{ "power/supply/s3c_adc_battery", "@s3c-adc-battery", SUPPLY_BATTERY },
 	{ "power/supply/sbs-battery", "sbs-*", SUPPLY_BATTERY,
-	  BATTERY_PACK | BATTERY_COSTLY_ENERGY },
+	  BATTERY_PACK | BATTERY_ENERGY_READ_WRITES },
 	{ "power/supply/sc27xx_fuel_gauge", "sc27xx-fgu", SUPPLY_BATTERY },
 	{ "power/supply/test_power", "test_battery", SUPPLY_BATTERY },
 	{ "power/supply/ug3105_battery", "ug3105_battery", SUPPLY_BATTERY },

@@ -36,7 +36,7 @@ enum battery_quirk {
 	/* Each such supply is a separate battery pack, so they may be added up. */
 	BATTERY_PACK = 1 << 6,
 	/* Reading energy_now makes the driver change the battery's mode and change it back. */
-	BATTERY_COSTLY_ENERGY = 1 << 7,
+	BATTERY_ENERGY_READ_WRITES = 1 << 7,
 };
 
 struct supply_driver {

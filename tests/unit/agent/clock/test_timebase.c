@@ -143,7 +143,7 @@ static void wander_up_to_the_stated_limits_stays_within_bounds(void **state)
 		struct rig rig = rig_new(seed, nanoseconds, SINCE_1970_NS);
 
 		rig.swing_period_s = (double)between(&rig, 20, 2000);
-		rig.swing = 0.99 * TIMEBASE_RATE_CREEP * rig.swing_period_s / (2 * M_PI);
+		rig.swing = 0.99 * TIMEBASE_DRIFT_CHANGE * rig.swing_period_s / (2 * M_PI);
 		rig.jump = (seed & 2 ? 0.99 : -0.99) * TIMEBASE_RATE_JUMP;
 		rig.jump_s = (double)between(&rig, 1, 900);
 		assert_in_range(follow(&rig, ask, 1000), 1, NS_PER_MS - 1);
@@ -157,7 +157,7 @@ static void exact_points_far_apart_leave_room_for_wander(void **state)
 		struct rig rig = rig_new(seed, nanoseconds, SINCE_1970_NS);
 
 		rig.swing_period_s = (double)between(&rig, 20, 2000);
-		rig.swing = 0.99 * TIMEBASE_RATE_CREEP * rig.swing_period_s / (2 * M_PI);
+		rig.swing = 0.99 * TIMEBASE_DRIFT_CHANGE * rig.swing_period_s / (2 * M_PI);
 		rig.jump = 0.99 * TIMEBASE_RATE_JUMP;
 		rig.jump_s = (double)between(&rig, 1, 300);
 		/* In no order. */

@@ -333,7 +333,7 @@ static void idle_counter_runs_up_no_lasting_debt(void **state)
 		after(&bench, 100, 10 * JOULE);
 	for (int64_t joules = 11; joules <= 20; joules++)
 		after(&bench, 100, joules * JOULE);
-	/* 10 J less a second of the offset, and at most two more moves' worth. */
+	/* 10 J less a second of the offset, and at most two more changes' worth. */
 	assert_in_range(bench.forward_uj, 9400000 - 1, 9500000);
 }
 

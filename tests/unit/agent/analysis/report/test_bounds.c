@@ -145,21 +145,21 @@ static void draw_faults(struct model *model)
 	}
 
 	int64_t longest_ns = 2 * model->period_ns + model->update_ns;
-	double move_uj = model->load.peak_w * (double)longest_ns * 1e-3 + model->step_uj;
+	double change_uj = model->load.peak_w * (double)longest_ns * 1e-3 + model->step_uj;
 
 	if (uniform(model) < 0.6)
-		model->wrap_uj = (int64_t)(move_uj * between(model, 30, 1e5));
+		model->wrap_uj = (int64_t)(change_uj * between(model, 30, 1e5));
 	/* A wrap in a suspend is taken for a reset. */
 	model->sleeps = !model->wrap_uj && uniform(model) < 0.5;
-	model->base_uj = (int64_t)(uniform(model) * ((double)model->wrap_uj ?: move_uj * 1e5));
+	model->base_uj = (int64_t)(uniform(model) * ((double)model->wrap_uj ?: change_uj * 1e5));
 
 	int64_t reset_ns = START_NS + (int64_t)((0.1 + 0.8 * uniform(model)) * (double)length_ns);
 	double uj = (double)counter_uj(model, reset_ns);
 	bool in_gap = reset_ns > model->gap_ns - 4 * longest_ns &&
 		      reset_ns < model->gap_end_ns + 4 * longest_ns;
 
-	if (uniform(model) < 0.3 && !in_gap && uj > 100 * move_uj &&
-	    (!model->wrap_uj || (double)model->wrap_uj - uj > 100 * move_uj))
+	if (uniform(model) < 0.3 && !in_gap && uj > 100 * change_uj &&
+	    (!model->wrap_uj || (double)model->wrap_uj - uj > 100 * change_uj))
 		model->reset_ns = reset_ns;
 }
 
@@ -260,7 +260,7 @@ static void record(struct model *model, int fd)
 	struct ring ring = { points, COUNT_OF(points) };
 	struct poller poller = {};
 
-	stream_offer(stream, &rail);
+	stream_add_if_chosen(stream, &rail);
 	stream_find_rail(stream, 0)->joined_ns = START_NS;
 	energy_attach(&poller.energy, &channel);
 	poller_set_request(&poller,

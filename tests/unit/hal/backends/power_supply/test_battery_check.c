@@ -47,8 +47,8 @@ static void run(struct cell *cell, double seconds, enum battery_status status, d
 
 			if (shown_j != cell->shown_j)
 				sample.fall_j =
-					battery_check_move(&cell->check, cell->now_ns,
-							   shown_j - cell->shown_j, period_s);
+					battery_check_change(&cell->check, cell->now_ns,
+							     shown_j - cell->shown_j, period_s);
 			cell->shown_j = shown_j;
 			cell->updated_ns = cell->now_ns;
 		}

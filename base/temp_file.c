@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "base/output_draft.h"
+#include "base/temp_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@
 
 static _Atomic(char *) removed_on_signal;
 
-static void remove_draft_and_reraise(int number)
+static void remove_temp_file_and_reraise(int number)
 {
 	const char *path = removed_on_signal;
 
@@ -37,7 +37,7 @@ static bool is_fatal(int number)
 
 static void remove_on_signal(char *path)
 {
-	const struct sigaction action = { .sa_handler = remove_draft_and_reraise,
+	const struct sigaction action = { .sa_handler = remove_temp_file_and_reraise,
 					  .sa_flags = (int)SA_RESETHAND };
 
 	removed_on_signal = path;
@@ -67,28 +67,27 @@ static int open_unnamed(const char *folder, mode_t mode)
 	return fd;
 }
 
-int output_draft_create(struct output_draft *draft, mode_t mode)
+int temp_file_create(struct temp_file *temp, mode_t mode)
 {
-	int fd = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	int fd = open(temp->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
-	draft->named = fd >= 0;
+	temp->named = fd >= 0;
 	return fd < 0 ? -errno : fd;
 }
 
-int output_draft_open(struct output_draft *draft, const char *folder, const char *name, mode_t mode)
+int temp_file_open(struct temp_file *temp, const char *folder, const char *name, mode_t mode)
 {
 	uint64_t number = (uint64_t)now_ns();
 
 	if (name) {
-		*draft = (struct output_draft){ xasprintf("%s/.railtrace-%.200s.draft", folder,
-							  name) };
-		/* A crash may have left an old draft behind. */
-		unlink(draft->path);
+		*temp = (struct temp_file){ xasprintf("%s/.railtrace-%.200s.draft", folder, name) };
+		/* A crash may have left an old temporary file behind. */
+		unlink(temp->path);
 	} else {
 		/* Early in a boot there may be no entropy yet. Then the time is unique enough. */
 		(void)!getrandom(&number, sizeof(number), GRND_NONBLOCK);
-		*draft = (struct output_draft){ xasprintf("%s/.railtrace-%016" PRIx64, folder,
-							  number) };
+		*temp = (struct temp_file){ xasprintf("%s/.railtrace-%016" PRIx64, folder,
+						      number) };
 	}
 
 	int fd = open_unnamed(folder, mode);
@@ -96,10 +95,10 @@ int output_draft_open(struct output_draft *draft, const char *folder, const char
 	if (fd >= 0)
 		return fd;
 	if (!name)
-		remove_on_signal(draft->path);
-	fd = output_draft_create(draft, mode);
+		remove_on_signal(temp->path);
+	fd = temp_file_create(temp, mode);
 	if (fd < 0)
-		output_draft_done(draft);
+		temp_file_done(temp);
 	return fd;
 }
 
@@ -110,34 +109,34 @@ static int link_descriptor(int fd, const char *path)
 	return linkat(AT_FDCWD, link ?: "", AT_FDCWD, path, AT_SYMLINK_FOLLOW) < 0 ? -errno : 0;
 }
 
-int output_draft_link(struct output_draft *draft, int fd)
+int temp_file_link(struct temp_file *temp, int fd)
 {
-	int error = draft->named ? 0 : link_descriptor(fd, draft->path);
+	int error = temp->named ? 0 : link_descriptor(fd, temp->path);
 
-	draft->named = !error;
+	temp->named = !error;
 	return error;
 }
 
-int output_draft_rename(struct output_draft *draft, int fd, const char *path)
+int temp_file_rename(struct temp_file *temp, int fd, const char *path)
 {
 	/* link() cannot replace a file, so in that case link to the temporary name and rename. */
-	if (!draft->named && link_descriptor(fd, path) == 0)
+	if (!temp->named && link_descriptor(fd, path) == 0)
 		return 0;
 
-	int error = output_draft_link(draft, fd) ?: rename(draft->path, path) < 0 ? -errno : 0;
+	int error = temp_file_link(temp, fd) ?: rename(temp->path, path) < 0 ? -errno : 0;
 
 	if (!error)
-		draft->named = false;
+		temp->named = false;
 	return error;
 }
 
-void output_draft_done(struct output_draft *draft)
+void temp_file_done(struct temp_file *temp)
 {
-	char *expected = draft->path;
+	char *expected = temp->path;
 
-	if (draft->named)
-		unlink(draft->path);
+	if (temp->named)
+		unlink(temp->path);
 	atomic_compare_exchange_strong(&removed_on_signal, &expected, NULL);
-	free(draft->path);
-	*draft = (struct output_draft){};
+	free(temp->path);
+	*temp = (struct temp_file){};
 }
