@@ -56,6 +56,13 @@ char *text_for_terminal(const char *text)
 	return safe;
 }
 
+json_t *text_to_json(const char *text)
+{
+	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+
+	return json_string(clean);
+}
+
 size_t text_width(const char *text)
 {
 	size_t bytes = strlen(text);
@@ -147,13 +154,13 @@ const char *text_closest(const char *word, const char *const *candidates, size_t
 	return closest;
 }
 
-char *duration_text(int64_t ns)
+const char *duration_format(char buffer[NUMBER_TEXT_SIZE], double ns)
 {
-	double size = fabs((double)ns);
-
-	if (size < 1e6)
-		return xasprintf("%.4g us", (double)ns / 1e3);
-	if (size < 1e9)
-		return xasprintf("%.4g ms", (double)ns / 1e6);
-	return xasprintf(size < 1e12 ? "%.4g s" : "%.0f s", (double)ns / 1e9);
+	if (fabs(ns) < 1e6)
+		snprintf(buffer, NUMBER_TEXT_SIZE, "%.4g us", ns / 1e3);
+	else if (fabs(ns) < 1e9)
+		snprintf(buffer, NUMBER_TEXT_SIZE, "%.4g ms", ns / 1e6);
+	else
+		snprintf(buffer, NUMBER_TEXT_SIZE, fabs(ns) < 1e12 ? "%.4g s" : "%.0f s", ns / 1e9);
+	return buffer;
 }

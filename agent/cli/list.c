@@ -21,13 +21,6 @@ static const struct flag flags[] = {
 	{},
 };
 
-static json_t *json_text(const char *text)
-{
-	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
-
-	return clean ? json_string(clean) : json_null();
-}
-
 static json_t *json_ns(int64_t ns)
 {
 	return ns ? json_integer(ns) : json_null();
@@ -41,15 +34,16 @@ static double step_j(const struct rail *rail)
 
 static json_t *rail_json(const struct rail *rail)
 {
-	return json_pack(
-		"{ss ss ss ss ss ss? ss sb sb sb ss? so so so so}", "name", rail->name, "subsystem",
-		rail->spec.subsystem, "backend", rail->backend, "device", rail->device, "method",
-		method_name(rail->spec.method), "parent", rail->parent ? rail->parent->name : NULL,
-		"hardware_name", rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
-		rail->simulated, "has_buffer", rail->has_buffer, "scope",
-		rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
-		json_text(rail->measures), "update_ns", json_ns(rail->spec.update_ns), "average_ns",
-		json_ns(rail->spec.average_ns), "step_j", json_amount(step_j(rail)));
+	return json_pack("{ss ss ss ss ss ss? ss sb sb sb ss? so? so so so}", "name", rail->name,
+			 "subsystem", rail->spec.subsystem, "backend", rail->backend, "device",
+			 rail->device, "method", method_name(rail->spec.method), "parent",
+			 rail->parent ? rail->parent->name : NULL, "hardware_name",
+			 rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
+			 rail->simulated, "has_buffer", rail->has_buffer, "scope",
+			 rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
+			 text_to_json(rail->measures), "update_ns", json_ns(rail->spec.update_ns),
+			 "average_ns", json_ns(rail->spec.average_ns), "step_j",
+			 json_amount(step_j(rail)));
 }
 
 static void print_json(const struct context *context)
@@ -62,20 +56,13 @@ static void print_json(const struct context *context)
 	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count) {
 		AUTO_FREE char *lines = pair_rules_suggest(context->inventory, skipped);
 
-		json_array_append_new(left_out,
-				      json_pack("{so so so}", "device", json_text(skipped->device),
-						"reason", json_text(skipped->reason), "config",
-						json_text(lines)));
+		json_array_append_new(left_out, json_pack("{so so so?}", "device",
+							  text_to_json(skipped->device), "reason",
+							  text_to_json(skipped->reason), "config",
+							  text_to_json(lines)));
 	}
 	output_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
 			      context->config->board));
-}
-
-static void add_duration(struct table *table, int64_t ns)
-{
-	AUTO_FREE char *text = ns ? duration_text(ns) : NULL;
-
-	table_add(table, "%s", text ?: "-");
 }
 
 static void print_rails(const struct context *context)
@@ -116,8 +103,10 @@ static void print_details(const struct context *context)
 		}
 		table_add(&table, "%s", rail->name);
 		table_add(&table, "%s", has_scope ? scope_name(rail->scope) : "-");
-		add_duration(&table, rail->spec.update_ns);
-		add_duration(&table, rail->spec.average_ns);
+		table_add(&table, "%s",
+			  rail->spec.update_ns ? DURATION_TEXT(rail->spec.update_ns) : "-");
+		table_add(&table, "%s",
+			  rail->spec.average_ns ? DURATION_TEXT(rail->spec.average_ns) : "-");
 		table_add_amount(&table, step_j(rail), "J");
 		table_add(&table, "%s", rail->measures ?: "-");
 	}

@@ -26,11 +26,7 @@ json_t *json_interval(double low, double high)
 
 void print_line(FILE *out, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
+	AUTO_FREE char *text = FORMAT_ARGS(format);
 	AUTO_FREE char *safe = text_for_terminal(text);
 
 	fprintf(out, "%s\n", safe);
