@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * A hardware buffer, as in IIO: the meter samples at its own rate and queues the results. One
- * sample of all its channels is a scan, and each raw value in a scan is an element. A backend
- * delivers the bytes, and this module converts them to power.
+ * The interface of every meter that pushes its readings: an IIO buffer, a serial port, a socket or
+ * a child process. The readings of one moment are a scan. A backend only delivers scans. The
+ * sampler waits for them, converts their times, detects loss, records gaps and reconnects.
+ *
+ * One thread of the meter's own calls start(), fetch() and stop(). They must not log.
  */
 #pragma once
 
 #include <time.h>
 
-#include "hal/formula.h"
 #include "hal/undo_log.h"
 
-/* Errors that buffer_ops.start() may return, besides EBUSY and a driver's own errors. */
+/* The value of a channel that a scan does not have, and of one that is corrupt. */
+#define SCAN_NO_VALUE INT64_MIN
+#define SCAN_BAD_VALUE INT64_MAX
+#define MAX_LOGIC_INPUTS 8
+
+/* Errors of an IIO buffer's start(), besides EBUSY and a driver's own errors. */
 enum {
 	BUFFER_NEEDS_TRIGGER = ENOLINK,
 	BUFFER_UNKNOWN_TRIGGER = ESRCH,
@@ -27,34 +33,21 @@ enum {
 	BUFFER_OUTPACED = ENOSR,
 };
 
-/* One value within a scan. */
-struct element {
-	/* The sysfs attributes of this IIO channel. `value` identifies the channel. */
-	struct term term;
-	/* The driver declares it unsigned, but it is not. */
-	bool is_really_signed;
-
-	/* Its byte offset in the scan, and its format. The backend sets these at each start. */
-	size_t at;
-	unsigned bytes, bits, shift;
-	bool is_signed, is_big_endian;
-	double offset, scale;
-};
-
-/* Whether the element's bytes, bits and shift are consistent. */
-bool element_is_decodable(const struct element *element);
-
-/* How to compute one channel's power from a scan. Each int is an element's index, or -1. */
-struct scan_formula {
-	int factors[2], direction, volts, amps;
-	double unit, volts_amps_unit;
-};
-
 enum stamps {
+	/* Scans come at the run's period, and have no timestamps. */
 	STAMPS_NONE,
 	/* Scans have timestamps in nanoseconds, from a clock of this machine or of another. */
 	STAMPS_LOCAL,
 	STAMPS_REMOTE,
+
+	/* The remaining kinds come through a descriptor. */
+
+	/* A stamp is the scan's number times the period. The count may have missed lost scans. */
+	STAMPS_COUNTED,
+	/* Rows at any intervals, which may lack channels. Each gets the time of its arrival. */
+	STAMPS_ARRIVAL,
+	/* Such rows, with timestamps in nanoseconds from any origin, none negative. */
+	STAMPS_LOGGED,
 };
 
 struct buffer_request {
@@ -68,37 +61,61 @@ struct buffer_request {
 struct buffer_run {
 	/* The time between scans, or 0 if unknown. */
 	int64_t period_ns;
-	/* The most scans that one fetch returns, and the most that the meter can queue. */
+	/* The most scans that one fetch returns, and the most that an IIO meter can queue. */
 	size_t batch, queue;
 	enum stamps stamps;
 	clockid_t local_clock;
 	/* Round-trip times to iiod: the range at the start, and the latest measurement. */
 	int64_t least_round_trip_ns, greatest_round_trip_ns, round_trip_ns;
-	/* When the buffer was opened. No scan is older. */
+	/* When the buffer was opened. No scan is older. 0 means when start() was called. */
 	int64_t opened_ns;
+
+	/* The remaining fields are for a run that has a descriptor. */
+
+	/* It is readable when fetch() has something to do. */
+	int fd;
+	/* How old a scan may be when it arrives, if nothing holds it up. */
+	int64_t latency_ns;
+	/* Restart after this long without a scan. With 0, the limit follows the meter's pace. */
+	int64_t timeout_ns;
 };
+
+/* libiio gives no descriptor for a remote buffer, so an IIO buffer's fetch() blocks instead. */
+static inline bool buffer_run_has_fd(const struct buffer_run *run)
+{
+	return run->stamps >= STAMPS_COUNTED;
+}
 
 static inline int64_t buffer_batch_ns(const struct buffer_run *run)
 {
 	return (int64_t)run->batch * run->period_ns;
 }
 
-/* Arrays for decoded scans: a timestamp for each scan, and a power for each channel of each. */
+/* Arrays for a fetch to fill. */
 struct scans {
-	int64_t *stamps, *powers_nw;
-	/* Indexed like `powers_nw`. NULL if voltage and current are not wanted. */
+	/* One for each scan. */
+	int64_t *stamps;
+	/* At [scan * channel_count + channel]: microjoules for a counter, else nanowatts. */
+	int64_t *values;
+	/* Indexed like `values`. NULL if voltage and current are not wanted. */
 	struct volts_amps *volts_amps;
+	/* For each scan, one bit for each logic input. NULL if no input has a name. */
+	uint8_t *inputs;
 };
 
 struct buffer;
 
 struct buffer_ops {
-	/* Sets `run`, `scan_size`, `stamp` and the elements. Call stop() even if this fails. */
+	/* Connects and sets `run`. It may block and allocate. stop() follows even if it fails. */
 	int (*start)(struct buffer *buffer, const struct buffer_request *request,
 		     struct undo_log *undo);
-	/* Waits for a batch, and returns its number of scans, or -ETIMEDOUT if none comes. */
-	ssize_t (*refill)(struct buffer *buffer, const uint8_t **data);
-	/* Optional. Called from another thread to make this and all later refills fail. */
+	/*
+	 * Stores up to a batch of scans and returns their number, which may be 0. With a descriptor
+	 * it must not block, and it is called again at once if it returned a whole batch. Otherwise
+	 * it waits for a batch, and returns -ETIMEDOUT if none comes.
+	 */
+	ssize_t (*fetch)(struct buffer *buffer, const struct scans *scans);
+	/* Only for a fetch that blocks. Another thread calls it to make all fetches fail. */
 	void (*interrupt)(struct buffer *buffer);
 	void (*stop)(struct buffer *buffer, struct undo_log *undo);
 };
@@ -106,26 +123,25 @@ struct buffer_ops {
 struct buffer {
 	const struct buffer_ops *ops;
 	struct meter *meter;
-	/* The first `power_element_count` are needed for power, the rest for volts and amps. */
-	struct element *elements;
-	size_t element_count, power_element_count;
-	/* One for each channel. */
-	struct scan_formula *formulas;
-	size_t formula_count;
-
+	/* While a logic input is high, the trace has a region of this name. NULL ignores it. */
+	const char *input_names[MAX_LOGIC_INPUTS];
+	/* Optional. What the user should check if the meter sends nothing. */
+	const char *silence_hint;
 	struct buffer_run run;
-	size_t scan_size;
-	struct element stamp;
+	/* Set by buffer_report(), and cleared by whoever shows it. */
+	char message[256];
 };
 
 /* Allocates `size` bytes, for a backend's struct that starts with the buffer. The meter owns it. */
 void *buffer_new(size_t size, const struct buffer_ops *ops, struct meter *meter);
 /*
- * Sets up the elements from one formula for each channel. Call it once. Returns false if a power
- * needs a term for which `can_scan` returns false.
+ * Leaves a warning for the log and the trace, and returns `error`, which may be 0. The error of a
+ * start or a fetch decides the gap's cause: see hal/read_errors.h.
  */
-bool buffer_plan(struct buffer *buffer, const struct formula *formulas,
-		 bool (*can_scan)(void *context, const struct term *term), void *context);
+int buffer_report(struct buffer *buffer, int error, const char *format, ...) PRINTF(3, 4);
+bool buffer_has_inputs(const struct buffer *buffer);
+
+/* The remaining functions are for a run whose fetch blocks. */
 
 /* Chooses `batch` and `queue` to suit the period and the round-trip time. */
 void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns);
@@ -133,7 +149,3 @@ void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns);
 bool buffer_run_is_outpaced(const struct buffer_run *run);
 /* Whether a fetch that took this long had to wait, because less than a batch was queued. */
 bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns);
-size_t buffer_elements_used(const struct buffer *buffer, const struct buffer_request *request);
-
-/* Waits for a batch, stores its scans starting at index `first`, and returns their number. */
-ssize_t buffer_fetch(struct buffer *buffer, const struct scans *scans, size_t first);

@@ -109,6 +109,7 @@ struct meter;
 struct meter_ops {
 	/* Optional. Called before each round of reads. If it fails, all those reads fail. */
 	int (*refresh)(struct meter *meter, int64_t now_ns);
+	/* NULL for a meter that only pushes its readings, through its buffer. */
 	int (*read)(struct meter *meter, size_t channel, int64_t now_ns, struct reading *reading);
 	/* Optional. Frees the backend's own fields. */
 	void (*done)(struct meter *meter);
@@ -146,11 +147,16 @@ struct meter {
 	/* Access to its attributes. NULL for a simulated meter. */
 	struct controls *controls;
 	struct meter_settings settings;
-	/* Its hardware buffer, or NULL if it can only be polled. */
+	/* How it pushes its readings, or NULL if it can only be polled. */
 	struct buffer *buffer;
 	/* Owns the strings and the buffer. */
 	struct pool pool;
 };
+
+static inline bool meter_can_be_polled(const struct meter *meter)
+{
+	return meter->ops->read;
+}
 
 /* Allocates `size` bytes, for a backend's struct that starts with the meter. */
 void *meter_new(size_t size, const struct meter_ops *ops, const char *backend,

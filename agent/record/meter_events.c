@@ -30,6 +30,31 @@ void meter_events_log(const struct meter_events *events, struct active_meter *ac
 	}
 }
 
+/* Writes the regions that begin within the stream. `stream_rail` is one of the meter's. */
+static void write_regions(const struct meter_events *events, const struct buffer *buffer,
+			  const struct stream_rail *stream_rail, struct stream *stream)
+{
+	uint64_t number = rail_from_spec(stream_rail->spec)->number;
+
+	if (!stream->began_ns)
+		return;
+	FOR_EACH(edge, events->edges, events->edge_count) {
+		const char *name = buffer->input_names[edge->input];
+		/* An id that the begin and the end both arrive at, and that no other input has. */
+		uint64_t id = (uint64_t)edge->begin_ns ^
+			      (number * MAX_LOGIC_INPUTS + edge->input + 1) << 50;
+		struct mark mark = { MARK_BEGIN, id, edge->begin_ns, name, name };
+
+		if (edge->end_ns)
+			mark =
+				(struct mark){ MARK_END, id,   edge->end_ns,
+					       name,	 name, edge->begin_ns };
+		if (edge->begin_ns >= stream->began_ns && mark.time_ns <= stream_rail->closing_ns)
+			stream_write_mark(stream, &mark);
+	}
+	stream_write_mark(stream, &(struct mark){ MARK_LOST, 2 * events->lost_regions });
+}
+
 void meter_events_write(const struct meter_events *events, const struct active_meter *active_meter,
 			struct stream *stream)
 {
@@ -52,6 +77,7 @@ void meter_events_write(const struct meter_events *events, const struct active_m
 
 		stream_add_warning(stream, warning);
 	}
+	write_regions(events, active_meter->meter->buffer, first, stream);
 	FOR_EACH(sync, events->syncs, events->sync_count)
 		clock_write_sync(stream->writer, &events->capture_info.clock,
 				 &events->capture_info.way, &sync->point, sync->step, now_ns());

@@ -154,6 +154,7 @@ static void copy_hardware_facts(struct rail *rail, const struct meter *meter,
 	rail->hardware_averaging = meter->settings.original_averaging;
 	rail->hardware_conversion_s = meter->settings.original_conversion_s;
 	rail->has_buffer = meter->buffer;
+	rail->can_be_polled = meter_can_be_polled(meter);
 	rail->simulated = meter->simulated;
 	/* On an unknown chip with several channels, one may be the sum of the others. */
 	rail->hardware_may_overlap = channel->may_overlap ||

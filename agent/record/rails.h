@@ -46,7 +46,7 @@ struct rail {
 	/* See struct total_facts. */
 	uint32_t sibling_group, mirror_group;
 	bool mirror_confirmed;
-	bool simulated, has_buffer, hardware_may_overlap;
+	bool simulated, has_buffer, can_be_polled, hardware_may_overlap;
 	int64_t hardware_update_ns;
 	/* Each is 0 if the driver has no such setting. */
 	double hardware_shunt_ohms, hardware_averaging, hardware_conversion_s;

@@ -46,11 +46,15 @@ struct recorder {
 static void log_gap(struct recorder *recorder, const struct rail *rail, const struct point *point)
 {
 	bool has_errno = point->gap == GAP_READ_ERROR && point->error;
+	const char *explanation = point->gap == GAP_OVERRUN && !rail->can_be_polled
+					  ? "lost samples; give it a USB port of its own, or "
+					    "lighten this machine's load"
+					  : gap_explanation(point->gap);
 
 	if (point->gap != GAP_SUSPEND &&
 	    log_limit_allows(&recorder->gap_log_limit, (uint64_t)rail->number << 32 | point->gap))
 		log_event(LOG_WARNING, "gap", rail->name, "%s (%s) %s%s%s", rail->name,
-			  rail->device, gap_explanation(point->gap), has_errno ? ": " : "",
+			  rail->device, explanation, has_errno ? ": " : "",
 			  has_errno ? strerror(point->error) : "");
 }
 
@@ -155,7 +159,7 @@ static void forward_events(struct recorder *recorder, struct active_meter *activ
 	meter_events_log(&events, active_meter, &recorder->context->rails);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		meter_events_write(&events, active_meter, *stream);
-	warnings_done(&events.warnings);
+	meter_events_done(&events);
 }
 
 /* A meter's warning persists, so streams that start later also get it. */
@@ -319,7 +323,11 @@ int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode
 static void sample_now(struct recorder *recorder, const struct stream *stream, int64_t timeout_ns)
 {
 	update_requests(recorder, stream);
-	buses_await_points(&recorder->meters.buses, timeout_ns);
+
+	int64_t deadline_ns = now_ns() + timeout_ns;
+
+	while (!buses_await_points(&recorder->meters.buses, deadline_ns))
+		drain(recorder);
 	drain(recorder);
 }
 
@@ -335,6 +343,7 @@ static void sample_first_points(struct recorder *recorder, struct stream *stream
 		sample_now(recorder, stream, FAST_METER_NS);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail_begin(stream_rail);
+	stream->began_ns = now_ns();
 }
 
 void recorder_start(struct recorder *recorder, struct stream *stream)

@@ -39,6 +39,8 @@ struct stream {
 	/* All of the machine's rails. NULL until the first stream_add_if_chosen(). */
 	const struct rails *rails;
 
+	/* When its rails had their first points, or 0 before that. */
+	int64_t began_ns;
 	int64_t start_ns, start_cpu_ns, committed_ns, status_ns;
 	/*
 	 * The bytes written up to the last description of all rails, and that description's size.

@@ -39,6 +39,8 @@ void active_meter_free(struct active_meter *active)
 void active_meter_update_due(struct active_meter *active)
 {
 	active->due_ns = active->session ? active->session->due_ns : NEVER;
+	if (!meter_can_be_polled(active->meter))
+		return;
 	FOR_EACH_POLLER(poller, active)
 		active->due_ns = MIN(active->due_ns, poller->due_ns);
 }
@@ -59,9 +61,25 @@ bool active_meter_wants_buffer(const struct active_meter *active,
 			       const struct rail_request *requests)
 {
 	FOR_EACH_POLLER(poller, active)
-		if (active->meter->buffer && requests[poller->rail].buffered)
+		if (meter_can_be_polled(active->meter)
+			    ? active->meter->buffer && requests[poller->rail].buffered
+			    : requests[poller->rail].period_ns != 0)
 			return true;
 	return false;
+}
+
+bool active_meter_may_deliver(const struct active_meter *active, const struct poller *poller,
+			      int64_t deadline_ns)
+{
+	const struct meter_session *session = active->session;
+
+	if (meter_can_be_polled(active->meter))
+		return true;
+	if (!session->capturing)
+		return !session->due_ns;
+	return !poller->energy.filter.gap
+		       ? poller->last_tick_ns + poller->pace.mean_ns < deadline_ns
+		       : !poller->gap_announced;
 }
 
 void active_meter_set_request(struct active_meter *active, const struct rail_request *requests,
@@ -82,6 +100,11 @@ void active_meter_set_request(struct active_meter *active, const struct rail_req
 		if (!session->capturing)
 			session->events.capture_info.period_ns = rail_request->update_ns;
 	}
+	/* A restart may cut the power of the measured device, so no detail may cause one. */
+	if (!meter_can_be_polled(active->meter))
+		request = (struct meter_request){ buffered, buffered, buffered };
+	if (!request.sampled)
+		session->inputs = (struct scan_inputs){};
 	if (!meter_request_equal(&request, &session->request))
 		session->due_ns = 0;
 	session->request = request;
@@ -108,6 +131,8 @@ static void push_scans(struct active_meter *active, struct ring *ring)
 	const struct scans *scans = &capture->scans;
 	size_t channels = active->meter->channel_count;
 	uint16_t uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns);
+	typeof(poller_take_scan) *take =
+		capture_has_rows(capture) ? poller_take_row : poller_take_scan;
 
 	for (size_t i = 0; i < capture->ready; i++) {
 		/* Store all channels of a scan or none, so that every rail drops the same scans. */
@@ -119,13 +144,40 @@ static void push_scans(struct active_meter *active, struct ring *ring)
 		for (size_t channel = 0; channel < channels; channel++) {
 			size_t entry = i * channels + channel;
 
-			scan.power_nw = scans->powers_nw[entry];
+			scan.value = scans->values[entry];
 			scan.volts_amps =
 				scans->volts_amps ? scans->volts_amps[entry] : NO_VOLTS_AMPS;
-			taken |= poller_take_scan(&active->pollers[channel], ring, &scan, fits);
+			taken |= take(&active->pollers[channel], ring, &scan, fits);
 		}
 		active->session->events.dropped_scans += taken && !fits;
 	}
+}
+
+/* Rows get the period of their fastest channel. Each change is written to the trace. */
+static int64_t scan_period_ns(const struct active_meter *active)
+{
+	int64_t old_ns = active->session->events.capture_info.period_ns, period_ns = NEVER;
+
+	FOR_EACH_POLLER(poller, active)
+		period_ns = MIN(period_ns, poller->pace.mean_ns ?: NEVER);
+	if (period_ns == NEVER)
+		return active->meter->buffer->run.period_ns;
+	return llabs(period_ns - old_ns) > old_ns / 4 ? period_ns : old_ns;
+}
+
+static void push_edges(struct meter_session *session)
+{
+	struct scan_inputs *inputs = &session->inputs;
+
+	scan_inputs_add(inputs, &session->capture, &session->events);
+	for (unsigned i = 0; inputs->too_fast != inputs->warned && i < MAX_LOGIC_INPUTS; i++)
+		if ((inputs->too_fast ^ inputs->warned) >> i & 1)
+			warnings_add(
+				&session->events.warnings,
+				"its input %s rises more than %d times a second, so some of its "
+				"regions are left out; if it is not connected, ground it",
+				session->meter->buffer->input_names[i], MAX_REGIONS_PER_S);
+	inputs->warned = inputs->too_fast;
 }
 
 static void copy_clock_events(struct meter_events *events, const struct scan_clock *clock)
@@ -160,10 +212,12 @@ bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
 	events->restored |= session->restored;
 	events->update_ns = session->update_ns ?: events->update_ns;
 	if (capture->buffer) {
-		events->capture_info.period_ns = capture->buffer->run.period_ns;
 		copy_clock_events(events, &capture->clock);
 		push_scans(active, ring);
+		events->capture_info.period_ns = scan_period_ns(active);
 	}
+	if (capture->scans.inputs && up_to_date)
+		push_edges(session);
 
 	int64_t now = now_ns();
 	bool stalled = session->failure == -ETIMEDOUT || session->failure == -BUFFER_OUTPACED;
@@ -172,9 +226,12 @@ bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
 	FOR_EACH_POLLER(poller, active) {
 		if (session->failure && up_to_date)
 			poller_interrupt(poller, ring, gap, session->failure);
+		if (capture->has_paused)
+			poller_interrupt(poller, ring, GAP_STALL, 0);
 		if (capture->ready || !capture->buffer || started)
 			poller_expect(poller, now);
 	}
 	active->has_events = true;
-	return started || session->warnings.count || session->restored;
+	return started || session->warnings.count || session->restored ||
+	       events->edge_count > MAX_INPUT_EDGES / 2;
 }

@@ -52,6 +52,9 @@ int64_t active_meter_link_timeout_ns(const struct active_meter *active, bool onl
 
 /* The remaining functions need a meter that has a session, and the sampler's lock. */
 
+/* Whether a point that a stream has asked for may still come before the deadline. */
+bool active_meter_may_deliver(const struct active_meter *active, const struct poller *poller,
+			      int64_t deadline_ns);
 /* A capture blocks while it waits for scans, so one is requested only if `may_block`. */
 void active_meter_set_request(struct active_meter *active, const struct rail_request *requests,
 			      bool may_block);

@@ -7,6 +7,8 @@
 #define HANG_NS (100 * NS_PER_MS)
 /* How long to wait for a meter's read to end, so that the meter can change threads. */
 #define MOVE_TIMEOUT_NS (100 * NS_PER_MS)
+/* Waiting for one meter must not let the rings of the others overflow. */
+#define MAX_UNDRAINED_NS (350 * NS_PER_MS)
 
 static void bus_done(struct bus *bus)
 {
@@ -45,7 +47,9 @@ static struct sampler *polling_sampler(struct buses *buses, const struct active_
 
 int buses_add(struct buses *buses, struct active_meter *active)
 {
-	struct sampler *sampler = polling_sampler(buses, active);
+	struct sampler *sampler = meter_can_be_polled(active->meter)
+					  ? polling_sampler(buses, active)
+					  : add_sampler(buses, NULL, true);
 
 	if (!sampler)
 		return -errno;
@@ -77,9 +81,9 @@ static void move_back_after_capture(struct buses *buses, struct sampler *sampler
 
 	pthread_mutex_lock(&sampler->lock);
 	/* The polling sampler is drained first, so no older point may be left in this ring. */
-	if (active && !active->retired && !active->session->request.buffered &&
-	    !active->session->capturing && sampler->reading != active &&
-	    !ring_count(&sampler->ring)) {
+	if (active && !active->retired && meter_can_be_polled(active->meter) &&
+	    !active->session->request.buffered && !active->session->capturing &&
+	    sampler->reading != active && !ring_count(&sampler->ring)) {
 		struct sampler *target = polling_sampler(buses, active);
 
 		if (target)
@@ -140,12 +144,14 @@ void buses_set_requests(struct buses *buses, const struct rail_request *requests
 	}
 }
 
-void buses_await_points(struct buses *buses, int64_t timeout_ns)
+bool buses_await_points(struct buses *buses, int64_t deadline_ns)
 {
-	int64_t deadline_ns = now_ns() + timeout_ns;
+	int64_t return_ns = now_ns() + MAX_UNDRAINED_NS;
 
 	FOR_EACH(bus, buses->all, buses->count)
-		sampler_await_points(bus->sampler, deadline_ns);
+		if (!sampler_await_points(bus->sampler, deadline_ns, return_ns))
+			return false;
+	return true;
 }
 
 static void stop_unused_samplers(struct buses *buses)

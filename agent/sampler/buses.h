@@ -28,6 +28,7 @@ void buses_done(struct buses *buses);
 int buses_add(struct buses *buses, struct active_meter *active);
 /* `requests` is indexed by rail number. */
 void buses_set_requests(struct buses *buses, const struct rail_request *requests);
-void buses_await_points(struct buses *buses, int64_t timeout_ns);
+/* Returns false if the rings are due to be drained. Drain them, and call it again. */
+bool buses_await_points(struct buses *buses, int64_t deadline_ns);
 /* Isolates meters that hang or are slow, then passes all new points to `consume`. */
 void buses_drain(struct buses *buses, point_consumer *consume, void *context);

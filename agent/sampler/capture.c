@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/sampler/capture.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -13,6 +14,13 @@
 #define STAMP_TOLERANCE_NS NS_PER_S
 /* Timestamps are limited so that subtracting two cannot overflow. */
 #define MAX_STAMP_NS (INT64_MAX / 2)
+/* A fast meter wakes us only this often. A serial port holds 10 ms of a PPK2's bytes. */
+#define FETCH_SPACING_NS (2 * NS_PER_MS)
+/* The thread must see a new request soon, however slow its meter is. */
+#define MAX_WAIT_MS 100
+/* The timeout for rows: before their pace is known, and the least afterwards. */
+#define FIRST_TIMEOUT_NS (120 * NS_PER_S)
+#define MIN_TIMEOUT_NS (30 * NS_PER_S)
 
 /* Returns how long after a scan its timestamp may have been taken. */
 static int64_t max_stamp_delay_ns(const struct buffer_run *run)
@@ -22,10 +30,19 @@ static int64_t max_stamp_delay_ns(const struct buffer_run *run)
 		       : 0;
 }
 
+/* Returns how many scans may have to wait until their time is known. */
+static size_t max_held_scans(const struct buffer_run *run)
+{
+	if (run->stamps == STAMPS_COUNTED)
+		return (size_t)(4 * STEADY_DELAY_NS / run->period_ns);
+	return run->stamps == STAMPS_NONE ? run->queue : MAX_FIFO_SCANS;
+}
+
 int capture_start(struct capture *capture, struct buffer *buffer,
 		  const struct buffer_request *request, struct undo_log *undo)
 {
 	const struct buffer_run *run = &buffer->run;
+	int64_t start_ns = now_ns();
 	int error = buffer->ops->start(buffer, request, undo);
 
 	if (error) {
@@ -33,19 +50,26 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 		return error;
 	}
 
-	size_t capacity =
-		2 * run->batch + (run->stamps == STAMPS_NONE ? run->queue : MAX_FIFO_SCANS);
-	size_t entries = capacity * buffer->formula_count;
+	buffer->run.opened_ns = run->opened_ns ?: start_ns;
+
+	size_t capacity = 2 * run->batch + max_held_scans(run);
+	size_t channels = buffer->meter->channel_count, entries = capacity * channels;
 
 	*capture = (struct capture){
 		.buffer = buffer,
 		.scans = { xcalloc(capacity, sizeof(int64_t)), xcalloc(entries, sizeof(int64_t)),
-			   request->volts_amps ? xcalloc(entries, sizeof(struct volts_amps))
-					       : NULL },
+			   request->volts_amps ? xcalloc(entries, sizeof(struct volts_amps)) : NULL,
+			   buffer_has_inputs(buffer) ? xcalloc(capacity, 1) : NULL },
 		.gaps = xcalloc(capacity, 1),
 		.capacity = capacity,
 		.timing = { run->period_ns },
+		.delay = { run->latency_ns },
+		.last_stamp = -1,
+		.heard_ns = now_ns(),
+		.has_more = true,
 	};
+	if (run->stamps >= STAMPS_ARRIVAL)
+		scan_rows_init(&capture->rows, channels, run->stamps == STAMPS_ARRIVAL);
 	return 0;
 }
 
@@ -55,28 +79,62 @@ void capture_stop(struct capture *capture, struct undo_log *undo)
 		return;
 	capture->buffer->ops->stop(capture->buffer, undo);
 	scan_clock_done(&capture->clock);
+	scan_rows_done(&capture->rows);
 	free(capture->scans.stamps);
-	free(capture->scans.powers_nw);
+	free(capture->scans.values);
 	free(capture->scans.volts_amps);
+	free(capture->scans.inputs);
 	free(capture->gaps);
 	*capture = (struct capture){};
 }
 
-static void drop_ready(struct capture *capture)
+static struct scans scans_from(const struct capture *capture, size_t first)
 {
-	const struct scans *scans = &capture->scans;
-	size_t channels = capture->buffer->formula_count, gone = capture->ready;
-	size_t kept = capture->count -= gone;
+	const struct scans *all = &capture->scans;
+	size_t entry = first * capture->buffer->meter->channel_count;
 
-	capture->ready = 0;
+	return (struct scans){ all->stamps + first, all->values + entry,
+			       all->volts_amps ? all->volts_amps + entry : NULL,
+			       all->inputs ? all->inputs + first : NULL };
+}
+
+static void drop_scans(struct capture *capture, size_t gone)
+{
 	if (!gone)
 		return;
-	memmove(scans->stamps, scans->stamps + gone, kept * sizeof(int64_t));
-	memmove(scans->powers_nw, scans->powers_nw + gone * channels,
-		kept * channels * sizeof(int64_t));
-	if (scans->volts_amps)
-		memmove(scans->volts_amps, scans->volts_amps + gone * channels,
-			kept * channels * sizeof(struct volts_amps));
+
+	struct scans to = capture->scans, from = scans_from(capture, gone);
+	size_t kept = capture->count -= gone;
+	size_t entries = kept * capture->buffer->meter->channel_count;
+
+	memmove(to.stamps, from.stamps, kept * sizeof(int64_t));
+	memmove(to.values, from.values, entries * sizeof(int64_t));
+	if (to.volts_amps && from.volts_amps)
+		memmove(to.volts_amps, from.volts_amps, entries * sizeof(struct volts_amps));
+	if (to.inputs && from.inputs)
+		memmove(to.inputs, from.inputs, kept);
+}
+
+static bool is_full(const struct capture *capture)
+{
+	return capture->count + capture->buffer->run.batch > capture->capacity;
+}
+
+static ssize_t fetch_batch(struct capture *capture)
+{
+	struct buffer *buffer = capture->buffer;
+	struct scans scans = scans_from(capture, capture->count);
+
+	if (capture_has_rows(capture) && scans.volts_amps)
+		FOR_EACH(entry, scans.volts_amps, buffer->run.batch * buffer->meter->channel_count)
+			*entry = NO_VOLTS_AMPS;
+
+	ssize_t count = buffer->ops->fetch(buffer, &scans);
+
+	for (ssize_t i = 0; i < count; i++)
+		scans.stamps[i] = MAX(MIN(scans.stamps[i], MAX_STAMP_NS) + capture->lost_ns, 0);
+	capture->count += (size_t)MAX(count, 0);
+	return count;
 }
 
 /*
@@ -100,7 +158,6 @@ static size_t count_complete_scans(struct capture *capture, size_t held, bool fu
 	size_t whole = capture->count;
 
 	for (size_t i = held; i < capture->count; i++) {
-		stamps[i] = MAX(MIN(stamps[i], MAX_STAMP_NS), 0);
 		capture->shares_stamps |=
 			i ? stamps[i] == stamps[i - 1]
 			  : stamps[i] == capture->timing.last_ns && capture->timing.scans;
@@ -128,6 +185,19 @@ static void choose_clock(struct capture *capture)
 		scan_clock_init(&capture->clock, capture->buffer->meter->path, run, readable);
 }
 
+static void convert_stamps(struct capture *capture)
+{
+	int64_t *stamps = capture->scans.stamps;
+
+	if (capture->clock.timebase)
+		capture->uncertainty_ns += scan_clock_convert(
+			&capture->clock, &capture->delivery, stamps, capture->gaps, capture->ready);
+	/* Discard times in the future, which would make all later scans look out of order. */
+	for (size_t i = 0; i < capture->ready; i++)
+		if (stamps[i] > capture->delivery.arrived_ns + STAMP_TOLERANCE_NS)
+			stamps[i] = 0;
+}
+
 static void assign_times(struct capture *capture, bool full)
 {
 	const struct buffer_run *run = &capture->buffer->run;
@@ -142,34 +212,25 @@ static void assign_times(struct capture *capture, bool full)
 				  MAX(run->period_ns, scan_timing_slow_step_ns(&capture->timing));
 	if (full && run->stamps == STAMPS_NONE)
 		capture->uncertainty_ns += (int64_t)run->queue * run->period_ns;
-	if (capture->clock.timebase)
-		capture->uncertainty_ns += scan_clock_convert(
-			&capture->clock, &capture->delivery, stamps, capture->gaps, capture->ready);
-	/* Discard times in the future, which would make all later scans look out of order. */
-	for (size_t i = 0; i < capture->ready; i++)
-		if (stamps[i] > capture->delivery.arrived_ns + STAMP_TOLERANCE_NS)
-			stamps[i] = 0;
+	convert_stamps(capture);
 }
 
-int capture_fetch(struct capture *capture)
+static int fetch_blocking(struct capture *capture)
 {
 	const struct buffer_run *run = &capture->buffer->run;
 	struct delivery delivery = { .asked_ns = now_ns() };
 
-	drop_ready(capture);
-	capture->clock.has_new_sync = false;
 	if (scan_clock_is_lost(&capture->clock))
 		return -BUFFER_OUTPACED;
 
 	size_t held = capture->count;
-	ssize_t count = buffer_fetch(capture->buffer, &capture->scans, held);
+	ssize_t count = fetch_batch(capture);
 
 	if (count < 0)
 		return (int)count;
 	delivery.arrived_ns = now_ns();
-	capture->count += (size_t)count;
 
-	bool full = capture->count + run->batch > capture->capacity;
+	bool full = is_full(capture);
 
 	capture->ready = run->stamps == STAMPS_NONE
 				 ? stamp_by_arrival(capture, &delivery, held, full)
@@ -178,4 +239,103 @@ int capture_fetch(struct capture *capture)
 	if (capture->ready)
 		assign_times(capture, full);
 	return 0;
+}
+
+/* If the meter's clock keeps falling behind ours, starts over after a gap with that cause. */
+static void follow_meter_clock(struct capture *capture, int64_t arrived_ns, enum gap_cause cause)
+{
+	if (scan_clock_is_lost(&capture->clock)) {
+		scan_clock_done(&capture->clock);
+		capture->gaps[0] = (uint8_t)cause;
+	}
+	if (!capture->clock.timebase)
+		scan_clock_init(&capture->clock, capture->buffer->meter->path,
+				&capture->buffer->run, false);
+	capture->delivery = (struct delivery){ arrived_ns, arrived_ns };
+	convert_stamps(capture);
+}
+
+static void time_counted_scans(struct capture *capture)
+{
+	int64_t *stamps = capture->scans.stamps, period_ns = capture->buffer->run.period_ns;
+	struct delay_verdict verdict =
+		scan_delay_add(&capture->delay, capture->count, stamps[capture->count - 1],
+			       capture->heard_ns, is_full(capture));
+
+	drop_scans(capture, verdict.first);
+	capture->ready = verdict.end - verdict.first;
+	capture->lost_ns += verdict.lost_ns;
+	FOR_EACH(stamp, stamps, verdict.lost_ns ? capture->count : 0)
+		*stamp += verdict.lost_ns;
+	for (size_t i = 0; i < capture->ready; i++) {
+		bool follows =
+			capture->last_stamp < 0 || stamps[i] - capture->last_stamp == period_ns;
+
+		capture->gaps[i] = follows ? GAP_NONE : GAP_OVERRUN;
+		capture->last_stamp = stamps[i];
+	}
+	capture->uncertainty_ns = period_ns;
+	if (capture->ready)
+		follow_meter_clock(capture, verdict.arrived_ns, GAP_OVERRUN);
+}
+
+static void time_rows(struct capture *capture)
+{
+	capture->ready = capture->count;
+	capture->uncertainty_ns = scan_rows_add(&capture->rows, &capture->scans, capture->gaps,
+						capture->count, capture->heard_ns);
+	if (capture->rows.by_arrival)
+		capture->uncertainty_ns += capture->buffer->run.latency_ns + FETCH_SPACING_NS;
+	else
+		follow_meter_clock(capture, capture->heard_ns, GAP_CLOCK_STEP);
+}
+
+static int check_silence(struct capture *capture, int64_t checked_ns)
+{
+	int64_t silent_ns = capture->fetched_ns - capture->heard_ns;
+	int64_t pause_ns = pace_limit_ns(&capture->rows.pace);
+	int64_t timeout_ns =
+		pause_ns == NEVER ? FIRST_TIMEOUT_NS : MAX(2 * pause_ns, MIN_TIMEOUT_NS);
+
+	capture->has_paused = silent_ns > pause_ns && checked_ns - capture->heard_ns <= pause_ns;
+	return silent_ns > (capture->buffer->run.timeout_ns ?: timeout_ns) ? -ETIMEDOUT : 0;
+}
+
+static int fetch_from_fd(struct capture *capture)
+{
+	const struct buffer_run *run = &capture->buffer->run;
+	int64_t checked_ns = capture->fetched_ns;
+	struct timespec next = timespec_from_ns(checked_ns + FETCH_SPACING_NS);
+	size_t held = capture->count;
+	ssize_t count;
+
+	if (capture->error)
+		return capture->error;
+	if (!capture->has_more) {
+		clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME, &next, NULL);
+		poll(&(struct pollfd){ run->fd, POLLIN }, 1, MAX_WAIT_MS);
+	}
+	do {
+		count = fetch_batch(capture);
+		capture->has_more = count == (ssize_t)run->batch;
+	} while (capture->has_more && !is_full(capture));
+	capture->error = (int)MIN(count, 0);
+	capture->fetched_ns = now_ns();
+	if (capture->count == held)
+		return capture->error ?: check_silence(capture, checked_ns);
+	capture->heard_ns = capture->fetched_ns;
+	if (capture_has_rows(capture))
+		time_rows(capture);
+	else
+		time_counted_scans(capture);
+	return 0;
+}
+
+int capture_fetch(struct capture *capture)
+{
+	drop_scans(capture, capture->ready);
+	capture->ready = 0;
+	capture->clock.has_new_sync = capture->has_paused = false;
+	return buffer_run_has_fd(&capture->buffer->run) ? fetch_from_fd(capture)
+							: fetch_blocking(capture);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/clock/clock_events.h"
+#include "base/alloc.h"
 #include "base/warnings.h"
 
 #define MAX_PENDING_SYNCS 8
@@ -16,6 +17,12 @@ struct capture_info {
 	 */
 	struct foreign_clock clock;
 	struct clock_way way;
+};
+
+/* The begin of a logic input's region or, if `end_ns` is not 0, its end. */
+struct input_edge {
+	uint8_t input;
+	int64_t begin_ns, end_ns;
 };
 
 struct meter_events {
@@ -32,4 +39,14 @@ struct meter_events {
 	size_t sync_count;
 	/* Scans whose energy was counted, but whose points did not fit in the ring. */
 	uint64_t dropped_scans;
+	struct input_edge *edges;
+	size_t edge_count;
+	/* Regions that were left out, because their input changed too often. */
+	uint64_t lost_regions;
 };
+
+static inline void meter_events_done(struct meter_events *events)
+{
+	warnings_done(&events->warnings);
+	free(events->edges);
+}

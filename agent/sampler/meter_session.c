@@ -12,6 +12,10 @@
 #define UNDO_LOCK_POLL_US 5000
 /* Chips support only certain values, so a setting within 15% of the request gets no warning. */
 #define SETTING_TOLERANCE 0.15
+/* A meter that cannot be polled is tried again sooner, since its rails have nothing meanwhile. */
+#define RECONNECT_BACKOFF ((struct backoff){ 250 * NS_PER_MS, 10 * NS_PER_S, 50 })
+/* A connection that lasted this long resets that back-off. */
+#define LASTING_NS (5 * NS_PER_S)
 #define POLLED ", so it is polled instead"
 #define NEEDS_PERMISSION "run as root (sudo), or give this user permission to set it"
 
@@ -26,6 +30,10 @@ struct meter_session *meter_session_new(struct meter *meter)
 
 	session->meter = meter;
 	session->backoff = (struct backoff){ .first_ns = NS_PER_S, .max_ns = 30 * NS_PER_S };
+	if (!meter_can_be_polled(meter))
+		session->backoff = RECONNECT_BACKOFF;
+	if (meter->buffer && buffer_has_inputs(meter->buffer))
+		session->events.edges = xcalloc(MAX_INPUT_EDGES, sizeof(struct input_edge));
 	undo_log_init(&session->undo, meter);
 	/* Run a step at once, to restore any settings that a killed process left changed. */
 	session->dirty = session->incomplete = true;
@@ -37,7 +45,7 @@ void meter_session_free(struct meter_session *session)
 	if (!session)
 		return;
 	warnings_done(&session->warnings);
-	warnings_done(&session->events.warnings);
+	meter_events_done(&session->events);
 	free(session);
 }
 
@@ -101,6 +109,35 @@ static void warn_not_captured(struct meter_session *session, int error)
 	     error == -EACCES ? NEEDS_PERMISSION : "--no-buffers avoids the attempt");
 }
 
+static void pass_on_message(struct meter_session *session)
+{
+	char *message = session->meter->buffer->message;
+
+	if (*message)
+		warn(session, "%s", message);
+	*message = '\0';
+}
+
+static void warn_of_silence(struct meter_session *session)
+{
+	const char *hint = session->meter->buffer->silence_hint;
+
+	warn(session, "it has gone silent%s%s", hint ? "; " : "", hint ?: "");
+}
+
+/* For a meter that cannot be polled instead. Its rails have a gap until it is back. */
+static void reconnect_later(struct meter_session *session, int error)
+{
+	if (*session->meter->buffer->message)
+		pass_on_message(session);
+	else if (error == -ETIMEDOUT)
+		warn_of_silence(session);
+	else
+		warn(session, "it cannot be read: %s", strerror(-error));
+	session->failure = error;
+	retry_later(session);
+}
+
 static int start_capture(struct meter_session *session)
 {
 	const char *trigger = session->applied.tuning.trigger;
@@ -109,6 +146,11 @@ static int start_capture(struct meter_session *session)
 		capture_start(&session->capture, session->meter->buffer, &request, &session->undo);
 
 	session->is_delivering = false;
+	if (error && !meter_can_be_polled(session->meter)) {
+		reconnect_later(session, error);
+		return error;
+	}
+	pass_on_message(session);
 	if (error && session->has_delivered && error != -METER_GONE)
 		retry_later(session);
 	if (error)
@@ -123,9 +165,17 @@ static void restart_capture(struct meter_session *session, int error)
 			   : error == -BUFFER_OUTPACED ? "fell behind, as its link became slower"
 						       : "failed";
 
+	bool lasted =
+		session->is_delivering &&
+		session->capture.heard_ns - session->meter->buffer->run.opened_ns > LASTING_NS;
+
 	capture_stop(&session->capture, &session->undo);
 	session->failure = error;
-	if (session->is_delivering) {
+	if (!meter_can_be_polled(session->meter)) {
+		if (lasted)
+			backoff_reset(&session->backoff);
+		reconnect_later(session, error);
+	} else if (session->is_delivering) {
 		backoff_reset(&session->backoff);
 		error = start_capture(session);
 		if (error == -METER_GONE)
@@ -146,6 +196,10 @@ static void fetch(struct meter_session *session)
 	session->fetch_error = capture_fetch(&session->capture);
 	if (session->fetch_error)
 		return;
+	if (!session->capture.error)
+		pass_on_message(session);
+	if (session->capture.has_paused)
+		warn_of_silence(session);
 	session->has_delivered = session->is_delivering = true;
 	if (session->warned_of_scan_timing || !scan_timing_slow_step_ns(timing))
 		return;
@@ -269,6 +323,6 @@ void meter_session_step(struct meter_session *session, const struct meter_reques
 		restart_capture(session, fetch_error);
 	else if (session->capture.buffer)
 		fetch(session);
-	else if (session->has_delivered)
+	else if (session->has_delivered || !meter_can_be_polled(session->meter))
 		start_capture(session);
 }

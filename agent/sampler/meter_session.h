@@ -6,8 +6,7 @@
 #pragma once
 
 #include "agent/energy/rail_spec.h"
-#include "agent/sampler/capture.h"
-#include "agent/sampler/meter_events.h"
+#include "agent/sampler/scan_inputs.h"
 #include "base/backoff.h"
 
 /* The combined request of a meter's rails. A zeroed request restores the original settings. */
@@ -26,6 +25,7 @@ struct meter_session {
 	/* Whether a step is running, the buffer is running, and settings may need restoring. */
 	bool stepping, capturing, dirty;
 	struct meter_events events;
+	struct scan_inputs inputs;
 
 	/* Only the sampler thread uses the remaining fields. */
 	struct meter *meter;

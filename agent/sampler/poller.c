@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "hal/buffer.h"
 
 /* Reads are kept up to this far apart, or one step of a counter would look like a power peak. */
 #define MAX_SPACING_NS (10 * NS_PER_MS)
@@ -147,7 +148,8 @@ static void store(struct poller *poller, struct ring *ring, const struct attempt
 
 	if (!push_point(poller, ring, attempt->tick_ns - poller->delay_ns,
 			point_uncertainty_from_ns(uncertainty_ns), attempt->volts_amps,
-			(counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0)))
+			(counted ? POINT_COUNTED : 0) | (may_lag ? POINT_MAY_LAG : 0) |
+				(attempt->is_scan ? POINT_SCAN : 0)))
 		poller->pending_flags |= POINT_AFTER_OVERRUN;
 }
 
@@ -283,7 +285,7 @@ void poller_record(struct poller *poller, struct ring *ring, const struct attemp
 
 bool poller_take_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
 {
-	struct reading reading = { .value = scan->power_nw, .time_ns = scan->time_ns };
+	struct reading reading = { .value = scan->value, .time_ns = scan->time_ns };
 	const struct filter *filter = &poller->energy.filter;
 
 	if (!poller->period_ns)
@@ -293,7 +295,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 	if (scan->time_ns <= (filter->has_last ? filter->last.time_ns : 0))
 		return false;
 	/* A scan's few bits cannot hold a wild value, so only the configured limit is checked. */
-	if (fabs((double)scan->power_nw) * 1e-9 > filter->max_w) {
+	if (scan->value == SCAN_BAD_VALUE || fabs((double)scan->value) * 1e-9 > filter->max_w) {
 		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 		return false;
 	}
@@ -306,6 +308,40 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 	}
 	push_point(poller, ring, scan->time_ns, scan->uncertainty, scan->volts_amps, POINT_SCAN);
 	return true;
+}
+
+bool poller_take_row(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
+{
+	const struct filter *filter = &poller->energy.filter;
+	int64_t last_ns = filter->has_last ? poller->last_tick_ns : 0;
+
+	if (!poller->period_ns)
+		return false;
+	if (scan->gap)
+		energy_interrupt(&poller->energy, scan->gap);
+	if (scan->value == SCAN_NO_VALUE || scan->time_ns <= last_ns)
+		return false;
+	if (last_ns && pace_add(&poller->pace, scan->time_ns - last_ns))
+		energy_interrupt(&poller->energy, GAP_NO_DATA);
+	if (!filter->counter)
+		return poller_take_scan(poller, ring, scan, fits);
+
+	struct attempt attempt = {
+		scan->time_ns,
+		scan->time_ns,
+		scan->time_ns,
+		.is_scan = true,
+		.reading = { scan->value, scan->time_ns },
+		.uncertainty_ns = point_uncertainty_ns(scan->uncertainty) + poller->update_ns,
+		.volts_amps = scan->volts_amps,
+	};
+
+	bool has_room = ring_reserve(ring);
+
+	if (scan->value == SCAN_BAD_VALUE || take_reading(poller, ring, &attempt))
+		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+	poller->last_tick_ns = scan->time_ns;
+	return fits || !has_room;
 }
 
 void poller_expect(struct poller *poller, int64_t now)

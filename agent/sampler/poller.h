@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/energy/rail_spec.h"
+#include "agent/sampler/pace.h"
 #include "agent/sampler/ring.h"
 
 /* A read that is late by more than this, and by more than one period, leaves a gap. */
@@ -28,7 +29,7 @@ struct rail_request {
 struct attempt {
 	int64_t tick_ns, start_ns, end_ns;
 	int error;
-	bool refreshed, hardware_time;
+	bool refreshed, hardware_time, is_scan;
 	struct reading reading;
 	/* How far the reading's timestamp may be from the time of the measurement. */
 	int64_t uncertainty_ns;
@@ -55,13 +56,16 @@ struct poller {
 	struct energy energy;
 	/* While `holding`: an unusual reading that awaits a verdict, and its latest repeat. */
 	struct attempt held, repeat;
+	/* For a meter that delivers rows, the time between this channel's values. */
+	struct pace pace;
 };
 
 /* One channel's part of a scan from the meter's buffer. */
 struct scan {
 	/* 0 if unknown. */
 	int64_t time_ns;
-	int64_t power_nw;
+	/* As in struct scans. */
+	int64_t value;
 	struct volts_amps volts_amps;
 	enum gap_cause gap;
 	uint16_t uncertainty;
@@ -79,6 +83,8 @@ void poller_record(struct poller *poller, struct ring *ring, const struct attemp
 
 /* Adds the scan's energy, and stores a point if it `fits`. Returns false if the scan is unused. */
 bool poller_take_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
+/* The same for a scan that may be a counter's, lack this channel, or come at any time. */
+bool poller_take_row(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
 /* Makes the next reading due now. A stall is measured from this time. */
 void poller_expect(struct poller *poller, int64_t now_ns);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/sampler/sampler.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/alloc.h"
@@ -12,6 +13,7 @@
 /* A buffer can deliver scans much faster than polling, so it may have a larger ring. */
 #define MAX_RING_SCANS (1 << 20)
 #define UNKNOWN_SCAN_PERIOD_NS (100 * NS_PER_US)
+#define BURST_SCAN_PERIOD_NS NS_PER_MS
 /* Extra time for a capture to start and to fill its first batch. */
 #define CAPTURE_TIMEOUT_NS NS_PER_S
 
@@ -28,6 +30,9 @@ static void replan(struct sampler *sampler)
 
 		if (session && (session->request.buffered || session->capturing)) {
 			scan_ns = session->events.capture_info.period_ns ?: UNKNOWN_SCAN_PERIOD_NS;
+			/* Rows may come in bursts, whatever their usual period. */
+			if (!meter_can_be_polled(active->meter))
+				scan_ns = MIN(scan_ns, BURST_SCAN_PERIOD_NS);
 			most_points = MAX_RING_SCANS;
 		}
 		active_meter_update_due(active);
@@ -138,13 +143,14 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-static bool has_pending_points(const struct sampler *sampler)
+static bool has_pending_points(const struct sampler *sampler, int64_t deadline_ns)
 {
 	struct active_meter *active;
 
 	TAILQ_FOREACH(active, &sampler->meters, link)
 		FOR_EACH_POLLER(poller, active)
-			if (poller_has_pending_request(poller))
+			if (poller_has_pending_request(poller) &&
+			    active_meter_may_deliver(active, poller, deadline_ns))
 				return true;
 	return false;
 }
@@ -161,16 +167,21 @@ static int64_t link_timeout_ns(const struct sampler *sampler)
 	return timeout_ns;
 }
 
-void sampler_await_points(struct sampler *sampler, int64_t deadline_ns)
+bool sampler_await_points(struct sampler *sampler, int64_t deadline_ns, int64_t return_ns)
 {
 	if (sampler->for_capture)
 		deadline_ns += CAPTURE_TIMEOUT_NS;
 	pthread_mutex_lock(&sampler->lock);
 	deadline_ns += link_timeout_ns(sampler);
-	while (has_pending_points(sampler) && !sampler_hangs(sampler, STALL_NS / 2) &&
-	       sampler_await_tick(sampler, deadline_ns))
-		continue;
+
+	bool pending;
+
+	while ((pending = has_pending_points(sampler, deadline_ns) &&
+			  !sampler_hangs(sampler, STALL_NS / 2) && now_ns() < deadline_ns) &&
+	       now_ns() < return_ns)
+		sampler_await_tick(sampler, MIN(deadline_ns, return_ns));
 	pthread_mutex_unlock(&sampler->lock);
+	return !pending;
 }
 
 void sampler_take_events(struct sampler *sampler, struct active_meter *active,
@@ -179,8 +190,15 @@ void sampler_take_events(struct sampler *sampler, struct active_meter *active,
 	struct meter_session *session = active->session;
 
 	pthread_mutex_lock(&sampler->lock);
+
+	size_t edge_bytes = session->events.edge_count * sizeof(*events->edges);
+
 	*events = session->events;
-	session->events = (struct meter_events){ .capture_info = events->capture_info };
+	session->events = (struct meter_events){ .capture_info = events->capture_info,
+						 .edges = events->edges };
+	events->edges = events->edge_count
+				? memcpy(xcalloc(1, edge_bytes), events->edges, edge_bytes)
+				: NULL;
 	active->has_events = false;
 	if (sampler->planned_scan_ns != events->capture_info.period_ns && session->capturing) {
 		sampler->planned_scan_ns = events->capture_info.period_ns;

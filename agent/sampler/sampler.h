@@ -24,12 +24,15 @@ bool sampler_release(struct sampler *sampler, struct active_meter *active);
 
 /* `requests` is indexed by rail number. */
 void sampler_set_requests(struct sampler *sampler, const struct rail_request *requests);
-/* Waits until the requested points are in the ring. Gives up early if a read hangs. */
-void sampler_await_points(struct sampler *sampler, int64_t deadline_ns);
+/*
+ * Waits until the requested points are in the ring. Gives up early if a read hangs. Returns false
+ * if it is still worth waiting at `return_ns`.
+ */
+bool sampler_await_points(struct sampler *sampler, int64_t deadline_ns, int64_t return_ns);
 /* Passes all points in the ring to `consume`. */
 void sampler_drain(struct sampler *sampler, point_consumer *consume, void *context);
 /* If a read hangs, starts a gap on each overdue rail. The blocked thread cannot do that itself. */
 void sampler_announce_stall(struct sampler *sampler);
-/* Moves the meter's pending events to `events`. The caller frees the warnings in them. */
+/* Moves the meter's pending events to `events`. Call meter_events_done() on them. */
 void sampler_take_events(struct sampler *sampler, struct active_meter *active,
 			 struct meter_events *events);

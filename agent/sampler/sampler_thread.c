@@ -153,8 +153,13 @@ static bool step_session(struct sampler *sampler, struct active_meter *active, s
 	/* Always write: wake_main_loop() would skip a wake-up that comes during a drain. */
 	if (active_meter_publish_step(active, &sampler->ring))
 		eventfd_write(sampler->wake_fd, 1);
-	mark_outdated(sampler, active, session->failure);
-	return !session->capturing;
+
+	bool can_poll = meter_can_be_polled(active->meter);
+
+	/* The session of a meter that cannot be polled reconnects by itself. */
+	if (can_poll || session->failure == -METER_REWIRED)
+		mark_outdated(sampler, active, session->failure);
+	return can_poll && !session->capturing;
 }
 
 /* Reads all meters that are due. Returns when the next tick is due. */

@@ -19,7 +19,7 @@
 /*
  * Correcting the clock stretches time and therefore energy, so the rate of correction is limited.
  */
-#define MAX_SLEW 1e-3
+#define MAX_SLEW 0.8e-3
 #define MAX_SLEWED_NS (50 * NS_PER_MS)
 
 /* A driver timestamps a scan, takes up to one period to read it, and then sends it to us. */
@@ -28,7 +28,9 @@ static int64_t max_latency_ns(const struct buffer_run *run)
 	/* The bound is for the fastest of many batches, so one slow round trip is ignored. */
 	int64_t usual_ns = MIN(run->greatest_round_trip_ns, 2 * run->least_round_trip_ns);
 
-	return MAX(usual_ns, run->round_trip_ns) + run->period_ns + WAKE_UP_NS;
+	return WAKE_UP_NS + (buffer_run_has_fd(run)
+				     ? run->latency_ns
+				     : MAX(usual_ns, run->round_trip_ns) + run->period_ns);
 }
 
 void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
@@ -112,13 +114,17 @@ static void read_by_arrival(struct scan_clock *clock, const struct delivery *del
 	clock->latency_ns = MAX(clock->latency_ns, latency_ns);
 	clock->way.greatest_latency_ns = MAX(clock->way.greatest_latency_ns, latency_ns);
 	if (!clock->synced_ns) {
-		point.earliest_ns =
-			MIN(now - latency_ns, clock->run->opened_ns + (ticks - first_ticks));
+		point.earliest_ns = now - latency_ns;
+		/* A program may take seconds to start, which says nothing about its first row. */
+		if (clock->run->stamps != STAMPS_LOGGED)
+			point.earliest_ns = MIN(point.earliest_ns,
+						clock->run->opened_ns + (ticks - first_ticks));
 		synchronize(clock, &point, now);
 	} else if (went_back || contradicts(clock, &point)) {
 		point.earliest_ns = delivery->asked_ns - latency_ns;
 		synchronize(clock, &point, now);
-	} else if (buffer_run_waited(clock->run, now - delivery->asked_ns)) {
+	} else if (buffer_run_has_fd(clock->run) ||
+		   buffer_run_waited(clock->run, now - delivery->asked_ns)) {
 		if (!clock->readings++ || now - ticks < clock->best.latest_ns - clock->best.ticks)
 			clock->best = point;
 		if (clock->readings >= READINGS_PER_SYNC &&
@@ -163,6 +169,10 @@ int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *deli
 	     llabs(error_ns) > MAX_SLEWED_NS + end.uncertainty_ns + clock->last.uncertainty_ns)) {
 		first = after_last_gap(gaps, count);
 		gaps[first] = GAP_CLOCK_STEP;
+	} else if (clock->has_last && elapsed <= 0) {
+		/* Rows for different channels may share a stamp. */
+		end.ns = clock->last.ns + elapsed;
+		end.uncertainty_ns += llabs(error_ns);
 	} else if (clock->has_last) {
 		int64_t max_slew_ns = (int64_t)((double)elapsed * MAX_SLEW);
 		int64_t slew_ns = MAX(MIN(error_ns, max_slew_ns), -max_slew_ns);

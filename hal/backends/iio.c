@@ -10,7 +10,6 @@
 #include "hal/backends/backends.h"
 #include "hal/backends/driver_table.h"
 #include "hal/backends/libiio.h"
-#include "hal/buffer.h"
 #include "hal/sysfs/chip.h"
 #include "hal/sysfs/sysfs.h"
 
@@ -290,14 +289,15 @@ static bool can_scan(void *context, const struct term *term)
 
 static void add_buffer(struct chip *chip)
 {
-	struct buffer *buffer = libiio_buffer_new(chip->meter);
+	struct packed_buffer *packed = libiio_buffer_new(chip->meter);
 
-	if (!buffer || !buffer_plan(buffer, chip->formulas, can_scan, chip))
+	if (!packed ||
+	    !scan_format_plan(&packed->format, chip->meter, chip->formulas, can_scan, chip))
 		return;
-	FOR_EACH(element, buffer->elements, buffer->element_count)
+	FOR_EACH(element, packed->format.elements, packed->format.element_count)
 		element->is_really_signed = chip->driver->flags & SCAN_CURRENT_SIGNED &&
 					    text_after(element->term.value, "in_current");
-	chip->meter->buffer = buffer;
+	chip->meter->buffer = &packed->buffer;
 }
 
 static void add_meter(struct chip *chip)

@@ -2,9 +2,10 @@
 /* What needs libiio. The folder libiio/ implements this, or libiio_off.c in a build without it. */
 #pragma once
 
+#include "hal/backends/scan_format.h"
 #include "hal/inventory.h"
 
 /* Visits each device of the iiod at that URI. */
 void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inventory);
 /* Returns a buffer for buffer_plan() to fill in, or NULL if libiio cannot reach the meter. */
-struct buffer *libiio_buffer_new(struct meter *meter);
+struct packed_buffer *libiio_buffer_new(struct meter *meter);

@@ -10,7 +10,7 @@ void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inve
 	inventory->unreachable = true;
 }
 
-struct buffer *libiio_buffer_new(struct meter *meter)
+struct packed_buffer *libiio_buffer_new(struct meter *meter)
 {
 	return NULL;
 }

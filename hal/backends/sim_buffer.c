@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "hal/backends/backends.h"
-#include "hal/buffer.h"
+#include "hal/backends/scan_format.h"
 
 #define MEAN_W 1.0
 #define SWING_W 0.5
@@ -19,7 +19,7 @@ struct scan {
 };
 
 struct sim_buffer {
-	struct buffer buffer;
+	struct packed_buffer packed;
 	struct scan *batch;
 	int64_t next_ns;
 };
@@ -41,22 +41,23 @@ static void set_element_format(struct element *element, size_t at, unsigned byte
 static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
 {
 	struct sim_buffer *sim = (struct sim_buffer *)buffer;
+	struct scan_format *format = &sim->packed.format;
 
 	buffer->run = (struct buffer_run){ .period_ns = buffer->meter->update_ns,
 					   .stamps = STAMPS_LOCAL,
 					   .local_clock = CLOCK_BOOTTIME,
 					   .opened_ns = now_ns() };
 	buffer_size_run(&buffer->run, 0);
-	buffer->scan_size = sizeof(struct scan);
-	for (size_t i = 0; i < buffer->element_count; i++)
-		set_element_format(&buffer->elements[i], i * sizeof(int32_t), sizeof(int32_t));
-	set_element_format(&buffer->stamp, offsetof(struct scan, stamp_ns), sizeof(int64_t));
+	format->scan_size = sizeof(struct scan);
+	for (size_t i = 0; i < format->element_count; i++)
+		set_element_format(&format->elements[i], i * sizeof(int32_t), sizeof(int32_t));
+	set_element_format(&format->stamp, offsetof(struct scan, stamp_ns), sizeof(int64_t));
 	sim->batch = xcalloc(buffer->run.batch, sizeof(*sim->batch));
 	sim->next_ns = deadline_after(buffer->run.opened_ns, buffer->run.period_ns);
 	return 0;
 }
 
-static ssize_t refill(struct buffer *buffer, const uint8_t **data)
+static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 {
 	struct sim_buffer *sim = (struct sim_buffer *)buffer;
 	const struct buffer_run *run = &buffer->run;
@@ -74,7 +75,7 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 		*scan = (struct scan){ power_uw, VOLTS * 1000000, power_uw / VOLTS, sim->next_ns };
 		sim->next_ns += run->period_ns;
 	}
-	*data = (const uint8_t *)sim->batch;
+	scan_format_decode(&sim->packed.format, (const uint8_t *)sim->batch, run->batch, scans);
 	return (ssize_t)run->batch;
 }
 
@@ -97,7 +98,7 @@ static bool can_scan(void *context, const struct term *term)
 static void discover(struct inventory *inventory, const struct sources *sources)
 {
 	static const struct meter_ops meter_ops = { .read = read_once };
-	static const struct buffer_ops ops = { start, refill, NULL, stop };
+	static const struct buffer_ops ops = { start, fetch, NULL, stop };
 	static const struct formula formula = { .terms = { { "power" } },
 						.unit = UNIT_MICROWATT,
 						.volts = { "voltage" },
@@ -116,8 +117,11 @@ static void discover(struct inventory *inventory, const struct sources *sources)
 						    .label = "sim.buffered",
 						    .subsystem = "simulated",
 						    .method = METHOD_POWER });
-	meter->buffer = buffer_new(sizeof(struct sim_buffer), &ops, meter);
-	buffer_plan(meter->buffer, &formula, can_scan, NULL);
+
+	struct packed_buffer *packed = buffer_new(sizeof(struct sim_buffer), &ops, meter);
+
+	meter->buffer = &packed->buffer;
+	scan_format_plan(&packed->format, meter, &formula, can_scan, NULL);
 	inventory_add(inventory, meter);
 }
 

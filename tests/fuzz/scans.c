@@ -7,6 +7,7 @@
 #include "agent/sampler/capture.h"
 #include "agent/sampler/poller.h"
 #include "base/clock.h"
+#include "hal/backends/scan_format.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_PERIOD_NS (300 * NS_PER_MS)
@@ -27,6 +28,8 @@ static struct {
 	uint8_t scans[MAX_SCANS][SCAN_SIZE];
 	size_t count;
 } script;
+
+static struct scan_format format;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names.
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
@@ -97,11 +100,11 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	/* Small, so that a short input can fill the queue. */
 	run->batch = 1 + take(1) % MAX_SCANS;
 	run->queue = 4 * run->batch;
-	buffer->scan_size = SCAN_SIZE;
-	buffer->stamp = take_format(STAMP_AT);
+	format.scan_size = SCAN_SIZE;
+	format.stamp = take_format(STAMP_AT);
 	for (size_t i = 0; i < ELEMENTS; i++)
-		buffer->elements[i] = take_format(8 * i);
-	FOR_EACH(element, buffer->elements + 1, ELEMENTS - 1) {
+		format.elements[i] = take_format(8 * i);
+	FOR_EACH(element, format.elements + 1, ELEMENTS - 1) {
 		element->offset = take_factor();
 		element->scale = take_factor();
 	}
@@ -120,7 +123,7 @@ enum oddity {
 	RAW_BYTES = 128,
 };
 
-static ssize_t refill(struct buffer *buffer, const uint8_t **data)
+static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 {
 	struct buffer_run *run = &buffer->run;
 	uint64_t odd = take(1);
@@ -142,7 +145,7 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 		     at++)
 			script.scans[i][at] = (uint8_t)take(1);
 	}
-	*data = script.scans[0];
+	scan_format_decode(&format, script.scans[0], script.count, scans);
 	return (ssize_t)script.count;
 }
 
@@ -170,14 +173,12 @@ static double value_in(const uint8_t *scan, const struct element *element)
 
 static void check_decoding(const struct capture *capture)
 {
-	const struct buffer *buffer = capture->buffer;
-
 	CHECK(capture->ready <= capture->count && capture->count <= capture->capacity);
 	for (size_t i = 0; i < script.count; i++) {
-		size_t entry = (capture->count - script.count + i) * buffer->formula_count;
-		double value = value_in(script.scans[i], buffer->elements);
+		size_t entry = (capture->count - script.count + i) * format.formula_count;
+		double value = value_in(script.scans[i], format.elements);
 
-		CHECK(isnan(value) || value == (double)capture->scans.powers_nw[entry]);
+		CHECK(isnan(value) || value == (double)capture->scans.values[entry]);
 	}
 }
 
@@ -236,7 +237,7 @@ static void follow(struct capture *capture)
 		check_times(capture, &last_ns);
 		for (size_t i = 0; i < capture->ready; i++) {
 			struct scan scan = {
-				capture->scans.stamps[i], capture->scans.powers_nw[2 * i + 1],
+				capture->scans.stamps[i], capture->scans.values[2 * i + 1],
 				.gap = capture->gaps[i],
 				.uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns)
 			};
@@ -250,20 +251,16 @@ static void follow(struct capture *capture)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct buffer_ops ops = { start, refill, .stop = stop };
+	static const struct buffer_ops ops = { start, fetch, .stop = stop };
 	struct element elements[ELEMENTS];
 	/* One element as it is, and a product that has a direction. */
 	struct scan_formula formulas[] = { { { 0, -1 }, -1, -1, -1, 1, 1 },
 					   { { 1, 2 }, 0, 1, 2, UNIT_MICROWATT, 1e-3 } };
-	struct buffer buffer = { &ops,
-				 &(struct meter){ .path = "iio:device0" },
-				 elements,
-				 ELEMENTS,
-				 ELEMENTS,
-				 formulas,
-				 COUNT_OF(formulas) };
+	struct buffer buffer = { &ops, &(struct meter){ .path = "iio:device0",
+							.channel_count = COUNT_OF(formulas) } };
 	struct capture capture;
 
+	format = (struct scan_format){ elements, ELEMENTS, ELEMENTS, formulas, COUNT_OF(formulas) };
 	memset(&script, 0, sizeof(script));
 	script.at = data;
 	script.end = data + size;

@@ -19,7 +19,7 @@
 #define MAX_PERIOD_NS (300 * NS_PER_MS)
 
 struct libiio_buffer {
-	struct buffer buffer;
+	struct packed_buffer packed;
 	/* The libiio context of a local device, while its buffer runs. Otherwise NULL. */
 	struct iio_context *own_context;
 	struct iio_device *device;
@@ -37,7 +37,7 @@ struct libiio_buffer {
 
 static int find_device(struct libiio_buffer *self)
 {
-	const struct controls *controls = self->buffer.meter->controls;
+	const struct controls *controls = self->packed.buffer.meter->controls;
 
 	if (!controls->folder) {
 		self->device = ((const struct remote_controls *)controls)->device;
@@ -94,16 +94,17 @@ static int enable_element(struct libiio_buffer *self, struct element *element,
 
 static int choose_elements(struct libiio_buffer *self)
 {
-	struct buffer *buffer = &self->buffer;
+	struct scan_format *format = &self->packed.format;
 	int error = 0;
 
 	self->widest_element_bytes = 1;
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
 		iio_channel_disable(iio_device_get_channel(self->device, i));
-	FOR_EACH(element, buffer->elements, self->elements_used)
+	FOR_EACH(element, format->elements, self->elements_used)
 		error = error ?: enable_element(self, element, channel_of(self, element));
-	if (buffer->run.stamps != STAMPS_NONE)
-		error = error ?: enable_element(self, &buffer->stamp, stamp_channel(self));
+	format->stamp = (struct element){};
+	if (self->packed.buffer.run.stamps != STAMPS_NONE)
+		error = error ?: enable_element(self, &format->stamp, stamp_channel(self));
 	return error;
 }
 
@@ -119,10 +120,10 @@ static bool read_scale_or_offset(const struct controls *controls, const char *na
 /* Reads the attributes, since libiio's own copy of a scale is only a float and is never updated. */
 static bool read_scales(struct libiio_buffer *self)
 {
-	const struct controls *controls = self->buffer.meter->controls;
+	const struct controls *controls = self->packed.buffer.meter->controls;
 	bool all_read = true;
 
-	FOR_EACH(element, self->buffer.elements, self->elements_used)
+	FOR_EACH(element, self->packed.format.elements, self->elements_used)
 		all_read &=
 			read_scale_or_offset(controls, element->term.offset, &element->offset) &&
 			read_scale_or_offset(controls, element->term.scale, &element->scale);
@@ -157,7 +158,7 @@ static bool padding_differs(const struct libiio_buffer *self)
 
 static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 {
-	struct buffer_run *run = &self->buffer.run;
+	struct buffer_run *run = &self->packed.buffer.run;
 	ssize_t counted = iio_device_get_sample_size(self->device);
 
 	if (counted <= 0 || padding_differs(self))
@@ -201,7 +202,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	struct iio_setup setup = { buffer->meter->controls, self->device, undo, run };
 
 	*run = (struct buffer_run){ .period_ns = settings_period_ns(buffer->meter) };
-	self->elements_used = buffer_elements_used(buffer, request);
+	self->elements_used = scan_format_elements_used(&self->packed.format, request);
 	self->failed = false;
 	self->slow_trip_ns = 0;
 	error = iio_setup_check_unused(&setup) ?: iio_setup_trigger(&setup, request->trigger);
@@ -229,13 +230,13 @@ static void locate_element(struct libiio_buffer *self, struct element *element,
 /* Returns true only after two slow round trips in a row, since the queue can absorb one. */
 static bool link_has_slowed(struct libiio_buffer *self)
 {
-	struct buffer_run *run = &self->buffer.run;
+	struct buffer_run *run = &self->packed.buffer.run;
 	int64_t before_ns = self->slow_trip_ns;
 
 	if (self->own_context)
 		return false;
 	iio_setup_measure_round_trip(
-		&(struct iio_setup){ self->buffer.meter->controls, .run = run });
+		&(struct iio_setup){ self->packed.buffer.meter->controls, .run = run });
 	self->slow_trip_ns = buffer_run_is_outpaced(run) ? run->round_trip_ns : 0;
 	if (!before_ns || !self->slow_trip_ns)
 		return false;
@@ -243,9 +244,10 @@ static bool link_has_slowed(struct libiio_buffer *self)
 	return true;
 }
 
-static ssize_t refill(struct buffer *buffer, const uint8_t **data)
+static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
+	struct scan_format *format = &self->packed.format;
 
 	if (now_ns() >= self->scale_expiry_ns) {
 		read_scales(self);
@@ -258,14 +260,17 @@ static ssize_t refill(struct buffer *buffer, const uint8_t **data)
 	self->failed = size <= 0 || iio_buffer_step(self->open) <= 0;
 	if (self->failed)
 		return size < 0 ? size : -EIO;
-	buffer->scan_size =
+	format->scan_size =
 		roundup((size_t)iio_buffer_step(self->open), self->widest_element_bytes);
-	FOR_EACH(element, buffer->elements, self->elements_used)
+	FOR_EACH(element, format->elements, self->elements_used)
 		locate_element(self, element, channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
-		locate_element(self, &buffer->stamp, stamp_channel(self));
-	*data = iio_buffer_start(self->open);
-	return (ssize_t)MIN((size_t)size / buffer->scan_size, buffer->run.batch);
+		locate_element(self, &format->stamp, stamp_channel(self));
+
+	size_t count = MIN((size_t)size / format->scan_size, buffer->run.batch);
+
+	scan_format_decode(format, iio_buffer_start(self->open), count, scans);
+	return (ssize_t)count;
 }
 
 static void interrupt(struct buffer *buffer)
@@ -306,9 +311,9 @@ static void stop(struct buffer *buffer, struct undo_log *undo)
 	self->own_context = NULL;
 }
 
-struct buffer *libiio_buffer_new(struct meter *meter)
+struct packed_buffer *libiio_buffer_new(struct meter *meter)
 {
-	static const struct buffer_ops ops = { start, refill, interrupt, stop };
+	static const struct buffer_ops ops = { start, fetch, interrupt, stop };
 
 	if (meter->controls->folder && !text_after(meter->controls->folder, LOCAL_DEVICES))
 		return NULL;
@@ -316,5 +321,5 @@ struct buffer *libiio_buffer_new(struct meter *meter)
 	struct libiio_buffer *self = buffer_new(sizeof(*self), &ops, meter);
 
 	pthread_mutex_init(&self->lock, NULL);
-	return &self->buffer;
+	return &self->packed;
 }

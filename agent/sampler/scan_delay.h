@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Checks a count of scans against our clock. Scans that arrive late were either held up, and later
+ * ones are on time again, or some were lost uncounted, and all later ones are as late. So late
+ * scans are held back until it is known which.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/clock.h"
+
+/* Scans that stay equally late for this long follow a loss. */
+#define STEADY_DELAY_NS (500 * NS_PER_MS)
+
+/* Set `tolerance_ns`, and zero the rest. */
+struct scan_delay {
+	int64_t tolerance_ns;
+	/* The arrival time minus the stamp for a scan that is on time, as of `offset_at_ns`. */
+	int64_t offset_ns, offset_at_ns;
+
+	/* While scans are held: their least delay, since when and for how many batches it stood. */
+	int64_t least_ns, steady_since_ns;
+	unsigned batches;
+	/* The held scans from `first` to `end` came with that delay, the last at `end_ns`. */
+	size_t first, end;
+	int64_t end_ns;
+};
+
+/* What to do with the held scans. Those from `end` on stay held. */
+struct delay_verdict {
+	/* Drop the scans before `first`, since the loss is somewhere among them. */
+	size_t first, end;
+	/* Add this to the stamps from `first` on, and to all that follow. */
+	int64_t lost_ns;
+	/* When the scan before `end` arrived. */
+	int64_t arrived_ns;
+};
+
+/* Call it after each batch. `count` scans are held, this batch included, and `stamp` is the last.
+ */
+struct delay_verdict scan_delay_add(struct scan_delay *delay, size_t count, int64_t stamp,
+				    int64_t arrived_ns, bool is_full);
