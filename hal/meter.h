@@ -115,6 +115,8 @@ struct meter_ops {
 	void (*done)(struct meter *meter);
 	/* Optional. Called right after read(). The first call may open attributes. */
 	struct volts_amps (*read_volts_amps)(struct meter *meter, size_t channel, int64_t now_ns);
+	/* Optional. Called when no rail is wanted, to close what a later read can open again. */
+	void (*idle)(struct meter *meter);
 };
 
 struct meter {
@@ -138,6 +140,8 @@ struct meter {
 	/* For a remote meter, the network round-trip time at discovery. */
 	int64_t round_trip_ns;
 	bool simulated, remote;
+	/* This read is for the start or the end of a stream, so it should not be put off. */
+	bool point_needed;
 	/* A read may set this to a string constant, for the main loop to log and put in traces. */
 	const char *_Atomic warning;
 	/* The configured gain of the first channel, or 0. Backends that fix units need it. */

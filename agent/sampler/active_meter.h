@@ -28,6 +28,8 @@ struct active_meter {
 	/* When its reads last exceeded the sampler's budget, and how often they recently did. */
 	int64_t last_slow_ns;
 	unsigned slow_ticks;
+	/* No rail is wanted, and the meter's idle() has yet to be called. */
+	bool idle_due;
 	bool retired;
 };
 

@@ -72,6 +72,7 @@ void sampler_retire(struct sampler *sampler, struct active_meter *active, struct
 {
 	pthread_mutex_lock(&sampler->lock);
 	active->retired = true;
+	active->idle_due = active->meter->ops->idle;
 	for (size_t i = 0; i < active->meter->channel_count; i++) {
 		if (energies)
 			energies[i] = active->pollers[i].energy;
@@ -89,7 +90,8 @@ void sampler_retire(struct sampler *sampler, struct active_meter *active, struct
 
 static bool is_closing(const struct active_meter *active)
 {
-	return active->session && (active->session->stepping || active->session->dirty);
+	return active->idle_due ||
+	       (active->session && (active->session->stepping || active->session->dirty));
 }
 
 void sampler_await_closing(struct sampler *sampler, struct active_meter *active,
@@ -134,8 +136,11 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 	TAILQ_FOREACH(active, &sampler->meters, link) {
 		if (active->retired)
 			continue;
-		FOR_EACH_POLLER(poller, active)
+		active->idle_due = active->meter->ops->idle;
+		FOR_EACH_POLLER(poller, active) {
 			poller_set_request(poller, &requests[poller->rail], now);
+			active->idle_due &= !poller->period_ns;
+		}
 		if (active->session)
 			active_meter_set_request(active, requests, sampler->for_capture);
 	}

@@ -58,6 +58,7 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active, 
 	struct meter *meter = active->meter;
 	bool volts_amps = active->pollers[channel].volts_amps && meter->ops->read_volts_amps;
 
+	meter->point_needed = poller_owes_point(&active->pollers[channel]);
 	attempt->start_ns = tick->clock_ns;
 	unlock_for_read(sampler, active, tick->clock_ns);
 
@@ -162,6 +163,17 @@ static bool step_session(struct sampler *sampler, struct active_meter *active, s
 	return can_poll && !session->capturing;
 }
 
+static void make_idle(struct sampler *sampler, struct active_meter *active, struct tick *tick)
+{
+	unlock_for_read(sampler, active, tick->clock_ns);
+	active->meter->ops->idle(active->meter);
+	tick->clock_ns = now_ns();
+	relock(sampler, active);
+	active->idle_due = false;
+	if (active->retired && !sampler->stopping)
+		eventfd_write(sampler->wake_fd, 1);
+}
+
 /* Reads all meters that are due. Returns when the next tick is due. */
 static int64_t run_tick(struct sampler *sampler)
 {
@@ -183,6 +195,8 @@ static int64_t run_tick(struct sampler *sampler)
 			if (active->retired && !sampler->stopping)
 				eventfd_write(sampler->wake_fd, 1);
 		}
+		if (active->idle_due)
+			make_idle(sampler, active, &tick);
 		next_ns = MIN(next_ns, active->due_ns);
 	}
 	if (!sampler->stopping &&
