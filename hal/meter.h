@@ -74,6 +74,8 @@ struct channel {
 	enum scope scope;
 	/* A description for people: "one core of the package, not all of them". */
 	const char *measures;
+	/* A string constant with the loads that this meter's rails all miss, for the total. */
+	const char *excludes;
 	enum method method;
 	/* Each value is a mean over this time, if that is longer than the meter's update period. */
 	int64_t average_ns;

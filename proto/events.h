@@ -50,6 +50,7 @@
 	X(DROPPED_SAMPLES, "dropped_samples", TYPE_INT)                                \
 	X(EARLIEST_NS, "earliest_ns", TYPE_INT, HOLDS_TIME, .bound = -1)               \
 	X(ERRNO, "errno", TYPE_INT)                                                    \
+	X(EXCLUDES, "excludes", TYPE_TEXT)                                             \
 	X(FORMAT_VERSION, "format_version", TYPE_INT)                                  \
 	X(GAIN, "gain", TYPE_REAL)                                                     \
 	X(GAPS, "gaps", TYPE_INT, .optional = true)                                    \

@@ -49,6 +49,7 @@ static void write_flow(const struct stream_rail *rail, const struct flow *flow,
 		event_add(&event, ARG_PARENT, description->parent);
 		event_add(&event, ARG_SCOPE, facts->has_scope ? scope_name(facts->scope) : NULL);
 		event_add(&event, ARG_SEPARATE, facts->separate);
+		event_add(&event, ARG_EXCLUDES, facts->excludes);
 		event_add(&event, ARG_SIBLING_GROUP, facts->sibling_group);
 		event_add(&event, ARG_MIRROR_GROUP, facts->mirror_group);
 		event_add(&event, ARG_MIRROR_CONFIRMED, facts->mirror_confirmed);

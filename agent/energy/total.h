@@ -15,6 +15,8 @@ struct total_facts {
 	bool counter, imported, may_overlap;
 	/* The configuration says that the rail overlaps no other rail. */
 	bool separate;
+	/* The loads that its meter is known to miss, or NULL. The facts do not own the string. */
+	const char *excludes;
 	/* Rails of one stream with the same nonzero group are known not to overlap. */
 	uint32_t sibling_group;
 	/* Counters that had equal values share a group. Confirmed if they also rose together. */

@@ -95,6 +95,15 @@ static bool is_unknown_part(const struct total_rail *rail)
 	       !rail->facts.separate;
 }
 
+/* Returns the loads that the meter of an added rail misses, or NULL. */
+static const char *find_excluded(const struct total *total)
+{
+	FOR_EACH(rail, total->rails, total->count)
+		if (is_added(rail) && rail->facts.excludes)
+			return rail->facts.excludes;
+	return NULL;
+}
+
 char *total_describe(const struct total *total)
 {
 	struct list omissions = {};
@@ -111,7 +120,12 @@ char *total_describe(const struct total *total)
 			     : unknown	    ? ", from a meter of unknown meaning"
 					    : "";
 
-	return xasprintf("The total holds %s%s.%s%s%s", parts, caveat,
+	/* This comes first, since `top` cuts the line at the terminal's edge. */
+	const char *excluded = find_excluded(total);
+	AUTO_FREE char *subject =
+		excluded ? xasprintf("The total does not include %s. It", excluded) : NULL;
+
+	return xasprintf("%s holds %s%s.%s%s%s", subject ?: "The total", parts, caveat,
 			 left_out ? " It leaves out " : "", left_out ?: "", left_out ? "." : "");
 }
 

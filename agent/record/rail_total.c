@@ -28,6 +28,7 @@ struct total_facts rail_total_facts(const struct rail *rail)
 		.counter = rail->spec.method == METHOD_COUNTER,
 		.may_overlap = rail->may_overlap || was_moved_out(rail),
 		.separate = rail->separate,
+		.excludes = rail->excludes,
 		.sibling_group = rail->sibling_group,
 		.mirror_group = rail->mirror_group,
 		.mirror_confirmed = rail->mirror_confirmed,

@@ -145,6 +145,7 @@ static void copy_hardware_facts(struct rail *rail, const struct meter *meter,
 	rail->backend = meter->backend;
 	rail->scope = channel->scope;
 	rail->measures = xstrdup(channel->measures);
+	rail->excludes = channel->excludes;
 	rail->spec.method = channel->method;
 	rail->spec.average_ns = channel->average_ns;
 	rail->spec.step_uj = channel->step_uj;

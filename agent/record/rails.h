@@ -42,6 +42,7 @@ struct rail {
 	const char *backend;
 	/* Copied from struct channel. The strings may be NULL. */
 	char *role, *within, *measures;
+	const char *excludes;
 	enum scope scope;
 	/* See struct total_facts. */
 	uint32_t sibling_group, mirror_group;

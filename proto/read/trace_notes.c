@@ -36,6 +36,7 @@ static void free_description(struct rail_note *rail)
 	free(rail->reverse_of);
 	free(rail->alias);
 	free(rail->scope);
+	free(rail->excludes);
 }
 
 static void rail_note_free(void *element)
@@ -153,6 +154,7 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	rail->reverse_of = trace_event_text(event, ARG_REVERSE_OF);
 	rail->alias = trace_event_text(event, ARG_ALIAS);
 	rail->scope = trace_event_text(event, ARG_SCOPE);
+	rail->excludes = trace_event_text(event, ARG_EXCLUDES);
 	rail->imported = text_equal(backend, BACKEND_IMPORT);
 	rail->may_overlap = trace_event_integer(event, ARG_MAY_OVERLAP);
 	rail->separate = trace_event_integer(event, ARG_SEPARATE);

@@ -36,7 +36,7 @@ struct rail_note {
 	/* From the rail's latest `rail` event. The pointers are NULL if there is none. */
 	int64_t described_ns;
 	const struct stream_note *stream;
-	char *method, *parent, *reverse_of, *alias, *scope;
+	char *method, *parent, *reverse_of, *alias, *scope, *excludes;
 	bool imported, simulated, may_overlap, separate, mirror_confirmed;
 	uint32_t sibling_group, mirror_group;
 	int64_t stated_gaps;

@@ -50,6 +50,7 @@ struct total_facts rail_note_facts(const struct rail_note *note)
 		.imported = note->imported,
 		.may_overlap = note->may_overlap,
 		.separate = note->separate,
+		.excludes = note->excludes,
 		.sibling_group = note->sibling_group,
 		.mirror_group = note->mirror_group,
 		.mirror_confirmed = note->mirror_confirmed,
