@@ -27,3 +27,11 @@ add_executable(load_meter fixtures/load_meter.c)
 target_include_directories(load_meter PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(load_meter PRIVATE PkgConfig::fuse m)
 add_library(count_allocations MODULE bench/count_allocations.c)
+
+add_library(fake_nvml SHARED fixtures/fake_nvml.c)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY fake_nvml)
+# It is preloaded into programs that have no sanitizer too.
+add_library(fake_vcio MODULE fixtures/fake_vcio.c)
+target_compile_options(fake_vcio PRIVATE -fno-sanitize=all)
+target_link_options(fake_vcio PRIVATE -fno-sanitize=all)

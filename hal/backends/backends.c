@@ -18,6 +18,8 @@ const struct backend *backend_at(size_t index)
 		BACKEND(odpm),
 		BACKEND(iio),
 		BACKEND(hwmon),
+		BACKEND(nvml),
+		BACKEND(pi5),
 		BACKEND(sim),
 		BACKEND(sim_buffer),
 		// clang-format on

@@ -2,12 +2,14 @@
 /* A backend finds one kind of meter. backends.c lists them all. */
 #pragma once
 
+#include "base/text.h"
 #include "hal/inventory.h"
 
 #define HWMON_DIRECTORY "class/hwmon"
 #define IIO_DIRECTORY "bus/iio/devices"
+#define NVIDIA_DIRECTORY "bus/pci/drivers/nvidia"
 
-/* Set either `directory` and `visit`, or `discover`, or `kind`. */
+/* Set either `directory` and `visit`, or `discover`, or `kind`. udev watches any `directory`. */
 struct backend {
 	/* The directory below /sys that lists its devices, such as "class/hwmon". */
 	const char *directory;
@@ -25,6 +27,12 @@ struct backend {
 	/* For meters that the user names. See named_meter.h. */
 	const struct meter_kind *kind;
 };
+
+/* Whether the search is of this machine, and so may look for meters that sysfs does not list. */
+static inline bool is_real_sysfs(const char *sysfs)
+{
+	return text_equal(sysfs, "/sys");
+}
 
 /* Returns a row of the table, or NULL after the last. */
 const struct backend *backend_at(size_t index);

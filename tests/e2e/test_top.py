@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 from fixtures.agent import PREFIXES
+from fixtures.fake_nvml import Nvml
+from fixtures.fake_vcio import Pi
 from fixtures.sysfs import i2c, overwrite
 from fixtures.system import RAILTRACE, wait_for
 from pytest import approx
@@ -42,9 +44,10 @@ class Terminal:
         command = ["tmux", "-u", "-N", "-S", self.socket, *map(str, words)]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.decode()
 
-    def start(self, *flags, size=(120, 24), locale="C.UTF-8"):
+    def start(self, *flags, size=(120, 24), locale="C.UTF-8", variables=()):
         meters = [] if "--sim" in flags else ["--sysfs", self.agent.sysfs.root]
-        words = ["env", f"LC_ALL={locale}", RAILTRACE, "top", "--config", self.agent.config]
+        words = ["env", f"LC_ALL={locale}", *variables]
+        words += [RAILTRACE, "top", "--config", self.agent.config]
         command = shlex.join(map(str, [*words, *meters, *flags]))
         (self.folder / "script").write_text(SCRIPT.format(command=command))
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder, "sh script")
@@ -286,3 +289,14 @@ def test_says_why_it_cannot_start(agent, term, flags, message):
 def test_needs_a_terminal(agent):
     process = agent.run("top", "--sim", status=1)
     assert (process.out, "needs a terminal" in process.err) == ("", True)
+
+
+def test_shows_a_gpu_and_what_a_pi_5s_total_lacks(terminal, agent):
+    Pi(agent)
+    Nvml(agent).add(watts=75, has_energy=0)
+    added = agent.environment.items() - os.environ.items()
+    terminal.start(size=(80, 24), variables=[f"{name}={value}" for name, value in added])
+    terminal.wait_to_show(r"^VDD_CORE +9.450 +W")
+    terminal.wait_to_show(r"^gpu +75.00 +W")
+    terminal.wait_to_show("The total does not include USB, HATs and NVMe")
+    terminal.quit()

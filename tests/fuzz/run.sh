@@ -10,6 +10,7 @@ cd "$(dirname "$0")/../.."
 declare -A plans=(
 	[compare]="2048 3000" [config]="4096 5000" [csv]="2048 3000" [flight]="12288 3000"
 	[ipc]="2048 5000" [marks]="2048 5000" [options]="9000 10000" [scans]="512 3000"
+	[pmic]="1024 5000"
 	[sysfs]="4096 3000" [trace]="8192 400"
 )
 length=60

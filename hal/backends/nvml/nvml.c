@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Finds NVIDIA's GPUs. It asks sysfs first, since NVML would wake those that sleep. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hal/backends/backends.h"
+#include "hal/backends/nvml/gpu.h"
+#include "hal/sysfs/sysfs.h"
+
+/* NVIDIA states no update period. Studies of the sensor find up to this. */
+#define UPDATE_NS (100 * NS_PER_MS)
+#define MAX_UNLISTED_GPUS 256
+
+static void skip(struct inventory *inventory, const struct device *device, enum nvml_status status)
+{
+	inventory_skip(inventory, device, NULL, "%s", nvml_explain(status))->fixable =
+		status != NVML_UNSUPPORTED && status != NVML_NOT_FOUND;
+}
+
+/* The power is a one-second mean on all GPUs after GA100, whose compute capability is 8.0. */
+static bool averages_power(const struct gpu *gpu)
+{
+	int major = 0, minor = 0;
+
+	return NVML_CALL(&gpu->nvml, capability, gpu->handle, &major, &minor) || major > 8 ||
+	       (major == 8 && minor > 0);
+}
+
+/* Changes the channel to the GPU's power, if the GPU has no counter. */
+static enum nvml_status choose_method(const struct gpu *gpu, struct channel *channel)
+{
+	unsigned long long mj;
+	unsigned mw;
+	enum nvml_status status = NVML_CALL(&gpu->nvml, energy, gpu->handle, &mj);
+
+	if (status != NVML_UNSUPPORTED && status != NVML_NO_FUNCTION)
+		return status;
+	channel->method = METHOD_POWER;
+	channel->step_uj = 0;
+	channel->average_ns = averages_power(gpu) ? NS_PER_S : 0;
+	return NVML_CALL(&gpu->nvml, power, gpu->handle, &mw);
+}
+
+static const char *describe(const struct gpu *gpu, struct device *device,
+			    const struct channel *channel)
+{
+	char model[NVML_TEXT_MAX + 1] = "";
+
+	if (!gpu->handle)
+		return "a GPU that is asleep, and is read only while something else has woken it";
+	(void)NVML_CALL(&gpu->nvml, name, gpu->handle, model, NVML_TEXT_MAX);
+
+	AUTO_FREE char *name = text_clean(*model ? model : "the GPU", NVML_TEXT_MAX);
+
+	return device_format(device, "%s with its memory, from NVML's %s", name,
+			     channel->method == METHOD_COUNTER ? "energy counter"
+			     : channel->average_ns	       ? "one-second mean of its power"
+							       : "instantaneous power");
+}
+
+static void add_gpu(struct inventory *inventory, const struct nvml *nvml, struct device *device,
+		    int index)
+{
+	/* Every GPU that can sleep is new enough for a counter. */
+	struct channel channel = {
+		.id = "gpu",
+		.label = "gpu",
+		.subsystem = "gpu",
+		.scope = SCOPE_COMPONENT,
+		.method = METHOD_COUNTER,
+		.step_uj = 1000,
+		/* On Grace Hopper, the module's meter includes the GPU. */
+		.may_overlap = inventory_find_role(inventory, "module/0"),
+	};
+
+	device->chip = "nvidia";
+	/* A thread for each GPU, since a call can take milliseconds, or hang if the GPU is lost. */
+	device->bus = device->address;
+
+	struct gpu *gpu = gpu_new(nvml, device, index);
+	enum nvml_status status =
+		gpu_is_asleep(gpu) ? NVML_OK : (gpu_open(gpu) ?: choose_method(gpu, &channel));
+
+	gpu->meter.update_ns = UPDATE_NS;
+	if (status) {
+		skip(inventory, device, status);
+	} else {
+		channel.measures = describe(gpu, device, &channel);
+		meter_add_channel(&gpu->meter, &channel);
+	}
+	inventory_add(inventory, &gpu->meter);
+}
+
+static void visit(struct inventory *inventory, struct device *device)
+{
+	struct nvml nvml;
+
+	/* The driver's folder also has files of its own. */
+	device->address = basename(device->path);
+	if (!strchr(device->address, ':'))
+		return;
+	if (nvml_load(&nvml))
+		skip(inventory, device, NVML_NO_LIBRARY);
+	else
+		add_gpu(inventory, &nvml, device, GPU_BY_ADDRESS);
+}
+
+static void add_by_index(struct inventory *inventory, const struct nvml *nvml, unsigned index)
+{
+	char uuid[NVML_TEXT_MAX + 1] = "";
+	struct nvml_device *handle = NULL;
+	struct device device = { .address = uuid };
+	enum nvml_status status = NVML_CALL(nvml, by_index, index, &handle)
+					  ?: NVML_CALL(nvml, uuid, handle, uuid, NVML_TEXT_MAX);
+
+	device.path = device_format(&device, "NVML's GPU %u", index);
+	if (status)
+		skip(inventory, &device, status);
+	else
+		add_gpu(inventory, nvml, &device, (int)index);
+	device_done(&device);
+}
+
+/* WSL and sandboxes such as gVisor have NVML, but no PCI devices in sysfs. */
+static void add_unlisted(struct inventory *inventory)
+{
+	const struct device library = { .path = NVML_LIBRARY };
+	struct nvml nvml;
+	unsigned count = 0;
+	enum nvml_status status = nvml_load(&nvml) ?: NVML_CALL(&nvml, init);
+
+	if (status == NVML_OK) {
+		status = NVML_CALL(&nvml, count, &count);
+		for (unsigned i = 0; !status && i < count && i < MAX_UNLISTED_GPUS; i++)
+			add_by_index(inventory, &nvml, i);
+		(void)NVML_CALL(&nvml, shutdown);
+	}
+	if (status && status != NVML_NO_LIBRARY && status != NVML_NO_DRIVER &&
+	    status != NVML_NO_GPU)
+		skip(inventory, &library, status);
+}
+
+static void discover(struct inventory *inventory, const struct sources *sources)
+{
+	static atomic_bool has_searched;
+	size_t first = inventory->meter_count, skipped = inventory->skipped_count;
+
+	sysfs_visit(sources->sysfs, NVIDIA_DIRECTORY, "", visit, inventory);
+	if (inventory->meter_count == first && inventory->skipped_count == skipped &&
+	    is_real_sysfs(sources->sysfs))
+		add_unlisted(inventory);
+	/*
+	 * Opening a GPU can take seconds, so the first search leaves them open for the recording
+	 * that may follow. Later ones must not, or the main loop would have to close their copies.
+	 */
+	if (atomic_exchange(&has_searched, true))
+		for (size_t i = first; i < inventory->meter_count; i++)
+			gpu_close((struct gpu *)inventory->meters[i]);
+}
+
+const struct backend nvml_backend = { .directory = NVIDIA_DIRECTORY, .discover = discover };
