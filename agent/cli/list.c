@@ -127,7 +127,7 @@ static void print_text(const struct context *context)
 {
 	if (context->config->board)
 		printf("Board: %s\n\n", context->config->board);
-	if (context->served_count)
+	if (context->selected_count)
 		print_rails(context);
 	else if (context->rails.count)
 		puts("No rail is chosen.");

@@ -60,7 +60,7 @@ static void print_counted(FILE *out, const struct series *series)
 
 static void print_info(FILE *out, const struct series *series)
 {
-	const struct rail *rail = series->rail, *parent = rail_served_parent(rail);
+	const struct rail *rail = series->rail, *parent = rail_selected_parent(rail);
 
 	print_label(out, ",subsystem", rail->spec.subsystem);
 	print_label(out, ",method", method_name(rail->spec.method));

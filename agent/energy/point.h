@@ -7,7 +7,7 @@
 
 enum point_flag {
 	/* The point carries no energy. It only announces that a gap has begun. */
-	POINT_NOTICE = 1,
+	POINT_GAP_START = 1,
 	/* A deadline was missed since the rail's last point. */
 	POINT_AFTER_MISS = 2,
 	/* An earlier point was dropped because the sampler's ring was full. */

@@ -160,7 +160,7 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 	}
 	FOR_EACH(rail, rails->all, rails->count) {
 		struct point notice = { .rail = (*rail)->number,
-					.flags = POINT_NOTICE,
+					.flags = POINT_GAP_START,
 					.gap = GAP_REMOVED };
 
 		if ((*rail)->present)

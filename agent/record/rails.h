@@ -88,7 +88,7 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 char *rails_unique_name(const struct rails *rails, const char *wanted);
 
 /* Returns the nearest ancestor that is served, or NULL. */
-const struct rail *rail_served_parent(const struct rail *rail);
+const struct rail *rail_selected_parent(const struct rail *rail);
 /* Returns the sampling period. `rate_hz` overrides the rail's configured rate, unless it is 0. */
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);
 

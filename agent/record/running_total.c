@@ -32,7 +32,7 @@ static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
 	return step;
 }
 
-static bool is_served(const void *data, const struct rail *rail)
+static bool is_selected(const void *data, const struct rail *rail)
 {
 	return rail->served;
 }
@@ -52,11 +52,11 @@ static void select_rails(const struct rails *rails, int64_t time_ns, struct rail
 		total->rails[total->count++] = describe_step(*rail, time_ns);
 	}
 	for (size_t i = 0; i < total->count; i++) {
-		const struct rail *parent = rail_served_parent(served[i]);
+		const struct rail *parent = rail_selected_parent(served[i]);
 
 		total->rails[i].parent = parent ? indexes[parent->number] : TOTAL_NONE;
 	}
-	rails_omit_unrecorded(rails, is_served, NULL, total);
+	rails_omit_unrecorded(rails, is_selected, NULL, total);
 	total_decide(total);
 }
 

@@ -58,7 +58,7 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active, 
 	struct meter *meter = active->meter;
 	bool volts_amps = active->pollers[channel].volts_amps && meter->ops->read_volts_amps;
 
-	meter->point_needed = poller_owes_point(&active->pollers[channel]);
+	meter->point_needed = poller_has_pending_request(&active->pollers[channel]);
 	attempt->start_ns = tick->clock_ns;
 	unlock_for_read(sampler, active, tick->clock_ns);
 
