@@ -48,7 +48,7 @@ add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
   -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral
   $<$<BOOL:${RAILTRACE_WERROR}>:-Werror>)
-# A sampler wakes with cold caches, where the detour of a library call through the PLT is dear.
+# A sampler wakes with cold caches, which make a library call through the PLT slow.
 add_compile_options(-fno-plt)
 if(RAILTRACE_SANITIZE)
   add_compile_options(-fsanitize=${RAILTRACE_SANITIZE} -fno-sanitize-recover=all -UNDEBUG)
@@ -105,9 +105,9 @@ include(cmake/libraries.cmake)
 library(base)
 library(hal USES base)
 library(hal/sysfs USES hal)
-library(hal/save USES hal/sysfs)
 library(hal/logs USES hal)
 library(hal/backends USES hal/sysfs)
+library(hal/save USES hal/backends)
 library(hal/backends/power_supply USES hal/backends)
 optional_library(RAILTRACE_WITH_IIO libiio hal/backends/libiio USES hal/backends)
 library(proto USES base SOURCES ${messages})

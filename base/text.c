@@ -2,7 +2,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,8 +9,6 @@
 #include <strings.h>
 #include <sys/param.h>
 #include <wchar.h>
-
-#include "base/alloc.h"
 
 bool text_is_utf8(const char *text)
 {
@@ -85,8 +82,9 @@ char *text_trim(char *text)
 	return text;
 }
 
-void text_append(char **list, const char *separator, const char *item)
+void text_append(char **list, const char *separator, const char *format, ...)
 {
+	AUTO_FREE char *item = FORMAT_ARGS(format);
 	AUTO_FREE char *old = *list;
 
 	*list = old && *old ? xasprintf("%s%s%s", old, separator, item) : xstrdup(item);

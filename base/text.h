@@ -4,7 +4,8 @@
 
 #include <jansson.h>
 #include <stdbool.h>
-#include <stddef.h>
+
+#include "base/alloc.h"
 
 bool text_is_utf8(const char *text);
 /* Returns valid UTF-8 of at most `max_bytes`. In invalid text, non-ASCII bytes become '?'. */
@@ -19,7 +20,7 @@ size_t text_width(const char *text);
 /* Removes the white space at both ends, in place. */
 char *text_trim(char *text);
 /* Appends an item to a heap string, after the separator unless the string is NULL or empty. */
-void text_append(char **list, const char *separator, const char *item);
+void text_append(char **list, const char *separator, const char *format, ...) PRINTF(3, 4);
 /* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 /* Returns false if either is NULL. */

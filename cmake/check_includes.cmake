@@ -15,7 +15,7 @@ foreach(file ${files})
   endforeach()
 endforeach()
 if(errors)
-  message(FATAL_ERROR "${FOLDER} includes a folder that it does not use in CMakeLists.txt. Move "
-    "what both need to a lower folder; docs/development/architecture.md has the order.\n${errors}")
+  message(FATAL_ERROR "${FOLDER} may include only ${ALLOWED}. Move what both folders need to one "
+    "of those; docs/development/architecture.md has the order.\n${errors}")
 endif()
 file(WRITE ${STAMP} "")

@@ -51,7 +51,7 @@ static void print_json(const struct context *context)
 	json_t *rails = json_array(), *left_out = json_array();
 
 	FOR_EACH(rail, context->rails.all, context->rails.count)
-		if ((*rail)->served)
+		if ((*rail)->selected)
 			json_array_append_new(rails, rail_json(*rail));
 	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count) {
 		AUTO_FREE char *lines = pair_rules_suggest(context->inventory, skipped);
@@ -73,7 +73,7 @@ static void print_rails(const struct context *context)
 	FOR_EACH(each, context->rails.all, context->rails.count) {
 		const struct rail *rail = *each;
 
-		if (!rail->served)
+		if (!rail->selected)
 			continue;
 		table_add(&table, "%s", rail->name);
 		table_add(&table, "%s", rail->spec.subsystem);
@@ -94,8 +94,8 @@ static void print_details(const struct context *context)
 		const struct rail *rail = *each;
 		bool has_scope = rail->scope != SCOPE_UNKNOWN;
 
-		if (!rail->served || !(has_scope || rail->measures || rail->spec.update_ns ||
-				       rail->spec.average_ns || rail->spec.step_uj))
+		if (!rail->selected || !(has_scope || rail->measures || rail->spec.update_ns ||
+					 rail->spec.average_ns || rail->spec.step_uj))
 			continue;
 		if (!table.cell_count) {
 			putchar('\n');
@@ -127,7 +127,7 @@ static void print_text(const struct context *context)
 {
 	if (context->config->board)
 		printf("Board: %s\n\n", context->config->board);
-	if (context->served_count)
+	if (context->selected_count)
 		print_rails(context);
 	else if (context->rails.count)
 		puts("No rail is chosen.");

@@ -49,7 +49,7 @@ static void on_points(struct listener *listener, const struct point *points, siz
 		if (point->rail >= top->rail_count || !top->rails[point->rail])
 			continue;
 		top_rail_add_point(top->rails[point->rail], point);
-		top->has_readings |= !(point->flags & POINT_NOTICE);
+		top->has_readings |= !(point->flags & POINT_GAP_START);
 	}
 }
 

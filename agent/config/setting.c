@@ -40,7 +40,7 @@ char *setting_suggest(const char *word, const char *const *known, size_t count)
 	AUTO_FREE char *list = NULL;
 
 	for (size_t i = 0; i < count && i <= MAX_LISTED; i++)
-		text_append(&list, ", ", i < MAX_LISTED ? known[i] : "...");
+		text_append(&list, ", ", "%s", i < MAX_LISTED ? known[i] : "...");
 	return list ? xasprintf("choose from %s", list) : xstrdup("there is none to choose from");
 }
 

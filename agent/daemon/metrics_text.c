@@ -8,7 +8,7 @@
 #include "agent/record/running_total.h"
 #include "base/clock.h"
 
-/* A served rail, and whether the total includes it. */
+/* A selected rail, and whether the total includes it. */
 struct series {
 	const struct rail *rail;
 	const struct total *total;
@@ -60,7 +60,7 @@ static void print_counted(FILE *out, const struct series *series)
 
 static void print_info(FILE *out, const struct series *series)
 {
-	const struct rail *rail = series->rail, *parent = rail_served_parent(rail);
+	const struct rail *rail = series->rail, *parent = rail_selected_parent(rail);
 
 	print_label(out, ",subsystem", rail->spec.subsystem);
 	print_label(out, ",method", method_name(rail->spec.method));
@@ -102,7 +102,7 @@ static void print_rails(FILE *out, const struct rails *rails, const struct total
 
 		print_header(out, family->name, family->type, family->help);
 		FOR_EACH(rail, rails->all, rails->count) {
-			if (!(*rail)->served)
+			if (!(*rail)->selected)
 				continue;
 			fputs(family->name, out);
 			print_label(out, "{rail", (*rail)->name);
@@ -126,7 +126,7 @@ static void print_total(FILE *out, const struct rails *rails, const struct total
 	bool simulated = false;
 
 	FOR_EACH(rail, rails->all, rails->count)
-		simulated |= (*rail)->served && (*rail)->simulated;
+		simulated |= (*rail)->selected && (*rail)->simulated;
 	start_series(out, "railtrace_total_energy_joules_total", "counter",
 		     "Energy of the rails in the total, with nothing counted twice.", simulated);
 	print_joules(out, uj);

@@ -223,8 +223,8 @@ int service_run(struct context *context, const struct service_flags *flags)
 	/* At boot, a meter may have appeared after the first search but before udev monitoring. */
 	if (recorder_has_hotplug(service->recorder))
 		recorder_search(service->recorder);
-	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->served_count,
-		  context->sources->simulated ? "simulated " : "", plural(context->served_count));
+	log_event(LOG_INFO, "started", NULL, "serving %zu %srail%s", context->selected_count,
+		  context->sources->simulated ? "simulated " : "", plural(context->selected_count));
 	supervisor_notify_ready(NULL);
 
 	loop_run(loop);

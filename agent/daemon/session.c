@@ -50,7 +50,7 @@ static size_t block_size_for(const struct context *context, const struct stream_
 	double samples_hz = 0;
 
 	FOR_EACH(rail, context->rails.all, context->rails.count) {
-		if (!(*rail)->served || !rail_is_chosen(*rail, setup->rails))
+		if (!(*rail)->selected || !rail_is_chosen(*rail, setup->rails))
 			continue;
 		rails++;
 		samples_hz +=

@@ -63,7 +63,7 @@ json_t *status_of_rails(const struct service *service)
 		const struct rail *rail = *each;
 		const struct rail_status *status = &rail->status;
 
-		if (!rail->served)
+		if (!rail->selected)
 			continue;
 		json_array_append_new(
 			rails,

@@ -112,7 +112,7 @@ static void take_points(struct listener *listener, const struct point *points, s
 			power_window_restart(&watched->window);
 			watched->deadline_ns = 0;
 		}
-		if (point->flags & POINT_NOTICE || point->tick_ns < watched->deadline_ns ||
+		if (point->flags & POINT_GAP_START || point->tick_ns < watched->deadline_ns ||
 		    point->time_ns <= watched->window.known_ns)
 			continue;
 		take_point(trigger, watched, point);

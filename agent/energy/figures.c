@@ -102,10 +102,9 @@ char *figures_warning(const struct figures *figures, const char *rail, bool flow
 		return xasprintf("One reading of %s is over %d times any other, and holds at least "
 				 "%.0f%% of its energy. If it is false, set 'max_power' below it.",
 				 rail, SPIKE_RATIO, 100 * figures->spike_j / figures->joules);
-	if (figures->frozen_s && !flows_both_ways) {
+	if (figures->frozen_s && !flows_both_ways)
 		return xasprintf("The counter of %s stood still for %s. Either it froze, and its "
 				 "energy is too low, or the rail drew nothing.",
 				 rail, SECONDS_TEXT(figures->frozen_s));
-	}
 	return length_warning(figures, rail);
 }

@@ -7,7 +7,7 @@
 
 enum point_flag {
 	/* The point carries no energy. It only announces that a gap has begun. */
-	POINT_NOTICE = 1,
+	POINT_GAP_START = 1,
 	/* A deadline was missed since the rail's last point. */
 	POINT_AFTER_MISS = 2,
 	/* An earlier point was dropped because the sampler's ring was full. */
@@ -33,7 +33,7 @@ struct point {
 	/* The enum gap_cause for the time since the rail's last point. */
 	uint8_t gap;
 	union {
-		/* For a notice, the errno of the failed read, or 0. */
+		/* With POINT_GAP_START, the errno of the failed read, or 0. */
 		uint16_t error;
 		/* Otherwise the uncertainty of `time_ns`. Decode it with point_uncertainty_ns(). */
 		uint16_t uncertainty;

@@ -27,8 +27,8 @@ void write_status_event(struct writer *writer, const struct stream_status *statu
 	writer_event(writer, &event);
 }
 
-static void write_flow(const struct stream_rail *rail, const struct flow *flow,
-		       const struct rail_description *description, int64_t time_ns)
+static void write_rail_event(const struct stream_rail *rail, const struct flow *flow,
+			     const struct rail_description *description, int64_t time_ns)
 {
 	const struct total_facts *facts = &description->facts;
 	struct event event = event_new(EVENT_RAIL, time_ns);
@@ -70,7 +70,7 @@ static void write_flow(const struct stream_rail *rail, const struct flow *flow,
 void write_rail_events(const struct stream_rail *rail, const struct rail_description *description,
 		       int64_t time_ns)
 {
-	write_flow(rail, &rail->forward, description, time_ns);
+	write_rail_event(rail, &rail->forward, description, time_ns);
 	if (rail->reverse.name)
-		write_flow(rail, &rail->reverse, description, time_ns);
+		write_rail_event(rail, &rail->reverse, description, time_ns);
 }

@@ -260,7 +260,7 @@ void stream_rail_take(struct stream_rail *rail, const struct point *point)
 {
 	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
 		return;
-	if (point->flags & POINT_NOTICE) {
+	if (point->flags & POINT_GAP_START) {
 		open_gap(rail, point);
 		return;
 	}

@@ -44,11 +44,9 @@ static void list_add(struct list *list, char *item)
 		free(item);
 		return;
 	}
-
-	AUTO_FREE char *head = list->head;
-	AUTO_FREE char *last = list->last;
-
-	list->head = head ? xasprintf("%s, %s", head, last) : xstrdup(last);
+	if (list->last)
+		text_append(&list->head, ", ", "%s", list->last);
+	free(list->last);
 	list->last = item;
 }
 
@@ -111,7 +109,7 @@ char *total_describe(const struct total *total)
 			     : unknown	    ? ", from a meter of unknown meaning"
 					    : "";
 
-	return xasprintf("The total holds %s%s.%s%s%s", parts, caveat,
+	return xasprintf("The total includes %s%s.%s%s%s", parts, caveat,
 			 left_out ? " It leaves out " : "", left_out ?: "", left_out ? "." : "");
 }
 

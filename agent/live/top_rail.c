@@ -45,7 +45,7 @@ static void flow_add_point(struct top_flow *flow, const struct rail *rail,
 void top_rail_add_point(struct top_rail *top, const struct point *point)
 {
 	top->step_has_gap |= point->gap != GAP_NONE;
-	if (point->flags & POINT_NOTICE)
+	if (point->flags & POINT_GAP_START)
 		return;
 	top->step_has_point = true;
 	flow_add_point(&top->forward, top->rail, point, point_forward(point));

@@ -13,12 +13,12 @@ static void apply_config(struct context *context)
 {
 	free(context->rule_problem);
 	context->rule_problem = rails_configure(&context->rails, context->config);
-	context->served_count = 0;
+	context->selected_count = 0;
 	FOR_EACH(rail, context->rails.all, context->rails.count) {
-		(*rail)->served =
+		(*rail)->selected =
 			rail_is_chosen(*rail, context->patterns ?: context->config->rails) &&
 			!pair_rules_is_removed(context->config, *rail);
-		context->served_count += (*rail)->served;
+		context->selected_count += (*rail)->selected;
 	}
 }
 
@@ -66,10 +66,10 @@ static void warn_of_unmatched(const struct context *context)
 
 static char *check_limit(const struct context *context)
 {
-	if (context->served_count <= MAX_RAILS)
+	if (context->selected_count <= MAX_RAILS)
 		return NULL;
 	return xasprintf("%zu rails are over the limit of %d; choose fewer with --rails",
-			 context->served_count, MAX_RAILS);
+			 context->selected_count, MAX_RAILS);
 }
 
 void context_set_inventory(struct context *context, struct inventory *inventory)

@@ -12,7 +12,7 @@ struct context {
 	struct config *config;
 	struct inventory *inventory;
 	struct rails rails;
-	size_t served_count;
+	size_t selected_count;
 	/* A message about the first configuration rule that could not be applied, or NULL. */
 	char *rule_problem;
 };

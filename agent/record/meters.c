@@ -159,14 +159,14 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 		*meter = NULL;
 	}
 	FOR_EACH(rail, rails->all, rails->count) {
-		struct point notice = { .rail = (*rail)->number,
-					.flags = POINT_NOTICE,
-					.gap = GAP_REMOVED };
+		struct point gap_start = { .rail = (*rail)->number,
+					   .flags = POINT_GAP_START,
+					   .gap = GAP_REMOVED };
 
 		if ((*rail)->present)
 			continue;
-		energy_interrupt(&meters->saved[notice.rail], GAP_REMOVED);
-		consume(data, &notice, 1);
+		energy_interrupt(&meters->saved[gap_start.rail], GAP_REMOVED);
+		consume(data, &gap_start, 1);
 	}
 }
 

@@ -35,14 +35,9 @@ static char *list_inputs(const struct pair_inputs *inputs, bool current, const c
 		if (input->is_current != current || (name && !pair_input_matches(input, name)) ||
 		    (path && !text_equal(input->path, path)) || count++ > MAX_LISTED)
 			continue;
-
-		AUTO_FREE char *shorter = list;
-		AUTO_FREE char *label = input->label ? xasprintf(" (%s)", input->label) : NULL;
-
-		list = count > MAX_LISTED
-			       ? xasprintf("%s, ...", shorter)
-			       : xasprintf("%s%s%s%s", shorter ?: "", shorter ? ", " : "",
-					   input->name, label ?: "");
+		text_append(&list, ", ", "%s", count > MAX_LISTED ? "..." : input->name);
+		if (input->label && count <= MAX_LISTED)
+			text_append(&list, " ", "(%s)", input->label);
 	}
 	return list;
 }

@@ -40,7 +40,7 @@ bool rail_status_update(struct rail_status *status, const struct point *point)
 	status->gaps += gap_begins;
 	if (point->gap)
 		drop_window(status);
-	if (point->flags & POINT_NOTICE) {
+	if (point->flags & POINT_GAP_START) {
 		status->gap = point->gap;
 		return gap_begins;
 	}

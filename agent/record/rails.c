@@ -245,11 +245,11 @@ void rails_adopt(struct rails *rails, const struct inventory *inventory)
 	rails->inventory = inventory;
 }
 
-const struct rail *rail_served_parent(const struct rail *rail)
+const struct rail *rail_selected_parent(const struct rail *rail)
 {
 	do
 		rail = rail->parent;
-	while (rail && !rail->served);
+	while (rail && !rail->selected);
 	return rail;
 }
 

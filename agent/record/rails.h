@@ -63,7 +63,7 @@ struct rail {
 	/* The same for all rails of a meter. */
 	struct tuning tuning;
 	/* Selected by --rails or the configuration. Other rails are never sampled. */
-	bool served;
+	bool selected;
 	bool may_overlap;
 	/* The configuration says that it overlaps no other rail. */
 	bool separate;
@@ -86,8 +86,8 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 /* Returns `wanted`, with a suffix such as #2 if a rail has that name. The caller frees it. */
 char *rails_unique_name(const struct rails *rails, const char *wanted);
 
-/* Returns the nearest ancestor that is served, or NULL. */
-const struct rail *rail_served_parent(const struct rail *rail);
+/* Returns the nearest ancestor that is selected, or NULL. */
+const struct rail *rail_selected_parent(const struct rail *rail);
 /* Returns the sampling period. `rate_hz` overrides the rail's configured rate, unless it is 0. */
 int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_hz);
 

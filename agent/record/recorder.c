@@ -100,7 +100,7 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 		struct rail *rail = rails->all[i];
 
 		LIST_FOREACH(listener, &recorder->listeners, link)
-			if (listener->period_of && rail->served)
+			if (listener->period_of && rail->selected)
 				request_period(&requests[i], listener->period_of(listener, rail));
 		requests[i].calibration = rail->spec.calibration;
 		requests[i].tuning = rail->tuning;
@@ -124,7 +124,7 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 static void add_rails_to_streams(const struct recorder *recorder, struct stream *stream)
 {
 	FOR_EACH(rail, recorder->context->rails.all, recorder->context->rails.count)
-		if ((*rail)->present && (*rail)->served)
+		if ((*rail)->present && (*rail)->selected)
 			stream_add_if_chosen(stream, *rail);
 }
 
@@ -228,7 +228,7 @@ static void on_found(struct rediscovery *rediscovery, struct inventory *inventor
 	meters_update(&recorder->meters, rails, inventory, distribute, recorder);
 	update_rails(recorder);
 	FOR_EACH(rail, rails->all, rails->count) {
-		if (!(*rail)->served || (*rail)->present == was_present[(*rail)->number])
+		if (!(*rail)->selected || (*rail)->present == was_present[(*rail)->number])
 			continue;
 		log_event(LOG_INFO, (*rail)->present ? "rail_added" : "rail_removed", (*rail)->name,
 			  "rail %s %s", (*rail)->name, (*rail)->present ? "came" : "went");

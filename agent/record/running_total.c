@@ -32,72 +32,72 @@ static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
 	return step;
 }
 
-static bool is_served(const void *data, const struct rail *rail)
+static bool is_selected(const void *data, const struct rail *rail)
 {
-	return rail->served;
+	return rail->selected;
 }
 
-/* Decides which rails to add. Sets `served[i]` to the rail for `total->rails[i]`. */
-static void select_rails(const struct rails *rails, int64_t time_ns, struct rail **served,
-			 struct total *total)
+/* Decides which rails to add. Sets `selected[i]` to the rail for `total->rails[i]`. */
+static void build_total(const struct rails *rails, int64_t time_ns, struct rail **selected,
+			struct total *total)
 {
 	AUTO_FREE size_t *indexes = xcalloc(rails->count, sizeof(*indexes));
 
 	*total = (struct total){ xcalloc(rails->count, sizeof(*total->rails)), .keep_idle = true };
 	FOR_EACH(rail, rails->all, rails->count) {
-		if (!(*rail)->served)
+		if (!(*rail)->selected)
 			continue;
 		indexes[(*rail)->number] = total->count;
-		served[total->count] = *rail;
+		selected[total->count] = *rail;
 		total->rails[total->count++] = describe_step(*rail, time_ns);
 	}
 	for (size_t i = 0; i < total->count; i++) {
-		const struct rail *parent = rail_served_parent(served[i]);
+		const struct rail *parent = rail_selected_parent(selected[i]);
 
 		total->rails[i].parent = parent ? indexes[parent->number] : TOTAL_NONE;
 	}
-	rails_omit_unrecorded(rails, is_served, NULL, total);
+	rails_omit_unrecorded(rails, is_selected, NULL, total);
 	total_decide(total);
 }
 
 /* An unchanged rail may later report energy already added from `other`. Do not add that twice. */
-static void mark_overlap_as_added(const struct total *total, struct rail **served, size_t unchanged,
-				  size_t other)
+static void mark_overlap_as_added(const struct total *total, struct rail **selected,
+				  size_t unchanged, size_t other)
 {
-	if (total->rails[other].status == TOTAL_ADDED && !increase_uj(served[unchanged]))
-		served[unchanged]->account.covered_uj += increase_uj(served[other]);
+	if (total->rails[other].status == TOTAL_ADDED && !increase_uj(selected[unchanged]))
+		selected[unchanged]->account.covered_uj += increase_uj(selected[other]);
 }
 
-static void add_step(const struct total *total, struct rail **served)
+static void add_step(const struct total *total, struct rail **selected)
 {
 	for (size_t i = 0; i < total->count; i++) {
 		const struct total_rail *step = &total->rails[i];
-		struct total_account *account = &served[i]->account;
-		uint64_t uj = increase_uj(served[i]);
+		struct total_account *account = &selected[i]->account;
+		uint64_t uj = increase_uj(selected[i]);
 
 		if (step->status == TOTAL_ADDED)
 			account->added_uj += uj - MIN(uj, account->covered_uj);
 		if (step->original != TOTAL_NONE)
-			account->mirrored = served[step->original]->account.mirrored = true;
+			account->mirrored = selected[step->original]->account.mirrored = true;
 		for (size_t outer = step->parent; outer != TOTAL_NONE;
 		     outer = total->rails[outer].parent) {
-			mark_overlap_as_added(total, served, i, outer);
-			mark_overlap_as_added(total, served, outer, i);
+			mark_overlap_as_added(total, selected, i, outer);
+			mark_overlap_as_added(total, selected, outer, i);
 		}
 		for (size_t j = 0; account->mirrored && j < total->count; j++)
-			if (served[j]->mirror_group == served[i]->mirror_group)
-				mark_overlap_as_added(total, served, i, j);
+			if (selected[j]->mirror_group == selected[i]->mirror_group)
+				mark_overlap_as_added(total, selected, i, j);
 	}
 }
 
 uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct total *total)
 {
-	AUTO_FREE struct rail **served = xcalloc(rails->count, sizeof(*served));
+	AUTO_FREE struct rail **selected = xcalloc(rails->count, sizeof(*selected));
 	uint64_t sum_uj = 0;
 
-	select_rails(rails, time_ns, served, total);
+	build_total(rails, time_ns, selected, total);
 	if (total->exists)
-		add_step(total, served);
+		add_step(total, selected);
 	FOR_EACH(rail, rails->all, rails->count) {
 		struct total_account *account = &(*rail)->account;
 

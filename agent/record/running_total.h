@@ -5,8 +5,8 @@
 #include "agent/record/rails.h"
 
 /*
- * Adds the served rails' energy since the last call, and returns the total in microjoules. The
- * state is kept in each rail's `account`, so it survives a reload. Fills `total` with the served
+ * Adds the selected rails' energy since the last call, and returns the total in microjoules. The
+ * state is kept in each rail's `account`, so it survives a reload. Fills `total` with the selected
  * rails in order. Release that with total_done().
  */
 uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct total *total);

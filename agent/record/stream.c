@@ -200,7 +200,7 @@ bool stream_matches_setup(const struct stream *stream, const struct stream_setup
 	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
 		const struct rail *rail = rail_from_spec(stream_rail->spec);
 
-		if (!rail->served || !text_equal(stream_rail->forward.name, rail->name) ||
+		if (!rail->selected || !text_equal(stream_rail->forward.name, rail->name) ||
 		    stream_rail->period_ns != period_of(setup, rail))
 			return false;
 	}

@@ -88,7 +88,7 @@ bool poller_is_stalled(const struct poller *poller, int64_t time_ns)
 static void announce_gap(struct poller *poller, struct ring *ring, enum gap_cause cause, int error)
 {
 	struct point notice = { .rail = poller->rail,
-				.flags = POINT_NOTICE,
+				.flags = POINT_GAP_START,
 				.gap = (uint8_t)cause,
 				.error = (uint16_t)-error };
 

@@ -3,8 +3,6 @@
 
 #include <sys/param.h>
 
-#include "base/alloc.h"
-
 #define MIN_READ_BUDGET_NS (500 * NS_PER_US)
 #define MAX_READ_BUDGET_NS (5 * NS_PER_MS)
 /* The ring holds this much time. The main loop drains it four times as often. */

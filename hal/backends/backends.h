@@ -18,6 +18,8 @@ struct backend {
 	 * directory must have the same prefix, and the first that takes a device is the only one.
 	 */
 	const char *required_attribute;
+	/* The attributes that `list --save` may safely read, as patterns with | between them. */
+	const char *attributes;
 	/* Called for each of its devices. */
 	device_visitor *visit;
 	/* Called once in each search, for a backend that finds its meters in its own way. */

@@ -149,4 +149,9 @@ static void visit(struct inventory *inventory, struct device *device)
 	chip_done(&chip);
 }
 
-const struct backend hwmon_backend = { HWMON_DIRECTORY, .prefix = "hwmon", .visit = visit };
+const struct backend hwmon_backend = {
+	HWMON_DIRECTORY,
+	.prefix = "hwmon",
+	.attributes = "@(in|curr|power|energy)[0-9]*_*|update_interval|samples|*_samples|shunt*",
+	.visit = visit,
+};

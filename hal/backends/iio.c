@@ -344,4 +344,11 @@ static void visit(struct inventory *inventory, struct device *device)
 	chip_done(&chip);
 }
 
-const struct backend iio_backend = { IIO_DIRECTORY, .prefix = "iio:device", .visit = visit };
+const struct backend iio_backend = {
+	IIO_DIRECTORY,
+	.prefix = "iio:device",
+	.attributes = "in_?(alt)@(voltage|current)*|in_@(power|energy|shunt)*|shunt*|*sampling_*|"
+		      "*integration_time*|energy_value|enabled_rails|in_*_@(en|index|type)|"
+		      "?(in_)@(scale|offset)",
+	.visit = visit,
+};

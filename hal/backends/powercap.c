@@ -212,4 +212,8 @@ static void discover(struct inventory *inventory, const struct sources *sources)
 	sysfs_visit(sources->sysfs, ZONES, "", visit_other_zone, inventory);
 }
 
-const struct backend powercap_backend = { ZONES, .discover = discover };
+const struct backend powercap_backend = {
+	ZONES,
+	.attributes = "enabled|energy_uj|power_uw|max_*|constraint_*",
+	.discover = discover,
+};

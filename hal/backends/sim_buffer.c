@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* A simulated meter with a buffer, at any rate. Like a real one, it drops scans when full. */
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"

@@ -211,7 +211,7 @@ static char *list_headings(const struct layout *layout)
 	char *list = NULL;
 
 	FOR_EACH(column, layout->columns, MIN(layout->column_count, MAX_HEADINGS_LISTED))
-		text_append(&list, ", ", column->label);
+		text_append(&list, ", ", "%s", column->label);
 	return list;
 }
 

@@ -116,7 +116,7 @@ static void parse_word(struct heading *heading, const char *word)
 	AUTO_FREE char *rest = parse_parts(heading, word);
 
 	if (*rest && !text_is_one_of(rest, "avg average mean dc rms"))
-		text_append(&heading->channel, "_", rest);
+		text_append(&heading->channel, "_", "%s", rest);
 }
 
 static void parse_words(struct heading *heading)

@@ -53,8 +53,8 @@ static void add_readme(struct saved_tree *tree)
 			       tree->unread.count ? "\n\nSaved empty:" : "");
 
 	FOR_EACH(line, tree->unread.all, tree->unread.count)
-		text_append(&text, "\n", *line);
-	text_append(&text, "\n", "");
+		text_append(&text, "\n", "%s", *line);
+	text_append(&text, "", "\n");
 	PUSH(tree->entries, tree->count, tree->capacity) =
 		(struct saved_entry){ xstrdup(README_NAME), S_IFREG | 0644, text, strlen(text) };
 }

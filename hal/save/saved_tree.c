@@ -13,43 +13,24 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "hal/attribute.h"
+#include "hal/backends/backends.h"
 
 #define READ_TIMEOUT_MS 2000
 /* After this long on one device, read only its names and labels. */
 #define DEVICE_TIMEOUT_NS (5 * NS_PER_S)
 
 /*
- * Only attributes that match these patterns are read, and the others are saved empty. A read can
- * clear a latched alarm, spin up a disk, or show who owns the machine.
+ * Only attributes that match NAMES or their backend's patterns are read, and the others are saved
+ * empty. A read can clear a latched alarm, spin up a disk, or show who owns the machine.
  */
 #define NAMES "name|label|*_label|rail_name_*"
 #define NEVER_READ "*alarm*|*fault*|*reset*|*trigger_input"
 #define SERIALS "serial_number|power[0-9]*_serial_number"
-#define HWMON "@(in|curr|power|energy)[0-9]*_*|update_interval|samples|*_samples|shunt*|" SERIALS
-#define IIO                                                                          \
-	"in_?(alt)@(voltage|current)*|in_@(power|energy|shunt)*|shunt*|*sampling_*|" \
-	"*integration_time*|energy_value|enabled_rails|in_*_@(en|index|type)|"       \
-	"?(in_)@(scale|offset)"
-#define SUPPLY                                                                          \
-	"type|usb_type|status|present|online|scope|technology|manufacturer|model_name|" \
-	"capacity*|@(voltage|current|power|energy|charge|input)_*|" SERIALS
-#define POWERCAP "enabled|energy_uj|power_uw|max_*|constraint_*"
 /* In the chip's own folder, where old hwmon drivers keep their attributes too. */
 #define CHIP "modalias|vendor|device|class|numa_node|local_cpulist"
 #define LINKS "device|driver|subsystem|of_node"
 /* These are read last, so that a slow chip loses readings rather than scales and settings. */
 #define READINGS "*_@(input|average|raw|now|avg|uj|uw|value)"
-
-static const struct class
-{
-	const char *folder, *prefix, *attributes;
-} classes[] = {
-	{ "class/powercap", "", POWERCAP },
-	{ "class/power_supply", "", SUPPLY },
-	{ "bus/iio/devices", "iio:device", IIO },
-	{ "class/hwmon", "hwmon", HWMON },
-};
 
 static const char *const machine_files[] = {
 	"firmware/devicetree/base/compatible",
@@ -291,6 +272,7 @@ static void save_attributes(const struct reader *reader, const char *folder, con
 		FOR_EACH(entry, listing.all, listing.count) {
 			const char *name = (*entry)->d_name;
 			bool wanted = matches(NAMES, name) ||
+				      (*patterns && matches(SERIALS, name)) ||
 				      (matches(patterns, name) && !matches(NEVER_READ, name));
 
 			if (matches(READINGS, name) != readings)
@@ -324,23 +306,24 @@ static bool is_asleep(const char *chip)
 	return text_after(result.text, "suspend");
 }
 
-static void save_device(struct reader *reader, const struct class *class, const char *folder)
+static void save_device(struct reader *reader, const struct backend *backend, const char *folder)
 {
-	bool is_hwmon = text_equal(class->prefix, "hwmon");
+	bool is_hwmon = text_equal(backend->directory, HWMON_DIRECTORY);
 	/* An IIO device has no link to its chip, but lies in the chip's folder. */
-	AUTO_FREE char *chip = save_folder(reader, folder, *class->prefix == 'i' ? ".." : "device");
+	AUTO_FREE char *chip = save_folder(
+		reader, folder, text_equal(backend->directory, IIO_DIRECTORY) ? ".." : "device");
 	AUTO_FREE char *scan_elements = save_folder(reader, folder, "scan_elements");
 
 	/* IIO drivers sleep between reads by design, but a GPU must be left asleep. */
 	reader->asleep = is_hwmon && chip && is_asleep(chip);
 	reader->deadline_ns = now_ns() + DEVICE_TIMEOUT_NS;
-	save_attributes(reader, folder, class->attributes, true);
-	save_attributes(reader, scan_elements, class->attributes, true);
+	save_attributes(reader, folder, backend->attributes ?: "", true);
+	save_attributes(reader, scan_elements, backend->attributes ?: "", true);
 	/* A powercap zone's `device` is its parent zone, which is saved separately. */
-	if (!chip || strstr(class->folder, "powercap"))
+	if (!chip || strstr(backend->directory, "powercap"))
 		return;
 	save_file_at(reader, chip, "power/runtime_status");
-	save_attributes(reader, chip, is_hwmon ? HWMON : "", false);
+	save_attributes(reader, chip, is_hwmon ? backend->attributes : "", false);
 	/* The kernel serves these from memory, without touching the device. */
 	reader->asleep = false;
 	reader->deadline_ns = NEVER;
@@ -350,22 +333,26 @@ static void save_device(struct reader *reader, const struct class *class, const 
 void saved_tree_read(struct saved_tree *tree, const char *root)
 {
 	struct reader reader = { tree, root, .deadline_ns = NEVER };
+	const struct backend *backend;
 
 	FOR_EACH(path, machine_files, COUNT_OF(machine_files))
 		save_file_at(&reader, root, *path);
-	FOR_EACH(class, classes, COUNT_OF(classes)) {
-		AUTO_FREE char *folder = save_folders(&reader, root, class->folder);
+	for (size_t i = 0; (backend = backend_at(i)); i++) {
+		if (!backend->directory || backend->required_attribute)
+			continue;
+
+		AUTO_FREE char *folder = save_folders(&reader, root, backend->directory);
 		struct listing listing = list_folder(folder);
 
 		FOR_EACH(entry, listing.all, listing.count) {
-			if (!text_after((*entry)->d_name, class->prefix))
+			if (!text_after((*entry)->d_name, backend->prefix ?: ""))
 				continue;
 
 			AUTO_FREE char *device = save_folder(&reader, folder, (*entry)->d_name);
 
 			tree->device_count++;
 			if (device)
-				save_device(&reader, class, device);
+				save_device(&reader, backend, device);
 		}
 		listing_done(&listing);
 	}

@@ -265,3 +265,29 @@ char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, 
 	return xasprintf("%s at byte %" PRIu64 "; %" PRIu64 " bytes are left out",
 			 messages[parse_error], offset, size);
 }
+
+struct first_read {
+	unsigned reads;
+	bool is_trace;
+};
+
+static bool read_once(void *context)
+{
+	return !((struct first_read *)context)->reads++;
+}
+
+/* Only the first packet counts, since any large file has bytes that look like one. */
+static void check_first_packet(void *context, const struct packet *packet)
+{
+	((struct first_read *)context)->is_trace |=
+		!packet->offset && (packet->kind || packet->sequence || packet->timestamp);
+}
+
+bool reader_finds_trace(int fd)
+{
+	struct first_read read = {};
+
+	reader_run(fd, &(struct reader_visitor){ check_first_packet, .will_read = read_once },
+		   &read);
+	return read.is_trace;
+}

@@ -40,4 +40,4 @@ def measure() -> Sections:
                     run_report(path, "--html", page)
                     page_mb = page.stat().st_size / 1e6
     speeds = table(["Samples", "Blocks", "Time", "Samples per second", "Peak memory"], rows)
-    return {"reading": f"{speeds}\n\nThe HTML page of 10 million samples has {page_mb:.1f} MB."}
+    return {"reading": f"{speeds}\n\nThe HTML page for 10 million samples is {page_mb:.1f} MB."}

@@ -184,7 +184,7 @@ def test_quotes_work_in_headings_and_lists(agent, sysfs):
     ],
     ids=lambda text: ascii(text)[:30],
 )
-def test_bad_file_is_refused_with_line_and_cure(agent, text, message):
+def test_bad_file_is_refused_with_line_and_hint(agent, text, message):
     agent.config.write_bytes(text if isinstance(text, bytes) else text.encode())
     result = agent.run("list", status=1)
     assert str(agent.config) in result.err and message in result.err

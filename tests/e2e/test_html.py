@@ -189,7 +189,7 @@ def test_says_what_a_partial_total_holds_and_leaves_out(page):
         "24.00 W",
     )
     assert page.find("#total-parts").text == (
-        "The total holds <b>cpu. It leaves out psys (never moved)."
+        "The total includes <b>cpu. It leaves out psys (never moved)."
     )
 
 

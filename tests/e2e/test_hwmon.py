@@ -496,7 +496,7 @@ def test_failing_read_is_a_gap_and_costs_no_other_rail(agent, sysfs, live, error
     assert lasting.reads <= sound.seconds * 100 + 20
 
 
-def test_unreadable_file_is_left_out_with_its_cure(agent, sysfs):
+def test_unreadable_file_is_left_out_with_its_hint(agent, sysfs):
     (sysfs.meter("secret", 1_000_000) / "power1_input").chmod(0)
     sysfs.meter("open", 2_000_000)
     listing = agent.listing(wrapper=WITHOUT_PRIVILEGE)

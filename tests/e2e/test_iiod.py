@@ -155,7 +155,7 @@ def test_frozen_iiod_does_not_hold_up_the_end(iiod, rig):
 
 def test_late_answer_of_a_frozen_iiod_is_not_taken_for_a_later_one(iiod, rig):
     iiod.process.send_signal(signal.SIGSTOP)
-    # Longer than libiio's five seconds of patience.
+    # Longer than libiio's timeout of five seconds.
     rig.local.wait_for_reads(560)
     iiod.process.send_signal(signal.SIGCONT)
     rig.remote.wait_for_reads(20)

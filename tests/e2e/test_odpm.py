@@ -248,7 +248,7 @@ def test_older_pixels_rate_change_rescales_the_past_and_adds_no_energy(agent, sy
 
 
 @pytest.mark.parametrize("file", ["energy_value", "enabled_rails"])
-def test_lack_of_privilege_is_told_with_its_cure(agent, sysfs, live, file):
+def test_lack_of_privilege_is_told_with_its_hint(agent, sysfs, live, file):
     pmic = Pmic(sysfs, live, "s2mpg14-odpm", MAIN, **{file: "private"})
     (pmic.folder / file).chmod(0)
     sysfs.meter("other", 1_000_000)

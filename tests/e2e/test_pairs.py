@@ -137,7 +137,7 @@ def test_sleeping_gpu_is_not_woken_for_its_voltage(agent, sysfs, chips, live):
     ],
     ids=lambda text: ascii(text)[:40],
 )
-def test_bad_pair_is_refused_with_line_and_cure(agent, sysfs, chips, text, message):
+def test_bad_pair_is_refused_with_line_and_hint(agent, sysfs, chips, text, message):
     sysfs.meter("cpu", 1)
     agent.config.write_text(text)
     assert message in agent.run("list", status=1).err

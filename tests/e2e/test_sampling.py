@@ -41,14 +41,14 @@ def test_shunt_scales_the_power_and_writes_nothing(agent, sysfs, kind, files, sh
 def test_averaging_is_set_while_recording_and_slows_the_polls(
     agent, sysfs, files, name, during, period_ms
 ):
-    dial = sysfs.hwmon(i2c("1-0040"), **files) / name
+    setting = sysfs.hwmon(i2c("1-0040"), **files) / name
     agent.config.write_text("[rail dut]\naveraging = 16\n")
     agent.rails()
-    before = dial.read_text()
+    before = setting.read_text()
     recording = agent.start_recording("-d", "500ms")
-    assert dial.read_text() == during != before
+    assert setting.read_text() == during != before
     assert recording.finish()["dut"].description["period_ns"] == period_ms * 10**6
-    assert dial.read_text() == before
+    assert setting.read_text() == before
 
 
 def test_dial_that_cannot_be_set_is_a_warning(agent, sysfs, live):

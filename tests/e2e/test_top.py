@@ -122,7 +122,7 @@ def test_says_what_the_total_holds_and_leaves_out(terminal, sysfs, live):
     sysfs.meter("fan", live.new().error(errno.EIO).path)
     terminal.start(size=(120, 24))
     terminal.wait_to_show(
-        r"partial total\n[\s\S]*^total +3\.000  W.*\nThe total holds cpu and gpu, which are "
+        r"partial total\n[\s\S]*^total +3\.000  W.*\nThe total includes cpu and gpu, which are "
         r"assumed to be separate\. It leaves out fan"
     )
 

@@ -93,7 +93,7 @@ def test_unknown_chips_that_show_one_counter_are_added_once(measure, sysfs, live
     for name in "ab":
         sysfs.hwmon(None, name=name, energy1_label=name, energy1_input=shared.path)
     report, out = measure({})
-    assert "The total holds a, from a meter of unknown meaning." in out
+    assert "The total includes a, from a meter of unknown meaning." in out
     assert "It leaves out b (the same counter as a)." in out
 
 

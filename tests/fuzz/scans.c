@@ -203,7 +203,7 @@ static void check_points(void *context, const struct point *points, size_t count
 	struct point *last = context;
 
 	FOR_EACH(point, points, count) {
-		if (point->flags & POINT_NOTICE)
+		if (point->flags & POINT_GAP_START)
 			continue;
 
 		double most_uj =

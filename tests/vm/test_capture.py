@@ -136,12 +136,12 @@ def test_service_captures_for_a_session_and_puts_all_back(vm, service, traced, m
 
 def test_service_sets_the_averaging_of_hwmon_and_puts_it_back(vm, board, service):
     board.plug(INA226)
-    dial = f"cat {INA226.device}/hwmon/*/update_interval"
-    before = vm.run(dial)
+    setting = f"cat {INA226.device}/hwmon/*/update_interval"
+    before = vm.run(setting)
     service.restart(FLIGHT_RECORDER + RULE + "averaging = 64\n")
-    eventually(lambda: vm.run(dial) == str(round(64 * 2.2)), "the averaging")
+    eventually(lambda: vm.run(setting) == str(round(64 * 2.2)), "the averaging")
     service.restart()
-    assert vm.run(dial) == before
+    assert vm.run(setting) == before
 
 
 def test_next_run_restores_a_killed_capture(vm, meter):

@@ -117,5 +117,5 @@ void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause)
 {
 	energy_interrupt(&rail->energy, cause);
 	stream_rail_take(rail->stream_rail,
-			 &(struct point){ .flags = POINT_NOTICE, .gap = (uint8_t)cause });
+			 &(struct point){ .flags = POINT_GAP_START, .gap = (uint8_t)cause });
 }

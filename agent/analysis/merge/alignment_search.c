@@ -96,7 +96,7 @@ static int fit_points(struct aligner *aligner)
 		return alignment_refuse(
 			aligner->trace, aligner->request,
 			"its sync point at %.6f s contradicts the earlier ones; check that they "
-			"are paired rightly, or raise --doubt or --max-drift",
+			"are paired correctly, or raise --doubt or --max-drift",
 			seconds_from_ns(each->point.ticks));
 	}
 	return 0;

@@ -12,13 +12,7 @@ enum {
 	MAX_ROWS = 40
 };
 
-/* Appends to a comma-separated list, which starts as NULL. */
-PRINTF(2, 3) static void add_note(char **notes, const char *format, ...)
-{
-	AUTO_FREE char *note = FORMAT_ARGS(format);
-
-	text_append(notes, ", ", note);
-}
+#define add_note(notes, ...) text_append(notes, ", ", __VA_ARGS__)
 
 static void add_energy(struct table *table, const struct report_region *region, const char *rail,
 		       const struct estimate *estimate, double net_j)
@@ -129,11 +123,10 @@ static void print_clocks(const struct report *report, FILE *out)
 		struct clock_fit fit = clock_note_fit(*clock);
 		AUTO_FREE char *latencies = NULL;
 
-		FOR_EACH(way, (*clock)->ways, (*clock)->way_count) {
+		FOR_EACH(way, (*clock)->ways, (*clock)->way_count)
 			add_note(&latencies, "%s %s to %s", way->name,
 				 DURATION_TEXT(way->least_latency_ns),
 				 DURATION_TEXT(way->greatest_latency_ns));
-		}
 		table_add(&table, "%s", (*clock)->name ?: "unnamed");
 		table_add(&table, fit.has_offset ? "%+.6f s" : "-", seconds_from_ns(fit.offset_ns));
 		table_add_amount(&table,

@@ -32,7 +32,7 @@ struct change {
 	/* The 95% confidence interval of the difference. */
 	double low, high;
 	enum verdict verdict;
-	/* The change passes --fail-above, but its confidence interval extends above the limit. */
+	/* The confidence interval includes the --fail-above limit, so the check does not fail. */
 	bool inconclusive;
 	bool fails;
 };

@@ -78,7 +78,6 @@ static char *check_slow_counter(const struct stat_result *result, const struct s
 {
 	if (!series->rail || series->counter_state != COUNTER_TOO_SLOW)
 		return NULL;
-
 	return xasprintf(
 		"the counter of %s did not move in %s, so its energy is unknown: the job is "
 		"too short for it, and a run must last at least %s",
@@ -93,7 +92,6 @@ static char *check_stopped_counter(const struct stat_result *result, const struc
 				 series->name);
 	if (!series->rail || series->counter_state != COUNTER_FROZEN)
 		return NULL;
-
 	return xasprintf("the counter of %s stood still for %s, so its energy may be too low",
 			 series->name, SECONDS_TEXT(series->rail->figures.frozen_s));
 }

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "base/text.h"
+#include "agent/analysis/common/formatting.h"
 
 /* An option with no letter has this plus its index as its argp key. */
 #define FIRST_LONG_KEY 0x100
@@ -35,10 +35,10 @@ const char *flag_text(const char *text, void *value)
 
 void usage_error(const char *format, ...)
 {
-	AUTO_FREE char *message = FORMAT_ARGS(format);
-	AUTO_FREE char *safe = text_for_terminal(message);
+	char *message = FORMAT_ARGS(format);
 
-	fprintf(stderr, "%s: %s\n", title, safe);
+	print_line(stderr, "%s: %s", title, message);
+	free(message);
 	argp_help(&(struct argp){}, stderr, ARGP_HELP_SEE, title);
 	exit(EXIT_USAGE);
 }
@@ -100,9 +100,10 @@ static void parse(struct parser *parser, int argc, char **argv)
 			(struct argp_option){ flag->name, key, flag->argument, 0, flag->help };
 	}
 	argp_err_exit_status = EXIT_USAGE;
-	argp_parse(
-		&(struct argp){ parser->options, parse_key, command->usage, command->description },
-		argc, argv, in_order ? ARGP_IN_ORDER : 0, NULL, parser);
+	/* argp leaks memory if it is given an empty table. */
+	argp_parse(&(struct argp){ parser->flag_count ? parser->options : NULL, parse_key,
+				   command->usage, command->description },
+		   argc, argv, in_order ? ARGP_IN_ORDER : 0, NULL, parser);
 	free(parser->options);
 	free(parser->flags);
 }

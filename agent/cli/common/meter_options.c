@@ -152,7 +152,7 @@ bool meter_options_find_rails(struct context *context)
 	if (!context->rails.count)
 		log_error("no power rails found; 'railtrace list' says why, and --sim gives a "
 			  "simulated board");
-	else if (!context->served_count)
+	else if (!context->selected_count)
 		log_error("no rail is chosen; 'railtrace list' shows their names");
-	return context->served_count;
+	return context->selected_count;
 }

@@ -19,30 +19,9 @@ enum content {
 	CONTENT_OTHER,
 };
 
-struct first_read {
-	bool done, is_trace;
-};
-
-static bool read_once(void *context)
-{
-	struct first_read *read = context;
-	bool is_first = !read->done;
-
-	read->done = true;
-	return is_first;
-}
-
-/* Only the first packet counts, since any large file has bytes that look like one. */
-static void note_packet(void *context, const struct packet *packet)
-{
-	((struct first_read *)context)->is_trace |=
-		!packet->offset && (packet->kind || packet->sequence || packet->timestamp);
-}
-
 static enum content content_of(const char *path)
 {
 	AUTO_FREE char *target = NULL;
-	struct first_read read = {};
 	struct stat status;
 
 	if (output_path_is_stdout(path) || output_path_resolve(path, false, &target) < 0 ||
@@ -55,8 +34,7 @@ static enum content content_of(const char *path)
 		return CONTENT_OTHER;
 	if (flight_file_is_ours(fd) && flight_file_count_records(fd, 1))
 		return CONTENT_FLIGHT;
-	reader_run(fd, &(struct reader_visitor){ note_packet, .will_read = read_once }, &read);
-	return read.is_trace ? CONTENT_TRACE : CONTENT_OTHER;
+	return reader_finds_trace(fd) ? CONTENT_TRACE : CONTENT_OTHER;
 }
 
 static void refuse_to_replace(const char *path, const char *what)

@@ -164,4 +164,9 @@ static void discover(struct inventory *inventory, const struct sources *sources)
 	sysfs_visit(sources->sysfs, SUPPLIES, "", visit, inventory);
 }
 
-const struct backend power_supply_backend = { SUPPLIES, .discover = discover };
+const struct backend power_supply_backend = {
+	SUPPLIES,
+	.attributes = "type|usb_type|status|present|online|scope|technology|manufacturer|"
+		      "model_name|capacity*|@(voltage|current|power|energy|charge|input)_*",
+	.discover = discover,
+};

@@ -22,7 +22,7 @@ static void collect(void *context, const struct point *points, size_t count)
 	struct bench *bench = context;
 
 	FOR_EACH(point, points, count) {
-		if (point->flags & POINT_NOTICE)
+		if (point->flags & POINT_GAP_START)
 			continue;
 		bench->points++;
 		bench->gaps += point->gap != GAP_NONE;
