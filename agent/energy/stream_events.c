@@ -28,7 +28,7 @@ void write_status_event(struct writer *writer, const struct stream_status *statu
 }
 
 static void write_rail_event(const struct stream_rail *rail, const struct flow *flow,
-		       const struct rail_description *description, int64_t time_ns)
+			     const struct rail_description *description, int64_t time_ns)
 {
 	const struct total_facts *facts = &description->facts;
 	struct event event = event_new(EVENT_RAIL, time_ns);

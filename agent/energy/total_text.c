@@ -44,11 +44,9 @@ static void list_add(struct list *list, char *item)
 		free(item);
 		return;
 	}
-
-	AUTO_FREE char *head = list->head;
-	AUTO_FREE char *last = list->last;
-
-	list->head = head ? xasprintf("%s, %s", head, last) : xstrdup(last);
+	if (list->last)
+		text_append(&list->head, ", ", "%s", list->last);
+	free(list->last);
 	list->last = item;
 }
 
@@ -125,7 +123,7 @@ char *total_describe(const struct total *total)
 	AUTO_FREE char *subject =
 		excluded ? xasprintf("The total does not include %s. It", excluded) : NULL;
 
-	return xasprintf("%s holds %s%s.%s%s%s", subject ?: "The total", parts, caveat,
+	return xasprintf("%s includes %s%s.%s%s%s", subject ?: "The total", parts, caveat,
 			 left_out ? " It leaves out " : "", left_out ?: "", left_out ? "." : "");
 }
 

@@ -71,10 +71,10 @@ static void apply_config(struct context *context)
 	context->rule_problem = rails_configure(&context->rails, context->config);
 	context->selected_count = 0;
 	FOR_EACH(rail, context->rails.all, context->rails.count) {
-		(*rail)->served =
+		(*rail)->selected =
 			rail_is_chosen(*rail, context->patterns ?: context->config->rails) &&
 			!is_removed(context, *rail);
-		context->selected_count += (*rail)->served;
+		context->selected_count += (*rail)->selected;
 	}
 }
 

@@ -251,7 +251,7 @@ const struct rail *rail_selected_parent(const struct rail *rail)
 {
 	do
 		rail = rail->parent;
-	while (rail && !rail->served);
+	while (rail && !rail->selected);
 	return rail;
 }
 

@@ -107,7 +107,7 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 		struct rail *rail = rails->all[i];
 
 		LIST_FOREACH(listener, &recorder->listeners, link)
-			if (listener->period_of && rail->served)
+			if (listener->period_of && rail->selected)
 				request_period(&requests[i], listener->period_of(listener, rail));
 		requests[i].calibration = rail->spec.calibration;
 		requests[i].tuning = rail->tuning;
@@ -131,7 +131,7 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 static void add_rails_to_streams(const struct recorder *recorder, struct stream *stream)
 {
 	FOR_EACH(rail, recorder->context->rails.all, recorder->context->rails.count)
-		if ((*rail)->present && (*rail)->served)
+		if ((*rail)->present && (*rail)->selected)
 			stream_add_if_chosen(stream, *rail);
 }
 
@@ -144,7 +144,7 @@ static void search_if_needed(struct recorder *recorder)
 		rediscovery_request(&recorder->rediscovery, SEARCH_INTERVAL_NS);
 	/* Even with udev, search occasionally, since udevd may not be running. */
 	FOR_EACH(rail, context->rails.all, context->rails.count)
-		if ((*rail)->served && (*rail)->status.sampled &&
+		if ((*rail)->selected && (*rail)->status.sampled &&
 		    meters_is_missing(&recorder->meters, *rail))
 			rediscovery_request(&recorder->rediscovery,
 					    has_udev ? UDEV_SEARCH_INTERVAL_NS
@@ -260,7 +260,7 @@ static void on_found(struct rediscovery *rediscovery, struct inventory *inventor
 	meters_update(&recorder->meters, rails, inventory, distribute, recorder);
 	update_rails(recorder);
 	FOR_EACH(rail, rails->all, rails->count) {
-		if (!(*rail)->served || (*rail)->present == was_present[(*rail)->number])
+		if (!(*rail)->selected || (*rail)->present == was_present[(*rail)->number])
 			continue;
 		log_event(LOG_INFO, (*rail)->present ? "rail_added" : "rail_removed", (*rail)->name,
 			  "rail %s %s", (*rail)->name, (*rail)->present ? "came" : "went");

@@ -71,10 +71,10 @@ char *named_meter_id(const struct named_meter *named)
 {
 	char *id = named_meter_path(named);
 
-	text_append(&id, "\n", named->name ?: "");
+	text_append(&id, "\n", "%s", named->name ?: "");
 	FOR_EACH(option, named->options, named->option_count) {
-		text_append(&id, "\n", option->key->key);
-		text_append(&id, "=", option->text);
+		text_append(&id, "\n", "%s", option->key->key);
+		text_append(&id, "=", "%s", option->text);
 	}
 	return id;
 }
