@@ -43,7 +43,7 @@ static char *unknown_kind(void)
 	const struct meter_kind *kind;
 
 	for (size_t i = 0; (kind = kind_at(i)); i++) {
-		text_append(&list, kind_at(i + 1) ? ", " : " or ", kind->name);
+		text_append(&list, kind_at(i + 1) ? ", " : " or ", "%s", kind->name);
 		text_append(&list, ":", "%s", kind->placeholder);
 	}
 	return xasprintf("write %s; '--meter help' describes them", list ?: "KIND:TARGET");
