@@ -83,6 +83,13 @@ def test_only_a_search_of_this_machine_asks_for_gpus_that_sysfs_lacks(agent, sys
     assert (listing["rails"], listing["skipped"]) == ([], [])
 
 
+def test_nvml_gets_no_chance_to_load_the_driver_for_a_gpu(agent, sysfs, nvml):
+    gpu = nvml.add(listed=False)
+    write(sysfs.root / "bus/pci/devices" / gpu.device.name, {"vendor": "0x10de"})
+    listing = agent.listing("--sysfs", "/sys", wrapper=sysfs.as_the_machines())
+    assert (listing["rails"], listing["skipped"], gpu.calls) == ([], [], [])
+
+
 def test_each_fault_has_its_cause_and_cure(agent, sysfs, nvml, reader):
     def reasons():
         return [skipped["reason"] for skipped in agent.listing()["skipped"]]

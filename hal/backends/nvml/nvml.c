@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Finds NVIDIA's GPUs. It asks sysfs first, since NVML would wake those that sleep. */
+#include <fcntl.h>
+#include <glob.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -12,6 +15,7 @@
 /* NVIDIA states no update period. Studies of the sensor find up to this. */
 #define UPDATE_NS (100 * NS_PER_MS)
 #define MAX_UNLISTED_GPUS 256
+#define PCI_VENDOR "0x10de"
 
 static void skip(struct inventory *inventory, const struct device *device, enum nvml_status status)
 {
@@ -123,13 +127,36 @@ static void add_by_index(struct inventory *inventory, const struct nvml *nvml, u
 	device_done(&device);
 }
 
-/* WSL and sandboxes such as gVisor have NVML, but no PCI devices in sysfs. */
-static void add_unlisted(struct inventory *inventory)
+/* NVML would load the driver for such a GPU, and so wake it. */
+static bool has_gpu_without_driver(void)
+{
+	glob_t vendors = {};
+	bool found = false;
+
+	if (access("/dev/nvidiactl", F_OK) < 0)
+		(void)glob("/sys/bus/pci/devices/*/vendor", GLOB_NOSORT, NULL, &vendors);
+	FOR_EACH(path, vendors.gl_pathv, vendors.gl_pathc) {
+		struct attribute vendor = {};
+
+		(void)attribute_open(&vendor, *path);
+		found |= attribute_starts_with(&vendor, PCI_VENDOR) > 0;
+		attribute_close(&vendor);
+	}
+	globfree(&vendors);
+	return found;
+}
+
+/* WSL and some sandboxes have NVML, but no GPU in sysfs. Returns false if there is no driver. */
+static bool add_unlisted(struct inventory *inventory)
 {
 	const struct device library = { .path = NVML_LIBRARY };
 	struct nvml nvml;
 	unsigned count = 0;
-	enum nvml_status status = nvml_load(&nvml) ?: NVML_CALL(&nvml, init);
+
+	if (nvml_load(&nvml) || has_gpu_without_driver())
+		return false;
+
+	enum nvml_status status = NVML_CALL(&nvml, init);
 
 	if (status == NVML_OK) {
 		status = NVML_CALL(&nvml, count, &count);
@@ -137,27 +164,56 @@ static void add_unlisted(struct inventory *inventory)
 			add_by_index(inventory, &nvml, i);
 		(void)NVML_CALL(&nvml, shutdown);
 	}
-	if (status && status != NVML_NO_LIBRARY && status != NVML_NO_DRIVER &&
-	    status != NVML_NO_GPU)
+	if (status && status != NVML_NO_DRIVER && status != NVML_NO_GPU)
 		skip(inventory, &library, status);
+	return status != NVML_NO_DRIVER;
+}
+
+/* Returns whether it is worth asking NVML again for GPUs that sysfs does not list. */
+static bool add_gpus(struct inventory *inventory, const char *sysfs, bool try_unlisted)
+{
+	size_t before = inventory->meter_count + inventory->skipped_count;
+
+	sysfs_visit(sysfs, NVIDIA_DIRECTORY, "", visit, inventory);
+	return try_unlisted && is_real_sysfs(sysfs) &&
+	       inventory->meter_count + inventory->skipped_count == before &&
+	       add_unlisted(inventory);
+}
+
+/*
+ * The stub library in NVIDIA's toolkit prints a warning on standard output, which may be JSON or a
+ * trace. No other thread runs during the first search, so that output can be moved aside.
+ */
+static bool add_gpus_quietly(struct inventory *inventory, const char *sysfs)
+{
+	AUTO_CLOSE int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+
+	(void)fflush(stdout);
+	if (output >= 0)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+
+	bool has_unlisted = add_gpus(inventory, sysfs, true);
+
+	(void)fflush(stdout);
+	if (output >= 0)
+		dup2(output, STDOUT_FILENO);
+	return has_unlisted;
 }
 
 static void discover(struct inventory *inventory, const struct sources *sources)
 {
-	static atomic_bool has_searched;
-	size_t first = inventory->meter_count, skipped = inventory->skipped_count;
+	static atomic_bool has_searched, has_unlisted;
+	size_t first = inventory->meter_count;
 
-	sysfs_visit(sources->sysfs, NVIDIA_DIRECTORY, "", visit, inventory);
-	if (inventory->meter_count == first && inventory->skipped_count == skipped &&
-	    is_real_sysfs(sources->sysfs))
-		add_unlisted(inventory);
-	/*
-	 * Opening a GPU can take seconds, so the first search leaves them open for the recording
-	 * that may follow. Later ones must not, or the main loop would have to close their copies.
-	 */
-	if (atomic_exchange(&has_searched, true))
-		for (size_t i = first; i < inventory->meter_count; i++)
-			gpu_close((struct gpu *)inventory->meters[i]);
+	/* Opening a GPU can take seconds, so this leaves them open for a recording that follows. */
+	if (!atomic_exchange(&has_searched, true)) {
+		has_unlisted = add_gpus_quietly(inventory, sources->sysfs);
+		return;
+	}
+	add_gpus(inventory, sources->sysfs, has_unlisted);
+	/* Most of these are copies that the main loop frees, and it must not wait for NVML. */
+	for (size_t i = first; i < inventory->meter_count; i++)
+		gpu_close((struct gpu *)inventory->meters[i]);
 }
 
 const struct backend nvml_backend = { .directory = NVIDIA_DIRECTORY, .discover = discover };
