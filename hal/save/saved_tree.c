@@ -317,8 +317,8 @@ static void save_device(struct reader *reader, const struct backend *backend, co
 	/* IIO drivers sleep between reads by design, but a GPU must be left asleep. */
 	reader->asleep = is_hwmon && chip && is_asleep(chip);
 	reader->deadline_ns = now_ns() + DEVICE_TIMEOUT_NS;
-	save_attributes(reader, folder, backend->attributes ?: "", true);
-	save_attributes(reader, scan_elements, backend->attributes ?: "", true);
+	save_attributes(reader, folder, backend->attributes, true);
+	save_attributes(reader, scan_elements, backend->attributes, true);
 	/* A powercap zone's `device` is its parent zone, which is saved separately. */
 	if (!chip || strstr(backend->directory, "powercap"))
 		return;
@@ -338,7 +338,8 @@ void saved_tree_read(struct saved_tree *tree, const char *root)
 	FOR_EACH(path, machine_files, COUNT_OF(machine_files))
 		save_file_at(&reader, root, *path);
 	for (size_t i = 0; (backend = backend_at(i)); i++) {
-		if (!backend->directory || backend->required_attribute)
+		/* Without attributes, a copy would only lead to this machine's own device. */
+		if (!backend->attributes || backend->required_attribute)
 			continue;
 
 		AUTO_FREE char *folder = save_folders(&reader, root, backend->directory);

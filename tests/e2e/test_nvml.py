@@ -83,6 +83,12 @@ def test_only_a_search_of_this_machine_asks_for_gpus_that_sysfs_lacks(agent, sys
     assert (listing["rails"], listing["skipped"]) == ([], [])
 
 
+def test_a_saved_tree_does_not_lead_to_this_machines_gpu(agent, sysfs, nvml):
+    gpu = nvml.add()
+    sysfs.meter("cpu", 1_000_000)
+    assert list(agent.rails("--save", "copy")) == ["cpu"] and gpu.calls == []
+
+
 def test_nvml_gets_no_chance_to_load_the_driver_for_a_gpu(agent, sysfs, nvml):
     gpu = nvml.add(listed=False)
     write(sysfs.root / "bus/pci/devices" / gpu.device.name, {"vendor": "0x10de"})
