@@ -8,11 +8,13 @@ set(RAILTRACE_BUS_POLICY_DIR ${CMAKE_INSTALL_DATADIR}/dbus-1/system.d CACHE STRI
 
 install(FILES railtrace.sysusers DESTINATION ${RAILTRACE_SYSUSERS_DIR} RENAME railtrace.conf)
 install(FILES 60-railtrace.rules DESTINATION ${RAILTRACE_UDEV_RULES_DIR})
+install(PROGRAMS scripts/railtrace-ipmi scripts/railtrace-redfish scripts/railtrace-sigrok TYPE BIN)
 
 # Without libsystemd the daemon has no bus, and would never tell the unit that it is ready.
 if(RAILTRACE_WITH_SYSTEMD)
   install(FILES org.railtrace.Daemon1.conf DESTINATION ${RAILTRACE_BUS_POLICY_DIR})
   install(FILES railtrace.service DESTINATION ${RAILTRACE_UNIT_DIR})
+  install(DIRECTORY drop-ins DESTINATION ${CMAKE_INSTALL_DATADIR}/railtrace)
   # The program's path is set while installing, since `cmake --install --prefix` can change it.
   string(CONFIGURE [[
     get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)

@@ -31,6 +31,14 @@ class Service:
         self.machine.write(f"{DROP_INS}/{name}", found[1])
         self.machine.run("systemctl daemon-reload")
 
+    def copy_drop_in(self, pattern: str) -> None:
+        copy = f"cp /usr/share/railtrace/drop-ins/{pattern} {DROP_INS}"
+        self.machine.run(f"mkdir -p {DROP_INS}; {copy}; systemctl daemon-reload")
+
+    def wait_to_say(self, text: str) -> None:
+        journal = f"journalctl -q -o cat _SYSTEMD_INVOCATION_ID={self.show('InvocationID')}"
+        eventually(lambda: text in self.machine.run(journal), text)
+
     def show(self, name: str) -> str:
         return self.machine.run(f"systemctl show --value --property {name} railtrace")
 
