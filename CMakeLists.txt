@@ -86,6 +86,8 @@ endfunction()
 
 file(GLOB boards CONFIGURE_DEPENDS config/boards/*.conf)
 embed_files(boards.inc NAME_WLE ${boards})
+file(GLOB formats CONFIGURE_DEPENDS config/formats/*.conf)
+embed_files(formats.inc NAME_WLE ${formats})
 
 # The report's page holds its plot library, and that library's licence.
 find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs

@@ -24,12 +24,22 @@ static const struct {
 };
 
 /* The units that may follow one of those prefixes. Unicode has two signs for the ohm. */
-static const char *const base_units[] = {
-	[QUANTITY_TIME] = "s sec secs second seconds",
-	[QUANTITY_POWER] = "W watt watts",
-	[QUANTITY_CURRENT] = "A Adc amp amps ampere amperes",
-	[QUANTITY_VOLTAGE] = "V Vdc volt volts",
-	[QUANTITY_RESISTANCE] = "Ohm Ohms R \u03a9 \u2126",
+static const struct {
+	const char *words;
+	enum quantity quantity;
+	int multiple;
+	/* A spelling that counts only in this letter case, or "NAS" would be nA s. */
+	const char *exact;
+} base_units[] = {
+	{ "s sec secs second seconds", QUANTITY_TIME, 1 },
+	{ "W watt watts", QUANTITY_POWER, 1 },
+	{ "A Adc amp amps ampere amperes", QUANTITY_CURRENT, 1 },
+	{ "V Vdc volt volts", QUANTITY_VOLTAGE, 1 },
+	{ "J joule joules", QUANTITY_ENERGY, 1, "Ws" },
+	{ "Wh Whr watthours watt-hours", QUANTITY_ENERGY, 3600 },
+	{ "coulomb coulombs", QUANTITY_CHARGE, 1, "As" },
+	{ "Ah Ahr", QUANTITY_CHARGE, 3600 },
+	{ "Ohm Ohms R \u03a9 \u2126", QUANTITY_RESISTANCE, 1 },
 };
 
 static const struct {
@@ -56,12 +66,15 @@ static struct unit unit_of_quantity(const char *text, enum quantity quantity)
 	FOR_EACH(other, other_units, COUNT_OF(other_units))
 		if (other->unit.quantity == quantity && text_is_one_of(text, other->words))
 			return other->unit;
-	FOR_EACH(prefix, prefixes, quantity < COUNT_OF(base_units) ? COUNT_OF(prefixes) : 0) {
-		size_t length = strlen(prefix->text);
+	FOR_EACH(base, base_units, COUNT_OF(base_units)) {
+		FOR_EACH(prefix, prefixes, base->quantity == quantity ? COUNT_OF(prefixes) : 0) {
+			size_t length = strlen(prefix->text);
 
-		if (strncasecmp(text, prefix->text, length) == 0 &&
-		    text_is_one_of(text + length, base_units[quantity]))
-			return (struct unit){ quantity, prefix->exponent, 1 };
+			if (strncasecmp(text, prefix->text, length) == 0 &&
+			    (text_is_one_of(text + length, base->words) ||
+			     text_equal(text + length, base->exact)))
+				return (struct unit){ quantity, prefix->exponent, base->multiple };
+		}
 	}
 	return (struct unit){};
 }
@@ -71,9 +84,10 @@ struct unit unit_parse(const char *text)
 	struct unit unit = {};
 
 	/* In a log, m may be metres, Pa is a pressure, and MW may be megawatts or milliwatts. */
-	if (text_is_one_of(text, "m") || text_equal(text, "Pa") || text_equal(text, "MW"))
+	if (text_is_one_of(text, "m") || text_equal(text, "Pa") || text_equal(text, "MW") ||
+	    text_equal(text, "MJ") || (*text == 'M' && text_is_one_of(text, "MWh")))
 		return unit;
-	for (enum quantity each = QUANTITY_TIME; each <= QUANTITY_VOLTAGE && !unit.quantity; each++)
+	for (enum quantity each = QUANTITY_TIME; each <= QUANTITY_CHARGE && !unit.quantity; each++)
 		unit = unit_of_quantity(text, each);
 	return unit;
 }

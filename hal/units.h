@@ -12,6 +12,8 @@ enum quantity {
 	QUANTITY_POWER,
 	QUANTITY_CURRENT,
 	QUANTITY_VOLTAGE,
+	QUANTITY_ENERGY,
+	QUANTITY_CHARGE,
 	/* These occur only in flags and in the configuration. */
 	QUANTITY_RESISTANCE,
 	QUANTITY_RATE,
@@ -20,7 +22,7 @@ enum quantity {
 	QUANTITY_PPM,
 };
 
-/* A unit is `multiple` * 10^`exponent` base units (s, W, Hz, bytes). Zeroed means unknown. */
+/* A unit is `multiple` * 10^`exponent` base units (s, W, J, Hz, bytes). Zeroed means unknown. */
 struct unit {
 	enum quantity quantity;
 	int exponent, multiple;
@@ -56,7 +58,7 @@ double amount_parse(const char *text, enum quantity quantity);
 /* The same for a time, which may be negative. It is exact to the nanosecond. */
 bool amount_parse_ns(const char *text, int64_t *ns);
 
-/* Parses a log's unit of time, power, current or voltage. Returns a zeroed unit if invalid. */
+/* Parses a unit of a quantity that a log can hold. Returns a zeroed unit if invalid. */
 struct unit unit_parse(const char *text);
 /* Parses a log's number. If it shows which mark is the decimal one, that goes into `notation`. */
 enum number_status number_parse(const char *text, struct notation *notation, struct number *number);

@@ -5,6 +5,7 @@
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
 #include "base/text_file.h"
+#include "hal/logs/formats.h"
 #include "proto/write/file_sink.h"
 
 static struct {
@@ -25,39 +26,43 @@ static int write_trace(struct file_sink *file, void *context)
 	const char *name = args.in == stdin ? "standard input" : args.path;
 
 	args.in = piped_input_open(args.in);
-	return import_csv(args.in, name, &import_options, &file->sink);
+	return import_log(args.in, name, &import_options, &file->sink);
 }
 
 static int run(char **arguments, size_t count)
 {
 	if (!count)
-		usage_error("name the CSV file to import");
+		usage_error("name the log to import");
 	if (count > 1)
-		usage_error("name one CSV file; 'railtrace merge' joins the traces");
+		usage_error("name one log; 'railtrace merge' joins the traces");
 	args.path = arguments[0];
 	output_check_trace_path(args.output);
 	output_check_not_input(args.output, args.path, "the CSV file");
 	/* `import -o *.csv` would overwrite the first CSV file. */
 	output_check_not_named_like(args.output, args.path);
 	output_check_not_named_like(args.output, ".csv");
-	args.in = text_file_open(args.path);
-	if (!args.in)
-		return EXIT_FAILURE;
 
-	int status = output_write_file(
-		&(struct output_job){ args.output, write_trace, .compress = args.compress });
+	struct log_formats *formats = log_formats_load(import_options.log.format);
+	int status = EXIT_FAILURE;
 
-	fclose(args.in);
+	import_options.log.formats = formats;
+	if (formats && (args.in = text_file_open(args.path))) {
+		status = output_write_file(&(struct output_job){ args.output, write_trace,
+								 .compress = args.compress });
+		fclose(args.in);
+	}
+	log_formats_free(formats);
 	return status;
 }
 
 const struct command import_command = {
 	.name = "import",
-	.summary = "Convert a bench instrument's CSV file to a trace",
+	.summary = "Convert an instrument's or a tool's log to a trace",
 	.usage = "FILE",
-	.description = "Convert a bench instrument's CSV file to a trace. The file has columns for "
-		       "time and power, or for time, current and voltage. Columns and units are "
-		       "read from the header line, unless options name them.",
+	.description = "Convert an instrument's or a tool's log to a trace. The log is a table "
+		       "such as a CSV file, lines of named values, or the output of a known tool. "
+		       "It has times, and power, energy, or current or charge with a voltage. "
+		       "Columns and units are read from the log, unless options name them.",
 	.flags = flags,
 	.group = &import_flags,
 	.run = run,

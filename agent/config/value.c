@@ -56,13 +56,6 @@ const char *value_rate(const char *text, void *value)
 		       : "the rate must be from 0.01 to 20000 Hz";
 }
 
-const char *value_row_rate(const char *text, void *value)
-{
-	return store_amount(text, QUANTITY_RATE, 1e-5, 1e9, value)
-		       ? NULL
-		       : "write the rows per second, up to 1000MHz, such as 5000, 0.5 or 100kHz";
-}
-
 const char *value_scan_rate(const char *text, void *value)
 {
 	AUTO_FREE char *copy = xstrdup(text);

@@ -15,7 +15,7 @@ struct voltage_choice {
 typedef const char *value_parser(const char *text, void *value);
 
 /* A double, in hertz: for polling, for a simulated buffer, and for the rows of a log. */
-value_parser value_rate, value_scan_rate, value_row_rate;
+value_parser value_rate, value_scan_rate;
 /* A double: watts, a factor, percent, a count, and seconds. */
 value_parser value_watts, value_positive_watts, value_gain, value_percent, value_averaging,
 	value_conversion_time;

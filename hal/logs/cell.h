@@ -6,6 +6,8 @@
 
 /* For messages about a column: the name of its quantity, and a few of that quantity's units. */
 const char *quantity_name(enum quantity quantity);
+/* The name with its article. */
+const char *quantity_phrase(enum quantity quantity);
 const char *quantity_units(enum quantity quantity);
 
 /* Whether the cell is blank, "NaN" or the like. */
@@ -14,3 +16,7 @@ bool cell_is_missing(const char *text);
 bool cell_is_overload(const char *text);
 /* Whether the cell looks like a number, a date or a time of day, in any notation. */
 bool cell_is_value(const char *text);
+/* Whether the cell is a number, with or without a unit. `number` gets it. */
+bool cell_is_number(const char *text, struct number *number);
+/* Whether the cell equals the pattern, in which * stands for any text. Letter case is ignored. */
+bool cell_matches(const char *text, const char *pattern);

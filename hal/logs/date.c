@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 
 #define LAST_YEAR 2110
@@ -27,7 +28,7 @@ static bool scan_word(const char **at, const char *word)
 	return true;
 }
 
-static enum date_kind scan_date(const char **at, struct calendar *calendar, struct tm *date)
+static enum date_kind scan_numeric_date(const char **at, struct calendar *calendar, struct tm *date)
 {
 	int first, second, third;
 
@@ -51,14 +52,29 @@ static enum date_kind scan_date(const char **at, struct calendar *calendar, stru
 
 		bool day_first = calendar->order == DATES_DAY_FIRST;
 
-		*date = (struct tm){ .tm_year = third,
+		*date = (struct tm){ .tm_year = third < 70 ? third + 2000 : third,
 				     .tm_mon = day_first ? second : first,
 				     .tm_mday = day_first ? first : second };
 	}
-	if (date->tm_year < 1970 || date->tm_year > LAST_YEAR)
-		return DATE_NONE;
 	date->tm_year -= 1900;
 	date->tm_mon--;
+	return DATE_WALL;
+}
+
+static enum date_kind scan_date(const char **at, struct calendar *calendar, struct tm *date)
+{
+	static const char *const patterns[] = { "%d-%b-%Y", "%d %b %Y", "%b %d %Y", "%b %d, %Y",
+						"%Y%m%d" };
+	const char *start = *at;
+	enum date_kind kind = scan_numeric_date(at, calendar, date);
+
+	FOR_EACH(pattern, patterns, COUNT_OF(patterns))
+		if (!kind && (*at = strptime(start, *pattern, date)))
+			kind = DATE_WALL;
+	if (kind != DATE_WALL)
+		return kind;
+	if (date->tm_year < 70 || date->tm_year > LAST_YEAR - 1900)
+		return DATE_NONE;
 
 	/* timegm() moves a day that does not exist into another month. */
 	struct tm checked = *date;
@@ -102,12 +118,12 @@ static bool scan_time(const char **at, bool has_date, struct tm *time, int64_t *
 	int seconds = 0;
 
 	if (!scan_number(at, 1, has_date ? 2 : 5, &time->tm_hour) || !scan_word(at, ":") ||
-	    !scan_number(at, 2, 2, &time->tm_min))
+	    !scan_number(at, 1, 2, &time->tm_min))
 		return false;
 
 	bool has_seconds = scan_word(at, ":");
 
-	if (has_seconds ? !scan_number(at, 2, 2, &seconds) : !has_date)
+	if (has_seconds ? !scan_number(at, 1, 2, &seconds) : !has_date)
 		return false;
 	*within_minute_ns = seconds * NS_PER_S;
 	*resolution_ns = has_seconds ? NS_PER_S : 60 * NS_PER_S;
@@ -163,11 +179,12 @@ enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *
 						minute.tm_mon, minute.tm_year })
 			 : (minute.tm_hour * 60 + minute.tm_min) * 60;
 
-	if (*text)
+	/* The Arduino serial monitor puts an arrow after its times. */
+	if (*text && strcmp(text, "->") != 0)
 		return DATE_NONE;
 	if (has_zone) {
 		minute_s -= east_s;
-	} else if (has_date) {
+	} else if (has_date && !calendar->is_utc) {
 		/* Cache the result, since mktime() checks the time zone file on every call. */
 		if (!calendar->assumed_zone || calendar->minute_s != minute_s) {
 			minute.tm_isdst = -1;

@@ -14,6 +14,8 @@ enum date_order {
 /* The date parser's state for one file. Start with it zeroed, except perhaps for `order`. */
 struct calendar {
 	enum date_order order;
+	/* A time without a zone is in UTC, and not local. */
+	bool is_utc;
 	/* Some time had no time zone, so local time was assumed. */
 	bool assumed_zone;
 	/* A cache for mktime(): the last minute, in Unix seconds as UTC and as local time. */

@@ -4,6 +4,7 @@
 
 #include "hal/logs/layout.h"
 
-/* Logs the reason if it fails. Call layout_done() either way. */
-int detect_layout(struct layout *layout, const struct rows *rows,
-		  const struct log_options *options);
+/* Sets the layout's header, first row, columns and choices, or else its error. */
+bool detect_data(struct layout *layout);
+/* Whether any cell is a number, a time, or a word for a missing one. */
+bool row_has_value(const struct row *row);

@@ -10,6 +10,8 @@
 
 #define SEPARATORS " \t\r\n_-/:,()[]{}"
 
+#define STEP_WORDS "interval delta dt period duration step"
+
 static enum quantity quantity_of_word(const char *word)
 {
 	static const char *const words[] = {
@@ -25,6 +27,22 @@ static enum quantity quantity_of_word(const char *word)
 	return QUANTITY_NONE;
 }
 
+/* These words name a quantity only beside its unit: "Charge current (A)" is no charge. */
+static bool repeats_unit(const struct heading *heading, const char *word)
+{
+	static const char *const words[] = {
+		[QUANTITY_POWER] = "watt watts",
+		[QUANTITY_CURRENT] = "ampere amperes amps",
+		[QUANTITY_VOLTAGE] = "volts",
+		[QUANTITY_ENERGY] = "e energy power cumulative accumulated",
+		[QUANTITY_CHARGE] = "q charge capacity cumulative accumulated",
+	};
+	enum quantity quantity = heading->unit.quantity;
+
+	return quantity >= QUANTITY_POWER && text_is_one_of(word, words[quantity]) &&
+	       (quantity >= QUANTITY_VOLTAGE || strcmp(word, heading->title) != 0);
+}
+
 struct unit heading_unit(const char *cell)
 {
 	AUTO_FREE char *text = xstrdup(cell + strspn(cell, "([{ "));
@@ -38,8 +56,7 @@ static bool is_auxiliary_word(const char *word)
 	return text_is_one_of(
 		word,
 		"min max minimum maximum peak pk pp limit lim cap tdp rated threshold range set "
-		"setpoint std stddev ripple noise shunt burden factor apparent reactive "
-		"interval delta dt period duration step");
+		"setpoint std stddev ripple noise shunt burden factor apparent reactive");
 }
 
 /*
@@ -52,8 +69,10 @@ static bool has_auxiliary_affix(const char *word)
 		AUTO_FREE char *start = xasprintf("%.*s", (int)cut, word);
 		const char *end = word + cut;
 
-		if ((quantity_of_word(start) && is_auxiliary_word(end)) ||
-		    (is_auxiliary_word(start) && end[1] && quantity_of_word(end)))
+		if ((quantity_of_word(start) &&
+		     (is_auxiliary_word(end) || text_is_one_of(end, STEP_WORDS))) ||
+		    ((is_auxiliary_word(start) || text_is_one_of(start, STEP_WORDS)) && end[1] &&
+		     quantity_of_word(end)))
 			return true;
 	}
 	return false;
@@ -83,6 +102,9 @@ static char *parse_parts(struct heading *heading, const char *word)
 
 		part[strcspn(part, "0123456789")] = '\0';
 		heading->is_auxiliary |= is_auxiliary_word(part) || has_auxiliary_affix(part);
+		heading->mentions_step |= text_is_one_of(part, STEP_WORDS);
+		heading->mentions_total |=
+			text_is_one_of(part, "total cumulative cum accumulated counter");
 		if (!quantity || quantity != heading->unit.quantity)
 			end = mempcpy(end, word + skipped, size - skipped);
 	}
@@ -96,11 +118,22 @@ static void parse_word(struct heading *heading, const char *word)
 	AUTO_FREE char *stem = xasprintf("%.*s", (int)letters, word);
 	enum quantity quantity = quantity_of_word(stem);
 
+	if (!heading->unit.quantity &&
+	    (text_is_one_of(stem, "pf powerfactor cosphi") ||
+	     (text_is_one_of(stem, "factor") && heading->quantity == QUANTITY_POWER))) {
+		heading->is_power_factor = true;
+		if (word[letters])
+			text_append(&heading->channel, "_", "%s", word + letters);
+		return;
+	}
+	heading->mentions_time |= quantity == QUANTITY_TIME;
 	heading->mentions_date |= text_is_one_of(word, "date");
 	heading->mentions_unit |= text_is_one_of(stem, "unit units uom");
-	heading->mentions_key |=
-		text_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu device name");
+	heading->ends_in_key = text_is_one_of(stem, "channel chan ch rail sensor index id uuid gpu "
+						    "device name serial socket package domain");
 	heading->mentions_unix |= text_is_one_of(word, "unix epoch unixtime");
+	heading->mentions_count |=
+		text_is_one_of(stem, "sample seq sequence packet frame count counter tick");
 	if (quantity) {
 		/* A full word overrides a single letter: "Phase I voltage" is not a current. */
 		if (!heading->quantity || letters > 1)
@@ -115,7 +148,8 @@ static void parse_word(struct heading *heading, const char *word)
 
 	AUTO_FREE char *rest = parse_parts(heading, word);
 
-	if (*rest && !text_is_one_of(rest, "avg average mean dc rms"))
+	if (*rest && !text_is_one_of(rest, "avg average mean dc rms") &&
+	    !repeats_unit(heading, rest))
 		text_append(&heading->channel, "_", "%s", rest);
 }
 
@@ -170,7 +204,8 @@ static void cut_last_word_unit(struct heading *heading)
 	parse_words(heading);
 
 	/* The A in "Channel A" and the min in "Power min" are not units. */
-	bool may_be_a_word = (!word[1] && !is_alone && word[-1] == ' ') || unit.multiple != 1;
+	bool may_be_a_word = (!word[1] && !is_alone && word[-1] == ' ') ||
+			     (unit.quantity == QUANTITY_TIME && unit.multiple != 1);
 
 	if (heading->quantity ? heading->quantity == unit.quantity || !(may_be_a_word || !word[1])
 			      : !may_be_a_word || is_alone)
@@ -200,6 +235,16 @@ struct heading heading_parse(const char *text, const char *unit_cell)
 		*last_word = '\0';
 	parse_words(&heading);
 	heading.quantity = heading.unit.quantity ?: heading.quantity;
+	heading.is_power_factor &= !heading.unit.quantity;
+	if (heading.is_power_factor)
+		heading.quantity = QUANTITY_NONE;
+	if (!heading.quantity && strcasestr(text, "energy"))
+		heading.quantity = QUANTITY_ENERGY;
+	/* "IRQ/s" is a rate, unlike "t/s". */
+	heading.is_auxiliary |= heading.quantity == QUANTITY_TIME && !heading.mentions_time &&
+				cell_matches(text, "*/s*");
+	/* For an energy or a charge, such a word says that each row has an amount of its own. */
+	heading.is_auxiliary |= heading.mentions_step && heading.quantity < QUANTITY_ENERGY;
 	return heading;
 }
 

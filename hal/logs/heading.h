@@ -12,10 +12,12 @@ struct heading {
 	enum quantity quantity;
 	struct unit unit;
 	/* The column holds a limit, a peak or the like, which must not be integrated. */
-	bool is_auxiliary;
-	bool mentions_date, mentions_unix, mentions_unit;
-	/* The heading has a word such as "channel", so the column may name each row's rail. */
-	bool mentions_key;
+	bool is_auxiliary, is_power_factor;
+	bool mentions_time, mentions_date, mentions_unix, mentions_unit;
+	/* The heading ends in a word such as "channel", so the column may name each row's rail. */
+	bool ends_in_key;
+	/* It has a word such as "sample", such as "cumulative", or such as "delta". */
+	bool mentions_count, mentions_total, mentions_step;
 };
 
 /* `unit_cell` is from a row of units under the header, or blank. */

@@ -3,10 +3,12 @@
 
 #include <string.h>
 
-#include "base/log.h"
+#include "base/clock.h"
 #include "base/text.h"
 
-#define SEVERAL_RAILS "several rails; import each with --rows %zu=VALUE, and merge the traces"
+/* Rows that arrive this close together may be of one round, which has at most this many. */
+#define ROUND_NS (NS_PER_S / 20)
+#define MAX_ROUND_ROWS 16
 
 struct unit labels_unit(const char *cell)
 {
@@ -26,23 +28,35 @@ static bool holds_units(const struct layout *layout, const struct column *column
 		(!*column->heading.text && labels_unit(cell).quantity));
 }
 
-/* Returns the nearest matching column of units to the right, or else the nearest to the left. */
-static const struct column *units_of(const struct layout *layout, const struct column *column)
+void labels_find_quantities(struct layout *layout)
 {
-	const struct column *found = NULL;
+	FOR_EACH(column, layout->columns, layout->column_count - 1)
+		if (!column->heading.quantity && column[1].heading.mentions_unit &&
+		    cell_is_number(row_cell(layout->first, column->index), &(struct number){}))
+			column->heading.quantity =
+				labels_unit(row_cell(layout->first, column->index + 1)).quantity;
+}
 
-	FOR_EACH(other, layout->columns, layout->column_count)
-		if ((!found || found < column) && holds_units(layout, other) &&
-		    labels_unit(row_cell(layout->first, other->index)).quantity ==
-			    (column == layout->time ? QUANTITY_TIME : column->heading.quantity))
-			found = other;
-	return found;
+/* Takes the nearest matching column of units to the right, or else the nearest to the left. */
+void labels_find_units(struct layout *layout)
+{
+	FOR_EACH(units, layout->columns, layout->column_count) {
+		enum quantity quantity =
+			holds_units(layout, units)
+				? labels_unit(row_cell(layout->first, units->index)).quantity
+				: QUANTITY_NONE;
+
+		FOR_EACH(column, layout->columns, quantity ? layout->column_count : 0)
+			if (column->heading.quantity == quantity && !column->has_own_unit &&
+			    column != units && (!column->units || column->units < column))
+				column->units = units;
+	}
 }
 
 static bool is_units_source(const struct layout *layout, const struct column *units)
 {
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (column->units == units)
+		if (column->units == units && layout_uses(layout, column))
 			return true;
 	return false;
 }
@@ -54,9 +68,8 @@ static bool repeats_in_cycle(const struct layout *layout, const struct column *c
 	AUTO_FREE const char **cells =
 		xcalloc((size_t)(layout->head_end - layout->first), sizeof(*cells));
 
-	for (const struct row *row = layout->first; row < layout->head_end; row++)
-		if (!row_is_comment(row) && layout_selects_row(layout, row))
-			cells[count++] = row_cell(row, column->index);
+	FOR_EACH_DATA_ROW(row, layout)
+	cells[count++] = row_cell(row, column->index);
 	while (period < count && !text_equal(cells[period], cells[0]))
 		period++;
 	for (size_t i = period; i < count; i++)
@@ -65,34 +78,82 @@ static bool repeats_in_cycle(const struct layout *layout, const struct column *c
 	return period > 1 && count >= 2 * period && 4 * in_turn >= 3 * (count - period);
 }
 
-int labels_find(struct layout *layout, const struct rows *rows)
+static bool may_name_rails(const struct layout *layout, const struct column *column)
 {
-	FOR_EACH(column, layout->columns, layout->column_count)
-		if (layout_uses(layout, column) && !column->has_own_unit)
-			column->units = units_of(layout, column);
+	return !column->heading.quantity && !column->heading.mentions_count &&
+	       !layout_uses(layout, column) && !layout_choice(layout, column);
+}
+
+static bool is_named_like_rail(const struct column *column)
+{
+	return text_is_one_of(column->heading.text, "channel ch rail sensor");
+}
+
+static const struct row *second_row(const struct layout *layout)
+{
+	FOR_EACH_DATA_ROW(row, layout)
+	if (row > layout->first)
+		return row;
+	return layout->first;
+}
+
+static bool changes_at_once(const struct layout *layout, const struct column *column)
+{
+	return !text_equal(row_cell(layout->first, column->index),
+			   row_cell(second_row(layout), column->index));
+}
+
+void labels_find_split(struct layout *layout)
+{
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		if (layout->split || !may_name_rails(layout, column) ||
+		    !column->heading.ends_in_key ||
+		    !(is_named_like_rail(column) ? changes_at_once(layout, column)
+						 : repeats_in_cycle(layout, column)))
+			continue;
+		layout->split = column;
+		warnings_add(&layout->notes,
+			     "each value of %s is a rail of its own, since they take turns; "
+			     "if they are one rail, use --ignore %zu",
+			     column->label, column->index + 1);
+	}
+}
+
+void labels_check(struct layout *layout)
+{
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		size_t number = column->index + 1;
 
-		if (layout_uses(layout, column) || is_units_source(layout, column))
+		if (layout_uses(layout, column) || is_units_source(layout, column) ||
+		    layout_choice(layout, column))
 			continue;
 		if (holds_units(layout, column))
 			column->change_error = xasprintf(
 				"the unit of the readings may change too; remove the unit from "
 				"their heading, or import one part with --rows %zu=VALUE",
 				number);
-		else if (text_is_one_of(column->heading.text, "channel ch rail sensor"))
-			column->change_error = xasprintf("the rows are of " SEVERAL_RAILS, number);
-		else if (column->heading.quantity || !repeats_in_cycle(layout, column))
+		else if (layout->split || !may_name_rails(layout, column))
 			continue;
-		else if (column->heading.mentions_key)
-			return rows_error(rows, layout->first->line,
-					  "the values of %s repeat in a cycle, so the rows are "
-					  "of " SEVERAL_RAILS,
-					  column->label, number);
-		else
-			log_warning("the values of %s repeat in a cycle, so the rows may be "
-				    "of " SEVERAL_RAILS,
-				    column->label, number);
+		else if (is_named_like_rail(column))
+			column->change_error =
+				xasprintf("the rows are of several rails; add --split %zu", number);
+		else if (repeats_in_cycle(layout, column))
+			warnings_add(
+				&layout->warnings,
+				"the values of %s repeat in a cycle, so the rows may be of several "
+				"rails; if so, add --split %zu or --rows %zu=VALUE",
+				column->label, number, number);
 	}
-	return 0;
+}
+
+bool labels_are_unclear(const struct layout *layout)
+{
+	if (layout->split || layout->head_end - layout->first >= 2 * MAX_ROUND_ROWS ||
+	    second_row(layout)->arrival_ns - layout->first->arrival_ns > ROUND_NS)
+		return false;
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (may_name_rails(layout, column) && column->heading.ends_in_key &&
+		    changes_at_once(layout, column))
+			return true;
+	return false;
 }

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "hal/logs/heading.h"
-#include "hal/logs/log_options.h"
 #include "hal/logs/rows.h"
+
+#define MAX_TIME_PARTS 4
 
 struct column {
 	size_t index;
@@ -13,16 +14,33 @@ struct column {
 	char *label;
 	/* The unit in `heading` came from the file, and not from a flag. */
 	bool has_own_unit;
+	/* Its first number has a unit, as in "1.5 mA". */
+	bool has_cell_unit;
+	/* It has a heading, but only that unit says what it holds. */
+	bool is_named_by_cell;
 	/* Another column that gives this one's unit in each row, or NULL. */
 	const struct column *units;
 	/* If set, the cell must be the same in all rows, and this ends the error message. */
 	char *change_error;
 };
 
+/* A column that a flag or the format names. `unit` is zeroed unless they include one. */
+struct choice {
+	const struct named_column *named;
+	struct column *column;
+	struct unit unit;
+	bool from_format;
+};
+
 struct layout_rail {
 	char *name;
-	/* `reading` is a power or a current. If `voltage` is NULL, a fixed voltage applies. */
-	const struct column *reading, *voltage;
+	enum role role;
+	/* If a current or charge has no `voltage`, a fixed one applies. `factor` may be NULL. */
+	const struct column *reading, *voltage, *factor;
+	/* For messages. */
+	const char *why;
+	/* The column holds what is left of an energy or a charge. */
+	bool counts_down;
 };
 
 /* The columns of a file from `railtrace export`, which has a row for each sample of each rail. */
@@ -30,26 +48,75 @@ struct export_columns {
 	const struct column *rail, *subsystem, *energy, *gap, *simulated;
 };
 
+/* A row's time is its `date` and `clock`, plus its `amounts`. Each pointer may be NULL. */
+struct time_columns {
+	/* One column, or the year, the month and the day. */
+	const struct column *date[3], *clock, *amounts[MAX_TIME_PARTS];
+	/* The clock, or else the first amount. */
+	const struct column *main;
+};
+
 struct layout {
+	/* The caller sets these three. `options` already has the format's single values. */
+	const struct log_format *format;
+	const struct log_options *options;
+	const struct rows *rows;
+
 	/* In rows_head(): the header or NULL, the first row of data, and the array's end. */
 	const struct row *header, *first, *head_end;
 	struct column *columns;
 	size_t column_count;
-	/* Either may be NULL. `date` is set only if the date has a column of its own. */
-	const struct column *time, *date;
-	/* If `key` is set, only the rows that have `key_value` in that column are read. */
-	const struct column *key;
-	const char *key_value;
+	struct choice *choices;
+	size_t choice_count;
+	struct time_columns time;
+	/* If set, it holds the time that each row covers. */
+	const struct column *duration;
+	/* The rows per second, if the rows are timed by their number. */
+	double rate_hz;
+	/* If `filter` is set, only the rows that have `filter_value` in that column are read. */
+	const struct column *filter;
+	const char *filter_value;
+	/* If set, each value in this column has its own copy of the rails. */
+	const struct column *split;
 	/* A row with fewer cells has lost a number, so its other cells may have shifted. */
 	size_t min_cells;
 	struct layout_rail *rails;
 	size_t rail_count;
 	/* If `exported.rail` is set, the file is from `railtrace export` and `rails` is empty. */
 	struct export_columns exported;
+
+	/* For the user, if this layout is used. */
+	struct warnings notes, warnings;
+	/* Why it cannot be used, or NULL. */
+	char *error;
+	uint64_t error_line;
 };
 
-void layout_done(struct layout *layout);
+/* Loops over the first rows of data. */
+#define FOR_EACH_DATA_ROW(row, layout)                                                 \
+	for (const struct row *row = (layout)->first; row < (layout)->head_end; row++) \
+		if (layout_selects_row(layout, row))
 
+void layout_done(struct layout *layout);
+/* Forgets the columns and all that refers to them. */
+void layout_clear_columns(struct layout *layout);
+/* Sets the error, at the row or else at the header, and returns false. */
+bool layout_fail(struct layout *layout, const struct row *row, const char *format, ...)
+	PRINTF(3, 4);
+
+/* Whether the row is no comment, and passes the filter. */
 bool layout_selects_row(const struct layout *layout, const struct row *row);
 /* Whether times or readings come from this column. */
 bool layout_uses(const struct layout *layout, const struct column *column);
+bool layout_times_by(const struct layout *layout, const struct column *column);
+/* Finds a column by its whole heading, in any letter case. */
+struct column *layout_column(const struct layout *layout, const char *heading);
+/* Returns the first choice of the column, or NULL. */
+const struct choice *layout_choice(const struct layout *layout, const struct column *column);
+/* Appends a label to a list for a message, which it keeps short. */
+void column_list_add(char **list, const struct column *column);
+
+static inline bool column_has_unit(const struct column *column)
+{
+	return column->heading.unit.quantity || column->has_cell_unit || column->units;
+}

@@ -1,62 +1,35 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/logs/pairing.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "hal/limits.h"
 
 #define DEFAULT_NAME "bench"
 
-struct pairing {
-	struct layout *layout;
-	const struct choice *choices;
-	const struct rows *rows;
-	const struct log_options *options;
-	/* The header's line number, for messages. */
-	uint64_t line;
-};
-
-static int apply_choice(const struct pairing *pairing, const struct choice *choice)
+static bool is_free(const struct layout *layout, const struct column *column)
 {
-	struct heading *heading = &choice->column->heading;
-	struct unit unit = choice->unit.quantity ? choice->unit : heading->unit;
-	bool is_current = choice->quantity == QUANTITY_CURRENT;
-	enum quantity needed =
-		is_current && pairing->options->shunt_ohms ? QUANTITY_VOLTAGE : choice->quantity;
-
-	if (unit.quantity && unit.quantity != needed)
-		return rows_error(pairing->rows, pairing->line,
-				  "%s is a %s, but --%s needs one in %s; name another column%s",
-				  choice->column->label, quantity_name(unit.quantity),
-				  quantity_name(choice->quantity), quantity_units(needed),
-				  is_current && unit.quantity == QUANTITY_VOLTAGE
-					  ? ", or give the shunt that it was measured across with "
-					    "--shunt OHMS"
-					  : "");
-	if (heading->unit.quantity && memcmp(&unit, &heading->unit, sizeof(unit)) != 0)
-		log_warning("%s has a unit of its own, but the flag's is used",
-			    choice->column->label);
-	heading->unit = unit;
-	heading->quantity = needed;
-	return 0;
+	return !column->heading.is_auxiliary && !layout_choice(layout, column);
 }
 
-static bool is_chosen(const struct pairing *pairing, const struct column *column)
-{
-	FOR_EACH(choice, pairing->choices, pairing->options->column_count)
-		if (choice->column == column)
-			return true;
-	return false;
-}
-
-static bool is_candidate(const struct pairing *pairing, const struct column *column,
+/* A column without a unit is a candidate only if none has one, so that the error names it. */
+static bool is_candidate(const struct layout *layout, const struct column *column,
 			 enum quantity quantity)
 {
-	return column->heading.quantity == quantity && !column->heading.is_auxiliary &&
-	       column != pairing->layout->time && !is_chosen(pairing, column);
+	if (column->heading.quantity != quantity || !is_free(layout, column))
+		return false;
+	FOR_EACH(other, layout->columns, column_has_unit(column) ? 0 : layout->column_count) {
+		enum quantity its = other->heading.quantity;
+
+		if (is_free(layout, other) && column_has_unit(other) &&
+		    (its == quantity || (quantity != QUANTITY_VOLTAGE &&
+					 (its == QUANTITY_POWER || its == QUANTITY_CURRENT))))
+			return false;
+	}
+	return true;
 }
 
 static bool same_channel(const struct column *a, const struct column *b)
@@ -78,181 +51,341 @@ static bool is_supply(const struct column *voltage)
 			      "battery cell load sys system main usb line");
 }
 
-static void add_rail(struct layout *layout, const struct column *reading)
+static bool needs_voltage(const struct layout_rail *rail)
 {
-	APPEND(layout->rails, layout->rail_count) = (struct layout_rail){ .reading = reading };
+	return rail->role == ROLE_CURRENT || rail->role == ROLE_CHARGE;
+}
+
+/* Beside columns that say what they are, a cell such as "2W" that never changes is a setting. */
+static void mark_settings(struct layout *layout)
+{
+	bool has_other = false;
+
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		has_other |=
+			column->heading.quantity >= QUANTITY_POWER && !column->is_named_by_cell;
+		if (!layout_choice(layout, column) &&
+		    text_is_one_of(column->heading.channel, "reading value") && column->units)
+			*column->heading.channel = '\0';
+	}
+	FOR_EACH(column, layout->columns, has_other ? layout->column_count : 0) {
+		const char *first = row_cell(layout->first, column->index);
+		bool is_setting = column->is_named_by_cell && !strpbrk(first, " .,");
+
+		FOR_EACH_DATA_ROW(row, layout)
+		is_setting = is_setting && (column->index >= row->count ||
+					    text_equal(row->cells[column->index], first));
+		column->heading.is_auxiliary |= is_setting;
+	}
 }
 
 /* Prefer a power column: the instrument computes it from faster samples than the file has. */
-static bool has_power(const struct pairing *pairing, const struct column *current)
+static bool has_power(struct layout *layout, const struct column *current)
 {
-	const struct layout *layout = pairing->layout;
 	const struct column *power = NULL;
 	size_t powers = 0, currents = 0;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (is_candidate(pairing, column, QUANTITY_POWER) && same_channel(column, current))
+		if (is_candidate(layout, column, QUANTITY_POWER) && same_channel(column, current))
 			return true;
-		if (is_candidate(pairing, column, QUANTITY_POWER) && !powers++)
+		if (is_candidate(layout, column, QUANTITY_POWER) && !powers++)
 			power = column;
-		currents += is_candidate(pairing, column, QUANTITY_CURRENT);
+		currents += is_candidate(layout, column, QUANTITY_CURRENT);
 	}
 	if (powers != 1 || currents != 1)
 		return false;
 	if (*power->heading.channel && !text_is_one_of(power->heading.channel, "active real true"))
-		log_warning("%s is used in place of %s; if it is not the power that was drawn, use "
-			    "--current %zu",
-			    power->label, current->label, current->index + 1);
+		warnings_add(
+			&layout->warnings,
+			"%s is used in place of %s; if it is not the power that was drawn, use "
+			"--current %zu",
+			power->label, current->label, current->index + 1);
 	return true;
 }
 
-static void find_readings(const struct pairing *pairing)
+static void add_rail(struct layout *layout, const struct column *column, enum role role)
 {
-	struct layout *layout = pairing->layout;
-	bool wants_current = pairing->options->volts != 0;
+	const struct choice *choice = layout_choice(layout, column);
 
-	FOR_EACH(choice, pairing->choices, pairing->options->column_count) {
-		if (choice->quantity == QUANTITY_POWER || choice->quantity == QUANTITY_CURRENT)
-			add_rail(layout, choice->column);
-		wants_current |= choice->quantity == QUANTITY_VOLTAGE;
+	APPEND(layout->rails, layout->rail_count) = (struct layout_rail){
+		.role = role,
+		.reading = column,
+		.why = choice ? choice->from_format ? "the format says so" : "a flag says so"
+		       : column->units	       ? "a column gives its unit"
+		       : column->has_cell_unit ? "its cells give the unit"
+					       : "its heading gives the unit",
+	};
+}
+
+static void add_candidates(struct layout *layout, enum role role)
+{
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (is_candidate(layout, column, role_quantity(role)))
+			add_rail(layout, column, role);
+}
+
+/* Adds the columns of the first kind that the log has: power or current, energy, charge. */
+static void find_readings(struct layout *layout)
+{
+	bool wants_current = layout->options->volts != 0;
+
+	FOR_EACH(choice, layout->choices, layout->choice_count) {
+		if (role_makes_rail(choice->named->role))
+			add_rail(layout, choice->column, choice->named->role);
+		wants_current |= choice->named->role == ROLE_VOLTAGE;
 	}
 	if (layout->rail_count)
 		return;
-	FOR_EACH(column, layout->columns, layout->column_count)
-		if (is_candidate(pairing, column, QUANTITY_CURRENT)
-			    ? wants_current || !has_power(pairing, column)
-			    : !wants_current && is_candidate(pairing, column, QUANTITY_POWER))
-			add_rail(layout, column);
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		if (is_candidate(layout, column, QUANTITY_CURRENT) &&
+		    (wants_current || !has_power(layout, column)))
+			add_rail(layout, column, ROLE_CURRENT);
+		else if (!wants_current && is_candidate(layout, column, QUANTITY_POWER))
+			add_rail(layout, column, ROLE_POWER);
+	}
+	if (!layout->rail_count && !wants_current)
+		add_candidates(layout, ROLE_ENERGY);
+	if (!layout->rail_count)
+		add_candidates(layout, ROLE_CHARGE);
 }
 
-static int find_voltage(const struct pairing *pairing, struct layout_rail *rail, size_t currents)
+/* Returns how many columns could be its voltage, and sets the voltage if it is clear which. */
+static size_t find_voltage(const struct layout *layout, struct layout_rail *rail, size_t currents)
 {
-	const struct layout *layout = pairing->layout;
-	const struct column *any = NULL;
+	const struct column *any = NULL, *match = NULL;
 	size_t count = 0, matches = 0;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (!is_candidate(pairing, column, QUANTITY_VOLTAGE))
+		if (!is_candidate(layout, column, QUANTITY_VOLTAGE))
 			continue;
 		any = column;
 		count++;
 		if (same_channel(column, rail->reading) && !matches++)
-			rail->voltage = column;
+			match = column;
 	}
-	if (matches == 1)
-		return 0;
 	/* A converter's input voltage does not go with its output current. */
-	if (count == 1 && (!*any->heading.channel ||
-			   (currents == 1 && is_supply(any) &&
-			    !(is_input_or_output(any) && is_input_or_output(rail->reading))))) {
+	if (matches == 1)
+		rail->voltage = match;
+	else if (count == 1 && (!*any->heading.channel ||
+				(currents == 1 && is_supply(any) &&
+				 !(is_input_or_output(any) && is_input_or_output(rail->reading)))))
 		rail->voltage = any;
-		return 0;
-	}
-	return rows_error(
-		pairing->rows, pairing->line,
-		count ? "it is not clear which voltage goes with %s; name the column with "
-			"--voltage COLUMN, or a fixed one as in --voltage 3.3V"
-		      : "%s has no voltage to go with it; give a fixed one as in "
-			"--voltage 3.3V, or name its column with --voltage COLUMN",
-		rail->reading->label);
+	return count;
 }
 
-static int find_voltages(const struct pairing *pairing)
+static bool find_voltages(struct layout *layout)
 {
-	const struct layout *layout = pairing->layout;
-	AUTO_FREE const struct column **named =
-		xcalloc(pairing->options->column_count, sizeof(*named));
-	size_t named_count = 0, currents = 0, index = 0;
-	int error = 0;
+	AUTO_FREE const struct column **named = xcalloc(layout->choice_count, sizeof(*named));
+	size_t named_count = 0, currents = 0, index = 0, kept = 0;
 
-	FOR_EACH(choice, pairing->choices, pairing->options->column_count)
-		if (choice->quantity == QUANTITY_VOLTAGE)
+	FOR_EACH(choice, layout->choices, layout->choice_count)
+		if (choice->named->role == ROLE_VOLTAGE)
 			named[named_count++] = choice->column;
 	FOR_EACH(rail, layout->rails, layout->rail_count)
-		currents += rail->reading->heading.quantity != QUANTITY_POWER;
+		currents += needs_voltage(rail);
 	if ((named_count > 1 && named_count != currents) ||
-	    (!currents && (named_count || pairing->options->volts)))
-		return rows_error(pairing->rows, pairing->line,
-				  "the number of voltages does not match the %zu currents; give "
-				  "one --voltage "
-				  "for all, or one for each --current",
-				  currents);
+	    (!currents && (named_count || layout->options->volts)))
+		return layout_fail(
+			layout, NULL,
+			"the number of voltages does not match the %zu currents; give one "
+			"--voltage for all, or one for each --current",
+			currents);
 	FOR_EACH(rail, layout->rails, layout->rail_count) {
-		if (rail->reading->heading.quantity == QUANTITY_POWER || pairing->options->volts)
-			continue;
-		if (named_count)
+		bool lacks_voltage = needs_voltage(rail) && !layout->options->volts;
+		size_t candidates = 0;
+
+		if (lacks_voltage && named_count)
 			rail->voltage = named[index++ % named_count];
-		else
-			error = error ?: find_voltage(pairing, rail, currents);
+		else if (lacks_voltage)
+			candidates = find_voltage(layout, rail, currents);
+		if (!lacks_voltage || rail->voltage)
+			layout->rails[kept++] = *rail;
+		else if (currents == layout->rail_count || layout_choice(layout, rail->reading))
+			return layout_fail(
+				layout, NULL,
+				candidates
+					? "it is not clear which voltage goes with %s; name the "
+					  "column with "
+					  "--voltage COLUMN, or a fixed one as in --voltage 3.3V"
+					: "%s has no voltage to go with it; give a fixed one as in "
+					  "--voltage 3.3V, or name its column with --voltage "
+					  "COLUMN",
+				rail->reading->label);
 	}
-	return error;
+	layout->rail_count = kept;
+	return true;
 }
 
-static int name_rails(const struct pairing *pairing)
+/* Volts times amps of alternating current is more than the power, by the power factor. */
+static bool find_factors(struct layout *layout)
 {
-	const struct layout *layout = pairing->layout;
-	const struct log_options *options = pairing->options;
+	FOR_EACH(rail, layout->rails, layout->rail_count) {
+		const struct column *any = NULL;
+		size_t count = 0;
+
+		FOR_EACH(column, layout->columns,
+			 rail->role == ROLE_CURRENT ? layout->column_count : 0) {
+			if (!column->heading.is_power_factor || layout_choice(layout, column))
+				continue;
+			any = column;
+			count++;
+			if (same_channel(column, rail->reading))
+				rail->factor = column;
+		}
+		if (!rail->factor && count == 1 && layout->rail_count == 1)
+			rail->factor = any;
+		if (count && !rail->factor)
+			return layout_fail(layout, NULL,
+					   "it is not clear whether %s is the power factor of %s; "
+					   "if it is not, add --ignore %zu",
+					   any->label, rail->reading->label, any->index + 1);
+	}
+	return true;
+}
+
+/* Tells a running total from an amount in each row, by how the first rows move. */
+static bool classify_total(struct layout *layout, struct layout_rail *rail)
+{
+	const struct column *column = rail->reading;
+	size_t steps = 0, rises = 0, falls = 0;
+	double last = NAN;
+
+	FOR_EACH_DATA_ROW(row, layout)
+	{
+		struct number number;
+
+		if ((layout->split && !text_equal(row_cell(row, layout->split->index),
+						  row_cell(layout->first, layout->split->index))) ||
+		    number_parse(row_cell(row, column->index),
+				 &(struct notation){
+					 strchr(row_cell(row, column->index), ',') ? ',' : '.' },
+				 &number) != NUMBER_OK)
+			continue;
+
+		double value = number_value(&number, number.unit.quantity
+							     ? number.unit
+							     : (struct unit){ .multiple = 1 });
+
+		steps += isnan(last) ? 0 : 1;
+		rises += value > last ? 1 : 0;
+		falls += value < last ? 1 : 0;
+		last = value;
+	}
+	rail->counts_down = falls > 10 * rises && rail->role != ROLE_ROW_ENERGY;
+	if (layout_choice(layout, column))
+		return true;
+
+	bool says_step = column->heading.mentions_step, mostly_rises = rises > 10 * falls;
+	bool wavers = rises >= 3 && falls >= 3 && 3 * falls >= rises && 3 * rises >= falls;
+
+	if (!says_step && (mostly_rises ? rises >= 8 || (rises >= 2 && 2 * rises > steps) ||
+						  column->heading.mentions_total
+					: rail->role == ROLE_CHARGE && rail->counts_down)) {
+		rail->why = rail->counts_down ? "its values fall" : "its values rise";
+		return true;
+	}
+	if (rail->role == ROLE_CHARGE)
+		return layout_fail(
+			layout, NULL,
+			"it is not clear that %s is a running total; if it is, add --charge %zu",
+			column->label, column->index + 1);
+	if (says_step ? !column->heading.mentions_total
+		      : wavers && !column->heading.mentions_total) {
+		rail->role = ROLE_ROW_ENERGY;
+		rail->counts_down = false;
+		rail->why = says_step ? "its heading says so" : "its values rise and fall";
+		return true;
+	}
+	return layout_fail(
+		layout, NULL,
+		"it is not clear what %s holds; add --energy %zu if it is a running total or "
+		"what is left, or --energy-per-row %zu if each row has the energy since the last",
+		column->label, column->index + 1, column->index + 1);
+}
+
+static bool name_rails(struct layout *layout)
+{
+	const struct log_options *options = layout->options;
 
 	if (options->name_count && options->name_count != layout->rail_count)
-		return rows_error(pairing->rows, pairing->line,
-				  "there are %zu rails; give one --name for each",
-				  layout->rail_count);
+		return layout_fail(layout, NULL, "there are %zu rails; give one --name for each",
+				   layout->rail_count);
 	for (size_t i = 0; i < layout->rail_count; i++) {
 		struct layout_rail *rail = &layout->rails[i];
 		const char *channel = rail->reading->heading.channel;
 		bool is_number = !channel[strspn(channel, "0123456789")];
-		AUTO_FREE char *name = options->name_count ? xstrdup(options->names[i])
-				       : !is_number	   ? xstrdup(channel)
-				       : *channel	   ? xasprintf(DEFAULT_NAME "%s", channel)
-							   : xstrdup(DEFAULT_NAME);
 
-		rail->name = text_clean(name, MAX_NAME_BYTES);
-		if (text_equal(strrchr(rail->name, '.'), ".reverse"))
-			*strrchr(rail->name, '.') = '_';
+		rail->name = options->name_count ? xstrdup(options->names[i])
+			     : is_number	 ? xasprintf(DEFAULT_NAME "%s", channel)
+						 : xstrdup(channel);
+		/* Equal headings are two sensors. Different ones may be one sensor in two units. */
 		FOR_EACH(other, layout->rails, i)
-			if (text_equal(other->name, rail->name))
-				return rows_error(
-					pairing->rows, pairing->line,
-					"%s and %s would both be the rail '%s'; choose one with "
-					"--power or --current, or give each a --name",
-					other->reading->label, rail->reading->label, rail->name);
+			if (text_equal(other->name, rail->name) && !layout->format->name &&
+			    (options->name_count || !text_equal(other->reading->heading.text,
+								rail->reading->heading.text)))
+				return layout_fail(layout, NULL,
+						   "%s and %s would both be the rail '%s'; choose "
+						   "one with --%s %zu, or give each a --name",
+						   other->reading->label, rail->reading->label,
+						   rail->name, role_key(other->role),
+						   other->reading->index + 1);
 	}
-	return 0;
+	return true;
 }
 
-int pair_columns(struct layout *layout, const struct choice *choices, const struct rows *rows,
-		 const struct log_options *options)
+static void note_left_out(struct layout *layout)
 {
-	struct pairing pairing = { layout, choices, rows, options,
-				   (layout->header ?: layout->first)->line };
+	static const char *const reasons[] = {
+		"for looking like a limit, a peak or a setting",
+		"for a unit that is not known",
+		"for lack of a unit, or of a voltage; to use one, name it with a flag",
+		"since another column gives the same or better; to use one, name it with a flag",
+	};
+	char *lists[COUNT_OF(reasons)] = {};
+	bool by_headings = !layout_choice(layout, layout->rails->reading);
 
-	FOR_EACH(choice, choices, options->column_count) {
-		FOR_EACH(other, choices, (size_t)(choice - choices))
-			if (other->column == choice->column && other->quantity != choice->quantity)
-				return rows_error(rows, pairing.line,
-						  "%s is named by both --%s and --%s; drop one",
-						  choice->column->label,
-						  quantity_name(other->quantity),
-						  quantity_name(choice->quantity));
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		const struct heading *heading = &column->heading;
+		bool is_spare = heading->quantity != QUANTITY_CURRENT;
 
-		int error = apply_choice(&pairing, choice);
-
-		if (error)
-			return error;
+		if (heading->quantity < QUANTITY_POWER || heading->quantity == QUANTITY_VOLTAGE ||
+		    layout_uses(layout, column) || layout_choice(layout, column) || !by_headings)
+			continue;
+		FOR_EACH(rail, layout->rails, layout->rail_count)
+			is_spare |= layout->rail_count == 1 || same_channel(rail->reading, column);
+		column_list_add(
+			&lists[heading->is_auxiliary	 ? 0
+			       : column_has_unit(column) ? 2 + is_spare
+							 : 2 - !!strpbrk(heading->text, "([")],
+			column);
 	}
-	find_readings(&pairing);
+	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+		if (lists[i])
+			warnings_add(i == 2 ? &layout->warnings : &layout->notes, "left out %s, %s",
+				     lists[i], reasons[i]);
+		free(lists[i]);
+	}
+}
+
+bool pair_columns(struct layout *layout)
+{
+	mark_settings(layout);
+	find_readings(layout);
 	if (!layout->rail_count)
-		return rows_error(
-			rows, pairing.line,
-			"no column is known to be %s; name one with --power or --current, "
-			"and add --shunt OHMS if it holds the volts across a shunt",
-			options->volts ? "a current" : "power or current");
+		return layout_fail(layout, NULL,
+				   "no column is known to be %s; name one with --power, --current "
+				   "or --energy, "
+				   "and add --shunt OHMS if it holds the volts across a shunt",
+				   layout->options->volts ? "a current"
+							  : "power, current or energy");
 	if (layout->rail_count > MAX_RAILS)
-		return rows_error(rows, pairing.line,
-				  "there are more than 1,024 rails; choose some with --power");
-	if (!layout->time && !options->rate_hz)
-		return rows_error(rows, pairing.line,
-				  "no column is known to be the time; name it as in --time 1:s, or "
-				  "give the rows per second with --rate HZ");
-	return find_voltages(&pairing) ?: name_rails(&pairing);
+		return layout_fail(layout, NULL,
+				   "there are more than 1,024 rails; choose some with --power");
+	if (!find_voltages(layout) || !find_factors(layout))
+		return false;
+	FOR_EACH(rail, layout->rails, layout->rail_count)
+		if (rail->role >= ROLE_ENERGY && !classify_total(layout, rail))
+			return false;
+	note_left_out(layout);
+	return name_rails(layout);
 }

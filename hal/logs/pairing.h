@@ -1,16 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Groups columns into rails. A rail is a power column, or a current column with its voltage. */
+/* Groups columns into rails: a power or an energy, or a current or a charge with its voltage. */
 #pragma once
 
 #include "hal/logs/layout.h"
 
-/* A column that a flag selects. `unit` is zeroed unless the flag includes one. */
-struct choice {
-	enum quantity quantity;
-	struct column *column;
-	struct unit unit;
-};
-
-/* `choices` has one element for each of `options->columns`. Logs any error. */
-int pair_columns(struct layout *layout, const struct choice *choices, const struct rows *rows,
-		 const struct log_options *options);
+/* Sets the layout's rails and notes the columns that it leaves out, or else sets its error. */
+bool pair_columns(struct layout *layout);

@@ -2,85 +2,74 @@
 #include "hal/logs/rows.h"
 
 #include <csv.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
-#include "base/log.h"
+#include "base/bytes.h"
 #include "base/text.h"
-#include "base/text_file.h"
 #include "hal/logs/cell.h"
+#include "hal/logs/fields.h"
 
-enum {
-	MAX_ROW_BYTES = 256 * 1024,
-	HEAD_ROWS = 1000,
-	HEAD_BYTES = 1024 * 1024,
-	/* How much of the text each delimiter is tried on. */
-	TRIAL_BYTES = 64 * 1024,
-};
+/* How much of the text each delimiter is tried on. */
+#define TRIAL_BYTES (64 * 1024)
 
 struct rows {
-	const char *name;
-	struct text_file file;
-	struct csv_parser parser;
-	/* The text that has been read, and how many bytes of it have been parsed. */
-	struct bytes text;
-	size_t parsed;
-	uint64_t line, skipped_lines, total_bytes;
-	bool after_cr, ended;
-
-	/* The row that is being parsed, or that was returned last. */
-	struct row row;
-	size_t row_bytes, row_capacity;
-	bool row_ended;
+	const struct log_format *format;
+	bool is_live;
+	row_taker *take;
+	void *context;
 	struct row *head;
-	size_t head_count, head_returned;
+	size_t head_count, head_capacity;
+	uint64_t unused_lines;
+	const char *error;
+
+	/* If this is NULL, the lines are CSV. */
+	struct fields *fields;
+	struct csv_parser parser;
+	/* The row that is being parsed. Its cells are in `text`, each ended by a NUL. */
+	struct row row;
+	struct bytes text;
+	size_t row_bytes, cell_capacity;
+	bool row_ended;
 };
 
-int rows_error(const struct rows *rows, uint64_t line, const char *format, ...)
+static void add_to_head(void *context, const struct row *row)
 {
-	AUTO_FREE char *message = FORMAT_ARGS(format);
+	struct rows *rows = context;
+	struct row *copy = &PUSH(rows->head, rows->head_count, rows->head_capacity);
 
-	log_error("%s:%" PRIu64 ": %s", rows->name, line, message);
-	return -EINVAL;
+	*copy = *row;
+	copy->cells = xcalloc(row->count, sizeof(*row->cells));
+	for (size_t i = 0; i < row->count; i++)
+		copy->cells[i] = xstrdup(row->cells[i]);
 }
 
-static void row_done(struct row *row)
+/* Between spaces, "# gpu" and "Power (W)" are one heading each. */
+static bool continues_cell(const struct rows *rows, const char *cell)
 {
-	FOR_EACH(cell, row->cells, row->count)
-		free(*cell);
-	free(row->cells);
-	*row = (struct row){};
-}
+	AUTO_FREE char *unit = xasprintf("%.*s", (int)strcspn(cell + 1, ")]"), cell + 1);
 
-/* Text that is not UTF-8 is read as Latin-1, which instruments use for the µ sign. */
-static char *cell_text(const char *raw)
-{
-	const unsigned char *c = (const unsigned char *)raw;
-
-	while (*c && *c < 0x80)
-		c++;
-	if (!*c || text_is_utf8(raw))
-		return text_trim(xstrdup(raw));
-
-	char *text = xcalloc(strlen(raw) + 1, 2), *out = text;
-
-	for (c = (const unsigned char *)raw; *c; c++) {
-		if (*c >= 0x80)
-			*out++ = (char)(0xc0 | *c >> 6);
-		*out++ = (char)(*c >= 0x80 ? *c & 0xbf : *c);
-	}
-	return text_trim(text);
+	return rows->row.count && (text_equal((char *)rows->text.data, "#") ||
+				   (strchr("([", *cell) && unit_parse(unit).quantity));
 }
 
 static void on_cell(void *raw, size_t size, void *context)
 {
 	struct rows *rows = context;
 
-	/* Skip the empty cells between columns that are aligned with runs of spaces. */
-	if (size || rows_delimiter(rows) != ' ')
-		PUSH(rows->row.cells, rows->row.count, rows->row_capacity) =
-			cell_text(size ? raw : "");
+	if (rows_delimiter(rows) == ' ') {
+		/* Columns may be aligned with runs of spaces. */
+		if (!size)
+			return;
+		if (continues_cell(rows, raw)) {
+			rows->text.data[rows->text.size - 1] = ' ';
+			rows->row.count--;
+		}
+	}
+
+	const char *cell = size ? text_trim(raw) : "";
+
+	bytes_append(&rows->text, cell, strlen(cell) + 1);
+	rows->row.count++;
 }
 
 static void on_row_end(int terminator, void *context)
@@ -94,168 +83,152 @@ static void start_parser(struct csv_parser *parser, char delimiter)
 	csv_set_delim(parser, (unsigned char)delimiter);
 }
 
-static void count_value(void *raw, size_t size, void *count)
+struct trial {
+	char delimiter;
+	long score;
+};
+
+/* Spaces also separate words, and then the real delimiter shows in the cells that they make. */
+static void score_cell(void *raw, size_t size, void *context)
 {
-	*(size_t *)count += size && cell_is_value(raw);
+	struct trial *trial = context;
+	const char *cell = size ? raw : "";
+
+	if (trial->delimiter != ' ')
+		trial->score += cell_is_value(cell);
+	else if (size && cell[size - 1] != ',' && cell_is_value(cell))
+		trial->score++;
+	else
+		trial->score -= strpbrk(cell, ",;|\t") != NULL;
 }
 
 /* Picks the delimiter that yields most numbers. A comma loses ties, as it may be a decimal mark. */
-static char find_delimiter(const struct bytes *text)
+static char find_delimiter(const struct line *lines, size_t count)
 {
-	char best = ',';
-	size_t most = 0;
+	struct trial best = { ',' };
 
 	for (const char *delimiter = "\t;|, "; *delimiter; delimiter++) {
+		struct trial trial = { *delimiter };
 		struct csv_parser parser;
-		size_t count = 0;
+		size_t size = 0;
 
 		start_parser(&parser, *delimiter);
-		csv_parse(&parser, text->data, text->size, count_value, NULL, &count);
-		csv_fini(&parser, count_value, NULL, &count);
+		for (size_t i = 0; i < count && size < TRIAL_BYTES; i++) {
+			size += csv_parse(&parser, lines[i].text, strlen(lines[i].text), score_cell,
+					  NULL, &trial);
+			csv_parse(&parser, "\n", 1, score_cell, NULL, &trial);
+		}
 		csv_free(&parser);
-		/* Spaces also separate the words of titles, so they must win by a clear margin. */
-		if (count > (*delimiter == ' ' ? most + most / 2 : most)) {
-			best = *delimiter;
-			most = count;
-		}
+		if (trial.score > best.score + (*delimiter == ' ' ? best.score / 2 : 0))
+			best = trial;
 	}
-	return best;
+	return best.delimiter;
 }
 
-static int read_more(struct rows *rows)
+static void finish_row(struct rows *rows)
 {
-	int result = text_file_read(&rows->file, &rows->text);
+	struct row *row = &rows->row;
+	char *cell = (char *)rows->text.data;
+	bool is_blank = true;
 
-	if (result == -EILSEQ)
-		log_error("%s is not plain UTF-16; save it as UTF-8", rows->name);
-	else if (result < 0)
-		log_error("cannot read %s: %s", rows->name, strerror(-result));
-	return result;
-}
-
-/* The parser gets a line at a time, so that each row's line is known. */
-static int parse_line(struct rows *rows)
-{
-	const uint8_t *start = rows->text.data + rows->parsed, *at = start;
-	const uint8_t *last = rows->text.data + rows->text.size - 1;
-
-	while (at < last && *at && *at != '\n' && *at != '\r')
-		at++;
-	if (!*at)
-		return rows_error(rows, rows->line,
-				  "this is not text; export it from the instrument's program as "
-				  "CSV, in UTF-8");
-
-	size_t size = (size_t)(at - start) + 1;
-	bool ends_crlf = rows->after_cr && *start == '\n';
-
-	rows->parsed += size;
-	rows->after_cr = *at == '\r';
-	if (ends_crlf)
-		return 0;
-	if (rows->line > rows->skipped_lines) {
-		rows->row.line = rows->row.line ?: rows->line;
-		rows->row_bytes += size;
-		rows->total_bytes += size;
-		if (rows->row_bytes > MAX_ROW_BYTES ||
-		    csv_parse(&rows->parser, start, size, on_cell, on_row_end, rows) != size)
-			return rows_error(rows, rows->row.line,
-					  "a row has at most 256 KiB; is a quote left open here?");
+	if (row->count > rows->cell_capacity)
+		row->cells =
+			xreallocarray(row->cells, rows->cell_capacity = row->count, sizeof(cell));
+	for (size_t i = 0; i < row->count; i++, cell += strlen(cell) + 1) {
+		row->cells[i] = cell;
+		/* A line of dashes is blank too, as is the Ctrl-Z that ends a DOS file. */
+		is_blank = is_blank && !cell[strspn(cell, "-=\x1a")];
 	}
-	rows->line += *at == '\n' || *at == '\r';
-	return 0;
+	if (!is_blank)
+		rows->take(rows->context, row);
+	*row = (struct row){ .cells = row->cells, .after_blank = is_blank };
+	rows->text.size = rows->row_bytes = 0;
+	rows->row_ended = false;
 }
 
-static int parse_end(struct rows *rows)
+static void add_csv_line(struct rows *rows, const struct line *line)
 {
-	rows->ended = true;
-	/* Drop the unfinished line, since its last number may be cut off. */
-	if (rows->file.interrupted) {
-		row_done(&rows->row);
-		return 0;
+	size_t size = strlen(line->text);
+
+	if (!rows->row_bytes) {
+		rows->row.line = line->number;
+		rows->row.arrival_ns = line->arrival_ns;
 	}
-	rows->row.is_unterminated = true;
-	csv_set_opts(&rows->parser, CSV_APPEND_NULL | CSV_STRICT | CSV_STRICT_FINI);
-	if (csv_fini(&rows->parser, on_cell, on_row_end, rows) == 0)
-		return 0;
-	return rows_error(rows, rows->row.line, "a quote is never closed; close or remove it");
-}
-
-/* A line of dashes under the header is blank too, as is the Ctrl-Z that ends a DOS file. */
-static bool is_blank(const struct row *row)
-{
-	FOR_EACH(cell, row->cells, row->count)
-		if ((*cell)[strspn(*cell, "-=\x1a")])
-			return false;
-	return true;
-}
-
-static int parse_row(struct rows *rows)
-{
-	for (bool after_blank = false; !rows->ended; after_blank = true) {
-		row_done(&rows->row);
-		rows->row_bytes = rows->row_capacity = 0;
-		for (rows->row_ended = false; !rows->row_ended && !rows->ended;) {
-			int result;
-
-			if (rows->parsed < rows->text.size) {
-				result = parse_line(rows);
-			} else {
-				rows->parsed = rows->text.size = 0;
-				result = read_more(rows) ?: parse_end(rows);
-			}
-			if (result < 0)
-				return result;
-		}
-		rows->row.after_blank = after_blank;
-		if (!is_blank(&rows->row))
-			return 1;
+	rows->row.is_unterminated = line->is_unterminated;
+	rows->row_bytes += size + 1;
+	if (rows->row_bytes > MAX_ROW_BYTES) {
+		rows->error = "a row has at most 256 KiB; is a quote left open here?";
+		return;
 	}
-	return 0;
+	csv_parse(&rows->parser, line->text, size, on_cell, on_row_end, rows);
+	csv_parse(&rows->parser, "\n", 1, on_cell, on_row_end, rows);
+	/* A stray quote must not swallow a live log's next rows. */
+	if (!rows->row_ended && rows->is_live)
+		csv_fini(&rows->parser, on_cell, on_row_end, rows);
+	if (rows->row_ended)
+		finish_row(rows);
 }
 
-struct rows *rows_open(FILE *in, const char *name, char delimiter, uint64_t skipped_lines)
+static bool is_ignored(const struct rows *rows, const struct line *line)
+{
+	return rows->format->ignored_lines &&
+	       format_search(rows->format->ignored_lines, line->text, 0, NULL, 0);
+}
+
+void rows_add_line(struct rows *rows, const struct line *line)
+{
+	if (rows->error)
+		return;
+	if (line && is_ignored(rows, line))
+		rows->unused_lines++;
+	else if (rows->fields)
+		rows->unused_lines +=
+			!fields_add_line(rows->fields, line, rows->take, rows->context);
+	else if (line)
+		add_csv_line(rows, line);
+	else if (rows->row_bytes)
+		rows->error = "a quote is never closed; close or remove it";
+}
+
+struct rows *rows_new(const struct log_format *format, char delimiter, bool is_live,
+		      const struct line *lines, size_t count, struct warnings *warnings)
 {
 	struct rows *rows = xcalloc(1, sizeof(*rows));
-	int result;
 
-	*rows = (struct rows){ name, { in }, .line = 1, .skipped_lines = skipped_lines };
-	while ((result = read_more(rows)) > 0 && rows->text.size < TRIAL_BYTES)
-		;
-	start_parser(&rows->parser, (char)(delimiter ?: find_delimiter(&rows->text)));
-	while (result >= 0 && rows->head_count < HEAD_ROWS && rows->total_bytes < HEAD_BYTES &&
-	       (result = parse_row(rows)) > 0) {
-		APPEND(rows->head, rows->head_count) = rows->row;
-		rows->row = (struct row){};
+	*rows = (struct rows){ format, is_live, add_to_head, rows };
+	start_parser(&rows->parser, ',');
+	if (format_has_fields(format)) {
+		rows->fields = fields_new(format, warnings);
+		FOR_EACH(line, lines, count)
+			if (!is_ignored(rows, line))
+				fields_add_line(rows->fields, line, NULL, NULL);
+		fields_fix_columns(rows->fields, add_to_head, rows);
+	} else {
+		if (format->header)
+			add_csv_line(rows, &(struct line){ format->header, 1 });
+		csv_set_delim(&rows->parser,
+			      (unsigned char)(delimiter ?: find_delimiter(lines, count)));
 	}
-	if (result >= 0)
-		return rows;
-	rows_free(rows);
-	return NULL;
+	FOR_EACH(line, lines, count)
+		rows_add_line(rows, line);
+	return rows;
 }
 
 void rows_free(struct rows *rows)
 {
 	if (!rows)
 		return;
-	FOR_EACH(row, rows->head, rows->head_count)
-		row_done(row);
+	FOR_EACH(row, rows->head, rows->head_count) {
+		FOR_EACH(cell, row->cells, row->count)
+			free(*cell);
+		free(row->cells);
+	}
 	free(rows->head);
-	row_done(&rows->row);
+	free(rows->row.cells);
+	fields_free(rows->fields);
 	csv_free(&rows->parser);
 	bytes_done(&rows->text);
-	text_file_done(&rows->file);
 	free(rows);
-}
-
-char rows_delimiter(const struct rows *rows)
-{
-	return (char)rows->parser.delim_char;
-}
-
-bool rows_were_interrupted(const struct rows *rows)
-{
-	return rows->file.interrupted;
 }
 
 const struct row *rows_head(const struct rows *rows, size_t *count)
@@ -264,22 +237,35 @@ const struct row *rows_head(const struct rows *rows, size_t *count)
 	return rows->head;
 }
 
-int rows_next(struct rows *rows, const struct row **row)
+char rows_delimiter(const struct rows *rows)
 {
-	if (rows->head_returned < rows->head_count) {
-		*row = &rows->head[rows->head_returned++];
-		return 1;
-	}
-	*row = &rows->row;
-	return parse_row(rows);
+	return (char)(rows->fields ? 0 : rows->parser.delim_char);
+}
+
+uint64_t rows_unused_lines(const struct rows *rows)
+{
+	return rows->unused_lines;
+}
+
+const char *rows_error(const struct rows *rows, uint64_t *line)
+{
+	*line = rows->row.line;
+	return rows->error;
+}
+
+void rows_redirect(struct rows *rows, row_taker *take, void *context)
+{
+	rows->take = take;
+	rows->context = context;
 }
 
 bool row_is_comment(const struct row *row)
 {
 	const char *first = row->cells[0];
-	/* What a spreadsheet saves for a formula that failed, or a cell that is too narrow. */
-	bool is_error = text_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") ||
-			(row->count > 1 && text_after(first, "###"));
 
-	return *first == '#' && !is_error;
+	/* Except what a spreadsheet saves for a formula that failed, or a cell that is too narrow.
+	 */
+	return *first == '#' &&
+	       !text_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") &&
+	       !(row->count > 1 && text_after(first, "###"));
 }

@@ -1,48 +1,30 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Reads a CSV file as rows of cells, whatever its encoding, delimiter and line endings. */
+/* Turns a log's lines into rows: those of a CSV table, or those of a format's fields. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
-
-#include "base/alloc.h"
-
-/* A row has at least one cell that is not blank. */
-struct row {
-	uint64_t line;
-	/* UTF-8, with no space at either end. */
-	char **cells;
-	size_t count;
-	/* A blank row was skipped just before this one. */
-	bool after_blank;
-	/* This is the file's last row, and it has no newline. */
-	bool is_unterminated;
-};
+#include "base/warnings.h"
+#include "hal/logs/formats.h"
+#include "hal/logs/row.h"
 
 struct rows;
 
-/* If `delimiter` is 0, it is detected. `name` must outlive the result. Logs why it returns NULL. */
-struct rows *rows_open(FILE *in, const char *name, char delimiter, uint64_t skipped_lines);
+/* Splits the first lines, for rows_head(). If `delimiter` is 0, it is detected from them. */
+struct rows *rows_new(const struct log_format *format, char delimiter, bool is_live,
+		      const struct line *lines, size_t count, struct warnings *warnings);
 void rows_free(struct rows *rows);
 
-char rows_delimiter(const struct rows *rows);
-/* Whether a signal ended the input. */
-bool rows_were_interrupted(const struct rows *rows);
-/* Returns the first rows, up to a thousand, for detecting the layout. rows_next() repeats them. */
+/* If the format supplies the header, that is the first row. */
 const struct row *rows_head(const struct rows *rows, size_t *count);
-/*
- * Returns 1 and a row that is valid until the next call, 0 at the end, or an error that it logged.
- */
-int rows_next(struct rows *rows, const struct row **row);
+/* Returns 0 for fields. */
+char rows_delimiter(const struct rows *rows);
+/* Returns how many lines the format found no field in, or ignores. */
+uint64_t rows_unused_lines(const struct rows *rows);
+/* Returns NULL, or why no more rows will come, and the line that is at fault. */
+const char *rows_error(const struct rows *rows, uint64_t *line);
 
-/* Logs "NAME:LINE: ..." as an error, and returns -EINVAL. */
-int rows_error(const struct rows *rows, uint64_t line, const char *format, ...) PRINTF(3, 4);
-
-/* Returns "" if the row is NULL or has no such cell. */
-static inline const char *row_cell(const struct row *row, size_t column)
-{
-	return row && column < row->count ? row->cells[column] : "";
-}
+/* Later rows go to `take`, and no longer to the head. */
+void rows_redirect(struct rows *rows, row_taker *take, void *context);
+/* A NULL line is the end of the log. */
+void rows_add_line(struct rows *rows, const struct line *line);
 
 bool row_is_comment(const struct row *row);

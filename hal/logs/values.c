@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/logs/values.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "hal/logs/labels.h"
 
-#define DAY_NS (86400 * NS_PER_S)
-#define MAX_DAYS 36500
-/* Numbers in this range, the years 2001 to 2100, are Unix times and not an uptime. */
-#define FIRST_UNIX_S 1e9
-#define LAST_UNIX_S 4.1e9
 /* SCPI instruments write 9.9E37 for an overload, and 9.91E37 for no reading. */
 #define OVERLOAD 9e37
+/* A number that may be an error code is one if it is this many times the largest other reading. */
+#define CODE_RATIO 4
+
+enum code {
+	CODE_NONE,
+	CODE_POSSIBLE,
+	CODE_CERTAIN,
+};
 
 char *values_number(struct values *values, const struct row *row, const struct column *column,
 		    struct number *number)
@@ -34,238 +35,161 @@ char *values_number(struct values *values, const struct row *row, const struct c
 				 cell, column->label,
 				 values->notation.decimal_mark == ',' ? "comma" : "point");
 	default:
-		return xasprintf("'%.60s' in %s is not a number; correct it, or %s", cell,
-				 column->label,
-				 column == values->layout->time ? "remove the row"
-								: "leave it blank for a gap");
+		return xasprintf(
+			"'%.60s' in %s is not a number; correct it, or %s", cell, column->label,
+			column->heading.quantity < QUANTITY_POWER ? "remove the row"
+								  : "leave it blank for a gap");
 	}
 }
 
-static char *find_unit(const struct row *row, const struct column *column, enum quantity quantity,
-		       struct unit of_column, const struct number *number, struct unit *unit)
+char *values_amount(struct values *values, const struct row *row, const struct column *column,
+		    enum quantity quantity, struct number *number, struct unit *unit)
 {
-	const char *name = quantity_name(quantity), *units = quantity_units(quantity);
+	char *problem = values_number(values, row, column, number);
 
+	if (problem)
+		return problem;
 	if (column->units) {
 		const char *cell = row_cell(row, column->units->index);
 
-		of_column = labels_unit(cell);
-		if (of_column.quantity != quantity)
-			return xasprintf(
-				"'%.60s' in %s is not a unit of %s; correct it, or remove the row",
-				cell, column->units->label, name);
+		*unit = labels_unit(cell);
+		if (unit->quantity != quantity)
+			return xasprintf("'%.60s' in %s is not a unit of %s; correct it, or choose "
+					 "the rows with --rows",
+					 cell, column->units->label, quantity_name(quantity));
 	}
-	*unit = number->unit.quantity ? number->unit : of_column;
+	if (number->unit.quantity)
+		*unit = number->unit;
 	if (unit->quantity == quantity)
 		return NULL;
 	if (unit->quantity)
-		return xasprintf("%s holds a %s here, and not a %s; correct the cell",
-				 column->label, quantity_name(unit->quantity), name);
+		return xasprintf("%s holds %s here, and not %s; correct the cell", column->label,
+				 quantity_phrase(unit->quantity), quantity_phrase(quantity));
+
+	const struct choice *choice = layout_choice(values->layout, column);
+
 	return xasprintf("%s has no known unit; give it with --%s %zu:UNIT, such as %s",
-			 column->label, name, column->index + 1, units);
+			 column->label,
+			 choice ? role_key(choice->named->role) : quantity_name(quantity),
+			 column->index + 1, quantity_units(quantity));
+}
+
+static bool is_listed(const struct log_options *options, const struct number *number)
+{
+	FOR_EACH(code, options->error_codes, options->error_code_count)
+		if (number_value(number, (struct unit){ .multiple = 1 }) == *code)
+			return true;
+	return false;
+}
+
+/* A failed read gives the end of an integer's range, which a program may then have scaled. */
+static enum code error_code(const struct layout *layout, const struct number *number)
+{
+	struct unit plain = { .multiple = 1 };
+	uint64_t digits = number->digits;
+	int exponent = number->exponent;
+
+	if (is_listed(layout->options, number) || is_listed(&layout->format->options, number))
+		return CODE_CERTAIN;
+	if (exponent > 0 && fabs(number_value(number, plain)) >= OVERLOAD)
+		return CODE_CERTAIN;
+	for (; digits && digits % 10 == 0; digits /= 10)
+		exponent++;
+	switch (digits) {
+	case UINT32_MAX:
+	case INT32_MAX:
+	case 1U + INT32_MAX:
+	case UINT64_MAX / 10:
+	case INT64_MAX:
+	case 1ULL + INT64_MAX:
+		return exponent == 0 || digits > UINT32_MAX ? CODE_CERTAIN : CODE_POSSIBLE;
+	case UINT32_MAX / 1000:
+	case INT32_MAX / 1000:
+	case (1 << 24) - 1:
+	case UINT16_MAX:
+	case INT16_MAX:
+	case 1 + INT16_MAX:
+		return CODE_POSSIBLE;
+	case 999:
+		return exponent == 0 && number->negative ? CODE_POSSIBLE : CODE_NONE;
+	case 9999:
+	case 99999:
+	case 999999:
+		return exponent == 0 ? CODE_POSSIBLE : CODE_NONE;
+	default:
+		return CODE_NONE;
+	}
 }
 
 char *values_reading(struct values *values, const struct row *row, const struct column *column,
-		     double *reading, enum absence *absence)
+		     double *reading, enum log_gap *gap)
 {
 	const char *cell = row_cell(row, column->index);
-	const struct heading *heading = &column->heading;
+	struct unit unit = column->heading.unit;
 	struct number number;
-	struct unit unit = {};
 
 	if (cell_is_missing(cell) || cell_is_overload(cell)) {
-		*absence = cell_is_missing(cell) ? ABSENCE_BLANK : ABSENCE_OVERLOAD;
+		*gap = cell_is_missing(cell) ? LOG_GAP_NO_DATA : LOG_GAP_BAD_VALUE;
 		return NULL;
 	}
 
 	char *problem =
-		values_number(values, row, column, &number)
-			?: find_unit(row, column, heading->quantity, heading->unit, &number, &unit);
+		values_amount(values, row, column, column->heading.quantity, &number, &unit);
 
 	if (problem)
 		return problem;
 	*reading = number_value(&number, unit);
-	if (fabs(*reading) > 1e12 && fabs(*reading) >= OVERLOAD * pow(10, unit.exponent))
-		*absence = ABSENCE_OVERLOAD;
-	return NULL;
-}
 
-static char *date_text(const struct layout *layout, const struct row *row)
-{
-	return xasprintf("%s%s%s", layout->date ? row_cell(row, layout->date->index) : "",
-			 layout->date ? " " : "", row_cell(row, layout->time->index));
-}
+	double *peak = &values->peaks[column->index];
+	enum code code = error_code(values->layout, &number);
 
-/* Keeps the finest resolution, since many programs drop trailing zeros. */
-static void update_resolution(struct values *values, double ns)
-{
-	int64_t whole_ns = llround(fmin(fmax(ns, 1), (double)DAY_NS));
-
-	if (!values->resolution_ns || whole_ns < values->resolution_ns)
-		values->resolution_ns = whole_ns;
-}
-
-/* Returns the period after which a time without a date wraps to zero. */
-static int64_t wrap_period_ns(enum date_kind kind)
-{
-	return kind == DATE_TIME_OF_HOUR ? DAY_NS / 24 : DAY_NS;
-}
-
-static char *read_date(struct values *values, const struct row *row, int64_t *time_ns)
-{
-	AUTO_FREE char *text = date_text(values->layout, row);
-	enum date_kind kind = date_parse(text, &values->calendar, time_ns);
-
-	if (kind == DATE_AMBIGUOUS)
-		return xasprintf("in '%.60s' either the day or the month may come first; say which "
-				 "with --dates dmy or --dates mdy",
-				 text);
-	if (!kind || kind != values->date_kind)
-		return xasprintf(
-			"'%.60s' is not a time such as %s; %s", text,
-			values->date_kind == DATE_WALL		? "2024-03-01 12:00:00.250"
-			: values->date_kind == DATE_TIME_OF_DAY ? "12:00:00.250"
-								: "59:59.5",
-			row == values->layout->first
-				? "write the times in that form, or name another column with --time"
-				: "correct it, or remove the row");
-	update_resolution(values, (double)values->calendar.resolution_ns);
-	if (kind != DATE_WALL) {
-		int64_t wrap_ns = wrap_period_ns(kind);
-
-		if (*time_ns < values->last_of_day_ns - wrap_ns / 2 &&
-		    values->last_of_day_ns < wrap_ns + NS_PER_S &&
-		    values->days_ns < MAX_DAYS * DAY_NS)
-			values->days_ns += wrap_ns;
-		values->last_of_day_ns = *time_ns;
-		*time_ns += values->days_ns;
+	if (!code) {
+		*peak = fmax(*peak, fabs(*reading));
+	} else if (code == CODE_CERTAIN || fabs(*reading) > CODE_RATIO * *peak) {
+		*gap = LOG_GAP_BAD_VALUE;
+		if (!values->error_codes++)
+			values->first_error_line = row->line;
 	}
 	return NULL;
 }
 
-char *values_time(struct values *values, const struct row *row, int64_t *time_ns)
+/* Only the likely columns count, since a version such as 1.2 may stand beside decimal commas. */
+static void detect_decimal_mark(struct values *values, bool of_readings)
 {
-	const struct column *column = values->layout->time;
-	struct number number;
-	struct unit unit = {};
+	const struct layout *layout = values->layout;
 
-	if (values->date_kind)
-		return read_date(values, row, time_ns);
-
-	char *problem =
-		values_number(values, row, column, &number)
-			?: find_unit(row, column, QUANTITY_TIME, values->time_unit, &number, &unit);
-
-	if (problem)
-		return problem;
-	update_resolution(
-		values,
-		1e9 * number_value(&(struct number){ .digits = 1, .exponent = number.exponent },
-				   unit));
-	if (number_ns(&number, unit, time_ns))
-		return NULL;
-	return xasprintf("'%.60s' in %s is over 140 years; check its unit",
-			 row_cell(row, column->index), column->label);
+	FOR_EACH_DATA_ROW(row, layout)
+	FOR_EACH(column, layout->columns, values->notation.decimal_mark ? 0 : layout->column_count)
+		if (of_readings ? layout_uses(layout, column) || column == layout->exported.energy
+				: column->heading.quantity == QUANTITY_TIME &&
+					  !column->heading.mentions_date)
+			number_parse(row_cell(row, column->index), &values->notation,
+				     &(struct number){});
 }
 
-char *values_user_time(const struct values *values, const char *text, int64_t first_ns,
-		       int64_t *time_ns)
+void values_start(struct values *values, const struct layout *layout)
 {
-	struct calendar calendar = values->calendar;
-	struct number number;
-	enum date_kind kind = date_parse(text, &calendar, time_ns);
+	char given = layout->options->decimal_mark;
 
-	if ((kind == DATE_TIME_OF_DAY || kind == DATE_TIME_OF_HOUR) && kind == values->date_kind) {
-		*time_ns +=
-			*time_ns < first_ns - wrap_period_ns(kind) / 2 ? wrap_period_ns(kind) : 0;
-		return NULL;
-	}
-	if (kind == DATE_WALL && values_are_wall_times(values, first_ns))
-		return NULL;
-
-	bool is_number = number_parse(text, &(struct notation){ '.' }, &number) == NUMBER_OK;
-	struct unit unit = number.unit.quantity ? number.unit : values->time_unit;
-
-	if (is_number && unit.quantity == QUANTITY_TIME && (*text == '+' || !values->date_kind) &&
-	    number_ns(&number, unit, time_ns)) {
-		*time_ns += *text == '+' ? first_ns : 0;
-		return NULL;
-	}
-	return xasprintf("'%s' is not a time of this file; write it %s, or as in +2.5s from the "
-			 "first row",
-			 text, values->date_kind ? "as the file does" : "as in 2.5s");
-}
-
-bool values_are_wall_times(const struct values *values, int64_t time_ns)
-{
-	return values->date_kind ? values->date_kind == DATE_WALL
-				 : seconds_from_ns(time_ns) >= FIRST_UNIX_S;
-}
-
-/*
- * Guesses the unit of a Unix time. A large integer could also be microseconds of uptime, so it
- * counts only if the heading says "unix" or the like.
- */
-static struct unit unix_unit(const struct column *column, const char *cell)
-{
-	struct number number;
-
-	if (number_parse(cell, &(struct notation){}, &number) != NUMBER_OK)
-		return (struct unit){};
-	for (int exponent = 0; exponent >= -9; exponent -= 3) {
-		struct unit unit = { QUANTITY_TIME, exponent, 1 };
-		double seconds = number_value(&number, unit);
-
-		if (seconds >= FIRST_UNIX_S && seconds <= LAST_UNIX_S &&
-		    (column->heading.mentions_unix || (!exponent && strpbrk(cell, ".,"))))
-			return unit;
-	}
-	return (struct unit){};
-}
-
-static void detect_decimal_mark(struct values *values, const struct row *row,
-				const struct column *column)
-{
-	if (column)
-		number_parse(row_cell(row, column->index), &values->notation, &(struct number){});
-}
-
-void values_start(struct values *values, const struct rows *rows, const struct layout *layout,
-		  const struct log_options *options)
-{
 	*values = (struct values){ layout,
-				   { options->decimal_mark, options->decimal_mark },
-				   { options->date_order } };
-	values->time_unit = (struct unit){ QUANTITY_TIME, 0, 1 };
-	if (layout->time) {
-		const char *cell = row_cell(layout->first, layout->time->index);
-		AUTO_FREE char *text = date_text(layout, layout->first);
-
-		values->time_unit = layout->time->heading.unit.quantity
-					    ? layout->time->heading.unit
-					    : unix_unit(layout->time, cell);
-		if (strchr(cell, ':')) {
-			enum date_kind kind = date_parse(text, &values->calendar, &(int64_t){ 0 });
-
-			values->date_kind = kind == DATE_TIME_OF_DAY || kind == DATE_TIME_OF_HOUR
-						    ? kind
-						    : DATE_WALL;
-		}
-	}
-	for (const struct row *row = layout->first; row < layout->head_end; row++) {
-		if (row_is_comment(row))
-			continue;
-		if (values->date_kind)
-			free(read_date(values, row, &(int64_t){ 0 }));
-		detect_decimal_mark(values, row, layout->time);
-		detect_decimal_mark(values, row, layout->exported.energy);
-		FOR_EACH(rail, layout->rails, layout->rail_count) {
-			detect_decimal_mark(values, row, rail->reading);
-			detect_decimal_mark(values, row, rail->voltage);
-		}
-	}
-	values->days_ns = values->last_of_day_ns = 0;
+				   { given, given },
+				   xcalloc(layout->column_count, sizeof(double)) };
+	detect_decimal_mark(values, true);
+	detect_decimal_mark(values, false);
 	/* Assume that 1.500 is a fraction, unless semicolons separate the cells, as in Europe. */
-	if (!values->notation.decimal_mark && rows_delimiter(rows) != ';')
+	if (!values->notation.decimal_mark && rows_delimiter(layout->rows) != ';')
 		values->notation.decimal_mark = '.';
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		values->peaks[column->index] = NAN;
+		if (column->heading.quantity < QUANTITY_POWER || !layout_uses(layout, column))
+			continue;
+		FOR_EACH_DATA_ROW(row, layout)
+		free(values_reading(values, row, column, &(double){ 0 }, &(enum log_gap){ 0 }));
+	}
+	values->error_codes = 0;
+}
+
+void values_done(struct values *values)
+{
+	free(values->peaks);
 }

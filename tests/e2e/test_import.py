@@ -1,41 +1,17 @@
 # SPDX-License-Identifier: Apache-2.0
 """A bench instrument's CSV as a trace. Expected joules come from arithmetic."""
 
-import json
-import os
 import random
 from datetime import datetime, timezone
 from itertools import pairwise
 
 import pytest
+from fixtures.importer import Importer
 from fixtures.system import RAILTRACE
 from fixtures.trace import Trace
 
 S = 10**9
 NOON_NS = int(datetime(2024, 3, 1, 12, tzinfo=timezone.utc).timestamp()) * S
-
-
-class Importer:
-    def __init__(self, folder, processes):
-        self.csv, self.out, self.processes = folder / "bench.csv", folder / "out.pftrace", processes
-
-    def run(self, text, *flags, status=0, zone="UTC"):
-        self.csv.write_bytes(text if isinstance(text, bytes) else text.encode())
-        command = [RAILTRACE, "import", self.csv.name, "-o", self.out, *flags]
-        return self.processes.start(*command, env=os.environ | {"TZ": zone}).finish(status).err
-
-    def report(self):
-        return json.loads(
-            self.processes.start(RAILTRACE, "report", "--json", self.out).finish().out
-        )
-
-    def joules(self, text, *flags):
-        self.run(text, *flags)
-        return {rail["name"]: rail["energy_j"] for rail in self.report()["rails"]}
-
-    def trace(self, text, *flags, **more):
-        self.run(text, *flags, **more)
-        return Trace(self.out)
 
 
 @pytest.fixture
@@ -201,7 +177,7 @@ REFUSALS = [
     ("t_s,p_W\n0,1\n#DIV/0!,1\n3,1\n", "", "3: '#DIV/0!' in 't_s' is not a number"),
     ("t_s,p_W\nN/A,1\n1,1\n2,1\n", "", "2: 'N/A' in 't_s' is not a time"),
     ("t_s,v_V,i_A,temp\n0,5,1,20\n1,1,20\n2,5,1,20\n", "", "3: the row has 3 cells"),
-    ("t_s,channel,p_W\n0,a,1\n1,b,2\n2,a,1\n", "", "3: 'channel' changes"),
+    ("t_s,channel,p_W\n0,a,1\n1,a,2\n2,b,1\n", "", "4: 'channel' changes|--split 2"),
     ("#t_s,p_W\n0,1\n1,1\n#t_s,p_mW\n2,1000\n", "", "4: this header has other units"),
     ("t_s,V_in (V),I_out (A)\n0,5,1\n1,5,1\n", "", "1: it is not clear which voltage goes"),
     ("t_s,p_W\n0,1\n1,5 mA\n", "", "3: 'p_W' holds a current here"),
@@ -216,7 +192,6 @@ REFUSALS = [
     ("t_s,Vshunt (mV),i_mA\n0,2,1\n1,2,1\n", "", "1: 'i_mA' has no voltage|--voltage 3.3V"),
     ("t_s,Ripple (mV),i_mA\n0,2,1\n1,2,1\n", "", "1: 'i_mA' has no voltage|--voltage COLUMN"),
     ("t_s,Probe (V),i_mA\n0,2,1\n1,2,1\n", "", "which voltage goes with 'i_mA'|--voltage"),
-    ("t_s,index,p_W\n0,0,1\n1,1,2\n2,0,1\n3,1,2\n", "", "'index' repeat in a cycle|--rows 2=VALUE"),
     ("t_s,index,p_W\n0,0,1\n1,0,2\n", "--rows index=7", "has '7' in 'index'|such as '0'"),
     ("t_s,i_mA,Unit\n0,200,mA\n1,0.2,A\n", "--voltage 5V", "3: 'Unit' changes|heading"),
     (
@@ -307,7 +282,7 @@ def test_holes_blanks_and_overloads_are_gaps(importer):
     rows = "0,1 1,1 2, 3,1 4,1 50,1 51,1 52,9.9E37 53,1 54,1 55,NaN Total,9"
     text = "t_s,p_W\n" + rows.replace(" ", "\n")
     message = importer.run(text)
-    assert "more than 4 s before line 7" in message and "bench.csv:13: this and the rest" in message
+    assert "more than 4 s before line 7" in message and "line 13 and the rest" in message
     rail = Trace(importer.out)["bench"]
     assert rail.joules == 4
     assert [(gap["start_ns"] // S - 1, gap["end_ns"] // S - 1) for gap in rail.gaps] == [

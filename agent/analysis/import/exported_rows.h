@@ -2,7 +2,9 @@
 /* Imports the rows that `railtrace export` wrote. Each row has the energy of one rail. */
 #pragma once
 
-#include "agent/analysis/import/importer.h"
+#include "agent/analysis/import/import_stream.h"
+#include "hal/logs/log_handler.h"
 
-/* Logs any error that it returns. */
-int exported_row_import(struct importer *importer, const struct row *row, int64_t time_ns);
+/* Returns NULL, or an error message that the caller frees. */
+char *exported_row_import(struct import_stream *stream, const struct log_exported_row *row,
+			  int64_t time_ns);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/import/import.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -9,286 +8,245 @@
 #include <sys/param.h>
 
 #include "agent/analysis/import/exported_rows.h"
-#include "agent/analysis/import/import_summary.h"
-#include "agent/analysis/import/instrument_rows.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/order.h"
 #include "base/text.h"
-#include "hal/logs/detect.h"
+#include "base/text_file.h"
+#include "hal/logs/log_reader.h"
 
 /* A step between rows of more than this many usual steps is a gap. Shorter ones are bridged. */
 #define MAX_USUAL_STEPS 4
-/* With the limit on power, this keeps a rail's microjoules within 64 bits. */
-#define MAX_SPAN_NS (5 * 365 * 86400 * NS_PER_S)
-#define MAX_FOOTER_ROWS 100
-/* After this many numbers of one length, a shorter one at the very end is taken to be cut. */
-#define FIXED_WIDTH_ROWS 8
+/* Without --same-time, one reading in this many may repeat a time with another value. */
+#define RARE_REPEATS 20
 #define SUBSYSTEM "bench"
 
-static int compare_steps(const void *a, const void *b)
+/* A rail's latest reading is held back, since the next may have the same time. */
+struct held {
+	struct log_reading reading;
+	/* How many values were added up in `reading.value`. */
+	unsigned merged;
+	/* Its readings so far, those that repeated a time with another value, and the long steps.
+	 */
+	uint64_t count, repeats, time_gaps;
+};
+
+struct importer {
+	const char *name;
+	const struct import_options *options;
+	struct log_reader *reader;
+	const struct log_info *info;
+	struct import_stream stream;
+	/* One for each of the log's rails. */
+	struct held *held;
+	size_t held_count;
+	/* Times on the instrument's clock. Add `shift_ns` to get a time in the trace. */
+	int64_t last_ns, shift_ns, max_step_ns;
+	uint64_t last_line, first_gap_line, first_repeat_line;
+	bool is_export, was_interrupted;
+};
+
+static void on_start(void *context, const struct log_info *info)
 {
-	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-/* Returns the upper quartile of the steps, since some instruments timestamp rows in bursts. */
-static int64_t usual_step_ns(const struct importer *importer)
-{
-	const struct layout *layout = &importer->layout;
-	size_t step_count = 0;
-	struct values values = importer->values;
-	AUTO_FREE int64_t *steps =
-		xcalloc((size_t)(layout->head_end - layout->first), sizeof(*steps));
-	int64_t last_ns = importer->first_ns, time_ns;
-
-	for (const struct row *row = layout->first; row < layout->head_end; row++) {
-		if (!layout_selects_row(layout, row))
-			continue;
-
-		AUTO_FREE char *problem = values_time(&values, row, &time_ns);
-
-		if (problem || time_ns <= last_ns)
-			continue;
-		steps[step_count++] = MIN(time_ns - last_ns, MAX_SPAN_NS);
-		last_ns = time_ns;
-	}
-	SORT(steps, step_count, compare_steps);
-	return step_count ? steps[(step_count - 1) * 3 / 4] : NS_PER_S;
-}
-
-static int start(struct importer *importer, struct sink *sink)
-{
+	struct importer *importer = context;
 	const struct import_options *options = importer->options;
-	const struct layout *layout = &importer->layout;
 	struct import_stream *stream = &importer->stream;
+	int64_t wall_ns = options->start_ns ?: info->has_wall_times ? info->first_ns : 0;
 
-	values_start(&importer->values, importer->rows, layout, &options->log);
-	if (layout->time &&
-	    importer_error(importer, layout->first,
-			   values_time(&importer->values, layout->first, &importer->first_ns)))
-		return -EINVAL;
-
-	int64_t first_ns = importer->last_ns = importer->first_ns;
-	bool is_wall = values_are_wall_times(&importer->values, first_ns);
-	int64_t wall_ns = options->start_ns ?: is_wall ? first_ns : 0;
-
-	importer->shift_ns =
-		wall_ns ? NS_PER_S - first_ns : (MAX(-first_ns, 0) / NS_PER_S + 1) * NS_PER_S;
-	*stream = (struct import_stream){
-		sink,
-		importer->name,
-		.start_ns = first_ns + importer->shift_ns,
-		.step_ns = options->log.rate_hz ? llround(1e9 / options->log.rate_hz)
-						: usual_step_ns(importer),
-		.period_ns = options->period_ns,
-		.separate = options->separate,
-	};
-	importer->max_step_ns =
-		options->log.rate_hz ? NEVER : options->max_step_ns ?: MAX_USUAL_STEPS * stream->step_ns;
-	importer->watts = xcalloc(layout->rail_count, sizeof(*importer->watts));
-	importer->max_volts = xcalloc(layout->rail_count, sizeof(*importer->max_volts));
+	importer->info = info;
+	importer->last_ns = info->first_ns;
+	importer->shift_ns = wall_ns ? NS_PER_S - info->first_ns
+				     : (MAX(-info->first_ns, 0) / NS_PER_S + 1) * NS_PER_S;
+	stream->start_ns = info->first_ns + importer->shift_ns;
+	stream->step_ns = info->step_ns ?: NS_PER_S;
+	importer->max_step_ns = info->has_rate ? NEVER : options->max_step_ns ?: MAX_USUAL_STEPS * stream->step_ns;
 	if (wall_ns)
-		write_wall_time(sink, stream->start_ns, wall_ns);
+		write_wall_time(stream->sink, stream->start_ns, wall_ns);
 	import_stream_start(stream);
-	FOR_EACH(rail, layout->rails, layout->rail_count)
-		import_stream_add(stream, rail->name, SUBSYSTEM,
-				  rail->reading->heading.quantity == QUANTITY_POWER
-					  ? METHOD_POWER
-					  : METHOD_VOLTAGE_CURRENT);
-	return 0;
 }
 
-/* With a cell too many or too few, the others may have shifted into the wrong columns. */
-static char *check_width(const struct importer *importer, const struct row *row)
+static void write_held(struct importer *importer, const struct held *held)
 {
-	const struct layout *layout = &importer->layout;
-	size_t needed = layout->exported.rail ? layout->column_count : layout->min_cells,
-	       width = row->count;
+	static const enum gap_cause causes[] = { [LOG_GAP_NO_DATA] = GAP_NO_DATA,
+						 [LOG_GAP_BAD_VALUE] = GAP_BAD_VALUE,
+						 [LOG_GAP_RESET] = GAP_RESET };
+	const struct log_reading *reading = &held->reading;
+	struct import_rail *rail = importer->stream.rails[reading->rail->index];
+	int64_t time_ns = reading->time_ns + importer->shift_ns;
 
-	FOR_EACH(rail, layout->rails, layout->rail_count)
-		needed = MAX(needed,
-			     MAX(rail->reading->index, rail->voltage ? rail->voltage->index : 0) +
-				     1);
-	while (width > layout->column_count && !*row->cells[width - 1])
-		width--;
-	if (width >= needed && width <= layout->column_count)
+	if (reading->gap)
+		import_rail_interrupt(rail, causes[reading->gap]);
+	if (isnan(reading->value))
+		return;
+	if (reading->rail->method == METHOD_COUNTER)
+		import_rail_total(rail, time_ns, import_sum(reading->value * 1e6));
+	else
+		import_rail_watts(rail, time_ns, reading->value / held->merged);
+}
+
+static char *merge_reading(struct importer *importer, struct held *held,
+			   const struct log_reading *reading)
+{
+	double *sum = &held->reading.value;
+
+	held->reading.gap = held->reading.gap ?: reading->gap;
+	if (isnan(reading->value))
+		return NULL;
+	if (reading->rail->method == METHOD_COUNTER || isnan(*sum)) {
+		*sum = reading->value;
+		return NULL;
+	}
+	if (held->merged == 1 && reading->value == *sum && !importer->info->averages)
+		return NULL;
+	*sum += reading->value;
+	held->merged++;
+	importer->first_repeat_line = importer->first_repeat_line ?: reading->line;
+	if (++held->repeats * RARE_REPEATS <= held->count || importer->info->averages)
 		return NULL;
 	return xasprintf(
-		"the row has %zu cell%s, but the %s has %zu; %s", width, plural(width),
-		layout->header ? "header" : "first", layout->column_count,
-		width > needed && rows_delimiter(importer->rows) == ','
-			? "if the commas are decimal ones, save it with semicolons between "
-			  "the cells and use --delimiter ';'"
-			: "correct it, or remove it");
+		"the time is that of line %" PRIu64
+		", but the reading is not; add --same-time mean "
+		"if the time has too few digits, --rate HZ if the rows are also evenly spaced, "
+		"or --split COLUMN if they are of several rails",
+		held->reading.line);
 }
 
-static bool repeats_heading(const struct importer *importer, const struct row *row)
+static char *on_reading(void *context, const struct log_reading *reading)
 {
-	const struct layout *layout = &importer->layout;
+	struct importer *importer = context;
 
-	for (const struct row *heading = layout->header; heading && heading < layout->first;
-	     heading++) {
-		size_t same = 0;
+	while (importer->held_count < importer->info->rail_count) {
+		const struct log_rail *rail = importer->info->rails[importer->held_count];
 
-		while (same < row->count && text_equal(row->cells[same], row_cell(heading, same)))
-			same++;
-		if (same == row->count)
-			return true;
+		APPEND(importer->held, importer->held_count) = (struct held){};
+		import_stream_add(&importer->stream, rail->name, SUBSYSTEM, rail->method);
 	}
-	return false;
-}
 
-/* A second header may have other units, even if it is written as a comment. */
-static bool is_new_heading(const struct importer *importer, const struct row *row)
-{
-	const struct layout *layout = &importer->layout;
-	bool is_new = false;
+	struct held *held = &importer->held[reading->rail->index];
+	int64_t step_ns = held->count ? reading->time_ns - held->reading.time_ns : 0;
 
-	for (size_t i = 0; i < row->count && row->count == layout->column_count; i++) {
-		struct heading heading = heading_parse(row->cells[i], "");
-		const struct heading *old = &layout->columns[i].heading;
-
-		is_new |= heading.unit.quantity && text_equal(heading.title, old->title) &&
-			  memcmp(&heading.unit, &old->unit, sizeof(old->unit)) != 0;
-		heading_done(&heading);
+	importer->last_ns = MAX(importer->last_ns, reading->time_ns);
+	importer->last_line = reading->line;
+	if (held->count++) {
+		if (!step_ns)
+			return merge_reading(importer, held, reading);
+		write_held(importer, held);
 	}
-	return is_new;
-}
-
-/*
- * Detects a truncated file. Complete files often lack the final newline too, so only a last number
- * that is shorter than the previous one is suspect.
- */
-static char *check_ending(struct importer *importer, const struct row *row)
-{
-	const struct layout *layout = &importer->layout;
-	const char *cell = row->cells[row->count - 1];
-	size_t length = strlen(cell + strspn(cell, "+-"));
-
-	if (row->is_unterminated && length < importer->last_length &&
-	    row->count <= layout->column_count &&
-	    layout_uses(layout, &layout->columns[row->count - 1])) {
-		char *problem = xasprintf(
-			"the file ends in '%.60s' in %s, which is shorter than the number before "
-			"it and may be cut off; if it is complete, add a newline",
-			cell, layout->columns[row->count - 1].label);
-
-		if (importer->equal_lengths >= FIXED_WIDTH_ROWS)
-			return problem;
-		log_warning("%s:%" PRIu64 ": %s, and if not, remove it", importer->name, row->line,
-			    problem);
-		free(problem);
+	held->reading = *reading;
+	held->merged = 1;
+	/* A counter has counted through a long step. */
+	if (step_ns > importer->max_step_ns && reading->rail->method != METHOD_COUNTER) {
+		held->reading.gap = reading->gap ?: LOG_GAP_NO_DATA;
+		held->time_gaps++;
+		importer->first_gap_line = importer->first_gap_line ?: reading->line;
 	}
-	importer->equal_lengths = length == importer->last_length ? importer->equal_lengths + 1 : 1;
-	importer->last_length = length;
 	return NULL;
 }
 
-/* Returns NULL, or a message that says why this is not a row of data. */
-static char *find_time(struct importer *importer, const struct row *row, int64_t *time_ns)
+static char *on_exported_row(void *context, const struct log_exported_row *row)
 {
-	double rate_hz = importer->options->log.rate_hz;
-	char *problem = check_width(importer, row) ?: check_ending(importer, row);
+	struct importer *importer = context;
 
-	if (problem || !rate_hz)
-		return problem ?: values_time(&importer->values, row, time_ns);
-	*time_ns = importer->first_ns +
-		   llround(fmin((double)importer->count * 1e9 / rate_hz, 2 * (double)MAX_SPAN_NS));
-	return NULL;
-}
-
-static int import_row(struct importer *importer, const struct row *row)
-{
-	int64_t time_ns = 0;
-
-	if (repeats_heading(importer, row))
-		return 0;
-	if (!isdigit((unsigned char)row->cells[0][0]) && is_new_heading(importer, row))
-		return rows_error(
-			importer->rows, row->line,
-			"this header has other units than the first; split the file here");
-	if (row_is_comment(row) || !layout_selects_row(&importer->layout, row))
-		return 0;
-
-	char *problem = find_time(importer, row, &time_ns);
-
-	if (problem && !importer->footer_error) {
-		importer->footer_error = problem;
-		importer->footer_line = row->line;
-	} else {
-		free(problem);
-	}
-	if (importer->footer_error)
-		return problem && importer->count && ++importer->footer_rows <= MAX_FOOTER_ROWS &&
-				       (importer->footer_rows == 1 || !cell_is_value(row->cells[0]))
-			       ? 0
-			       : rows_error(importer->rows, importer->footer_line, "%s",
-					    importer->footer_error);
-	if (importer->options->log.rate_hz && importer->count && row->after_blank)
-		return rows_error(
-			importer->rows, row->line - 1,
-			"with --rate, a blank row may or may not be a lost sample; remove "
-			"it, or write NaN in it");
-	if (time_ns < importer->last_ns)
-		return rows_error(importer->rows, row->line,
-				  "the time is before that of line %" PRIu64
-				  "; sort the rows by time, or split the file where the clock "
-				  "starts again",
-				  importer->last_line);
-	if (time_ns - importer->first_ns > MAX_SPAN_NS)
-		return rows_error(importer->rows, row->line,
-				  "the time is over 5 years after the first row's; check it, and "
-				  "its unit");
-
-	int error = importer->layout.exported.rail ? exported_row_import(importer, row, time_ns)
-						   : instrument_row_import(importer, row, time_ns);
-
-	importer->count++;
-	importer->last_ns = time_ns;
+	importer->is_export = true;
+	importer->last_ns = row->time_ns;
 	importer->last_line = row->line;
-	return error;
+	return exported_row_import(&importer->stream, row, row->time_ns + importer->shift_ns);
+}
+
+static void on_note(void *context, int priority, const char *message)
+{
+	log_message(priority, "%s", message);
 }
 
 static int write_marks(struct importer *importer)
 {
+	int64_t first_ns = importer->info->first_ns;
+
 	FOR_EACH(mark, importer->options->marks, importer->options->mark_count) {
 		int64_t time_ns = 0;
-		AUTO_FREE char *problem = values_user_time(&importer->values, mark->time,
-							   importer->first_ns, &time_ns);
+		AUTO_FREE char *problem =
+			log_reader_parse_time(importer->reader, mark->time, &time_ns);
 
-		if (!problem && (time_ns < importer->first_ns || time_ns > importer->last_ns))
-			problem =
-				xasprintf("'%s' is outside the %g s of the rows; write a time as "
-					  "in the file, or as in +2.5s from the first row",
-					  mark->time,
-					  seconds_from_ns(importer->last_ns - importer->first_ns));
+		if (!problem && (time_ns < first_ns || time_ns > importer->last_ns))
+			problem = xasprintf("'%s' is outside the %g s of the rows; write a time as "
+					    "in the file, or as in +2.5s from the first row",
+					    mark->time,
+					    seconds_from_ns(importer->last_ns - first_ns));
 		if (!problem) {
 			import_stream_mark(&importer->stream, mark->name,
 					   time_ns + importer->shift_ns);
 			continue;
 		}
-
-		/*
-		 * After Ctrl-C the piped rows cannot be read again, so keep them and drop the mark.
-		 */
-		bool is_fatal = !rows_were_interrupted(importer->rows);
-
-		log_message(is_fatal ? LOG_ERR : LOG_WARNING, "cannot place the mark '%s': %s",
-			    mark->name, problem);
-		if (is_fatal)
+		/* After Ctrl-C the piped rows cannot be read again, so drop only the mark. */
+		log_message(importer->was_interrupted ? LOG_WARNING : LOG_ERR,
+			    "cannot place the mark '%s': %s", mark->name, problem);
+		if (!importer->was_interrupted)
 			return -EINVAL;
 	}
 	return 0;
 }
 
+static void log_rail(const struct importer *importer, size_t index)
+{
+	const struct stream_rail *rail = importer->stream.rails[index]->stream_rail;
+	const struct rail_stats *stats = &rail->forward.stats;
+
+	if (!importer->is_export && rail_stats_sums(stats).measured_ns)
+		log_info("%s: %.6g J, from %s", rail->forward.name,
+			 energy_sum_rise(stats->first, stats->last) / 1e6,
+			 importer->info->rails[index]->source);
+	else if (!importer->is_export)
+		log_warning("%s: nothing was measured, from %s", rail->forward.name,
+			    importer->info->rails[index]->source);
+	if (stats->gaps > (importer->is_export ? 0 : importer->held[index].time_gaps))
+		log_warning("%s has %" PRIu64 " gap%s where the file has no reading",
+			    rail->forward.name, stats->gaps, plural(stats->gaps));
+	if (energy_sum_less(stats->last, rail->reverse.stats.last))
+		log_warning("most of the energy is in %s, since the readings are negative",
+			    rail->reverse.name);
+}
+
+static void log_summary(const struct importer *importer)
+{
+	const struct log_info *info = importer->info;
+	bool is_wall = importer->options->start_ns || info->has_wall_times;
+	uint64_t time_gaps = 0, repeats = 0;
+
+	if (importer->was_interrupted)
+		log_warning("interrupted; the trace has %s up to line %" PRIu64, importer->name,
+			    importer->last_line);
+	for (size_t i = 0; i < importer->stream.rail_count; i++)
+		log_rail(importer, i);
+	FOR_EACH(held, importer->held, importer->held_count) {
+		time_gaps = MAX(time_gaps, held->time_gaps);
+		repeats = MAX(repeats, held->repeats);
+	}
+	if (time_gaps)
+		log_warning("the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
+			    " such jumps in all), and no energy is counted there; to bridge longer "
+			    "steps, use --max-step",
+			    seconds_from_ns(importer->max_step_ns), importer->first_gap_line,
+			    time_gaps);
+	if (repeats)
+		log_warning("line %" PRIu64 " repeats a time (%" PRIu64
+			    " such rows in all); readings with one time are averaged",
+			    importer->first_repeat_line, repeats);
+	log_info("%" PRIu64 " rows over %g s, timed by %s; in the trace, %s at %g s",
+		 info->row_count, seconds_from_ns(importer->last_ns - info->first_ns),
+		 info->time_source, is_wall ? "the first is" : "the instrument's time 0 is",
+		 seconds_from_ns(is_wall ? importer->stream.start_ns : importer->shift_ns));
+}
+
 static int finish(struct importer *importer)
 {
 	struct import_stream *stream = &importer->stream;
-	/* With --rate or an exported file, the times are only known to within one step. */
-	bool times_are_coarse = importer->options->log.rate_hz || importer->layout.exported.rail;
+	/* With a rate or an exported file, the times are only known to within one step. */
+	bool times_are_coarse = importer->info->has_rate || importer->is_export;
 
+	FOR_EACH(held, importer->held, importer->held_count)
+		if (held->count)
+			write_held(importer, held);
 	stream->uncertainty_ns =
-		MAX(importer->values.resolution_ns, times_are_coarse ? stream->step_ns : 0);
+		MAX(importer->info->resolution_ns, times_are_coarse ? stream->step_ns : 0);
 
 	int error = write_marks(importer)
 			    ?: import_stream_finish(stream, importer->last_ns + importer->shift_ns);
@@ -297,44 +255,64 @@ static int finish(struct importer *importer)
 		return error;
 	FOR_EACH(rail, stream->rails, stream->rail_count) {
 		if (rail_stats_sums(&(*rail)->stream_rail->forward.stats).measured_ns) {
-			if (rows_were_interrupted(importer->rows))
-				log_warning("interrupted; the trace has %s up to line %" PRIu64,
-					    importer->name, importer->last_line);
-			import_log_summary(importer);
+			log_summary(importer);
 			return 0;
 		}
 	}
-	return rows_error(importer->rows, importer->last_line,
-			  "nothing was measured: no two consecutive rows have a reading; %s",
-			  importer->time_gaps ? "allow longer steps with --max-step"
-					      : "export more rows, with every cell filled");
+	log_error("%s:%" PRIu64
+		  ": nothing was measured: no two consecutive rows have a reading; %s",
+		  importer->name, importer->last_line,
+		  importer->first_gap_line ? "allow longer steps with --max-step"
+					   : "export more rows, with every cell filled");
+	return -EINVAL;
 }
 
-int import_csv(FILE *in, const char *name, const struct import_options *options, struct sink *sink)
+static int read_all(struct importer *importer, FILE *in)
 {
-	struct importer importer = { name, options,
-				     rows_open(in, name, options->log.delimiter,
-					       (uint64_t)options->log.skipped_lines) };
-	const struct row *row;
+	struct text_file file = { in };
+	struct bytes text = {};
+	struct writer *const *writer = &importer->stream.writer;
+	const char *problem = NULL;
+	int result, sink_error = 0;
 
-	if (!importer.rows)
-		return -EINVAL;
-
-	int result = detect_layout(&importer.layout, importer.rows, &options->log)
-			     ?: start(&importer, sink);
-
-	while (!result && (result = rows_next(importer.rows, &row)) > 0) {
-		result = row->line < importer.layout.first->line ? 0 : import_row(&importer, row);
+	while (!problem && !sink_error && (result = text_file_read(&file, &text)) > 0) {
+		problem = log_reader_feed(importer->reader, text.data, text.size, 0);
+		text.size = 0;
 		/* The sink has failed. Committing returns its error. */
-		if (!result && writer_counts(importer.stream.writer)->dropped_blocks)
-			result = writer_commit(importer.stream.writer) ?: -EIO;
+		if (!problem && *writer && writer_counts(*writer)->dropped_blocks)
+			sink_error = writer_commit(*writer) ?: -EIO;
 	}
-	result = result ?: finish(&importer);
-	free(importer.watts);
-	free(importer.max_volts);
-	free(importer.footer_error);
+	importer->was_interrupted = file.interrupted;
+	if (!result)
+		problem = log_reader_end(importer->reader, file.interrupted);
+	if (problem)
+		log_error("%s", problem);
+	else if (result == -EILSEQ)
+		log_error("%s is not plain UTF-16; save it as UTF-8", importer->name);
+	else if (result < 0)
+		log_error("cannot read %s: %s", importer->name, strerror(-result));
+	bytes_done(&text);
+	text_file_done(&file);
+	return sink_error ?: problem || result ? -EINVAL : 0;
+}
+
+int import_log(FILE *in, const char *name, const struct import_options *options, struct sink *sink)
+{
+	static const struct log_handler handler = { on_start, on_reading, on_note,
+						    on_exported_row };
+	struct importer importer = {
+		name,
+		options,
+		.stream = { sink, name, .period_ns = options->period_ns,
+			    .separate = options->separate },
+	};
+
+	importer.reader = log_reader_new(name, &options->log, &handler, &importer);
+
+	int error = read_all(&importer, in) ?: finish(&importer);
+
 	import_stream_done(&importer.stream);
-	layout_done(&importer.layout);
-	rows_free(importer.rows);
-	return result;
+	log_reader_free(importer.reader);
+	free(importer.held);
+	return error;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/import/import_stream.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -118,4 +119,9 @@ void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause)
 	energy_interrupt(&rail->energy, cause);
 	stream_rail_take(rail->stream_rail,
 			 &(struct point){ .flags = POINT_GAP_START, .gap = (uint8_t)cause });
+}
+
+struct energy_sum import_sum(double uj)
+{
+	return energy_sum_from_uj(fabs(uj - round(uj)) <= uj * 4 * DBL_EPSILON ? round(uj) : uj);
 }

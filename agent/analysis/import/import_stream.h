@@ -42,3 +42,7 @@ void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts);
 void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total);
 /* Records the time until the rail's next reading as a gap. */
 void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause);
+
+/* Converts microjoules. It rounds to a whole number if the difference is only floating-point error.
+ */
+struct energy_sum import_sum(double uj);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/cli/common/import_options.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "agent/record/mark.h"
-#include "base/text.h"
 
 struct import_options import_options;
 
@@ -19,67 +17,16 @@ static const char *parse_date(const char *text, void *value)
 	return NULL;
 }
 
-static const char *parse_delimiter(const char *text, void *value)
+/* `key` is the flag's name. */
+static const char *set_log_option(const char *text, void *key)
 {
-	if (text_is_one_of(text, "tab \\t"))
-		text = "\t";
-	else if (text_is_one_of(text, "space"))
-		text = " ";
-	if (strlen(text) != 1 || !strchr("\t ,;|:~^!&*/", *text))
-		return "write one character, such as ';', or tab or space";
-	*(char *)value = *text;
-	return NULL;
+	return log_options_set(&import_options.log, key, text);
 }
 
-static const char *parse_decimal_mark(const char *text, void *value)
-{
-	if (!text_is_one_of(text, "point dot . comma ,"))
-		return "write point or comma";
-	*(char *)value = text_is_one_of(text, "comma ,") ? ',' : '.';
-	return NULL;
-}
-
-static const char *parse_date_order(const char *text, void *value)
-{
-	if (!text_is_one_of(text, "dmy mdy"))
-		return "write dmy if the day comes first, or mdy";
-	*(enum date_order *)value =
-		text_is_one_of(text, "dmy") ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
-	return NULL;
-}
-
-static size_t count_columns(enum quantity quantity)
-{
-	size_t count = 0;
-
-	FOR_EACH(column, import_options.log.columns, import_options.log.column_count)
-		count += column->quantity == quantity;
-	return count;
-}
-
-/* `value` points to the column's quantity. */
-static const char *add_column(const char *text, void *value)
-{
-	APPEND(import_options.log.columns, import_options.log.column_count) =
-		(struct named_column){ *(enum quantity *)value, text };
-	return NULL;
-}
-
-static const char *add_voltage(const char *text, void *value)
-{
-	double volts = amount_parse(text, QUANTITY_VOLTAGE);
-
-	if (isnan(volts))
-		return add_column(text, &(enum quantity){ QUANTITY_VOLTAGE });
-	if (!text[strspn(text, "0123456789")])
-		usage_error("--voltage %s could be volts or a column; write %sV for the one, or "
-			    "%s:V for the other",
-			    text, text, text);
-	if (!volts || fabs(volts) > 1e6 || import_options.log.volts)
-		return "give one fixed --voltage, other than 0, such as 3.3V";
-	import_options.log.volts = volts;
-	return NULL;
-}
+#define LOG_FLAG(key, argument, help)                       \
+	{                                                   \
+		key, 0, argument, set_log_option, key, help \
+	}
 
 static const char *add_name(const char *text, void *value)
 {
@@ -101,25 +48,12 @@ static const char *add_mark(const char *text, void *value)
 	return mark_check_name(name);
 }
 
-static const char *parse_row_filter(const char *text, void *value)
-{
-	const char *equals = strchr(text, '=');
-
-	if (import_options.log.key_column || !equals)
-		return "give one --rows, as COLUMN=VALUE, such as index=0";
-	import_options.log.key_column = xasprintf("%.*s", (int)(equals - text), text);
-	import_options.log.key_value = equals + 1;
-	return NULL;
-}
-
 static void check_options(void)
 {
-	if (count_columns(QUANTITY_TIME) > 1)
-		usage_error("give only one --time");
-	if (import_options.log.volts && count_columns(QUANTITY_VOLTAGE))
-		usage_error("--voltage is either fixed or in columns; drop one");
-	if (import_options.log.shunt_ohms && !count_columns(QUANTITY_CURRENT))
-		usage_error("name the column of volts across the shunt with --current");
+	const char *problem = log_options_check(&import_options.log);
+
+	if (problem)
+		usage_error("%s", problem);
 }
 
 static const struct flag flags[] = {
@@ -130,25 +64,42 @@ static const struct flag flags[] = {
 	  "State that the rails do not overlap, so that reports may add them up" },
 	{ "period", 0, "DURATION", value_short_duration, &import_options.period_ns,
 	  "Keep one sample every DURATION; the energy is still computed from every row" },
-	{ .help = "CSV columns:" },
-	{ "time", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_TIME },
-	  "The column that holds the time. A COLUMN is a heading or a number from 1. Add :UNIT if "
-	  "the heading has no unit, as in 1:ms" },
-	{ "power", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_POWER },
-	  "A column that holds a rail's power; repeatable" },
-	{ "current", 0, "COLUMN", add_column, &(enum quantity){ QUANTITY_CURRENT },
-	  "A column that holds a rail's current; repeatable" },
-	{ "voltage", 0, "COLUMN", add_voltage, NULL,
-	  "The voltage column for all currents; repeat it to give one for each current. Or a fixed "
-	  "voltage, such as 3.3V" },
-	{ "shunt", 0, "OHMS", value_resistance, &import_options.log.shunt_ohms,
-	  "The --current columns hold the voltage across a shunt of this resistance" },
-	{ "rows", 0, "COLUMN=VALUE", parse_row_filter, NULL,
-	  "Read only the rows that have VALUE in COLUMN, for a file that interleaves several "
-	  "rails" },
-	{ .help = "CSV times:" },
-	{ "rate", 0, "HZ", value_row_rate, &import_options.log.rate_hz,
-	  "The number of rows a second, if the time column is missing or has too few digits" },
+	{ .help = "Columns:" },
+	LOG_FLAG("time", "COLUMN",
+		 "The column that holds the time. A COLUMN is a heading, in which * stands for any "
+		 "text, or a number from 1. Add :UNIT if "
+		 "the heading has no unit, as in 1:ms. Repeat it for a time that is split over "
+		 "columns"),
+	LOG_FLAG("power", "COLUMN", "A column that holds a rail's power; repeatable"),
+	LOG_FLAG("current", "COLUMN", "A column that holds a rail's current; repeatable"),
+	LOG_FLAG("energy", "COLUMN",
+		 "A column that holds a running total of a rail's energy; repeatable"),
+	LOG_FLAG("energy-per-row", "COLUMN",
+		 "A column that holds a rail's energy since the row before; repeatable"),
+	LOG_FLAG("charge", "COLUMN",
+		 "A column that holds a running total of a rail's charge; repeatable"),
+	LOG_FLAG("voltage", "COLUMN",
+		 "The voltage column for all currents; repeat it to give one for each current. Or "
+		 "a fixed "
+		 "voltage, such as 3.3V"),
+	LOG_FLAG("shunt", "OHMS",
+		 "The --current columns hold the voltage across a shunt of this resistance"),
+	LOG_FLAG("ignore", "COLUMN", "A column that must not be used; repeatable"),
+	LOG_FLAG("error-code", "NUMBER",
+		 "A reading that means an error, and leaves a gap; repeatable"),
+	LOG_FLAG("split", "COLUMN",
+		 "Make a rail of each value in COLUMN, for a log whose rows are of several rails"),
+	LOG_FLAG(
+		"rows", "COLUMN=VALUE",
+		"Read only the rows that have VALUE in COLUMN, for a file that interleaves several "
+		"rails"),
+	{ .help = "Times:" },
+	LOG_FLAG(
+		"rate", "HZ",
+		"The number of rows a second, if the time column is missing or has too few digits"),
+	LOG_FLAG("duration", "COLUMN",
+		 "The column that holds the time over which each row is a mean"),
+	LOG_FLAG("same-time", "mean", "Average the readings that have the same time"),
 	{ "max-step", 0, "DURATION", value_short_duration, &import_options.max_step_ns,
 	  "Treat a longer time between two rows as a gap (default: 4 times the usual time)" },
 	{ "start", 0, "DATE", parse_date, &import_options.start_ns,
@@ -156,15 +107,16 @@ static const struct flag flags[] = {
 	{ "mark", 0, "NAME=TIME", add_mark, NULL,
 	  "Add a mark at TIME on the instrument's clock, or at +TIME after the first row; "
 	  "repeatable" },
-	{ .help = "CSV syntax:" },
-	{ "delimiter", 0, "CHARACTER", parse_delimiter, &import_options.log.delimiter,
-	  "The character that separates the columns" },
-	{ "decimal", 0, "MARK", parse_decimal_mark, &import_options.log.decimal_mark,
-	  "The decimal mark: point or comma" },
-	{ "dates", 0, "ORDER", parse_date_order, &import_options.log.date_order,
-	  "The order of day and month in a date such as 01/02/2024: dmy or mdy" },
-	{ "skip", 0, "LINES", value_count, &import_options.log.skipped_lines,
-	  "Skip this many lines at the start of the file" },
+	{ .help = "Syntax:" },
+	LOG_FLAG("format", "NAME",
+		 "The log's format: a known tool's name, a file that describes it, or none for a "
+		 "plain table (default: detected)"),
+	LOG_FLAG("delimiter", "CHARACTER", "The character that separates the columns"),
+	LOG_FLAG("decimal", "MARK", "The decimal mark: point or comma"),
+	LOG_FLAG("dates", "ORDER",
+		 "The order of day and month in a date such as 01/02/2024: dmy or mdy"),
+	LOG_FLAG("skip", "LINES", "Skip this many lines at the start of the file"),
+	LOG_FLAG("last-line", "LINE", "Read no further than this line"),
 	{},
 };
 

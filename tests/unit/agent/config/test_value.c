@@ -51,8 +51,6 @@ static void test_amounts(void **state)
 		{ value_rate, "2k", 2000 },
 		{ value_rate, "0.01MHz", 10000 },
 		{ value_rate, "0.01mHz", 0 },
-		{ value_row_rate, "1M", 1e6 },
-		{ value_row_rate, "100mHz", 0 },
 		{ value_scan_rate, "1mhz", 1e6 },
 		{ value_watts, "30 milliwatts", 0.03 },
 		{ value_watts, "30MW", 0.03 },

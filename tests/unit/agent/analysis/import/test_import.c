@@ -19,7 +19,7 @@ static int import_text(const char *text, const struct import_options *options)
 	AUTO_FREE char *copy = xstrdup(text);
 	struct sink sink = { keep_block, FRAMING_FILE, SINK_MIN_BLOCK };
 	FILE *in = fmemopen(copy, strlen(copy), "r");
-	int error = import_csv(in, "bench.csv", options, &sink);
+	int error = import_log(in, "bench.csv", options, &sink);
 
 	fclose(in);
 	return error;
