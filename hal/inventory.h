@@ -18,6 +18,8 @@ struct sources {
 	size_t named_count;
 	/* The user asked for this machine's meters, so named ones do not replace them. */
 	bool local;
+	/* Only list the named meters as skipped, since opening one may run a command. */
+	bool leave_named_closed;
 };
 
 struct skipped {

@@ -28,6 +28,8 @@ static int run(char **arguments, size_t count)
 	struct context context;
 
 	args.service.rate_hz = meter_options.rate_hz;
+	/* A running daemon may be using them. */
+	meter_options.sources.leave_named_closed = args.check;
 	supervisor_adopt_log();
 
 	int error = meter_options_context(&context, args.check);

@@ -18,6 +18,8 @@ static const struct flag flags[] = {
 	{ "save", 0, "DIR", flag_text, &args.save,
 	  "Copy the meters' sysfs files to this new folder, without serial numbers, and list the "
 	  "copy; --sysfs replays it" },
+	{ "no-open", 0, NULL, flag_set, &meter_options.sources.leave_named_closed,
+	  "Do not open or run the meters that --meter or the configuration names" },
 	{},
 };
 

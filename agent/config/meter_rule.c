@@ -8,7 +8,6 @@
 #include "hal/backends/backends.h"
 
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-#define MAX_OPTIONS 256
 
 /* Returns one of the kinds in the table of backends, or NULL after the last. */
 static const struct meter_kind *kind_at(size_t index)
@@ -42,14 +41,13 @@ static char *unknown_kind(void)
 	AUTO_FREE char *list = NULL;
 	const struct meter_kind *kind;
 
-	for (size_t i = 0; (kind = kind_at(i)); i++) {
-		text_append(&list, kind_at(i + 1) ? ", " : " or ", "%s", kind->name);
-		text_append(&list, ":", "%s", kind->placeholder);
-	}
+	for (size_t i = 0; (kind = kind_at(i)); i++)
+		text_append(&list, kind_at(i + 1) ? ", " : " or ", "%s:%s", kind->name,
+			    kind->placeholder);
 	return xasprintf("write %s; '--meter help' describes them", list ?: "KIND:TARGET");
 }
 
-static char *unknown_key(const struct meter_kind *kind, const char *typed)
+static char *unknown_key(const struct meter_kind *kind, const char *name)
 {
 	AUTO_FREE const char **keys = NULL;
 	size_t count = 0;
@@ -58,7 +56,7 @@ static char *unknown_key(const struct meter_kind *kind, const char *typed)
 		APPEND(keys, count) = key->key;
 	APPEND(keys, count) = "name";
 
-	AUTO_FREE char *quoted = text_clean(typed, MAX_QUOTED_BYTES);
+	AUTO_FREE char *quoted = text_clean(name, MAX_QUOTED_BYTES);
 	AUTO_FREE char *suggestion = setting_suggest(quoted, keys, count);
 
 	return xasprintf("%s has no key '%s'; %s", kind->name, quoted, suggestion);
@@ -76,24 +74,27 @@ static char *check_value(const struct meter_key *key, const char *text)
 	return problem ? xasprintf("bad %s '%s': %s", key->key, quoted, problem) : NULL;
 }
 
-char *meter_rule_set(struct named_meter *named, const char *typed, const char *text)
+char *meter_rule_set(struct named_meter *named, const char *name, const char *text)
 {
 	const struct meter_key *key = named->kind->keys;
+	size_t count = 0;
 
-	if (setting_words_match(typed, "name")) {
+	if (setting_words_match(name, "name")) {
 		const char *problem = named->name ? "the meter has a name already; remove one"
 						  : value_name(text, &named->name);
 
 		return problem ? xasprintf("bad name: %s", problem) : NULL;
 	}
-	while (key->key && !setting_words_match(typed, key->key))
+	while (key->key && !setting_words_match(name, key->key))
 		key++;
 	if (!key->key)
-		return unknown_key(named->kind, typed);
-	if (!key->repeatable && named_meter_text(named, key->key))
+		return unknown_key(named->kind, name);
+	FOR_EACH(option, named->options, named->option_count)
+		count += option->key == key;
+	if (count && !key->max_count)
 		return xasprintf("'%s' is given twice; remove one", key->key);
-	if (named->option_count == MAX_OPTIONS)
-		return xasprintf("a meter may have %d keys at most", MAX_OPTIONS);
+	if (count && count == key->max_count)
+		return xasprintf("'%s' may be given %zu times at most", key->key, count);
 
 	char *problem = check_value(key, text);
 

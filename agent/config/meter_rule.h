@@ -13,7 +13,7 @@
 /* Parses KIND:TARGET[,KEY=VALUE...]. */
 char *meter_rule_parse(struct named_meter *named, const char *text);
 /* Adds one key to a meter that has been parsed. */
-char *meter_rule_set(struct named_meter *named, const char *key, const char *text);
+char *meter_rule_set(struct named_meter *named, const char *name, const char *text);
 /* Checks a complete meter, and that none of the earlier ones is the same. */
 char *meter_rule_check(const struct named_meter *all, size_t index);
 /* Whether the text starts with a kind whose target is all the rest of the line. */

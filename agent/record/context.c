@@ -112,6 +112,8 @@ static void warn_of_unmatched(const struct context *context)
 {
 	const struct config *config = context->config;
 
+	if (rails_may_come(&context->rails, config, NULL))
+		return;
 	rails_warn_of_unused_rules(&context->rails, config);
 	warn_of_patterns(context, context->patterns ? "--rails" : "[sampling]",
 			 context->patterns ?: config->rails);

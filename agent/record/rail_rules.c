@@ -61,6 +61,29 @@ char *rails_check_patterns(const struct rails *rails, const char *patterns)
 	return message;
 }
 
+static bool has_rails(const struct rails *rails, const struct named_meter *named)
+{
+	AUTO_FREE char *key = named_meter_key(named);
+
+	FOR_EACH(rail, rails->all, rails->count)
+		if (text_equal((*rail)->meter_key, key))
+			return true;
+	return false;
+}
+
+bool rails_may_come(const struct rails *rails, const struct config *config, const char *name)
+{
+	bool is_new_name = !name;
+
+	FOR_EACH(rule, config->rules, name ? config->rule_count : 0)
+		is_new_name |= rule->name && strcasecmp(rule->name, name) == 0;
+	FOR_EACH(named, config->meters, config->meter_count)
+		if ((is_new_name || strncasecmp(name, named->name, strlen(named->name)) == 0) &&
+		    !has_rails(rails, named))
+			return true;
+	return false;
+}
+
 void rails_warn_of_unused_rules(const struct rails *rails, const struct config *config)
 {
 	struct known_names names;
@@ -196,7 +219,9 @@ static void set_parent(struct rule_pass *pass, struct rail *rail, const struct r
 		rail->may_overlap = false;
 		rail->separate = true;
 	} else if (!parent) {
-		set_problem(pass, rule, rule->parent_line, no_such_rail(pass->rails, rule->parent));
+		if (!rails_may_come(pass->rails, pass->config, rule->parent))
+			set_problem(pass, rule, rule->parent_line,
+				    no_such_rail(pass->rails, rule->parent));
 	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
 		/* "[rail *] parent = TOTAL" also matches TOTAL itself, which is skipped. */
 	} else if (contains(rail, parent)) {

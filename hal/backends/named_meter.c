@@ -72,18 +72,20 @@ char *named_meter_id(const struct named_meter *named)
 	char *id = named_meter_path(named);
 
 	text_append(&id, "\n", "%s", named->name ?: "");
-	FOR_EACH(option, named->options, named->option_count) {
-		text_append(&id, "\n", "%s", option->key->key);
-		text_append(&id, "=", "%s", option->text);
-	}
+	FOR_EACH(option, named->options, named->option_count)
+		text_append(&id, "\n", "%s=%s", option->key->key, option->text);
 	return id;
 }
 
-static const char *rail_label(struct meter *meter, const struct channel *channel, const char *name)
+static void name_rail(struct meter *meter, struct channel *channel, const char *name)
 {
-	if (meter->channel_count == 1)
-		return meter_strdup(meter, name);
-	return pool_take(&meter->pool, xasprintf("%s.%s", name, channel->label ?: channel->id));
+	if (meter->channel_count > 1) {
+		channel->label = pool_take(&meter->pool, xasprintf("%s.%s", name, channel->id));
+		return;
+	}
+	/* It stays the same rail, with the same name, if a reload chooses another channel. */
+	channel->id = "";
+	channel->label = meter_strdup(meter, name);
 }
 
 struct meter *named_meter_open(const struct named_meter *named, char **problem)
@@ -96,7 +98,7 @@ struct meter *named_meter_open(const struct named_meter *named, char **problem)
 	meter->named_id = pool_take(&meter->pool, named_meter_id(named));
 	FOR_EACH(channel, meter->channels, meter->channel_count) {
 		if (named->name)
-			channel->label = rail_label(meter, channel, named->name);
+			name_rail(meter, channel, named->name);
 		/* Only the user knows how it is wired: it may feed what another meter measures. */
 		channel->may_overlap = true;
 	}

@@ -16,7 +16,8 @@ struct meter_key {
 	double min, max;
 	/* Optional. Returns NULL, or a message that says how to write the value. */
 	const char *(*check)(const char *key, const char *text);
-	bool repeatable;
+	/* How often it may be given. 0 means once. */
+	size_t max_count;
 };
 
 struct named_meter;
@@ -65,5 +66,5 @@ void named_meter_done(struct named_meter *named);
 char *named_meter_path(const struct named_meter *named);
 char *named_meter_key(const struct named_meter *named);
 char *named_meter_id(const struct named_meter *named);
-/* Calls the kind's open(), and names the rails. */
+/* Calls the kind's open(), and names the rails, which may change a channel's id and label. */
 struct meter *named_meter_open(const struct named_meter *named, char **problem);

@@ -72,6 +72,15 @@ static void *open_named(void *context)
 	return NULL;
 }
 
+static struct skipped *skip_named(struct inventory *inventory, const struct named_meter *named,
+				  const char *reason)
+{
+	AUTO_FREE char *path = named_meter_path(named);
+
+	return inventory_skip(inventory, &(struct device){ .path = path, .chip = named->name },
+			      NULL, "%s", reason);
+}
+
 static void add_named(struct inventory *inventory, const struct opening *opening)
 {
 	if (opening->meter) {
@@ -79,9 +88,7 @@ static void add_named(struct inventory *inventory, const struct opening *opening
 		return;
 	}
 
-	AUTO_FREE char *path = named_meter_path(opening->named);
-	struct device device = { .path = path, .chip = opening->named->name };
-	struct skipped *skipped = inventory_skip(inventory, &device, NULL, "%s", opening->problem);
+	struct skipped *skipped = skip_named(inventory, opening->named, opening->problem);
 
 	skipped->fixable = skipped->named = inventory->unreachable = true;
 }
@@ -126,7 +133,11 @@ struct inventory *inventory_discover(const struct sources *sources)
 	mirrors_find(inventory);
 	FOR_EACH(uri, sources->iio_uris, sources->iio_uri_count)
 		discover_remote(inventory, *uri);
-	discover_named(inventory, sources);
+	if (sources->leave_named_closed)
+		FOR_EACH(named, sources->named, sources->named_count)
+			skip_named(inventory, named, "it was not opened");
+	else
+		discover_named(inventory, sources);
 	return inventory;
 }
 

@@ -53,7 +53,7 @@ _railtrace_rails() {
 		*" ${words[i]} "* | *" ${words[i]%%=*}= "*) meters+=("${words[i]}") ;;
 		esac
 	done
-	"${words[0]}" list --json "${meters[@]}" 2>/dev/null |
+	"${words[0]}" list --json --no-open "${meters[@]}" 2>/dev/null |
 		sed -n 's/\\"/"/g; s/\\uD[89AB]..\\uD.../*/g; s/^ *"name": "\(.*\)",$/\1/p' |
 		while IFS= read -r name; do
 			printf -v name %b "$name"

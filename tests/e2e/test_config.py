@@ -207,7 +207,7 @@ def test_every_example_in_the_shipped_file_is_valid(agent, sysfs):
     sysfs.meter("VDD_IN", 1)
     text = re.sub(r"(?m)^#(?=\S)", "", (ROOT / "config/railtrace.conf").read_text())
     agent.config.write_text(text.replace("name = cpu", "name = core"))
-    assert agent.rails()["core"]["parent"] == "VDD_IN"
+    assert agent.rails("--no-open")["core"]["parent"] == "VDD_IN"
 
 
 def test_label_with_address_fits_even_with_no_namesake(agent, sysfs):
