@@ -43,6 +43,7 @@ add_compile_definitions(
   _GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64
   RAILTRACE_VERSION="${PROJECT_VERSION}"
   RAILTRACE_CONFIG_PATH="${CMAKE_INSTALL_FULL_SYSCONFDIR}/railtrace/railtrace.conf"
+  RAILTRACE_STATIC=$<BOOL:${RAILTRACE_STATIC}>
   HAVE_INI_MAX_LINE=$<BOOL:${HAVE_INI_MAX_LINE}>)
 add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
@@ -117,6 +118,7 @@ if(RAILTRACE_STATIC)
 else()
   library(hal/backends/nvml USES hal/backends LINKS ${CMAKE_DL_LIBS})
 endif()
+library(hal/backends/named USES hal/backends hal/logs)
 optional_library(RAILTRACE_WITH_IIO libiio hal/backends/libiio USES hal/backends)
 library(proto USES base SOURCES ${messages})
 library(proto/write USES proto)

@@ -13,6 +13,7 @@ from fixtures.agent import Agent  # noqa: E402
 from fixtures.bus import Bus  # noqa: E402
 from fixtures.live import LiveFiles  # noqa: E402
 from fixtures.perfetto import Traced  # noqa: E402
+from fixtures.scpi import Instrument  # noqa: E402
 from fixtures.synthetic import Reader  # noqa: E402
 from fixtures.sysfs import Sysfs  # noqa: E402
 from fixtures.system import Processes  # noqa: E402
@@ -93,3 +94,10 @@ def bus(folder, processes):
 @pytest.fixture
 def reader(folder, processes):
     return Reader(folder, processes)
+
+
+@pytest.fixture
+def instrument():
+    stand_in = Instrument()
+    yield stand_in
+    stand_in.unplug()

@@ -22,6 +22,7 @@ const struct backend *backend_at(size_t index)
 		BACKEND(pi5),
 		BACKEND(sim),
 		BACKEND(sim_buffer),
+		BACKEND(scpi),
 		// clang-format on
 	};
 

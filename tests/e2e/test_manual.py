@@ -219,3 +219,10 @@ def test_second_tab_keeps_the_backslash_that_names_share(shell, sysfs):
     sysfs.meter("cpu little", 1)
     line = "list --config /dev/null --sysfs sys --rails"
     assert shell.complete(f"{line} cp\t\t(\t")[-1] == "cpu(big)"
+
+
+def test_completing_a_rail_opens_no_named_meter(shell, sysfs, instrument):
+    sysfs.meter("cpu", 1)
+    line = f"list --config /dev/null --sysfs sys --local --meter {instrument.device} --rails"
+    assert shell.complete(f"{line} cp\t")[-1] == "cpu"
+    assert instrument.received == []

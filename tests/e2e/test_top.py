@@ -45,7 +45,7 @@ class Terminal:
         return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.decode()
 
     def start(self, *flags, size=(120, 24), locale="C.UTF-8", variables=()):
-        meters = [] if "--sim" in flags else ["--sysfs", self.agent.sysfs.root]
+        meters = [] if {"--sim", "--meter"} & set(flags) else ["--sysfs", self.agent.sysfs.root]
         words = ["env", f"LC_ALL={locale}", *variables]
         words += [RAILTRACE, "top", "--config", self.agent.config]
         command = shlex.join(map(str, [*words, *meters, *flags]))
@@ -299,4 +299,10 @@ def test_shows_a_gpu_and_what_a_pi_5s_total_lacks(terminal, agent):
     terminal.wait_to_show(r"^VDD_CORE +9.450 +W")
     terminal.wait_to_show(r"^gpu +75.00 +W")
     terminal.wait_to_show("The total does not include USB, HATs and NVMe")
+    terminal.quit()
+
+
+def test_shows_a_named_meter(terminal, instrument):
+    terminal.start("--meter", f"{instrument.device},channels=1,2")
+    terminal.wait_to_show(r"^total +7\.250  W")
     terminal.quit()
