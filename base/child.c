@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/child.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -10,10 +11,23 @@
 #include "base/process.h"
 
 #define GRACE_NS (5 * NS_PER_S)
+#define KILL_TIMEOUT_NS (500 * NS_PER_MS)
 #define GRACE_POLL_US 5000
 
-pid_t child_start(char *const *argv, struct child_files files)
+/*
+ * Leaves a watcher in the process group, which waits for the end of its standard input, and then
+ * runs the line in $1.
+ */
+#define GROUP_SCRIPT                                                                    \
+	"exec 3<&0; "                                                                   \
+	"( (trap '' TERM; read -r _ <&3; kill -s TERM 0; sleep 1; kill -s KILL 0) & ) " \
+	">/dev/null 2>&1; "                                                             \
+	"exec sh -c \"$1\" 3<&-"
+
+static pid_t spawn(char *const *argv, struct child_files files, int flags)
 {
+	/* The limit on open files is the whole process's, so only one thread may switch it. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	const struct inheritance *inheritance = process_inheritance();
@@ -26,15 +40,23 @@ pid_t child_start(char *const *argv, struct child_files files)
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &inheritance->mask);
 	posix_spawnattr_setsigdefault(&attributes, &inheritance->ignored_by_us);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setflags(&attributes,
+				 (short)(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | flags));
+	pthread_mutex_lock(&lock);
 	process_use_inherited_limits();
 
 	int error = posix_spawnp(&child, argv[0], &actions, &attributes, argv, environ);
 
 	process_use_own_limits();
+	pthread_mutex_unlock(&lock);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error ? -error : child;
+}
+
+pid_t child_start(char *const *argv, struct child_files files)
+{
+	return spawn(argv, files, 0);
 }
 
 int child_poll(pid_t child)
@@ -60,4 +82,35 @@ int child_end(pid_t child)
 		usleep(GRACE_POLL_US);
 	}
 	return status;
+}
+
+pid_t child_start_group(const char *line, struct child_files files)
+{
+	char *argv[] = { "sh", "-c", GROUP_SCRIPT, "sh", (char *)line, NULL };
+	/* A sampler's real-time priority must not pass on. The attributes' policy is the normal
+	 * one. */
+	int reset = sched_getscheduler(0) == SCHED_FIFO ? POSIX_SPAWN_SETSCHEDULER : 0;
+
+	return spawn(argv, files, POSIX_SPAWN_SETSID | reset);
+}
+
+int child_await(pid_t child, int64_t timeout_ns)
+{
+	for (int64_t deadline_ns = now_ns() + timeout_ns;; usleep(GRACE_POLL_US)) {
+		siginfo_t info = {};
+
+		if (waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+		    info.si_pid)
+			return info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
+		if (now_ns() >= deadline_ns)
+			return -1;
+	}
+}
+
+/* The child is reaped last, since until then no other group can get its id. */
+void child_kill_group(pid_t child)
+{
+	kill(-child, SIGKILL);
+	child_await(child, KILL_TIMEOUT_NS);
+	child_poll(child);
 }

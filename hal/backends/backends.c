@@ -23,6 +23,7 @@ const struct backend *backend_at(size_t index)
 		BACKEND(sim),
 		BACKEND(sim_buffer),
 		BACKEND(scpi),
+		BACKEND(exec),
 		// clang-format on
 	};
 
