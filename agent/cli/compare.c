@@ -13,7 +13,7 @@ static struct {
 	struct compare_options options;
 } args;
 
-static const char *parse_limit(const char *text, void *value)
+static const char *parse_fail_above_percent(const char *text, void *value)
 {
 	args.options.has_gate = true;
 	return value_percent(text, value);
@@ -21,14 +21,14 @@ static const char *parse_limit(const char *text, void *value)
 
 static const struct flag flags[] = {
 	FLAG_JSON(&args.json),
-	{ "fail-above", 0, "PERCENT", parse_limit, &args.options.limit_percent,
+	{ "fail-above", 0, "PERCENT", parse_fail_above_percent, &args.options.limit_percent,
 	  "Exit with status 1 if the whole confidence interval of the change is above PERCENT for "
 	  "any rail or the total, or if a change cannot be determined" },
 	FLAG_RAILS(&args.options.rails),
 	{},
 };
 
-static struct stat_file *read_result(const char *path)
+static struct stat_file *read_stat_result_file(const char *path)
 {
 	FILE *in = text_file_open(path);
 	struct stat_file *file =
@@ -49,13 +49,14 @@ static int run(char **arguments, size_t count)
 	FOR_EACH(path, arguments, count)
 		output_check_not_input("-", *path, "a result");
 
-	struct stat_file *a = read_result(arguments[0]), *b = a ? read_result(arguments[1]) : NULL;
+	struct stat_file *a = read_stat_result_file(arguments[0]),
+			 *b = a ? read_stat_result_file(arguments[1]) : NULL;
 	struct comparison *comparison = b ? comparison_new(a, b, &args.options) : NULL;
 	int status = comparison && !comparison->failures.count ? EXIT_SUCCESS : EXIT_FAILURE;
 
 	if (comparison) {
 		if (args.json)
-			output_json(comparison_json(comparison));
+			output_print_json(comparison_json(comparison));
 		else
 			comparison_print(comparison, stdout);
 		(void)fflush(stdout);

@@ -7,7 +7,7 @@
 
 static int run(char **arguments, size_t count)
 {
-	const char *path = trace_argument(arguments, count);
+	const char *path = get_trace_path_argument(arguments, count);
 
 	output_check_not_input("-", path, "the trace");
 	return dump_trace(path, stdout) ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -43,7 +43,7 @@ static int write_csv(struct file_sink *sink, void *context)
 
 static int run(char **arguments, size_t count)
 {
-	args.path = trace_argument(arguments, count);
+	args.path = get_trace_path_argument(arguments, count);
 	output_check_not_input(args.output, args.path, "the trace");
 	output_check_not_trace(args.output);
 	return output_write_file(&(struct output_job){ args.output, write_csv });

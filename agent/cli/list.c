@@ -23,12 +23,12 @@ static const struct flag flags[] = {
 	{},
 };
 
-static json_t *json_ns(int64_t ns)
+static json_t *json_ns_or_null(int64_t ns)
 {
 	return ns ? json_integer(ns) : json_null();
 }
 
-static double step_j(const struct rail *rail)
+static double energy_resolution_j(const struct rail *rail)
 {
 	return rail->spec.step_uj ? rail->spec.step_uj * fabs(rail->spec.calibration.gain) / 1e6
 				  : NAN;
@@ -43,9 +43,10 @@ static json_t *rail_json(const struct rail *rail)
 			 rail->hardware_name, "may_overlap", rail->may_overlap, "simulated",
 			 rail->simulated, "has_buffer", rail->has_buffer, "scope",
 			 rail->scope == SCOPE_UNKNOWN ? NULL : scope_name(rail->scope), "measures",
-			 text_to_json(rail->measures), "update_ns", json_ns(rail->spec.update_ns),
-			 "average_ns", json_ns(rail->spec.average_ns), "step_j",
-			 json_amount(step_j(rail)));
+			 text_to_json(rail->measures), "update_ns",
+			 json_ns_or_null(rail->spec.update_ns), "average_ns",
+			 json_ns_or_null(rail->spec.average_ns), "step_j",
+			 json_real_or_null(energy_resolution_j(rail)));
 }
 
 static void print_json(const struct context *context)
@@ -63,8 +64,8 @@ static void print_json(const struct context *context)
 							  text_to_json(skipped->reason), "config",
 							  text_to_json(lines)));
 	}
-	output_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
-			      context->config->board));
+	output_print_json(json_pack("{so so ss?}", "rails", rails, "skipped", left_out, "board",
+				    context->config->board));
 }
 
 static void print_rails(const struct context *context)
@@ -77,18 +78,18 @@ static void print_rails(const struct context *context)
 
 		if (!rail->selected)
 			continue;
-		table_add(&table, "%s", rail->name);
-		table_add(&table, "%s", rail->spec.subsystem);
-		table_add(&table, "%s", method_name(rail->spec.method));
-		table_add(&table, "%s", rail->parent ? rail->parent->name : "-");
-		table_add(&table, "%s%s", rail->backend, rail->has_buffer ? ", buffer" : "");
-		table_add(&table, "%s", rail->device);
+		table_add_cell(&table, "%s", rail->name);
+		table_add_cell(&table, "%s", rail->spec.subsystem);
+		table_add_cell(&table, "%s", method_name(rail->spec.method));
+		table_add_cell(&table, "%s", rail->parent ? rail->parent->name : "-");
+		table_add_cell(&table, "%s%s", rail->backend, rail->has_buffer ? ", buffer" : "");
+		table_add_cell(&table, "%s", rail->device);
 	}
 	table_print(&table, stdout);
 }
 
 /* Prints what each rail measures and its resolution, where any of that is known. */
-static void print_details(const struct context *context)
+static void print_scope_and_resolution(const struct context *context)
 {
 	struct table table = { "llrrrl" };
 
@@ -103,26 +104,26 @@ static void print_details(const struct context *context)
 			putchar('\n');
 			table_add_headings(&table, "RAIL,SCOPE,UPDATE,AVERAGE,STEP,MEASURES");
 		}
-		table_add(&table, "%s", rail->name);
-		table_add(&table, "%s", has_scope ? scope_name(rail->scope) : "-");
-		table_add(&table, "%s",
-			  rail->spec.update_ns ? DURATION_TEXT(rail->spec.update_ns) : "-");
-		table_add(&table, "%s",
-			  rail->spec.average_ns ? DURATION_TEXT(rail->spec.average_ns) : "-");
-		table_add_amount(&table, step_j(rail), "J");
-		table_add(&table, "%s", rail->measures ?: "-");
+		table_add_cell(&table, "%s", rail->name);
+		table_add_cell(&table, "%s", has_scope ? scope_name(rail->scope) : "-");
+		table_add_cell(&table, "%s",
+			       rail->spec.update_ns ? DURATION_TEXT(rail->spec.update_ns) : "-");
+		table_add_cell(&table, "%s",
+			       rail->spec.average_ns ? DURATION_TEXT(rail->spec.average_ns) : "-");
+		table_add_amount(&table, energy_resolution_j(rail), "J");
+		table_add_cell(&table, "%s", rail->measures ?: "-");
 	}
 	table_print(&table, stdout);
 }
 
-static void print_skipped(const struct inventory *inventory, const struct skipped *skipped)
+static void print_skipped_meter(const struct inventory *inventory, const struct skipped *skipped)
 {
 	AUTO_FREE char *lines = pair_rules_suggest(inventory, skipped);
 
-	print_line(stdout, "  %s: %s%s", skipped->device, skipped->reason,
-		   lines ? "; to make a rail of it, add this to the configuration:" : "");
+	print_escaped_line(stdout, "  %s: %s%s", skipped->device, skipped->reason,
+			   lines ? "; to make a rail of it, add this to the configuration:" : "");
 	for (char *rest = lines; rest && *rest;)
-		print_line(stdout, "      %s", strsep(&rest, "\n"));
+		print_escaped_line(stdout, "      %s", strsep(&rest, "\n"));
 }
 
 static void print_text(const struct context *context)
@@ -135,15 +136,18 @@ static void print_text(const struct context *context)
 		puts("No rail is chosen.");
 	else
 		puts("No power rails found. --sim gives a simulated board to try.");
-	print_details(context);
+	print_scope_and_resolution(context);
 	if (context->inventory->skipped_count)
 		puts("\nLeft out:");
 	FOR_EACH(skipped, context->inventory->skipped, context->inventory->skipped_count)
-		print_skipped(context->inventory, skipped);
+		print_skipped_meter(context->inventory, skipped);
 }
 
-/* Copies the meters, and makes the copy the one to list: it cannot hang or show serial numbers. */
-static bool save(const char *folder, struct sources *sources)
+/*
+ * Copies the meters' sysfs files to `folder`, and points `sources` at the copy. Listing the copy
+ * cannot hang or show serial numbers.
+ */
+static bool copy_meter_sysfs_files(const char *folder, struct sources *sources)
 {
 	if (!*folder || text_equal(folder, "-"))
 		usage_error("--save needs the name of a folder");
@@ -161,7 +165,7 @@ static int run(char **arguments, size_t count)
 {
 	struct context context;
 
-	if (args.save && !save(args.save, &meter_options.sources))
+	if (args.save && !copy_meter_sysfs_files(args.save, &meter_options.sources))
 		return EXIT_FAILURE;
 
 	bool ok = meter_options_context(&context, true) == 0;

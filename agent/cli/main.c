@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "base/text.h"
 
-/* In the order of --help. For a new command, define NAME_command in NAME.c and add a row here. */
+/* All commands, in the order of --help. To add one, define NAME_command in NAME.c and list it. */
 /* clang-format off */
 #define COMMANDS(ROW) \
 	ROW(list) \
@@ -48,7 +48,7 @@ static void print_help(FILE *out)
 	      out);
 }
 
-static int run(int argc, char **argv)
+static int dispatch_command(int argc, char **argv)
 {
 	static char *help_argv[] = { NULL, "--help", NULL };
 	const char *names[COUNT_OF(commands)];
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 	(void)setlocale(LC_CTYPE, "C.UTF-8");
 	process_init();
 
-	int status = run(argc - 1, argv + 1);
+	int status = dispatch_command(argc - 1, argv + 1);
 
 	if (fclose(stdout) != 0 && errno != EPIPE) {
 		log_error("cannot write the result: %s", strerror(errno));

@@ -19,13 +19,13 @@ static const struct flag flags[] = {
 	{},
 };
 
-static void check_name(const char *name)
+static void exit_if_invalid_mark_name(const char *name)
 {
 	if (name && mark_check_name(name))
 		usage_error("%s", mark_check_name(name));
 }
 
-static uint64_t parse_id(const char *text)
+static uint64_t parse_region_id(const char *text)
 {
 	char *rest;
 
@@ -50,12 +50,15 @@ static int run(char **arguments, size_t count)
 		usage_error("write begin NAME, end ID or instant NAME");
 
 	const char *name = is_end ? NULL : arguments[1];
-	uint64_t id = is_end ? parse_id(arguments[1]) : is_begin ? railtrace_new_id_() : 0;
-	/* Unlike a program that marks itself, a script can afford to wait if the socket is full. */
+	uint64_t id = is_end ? parse_region_id(arguments[1]) : is_begin ? railtrace_new_id_() : 0;
+	/*
+	 * Wait up to 1 s if the socket is full. A script can afford that, unlike a program that
+	 * sends marks from its own code.
+	 */
 	struct timeval timeout = { 1, 0 };
 
-	check_name(name);
-	check_name(set);
+	exit_if_invalid_mark_name(name);
+	exit_if_invalid_mark_name(set);
 	setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
 	int error = railtrace_send_(railtrace_socket_(), 0, kind, id, railtrace_now_(), name, set);

@@ -9,7 +9,7 @@
 #include "agent/cli/common/output_checks.h"
 #include "proto/write/file_sink.h"
 
-struct named_file {
+struct input_file {
 	const char *path;
 	/* The alignment options that came just before this file. */
 	struct merge_options options;
@@ -17,7 +17,7 @@ struct named_file {
 
 static struct {
 	const char *output;
-	struct named_file *files;
+	struct input_file *files;
 	size_t count;
 	/* The options before the first file or after the last, for files that have none. */
 	struct merge_options common;
@@ -28,15 +28,15 @@ static const struct flag flags[] = {
 	{},
 };
 
-static void add_file(const char *path)
+static void add_input_file(const char *path)
 {
-	APPEND(args.files, args.count) = (struct named_file){ path };
+	APPEND(args.files, args.count) = (struct input_file){ path };
 	*(args.count == 1 ? &args.common : &args.files[args.count - 1].options) =
 		pending_merge_options;
 	pending_merge_options = (struct merge_options){};
 }
 
-static void check_options(void)
+static void check_alignment_options(void)
 {
 	size_t without_options = 0;
 
@@ -57,7 +57,7 @@ static void check_options(void)
 	merge_options_check(&args.common);
 }
 
-static int write_merged(struct file_sink *file, void *context)
+static int write_merged_trace(struct file_sink *file, void *context)
 {
 	AUTO_FREE struct merge_input *inputs = xcalloc(args.count, sizeof(*inputs));
 	size_t opened = 0;
@@ -69,7 +69,7 @@ static int write_merged(struct file_sink *file, void *context)
 
 		if (!trace)
 			break;
-		losses_log(trace);
+		losses_log_warnings(trace);
 		inputs[opened++] =
 			(struct merge_input){ trace, options->request, options->rails_only };
 	}
@@ -81,8 +81,11 @@ static int write_merged(struct file_sink *file, void *context)
 	return error;
 }
 
-/* The output may replace an input by a rename at the end, but must not write into one. */
-static void check_inputs(void)
+/*
+ * A regular file may be both input and output, since it is only replaced by a rename at the end.
+ * Any other output, such as stdout, is written in place and must not be an input.
+ */
+static void check_output_is_not_input(void)
 {
 	AUTO_FREE char *target = NULL;
 	struct stat status;
@@ -99,10 +102,10 @@ static int run(char **arguments, size_t count)
 {
 	if (!count)
 		usage_error("name the traces to merge");
-	check_options();
+	check_alignment_options();
 	output_check_trace_path(args.output);
-	check_inputs();
-	return output_write_file(&(struct output_job){ args.output, write_merged });
+	check_output_is_not_input();
+	return output_write_file(&(struct output_job){ args.output, write_merged_trace });
 }
 
 const struct command merge_command = {
@@ -117,6 +120,6 @@ const struct command merge_command = {
 		"first file or after the last, they apply to every file that has none of its own.",
 	.flags = flags,
 	.group = &merge_flags,
-	.on_argument = add_file,
+	.on_argument = add_input_file,
 	.run = run,
 };

@@ -23,7 +23,7 @@ static const struct flag flags[] = {
 };
 
 /* Returns an unused file name, so that a second run does not overwrite the first. */
-static char *default_path(void)
+static char *unused_default_trace_path(void)
 {
 	time_t now = time(NULL);
 	char stamp[32];
@@ -47,18 +47,18 @@ static void show_progress(const struct measurement *measurement)
 
 static int run(char **arguments, size_t count)
 {
-	AUTO_FREE char *fallback_path = default_path();
+	AUTO_FREE char *fallback_path = unused_default_trace_path();
 	struct context context;
 	int status = EXIT_FAILURE;
 
 	setup.path = setup.path ?: fallback_path;
 	setup.command = count ? arguments : NULL;
 	setup.rate_hz = meter_options.rate_hz;
-	/* The progress line would garble a command's own output. */
+	/* Show progress only if no command is run, since it would garble the command's output. */
 	if (isatty(STDERR_FILENO) && !setup.command)
 		setup.show_progress = show_progress;
 	output_check_trace_path(setup.path);
-	output_check_measurement(setup.path, setup.command);
+	output_check_not_config_or_command_input(setup.path, setup.command);
 	if (meter_options_find_rails(&context))
 		status = recording_run(&setup, &context, stream_show_summary);
 	context_done(&context);

@@ -26,14 +26,14 @@ static const struct flag flags[] = {
 	{},
 };
 
-static int write_page(struct file_sink *file, void *report)
+static int write_html_page(struct file_sink *file, void *report)
 {
 	return html_write(report, &file->sink);
 }
 
 static int run(char **arguments, size_t count)
 {
-	const char *path = trace_argument(arguments, count);
+	const char *path = get_trace_path_argument(arguments, count);
 
 	if (args.json && args.html_path && output_path_is_stdout(args.html_path))
 		usage_error("--json and --html - cannot share standard output");
@@ -50,10 +50,10 @@ static int run(char **arguments, size_t count)
 	int status = report ? EXIT_SUCCESS : EXIT_FAILURE;
 
 	if (report && args.html_path)
-		status = output_write_file(&(struct output_job){ args.html_path, write_page, report,
-								 .announce = true });
+		status = output_write_file(&(struct output_job){ args.html_path, write_html_page,
+								 report, .announce = true });
 	if (report && args.json)
-		output_json(report_json(report));
+		output_print_json(report_json(report));
 	else if (report && !args.html_path)
 		report_print(report, stdout);
 	report_free(report);

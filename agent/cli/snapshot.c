@@ -36,7 +36,7 @@ static int read_flight_file(const char *path, struct bytes *content)
 	return count < 0 ? -errno : 0;
 }
 
-static int recover(const char *path, struct output_file *file)
+static int write_trace_from_flight_file(const char *path, struct output_file *file)
 {
 	struct bytes content = {};
 	int error = read_flight_file(path, &content);
@@ -64,7 +64,8 @@ static int recover(const char *path, struct output_file *file)
 
 static int write_snapshot(struct file_sink *sink, void *context)
 {
-	return args.from ? recover(args.from, sink->file) : bus_client_snapshot(sink->file->fd);
+	return args.from ? write_trace_from_flight_file(args.from, sink->file)
+			 : bus_client_snapshot(sink->file->fd);
 }
 
 static int run(char **arguments, size_t count)

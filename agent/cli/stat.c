@@ -37,7 +37,7 @@ static const struct flag flags[] = {
 	{},
 };
 
-static void check_trace_path(const char *path)
+static void check_trace_output_path(const char *path)
 {
 	AUTO_FREE char *target = NULL;
 	struct stat status;
@@ -49,12 +49,12 @@ static void check_trace_path(const char *path)
 	    (stat(path, &status) == 0 &&
 	     (!S_ISREG(status.st_mode) || (is_inherited && status.st_size))))
 		usage_error("the trace is read back for the result, so -o must name a file");
-	output_check_measurement(path, plan.setup.command);
-	/* A user may think that -o names the JSON result, and give an existing result file. */
+	output_check_not_config_or_command_input(path, plan.setup.command);
+	/* Do not overwrite a .json file: the user may have mistaken -o for the result's name. */
 	output_check_not_named_like(path, ".json");
 }
 
-static int show_result(const struct stat_recording *recording)
+static int compute_and_print_result(const struct stat_recording *recording)
 {
 	struct stat_runs runs = {
 		.command = plan.setup.command,
@@ -72,7 +72,7 @@ static int show_result(const struct stat_recording *recording)
 	bool measured = result && stat_has_energy(result);
 
 	if (measured && json)
-		output_json(stat_json(result));
+		output_print_json(stat_json(result));
 	else if (measured)
 		stat_print(result, stdout);
 	(void)fflush(stdout);
@@ -97,9 +97,9 @@ static int run(char **arguments, size_t count)
 	plan.setup.command = arguments;
 	plan.setup.rate_hz = meter_options.rate_hz;
 	if (plan.setup.path)
-		check_trace_path(plan.setup.path);
+		check_trace_output_path(plan.setup.path);
 	if (meter_options_find_rails(&context))
-		status = stat_runs_record(&plan, &context, show_result);
+		status = stat_runs_record(&plan, &context, compute_and_print_result);
 	context_done(&context);
 	return status;
 }

@@ -14,67 +14,73 @@ static const struct flag flags[] = {
 	{},
 };
 
-static const char *text_at(json_t *object, const char *key)
+static const char *get_string_or_empty(json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
 
-static double number_at(json_t *object, const char *key)
+static double get_json_number(json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
 }
 
-static bool bool_at(json_t *object, const char *key)
+static bool get_json_bool(json_t *object, const char *key)
 {
 	return json_is_true(json_object_get(object, key));
 }
 
-static void add_error(struct table *table, const char *heading, const char *error)
+static void add_row_if_error(struct table *table, const char *heading, const char *error)
 {
 	if (!*error)
 		return;
-	table_add(table, "%s", heading);
-	table_add(table, "%s", error);
+	table_add_cell(table, "%s", heading);
+	table_add_cell(table, "%s", error);
 }
 
-static void print_service(json_t *status)
+static void print_daemon_status(json_t *status)
 {
 	json_t *traced = json_object_get(status, "traced"),
 	       *flight = json_object_get(status, "flight_recorder"), *item;
 	struct table table = { "ll" };
 	size_t index;
 
-	table_add(&table, "Daemon");
-	table_add(&table, "version %s, up %.0f s, %.2f s of CPU time%s", text_at(status, "version"),
-		  number_at(status, "uptime_s"), number_at(status, "cpu_s"),
-		  bool_at(status, "simulated") ? ", simulated board" : "");
-	table_add(&table, "traced");
-	table_add(&table, "%s at %s", bool_at(traced, "connected") ? "connected" : "waiting for it",
-		  text_at(traced, "address"));
-	table_add(&table, "Streams");
-	table_add(&table, "%.0f", number_at(status, "streams"));
-	table_add(&table, "Flight recorder");
-	if (bool_at(flight, "on"))
-		table_add(&table, "%.0f of %.0f KiB%s%s", number_at(flight, "used_bytes") / 1024,
-			  number_at(flight, "size_bytes") / 1024,
-			  *text_at(flight, "file") ? ", kept in " : "", text_at(flight, "file"));
+	table_add_cell(&table, "Daemon");
+	table_add_cell(&table, "version %s, up %.0f s, %.2f s of CPU time%s",
+		       get_string_or_empty(status, "version"), get_json_number(status, "uptime_s"),
+		       get_json_number(status, "cpu_s"),
+		       get_json_bool(status, "simulated") ? ", simulated board" : "");
+	table_add_cell(&table, "traced");
+	table_add_cell(&table, "%s at %s",
+		       get_json_bool(traced, "connected") ? "connected" : "waiting for it",
+		       get_string_or_empty(traced, "address"));
+	table_add_cell(&table, "Streams");
+	table_add_cell(&table, "%.0f", get_json_number(status, "streams"));
+	table_add_cell(&table, "Flight recorder");
+	if (get_json_bool(flight, "on"))
+		table_add_cell(&table, "%.0f of %.0f KiB%s%s",
+			       get_json_number(flight, "used_bytes") / 1024,
+			       get_json_number(flight, "size_bytes") / 1024,
+			       *get_string_or_empty(flight, "file") ? ", kept in " : "",
+			       get_string_or_empty(flight, "file"));
 	else
-		table_add(&table, "off");
-	add_error(&table, "Flight file", text_at(flight, "file_error"));
-	add_error(&table, "Snapshots", text_at(status, "snapshot_error"));
-	add_error(&table, "Metrics", text_at(status, "metrics_error"));
+		table_add_cell(&table, "off");
+	add_row_if_error(&table, "Flight file", get_string_or_empty(flight, "file_error"));
+	add_row_if_error(&table, "Snapshots", get_string_or_empty(status, "snapshot_error"));
+	add_row_if_error(&table, "Metrics", get_string_or_empty(status, "metrics_error"));
 	json_array_foreach(json_object_get(status, "triggers"), index, item) {
-		table_add(&table, "Trigger");
-		table_add(&table, "%s, times fired: %.0f", text_at(item, "name"),
-			  number_at(item, "fired"));
+		table_add_cell(&table, "Trigger");
+		table_add_cell(&table, "%s, times fired: %.0f", get_string_or_empty(item, "name"),
+			       get_json_number(item, "fired"));
 	}
 	json_array_foreach(json_object_get(status, "unreadable"), index, item) {
-		table_add(&table, "Unreadable");
-		table_add(&table, "%s: %s", text_at(item, "device"), text_at(item, "reason"));
+		table_add_cell(&table, "Unreadable");
+		table_add_cell(&table, "%s: %s", get_string_or_empty(item, "device"),
+			       get_string_or_empty(item, "reason"));
 	}
-	add_error(&table, "Configuration", text_at(status, "config_error"));
-	if (bool_at(status, "reload_failed"))
-		add_error(&table, "Reload", "failed, so the old configuration is still in use");
+	add_row_if_error(&table, "Configuration", get_string_or_empty(status, "config_error"));
+	if (get_json_bool(status, "reload_failed"))
+		add_row_if_error(&table, "Reload",
+				 "failed, so the old configuration is still in use");
 	table_print(&table, stdout);
 }
 
@@ -90,13 +96,14 @@ static void print_rails(json_t *rails)
 	}
 	table_add_headings(&table, "RAIL,STATE,POWER,ENERGY,GAPS");
 	json_array_foreach(rails, index, rail) {
-		table_add(&table, "%s", text_at(rail, "name"));
-		table_add(&table, "%s", text_at(rail, "state"));
-		table_add_amount(
-			&table, json_object_get(rail, "power_w") ? number_at(rail, "power_w") : NAN,
-			"W");
-		table_add_amount(&table, number_at(rail, "energy_j"), "J");
-		table_add(&table, "%.0f", number_at(rail, "gaps"));
+		table_add_cell(&table, "%s", get_string_or_empty(rail, "name"));
+		table_add_cell(&table, "%s", get_string_or_empty(rail, "state"));
+		table_add_amount(&table,
+				 json_object_get(rail, "power_w") ? get_json_number(rail, "power_w")
+								  : NAN,
+				 "W");
+		table_add_amount(&table, get_json_number(rail, "energy_j"), "J");
+		table_add_cell(&table, "%.0f", get_json_number(rail, "gaps"));
 	}
 	table_print(&table, stdout);
 }
@@ -108,10 +115,10 @@ static int run(char **arguments, size_t count)
 	if (!status)
 		return EXIT_FAILURE;
 	if (json) {
-		output_json(status);
+		output_print_json(status);
 		return EXIT_SUCCESS;
 	}
-	print_service(status);
+	print_daemon_status(status);
 	putchar('\n');
 	print_rails(json_object_get(status, "rails"));
 	json_decref(status);

@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-/* A multiple of the recorder's own period, so that drawing adds no wake-up. */
-#define STEP_NS (500 * NS_PER_MS)
-/* A low rate, so that top adds little to the power that it shows. */
+/* The time between redraws. It is a multiple of the recorder's period, so it adds no wake-up. */
+#define FRAME_PERIOD_NS (500 * NS_PER_MS)
+/* The default sample rate. It is low, so that top adds little to the power that it shows. */
 #define TOP_RATE_HZ 10
 #define KEY_REDRAW ('L' & 0x1f)
 
@@ -27,7 +27,7 @@ struct top {
 	bool has_readings;
 };
 
-static int64_t choose_period(struct listener *listener, const struct rail *rail)
+static int64_t add_rail_and_choose_period(struct listener *listener, const struct rail *rail)
 {
 	struct top *top = CONTAINER_OF(listener, struct top, listener);
 
@@ -53,7 +53,7 @@ static void on_points(struct listener *listener, const struct point *points, siz
 	}
 }
 
-static void draw(struct top *top)
+static void draw_screen(struct top *top)
 {
 	struct top_view view;
 
@@ -69,20 +69,20 @@ static void on_timer(struct watch *watch)
 
 	FOR_EACH(rail, top->rails, top->rail_count)
 		if (*rail)
-			top_rail_step(*rail, now);
-	draw(top);
-	watch->deadline_ns = deadline_after(now, STEP_NS);
+			top_rail_end_frame(*rail, now);
+	draw_screen(top);
+	watch->deadline_ns = deadline_after(now, FRAME_PERIOD_NS);
 }
 
-static void reset(struct top *top)
+static void reset_all_rail_stats(struct top *top)
 {
 	FOR_EACH(rail, top->rails, top->rail_count)
 		if (*rail)
-			top_rail_reset(*rail);
+			top_rail_reset_stats(*rail);
 	top->reset_ns = now_ns();
 }
 
-static int rows_moved_by(int key, const struct top_scroll *scroll)
+static int rows_to_scroll_for_key(int key, const struct top_scroll *scroll)
 {
 	switch (key) {
 	case KEY_UP:
@@ -111,17 +111,19 @@ static void on_keys(struct watch *watch)
 {
 	struct top *top = CONTAINER_OF(watch, struct top, keys);
 
-	/* After a hangup, poll() always reports the terminal as ready, and SIGHUP may never come.
+	/*
+	 * Quit after a hangup: poll() would report the terminal as ready forever, and SIGHUP may
+	 * never come.
 	 */
 	top->loop.quit = !isatty(watch->fd);
 	for (int key; !top->loop.quit && (key = getch()) != ERR;) {
 		top->loop.quit = key == 'q' || key == 'Q';
 		if (key == 'r' || key == 'R')
-			reset(top);
+			reset_all_rail_stats(top);
 		if (key == KEY_REDRAW)
 			clearok(curscr, true);
-		top->scroll.first_row += rows_moved_by(key, &top->scroll);
-		draw(top);
+		top->scroll.first_row += rows_to_scroll_for_key(key, &top->scroll);
+		draw_screen(top);
 	}
 }
 
@@ -131,20 +133,24 @@ static void on_signal(struct watch *watch)
 	int number = loop_take_signal(watch->fd);
 
 	if (number == SIGWINCH)
-		draw(top);
+		draw_screen(top);
 	else
 		top->loop.quit = number;
 }
 
-static int show(struct context *context)
+static int run_live_display(struct context *context)
 {
-	struct top top = { .listener = { choose_period, on_points }, .reset_ns = now_ns() };
+	struct top top = { .listener = { add_rail_and_choose_period, on_points },
+			   .reset_ns = now_ns() };
 	AUTO_CLOSE int signal_fd =
 		loop_catch_signals((int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 0 });
 
 	if (signal_fd < 0 || !terminal_open())
 		return EXIT_FAILURE;
-	/* Watches added later run first, so the recorder drains its rings before our timer runs. */
+	/*
+	 * Add the timer first: the loop runs later additions first, so the recorder delivers its
+	 * new readings before each redraw.
+	 */
 	loop_add(&top.loop, &top.timer, -1, on_timer);
 	loop_add(&top.loop, &top.keys, STDIN_FILENO, on_keys);
 	loop_add(&top.loop, &top.signals, signal_fd, on_signal);
@@ -178,7 +184,7 @@ static int run(char **arguments, size_t count)
 		return EXIT_FAILURE;
 	}
 	if (meter_options_find_rails(&context))
-		status = show(&context);
+		status = run_live_display(&context);
 	context_done(&context);
 	return status;
 }

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-static struct summary summarize(const struct stream *stream)
+static struct summary summarize_stream(const struct stream *stream)
 {
 	struct summary summary = { xcalloc(2 * stream->rail_count, sizeof(*summary.rails)) };
 
@@ -45,7 +45,7 @@ static struct summary summarize(const struct stream *stream)
 
 void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint64_t file_bytes)
 {
-	struct summary summary = summarize(stream);
+	struct summary summary = summarize_stream(stream);
 	const struct total *total = &summary.total;
 	AUTO_FREE char *limit =
 		duration_ns ? xasprintf(" of %g", seconds_from_ns(duration_ns)) : NULL;
@@ -66,7 +66,7 @@ void stream_show_progress(const struct stream *stream, int64_t duration_ns, uint
 
 void stream_show_summary(const struct stream *stream, FILE *out)
 {
-	struct summary summary = summarize(stream);
+	struct summary summary = summarize_stream(stream);
 
 	summary_print(&summary, SUMMARY_PLAIN, out);
 	summary_print_notes(&summary, out);

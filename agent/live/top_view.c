@@ -6,7 +6,7 @@
 #include "agent/record/rail_total.h"
 #include "base/alloc.h"
 
-struct builder {
+struct view_builder {
 	struct top_view *view;
 	struct top_rail *const *rails;
 	/* For each rail, its nearest ancestor that is shown. */
@@ -14,9 +14,9 @@ struct builder {
 	size_t count;
 };
 
-static const struct summary_rail *add_row(struct top_view *view, const struct top_rail *top,
-					  const struct top_flow *flow,
-					  const struct summary_rail *parent, int depth)
+static const struct summary_rail *add_rail_row(struct top_view *view, const struct top_rail *top,
+					       const struct top_direction *flow,
+					       const struct summary_rail *parent, int depth)
 {
 	struct top_row *row = &view->rows[view->summary.count];
 	struct summary_rail *rail = &view->summary.rails[view->summary.count++];
@@ -31,7 +31,7 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 		.history = flow->history,
 	};
 	row->figures.gaps = top->rail->status.gaps - top->gaps_at_reset;
-	/* Just after a reset there is one sample. The rail must stay in the total. */
+	/* Just after a reset there is only one sample. Use 0 J, to keep the rail in the total. */
 	if (flow->stats.samples == 1)
 		row->figures.joules = 0;
 	*rail = (struct summary_rail){
@@ -48,42 +48,43 @@ static const struct summary_rail *add_row(struct top_view *view, const struct to
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
-static void add_children(const struct builder *builder, const struct rail *parent_rail,
-			 const struct summary_rail *parent, int depth)
+static void add_child_rows(const struct view_builder *builder, const struct rail *parent_rail,
+			   const struct summary_rail *parent, int depth)
 {
 	for (size_t i = 0; i < builder->count; i++) {
 		const struct top_rail *top = builder->rails[i];
 
 		if (!top || builder->parents[i] != parent_rail)
 			continue;
-		add_children(builder, top->rail,
-			     add_row(builder->view, top, &top->forward, parent, depth), depth + 1);
+		add_child_rows(builder, top->rail,
+			       add_rail_row(builder->view, top, &top->forward, parent, depth),
+			       depth + 1);
 		if (energy_sum_uj(top->reverse.stats.last))
-			add_row(builder->view, top, &top->reverse, parent, depth);
+			add_rail_row(builder->view, top, &top->reverse, parent, depth);
 	}
 }
 
 /* A gap in any rail makes the sum NAN, since a partial sum would look like the total. */
-static void add_to_total(struct top_view *view, const struct top_row *part)
+static void add_row_to_total(struct top_view *view, const struct top_row *part)
 {
 	view->total.watts += part->watts;
 	view->total.gap_cause = view->total.gap_cause ?: part->gap_cause;
 	for (size_t i = 0; i < TOP_HISTORY; i++) {
 		float *sum = &view->total_history[i];
 
-		if (part->history[i] != TOP_UNREAD)
-			*sum = part->history[i] + (*sum == TOP_UNREAD ? 0 : *sum);
+		if (part->history[i] != TOP_NO_READING_YET)
+			*sum = part->history[i] + (*sum == TOP_NO_READING_YET ? 0 : *sum);
 	}
 }
 
-static bool is_shown(const void *context, const struct rail *rail)
+static bool is_rail_shown(const void *context, const struct rail *rail)
 {
-	const struct builder *builder = context;
+	const struct view_builder *builder = context;
 
 	return rail->number < builder->count && builder->rails[rail->number];
 }
 
-static void find_total(const struct builder *builder)
+static void compute_total_row(const struct view_builder *builder)
 {
 	struct top_view *view = builder->view;
 	const struct total *total = &view->summary.total;
@@ -91,7 +92,7 @@ static void find_total(const struct builder *builder)
 
 	FOR_EACH(top, builder->rails, builder->count)
 		all = *top ? (*top)->rail->list : all;
-	rails_omit_unrecorded(all, is_shown, builder, &view->summary.total);
+	rails_omit_unrecorded(all, is_rail_shown, builder, &view->summary.total);
 	summary_decide_total(&view->summary);
 	if (!total->exists)
 		return;
@@ -101,10 +102,10 @@ static void find_total(const struct builder *builder)
 		.history = view->total_history,
 	};
 	FOR_EACH(watts, view->total_history, TOP_HISTORY)
-		*watts = TOP_UNREAD;
+		*watts = TOP_NO_READING_YET;
 	for (size_t i = 0; i < view->summary.count; i++)
 		if (view->summary.rails[i].in_total)
-			add_to_total(view, &view->rows[i]);
+			add_row_to_total(view, &view->rows[i]);
 }
 
 void top_view_init(struct top_view *view, struct top_rail *const *rails, size_t count)
@@ -123,10 +124,10 @@ void top_view_init(struct top_view *view, struct top_rail *const *rails, size_t 
 		.rows = xcalloc(2 * count, sizeof(*view->rows)),
 	};
 
-	struct builder builder = { view, rails, parents, count };
+	struct view_builder builder = { view, rails, parents, count };
 
-	add_children(&builder, NULL, NULL, 0);
-	find_total(&builder);
+	add_child_rows(&builder, NULL, NULL, 0);
+	compute_total_row(&builder);
 }
 
 void top_view_done(struct top_view *view)

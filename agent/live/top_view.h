@@ -9,7 +9,7 @@ struct top_row {
 	char *name;
 	int depth;
 	struct figures figures;
-	/* These three are copied from the top_rail and its top_flow. */
+	/* The latest power, the cause of the current gap or NULL, and the past power values. */
 	double watts;
 	const char *gap_cause;
 	const float *history;

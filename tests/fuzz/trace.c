@@ -261,7 +261,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	dump_trace(file.path, fuzz_output_open(&output));
 	if (index) {
 		CHECK(verify_trace(index, size % 2, output.file) >= (index->parse_error_count > 0));
-		losses_log(index);
+		losses_log_warnings(index);
 	}
 	if (index && index->rails.count)
 		check_answers(index);

@@ -14,7 +14,7 @@ json_t *warnings_json(const struct warnings *warnings)
 	return array;
 }
 
-json_t *json_amount(double amount)
+json_t *json_real_or_null(double amount)
 {
 	return isfinite(amount) ? json_real(amount) : json_null();
 }
@@ -24,7 +24,7 @@ json_t *json_interval(double low, double high)
 	return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
 }
 
-void print_line(FILE *out, const char *format, ...)
+void print_escaped_line(FILE *out, const char *format, ...)
 {
 	AUTO_FREE char *text = FORMAT_ARGS(format);
 	AUTO_FREE char *safe = text_for_terminal(text);

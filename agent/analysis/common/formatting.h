@@ -10,8 +10,8 @@
 json_t *warnings_json(const struct warnings *warnings);
 
 /* These return JSON null if a number is NAN or infinite. */
-json_t *json_amount(double amount);
+json_t *json_real_or_null(double amount);
 json_t *json_interval(double low, double high);
 
 /* Like fprintf(), but adds a newline and writes control characters as \xNN. */
-void print_line(FILE *out, const char *format, ...) PRINTF(2, 3);
+void print_escaped_line(FILE *out, const char *format, ...) PRINTF(2, 3);

@@ -14,17 +14,17 @@ enum {
 	MAX_WARNINGS_LOGGED = 1000,
 };
 
-/* A daemon that is already running joins a new tracing session much sooner than this. */
+/* A daemon that joins a tracing session later than this after its start gets a warning. */
 #define LATE_START_NS NS_PER_S
-/* traced can take this long to end a session, because it waits for its other producers. */
+/* How long Perfetto's traced may take to end a session, as it waits for its other producers. */
 #define SLOW_END_NS (6 * NS_PER_S)
 
 /*
  * Returns the stream's rail with the latest sample. Rails whose stream is unknown count too, since
  * a ring buffer may have overwritten their descriptions.
  */
-static const struct trace_rail *latest_rail(const struct trace_index *index,
-					    const struct stream_note *stream)
+static const struct trace_rail *rail_with_latest_sample(const struct trace_index *index,
+							const struct stream_note *stream)
 {
 	const struct trace_rail *latest = NULL;
 
@@ -36,34 +36,36 @@ static const struct trace_rail *latest_rail(const struct trace_index *index,
 }
 
 /* Returns true if the samples stop earlier than the rate and a slow session end can explain. */
-static bool stops_early(const struct trace_rail *rail, int64_t end_ns)
+static bool samples_stop_early(const struct trace_rail *rail, int64_t end_ns)
 {
 	return (end_ns - rail->last_ns - SLOW_END_NS) / 2 > trace_rail_period_ns(rail);
 }
 
-static struct session_span session_of(const struct trace_index *index, uint32_t machine,
-				      int64_t time_ns)
+static struct session_span tracing_session_at(const struct trace_index *index, uint32_t machine,
+					      int64_t time_ns)
 {
 	return relay_clocks_are_comparable(&index->relays, machine, 0)
 		       ? trace_session_at(&index->session, time_ns)
 		       : (struct session_span){};
 }
 
-bool losses_explain_early_end(const struct trace_index *index, const struct stream_note *stream)
+bool losses_stream_ended_early(const struct trace_index *index, const struct stream_note *stream)
 {
 	int64_t end_ns =
-		stream->complete ? 0 : session_of(index, stream->machine, stream->start_ns).end_ns;
+		stream->complete
+			? 0
+			: tracing_session_at(index, stream->machine, stream->start_ns).end_ns;
 
 	if (!end_ns || !index->session.cloned)
 		return end_ns;
 
-	const struct trace_rail *rail = latest_rail(index, stream);
+	const struct trace_rail *rail = rail_with_latest_sample(index, stream);
 
-	return rail && stops_early(rail, end_ns);
+	return rail && samples_stop_early(rail, end_ns);
 }
 
-static char *explain_end(const struct trace_session *session, struct session_span span,
-			 int64_t last_ns)
+static char *early_end_message(const struct trace_session *session, struct session_span span,
+			       int64_t last_ns)
 {
 	const char *cause = "the daemon died or hung before the session ended";
 
@@ -77,10 +79,11 @@ static char *explain_end(const struct trace_session *session, struct session_spa
 			 DURATION_TEXT(span.end_ns - span.start_ns));
 }
 
-static void explain_stream(const struct trace_index *index, const struct stream_note *stream,
-			   struct warnings *warnings)
+static void warn_of_late_start_or_early_end(const struct trace_index *index,
+					    const struct stream_note *stream,
+					    struct warnings *warnings)
 {
-	struct session_span span = session_of(index, stream->machine, stream->start_ns);
+	struct session_span span = tracing_session_at(index, stream->machine, stream->start_ns);
 
 	if (span.start_ns && stream->start_ns - span.start_ns > LATE_START_NS) {
 		warnings_add(warnings,
@@ -88,15 +91,15 @@ static void explain_stream(const struct trace_index *index, const struct stream_
 			     "covers only part of the session",
 			     DURATION_TEXT(stream->start_ns - span.start_ns));
 	}
-	if (losses_explain_early_end(index, stream)) {
-		const struct trace_rail *rail = latest_rail(index, stream);
+	if (losses_stream_ended_early(index, stream)) {
+		const struct trace_rail *rail = rail_with_latest_sample(index, stream);
 
-		warnings_take(warnings, explain_end(&index->session, span,
-						    rail ? rail->last_ns : stream->start_ns));
+		warnings_take(warnings, early_end_message(&index->session, span,
+							  rail ? rail->last_ns : stream->start_ns));
 	}
 }
 
-static void explain_session(const struct trace_index *index, struct warnings *warnings)
+static void warn_of_incomplete_sessions(const struct trace_index *index, struct warnings *warnings)
 {
 	if (index->session.too_small_bytes)
 		warnings_add(warnings,
@@ -104,17 +107,18 @@ static void explain_session(const struct trace_index *index, struct warnings *wa
 			     "buffer of %" PRIu64 " KiB; set size_kb to 256 or more",
 			     index->session.too_small_bytes / 1024);
 	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
-		explain_stream(index, *stream, warnings);
+		warn_of_late_start_or_early_end(index, *stream, warnings);
 
-	const struct trace_rail *rail = index->notes.stream_count ? NULL : latest_rail(index, NULL);
-	struct session_span span =
-		rail ? session_of(index, rail->machine, rail->last_ns) : (struct session_span){};
+	const struct trace_rail *rail =
+		index->notes.stream_count ? NULL : rail_with_latest_sample(index, NULL);
+	struct session_span span = rail ? tracing_session_at(index, rail->machine, rail->last_ns)
+					: (struct session_span){};
 
-	if (span.end_ns && stops_early(rail, span.end_ns))
-		warnings_take(warnings, explain_end(&index->session, span, rail->last_ns));
+	if (span.end_ns && samples_stop_early(rail, span.end_ns))
+		warnings_take(warnings, early_end_message(&index->session, span, rail->last_ns));
 }
 
-static bool has_other_machine(const struct trace_index *index, uint32_t machine)
+static bool has_data_from_other_machine(const struct trace_index *index, uint32_t machine)
 {
 	FOR_EACH(rail, index->rails.all, index->rails.count)
 		if ((*rail)->machine != machine)
@@ -125,7 +129,7 @@ static bool has_other_machine(const struct trace_index *index, uint32_t machine)
 	return false;
 }
 
-static void explain_machines(const struct trace_index *index, struct warnings *warnings)
+static void warn_of_unsynced_machines(const struct trace_index *index, struct warnings *warnings)
 {
 	uint32_t machine = 0;
 
@@ -143,7 +147,7 @@ static void explain_machines(const struct trace_index *index, struct warnings *w
 				     " has no round trip, so its times are late by an "
 				     "unknown delay",
 				     machine);
-		else if (!relay && has_other_machine(index, machine))
+		else if (!relay && has_data_from_other_machine(index, machine))
 			warnings_add(warnings,
 				     "machine %" PRIu32
 				     " is unaligned: the trace has no remote_clock_sync "
@@ -153,7 +157,7 @@ static void explain_machines(const struct trace_index *index, struct warnings *w
 	}
 }
 
-void losses_explain(const struct trace_index *index, struct warnings *warnings)
+void losses_add_warnings(const struct trace_index *index, struct warnings *warnings)
 {
 	FOR_EACH(parse_error, index->parse_errors,
 		 MIN(index->parse_error_count, MAX_PARSE_ERRORS_LISTED))
@@ -175,15 +179,15 @@ void losses_explain(const struct trace_index *index, struct warnings *warnings)
 			     "%d rails, %d uuids or index %d",
 			     index->samples_past_limit, TRACE_MAX_RAILS, TRACE_MAX_UUIDS,
 			     TRACE_MAX_INDEX);
-	explain_session(index, warnings);
-	explain_machines(index, warnings);
+	warn_of_incomplete_sessions(index, warnings);
+	warn_of_unsynced_machines(index, warnings);
 }
 
-void losses_log(const struct trace_index *index)
+void losses_log_warnings(const struct trace_index *index)
 {
 	struct warnings warnings = { .limit = MAX_WARNINGS_LOGGED };
 
-	losses_explain(index, &warnings);
+	losses_add_warnings(index, &warnings);
 	FOR_EACH(warning, warnings.all, warnings.count)
 		log_warning("%s: %s", index->path, *warning);
 	warnings_done(&warnings);

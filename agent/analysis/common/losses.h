@@ -5,8 +5,8 @@
 #include "base/warnings.h"
 #include "proto/read/index.h"
 
-void losses_explain(const struct trace_index *index, struct warnings *warnings);
-/* Logs the warnings of losses_explain(). */
-void losses_log(const struct trace_index *index);
-/* Returns true if one of those warnings says why the stream has no closing event. */
-bool losses_explain_early_end(const struct trace_index *index, const struct stream_note *stream);
+void losses_add_warnings(const struct trace_index *index, struct warnings *warnings);
+/* Logs the warnings of losses_add_warnings(). */
+void losses_log_warnings(const struct trace_index *index);
+/* Returns true if the stream stops before its tracing session does, which gets a warning too. */
+bool losses_stream_ended_early(const struct trace_index *index, const struct stream_note *stream);

@@ -45,7 +45,7 @@ void summary_decide_total(struct summary *summary)
 		summary->rails[i].in_total = total->rails[i].status == TOTAL_ADDED;
 }
 
-double summary_share(const struct summary_rail *rail, const struct total *total)
+double summary_fraction_of_total(const struct summary_rail *rail, const struct total *total)
 {
 	return total->exists && total->joules > 0 && !rail->reverse
 		       ? rail->figures.joules / total->joules
@@ -87,41 +87,43 @@ bool summary_is_simulated(const struct summary *summary)
 	return false;
 }
 
-struct printer {
+struct summary_printer {
 	struct table table;
 	const struct summary *summary;
 	bool with_share, with_time_error;
 };
 
-static void add_row(struct printer *printer, const struct summary_rail *rail, int depth)
+static void add_rail_row(struct summary_printer *printer, const struct summary_rail *rail,
+			 int depth)
 {
 	const struct figures *figures = &rail->figures;
 	struct table *table = &printer->table;
-	double share = summary_share(rail, &printer->summary->total);
+	double share = summary_fraction_of_total(rail, &printer->summary->total);
 
-	table_add(table, "%*s%s", 2 * depth, "", rail->name);
+	table_add_cell(table, "%*s%s", 2 * depth, "", rail->name);
 	table_add_amount(table, figures->joules, "J");
 	table_add_amount(table, figures->mean_w, "W");
 	table_add_amount(table, figures->peak_w, "W");
 	if (printer->with_share)
-		table_add(table, isnan(share) ? "-" : "%.1f%%", 100 * share);
-	table_add(table, "%" PRIu64, figures->samples);
+		table_add_cell(table, isnan(share) ? "-" : "%.1f%%", 100 * share);
+	table_add_cell(table, "%" PRIu64, figures->samples);
 	if (printer->with_time_error)
 		table_add_amount(table,
 				 rail->has_time_error ? seconds_from_ns(rail->time_error_ns) : NAN,
 				 "s");
-	table_add(table, figures->gaps ? "%" PRIu64 " gap%s" : "", figures->gaps,
-		  plural(figures->gaps));
+	table_add_cell(table, figures->gaps ? "%" PRIu64 " gap%s" : "", figures->gaps,
+		       plural(figures->gaps));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than there are rails
-static void add_children(struct printer *printer, const struct summary_rail *parent, int depth)
+static void add_child_rows(struct summary_printer *printer, const struct summary_rail *parent,
+			   int depth)
 {
 	FOR_EACH(rail, printer->summary->rails, printer->summary->count) {
 		if (rail->parent != parent)
 			continue;
-		add_row(printer, rail, depth);
-		add_children(printer, rail, depth + 1);
+		add_rail_row(printer, rail, depth);
+		add_child_rows(printer, rail, depth + 1);
 	}
 }
 
@@ -129,9 +131,9 @@ void summary_print(const struct summary *summary, unsigned columns, FILE *out)
 {
 	const struct total *total = &summary->total;
 	bool with_share = (columns & SUMMARY_WITH_SHARE) && total->exists;
-	struct printer printer = { .summary = summary,
-				   .with_share = with_share,
-				   .with_time_error = columns & SUMMARY_WITH_TIME_ERROR };
+	struct summary_printer printer = { .summary = summary,
+					   .with_share = with_share,
+					   .with_time_error = columns & SUMMARY_WITH_TIME_ERROR };
 	struct table *table = &printer.table;
 	AUTO_FREE char *alignment =
 		xasprintf("lrrr%sr%sl", with_share ? "r" : "", printer.with_time_error ? "r" : "");
@@ -141,20 +143,21 @@ void summary_print(const struct summary *summary, unsigned columns, FILE *out)
 
 	table->alignment = alignment;
 	table_add_headings(table, headings);
-	add_children(&printer, NULL, 0);
+	add_child_rows(&printer, NULL, 0);
 	if (total->exists) {
-		table_add(table, "total");
+		table_add_cell(table, "total");
 		table_add_amount(table, total->joules, "J");
 		table_add_amount(table, total->mean_w, "W");
 		for (int empty = 2 + with_share + printer.with_time_error; empty; empty--)
-			table_add(table, "%s", "");
-		table_add(table, "%s%s%s", total->partial ? "partial" : "",
-			  total->partial && total->gaps ? ", " : "", total->gaps ? "has gaps" : "");
+			table_add_cell(table, "%s", "");
+		table_add_cell(table, "%s%s%s", total->partial ? "partial" : "",
+			       total->partial && total->gaps ? ", " : "",
+			       total->gaps ? "has gaps" : "");
 	}
 	table_print(table, out);
 }
 
-static char *net_energy_note(const struct summary_rail *rail)
+static char *net_energy_message(const struct summary_rail *rail)
 {
 	if (isnan(summary_net_j(rail)))
 		return NULL;
@@ -164,7 +167,7 @@ static char *net_energy_note(const struct summary_rail *rail)
 			 AMOUNT_TEXT(summary_net_j(rail), "J"));
 }
 
-static void warn_of_rails(const struct summary *summary, struct warnings *warnings)
+static void add_rail_warnings(const struct summary *summary, struct warnings *warnings)
 {
 	size_t count = 0;
 
@@ -173,7 +176,7 @@ static void warn_of_rails(const struct summary *summary, struct warnings *warnin
 			rail->reverse
 				? NULL
 				: figures_warning(&rail->figures, rail->name, rail->reverse_rail),
-			net_energy_note(rail),
+			net_energy_message(rail),
 		};
 
 		FOR_EACH(message, messages, COUNT_OF(messages))
@@ -188,10 +191,10 @@ static void warn_of_rails(const struct summary *summary, struct warnings *warnin
 			     count - MAX_RAIL_WARNINGS);
 }
 
-void summary_warn(const struct summary *summary, struct warnings *warnings)
+void summary_add_warnings(const struct summary *summary, struct warnings *warnings)
 {
 	total_warn(&summary->total, warnings);
-	warn_of_rails(summary, warnings);
+	add_rail_warnings(summary, warnings);
 	if (summary_is_simulated(summary))
 		warnings_add(warnings, "This is simulated data.");
 }
@@ -201,8 +204,8 @@ void summary_print_notes(const struct summary *summary, FILE *out)
 	struct warnings notes = {};
 
 	warnings_take(&notes, total_describe(&summary->total));
-	summary_warn(summary, &notes);
+	summary_add_warnings(summary, &notes);
 	FOR_EACH(note, notes.all, notes.count)
-		print_line(out, "%s", *note);
+		print_escaped_line(out, "%s", *note);
 	warnings_done(&notes);
 }

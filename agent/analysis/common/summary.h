@@ -16,7 +16,10 @@ struct summary_rail {
 	const struct summary_rail *parent;
 	/* The rail that counts energy flowing the other way (battery charging), or NULL. */
 	const struct summary_rail *reverse_rail;
-	/* For the total: two streams from one machine may measure the same hardware. */
+	/*
+	 * The machine and the stream that recorded the rail. The total uses them to avoid counting
+	 * the same hardware twice.
+	 */
 	uint32_t machine;
 	size_t stream;
 	bool reverse, simulated;
@@ -25,7 +28,7 @@ struct summary_rail {
 	/* The largest possible error of the rail's timestamps, if the trace states one. */
 	bool has_time_error;
 	int64_t time_error_ns;
-	/* Part of the total, or would be if there were one. Set by summary_decide_total(). */
+	/* True if summary_decide_total() chose to add this rail, even if no total results. */
 	bool in_total;
 };
 
@@ -47,8 +50,8 @@ void summary_done(struct summary *summary);
 void summary_decide_total(struct summary *summary);
 
 /* Returns the rail's fraction of the total energy, from 0 to 1, or NAN. */
-double summary_share(const struct summary_rail *rail, const struct total *total);
-/* Lists the rails in and outside the total (docs/reference/totals.md). The caller owns it. */
+double summary_fraction_of_total(const struct summary_rail *rail, const struct total *total);
+/* Returns new JSON that lists the rails in and outside the total (docs/reference/totals.md). */
 json_t *summary_total_json(const struct summary *summary);
 /* Returns forward minus reverse energy, or NAN if the rail has no reverse rail. */
 double summary_net_j(const struct summary_rail *rail);
@@ -56,6 +59,6 @@ bool summary_is_simulated(const struct summary *summary);
 
 void summary_print(const struct summary *summary, unsigned columns, FILE *out);
 /* Adds the warnings about the total and the rails. */
-void summary_warn(const struct summary *summary, struct warnings *warnings);
-/* Prints which rails the total includes, and then those warnings. */
+void summary_add_warnings(const struct summary *summary, struct warnings *warnings);
+/* Prints which rails the total includes, and then the warnings of summary_add_warnings(). */
 void summary_print_notes(const struct summary *summary, FILE *out);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-void table_add(struct table *table, const char *format, ...)
+void table_add_cell(struct table *table, const char *format, ...)
 {
 	AUTO_FREE char *text = FORMAT_ARGS(format);
 
@@ -17,7 +17,7 @@ void table_add_headings(struct table *table, const char *headings)
 	AUTO_FREE char *copy = xstrdup(headings);
 
 	for (char *rest = copy; rest;)
-		table_add(table, "%s", strsep(&rest, ","));
+		table_add_cell(table, "%s", strsep(&rest, ","));
 }
 
 const char *amount_format(char buffer[NUMBER_TEXT_SIZE], double amount, const char *no_prefix,
@@ -44,8 +44,8 @@ const char *amount_format(char buffer[NUMBER_TEXT_SIZE], double amount, const ch
 
 void table_add_amount(struct table *table, double amount, const char *unit)
 {
-	/* The space keeps a column's units aligned. */
-	table_add(table, "%s", amount_format((char[NUMBER_TEXT_SIZE]){}, amount, " ", unit));
+	/* A unit with no SI prefix gets a space in its place, to keep the column aligned. */
+	table_add_cell(table, "%s", amount_format((char[NUMBER_TEXT_SIZE]){}, amount, " ", unit));
 }
 
 void table_print(struct table *table, FILE *out)

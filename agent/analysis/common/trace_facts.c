@@ -8,7 +8,7 @@
 
 #define FIT_POINTS 64
 
-struct clock_fit clock_note_fit(const struct clock_note *clock)
+struct clock_fit clock_fit_from_note(const struct clock_note *clock)
 {
 	struct clock_fit fit = { .drift = NAN, .drift_uncertainty = NAN };
 	size_t first = 0;
@@ -42,7 +42,7 @@ struct clock_fit clock_note_fit(const struct clock_note *clock)
 	return fit;
 }
 
-struct total_facts rail_note_facts(const struct rail_note *note)
+struct total_facts total_facts_from_rail_note(const struct rail_note *note)
 {
 	struct total_facts facts = {
 		.has_scope = note->scope,

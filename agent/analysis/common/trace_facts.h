@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Interprets the plain data that proto/read takes from a trace's `rail` and `sync` events. */
+/* Derives clock fits and rail properties from the parsed `sync` and `rail` events of a trace. */
 #pragma once
 
 #include "agent/energy/total.h"
@@ -14,5 +14,5 @@ struct clock_fit {
 	double drift, drift_uncertainty;
 };
 
-struct clock_fit clock_note_fit(const struct clock_note *clock);
-struct total_facts rail_note_facts(const struct rail_note *note);
+struct clock_fit clock_fit_from_note(const struct clock_note *clock);
+struct total_facts total_facts_from_rail_note(const struct rail_note *note);

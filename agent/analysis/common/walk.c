@@ -23,13 +23,13 @@ struct rail_walk {
 	const struct walk *walk;
 	const struct trace_rail *rail;
 	bool is_counter;
-	/* The last sample's time, its energy in the trace, and that corrected for resets. */
+	/* The last sample's time, its energy as stored (`raw`), and without resets (`sum`). */
 	int64_t time_ns;
 	struct energy_sum raw, sum;
 	/* The newest sample, held back until the next one shows whether it is an outlier. */
 	struct sample pending;
 	bool dropped_outlier;
-	/* The energy before a decrease. Valid until the energy next increases. */
+	/* Whether the energy has decreased and not risen since, and its value before that. */
 	bool has_fallen;
 	struct energy_sum fell_from;
 	size_t next_gap;
@@ -77,7 +77,7 @@ const char *trace_rail_gap_cause(const struct trace_rail *rail, int64_t from_ns,
 }
 
 /* Returns the cause of a gap between the last sample and `time_ns`, or NULL. */
-static const char *advance_gaps(struct rail_walk *rail_walk, int64_t time_ns)
+static const char *consume_gaps_before(struct rail_walk *rail_walk, int64_t time_ns)
 {
 	const struct rail_note *note = rail_walk->rail->gap_note;
 	const char *cause = NULL;
@@ -90,7 +90,7 @@ static const char *advance_gaps(struct rail_walk *rail_walk, int64_t time_ns)
 	return cause;
 }
 
-static void visit_interval(void *context, const struct interval *interval)
+static void pass_interval_to_visitor(void *context, const struct interval *interval)
 {
 	const struct rail_walk *rail_walk = context;
 
@@ -101,8 +101,8 @@ static void visit_interval(void *context, const struct interval *interval)
  * Adds the sample's energy, and returns the kind of break before it. If the energy returns to its
  * old level after a decrease, the decrease was a glitch and not a reset.
  */
-static enum break_kind advance(struct rail_walk *rail_walk, const struct sample *sample,
-			       bool *unexplained)
+static enum break_kind add_sample_energy(struct rail_walk *rail_walk, const struct sample *sample,
+					 bool *unexplained)
 {
 	struct energy_sum now = sample_sum(sample), from = rail_walk->raw;
 	bool fell = energy_sum_less(now, from);
@@ -116,7 +116,7 @@ static enum break_kind advance(struct rail_walk *rail_walk, const struct sample 
 		from = rail_walk->fell_from;
 
 	struct energy_sum increase = fell ? (struct energy_sum){} : energy_sum_subtract(now, from);
-	const char *cause = advance_gaps(rail_walk, sample->time_ns);
+	const char *cause = consume_gaps_before(rail_walk, sample->time_ns);
 	bool damaged = fell || rail_walk->dropped_outlier;
 
 	rail_walk->sum = energy_sum_add(rail_walk->sum, increase);
@@ -129,34 +129,38 @@ static enum break_kind advance(struct rail_walk *rail_walk, const struct sample 
 			     energy_sum_uj(increase));
 }
 
-static void use_pending(struct rail_walk *rail_walk)
+static void process_pending_sample(struct rail_walk *rail_walk)
 {
 	const struct sample *sample = &rail_walk->pending;
 	const struct walk *walk = rail_walk->walk;
 	bool fell = false;
-	enum break_kind gap = rail_walk->time_ns ? advance(rail_walk, sample, &fell) : BREAK_NONE;
+	enum break_kind gap =
+		rail_walk->time_ns ? add_sample_energy(rail_walk, sample, &fell) : BREAK_NONE;
 
 	rail_walk->raw = sample_sum(sample);
 	rail_walk->time_ns = sample->time_ns;
 	if (walk->visitor->sample)
 		walk->visitor->sample(walk->context, rail_walk->rail, sample->time_ns, fell);
-	curve_add(&rail_walk->curve, sample->time_ns, rail_walk->sum, gap, visit_interval,
+	curve_add(&rail_walk->curve, sample->time_ns, rail_walk->sum, gap, pass_interval_to_visitor,
 		  rail_walk);
 }
 
-static void take_sample(void *context, const struct sample *sample)
+static void on_sample(void *context, const struct sample *sample)
 {
 	const struct walk *walk = context;
 	struct rail_walk *rail_walk = &walk->rail_walks[sample->rail];
 
 	if (sample->time_ns <= rail_walk->pending.time_ns)
 		return;
-	/* A sample between the last two shows an outlier, since a reset would go lower. */
+	/*
+	 * If the energy lies between that of the last two samples, the pending one was a spike, so
+	 * drop it. A counter reset would have gone lower.
+	 */
 	if (energy_sum_less(sample_sum(sample), sample_sum(&rail_walk->pending)) &&
 	    rail_walk->time_ns && !energy_sum_less(sample_sum(sample), rail_walk->raw))
 		rail_walk->dropped_outlier = true;
 	else if (rail_walk->pending.time_ns)
-		use_pending(rail_walk);
+		process_pending_sample(rail_walk);
 	rail_walk->pending = *sample;
 }
 
@@ -174,12 +178,12 @@ int trace_walk(struct trace_index *index, const struct walk_visitor *visitor, vo
 		rail_walk->curve.stated = trace_rail_resolution(*rail);
 	}
 
-	int error = trace_replay(index, take_sample, &walk);
+	int error = trace_replay(index, on_sample, &walk);
 
 	FOR_EACH(rail_walk, rail_walks, index->rails.count) {
 		if (rail_walk->pending.time_ns)
-			use_pending(rail_walk);
-		curve_finish(&rail_walk->curve, visit_interval, rail_walk);
+			process_pending_sample(rail_walk);
+		curve_finish(&rail_walk->curve, pass_interval_to_visitor, rail_walk);
 		if (visitor->end)
 			visitor->end(context, rail_walk->rail, &rail_walk->curve);
 	}

@@ -10,7 +10,7 @@
 #include "proto/read/reader.h"
 #include "proto/trace.pb-c.h"
 
-static void print_text(FILE *out, const char *key, const char *text)
+static void print_text_field(FILE *out, const char *key, const char *text)
 {
 	if (!text)
 		return;
@@ -23,7 +23,7 @@ static void print_text(FILE *out, const char *key, const char *text)
 	json_decref(string);
 }
 
-static void print_number(FILE *out, const char *key, uint64_t number)
+static void print_nonzero_field(FILE *out, const char *key, uint64_t number)
 {
 	if (number)
 		fprintf(out, " %s=%" PRIu64, key, number);
@@ -40,15 +40,15 @@ static void print_rails(FILE *out, struct wire payload)
 		if (!descriptor)
 			continue;
 		fprintf(out, "\n  descriptor index=%" PRIu32, descriptor->index);
-		print_text(out, "name", descriptor->rail_name);
-		print_text(out, "subsystem", descriptor->subsys_name);
-		print_number(out, "rate_hz", descriptor->sampling_rate);
+		print_text_field(out, "name", descriptor->rail_name);
+		print_text_field(out, "subsystem", descriptor->subsys_name);
+		print_nonzero_field(out, "rate_hz", descriptor->sampling_rate);
 	}
 	for (rest = payload; power_rails_next_energy(&rest, &energy);) {
 		fprintf(out, "\n  energy index=%" PRIu32 " uj=%" PRIu64, energy.index,
 			energy.sum.uj);
-		print_number(out, "fj", energy.sum.fj);
-		print_number(out, "timestamp_ms", energy.timestamp_ms);
+		print_nonzero_field(out, "fj", energy.sum.fj);
+		print_nonzero_field(out, "timestamp_ms", energy.timestamp_ms);
 	}
 }
 
@@ -70,7 +70,7 @@ static void print_annotation(FILE *out, const Pf__DebugAnnotation *annotation)
 		fprintf(out, " %s=%.15g", key, annotation->double_value);
 		break;
 	case PF__DEBUG_ANNOTATION__VALUE_STRING_VALUE:
-		print_text(out, key, annotation->string_value);
+		print_text_field(out, key, annotation->string_value);
 		break;
 	default:
 		break;
@@ -85,9 +85,9 @@ static void print_event(FILE *out, struct wire payload)
 	if (!event)
 		return;
 	fprintf(out, " type=%s", types[(size_t)event->type < COUNT_OF(types) ? event->type : 0]);
-	print_number(out, "track", event->track_uuid);
-	print_text(out, "category", event->n_categories ? event->categories[0] : NULL);
-	print_text(out, "name", event->name);
+	print_nonzero_field(out, "track", event->track_uuid);
+	print_text_field(out, "category", event->n_categories ? event->categories[0] : NULL);
+	print_text_field(out, "name", event->name);
 	if (event->has_double_counter_value)
 		fprintf(out, " value=%.7g", event->double_counter_value);
 	FOR_EACH(annotation, event->debug_annotations, event->n_debug_annotations)
@@ -100,9 +100,9 @@ static void print_track(FILE *out, struct wire payload)
 
 	if (!track)
 		return;
-	print_number(out, "uuid", track->uuid);
-	print_number(out, "parent", track->parent_uuid);
-	print_text(out, "name", track->name);
+	print_nonzero_field(out, "uuid", track->uuid);
+	print_nonzero_field(out, "parent", track->parent_uuid);
+	print_text_field(out, "name", track->name);
 }
 
 static void print_clocks(FILE *out, struct wire payload)
@@ -111,7 +111,7 @@ static void print_clocks(FILE *out, struct wire payload)
 
 	if (!snapshot)
 		return;
-	print_number(out, "primary", snapshot->primary_trace_clock);
+	print_nonzero_field(out, "primary", snapshot->primary_trace_clock);
 	FOR_EACH(clock, snapshot->clocks, snapshot->n_clocks)
 		fprintf(out, " clock%" PRIu32 "=%" PRIu64, (*clock)->clock_id, (*clock)->timestamp);
 }
@@ -134,10 +134,10 @@ static void print_packet(void *out, const struct packet *packet)
 	while (kind->field && kind->field != packet->kind)
 		kind++;
 	fprintf(out, "%" PRIu64 " %s", packet->offset, kind->name);
-	print_number(out, "time", packet->timestamp);
-	print_number(out, "clock", packet->clock);
-	print_number(out, "sequence", packet->sequence);
-	print_number(out, "machine", packet->machine);
+	print_nonzero_field(out, "time", packet->timestamp);
+	print_nonzero_field(out, "clock", packet->clock);
+	print_nonzero_field(out, "sequence", packet->sequence);
+	print_nonzero_field(out, "machine", packet->machine);
 	if (packet->kind == PACKET_POWER_RAILS)
 		fprintf(out, " session_uuid=%" PRIu64, packet->session_uuid);
 	if (kind->print)
@@ -158,7 +158,7 @@ static void warn_of_parse_error(void *out, enum parse_error parse_error, uint64_
 }
 
 /* When reading from a pipe, show the output so far before waiting for more input. */
-static bool flush(void *out)
+static bool flush_output(void *out)
 {
 	return fflush(out) == 0 && !ferror(out);
 }
@@ -169,7 +169,7 @@ int dump_trace(const char *path, FILE *out)
 	int error = fd < 0 ? fd
 			   : reader_run(fd,
 					&(struct reader_visitor){ print_packet, warn_of_parse_error,
-								  flush },
+								  flush_output },
 					out);
 
 	if (!error || error == -ECANCELED)

@@ -28,7 +28,7 @@ struct exported_rail {
 	struct sample row;
 	/* The time of the last row that went to the sorter. */
 	int64_t queued_ns;
-	/* Since that row: the integral of the power, and the time for which power is known. */
+	/* Since the last queued row: the energy, and the time for which the power is known. */
 	double known_uj;
 	int64_t known_ns;
 	bool power_was_corrected;
@@ -46,7 +46,7 @@ struct exporter {
  * Escapes text for CSV. Spreadsheets execute a cell that starts like a formula even if it is
  * quoted, so such a cell gets a leading apostrophe.
  */
-static char *csv_cell(const char *text)
+static char *escape_csv_cell(const char *text)
 {
 	AUTO_FREE char *visible = text_for_terminal(text ?: "");
 	char first = visible[strspn(visible, " ")];
@@ -136,7 +136,8 @@ static void add_to_mean_power(struct exported_rail *rail, const struct interval 
 }
 
 /* Interpolates the energy. Like a trace, it rounds to microjoules unless the power is tiny. */
-static struct energy_sum sum_at(const struct interval *interval, int64_t time_ns, int64_t period_ns)
+static struct energy_sum interpolate_energy(const struct interval *interval, int64_t time_ns,
+					    int64_t period_ns)
 {
 	double uj_per_ns = interval->uj / (double)(interval->end_ns - interval->start_ns);
 	double uj = fmin(uj_per_ns * (double)(time_ns - interval->start_ns), 0x1p63);
@@ -151,8 +152,8 @@ static struct energy_sum sum_at(const struct interval *interval, int64_t time_ns
  * Queues a row at each multiple of the period. A rail's first and last samples and the edges of its
  * gaps also get rows, so that no energy is lost or interpolated across a gap.
  */
-static void take_interval(void *context, const struct trace_rail *traced,
-			  const struct interval *interval)
+static void queue_rows_for_interval(void *context, const struct trace_rail *traced,
+				    const struct interval *interval)
 {
 	const struct exporter *exporter = context;
 	struct exported_rail *rail = &exporter->rails[traced->number];
@@ -171,8 +172,8 @@ static void take_interval(void *context, const struct trace_rail *traced,
 			     : NEVER;
 	     time_ns < interval->end_ns; time_ns += period_ns) {
 		add_to_mean_power(rail, interval, time_ns);
-		queue_row(exporter, traced->number, time_ns, sum_at(interval, time_ns, period_ns),
-			  false);
+		queue_row(exporter, traced->number, time_ns,
+			  interpolate_energy(interval, time_ns, period_ns), false);
 	}
 	add_to_mean_power(rail, interval, interval->end_ns);
 	if (!period_ns || (interval->end_ns - origin_ns) % period_ns == 0 ||
@@ -180,7 +181,7 @@ static void take_interval(void *context, const struct trace_rail *traced,
 		queue_row(exporter, traced->number, interval->end_ns, interval->end, false);
 }
 
-static int64_t complete_until_ns(void *context)
+static int64_t all_rows_queued_until_ns(void *context)
 {
 	const struct exporter *exporter = context;
 	int64_t time_ns = NEVER;
@@ -209,9 +210,9 @@ static int write_rows(struct exporter *exporter, struct trace_index *index)
 	}
 	fputs(HEADER, exporter->out);
 	/* A slow rail's rows are computed after later rows of faster rails, so sort them. */
-	exporter->sorter = sorter_new(print_row, complete_until_ns, exporter);
+	exporter->sorter = sorter_new(print_row, all_rows_queued_until_ns, exporter);
 
-	int error = trace_walk(index, &(struct walk_visitor){ take_interval }, exporter);
+	int error = trace_walk(index, &(struct walk_visitor){ queue_rows_for_interval }, exporter);
 
 	return sorter_finish(exporter->sorter) ?: error;
 }
@@ -225,8 +226,8 @@ int export_csv(struct trace_index *index, const struct export_options *options, 
 		if (!trace_rail_is_selected(options->rails, (*rail)->note, (*rail)->name))
 			continue;
 
-		AUTO_FREE char *name = csv_cell((*rail)->name);
-		AUTO_FREE char *subsystem = csv_cell((*rail)->subsystem);
+		AUTO_FREE char *name = escape_csv_cell((*rail)->name);
+		AUTO_FREE char *subsystem = escape_csv_cell((*rail)->subsystem);
 
 		rails[(*rail)->number].cells = xasprintf("%s,%s,", name, subsystem);
 		error = 0;

@@ -33,7 +33,7 @@ static const char *page_file(const char *name)
 	abort();
 }
 
-static void flush(struct page *page)
+static void flush_page(struct page *page)
 {
 	if (!page->error)
 		page->error =
@@ -41,61 +41,62 @@ static void flush(struct page *page)
 	page->size = 0;
 }
 
-static void put(struct page *page, const char *text, size_t size)
+static void append_bytes(struct page *page, const char *text, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
 		if (page->size == sizeof(page->buffer))
-			flush(page);
+			flush_page(page);
 		page->buffer[page->size++] = (uint8_t)text[i];
 	}
 }
 
-static void put_text(struct page *page, const char *text)
+static void append_text(struct page *page, const char *text)
 {
-	put(page, text, strlen(text));
+	append_bytes(page, text, strlen(text));
 }
 
-/* Inside a script element only '<' needs escaping, and in JSON it occurs only in strings. */
-static int put_escaped(const char *text, size_t size, void *page)
+/* Escapes '<', the only character that is unsafe in JSON inside a <script> element. */
+static int append_script_escaped(const char *text, size_t size, void *page)
 {
 	for (size_t i = 0; i < size; i++) {
 		if (text[i] == '<')
-			put_text(page, "\\u003c");
+			append_text(page, "\\u003c");
 		else
-			put(page, &text[i], 1);
+			append_bytes(page, &text[i], 1);
 	}
 	return 0;
 }
 
 /* Writes and frees the value. All text from the trace must go through here, to be escaped. */
-static void put_json(struct page *page, const char *kind, json_t *value, size_t digits)
+static void append_json_element(struct page *page, const char *kind, json_t *value, size_t digits)
 {
 	AUTO_FREE char *tag = xasprintf("<script type=\"application/json\" class=\"%s\">", kind);
 
-	put_text(page, tag);
-	json_dump_callback(value, put_escaped, page,
+	append_text(page, tag);
+	json_dump_callback(value, append_script_escaped, page,
 			   JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
-	put_text(page, "</script>\n");
+	append_text(page, "</script>\n");
 	json_decref(value);
 }
 
-static void put_data(struct page *page, const struct report *report, const struct plots *plots)
+static void append_report_data(struct page *page, const struct report *report,
+			       const struct plots *plots)
 {
-	put_json(page, "report-data", html_report_json(report), 2 * DIGITS);
-	put_json(page, "region-data", html_regions_json(report), DIGITS + 1);
-	put_json(page, "license-data", json_string(page_file("dygraphs-license")), 0);
+	append_json_element(page, "report-data", html_report_json(report), 2 * DIGITS);
+	append_json_element(page, "region-data", html_regions_json(report), DIGITS + 1);
+	append_json_element(page, "license-data", json_string(page_file("dygraphs-license")), 0);
 	/* One element for each rail, so that the page parses only the visible plots. */
 	for (size_t i = 0; i < report->summary.count; i++)
-		put_json(page, "plot-data", plot_json(plots, i), DIGITS);
+		append_json_element(page, "plot-data", plot_json(plots, i), DIGITS);
 }
 
-static void put_file(struct page *page, const char *name)
+static void append_embedded_file(struct page *page, const char *name)
 {
 	const char *text = page_file(name);
 	/* Drop the source map comment, or a browser's developer tools would fetch the map. */
 	const char *map = strstr(text, "//# sourceMappingURL");
 
-	put(page, text, map ? (size_t)(map - text) : strlen(text));
+	append_bytes(page, text, map ? (size_t)(map - text) : strlen(text));
 }
 
 int html_write(const struct report *report, struct sink *sink)
@@ -113,15 +114,15 @@ int html_write(const struct report *report, struct sink *sink)
 		int length = (int)strcspn(open + 2, "}");
 		AUTO_FREE char *name = xasprintf("%.*s", length, open + 2);
 
-		put(&page, rest, (size_t)(open - rest));
+		append_bytes(&page, rest, (size_t)(open - rest));
 		if (text_equal(name, "data"))
-			put_data(&page, report, plots);
+			append_report_data(&page, report, plots);
 		else
-			put_file(&page, name);
+			append_embedded_file(&page, name);
 		rest = open + length + strlen("{{}}");
 	}
-	put_text(&page, rest);
-	flush(&page);
+	append_text(&page, rest);
+	flush_page(&page);
 	plots_free(plots);
 	return page.error;
 }

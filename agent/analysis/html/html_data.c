@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 enum {
-	/* The limit on rows times rails. Each value adds about 30 bytes to the page. */
+	/* The most energy values (table rows times rails) in a page. Each adds about 30 bytes. */
 	MAX_ENERGY_VALUES = 40000
 };
 
@@ -42,8 +42,8 @@ json_t *html_report_json(const struct report *report)
 	return json;
 }
 
-/* With many regions not all rails fit in the page, so the rails of the total come first. */
-static json_t *choose_rails(const struct report *report)
+/* Returns the indexes of as many rails as fit in the page, with the rails of the total first. */
+static json_t *choose_rails_for_region_tables(const struct report *report)
 {
 	size_t rows = report->regions.count + report->sets.count + report->names.count;
 	size_t room = MAX(MAX_ENERGY_VALUES / (rows ?: 1), 1);
@@ -59,8 +59,8 @@ static json_t *choose_rails(const struct report *report)
 	return positions;
 }
 
-static json_t *row_json(const struct report *report, const struct report_region *region,
-			const json_t *positions)
+static json_t *region_row_json(const struct report *report, const struct report_region *region,
+			       const json_t *positions)
 {
 	const struct trace_mark *mark = region->mark;
 	json_t *row = json_pack(
@@ -77,33 +77,33 @@ static json_t *row_json(const struct report *report, const struct report_region 
 						 ? report_region_total(report, region)
 						 : region->energy[json_integer_value(position)];
 
-		json_array_append_new(row, json_pack("[ofois*]", json_amount(energy.joules),
-						     energy.low_j, json_amount(energy.high_j),
+		json_array_append_new(row, json_pack("[ofois*]", json_real_or_null(energy.joules),
+						     energy.low_j, json_real_or_null(energy.high_j),
 						     (int)energy.quality_flags, energy.gap_cause));
 	}
 	return row;
 }
 
-static json_t *rows_json(const struct report *report, const struct report_regions *regions,
-			 const json_t *positions)
+static json_t *region_rows_json(const struct report *report, const struct report_regions *regions,
+				const json_t *positions)
 {
 	json_t *rows = json_array();
 
 	FOR_EACH(region, regions->all, regions->count)
-		json_array_append_new(rows, row_json(report, region, positions));
+		json_array_append_new(rows, region_row_json(report, region, positions));
 	return rows;
 }
 
 json_t *html_regions_json(const struct report *report)
 {
-	json_t *positions = choose_rails(report), *quality_flags = json_array();
+	json_t *positions = choose_rails_for_region_tables(report), *quality_flags = json_array();
 
 	for (unsigned bit = 0; bit < QUALITY_FLAG_COUNT; bit++)
 		json_array_append_new(quality_flags, json_string(quality_flag_names[bit].label));
 	return json_pack("{so s[sssss] so so so so}", "rails", positions, "flags", "no begin",
 			 "no end", "cut by the span", "regions overlap",
 			 "leaves out those with no begin or end", "quality_flags", quality_flags,
-			 "regions", rows_json(report, &report->regions, positions), "sets",
-			 rows_json(report, &report->sets, positions), "names",
-			 rows_json(report, &report->names, positions));
+			 "regions", region_rows_json(report, &report->regions, positions), "sets",
+			 region_rows_json(report, &report->sets, positions), "names",
+			 region_rows_json(report, &report->names, positions));
 }

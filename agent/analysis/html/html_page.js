@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Fills the page from its data, which html_data.h describes.
 
-const dataOf = (kind) => JSON.parse(document.querySelector(`.${kind}-data`).textContent);
+const readEmbeddedJson = (kind) => JSON.parse(document.querySelector(`.${kind}-data`).textContent);
 
 const textColumn = (title, key) => ({ title, value: (row) => row[key] ?? null });
 const numberColumn = (title, value, show) => ({ title, value, show, kind: "number" });
@@ -25,7 +25,8 @@ function readRails(report) {
   const below = (parent, depth) =>
     (children.get(parent) ?? []).flatMap((rail) => [
       // JSON has 0 J for a rail that was not measured.
-      { ...rail, name: visible(rail.name), depth, energy_j: rail.energy_j || (rail.mean_w && 0) },
+      { ...rail, name: escapeControls(rail.name), depth,
+        energy_j: rail.energy_j || (rail.mean_w && 0) },
       ...below(rail.name, depth + 1),
     ]);
   return below(null, 0);
@@ -33,8 +34,8 @@ function readRails(report) {
 
 function readRegion([name, set, startNs, durationNs, regions, flags, ...energies]) {
   return {
-    name: visible(name),
-    set: set && visible(set),
+    name: escapeControls(name),
+    set: set && escapeControls(set),
     start: startNs / 1e9,
     end: (startNs + durationNs) / 1e9,
     duration: durationNs / 1e9,
@@ -45,11 +46,12 @@ function readRegion([name, set, startNs, durationNs, regions, flags, ...energies
 }
 
 function readMark({ name, set, time_ns: timeNs }) {
-  return { name: visible(name), set: set && visible(set), start: timeNs / 1e9, end: timeNs / 1e9 };
+  const start = timeNs / 1e9;
+  return { name: escapeControls(name), set: set && escapeControls(set), start, end: start };
 }
 
 function showHeader(report) {
-  const file = visible(report.file === "-" ? "standard input" : report.file);
+  const file = escapeControls(report.file === "-" ? "standard input" : report.file);
   const figures = {
     ...(report.total && {
       [report.total.partial ? "Partial total" : "Total energy"]: amount(report.total.energy_j, "J"),
@@ -65,11 +67,12 @@ function showHeader(report) {
     byId("headline").append(element("div", {}, element("dt", {}, title), element("dd", {}, text)));
   // A label beside the title already shows this warning.
   const warnings = report.warnings.filter((warning) => warning !== "This is simulated data.");
-  for (const warning of warnings) byId("warnings").append(element("li", {}, visible(warning)));
+  for (const warning of warnings)
+    byId("warnings").append(element("li", {}, escapeControls(warning)));
   byId("warnings").hidden = !warnings.length;
-  byId("total-parts").textContent = visible(report.total_parts.description ?? "");
+  byId("total-parts").textContent = escapeControls(report.total_parts.description ?? "");
   byId("total-parts").hidden = !report.total;
-  byId("license").textContent = dataOf("license");
+  byId("license").textContent = readEmbeddedJson("license");
 }
 
 function showRails(report, rails) {
@@ -87,7 +90,7 @@ function showRails(report, rails) {
     countColumn("Samples", "samples"),
     countColumn("Gaps", "gaps"),
     ...(report.shows_time_error ? [durationColumn("Time error", "time_uncertainty_ns")] : []),
-    { ...textColumn("Method", "method"), show: (method) => visible(method ?? "") },
+    { ...textColumn("Method", "method"), show: (method) => escapeControls(method ?? "") },
   ];
   new Table(byId("rails"), columns, rails, report.total && { name: "total", ...report.total });
 }
@@ -107,7 +110,7 @@ function energyColumns(data, choice) {
   const bits = (words, set) => words.filter((word, bit) => set & (1 << bit));
   const notes = (row) => {
     const [, , , qualityFlags, cause] = energy(row);
-    const gap = cause === undefined ? [] : [`gap: ${visible(cause)}`];
+    const gap = cause === undefined ? [] : [`gap: ${escapeControls(cause)}`];
     return [...bits(data.flags, row.flags), ...bits(data.quality_flags, qualityFlags), ...gap];
   };
   const joules = (title, position) =>
@@ -124,7 +127,7 @@ function energyColumns(data, choice) {
 function showRegions(report, data, regions, plots) {
   const choice = byId("region-rail");
   for (const position of data.rails)
-    choice.append(element("option", {}, visible(report.rails[position]?.name ?? "total")));
+    choice.append(element("option", {}, escapeControls(report.rails[position]?.name ?? "total")));
 
   const included = data.rails.filter((position) => position !== null).length;
   if (included < report.rails.length)
@@ -159,7 +162,7 @@ function showClocks(clocks) {
   const drift = (ppm, clock) =>
     ppm === null ? "–" : `${signed(ppm, 1)} ± ${clock.drift_uncertainty_ppm.toFixed(1)} ppm`;
   const latency = ({ way, least_latency_ns: least, greatest_latency_ns: greatest }) =>
-    `${visible(way)} ${duration(least)} to ${duration(greatest)}`;
+    `${escapeControls(way)} ${duration(least)} to ${duration(greatest)}`;
   const columns = [
     textColumn("Clock", "name"),
     numberColumn("Offset", (clock) => clock.offset_ns, offset),
@@ -169,13 +172,13 @@ function showClocks(clocks) {
     countColumn("Steps", "steps"),
     { title: "Latency", value: (clock) => clock.readings.map(latency).join(", ") },
   ];
-  const rows = clocks.map((clock) => ({ ...clock, name: visible(clock.name ?? "unnamed") }));
+  const rows = clocks.map((clock) => ({ ...clock, name: escapeControls(clock.name ?? "unnamed") }));
   new Table(byId("clocks"), columns, rows);
 }
 
 function showPage() {
-  const report = dataOf("report");
-  const data = dataOf("region");
+  const report = readEmbeddedJson("report");
+  const data = readEmbeddedJson("region");
   const rails = readRails(report);
   const regions = data.regions.map(readRegion);
   const marks = report.marks.map(readMark);

@@ -7,13 +7,16 @@
 #include "base/alloc.h"
 
 enum {
-	/* The limit for all rails together. A piece is one step of a plot: about 35 bytes. */
+	/*
+	 * The most pieces in all plots together. A piece is one horizontal segment of a plot, and
+	 * takes about 35 bytes.
+	 */
 	MAX_PAGE_PIECES = 80000,
 	MAX_RAIL_PIECES = 20000,
 	MIN_RAIL_PIECES = 16,
 };
 
-struct piece {
+struct plot_piece {
 	int64_t start_ns, end_ns;
 	/* The duration without gaps. */
 	int64_t measured_ns;
@@ -22,7 +25,7 @@ struct piece {
 };
 
 struct plot {
-	struct piece *pieces;
+	struct plot_piece *pieces;
 	size_t count, capacity;
 	/* Intervals are joined until a piece is this long. */
 	int64_t width_ns;
@@ -36,9 +39,10 @@ struct plots {
 	struct plot *all;
 };
 
-static struct piece *piece_for(struct plot *plot, int64_t start_ns, int64_t end_ns, bool gap)
+static struct plot_piece *find_or_add_piece(struct plot *plot, int64_t start_ns, int64_t end_ns,
+					    bool gap)
 {
-	struct piece *last = plot->count ? &plot->pieces[plot->count - 1] : NULL;
+	struct plot_piece *last = plot->count ? &plot->pieces[plot->count - 1] : NULL;
 
 	if (last && gap && !last->measured_ns)
 		return last;
@@ -52,12 +56,12 @@ static struct piece *piece_for(struct plot *plot, int64_t start_ns, int64_t end_
 		plot->capacity += plot->capacity / 2 + MIN_RAIL_PIECES;
 		plot->pieces = xreallocarray(plot->pieces, plot->capacity, sizeof(*plot->pieces));
 	}
-	plot->pieces[plot->count] = (struct piece){ start_ns, .min_w = INFINITY };
+	plot->pieces[plot->count] = (struct plot_piece){ start_ns, .min_w = INFINITY };
 	return &plot->pieces[plot->count++];
 }
 
-static void take_interval(void *context, const struct trace_rail *rail,
-			  const struct interval *interval)
+static void add_interval_to_plot(void *context, const struct trace_rail *rail,
+				 const struct interval *interval)
 {
 	const struct plots *plots = context;
 	struct plot *plot = &plots->all[rail->number];
@@ -68,7 +72,7 @@ static void take_interval(void *context, const struct trace_rail *rail,
 	if (!plot->width_ns || start_ns >= end_ns || (!interval->gap && isnan(interval->watts)))
 		return;
 
-	struct piece *piece = piece_for(plot, start_ns, end_ns, interval->gap);
+	struct plot_piece *piece = find_or_add_piece(plot, start_ns, end_ns, interval->gap);
 
 	piece->end_ns = end_ns;
 	piece->has_gap |= interval->gap;
@@ -84,7 +88,8 @@ static void take_interval(void *context, const struct trace_rail *rail,
 }
 
 /* Adds a gap before the rail's first sample or after its last, which no interval covers. */
-static void take_outer_gap(struct plots *plots, const struct trace_rail *rail, bool at_end)
+static void add_leading_or_trailing_gap(struct plots *plots, const struct trace_rail *rail,
+					bool at_end)
 {
 	const struct rail_note *note = rail->gap_note;
 	struct interval gap = { .gap = true };
@@ -94,7 +99,7 @@ static void take_outer_gap(struct plots *plots, const struct trace_rail *rail, b
 	gap.start_ns = note->gaps[at_end ? note->gap_count - 1 : 0].start_ns;
 	gap.end_ns = at_end ? plots->report->to_ns : rail->first_ns;
 	if (!at_end || gap.start_ns >= rail->last_ns)
-		take_interval(plots, rail, &gap);
+		add_interval_to_plot(plots, rail, &gap);
 }
 
 struct plots *plots_new(const struct report *report)
@@ -113,14 +118,14 @@ struct plots *plots_new(const struct report *report)
 				fits ? 1 : (rail->last_ns - rail->first_ns) / (int64_t)pieces + 1,
 			.splits_left = pieces / 4,
 		};
-		take_outer_gap(plots, rail->rail, false);
+		add_leading_or_trailing_gap(plots, rail->rail, false);
 	}
-	if (trace_walk(report->index, &(struct walk_visitor){ take_interval }, plots) < 0) {
+	if (trace_walk(report->index, &(struct walk_visitor){ add_interval_to_plot }, plots) < 0) {
 		plots_free(plots);
 		return NULL;
 	}
 	FOR_EACH(rail, report->rails, count)
-		take_outer_gap(plots, rail->rail, true);
+		add_leading_or_trailing_gap(plots, rail->rail, true);
 	return plots;
 }
 
@@ -132,7 +137,7 @@ void plots_free(struct plots *plots)
 	free(plots);
 }
 
-static json_t *piece_json(const struct piece *piece)
+static json_t *piece_json(const struct plot_piece *piece)
 {
 	json_int_t length = piece->end_ns - piece->start_ns;
 

@@ -4,7 +4,7 @@
 
 const SHORTEST_RANGE = 1e-6;
 
-// html_plot.h describes the data.
+// Parses a plot's JSON into its horizontal segments. html_plot.h describes the format.
 function readPieces(source, startNs) {
   const pieces = [];
   let timeNs = startNs;
@@ -19,14 +19,14 @@ function readPieces(source, startNs) {
 }
 
 // Each piece is drawn as a horizontal line. A null breaks the line.
-function rowsOf(pieces) {
+function piecesToGraphRows(pieces) {
   return pieces.flatMap(({ start, end, mean, gap }, i) => {
     const rows = gap ? [[start, null], [end, null]] : [[start, mean], [end, mean]];
     return pieces[i + 1]?.start > end ? [...rows, [end, null]] : rows;
   });
 }
 
-function hatching(context) {
+function gapHatchPattern(context) {
   const tile = element("canvas", { width: 7, height: 7 }).getContext("2d");
   tile.fillStyle = themeColor("gap");
   tile.globalAlpha = 0.12;
@@ -50,8 +50,8 @@ class Plot {
       this.area);
   }
 
-  // The scale starts at 0, and reaches the highest visible peak.
-  view() {
+  // Returns the axis ranges. The power axis runs from 0 to just above the highest visible peak.
+  axisRanges() {
     const [from, to] = this.plots.range;
     this.visiblePieces = this.pieces.filter((piece) => piece.end > from && piece.start < to);
     const peak = this.visiblePieces.reduce((most, piece) => Math.max(most, piece.max), 0);
@@ -61,11 +61,11 @@ class Plot {
   open() {
     if (this.graph) return;
     this.pieces = readPieces(this.rail.source, this.plots.startNs);
-    const rows = this.pieces.length ? rowsOf(this.pieces) : [[0, null]];
+    const rows = this.pieces.length ? piecesToGraphRows(this.pieces) : [[0, null]];
     const host = element("div", { style: "width: 100%; height: 100%" });
     this.area.append(host);
     this.graph = new Dygraph(host, rows, {
-      ...this.view(),
+      ...this.axisRanges(),
       labels: ["time", "mean"],
       colors: [themeColor("line")],
       strokeWidth: 1.5,
@@ -84,7 +84,7 @@ class Plot {
         },
       },
       underlayCallback: (context, area, graph) => this.drawBehind(context, area, graph),
-      drawCallback: (graph, isFirst) => isFirst || this.plots.follow(graph),
+      drawCallback: (graph, isFirst) => isFirst || this.plots.copyRangeFrom(graph),
     });
   }
 
@@ -99,19 +99,19 @@ class Plot {
     const band = themeColor("band");
     const gaps = new Path2D();
     context.save();
-    eachVisible(this.plots.regions, range, area.w, (region, left, width) => {
+    forEachVisibleItem(this.plots.regions, range, area.w, (region, left, width) => {
       // Narrow regions are fainter, since thousands of them would add up to a solid colour.
       context.fillStyle = nameColor(region.name, this.plots.shade / (width < 3 ? 3 : 1));
       context.fillRect(left, area.y, width, area.h);
     });
     context.fillStyle = themeColor("faint");
     context.globalAlpha = 0.4;
-    eachVisible(this.plots.marks, range, area.w, (mark, left) =>
+    forEachVisibleItem(this.plots.marks, range, area.w, (mark, left) =>
       context.fillRect(left, area.y, 1, area.h));
     context.globalAlpha = 1;
     context.fillStyle = band;
     for (const { start, end, min, max, gap } of this.visiblePieces) {
-      // In whole pixels, so that the narrowest peak has its full colour.
+      // Round to whole pixels, so that even the narrowest peak is drawn in full colour.
       const left = Math.floor(Math.max(graph.toDomXCoord(start), area.x));
       const width = Math.ceil(Math.min(graph.toDomXCoord(end), area.x + area.w)) - left;
       const top = graph.toDomYCoord(max);
@@ -119,13 +119,13 @@ class Plot {
       if (min !== null && (gap || min < max))
         context.fillRect(left, top, Math.max(width, 2), Math.max(graph.toDomYCoord(min) - top, 1));
     }
-    context.fillStyle = hatching(context);
+    context.fillStyle = gapHatchPattern(context);
     context.fill(gaps);
     context.restore();
   }
 
   // Describes all the pieces under the cursor, so that a narrow peak can be read.
-  read(from, to) {
+  describePower(from, to) {
     const under = this.visiblePieces.filter((piece) => piece.end > from && piece.start < to);
     const measured = under.filter((piece) => piece.min !== null);
     const words = under.some((piece) => piece.gap) ? ["gap"] : [];
@@ -145,7 +145,7 @@ class Plots {
     Object.assign(this, { regions, marks, whole, range: whole, startNs: report.start_ns });
     this.list = byId("plot-list");
     this.timeline = new Timeline(regions, marks, (item) => this.zoomTo(item));
-    // However many regions overlap, the plot stays readable.
+    // The opacity of a region's background. It falls as more regions overlap.
     this.shade = Math.min(0.12, 0.4 / this.timeline.rowCount);
     this.all = rails.map((rail) => new Plot(this, rail));
     for (const plot of this.all) this.list.append(plot.node);
@@ -179,8 +179,8 @@ class Plots {
     };
     this.list.ondblclick = () => this.show(this.whole);
     this.list.onmousemove = (event) =>
-      this.point(event.clientX - this.list.getBoundingClientRect().left);
-    this.list.onmouseleave = () => this.point(-1);
+      this.moveCursorTo(event.clientX - this.list.getBoundingClientRect().left);
+    this.list.onmouseleave = () => this.moveCursorTo(-1);
     new ResizeObserver(() => {
       for (const plot of this.opened) plot.graph.resize();
       this.show(this.range);
@@ -194,7 +194,7 @@ class Plots {
     };
   }
 
-  point(x) {
+  moveCursorTo(x) {
     const [from, to] = this.range;
     const perPixel = (to - from) / this.timeline.width;
     const time = from + (x - PLOT_LEFT) * perPixel;
@@ -204,11 +204,11 @@ class Plots {
     byId("cursor").style.left = `${x}px`;
     for (const plot of this.opened)
       plot.reading.value =
-        inside ? `${plot.read(time - perPixel, time + perPixel)} at ${when}` : "";
+        inside ? `${plot.describePower(time - perPixel, time + perPixel)} at ${when}` : "";
   }
 
   // The user has zoomed or panned that graph. It is still drawing, so update the others later.
-  follow(graph) {
+  copyRangeFrom(graph) {
     if (this.showing) return;
     const range = graph.xAxisRange();
     if (range.some((edge, i) => edge !== this.range[i])) queueMicrotask(() => this.show(range));
@@ -220,7 +220,7 @@ class Plots {
     const start = Math.max(Math.min(from, last - length), first);
     this.range = [start, start + length];
     this.showing = true;
-    for (const plot of this.opened) plot.graph.updateOptions(plot.view());
+    for (const plot of this.opened) plot.graph.updateOptions(plot.axisRanges());
     this.showing = false;
     this.timeline.draw(this.range, this.list.clientWidth);
   }

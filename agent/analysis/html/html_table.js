@@ -59,7 +59,7 @@ class Table {
       .map(([, row]) => row);
   }
 
-  line(row) {
+  rowElement(row) {
     const cells = this.columns.map(({ value, show, kind }) => {
       const content = show ? show(value(row), row, this) : value(row) ?? "";
       return element("td", { className: kind ?? "" }, content);
@@ -73,8 +73,8 @@ class Table {
       const order = this.direction > 0 ? "ascending" : "descending";
       heading.setAttribute("aria-sort", this.columns[i] === this.sorted ? order : "none");
     });
-    this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.line(row)));
-    if (this.footer) this.foot.replaceChildren(this.line(this.footer));
+    this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.rowElement(row)));
+    if (this.footer) this.foot.replaceChildren(this.rowElement(this.footer));
     this.more.hidden = rows.length <= this.limit;
     this.more.textContent = `Show more (${count(this.limit)} of ${count(rows.length)} shown)`;
   }

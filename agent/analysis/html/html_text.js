@@ -4,7 +4,7 @@
 const byId = (id) => document.getElementById(id);
 const themeColor = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
-// Children that are strings become text nodes.
+// Creates a DOM element. Children that are strings become text nodes.
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
@@ -12,14 +12,14 @@ function element(tag, properties, ...children) {
 }
 
 // Escapes control characters as the text report does, and also bidirectional text controls.
-function visible(text) {
+function escapeControls(text) {
   return text.replace(/[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (character) => {
     const code = character.charCodeAt(0);
     return (code > 0xff ? "\\u" : "\\x") + code.toString(16).padStart(2, "0");
   });
 }
 
-// Four significant digits and a prefix, or with `short` no trailing zeros.
+// Formats a value with four significant digits and an SI prefix. `short` drops trailing zeros.
 function amount(value, unit, short = false) {
   if (value === null) return "–";
   if (value === 0) return `0 ${unit}`;

@@ -3,12 +3,12 @@
 
 const ROW_HEIGHT = 20;
 const MAX_ROWS = 8;
-// Where the plots draw, within their width.
+// The margins to the left and right of a plot's drawing area, in pixels.
 const PLOT_LEFT = 66;
 const PLOT_RIGHT = 6;
 
 // Calls `draw` with each visible item and its position, but once for items that share a pixel.
-function eachVisible(items, [from, to], width, draw) {
+function forEachVisibleItem(items, [from, to], width, draw) {
   const scale = width / (to - from);
   const drawn = new Set();
   for (const item of items) {
@@ -34,12 +34,12 @@ class Timeline {
     for (const mark of marks) mark.row = ends.length;
     this.rowCount = ends.length + (marks.length > 0);
     this.canvas.onmousemove = (event) => {
-      this.canvas.title = this.at(event).slice(0, 20).map((item) => item.name).join("\n");
+      this.canvas.title = this.itemsAt(event).slice(0, 20).map((item) => item.name).join("\n");
     };
-    this.canvas.onclick = (event) => this.at(event).slice(-1).forEach(onChoose);
+    this.canvas.onclick = (event) => this.itemsAt(event).slice(-1).forEach(onChoose);
   }
 
-  at({ offsetX, offsetY }) {
+  itemsAt({ offsetX, offsetY }) {
     const perPixel = (this.range[1] - this.range[0]) / this.width;
     const time = this.range[0] + (offsetX - PLOT_LEFT) * perPixel;
     const row = Math.floor(offsetY / ROW_HEIGHT);
@@ -67,7 +67,7 @@ class Timeline {
 
   drawRegions(context) {
     const ink = themeColor("text");
-    eachVisible(this.regions, this.range, this.width, (region, left, width) => {
+    forEachVisibleItem(this.regions, this.range, this.width, (region, left, width) => {
       const top = region.row * ROW_HEIGHT;
       context.fillStyle = nameColor(region.name, 0.35);
       context.fillRect(left, top, width, ROW_HEIGHT - 2);
@@ -88,7 +88,7 @@ class Timeline {
     let next = PLOT_LEFT + this.width + PLOT_RIGHT;
     context.fillStyle = themeColor("text");
     // Draw from right to left, since a name is drawn only if it ends before the next mark.
-    eachVisible([...this.marks].reverse(), this.range, this.width, (mark, left) => {
+    forEachVisibleItem([...this.marks].reverse(), this.range, this.width, (mark, left) => {
       const top = mark.row * ROW_HEIGHT;
       context.fillRect(left, top + 2, 2, ROW_HEIGHT - 6);
       if (left + 8 + context.measureText(mark.name).width < next)

@@ -15,7 +15,7 @@ void alignment_done(struct alignment *alignment)
 	free(alignment->basis);
 }
 
-struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns)
+struct moment alignment_convert_time(const struct alignment *alignment, int64_t time_ns)
 {
 	struct moment moment = { time_ns };
 
@@ -24,9 +24,9 @@ struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns
 	return moment;
 }
 
-struct moment alignment_convert(const struct alignment *alignment, int64_t time_ns)
+struct moment alignment_convert_time_clamped(const struct alignment *alignment, int64_t time_ns)
 {
-	struct moment moment = alignment_apply(alignment, time_ns);
+	struct moment moment = alignment_convert_time(alignment, time_ns);
 
 	moment.ns = MIN(MAX(moment.ns, 1), (int64_t)MAX_TRACE_TIME_NS);
 	return moment;
@@ -41,9 +41,9 @@ void alignment_add_point(struct alignment *alignment, const char *way, struct sy
 		(struct alignment_point){ point, way };
 }
 
-struct extent extent_of(const struct trace_index *trace)
+struct time_extent trace_time_extent(const struct trace_index *trace)
 {
-	struct extent extent = { trace->first_ns ?: NEVER, trace->last_ns };
+	struct time_extent extent = { trace->first_ns ?: NEVER, trace->last_ns };
 
 	FOR_EACH(mark, trace->marks.all, trace->marks.count) {
 		extent.first_ns = MIN(extent.first_ns, mark->start_ns ?: mark->end_ns);
@@ -53,8 +53,8 @@ struct extent extent_of(const struct trace_index *trace)
 	return extent;
 }
 
-int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
-		     const char *format, ...)
+int alignment_log_failure(const struct trace_index *trace, const struct alignment_request *request,
+			  const char *format, ...)
 {
 	AUTO_FREE char *why = FORMAT_ARGS(format);
 

@@ -12,7 +12,7 @@ struct alignment_request {
 	int64_t wall_error_ns, offset_ns;
 	const char **marks;
 	size_t mark_count;
-	/* The `ticks` of these points are times in the trace, in nanoseconds. */
+	/* The points from --sync. Their `ticks` are times in this trace, in nanoseconds. */
 	struct sync_point *points;
 	size_t point_count;
 	/* --doubt (the possible error of each point) and --max-drift. Not used for wall clocks. */
@@ -31,7 +31,7 @@ struct alignment {
 	struct timebase *timebase;
 	struct alignment_point *points;
 	size_t point_count, point_capacity;
-	/* The trace's start time after it is moved. */
+	/* The trace's start time, converted to the reference clock. */
 	int64_t start_ns;
 	/* The greatest uncertainty of any time in the trace. */
 	int64_t uncertainty_ns;
@@ -46,7 +46,7 @@ struct aligner {
 	const struct alignment_request *request;
 };
 
-struct extent {
+struct time_extent {
 	int64_t first_ns, last_ns;
 };
 
@@ -57,21 +57,21 @@ static inline int64_t saturated_sum(int64_t a, int64_t b)
 	return !__builtin_add_overflow(a, b, &sum) ? sum : a > 0 ? INT64_MAX : INT64_MIN;
 }
 
-static inline bool alignment_has_points(const struct alignment_request *request)
+static inline bool alignment_request_has_points(const struct alignment_request *request)
 {
 	return request->by_offset || request->mark_count || request->point_count;
 }
 
 static inline bool alignment_is_requested(const struct alignment_request *request)
 {
-	return request->by_wall_clock || alignment_has_points(request);
+	return request->by_wall_clock || alignment_request_has_points(request);
 }
 
-/* Logs why the trace cannot be moved: an error if the user asked for it, else a warning. */
-int alignment_refuse(const struct trace_index *trace, const struct alignment_request *request,
-		     const char *format, ...) PRINTF(3, 4);
+/* Logs why the trace cannot be aligned: an error if the user asked for it, else a warning. */
+int alignment_log_failure(const struct trace_index *trace, const struct alignment_request *request,
+			  const char *format, ...) PRINTF(3, 4);
 /* Returns the time span of the trace's samples and marks, which is 0 to 0 if it has none. */
-struct extent extent_of(const struct trace_index *trace);
+struct time_extent trace_time_extent(const struct trace_index *trace);
 
 /* Adds a sync point, after widening its time range by the margin on both sides. */
 void alignment_add_point(struct alignment *alignment, const char *way, struct sync_point point,
@@ -84,6 +84,6 @@ static inline bool alignment_shifts_times(const struct alignment *alignment)
 }
 
 /* Converts a time of the trace to the reference clock. The result may be negative. */
-struct moment alignment_apply(const struct alignment *alignment, int64_t time_ns);
-/* The same, but clamped to the times that a trace can hold. */
-struct moment alignment_convert(const struct alignment *alignment, int64_t time_ns);
+struct moment alignment_convert_time(const struct alignment *alignment, int64_t time_ns);
+/* Like alignment_convert_time(), but clamps the result to the times that a trace can hold. */
+struct moment alignment_convert_time_clamped(const struct alignment *alignment, int64_t time_ns);

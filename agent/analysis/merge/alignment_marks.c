@@ -12,41 +12,45 @@
 #include "base/log.h"
 #include "base/text.h"
 
-static bool matches(const struct trace_mark *mark, const char *name)
+static bool is_complete_local_mark_named(const struct trace_mark *mark, const char *name)
 {
 	return text_equal(mark->name, name) && mark->start_ns && mark->end_ns && !mark->machine;
 }
 
-/* A trace that was merged before may have marks of this name from several machines. */
-static bool has_on_own_clock(const struct trace_marks *marks, const char *name)
+/*
+ * Returns true if a mark of this name was timed by the trace's own clock. A merged trace may also
+ * have marks from other machines.
+ */
+static bool has_mark_on_own_clock(const struct trace_marks *marks, const char *name)
 {
 	FOR_EACH(mark, marks->all, marks->count)
-		if (matches(mark, name) && mark->clock == OWN_CLOCK)
+		if (is_complete_local_mark_named(mark, name) && mark->clock == OWN_CLOCK)
 			return true;
 	return false;
 }
 
 /* The caller frees the list. */
-static const struct trace_mark **list_marks(const struct trace_marks *marks, const char *name,
-					    size_t *count)
+static const struct trace_mark **list_marks_named(const struct trace_marks *marks, const char *name,
+						  size_t *count)
 {
 	const struct trace_mark **list = xcalloc(marks->count, sizeof(*list));
-	bool own_only = has_on_own_clock(marks, name);
+	bool own_only = has_mark_on_own_clock(marks, name);
 
 	*count = 0;
 	FOR_EACH(mark, marks->all, marks->count)
-		if (matches(mark, name) && (!own_only || mark->clock == OWN_CLOCK))
+		if (is_complete_local_mark_named(mark, name) &&
+		    (!own_only || mark->clock == OWN_CLOCK))
 			list[(*count)++] = mark;
 	return list;
 }
 
-static int64_t length_ns(const struct trace_mark *mark)
+static int64_t mark_duration_ns(const struct trace_mark *mark)
 {
 	return mark->end_ns - mark->start_ns;
 }
 
-static void add_pair(struct aligner *aligner, const struct trace_mark *in_trace,
-		     const struct trace_mark *in_reference)
+static void add_points_from_mark_pair(struct aligner *aligner, const struct trace_mark *in_trace,
+				      const struct trace_mark *in_reference)
 {
 	int64_t margin_ns =
 		aligner->request->max_error_ns +
@@ -54,9 +58,10 @@ static void add_pair(struct aligner *aligner, const struct trace_mark *in_trace,
 		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, in_reference->clock,
 				      OWN_CLOCK);
 	/* How much longer the reference's mark is, and how much of that may be due to drift. */
-	int64_t spare_ns = length_ns(in_reference) - length_ns(in_trace);
+	int64_t spare_ns = mark_duration_ns(in_reference) - mark_duration_ns(in_trace);
 	double max_drift = aligner->alignment->clock.rate.max_drift;
-	int64_t drift_ns = (int64_t)((double)length_ns(in_trace) * max_drift / (1 - max_drift));
+	int64_t drift_ns =
+		(int64_t)((double)mark_duration_ns(in_trace) * max_drift / (1 - max_drift));
 	int64_t more_ns = MAX(drift_ns + spare_ns, 0), less_ns = MAX(drift_ns - spare_ns, 0);
 
 	alignment_add_point(aligner->alignment, "mark",
@@ -64,7 +69,7 @@ static void add_pair(struct aligner *aligner, const struct trace_mark *in_trace,
 						 in_reference->start_ns - less_ns,
 						 in_reference->start_ns + more_ns },
 			    margin_ns);
-	if (length_ns(in_trace))
+	if (mark_duration_ns(in_trace))
 		alignment_add_point(
 			aligner->alignment, "mark",
 			(struct sync_point){ in_trace->end_ns, in_reference->end_ns - more_ns,
@@ -72,13 +77,14 @@ static void add_pair(struct aligner *aligner, const struct trace_mark *in_trace,
 			margin_ns);
 }
 
-int aligner_add_marks(struct aligner *aligner, const char *name)
+int aligner_add_points_from_marks(struct aligner *aligner, const char *name)
 {
 	const struct trace_index *trace = aligner->trace, *reference = aligner->reference;
 	size_t count, reference_count;
-	AUTO_FREE const struct trace_mark **in_trace = list_marks(&trace->marks, name, &count);
+	AUTO_FREE const struct trace_mark **in_trace =
+		list_marks_named(&trace->marks, name, &count);
 	AUTO_FREE const struct trace_mark **in_reference =
-		list_marks(&reference->marks, name, &reference_count);
+		list_marks_named(&reference->marks, name, &reference_count);
 
 	if (!count || !reference_count) {
 		log_error("%s has no instant or whole region named '%s'; 'railtrace report' lists "
@@ -93,14 +99,14 @@ int aligner_add_marks(struct aligner *aligner, const char *name)
 		return -EINVAL;
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (!length_ns(in_trace[i]) && !length_ns(in_reference[i]) &&
+		if (!mark_duration_ns(in_trace[i]) && !mark_duration_ns(in_reference[i]) &&
 		    !aligner->request->has_max_error) {
 			log_error("the marks '%s' are instants in both %s and %s, so nothing says "
 				  "how far apart the two were made; say it with --doubt",
 				  name, reference->path, trace->path);
 			return -EINVAL;
 		}
-		add_pair(aligner, in_trace[i], in_reference[i]);
+		add_points_from_mark_pair(aligner, in_trace[i], in_reference[i]);
 	}
 	return 0;
 }

@@ -4,5 +4,5 @@
 
 #include "agent/analysis/merge/alignment.h"
 
-/* Logs any error. */
-int aligner_add_marks(struct aligner *aligner, const char *name);
+/* Adds sync points from the marks with this name in both traces. Logs any error. */
+int aligner_add_points_from_marks(struct aligner *aligner, const char *name);

@@ -15,11 +15,11 @@
 
 #define DEFAULT_WALL_ERROR_NS (100 * NS_PER_MS)
 #define DEFAULT_MAX_DRIFT 200e-6
-/* Each new sync point is compared with all that are kept, so this limits the time taken. */
+/* The most sync points that the fit keeps. Each new point is compared with all of them. */
 #define MAX_KEPT_POINTS 1024
 #define UNCERTAINTY_STEPS 4096
 
-static int add_wall_clocks(struct aligner *aligner)
+static int add_point_from_wall_clocks(struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
 	int64_t margin_ns = request->by_wall_clock ? request->wall_error_ns : DEFAULT_WALL_ERROR_NS;
@@ -30,10 +30,10 @@ static int add_wall_clocks(struct aligner *aligner)
 		xasprintf("by the wall clocks, assuming that they never differ by more than %s%s",
 			  DURATION_TEXT(margin_ns),
 			  request->by_wall_clock ? "" : " (a guess: set --wall-clock)");
-	return aligner_add_wall_clocks(aligner, margin_ns);
+	return aligner_add_wall_clock_point(aligner, margin_ns);
 }
 
-static char *basis_of_points(const struct aligner *aligner)
+static char *describe_method_and_assumptions(const struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
 	bool has_marks = request->mark_count;
@@ -56,16 +56,16 @@ static char *basis_of_points(const struct aligner *aligner)
 			 precision, aligner->alignment->clock.rate.max_drift * 1e6);
 }
 
-static int add_points(struct aligner *aligner)
+static int add_requested_sync_points(struct aligner *aligner)
 {
 	const struct alignment_request *request = aligner->request;
-	int64_t start_ns = extent_of(aligner->trace).first_ns;
+	int64_t start_ns = trace_time_extent(aligner->trace).first_ns;
 	int64_t moved_ns = start_ns + request->offset_ns;
 	int error = 0;
 
 	aligner->alignment->clock.rate.max_drift =
 		request->has_max_drift ? request->max_drift : DEFAULT_MAX_DRIFT;
-	aligner->alignment->basis = basis_of_points(aligner);
+	aligner->alignment->basis = describe_method_and_assumptions(aligner);
 	if (request->by_offset)
 		alignment_add_point(aligner->alignment, "offset",
 				    (struct sync_point){ start_ns, moved_ns, moved_ns },
@@ -73,7 +73,7 @@ static int add_points(struct aligner *aligner)
 	FOR_EACH(point, request->points, request->point_count)
 		alignment_add_point(aligner->alignment, "given", *point, request->max_error_ns);
 	FOR_EACH(name, request->marks, request->mark_count)
-		error = error ?: aligner_add_marks(aligner, *name);
+		error = error ?: aligner_add_points_from_marks(aligner, *name);
 	return error;
 }
 
@@ -83,8 +83,8 @@ static int by_ticks(const void *a, const void *b)
 		       ((const struct alignment_point *)b)->point.ticks);
 }
 
-/* A boot clock never jumps, so sync points that imply a jump are wrong. */
-static int fit_points(struct aligner *aligner)
+/* Fails if the sync points imply that the clock jumped, which a boot clock never does. */
+static int fit_clock_to_sync_points(struct aligner *aligner)
 {
 	struct alignment *alignment = aligner->alignment;
 
@@ -93,7 +93,7 @@ static int fit_points(struct aligner *aligner)
 	FOR_EACH(each, alignment->points, alignment->point_count) {
 		if (!timebase_sync(alignment->timebase, &each->point))
 			continue;
-		return alignment_refuse(
+		return alignment_log_failure(
 			aligner->trace, aligner->request,
 			"its sync point at %.6f s contradicts the earlier ones; check that they "
 			"are paired correctly, or raise --doubt or --max-drift",
@@ -102,32 +102,35 @@ static int fit_points(struct aligner *aligner)
 	return 0;
 }
 
-/* Samples the uncertainty at even steps. Between two, it grows no faster than the drift. */
-static int64_t greatest_uncertainty(const struct alignment *alignment, struct extent extent)
+/*
+ * Returns an upper bound on the time uncertainty: the largest at evenly spaced times, plus the
+ * drift that is possible between two of them.
+ */
+static int64_t greatest_uncertainty(const struct alignment *alignment, struct time_extent extent)
 {
 	int64_t step_ns = (extent.last_ns - extent.first_ns) / UNCERTAINTY_STEPS + 1;
-	int64_t greatest_ns = alignment_apply(alignment, extent.last_ns).uncertainty_ns;
+	int64_t greatest_ns = alignment_convert_time(alignment, extent.last_ns).uncertainty_ns;
 
 	for (int64_t time_ns = extent.first_ns; time_ns < extent.last_ns; time_ns += step_ns) {
-		int64_t uncertainty_ns = alignment_apply(alignment, time_ns).uncertainty_ns;
+		int64_t uncertainty_ns = alignment_convert_time(alignment, time_ns).uncertainty_ns;
 
 		greatest_ns = MAX(greatest_ns, uncertainty_ns);
 	}
 	return greatest_ns + (int64_t)ceil((double)step_ns * alignment->clock.rate.max_drift);
 }
 
-static int check_and_log(struct aligner *aligner)
+static int check_and_log_alignment(struct aligner *aligner)
 {
 	struct alignment *alignment = aligner->alignment;
 	const char *path = aligner->trace->path, *reference = aligner->reference->path;
-	struct extent in_trace = extent_of(aligner->trace),
-		      in_reference = extent_of(aligner->reference);
-	struct extent moved = { alignment_apply(alignment, in_trace.first_ns).ns,
-				alignment_apply(alignment, in_trace.last_ns).ns };
+	struct time_extent in_trace = trace_time_extent(aligner->trace),
+			   in_reference = trace_time_extent(aligner->reference);
+	struct time_extent moved = { alignment_convert_time(alignment, in_trace.first_ns).ns,
+				     alignment_convert_time(alignment, in_trace.last_ns).ns };
 	double drift, drift_uncertainty;
 
 	if (moved.first_ns <= 0)
-		return alignment_refuse(
+		return alignment_log_failure(
 			aligner->trace, aligner->request,
 			"it would start %.3f s before the clock of %s does; name it first",
 			-seconds_from_ns(moved.first_ns), reference);
@@ -160,8 +163,8 @@ int alignment_find(struct alignment *alignment, const struct trace_index *trace,
 		random_uuid(), text_clean(basename(trace->path), EVENT_MAX_TEXT), { .hz = 1e9 }
 	};
 
-	int error =
-		alignment_has_points(request) ? add_points(&aligner) : add_wall_clocks(&aligner);
+	int error = alignment_request_has_points(request) ? add_requested_sync_points(&aligner)
+							  : add_point_from_wall_clocks(&aligner);
 
-	return error ?: fit_points(&aligner) ?: check_and_log(&aligner);
+	return error ?: fit_clock_to_sync_points(&aligner) ?: check_and_log_alignment(&aligner);
 }

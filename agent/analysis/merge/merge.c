@@ -19,12 +19,15 @@
 
 #define BLOCK_SIZE (64 * 1024)
 
-/* What happens to a packet when its input is moved to another clock. */
+/* What happens to a packet when the times of its trace are shifted to another clock. */
 enum packet_action {
 	ACTION_MOVE,
-	/* The packet is rewritten, or describes only the session and machine that recorded it. */
+	/*
+	 * The packet is not copied: it holds rails, which are written separately, or describes only
+	 * the tracing session and machine that recorded it.
+	 */
 	ACTION_DROP,
-	/* The packet may hold times in fields that we do not know. */
+	/* The packet cannot be shifted, since it may hold times in fields that we do not know. */
 	ACTION_UNMOVABLE,
 };
 
@@ -45,7 +48,7 @@ struct merger {
 	struct output_rail *rails;
 };
 
-static void flush(struct merger *merger)
+static void flush_block(struct merger *merger)
 {
 	if (merger->block.size)
 		merger->sink->write(merger->sink,
@@ -54,7 +57,7 @@ static void flush(struct merger *merger)
 }
 
 /* Returns false for the track of a process or thread, whose ids belong to another machine. */
-static bool is_plain_track(struct wire descriptor)
+static bool is_machine_independent_track(struct wire descriptor)
 {
 	enum {
 		UUID = 1,
@@ -71,7 +74,7 @@ static bool is_plain_track(struct wire descriptor)
 	return true;
 }
 
-static enum packet_action action_for(const struct packet *packet)
+static enum packet_action action_when_shifting_times(const struct packet *packet)
 {
 	if (packet->machine)
 		return ACTION_UNMOVABLE;
@@ -79,7 +82,8 @@ static enum packet_action action_for(const struct packet *packet)
 	case PACKET_TRACK_EVENT:
 		return trace_event_kind(packet) == KIND_FOREIGN ? ACTION_UNMOVABLE : ACTION_MOVE;
 	case PACKET_TRACK_DESCRIPTOR:
-		return is_plain_track(packet->payload) ? ACTION_MOVE : ACTION_UNMOVABLE;
+		return is_machine_independent_track(packet->payload) ? ACTION_MOVE
+								     : ACTION_UNMOVABLE;
 	case 0:
 	case PACKET_POWER_RAILS:
 	case PACKET_CLOCK_SNAPSHOT:
@@ -91,36 +95,41 @@ static enum packet_action action_for(const struct packet *packet)
 	case PACKET_TRACE_UUID:
 		return ACTION_DROP;
 	default:
-		/* Any other packet from traced itself also describes only the session. */
+		/* Drop the other packets of Perfetto's traced, which describe only its session. */
 		return packet->sequence == SERVICE_SEQUENCE ? ACTION_DROP : ACTION_UNMOVABLE;
 	}
 }
 
-static bool is_copied(const struct merger *merger, const struct packet *packet)
+static bool should_copy_packet(const struct merger *merger, const struct packet *packet)
 {
 	if (alignment_shifts_times(merger->alignment))
-		return action_for(packet) == ACTION_MOVE;
-	/* Service events would make Perfetto sort in windows, and drop a later input as too old. */
+		return action_when_shifting_times(packet) == ACTION_MOVE;
+	/*
+	 * Skip traced's service events. They make Perfetto sort only within time windows, so it
+	 * would drop a later input as too old.
+	 */
 	return packet->kind != PACKET_POWER_RAILS && packet->kind != PACKET_SERVICE_EVENT &&
 	       !is_built_in_snapshot(packet);
 }
 
 /* Appends the field's replacement, if any. Returns false if the field is copied unchanged. */
-static bool put_changed(struct merger *merger, const struct packet *packet,
-			const struct wire_field *field)
+static bool rewrite_field(struct merger *merger, const struct packet *packet,
+			  const struct wire_field *field)
 {
 	switch (field->number) {
 	case PACKET_SEQUENCE:
 		return true;
 	case PACKET_TRACK_EVENT:
-		return merge_put_event(&merger->packet, packet, &merger->ids, merger->alignment);
+		return merge_rewrite_event(&merger->packet, packet, &merger->ids,
+					   merger->alignment);
 	case PACKET_TIMESTAMP:
 		if (!alignment_shifts_times(merger->alignment) || !field->value ||
 		    field->value > MAX_TRACE_TIME_NS)
 			return false;
-		wire_put_number(
-			&merger->packet, PACKET_TIMESTAMP,
-			(uint64_t)alignment_convert(merger->alignment, (int64_t)field->value).ns);
+		wire_put_number(&merger->packet, PACKET_TIMESTAMP,
+				(uint64_t)alignment_convert_time_clamped(merger->alignment,
+									 (int64_t)field->value)
+					.ns);
 		return true;
 	default:
 		return false;
@@ -133,13 +142,14 @@ static void copy_packet(void *context, const struct packet *packet)
 	struct wire rest = packet->whole;
 	struct wire_field field;
 
-	if (!is_copied(merger, packet))
+	if (!should_copy_packet(merger, packet))
 		return;
 	merger->packet.size = 0;
 	for (const uint8_t *start = rest.at; wire_next(&rest, &field); start = rest.at)
-		if (!put_changed(merger, packet, &field))
+		if (!rewrite_field(merger, packet, &field))
 			bytes_append(&merger->packet, start, (size_t)(rest.at - start));
-	wire_put_number(&merger->packet, PACKET_SEQUENCE, merge_ids_sequence(&merger->ids, packet));
+	wire_put_number(&merger->packet, PACKET_SEQUENCE,
+			merge_ids_map_sequence(&merger->ids, packet));
 
 	/* The output's primary clock is BOOTTIME, whatever this input's was. */
 	uint32_t clock = clocks_id_of(&merger->input->clocks, packet);
@@ -149,19 +159,22 @@ static void copy_packet(void *context, const struct packet *packet)
 	wire_put_bytes(&merger->block, TRACE_PACKET_FIELD, merger->packet.data,
 		       merger->packet.size);
 	if (merger->block.size >= BLOCK_SIZE)
-		flush(merger);
+		flush_block(merger);
 }
 
 static void copy_sample(void *context, const struct sample *sample)
 {
 	struct merger *merger = context;
 	struct output_rail *rail = &merger->rails[sample->rail];
-	int64_t time_ns = alignment_convert(merger->alignment, sample->time_ns).ns;
+	int64_t time_ns = alignment_convert_time_clamped(merger->alignment, sample->time_ns).ns;
 
 	if (time_ns <= rail->last_ns)
 		return;
 
-	/* A relayed machine's samples keep their own clock, since its clock sync is copied too. */
+	/*
+	 * Write a remote machine's samples on that machine's own clock, since the packets that
+	 * relate it to the host's clock are copied too.
+	 */
 	uint32_t machine = merger->input->rails.all[sample->rail]->machine;
 
 	writer_sample(rail->writer, rail->handle,
@@ -170,8 +183,11 @@ static void copy_sample(void *context, const struct sample *sample)
 	rail->last_ns = time_ns;
 }
 
-/* Rails that an earlier merge moved keep the clock that it gave them. */
-static void write_alignment(struct merger *merger)
+/*
+ * Records how the current input was aligned. Rails that an earlier merge aligned keep the clock
+ * that it gave them.
+ */
+static void write_alignment_events(struct merger *merger)
 {
 	const struct trace_rails *rails = &merger->input->rails;
 	AUTO_FREE uint64_t *uuids = xcalloc(rails->count, sizeof(*uuids));
@@ -202,16 +218,17 @@ static int copy_rails(struct merger *merger)
 			outputs[i].writer = outputs[i - 1].writer;
 		} else {
 			outputs[i].writer = writer_new(merger->sink, ROOT_TRACK_NAME);
-			writer_set_identity(outputs[i].writer,
-					    merge_ids_uuid(&merger->ids, rail->machine, rail->uuid),
-					    merge_ids_new_sequence(&merger->ids), rail->machine);
+			writer_set_identity(
+				outputs[i].writer,
+				merge_ids_map_uuid(&merger->ids, rail->machine, rail->uuid),
+				merge_ids_new_sequence(&merger->ids), rail->machine);
 		}
 		outputs[i].handle = writer_add_rail(outputs[i].writer, rail->own_name ?: rail->name,
 						    rail->subsystem, rail->rate_hz);
 	}
 	merger->rails = outputs;
 	if (alignment_shifts_times(merger->alignment))
-		write_alignment(merger);
+		write_alignment_events(merger);
 
 	int error = trace_replay(merger->input, copy_sample, merger);
 
@@ -225,44 +242,45 @@ static int copy_rails(struct merger *merger)
 	return error;
 }
 
-static void count_unmovable(void *count, const struct packet *packet)
+static void count_unshiftable_packet(void *count, const struct packet *packet)
 {
-	*(uint64_t *)count += action_for(packet) == ACTION_UNMOVABLE;
+	*(uint64_t *)count += action_when_shifting_times(packet) == ACTION_UNMOVABLE;
 }
 
-/* `unmovable` counts the packets that would be left out. */
-static int check_movable(const struct merge_input *input, const struct trace_index *reference,
-			 uint64_t *unmovable)
+/* Sets `unmovable` to the number of packets that cannot be shifted and would be left out. */
+static int check_times_can_be_shifted(const struct merge_input *input,
+				      const struct trace_index *reference, uint64_t *unmovable)
 {
 	struct trace_index *trace = input->trace;
 
-	if (!extent_of(trace).last_ns)
-		return alignment_refuse(trace, &input->request,
-					"only rails and marks can be moved, and %s",
-					extent_of(reference).last_ns ? "it has none; name it first"
-								     : "neither file has any");
+	if (!trace_time_extent(trace).last_ns)
+		return alignment_log_failure(
+			trace, &input->request, "only rails and marks can be moved, and %s",
+			trace_time_extent(reference).last_ns ? "it has none; name it first"
+							     : "neither file has any");
 	FOR_EACH(group, trace->rails.groups, trace->rails.group_count)
 		if ((*group)->machine)
-			return alignment_refuse(
+			return alignment_log_failure(
 				trace, &input->request,
 				"it has the rails of several machines; name it first");
 
-	int error = trace_index_packets(trace, count_unmovable, unmovable);
+	int error = trace_index_packets(trace, count_unshiftable_packet, unmovable);
 
 	if (error || !*unmovable || input->rails_only)
 		return error;
-	return alignment_refuse(trace, &input->request,
-				"it has %" PRIu64
-				" packets of other data sources, whose times must "
-				"stay; name it first, or leave them out with --rails-only",
-				*unmovable);
+	return alignment_log_failure(trace, &input->request,
+				     "it has %" PRIu64
+				     " packets of other data sources, whose times must "
+				     "stay; name it first, or leave them out with --rails-only",
+				     *unmovable);
 }
 
-static int move_onto(const struct merge_input *input, const struct trace_index *reference,
-		     struct alignment *alignment)
+static int align_input_to_reference(const struct merge_input *input,
+				    const struct trace_index *reference,
+				    struct alignment *alignment)
 {
 	uint64_t unmovable = 0;
-	int error = check_movable(input, reference, &unmovable)
+	int error = check_times_can_be_shifted(input, reference, &unmovable)
 			    ?: alignment_find(alignment, input->trace, reference, &input->request);
 
 	if (error) {
@@ -275,7 +293,10 @@ static int move_onto(const struct merge_input *input, const struct trace_index *
 	return error;
 }
 
-/* With --same-clock, an input's boot id and dates say nothing about the first input's clock. */
+/*
+ * Returns true if the user gave --same-clock for this input. Its boot id and boot date are then not
+ * used to align other inputs.
+ */
 static bool has_same_clock_flag(const struct merge_input *inputs, size_t number)
 {
 	return number && inputs[number].request.same_clock;
@@ -299,14 +320,14 @@ static bool align_automatically(const struct merge_input *inputs, size_t number,
 
 		enum clock_relation relation = clock_relation_of(trace, earlier);
 
-		/* Files from one boot stay together. */
+		/* Do not shift this input, since an earlier one from the same boot was not. */
 		if (relation == RELATION_SAME_BOOT) {
 			if (misaligned[i])
 				log_warning("the times of %s are left as they are too, since it is "
 					    "from the same boot as %s",
 					    trace->path, earlier->path);
 			else
-				alignment_warn_of_dates(trace, earlier);
+				alignment_warn_if_boot_dates_differ(trace, earlier);
 			return misaligned[i];
 		}
 		if (relation == RELATION_OTHER_CLOCK && !misaligned[i] &&
@@ -314,32 +335,35 @@ static bool align_automatically(const struct merge_input *inputs, size_t number,
 			other_clock = other_clock ?: earlier;
 	}
 	if (other_clock)
-		return move_onto(&inputs[number], other_clock, &alignments[number]) != 0;
+		return align_input_to_reference(&inputs[number], other_clock,
+						&alignments[number]) != 0;
 	for (size_t i = 0; i < number; i++)
 		if (!alignment_shifts_times(&alignments[i]) && !misaligned[i] &&
 		    !has_same_clock_flag(inputs, i) &&
-		    alignment_warn_of_dates(trace, inputs[i].trace))
+		    alignment_warn_if_boot_dates_differ(trace, inputs[i].trace))
 			return true;
 	return false;
 }
 
-static int align(const struct merge_input *inputs, size_t count, struct alignment *alignments)
+static int align_inputs(const struct merge_input *inputs, size_t count,
+			struct alignment *alignments)
 {
 	AUTO_FREE bool *misaligned = xcalloc(count, sizeof(*misaligned));
 	int error = 0;
 
 	for (size_t i = 1; i < count && !error; i++) {
 		if (alignment_is_requested(&inputs[i].request))
-			error = move_onto(&inputs[i], inputs[0].trace, &alignments[i]);
+			error = align_input_to_reference(&inputs[i], inputs[0].trace,
+							 &alignments[i]);
 		else if (!inputs[i].request.same_clock)
 			misaligned[i] = align_automatically(inputs, i, alignments, misaligned);
 	}
 	return error;
 }
 
-/* Leaves out the snapshots of moved inputs, which describe another machine's clocks. */
-static int put_snapshots(struct merger *merger, const struct merge_input *inputs, size_t count,
-			 const struct alignment *alignments)
+/* Skips the inputs whose times are shifted, since their snapshots describe other clocks. */
+static int append_clock_snapshots(struct merger *merger, const struct merge_input *inputs,
+				  size_t count, const struct alignment *alignments)
 {
 	AUTO_FREE struct trace_index **staying = xcalloc(count, sizeof(*staying));
 	size_t staying_count = 0;
@@ -347,14 +371,14 @@ static int put_snapshots(struct merger *merger, const struct merge_input *inputs
 	for (size_t i = 0; i < count; i++)
 		if (!alignment_shifts_times(&alignments[i]))
 			staying[staying_count++] = inputs[i].trace;
-	return merge_clocks(staying, staying_count, SERVICE_SEQUENCE, &merger->block);
+	return merge_clock_snapshots(staying, staying_count, SERVICE_SEQUENCE, &merger->block);
 }
 
 static int copy_input(struct merger *merger)
 {
 	int error = trace_index_packets(merger->input, copy_packet, merger);
 
-	flush(merger);
+	flush_block(merger);
 	return error ?: copy_rails(merger);
 }
 
@@ -362,8 +386,8 @@ int merge_traces(const struct merge_input *inputs, size_t count, struct sink *si
 {
 	AUTO_FREE struct alignment *alignments = xcalloc(count, sizeof(*alignments));
 	struct merger merger = { sink };
-	int error = align(inputs, count, alignments)
-			    ?: put_snapshots(&merger, inputs, count, alignments);
+	int error = align_inputs(inputs, count, alignments)
+			    ?: append_clock_snapshots(&merger, inputs, count, alignments);
 
 	for (size_t i = 0; i < count && !error; i++) {
 		merger.input = inputs[i].trace;

@@ -9,7 +9,7 @@ struct merge_input {
 	struct trace_index *trace;
 	/* Ignored for the first input. */
 	struct alignment_request request;
-	/* If the input is moved, leave out the packets that cannot be moved instead of failing. */
+	/* If the input's times are shifted, drop the packets that cannot be, instead of failing. */
 	bool rails_only;
 };
 

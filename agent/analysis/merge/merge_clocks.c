@@ -19,7 +19,7 @@ struct snapshots {
 };
 
 /* Returns NULL unless the packet is a snapshot with BOOTTIME and only built-in clocks. */
-static Pf__ClockSnapshot *unpack(const struct packet *packet, uint64_t *boot_ns)
+static Pf__ClockSnapshot *unpack_built_in_snapshot(const struct packet *packet, uint64_t *boot_ns)
 {
 	if (packet->kind != PACKET_CLOCK_SNAPSHOT)
 		return NULL;
@@ -41,29 +41,31 @@ static Pf__ClockSnapshot *unpack(const struct packet *packet, uint64_t *boot_ns)
 
 bool is_built_in_snapshot(const struct packet *packet)
 {
-	AUTO_MESSAGE Pf__ClockSnapshot *message = unpack(packet, &(uint64_t){ 0 });
+	AUTO_MESSAGE Pf__ClockSnapshot *message =
+		unpack_built_in_snapshot(packet, &(uint64_t){ 0 });
 
 	return message;
 }
 
-static void collect(void *context, const struct packet *packet)
+static void collect_snapshot(void *context, const struct packet *packet)
 {
 	struct snapshots *snapshots = context;
 	struct snapshot snapshot = { packet->machine };
 
-	snapshot.message = unpack(packet, &snapshot.boot_ns);
+	snapshot.message = unpack_built_in_snapshot(packet, &snapshot.boot_ns);
 	if (snapshot.message)
 		PUSH(snapshots->all, snapshots->count, snapshots->capacity) = snapshot;
 }
 
-static int by_time(const void *first, const void *second)
+static int by_machine_and_time(const void *first, const void *second)
 {
 	const struct snapshot *a = first, *b = second;
 
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->boot_ns, b->boot_ns);
 }
 
-static void append(const struct snapshot *snapshot, uint32_t sequence, struct bytes *out)
+static void append_snapshot_packet(const struct snapshot *snapshot, uint32_t sequence,
+				   struct bytes *out)
 {
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
 
@@ -78,18 +80,18 @@ static void append(const struct snapshot *snapshot, uint32_t sequence, struct by
 	wire_put_message(out, TRACE_PACKET_FIELD, &packet.base);
 }
 
-int merge_clocks(struct trace_index *const *inputs, size_t count, uint32_t sequence,
-		 struct bytes *out)
+int merge_clock_snapshots(struct trace_index *const *inputs, size_t count, uint32_t sequence,
+			  struct bytes *out)
 {
 	struct snapshots snapshots = {};
 	int error = 0;
 
 	for (size_t i = 0; i < count && !error; i++)
-		error = trace_index_packets(inputs[i], collect, &snapshots);
-	SORT(snapshots.all, snapshots.count, by_time);
+		error = trace_index_packets(inputs[i], collect_snapshot, &snapshots);
+	SORT(snapshots.all, snapshots.count, by_machine_and_time);
 	FOR_EACH(snapshot, snapshots.all, snapshots.count)
-		if (snapshot == snapshots.all || by_time(snapshot - 1, snapshot) != 0)
-			append(snapshot, sequence, out);
+		if (snapshot == snapshots.all || by_machine_and_time(snapshot - 1, snapshot) != 0)
+			append_snapshot_packet(snapshot, sequence, out);
 	FOR_EACH(snapshot, snapshots.all, snapshots.count)
 		pf__clock_snapshot__free_unpacked(snapshot->message, NULL);
 	free(snapshots.all);

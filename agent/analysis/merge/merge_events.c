@@ -4,20 +4,24 @@
 #include "agent/clock/clock_events.h"
 #include "base/alloc.h"
 
-/* The two bounds of a sync point move outward by the uncertainty, so that they still hold. */
-static void move_time(Pf__DebugAnnotation *annotation, int bound, const struct alignment *alignment)
+/*
+ * Converts a time to the reference clock. `bound` is -1 for a lower bound and 1 for an upper bound,
+ * which are widened by the alignment's uncertainty, and otherwise 0.
+ */
+static void convert_time_annotation(Pf__DebugAnnotation *annotation, int bound,
+				    const struct alignment *alignment)
 {
 	if (annotation->value_case != PF__DEBUG_ANNOTATION__VALUE_INT_VALUE ||
 	    annotation->int_value <= 0 || annotation->int_value > (int64_t)MAX_TRACE_TIME_NS)
 		return;
 
-	struct moment moment = alignment_convert(alignment, annotation->int_value);
+	struct moment moment = alignment_convert_time_clamped(alignment, annotation->int_value);
 
 	annotation->int_value = moment.ns + bound * moment.uncertainty_ns;
 }
 
-bool merge_put_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,
-		     const struct alignment *alignment)
+bool merge_rewrite_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,
+			 const struct alignment *alignment)
 {
 	struct trace_event event;
 	struct event additions = {};
@@ -38,17 +42,20 @@ bool merge_put_event(struct bytes *out, const struct packet *packet, struct merg
 		if (arg_table[arg].holds == HOLDS_UUID &&
 		    annotation->value_case == PF__DEBUG_ANNOTATION__VALUE_UINT_VALUE)
 			annotation->uint_value =
-				merge_ids_uuid(ids, packet->machine, annotation->uint_value);
+				merge_ids_map_uuid(ids, packet->machine, annotation->uint_value);
 		if (arg_table[arg].holds == HOLDS_TIME && moves)
-			move_time(annotation, arg_table[arg].bound, alignment);
-		/* Moved times no longer count from that boot. */
+			convert_time_annotation(annotation, arg_table[arg].bound, alignment);
+		/* Drop the boot id from shifted events: they no longer count from that boot. */
 		if (!moves || arg != ARG_BOOT_ID)
 			kept[count++] = annotation;
 	}
 
 	enum arg clock = event.is_mark ? ARG_CLOCK_UUID : ARG_ONTO_CLOCK_UUID;
 
-	/* An event that names no clock refers to the input's own, which now needs its uuid. */
+	/*
+	 * An event with no clock uuid is on its input's own clock. After the shift that is not the
+	 * output's clock, so add its uuid.
+	 */
 	if (moves && (event.is_mark || event.id == EVENT_ALIGNMENT) &&
 	    !trace_event_find(&event, clock)) {
 		event_add(&additions, clock, alignment->clock.uuid);
@@ -77,7 +84,8 @@ void merge_write_alignment(struct sink *sink, uint32_t sequence, const struct al
 
 	FOR_EACH(each, alignment->points, alignment->point_count)
 		clock_write_sync(writer, clock, &(struct clock_way){ each->way }, &each->point,
-				 false, alignment_convert(alignment, each->point.ticks).ns);
+				 false,
+				 alignment_convert_time_clamped(alignment, each->point.ticks).ns);
 	FOR_EACH(uuid, session_uuids, uuid_count) {
 		event = clock_event(EVENT_STREAM_CLOCK, clock, time_ns);
 		event_add(&event, ARG_SESSION_UUID, *uuid);

@@ -7,8 +7,8 @@
 #include "proto/write/sink.h"
 
 /* Appends the packet's event, rewritten. Returns false if the event needs no rewriting. */
-bool merge_put_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,
-		     const struct alignment *alignment);
-/* Records how an input was moved, and which of the output's session uuids were on its clock. */
+bool merge_rewrite_event(struct bytes *out, const struct packet *packet, struct merge_ids *ids,
+			 const struct alignment *alignment);
+/* Writes events that say how an input's times were shifted, and which streams that affected. */
 void merge_write_alignment(struct sink *sink, uint32_t sequence, const struct alignment *alignment,
 			   const uint64_t *session_uuids, size_t uuid_count);

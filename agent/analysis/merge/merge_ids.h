@@ -4,7 +4,7 @@
 
 #include "proto/packet.h"
 
-/* The sequence of traced's own packets. Only the first input keeps it. */
+/* The sequence id of the packets from Perfetto's traced. Only the first input keeps this id. */
 #define SERVICE_SEQUENCE 1
 
 /* A zeroed struct is ready for the first input. */
@@ -21,6 +21,6 @@ void merge_ids_done(struct merge_ids *ids);
 void merge_ids_next_input(struct merge_ids *ids);
 
 uint32_t merge_ids_new_sequence(struct merge_ids *ids);
-uint32_t merge_ids_sequence(struct merge_ids *ids, const struct packet *packet);
-/* A stream or a clock keeps its uuid, unless it has none or an earlier input has the same. */
-uint64_t merge_ids_uuid(struct merge_ids *ids, uint32_t machine, uint64_t old);
+uint32_t merge_ids_map_sequence(struct merge_ids *ids, const struct packet *packet);
+/* Returns the output's uuid for a stream or clock: `old`, unless that is 0 or already taken. */
+uint64_t merge_ids_map_uuid(struct merge_ids *ids, uint32_t machine, uint64_t old);

@@ -10,7 +10,10 @@
 #include "base/clock.h"
 #include "base/order.h"
 
-/* If a counter has not yet reported the end of a span, at most this fraction is estimated. */
+/*
+ * The largest fraction of a span whose energy is estimated when the counter has not yet reported
+ * it. Beyond that, the span's energy has no upper bound.
+ */
 #define MAX_ESTIMATED_FRACTION 0.01
 /* The relative rounding error allowed for a sum of doubles. */
 #define PRECISION (8 * DBL_EPSILON)
@@ -24,7 +27,7 @@ const struct quality_flag_name quality_flag_names[QUALITY_FLAG_COUNT] = {
 	{ "unreported", "counter had not moved" },
 };
 
-struct edge {
+struct span_edge {
 	int64_t time_ns;
 	size_t span;
 	bool is_end;
@@ -51,16 +54,19 @@ struct span_sums {
 	/* The whole intervals within the span, and the gaps and counter freezes that overlap it. */
 	int64_t intervals;
 	int32_t gaps, freezes;
-	/* Gaps from the span's end to the counter's next change, which may hide its energy. */
+	/*
+	 * The number of gaps between the span's end and the counter's next change. Some of the
+	 * span's energy may be lost in them.
+	 */
 	int32_t later_gaps;
-	/* A bit for each pass that has processed the start, and the end. */
+	/* Bit masks of the `enum pass` values that have processed the span's start and its end. */
 	uint8_t start_passes, end_passes;
 	/* The time of the last sample at or before the span's start. */
 	int64_t from_ns;
 };
 
 /* Running totals over a rail's intervals. */
-struct counts {
+struct running_totals {
 	int64_t intervals, known_ns;
 	int32_t gaps, freezes;
 	/* The possible error from interpolating a polled rail's power between two reads. */
@@ -73,11 +79,11 @@ struct rail_state {
 	bool polled;
 	struct interval last;
 	/* The totals up to the start, and up to the end, of the last interval. */
-	struct counts before, after;
+	struct running_totals before, after;
 	/* The last known power, the highest, and the time up to which energy is reported. */
 	double last_w, highest_w;
 	int64_t reported_ns;
-	/* The meter's energy step and time resolution. Set by region_integrator_end(). */
+	/* The meter's energy step and time resolution. Set by region_integrator_end_rail(). */
 	double step_uj;
 	int64_t resolution_ns;
 	/* The uncertainty of an edge's time, and the part of it due to clock alignment. */
@@ -89,7 +95,7 @@ struct rail_state {
 
 struct region_integrator {
 	const struct span *spans;
-	struct edge *edges;
+	struct span_edge *edges;
 	size_t edge_count, rail_count;
 	struct rail_state *rails;
 	struct span_sums *span_sums;
@@ -97,7 +103,7 @@ struct region_integrator {
 
 static int by_time(const void *first, const void *second)
 {
-	const struct edge *a = first, *b = second;
+	const struct span_edge *a = first, *b = second;
 
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_end, b->is_end);
 }
@@ -107,14 +113,14 @@ struct region_integrator *region_integrator_new(const struct span *spans, size_t
 {
 	struct region_integrator *integrator = xcalloc(1, sizeof(*integrator));
 
-	*integrator =
-		(struct region_integrator){ spans, xcalloc(2 * span_count, sizeof(struct edge)),
-					    2 * span_count, rail_count };
+	*integrator = (struct region_integrator){ spans,
+						  xcalloc(2 * span_count, sizeof(struct span_edge)),
+						  2 * span_count, rail_count };
 	integrator->rails = xcalloc(rail_count, sizeof(struct rail_state));
 	integrator->span_sums = xcalloc(span_count, (rail_count ?: 1) * sizeof(struct span_sums));
 	for (size_t i = 0; i < span_count; i++) {
-		integrator->edges[2 * i] = (struct edge){ spans[i].start_ns, i, false };
-		integrator->edges[2 * i + 1] = (struct edge){ spans[i].end_ns, i, true };
+		integrator->edges[2 * i] = (struct span_edge){ spans[i].start_ns, i, false };
+		integrator->edges[2 * i + 1] = (struct span_edge){ spans[i].end_ns, i, true };
 	}
 	SORT(integrator->edges, integrator->edge_count, by_time);
 	return integrator;
@@ -149,14 +155,17 @@ static int64_t edge_time_ns(const struct rail_state *rail, int64_t time_ns, enum
 }
 
 /* After a counter's last change, its last known power is assumed to continue. */
-static double estimated_w(const struct rail_state *rail)
+static double last_interval_estimated_w(const struct rail_state *rail)
 {
 	return !rail->last.gap && isnan(rail->last.watts) ? rail->last_w : rail->last.watts;
 }
 
-/* Adds the best estimate up to an edge. An edge is never interpolated across a gap. */
-static void add_estimate_at_edge(struct span_sums *sums, const struct rail_state *rail,
-				 int64_t time_ns, bool is_end)
+/*
+ * Adds the energy up to a span's end, or subtracts that up to its start. It never interpolates
+ * across a gap.
+ */
+static void add_best_estimate_at_edge(struct span_sums *sums, const struct rail_state *rail,
+				      int64_t time_ns, bool is_end)
 {
 	const struct interval *interval = &rail->last;
 	bool inside = time_ns > interval->start_ns && time_ns < interval->end_ns;
@@ -165,7 +174,7 @@ static void add_estimate_at_edge(struct span_sums *sums, const struct rail_state
 
 	if (inside && interval->gap) {
 		uj = is_end ? energy_sum_uj(interval->start) : uj;
-	} else if (!isnan(estimated_w(rail)) && time_ns > interval->start_ns) {
+	} else if (!isnan(last_interval_estimated_w(rail)) && time_ns > interval->start_ns) {
 		time_ns = MIN(time_ns, interval->end_ns);
 		known_ns -= interval->end_ns - time_ns;
 		uj += isnan(interval->watts)
@@ -182,7 +191,7 @@ static void add_minimum_at_edge(struct span_sums *sums, const struct rail_state 
 				int64_t time_ns, bool is_end)
 {
 	bool inside = time_ns < rail->last.end_ns;
-	const struct counts *counts = inside ? &rail->before : &rail->after;
+	const struct running_totals *counts = inside ? &rail->before : &rail->after;
 	double uj = energy_sum_uj(inside ? rail->last.start : rail->last.end);
 
 	if (is_end) {
@@ -211,27 +220,34 @@ static void add_maximum_at_edge(struct span_sums *sums, const struct rail_state 
 	sums->later_gaps += rail->after.gaps;
 }
 
-/* A polled rail needs one more interval, which shows how much the power changed in the last one. */
-static int64_t start_until_ns(const struct rail_state *rail)
+/*
+ * Returns the time up to which the energy at the last interval's start is complete. For a polled
+ * rail the interval itself is needed too, to show how much the power changed.
+ */
+static int64_t start_energy_covers_until_ns(const struct rail_state *rail)
 {
 	return rail->polled ? rail->last.start_ns : rail->last.start_until_ns;
 }
 
-/* The edge must be within the last interval, or after it if the rail has no more intervals. */
-static void add_edge(struct span_sums *sums, const struct rail_state *rail, const struct span *span,
-		     bool is_end, enum pass pass)
+/*
+ * Updates `sums` for the span's start or end. That time must be within the rail's last interval, or
+ * after it if the rail has no more intervals.
+ */
+static void process_span_edge(struct span_sums *sums, const struct rail_state *rail,
+			      const struct span *span, bool is_end, enum pass pass)
 {
 	int64_t time_ns = edge_time_ns(rail, is_end ? span->end_ns : span->start_ns, pass);
-	/* An open edge has no timestamp, and so no time error. */
+	/* An open edge means the rail's own first or last sample, so it has no time error. */
 	bool is_open = is_end ? span->open_end : span->open_start;
 
 	*(is_end ? &sums->end_passes : &sums->start_passes) |= (uint8_t)(1U << pass);
 	if (pass == NOMINAL)
-		add_estimate_at_edge(sums, rail, time_ns, is_end);
+		add_best_estimate_at_edge(sums, rail, time_ns, is_end);
 	if (pass == (is_open ? NOMINAL : EARLIEST))
 		add_minimum_at_edge(sums, rail, time_ns, is_end);
 	if (pass == REPORTED)
-		add_maximum_at_edge(sums, rail, time_ns <= start_until_ns(rail), is_end);
+		add_maximum_at_edge(sums, rail, time_ns <= start_energy_covers_until_ns(rail),
+				    is_end);
 	if (pass == LATEST && is_end) {
 		sums->gaps += rail->after.gaps;
 		sums->later_gaps -= rail->after.gaps;
@@ -240,8 +256,8 @@ static void add_edge(struct span_sums *sums, const struct rail_state *rail, cons
 }
 
 /* Processes the edges up to the rail's last interval. Returns the time of the next edge. */
-static int64_t add_reached_edges(struct region_integrator *integrator, size_t number,
-				 enum pass pass)
+static int64_t process_reached_edges(struct region_integrator *integrator, size_t number,
+				     enum pass pass)
 {
 	struct rail_state *rail = &integrator->rails[number];
 	int64_t reach_ns = pass != REPORTED ? rail->last.end_ns
@@ -249,21 +265,22 @@ static int64_t add_reached_edges(struct region_integrator *integrator, size_t nu
 					    : rail->reported_ns;
 
 	for (size_t *next = &rail->next_edges[pass]; *next < integrator->edge_count; ++*next) {
-		const struct edge *edge = &integrator->edges[*next];
+		const struct span_edge *edge = &integrator->edges[*next];
 		int64_t time_ns = edge_time_ns(rail, edge->time_ns, pass);
 
 		if (time_ns > reach_ns)
 			return time_ns;
-		add_edge(&integrator->span_sums[edge->span * integrator->rail_count + number], rail,
-			 &integrator->spans[edge->span], edge->is_end, pass);
+		process_span_edge(
+			&integrator->span_sums[edge->span * integrator->rail_count + number], rail,
+			&integrator->spans[edge->span], edge->is_end, pass);
 	}
 	return NEVER;
 }
 
-static void count_interval(struct rail_state *rail, const struct interval *interval)
+static void add_interval_to_totals(struct rail_state *rail, const struct interval *interval)
 {
 	const struct interval *last = &rail->last;
-	struct counts *counts = &rail->after;
+	struct running_totals *counts = &rail->after;
 	int64_t ns = interval->end_ns - interval->start_ns;
 
 	rail->before = *counts;
@@ -283,27 +300,27 @@ static void count_interval(struct rail_state *rail, const struct interval *inter
 	rail->reported_ns =
 		MAX(rail->reported_ns, MAX(interval->start_until_ns, interval->end_until_ns));
 	rail->last = *interval;
-	counts->known_ns += isnan(estimated_w(rail)) ? 0 : ns;
+	counts->known_ns += isnan(last_interval_estimated_w(rail)) ? 0 : ns;
 }
 
-void region_integrator_take(struct region_integrator *integrator, size_t number,
-			    const struct interval *interval)
+void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
+				    const struct interval *interval)
 {
 	struct rail_state *rail = &integrator->rails[number];
 
-	count_interval(rail, interval);
+	add_interval_to_totals(rail, interval);
 	if (interval->end_ns < rail->due_ns)
 		return;
 	rail->due_ns = NEVER;
 	for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
-		int64_t next_ns = add_reached_edges(integrator, number, pass);
+		int64_t next_ns = process_reached_edges(integrator, number, pass);
 
 		rail->due_ns = MIN(rail->due_ns, next_ns);
 	}
 }
 
-void region_integrator_end(struct region_integrator *integrator, size_t number,
-			   const struct curve *curve)
+void region_integrator_end_rail(struct region_integrator *integrator, size_t number,
+				const struct curve *curve)
 {
 	struct rail_state *rail = &integrator->rails[number];
 
@@ -312,7 +329,8 @@ void region_integrator_end(struct region_integrator *integrator, size_t number,
 }
 
 /* Returns the cause of a gap before the first sample or after the last, or NULL. */
-static const char *outer_gap_cause(const struct rail_state *rail, const struct span *span)
+static const char *leading_or_trailing_gap_cause(const struct rail_state *rail,
+						 const struct span *span)
 {
 	const struct rail_note *note = rail->rail->gap_note;
 
@@ -331,8 +349,8 @@ static const char *outer_gap_cause(const struct rail_state *rail, const struct s
 }
 
 /* Returns the most energy of the span that can have been unreported when the samples ended. */
-static double unreported_uj(const struct rail_state *rail, const struct span *span,
-			    const struct span_sums *sums)
+static double max_unreported_uj(const struct rail_state *rail, const struct span *span,
+				const struct span_sums *sums)
 {
 	int64_t end_ns = MIN(span->end_ns, rail->last.end_ns);
 
@@ -354,9 +372,12 @@ static double unreported_uj(const struct rail_state *rail, const struct span *sp
 }
 
 /* Returns the possible error from the meter's energy step and from rounding in the trace. */
-static double rounding_uj(const struct rail_state *rail, const struct span_sums *sums)
+static double rounding_error_uj(const struct rail_state *rail, const struct span_sums *sums)
 {
-	/* A sub-microjoule trace rounds to microjoules only in intervals with much energy. */
+	/*
+	 * Even if the meter's step is below 1 uJ, the trace rounds to whole microjoules when the
+	 * energy rises by FINE_BELOW_UJ or more between two samples.
+	 */
 	double rounded_uj = rail->step_uj < 1 ? fmin(sums->high_uj / FINE_BELOW_UJ, 1) : 0;
 
 	return rail->step_uj + rounded_uj + PRECISION * energy_sum_uj(rail->last.end);
@@ -366,14 +387,20 @@ static unsigned quality_flags_of(const struct rail_state *rail, const struct spa
 				 const struct span_sums *sums)
 {
 	bool is_reverse = rail->rail->note->reverse_of;
-	/* A stream's samples always enclose its own marks, so only alignment error matters. */
+	/*
+	 * Check whether the span reaches outside the rail's samples. A recording's samples always
+	 * enclose its own marks, so allow only for the error of clock alignment.
+	 */
 	bool cut_start = span->start_ns - rail->alignment_ns < rail->rail->first_ns &&
 			 !span->open_start && !is_reverse;
 	bool cut_end = span->end_ns + rail->alignment_ns > rail->last.end_ns && !span->open_end;
 	unsigned quality_flags =
 		(sums->gaps > 0 ? QUALITY_GAP : 0) | (cut_start || cut_end ? QUALITY_PARTIAL : 0);
 	int64_t ns = span->end_ns - span->start_ns;
-	/* A stopped counter has one long interval, but a longer span would not help there. */
+	/*
+	 * The span has no whole interval, and is short compared with the meter's resolution. The
+	 * second test excludes a stopped counter, where a longer span would not help.
+	 */
 	bool unresolved = sums->intervals < 1 && ns / UPDATES_IN_A_JOB < rail->resolution_ns;
 
 	if (!quality_flags && !is_reverse && (unresolved || ns < rail->stated.update_ns))
@@ -393,19 +420,19 @@ struct estimate region_integrator_estimate(const struct region_integrator *integ
 		return estimate_unknown();
 	for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
 		if (!(sums.start_passes & 1U << pass))
-			add_edge(&sums, rail, span, false, pass);
+			process_span_edge(&sums, rail, span, false, pass);
 		if (!(sums.end_passes & 1U << pass))
-			add_edge(&sums, rail, span, true, pass);
+			process_span_edge(&sums, rail, span, true, pass);
 	}
 
-	const char *outer_cause = outer_gap_cause(rail, span);
+	const char *outer_cause = leading_or_trailing_gap_cause(rail, span);
 
 	sums.gaps += outer_cause != NULL;
 
-	double rounding = rounding_uj(rail, &sums);
+	double rounding = rounding_error_uj(rail, &sums);
 	struct estimate estimate = {
 		.low_j = fmax(sums.low_uj - rounding, 0) / 1e6,
-		.high_j = (sums.high_uj + rounding + unreported_uj(rail, span, &sums)) / 1e6,
+		.high_j = (sums.high_uj + rounding + max_unreported_uj(rail, span, &sums)) / 1e6,
 		.quality_flags = quality_flags_of(rail, span, &sums),
 		.gap_cause = outer_cause,
 	};

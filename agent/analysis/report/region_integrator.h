@@ -52,11 +52,11 @@ void region_integrator_free(struct region_integrator *integrator);
  */
 void region_integrator_set_rail(struct region_integrator *integrator, size_t number,
 				const struct trace_rail *rail, int64_t alignment_ns);
-/* Pass all of a rail's intervals in time order, and then call region_integrator_end(). */
-void region_integrator_take(struct region_integrator *integrator, size_t number,
-			    const struct interval *interval);
-void region_integrator_end(struct region_integrator *integrator, size_t number,
-			   const struct curve *curve);
+/* Pass all of a rail's intervals in time order, and then call region_integrator_end_rail(). */
+void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
+				    const struct interval *interval);
+void region_integrator_end_rail(struct region_integrator *integrator, size_t number,
+				const struct curve *curve);
 struct estimate region_integrator_estimate(const struct region_integrator *integrator,
 					   size_t span_number, size_t number);
 

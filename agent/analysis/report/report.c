@@ -15,7 +15,7 @@
 
 #define NOT_SELECTED SIZE_MAX
 
-struct builder {
+struct report_builder {
 	struct report *report;
 	/* For each rail of the trace, its position in report->rails, or NOT_SELECTED. */
 	size_t *positions;
@@ -26,8 +26,8 @@ struct builder {
 	struct region_integrator *span_integrator;
 };
 
-static const struct trace_rail *selected_ancestor(const struct builder *builder,
-						  const struct trace_rail *rail)
+static const struct trace_rail *nearest_selected_ancestor(const struct report_builder *builder,
+							  const struct trace_rail *rail)
 {
 	do
 		rail = rail->parent;
@@ -35,7 +35,7 @@ static const struct trace_rail *selected_ancestor(const struct builder *builder,
 	return rail;
 }
 
-static void select_rails(struct builder *builder, const char *patterns)
+static void add_rails_matching_patterns(struct report_builder *builder, const char *patterns)
 {
 	struct report *report = builder->report;
 	const struct trace_rails *rails = &report->index->rails;
@@ -48,7 +48,8 @@ static void select_rails(struct builder *builder, const char *patterns)
 				? report->summary.count++
 				: NOT_SELECTED;
 	FOR_EACH(each, rails->all, rails->count) {
-		const struct trace_rail *rail = *each, *parent = selected_ancestor(builder, rail);
+		const struct trace_rail *rail = *each,
+					*parent = nearest_selected_ancestor(builder, rail);
 		size_t position = builder->positions[rail->number];
 
 		if (position == NOT_SELECTED && !parent && !rail->note->reverse_of)
@@ -69,7 +70,7 @@ static void select_rails(struct builder *builder, const char *patterns)
 			.machine = rail->machine,
 			.stream = rail->stream,
 			.reverse = rail->note->reverse_of,
-			.facts = rail_note_facts(rail->note),
+			.facts = total_facts_from_rail_note(rail->note),
 			.simulated = rail->note->simulated,
 			.figures = { .joules = NAN, .mean_w = NAN, .peak_w = NAN },
 			.has_time_error = rail->note->has_time_uncertainty || alignment_ns,
@@ -80,10 +81,10 @@ static void select_rails(struct builder *builder, const char *patterns)
 	}
 }
 
-static void take_sample(void *context, const struct trace_rail *trace_rail, int64_t time_ns,
-			bool fell)
+static void count_sample(void *context, const struct trace_rail *trace_rail, int64_t time_ns,
+			 bool fell)
 {
-	const struct builder *builder = context;
+	const struct report_builder *builder = context;
 	struct report *report = builder->report;
 	size_t position = builder->positions[trace_rail->number];
 
@@ -105,23 +106,24 @@ static void take_sample(void *context, const struct trace_rail *trace_rail, int6
 	}
 }
 
-static void take_interval(void *context, const struct trace_rail *rail,
-			  const struct interval *interval)
+static void integrate_interval(void *context, const struct trace_rail *rail,
+			       const struct interval *interval)
 {
-	const struct builder *builder = context;
+	const struct report_builder *builder = context;
 	const struct report *report = builder->report;
 	size_t position = builder->positions[rail->number];
 
 	if (position == NOT_SELECTED)
 		return;
-	region_integrators_take(builder->integrators, position, interval);
-	region_integrator_take(builder->span_integrator, position, interval);
+	region_integrators_add_interval(builder->integrators, position, interval);
+	region_integrator_add_interval(builder->span_integrator, position, interval);
 	interval_sums_add(&builder->sums[position], interval, report->from_ns, report->to_ns);
 }
 
-static void end_rail(void *context, const struct trace_rail *rail, const struct curve *curve)
+static void compute_rail_figures(void *context, const struct trace_rail *rail,
+				 const struct curve *curve)
 {
-	const struct builder *builder = context;
+	const struct report_builder *builder = context;
 	struct report *report = builder->report;
 	size_t position = builder->positions[rail->number];
 
@@ -136,15 +138,21 @@ static void end_rail(void *context, const struct trace_rail *rail, const struct 
 		sums->measured_ns +=
 			MAX(rail->first_ns - MAX(rail->forward->first_ns, report->from_ns), 0);
 	figures_set(figures, sums, curve, rail->samples, rail->last_ns - rail->first_ns);
-	/* The recorder's figures also cover samples that a ring buffer has overwritten. */
+	/*
+	 * Also use the resolution that the recorder stated, which covers samples that a ring buffer
+	 * has since overwritten.
+	 */
 	figures->resolution_s =
 		fmax(figures->resolution_s, seconds_from_ns(rail->note->resolution_ns));
 	figures->resolution_j = fmax(figures->resolution_j, rail->note->resolution_j);
-	region_integrators_end(builder->integrators, position, curve);
-	region_integrator_end(builder->span_integrator, position, curve);
+	region_integrators_end_rail(builder->integrators, position, curve);
+	region_integrator_end_rail(builder->span_integrator, position, curve);
 	report->rails[position].estimate =
 		region_integrator_estimate(builder->span_integrator, 0, position);
-	/* A freeze within the span makes the upper bound infinite, so this one is outside. */
+	/*
+	 * Ignore a counter freeze outside the reported time range. One inside it would have made
+	 * the upper bound infinite.
+	 */
 	if ((report->from_ns > rail->first_ns || report->to_ns < rail->last_ns) &&
 	    isfinite(report->rails[position].estimate.high_j))
 		figures->frozen_s = 0;
@@ -167,7 +175,7 @@ static uint64_t count_gaps(const struct report *report, const struct report_rail
 	return count;
 }
 
-static void finish_rails(struct builder *builder)
+static void count_gaps_and_link_reverse_rails(struct report_builder *builder)
 {
 	struct report *report = builder->report;
 
@@ -188,7 +196,7 @@ static int by_stream_and_name(const void *first, const void *second)
 	return COMPARE((uintptr_t)a->stream, (uintptr_t)b->stream) ?: strcmp(a->name, b->name);
 }
 
-static bool has_note(void **tree, const struct stream_note *stream, const char *name)
+static bool tree_has_rail_named(void **tree, const struct stream_note *stream, const char *name)
 {
 	return name &&
 	       tree_find(tree, &(struct rail_note){ .stream = stream, .name = (char *)name },
@@ -199,7 +207,7 @@ static void do_not_free(void *note)
 {
 }
 
-static bool is_reported(const struct report *report, const struct stream_note *stream)
+static bool report_has_rail_of_stream(const struct report *report, const struct stream_note *stream)
 {
 	FOR_EACH(rail, report->rails, report->summary.count)
 		if (rail->rail->note->stream == stream)
@@ -207,7 +215,8 @@ static bool is_reported(const struct report *report, const struct stream_note *s
 	return false;
 }
 
-static void omit_unrecorded(struct report *report, const char *patterns, void **notes_with_samples)
+static void list_unrecorded_rails_in_total(struct report *report, const char *patterns,
+					   void **notes_with_samples)
 {
 	const struct trace_notes *notes = &report->index->notes;
 	struct total *total = &report->summary.total;
@@ -216,8 +225,8 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 		const struct rail_note *note = *each;
 
 		if (note->stream && !note->reverse_of &&
-		    !has_note(notes_with_samples, note->stream, note->name) &&
-		    !has_note(notes_with_samples, note->stream, note->parent))
+		    !tree_has_rail_named(notes_with_samples, note->stream, note->name) &&
+		    !tree_has_rail_named(notes_with_samples, note->stream, note->parent))
 			total_omit(total, note->name,
 				   trace_rail_is_selected(patterns, note, note->name)
 					   ? TOTAL_NO_READINGS
@@ -225,11 +234,11 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 				   NULL);
 	}
 	FOR_EACH(stream, notes->streams, notes->stream_count) {
-		if (!(*stream)->omission_count || !is_reported(report, *stream))
+		if (!(*stream)->omission_count || !report_has_rail_of_stream(report, *stream))
 			continue;
-		/* A configuration reload may have added the rail later. */
+		/* Skip a left-out rail that has samples: a configuration reload added it. */
 		FOR_EACH(omission, (*stream)->omissions, (*stream)->omission_count)
-			if (!has_note(notes_with_samples, *stream, omission->name))
+			if (!tree_has_rail_named(notes_with_samples, *stream, omission->name))
 				total_omit(total, omission->name,
 					   total_reason_from_key(omission->reason),
 					   omission->detail);
@@ -237,7 +246,7 @@ static void omit_unrecorded(struct report *report, const char *patterns, void **
 }
 
 /* The total must also list the meters and rails that the trace names but has no samples of. */
-static void decide_total(struct report *report, const char *patterns)
+static void choose_rails_of_total(struct report *report, const char *patterns)
 {
 	const struct trace_rails *rails = &report->index->rails;
 	void *notes_with_samples = NULL;
@@ -245,12 +254,12 @@ static void decide_total(struct report *report, const char *patterns)
 	FOR_EACH(rail, rails->all, rails->count)
 		if ((*rail)->note->stream)
 			tree_add(&notes_with_samples, (void *)(*rail)->note, by_stream_and_name);
-	omit_unrecorded(report, patterns, &notes_with_samples);
+	list_unrecorded_rails_in_total(report, patterns, &notes_with_samples);
 	tdestroy(notes_with_samples, do_not_free);
 	summary_decide_total(&report->summary);
 }
 
-static bool set_span(struct report *report, const struct report_options *options)
+static bool set_report_time_range(struct report *report, const struct report_options *options)
 {
 	const struct trace_index *index = report->index;
 
@@ -267,11 +276,11 @@ static bool set_span(struct report *report, const struct report_options *options
 	return true;
 }
 
-static int build(struct builder *builder, const struct report_options *options)
+static int build_report(struct report_builder *builder, const struct report_options *options)
 {
 	struct report *report = builder->report;
 
-	select_rails(builder, options->rails);
+	add_rails_matching_patterns(builder, options->rails);
 	if (!report->summary.count) {
 		log_error(
 			"no rail in %s matches '%s'; without --rails, the report shows their names",
@@ -279,7 +288,7 @@ static int build(struct builder *builder, const struct report_options *options)
 		return -ENOENT;
 	}
 
-	builder->integrators = report_list_regions(report);
+	builder->integrators = report_start_regions(report);
 
 	builder->span = (struct span){ report->from_ns, report->to_ns, !options->from_ns,
 				       report->to_ns == report->index->last_ns };
@@ -287,13 +296,14 @@ static int build(struct builder *builder, const struct report_options *options)
 	for (size_t i = 0; i < report->summary.count; i++)
 		region_integrator_set_rail(builder->span_integrator, i, report->rails[i].rail, 0);
 
-	int error =
-		trace_walk(report->index,
-			   &(struct walk_visitor){ take_interval, take_sample, end_rail }, builder);
+	int error = trace_walk(
+		report->index,
+		&(struct walk_visitor){ integrate_interval, count_sample, compute_rail_figures },
+		builder);
 
 	if (!error) {
-		finish_rails(builder);
-		decide_total(report, options->rails);
+		count_gaps_and_link_reverse_rails(builder);
+		choose_rails_of_total(report, options->rails);
 		report_finish_regions(report, builder->integrators);
 		report_find_warnings(report);
 	}
@@ -309,8 +319,8 @@ struct report *report_new(struct trace_index *index, const struct report_options
 	AUTO_FREE struct interval_sums *sums = xcalloc(index->rails.count, sizeof(*sums));
 
 	report->index = index;
-	if (set_span(report, options) &&
-	    build(&(struct builder){ report, positions, sums }, options) == 0)
+	if (set_report_time_range(report, options) &&
+	    build_report(&(struct report_builder){ report, positions, sums }, options) == 0)
 		return report;
 	report_free(report);
 	return NULL;

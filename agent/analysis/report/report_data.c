@@ -4,10 +4,13 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* A time error matters from 0.1% of a duration, as it can then change a figure's fourth digit. */
+/*
+ * The time error is shown once it reaches 1/1000 of a duration, as it can then change a result's
+ * fourth digit.
+ */
 #define DURATION_PER_TIME_ERROR 1000
 
-bool report_has_instant(const struct report *report, const struct trace_mark *mark)
+bool report_includes_instant_mark(const struct report *report, const struct trace_mark *mark)
 {
 	return mark->is_instant && mark->start_ns >= report->marks_from_ns &&
 	       mark->start_ns <= report->marks_to_ns;

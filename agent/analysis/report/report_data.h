@@ -11,7 +11,7 @@ struct report_rail {
 	int64_t first_ns, last_ns;
 	/* The time of its last sample before the span. */
 	int64_t before_ns;
-	/* A sample after the span has been read. */
+	/* True once a sample after the report's time range has been read. */
 	bool past_span;
 	/* How often the energy decreased with no gap to explain it. */
 	uint64_t decreases;
@@ -23,14 +23,14 @@ struct report_rail {
 
 /* A region, or the sum of those that share a name or a set. */
 struct report_region {
-	/* For a sum, the mark of the first region. */
+	/* The mark that defines the region. For a sum of regions, that of the first one. */
 	const struct trace_mark *mark;
 	/* For a sum, `duration_ns` is the sum of the regions' durations. */
 	int64_t start_ns, end_ns, duration_ns;
 	/* A sum omits the regions that have no begin or no end, and counts them in `left_out`. */
 	size_t count, left_out;
 	bool missing_begin, missing_end, clipped, overlapping;
-	/* One for each of the report's rails. */
+	/* The region's energy on each of the report's rails. */
 	struct estimate *energy;
 };
 
@@ -42,7 +42,10 @@ struct report_regions {
 struct report {
 	struct trace_index *index;
 	int64_t from_ns, to_ns;
-	/* Unlimited where the user set no limit, since marks may lie outside the samples. */
+	/*
+	 * The time range of the marks to report. It is unlimited without --from and --to, since
+	 * marks may lie outside the samples.
+	 */
 	int64_t marks_from_ns, marks_to_ns;
 	/* The selected rails. rails[i] and summary.rails[i] describe the same rail. */
 	struct report_rail *rails;
@@ -52,7 +55,7 @@ struct report {
 };
 
 /* Returns true if the mark is an instant, not a region, and lies within the report's span. */
-bool report_has_instant(const struct report *report, const struct trace_mark *mark);
+bool report_includes_instant_mark(const struct report *report, const struct trace_mark *mark);
 /* Returns the sum of a region's energy over the rails that are in the total. */
 struct estimate report_region_total(const struct report *report,
 				    const struct report_region *region);
@@ -62,5 +65,5 @@ struct estimate report_region_total(const struct report *report,
  */
 double report_net_j(const struct report *report, size_t rail, const struct report_region *region);
 double report_total_net_j(const struct report *report, const struct report_region *region);
-/* Returns true if the error in the rails' timestamps is worth a column. */
+/* Returns true if the report should have a column for the error of the rails' timestamps. */
 bool report_shows_time_error(const struct report *report);

@@ -7,7 +7,7 @@
 #include "agent/analysis/report/report.h"
 #include "base/alloc.h"
 
-static json_t *id_text(uint64_t id)
+static json_t *id_as_json_string(uint64_t id)
 {
 	return json_sprintf("%" PRIu64, id);
 }
@@ -17,10 +17,10 @@ static json_t *integer_or_null(bool is_known, int64_t value)
 	return is_known ? json_integer(value) : json_null();
 }
 
-/* The trace's own clock is null. */
+/* Returns the uuid as a JSON string, or JSON null for the trace's own clock. */
 static json_t *clock_uuid_json(uint64_t uuid)
 {
-	return uuid == OWN_CLOCK ? json_null() : id_text(uuid);
+	return uuid == OWN_CLOCK ? json_null() : id_as_json_string(uuid);
 }
 
 static json_t *quality_flags_json(unsigned quality_flags)
@@ -33,10 +33,10 @@ static json_t *quality_flags_json(unsigned quality_flags)
 	return keys;
 }
 
-/* An infinite upper bound is null. */
+/* Returns [low, high] in joules. An infinite upper bound becomes JSON null. */
 static json_t *bounds_json(const struct estimate *estimate)
 {
-	return json_pack("[fo]", estimate->low_j, json_amount(estimate->high_j));
+	return json_pack("[fo]", estimate->low_j, json_real_or_null(estimate->high_j));
 }
 
 static json_t *rails_json(const struct report *report)
@@ -51,15 +51,16 @@ static json_t *rails_json(const struct report *report)
 		json_array_append_new(
 			rails,
 			json_pack("{ss so sI so so so sI sI sI so ss? ss? ss? sI sb sb so sI so}",
-				  "name", rail->name, "session_uuid", id_text(rail->uuid),
+				  "name", rail->name, "session_uuid", id_as_json_string(rail->uuid),
 				  "samples", (json_int_t)row->figures.samples, "energy_j",
-				  json_amount(row->figures.joules), "mean_w",
-				  json_amount(row->figures.mean_w), "peak_w",
-				  json_amount(row->figures.peak_w), "gaps",
+				  json_real_or_null(row->figures.joules), "mean_w",
+				  json_real_or_null(row->figures.mean_w), "peak_w",
+				  json_real_or_null(row->figures.peak_w), "gaps",
 				  (json_int_t)row->figures.gaps, "first_ns",
 				  (json_int_t)entry->first_ns, "last_ns",
 				  (json_int_t)entry->last_ns, "share",
-				  json_amount(summary_share(row, &report->summary.total)),
+				  json_real_or_null(
+					  summary_fraction_of_total(row, &report->summary.total)),
 				  "subsystem", rail->subsystem, "parent",
 				  row->parent ? row->parent->name : NULL, "method",
 				  rail->note->method, "machine_id", (json_int_t)rail->machine,
@@ -78,14 +79,14 @@ static json_t *rails_json(const struct report *report)
 				  (json_int_t)llround(row->figures.resolution_s * 1e9),
 				  "resolution_j", row->figures.resolution_j, "bounds_j",
 				  bounds_json(&entry->estimate), "net_energy_j",
-				  json_amount(report_net_j(report, i, NULL)), "gap_cause",
+				  json_real_or_null(report_net_j(report, i, NULL)), "gap_cause",
 				  entry->estimate.gap_cause));
 	}
 	return rails;
 }
 
-static json_t *add_net_energy(json_t *total, const struct report *report,
-			      const struct report_region *region)
+static json_t *add_net_energy_key(json_t *total, const struct report *report,
+				  const struct report_region *region)
 {
 	double net_j = report_total_net_j(report, region);
 
@@ -94,20 +95,20 @@ static json_t *add_net_energy(json_t *total, const struct report *report,
 	return total;
 }
 
-static json_t *total_json(const struct report *report, const struct report_region *region)
+static json_t *region_total_json(const struct report *report, const struct report_region *region)
 {
 	struct estimate total = report_region_total(report, region);
 
 	if (!report->summary.total.exists)
 		return json_null();
-	return json_pack("{so so so ss?}", "energy_j", json_amount(total.joules), "bounds_j",
+	return json_pack("{so so so ss?}", "energy_j", json_real_or_null(total.joules), "bounds_j",
 			 bounds_json(&total), "doubts", quality_flags_json(total.quality_flags),
 			 "gap_cause", total.gap_cause);
 }
 
 /* Adds the keys that a region and a sum of regions have in common. */
-static json_t *add_energy(json_t *object, const struct report *report,
-			  const struct report_region *region)
+static json_t *add_region_energy_keys(json_t *object, const struct report *report,
+				      const struct report_region *region)
 {
 	json_t *energy = json_object(), *bounds = json_object(), *quality_flags = json_object();
 	json_t *causes = json_object(), *net = json_object();
@@ -116,24 +117,25 @@ static json_t *add_energy(json_t *object, const struct report *report,
 		const struct estimate *estimate = &region->energy[i];
 		const char *name = report->rails[i].rail->name;
 
-		json_object_set_new(energy, name, json_amount(estimate->joules));
+		json_object_set_new(energy, name, json_real_or_null(estimate->joules));
 		json_object_set_new(bounds, name, bounds_json(estimate));
 		if (estimate->gap_cause)
 			json_object_set_new(causes, name, json_string(estimate->gap_cause));
 		if (report->summary.rails[i].reverse_rail)
 			json_object_set_new(net, name,
-					    json_amount(report_net_j(report, i, region)));
+					    json_real_or_null(report_net_j(report, i, region)));
 		json_object_set_new(quality_flags, name,
 				    quality_flags_json(estimate->quality_flags));
 	}
-	json_object_update_new(object,
-			       json_pack("{sI so so so so so so sb sb sb}", "duration_ns",
-					 (json_int_t)region->duration_ns, "energy_j", energy,
-					 "bounds_j", bounds, "doubts", quality_flags, "gap_causes",
-					 causes, "net_energy_j", net, "total",
-					 add_net_energy(total_json(report, region), report, region),
-					 "missing_begin", region->missing_begin, "missing_end",
-					 region->missing_end, "clipped", region->clipped));
+	json_object_update_new(
+		object,
+		json_pack("{sI so so so so so so sb sb sb}", "duration_ns",
+			  (json_int_t)region->duration_ns, "energy_j", energy, "bounds_j", bounds,
+			  "doubts", quality_flags, "gap_causes", causes, "net_energy_j", net,
+			  "total",
+			  add_net_energy_key(region_total_json(report, region), report, region),
+			  "missing_begin", region->missing_begin, "missing_end",
+			  region->missing_end, "clipped", region->clipped));
 	return object;
 }
 
@@ -142,17 +144,17 @@ static json_t *regions_json(const struct report *report)
 	json_t *regions = json_array();
 
 	FOR_EACH(region, report->regions.all, report->regions.count) {
-		json_t *head = json_pack("{so ss ss? sI sI}", "id", id_text(region->mark->id),
-					 "name", region->mark->name, "set", region->mark->set,
-					 "start_ns", (json_int_t)region->start_ns, "end_ns",
-					 (json_int_t)region->end_ns);
+		json_t *head = json_pack(
+			"{so ss ss? sI sI}", "id", id_as_json_string(region->mark->id), "name",
+			region->mark->name, "set", region->mark->set, "start_ns",
+			(json_int_t)region->start_ns, "end_ns", (json_int_t)region->end_ns);
 
-		json_array_append_new(regions, add_energy(head, report, region));
+		json_array_append_new(regions, add_region_energy_keys(head, report, region));
 	}
 	return regions;
 }
 
-static json_t *sums_json(const struct report *report, const struct report_regions *sums)
+static json_t *region_sums_json(const struct report *report, const struct report_regions *sums)
 {
 	json_t *array = json_array();
 
@@ -163,21 +165,21 @@ static json_t *sums_json(const struct report *report, const struct report_region
 				  (json_int_t)sum->count, "left_out", (json_int_t)sum->left_out,
 				  "overlapping", sum->overlapping);
 
-		json_array_append_new(array, add_energy(head, report, sum));
+		json_array_append_new(array, add_region_energy_keys(head, report, sum));
 	}
 	return array;
 }
 
-static json_t *whole_total_json(const struct total *total)
+static json_t *report_total_json(const struct total *total)
 {
 	if (!total->exists)
 		return json_null();
 	return json_pack("{sf so so*}", "energy_j", total->joules, "mean_w",
-			 json_amount(total->mean_w), "partial",
+			 json_real_or_null(total->mean_w), "partial",
 			 total->partial ? json_true() : NULL);
 }
 
-static json_t *read_methods_json(const struct clock_note *clock)
+static json_t *clock_read_methods_json(const struct clock_note *clock)
 {
 	json_t *ways = json_array();
 
@@ -191,7 +193,7 @@ static json_t *read_methods_json(const struct clock_note *clock)
 
 static json_t *clock_json(const struct clock_note *clock)
 {
-	struct clock_fit fit = clock_note_fit(clock);
+	struct clock_fit fit = clock_fit_from_note(clock);
 	json_t *alignment = clock->basis
 				    ? json_pack("{ss sI so}", "basis", clock->basis,
 						"uncertainty_ns", (json_int_t)clock->alignment_ns,
@@ -200,13 +202,13 @@ static json_t *clock_json(const struct clock_note *clock)
 
 	return json_pack(
 		"{so ss? so so so so so sI sI so so}", "clock_uuid", clock_uuid_json(clock->uuid),
-		"name", clock->name, "ticks_per_second", json_amount(clock->rate.hz ?: NAN),
+		"name", clock->name, "ticks_per_second", json_real_or_null(clock->rate.hz ?: NAN),
 		"offset_ns", integer_or_null(fit.has_offset, fit.offset_ns),
 		"offset_uncertainty_ns", integer_or_null(fit.has_offset, fit.offset_uncertainty_ns),
-		"drift_ppm", json_amount(fit.drift * 1e6), "drift_uncertainty_ppm",
-		json_amount(fit.drift_uncertainty * 1e6), "sync_points",
+		"drift_ppm", json_real_or_null(fit.drift * 1e6), "drift_uncertainty_ppm",
+		json_real_or_null(fit.drift_uncertainty * 1e6), "sync_points",
 		(json_int_t)clock->sync_count, "steps", (json_int_t)clock_note_steps(clock),
-		"readings", read_methods_json(clock), "alignment", alignment);
+		"readings", clock_read_methods_json(clock), "alignment", alignment);
 }
 
 json_t *report_json(const struct report *report)
@@ -215,19 +217,19 @@ json_t *report_json(const struct report *report)
 	json_t *instants = json_array(), *clocks = json_array();
 
 	FOR_EACH(mark, marks->all, marks->count)
-		if (report_has_instant(report, mark))
+		if (report_includes_instant_mark(report, mark))
 			json_array_append_new(instants, json_pack("{ss ss? sI}", "name", mark->name,
 								  "set", mark->set, "time_ns",
 								  (json_int_t)mark->start_ns));
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		json_array_append_new(clocks, clock_json(*clock));
-	return json_pack("{sI sI sb so so so so so so so so so}", "start_ns",
-			 (json_int_t)report->from_ns, "end_ns", (json_int_t)report->to_ns,
-			 "simulated", summary_is_simulated(&report->summary), "rails",
-			 rails_json(report), "total",
-			 add_net_energy(whole_total_json(&report->summary.total), report, NULL),
-			 "total_parts", summary_total_json(&report->summary), "regions",
-			 regions_json(report), "names", sums_json(report, &report->names), "sets",
-			 sums_json(report, &report->sets), "marks", instants, "clocks", clocks,
-			 "warnings", warnings_json(&report->warnings));
+	return json_pack(
+		"{sI sI sb so so so so so so so so so}", "start_ns", (json_int_t)report->from_ns,
+		"end_ns", (json_int_t)report->to_ns, "simulated",
+		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
+		add_net_energy_key(report_total_json(&report->summary.total), report, NULL),
+		"total_parts", summary_total_json(&report->summary), "regions",
+		regions_json(report), "names", region_sums_json(report, &report->names), "sets",
+		region_sums_json(report, &report->sets), "marks", instants, "clocks", clocks,
+		"warnings", warnings_json(&report->warnings));
 }

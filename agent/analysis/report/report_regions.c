@@ -24,8 +24,12 @@ struct region_integrators {
 	size_t clock_count;
 };
 
-/* A missing begin or end comes from the mark's own stream, as a merged trace may be longer. */
-static struct span whole_span(const struct trace_index *index, const struct trace_mark *mark)
+/*
+ * If the mark has no begin or no end, uses the first or last time of the stream that recorded it,
+ * since a merged trace may be longer than that stream.
+ */
+static struct span unclipped_span_of_mark(const struct trace_index *index,
+					  const struct trace_mark *mark)
 {
 	return (struct span){
 		mark->start_ns ?: MIN(mark->stream_first_ns ?: index->first_ns, mark->end_ns),
@@ -33,13 +37,13 @@ static struct span whole_span(const struct trace_index *index, const struct trac
 	};
 }
 
-static void list_regions(struct report *report)
+static void collect_regions_in_time_range(struct report *report)
 {
 	const struct trace_index *index = report->index;
 
 	report->regions.all = xcalloc(index->marks.count, sizeof(*report->regions.all));
 	FOR_EACH(mark, index->marks.all, index->marks.count) {
-		struct span whole = whole_span(index, mark);
+		struct span whole = unclipped_span_of_mark(index, mark);
 
 		if (mark->is_instant || whole.end_ns < report->marks_from_ns ||
 		    whole.start_ns > report->marks_to_ns)
@@ -60,9 +64,10 @@ static void list_regions(struct report *report)
 	}
 }
 
-static struct span span_of(const struct trace_index *index, const struct report_region *region)
+static struct span span_of_region(const struct trace_index *index,
+				  const struct report_region *region)
 {
-	struct span whole = whole_span(index, region->mark);
+	struct span whole = unclipped_span_of_mark(index, region->mark);
 
 	return (struct span){ region->start_ns, region->end_ns,
 			      region->missing_begin && region->start_ns == whole.start_ns,
@@ -82,11 +87,11 @@ static int64_t alignment_error_ns(const struct report *report, size_t rail, uint
 				     report->rails[rail].rail->machine_clock, clock);
 }
 
-struct region_integrators *report_list_regions(struct report *report)
+struct region_integrators *report_start_regions(struct report *report)
 {
 	struct region_integrators *integrators = xcalloc(1, sizeof(*integrators));
 
-	list_regions(report);
+	collect_regions_in_time_range(report);
 
 	size_t count = report->regions.count;
 
@@ -96,7 +101,7 @@ struct region_integrators *report_list_regions(struct report *report)
 		integrators->regions[i] = &report->regions.all[i];
 	SORT(integrators->regions, count, by_clock);
 	for (size_t i = 0; i < count; i++) {
-		integrators->spans[i] = span_of(report->index, integrators->regions[i]);
+		integrators->spans[i] = span_of_region(report->index, integrators->regions[i]);
 		if (!i || by_clock(&integrators->regions[i - 1], &integrators->regions[i]) != 0)
 			APPEND(integrators->clocks, integrators->clock_count) =
 				(struct clock_integrator){ integrators->regions[i]->mark->clock,
@@ -115,18 +120,18 @@ struct region_integrators *report_list_regions(struct report *report)
 	return integrators;
 }
 
-void region_integrators_take(struct region_integrators *integrators, size_t rail,
-			     const struct interval *interval)
+void region_integrators_add_interval(struct region_integrators *integrators, size_t rail,
+				     const struct interval *interval)
 {
 	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
-		region_integrator_take(integrator->integrator, rail, interval);
+		region_integrator_add_interval(integrator->integrator, rail, interval);
 }
 
-void region_integrators_end(struct region_integrators *integrators, size_t rail,
-			    const struct curve *curve)
+void region_integrators_end_rail(struct region_integrators *integrators, size_t rail,
+				 const struct curve *curve)
 {
 	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
-		region_integrator_end(integrator->integrator, rail, curve);
+		region_integrator_end_rail(integrator->integrator, rail, curve);
 }
 
 void region_integrators_free(struct region_integrators *integrators)
@@ -139,20 +144,22 @@ void region_integrators_free(struct region_integrators *integrators)
 	free(integrators);
 }
 
-static const char *key_of(const struct report_region *region, bool by_set)
+static const char *region_set_or_name(const struct report_region *region, bool by_set)
 {
 	return by_set ? region->mark->set : region->mark->name;
 }
 
-static int by_key(const void *first, const void *second, void *by_set)
+static int by_set_or_name(const void *first, const void *second, void *by_set)
 {
 	const struct report_region *a = *(void *const *)first, *b = *(void *const *)second;
 
-	return strcmp(key_of(a, *(bool *)by_set), key_of(b, *(bool *)by_set)) ?: COMPARE(a, b);
+	return strcmp(region_set_or_name(a, *(bool *)by_set),
+		      region_set_or_name(b, *(bool *)by_set))
+		       ?: COMPARE(a, b);
 }
 
 /* Skips an unknown energy. The sum's infinite upper bound then shows that energy may be missing. */
-static void add_known(struct estimate *sum, const struct estimate *part)
+static void add_energy_if_known(struct estimate *sum, const struct estimate *part)
 {
 	double known_j = isnan(part->joules) ? sum->joules : fmax(sum->joules, 0) + part->joules;
 
@@ -160,8 +167,8 @@ static void add_known(struct estimate *sum, const struct estimate *part)
 	sum->joules = known_j;
 }
 
-static void add_region(struct report_region *sum, const struct report_region *region,
-		       size_t rail_count)
+static void add_region_to_sum(struct report_region *sum, const struct report_region *region,
+			      size_t rail_count)
 {
 	sum->missing_begin |= region->missing_begin;
 	sum->missing_end |= region->missing_end;
@@ -178,10 +185,10 @@ static void add_region(struct report_region *sum, const struct report_region *re
 		sum->duration_ns = INT64_MAX;
 	sum->clipped |= region->clipped;
 	for (size_t i = 0; i < rail_count; i++)
-		add_known(&sum->energy[i], &region->energy[i]);
+		add_energy_if_known(&sum->energy[i], &region->energy[i]);
 }
 
-static struct report_region empty_sum(const struct report_region *first, size_t rail_count)
+static struct report_region empty_region_sum(const struct report_region *first, size_t rail_count)
 {
 	struct report_region sum = { first->mark, first->start_ns,
 				     .energy = xcalloc(rail_count, sizeof(struct estimate)) };
@@ -199,13 +206,14 @@ static struct report_regions sum_regions(const struct report *report, bool by_se
 	size_t count = 0;
 
 	FOR_EACH(region, report->regions.all, report->regions.count)
-		if (key_of(region, by_set))
+		if (region_set_or_name(region, by_set))
 			sorted[count++] = region;
-	qsort_r(sorted, count, sizeof(*sorted), by_key, &by_set);
+	qsort_r(sorted, count, sizeof(*sorted), by_set_or_name, &by_set);
 	for (size_t i = 0; i < count; i++) {
-		if (!i || strcmp(key_of(sorted[i], by_set), key_of(sorted[i - 1], by_set)) != 0)
-			sums.all[sums.count++] = empty_sum(sorted[i], report->summary.count);
-		add_region(&sums.all[sums.count - 1], sorted[i], report->summary.count);
+		if (!i || strcmp(region_set_or_name(sorted[i], by_set),
+				 region_set_or_name(sorted[i - 1], by_set)) != 0)
+			sums.all[sums.count++] = empty_region_sum(sorted[i], report->summary.count);
+		add_region_to_sum(&sums.all[sums.count - 1], sorted[i], report->summary.count);
 	}
 	return sums;
 }
@@ -218,8 +226,8 @@ static bool has_lost_marks(const struct trace_index *index)
 	return index->losses || index->parse_error_count;
 }
 
-static void finish_region(const struct report *report, struct report_region *region,
-			  const struct region_integrator *integrator, size_t span)
+static void store_region_energy(const struct report *report, struct report_region *region,
+				const struct region_integrator *integrator, size_t span)
 {
 	const struct trace_mark *mark = region->mark;
 
@@ -236,7 +244,10 @@ static void finish_region(const struct report *report, struct report_region *reg
 	}
 	if (!region->missing_begin && !region->missing_end)
 		return;
-	/* It may extend beyond the trace. If marks were lost, its edge may be anywhere. */
+	/*
+	 * A region with no begin or no end may extend beyond the trace, so it has no upper bound.
+	 * If marks were lost it may also be shorter, so its lower bound is 0.
+	 */
 	FOR_EACH(estimate, region->energy, report->summary.count) {
 		estimate->high_j = INFINITY;
 		estimate->low_j = has_lost_marks(report->index) ? 0 : estimate->low_j;
@@ -247,8 +258,8 @@ void report_finish_regions(struct report *report, const struct region_integrator
 {
 	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
 		for (size_t i = 0; i < integrator->count; i++)
-			finish_region(report, integrators->regions[integrator->first + i],
-				      integrator->integrator, i);
+			store_region_energy(report, integrators->regions[integrator->first + i],
+					    integrator->integrator, i);
 	report->names = sum_regions(report, false);
 	report->sets = sum_regions(report, true);
 }

@@ -8,11 +8,11 @@
 struct region_integrators;
 
 /* Fills report->regions with the regions that overlap the report's span. */
-struct region_integrators *report_list_regions(struct report *report);
-void region_integrators_take(struct region_integrators *integrators, size_t rail,
-			     const struct interval *interval);
-void region_integrators_end(struct region_integrators *integrators, size_t rail,
-			    const struct curve *curve);
+struct region_integrators *report_start_regions(struct report *report);
+void region_integrators_add_interval(struct region_integrators *integrators, size_t rail,
+				     const struct interval *interval);
+void region_integrators_end_rail(struct region_integrators *integrators, size_t rail,
+				 const struct curve *curve);
 /* Stores each region's energy, and sums the regions by name and by set. */
 void report_finish_regions(struct report *report, const struct region_integrators *integrators);
 void region_integrators_free(struct region_integrators *integrators);

@@ -14,8 +14,8 @@ enum {
 
 #define add_note(notes, ...) text_append(notes, ", ", __VA_ARGS__)
 
-static void add_energy(struct table *table, const struct report_region *region, const char *rail,
-		       const struct estimate *estimate, double net_j)
+static void add_energy_cells(struct table *table, const struct report_region *region,
+			     const char *rail, const struct estimate *estimate, double net_j)
 {
 	AUTO_FREE char *notes = NULL;
 
@@ -37,25 +37,26 @@ static void add_energy(struct table *table, const struct report_region *region, 
 				 1U << bit == QUALITY_GAP && estimate->gap_cause ? "%s (%s)" : "%s",
 				 quality_flag_names[bit].label, estimate->gap_cause);
 	table_add_amount(table, seconds_from_ns(region->duration_ns), "s");
-	table_add(table, "%s", rail);
+	table_add_cell(table, "%s", rail);
 	table_add_amount(table, estimate->joules, "J");
 	table_add_amount(table, estimate->low_j, "J");
 	table_add_amount(table, estimate->high_j, "J");
-	table_add(table, "%s", notes ?: "");
+	table_add_cell(table, "%s", notes ?: "");
 }
 
-static void add_first_columns(struct table *table, const struct report *report,
-			      const struct report_regions *list, const struct report_region *region)
+static void add_name_and_start_or_count_cells(struct table *table, const struct report *report,
+					      const struct report_regions *list,
+					      const struct report_region *region)
 {
 	const struct trace_mark *mark = region->mark;
 
 	if (list == &report->regions) {
-		table_add(table, "%s%s%s", mark->set ?: "", mark->set ? ": " : "", mark->name);
-		table_add(table, "%.3f s",
-			  seconds_from_ns(region->start_ns - report->index->first_ns));
+		table_add_cell(table, "%s%s%s", mark->set ?: "", mark->set ? ": " : "", mark->name);
+		table_add_cell(table, "%.3f s",
+			       seconds_from_ns(region->start_ns - report->index->first_ns));
 	} else {
-		table_add(table, "%s", list == &report->sets ? mark->set : mark->name);
-		table_add(table, "%zu", region->count);
+		table_add_cell(table, "%s", list == &report->sets ? mark->set : mark->name);
+		table_add_cell(table, "%zu", region->count);
 	}
 }
 
@@ -75,11 +76,12 @@ static void print_regions(const struct report *report, const struct report_regio
 			if (!one_row && !report->summary.rails[i].in_total &&
 			    report->summary.count > 1)
 				continue;
-			add_first_columns(&table, report, list, region);
-			add_energy(&table, region, one_row ? "total" : report->rails[i].rail->name,
-				   one_row ? &total : &region->energy[i],
-				   one_row ? report_total_net_j(report, region)
-					   : report_net_j(report, i, region));
+			add_name_and_start_or_count_cells(&table, report, list, region);
+			add_energy_cells(&table, region,
+					 one_row ? "total" : report->rails[i].rail->name,
+					 one_row ? &total : &region->energy[i],
+					 one_row ? report_total_net_j(report, region)
+						 : report_net_j(report, i, region));
 		}
 	}
 	fputc('\n', out);
@@ -89,20 +91,20 @@ static void print_regions(const struct report *report, const struct report_regio
 			list->count - MAX_ROWS);
 }
 
-static void print_instants(const struct report *report, FILE *out)
+static void print_instant_marks(const struct report *report, FILE *out)
 {
 	const struct trace_marks *marks = &report->index->marks;
 	struct table table = { "lr" };
 	size_t count = 0;
 
 	FOR_EACH(mark, marks->all, marks->count) {
-		if (!report_has_instant(report, mark) || count++ >= MAX_ROWS)
+		if (!report_includes_instant_mark(report, mark) || count++ >= MAX_ROWS)
 			continue;
 		if (count == 1)
 			table_add_headings(&table, "MARK,TIME");
-		table_add(&table, "%s", mark->name);
-		table_add(&table, "%.3f s",
-			  seconds_from_ns(mark->start_ns - report->index->first_ns));
+		table_add_cell(&table, "%s", mark->name);
+		table_add_cell(&table, "%.3f s",
+			       seconds_from_ns(mark->start_ns - report->index->first_ns));
 	}
 	if (count)
 		fputc('\n', out);
@@ -120,23 +122,24 @@ static void print_clocks(const struct report *report, FILE *out)
 		return;
 	table_add_headings(&table, "CLOCK,OFFSET,WITHIN,DRIFT,SYNCS,STEPS,LATENCY");
 	FOR_EACH(clock, clocks->all, clocks->count) {
-		struct clock_fit fit = clock_note_fit(*clock);
+		struct clock_fit fit = clock_fit_from_note(*clock);
 		AUTO_FREE char *latencies = NULL;
 
 		FOR_EACH(way, (*clock)->ways, (*clock)->way_count)
 			add_note(&latencies, "%s %s to %s", way->name,
 				 DURATION_TEXT(way->least_latency_ns),
 				 DURATION_TEXT(way->greatest_latency_ns));
-		table_add(&table, "%s", (*clock)->name ?: "unnamed");
-		table_add(&table, fit.has_offset ? "%+.6f s" : "-", seconds_from_ns(fit.offset_ns));
+		table_add_cell(&table, "%s", (*clock)->name ?: "unnamed");
+		table_add_cell(&table, fit.has_offset ? "%+.6f s" : "-",
+			       seconds_from_ns(fit.offset_ns));
 		table_add_amount(&table,
 				 fit.has_offset ? seconds_from_ns(fit.offset_uncertainty_ns) : NAN,
 				 "s");
-		table_add(&table, isnan(fit.drift) ? "-" : "%+.1f +- %.1f ppm", fit.drift * 1e6,
-			  fit.drift_uncertainty * 1e6);
-		table_add(&table, "%zu", (*clock)->sync_count);
-		table_add(&table, "%zu", clock_note_steps(*clock));
-		table_add(&table, "%s", latencies ?: "-");
+		table_add_cell(&table, isnan(fit.drift) ? "-" : "%+.1f +- %.1f ppm",
+			       fit.drift * 1e6, fit.drift_uncertainty * 1e6);
+		table_add_cell(&table, "%zu", (*clock)->sync_count);
+		table_add_cell(&table, "%zu", clock_note_steps(*clock));
+		table_add_cell(&table, "%s", latencies ?: "-");
 	}
 	fputc('\n', out);
 	table_print(&table, out);
@@ -155,17 +158,17 @@ void report_print(const struct report *report, FILE *out)
 			      (report_shows_time_error(report) ? SUMMARY_WITH_TIME_ERROR : 0),
 		      out);
 	if (description)
-		print_line(out, "%s", description);
+		print_escaped_line(out, "%s", description);
 	if (report->regions.count)
 		print_regions(report, &report->regions, "REGION,START", out);
 	if (report->names.count < report->regions.count)
 		print_regions(report, &report->names, "NAME,COUNT", out);
 	if (report->sets.count)
 		print_regions(report, &report->sets, "SET,COUNT", out);
-	print_instants(report, out);
+	print_instant_marks(report, out);
 	print_clocks(report, out);
 	if (report->warnings.count)
 		fputs("\nWarnings:\n", out);
 	FOR_EACH(warning, report->warnings.all, report->warnings.count)
-		print_line(out, "- %s", *warning);
+		print_escaped_line(out, "- %s", *warning);
 }

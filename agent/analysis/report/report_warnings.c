@@ -11,12 +11,13 @@
 
 enum {
 	MAX_RAILS_LISTED = 10,
-	/* Keeps the search for duplicates fast, however many streams a trace has. */
+	/* The limit on warnings. It keeps the search for duplicate warnings fast. */
 	MAX_WARNINGS = 1000,
 };
 
-/* A slow rail's first and last samples may each lie an interval inside the span. */
-static bool covers_only_part(const struct report *report, const struct report_rail *entry)
+/* Allows two sample periods to be missing, since a slow rail may start late and end early. */
+static bool rail_covers_only_part_of_report(const struct report *report,
+					    const struct report_rail *entry)
 {
 	const struct trace_rail *rail = entry->rail;
 	int64_t missing_ns =
@@ -56,14 +57,14 @@ static char *rail_warning(const struct report *report, const struct report_rail 
 		return xasprintf("%s has too few samples in this span to give an energy",
 				 rail->name);
 	if (report->summary.rails[entry - report->rails].in_total &&
-	    covers_only_part(report, entry))
+	    rail_covers_only_part_of_report(report, entry))
 		return xasprintf("%s was recorded for only part of the time, and so is its share "
 				 "of the total",
 				 rail->name);
 	return NULL;
 }
 
-static void warn_of_rails(struct report *report)
+static void add_rail_warnings(struct report *report)
 {
 	size_t count = 0;
 
@@ -118,34 +119,35 @@ static void warn_of_short_regions(struct report *report)
 		     AMOUNT_TEXT(figures_shortest_job_s(&slowest->figures), "s"));
 }
 
-static void add_count(struct report *report, const char *what, int64_t count)
+static void warn_if_count_nonzero(struct report *report, const char *what, int64_t count)
 {
 	if (count)
 		warnings_add(&report->warnings, "%s: %" PRId64, what, count);
 }
 
-static void warn_of_stream(struct report *report, const struct stream_note *stream)
+static void add_stream_warnings(struct report *report, const struct stream_note *stream)
 {
 	if (stream->format_version > TRACE_FORMAT_VERSION)
 		warnings_add(&report->warnings,
 			     "a newer railtrace wrote this trace, in format %" PRId64
 			     "; upgrade to read all of it",
 			     stream->format_version);
-	add_count(report, "missed deadlines, across which polled power is interpolated",
-		  stream->missed_deadlines);
-	add_count(report, "dropped samples, whose energy is in the next sample",
-		  stream->dropped_samples);
-	add_count(report, "lost or refused marks, so regions may be missing or lack an edge",
-		  stream->lost_marks);
+	warn_if_count_nonzero(report, "missed deadlines, across which polled power is interpolated",
+			      stream->missed_deadlines);
+	warn_if_count_nonzero(report, "dropped samples, whose energy is in the next sample",
+			      stream->dropped_samples);
+	warn_if_count_nonzero(report,
+			      "lost or refused marks, so regions may be missing or lack an edge",
+			      stream->lost_marks);
 	FOR_EACH(warning, stream->warnings.all, stream->warnings.count)
 		warnings_add(&report->warnings, "the agent warned: %s", *warning);
-	if (!stream->complete && !losses_explain_early_end(report->index, stream))
+	if (!stream->complete && !losses_stream_ended_early(report->index, stream))
 		warnings_add(&report->warnings,
 			     "a stream has no closing event: it is a snapshot, is still "
 			     "running, or was killed");
 }
 
-static void warn_of_clock(struct report *report, const struct clock_note *clock)
+static void add_clock_warnings(struct report *report, const struct clock_note *clock)
 {
 	const char *name = clock->name ?: "an unnamed clock";
 	size_t steps = clock_note_steps(clock);
@@ -165,19 +167,20 @@ void report_find_warnings(struct report *report)
 	const struct trace_notes *notes = &report->index->notes;
 
 	report->warnings.limit = MAX_WARNINGS;
-	losses_explain(report->index, &report->warnings);
-	add_count(report,
-		  "places where the trace says that packets were lost, and with them perhaps marks "
-		  "or gaps",
-		  (int64_t)report->index->losses);
-	warn_of_rails(report);
+	losses_add_warnings(report->index, &report->warnings);
+	warn_if_count_nonzero(
+		report,
+		"places where the trace says that packets were lost, and with them perhaps marks "
+		"or gaps",
+		(int64_t)report->index->losses);
+	add_rail_warnings(report);
 	warn_of_short_regions(report);
 	FOR_EACH(stream, notes->streams, notes->stream_count)
-		warn_of_stream(report, *stream);
+		add_stream_warnings(report, *stream);
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
-		warn_of_clock(report, *clock);
+		add_clock_warnings(report, *clock);
 	report->warnings.limit = 0;
 	if (report->warnings.count == MAX_WARNINGS)
 		warnings_add(&report->warnings, "any further warnings are left out");
-	summary_warn(&report->summary, &report->warnings);
+	summary_add_warnings(&report->summary, &report->warnings);
 }

@@ -10,15 +10,15 @@
 
 static const struct mean unknown = { NAN, NAN, NAN };
 
-double change_percent(const struct change *change, double amount)
+double percent_of_baseline(const struct change *change, double amount)
 {
 	return change->a ? 100 * amount / fabs(change->a) : NAN;
 }
 
-static struct change change_of(const char *name, struct mean a, struct mean b)
+static struct change change_between_means(const char *name, struct mean a, struct mean b)
 {
-	struct mean difference = mean_add(b, -1, a);
-	double margin = mean_margin(difference);
+	struct mean difference = mean_add_scaled(b, -1, a);
+	double margin = mean_ci95_half_width(difference);
 	struct change change = { name,
 				 a.value,
 				 b.value,
@@ -36,10 +36,11 @@ static struct change change_of(const char *name, struct mean a, struct mean b)
 }
 
 /* `a` or `b` is NULL if that file does not have the rail. */
-static struct change change_between(const struct stat_file_rail *a, const struct stat_file_rail *b)
+static struct change change_between_rails(const struct stat_file_rail *a,
+					  const struct stat_file_rail *b)
 {
-	struct change change =
-		change_of((a ?: b)->name, a ? a->joules : unknown, b ? b->joules : unknown);
+	struct change change = change_between_means((a ?: b)->name, a ? a->joules : unknown,
+						    b ? b->joules : unknown);
 
 	if (a && b && (a->no_confidence_interval || b->no_confidence_interval)) {
 		change.low = change.high = NAN;
@@ -51,7 +52,7 @@ static struct change change_between(const struct stat_file_rail *a, const struct
 }
 
 /* Returns why the file's value for the rail is unusable, which the caller frees, or NULL. */
-static char *problem_in_file(const struct stat_file *file, const struct stat_file_rail *rail)
+static char *why_rail_is_unusable(const struct stat_file *file, const struct stat_file_rail *rail)
 {
 	if (!rail)
 		return xasprintf("%s lacks it; measure it" LEAVE_OUT, file->name);
@@ -74,29 +75,33 @@ static char *problem_in_file(const struct stat_file *file, const struct stat_fil
 	return NULL;
 }
 
-static char *problem_of(const struct comparison *comparison, const struct change *change,
-			const struct stat_file_rail *a, const struct stat_file_rail *b)
+static char *why_change_cannot_be_judged(const struct comparison *comparison,
+					 const struct change *change,
+					 const struct stat_file_rail *a,
+					 const struct stat_file_rail *b)
 {
 	if (change->verdict == VERDICT_DIFFERENT_RAILS)
 		return xstrdup("the two add different rails; measure both with the same "
 			       "meters" LEAVE_OUT);
 
-	char *problem = problem_in_file(comparison->a, a) ?: problem_in_file(comparison->b, b);
+	char *problem =
+		why_rail_is_unusable(comparison->a, a) ?: why_rail_is_unusable(comparison->b, b);
 
 	if (!problem && isnan(change->low))
 		return xstrdup("one run has no interval; measure at least two on each side");
 	return problem;
 }
 
-/* The gate is `compare --fail-above`. A rail that it cannot judge fails. */
-static void gate_judge(struct comparison *comparison, struct change *change,
-		       const struct stat_file_rail *a, const struct stat_file_rail *b)
+/* Applies the limit of --fail-above. A rail whose change cannot be determined fails too. */
+static void check_change_against_limit(struct comparison *comparison, struct change *change,
+				       const struct stat_file_rail *a,
+				       const struct stat_file_rail *b)
 {
 	if (!comparison->options.has_gate)
 		return;
 
 	double limit = comparison->options.limit_percent, limit_j = limit / 100 * fabs(change->a);
-	AUTO_FREE char *problem = problem_of(comparison, change, a, b);
+	AUTO_FREE char *problem = why_change_cannot_be_judged(comparison, change, a, b);
 
 	comparison->judged_count++;
 	change->fails = problem || change->low > limit_j;
@@ -108,35 +113,35 @@ static void gate_judge(struct comparison *comparison, struct change *change,
 	else if (change->fails)
 		warnings_add(&comparison->failures,
 			     "%s rose by at least %.2f%%, which is above the limit of %g%%",
-			     change->name, change_percent(change, change->low), limit);
+			     change->name, percent_of_baseline(change, change->low), limit);
 	else if (change->inconclusive)
 		warnings_add(&comparison->warnings,
 			     "noise could hide a rise in %s of up to %.2f%%, which is above the "
 			     "limit of %g%%; measure more runs with -n, or quiet the machine",
-			     change->name, change_percent(change, change->high), limit);
+			     change->name, percent_of_baseline(change, change->high), limit);
 }
 
-static bool is_selected(const struct comparison *comparison, const char *name)
+static bool is_rail_selected(const struct comparison *comparison, const char *name)
 {
 	return patterns_choose(comparison->options.rails, &name, 1);
 }
 
-static void add_rail(struct comparison *comparison, const struct stat_file_rail *a,
-		     const struct stat_file_rail *b)
+static void add_rail_change(struct comparison *comparison, const struct stat_file_rail *a,
+			    const struct stat_file_rail *b)
 {
-	struct change change = change_between(a, b);
+	struct change change = change_between_rails(a, b);
 
-	if (!is_selected(comparison, change.name))
+	if (!is_rail_selected(comparison, change.name))
 		return;
 	if (!(a ?: b)->reverse)
-		gate_judge(comparison, &change, a, b);
+		check_change_against_limit(comparison, &change, a, b);
 	APPEND(comparison->rails, comparison->rail_count) = change;
 }
 
 static bool total_includes_rails_of(const struct stat_file *file, const struct stat_file *other)
 {
 	FOR_EACH(rail, other->rails, other->rail_count) {
-		const struct stat_file_rail *same = stat_file_find(file, rail->name);
+		const struct stat_file_rail *same = stat_file_find_rail(file, rail->name);
 
 		if (rail->in_total && !(same && same->in_total))
 			return false;
@@ -144,21 +149,21 @@ static bool total_includes_rails_of(const struct stat_file *file, const struct s
 	return true;
 }
 
-static void add_total(struct comparison *comparison)
+static void add_total_change(struct comparison *comparison)
 {
 	const struct stat_file *files[] = { comparison->a, comparison->b };
 	const struct stat_file_rail *a = files[0]->total.name ? &files[0]->total : NULL;
 	const struct stat_file_rail *b = files[1]->total.name ? &files[1]->total : NULL;
 
-	if (!(a || b) || !is_selected(comparison, "total"))
+	if (!(a || b) || !is_rail_selected(comparison, "total"))
 		return;
-	comparison->total = change_between(a, b);
+	comparison->total = change_between_rails(a, b);
 	if (a && b &&
 	    !(total_includes_rails_of(files[0], files[1]) &&
 	      total_includes_rails_of(files[1], files[0]))) {
 		warnings_add(&comparison->warnings,
 			     "the totals are of different rails, so they are not compared");
-		comparison->total = change_between(a, NULL);
+		comparison->total = change_between_rails(a, NULL);
 		comparison->total.verdict = VERDICT_DIFFERENT_RAILS;
 	}
 	FOR_EACH(file, files, COUNT_OF(files))
@@ -167,11 +172,11 @@ static void add_total(struct comparison *comparison)
 				     "the total of %s is partial, so a rise in what it leaves out "
 				     "cannot show; see its \"total_parts\"",
 				     (*file)->name);
-	gate_judge(comparison, &comparison->total, a, b);
+	check_change_against_limit(comparison, &comparison->total, a, b);
 }
 
-/* Without this check, a misspelt pattern would silently exempt a rail from --fail-above. */
-static void check_patterns(struct comparison *comparison)
+/* Reports --rails patterns that match nothing, so that a typo cannot bypass --fail-above. */
+static void check_rail_patterns_match(struct comparison *comparison)
 {
 	const struct stat_file *files[] = { comparison->a, comparison->b };
 	AUTO_FREE const char **names = NULL;
@@ -179,7 +184,7 @@ static void check_patterns(struct comparison *comparison)
 
 	FOR_EACH(file, files, COUNT_OF(files)) {
 		FOR_EACH(rail, (*file)->rails, (*file)->rail_count)
-			if (file == files || !stat_file_find(files[0], rail->name))
+			if (file == files || !stat_file_find_rail(files[0], rail->name))
 				APPEND(names, count) = rail->name;
 	}
 	if (files[0]->total.name || files[1]->total.name)
@@ -189,7 +194,7 @@ static void check_patterns(struct comparison *comparison)
 		       &comparison->warnings);
 }
 
-static void find_warnings(struct comparison *comparison)
+static void add_comparison_warnings(struct comparison *comparison)
 {
 	const struct stat_file *files[] = { comparison->a, comparison->b };
 	struct warnings *warnings = &comparison->warnings;
@@ -218,7 +223,7 @@ static void find_warnings(struct comparison *comparison)
 }
 
 /* If the files have no value in common, logs the reason and returns false. */
-static bool check_common_rails(const struct comparison *comparison)
+static bool check_files_share_a_measured_rail(const struct comparison *comparison)
 {
 	const struct stat_file *a = comparison->a, *b = comparison->b;
 	const char *chosen = comparison->options.rails ? " that --rails chooses" : "";
@@ -229,7 +234,8 @@ static bool check_common_rails(const struct comparison *comparison)
 	FOR_EACH(change, comparison->rails, comparison->rail_count) {
 		if (!isnan(change->difference.value))
 			return true;
-		shares_name |= stat_file_find(a, change->name) && stat_file_find(b, change->name);
+		shares_name |= stat_file_find_rail(a, change->name) &&
+			       stat_file_find_rail(b, change->name);
 	}
 	FOR_EACH(failure, comparison->failures.all, comparison->failures.count)
 		log_error("%s", *failure);
@@ -256,20 +262,20 @@ struct comparison *comparison_new(const struct stat_file *a, const struct stat_f
 	struct comparison *comparison = xcalloc(1, sizeof(*comparison));
 
 	*comparison = (struct comparison){ a, b, *options };
-	check_patterns(comparison);
+	check_rail_patterns_match(comparison);
 	FOR_EACH(rail, a->rails, a->rail_count)
-		add_rail(comparison, rail, stat_file_find(b, rail->name));
+		add_rail_change(comparison, rail, stat_file_find_rail(b, rail->name));
 	FOR_EACH(rail, b->rails, b->rail_count)
-		if (!stat_file_find(a, rail->name))
-			add_rail(comparison, NULL, rail);
-	add_total(comparison);
+		if (!stat_file_find_rail(a, rail->name))
+			add_rail_change(comparison, NULL, rail);
+	add_total_change(comparison);
 	if (!isnan(a->seconds.value) && !isnan(b->seconds.value))
-		comparison->duration = change_of("duration", a->seconds, b->seconds);
-	find_warnings(comparison);
+		comparison->duration = change_between_means("duration", a->seconds, b->seconds);
+	add_comparison_warnings(comparison);
 	if (options->has_gate && !comparison->judged_count && comparison->rail_count)
 		warnings_add(&comparison->failures,
 			     "only reverse rails are chosen, and the gate does not judge those");
-	if (check_common_rails(comparison))
+	if (check_files_share_a_measured_rail(comparison))
 		return comparison;
 	comparison_free(comparison);
 	return NULL;

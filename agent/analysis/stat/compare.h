@@ -55,7 +55,7 @@ struct comparison *comparison_new(const struct stat_file *a, const struct stat_f
 void comparison_free(struct comparison *comparison);
 
 /* Returns the amount as a percentage of A's mean, or NAN if that mean is 0. */
-double change_percent(const struct change *change, double amount);
+double percent_of_baseline(const struct change *change, double amount);
 
 /* docs/reference/statistics.md lists the keys. The caller owns the result. */
 json_t *comparison_json(const struct comparison *comparison);

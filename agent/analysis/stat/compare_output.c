@@ -29,19 +29,19 @@ static json_t *change_json(const struct change *change, const char *key)
 	if (!change->name)
 		return json_null();
 
-	json_t *amounts =
-		json_pack("{so so so so}", "a", json_amount(change->a), "b", json_amount(change->b),
-			  "change", json_amount(change->difference.value), "ci95",
-			  json_interval(change->low, change->high));
-	json_t *percent =
-		json_pack("{so so}", "change",
-			  json_amount(change_percent(change, change->difference.value)), "ci95",
-			  json_interval(change_percent(change, change->low),
-					change_percent(change, change->high)));
+	json_t *amounts = json_pack("{so so so so}", "a", json_real_or_null(change->a), "b",
+				    json_real_or_null(change->b), "change",
+				    json_real_or_null(change->difference.value), "ci95",
+				    json_interval(change->low, change->high));
+	json_t *percent = json_pack(
+		"{so so}", "change",
+		json_real_or_null(percent_of_baseline(change, change->difference.value)), "ci95",
+		json_interval(percent_of_baseline(change, change->low),
+			      percent_of_baseline(change, change->high)));
 
 	return json_pack("{ss so so so so ss sb sb}", "name", change->name, key, amounts, "percent",
-			 percent, "df", json_amount(change->difference.freedom), "p_value",
-			 json_amount(mean_p_value(change->difference)), "verdict",
+			 percent, "df", json_real_or_null(change->difference.freedom), "p_value",
+			 json_real_or_null(mean_p_value(change->difference)), "verdict",
 			 verdicts[change->verdict].key, "fails", change->fails, "inconclusive",
 			 change->inconclusive);
 }
@@ -68,31 +68,31 @@ json_t *comparison_json(const struct comparison *comparison)
 }
 
 /* Adds a percentage. If A is near 0 that would be meaningless, so it adds the amount instead. */
-static void add_amount(struct table *table, const struct change *change, double amount,
-		       const char *unit)
+static void add_percent_or_amount_cell(struct table *table, const struct change *change,
+				       double amount, const char *unit)
 {
 	double widest = fmax(fabs(change->difference.value), fmax(-change->low, change->high));
 
-	if (change_percent(change, widest) < 1e3 && !isnan(amount))
-		table_add(table, "%+.2f%%", change_percent(change, amount));
+	if (percent_of_baseline(change, widest) < 1e3 && !isnan(amount))
+		table_add_cell(table, "%+.2f%%", percent_of_baseline(change, amount));
 	else
 		table_add_amount(table, amount, unit);
 }
 
-static void add_row(struct table *table, const struct change *change, const char *unit)
+static void add_change_row(struct table *table, const struct change *change, const char *unit)
 {
 	if (!change->name)
 		return;
-	table_add(table, "%s", change->name);
+	table_add_cell(table, "%s", change->name);
 	table_add_amount(table, change->a, unit);
 	table_add_amount(table, change->b, unit);
-	add_amount(table, change, change->difference.value, unit);
-	add_amount(table, change, change->low, unit);
-	add_amount(table, change, change->high, unit);
-	table_add(table, "%s%s", verdicts[change->verdict].words,
-		  change->fails		 ? ": FAILS"
-		  : change->inconclusive ? ": inconclusive"
-					 : "");
+	add_percent_or_amount_cell(table, change, change->difference.value, unit);
+	add_percent_or_amount_cell(table, change, change->low, unit);
+	add_percent_or_amount_cell(table, change, change->high, unit);
+	table_add_cell(table, "%s%s", verdicts[change->verdict].words,
+		       change->fails	      ? ": FAILS"
+		       : change->inconclusive ? ": inconclusive"
+					      : "");
 }
 
 void comparison_print(const struct comparison *comparison, FILE *out)
@@ -101,23 +101,25 @@ void comparison_print(const struct comparison *comparison, FILE *out)
 	struct table table = { "lrrrrrl" };
 
 	FOR_EACH(file, files, COUNT_OF(files))
-		print_line(out, "%c: %s, %" JSON_INTEGER_FORMAT " run%s", file == files ? 'A' : 'B',
-			   (*file)->name, (*file)->runs, plural((*file)->runs));
+		print_escaped_line(out, "%c: %s, %" JSON_INTEGER_FORMAT " run%s",
+				   file == files ? 'A' : 'B', (*file)->name, (*file)->runs,
+				   plural((*file)->runs));
 	fputc('\n', out);
 	table_add_headings(&table, "RAIL,A,B,CHANGE,95% FROM,TO,");
 	FOR_EACH(change, comparison->rails, comparison->rail_count)
-		add_row(&table, change, "J");
-	add_row(&table, &comparison->total, "J");
-	add_row(&table, &comparison->duration, "s");
+		add_change_row(&table, change, "J");
+	add_change_row(&table, &comparison->total, "J");
+	add_change_row(&table, &comparison->duration, "s");
 	table_print(&table, out);
 	if (comparison->a->idle_subtracted)
-		print_line(out, "The idle power is subtracted.");
+		print_escaped_line(out, "The idle power is subtracted.");
 	if (is_simulated(comparison))
-		print_line(out, "This is simulated data.");
+		print_escaped_line(out, "This is simulated data.");
 	if (!comparison->options.has_gate || comparison->failures.count)
 		return;
-	print_line(out, "Passed: no rail is shown to have risen by more than %g%%.",
-		   comparison->options.limit_percent);
+	print_escaped_line(out, "Passed: no rail is shown to have risen by more than %g%%.",
+			   comparison->options.limit_percent);
 	if (comparison->inconclusive_count)
-		print_line(out, "That is inconclusive, since noise could hide such a rise.");
+		print_escaped_line(out,
+				   "That is inconclusive, since noise could hide such a rise.");
 }

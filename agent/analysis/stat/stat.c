@@ -8,9 +8,15 @@
 #include "base/order.h"
 #include "base/text.h"
 
-/* A shorter run may contain no whole meter update, and shares samples with adjacent runs. */
+/*
+ * The fewest meter updates that a run must last to get a confidence interval. A shorter run may
+ * contain no whole update, and shares samples with adjacent runs.
+ */
 #define MIN_UPDATES_FOR_INTERVAL 2
-/* With fewer updates, a counter may have changed only once, which is too few to get a power. */
+/*
+ * The fewest counter updates that all runs together must last. With fewer, the counter may have
+ * changed only once, which gives no power.
+ */
 #define MIN_UPDATES_IN_ALL_RUNS 3
 /* The assumed period of a counter that never changed. Most slow ones update once a second. */
 #define USUAL_SLOW_UPDATE_S 1
@@ -28,8 +34,8 @@ static int by_id(const void *a, const void *b)
 }
 
 /* The ids must be in ascending order. */
-static struct region_list find_regions(const struct report *report, const uint64_t *ids,
-				       size_t count)
+static struct region_list find_regions_by_id(const struct report *report, const uint64_t *ids,
+					     size_t count)
 {
 	struct region_list region_list = { xcalloc(count, sizeof(*region_list.regions)),
 					   xcalloc(count, sizeof(*region_list.seconds)), count };
@@ -47,10 +53,10 @@ static struct region_list find_regions(const struct report *report, const uint64
 	return region_list;
 }
 
-/* A gap makes the energy too low by an unknown amount, so such a run has no value. */
-static struct estimate rail_energy_in(const struct stat_result *result,
-				      const struct report_region *region,
-				      const struct series *series)
+/* Returns an unknown energy if the region has a gap, which would make the value too low. */
+static struct estimate rail_energy_in_region(const struct stat_result *result,
+					     const struct report_region *region,
+					     const struct series *series)
 {
 	if (!region || series->unresolved || series->counter_state == COUNTER_DEAD)
 		return estimate_unknown();
@@ -62,16 +68,20 @@ static struct estimate rail_energy_in(const struct stat_result *result,
 	return series->counter_state == COUNTER_RAIL_OFF ? (struct estimate){} : estimate;
 }
 
-/* As in a report, a dead counter makes the total partial rather than unknown. */
-static struct estimate energy_in(const struct stat_result *result,
-				 const struct report_region *region, const struct series *series)
+/*
+ * For the total, sums its rails. It skips a counter that never changed, so that the total is
+ * partial and not unknown.
+ */
+static struct estimate series_energy_in_region(const struct stat_result *result,
+					       const struct report_region *region,
+					       const struct series *series)
 {
 	struct estimate total = {};
 
 	if (series->rail)
-		return rail_energy_in(result, region, series);
+		return rail_energy_in_region(result, region, series);
 	FOR_EACH(part, result->rails, result->report->summary.count) {
-		struct estimate estimate = rail_energy_in(result, region, part);
+		struct estimate estimate = rail_energy_in_region(result, region, part);
 
 		if (part->rail->in_total && part->counter_state != COUNTER_DEAD)
 			estimate_add(&total, &estimate);
@@ -79,24 +89,27 @@ static struct estimate energy_in(const struct stat_result *result,
 	return total;
 }
 
-static struct mean idle_watts(const struct stat_result *result, const struct series *series,
-			      const struct region_list *idle)
+static struct mean mean_idle_watts(const struct stat_result *result, const struct series *series,
+				   const struct region_list *idle)
 {
 	AUTO_FREE double *watts = xcalloc(idle->count, sizeof(*watts));
 
 	for (size_t i = 0; i < idle->count; i++)
-		watts[i] = energy_in(result, idle->regions[i], series).joules / idle->seconds[i];
+		watts[i] = series_energy_in_region(result, idle->regions[i], series).joules /
+			   idle->seconds[i];
 	return values_mean(watts, idle->count);
 }
 
-static void measure(const struct stat_result *result, struct series *series,
-		    const struct region_list *runs, const struct region_list *idle)
+static void compute_series_statistics(const struct stat_result *result, struct series *series,
+				      const struct region_list *runs,
+				      const struct region_list *idle)
 {
 	double known = 0, seconds = 0;
 
 	series->values = xcalloc(runs->count, sizeof(*series->values));
 	for (size_t i = 0; i < runs->count; i++) {
-		struct estimate estimate = energy_in(result, runs->regions[i], series);
+		struct estimate estimate =
+			series_energy_in_region(result, runs->regions[i], series);
 
 		series->values[i] = estimate.joules;
 		if (isnan(estimate.joules))
@@ -106,11 +119,11 @@ static void measure(const struct stat_result *result, struct series *series,
 		series->low_j += estimate.low_j - estimate.joules;
 		series->high_j += estimate.high_j - estimate.joules;
 	}
-	series->idle_w = idle_watts(result, series, idle);
-	series->mean = idle->count ? mean_less_idle(series->values, runs->seconds, runs->count,
-						    series->idle_w)
+	series->idle_w = mean_idle_watts(result, series, idle);
+	series->mean = idle->count ? mean_after_subtracting_idle(series->values, runs->seconds,
+								 runs->count, series->idle_w)
 				   : values_mean(series->values, runs->count);
-	series->deviation = values_deviation(series->values, runs->count);
+	series->deviation = values_stddev(series->values, runs->count);
 	series->mean_w = series->mean.value * known / seconds;
 	series->low_j = series->mean.value + series->low_j / known;
 	series->high_j = series->mean.value + series->high_j / known;
@@ -128,7 +141,7 @@ static enum counter_state counter_state_of(const struct summary_rail *rail, doub
 	return can_be_off ? COUNTER_RAIL_OFF : COUNTER_DEAD;
 }
 
-static struct series rail_series(const struct stat_result *result, size_t number)
+static struct series init_series_for_rail(const struct stat_result *result, size_t number)
 {
 	const struct summary_rail *rail = &result->report->summary.rails[number];
 	const struct trace_rail *trace_rail = result->report->rails[number].rail;
@@ -137,7 +150,10 @@ static struct series rail_series(const struct stat_result *result, size_t number
 
 	if (trace_rail->note->clock_uuid)
 		series.clock_error_s = seconds_from_ns(trace_rail->note->time_uncertainty_ns);
-	/* Reverse flow is intermittent, so its samples do not show the meter's resolution. */
+	/*
+	 * Leave the resolution unset for a reverse rail (such as battery charging), whose samples
+	 * are too irregular to show it.
+	 */
 	if (rail->reverse || trace_rail->samples < 2)
 		return series;
 
@@ -167,8 +183,11 @@ static double round_up_to_two_digits(double value)
 	return ceil(value / unit - 1e-9) * unit;
 }
 
-/* The total's time resolution is that of its slowest rail. */
-static void check_run_length(struct stat_result *result)
+/*
+ * Flags each series whose meter updates too slowly for the runs. The total counts as being as slow
+ * as its slowest rail.
+ */
+static void flag_series_with_short_runs(struct stat_result *result)
 {
 	double seconds = result->duration->mean.value;
 
@@ -190,7 +209,10 @@ static void check_run_length(struct stat_result *result)
 	}
 }
 
-/* A report advises recording for longer, but for `stat` only longer runs help. */
+/*
+ * Returns true if the message advises a longer recording. `stat` drops such a warning, since only
+ * longer runs would help.
+ */
 static bool is_recording_length_warning(const struct stat_result *result, const char *message)
 {
 	FOR_EACH(rail, result->report->summary.rails, result->report->summary.count) {
@@ -202,12 +224,12 @@ static bool is_recording_length_warning(const struct stat_result *result, const 
 	return false;
 }
 
-static void add_notes(struct stat_result *result)
+static void add_table_footnotes(struct stat_result *result)
 {
 	struct warnings all = {};
 
 	warnings_take(&result->notes, total_describe(&result->report->summary.total));
-	summary_warn(&result->report->summary, &all);
+	summary_add_warnings(&result->report->summary, &all);
 	FOR_EACH(warning, all.all, all.count)
 		if (!is_recording_length_warning(result, *warning))
 			warnings_add(&result->notes, "%s", *warning);
@@ -217,8 +239,8 @@ static void add_notes(struct stat_result *result)
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs)
 {
 	struct stat_result *result = xcalloc(1, sizeof(*result));
-	struct region_list measured = find_regions(report, runs->ids, runs->count);
-	struct region_list idle = find_regions(report, runs->idle_ids, runs->idle_count);
+	struct region_list measured = find_regions_by_id(report, runs->ids, runs->count);
+	struct region_list idle = find_regions_by_id(report, runs->idle_ids, runs->idle_count);
 
 	*result = (struct stat_result){ report, runs,
 					xcalloc(report->summary.count + 2, sizeof(*result->all)) };
@@ -227,7 +249,7 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 		"the duration",
 		.values = measured.seconds,
 		.mean = values_mean(measured.seconds, runs->count),
-		.deviation = values_deviation(measured.seconds, runs->count),
+		.deviation = values_stddev(measured.seconds, runs->count),
 	};
 	if (report->summary.total.exists) {
 		result->total = &result->all[result->count++];
@@ -235,13 +257,13 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 	}
 	result->rails = &result->all[result->count];
 	for (size_t i = 0; i < report->summary.count; i++)
-		result->all[result->count++] = rail_series(result, i);
-	check_run_length(result);
+		result->all[result->count++] = init_series_for_rail(result, i);
+	flag_series_with_short_runs(result);
 	FOR_EACH(series, result->all + 1, result->count - 1)
-		measure(result, series, &measured, &idle);
+		compute_series_statistics(result, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)
 		result->idle_s += *seconds;
-	add_notes(result);
+	add_table_footnotes(result);
 	stat_find_warnings(result);
 	free(measured.regions);
 	free(idle.regions);

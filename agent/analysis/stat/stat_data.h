@@ -35,7 +35,7 @@ struct series {
 	const char *name;
 	/* NULL for the total and the duration. */
 	const struct summary_rail *rail;
-	/* One for each run, minus any idle energy. NAN for a run that was not fully measured. */
+	/* The value of each run, minus any idle energy. NAN if it was not fully measured. */
 	double *values;
 	struct mean mean, idle_w;
 	double deviation, mean_w;
@@ -45,7 +45,10 @@ struct series {
 	double step_s;
 	/* How long a run must last for this meter, rounded up to two digits. NAN if unknown. */
 	double shortest_run_s;
-	/* A run has too few updates for a reliable value, or even a confidence interval. */
+	/*
+	 * Whether the runs span too few meter updates for a reliable value, and whether too few
+	 * even for a confidence interval.
+	 */
 	bool too_short, no_confidence_interval;
 	enum counter_state counter_state;
 	/* All runs together have too few counter updates to give any value. */

@@ -10,12 +10,12 @@
 #include "hal/limits.h"
 
 #define MAX_FILE_BYTES (64 * 1024 * 1024)
-/* Far above any measurement, and low enough that no square overflows. */
+/* The largest number accepted: far above any measurement, but its square does not overflow. */
 #define MAX_AMOUNT 1e100
 #define MAX_FREEDOM 1e7
 #define HINT "save one with 'railtrace stat --json -- COMMAND > FILE'"
 
-static json_t *load(FILE *in, const char *name)
+static json_t *load_json(FILE *in, const char *name)
 {
 	struct text_file file = { in };
 	struct bytes text = {};
@@ -43,8 +43,8 @@ static json_t *load(FILE *in, const char *name)
 }
 
 /* Returns false unless the value is a number in the range, or is null or absent (NAN). */
-static bool read_amount(const json_t *object, const char *key, double least, double most,
-			double *amount)
+static bool read_optional_number_in_range(const json_t *object, const char *key, double least,
+					  double most, double *amount)
 {
 	const json_t *value = json_object_get(object, key);
 
@@ -57,26 +57,30 @@ static const char *read_mean(const json_t *object, json_int_t all_runs, struct m
 {
 	double value, deviation, runs, error, freedom;
 
-	if (!read_amount(object, "mean", -MAX_AMOUNT, MAX_AMOUNT, &value) ||
+	if (!read_optional_number_in_range(object, "mean", -MAX_AMOUNT, MAX_AMOUNT, &value) ||
 	    (object && !json_object_get(object, "mean")))
 		return "mean";
-	if (!read_amount(object, "stddev", 0, MAX_AMOUNT, &deviation))
+	if (!read_optional_number_in_range(object, "stddev", 0, MAX_AMOUNT, &deviation))
 		return "stddev";
-	if (!read_amount(object, "runs", 0, MAX_FREEDOM, &runs))
+	if (!read_optional_number_in_range(object, "runs", 0, MAX_FREEDOM, &runs))
 		return "runs";
-	if (!read_amount(object, "sem", 0, MAX_AMOUNT, &error))
+	if (!read_optional_number_in_range(object, "sem", 0, MAX_AMOUNT, &error))
 		return "sem";
-	if (!read_amount(object, "df", 1 - 1e-9, MAX_FREEDOM, &freedom))
+	if (!read_optional_number_in_range(object, "df", 1 - 1e-9, MAX_FREEDOM, &freedom))
 		return "df";
 	/* Prefer "sem" and "df", which include the uncertainty of the idle power. */
 	*mean = json_object_get(object, "sem") && json_object_get(object, "df")
 			? (struct mean){ value, error, freedom }
-			: mean_of(value, deviation, isnan(runs) ? (double)all_runs : floor(runs));
+			: mean_from_stddev(value, deviation,
+					   isnan(runs) ? (double)all_runs : floor(runs));
 	return NULL;
 }
 
-/* Version 0.1.0 has no "too_short" key. Its warning names one such rail and counts the rest. */
-static bool was_warned_too_short(const struct stat_file *file, const char *name)
+/*
+ * Files from railtrace 0.1.0 have no "too_short" key, so search their warnings. The warning names
+ * one rail and only counts the others, so with others it applies to every rail.
+ */
+static bool has_too_short_warning_for_rail(const struct stat_file *file, const char *name)
 {
 	AUTO_FREE char *words = xasprintf(" is too short for %s, which ", name);
 	const json_t *warning;
@@ -91,8 +95,8 @@ static bool was_warned_too_short(const struct stat_file *file, const char *name)
 	return false;
 }
 
-/* Version 0.1.0 also wrote 0 J for a run in which a slow counter did not change. */
-static bool has_empty_run(const struct stat_file *file, const json_t *energy)
+/* railtrace 0.1.0 wrote 0 J for a run in which a slow counter did not change. */
+static bool has_run_with_zero_energy(const struct stat_file *file, const json_t *energy)
 {
 	const json_t *least = json_object_get(energy, "min");
 
@@ -101,8 +105,8 @@ static bool has_empty_run(const struct stat_file *file, const json_t *energy)
 }
 
 /* Returns NULL, or the key whose value is invalid. */
-static const char *read_energy(const struct stat_file *file, const json_t *object,
-			       struct stat_file_rail *rail)
+static const char *read_rail_energy(const struct stat_file *file, const json_t *object,
+				    struct stat_file_rail *rail)
 {
 	const json_t *energy = json_object_get(object, "energy_j");
 	const json_t *too_short = json_object_get(object, "too_short");
@@ -113,16 +117,17 @@ static const char *read_energy(const struct stat_file *file, const json_t *objec
 		rail->no_confidence_interval =
 			rail->too_short && json_is_null(json_object_get(energy, "ci95"));
 	} else if (rail != &file->total && !rail->reverse) {
-		rail->no_confidence_interval = has_empty_run(file, energy);
-		rail->too_short =
-			rail->no_confidence_interval || was_warned_too_short(file, rail->name);
+		rail->no_confidence_interval = has_run_with_zero_energy(file, energy);
+		rail->too_short = rail->no_confidence_interval ||
+				  has_too_short_warning_for_rail(file, rail->name);
 	}
-	if (!read_amount(object, "shortest_run_s", 0, MAX_AMOUNT, &rail->shortest_run_s))
+	if (!read_optional_number_in_range(object, "shortest_run_s", 0, MAX_AMOUNT,
+					   &rail->shortest_run_s))
 		return "shortest_run_s";
 	return read_mean(energy, file->runs, &rail->joules);
 }
 
-/* This and read_result() return NULL, or an error message that the caller frees. */
+/* Adds one rail to `file`. Returns NULL, or an error message that the caller frees. */
 static char *read_rail(struct stat_file *file, const json_t *object)
 {
 	const json_t *energy = json_object_get(object, "energy_j");
@@ -134,12 +139,12 @@ static char *read_rail(struct stat_file *file, const json_t *object)
 
 	if (!rail.name)
 		return xstrdup("a rail has no name");
-	if (stat_file_find(file, rail.name))
+	if (stat_file_find_rail(file, rail.name))
 		return xasprintf("it has two rails named %s", rail.name);
 	if (!json_is_object(energy))
 		return xasprintf("%s has no energy_j with a mean", rail.name);
 
-	const char *key = read_energy(file, object, &rail);
+	const char *key = read_rail_energy(file, object, &rail);
 
 	file->total.too_short |= rail.in_total && rail.too_short;
 	file->total.no_confidence_interval |= rail.in_total && rail.no_confidence_interval;
@@ -148,7 +153,7 @@ static char *read_rail(struct stat_file *file, const json_t *object)
 		   : NULL;
 }
 
-static char *read_result(struct stat_file *file)
+static char *parse_stat_result(struct stat_file *file)
 {
 	const json_t *root = file->root, *rails = json_object_get(root, "rails");
 	const json_t *total = json_object_get(root, "total");
@@ -156,7 +161,8 @@ static char *read_result(struct stat_file *file)
 
 	if (json_object_get(root, "regions"))
 		return xstrdup("it is a report, which has no runs");
-	if (!read_amount(root, "runs", 1, MAX_FREEDOM, &runs) || runs != floor(runs))
+	if (!read_optional_number_in_range(root, "runs", 1, MAX_FREEDOM, &runs) ||
+	    runs != floor(runs))
 		return xstrdup("it has no count of \"runs\"");
 	if (!json_array_size(rails) || json_array_size(rails) > 2 * MAX_RAILS)
 		return xstrdup("it has no list of 1 to 2,048 \"rails\"");
@@ -168,7 +174,7 @@ static char *read_result(struct stat_file *file)
 		json_is_true(json_object_get(json_object_get(root, "total_parts"), "partial"));
 	file->warning_count = json_array_size(json_object_get(root, "warnings"));
 	if (read_mean(json_object_get(root, "duration_s"), file->runs, &file->seconds) ||
-	    read_energy(file, total, &file->total))
+	    read_rail_energy(file, total, &file->total))
 		return xstrdup("its duration or its total is not a number that it can be");
 
 	char *problem = NULL;
@@ -182,9 +188,9 @@ struct stat_file *stat_file_read(FILE *in, const char *name)
 {
 	struct stat_file *file = xcalloc(1, sizeof(*file));
 
-	*file = (struct stat_file){ name, load(in, name) };
+	*file = (struct stat_file){ name, load_json(in, name) };
 
-	AUTO_FREE char *problem = file->root ? read_result(file) : NULL;
+	AUTO_FREE char *problem = file->root ? parse_stat_result(file) : NULL;
 
 	if (problem)
 		log_error("%s is not a result of stat: %s; " HINT, name, problem);
@@ -203,7 +209,7 @@ void stat_file_free(struct stat_file *file)
 	free(file);
 }
 
-const struct stat_file_rail *stat_file_find(const struct stat_file *file, const char *name)
+const struct stat_file_rail *stat_file_find_rail(const struct stat_file *file, const char *name)
 {
 	FOR_EACH(rail, file->rails, file->rail_count)
 		if (text_equal(rail->name, name))

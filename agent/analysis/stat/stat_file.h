@@ -37,4 +37,4 @@ struct stat_file {
 struct stat_file *stat_file_read(FILE *in, const char *name);
 void stat_file_free(struct stat_file *file);
 /* Returns NULL if the file has no rail of that name. */
-const struct stat_file_rail *stat_file_find(const struct stat_file *file, const char *name);
+const struct stat_file_rail *stat_file_find_rail(const struct stat_file *file, const char *name);

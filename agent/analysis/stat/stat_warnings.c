@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* With fewer runs, apparent outliers and trends are often just chance. */
+/* The fewest runs in which to look for outliers and trends. With fewer, they are often chance. */
 #define MIN_RUNS 5
 /* Outliers and drift below these fractions of the typical value get no warning. */
 #define MIN_OUTLIER_FRACTION 0.05
@@ -16,7 +16,7 @@
 #define DRIFT_P_VALUE 0.001
 
 /* Returns a warning about the series, which the caller frees, or NULL. */
-typedef char *check(const struct stat_result *result, const struct series *series);
+typedef char *series_warning_fn(const struct stat_result *result, const struct series *series);
 
 static char *other_rails_text(size_t rails)
 {
@@ -25,16 +25,18 @@ static char *other_rails_text(size_t rails)
 }
 
 /* Returns the value plus any idle energy, as a base for percentages that is not near 0. */
-static double scale_of(const struct stat_result *result, const struct series *series, double value)
+static double value_with_idle_energy(const struct stat_result *result, const struct series *series,
+				     double value)
 {
 	double idle_j = series->idle_w.value * result->duration->mean.value;
 
 	return fabs(value + (isnan(idle_j) ? 0 : idle_j));
 }
 
-static char *check_gaps(const struct stat_result *result, const struct series *series)
+static char *gap_warning(const struct stat_result *result, const struct series *series)
 {
-	size_t count = result->runs->count, lost = count - values_count(series->values, count);
+	size_t count = result->runs->count,
+	       lost = count - values_count_not_nan(series->values, count);
 
 	if (!lost || !series->rail || series->unresolved || series->counter_state == COUNTER_DEAD)
 		return NULL;
@@ -43,20 +45,21 @@ static char *check_gaps(const struct stat_result *result, const struct series *s
 	return xasprintf("%s has gaps in %zu of %zu runs", series->name, lost, count);
 }
 
-static bool is_too_short(const struct series *series)
+static bool runs_too_short_for_meter(const struct series *series)
 {
 	return series->rail && series->too_short && series->counter_state != COUNTER_TOO_SLOW;
 }
 
 /* Names the slowest meter, since a run that is long enough for that one suits all the others. */
-static void warn_of_run_length(struct stat_result *result)
+static void warn_of_short_runs(struct stat_result *result)
 {
 	const struct series *slowest = NULL;
 	size_t count = 0;
 
 	FOR_EACH(series, result->all, result->count) {
-		count += is_too_short(series);
-		if (is_too_short(series) && (!slowest || series->step_s > slowest->step_s))
+		count += runs_too_short_for_meter(series);
+		if (runs_too_short_for_meter(series) &&
+		    (!slowest || series->step_s > slowest->step_s))
 			slowest = series;
 	}
 	if (!slowest)
@@ -74,7 +77,7 @@ static void warn_of_run_length(struct stat_result *result)
 		     SECONDS_TEXT(slowest->shortest_run_s));
 }
 
-static char *check_slow_counter(const struct stat_result *result, const struct series *series)
+static char *slow_counter_warning(const struct stat_result *result, const struct series *series)
 {
 	if (!series->rail || series->counter_state != COUNTER_TOO_SLOW)
 		return NULL;
@@ -85,7 +88,7 @@ static char *check_slow_counter(const struct stat_result *result, const struct s
 		SECONDS_TEXT(series->shortest_run_s));
 }
 
-static char *check_stopped_counter(const struct stat_result *result, const struct series *series)
+static char *stopped_counter_warning(const struct stat_result *result, const struct series *series)
 {
 	if (series->counter_state == COUNTER_DEAD)
 		return xasprintf("the counter of %s never moved, so its energy is unknown",
@@ -96,8 +99,11 @@ static char *check_stopped_counter(const struct stat_result *result, const struc
 			 series->name, SECONDS_TEXT(series->rail->figures.frozen_s));
 }
 
-/* A clock offset shifts all runs equally, so the confidence interval does not show it. */
-static char *check_clock(const struct stat_result *result, const struct series *series)
+/*
+ * Warns if the rail's timestamps may be off by much of a run. That error is the same in all runs,
+ * so the confidence interval does not show it.
+ */
+static char *clock_error_warning(const struct stat_result *result, const struct series *series)
 {
 	double seconds = result->duration->mean.value;
 
@@ -108,8 +114,8 @@ static char *check_clock(const struct stat_result *result, const struct series *
 			 1e3 * series->clock_error_s, 1e3 * seconds);
 }
 
-/* The idle time is measured in parts. If they share samples, their variance is too low. */
-static char *check_idle_length(const struct stat_result *result, const struct series *series)
+/* Warns if the idle periods are so short that they share samples and hide their variance. */
+static char *short_idle_warning(const struct stat_result *result, const struct series *series)
 {
 	double parts = (double)result->runs->idle_count;
 
@@ -120,20 +126,22 @@ static char *check_idle_length(const struct stat_result *result, const struct se
 			 series->name);
 }
 
-static char *check_outliers(const struct stat_result *result, const struct series *series)
+static char *outlier_warning(const struct stat_result *result, const struct series *series)
 {
 	size_t count = result->runs->count, outliers = 0, worst = 0;
 	double median = values_median(series->values, count);
 	AUTO_FREE double *distances = xcalloc(count, sizeof(*distances));
 
-	if (values_count(series->values, count) < MIN_RUNS || series->no_confidence_interval)
+	if (values_count_not_nan(series->values, count) < MIN_RUNS ||
+	    series->no_confidence_interval)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		distances[i] = fabs(series->values[i] - median);
 
 	/* A difference of a few microjoules may be only the trace's rounding. */
-	double limit = fmax(OUTLIER_SCORE * DEVIATIONS_PER_MAD * values_median(distances, count),
-			    fmax(MIN_OUTLIER_FRACTION * scale_of(result, series, median), 3e-6));
+	double limit = fmax(
+		OUTLIER_SCORE * DEVIATIONS_PER_MAD * values_median(distances, count),
+		fmax(MIN_OUTLIER_FRACTION * value_with_idle_energy(result, series, median), 3e-6));
 
 	for (size_t i = 0; i < count; i++)
 		if (distances[i] > limit && (!outliers++ || distances[i] > distances[worst]))
@@ -149,22 +157,27 @@ static char *check_outliers(const struct stat_result *result, const struct serie
 			 unit);
 }
 
-static char *check_drift(const struct stat_result *result, const struct series *series)
+static char *drift_warning(const struct stat_result *result, const struct series *series)
 {
 	size_t count = result->runs->count;
 	struct mean slope = values_slope(series->values, count);
-	double share =
-		slope.value * (double)(count - 1) / scale_of(result, series, series->mean.value);
+	double share = slope.value * (double)(count - 1) /
+		       value_with_idle_energy(result, series, series->mean.value);
 
-	if (values_count(series->values, count) < MIN_RUNS || series->no_confidence_interval ||
+	if (values_count_not_nan(series->values, count) < MIN_RUNS ||
+	    series->no_confidence_interval ||
 	    !(mean_p_value(slope) < DRIFT_P_VALUE && fabs(share) > MIN_DRIFT_FRACTION))
 		return NULL;
 	return xasprintf("%s drifts %s by %.1f%% from the first run to the last", series->name,
 			 share > 0 ? "up" : "down", 100 * fabs(share));
 }
 
-/* Adds at most one warning for each check, since a problem usually affects many rails at once. */
-static void warn(struct stat_result *result, check *find, const char *advice)
+/*
+ * Calls `find` on every series, and adds only its first warning with a count of the others, since a
+ * problem usually affects many rails at once.
+ */
+static void add_first_series_warning(struct stat_result *result, series_warning_fn *find,
+				     const char *advice)
 {
 	AUTO_FREE char *first = NULL;
 	size_t more = 0;
@@ -196,19 +209,24 @@ void stat_find_warnings(struct stat_result *result)
 	if (runs->count == 1)
 		warnings_add(&result->warnings, "one run has no deviation and no interval; "
 						"measure more with -n");
-	warn(result, check_gaps,
-	     "such runs are left out for that rail, and for a total that has it");
-	warn_of_run_length(result);
-	warn(result, check_slow_counter,
-	     "if it is dead or its rail is off, leave it out with --rails");
-	warn(result, check_stopped_counter, "check the meter, or leave it out with --rails");
-	warn(result, check_clock,
-	     "repeat the work within the command, or use a quicker link to the meter");
-	warn(result, check_idle_length, "make --idle longer");
-	warn(result, check_outliers,
-	     "the mean includes it, so quiet the machine, or settle its caches with --warmup or "
-	     "--prepare");
-	warn(result, check_drift,
-	     "the interval assumes no trend, so let the device settle with --warmup, or cool with "
-	     "--prepare 'sleep 5'");
+	add_first_series_warning(
+		result, gap_warning,
+		"such runs are left out for that rail, and for a total that has it");
+	warn_of_short_runs(result);
+	add_first_series_warning(result, slow_counter_warning,
+				 "if it is dead or its rail is off, leave it out with --rails");
+	add_first_series_warning(result, stopped_counter_warning,
+				 "check the meter, or leave it out with --rails");
+	add_first_series_warning(
+		result, clock_error_warning,
+		"repeat the work within the command, or use a quicker link to the meter");
+	add_first_series_warning(result, short_idle_warning, "make --idle longer");
+	add_first_series_warning(
+		result, outlier_warning,
+		"the mean includes it, so quiet the machine, or settle its caches with --warmup or "
+		"--prepare");
+	add_first_series_warning(result, drift_warning,
+				 "the interval assumes no trend, so let the device settle with "
+				 "--warmup, or cool with "
+				 "--prepare 'sleep 5'");
 }

@@ -11,7 +11,7 @@
 #define PRECISION 1e-15
 #define TINY 1e-300
 
-size_t values_count(const double *values, size_t count)
+size_t values_count_not_nan(const double *values, size_t count)
 {
 	size_t known = 0;
 
@@ -21,7 +21,7 @@ size_t values_count(const double *values, size_t count)
 }
 
 /* A running mean, so that equal values give exactly that value and a deviation of 0. */
-static double average(const double *values, size_t count)
+static double mean_skipping_nan(const double *values, size_t count)
 {
 	double mean = 0, known = 0;
 
@@ -31,10 +31,10 @@ static double average(const double *values, size_t count)
 	return known ? mean : NAN;
 }
 
-double values_deviation(const double *values, size_t count)
+double values_stddev(const double *values, size_t count)
 {
-	double mean = average(values, count), squares = 0;
-	size_t known = values_count(values, count);
+	double mean = mean_skipping_nan(values, count), squares = 0;
+	size_t known = values_count_not_nan(values, count);
 
 	FOR_EACH(value, values, count)
 		if (!isnan(*value))
@@ -59,7 +59,7 @@ double values_median(const double *values, size_t count)
 	return known ? (sorted[(known - 1) / 2] + sorted[known / 2]) / 2 : NAN;
 }
 
-struct mean mean_of(double value, double deviation, double count)
+struct mean mean_from_stddev(double value, double deviation, double count)
 {
 	return count > 1 ? (struct mean){ value, deviation / sqrt(count), count - 1 }
 			 : (struct mean){ value, NAN, NAN };
@@ -67,13 +67,14 @@ struct mean mean_of(double value, double deviation, double count)
 
 struct mean values_mean(const double *values, size_t count)
 {
-	return mean_of(average(values, count), values_deviation(values, count),
-		       (double)values_count(values, count));
+	return mean_from_stddev(mean_skipping_nan(values, count), values_stddev(values, count),
+				(double)values_count_not_nan(values, count));
 }
 
 struct mean values_slope(const double *values, size_t count)
 {
-	double known = (double)values_count(values, count), mean = average(values, count);
+	double known = (double)values_count_not_nan(values, count),
+	       mean = mean_skipping_nan(values, count);
 	double middle = 0, xx = 0, xy = 0, yy = 0;
 
 	if (known < 3)
@@ -93,7 +94,7 @@ struct mean values_slope(const double *values, size_t count)
 			      known - 2 };
 }
 
-struct mean mean_add(struct mean a, double factor, struct mean b)
+struct mean mean_add_scaled(struct mean a, double factor, struct mean b)
 {
 	double error = hypot(a.error, factor * b.error);
 	double a_share = pow(a.error / error, 2), b_share = 1 - a_share;
@@ -104,21 +105,25 @@ struct mean mean_add(struct mean a, double factor, struct mean b)
 						b_share * b_share / b.freedom) };
 }
 
-struct mean mean_less_idle(double *joules, const double *seconds, size_t count, struct mean idle_w)
+struct mean mean_after_subtracting_idle(double *joules, const double *seconds, size_t count,
+					struct mean idle_w)
 {
-	double known = (double)values_count(joules, count), mean_s = 0;
+	double known = (double)values_count_not_nan(joules, count), mean_s = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		mean_s += isnan(joules[i]) ? 0 : seconds[i] / known;
 		joules[i] -= idle_w.value * seconds[i];
 	}
-	/* The idle power's error is the same in every run, so their variance leaves it out. */
+	/*
+	 * Add the idle power's error separately: it is the same in every run, so the variance of
+	 * the runs does not include it.
+	 */
 	idle_w.value = 0;
-	return mean_add(values_mean(joules, count), mean_s, idle_w);
+	return mean_add_scaled(values_mean(joules, count), mean_s, idle_w);
 }
 
 /* The regularised incomplete beta function, by its continued fraction. `rest` is 1 - x. */
-static double beta_fraction(double a, double b, double x, double rest)
+static double incomplete_beta(double a, double b, double x, double rest)
 {
 	double fraction = 1, c = 1, d = 0;
 
@@ -143,11 +148,11 @@ static double two_sided_p_value(double t, double freedom)
 	double x = freedom / (freedom + t * t), rest = 1 / (freedom / (t * t) + 1);
 
 	/* The fraction converges quickly only on one side of the peak. */
-	return x < (a + 1) / (a + b + 2) ? beta_fraction(a, b, x, rest)
-					 : 1 - beta_fraction(b, a, rest, x);
+	return x < (a + 1) / (a + b + 2) ? incomplete_beta(a, b, x, rest)
+					 : 1 - incomplete_beta(b, a, rest, x);
 }
 
-double mean_margin(struct mean mean)
+double mean_ci95_half_width(struct mean mean)
 {
 	/* Bisect for the t quantile, which is in this range for one or more degrees of freedom. */
 	double low = 1.9, high = 13;

@@ -69,9 +69,12 @@ static void report_problem(struct verifier *verifier, enum rule rule, uint64_t o
 			safe ? ": " : "", safe ?: "");
 }
 
-/* Android breaks our conventions in every packet, so unless they apply, print one note. */
-static void report_convention(struct verifier *verifier, bool applies, enum rule rule,
-			      uint64_t offset, const char *about)
+/*
+ * Reports a problem if the convention applies or --strict is set. Otherwise prints one note for
+ * each rule, since Android's traces break these conventions in every packet.
+ */
+static void report_broken_convention(struct verifier *verifier, bool applies, enum rule rule,
+				     uint64_t offset, const char *about)
 {
 	if (applies || verifier->strict)
 		report_problem(verifier, rule, offset, about);
@@ -79,7 +82,7 @@ static void report_convention(struct verifier *verifier, bool applies, enum rule
 		fprintf(verifier->out, "byte %" PRIu64 ": note: %s\n", offset, rule_messages[rule]);
 }
 
-static bool is_ours(const struct trace_rail *rail)
+static bool is_recorded_by_railtrace(const struct trace_rail *rail)
 {
 	return rail && rail->note && rail->note->stream;
 }
@@ -121,7 +124,8 @@ static void check_packet(void *context, const struct packet *packet)
 	const struct rail_group *group =
 		trace_rails_group(&verifier->index->rails, packet->machine, uuid);
 	int64_t packet_ns = clocks_convert(&verifier->index->clocks, packet);
-	bool ours = is_ours(rail_group_find(group, 0)), has_energy = false, own_times = false;
+	bool ours = is_recorded_by_railtrace(rail_group_find(group, 0)), has_energy = false,
+	     own_times = false;
 	struct wire rest = packet->payload;
 	struct energy_data energy;
 
@@ -138,15 +142,15 @@ static void check_packet(void *context, const struct packet *packet)
 			report_problem(verifier, RULE_DESCRIBED, packet->offset,
 				       rail ? rail->name : NULL);
 		else if (rail->samples && !verifier->rails[rail->number].described)
-			report_convention(verifier, ours, RULE_DESCRIPTOR_FIRST, packet->offset,
-					  rail->name);
+			report_broken_convention(verifier, ours, RULE_DESCRIPTOR_FIRST,
+						 packet->offset, rail->name);
 	}
 	if (!uuid)
-		report_convention(verifier, ours, RULE_UUID, packet->offset, NULL);
+		report_broken_convention(verifier, ours, RULE_UUID, packet->offset, NULL);
 	if (!has_energy)
-		report_convention(verifier, ours, RULE_HAS_ENERGY, packet->offset, NULL);
+		report_broken_convention(verifier, ours, RULE_HAS_ENERGY, packet->offset, NULL);
 	else if (own_times || packet->clock != CLOCK_ID_BOOTTIME)
-		report_convention(verifier, ours, RULE_BOOTTIME, packet->offset, NULL);
+		report_broken_convention(verifier, ours, RULE_BOOTTIME, packet->offset, NULL);
 }
 
 static void check_sample(void *context, const struct sample *sample)
@@ -156,19 +160,23 @@ static void check_sample(void *context, const struct sample *sample)
 	struct rail_state *state = &verifier->rails[sample->rail];
 	const struct sample *last = &state->last;
 
-	/* A Pixel repeats a reading, time and all, when it is polled too fast. */
+	/*
+	 * A Pixel phone repeats a reading and its timestamp when it is polled too fast, so an exact
+	 * repeat is allowed in other programs' traces.
+	 */
 	if (state->has_sample && sample->time_ns == last->time_ns)
-		report_convention(verifier,
-				  is_ours(rail) ||
-					  energy_sum_less(sample_sum(last), sample_sum(sample)),
-				  RULE_DISTINCT_TIMES, sample->offset, rail->name);
+		report_broken_convention(
+			verifier,
+			is_recorded_by_railtrace(rail) ||
+				energy_sum_less(sample_sum(last), sample_sum(sample)),
+			RULE_DISTINCT_TIMES, sample->offset, rail->name);
 	else if (state->has_sample && energy_sum_less(sample_sum(sample), sample_sum(last)))
 		report_problem(verifier, RULE_NEVER_FALLS, sample->offset, rail->name);
 	state->has_sample = true;
 	state->last = *sample;
 }
 
-static void check_names(struct verifier *verifier)
+static void check_rail_names_are_unique(struct verifier *verifier)
 {
 	const struct trace_rails *rails = &verifier->index->rails;
 
@@ -221,6 +229,6 @@ int verify_trace(struct trace_index *index, bool strict, FILE *out)
 		report_problem(&verifier, RULE_WHOLE, parse_error->offset, message);
 	}
 	verifier.problems[RULE_WHOLE] = index->parse_error_count;
-	check_names(&verifier);
+	check_rail_names_are_unique(&verifier);
 	return trace_index_packets(index, check_packet, &verifier) ?: trace_replay(index, check_sample, &verifier) ?: print_summary(&verifier);
 }

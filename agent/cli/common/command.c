@@ -5,10 +5,10 @@
 
 #include "agent/analysis/common/formatting.h"
 
-/* An option with no letter has this plus its index as its argp key. */
+/* The argp key of an option with no short form is this value plus the option's index. */
 #define FIRST_LONG_KEY 0x100
 
-struct parser {
+struct option_parser {
 	const struct command *command;
 	/* options[i] is argp's form of flags[i]. */
 	struct flag *flags;
@@ -37,13 +37,14 @@ void usage_error(const char *format, ...)
 {
 	char *message = FORMAT_ARGS(format);
 
-	print_line(stderr, "%s: %s", title, message);
+	print_escaped_line(stderr, "%s: %s", title, message);
 	free(message);
 	argp_help(&(struct argp){}, stderr, ARGP_HELP_SEE, title);
 	exit(EXIT_USAGE);
 }
 
-static error_t add_argument(struct parser *parser, char *text, struct argp_state *state)
+static error_t add_positional_argument(struct option_parser *parser, char *text,
+				       struct argp_state *state)
 {
 	const struct command *command = parser->command;
 
@@ -57,12 +58,12 @@ static error_t add_argument(struct parser *parser, char *text, struct argp_state
 	return 0;
 }
 
-static error_t parse_key(int key, char *text, struct argp_state *state)
+static error_t on_argp_key(int key, char *text, struct argp_state *state)
 {
-	struct parser *parser = state->input;
+	struct option_parser *parser = state->input;
 
 	if (key == ARGP_KEY_ARG)
-		return add_argument(parser, text, state);
+		return add_positional_argument(parser, text, state);
 	for (size_t i = 0; i < parser->flag_count; i++) {
 		const struct flag *flag = &parser->flags[i];
 
@@ -78,13 +79,13 @@ static error_t parse_key(int key, char *text, struct argp_state *state)
 	return ARGP_ERR_UNKNOWN;
 }
 
-static void add_flags(struct parser *parser, const struct flag *flags)
+static void add_flags(struct option_parser *parser, const struct flag *flags)
 {
 	for (; flags && flags->help; flags++)
 		APPEND(parser->flags, parser->flag_count) = *flags;
 }
 
-static void parse(struct parser *parser, int argc, char **argv)
+static void parse_command_line(struct option_parser *parser, int argc, char **argv)
 {
 	const struct command *command = parser->command;
 	bool in_order = command->missing_dashes_error || command->on_argument;
@@ -101,7 +102,7 @@ static void parse(struct parser *parser, int argc, char **argv)
 	}
 	argp_err_exit_status = EXIT_USAGE;
 	/* argp leaks memory if it is given an empty table. */
-	argp_parse(&(struct argp){ parser->flag_count ? parser->options : NULL, parse_key,
+	argp_parse(&(struct argp){ parser->flag_count ? parser->options : NULL, on_argp_key,
 				   command->usage, command->description },
 		   argc, argv, in_order ? ARGP_IN_ORDER : 0, NULL, parser);
 	free(parser->options);
@@ -111,11 +112,11 @@ static void parse(struct parser *parser, int argc, char **argv)
 int command_run(const struct command *command, int argc, char **argv)
 {
 	AUTO_FREE char **arguments = xcalloc((size_t)argc, sizeof(*arguments));
-	struct parser parser = { command, .arguments = arguments };
+	struct option_parser parser = { command, .arguments = arguments };
 
 	(void)snprintf(title, sizeof(title), "railtrace %s", command->name);
 	argv[0] = title;
-	parse(&parser, argc, argv);
+	parse_command_line(&parser, argc, argv);
 	if (command->group && command->group->finish)
 		command->group->finish();
 	return command->run(arguments, parser.argument_count);

@@ -31,7 +31,7 @@ struct flag {
 /* flag_set sets a bool to true. flag_text stores the text itself in a `const char *`. */
 value_parser flag_set, flag_text;
 
-/* Rows that several commands have. */
+/* Entries for the option tables of several commands. */
 #define FLAG_JSON(value)                                                     \
 	{                                                                    \
 		"json", 0, NULL, flag_set, value, "Print the result as JSON" \
@@ -58,11 +58,11 @@ struct command {
 	const char *name;
 	/* One line, for `railtrace --help`. */
 	const char *summary;
-	/* The arguments, one usage a line, or NULL if the command takes none. */
+	/* The positional arguments for --help, one form per line, or NULL if there are none. */
 	const char *usage;
 	/* Text after a \v is printed below the options. */
 	const char *description;
-	/* Either may be NULL. */
+	/* The command's own options, and a shared group of options. Either may be NULL. */
 	const struct flag *flags;
 	const struct flag_group *group;
 	/* If set, the arguments are a command line that must follow "--", or this error is shown.

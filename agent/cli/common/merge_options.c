@@ -46,7 +46,7 @@ static const char *add_sync_point(const char *text, void *value)
 	return NULL;
 }
 
-static const char *parse_wall_clock(const char *text, void *value)
+static const char *parse_wall_clock_max_error(const char *text, void *value)
 {
 	struct alignment_request *request = value;
 
@@ -54,7 +54,7 @@ static const char *parse_wall_clock(const char *text, void *value)
 	return parse_max_error(text, &request->wall_error_ns);
 }
 
-static const char *parse_point_error(const char *text, void *value)
+static const char *parse_sync_point_max_error(const char *text, void *value)
 {
 	struct alignment_request *request = value;
 
@@ -72,7 +72,7 @@ static const char *parse_offset(const char *text, void *value)
 	return value_signed_time(text, &request->offset_ns);
 }
 
-static const char *add_mark(const char *text, void *value)
+static const char *add_alignment_mark_name(const char *text, void *value)
 {
 	struct alignment_request *request = value;
 
@@ -81,16 +81,16 @@ static const char *add_mark(const char *text, void *value)
 }
 
 static const struct flag flags[] = {
-	{ "wall-clock", 0, "TIME", parse_wall_clock, &pending_merge_options.request,
+	{ "wall-clock", 0, "TIME", parse_wall_clock_max_error, &pending_merge_options.request,
 	  "Align by the wall clocks, which differ by at most TIME (default: 100ms)" },
-	{ "mark", 0, "NAME", add_mark, &pending_merge_options.request,
+	{ "mark", 0, "NAME", add_alignment_mark_name, &pending_merge_options.request,
 	  "Align by the marks named NAME, which must be in the first file too; repeatable" },
 	{ "sync", 0, "TIME=TIME[..TIME]", add_sync_point, &pending_merge_options.request,
 	  "Align by a time in this file and the matching time, or range of times, in the first "
 	  "file; repeatable" },
 	{ "offset", 0, "TIME", parse_offset, &pending_merge_options.request,
 	  "Align by adding TIME to the file's timestamps" },
-	{ "doubt", 0, "TIME", parse_point_error, &pending_merge_options.request,
+	{ "doubt", 0, "TIME", parse_sync_point_max_error, &pending_merge_options.request,
 	  "The largest possible error of each mark, sync point or offset" },
 	{ "max-drift", 0, "PPM", parse_max_drift, &pending_merge_options.request,
 	  "The largest possible drift between the two clocks, in parts per million (default: "
@@ -108,14 +108,15 @@ bool merge_options_given(const struct merge_options *options)
 {
 	const struct alignment_request *request = &options->request;
 
-	return options->rails_only || alignment_has_points(request) || request->by_wall_clock ||
-	       request->same_clock || request->has_max_error || request->has_max_drift;
+	return options->rails_only || alignment_request_has_points(request) ||
+	       request->by_wall_clock || request->same_clock || request->has_max_error ||
+	       request->has_max_drift;
 }
 
 void merge_options_check(const struct merge_options *options)
 {
 	const struct alignment_request *request = &options->request;
-	bool has_points = alignment_has_points(request);
+	bool has_points = alignment_request_has_points(request);
 
 	if (has_points + request->by_wall_clock + request->same_clock > 1)
 		usage_error("--wall-clock and --same-clock allow no other way of aligning the same "

@@ -11,7 +11,10 @@ struct merge_options {
 	struct alignment_request request;
 };
 
-/* Parsing `merge_flags` fills `pending_merge_options`, which the command takes at each file. */
+/*
+ * Parsing `merge_flags` fills `pending_merge_options`. At each file argument, the command copies
+ * those options for that file and clears them.
+ */
 extern const struct flag_group merge_flags;
 extern struct merge_options pending_merge_options;
 

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "proto/write/file_sink.h"
 
-void output_json(json_t *result)
+void output_print_json(json_t *result)
 {
 	json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
 	putchar('\n');

@@ -6,21 +6,23 @@
 #include <stdbool.h>
 
 /* Prints the JSON to stdout, and frees it. */
-void output_json(json_t *result);
+void output_print_json(json_t *result);
 
 struct file_sink;
 
 /* A file that a command writes from start to end. */
 struct output_job {
 	const char *path;
-	/* Writes the content, and logs any error but a write error. On failure, an old file is
-	 * kept. */
+	/*
+	 * Writes the content, and logs any error except a write error. If it fails, an existing
+	 * file is left unchanged.
+	 */
 	int (*fill)(struct file_sink *sink, void *context);
 	void *context;
 	bool compress;
-	/* Logs "wrote PATH" if the result is a regular file. */
+	/* If true, "wrote PATH" is logged after a regular file is written. */
 	bool announce;
 };
 
-/* Returns the exit status. */
+/* Creates the file at job->path, and fills it by calling job->fill. Returns the exit status. */
 int output_write_file(const struct output_job *job);

@@ -19,7 +19,7 @@ enum content {
 	CONTENT_OTHER,
 };
 
-static enum content content_of(const char *path)
+static enum content classify_existing_file(const char *path)
 {
 	AUTO_FREE char *target = NULL;
 	struct stat status;
@@ -37,7 +37,7 @@ static enum content content_of(const char *path)
 	return reader_finds_trace(fd) ? CONTENT_TRACE : CONTENT_OTHER;
 }
 
-static void refuse_to_replace(const char *path, const char *what)
+static void exit_instead_of_overwriting(const char *path, const char *what)
 {
 	log_error("%s is %s, and would be overwritten; check the order of the arguments, or remove "
 		  "it first",
@@ -64,8 +64,8 @@ void output_check_not_input(const char *path, const char *input, const char *wha
 
 void output_check_not_trace(const char *path)
 {
-	if (content_of(path) == CONTENT_TRACE)
-		refuse_to_replace(path, "a trace");
+	if (classify_existing_file(path) == CONTENT_TRACE)
+		exit_instead_of_overwriting(path, "a trace");
 }
 
 void output_check_not_named_like(const char *path, const char *example)
@@ -74,17 +74,17 @@ void output_check_not_named_like(const char *path, const char *example)
 	const char *other = strrchr(basename(example), '.');
 
 	if (extension && other && strcasecmp(extension, other) == 0 &&
-	    content_of(path) == CONTENT_OTHER)
-		refuse_to_replace(path, "not a trace");
+	    classify_existing_file(path) == CONTENT_OTHER)
+		exit_instead_of_overwriting(path, "not a trace");
 }
 
 void output_check_not_flight_file(const char *path)
 {
-	if (content_of(path) == CONTENT_FLIGHT)
-		refuse_to_replace(path, "a flight recorder's file");
+	if (classify_existing_file(path) == CONTENT_FLIGHT)
+		exit_instead_of_overwriting(path, "a flight recorder's file");
 }
 
-void output_check_measurement(const char *path, char *const *command)
+void output_check_not_config_or_command_input(const char *path, char *const *command)
 {
 	output_check_not_input(path, meter_options.config_path ?: RAILTRACE_CONFIG_PATH,
 			       "the configuration");
@@ -92,13 +92,16 @@ void output_check_measurement(const char *path, char *const *command)
 	if (!command)
 		return;
 	output_check_not_input(path, "-", "the command's standard input");
-	/* An existing trace may be overwritten: a script may take its name as an argument. */
+	/*
+	 * Refuse to overwrite a file that the command's arguments name, unless it is a trace: a
+	 * script may take the trace's name as an argument.
+	 */
 	for (; *command; command++) {
 		const char *equals = strchr(*command, '=');
 
 		if ((output_path_is_input(path, *command) ||
 		     (equals && output_path_is_input(path, equals + 1))) &&
-		    content_of(path) == CONTENT_OTHER)
-			refuse_to_replace(path, "part of the command");
+		    classify_existing_file(path) == CONTENT_OTHER)
+			exit_instead_of_overwriting(path, "part of the command");
 	}
 }

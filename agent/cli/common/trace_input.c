@@ -5,7 +5,7 @@
 #include "agent/cli/common/command.h"
 #include "base/log.h"
 
-const char *trace_argument(char **arguments, size_t count)
+const char *get_trace_path_argument(char **arguments, size_t count)
 {
 	if (!count)
 		usage_error("name a trace, or - for standard input");
@@ -20,7 +20,7 @@ struct trace_index *trace_open_with_rails(const char *path)
 
 	if (!index)
 		return NULL;
-	losses_log(index);
+	losses_log_warnings(index);
 	if (index->rails.count)
 		return index;
 	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)

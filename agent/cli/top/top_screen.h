@@ -5,7 +5,7 @@
 #include "agent/live/top_view.h"
 
 struct top_scroll {
-	/* Drawing clamps it to the valid range. */
+	/* The index of the first visible row. top_screen_draw() clamps it to the valid range. */
 	int first_row;
 	/* Set by drawing: how many rows fit. */
 	int page;

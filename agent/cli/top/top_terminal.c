@@ -21,7 +21,8 @@ static bool unicode;
 static char *held[MAX_HELD];
 static size_t held_count;
 
-static void hold_message(int priority, const char *event, const char *rail, const char *message)
+static void defer_log_message(int priority, const char *event, const char *rail,
+			      const char *message)
 {
 	char *line = xasprintf("%s%s", priority == LOG_WARNING ? "warning: " : "", message);
 
@@ -37,7 +38,7 @@ static void hold_message(int priority, const char *event, const char *rail, cons
 }
 
 /* Checks only the locale's name, since a board often lacks the locale that ssh passes on. */
-static bool user_has_unicode(void)
+static bool locale_name_is_utf8(void)
 {
 	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
 
@@ -50,7 +51,7 @@ static bool user_has_unicode(void)
 	return false;
 }
 
-static bool can_place_cursor(void)
+static bool terminal_can_move_cursor(void)
 {
 	int cause;
 
@@ -65,15 +66,15 @@ static bool can_place_cursor(void)
 
 bool terminal_open(void)
 {
-	screen = can_place_cursor() ? newterm(NULL, stdout, stdin) : NULL;
+	screen = terminal_can_move_cursor() ? newterm(NULL, stdout, stdin) : NULL;
 	if (!screen) {
 		log_error("cannot draw on a terminal of the type '%s'; set TERM, for example to "
 			  "xterm",
 			  getenv("TERM") ?: "");
 		return false;
 	}
-	unicode = user_has_unicode() && text_equal(nl_langinfo(CODESET), "UTF-8");
-	log_redirect(hold_message);
+	unicode = locale_name_is_utf8() && text_equal(nl_langinfo(CODESET), "UTF-8");
+	log_redirect(defer_log_message);
 	cbreak();
 	noecho();
 	nodelay(stdscr, true);
@@ -99,11 +100,11 @@ void terminal_close(void)
 	held_count = 0;
 }
 
-void terminal_begin(void)
+void terminal_begin_frame(void)
 {
 	struct winsize size = {};
 
-	/* Ask for every frame, since no SIGWINCH comes while the program is suspended. */
+	/* Query the size every frame, since no SIGWINCH comes while the program is suspended. */
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	if (size.ws_row && size.ws_col && is_term_resized(size.ws_row, size.ws_col)) {
 		resize_term(size.ws_row, size.ws_col);
@@ -117,13 +118,13 @@ bool terminal_has_unicode(void)
 	return unicode;
 }
 
-const char *terminal_message(void)
+const char *terminal_last_log_message(void)
 {
 	return held_count ? held[held_count - 1] : NULL;
 }
 
 /* Converts to wide characters, and escapes those that this terminal cannot show. */
-static wchar_t *printable(const char *text)
+static wchar_t *to_printable_wide_text(const char *text)
 {
 	AUTO_FREE char *safe = text_for_terminal(text);
 	size_t room = strlen(safe) * strlen("\\x00") + 1, length = 0;
@@ -144,16 +145,16 @@ static wchar_t *printable(const char *text)
 	return wide;
 }
 
-int terminal_width(const char *text)
+int terminal_text_width(const char *text)
 {
-	AUTO_FREE wchar_t *wide = printable(text);
+	AUTO_FREE wchar_t *wide = to_printable_wide_text(text);
 
 	return wcswidth(wide, wcslen(wide));
 }
 
-void terminal_put(int line, int column, int width, attr_t style, const char *text)
+void terminal_draw_text(int line, int column, int width, attr_t style, const char *text)
 {
-	AUTO_FREE wchar_t *wide = printable(text);
+	AUTO_FREE wchar_t *wide = to_printable_wide_text(text);
 	size_t length = wcslen(wide);
 
 	width = MIN(width, COLS - column);

@@ -43,7 +43,7 @@ static void check_coverage(const char *name, struct mean (*trial)(size_t runs), 
 	for (int i = 0; i < TRIALS; i++) {
 		struct mean mean = trial(runs);
 
-		covered += fabs(mean.value - 5) <= mean_margin(mean);
+		covered += fabs(mean.value - 5) <= mean_ci95_half_width(mean);
 	}
 	printf("%s, %zu runs: %.1f%%\n", name, runs, 100.0 * covered / TRIALS);
 	assert_in_range(covered, TRIALS * 93 / 100, TRIALS * 97 / 100);
@@ -63,7 +63,7 @@ static struct mean less_idle(size_t runs)
 	draw(joules, runs, 0, 0.1);
 	for (size_t i = 0; i < runs; i++)
 		joules[i] += 4.5 * seconds[i];
-	return mean_less_idle(joules, seconds, runs, measure(IDLE_PARTS, 2, 0.2));
+	return mean_after_subtracting_idle(joules, seconds, runs, measure(IDLE_PARTS, 2, 0.2));
 }
 
 /* The side with fewer runs is the noisier, which a pooled test would get wrong. */
@@ -71,7 +71,7 @@ static struct mean change(size_t runs)
 {
 	struct mean before = measure(MOST_RUNS, 10, 0.2);
 
-	return mean_add(measure(runs, 15, 1), -1, before);
+	return mean_add_scaled(measure(runs, 15, 1), -1, before);
 }
 
 static void intervals_cover_the_truth(void **state)
@@ -92,10 +92,10 @@ static void a_run_with_no_value_is_passed_over(void **state)
 
 	assert_true(mean.value == 3 && mean.freedom == 1 && fabs(mean.error - 2) < 1e-12);
 	/* With one degree of freedom, t has Cauchy's distribution. */
-	assert_true(fabs(mean_margin(mean) - 2 * tan(0.475 * M_PI)) < 1e-9);
+	assert_true(fabs(mean_ci95_half_width(mean) - 2 * tan(0.475 * M_PI)) < 1e-9);
 	assert_true(values_median(values, 4) == 5);
 	assert_true(fabs(values_slope(values, 4).value - 2) < 1e-12);
-	assert_true(isnan(mean_margin(values_mean(values, 2))));
+	assert_true(isnan(mean_ci95_half_width(values_mean(values, 2))));
 }
 
 int main(void)
