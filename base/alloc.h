@@ -42,7 +42,7 @@ __attribute__((returns_nonnull)) char *xvasprintf(const char *format, va_list ar
 		va_end(args);                               \
 		formatted;                                  \
 	})
-/* Returns NULL for NULL. */
+/* Like strdup(), but returns NULL for NULL. */
 char *xstrdup(const char *text);
 
 static inline void free_pointer(void *pointer)

@@ -26,7 +26,7 @@ void bytes_append(struct bytes *bytes, const void *data, size_t size)
 	bytes->size += size;
 }
 
-struct bytes bytes_take(struct bytes *bytes)
+struct bytes bytes_move_out(struct bytes *bytes)
 {
 	struct bytes taken = *bytes;
 
@@ -36,7 +36,7 @@ struct bytes bytes_take(struct bytes *bytes)
 
 void bytes_done(struct bytes *bytes)
 {
-	free(bytes_take(bytes).data);
+	free(bytes_move_out(bytes).data);
 }
 
 int write_all(int fd, const void *data, size_t size)

@@ -30,7 +30,7 @@ static pid_t spawn(char *const *argv, struct child_files files, int flags)
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
-	const struct inheritance *inheritance = process_inheritance();
+	const struct inheritance *inheritance = process_inherited_state();
 	pid_t child;
 
 	posix_spawn_file_actions_init(&actions);
@@ -47,7 +47,7 @@ static pid_t spawn(char *const *argv, struct child_files files, int flags)
 
 	int error = posix_spawnp(&child, argv[0], &actions, &attributes, argv, environ);
 
-	process_use_own_limits();
+	process_restore_own_limits();
 	pthread_mutex_unlock(&lock);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);

@@ -25,7 +25,7 @@ int file_copy_range(int from, int to, off_t start, off_t end)
 }
 
 /* Extended attributes include the ACL and the security label. */
-static void copy_attributes(const char *path, int fd)
+static void copy_extended_attributes(const char *path, int fd)
 {
 	AUTO_FREE char *names = xcalloc(XATTR_LIST_MAX, 1);
 	AUTO_FREE char *value = xcalloc(XATTR_SIZE_MAX, 1);
@@ -45,7 +45,7 @@ bool file_copy_metadata(int fd, const char *path, const struct stat *old)
 {
 	struct stat status;
 
-	copy_attributes(path, fd);
+	copy_extended_attributes(path, fd);
 	(void)fchmod(fd, old->st_mode & ACCESSPERMS);
 	return (fstat(fd, &status) == 0 && status.st_uid == old->st_uid &&
 		status.st_gid == old->st_gid) ||

@@ -51,7 +51,7 @@ static void wait_for_events(struct loop *loop, int64_t deadline_ns)
 }
 
 /* A callback may add or remove any watch, so each call searches the list from the start. */
-static bool dispatch_one(struct loop *loop)
+static bool call_one_pending_watch(struct loop *loop)
 {
 	struct watch *watch;
 
@@ -70,23 +70,23 @@ static bool dispatch_one(struct loop *loop)
 void loop_run(struct loop *loop)
 {
 	while (!loop->quit)
-		if (!dispatch_one(loop))
+		if (!call_one_pending_watch(loop))
 			wait_for_events(loop, NEVER);
 	loop->quit = false;
 }
 
-void loop_settle(struct loop *loop, int64_t deadline_ns)
+void loop_run_until_idle(struct loop *loop, int64_t deadline_ns)
 {
 	bool busy = true;
 
 	while ((busy || loop->task_count) && now_ns() < deadline_ns) {
 		wait_for_events(loop, loop->task_count ? deadline_ns : 0);
-		for (busy = false; dispatch_one(loop);)
+		for (busy = false; call_one_pending_watch(loop);)
 			busy = true;
 	}
 }
 
-static void add_if_fatal(sigset_t *set, int number)
+static void add_signal_if_unhandled(sigset_t *set, int number)
 {
 	struct sigaction action;
 
@@ -102,9 +102,9 @@ int loop_catch_signals(const int *signals)
 
 	sigemptyset(&set);
 	FOR_EACH(number, others, COUNT_OF(others))
-		add_if_fatal(&set, *number);
+		add_signal_if_unhandled(&set, *number);
 	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		add_if_fatal(&set, number);
+		add_signal_if_unhandled(&set, number);
 	for (; *signals; signals++)
 		sigaddset(&set, *signals);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);

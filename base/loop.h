@@ -7,12 +7,12 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-/* Embed it in your own struct. You may change the first three fields at any time. */
+/* A descriptor or deadline to wait for. You may change the first three fields at any time. */
 struct watch {
-	/* -1 for none. */
+	/* The descriptor to poll, or -1 for none. */
 	int fd;
 	short events;
-	/* NEVER for none. A deadline that has passed is reset to NEVER before the callback. */
+	/* When to call `ready` anyway, or NEVER. It is reset to NEVER once it has passed. */
 	int64_t deadline_ns;
 	void (*ready)(struct watch *watch);
 	/* Optional. It is called before each wait, and may update the fields above. */
@@ -31,12 +31,12 @@ struct loop {
 
 /* Initializes the watch to wait for input on `fd`, with no deadline, and adds it to the loop. */
 void loop_add(struct loop *loop, struct watch *watch, int fd, void (*ready)(struct watch *watch));
-/* Safe in any callback, and on a zeroed watch. */
+/* Removes the watch from its loop. Safe in any callback, and on a zeroed watch. */
 void loop_remove(struct watch *watch);
 /* Runs until a callback sets `quit`. */
 void loop_run(struct loop *loop);
 /* Runs until nothing is due and no task is left, or until the deadline. */
-void loop_settle(struct loop *loop, int64_t deadline_ns);
+void loop_run_until_idle(struct loop *loop, int64_t deadline_ns);
 
 /*
  * Blocks the signals in a 0-terminated list, and returns a signalfd for them or a negative errno.

@@ -32,7 +32,7 @@ bool output_is_interrupted(void)
 }
 
 /* A duplicate descriptor shares the offset and O_APPEND, so a log file keeps its older lines. */
-static int open_inherited(int fd)
+static int dup_inherited_descriptor(int fd)
 {
 	int flags = fcntl(fd, F_GETFL);
 
@@ -44,7 +44,7 @@ static int open_inherited(int fd)
 }
 
 /* Polls, since neither a timeout nor a blocked signal could end a blocking open of a FIFO. */
-static int open_stream(const char *path, int64_t timeout_ns)
+static int open_fifo_or_device(const char *path, int64_t timeout_ns)
 {
 	int64_t start_ns = now_ns();
 	struct stat status;
@@ -78,7 +78,7 @@ static int open_temp_file(struct output_file *file, const struct stat *old)
 
 	int fd = temp_file_open(&file->temp, folder, NULL, 0600);
 
-	/* The file is writable, though its folder is not. */
+	/* The folder is read-only but the file is not, so use a temporary file elsewhere. */
 	if (fd == -EACCES || fd == -EROFS) {
 		file->in_place = true;
 		return temp_file_open(&file->temp, scratch_folder(), NULL, 0600);
@@ -87,14 +87,14 @@ static int open_temp_file(struct output_file *file, const struct stat *old)
 	return fd;
 }
 
-static int open_target(struct output_file *file, const char *path)
+static int open_for_writing(struct output_file *file, const char *path)
 {
 	bool is_private = file->options.private_name;
 	AUTO_FREE char *target = NULL;
 	struct stat old;
 
 	if (!is_private && output_path_is_stdout(path))
-		return open_inherited(STDOUT_FILENO);
+		return dup_inherited_descriptor(STDOUT_FILENO);
 
 	int error = *path ? output_path_resolve(path, is_private, &target) : -ENOENT;
 
@@ -109,8 +109,8 @@ static int open_target(struct output_file *file, const char *path)
 	if (fd >= 0 || (exists && !S_ISREG(old.st_mode))) {
 		if (is_private)
 			return -OUTPUT_NOT_REGULAR;
-		return fd >= 0 ? open_inherited(fd)
-			       : open_stream(target, file->options.reader_timeout_ns);
+		return fd >= 0 ? dup_inherited_descriptor(fd)
+			       : open_fifo_or_device(target, file->options.reader_timeout_ns);
 	}
 	if (target[strlen(target) - 1] == '/')
 		return -EISDIR;
@@ -123,7 +123,7 @@ int output_file_open(struct output_file *file, const char *path,
 {
 	*file = (struct output_file){ options ? *options : (struct output_options){} };
 
-	int fd = open_target(file, path);
+	int fd = open_for_writing(file, path);
 	struct stat status;
 
 	if (fd < 0) {
@@ -136,7 +136,7 @@ int output_file_open(struct output_file *file, const char *path,
 	return 0;
 }
 
-static bool should_give_up(unsigned seconds)
+static bool give_up_if_interrupted(unsigned seconds)
 {
 	return output_is_interrupted();
 }
@@ -149,7 +149,7 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 		memcpy(file->start + file->size, data,
 		       MIN(size, sizeof(file->start) - (size_t)file->size));
 	file->error = file->path ? write_all(file->fd, data, size)
-				 : write_with_timeout(file->fd, data, size, should_give_up);
+				 : write_with_timeout(file->fd, data, size, give_up_if_interrupted);
 	if (!file->error)
 		file->size += size;
 	else if (!file->path && file->error == -ETIMEDOUT)
@@ -161,7 +161,7 @@ int output_file_write(struct output_file *file, const void *data, size_t size)
 }
 
 /* A shared descriptor cannot be made non-blocking, but a pipe with room takes PIPE_BUF bytes. */
-size_t output_file_write_some(struct output_file *file, const void *data, size_t size)
+size_t output_file_write_nonblocking(struct output_file *file, const void *data, size_t size)
 {
 	size_t done = 0;
 
@@ -186,7 +186,7 @@ static int sync_data(const struct output_file *file, int fd)
 	return file->options.skip_sync || fdatasync(fd) == 0 || errno == EINVAL ? 0 : -errno;
 }
 
-static void sync_folder(const char *path)
+static void sync_parent_folder(const char *path)
 {
 	AUTO_FREE char *folder = output_path_folder(path);
 	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -195,9 +195,9 @@ static void sync_folder(const char *path)
 		fsync(fd);
 }
 
-static int overwrite(struct output_file *file)
+static int copy_temp_over_old_file(struct output_file *file)
 {
-	/* O_CREAT makes fs.protected_regular apply. */
+	/* With O_CREAT, the kernel applies its fs.protected_regular check to the existing file. */
 	AUTO_CLOSE int fd =
 		open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
 	off_t size = lseek(file->fd, 0, SEEK_END), old_size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
@@ -227,7 +227,7 @@ static int overwrite(struct output_file *file)
 	return error;
 }
 
-/* For when a security policy forbids links, as Android's does. */
+/* Copies the unnamed file to a named one, where linking it is forbidden, as on Android. */
 static int copy_to_named_temp_file(struct output_file *file)
 {
 	AUTO_FREE char *unnamed = descriptor_path(file->fd);
@@ -245,21 +245,22 @@ static int copy_to_named_temp_file(struct output_file *file)
 	return error ?: dup3(fd, file->fd, O_CLOEXEC) < 0 ? -errno : 0;
 }
 
-static int put_in_place(struct output_file *file)
+static int move_temp_to_final_path(struct output_file *file)
 {
 	if (file->in_place)
-		return overwrite(file);
+		return copy_temp_over_old_file(file);
 
 	int error = temp_file_rename(&file->temp, file->fd, file->path);
 
 	if ((error == -EPERM || error == -EACCES) && !file->temp.named)
 		error = copy_to_named_temp_file(file)
 				?: temp_file_rename(&file->temp, file->fd, file->path);
-	/* The file is a mount point, as when a container is given just that. */
-	return error == -EBUSY && !file->options.private_name ? overwrite(file) : error;
+	/* EBUSY means the file is a mount point, as in a container, so it cannot be replaced. */
+	return error == -EBUSY && !file->options.private_name ? copy_temp_over_old_file(file)
+							      : error;
 }
 
-static int publish(struct output_file *file, bool sync_first)
+static int give_file_final_name(struct output_file *file, bool sync_first)
 {
 	sigset_t all, before;
 
@@ -271,7 +272,7 @@ static int publish(struct output_file *file, bool sync_first)
 	/* Block signals, so that none can leave a temporary file or a partial copy behind. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	file->error = put_in_place(file);
+	file->error = move_temp_to_final_path(file);
 	file->published = !file->error;
 	if (file->published)
 		temp_file_done(&file->temp);
@@ -284,10 +285,11 @@ static int publish(struct output_file *file, bool sync_first)
 int output_file_publish(struct output_file *file)
 {
 	/* Wait for the disk only if an old file is being replaced. */
-	return publish(file, file->path && !file->published && access(file->path, F_OK) == 0);
+	return give_file_final_name(file, file->path && !file->published &&
+						  access(file->path, F_OK) == 0);
 }
 
-static bool is_at_path(const struct output_file *file)
+static bool path_still_names_file(const struct output_file *file)
 {
 	struct stat own, named;
 
@@ -296,7 +298,7 @@ static bool is_at_path(const struct output_file *file)
 }
 
 /* A measured command may have removed the file, as `make clean` does. We still have its content. */
-static int publish_again(struct output_file *file)
+static int recreate_removed_file(struct output_file *file)
 {
 	struct output_file copy = { file->options, .path = file->path };
 	struct stat status;
@@ -308,14 +310,14 @@ static int publish_again(struct output_file *file)
 		return -OUTPUT_GONE;
 	(void)fchmod(copy.fd, status.st_mode & ACCESSPERMS);
 	copy.error = file_copy_range(file->fd, copy.fd, 0, status.st_size);
-	publish(&copy, true);
+	give_file_final_name(&copy, true);
 	temp_file_done(&copy.temp);
 	close(copy.fd);
 	return copy.error;
 }
 
 /* A measured command may write to the same file, as `make >FILE` does. */
-static bool has_other_content(const struct output_file *file)
+static bool was_written_by_other_program(const struct output_file *file)
 {
 	uint8_t start[sizeof(file->start)];
 	ssize_t size = (ssize_t)MIN(sizeof(start), file->size);
@@ -329,7 +331,7 @@ static bool has_other_content(const struct output_file *file)
 static int close_and_free(struct output_file *file)
 {
 	if (file->published && !file->options.skip_sync)
-		sync_folder(file->path);
+		sync_parent_folder(file->path);
 	if (file->fd >= 0 && close(file->fd) < 0)
 		file->error = file->error ?: -errno;
 	temp_file_done(&file->temp);
@@ -343,9 +345,10 @@ int output_file_close(struct output_file *file)
 {
 	if (file->published) {
 		int sync_error = sync_data(file, file->fd);
-		int name_error = !file->error && has_other_content(file) ? -OUTPUT_OTHER_WRITER
-				 : is_at_path(file)			 ? 0
-									 : publish_again(file);
+		int name_error = !file->error && was_written_by_other_program(file)
+					 ? -OUTPUT_OTHER_WRITER
+				 : path_still_names_file(file) ? 0
+							       : recreate_removed_file(file);
 
 		file->exists = !name_error;
 		file->error = file->error ?: name_error ?: sync_error;
@@ -353,12 +356,14 @@ int output_file_close(struct output_file *file)
 	return close_and_free(file);
 }
 
-/* The file is complete when it gets its name, so another program may move it at once. */
+/* Unlike output_file_close(), this accepts that another program moves the finished file at once. */
 int output_file_commit(struct output_file *file)
 {
-	/* The second sync is for the new link count. */
-	file->error = publish(file, true) ?: file->published ? sync_data(file, file->fd) : 0;
-	file->exists = file->published && is_at_path(file);
+	/* Sync again after the file gets its name, so that its link count reaches the disk too. */
+	file->error = give_file_final_name(file, true)
+			      ?: file->published ? sync_data(file, file->fd)
+						 : 0;
+	file->exists = file->published && path_still_names_file(file);
 	return close_and_free(file);
 }
 
@@ -385,11 +390,11 @@ int output_file_open_private(const char *path)
 
 	if (fd < 0)
 		return -errno;
-	sync_folder(path);
+	sync_parent_folder(path);
 	return fd;
 }
 
-char *output_file_explain(int error, const char *hint)
+char *output_file_explain_error(int error, const char *hint)
 {
 	static const struct {
 		int error;
@@ -423,7 +428,7 @@ char *output_file_explain(int error, const char *hint)
 void output_log_error(const char *path, int error)
 {
 	AUTO_FREE char *why =
-		output_file_explain(error, "name a file in a folder that you can write to");
+		output_file_explain_error(error, "name a file in a folder that you can write to");
 
 	log_error("cannot write %s: %s", path, why);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * All output files are written through this module. A regular file is first written as a temporary
- * temporary file, which replaces any old file only when it is published. Pipes, devices and
- * inherited descriptors are written directly. These calls block. docs/reference/files.md has the
- * rules.
+ * file. To "publish" it is to give it its final name, which replaces any old file. Pipes, devices
+ * and inherited descriptors are written directly. These calls block. docs/reference/files.md has
+ * the rules.
  */
 #pragma once
 
@@ -35,13 +35,12 @@ struct output_file {
 	uint64_t size;
 	/* The first bytes written, to detect that another program has overwritten the file. */
 	uint8_t start[32];
-	/* With links resolved. NULL for a pipe, a device or an inherited descriptor. */
+	/* The final path, with links resolved. NULL for a pipe, device or inherited descriptor. */
 	char *path;
-	/* Also true of an inherited descriptor that is open on a regular file. */
+	/* `fd` is a regular file, whether we opened it or inherited it. */
 	bool is_regular;
 	struct temp_file temp;
-	/* Copy the temporary file into the old file, since a rename would fail or change the owner.
-	 */
+	/* Copy the data into the old file, since a rename would fail or change the owner. */
 	bool in_place;
 	bool published;
 	/* Set on closing: the path names a regular file that holds what was written. */
@@ -54,23 +53,23 @@ int output_file_open(struct output_file *file, const char *path,
 /* A regular file gets all of the data or none. On a full pipe, blocks until a signal is pending. */
 int output_file_write(struct output_file *file, const void *data, size_t size);
 /* Writes what a pipe takes without waiting, and returns how much that was. */
-size_t output_file_write_some(struct output_file *file, const void *data, size_t size);
+size_t output_file_write_nonblocking(struct output_file *file, const void *data, size_t size);
 /* Moves the temporary file to the final path now. Later writes still go into that file. */
 int output_file_publish(struct output_file *file);
-/* Discards a file that was never published, and syncs one that was. Returns the first error. */
+/* Closes the file, and deletes it if it never got its final name. Returns the first error. */
 int output_file_close(struct output_file *file);
-/* Syncs, publishes and closes a whole file that is not yet published. */
+/* Syncs a finished file, gives it its final name, and closes it. */
 int output_file_commit(struct output_file *file);
-/* Opens, writes and commits. */
+/* Writes a whole file in one call: opens it, writes the data, and commits it. */
 int output_file_save(const char *path, const void *data, size_t size,
 		     const struct output_options *options);
 
 /* Returns a path for reading an open regular file back. The caller frees it. */
 char *output_file_read_path(const struct output_file *file);
-/* Opens or creates a private file in place. The path must be resolved already. */
+/* Opens or creates the file itself, with mode 0640. The path must not be a symbolic link. */
 int output_file_open_private(const char *path);
 /* Returns "CAUSE; HINT", which the caller frees. `hint` is the default for unlisted errors. */
-char *output_file_explain(int error, const char *hint);
+char *output_file_explain_error(int error, const char *hint);
 /* Whether a blocked signal is waiting to end the program. */
 bool output_is_interrupted(void);
 /* Logs "cannot write PATH: CAUSE; HINT". */

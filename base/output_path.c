@@ -11,7 +11,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* The kernel's own limit. */
+/* The most symbolic links to follow, which is also the kernel's limit. */
 #define MAX_LINKS 40
 
 char *output_path_folder(const char *path)
@@ -30,7 +30,7 @@ static bool is_in_proc(const char *folder)
 }
 
 /* Reading a link ourselves bypasses fs.protected_symlinks, so this applies the same rule. */
-static bool may_follow(const struct stat *link, const char *folder, bool is_private)
+static bool is_symlink_safe_to_follow(const struct stat *link, const char *folder, bool is_private)
 {
 	const mode_t shared = S_ISVTX | S_IWOTH;
 	struct stat status;
@@ -55,7 +55,7 @@ int output_path_resolve(const char *path, bool is_private, char **target)
 			*target = xstrdup(current);
 			return 0;
 		}
-		if (!may_follow(&status, folder, is_private))
+		if (!is_symlink_safe_to_follow(&status, folder, is_private))
 			return -OUTPUT_FOREIGN_LINK;
 		free(current);
 		current = *text == '/' ? xstrdup(text) : xasprintf("%s/%s", folder, text);
@@ -77,7 +77,7 @@ int output_path_descriptor(const char *target)
 		       : -1;
 }
 
-static bool stat_or_standard(const char *path, int standard_fd, struct stat *status)
+static bool stat_path_or_standard_stream(const char *path, int standard_fd, struct stat *status)
 {
 	return (text_equal(path, "-") ? fstat(standard_fd, status) : stat(path, status)) == 0;
 }
@@ -101,7 +101,7 @@ bool output_path_is_input(const char *path, const char *input)
 	struct stat out, in;
 
 	/* A terminal or a socket can safely be both input and output. */
-	return stat_or_standard(path, STDOUT_FILENO, &out) &&
-	       stat_or_standard(input, STDIN_FILENO, &in) && is_same_file(&out, &in) &&
+	return stat_path_or_standard_stream(path, STDOUT_FILENO, &out) &&
+	       stat_path_or_standard_stream(input, STDIN_FILENO, &in) && is_same_file(&out, &in) &&
 	       !S_ISCHR(out.st_mode) && !S_ISSOCK(out.st_mode);
 }

@@ -12,7 +12,7 @@
 static struct inheritance inheritance;
 static cpu_set_t inherited_cpus, own_cpus;
 
-const struct inheritance *process_inheritance(void)
+const struct inheritance *process_inherited_state(void)
 {
 	return &inheritance;
 }
@@ -40,7 +40,7 @@ void process_use_inherited_limits(void)
 		sched_setaffinity(0, sizeof(inherited_cpus), &inherited_cpus);
 }
 
-void process_use_own_limits(void)
+void process_restore_own_limits(void)
 {
 	raise_file_limit();
 	if (CPU_COUNT(&own_cpus))
@@ -54,7 +54,7 @@ void process_init(void)
 	static const int crashes[] = { CRASH_SIGNALS };
 	sigset_t unblocked;
 
-	/* If one were closed, a trace could get its number and be corrupted by messages. */
+	/* If one of 0 to 2 stayed closed, a trace file could reuse it and get our messages. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDWR);

@@ -28,7 +28,7 @@ static void task_unref(struct task *task)
 	free(task);
 }
 
-static void *run(void *context)
+static void *run_job_on_thread(void *context)
 {
 	struct task *task = context;
 
@@ -38,18 +38,18 @@ static void *run(void *context)
 	return NULL;
 }
 
-static void leave_loop(struct task *task)
+static void remove_task_from_loop(struct task *task)
 {
 	loop_remove(&task->watch);
 	task->loop->task_count--;
 }
 
-static void on_done(struct watch *watch)
+static void on_thread_finished(struct watch *watch)
 {
 	struct task *task = CONTAINER_OF(watch, struct task, watch);
 
 	pthread_join(task->thread, NULL);
-	leave_loop(task);
+	remove_task_from_loop(task);
 	task->ops->done(task->owner, task->job);
 	task_unref(task);
 }
@@ -63,7 +63,9 @@ struct task *task_start(struct loop *loop, const struct task_ops *ops, void *own
 	};
 	task->done_fd = eventfd(0, EFD_CLOEXEC);
 
-	int error = task->done_fd < 0 ? -errno : thread_start(&task->thread, "task", run, task);
+	int error = task->done_fd < 0
+			    ? -errno
+			    : thread_start(&task->thread, "task", run_job_on_thread, task);
 
 	if (error) {
 		task->references = 1;
@@ -71,7 +73,7 @@ struct task *task_start(struct loop *loop, const struct task_ops *ops, void *own
 		errno = -error;
 		return NULL;
 	}
-	loop_add(loop, &task->watch, task->done_fd, on_done);
+	loop_add(loop, &task->watch, task->done_fd, on_thread_finished);
 	loop->task_count++;
 	return task;
 }
@@ -81,6 +83,6 @@ void task_abandon(struct task *task)
 	if (!task)
 		return;
 	pthread_detach(task->thread);
-	leave_loop(task);
+	remove_task_from_loop(task);
 	task_unref(task);
 }

@@ -23,7 +23,7 @@ static void remove_temp_file_and_reraise(int number)
 	(void)raise(number);
 }
 
-static bool is_fatal(int number)
+static bool signal_would_kill_process(int number)
 {
 	static const int harmless[] = { SIGCHLD, SIGCONT, SIGTSTP, SIGTTIN,
 					SIGTTOU, SIGURG,  SIGWINCH };
@@ -35,14 +35,14 @@ static bool is_fatal(int number)
 	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
 }
 
-static void remove_on_signal(char *path)
+static void remove_file_on_fatal_signal(char *path)
 {
 	const struct sigaction action = { .sa_handler = remove_temp_file_and_reraise,
 					  .sa_flags = (int)SA_RESETHAND };
 
 	removed_on_signal = path;
 	for (int number = 1; number < NSIG; number++)
-		if (is_fatal(number))
+		if (signal_would_kill_process(number))
 			sigaction(number, &action, NULL);
 }
 
@@ -95,7 +95,7 @@ int temp_file_open(struct temp_file *temp, const char *folder, const char *name,
 	if (fd >= 0)
 		return fd;
 	if (!name)
-		remove_on_signal(temp->path);
+		remove_file_on_fatal_signal(temp->path);
 	fd = temp_file_create(temp, mode);
 	if (fd < 0)
 		temp_file_done(temp);

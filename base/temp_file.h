@@ -18,7 +18,7 @@ struct temp_file {
  * name and is deleted on a fatal signal; a process can have only one such file at a time.
  */
 int temp_file_open(struct temp_file *temp, const char *folder, const char *name, mode_t mode);
-/* Creates a new, empty file under the temporary name. Returns the same as above. */
+/* Creates an empty file under the temporary name. Returns a descriptor or a negative errno. */
 int temp_file_create(struct temp_file *temp, mode_t mode);
 /* Links the file to its temporary name, unless it already has that name. */
 int temp_file_link(struct temp_file *temp, int fd);

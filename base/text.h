@@ -23,14 +23,14 @@ char *text_trim(char *text);
 void text_append(char **list, const char *separator, const char *format, ...) PRINTF(3, 4);
 /* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
-/* Returns false if either is NULL. */
+/* Whether the strings are equal. False if either is NULL. */
 bool text_equal(const char *a, const char *b);
 /* Whether the text is one of the space-separated words, ignoring case. */
 bool text_is_one_of(const char *text, const char *words);
 /* Returns the candidate that `word` is most likely a misspelling of, or NULL. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);
 
-/* The ending of a noun after this count. */
+/* The plural ending for a noun that follows this count. */
 #define plural(count) ((count) == 1 ? "" : "s")
 
 /* A duration with four significant digits, as in "1.5 ms". It lasts until the end of the block. */

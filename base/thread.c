@@ -9,10 +9,10 @@
 #define STACK_SIZE ((size_t)512 * 1024)
 #define SIGNAL_STACK_SIZE ((size_t)64 * 1024)
 
-/* Just below the kernel's interrupt threads, which a read may be waiting for. */
+/* One below the priority of the kernel's interrupt threads, which a read may be waiting for. */
 #define REALTIME_PRIORITY 49
 
-struct start {
+struct thread_entry {
 	void *(*run)(void *context);
 	void *context;
 };
@@ -23,7 +23,7 @@ void thread_set_signal_stack(void)
 {
 	stack_t old;
 
-	/* A sanitizer may have set its own. */
+	/* Keep any signal stack that is already set, as by a sanitizer. */
 	if (sigaltstack(NULL, &old) < 0 || !(old.ss_flags & SS_DISABLE))
 		return;
 	/* The pages use no RAM until they are touched. */
@@ -33,7 +33,7 @@ void thread_set_signal_stack(void)
 
 static void *run_thread(void *context)
 {
-	struct start start = *(struct start *)context;
+	struct thread_entry start = *(struct thread_entry *)context;
 
 	free(context);
 	thread_set_signal_stack();
@@ -49,17 +49,17 @@ static void *run_thread(void *context)
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context)
 {
 	static const int crashes[] = { CRASH_SIGNALS };
-	struct start *start = xcalloc(1, sizeof(*start));
+	struct thread_entry *start = xcalloc(1, sizeof(*start));
 	pthread_attr_t attributes;
 	sigset_t all, before;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
-	/* If one of these is blocked, the kernel ends the process without calling its handler. */
+	/* If a crash signal is blocked, the kernel ends the process without calling its handler. */
 	FOR_EACH(number, crashes, COUNT_OF(crashes))
 		sigdelset(&all, *number);
-	*start = (struct start){ run, context };
+	*start = (struct thread_entry){ run, context };
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
 	int error = pthread_create(thread, &attributes, run_thread, start);

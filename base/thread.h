@@ -12,5 +12,5 @@ void thread_set_signal_stack(void);
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context);
 /* Gives the thread real-time (SCHED_FIFO) priority. Returns 0 or a negative errno. */
 int thread_make_realtime(pthread_t thread);
-/* Returns 0 if this process may use that priority, or else a negative errno. */
+/* Returns 0 if this process may use real-time priority, or else a negative errno. */
 int thread_check_realtime(void);

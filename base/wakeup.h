@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 
-/* A zeroed one has no wake-up pending. */
+/* A zeroed struct has no wake-up pending. */
 struct wakeup {
 	atomic_int pending;
 };

@@ -18,7 +18,7 @@ struct warnings {
  * or already has that message.
  */
 const char *warnings_add(struct warnings *warnings, const char *format, ...) PRINTF(2, 3);
-/* The same for a message on the heap, which this function frees. A NULL message adds nothing. */
+/* Like warnings_add(), for a heap string, which this function frees. NULL adds nothing. */
 const char *warnings_take(struct warnings *warnings, char *message);
 /* Frees the messages. The list is then empty, and keeps its limit. */
 void warnings_done(struct warnings *warnings);

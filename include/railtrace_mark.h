@@ -37,7 +37,7 @@ static inline uint64_t railtrace_now_(void)
 	return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
-/* A random seed, plus the time to differ after fork(), plus a counter to differ among threads. */
+/* An id is a random seed, plus the time (unique after fork), plus a counter (unique per thread). */
 static inline uint64_t railtrace_new_id_(void)
 {
 	static uint64_t seed, count;
@@ -52,7 +52,7 @@ static inline uint64_t railtrace_new_id_(void)
 	errno = saved_errno;
 	id += railtrace_now_() +
 	      __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) * UINT64_C(0x9e3779b97f4a7c15);
-	/* Never 0, and 63 bits so that every language can hold it. */
+	/* The id is never 0, and has 63 bits so that every language can hold it. */
 	return id % INT64_MAX + 1;
 }
 
@@ -91,7 +91,7 @@ static inline char *railtrace_put_number_(char *at, uint64_t number)
 	return railtrace_put_text_(at, first, ' ');
 }
 
-/* Returns 0, or an errno value. */
+/* Sends one mark to the recorder as a line of text. Returns 0, or an errno value. */
 static inline int railtrace_send_(int fd, int flags, const char *kind, uint64_t id,
 				  uint64_t time_ns, const char *name, const char *set)
 {
@@ -162,7 +162,7 @@ __attribute__((destructor)) static void railtrace_exit_(void)
 		railtrace_report_lost_(0);
 }
 
-/* Returns 0 if the mark was lost. */
+/* Sends a mark with the current time. Returns 0 if it was dropped because the queue was full. */
 static inline int railtrace_mark_(const char *kind, uint64_t id, const char *name, const char *set)
 {
 	/* When no recorder is listening, skip all marks for the next millisecond. */
@@ -173,7 +173,7 @@ static inline int railtrace_mark_(const char *kind, uint64_t id, const char *nam
 		return 1;
 
 	int saved_errno = errno;
-	/* A tab would be parsed as the start of the set, so send no name: the mark is rejected. */
+	/* A tab separates fields, so omit a name that has one. The recorder rejects the mark. */
 	int valid = !name || !strchr(name, '\t');
 	int error = railtrace_send_(railtrace_socket_(), MSG_DONTWAIT, kind, id, time_ns,
 				    valid ? name : NULL, valid ? set : NULL);
@@ -200,7 +200,7 @@ static inline uint64_t railtrace_begin(const char *name, const char *set)
 /* Any thread or process may end a region. Regions may overlap, and may share a name. */
 static inline void railtrace_end(uint64_t id)
 {
-	/* Id 0 means that the begin was lost. An end alone would cover everything before it. */
+	/* Id 0 means the begin mark was lost. An end alone would cover all earlier time. */
 	if (id)
 		railtrace_mark_("end", id, NULL, NULL);
 	else

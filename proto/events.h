@@ -13,7 +13,7 @@
 #define CATEGORY_MARK "railtrace.mark"
 #define ROOT_TRACK_NAME "railtrace"
 #define MARKS_TRACK_NAME "marks"
-/* The `backend` of an imported rail, whose times are on no machine's clock. */
+/* The `backend` value of a rail imported from a log. Its times are not from a system clock. */
 #define BACKEND_IMPORT "import"
 /* If no text in an event is longer than this, the event fits the smallest block. */
 #define EVENT_MAX_TEXT 256
@@ -117,8 +117,7 @@ struct arg_info {
 		TYPE_UINT,
 		TYPE_REAL
 	} type;
-	/* Times change when a trace is moved to another clock, and uuids when two traces share one.
-	 */
+	/* Merging traces must shift the values that are times, and may replace the uuids. */
 	enum {
 		HOLDS_OTHER,
 		HOLDS_TIME,
@@ -126,7 +125,7 @@ struct arg_info {
 	} holds;
 	/* -1 for a time that is a lower bound, and 1 for an upper bound. */
 	int bound;
-	/* It is not written if its value is 0. A text is never written if it is NULL. */
+	/* Omit the annotation if its value is 0. A NULL text is always omitted. */
 	bool optional;
 };
 
@@ -134,6 +133,6 @@ struct arg_info {
 extern const char *const event_names[EVENT_UNKNOWN + 1];
 extern const struct arg_info arg_table[ARG_UNKNOWN + 1];
 
-/* These look up a name from a trace, which may be NULL. */
+/* These return the id for a name, or the UNKNOWN id if it is unknown or NULL. */
 enum event_id event_from_name(const char *name);
 enum arg arg_from_name(const char *name);

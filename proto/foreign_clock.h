@@ -6,9 +6,9 @@
 
 struct tick_rate {
 	double hz;
-	/* 0 if the clock never wraps. */
+	/* The tick count at which the clock wraps around to 0, or 0 if it never does. */
 	uint64_t wrap_ticks;
-	/* As a fraction, such as 500e-6. */
+	/* How far the true rate may be from `hz`, as a fraction such as 500e-6. */
 	double max_drift;
 };
 
@@ -24,7 +24,7 @@ struct sync_point {
 	int64_t earliest_ns, latest_ns;
 };
 
-/* One way of reading a clock, and how long such a reading has taken. */
+/* One method of reading a clock, and the shortest and longest time that a read has taken. */
 struct clock_way {
 	const char *name;
 	int64_t least_latency_ns, greatest_latency_ns;

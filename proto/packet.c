@@ -13,7 +13,7 @@ enum {
 
 #define TAG(number, type) ((number) << 3 | (type))
 
-static uint64_t last_number(struct wire message, uint32_t number)
+static uint64_t last_value_of_field(struct wire message, uint32_t number)
 {
 	struct wire_field field;
 	uint64_t value = 0;
@@ -24,7 +24,8 @@ static uint64_t last_number(struct wire message, uint32_t number)
 	return value;
 }
 
-static inline bool next_message(struct wire *payload, uint32_t number, struct wire *message)
+static inline bool next_submessage_in_field(struct wire *payload, uint32_t number,
+					    struct wire *message)
 {
 	struct wire_field field;
 
@@ -39,11 +40,11 @@ static inline bool next_message(struct wire *payload, uint32_t number, struct wi
 
 bool power_rails_next_descriptor(struct wire *payload, struct wire *descriptor)
 {
-	return next_message(payload, RAILS_DESCRIPTOR, descriptor);
+	return next_submessage_in_field(payload, RAILS_DESCRIPTOR, descriptor);
 }
 
 /* Fast path: nearly all of a trace is samples with a one-byte tag and a one-byte length. */
-static inline bool take_short_energy(struct wire *payload, struct wire *message)
+static inline bool next_sample_fast_path(struct wire *payload, struct wire *message)
 {
 	const uint8_t *at = payload->at;
 
@@ -56,7 +57,7 @@ static inline bool take_short_energy(struct wire *payload, struct wire *message)
 }
 
 /* Fast path for the usual sample: an index below 128, then the energy. */
-static inline bool parse_plain_energy(struct wire message, struct energy_data *energy)
+static inline bool parse_sample_fast_path(struct wire message, struct energy_data *energy)
 {
 	const uint8_t *at = message.at;
 
@@ -71,7 +72,7 @@ static inline bool parse_plain_energy(struct wire message, struct energy_data *e
 	return wire_varint(&message, &energy->sum.uj) && !wire_size(message);
 }
 
-static void parse_any_energy(struct wire message, struct energy_data *energy)
+static void parse_sample_slow_path(struct wire message, struct energy_data *energy)
 {
 	struct wire_field field;
 	bool valid = true;
@@ -99,20 +100,21 @@ bool power_rails_next_energy(struct wire *payload, struct energy_data *energy)
 {
 	struct wire message;
 
-	if (!take_short_energy(payload, &message) && !next_message(payload, RAILS_ENERGY, &message))
+	if (!next_sample_fast_path(payload, &message) &&
+	    !next_submessage_in_field(payload, RAILS_ENERGY, &message))
 		return false;
-	if (!parse_plain_energy(message, energy))
-		parse_any_energy(message, energy);
+	if (!parse_sample_fast_path(message, energy))
+		parse_sample_slow_path(message, energy);
 	return true;
 }
 
-static bool scan_power_rails(struct packet *packet)
+static bool find_rails_uuid_and_descriptors(struct packet *packet)
 {
 	struct wire rest = packet->payload, sample;
 	struct wire_field field;
 
 	for (;;) {
-		if (take_short_energy(&rest, &sample))
+		if (next_sample_fast_path(&rest, &sample))
 			continue;
 		if (!wire_next(&rest, &field))
 			return !wire_size(rest);
@@ -136,7 +138,8 @@ bool packet_parse(struct wire bytes, struct packet *packet)
 	*packet = (struct packet){ .whole = bytes };
 	while (wire_next(&bytes, &field)) {
 		if (field.type == WIRE_BYTES && field.number == PACKET_DEFAULTS) {
-			packet->default_clock = (uint32_t)last_number(field.bytes, PACKET_CLOCK);
+			packet->default_clock =
+				(uint32_t)last_value_of_field(field.bytes, PACKET_CLOCK);
 		} else if (field.type == WIRE_BYTES && !is_known_payload(packet->kind)) {
 			packet->kind = field.number;
 			packet->payload = field.bytes;
@@ -153,5 +156,5 @@ bool packet_parse(struct wire bytes, struct packet *packet)
 		}
 	}
 	return !wire_size(bytes) &&
-	       (packet->kind != PACKET_POWER_RAILS || scan_power_rails(packet));
+	       (packet->kind != PACKET_POWER_RAILS || find_rails_uuid_and_descriptors(packet));
 }

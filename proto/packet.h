@@ -5,7 +5,7 @@
 #include "proto/energy_sum.h"
 #include "proto/wire.h"
 
-/* Later than any clock shows, and early enough that sums of times cannot overflow. */
+/* The largest valid timestamp: beyond any real clock, yet sums of times cannot overflow. */
 #define MAX_TRACE_TIME_NS (UINT64_C(1) << 62)
 
 /* Field numbers of TracePacket. trace.proto explains those that we write. */
@@ -52,7 +52,7 @@ struct packet {
 	bool follows_loss;
 	/* The default clock that this packet sets for later packets of its sequence. */
 	uint32_t default_clock;
-	/* The payload and its field number. If there are several, a kind that we read wins. */
+	/* The payload's field number and bytes. Of several, one that we parse is preferred. */
 	uint32_t kind;
 	struct wire payload;
 	/* Set only for a PowerRails payload. */

@@ -62,7 +62,7 @@ static inline bool wire_varint(struct wire *wire, uint64_t *value)
 	return false;
 }
 
-/* Returns false at the end or at a malformed field, and then consumes nothing. */
+/* Reads the next field. At the end or at a malformed field, returns false and consumes nothing. */
 static inline bool wire_next(struct wire *wire, struct wire_field *field)
 {
 	struct wire rest = *wire;

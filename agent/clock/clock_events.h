@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes the events that describe a foreign clock, and its sync points. */
+/* Writes trace events that describe another device's clock, and pair its ticks with our time. */
 #pragma once
 
 #include "agent/clock/timebase.h"
 #include "proto/write/writer.h"
 
-/* Returns an event that names the clock, for the caller to complete and write. */
+/* Returns a trace event that holds the clock's uuid, for the caller to complete and write. */
 struct event clock_event(enum event_id id, const struct foreign_clock *clock, int64_t time_ns);
-/* Names must be no longer than EVENT_MAX_TEXT. */
+/* Writes the clock's name, tick rate and read latencies. No name may exceed EVENT_MAX_TEXT. */
 void clock_write_description(struct writer *writer, const struct foreign_clock *clock,
 			     const struct clock_way *ways, size_t way_count, int64_t time_ns);
 void clock_write_sync(struct writer *writer, const struct foreign_clock *clock,

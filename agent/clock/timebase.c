@@ -15,28 +15,28 @@
 
 #define MIN_CAPACITY 4
 #define DRIFT_CHANGE_PER_NS (TIMEBASE_DRIFT_CHANGE / 1e9)
-/* Times are kept within this, so that a sum of two cannot overflow. */
-#define FAR_NS 0x1p61
+/* The largest time in either direction, chosen so that a sum of two cannot overflow. */
+#define MAX_TIME_NS 0x1p61
 
 struct range {
 	double low, high;
 };
 
 /* A sync point, with its ranges narrowed by what the other sync points imply. */
-struct knot {
-	/* Nominal nanoseconds since the segment's origin. */
+struct refined_point {
+	/* Nanoseconds since the segment's origin, if the clock ticks at exactly its stated rate. */
 	double at;
-	/* The offset at the start of the tick. */
+	/* Our time minus the other clock's time, at the start of the tick. */
 	struct range offset;
-	/* The true slope is within TIMEBASE_RATE_JUMP of this, so `low` may exceed `high`. */
+	/* How fast the offset grows, give or take TIMEBASE_RATE_JUMP. `low` may exceed `high`. */
 	struct range slope;
 };
 
-/* The time between two steps of the clock. Counting from an origin keeps doubles precise. */
+/* A period in which the clock was not set. Times count from its origin, to keep doubles precise. */
 struct segment {
 	int64_t origin_ticks, origin_ns;
 	/* In the order of their ticks. */
-	struct knot *knots;
+	struct refined_point *points;
 	size_t count;
 };
 
@@ -47,7 +47,7 @@ struct timebase {
 	int64_t unwrapped_ticks, unwrapped_ns;
 	struct segment current, previous;
 	size_t capacity;
-	struct knot storage[];
+	struct refined_point storage[];
 };
 
 struct timebase *timebase_new(const struct tick_rate *rate, size_t capacity)
@@ -55,14 +55,14 @@ struct timebase *timebase_new(const struct tick_rate *rate, size_t capacity)
 	capacity = MAX(capacity, MIN_CAPACITY);
 
 	struct timebase *timebase =
-		xcalloc(1, sizeof(*timebase) + 2 * capacity * sizeof(struct knot));
+		xcalloc(1, sizeof(*timebase) + 2 * capacity * sizeof(struct refined_point));
 
 	timebase->rate = *rate;
 	timebase->tick_ns = 1e9 / rate->hz;
 	timebase->max_slope = rate->max_drift / (1 - rate->max_drift);
 	timebase->capacity = capacity;
-	timebase->current.knots = timebase->storage;
-	timebase->previous.knots = timebase->storage + capacity;
+	timebase->current.points = timebase->storage;
+	timebase->previous.points = timebase->storage + capacity;
 	return timebase;
 }
 
@@ -71,19 +71,19 @@ void timebase_free(struct timebase *timebase)
 	free(timebase);
 }
 
-static double difference(int64_t a, int64_t b)
+static double subtract_as_double(int64_t a, int64_t b)
 {
 	int64_t exact;
 
 	return __builtin_sub_overflow(a, b, &exact) ? (double)a - (double)b : (double)exact;
 }
 
-static int64_t nearest_integer(double value)
+static int64_t round_and_clamp(double value)
 {
-	return llround(fmax(-FAR_NS, fmin(value, FAR_NS)));
+	return llround(fmax(-MAX_TIME_NS, fmin(value, MAX_TIME_NS)));
 }
 
-int64_t timebase_unwrap(struct timebase *timebase, uint64_t raw_ticks, int64_t about_ns)
+int64_t timebase_unwrap_ticks(struct timebase *timebase, uint64_t raw_ticks, int64_t about_ns)
 {
 	int64_t wrap = (int64_t)timebase->rate.wrap_ticks;
 
@@ -93,9 +93,10 @@ int64_t timebase_unwrap(struct timebase *timebase, uint64_t raw_ticks, int64_t a
 	int64_t ticks = (int64_t)(raw_ticks % (uint64_t)wrap);
 
 	if (timebase->has_unwrapped) {
-		double passed = difference(about_ns, timebase->unwrapped_ns) / timebase->tick_ns;
-		double behind = difference(timebase->unwrapped_ticks, ticks) + passed;
-		uint64_t wraps = (uint64_t)nearest_integer(behind / (double)wrap);
+		double passed =
+			subtract_as_double(about_ns, timebase->unwrapped_ns) / timebase->tick_ns;
+		double behind = subtract_as_double(timebase->unwrapped_ticks, ticks) + passed;
+		uint64_t wraps = (uint64_t)round_and_clamp(behind / (double)wrap);
 
 		ticks = (int64_t)((uint64_t)ticks + wraps * (uint64_t)wrap);
 	}
@@ -105,195 +106,209 @@ int64_t timebase_unwrap(struct timebase *timebase, uint64_t raw_ticks, int64_t a
 	return ticks;
 }
 
-static double width(struct range range)
+static double range_width(struct range range)
 {
 	return range.high - range.low;
 }
 
-static struct range widened(struct range range, double margin)
+static struct range range_widen(struct range range, double margin)
 {
 	return (struct range){ range.low - margin, range.high + margin };
 }
 
-static struct range overlap(struct range a, struct range b)
+static struct range range_intersect(struct range a, struct range b)
 {
 	return (struct range){ MAX(a.low, b.low), MIN(a.high, b.high) };
 }
 
 /* Returns the overlap, or `range` if there is none because the clock broke our assumptions. */
-static struct range narrowed(struct range range, struct range by)
+static struct range range_intersect_or_keep(struct range range, struct range by)
 {
-	struct range both = overlap(range, by);
+	struct range both = range_intersect(range, by);
 
-	return width(both) >= 0 ? both : range;
+	return range_width(both) >= 0 ? both : range;
 }
 
-/* Returns the range of the offset at `at` that one knot implies. */
-static struct range offset_from(const struct timebase *timebase, const struct knot *knot, double at)
+/* Returns the possible clock offsets at time `at`, judging by one sync point alone. */
+static struct range extrapolate_offset(const struct timebase *timebase,
+				       const struct refined_point *refined, double at)
 {
-	double span = at - knot->at;
-	struct range slope = narrowed(
+	double span = at - refined->at;
+	struct range slope = range_intersect_or_keep(
 		(struct range){ -timebase->max_slope, timebase->max_slope },
-		widened(knot->slope, TIMEBASE_RATE_JUMP + DRIFT_CHANGE_PER_NS * fabs(span) / 2));
+		range_widen(refined->slope,
+			    TIMEBASE_RATE_JUMP + DRIFT_CHANGE_PER_NS * fabs(span) / 2));
 
-	return (struct range){ knot->offset.low + span * (span > 0 ? slope.low : slope.high),
-			       knot->offset.high + span * (span > 0 ? slope.high : slope.low) };
+	return (struct range){ refined->offset.low + span * (span > 0 ? slope.low : slope.high),
+			       refined->offset.high + span * (span > 0 ? slope.high : slope.low) };
 }
 
-/* Interpolates between two knots, and adds the most that a changing slope can deviate. */
-static struct range offset_on_line(const struct knot *a, const struct knot *b, double at)
+/* Interpolates the clock offset between two sync points, with a margin for a changing rate. */
+static struct range interpolate_offset(const struct refined_point *a, const struct refined_point *b,
+				       double at)
 {
 	double span = b->at - a->at, part = (at - a->at) / span;
 	struct range line = { a->offset.low + part * (b->offset.low - a->offset.low),
 			      a->offset.high + part * (b->offset.high - a->offset.high) };
 
-	return widened(line, part * (1 - part) * span *
-				     (TIMEBASE_RATE_JUMP + DRIFT_CHANGE_PER_NS * span / 2));
+	return range_widen(line, part * (1 - part) * span *
+					 (TIMEBASE_RATE_JUMP + DRIFT_CHANGE_PER_NS * span / 2));
 }
 
-/* Either knot may be NULL. */
-static struct range offset_between(const struct timebase *timebase, const struct knot *before,
-				   const struct knot *after, double at)
+/* Returns the possible clock offsets at `at`. Either `before` or `after` may be NULL. */
+static struct range offset_range_between(const struct timebase *timebase,
+					 const struct refined_point *before,
+					 const struct refined_point *after, double at)
 {
 	struct range offset = { -INFINITY, INFINITY };
 
 	if (before)
-		offset = offset_from(timebase, before, at);
+		offset = extrapolate_offset(timebase, before, at);
 	if (after)
-		offset = narrowed(offset, offset_from(timebase, after, at));
-	return before && after ? narrowed(offset, offset_on_line(before, after, at)) : offset;
+		offset = range_intersect_or_keep(offset, extrapolate_offset(timebase, after, at));
+	return before && after
+		       ? range_intersect_or_keep(offset, interpolate_offset(before, after, at))
+		       : offset;
 }
 
-/* Returns the index of the first knot at or after `at`. */
-static size_t place_of(const struct segment *segment, double at)
+static size_t first_index_at_or_after(const struct segment *segment, double at)
 {
-	return COUNT_WHILE(i, segment->count, segment->knots[i].at < at);
+	return COUNT_WHILE(i, segment->count, segment->points[i].at < at);
 }
 
-static struct range offset_at(const struct timebase *timebase, const struct segment *segment,
-			      double at)
+static struct range offset_range_at(const struct timebase *timebase, const struct segment *segment,
+				    double at)
 {
-	size_t place = place_of(segment, at);
+	size_t place = first_index_at_or_after(segment, at);
 
-	return offset_between(timebase, place ? &segment->knots[place - 1] : NULL,
-			      place < segment->count ? &segment->knots[place] : NULL, at);
+	return offset_range_between(timebase, place ? &segment->points[place - 1] : NULL,
+				    place < segment->count ? &segment->points[place] : NULL, at);
 }
 
-static double nominal_ns(const struct timebase *timebase, const struct segment *segment,
-			 int64_t ticks)
+static double ticks_to_nominal_ns(const struct timebase *timebase, const struct segment *segment,
+				  int64_t ticks)
 {
-	return difference(ticks, segment->origin_ticks) * timebase->tick_ns;
+	return subtract_as_double(ticks, segment->origin_ticks) * timebase->tick_ns;
 }
 
 /* Returns an upper bound on the rounding error at that distance from the origin. */
-static double rounding_ns(double at)
+static double max_rounding_error_ns(double at)
 {
 	return 1 + fabs(at) * 0x1p-50;
 }
 
-static struct range mean_slope(const struct knot *a, const struct knot *b)
+static struct range offset_slope_between(const struct refined_point *a,
+					 const struct refined_point *b)
 {
-	const struct knot *first = a->at < b->at ? a : b, *last = a->at < b->at ? b : a;
+	const struct refined_point *first = a->at < b->at ? a : b, *last = a->at < b->at ? b : a;
 	double span = last->at - first->at;
 
 	return (struct range){ (last->offset.low - first->offset.high) / span,
 			       (last->offset.high - first->offset.low) / span };
 }
 
-/* Returns false if the point contradicts the current segment. */
-static bool make_knot(const struct timebase *timebase, const struct sync_point *point,
-		      struct knot *knot)
+/* Fills in `refined`. Returns false if the sync point contradicts the earlier ones. */
+static bool make_refined_point(const struct timebase *timebase, const struct sync_point *point,
+			       struct refined_point *refined)
 {
 	const struct segment *segment = &timebase->current;
-	double at = nominal_ns(timebase, segment, point->ticks);
+	double at = ticks_to_nominal_ns(timebase, segment, point->ticks);
 	/* The tick may have been about to end when it was read. */
-	struct range seen = { difference(point->earliest_ns, segment->origin_ns) - at -
+	struct range seen = { subtract_as_double(point->earliest_ns, segment->origin_ns) - at -
 				      timebase->tick_ns * (1 + timebase->max_slope),
-			      difference(point->latest_ns, segment->origin_ns) - at };
+			      subtract_as_double(point->latest_ns, segment->origin_ns) - at };
 
-	*knot = (struct knot){ at,
-			       overlap(widened(seen, rounding_ns(at)),
-				       offset_at(timebase, segment, at)),
-			       { -timebase->max_slope, timebase->max_slope } };
-	FOR_EACH(other, segment->knots, segment->count) {
+	*refined = (struct refined_point){ at,
+					   range_intersect(
+						   range_widen(seen, max_rounding_error_ns(at)),
+						   offset_range_at(timebase, segment, at)),
+					   { -timebase->max_slope, timebase->max_slope } };
+	FOR_EACH(other, segment->points, segment->count) {
 		double drift_change = DRIFT_CHANGE_PER_NS * fabs(at - other->at);
 
-		knot->slope = overlap(knot->slope, widened(other->slope, drift_change));
+		refined->slope =
+			range_intersect(refined->slope, range_widen(other->slope, drift_change));
 		if (other->at != at)
-			knot->slope = overlap(knot->slope,
-					      widened(mean_slope(other, knot), drift_change / 2));
+			refined->slope = range_intersect(
+				refined->slope, range_widen(offset_slope_between(other, refined),
+							    drift_change / 2));
 	}
-	return width(knot->offset) >= 0 && width(knot->slope) >= -TIMEBASE_RATE_JUMP;
+	return range_width(refined->offset) >= 0 &&
+	       range_width(refined->slope) >= -TIMEBASE_RATE_JUMP;
 }
 
-/* Drops the knot that adds the least precision for its age, but never the two newest. */
-static void drop_one_knot(struct timebase *timebase)
+/* Drops the sync point that adds the least precision for its age, but never the two newest. */
+static void drop_least_useful_point(struct timebase *timebase)
 {
 	struct segment *segment = &timebase->current;
-	struct knot *knots = segment->knots, *newest = &knots[segment->count - 1], *least = knots;
+	struct refined_point *points = segment->points, *newest = &points[segment->count - 1],
+			     *least = points;
 	double least_error = INFINITY;
 
-	FOR_EACH(knot, knots, segment->count - 2) {
-		struct range without = offset_between(timebase, knot > knots ? knot - 1 : NULL,
-						      knot + 1, knot->at);
-		double added_error =
-			(width(without) - width(knot->offset)) / (newest->at - knot->at);
+	FOR_EACH(refined, points, segment->count - 2) {
+		struct range without = offset_range_between(
+			timebase, refined > points ? refined - 1 : NULL, refined + 1, refined->at);
+		double added_error = (range_width(without) - range_width(refined->offset)) /
+				     (newest->at - refined->at);
 
 		if (added_error < least_error) {
 			least_error = added_error;
-			least = knot;
+			least = refined;
 		}
 	}
 	memmove(least, least + 1, (size_t)(newest - least) * sizeof(*least));
 	segment->count--;
 }
 
-static void insert(struct timebase *timebase, const struct knot *knot)
+static void insert_point_in_order(struct timebase *timebase, const struct refined_point *refined)
 {
 	struct segment *segment = &timebase->current;
 
 	if (segment->count == timebase->capacity)
-		drop_one_knot(timebase);
+		drop_least_useful_point(timebase);
 
-	size_t place = place_of(segment, knot->at);
-	struct knot *slot = &segment->knots[place];
+	size_t place = first_index_at_or_after(segment, refined->at);
+	struct refined_point *slot = &segment->points[place];
 
-	if (place == segment->count || slot->at != knot->at)
+	if (place == segment->count || slot->at != refined->at)
 		memmove(slot + 1, slot, (segment->count++ - place) * sizeof(*slot));
-	*slot = *knot;
+	*slot = *refined;
 }
 
-static void narrow_by_neighbour(const struct timebase *timebase, struct knot *knot,
-				const struct knot *neighbour)
+static void narrow_offset_by_neighbour(const struct timebase *timebase,
+				       struct refined_point *refined,
+				       const struct refined_point *neighbour)
 {
-	knot->offset = narrowed(knot->offset, offset_from(timebase, neighbour, knot->at));
+	refined->offset = range_intersect_or_keep(
+		refined->offset, extrapolate_offset(timebase, neighbour, refined->at));
 }
 
-static void propagate(struct timebase *timebase, const struct knot *added)
+static void narrow_ranges_by_new_point(struct timebase *timebase, const struct refined_point *added)
 {
-	struct knot *knots = timebase->current.knots;
+	struct refined_point *points = timebase->current.points;
 	size_t count = timebase->current.count;
 
-	FOR_EACH(knot, knots, count)
-		knot->slope = overlap(
-			knot->slope,
-			widened(added->slope, DRIFT_CHANGE_PER_NS * fabs(knot->at - added->at)));
+	FOR_EACH(refined, points, count)
+		refined->slope = range_intersect(
+			refined->slope,
+			range_widen(added->slope,
+				    DRIFT_CHANGE_PER_NS * fabs(refined->at - added->at)));
 	for (size_t i = 1; i < count; i++)
-		narrow_by_neighbour(timebase, &knots[i], &knots[i - 1]);
+		narrow_offset_by_neighbour(timebase, &points[i], &points[i - 1]);
 	for (size_t i = count - 1; i > 0; i--)
-		narrow_by_neighbour(timebase, &knots[i - 1], &knots[i]);
+		narrow_offset_by_neighbour(timebase, &points[i - 1], &points[i]);
 }
 
-static void start_segment(struct timebase *timebase, const struct sync_point *point)
+static void start_segment_at_point(struct timebase *timebase, const struct sync_point *point)
 {
-	struct knot *spare = timebase->previous.knots;
+	struct refined_point *spare = timebase->previous.points;
 	/* One of the two bounds may be an extreme value that means "unknown". */
 	int64_t origin_ns =
-		(double)point->latest_ns < FAR_NS ? point->latest_ns : point->earliest_ns;
+		(double)point->latest_ns < MAX_TIME_NS ? point->latest_ns : point->earliest_ns;
 
 	timebase->previous = timebase->current;
 	timebase->current =
-		(struct segment){ point->ticks, nearest_integer((double)origin_ns), spare };
+		(struct segment){ point->ticks, round_and_clamp((double)origin_ns), spare };
 }
 
 bool timebase_sync(struct timebase *timebase, const struct sync_point *point)
@@ -301,41 +316,43 @@ bool timebase_sync(struct timebase *timebase, const struct sync_point *point)
 	struct sync_point ordered = { point->ticks, MIN(point->earliest_ns, point->latest_ns),
 				      MAX(point->earliest_ns, point->latest_ns) };
 	bool is_first = !timebase->current.count;
-	struct knot knot;
-	bool fits = !is_first && make_knot(timebase, &ordered, &knot);
+	struct refined_point refined;
+	bool is_consistent = !is_first && make_refined_point(timebase, &ordered, &refined);
 
-	if (!fits) {
-		start_segment(timebase, &ordered);
-		make_knot(timebase, &ordered, &knot);
+	if (!is_consistent) {
+		start_segment_at_point(timebase, &ordered);
+		make_refined_point(timebase, &ordered, &refined);
 	}
-	insert(timebase, &knot);
-	propagate(timebase, &knot);
-	return !fits && !is_first;
+	insert_point_in_order(timebase, &refined);
+	narrow_ranges_by_new_point(timebase, &refined);
+	return !is_consistent && !is_first;
 }
 
 /* Returns when the clock showed `ticks` in that segment, counted from the current origin. */
-static struct range time_in(const struct timebase *timebase, const struct segment *segment,
-			    int64_t ticks)
+static struct range time_range_in_segment(const struct timebase *timebase,
+					  const struct segment *segment, int64_t ticks)
 {
-	double at = nominal_ns(timebase, segment, ticks);
-	double start = at + difference(segment->origin_ns, timebase->current.origin_ns);
-	struct range offset = widened(offset_at(timebase, segment, at), rounding_ns(at));
+	double at = ticks_to_nominal_ns(timebase, segment, ticks);
+	double start = at + subtract_as_double(segment->origin_ns, timebase->current.origin_ns);
+	struct range offset =
+		range_widen(offset_range_at(timebase, segment, at), max_rounding_error_ns(at));
 
 	return (struct range){ start + offset.low,
 			       start + offset.high +
 				       timebase->tick_ns * (1 + timebase->max_slope) };
 }
 
-/* For ticks before the first point after a step, which may be from either side of it. */
-static struct range time_near_step(const struct timebase *timebase, int64_t ticks)
+/* Converts ticks that may have been read either before or after the clock was last set. */
+static struct range time_range_near_clock_jump(const struct timebase *timebase, int64_t ticks)
 {
 	const struct segment *old = &timebase->previous;
-	const struct knot *last = &old->knots[old->count - 1], *first = timebase->current.knots;
-	double earliest_step = difference(old->origin_ns, timebase->current.origin_ns) + last->at +
-			       last->offset.low;
+	const struct refined_point *last = &old->points[old->count - 1],
+				   *first = timebase->current.points;
+	double earliest_step = subtract_as_double(old->origin_ns, timebase->current.origin_ns) +
+			       last->at + last->offset.low;
 	double latest_step = first->at + first->offset.high;
-	struct range before = time_in(timebase, old, ticks);
-	struct range after = time_in(timebase, &timebase->current, ticks);
+	struct range before = time_range_in_segment(timebase, old, ticks);
+	struct range after = time_range_in_segment(timebase, &timebase->current, ticks);
 
 	if (after.high < earliest_step)
 		return before;
@@ -352,12 +369,12 @@ bool timebase_convert(const struct timebase *timebase, int64_t ticks, struct mom
 		return false;
 
 	bool near_step = timebase->previous.count &&
-			 nominal_ns(timebase, current, ticks) < current->knots[0].at;
-	struct range time =
-		near_step ? time_near_step(timebase, ticks) : time_in(timebase, current, ticks);
+			 ticks_to_nominal_ns(timebase, current, ticks) < current->points[0].at;
+	struct range time = near_step ? time_range_near_clock_jump(timebase, ticks)
+				      : time_range_in_segment(timebase, current, ticks);
 
-	moment->ns = current->origin_ns + nearest_integer((time.low + time.high) / 2);
-	moment->uncertainty_ns = nearest_integer(width(time) / 2) + 1;
+	moment->ns = current->origin_ns + round_and_clamp((time.low + time.high) / 2);
+	moment->uncertainty_ns = round_and_clamp(range_width(time) / 2) + 1;
 	return true;
 }
 
@@ -368,14 +385,15 @@ bool timebase_drift(const struct timebase *timebase, double *drift, double *unce
 	if (segment->count < 2)
 		return false;
 
-	struct range slope = mean_slope(segment->knots, &segment->knots[segment->count - 1]);
+	struct range slope =
+		offset_slope_between(segment->points, &segment->points[segment->count - 1]);
 
-	if (width(slope) >= 2 * timebase->rate.max_drift)
+	if (range_width(slope) >= 2 * timebase->rate.max_drift)
 		return false;
 
 	struct range faster = { 1 / (1 + slope.high) - 1, 1 / (1 + slope.low) - 1 };
 
 	*drift = (faster.low + faster.high) / 2;
-	*uncertainty = width(faster) / 2;
+	*uncertainty = range_width(faster) / 2;
 	return true;
 }

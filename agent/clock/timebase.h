@@ -17,7 +17,7 @@
 
 #include "proto/foreign_clock.h"
 
-/* Room for NTP's corrections, and for a crystal that warms up. */
+/* The rate changes that we allow: a sudden one, as by NTP, and one per second, as by heat. */
 #define TIMEBASE_RATE_JUMP 10e-6
 #define TIMEBASE_DRIFT_CHANGE 0.1e-6
 
@@ -32,17 +32,21 @@ struct timebase;
 struct timebase *timebase_new(const struct tick_rate *rate, size_t capacity);
 void timebase_free(struct timebase *timebase);
 
-/* `about_ns` is the time of the reading, to within a quarter of the time between wraps. */
-int64_t timebase_unwrap(struct timebase *timebase, uint64_t raw_ticks, int64_t about_ns);
+/*
+ * Returns the tick count as if the counter never wrapped around. `about_ns` is the time of the
+ * reading, to within a quarter of the time between wraps.
+ */
+int64_t timebase_unwrap_ticks(struct timebase *timebase, uint64_t raw_ticks, int64_t about_ns);
 /*
  * Adds a sync point. Returns true if it contradicts the others, which means that the clock was set,
  * and a new segment starts. Within a segment, points may come in any order.
  */
 bool timebase_sync(struct timebase *timebase, const struct sync_point *point);
 /*
- * Returns false if there is no sync point yet. Ticks from before the last step still convert,
- * unless the clock shows them again after it. Between the two points around a step, the uncertainty
- * covers both sides. A new sync point moves the results, within their uncertainty.
+ * Converts ticks to our time. Returns false if there is no sync point yet. Ticks from before the
+ * clock was last set still convert, unless the clock shows them again afterwards. Between the two
+ * sync points around that jump, the uncertainty covers both sides. A new sync point changes the
+ * results, within their uncertainty.
  */
 bool timebase_convert(const struct timebase *timebase, int64_t ticks, struct moment *moment);
 /*

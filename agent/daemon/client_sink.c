@@ -29,7 +29,7 @@ static int write_to_client(struct write_job *job)
 	return write_with_timeout(job->fd, job->data.data, job->data.size, has_stopped_reading);
 }
 
-static void on_written(struct file_writer *writer, const struct write_job *job)
+static void on_write_finished(struct file_writer *writer, const struct write_job *job)
 {
 	struct client_sink *self = CONTAINER_OF(writer, struct client_sink, writer);
 
@@ -38,7 +38,7 @@ static void on_written(struct file_writer *writer, const struct write_job *job)
 	continue_writing(self);
 }
 
-static bool start_write(struct client_sink *self)
+static bool start_background_write(struct client_sink *self)
 {
 	int fd = fcntl(self->fd, F_DUPFD_CLOEXEC, 0);
 
@@ -47,25 +47,26 @@ static bool start_write(struct client_sink *self)
 
 	struct write_job *job = xcalloc(1, sizeof(*job));
 
-	*job = (struct write_job){ write_to_client, bytes_take(&self->waiting), fd,
+	*job = (struct write_job){ write_to_client, bytes_move_out(&self->waiting), fd,
 				   .return_to = &self->waiting };
 	return file_writer_start(&self->writer, job) == 0;
 }
 
-static bool has_ended(const struct client_sink *self)
+static bool has_failed_or_finished(const struct client_sink *self)
 {
 	return self->error || (self->closing && !self->writer.task && !self->waiting.size);
 }
 
 static void continue_writing(struct client_sink *self)
 {
-	if (!self->writer.task && !self->error && self->waiting.size && !start_write(self))
+	if (!self->writer.task && !self->error && self->waiting.size &&
+	    !start_background_write(self))
 		self->timer.deadline_ns = now_ns() + RETRY_NS;
-	if (has_ended(self))
+	if (has_failed_or_finished(self))
 		self->timer.deadline_ns = 0;
 }
 
-static int take_block(struct sink *sink, const struct block *block)
+static int queue_block_for_client(struct sink *sink, const struct block *block)
 {
 	struct client_sink *self = CONTAINER_OF(sink, struct client_sink, sink);
 
@@ -78,11 +79,11 @@ static int take_block(struct sink *sink, const struct block *block)
 	return 0;
 }
 
-static void on_timer(struct watch *watch)
+static void retry_write_or_report_end(struct watch *watch)
 {
 	struct client_sink *self = CONTAINER_OF(watch, struct client_sink, timer);
 
-	if (!has_ended(self)) {
+	if (!has_failed_or_finished(self)) {
 		continue_writing(self);
 		return;
 	}
@@ -95,15 +96,16 @@ int client_sink_open(struct client_sink *self, struct loop *loop, int fd,
 {
 	int flags = fcntl(fd, F_GETFL);
 
-	*self = (struct client_sink){
-		{ take_block, FRAMING_FILE, BLOCK_SIZE }, { loop, on_written }, ended, .fd = -1
-	};
+	*self = (struct client_sink){ { queue_block_for_client, FRAMING_FILE, BLOCK_SIZE },
+				      { loop, on_write_finished },
+				      ended,
+				      .fd = -1 };
 	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
 		return -EBADF;
 	self->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (self->fd < 0)
 		return -errno;
-	loop_add(loop, &self->timer, -1, on_timer);
+	loop_add(loop, &self->timer, -1, retry_write_or_report_end);
 	return 0;
 }
 

@@ -6,7 +6,7 @@
 #include "proto/write/sink.h"
 
 struct client_sink {
-	/* A stream writes here. Blocks are refused while the client is too far behind. */
+	/* Receives the trace data. It refuses blocks while the client is too far behind. */
 	struct sink sink;
 	struct file_writer writer;
 	/* Called once from the main loop: after an error, or when closed and fully written. */
@@ -24,7 +24,7 @@ struct client_sink {
 /* Duplicates the descriptor. Call client_sink_done() even if this fails. */
 int client_sink_open(struct client_sink *self, struct loop *loop, int fd,
 		     void (*ended)(struct client_sink *self));
-/* Takes ownership of `last`, the final data, which must be empty if a stream wrote to the sink. */
+/* Closes once all is written. Owns `last`, the final data: empty if `sink` was written to. */
 void client_sink_close(struct client_sink *self, struct bytes last);
-/* May be called more than once. */
+/* Frees the sink's resources. May be called more than once. */
 void client_sink_done(struct client_sink *self);

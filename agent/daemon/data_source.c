@@ -22,7 +22,7 @@ struct data_source {
 	int last_error;
 };
 
-static const char *hint_for(int error)
+static const char *hint_for_connect_error(int error)
 {
 	if (error == -EACCES || error == -EPERM)
 		return "; this user needs write permission on that socket";
@@ -34,7 +34,7 @@ static const char *hint_for(int error)
 	return "";
 }
 
-static void disconnect(struct data_source *source)
+static void disconnect_from_traced(struct data_source *source)
 {
 	producer_free(source->producer);
 	source->producer = NULL;
@@ -42,20 +42,20 @@ static void disconnect(struct data_source *source)
 	source->watch.fd = -1;
 }
 
-static const char *chosen_address(const struct data_source *source)
+static const char *configured_address(const struct data_source *source)
 {
 	return source->socket_flag ?: source->sessions.context->config->socket;
 }
 
-static void retry_later(struct data_source *source, int error)
+static void disconnect_and_retry_later(struct data_source *source, int error)
 {
 	if (source->registered)
 		log_warning("lost traced: %s; waiting for it to return", strerror(-error));
 	else if (error != source->last_error)
 		log_info("waiting for traced at %s: %s%s", source->address,
 			 error == -EKEYREJECTED ? "its owner is not trusted" : strerror(-error),
-			 hint_for(error));
-	disconnect(source);
+			 hint_for_connect_error(error));
+	disconnect_from_traced(source);
 	source->last_error = error;
 	source->watch.deadline_ns = now_ns() + backoff_next(&source->backoff);
 }
@@ -95,8 +95,8 @@ static int connect_to_traced(struct data_source *source)
 
 	/* The default depends on which sockets exist, and traced may have started meanwhile. */
 	free(source->address);
-	source->address = xstrdup(chosen_address(source)) ?: address_default();
-	source->address_is_default = !chosen_address(source);
+	source->address = xstrdup(configured_address(source)) ?: address_default();
+	source->address_is_default = !configured_address(source);
 	source->serves_android_power = config->android_power;
 
 	int error = address_parse(source->address, &address)
@@ -107,14 +107,14 @@ static int connect_to_traced(struct data_source *source)
 	return is_trusted_peer(producer_fd(source->producer)) ? 0 : -EKEYREJECTED;
 }
 
-static void on_ready(struct watch *watch)
+static void connect_or_process_messages(struct watch *watch)
 {
 	struct data_source *source = CONTAINER_OF(watch, struct data_source, watch);
-	int error =
-		source->producer ? producer_process(source->producer) : connect_to_traced(source);
+	int error = source->producer ? producer_process_messages(source->producer)
+				     : connect_to_traced(source);
 
 	if (error) {
-		retry_later(source, error);
+		disconnect_and_retry_later(source, error);
 	} else if (!source->registered && producer_is_registered(source->producer)) {
 		log_info("connected to traced at %s, as data source " DATA_SOURCE_NAME,
 			 source->address);
@@ -123,13 +123,13 @@ static void on_ready(struct watch *watch)
 	}
 }
 
-static void prepare(struct watch *watch)
+static void update_poll_events(struct watch *watch)
 {
 	const struct data_source *source = CONTAINER_OF(watch, struct data_source, watch);
 
 	if (source->producer) {
 		watch->fd = producer_fd(source->producer);
-		watch->events = producer_events(source->producer);
+		watch->events = producer_poll_events(source->producer);
 	}
 }
 
@@ -140,8 +140,8 @@ struct data_source *data_source_new(struct loop *loop, const struct session_setu
 
 	*source = (struct data_source){ *sessions, socket,
 					.backoff = { 50 * NS_PER_MS, 2 * NS_PER_S } };
-	loop_add(loop, &source->watch, -1, on_ready);
-	source->watch.prepare = prepare;
+	loop_add(loop, &source->watch, -1, connect_or_process_messages);
+	source->watch.prepare = update_poll_events;
 	source->watch.deadline_ns = 0;
 	return source;
 }
@@ -158,22 +158,22 @@ void data_source_free(struct data_source *source)
 
 void data_source_reconfigure(struct data_source *source)
 {
-	bool same_address = chosen_address(source)
-				    ? text_equal(chosen_address(source), source->address)
+	bool same_address = configured_address(source)
+				    ? text_equal(configured_address(source), source->address)
 				    : source->address_is_default;
 
 	if (same_address &&
 	    source->serves_android_power == source->sessions.context->config->android_power)
 		return;
-	disconnect(source);
+	disconnect_from_traced(source);
 	source->last_error = 0;
 	source->watch.deadline_ns = 0;
 }
 
-void data_source_trigger(struct data_source *source, const char *name)
+void data_source_fire_trigger(struct data_source *source, const char *name)
 {
 	if (source->producer)
-		producer_trigger(source->producer, name);
+		producer_fire_trigger(source->producer, name);
 }
 
 bool data_source_is_connected(const struct data_source *source)

@@ -14,7 +14,7 @@ void data_source_free(struct data_source *source);
 
 /* Reconnects if the connection's settings have changed. That ends all sessions. */
 void data_source_reconfigure(struct data_source *source);
-void data_source_trigger(struct data_source *source, const char *name);
+void data_source_fire_trigger(struct data_source *source, const char *name);
 bool data_source_is_connected(const struct data_source *source);
 /* Returns the address of the latest connection attempt, or NULL before the first. */
 const char *data_source_address(const struct data_source *source);

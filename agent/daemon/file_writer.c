@@ -27,7 +27,7 @@ static void job_release(void *data)
 	struct write_job *job = data;
 
 	if (job->return_to)
-		*job->return_to = bytes_take(&job->data);
+		*job->return_to = bytes_move_out(&job->data);
 	bytes_done(&job->data);
 	close_descriptor(&job->fd);
 	free(job->folder);

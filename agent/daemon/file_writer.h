@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes to a file in a task, so that a slow disk or reader cannot block the main loop. */
+/* Writes to a file on another thread, so that a slow disk or reader cannot block the main loop. */
 #pragma once
 
 #include "base/alloc.h"
@@ -34,6 +34,6 @@ int file_writer_start(struct file_writer *writer, struct write_job *job);
 /* A running write continues, but `done` is not called for it. */
 void file_writer_done(struct file_writer *writer);
 
-/* Also logs the message, unless it is the same as the current one. */
+/* Stores an error message, and logs it unless it is the same as the stored one. */
 void file_writer_set_error(struct file_writer *writer, const char *format, ...) PRINTF(2, 3);
 void file_writer_clear_error(struct file_writer *writer);

@@ -28,17 +28,17 @@ struct flight_file {
 	struct watch retry;
 	struct backoff backoff;
 
-	/* The size limit, where the next record goes, and the limit on `allowance`. */
+	/* The file's size limit, the next record's offset, and the most write budget to save up. */
 	size_t size, offset, burst;
 	uint64_t sequence, written;
 	struct bytes waiting;
-	/* A token bucket: `allowance` is how many bytes could be written at `allowance_ns`. */
+	/* The write budget grows at this rate. It was `allowance` bytes at time `allowance_ns`. */
 	double bytes_per_second, allowance;
 	int64_t allowance_ns;
 	bool finishing, skip_logged;
 };
 
-struct records_job {
+struct write_records_job {
 	struct write_job job;
 	off_t offset, file_size;
 };
@@ -48,11 +48,11 @@ struct open_job {
 	struct flight_rotation rotation;
 };
 
-static void write_if_allowed(struct flight_file *file);
+static void write_queued_within_budget(struct flight_file *file);
 
 static int write_records(struct write_job *job)
 {
-	const struct records_job *place = (struct records_job *)job;
+	const struct write_records_job *place = (struct write_records_job *)job;
 	int fd = job->fd;
 
 	/* A reload may have reduced the file's size. */
@@ -62,52 +62,52 @@ static int write_records(struct write_job *job)
 	return write_all(fd, job->data.data, job->data.size) ?: fdatasync(fd) < 0 ? -errno : 0;
 }
 
-static void report_failure(struct flight_file *file, int error)
+static void report_write_failure(struct flight_file *file, int error)
 {
-	AUTO_FREE char *why = output_file_explain(error, "check the disk");
+	AUTO_FREE char *why = output_file_explain_error(error, "check the disk");
 
 	file_writer_set_error(&file->writer,
 			      "cannot write %s: %s. The flight recorder goes on in memory",
 			      file->path, why);
 }
 
-static void on_written(struct file_writer *writer, const struct write_job *job)
+static void on_write_finished(struct file_writer *writer, const struct write_job *job)
 {
 	struct flight_file *file = CONTAINER_OF(writer, struct flight_file, writer);
 
 	if (job->error) {
-		report_failure(file, job->error);
+		report_write_failure(file, job->error);
 	} else {
 		file_writer_clear_error(writer);
 		file->written += job->data.size;
 	}
 	if (file->finishing)
-		write_if_allowed(file);
+		write_queued_within_budget(file);
 }
 
 /* Takes ownership of the records. Returns whether the write has started. */
-static bool start_write(struct flight_file *file, struct bytes records)
+static bool start_background_write(struct flight_file *file, struct bytes records)
 {
 	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0) {
-		report_failure(file, -errno);
+		report_write_failure(file, -errno);
 		bytes_done(&records);
 		return false;
 	}
 	if (file->offset + records.size > file->size)
 		file->offset = 0;
 
-	struct records_job *next = xcalloc(1, sizeof(*next));
+	struct write_records_job *next = xcalloc(1, sizeof(*next));
 
-	*next = (struct records_job){ { write_records, records, fd },
-				      (off_t)file->offset,
-				      (off_t)file->size };
+	*next = (struct write_records_job){ { write_records, records, fd },
+					    (off_t)file->offset,
+					    (off_t)file->size };
 
 	int error = file_writer_start(&file->writer, &next->job);
 
 	if (error) {
-		report_failure(file, error);
+		report_write_failure(file, error);
 		return false;
 	}
 	file->allowance -= (double)records.size;
@@ -115,7 +115,7 @@ static bool start_write(struct flight_file *file, struct bytes records)
 	return true;
 }
 
-static void refill_allowance(struct flight_file *file, size_t max_bytes)
+static void refill_write_budget(struct flight_file *file, size_t max_bytes)
 {
 	int64_t now = now_ns();
 	double earned = seconds_from_ns(now - file->allowance_ns) * file->bytes_per_second;
@@ -124,28 +124,28 @@ static void refill_allowance(struct flight_file *file, size_t max_bytes)
 	file->allowance_ns = now;
 }
 
-static void write_if_allowed(struct flight_file *file)
+static void write_queued_within_budget(struct flight_file *file)
 {
-	refill_allowance(file, file->burst);
+	refill_write_budget(file, file->burst);
 	if (file->writer.task || !file->waiting.size ||
 	    (file->allowance < (double)flight_record_size(file->waiting.size) && !file->finishing))
 		return;
 	/* On failure the blocks stay queued, and are written with the next block. */
-	if (start_write(file, flight_record_encode(file->sequence, &file->waiting))) {
+	if (start_background_write(file, flight_record_encode(file->sequence, &file->waiting))) {
 		file->sequence++;
 		file->waiting.size = 0;
 	}
 }
 
 /* Writes as many of the ring's newest blocks as the unused write budget allows. */
-static void write_backlog(struct flight_file *file)
+static void write_newest_blocks_from_ring(struct flight_file *file)
 {
 	const struct block_ring *ring = file->ring;
 	struct bytes blocks = {}, records = {};
 	AUTO_FREE size_t *starts = NULL;
 	size_t count = 0, first = 0;
 
-	refill_allowance(file, file->size);
+	refill_write_budget(file, file->size);
 
 	size_t room = (size_t)file->allowance;
 
@@ -173,10 +173,10 @@ static void write_backlog(struct flight_file *file)
 		first++;
 	records.size -= starts[first];
 	memmove(records.data, records.data + starts[first], records.size);
-	start_write(file, records);
+	start_background_write(file, records);
 }
 
-void flight_file_add(struct flight_file *file, const struct block *block)
+void flight_file_add_block(struct flight_file *file, const struct block *block)
 {
 	if (file->fd < 0)
 		return;
@@ -193,17 +193,17 @@ void flight_file_add(struct flight_file *file, const struct block *block)
 		file->skip_logged = true;
 	}
 	bytes_append(&file->waiting, block->data, block->size);
-	write_if_allowed(file);
+	write_queued_within_budget(file);
 }
 
-static void open_run(void *job)
+static void open_job_run(void *job)
 {
 	struct open_job *request = job;
 
-	request->rotation = flight_rotate(request->path);
+	request->rotation = flight_rotate_files(request->path);
 }
 
-static void retry_later(struct flight_file *file, const char *problem)
+static void retry_open_later(struct flight_file *file, const char *problem)
 {
 	file_writer_set_error(
 		&file->writer,
@@ -212,7 +212,7 @@ static void retry_later(struct flight_file *file, const char *problem)
 	file->retry.deadline_ns = file->finishing ? NEVER : now_ns() + backoff_next(&file->backoff);
 }
 
-static void open_done(void *owner, void *job)
+static void open_job_done(void *owner, void *job)
 {
 	struct flight_file *file = owner;
 	struct flight_rotation *rotation = &((struct open_job *)job)->rotation;
@@ -225,7 +225,7 @@ static void open_done(void *owner, void *job)
 	if (rotation->new_long)
 		log_info("that of the longer run before it is in %s" FLIGHT_LONG, rotation->path);
 	if (rotation->problem) {
-		retry_later(file, rotation->problem);
+		retry_open_later(file, rotation->problem);
 		return;
 	}
 	if (file->writer.error)
@@ -233,10 +233,10 @@ static void open_done(void *owner, void *job)
 	file_writer_clear_error(&file->writer);
 	file->fd = rotation->fd;
 	rotation->fd = -1;
-	write_backlog(file);
+	write_newest_blocks_from_ring(file);
 }
 
-static void open_release(void *job)
+static void open_job_free(void *job)
 {
 	struct open_job *request = job;
 
@@ -247,9 +247,9 @@ static void open_release(void *job)
 	free(request);
 }
 
-static void open_if_needed(struct watch *retry)
+static void start_opening_if_closed(struct watch *retry)
 {
-	static const struct task_ops ops = { open_run, open_done, open_release };
+	static const struct task_ops ops = { open_job_run, open_job_done, open_job_free };
 	struct flight_file *file = CONTAINER_OF(retry, struct flight_file, retry);
 
 	if (file->fd >= 0 || file->writer.task)
@@ -261,16 +261,16 @@ static void open_if_needed(struct watch *retry)
 	retry->deadline_ns = NEVER;
 	file->writer.task = task_start(file->writer.loop, &ops, file, request);
 	if (!file->writer.task)
-		retry_later(file, strerror(errno));
+		retry_open_later(file, strerror(errno));
 }
 
-void flight_file_finish(struct flight_file *file)
+void flight_file_flush_for_exit(struct flight_file *file)
 {
 	file->finishing = true;
 	if (file->fd < 0)
-		open_if_needed(&file->retry);
+		start_opening_if_closed(&file->retry);
 	else
-		write_if_allowed(file);
+		write_queued_within_budget(file);
 }
 
 void flight_file_configure(struct flight_file *file, const struct flight_config *config)
@@ -279,7 +279,7 @@ void flight_file_configure(struct flight_file *file, const struct flight_config 
 	file->burst = MIN(BURST_BYTES, file->size / 2);
 	file->bytes_per_second = (double)config->write_budget / SECONDS_PER_DAY;
 	file->backoff = (struct backoff){ 250 * NS_PER_MS, 30 * NS_PER_S };
-	open_if_needed(&file->retry);
+	start_opening_if_closed(&file->retry);
 }
 
 struct flight_file *flight_file_new(struct loop *loop, const struct flight_config *config,
@@ -287,12 +287,12 @@ struct flight_file *flight_file_new(struct loop *loop, const struct flight_confi
 {
 	struct flight_file *file = xcalloc(1, sizeof(*file));
 
-	*file = (struct flight_file){ { loop, on_written },
+	*file = (struct flight_file){ { loop, on_write_finished },
 				      ring,
 				      xstrdup(config->file),
 				      .fd = -1,
 				      .allowance_ns = now_ns() };
-	loop_add(loop, &file->retry, -1, open_if_needed);
+	loop_add(loop, &file->retry, -1, start_opening_if_closed);
 	flight_file_configure(file, config);
 	file->allowance = (double)file->burst;
 	return file;

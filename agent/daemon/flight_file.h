@@ -27,10 +27,10 @@ void flight_file_free(struct flight_file *file);
 /* Applies a new size and write budget. If the file is not open yet, retries immediately. */
 void flight_file_configure(struct flight_file *file, const struct flight_config *config);
 
-/* The block must already be in the ring, and be at most a quarter of the file's size. */
-void flight_file_add(struct flight_file *file, const struct block *block);
+/* Queues a block for the file. It must be in the ring, and at most a quarter of the file's size. */
+void flight_file_add_block(struct flight_file *file, const struct block *block);
 /* Writes the queued blocks, ignoring the budget. Then run the loop until its tasks are done. */
-void flight_file_finish(struct flight_file *file);
+void flight_file_flush_for_exit(struct flight_file *file);
 
 /* `file` may be NULL. */
 struct flight_file_status flight_file_status(const struct flight_file *file);

@@ -12,20 +12,20 @@
 #define BLOCKS_IN_RING 16
 #define MIN_DESCRIPTIONS 4
 #define MAX_BLOCK ((size_t)32 * 1024)
-/* With a file, commit on every fourth drain. Without one, only full blocks are committed. */
+/* How often a partly filled block is stored if there is a file. Without one, it never is. */
 #define FILE_COMMIT_NS (900 * NS_PER_MS)
 
-static int store_block(struct sink *sink, const struct block *block)
+static int store_block_in_ring_and_file(struct sink *sink, const struct block *block)
 {
 	struct flight_recorder *flight = CONTAINER_OF(sink, struct flight_recorder, sink);
 
 	block_ring_add(&flight->ring, block);
 	if (flight->file)
-		flight_file_add(flight->file, block);
+		flight_file_add_block(flight->file, block);
 	return 0;
 }
 
-static void end_stream(struct flight_recorder *flight)
+static void stop_and_free_stream(struct flight_recorder *flight)
 {
 	if (!flight->stream)
 		return;
@@ -35,15 +35,15 @@ static void end_stream(struct flight_recorder *flight)
 }
 
 /* Opening renames the existing file, so a reload must not reopen the same path. */
-static bool can_keep_file(const struct flight_file *file, const struct flight_config *config)
+static bool can_keep_file_open(const struct flight_file *file, const struct flight_config *config)
 {
 	return config->file && text_equal(config->file, flight_file_status(file).path) &&
 	       (config->size || flight_file_status(file).is_open);
 }
 
-static void configure_file(struct flight_recorder *flight, const struct flight_config *config)
+static void apply_file_config(struct flight_recorder *flight, const struct flight_config *config)
 {
-	if (flight->file && !can_keep_file(flight->file, config)) {
+	if (flight->file && !can_keep_file_open(flight->file, config)) {
 		flight_file_free(flight->file);
 		flight->file = NULL;
 	}
@@ -69,13 +69,13 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 	};
 
 	if (flight->stream && (resized || !stream_matches_setup(flight->stream, &setup)))
-		end_stream(flight);
+		stop_and_free_stream(flight);
 	if (resized) {
 		block_ring_resize(&flight->ring, size);
-		flight->sink = (struct sink){ store_block, FRAMING_FILE,
+		flight->sink = (struct sink){ store_block_in_ring_and_file, FRAMING_FILE,
 					      MIN(size / BLOCKS_IN_RING, MAX_BLOCK) };
 	}
-	configure_file(flight, config);
+	apply_file_config(flight, config);
 	if (!size)
 		return;
 	if (!flight->stream) {
@@ -91,9 +91,9 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 
 void flight_recorder_stop(struct flight_recorder *flight)
 {
-	end_stream(flight);
+	stop_and_free_stream(flight);
 	if (flight->file)
-		flight_file_finish(flight->file);
+		flight_file_flush_for_exit(flight->file);
 }
 
 void flight_recorder_done(struct flight_recorder *flight)
@@ -109,9 +109,10 @@ struct bytes flight_recorder_snapshot(struct flight_recorder *flight)
 	return block_ring_copy(&flight->ring);
 }
 
-size_t flight_recorder_used(const struct flight_recorder *flight)
+size_t flight_recorder_used_bytes(const struct flight_recorder *flight)
 {
-	size_t in_open_block = flight->stream ? writer_uncommitted(flight->stream->writer) : 0;
+	size_t in_open_block =
+		flight->stream ? writer_uncommitted_bytes(flight->stream->writer) : 0;
 
 	return MIN((size_t)(flight->ring.end - flight->ring.oldest) + in_open_block,
 		   flight->ring.size);

@@ -30,4 +30,4 @@ void flight_recorder_done(struct flight_recorder *flight);
 
 /* Flushes the stream, and returns the ring's contents as a trace. */
 struct bytes flight_recorder_snapshot(struct flight_recorder *flight);
-size_t flight_recorder_used(const struct flight_recorder *flight);
+size_t flight_recorder_used_bytes(const struct flight_recorder *flight);

@@ -11,7 +11,7 @@
 #include "base/output_file.h"
 #include "proto/write/flight_format.h"
 
-/* About five minutes. A run's length is counted in records, since the date may be wrong. */
+/* Records in a long run of the daemon, about five minutes. Dates may be wrong, so are not used. */
 #define LONG_RUN_RECORDS 300
 
 static bool is_flight_file(int fd)
@@ -25,7 +25,7 @@ static bool is_flight_file(int fd)
  * Returns the number of records, at most LONG_RUN_RECORDS. Returns 0 if there is no file, and a
  * negative errno if it is unreadable or not a flight file.
  */
-static int length_of_run(const char *path)
+static int count_records_in_file(const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
@@ -34,19 +34,21 @@ static int length_of_run(const char *path)
 	return is_flight_file(fd) ? (int)flight_file_count_records(fd, LONG_RUN_RECORDS) : -EEXIST;
 }
 
-/* The short runs of a reboot loop must not overwrite the run that shows how the loop began. */
-static bool keep_long_run(const char *path, const char *previous)
+/* Renames PATH.previous to PATH.long, so that a reboot loop cannot erase how the loop began. */
+static bool keep_previous_file_if_longest(const char *path, const char *previous)
 {
 	AUTO_FREE char *long_path = xasprintf("%s" FLIGHT_LONG, path);
-	int length = length_of_run(previous), long_length = length_of_run(long_path);
+	int length = count_records_in_file(previous),
+	    long_length = count_records_in_file(long_path);
 
-	return long_length >= 0 && length >= long_length && length > length_of_run(path) &&
+	return long_length >= 0 && length >= long_length && length > count_records_in_file(path) &&
 	       rename(previous, long_path) == 0;
 }
 
 static char *explain_error(int error)
 {
-	return output_file_explain(error, "name a file in a folder that the daemon can write to");
+	return output_file_explain_error(error,
+					 "name a file in a folder that the daemon can write to");
 }
 
 /* Returns NULL, or an error message that the caller frees. */
@@ -64,15 +66,15 @@ static char *rename_old_file(const char *path, struct flight_rotation *rotation)
 	/* An empty file must not replace the data of the run before it. */
 	if (lseek(fd, 0, SEEK_END) == 0)
 		return NULL;
-	if (length_of_run(previous) == -EEXIST)
+	if (count_records_in_file(previous) == -EEXIST)
 		return xasprintf("something else is at %s; move it, or name another file",
 				 previous);
-	rotation->new_long = keep_long_run(path, previous);
+	rotation->new_long = keep_previous_file_if_longest(path, previous);
 	rotation->new_previous = rename(path, previous) == 0;
 	return rotation->new_previous ? NULL : explain_error(-errno);
 }
 
-struct flight_rotation flight_rotate(const char *path)
+struct flight_rotation flight_rotate_files(const char *path)
 {
 	struct flight_rotation rotation = { .fd = -1 };
 	int error = output_path_resolve(path, true, &rotation.path);

@@ -17,4 +17,4 @@ struct flight_rotation {
 };
 
 /* Renames PATH to PATH.previous, after moving that to PATH.long if its run was longer. */
-struct flight_rotation flight_rotate(const char *path);
+struct flight_rotation flight_rotate_files(const char *path);

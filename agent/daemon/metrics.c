@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* Long enough for the first samples to reach the main loop. */
+/* The delay before the first write: long enough for the first samples to arrive. */
 #define FIRST_WRITE_NS (500 * NS_PER_MS)
 
 struct metrics {
@@ -39,7 +39,7 @@ static int write_metrics(struct write_job *job)
 	return metrics_file_write(&((struct metrics_job *)job)->written, job->path, &job->data);
 }
 
-static void update_error(struct metrics *metrics, int error)
+static void set_or_clear_write_error(struct metrics *metrics, int error)
 {
 	if (!error) {
 		file_writer_clear_error(&metrics->writer);
@@ -50,25 +50,25 @@ static void update_error(struct metrics *metrics, int error)
 		error == -EEXIST
 			? xstrdup("it is a file that this daemon did not write; remove it, or name "
 				  "another")
-			: output_file_explain(
+			: output_file_explain_error(
 				  error, "name a file in a folder that the daemon can write to");
 
 	file_writer_set_error(&metrics->writer, "cannot write the metrics to %s: %s", metrics->path,
 			      why);
 }
 
-static void on_written(struct file_writer *writer, const struct write_job *job)
+static void on_write_finished(struct file_writer *writer, const struct write_job *job)
 {
 	struct metrics *metrics = CONTAINER_OF(writer, struct metrics, writer);
 
 	metrics->written = ((const struct metrics_job *)job)->written;
 	if (!job->error && metrics->written.replaced_leftover && !metrics->missed_write)
 		log_warning("replaced %s, which was empty or held older metrics", metrics->path);
-	update_error(metrics, job->error);
+	set_or_clear_write_error(metrics, job->error);
 	metrics->missed_write = false;
 }
 
-static void on_timer(struct watch *watch)
+static void start_periodic_write(struct watch *watch)
 {
 	struct metrics *metrics = CONTAINER_OF(watch, struct metrics, timer);
 
@@ -85,10 +85,10 @@ static void on_timer(struct watch *watch)
 	int error = file_writer_start(&metrics->writer, &next->job);
 
 	if (error)
-		update_error(metrics, error);
+		set_or_clear_write_error(metrics, error);
 }
 
-static int64_t period_of(struct listener *listener, const struct rail *rail)
+static int64_t sampling_period_for_rail(struct listener *listener, const struct rail *rail)
 {
 	return rail_period_ns(rail, CONTAINER_OF(listener, struct metrics, listener)->rate_hz,
 			      BACKGROUND_RATE_HZ);
@@ -105,15 +105,15 @@ struct metrics *metrics_new(struct loop *loop, struct recorder *recorder,
 	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
 
 	*metrics = (struct metrics){
-		.listener.period_of = period_of,
-		.writer = { loop, on_written },
+		.listener.period_of = sampling_period_for_rail,
+		.writer = { loop, on_write_finished },
 		.recorder = recorder,
 		.rails = &context->rails,
 		.path = xstrdup(config->file),
 		.period_ns = config->period_ns,
 		.rate_hz = config->rate_hz ?: rate_hz,
 	};
-	loop_add(loop, &metrics->timer, -1, on_timer);
+	loop_add(loop, &metrics->timer, -1, start_periodic_write);
 	metrics->timer.deadline_ns = now_ns() + FIRST_WRITE_NS;
 	recorder_listen(recorder, &metrics->listener);
 	return metrics;

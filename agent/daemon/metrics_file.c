@@ -10,14 +10,14 @@
 
 #define FIRST_WORDS "# HELP railtrace_"
 
-static bool is_unchanged(const struct metrics_file *last, const struct stat *now)
+static bool is_unchanged_since_our_write(const struct metrics_file *last, const struct stat *now)
 {
 	return is_same_file(&last->status, now) && last->status.st_size == now->st_size &&
 	       memcmp(&last->status.st_mtim, &now->st_mtim, sizeof(now->st_mtim)) == 0;
 }
 
 /* Accepts a file left by an earlier run: our metrics, or an empty file after a power cut. */
-static int check_leftover(const char *target)
+static int check_file_is_ours_or_empty(const char *target)
 {
 	char start[sizeof(FIRST_WORDS)] = "";
 	AUTO_CLOSE int fd = open(target, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -37,8 +37,8 @@ int metrics_file_write(struct metrics_file *last, const char *path, const struct
 	if (error)
 		return error;
 	last->replaced_leftover = lstat(target, &status) == 0 && S_ISREG(status.st_mode) &&
-				  !is_unchanged(last, &status);
-	error = last->replaced_leftover ? check_leftover(target) : 0;
+				  !is_unchanged_since_our_write(last, &status);
+	error = last->replaced_leftover ? check_file_is_ours_or_empty(target) : 0;
 	if (error)
 		return error;
 	error = output_file_save(
@@ -55,6 +55,6 @@ void metrics_file_remove(const struct metrics_file *last, const char *path)
 	struct stat status;
 
 	if (output_path_resolve(path, true, &target) == 0 && lstat(target, &status) == 0 &&
-	    is_unchanged(last, &status))
+	    is_unchanged_since_our_write(last, &status))
 		unlink(target);
 }

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 
 /* A selected rail, and whether the total includes it. */
-struct series {
+struct rail_series {
 	const struct rail *rail;
 	const struct total *total;
 	enum total_status status;
@@ -31,34 +31,34 @@ static void print_joules(FILE *out, uint64_t uj)
 	fprintf(out, " %" PRIu64 ".%06" PRIu64 "\n", uj / 1000000, uj % 1000000);
 }
 
-static void print_energy(FILE *out, const struct series *series)
+static void print_energy(FILE *out, const struct rail_series *series)
 {
 	fputc('}', out);
 	print_joules(out, series->rail->status.forward_uj);
 }
 
-static void print_reverse_energy(FILE *out, const struct series *series)
+static void print_reverse_energy(FILE *out, const struct rail_series *series)
 {
 	fputc('}', out);
 	print_joules(out, series->rail->status.reverse_uj);
 }
 
-static void print_gaps(FILE *out, const struct series *series)
+static void print_gap_count(FILE *out, const struct rail_series *series)
 {
 	fprintf(out, "} %" PRIu64 "\n", series->rail->status.gaps);
 }
 
-static void print_up(FILE *out, const struct series *series)
+static void print_rail_is_up(FILE *out, const struct rail_series *series)
 {
 	fprintf(out, "} %d\n", series->rail->present && !series->rail->status.gap);
 }
 
-static void print_counted(FILE *out, const struct series *series)
+static void print_rail_is_in_total(FILE *out, const struct rail_series *series)
 {
 	fprintf(out, "} %d\n", series->total->exists && series->status == TOTAL_ADDED);
 }
 
-static void print_info(FILE *out, const struct series *series)
+static void print_rail_info_labels(FILE *out, const struct rail_series *series)
 {
 	const struct rail *rail = series->rail, *parent = rail_selected_parent(rail);
 
@@ -72,16 +72,17 @@ static void print_info(FILE *out, const struct series *series)
 }
 
 /* A counter's TYPE line includes the _total suffix, which node_exporter's parser requires. */
-static void print_header(FILE *out, const char *name, const char *type, const char *help)
+static void print_help_and_type_lines(FILE *out, const char *name, const char *type,
+				      const char *help)
 {
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void print_rails(FILE *out, const struct rails *rails, const struct total *total)
+static void print_per_rail_metrics(FILE *out, const struct rails *rails, const struct total *total)
 {
 	static const struct {
 		const char *name, *type, *help;
-		void (*print_rest)(FILE *out, const struct series *series);
+		void (*print_rest)(FILE *out, const struct rail_series *series);
 	} families[] = {
 		{ "railtrace_energy_joules_total", "counter",
 		  "Energy that the rail has consumed. Rails overlap, so do not sum them.",
@@ -89,18 +90,19 @@ static void print_rails(FILE *out, const struct rails *rails, const struct total
 		{ "railtrace_reverse_energy_joules_total", "counter",
 		  "Energy that has flowed backwards through the rail.", print_reverse_energy },
 		{ "railtrace_gaps_total", "counter",
-		  "Stretches of time in which the rail had no readings.", print_gaps },
-		{ "railtrace_rail_up", "gauge", "Whether the rail gives readings now.", print_up },
+		  "Stretches of time in which the rail had no readings.", print_gap_count },
+		{ "railtrace_rail_up", "gauge", "Whether the rail gives readings now.",
+		  print_rail_is_up },
 		{ "railtrace_rail_counted", "gauge", "Whether the total adds the rail now.",
-		  print_counted },
+		  print_rail_is_in_total },
 		{ "railtrace_rail_info", "gauge",
-		  "How the rail is measured, and which rail contains it.", print_info },
+		  "How the rail is measured, and which rail contains it.", print_rail_info_labels },
 	};
 
 	FOR_EACH(family, families, COUNT_OF(families)) {
-		const struct total_rail *step = total->rails;
+		const struct total_rail *in_total = total->rails;
 
-		print_header(out, family->name, family->type, family->help);
+		print_help_and_type_lines(out, family->name, family->type, family->help);
 		FOR_EACH(rail, rails->all, rails->count) {
 			if (!(*rail)->selected)
 				continue;
@@ -108,33 +110,37 @@ static void print_rails(FILE *out, const struct rails *rails, const struct total
 			print_label(out, "{rail", (*rail)->name);
 			if ((*rail)->simulated)
 				print_label(out, ",simulated", "true");
-			family->print_rest(out, &(struct series){ *rail, total, step++->status });
+			family->print_rest(
+				out, &(struct rail_series){ *rail, total, in_total++->status });
 		}
 	}
 }
 
-static void start_series(FILE *out, const char *name, const char *type, const char *help,
-			 bool simulated)
+static void print_header_and_metric_name(FILE *out, const char *name, const char *type,
+					 const char *help, bool simulated)
 {
-	print_header(out, name, type, help);
+	print_help_and_type_lines(out, name, type, help);
 	fprintf(out, "%s%s", name, simulated ? "{simulated=\"true\"}" : "");
 }
 
-static void print_total(FILE *out, const struct rails *rails, const struct total *total,
-			uint64_t uj)
+static void print_total_metrics(FILE *out, const struct rails *rails, const struct total *total,
+				uint64_t uj)
 {
 	bool simulated = false;
 
 	FOR_EACH(rail, rails->all, rails->count)
 		simulated |= (*rail)->selected && (*rail)->simulated;
-	start_series(out, "railtrace_total_energy_joules_total", "counter",
-		     "Energy of the rails in the total, with nothing counted twice.", simulated);
+	print_header_and_metric_name(
+		out, "railtrace_total_energy_joules_total", "counter",
+		"Energy of the rails in the total, with nothing counted twice.", simulated);
 	print_joules(out, uj);
-	start_series(out, "railtrace_total_partial", "gauge",
-		     "Whether a meter that belongs in the total is failing.", simulated);
+	print_header_and_metric_name(out, "railtrace_total_partial", "gauge",
+				     "Whether a meter that belongs in the total is failing.",
+				     simulated);
 	fprintf(out, " %d\n", total->partial);
-	start_series(out, "railtrace_total_assumed_separate", "gauge",
-		     "Whether the rails in the total are only assumed to be separate.", simulated);
+	print_header_and_metric_name(
+		out, "railtrace_total_assumed_separate", "gauge",
+		"Whether the rails in the total are only assumed to be separate.", simulated);
 	fprintf(out, " %d\n", total->assumed);
 }
 
@@ -148,9 +154,9 @@ struct bytes metrics_text(const struct rails *rails)
 
 	if (!out)
 		abort();
-	print_rails(out, rails, &total);
+	print_per_rail_metrics(out, rails, &total);
 	if (total.exists)
-		print_total(out, rails, &total, total_uj);
+		print_total_metrics(out, rails, &total, total_uj);
 	fputs("# EOF\n", out);
 	fclose(out);
 	total_done(&total);

@@ -5,5 +5,5 @@
 #include "agent/record/rails.h"
 #include "base/bytes.h"
 
-/* Each call also updates the running total. */
+/* Returns the metrics as text. Each call also updates the total energy of all rails. */
 struct bytes metrics_text(const struct rails *rails);

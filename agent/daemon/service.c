@@ -15,9 +15,9 @@
 
 /* A trigger's snapshot is delayed, so that it also shows what followed the spike. */
 #define SNAPSHOT_DELAY_NS NS_PER_S
-/* How long the last writes may take. */
+/* How long to wait for unfinished writes when the daemon exits. */
 #define SHUTDOWN_TIMEOUT_NS (3 * NS_PER_S)
-/* How long a slow disk may delay readiness. */
+/* How long to wait for the disk at start-up before telling systemd that we are ready. */
 #define STARTUP_TIMEOUT_NS (3 * NS_PER_S)
 
 /* The service, and the ways to control it: signals, systemd and D-Bus. */
@@ -28,7 +28,7 @@ struct daemon {
 	struct message_bus *message_bus;
 };
 
-static void on_spike(void *data, const struct spike *spike)
+static void on_trigger_fired(void *data, const struct spike *spike)
 {
 	struct service *service = data;
 	struct event event = event_new(EVENT_TRIGGER, spike->time_ns);
@@ -40,7 +40,7 @@ static void on_spike(void *data, const struct spike *spike)
 	event_add(&event, ARG_START_NS, spike->start_ns);
 	event_add(&event, ARG_POWER_W, spike->power_w);
 	recorder_write_event(service->recorder, &event);
-	data_source_trigger(service->data_source, spike->trigger);
+	data_source_fire_trigger(service->data_source, spike->trigger);
 	if (service->flight.stream)
 		snapshots_request(&service->snapshots, spike->trigger, SNAPSHOT_DELAY_NS);
 }
@@ -59,16 +59,18 @@ static struct trigger *detach_trigger(struct service *service, const char *name)
 	return NULL;
 }
 
-static void set_triggers(struct service *service, const struct trigger_rule *rules, size_t count)
+static void replace_triggers(struct service *service, const struct trigger_rule *rules,
+			     size_t count)
 {
 	struct trigger **triggers = xcalloc(count, sizeof(*triggers));
 
 	for (size_t i = 0; i < count; i++) {
 		triggers[i] = detach_trigger(service, rules[i].name);
 		if (triggers[i])
-			trigger_change(triggers[i], &rules[i]);
+			trigger_set_rule(triggers[i], &rules[i]);
 		else
-			triggers[i] = trigger_new(service->recorder, &rules[i], on_spike, service);
+			triggers[i] = trigger_new(service->recorder, &rules[i], on_trigger_fired,
+						  service);
 	}
 	FOR_EACH(trigger, service->triggers, service->trigger_count)
 		trigger_free(*trigger);
@@ -77,7 +79,7 @@ static void set_triggers(struct service *service, const struct trigger_rule *rul
 	service->trigger_count = count;
 }
 
-static void configure(struct service *service)
+static void apply_config(struct service *service)
 {
 	const struct service_flags *flags = service->flags;
 	const struct config *config = service->context->config;
@@ -92,14 +94,14 @@ static void configure(struct service *service)
 	data_source_reconfigure(service->data_source);
 	flight_recorder_configure(&service->flight, &flight);
 	snapshots_configure(&service->snapshots, &flight);
-	set_triggers(service, config->triggers, config->trigger_count);
-	/* Create the new listener before freeing the old one, so that sampling never stops. */
+	replace_triggers(service, config->triggers, config->trigger_count);
+	/* Create the new metrics writer before freeing the old one, so sampling never stops. */
 	service->metrics =
 		metrics_new(&service->loop, service->recorder, service->context, flags->rate_hz);
 	metrics_free(old_metrics, service->metrics);
 }
 
-static void reload(struct daemon *daemon)
+static void reload_config(struct daemon *daemon)
 {
 	struct service *service = &daemon->service;
 
@@ -110,7 +112,7 @@ static void reload(struct daemon *daemon)
 		log_event(LOG_ERR, "reload_failed", NULL, "keeping the old configuration: %s",
 			  service->config_error);
 	} else {
-		configure(service);
+		apply_config(service);
 		recorder_reconfigure(service->recorder);
 		log_event(LOG_INFO, "reload", NULL, "reloaded the configuration");
 	}
@@ -126,7 +128,7 @@ static void on_signal(struct watch *watch)
 	int number = loop_take_signal(watch->fd);
 
 	if (number == SIGHUP)
-		reload(daemon);
+		reload_config(daemon);
 	else if (number == SIGUSR1 && service->flight.stream)
 		snapshots_request(&service->snapshots, "signal", 0);
 	else if (number == SIGUSR1)
@@ -141,13 +143,13 @@ static void shut_down(struct daemon *daemon)
 
 	supervisor_notify("STOPPING=1");
 	loop_remove(&daemon->signals);
-	set_triggers(service, NULL, 0);
+	replace_triggers(service, NULL, 0);
 	free(service->triggers);
 	data_source_free(service->data_source);
 	message_bus_stop(daemon->message_bus);
 	flight_recorder_stop(&service->flight);
-	snapshots_finish(&service->snapshots);
-	loop_settle(&service->loop, now_ns() + SHUTDOWN_TIMEOUT_NS);
+	snapshots_save_pending_now(&service->snapshots);
+	loop_run_until_idle(&service->loop, now_ns() + SHUTDOWN_TIMEOUT_NS);
 
 	metrics_free(service->metrics, NULL);
 	message_bus_free(daemon->message_bus);
@@ -174,7 +176,7 @@ static void listen_for_marks(struct service *service)
 			    path, strerror(-error));
 }
 
-static void warn_if_no_folder(const char *what, const char *path)
+static void warn_if_parent_folder_missing(const char *what, const char *path)
 {
 	AUTO_FREE char *copy = xstrdup(path);
 	const char *folder = copy ? dirname(copy) : ".";
@@ -189,10 +191,11 @@ void service_check(const struct context *context, const struct service_flags *fl
 {
 	const struct config *config = context->config;
 
-	warn_if_no_folder("the flight recorder's file", config->flight.file);
+	warn_if_parent_folder_missing("the flight recorder's file", config->flight.file);
 	/* Only the parent must exist, since the daemon creates the snapshot folder. */
-	warn_if_no_folder("the snapshots", flags->snapshot_dir ?: config->flight.snapshot_dir);
-	warn_if_no_folder("the metrics", config->metrics.file);
+	warn_if_parent_folder_missing("the snapshots",
+				      flags->snapshot_dir ?: config->flight.snapshot_dir);
+	warn_if_parent_folder_missing("the metrics", config->metrics.file);
 }
 
 int service_run(struct context *context, const struct service_flags *flags)
@@ -214,12 +217,12 @@ int service_run(struct context *context, const struct service_flags *flags)
 	service->flight = (struct flight_recorder){ loop, service->recorder };
 	snapshots_init(&service->snapshots, &service->flight);
 	listen_for_marks(service);
-	configure(service);
+	apply_config(service);
 	daemon.message_bus = message_bus_new(service);
 	daemon.supervisor = supervisor_new(loop);
 	/* Rename the previous run's file before reporting readiness, so that scripts find it. */
 	if (service->flight.file)
-		loop_settle(loop, now_ns() + STARTUP_TIMEOUT_NS);
+		loop_run_until_idle(loop, now_ns() + STARTUP_TIMEOUT_NS);
 	/* At boot, a meter may have appeared after the first search but before udev monitoring. */
 	if (recorder_has_hotplug(service->recorder))
 		recorder_search(service->recorder);

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* A partly filled chunk takes its full size in traced's buffer, so commit those rarely. */
+/* How often to send a partly filled chunk: rarely, since it takes its full size in traced. */
 #define COMMIT_NS (3 * NS_PER_S)
 
 /* Block sizes that fill one chunk, if a 32 KiB page is divided into seven or four chunks. */
@@ -23,8 +23,8 @@ struct session {
 };
 
 /* Returns false if the session does not ask for power rails. */
-static bool read_options(const struct context *context, const Pf__DataSourceConfig *config,
-			 struct session_options *options)
+static bool read_session_options(const struct context *context, const Pf__DataSourceConfig *config,
+				 struct session_options *options)
 {
 	const Pf__AndroidPowerConfig *android = config->android_power_config;
 
@@ -44,7 +44,7 @@ static bool read_options(const struct context *context, const Pf__DataSourceConf
  * size. So use small blocks where they are cheap: each block repeats the rails' names and wakes
  * traced.
  */
-static size_t block_size_for(const struct context *context, const struct stream_setup *setup)
+static size_t choose_block_size(const struct context *context, const struct stream_setup *setup)
 {
 	size_t rails = 0;
 	double samples_hz = 0;
@@ -61,7 +61,7 @@ static size_t block_size_for(const struct context *context, const struct stream_
 	return rails <= 4 && samples_hz <= 400 ? SMALL_BLOCK : MEDIUM_BLOCK;
 }
 
-static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *sink)
+static void *start_session(void *data, const Pf__DataSourceConfig *config, struct sink *sink)
 {
 	const struct session_setup *shared = data;
 	struct session_options options = {};
@@ -71,16 +71,16 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 			    MAX_STREAMS);
 		return NULL;
 	}
-	if (!read_options(shared->context, config, &options))
+	if (!read_session_options(shared->context, config, &options))
 		return NULL;
 
 	struct session *session = xcalloc(1, sizeof(*session));
 	struct stream_setup setup =
-		session_options_setup(&options, shared->context, shared->rate_hz);
+		session_options_to_stream_setup(&options, shared->context, shared->rate_hz);
 
 	setup.sink = sink;
 	setup.commit_ns = COMMIT_NS;
-	sink->block_size = MIN(sink->block_size, block_size_for(shared->context, &setup));
+	sink->block_size = MIN(sink->block_size, choose_block_size(shared->context, &setup));
 	if (sink->block_size > MEDIUM_BLOCK)
 		log_info("a session at this rate needs size_kb of 64 or more, as traced drops a "
 			 "chunk that is larger than the buffer");
@@ -101,19 +101,19 @@ static void *start(void *data, const Pf__DataSourceConfig *config, struct sink *
 	return session;
 }
 
-static void flush(void *data)
+static void flush_session(void *data)
 {
 	struct session *session = data;
 
 	recorder_flush(session->recorder, session->stream);
 }
 
-static void clear_incremental_state(void *data)
+static void rewrite_rail_descriptions(void *data)
 {
 	stream_describe(((struct session *)data)->stream);
 }
 
-static void stop(void *data)
+static void stop_session(void *data)
 {
 	struct session *session = data;
 	int error = recorder_stop(session->recorder, session->stream);
@@ -137,5 +137,6 @@ static void warn_of_early_stop(void *data)
 			   "part of the session");
 }
 
-const struct producer_handler session_handler = { start, flush, clear_incremental_state, stop,
+const struct producer_handler session_handler = { start_session, flush_session,
+						  rewrite_rail_descriptions, stop_session,
 						  warn_of_early_stop };

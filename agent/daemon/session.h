@@ -16,5 +16,5 @@ struct session_setup {
 	double rate_hz;
 };
 
-/* The user data for its callbacks is a struct session_setup. */
+/* The callbacks that start, flush and stop sessions. Their context is a struct session_setup. */
 extern const struct producer_handler session_handler;

@@ -77,8 +77,8 @@ void session_options_check(struct session_options *options, const struct context
 	session_options_warn(options, rails_check_patterns(&context->rails, options->rails));
 }
 
-struct stream_setup session_options_setup(const struct session_options *options,
-					  const struct context *context, double rate_hz)
+struct stream_setup session_options_to_stream_setup(const struct session_options *options,
+						    const struct context *context, double rate_hz)
 {
 	return (struct stream_setup){
 		.rails = options->rails,

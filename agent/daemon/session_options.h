@@ -21,8 +21,8 @@ void session_options_set(struct session_options *options, const char *key, const
 void session_options_parse(struct session_options *options, const char *text);
 /* Limits the rate to the daemon's max_rate, and warns about patterns that match no rail. */
 void session_options_check(struct session_options *options, const struct context *context);
-/* Takes ownership of the message. NULL adds nothing. */
+/* Adds a warning, and takes ownership of the message. NULL adds nothing. */
 void session_options_warn(struct session_options *options, char *message);
 /* Returns the rails and rates for the stream. `rate_hz` is the daemon's --rate, or 0. */
-struct stream_setup session_options_setup(const struct session_options *options,
-					  const struct context *context, double rate_hz);
+struct stream_setup session_options_to_stream_setup(const struct session_options *options,
+						    const struct context *context, double rate_hz);

@@ -20,7 +20,7 @@ struct snapshot_job {
 	char reason[];
 };
 
-static int is_snapshot(const struct dirent *entry)
+static int has_snapshot_file_name(const struct dirent *entry)
 {
 	const char *number = text_after(entry->d_name, PREFIX);
 	size_t digits = number ? strspn(number, "0123456789") : 0;
@@ -29,17 +29,17 @@ static int is_snapshot(const struct dirent *entry)
 }
 
 /* Files are ordered by number, since the board's date may be wrong or jump backwards. */
-static unsigned long number_of(const struct dirent *entry)
+static unsigned long snapshot_number(const struct dirent *entry)
 {
 	return strtoul(entry->d_name + strlen(PREFIX), NULL, 10);
 }
 
-static int by_number(const struct dirent **a, const struct dirent **b)
+static int compare_by_number(const struct dirent **a, const struct dirent **b)
 {
-	return COMPARE(number_of(*a), number_of(*b));
+	return COMPARE(snapshot_number(*a), snapshot_number(*b));
 }
 
-static int write_snapshot(struct write_job *job)
+static int write_snapshot_and_delete_oldest(struct write_job *job)
 {
 	const struct snapshot_job *snapshot = (struct snapshot_job *)job;
 	AUTO_FREE struct dirent **old = NULL;
@@ -48,13 +48,14 @@ static int write_snapshot(struct write_job *job)
 
 	mkdir(job->folder, 0750);
 
-	int count = scandir(job->folder, &old, is_snapshot, by_number);
+	int count = scandir(job->folder, &old, has_snapshot_file_name, compare_by_number);
 
 	if (count < 0)
 		return -errno;
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){}));
-	job->path = xasprintf("%s/" PREFIX "%06lu-%s-%s.pftrace", job->folder,
-			      count ? number_of(old[count - 1]) + 1 : 1, date, snapshot->reason);
+	job->path =
+		xasprintf("%s/" PREFIX "%06lu-%s-%s.pftrace", job->folder,
+			  count ? snapshot_number(old[count - 1]) + 1 : 1, date, snapshot->reason);
 
 	int error = output_file_save(job->path, job->data.data, job->data.size,
 				     &(struct output_options){ .private_name = "snapshot" });
@@ -69,9 +70,9 @@ static int write_snapshot(struct write_job *job)
 	return error;
 }
 
-static void report_failure(struct snapshots *snapshots, const char *folder, int error)
+static void report_save_failure(struct snapshots *snapshots, const char *folder, int error)
 {
-	AUTO_FREE char *why = output_file_explain(
+	AUTO_FREE char *why = output_file_explain_error(
 		error, "set snapshot_dir to a folder that the daemon can write to");
 
 	/* Clear the error first, so that every lost snapshot is logged. */
@@ -79,12 +80,12 @@ static void report_failure(struct snapshots *snapshots, const char *folder, int 
 	file_writer_set_error(&snapshots->writer, "cannot save a snapshot in %s: %s", folder, why);
 }
 
-static void on_written(struct file_writer *writer, const struct write_job *job)
+static void on_write_finished(struct file_writer *writer, const struct write_job *job)
 {
 	struct snapshots *snapshots = CONTAINER_OF(writer, struct snapshots, writer);
 
 	if (job->error) {
-		report_failure(snapshots, job->folder, job->error);
+		report_save_failure(snapshots, job->folder, job->error);
 	} else {
 		file_writer_clear_error(writer);
 		log_event(LOG_INFO, "snapshot", NULL, "saved %s", job->path);
@@ -93,7 +94,7 @@ static void on_written(struct file_writer *writer, const struct write_job *job)
 		snapshots->timer.deadline_ns = snapshots->due_ns;
 }
 
-static void on_due(struct watch *watch)
+static void start_pending_snapshot(struct watch *watch)
 {
 	struct snapshots *snapshots = CONTAINER_OF(watch, struct snapshots, timer);
 
@@ -113,14 +114,15 @@ static void on_due(struct watch *watch)
 
 	struct snapshot_job *next = xcalloc(1, sizeof(*next) + strlen(reason) + 1);
 
-	next->job = (struct write_job){ write_snapshot, trace, -1, xstrdup(snapshots->folder) };
+	next->job = (struct write_job){ write_snapshot_and_delete_oldest, trace, -1,
+					xstrdup(snapshots->folder) };
 	next->keep = snapshots->keep;
 	memcpy(next->reason, reason, strlen(reason) + 1);
 
 	int error = file_writer_start(&snapshots->writer, &next->job);
 
 	if (error)
-		report_failure(snapshots, snapshots->folder, error);
+		report_save_failure(snapshots, snapshots->folder, error);
 }
 
 void snapshots_request(struct snapshots *snapshots, const char *reason, int64_t delay_ns)
@@ -133,8 +135,8 @@ void snapshots_request(struct snapshots *snapshots, const char *reason, int64_t 
 
 void snapshots_init(struct snapshots *snapshots, struct flight_recorder *flight)
 {
-	*snapshots = (struct snapshots){ flight, .writer = { flight->loop, on_written } };
-	loop_add(flight->loop, &snapshots->timer, -1, on_due);
+	*snapshots = (struct snapshots){ flight, .writer = { flight->loop, on_write_finished } };
+	loop_add(flight->loop, &snapshots->timer, -1, start_pending_snapshot);
 }
 
 void snapshots_configure(struct snapshots *snapshots, const struct flight_config *config)
@@ -147,10 +149,10 @@ void snapshots_configure(struct snapshots *snapshots, const struct flight_config
 	snapshots->keep = config->keep_snapshots;
 }
 
-void snapshots_finish(struct snapshots *snapshots)
+void snapshots_save_pending_now(struct snapshots *snapshots)
 {
 	snapshots->due_ns = 0;
-	on_due(&snapshots->timer);
+	start_pending_snapshot(&snapshots->timer);
 }
 
 void snapshots_done(struct snapshots *snapshots)

@@ -11,7 +11,7 @@ struct snapshots {
 	int64_t keep;
 	struct watch timer;
 	struct file_writer writer;
-	/* The reason for the pending snapshot, or NULL. Further requests share that snapshot. */
+	/* The reason for the pending snapshot, or NULL. New requests are ignored meanwhile. */
 	char *reason;
 	int64_t due_ns;
 };
@@ -19,8 +19,8 @@ struct snapshots {
 void snapshots_init(struct snapshots *snapshots, struct flight_recorder *flight);
 void snapshots_configure(struct snapshots *snapshots, const struct flight_config *config);
 /* Takes a pending snapshot immediately. Then run the loop until its tasks are done. */
-void snapshots_finish(struct snapshots *snapshots);
+void snapshots_save_pending_now(struct snapshots *snapshots);
 void snapshots_done(struct snapshots *snapshots);
 
-/* `reason` becomes part of the file's name. */
+/* Saves a snapshot after the delay. `reason` becomes part of the file's name. */
 void snapshots_request(struct snapshots *snapshots, const char *reason, int64_t delay_ns);

@@ -15,5 +15,5 @@ void supervisor_free(struct supervisor *supervisor);
 
 /* Passes `state` to sd_notify(). */
 void supervisor_notify(const char *state);
-/* `config_error` may be NULL. */
+/* Tells systemd that the daemon is ready, and why a reload failed if `config_error` is not NULL. */
 void supervisor_notify_ready(const char *config_error);

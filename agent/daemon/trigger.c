@@ -8,13 +8,13 @@
 #include "base/clock.h"
 #include "hal/limits.h"
 
-/* The trigger's state for one rail. It uses the trigger's rate, even if more samples arrive. */
+/* The trigger's state for one rail. It skips samples that come faster than its own rate. */
 struct watched_rail {
 	/* NULL if the trigger's patterns do not select this rail. */
 	const struct rail *rail;
 	int64_t period_ns, deadline_ns;
 	struct energy_sum total;
-	/* The energy since the power rose, and by how long the counter may have lagged then. */
+	/* The energy since the power rose, and how stale the counter may have been at the rise. */
 	struct power_window window;
 	int64_t rise_lag_ns;
 	/* The trigger has fired for this spike, and is rearmed when the power falls. */
@@ -34,7 +34,7 @@ struct trigger {
 	uint64_t times_fired;
 };
 
-static int64_t period_of(struct listener *listener, const struct rail *rail)
+static int64_t watch_rail_and_return_period(struct listener *listener, const struct rail *rail)
 {
 	struct trigger *trigger = CONTAINER_OF(listener, struct trigger, listener);
 
@@ -52,8 +52,8 @@ static int64_t period_of(struct listener *listener, const struct rail *rail)
 	return watched->period_ns;
 }
 
-/* Returns how long before its timestamp the point's energy may have been reached. */
-static int64_t lag_ns(const struct watched_rail *watched, const struct point *point)
+/* Returns how much older than its timestamp the point's counter value may be. */
+static int64_t counter_lag_ns(const struct watched_rail *watched, const struct point *point)
 {
 	if (!(point->flags & POINT_MAY_LAG))
 		return 0;
@@ -64,8 +64,8 @@ static int64_t lag_ns(const struct watched_rail *watched, const struct point *po
  * A lagging counter makes the power uncertain. A spike continues while the power may be above the
  * threshold, but the trigger fires only when the power has certainly been above it.
  */
-static void take_point(struct trigger *trigger, struct watched_rail *watched,
-		       const struct point *point)
+static void check_point_and_fire(struct trigger *trigger, struct watched_rail *watched,
+				 const struct point *point)
 {
 	const struct trigger_rule *rule = &trigger->rule;
 	struct power_window *window = &watched->window;
@@ -76,12 +76,12 @@ static void take_point(struct trigger *trigger, struct watched_rail *watched,
 	if (change == CHANGE_PENDING)
 		return;
 
-	int64_t shortest_ns = MAX(step_ns - lag_ns(watched, point), step_ns / 2);
+	int64_t shortest_ns = MAX(step_ns - counter_lag_ns(watched, point), step_ns / 2);
 
 	if (change == CHANGE_START || uj * 1e3 <= rule->above_w * (double)shortest_ns ||
 	    power_window_watts(window) <= rule->above_w) {
 		watched->has_fired &= change == CHANGE_START;
-		watched->rise_lag_ns = lag_ns(watched, point);
+		watched->rise_lag_ns = counter_lag_ns(watched, point);
 		power_window_clear(window);
 		return;
 	}
@@ -97,7 +97,8 @@ static void take_point(struct trigger *trigger, struct watched_rail *watched,
 				       point->time_ns, power_window_watts(window) });
 }
 
-static void take_points(struct listener *listener, const struct point *points, size_t count)
+static void check_points_for_spikes(struct listener *listener, const struct point *points,
+				    size_t count)
 {
 	struct trigger *trigger = CONTAINER_OF(listener, struct trigger, listener);
 
@@ -115,12 +116,12 @@ static void take_points(struct listener *listener, const struct point *points, s
 		if (point->flags & POINT_GAP_START || point->tick_ns < watched->deadline_ns ||
 		    point->time_ns <= watched->window.known_ns)
 			continue;
-		take_point(trigger, watched, point);
+		check_point_and_fire(trigger, watched, point);
 		watched->deadline_ns = deadline_after(point->tick_ns, watched->period_ns);
 	}
 }
 
-void trigger_change(struct trigger *trigger, const struct trigger_rule *rule)
+void trigger_set_rule(struct trigger *trigger, const struct trigger_rule *rule)
 {
 	trigger_rule_done(&trigger->rule);
 	trigger->rule = *rule;
@@ -133,10 +134,11 @@ struct trigger *trigger_new(struct recorder *recorder, const struct trigger_rule
 {
 	struct trigger *trigger = xcalloc(1, sizeof(*trigger));
 
-	*trigger = (struct trigger){
-		{ period_of, take_points }, recorder, .fire = fire, .data = data
-	};
-	trigger_change(trigger, rule);
+	*trigger = (struct trigger){ { watch_rail_and_return_period, check_points_for_spikes },
+				     recorder,
+				     .fire = fire,
+				     .data = data };
+	trigger_set_rule(trigger, rule);
 	recorder_listen(recorder, &trigger->listener);
 	return trigger;
 }

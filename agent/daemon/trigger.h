@@ -14,12 +14,15 @@ struct spike {
 	double power_w;
 };
 
-/* Copies the rule. Of the recorder's functions, `fire` may call only recorder_write_event(). */
+/*
+ * Creates a trigger with a copy of the rule. `fire` may call no recorder function except
+ * recorder_write_event().
+ */
 struct trigger *trigger_new(struct recorder *recorder, const struct trigger_rule *rule,
 			    void (*fire)(void *data, const struct spike *spike), void *data);
 void trigger_free(struct trigger *trigger);
 
 /* Replaces the rule but keeps the cooldown. Call recorder_reconfigure() afterwards. */
-void trigger_change(struct trigger *trigger, const struct trigger_rule *rule);
+void trigger_set_rule(struct trigger *trigger, const struct trigger_rule *rule);
 const char *trigger_name(const struct trigger *trigger);
 uint64_t trigger_times_fired(const struct trigger *trigger);

@@ -8,7 +8,7 @@
 
 enum {
 	MAX_DEFAULTS = 4096,
-	/* A private clock may map to MONOTONIC, for example, and only that to BOOTTIME. */
+	/* The longest chain of conversions, such as a private clock to MONOTONIC to BOOTTIME. */
 	MAX_HOPS = 3,
 };
 
@@ -28,14 +28,13 @@ void clocks_done(struct clocks *clocks)
 	free(clocks->mappings);
 }
 
-/* Returns whether the clock id is private to one packet sequence. */
-static bool clock_is_scoped(uint32_t id)
+static bool clock_is_private_to_sequence(uint32_t id)
 {
 	return id >= 64 && id < 128;
 }
 
-static const struct clock_default *find_default(const struct clocks *clocks,
-						const struct packet *packet)
+static const struct clock_default *find_default_clock(const struct clocks *clocks,
+						      const struct packet *packet)
 {
 	FOR_EACH(known, clocks->defaults, clocks->default_count)
 		if (known->sequence == packet->sequence && known->machine == packet->machine)
@@ -43,7 +42,7 @@ static const struct clock_default *find_default(const struct clocks *clocks,
 	return NULL;
 }
 
-static Pf__ClockSnapshot *unpack_snapshot(const struct packet *packet)
+static Pf__ClockSnapshot *unpack_clock_snapshot(const struct packet *packet)
 {
 	return packet->kind == PACKET_CLOCK_SNAPSHOT ? WIRE_UNPACK(clock_snapshot, packet->payload)
 						     : NULL;
@@ -82,10 +81,10 @@ static void update_boot_date(struct boot_date *date, const Pf__ClockSnapshot *sn
 
 void clocks_read_defaults(struct clocks *clocks, const struct packet *packet)
 {
-	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_clock_snapshot(packet);
 
 	if (packet->default_clock && clocks->default_count < MAX_DEFAULTS &&
-	    !find_default(clocks, packet))
+	    !find_default_clock(clocks, packet))
 		APPEND(clocks->defaults, clocks->default_count) =
 			(struct clock_default){ packet->machine, packet->sequence,
 						packet->default_clock };
@@ -101,13 +100,13 @@ uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet)
 	if (packet->clock)
 		return packet->clock;
 
-	const struct clock_default *known = find_default(clocks, packet);
+	const struct clock_default *known = find_default_clock(clocks, packet);
 
 	return known ? known->clock : clocks->primary ?: CLOCK_ID_BOOTTIME;
 }
 
 /* Returns the clock to map the others to: BOOTTIME, else MONOTONIC, else any global one. */
-static const Pf__ClockSnapshot__Clock *anchor_of(const Pf__ClockSnapshot *snapshot)
+static const Pf__ClockSnapshot__Clock *choose_reference_clock(const Pf__ClockSnapshot *snapshot)
 {
 	const Pf__ClockSnapshot__Clock *anchor = NULL;
 
@@ -116,74 +115,75 @@ static const Pf__ClockSnapshot__Clock *anchor_of(const Pf__ClockSnapshot *snapsh
 
 		if (id == CLOCK_ID_BOOTTIME)
 			return *clock;
-		if (!clock_is_scoped(id) && (!anchor || id == CLOCK_ID_MONOTONIC))
+		if (!clock_is_private_to_sequence(id) && (!anchor || id == CLOCK_ID_MONOTONIC))
 			anchor = *clock;
 	}
 	return anchor;
 }
 
-static void add_mappings(struct clocks *clocks, const struct packet *packet,
-			 const Pf__ClockSnapshot *snapshot)
+static void add_mappings_from_snapshot(struct clocks *clocks, const struct packet *packet,
+				       const Pf__ClockSnapshot *snapshot)
 {
-	const Pf__ClockSnapshot__Clock *anchor = snapshot ? anchor_of(snapshot) : NULL;
+	const Pf__ClockSnapshot__Clock *anchor = snapshot ? choose_reference_clock(snapshot) : NULL;
 
 	for (size_t i = 0; anchor && i < snapshot->n_clocks; i++) {
 		const Pf__ClockSnapshot__Clock *clock = snapshot->clocks[i];
 
-		/* An incremental clock holds deltas, which need every earlier packet in order. */
+		/* Skip incremental clocks: their times are deltas that need all earlier packets. */
 		if (clock == anchor || clock->is_incremental)
 			continue;
-		PUSH(clocks->mappings, clocks->mapping_count, clocks->mapping_capacity) =
-			(struct clock_mapping){
-				.machine = packet->machine,
-				.sequence = clock_is_scoped(clock->clock_id) ? packet->sequence : 0,
-				.from = clock->clock_id,
-				.to = anchor->clock_id,
-				.from_time = clock->timestamp,
-				.unit_ns = clock->unit_multiplier_ns ?: 1,
-				.to_ns = anchor->timestamp * (anchor->unit_multiplier_ns ?: 1),
-			};
+		PUSH(clocks->mappings, clocks->mapping_count,
+		     clocks->mapping_capacity) = (struct clock_mapping){
+			.machine = packet->machine,
+			.sequence = clock_is_private_to_sequence(clock->clock_id) ? packet->sequence
+										  : 0,
+			.from = clock->clock_id,
+			.to = anchor->clock_id,
+			.from_time = clock->timestamp,
+			.unit_ns = clock->unit_multiplier_ns ?: 1,
+			.to_ns = anchor->timestamp * (anchor->unit_multiplier_ns ?: 1),
+		};
 	}
 }
 
 void clocks_read_snapshot(struct clocks *clocks, const struct packet *packet)
 {
-	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_snapshot(packet);
+	AUTO_MESSAGE Pf__ClockSnapshot *snapshot = unpack_clock_snapshot(packet);
 	/* The snapshots of a machine behind traced_relay come only inside these packets. */
 	AUTO_MESSAGE Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
 
-	add_mappings(clocks, packet, snapshot);
+	add_mappings_from_snapshot(clocks, packet, snapshot);
 	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++)
-		add_mappings(clocks, packet, sync->synced_clocks[i]->client_clocks);
+		add_mappings_from_snapshot(clocks, packet, sync->synced_clocks[i]->client_clocks);
 }
 
-static int by_clock(const struct clock_mapping *a, const struct clock_mapping *b)
+static int compare_by_clock(const struct clock_mapping *a, const struct clock_mapping *b)
 {
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence) ?: COMPARE(a->from, b->from);
 }
 
-static int by_clock_and_time(const void *first, const void *second)
+static int compare_by_clock_and_time(const void *first, const void *second)
 {
 	const struct clock_mapping *a = first, *b = second;
 
-	return by_clock(a, b) ?: COMPARE(a->from_time, b->from_time) ?: COMPARE(a->to_ns, b->to_ns);
+	return compare_by_clock(a, b) ?: COMPARE(a->from_time, b->from_time) ?: COMPARE(a->to_ns, b->to_ns);
 }
 
-void clocks_finish(struct clocks *clocks)
+void clocks_sort_mappings(struct clocks *clocks)
 {
-	SORT(clocks->mappings, clocks->mapping_count, by_clock_and_time);
+	SORT(clocks->mappings, clocks->mapping_count, compare_by_clock_and_time);
 }
 
 /* Uses the last snapshot before the time, or else the first one, as Perfetto does. */
-static const struct clock_mapping *find_mapping(const struct clocks *clocks,
-						const struct clock_mapping *wanted)
+static const struct clock_mapping *find_clock_mapping(const struct clocks *clocks,
+						      const struct clock_mapping *wanted)
 {
 	size_t low = COUNT_WHILE(i, clocks->mapping_count,
-				 by_clock_and_time(&clocks->mappings[i], wanted) <= 0);
+				 compare_by_clock_and_time(&clocks->mappings[i], wanted) <= 0);
 
-	if (low && by_clock(&clocks->mappings[low - 1], wanted) == 0)
+	if (low && compare_by_clock(&clocks->mappings[low - 1], wanted) == 0)
 		return &clocks->mappings[low - 1];
-	return low < clocks->mapping_count && by_clock(&clocks->mappings[low], wanted) == 0
+	return low < clocks->mapping_count && compare_by_clock(&clocks->mappings[low], wanted) == 0
 		       ? &clocks->mappings[low]
 		       : NULL;
 }
@@ -195,10 +195,11 @@ int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet)
 
 	for (int hop = 0; time && id != CLOCK_ID_BOOTTIME; hop++) {
 		struct clock_mapping wanted = { packet->machine,
-						clock_is_scoped(id) ? packet->sequence : 0, id,
-						.from_time = time, .to_ns = UINT64_MAX };
+						clock_is_private_to_sequence(id) ? packet->sequence
+										 : 0,
+						id, .from_time = time, .to_ns = UINT64_MAX };
 		const struct clock_mapping *mapping =
-			hop < MAX_HOPS ? find_mapping(clocks, &wanted) : NULL;
+			hop < MAX_HOPS ? find_clock_mapping(clocks, &wanted) : NULL;
 
 		if (!mapping)
 			return 0;

@@ -27,13 +27,14 @@ void clocks_done(struct clocks *clocks);
 void clocks_read_defaults(struct clocks *clocks, const struct packet *packet);
 uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet);
 
-/* Needed only for times on other clocks. Pass every packet, then call clocks_finish(). */
+/* Collects clock snapshots, to convert times. Pass every packet, then call clocks_sort_mappings().
+ */
 void clocks_read_snapshot(struct clocks *clocks, const struct packet *packet);
-void clocks_finish(struct clocks *clocks);
+void clocks_sort_mappings(struct clocks *clocks);
 
-/* Returns 0 if the packet has no time, or no snapshot maps its clock to CLOCK_BOOTTIME. */
+/* Returns the packet's time on CLOCK_BOOTTIME, or 0 if it has none or it cannot be converted. */
 int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet);
-/* Returns 0 if the snapshot is NULL or lacks that clock. */
+/* Returns that clock's time in the snapshot, or 0 if the snapshot is NULL or lacks the clock. */
 int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id);
 /* Returns NULL for any other kind of packet. The caller frees the message. */
 Pf__RemoteClockSync *remote_clock_sync_unpack(const struct packet *packet);

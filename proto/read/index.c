@@ -18,7 +18,7 @@ struct indexer {
 };
 
 /* Keeps the name that sorts first, whatever the file's order. Returns true if they differ. */
-static bool keep_first_name(char **kept, const char *text)
+static bool keep_alphabetically_first(char **kept, const char *text)
 {
 	if (!text || !*text || text_equal(*kept, text))
 		return false;
@@ -34,22 +34,22 @@ static bool keep_first_name(char **kept, const char *text)
 	return differs;
 }
 
-static void take_descriptors(struct trace_index *index, struct rail_group *group,
-			     const struct packet *packet)
+static void add_rails_from_descriptors(struct trace_index *index, struct rail_group *group,
+				       const struct packet *packet)
 {
 	struct wire rest = packet->payload, bytes;
 
 	while (power_rails_next_descriptor(&rest, &bytes)) {
 		AUTO_MESSAGE Pf__RailDescriptor *descriptor = WIRE_UNPACK(rail_descriptor, bytes);
 		struct trace_rail *rail =
-			descriptor ? trace_rails_add(&index->rails, group, descriptor->index,
-						     packet->offset)
+			descriptor ? trace_rails_find_or_add(&index->rails, group,
+							     descriptor->index, packet->offset)
 				   : NULL;
 
 		if (rail) {
 			rail->has_two_names |=
-				keep_first_name(&rail->own_name, descriptor->rail_name);
-			keep_first_name(&rail->subsystem, descriptor->subsys_name);
+				keep_alphabetically_first(&rail->own_name, descriptor->rail_name);
+			keep_alphabetically_first(&rail->subsystem, descriptor->subsys_name);
 			rail->rate_hz = MAX(rail->rate_hz, descriptor->sampling_rate);
 		}
 	}
@@ -69,8 +69,8 @@ static void count_sample(struct trace_index *index, struct trace_rail *rail, int
 }
 
 /* Returns true if any sample in the packet has an energy above 0. */
-static bool count_samples(struct indexer *indexer, struct rail_group *group,
-			  const struct packet *packet)
+static bool count_samples_in_packet(struct indexer *indexer, struct rail_group *group,
+				    const struct packet *packet)
 {
 	struct trace_index *index = indexer->index;
 	int64_t packet_ns = clocks_convert(&index->clocks, packet);
@@ -80,9 +80,10 @@ static bool count_samples(struct indexer *indexer, struct rail_group *group,
 	bool any = false;
 
 	for (; power_rails_next_energy(&rest, &energy); any |= energy.sum.uj || energy.sum.fj) {
-		struct trace_rail *rail = rail_group_find(group, energy.index)
-						  ?: trace_rails_add(&index->rails, group,
-								     energy.index, packet->offset);
+		struct trace_rail *rail =
+			rail_group_find(group, energy.index)
+				?: trace_rails_find_or_add(&index->rails, group, energy.index,
+							   packet->offset);
 		int64_t time_ns = time_shifted(sample_time_ns(&energy, packet_ns), offset_ns);
 
 		if (!energy.has_timestamp_ms && packet->clock != CLOCK_ID_BOOTTIME)
@@ -106,12 +107,13 @@ static void index_packet(void *context, const struct packet *packet)
 			trace_rails_group(&index->rails, packet->machine, packet->session_uuid);
 
 		if (packet->has_descriptors)
-			take_descriptors(index, group, packet);
-		/* traced also flags a stream's first packet as a loss, but its energies are 0. */
-		if (count_samples(indexer, group, packet) && packet->follows_loss)
+			add_rails_from_descriptors(index, group, packet);
+		/* Skip a first packet, whose energies are 0: traced always flags it as a loss. */
+		if (count_samples_in_packet(indexer, group, packet) && packet->follows_loss)
 			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
-		trace_event_shift(&event, relay_clocks_offset_ns(&index->relays, packet->machine));
+		trace_event_shift_times(&event,
+					relay_clocks_offset_ns(&index->relays, packet->machine));
 		if (event.is_mark) {
 			trace_marks_add_event(&index->marks, &event);
 		} else {
@@ -122,7 +124,7 @@ static void index_packet(void *context, const struct packet *packet)
 	}
 }
 
-static void index_first_pass(void *context, const struct packet *packet)
+static void index_packet_on_first_read(void *context, const struct packet *packet)
 {
 	struct indexer *indexer = context;
 	struct trace_index *index = indexer->index;
@@ -136,8 +138,8 @@ static void index_first_pass(void *context, const struct packet *packet)
 	index_packet(indexer, packet);
 }
 
-static void index_parse_error(void *context, enum parse_error parse_error, uint64_t offset,
-			      uint64_t size)
+static void record_parse_error(void *context, enum parse_error parse_error, uint64_t offset,
+			       uint64_t size)
 {
 	struct trace_index *index = ((struct indexer *)context)->index;
 
@@ -147,7 +149,8 @@ static void index_parse_error(void *context, enum parse_error parse_error, uint6
 	index->parse_error_count++;
 }
 
-static int read_file(struct trace_index *index, const struct reader_visitor *visitor, void *context)
+static int read_trace_from_start(struct trace_index *index, const struct reader_visitor *visitor,
+				 void *context)
 {
 	int error = lseek(index->fd, 0, SEEK_SET) < 0 ? -errno
 						      : reader_run(index->fd, visitor, context);
@@ -160,17 +163,17 @@ static int read_file(struct trace_index *index, const struct reader_visitor *vis
 int trace_index_packets(struct trace_index *index,
 			void (*take)(void *context, const struct packet *packet), void *context)
 {
-	return read_file(index,
-			 &(struct reader_visitor){ take, .end_offset = index->last_offset + 1 },
-			 context);
+	return read_trace_from_start(
+		index, &(struct reader_visitor){ take, .end_offset = index->last_offset + 1 },
+		context);
 }
 
-static void read_snapshot(void *clocks, const struct packet *packet)
+static void collect_clock_snapshot(void *clocks, const struct packet *packet)
 {
 	clocks_read_snapshot(clocks, packet);
 }
 
-static void clear_contents(struct trace_index *index)
+static void clear_rails_and_events(struct trace_index *index)
 {
 	trace_rails_done(&index->rails);
 	trace_notes_done(&index->notes);
@@ -184,37 +187,38 @@ static void clear_contents(struct trace_index *index)
 	index->rails_in_order = true;
 }
 
-/* A clock snapshot may be anywhere in the file, so other clocks need two more passes. */
-static int reindex_with_clocks(struct indexer *indexer)
+/* Reads the file twice more: to collect its clock snapshots, then to index with converted times. */
+static int reindex_with_clock_snapshots(struct indexer *indexer)
 {
 	struct trace_index *index = indexer->index;
-	int error = trace_index_packets(index, read_snapshot, &index->clocks);
+	int error = trace_index_packets(index, collect_clock_snapshot, &index->clocks);
 
-	clocks_finish(&index->clocks);
-	clear_contents(index);
+	clocks_sort_mappings(&index->clocks);
+	clear_rails_and_events(index);
 	return error ?: trace_index_packets(index, index_packet, indexer);
 }
 
-static uint64_t clock_of_machine(const struct trace_index *index, uint32_t machine)
+static uint64_t clock_uuid_of_machine(const struct trace_index *index, uint32_t machine)
 {
 	return relay_clocks_find(&index->relays, machine) ? RELAY_CLOCK(machine) : OWN_CLOCK;
 }
 
-static int build(struct trace_index *index)
+static int build_index(struct trace_index *index)
 {
 	struct indexer indexer = { index };
 	const struct clocks *clocks = &index->clocks;
 
 	index->rails_in_order = true;
 
-	int error = read_file(
-		index, &(struct reader_visitor){ index_first_pass, index_parse_error }, &indexer);
+	int error = read_trace_from_start(
+		index, &(struct reader_visitor){ index_packet_on_first_read, record_parse_error },
+		&indexer);
 	bool unnamed_is_boottime = !clocks->default_count &&
 				   (!clocks->primary || clocks->primary == CLOCK_ID_BOOTTIME);
 
 	if (!error && (indexer.other_clock || (indexer.unnamed_clock && !unnamed_is_boottime) ||
 		       index->relays.count))
-		error = reindex_with_clocks(&indexer);
+		error = reindex_with_clock_snapshots(&indexer);
 	FOR_EACH(relay, index->relays.all, index->relays.count)
 		trace_clocks_add_relay(&index->foreign_clocks, relay);
 	trace_notes_finish(&index->notes);
@@ -222,19 +226,18 @@ static int build(struct trace_index *index)
 	trace_rails_finish(&index->rails, &index->notes);
 	trace_marks_finish(&index->marks, &index->rails);
 	FOR_EACH(mark, index->marks.all, index->marks.count)
-		mark->clock = mark->clock ?: clock_of_machine(index, mark->machine);
+		mark->clock = mark->clock ?: clock_uuid_of_machine(index, mark->machine);
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
 		(*rail)->machine_clock =
-			trace_clocks_of_stream(&index->foreign_clocks, (*rail)->uuid)
-				?: clock_of_machine(index, (*rail)->machine);
+			trace_clocks_uuid_of_stream(&index->foreign_clocks, (*rail)->uuid)
+				?: clock_uuid_of_machine(index, (*rail)->machine);
 		index->first_ns = MIN(index->first_ns ?: NEVER, (*rail)->first_ns);
 		index->last_ns = MAX(index->last_ns, (*rail)->last_ns);
 	}
 	return error;
 }
 
-/* A pipe can be read only once. Closes it, and returns the copy, or logs why not and returns < 0.
- */
+/* Copies the pipe so that it can be read twice, and closes it. Logs why if it returns < 0. */
 static int copy_to_temporary_file(int pipe)
 {
 	char buffer[64 * 1024];
@@ -265,7 +268,7 @@ struct trace_index *trace_index_open(const char *path)
 
 	index->path = text_equal(path, "-") ? "standard input" : path;
 	index->fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : copy_to_temporary_file(fd);
-	if (index->fd >= 0 && build(index) == 0)
+	if (index->fd >= 0 && build_index(index) == 0)
 		return index;
 	trace_index_free(index);
 	return NULL;
@@ -276,7 +279,7 @@ void trace_index_free(struct trace_index *index)
 	if (!index)
 		return;
 	close_descriptor(&index->fd);
-	clear_contents(index);
+	clear_rails_and_events(index);
 	trace_session_done(&index->session);
 	relay_clocks_done(&index->relays);
 	clocks_done(&index->clocks);

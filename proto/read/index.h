@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Everything in a trace except the samples, which are read again when they are needed. */
+/* An index holds all of a trace except the samples, which are read again when needed. */
 #pragma once
 
 #include "proto/read/clocks.h"
@@ -20,7 +20,7 @@ struct trace_parse_error {
 struct trace_index {
 	const char *path;
 	int fd;
-	/* The file may still be growing, and later passes read no further than the first did. */
+	/* The offset of the last indexed packet. Later reads stop there, even if the file grew. */
 	uint64_t last_offset;
 	struct trace_rails rails;
 	struct trace_notes notes;

@@ -17,7 +17,7 @@
 #endif
 
 enum {
-	/* Damaged bytes may look like a huge packet, so we resume only at a small one. */
+	/* The largest packet to resume at after damage, since garbage may look like a huge one. */
 	MAX_RESUME_PACKET = 1024 * 1024,
 	BUDGET_PER_BYTE = 64,
 	/* A file with no packet within this many bytes is not a trace. */
@@ -38,7 +38,7 @@ struct reader {
 };
 
 /* Tries to buffer at least `size` bytes, and returns all that are buffered. */
-static struct wire peek(struct reader *reader, size_t size)
+static struct wire peek_bytes(struct reader *reader, size_t size)
 {
 	struct bytes *buffer = &reader->buffer;
 
@@ -63,26 +63,26 @@ static struct wire peek(struct reader *reader, size_t size)
 	return (struct wire){ buffer->data + reader->start, buffer->data + buffer->size };
 }
 
-static void advance(struct reader *reader, size_t size)
+static void consume_bytes(struct reader *reader, size_t size)
 {
 	reader->start += size;
 	reader->offset += size;
 }
 
 /* Returns the size of the next packet with its tag and length, or 0 and the parse error. */
-static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
-		    enum parse_error *parse_error)
+static size_t peek_next_packet(struct reader *reader, size_t max_size, struct wire *body,
+			       enum parse_error *parse_error)
 {
 	struct wire rest;
 	uint64_t size = 0;
 	size_t header = 1;
 
 	*parse_error = PARSE_ERROR_DAMAGED;
-	if (*peek(reader, 1).at != TRACE_PACKET_TAG)
+	if (*peek_bytes(reader, 1).at != TRACE_PACKET_TAG)
 		return 0;
 	/* Read byte by byte, since a pipe may not have delivered more yet. */
 	do {
-		rest = peek(reader, ++header);
+		rest = peek_bytes(reader, ++header);
 		*parse_error = wire_size(rest) < header ? PARSE_ERROR_CUT_OFF : PARSE_ERROR_DAMAGED;
 		if (*parse_error == PARSE_ERROR_CUT_OFF || header > 6)
 			return 0;
@@ -95,7 +95,7 @@ static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
 
 	size_t whole = header + (size_t)size;
 
-	rest = peek(reader, whole);
+	rest = peek_bytes(reader, whole);
 	*parse_error = wire_size(rest) < whole ? PARSE_ERROR_CUT_OFF : PARSE_ERROR_DAMAGED;
 	if (*parse_error == PARSE_ERROR_CUT_OFF)
 		return 0;
@@ -103,25 +103,25 @@ static size_t frame(struct reader *reader, size_t max_size, struct wire *body,
 	return whole;
 }
 
-/* Nested messages look like packets, so this also requires a field that only packets have. */
-static bool can_resume_here(struct reader *reader)
+/* Submessages also look like packets, so this requires a field that only packets have. */
+static bool is_at_plausible_packet(struct reader *reader)
 {
 	struct packet packet;
 	struct wire body;
 	enum parse_error parse_error;
-	size_t size = frame(reader, MAX_RESUME_PACKET, &body, &parse_error);
+	size_t size = peek_next_packet(reader, MAX_RESUME_PACKET, &body, &parse_error);
 
 	reader->budget += BUDGET_PER_BYTE;
 	if (!size || size > reader->budget)
 		return false;
 
-	struct wire rest = peek(reader, size + 1);
+	struct wire rest = peek_bytes(reader, size + 1);
 
 	if (wire_size(rest) > size && rest.at[size] != TRACE_PACKET_TAG)
 		return false;
 	reader->budget -= size;
 	/* Looking ahead may have moved the buffer. */
-	frame(reader, MAX_RESUME_PACKET, &body, &parse_error);
+	peek_next_packet(reader, MAX_RESUME_PACKET, &body, &parse_error);
 	if (!packet_parse(body, &packet) || !packet.kind)
 		return false;
 	return packet.sequence || packet.timestamp > UINT16_MAX || packet.kind == PACKET_ZLIB ||
@@ -136,18 +136,18 @@ static void report_parse_error(struct reader *reader, enum parse_error parse_err
 }
 
 /* Skips to the next valid packet. Returns false if the file is not a trace at all. */
-static bool skip_damage(struct reader *reader, enum parse_error parse_error)
+static bool skip_damaged_bytes(struct reader *reader, enum parse_error parse_error)
 {
 	uint64_t from = reader->offset;
 	bool more;
 
 	do {
-		advance(reader, 1);
+		consume_bytes(reader, 1);
 		if (!reader->found_packet && reader->offset > MAX_LEADING_DAMAGE &&
 		    parse_error != PARSE_ERROR_TOO_LARGE)
 			return false;
-		more = wire_size(peek(reader, 1));
-	} while (more && !can_resume_here(reader));
+		more = wire_size(peek_bytes(reader, 1));
+	} while (more && !is_at_plausible_packet(reader));
 	if (!more && !reader->found_packet)
 		return false;
 	report_parse_error(reader,
@@ -157,7 +157,7 @@ static bool skip_damage(struct reader *reader, enum parse_error parse_error)
 	return true;
 }
 
-static void deliver(struct reader *reader, struct packet *packet)
+static void pass_packet_to_visitor(struct reader *reader, struct packet *packet)
 {
 	packet->offset = reader->offset;
 	if (packet->kind != PACKET_ZLIB && packet->kind != PACKET_ZSTD) {
@@ -189,28 +189,28 @@ static void deliver(struct reader *reader, struct packet *packet)
 
 static int read_packets(struct reader *reader)
 {
-	struct wire rest = peek(reader, 2);
+	struct wire rest = peek_bytes(reader, 2);
 
 	if (!wire_size(rest))
 		return -READER_EMPTY;
 	if (wire_size(rest) > 1 && rest.at[0] == 0x1f && rest.at[1] == 0x8b)
 		return -READER_GZIP;
 	while (reader->offset < (reader->visitor->end_offset ?: UINT64_MAX) &&
-	       wire_size(peek(reader, 1)) && !reader->error) {
+	       wire_size(peek_bytes(reader, 1)) && !reader->error) {
 		struct packet packet;
 		enum parse_error parse_error;
 		struct wire body;
-		size_t size = frame(reader, MAX_PACKET_BYTES, &body, &parse_error);
+		size_t size = peek_next_packet(reader, MAX_PACKET_BYTES, &body, &parse_error);
 
 		if (!size || !packet_parse(body, &packet)) {
-			if (!skip_damage(reader, parse_error))
+			if (!skip_damaged_bytes(reader, parse_error))
 				return -READER_NO_TRACE;
 			continue;
 		}
 		/* Blank lines in a text file also parse as packets, but as empty ones. */
 		reader->found_packet |= packet.kind || packet.sequence || packet.timestamp;
-		deliver(reader, &packet);
-		advance(reader, size);
+		pass_packet_to_visitor(reader, &packet);
+		consume_bytes(reader, size);
 	}
 	return 0;
 }
@@ -266,28 +266,30 @@ char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, 
 			 messages[parse_error], offset, size);
 }
 
-struct first_read {
+struct format_check {
 	unsigned reads;
 	bool is_trace;
 };
 
-static bool read_once(void *context)
+static bool allow_only_first_read(void *context)
 {
-	return !((struct first_read *)context)->reads++;
+	return !((struct format_check *)context)->reads++;
 }
 
 /* Only the first packet counts, since any large file has bytes that look like one. */
-static void check_first_packet(void *context, const struct packet *packet)
+static void check_first_packet_is_valid(void *context, const struct packet *packet)
 {
-	((struct first_read *)context)->is_trace |=
+	((struct format_check *)context)->is_trace |=
 		!packet->offset && (packet->kind || packet->sequence || packet->timestamp);
 }
 
 bool reader_finds_trace(int fd)
 {
-	struct first_read read = {};
+	struct format_check read = {};
 
-	reader_run(fd, &(struct reader_visitor){ check_first_packet, .will_read = read_once },
+	reader_run(fd,
+		   &(struct reader_visitor){ check_first_packet_is_valid,
+					     .will_read = allow_only_first_read },
 		   &read);
 	return read.is_trace;
 }

@@ -15,7 +15,7 @@
 #define MAX_UNCERTAINTY_NS (INT64_C(1) << 52)
 
 /* The relay read its clock and sent the value, and then the host read its own. */
-struct message {
+struct sync_message {
 	int64_t client_ns, host_ns;
 };
 
@@ -32,8 +32,8 @@ const struct relay_clock *relay_clocks_find(const struct relay_clocks *clocks, u
 	return NULL;
 }
 
-static struct relay_clock *clock_of(struct relay_clocks *clocks, uint32_t machine,
-				    const struct message *first)
+static struct relay_clock *find_or_add_relay_clock(struct relay_clocks *clocks, uint32_t machine,
+						   const struct sync_message *first)
 {
 	struct relay_clock *clock = (struct relay_clock *)relay_clocks_find(clocks, machine);
 	int64_t offset_ns = first->host_ns - first->client_ns;
@@ -45,9 +45,10 @@ static struct relay_clock *clock_of(struct relay_clocks *clocks, uint32_t machin
 	return &clocks->all[clocks->count - 1];
 }
 
-/* The four readings were taken in this order: ping's client and host, update's client and host. */
-static void add_round(struct relay_clock *clock, const struct message *ping,
-		      const struct message *update)
+/* Times were read in this order: `ping` on client, then host; `update` on client, then host. */
+static void update_offset_from_round_trip(struct relay_clock *clock,
+					  const struct sync_message *ping,
+					  const struct sync_message *update)
 {
 	int64_t least_ns = ping->host_ns - update->client_ns;
 	int64_t first_ns = ping->host_ns - ping->client_ns;
@@ -65,22 +66,23 @@ static void add_round(struct relay_clock *clock, const struct message *ping,
 void relay_clocks_add_packet(struct relay_clocks *clocks, const struct packet *packet)
 {
 	AUTO_MESSAGE Pf__RemoteClockSync *sync = remote_clock_sync_unpack(packet);
-	struct message ping = {};
+	struct sync_message ping = {};
 
 	for (size_t i = 0; sync && i < sync->n_synced_clocks; i++) {
 		const Pf__RemoteClockSync__SyncedClocks *pair = sync->synced_clocks[i];
-		struct message message = {
+		struct sync_message message = {
 			clock_snapshot_ns(pair->client_clocks, CLOCK_ID_BOOTTIME),
 			clock_snapshot_ns(pair->host_clocks, CLOCK_ID_BOOTTIME),
 		};
-		struct relay_clock *clock = message.client_ns && message.host_ns
-						    ? clock_of(clocks, packet->machine, &message)
-						    : NULL;
+		struct relay_clock *clock =
+			message.client_ns && message.host_ns
+				? find_or_add_relay_clock(clocks, packet->machine, &message)
+				: NULL;
 		int64_t pause_ns = message.client_ns - ping.client_ns;
 
 		if (clock && ping.client_ns && pause_ns >= 0 && pause_ns < ROUND_PERIOD_NS) {
-			add_round(clock, &ping, &message);
-			ping = (struct message){};
+			update_offset_from_round_trip(clock, &ping, &message);
+			ping = (struct sync_message){};
 		} else if (clock) {
 			ping = message;
 		}

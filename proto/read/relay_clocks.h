@@ -6,11 +6,11 @@
 
 struct relay_clock {
 	uint32_t machine;
-	/* Add it to get the host's time. As in Perfetto, it is the mean of all round trips. */
+	/* The host's time minus this machine's. As in Perfetto, the mean of all round trips. */
 	int64_t offset_ns;
 	/* The bounds of the offset over all round trips. Drift widens them. */
 	int64_t least_ns, most_ns;
-	/* If 0, the offset comes from a single message and includes its unknown delay. */
+	/* The number of round trips. If 0, the offset is from one message, plus its delay. */
 	uint64_t rounds;
 };
 

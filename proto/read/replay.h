@@ -6,7 +6,7 @@
 #include "proto/read/sorter.h"
 
 /*
- * Each rail's samples come in time order, but different rails may interleave in any way. A sample's
- * `rail` is an index into index->rails.all. Logs any error.
+ * Calls `consume` for each sample. Each rail's samples come in time order, but different rails may
+ * interleave in any way. A sample's `rail` is an index into index->rails.all. Logs any error.
  */
 int trace_replay(struct trace_index *index, sample_consumer *consume, void *context);

@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/scratch.h"
 
-/* Two such buffers make 12 MiB. The fuzzer's are smaller, so that its inputs fill several. */
+/* Samples per buffer; the two buffers take 12 MiB. The fuzzer sets fewer, to fill several. */
 #ifndef RUN_SAMPLES
 #define RUN_SAMPLES ((size_t)192 * 1024)
 #endif
@@ -25,13 +25,13 @@ struct sorter {
 	uint64_t spilled;
 };
 
-struct run {
+struct sorted_run {
 	struct sample *window, *at, *end;
 	/* The part of the run that is still in the file, counted in samples. */
 	uint64_t next, limit;
 };
 
-static inline bool precedes(const struct sample *a, const struct sample *b)
+static inline bool sample_sorts_before(const struct sample *a, const struct sample *b)
 {
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns;
@@ -39,9 +39,9 @@ static inline bool precedes(const struct sample *a, const struct sample *b)
 				  : energy_sum_less(sample_sum(a), sample_sum(b));
 }
 
-static size_t end_of_ordered(const struct sample *samples, size_t from, size_t count)
+static size_t end_of_sorted_stretch(const struct sample *samples, size_t from, size_t count)
 {
-	while (++from < count && !precedes(&samples[from], &samples[from - 1]))
+	while (++from < count && !sample_sorts_before(&samples[from], &samples[from - 1]))
 		continue;
 	return MIN(from, count);
 }
@@ -51,17 +51,18 @@ static void sort_buffer(struct sorter *sorter)
 {
 	size_t count = sorter->count;
 
-	while (end_of_ordered(sorter->buffer, 0, count) < count) {
+	while (end_of_sorted_stretch(sorter->buffer, 0, count) < count) {
 		struct sample *in = sorter->buffer, *out = sorter->spare;
 
 		for (size_t start = 0, end; start < count; start = end) {
-			size_t middle = end_of_ordered(in, start, count), left = start,
+			size_t middle = end_of_sorted_stretch(in, start, count), left = start,
 			       right = middle;
 
-			end = end_of_ordered(in, middle, count);
+			end = end_of_sorted_stretch(in, middle, count);
 			while (left < middle || right < end)
 				*out++ = left == middle || (right < end &&
-							    precedes(&in[right], &in[left]))
+							    sample_sorts_before(&in[right],
+										&in[left]))
 						 ? in[right++]
 						 : in[left++];
 		}
@@ -70,7 +71,7 @@ static void sort_buffer(struct sorter *sorter)
 	}
 }
 
-static void spill(struct sorter *sorter)
+static void spill_buffer_to_file(struct sorter *sorter)
 {
 	if (!sorter->spilled) {
 		sorter->fd = scratch_open();
@@ -96,7 +97,7 @@ struct sorter *sorter_new(sample_consumer *consume, sorter_min_time *min_future_
 }
 
 /* Outputs the samples older than any still to come, if they fill a quarter of the buffer. */
-static bool output_early(struct sorter *sorter)
+static bool output_oldest_samples(struct sorter *sorter)
 {
 	if (!sorter->min_future_time || sorter->spilled)
 		return false;
@@ -118,13 +119,13 @@ void sorter_add(void *context, const struct sample *sample)
 {
 	struct sorter *sorter = context;
 
-	if (sorter->count == RUN_SAMPLES && !output_early(sorter))
-		spill(sorter);
+	if (sorter->count == RUN_SAMPLES && !output_oldest_samples(sorter))
+		spill_buffer_to_file(sorter);
 	sorter->buffer[sorter->count++] = *sample;
 }
 
 /* Reads the run's next samples. Returns false when there are none left. */
-static bool refill(struct sorter *sorter, struct run *run, size_t window)
+static bool read_more_of_run(struct sorter *sorter, struct sorted_run *run, size_t window)
 {
 	size_t count = (size_t)MIN(window, run->limit - run->next),
 	       size = count * sizeof(struct sample);
@@ -138,51 +139,52 @@ static bool refill(struct sorter *sorter, struct run *run, size_t window)
 	return count;
 }
 
-static void sift_down(struct run *heap, size_t count, size_t at)
+static void heap_sift_down(struct sorted_run *heap, size_t count, size_t at)
 {
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && precedes(heap[child + 1].at, heap[child].at);
-		if (!precedes(heap[child].at, heap[at].at))
+		child += child + 1 < count &&
+			 sample_sorts_before(heap[child + 1].at, heap[child].at);
+		if (!sample_sorts_before(heap[child].at, heap[at].at))
 			return;
 
-		struct run lower = heap[at];
+		struct sorted_run lower = heap[at];
 
 		heap[at] = heap[child];
 		heap[child] = lower;
 	}
 }
 
-static void merge_runs(struct sorter *sorter)
+static void merge_sorted_runs(struct sorter *sorter)
 {
 	size_t count = (size_t)((sorter->spilled + RUN_SAMPLES - 1) / RUN_SAMPLES);
 	size_t window = MAX(RUN_SAMPLES / count, 1);
-	AUTO_FREE struct run *heap = xcalloc(count, sizeof(*heap));
+	AUTO_FREE struct sorted_run *heap = xcalloc(count, sizeof(*heap));
 
 	sorter->buffer =
 		xreallocarray(sorter->buffer, MAX(RUN_SAMPLES, count), sizeof(struct sample));
 	for (size_t i = 0; i < count; i++) {
 		uint64_t first = (uint64_t)i * RUN_SAMPLES;
 
-		heap[i] = (struct run){ sorter->buffer + i * window, .next = first,
-					.limit = MIN(first + RUN_SAMPLES, sorter->spilled) };
-		refill(sorter, &heap[i], window);
+		heap[i] = (struct sorted_run){ sorter->buffer + i * window, .next = first,
+					       .limit = MIN(first + RUN_SAMPLES, sorter->spilled) };
+		read_more_of_run(sorter, &heap[i], window);
 	}
 	for (size_t i = count; i-- && !sorter->error;)
-		sift_down(heap, count, i);
+		heap_sift_down(heap, count, i);
 	while (count && !sorter->error) {
 		sorter->consume(sorter->context, heap->at++);
-		if (heap->at == heap->end && !refill(sorter, heap, window))
+		if (heap->at == heap->end && !read_more_of_run(sorter, heap, window))
 			heap[0] = heap[--count];
-		sift_down(heap, count, 0);
+		heap_sift_down(heap, count, 0);
 	}
 }
 
 int sorter_finish(struct sorter *sorter)
 {
 	if (sorter->spilled) {
-		spill(sorter);
+		spill_buffer_to_file(sorter);
 		if (!sorter->error)
-			merge_runs(sorter);
+			merge_sorted_runs(sorter);
 	} else {
 		sort_buffer(sorter);
 		FOR_EACH(sample, sorter->buffer, sorter->count)

@@ -17,7 +17,7 @@ struct sample {
 	uint64_t rail : 17;
 	uint64_t after_gap : 1;
 	uint32_t energy_fj;
-	/* For the sorter's caller to use. */
+	/* A power that the caller may attach. The sorter passes it on unchanged. */
 	float watts;
 };
 
@@ -37,7 +37,7 @@ typedef int64_t sorter_min_time(void *context);
  */
 struct sorter *sorter_new(sample_consumer *consume, sorter_min_time *min_future_time,
 			  void *context);
-/* A sample_consumer, whose context is the sorter. */
+/* Adds a sample to the sorter in `context`. It can be used as a sample_consumer. */
 void sorter_add(void *context, const struct sample *sample);
 /* Passes the remaining samples to the consumer, and frees the sorter. Logs any error. */
 int sorter_finish(struct sorter *sorter);

@@ -8,7 +8,7 @@
 
 /* Stands for the trace's own clock where a uuid is expected. */
 #define OWN_CLOCK 0
-/* A relayed machine's number stands in for a uuid. Real uuids are random, so much larger. */
+/* The clock uuid of a remote machine is its number. Real uuids are random, so much larger. */
 #define RELAY_CLOCK(machine) ((uint64_t)(machine))
 
 struct sync_note {
@@ -31,7 +31,7 @@ struct clock_note {
 	char *basis;
 	uint64_t onto;
 	int64_t alignment_ns;
-	/* NULL unless this is the clock of a relayed machine. */
+	/* NULL unless this is the clock of a machine that sent its data through traced_relay. */
 	const struct relay_clock *relay;
 };
 
@@ -49,7 +49,7 @@ void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_cloc
 void trace_clocks_finish(struct trace_clocks *clocks);
 
 /* Returns the uuid of the clock of the machine that recorded that session uuid. */
-uint64_t trace_clocks_of_stream(const struct trace_clocks *clocks, uint64_t session_uuid);
+uint64_t trace_clocks_uuid_of_stream(const struct trace_clocks *clocks, uint64_t session_uuid);
 /* Returns the greatest error when a time from clock `a` is compared with one from `b`. */
 int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uint64_t b);
 size_t clock_note_steps(const struct clock_note *clock);

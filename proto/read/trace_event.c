@@ -13,7 +13,7 @@ enum {
 	FIELD_CATEGORY = 22,
 };
 
-static bool bytes_are(struct wire bytes, const char *text)
+static bool bytes_equal_text(struct wire bytes, const char *text)
 {
 	return wire_size(bytes) == strlen(text) && memcmp(bytes.at, text, strlen(text)) == 0;
 }
@@ -30,9 +30,9 @@ enum event_kind trace_event_kind(const struct packet *packet)
 		else if (field.number == FIELD_CATEGORY && !category.at)
 			category = field.bytes;
 	}
-	if (bytes_are(category, CATEGORY_AGENT))
+	if (bytes_equal_text(category, CATEGORY_AGENT))
 		return type == PF__TRACK_EVENT__TYPE__COUNTER ? KIND_COUNTER : KIND_AGENT;
-	return bytes_are(category, CATEGORY_MARK) ? KIND_MARK : KIND_FOREIGN;
+	return bytes_equal_text(category, CATEGORY_MARK) ? KIND_MARK : KIND_FOREIGN;
 }
 
 bool trace_event_open(struct trace_event *event, const struct packet *packet)
@@ -53,7 +53,7 @@ bool trace_event_open(struct trace_event *event, const struct packet *packet)
 	return event->message;
 }
 
-void trace_event_shift(struct trace_event *event, int64_t offset_ns)
+void trace_event_shift_times(struct trace_event *event, int64_t offset_ns)
 {
 	if (!offset_ns)
 		return;

@@ -43,48 +43,48 @@ void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *
 	};
 }
 
-static int by_id(const struct trace_mark *a, const struct trace_mark *b)
+static int compare_by_id(const struct trace_mark *a, const struct trace_mark *b)
 {
 	return COMPARE(a->is_instant, b->is_instant) ?: COMPARE(a->machine, b->machine) ?: COMPARE(a->clock, b->clock) ?: COMPARE(a->id, b->id);
 }
 
-static int64_t first_known_ns(const struct trace_mark *mark)
+static int64_t start_or_else_end_ns(const struct trace_mark *mark)
 {
 	return mark->start_ns ?: mark->end_ns;
 }
 
-static int by_id_and_time(const void *first, const void *second)
+static int compare_by_id_and_time(const void *first, const void *second)
 {
 	const struct trace_mark *a = first, *b = second;
 
-	return by_id(a, b) ?: COMPARE(first_known_ns(a), first_known_ns(b)) ?: COMPARE(!a->start_ns, !b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: strcmp(a->name ?: "", b->name ?: "");
+	return compare_by_id(a, b) ?: COMPARE(start_or_else_end_ns(a), start_or_else_end_ns(b)) ?: COMPARE(!a->start_ns, !b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
-static int by_start(const void *first, const void *second)
+static int compare_by_start(const void *first, const void *second)
 {
 	const struct trace_mark *a = first, *b = second;
 
-	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: by_id_and_time(a, b);
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: compare_by_id_and_time(a, b);
 }
 
-/* An id may be used again once its region has ended. Several streams may hold the same mark. */
-static bool continues(const struct trace_mark *region, const struct trace_mark *next)
+/* Compares times too, since ids may be reused. Several streams may hold the same mark. */
+static bool is_same_region(const struct trace_mark *region, const struct trace_mark *next)
 {
-	if (by_id(region, next) != 0 ||
+	if (compare_by_id(region, next) != 0 ||
 	    (region->is_instant && strcmp(region->name ?: "", next->name ?: "") != 0))
 		return false;
 	return next->start_ns ? next->start_ns == region->start_ns
 			      : !region->end_ns || region->end_ns == next->end_ns;
 }
 
-static int by_sequence(const void *first, const void *second)
+static int compare_by_sequence(const void *first, const void *second)
 {
 	const struct trace_mark *a = first, *b = second;
 
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence);
 }
 
-static void extend_stream_span(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
+static void widen_stream_time_range(struct trace_mark *mark, int64_t first_ns, int64_t last_ns)
 {
 	if (!first_ns)
 		return;
@@ -92,8 +92,8 @@ static void extend_stream_span(struct trace_mark *mark, int64_t first_ns, int64_
 	mark->stream_last_ns = MAX(mark->stream_last_ns, last_ns);
 }
 
-/* Finds each mark's stream by its packet sequence, which the `rail` events share. */
-static void find_streams(struct trace_marks *marks, const struct trace_rails *rails)
+/* Gives each mark the first and last sample time of the rails in the same packet sequence. */
+static void set_stream_time_ranges(struct trace_marks *marks, const struct trace_rails *rails)
 {
 	void *extents = NULL;
 
@@ -105,16 +105,17 @@ static void find_streams(struct trace_marks *marks, const struct trace_rails *ra
 
 		struct trace_mark key = { stream->machine, stream->sequence };
 		struct trace_mark *extent =
-			tree_find(&extents, &key, by_sequence)
-				?: tree_add_copy(&extents, &key, sizeof(key), by_sequence);
+			tree_find(&extents, &key, compare_by_sequence)
+				?: tree_add_copy(&extents, &key, sizeof(key), compare_by_sequence);
 
-		extend_stream_span(extent, (*rail)->first_ns, (*rail)->last_ns);
+		widen_stream_time_range(extent, (*rail)->first_ns, (*rail)->last_ns);
 	}
 	FOR_EACH(mark, marks->all, marks->count) {
-		const struct trace_mark *extent = tree_find(&extents, mark, by_sequence);
+		const struct trace_mark *extent = tree_find(&extents, mark, compare_by_sequence);
 
 		if (extent)
-			extend_stream_span(mark, extent->stream_first_ns, extent->stream_last_ns);
+			widen_stream_time_range(mark, extent->stream_first_ns,
+						extent->stream_last_ns);
 	}
 	tdestroy(extents, free);
 }
@@ -123,14 +124,15 @@ void trace_marks_finish(struct trace_marks *marks, const struct trace_rails *rai
 {
 	size_t kept = 0;
 
-	find_streams(marks, rails);
-	SORT(marks->all, marks->count, by_id_and_time);
+	set_stream_time_ranges(marks, rails);
+	SORT(marks->all, marks->count, compare_by_id_and_time);
 	FOR_EACH(mark, marks->all, marks->count) {
 		struct trace_mark *region = kept ? &marks->all[kept - 1] : NULL;
 
-		if (region && continues(region, mark)) {
+		if (region && is_same_region(region, mark)) {
 			region->end_ns = region->end_ns ?: mark->end_ns;
-			extend_stream_span(region, mark->stream_first_ns, mark->stream_last_ns);
+			widen_stream_time_range(region, mark->stream_first_ns,
+						mark->stream_last_ns);
 			mark_done(mark);
 		} else {
 			marks->all[kept++] = *mark;
@@ -139,5 +141,5 @@ void trace_marks_finish(struct trace_marks *marks, const struct trace_rails *rai
 	marks->count = kept;
 	FOR_EACH(mark, marks->all, marks->count)
 		mark->name = mark->name ?: xasprintf("region %" PRIu64, mark->id);
-	SORT(marks->all, marks->count, by_start);
+	SORT(marks->all, marks->count, compare_by_start);
 }

@@ -27,5 +27,5 @@ struct trace_marks {
 
 void trace_marks_done(struct trace_marks *marks);
 void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *event);
-/* Call trace_rails_finish() first. */
+/* Pairs each region's begin with its end, and sorts the marks. Call trace_rails_finish() first. */
 void trace_marks_finish(struct trace_marks *marks, const struct trace_rails *rails);

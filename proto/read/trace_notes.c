@@ -29,7 +29,7 @@ static void stream_note_free(void *element)
 	free(stream);
 }
 
-static void free_description(struct rail_note *rail)
+static void free_rail_description(struct rail_note *rail)
 {
 	free(rail->method);
 	free(rail->parent);
@@ -43,7 +43,7 @@ static void rail_note_free(void *element)
 {
 	struct rail_note *rail = element;
 
-	free_description(rail);
+	free_rail_description(rail);
 	free(rail->name);
 	free(rail->gaps);
 	free(rail);
@@ -59,49 +59,51 @@ void trace_notes_done(struct trace_notes *notes)
 }
 
 /* Compares the packet sequence too, since a merged trace may hold one stream twice. */
-static int by_track(const void *first, const void *second)
+static int compare_by_track(const void *first, const void *second)
 {
 	const struct stream_note *a = first, *b = second;
 
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->track_uuid, b->track_uuid) ?: COMPARE(a->sequence, b->sequence);
 }
 
-static int by_rail(const void *first, const void *second)
+static int compare_by_rail(const void *first, const void *second)
 {
 	const struct rail_note *a = first, *b = second;
 
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->uuid, b->uuid) ?: strcmp(a->name, b->name);
 }
 
-static struct stream_note *stream_of(struct trace_notes *notes, const struct trace_event *event)
+static struct stream_note *find_or_add_stream(struct trace_notes *notes,
+					      const struct trace_event *event)
 {
 	struct stream_note key = { event->message->track_uuid, event->machine, event->sequence,
 				   .warnings.limit = MAX_WARNINGS };
-	struct stream_note *stream = tree_find(&notes->stream_tree, &key, by_track);
+	struct stream_note *stream = tree_find(&notes->stream_tree, &key, compare_by_track);
 
 	if (!stream)
 		APPEND(notes->streams, notes->stream_count) = stream =
-			tree_add_copy(&notes->stream_tree, &key, sizeof(key), by_track);
+			tree_add_copy(&notes->stream_tree, &key, sizeof(key), compare_by_track);
 	return stream;
 }
 
-static struct rail_note *rail_of(struct trace_notes *notes, const struct trace_event *event)
+static struct rail_note *find_or_add_rail(struct trace_notes *notes,
+					  const struct trace_event *event)
 {
 	struct rail_note key = { event->machine,
 				 (uint64_t)trace_event_integer(event, ARG_SESSION_UUID),
 				 trace_event_text(event, ARG_RAIL) ?: xstrdup("") };
-	struct rail_note *rail = tree_find(&notes->rail_tree, &key, by_rail);
+	struct rail_note *rail = tree_find(&notes->rail_tree, &key, compare_by_rail);
 
 	if (rail)
 		free(key.name);
 	else
 		PUSH(notes->rails, notes->rail_count, notes->rail_capacity) = rail =
-			tree_add_copy(&notes->rail_tree, &key, sizeof(key), by_rail);
+			tree_add_copy(&notes->rail_tree, &key, sizeof(key), compare_by_rail);
 	return rail;
 }
 
-/* The counts only grow, so the greatest is the latest. */
-static void take_status(struct stream_note *stream, const struct trace_event *event)
+/* Keeps the greatest value of each counter, which is the latest, since they only grow. */
+static void store_stream_status(struct stream_note *stream, const struct trace_event *event)
 {
 	stream->start_ns = MAX(stream->start_ns, trace_event_integer(event, ARG_START_NS));
 	stream->format_version =
@@ -115,7 +117,7 @@ static void take_status(struct stream_note *stream, const struct trace_event *ev
 	stream->complete |= trace_event_integer(event, ARG_COMPLETE) != 0;
 }
 
-static void take_omission(struct stream_note *stream, const struct trace_event *event)
+static void store_unrecorded_rail(struct stream_note *stream, const struct trace_event *event)
 {
 	AUTO_FREE char *name = trace_event_text(event, ARG_NAME);
 
@@ -128,16 +130,16 @@ static void take_omission(struct stream_note *stream, const struct trace_event *
 						trace_event_text(event, ARG_DETAIL) };
 }
 
-static double step_of(const struct trace_event *event, enum arg arg)
+static double read_energy_step_j(const struct trace_event *event, enum arg arg)
 {
 	double joules = trace_event_real(event, arg);
 
 	return joules > 0 && joules < MAX_STEP_J ? joules : 0;
 }
 
-static void take_description(struct trace_notes *notes, const struct trace_event *event)
+static void store_rail_description(struct trace_notes *notes, const struct trace_event *event)
 {
-	struct rail_note *rail = rail_of(notes, event);
+	struct rail_note *rail = find_or_add_rail(notes, event);
 
 	rail->has_time_uncertainty |= trace_event_find(event, ARG_TIME_UNCERTAINTY_NS) != NULL;
 	rail->time_uncertainty_ns = MAX(rail->time_uncertainty_ns,
@@ -146,9 +148,9 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 		return;
 	AUTO_FREE char *backend = trace_event_text(event, ARG_BACKEND);
 
-	free_description(rail);
+	free_rail_description(rail);
 	rail->described_ns = event->time_ns;
-	rail->stream = stream_of(notes, event);
+	rail->stream = find_or_add_stream(notes, event);
 	rail->method = trace_event_text(event, ARG_METHOD);
 	rail->parent = trace_event_text(event, ARG_PARENT);
 	rail->reverse_of = trace_event_text(event, ARG_REVERSE_OF);
@@ -163,81 +165,82 @@ static void take_description(struct trace_notes *notes, const struct trace_event
 	rail->mirror_confirmed = trace_event_integer(event, ARG_MIRROR_CONFIRMED);
 	rail->simulated = trace_event_integer(event, ARG_SIMULATED);
 	rail->clock_uuid = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID) ?: rail->clock_uuid;
-	/* Older traces lack this annotation, and these two backends always have timestamps. */
+	/* Older traces lack ARG_STAMPED, but the odpm and sim backends always have timestamps. */
 	rail->stamped = trace_event_integer(event, ARG_STAMPED) || text_equal(backend, "odpm") ||
 			text_equal(backend, "sim");
 	rail->powers_down = trace_event_integer(event, ARG_POWERS_DOWN);
 	rail->averages = trace_event_integer(event, ARG_AVERAGES);
 	rail->update_ns = trace_event_duration(event, ARG_UPDATE_NS);
 	rail->resolution_ns = trace_event_duration(event, ARG_RESOLUTION_NS);
-	rail->step_j = step_of(event, ARG_STEP_J);
-	rail->resolution_j = step_of(event, ARG_RESOLUTION_J);
+	rail->step_j = read_energy_step_j(event, ARG_STEP_J);
+	rail->resolution_j = read_energy_step_j(event, ARG_RESOLUTION_J);
 	rail->stated_gaps = trace_event_integer(event, ARG_GAPS);
 }
 
-static int by_text(const void *a, const void *b)
+static int compare_strings(const void *a, const void *b)
 {
 	return strcmp(a, b);
 }
 
-static void take_gap(struct trace_notes *notes, const struct trace_event *event)
+static void store_gap(struct trace_notes *notes, const struct trace_event *event)
 {
-	struct rail_note *rail = rail_of(notes, event);
+	struct rail_note *rail = find_or_add_rail(notes, event);
 	struct gap_note gap = { trace_event_integer(event, ARG_START_NS) };
 	AUTO_FREE char *cause = trace_event_text(event, ARG_CAUSE) ?: xstrdup("unknown");
 
 	if (rail->gap_count && rail->gaps[rail->gap_count - 1].start_ns == gap.start_ns)
 		return;
-	gap.cause = tree_find(&notes->cause_tree, cause, by_text)
-			    ?: tree_add_copy(&notes->cause_tree, cause, strlen(cause) + 1, by_text);
+	gap.cause = tree_find(&notes->cause_tree, cause, compare_strings)
+			    ?: tree_add_copy(&notes->cause_tree, cause, strlen(cause) + 1,
+					     compare_strings);
 	PUSH(rail->gaps, rail->gap_count, rail->gap_capacity) = gap;
 }
 
 void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *event)
 {
 	if (event->id == EVENT_STATUS)
-		take_status(stream_of(notes, event), event);
+		store_stream_status(find_or_add_stream(notes, event), event);
 	else if (event->id == EVENT_WARNING)
-		warnings_take(&stream_of(notes, event)->warnings,
+		warnings_take(&find_or_add_stream(notes, event)->warnings,
 			      trace_event_text(event, ARG_MESSAGE));
 	else if (event->id == EVENT_LEFT_OUT)
-		take_omission(stream_of(notes, event), event);
+		store_unrecorded_rail(find_or_add_stream(notes, event), event);
 	else if (event->id == EVENT_RAIL)
-		take_description(notes, event);
+		store_rail_description(notes, event);
 	/* Both `gap` events and the `rail` event of a rail that is in a gap have a cause. */
 	if (trace_event_find(event, ARG_CAUSE))
-		take_gap(notes, event);
+		store_gap(notes, event);
 }
 
-static int by_start(const void *a, const void *b)
+static int compare_by_start(const void *a, const void *b)
 {
 	return COMPARE(((const struct gap_note *)a)->start_ns,
 		       ((const struct gap_note *)b)->start_ns);
 }
 
-static void sort_gaps(struct rail_note *rail)
+static void sort_and_deduplicate_gaps(struct rail_note *rail)
 {
 	size_t kept = 0;
 
-	SORT(rail->gaps, rail->gap_count, by_start);
+	SORT(rail->gaps, rail->gap_count, compare_by_start);
 	FOR_EACH(gap, rail->gaps, rail->gap_count)
 		if (!kept || gap->start_ns != rail->gaps[kept - 1].start_ns)
 			rail->gaps[kept++] = *gap;
 	rail->gap_count = kept;
 }
 
-static int by_stream_start(const void *first, const void *second)
+static int compare_by_stream_start(const void *first, const void *second)
 {
 	const struct stream_note *a = *(void *const *)first, *b = *(void *const *)second;
 
-	return COMPARE(a->start_ns, b->start_ns) ?: by_track(a, b);
+	return COMPARE(a->start_ns, b->start_ns) ?: compare_by_track(a, b);
 }
 
 void trace_notes_finish(struct trace_notes *notes)
 {
 	FOR_EACH(rail, notes->rails, notes->rail_count)
-		sort_gaps(*rail);
-	SORT(notes->streams, notes->stream_count, by_stream_start);
+		sort_and_deduplicate_gaps(*rail);
+	SORT(notes->streams, notes->stream_count, compare_by_stream_start);
 	for (size_t i = 0; i < notes->stream_count; i++)
 		notes->streams[i]->number = i;
 }
@@ -248,7 +251,8 @@ const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uin
 	static const struct rail_note empty;
 
 	return (name ? tree_find(&notes->rail_tree,
-				 &(struct rail_note){ machine, uuid, (char *)name }, by_rail)
+				 &(struct rail_note){ machine, uuid, (char *)name },
+				 compare_by_rail)
 		     : NULL)
 		       ?: &empty;
 }

@@ -15,7 +15,7 @@ struct stream_note {
 	uint32_t machine, sequence;
 	size_t number;
 	int64_t start_ns, format_version, missed_deadlines, dropped_samples, lost_marks;
-	/* 0 if it is not known. */
+	/* Identifies the boot in which the stream was recorded, or 0 if unknown. */
 	uint64_t boot_id;
 	bool complete;
 	struct warnings warnings;
@@ -25,7 +25,7 @@ struct stream_note {
 
 struct gap_note {
 	int64_t start_ns;
-	/* Shared by all gaps of that cause. */
+	/* Why the rail had no readings. All gaps with that cause share the string. */
 	const char *cause;
 };
 
@@ -33,7 +33,7 @@ struct rail_note {
 	uint32_t machine;
 	uint64_t uuid;
 	char *name;
-	/* From the rail's latest `rail` event. The pointers are NULL if there is none. */
+	/* The time of the latest `rail` event, then its values. Pointers are NULL without one. */
 	int64_t described_ns;
 	const struct stream_note *stream;
 	char *method, *parent, *reverse_of, *alias, *scope, *excludes;
@@ -42,19 +42,20 @@ struct rail_note {
 	int64_t stated_gaps;
 	/* The hardware provides the timestamps of the samples. */
 	bool stamped;
-	/* As in struct stated_resolution. */
+	/* The counter stops while its device is off; each value is a mean over `update_ns`. */
 	bool powers_down, averages;
-	/* What the driver states, and what the recorder concluded. Each is 0 if unknown. */
+	/*
+	 * The meter's time and energy steps, as its driver states them (update_ns, step_j) and as
+	 * the recorder concluded (resolution_*). Each is 0 if unknown.
+	 */
 	int64_t update_ns, resolution_ns;
 	double step_j, resolution_j;
 	/* The uuid of the meter's clock, if the timestamps came from that clock. */
 	uint64_t clock_uuid;
-	/* The greatest uncertainty that any of its `rail` events states. */
+	/* The greatest timestamp error that any of the rail's `rail` events states. */
 	bool has_time_uncertainty;
 	int64_t time_uncertainty_ns;
-	/*
-	 * A gap ends at the rail's next sample. trace_notes_finish() sorts and deduplicates them.
-	 */
+	/* Periods with no readings, each ending at the next sample, in time order once finished. */
 	struct gap_note *gaps;
 	size_t gap_count, gap_capacity;
 };
@@ -73,6 +74,6 @@ void trace_notes_done(struct trace_notes *notes);
 void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *event);
 void trace_notes_finish(struct trace_notes *notes);
 
-/* Returns an empty note if there is none or `name` is NULL. */
+/* Returns what the trace says about a rail: an empty struct if nothing, or if `name` is NULL. */
 const struct rail_note *trace_notes_of_rail(const struct trace_notes *notes, uint32_t machine,
 					    uint64_t uuid, const char *name);

@@ -33,7 +33,7 @@ void trace_rails_done(struct trace_rails *rails)
 	free(rails->all);
 }
 
-static int by_key(const void *first, const void *second)
+static int compare_by_machine_and_uuid(const void *first, const void *second)
 {
 	const struct rail_group *a = first, *b = second;
 
@@ -43,16 +43,16 @@ static int by_key(const void *first, const void *second)
 struct rail_group *trace_rails_group(struct trace_rails *rails, uint32_t machine, uint64_t uuid)
 {
 	struct rail_group key = { machine, uuid, NEVER },
-			  *group = tree_find(&rails->group_tree, &key, by_key);
+			  *group = tree_find(&rails->group_tree, &key, compare_by_machine_and_uuid);
 
 	if (!group && rails->group_count < TRACE_MAX_UUIDS)
-		APPEND(rails->groups, rails->group_count) = group =
-			tree_add_copy(&rails->group_tree, &key, sizeof(key), by_key);
+		APPEND(rails->groups, rails->group_count) = group = tree_add_copy(
+			&rails->group_tree, &key, sizeof(key), compare_by_machine_and_uuid);
 	return group;
 }
 
-struct trace_rail *trace_rails_add(struct trace_rails *rails, struct rail_group *group,
-				   uint32_t index, uint64_t offset)
+struct trace_rail *trace_rails_find_or_add(struct trace_rails *rails, struct rail_group *group,
+					   uint32_t index, uint64_t offset)
 {
 	struct trace_rail *rail = rail_group_find(group, index);
 
@@ -66,20 +66,20 @@ struct trace_rail *trace_rails_add(struct trace_rails *rails, struct rail_group 
 	return rail;
 }
 
-static int by_start(const void *first, const void *second)
+static int compare_by_start(const void *first, const void *second)
 {
 	const struct rail_group *a = *(void *const *)first, *b = *(void *const *)second;
 
 	return COMPARE(a->machine, b->machine) ?: COMPARE(a->first_ns, b->first_ns) ?: COMPARE(a->uuid, b->uuid);
 }
 
-static void list_in_order(struct trace_rails *rails)
+static void list_rails_with_samples(struct trace_rails *rails)
 {
 	FOR_EACH(group, rails->groups, rails->group_count)
 		FOR_EACH(rail, (*group)->by_index, (*group)->index_count)
 			if (*rail && (*rail)->samples)
 				(*group)->first_ns = MIN((*group)->first_ns, (*rail)->first_ns);
-	SORT(rails->groups, rails->group_count, by_start);
+	SORT(rails->groups, rails->group_count, compare_by_start);
 	rails->all = xcalloc(rails->created_count, sizeof(*rails->all));
 	for (size_t i = 0; i < rails->group_count; i++) {
 		FOR_EACH(rail, rails->groups[i]->by_index, rails->groups[i]->index_count) {
@@ -92,12 +92,12 @@ static void list_in_order(struct trace_rails *rails)
 	}
 }
 
-static int by_name(const void *a, const void *b)
+static int compare_by_name(const void *a, const void *b)
 {
 	return strcmp(((const struct trace_rail *)a)->name, ((const struct trace_rail *)b)->name);
 }
 
-static int by_stream_and_own_name(const void *first, const void *second)
+static int compare_by_stream_and_own_name(const void *first, const void *second)
 {
 	const struct trace_rail *a = first, *b = second;
 
@@ -117,10 +117,10 @@ static void assign_unique_names(struct trace_rails *rails)
 	FOR_EACH(rail, rails->all, rails->count) {
 		(*rail)->name =
 			xstrdup((*rail)->own_name) ?: xasprintf("unnamed-%u", (*rail)->index);
-		tree_add(&taken, *rail, by_name);
+		tree_add(&taken, *rail, compare_by_name);
 	}
 	FOR_EACH(each, rails->all, rails->count) {
-		struct trace_rail *rail = *each, *holder = tree_find(&taken, rail, by_name);
+		struct trace_rail *rail = *each, *holder = tree_find(&taken, rail, compare_by_name);
 
 		if (holder == rail)
 			continue;
@@ -128,8 +128,8 @@ static void assign_unique_names(struct trace_rails *rails)
 			free(rail->name);
 			rail->name =
 				xasprintf("%s#%u", holder->name, 2 + duplicates[holder->number]++);
-		} while (tree_find(&taken, rail, by_name));
-		tree_add(&taken, rail, by_name);
+		} while (tree_find(&taken, rail, compare_by_name));
+		tree_add(&taken, rail, compare_by_name);
 	}
 	tdestroy(taken, free_nothing);
 }
@@ -141,8 +141,8 @@ static bool is_descendant(const struct trace_rail *inner, const struct trace_rai
 	return inner;
 }
 
-/* A stream of over 256 rails has several uuids, which only its `rail` events connect. */
-static void find_streams(struct trace_rails *rails, const struct trace_notes *notes)
+/* Uses the `rail` events, since a stream of over 256 rails has several session uuids. */
+static void assign_rails_to_streams(struct trace_rails *rails, const struct trace_notes *notes)
 {
 	AUTO_FREE size_t *noted = xcalloc(rails->group_count, sizeof(*noted));
 
@@ -163,15 +163,17 @@ static void find_streams(struct trace_rails *rails, const struct trace_notes *no
 	}
 }
 
-/* Finds the forward rail or the parent. A parent with no samples is replaced by its own. */
-static const struct trace_rail *find_linked(void **named, const struct trace_notes *notes,
-					    const struct trace_rail *rail)
+/* Returns the rail that this one is the reverse of, or else its nearest ancestor with samples. */
+static const struct trace_rail *find_parent_or_forward_rail(void **named,
+							    const struct trace_notes *notes,
+							    const struct trace_rail *rail)
 {
 	struct trace_rail key = { .stream = rail->stream,
 				  .own_name = rail->note->reverse_of ?: rail->note->parent };
 
 	for (int steps = 0; key.own_name && steps < MAX_SKIPPED_PARENTS; steps++) {
-		const struct trace_rail *other = tree_find(named, &key, by_stream_and_own_name);
+		const struct trace_rail *other =
+			tree_find(named, &key, compare_by_stream_and_own_name);
 
 		if (other || rail->note->reverse_of)
 			return other;
@@ -181,16 +183,16 @@ static const struct trace_rail *find_linked(void **named, const struct trace_not
 	return NULL;
 }
 
-static void link_rails(struct trace_rails *rails, const struct trace_notes *notes)
+static void set_parent_and_forward_rails(struct trace_rails *rails, const struct trace_notes *notes)
 {
 	void *named = NULL;
 
 	FOR_EACH(rail, rails->all, rails->count)
 		if ((*rail)->own_name)
-			tree_add(&named, *rail, by_stream_and_own_name);
+			tree_add(&named, *rail, compare_by_stream_and_own_name);
 	FOR_EACH(each, rails->all, rails->count) {
 		struct trace_rail *rail = *each;
-		const struct trace_rail *other = find_linked(&named, notes, rail);
+		const struct trace_rail *other = find_parent_or_forward_rail(&named, notes, rail);
 
 		if (other && rail->note->reverse_of) {
 			rail->forward = other;
@@ -206,8 +208,8 @@ void trace_rails_finish(struct trace_rails *rails, const struct trace_notes *not
 {
 	if (!rails->groups)
 		return;
-	list_in_order(rails);
+	list_rails_with_samples(rails);
 	assign_unique_names(rails);
-	find_streams(rails, notes);
-	link_rails(rails, notes);
+	assign_rails_to_streams(rails, notes);
+	set_parent_and_forward_rails(rails, notes);
 }

@@ -14,14 +14,14 @@ enum {
 struct trace_rail {
 	uint32_t machine, index;
 	uint64_t uuid;
-	/* As written in the trace. NULL if no descriptor has them. */
+	/* The name and subsystem as written in the trace, or NULL if it has none. */
 	char *own_name, *subsystem;
 	uint32_t rate_hz;
 	bool has_two_names;
 	/* The byte offset in the file where the rail first appears. */
 	uint64_t offset;
 
-	/* Set as its samples are counted. */
+	/* The number of samples so far, and the energy of the last one. */
 	uint64_t samples;
 	struct energy_sum last;
 	/* Each sample has its own timestamp_ms, as Android's do. */
@@ -32,15 +32,15 @@ struct trace_rail {
 	size_t number;
 	/* Unique within the trace. */
 	char *name;
-	/* Never NULL, but empty unless railtrace wrote the rail. */
+	/* What railtrace's events say about the rail. Never NULL, but empty for other writers. */
 	const struct rail_note *note;
 	/* Its `rail` event is missing though its stream has others, so its parent is unknown. */
 	bool note_is_lost;
-	/* The note with its gaps: its own, or the forward rail's if this is a reverse rail. */
+	/* Where its gaps are listed: in `note`, or for a reverse rail, in the forward rail's. */
 	const struct rail_note *gap_note;
-	/* Either may be NULL. Only a reverse rail has a `forward` rail. */
+	/* The rail that contains this one, and the rail that this is the reverse of. Or NULL. */
 	const struct trace_rail *parent, *forward;
-	/* Equal for the rails of one stream. */
+	/* A number that is the same for all rails that were recorded in one stream. */
 	size_t stream;
 	/* The uuid of the clock of the machine that recorded the rail. Set by the index. */
 	uint64_t machine_clock;
@@ -69,8 +69,8 @@ void trace_rails_done(struct trace_rails *rails);
 
 /* Each finds the group or rail, or adds it. They return NULL past the TRACE_MAX limits. */
 struct rail_group *trace_rails_group(struct trace_rails *rails, uint32_t machine, uint64_t uuid);
-struct trace_rail *trace_rails_add(struct trace_rails *rails, struct rail_group *group,
-				   uint32_t index, uint64_t offset);
+struct trace_rail *trace_rails_find_or_add(struct trace_rails *rails, struct rail_group *group,
+					   uint32_t index, uint64_t offset);
 
 static inline struct trace_rail *rail_group_find(const struct rail_group *group, uint32_t index)
 {

@@ -10,12 +10,12 @@ enum {
 	TRACING_STARTED = 2,
 	TRACING_DISABLED = 5,
 	CLONE_STARTED = 10,
-	/* Of TraceStats, and of its BufferStats. */
+	/* Field numbers in TraceStats, and in its BufferStats. */
 	BUFFER_STATS = 1,
 	ABI_VIOLATIONS = 9,
 	BUFFER_SIZE = 12,
 	CHUNKS_DISCARDED = 18,
-	MAX_EDGES = 256,
+	MAX_BOUNDARIES = 256,
 };
 
 void trace_session_done(struct trace_session *session)
@@ -23,7 +23,7 @@ void trace_session_done(struct trace_session *session)
 	free(session->edges);
 }
 
-static void take_buffer(struct trace_session *session, struct wire stats)
+static void read_buffer_stats(struct trace_session *session, struct wire stats)
 {
 	struct wire_field field;
 	uint64_t size = 0, violations = 0;
@@ -47,15 +47,15 @@ void trace_session_add_packet(struct trace_session *session, const struct packet
 
 	while (packet->kind == PACKET_TRACE_STATS && wire_next(&rest, &field))
 		if (field.number == BUFFER_STATS && field.type == WIRE_BYTES)
-			take_buffer(session, field.bytes);
+			read_buffer_stats(session, field.bytes);
 	while (packet->kind == PACKET_SERVICE_EVENT && wire_next(&rest, &field)) {
 		session->cloned |= field.number == CLONE_STARTED;
 		if ((field.number == TRACING_STARTED || field.number == TRACING_DISABLED) &&
 		    packet->timestamp && packet->timestamp <= MAX_TRACE_TIME_NS &&
-		    session->edge_count < MAX_EDGES)
+		    session->edge_count < MAX_BOUNDARIES)
 			APPEND(session->edges, session->edge_count) =
-				(struct session_edge){ (int64_t)packet->timestamp,
-						       field.number == TRACING_DISABLED };
+				(struct session_boundary){ (int64_t)packet->timestamp,
+							   field.number == TRACING_DISABLED };
 	}
 }
 

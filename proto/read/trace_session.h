@@ -4,7 +4,7 @@
 
 #include "proto/packet.h"
 
-struct session_edge {
+struct session_boundary {
 	int64_t time_ns;
 	bool is_end;
 };
@@ -12,17 +12,17 @@ struct session_edge {
 /* A zeroed struct is empty. */
 struct trace_session {
 	/* Session starts and ends. Traces that were joined with cat have several sessions. */
-	struct session_edge *edges;
+	struct session_boundary *edges;
 	size_t edge_count;
 	/* The size of a buffer that dropped chunks for being larger than itself, or 0. */
 	uint64_t too_small_bytes;
 	/* A buffer with the DISCARD policy became full. */
 	bool filled;
-	/* The trace is a copy of a session that kept running, so no data source ends in it. */
+	/* The trace was copied from a session that kept running, so its streams have no end. */
 	bool cloned;
 };
 
-/* Either is 0 if the trace does not record it. */
+/* When a tracing session started and ended. Either is 0 if the trace does not record it. */
 struct session_span {
 	int64_t start_ns, end_ns;
 };

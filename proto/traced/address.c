@@ -26,7 +26,7 @@ char *address_default(void)
 	return xstrdup(ADDRESS_IN_TMP);
 }
 
-static int parse_unix(const char *text, struct address *address)
+static int parse_unix_address(const char *text, struct address *address)
 {
 	struct sockaddr_un *local = (struct sockaddr_un *)&address->storage;
 	size_t length = strlen(text);
@@ -51,7 +51,7 @@ static bool parse_number(const char *text, unsigned long long max, unsigned *num
 }
 
 /* Only numeric hosts: a name look-up can block, and needs shared libraries in a static build. */
-static int parse_network(char *host, const char *port_text, struct address *address)
+static int parse_network_address(char *host, const char *port_text, struct address *address)
 {
 	struct sockaddr_vm *vsock = (struct sockaddr_vm *)&address->storage;
 	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&address->storage;
@@ -87,9 +87,9 @@ int address_parse(const char *text, struct address *address)
 
 	*address = (struct address){};
 	if (text[0] == '@' || !colon || (strchr(text, '/') && !text_after(text, "vsock://")))
-		return parse_unix(text, address);
+		return parse_unix_address(text, address);
 
 	AUTO_FREE char *host = xasprintf("%.*s", (int)(colon - text), text);
 
-	return parse_network(host, colon + 1, address);
+	return parse_network_address(host, colon + 1, address);
 }

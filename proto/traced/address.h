@@ -11,7 +11,7 @@ struct address {
 
 #define ADDRESS_FORMS "a path, @NAME, IP:PORT, [IPV6]:PORT or vsock://CID:PORT"
 
-/* The last address to try. Any user can create a socket there. */
+/* The fallback address. Any user can create a socket there. */
 #define ADDRESS_IN_TMP "/tmp/perfetto-producer"
 
 /* Returns the address that Perfetto's own tools would use now. The caller frees it. */

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "proto/producer_port.pb-c.h"
 
-static int commit(struct chunk_sink *self, const struct block *block)
+static int send_block_as_chunk(struct chunk_sink *self, const struct block *block)
 {
 	struct chunk chunk = { self->next_chunk_id, self->writer_id, block };
 	Pf__CommitDataRequest request = PF__COMMIT_DATA_REQUEST__INIT;
@@ -34,15 +34,15 @@ static int commit(struct chunk_sink *self, const struct block *block)
 	move.target_buffer = self->target_buffer;
 	request.n_chunks_to_move = 1;
 	request.chunks_to_move = &moves;
-	port_send(self->port, PORT_COMMIT_DATA, &request.base);
+	port_call_without_reply(self->port, PORT_COMMIT_DATA, &request.base);
 	self->next_chunk_id++;
 	return 0;
 }
 
-static int take_block(struct sink *sink, const struct block *block)
+static int send_or_hold_block(struct sink *sink, const struct block *block)
 {
 	struct chunk_sink *self = CONTAINER_OF(sink, struct chunk_sink, sink);
-	int error = self->held_count ? -ENOBUFS : commit(self, block);
+	int error = self->held_count ? -ENOBUFS : send_block_as_chunk(self, block);
 	struct bytes copy = {};
 
 	if (error != -ENOBUFS || !self->ending)
@@ -61,7 +61,7 @@ static void send_writer_request(struct chunk_sink *self, enum port_method method
 	request.trace_writer_id = self->writer_id;
 	request.has_target_buffer = method == PORT_REGISTER_TRACE_WRITER;
 	request.target_buffer = self->target_buffer;
-	port_send(self->port, method, &request.base);
+	port_call_without_reply(self->port, method, &request.base);
 }
 
 void chunk_sink_open(struct chunk_sink *self, struct port *port, struct shared_memory *memory,
@@ -70,7 +70,7 @@ void chunk_sink_open(struct chunk_sink *self, struct port *port, struct shared_m
 	size_t page_size = memory ? MIN(memory->page_size, SHARED_MAX_PAGE) : SHARED_MAX_PAGE;
 
 	*self = (struct chunk_sink){
-		.sink = { take_block, FRAMING_CHUNK,
+		.sink = { send_or_hold_block, FRAMING_CHUNK,
 			  page_size - PAGE_HEADER_SIZE - CHUNK_HEADER_SIZE },
 		.port = port,
 		.memory = memory,
@@ -83,7 +83,7 @@ void chunk_sink_open(struct chunk_sink *self, struct port *port, struct shared_m
 bool chunk_sink_send_held(struct chunk_sink *self)
 {
 	while (self->held_sent < self->held_count &&
-	       commit(self, &self->held[self->held_sent]) == 0)
+	       send_block_as_chunk(self, &self->held[self->held_sent]) == 0)
 		self->held_sent++;
 	return self->held_sent == self->held_count;
 }

@@ -7,7 +7,7 @@
 #include "proto/traced/port.h"
 #include "proto/traced/shared_memory.h"
 
-/* Only pages in use are resident. Without shared memory, this limits the send queue. */
+/* The shared memory size to ask for, or else the send queue's limit. Unused pages take no RAM. */
 #define SHARED_SIZE (4 * 1024 * 1024)
 
 struct chunk_sink {
@@ -17,7 +17,7 @@ struct chunk_sink {
 	struct shared_memory *memory;
 	uint32_t target_buffer, next_chunk_id;
 	uint16_t writer_id;
-	/* Set this before the last blocks: if there is no room, they are then held, not refused. */
+	/* Set it before the last blocks, so that they wait in `held` if traced has no room. */
 	bool ending;
 	struct block *held;
 	size_t held_count, held_sent;

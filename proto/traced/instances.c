@@ -8,11 +8,11 @@
 
 enum {
 	MAX_WRITER_ID = 32767,
-	/* Each try sends at least one block, unless traced is broken. */
+	/* Attempts to send the last blocks. Each sends at least one, unless traced is broken. */
 	MAX_TRIES = 1000,
 };
 
-/* A data source in one session, which is one writer with one buffer. */
+/* Our data source in one tracing session. It writes to one of traced's buffers. */
 struct instance {
 	struct chunk_sink output;
 	uint64_t id;
@@ -35,7 +35,7 @@ static struct instance *find_instance(struct instances *instances, uint64_t id)
 }
 
 /* Writers with one id would overwrite each other's chunks, so reuse ids as late as possible. */
-static uint16_t fresh_writer_id(struct instances *instances)
+static uint16_t next_unused_writer_id(struct instances *instances)
 {
 	struct instance *user;
 
@@ -48,16 +48,17 @@ static uint16_t fresh_writer_id(struct instances *instances)
 	return instances->last_writer_id;
 }
 
-static void notify(struct instances *instances, enum port_method method, uint64_t instance_id)
+static void notify_traced(struct instances *instances, enum port_method method,
+			  uint64_t instance_id)
 {
 	Pf__NotifyRequest request = PF__NOTIFY_REQUEST__INIT;
 
 	request.has_instance_id = true;
 	request.instance_id = instance_id;
-	port_send(instances->port, method, &request.base);
+	port_call_without_reply(instances->port, method, &request.base);
 }
 
-static void end_instance(struct instances *instances, struct instance *instance)
+static void stop_and_free_instance(struct instances *instances, struct instance *instance)
 {
 	const struct producer_handler *handler = instances->handler;
 
@@ -70,7 +71,7 @@ static void end_instance(struct instances *instances, struct instance *instance)
 	free(instance);
 }
 
-static int start(struct instances *instances, const Pf__Command__Start *command)
+static int start_instance(struct instances *instances, const Pf__Command__Start *command)
 {
 	if (!command->config || (!instances->emulated && !instances->memory->base) ||
 	    find_instance(instances, command->instance_id))
@@ -80,19 +81,20 @@ static int start(struct instances *instances, const Pf__Command__Start *command)
 
 	instance->id = command->instance_id;
 	chunk_sink_open(&instance->output, instances->port,
-			instances->emulated ? NULL : instances->memory, fresh_writer_id(instances),
-			command->config->target_buffer);
+			instances->emulated ? NULL : instances->memory,
+			next_unused_writer_id(instances), command->config->target_buffer);
 	LIST_INSERT_HEAD(&instances->all, instance, link);
 	instance->state = instances->handler->start(instances->context, command->config,
 						    &instance->output.sink);
 	if (!instance->state)
-		end_instance(instances, instance);
-	notify(instances, PORT_NOTIFY_STARTED, command->instance_id);
+		stop_and_free_instance(instances, instance);
+	notify_traced(instances, PORT_NOTIFY_STARTED, command->instance_id);
 	return 0;
 }
 
 /* The last blocks hold the loss counts, so report the stop only after they have been sent. */
-static void finish_stopping(struct instances *instances, struct instance *instance)
+static void send_last_blocks_then_report_stop(struct instances *instances,
+					      struct instance *instance)
 {
 	uint64_t id = instance->id;
 
@@ -100,26 +102,26 @@ static void finish_stopping(struct instances *instances, struct instance *instan
 		instance->sync_request = port_call(instances->port, PORT_SYNC, NULL);
 		return;
 	}
-	end_instance(instances, instance);
-	notify(instances, PORT_NOTIFY_STOPPED, id);
+	stop_and_free_instance(instances, instance);
+	notify_traced(instances, PORT_NOTIFY_STOPPED, id);
 }
 
-static void stop(struct instances *instances, uint64_t id)
+static void stop_instance(struct instances *instances, uint64_t id)
 {
 	struct instance *instance = find_instance(instances, id);
 
 	/* A session may end before its instances start, and traced still expects an answer. */
 	if (!instance) {
-		notify(instances, PORT_NOTIFY_STOPPED, id);
+		notify_traced(instances, PORT_NOTIFY_STOPPED, id);
 	} else if (instance->state) {
 		instance->output.ending = true;
 		instances->handler->stop(instance->state);
 		instance->state = NULL;
-		finish_stopping(instances, instance);
+		send_last_blocks_then_report_stop(instances, instance);
 	}
 }
 
-void instances_take_reply(struct instances *instances, uint64_t request)
+void instances_handle_reply(struct instances *instances, uint64_t request)
 {
 	struct instance *instance;
 
@@ -127,11 +129,11 @@ void instances_take_reply(struct instances *instances, uint64_t request)
 		if (!instance->state && instance->sync_request == request)
 			break;
 	if (instance)
-		finish_stopping(instances, instance);
+		send_last_blocks_then_report_stop(instances, instance);
 }
 
-static void call_each(struct instances *instances, const uint64_t *ids, size_t count,
-		      void (*call)(void *instance))
+static void call_for_each_instance(struct instances *instances, const uint64_t *ids, size_t count,
+				   void (*call)(void *instance))
 {
 	FOR_EACH(id, ids, count) {
 		struct instance *instance = find_instance(instances, *id);
@@ -141,32 +143,32 @@ static void call_each(struct instances *instances, const uint64_t *ids, size_t c
 	}
 }
 
-static void flush(struct instances *instances, const Pf__Command__Flush *command)
+static void flush_instances(struct instances *instances, const Pf__Command__Flush *command)
 {
 	Pf__CommitDataRequest request = PF__COMMIT_DATA_REQUEST__INIT;
 
-	call_each(instances, command->instance_ids, command->n_instance_ids,
-		  instances->handler->flush);
+	call_for_each_instance(instances, command->instance_ids, command->n_instance_ids,
+			       instances->handler->flush);
 	request.has_flush_request_id = true;
 	request.flush_request_id = command->request_id;
-	port_send(instances->port, PORT_COMMIT_DATA, &request.base);
+	port_call_without_reply(instances->port, PORT_COMMIT_DATA, &request.base);
 }
 
 int instances_handle_command(struct instances *instances, const Pf__Command *command)
 {
 	switch (command->command_case) {
 	case PF__COMMAND__COMMAND_START:
-		return start(instances, command->start);
+		return start_instance(instances, command->start);
 	case PF__COMMAND__COMMAND_STOP:
-		stop(instances, command->stop->instance_id);
+		stop_instance(instances, command->stop->instance_id);
 		break;
 	case PF__COMMAND__COMMAND_FLUSH:
-		flush(instances, command->flush);
+		flush_instances(instances, command->flush);
 		break;
 	case PF__COMMAND__COMMAND_CLEAR_INCREMENTAL_STATE:
-		call_each(instances, command->clear_incremental_state->instance_ids,
-			  command->clear_incremental_state->n_instance_ids,
-			  instances->handler->clear_incremental_state);
+		call_for_each_instance(instances, command->clear_incremental_state->instance_ids,
+				       command->clear_incremental_state->n_instance_ids,
+				       instances->handler->clear_incremental_state);
 		break;
 	default:
 		break;
@@ -179,6 +181,6 @@ void instances_done(struct instances *instances)
 	for (struct instance *instance = LIST_FIRST(&instances->all), *next; instance;
 	     instance = next) {
 		next = LIST_NEXT(instance, link);
-		end_instance(instances, instance);
+		stop_and_free_instance(instances, instance);
 	}
 }

@@ -19,9 +19,9 @@ struct instances {
 	LIST_HEAD(, instance) all;
 };
 
-/* Commands that are not for instances are ignored. */
+/* Handles traced's start, stop, flush and clear commands, and ignores the others. */
 int instances_handle_command(struct instances *instances, const Pf__Command *command);
 /* Call for each reply, since an instance that is stopping may be waiting for it. */
-void instances_take_reply(struct instances *instances, uint64_t request);
+void instances_handle_reply(struct instances *instances, uint64_t request);
 /* Stops all instances. */
 void instances_done(struct instances *instances);

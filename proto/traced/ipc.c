@@ -11,14 +11,14 @@
 
 enum {
 	LENGTH_SIZE = 4,
-	/* traced's own limit. */
+	/* The largest frame, in bytes, which is also traced's limit. */
 	MAX_FRAME = 128 * 1024,
 	READ_SIZE = 4096,
 	KEEPALIVE_S = 10,
 };
 
 /* Returns room for that many bytes at the end of the buffer. */
-static uint8_t *reserve(struct ipc_buffer *buffer, size_t size)
+static uint8_t *reserve_buffer_space(struct ipc_buffer *buffer, size_t size)
 {
 	struct bytes *bytes = &buffer->bytes;
 
@@ -31,8 +31,8 @@ static uint8_t *reserve(struct ipc_buffer *buffer, size_t size)
 	return bytes_reserve(bytes, size);
 }
 
-/* An idle connection is silent, so only the kernel can notice that the peer lost its power. */
-static void tune_tcp(int fd)
+/* Keepalive probes detect a peer that lost power, since we send nothing while idle. */
+static void enable_nodelay_and_keepalive(int fd)
 {
 	int on = 1, idle_s = KEEPALIVE_S;
 
@@ -51,7 +51,7 @@ int ipc_connect(struct ipc *ipc, const struct address *address)
 	if (fd < 0)
 		return -errno;
 	if (family == AF_INET || family == AF_INET6)
-		tune_tcp(fd);
+		enable_nodelay_and_keepalive(fd);
 	if (connect(fd, (const struct sockaddr *)&address->storage, address->length) < 0 &&
 	    errno != EINPROGRESS)
 		return -errno;
@@ -91,7 +91,7 @@ uint64_t ipc_send(struct ipc *ipc, Pf__Frame *frame)
 
 	size_t size = pf__frame__get_packed_size(frame);
 	uint32_t length = htole32((uint32_t)size);
-	uint8_t *at = reserve(&ipc->out, LENGTH_SIZE + size);
+	uint8_t *at = reserve_buffer_space(&ipc->out, LENGTH_SIZE + size);
 
 	memcpy(at, &length, LENGTH_SIZE);
 	ipc->out.bytes.size += LENGTH_SIZE + pf__frame__pack(frame, at + LENGTH_SIZE);
@@ -99,7 +99,7 @@ uint64_t ipc_send(struct ipc *ipc, Pf__Frame *frame)
 	return frame->request_id;
 }
 
-static void keep_descriptor(struct ipc *ipc, struct msghdr *message)
+static void store_received_descriptor(struct ipc *ipc, struct msghdr *message)
 {
 	struct cmsghdr *control = CMSG_FIRSTHDR(message);
 
@@ -111,10 +111,10 @@ static void keep_descriptor(struct ipc *ipc, struct msghdr *message)
 	}
 }
 
-int ipc_exchange(struct ipc *ipc)
+int ipc_send_and_receive(struct ipc *ipc)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	struct iovec room = { reserve(&ipc->in, READ_SIZE), READ_SIZE };
+	struct iovec room = { reserve_buffer_space(&ipc->in, READ_SIZE), READ_SIZE };
 	struct msghdr message = {
 		.msg_iov = &room,
 		.msg_iovlen = 1,
@@ -130,7 +130,7 @@ int ipc_exchange(struct ipc *ipc)
 
 	if (size < 0)
 		return errno == EAGAIN || errno == EINTR ? 0 : -errno;
-	keep_descriptor(ipc, &message);
+	store_received_descriptor(ipc, &message);
 	ipc->in.bytes.size += (size_t)size;
 	return size ? 0 : -ECONNRESET;
 }

@@ -19,7 +19,7 @@ struct ipc {
 	/* The last descriptor received, or -1. Set it to -1 to take ownership. */
 	int received_fd;
 	uint64_t last_request_id;
-	/* The first error in sending, which ipc_exchange() reports. */
+	/* The first error in sending, which ipc_send_and_receive() reports. */
 	int error;
 	struct ipc_buffer in, out;
 };
@@ -39,6 +39,6 @@ static inline bool ipc_has_queued(const struct ipc *ipc)
 }
 
 /* Sends and receives what it can. Any error ends the connection. */
-int ipc_exchange(struct ipc *ipc);
+int ipc_send_and_receive(struct ipc *ipc);
 /* Returns 1 and a frame to free, 0 if no complete frame has arrived, or a negative errno. */
 int ipc_next_frame(struct ipc *ipc, Pf__Frame **frame);

@@ -21,8 +21,8 @@ static const char *const method_names[PORT_METHOD_COUNT] = {
 	[PORT_SYNC] = "Sync",
 };
 
-/* Without this, traced would assume that a remote producer's times are on traced's clock. */
-static void send_identity(struct port *port)
+/* Tells traced which machine we are on. Otherwise it would assume that we share its clock. */
+static void send_machine_identity(struct port *port)
 {
 	AUTO_FREE char *boot_id = boot_id_read();
 	Pf__SetPeerIdentity identity = PF__SET_PEER_IDENTITY__INIT;
@@ -50,7 +50,7 @@ int port_connect(struct port *port, const struct address *address)
 	if (error)
 		return error;
 	if (address->storage.ss_family != AF_UNIX)
-		send_identity(port);
+		send_machine_identity(port);
 	bind.service_name = "ProducerPort";
 	frame.message_case = PF__FRAME__MESSAGE_BIND_SERVICE;
 	frame.bind_service = &bind;
@@ -64,7 +64,7 @@ void port_close(struct port *port)
 	bytes_done(&port->arguments);
 }
 
-int port_bind(struct port *port, const Pf__BindServiceReply *reply)
+int port_handle_bind_reply(struct port *port, const Pf__BindServiceReply *reply)
 {
 	port->service_id = reply->service_id;
 	for (size_t i = 0; i < PORT_METHOD_COUNT; i++) {
@@ -77,8 +77,8 @@ int port_bind(struct port *port, const Pf__BindServiceReply *reply)
 	return 0;
 }
 
-static uint64_t invoke(struct port *port, enum port_method method, const ProtobufCMessage *request,
-		       bool drop_reply)
+static uint64_t send_method_call(struct port *port, enum port_method method,
+				 const ProtobufCMessage *request, bool drop_reply)
 {
 	size_t size = request ? protobuf_c_message_get_packed_size(request) : 0;
 	uint8_t *packed = bytes_reserve(&port->arguments, size);
@@ -98,10 +98,11 @@ static uint64_t invoke(struct port *port, enum port_method method, const Protobu
 
 uint64_t port_call(struct port *port, enum port_method method, const ProtobufCMessage *request)
 {
-	return invoke(port, method, request, false);
+	return send_method_call(port, method, request, false);
 }
 
-void port_send(struct port *port, enum port_method method, const ProtobufCMessage *request)
+void port_call_without_reply(struct port *port, enum port_method method,
+			     const ProtobufCMessage *request)
 {
-	invoke(port, method, request, true);
+	send_method_call(port, method, request, true);
 }

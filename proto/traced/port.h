@@ -30,9 +30,10 @@ struct port {
 int port_connect(struct port *port, const struct address *address);
 void port_close(struct port *port);
 /* Handles traced's reply to the bind request. Methods can be called only after this. */
-int port_bind(struct port *port, const Pf__BindServiceReply *reply);
+int port_handle_bind_reply(struct port *port, const Pf__BindServiceReply *reply);
 
-/* `request` may be NULL. Returns the id that the replies will carry. */
+/* Calls a method of traced. `request` may be NULL. Returns the id that the replies will carry. */
 uint64_t port_call(struct port *port, enum port_method method, const ProtobufCMessage *request);
-/* The same, but asks traced not to reply. */
-void port_send(struct port *port, enum port_method method, const ProtobufCMessage *request);
+/* Like port_call(), but asks traced not to reply. */
+void port_call_without_reply(struct port *port, enum port_method method,
+			     const ProtobufCMessage *request);

@@ -22,7 +22,7 @@ struct producer {
 	struct instances instances;
 };
 
-static int set_up_memory(struct producer *producer, const Pf__Command__SetupTracing *command)
+static int map_shared_memory(struct producer *producer, const Pf__Command__SetupTracing *command)
 {
 	AUTO_CLOSE int fd = producer->port.ipc.received_fd;
 
@@ -42,7 +42,7 @@ static int handle_command(struct producer *producer, ProtobufCBinaryData packed)
 	if (!command)
 		return -EPROTO;
 	if (command->command_case == PF__COMMAND__COMMAND_SETUP_TRACING)
-		return set_up_memory(producer, command->setup_tracing);
+		return map_shared_memory(producer, command->setup_tracing);
 	return instances_handle_command(&producer->instances, command);
 }
 
@@ -70,13 +70,13 @@ static void register_producer(struct producer *producer)
 		source.has_handles_incremental_state_clear =
 			source.handles_incremental_state_clear = true;
 		request.descriptor = &source;
-		port_send(&producer->port, PORT_REGISTER_DATA_SOURCE, &request.base);
+		port_call_without_reply(&producer->port, PORT_REGISTER_DATA_SOURCE, &request.base);
 	}
 	producer->sync_request = port_call(&producer->port, PORT_SYNC, NULL);
 }
 
-static int take_reply(struct producer *producer, uint64_t request,
-		      const Pf__InvokeMethodReply *reply)
+static int handle_method_reply(struct producer *producer, uint64_t request,
+			       const Pf__InvokeMethodReply *reply)
 {
 	ProtobufCBinaryData packed = reply->reply_proto;
 
@@ -84,7 +84,7 @@ static int take_reply(struct producer *producer, uint64_t request,
 		return -EPROTO;
 	if (request == producer->command_request)
 		return handle_command(producer, packed);
-	instances_take_reply(&producer->instances, request);
+	instances_handle_reply(&producer->instances, request);
 	if (request == producer->sync_request)
 		producer->registered = true;
 	if (request == producer->initialize_request) {
@@ -98,28 +98,28 @@ static int take_reply(struct producer *producer, uint64_t request,
 	return 0;
 }
 
-static int take_frame(struct producer *producer, const Pf__Frame *frame)
+static int handle_frame(struct producer *producer, const Pf__Frame *frame)
 {
 	if (frame->message_case == PF__FRAME__MESSAGE_INVOKE_METHOD_REPLY)
-		return take_reply(producer, frame->request_id, frame->invoke_method_reply);
+		return handle_method_reply(producer, frame->request_id, frame->invoke_method_reply);
 	if (frame->message_case != PF__FRAME__MESSAGE_BIND_SERVICE_REPLY ||
 	    producer->initialize_request)
 		return 0;
 
-	int error = port_bind(&producer->port, frame->bind_service_reply);
+	int error = port_handle_bind_reply(&producer->port, frame->bind_service_reply);
 
 	if (!error)
 		register_producer(producer);
 	return error;
 }
 
-int producer_process(struct producer *producer)
+int producer_process_messages(struct producer *producer)
 {
-	int result = ipc_exchange(&producer->port.ipc);
+	int result = ipc_send_and_receive(&producer->port.ipc);
 	Pf__Frame *frame;
 
 	while (result == 0 && (result = ipc_next_frame(&producer->port.ipc, &frame)) > 0) {
-		result = take_frame(producer, frame);
+		result = handle_frame(producer, frame);
 		pf__frame__free_unpacked(frame, NULL);
 	}
 	if (result < 0)
@@ -144,18 +144,18 @@ int producer_connect(const struct producer_setup *setup, struct producer **ret)
 }
 
 /* traced may throw away what it has not read when the socket closes, so wait until it has. */
-static void await_delivery(struct producer *producer)
+static void wait_until_traced_has_read_all(struct producer *producer)
 {
 	uint64_t request = port_call(&producer->port, PORT_SYNC, NULL);
 	int64_t deadline_ns = now_ns() + DELIVERY_TIMEOUT_NS;
 	bool delivered = false;
 
 	while (!delivered && now_ns() < deadline_ns) {
-		struct pollfd wait = { producer_fd(producer), producer_events(producer), 0 };
+		struct pollfd wait = { producer_fd(producer), producer_poll_events(producer), 0 };
 		Pf__Frame *frame;
 
 		if (poll(&wait, 1, DELIVERY_TIMEOUT_NS / NS_PER_MS) <= 0 ||
-		    ipc_exchange(&producer->port.ipc) < 0)
+		    ipc_send_and_receive(&producer->port.ipc) < 0)
 			return;
 		while (ipc_next_frame(&producer->port.ipc, &frame) > 0) {
 			delivered |= frame->request_id == request;
@@ -173,7 +173,7 @@ void producer_free(struct producer *producer)
 
 	instances_done(&producer->instances);
 	if (was_writing && !producer->port.ipc.error)
-		await_delivery(producer);
+		wait_until_traced_has_read_all(producer);
 	port_close(&producer->port);
 	shared_memory_unmap(&producer->memory);
 	free(producer);
@@ -184,7 +184,7 @@ int producer_fd(const struct producer *producer)
 	return producer->port.ipc.fd;
 }
 
-short producer_events(const struct producer *producer)
+short producer_poll_events(const struct producer *producer)
 {
 	return ipc_has_queued(&producer->port.ipc) ? POLLIN | POLLOUT : POLLIN;
 }
@@ -194,12 +194,12 @@ bool producer_is_registered(const struct producer *producer)
 	return producer->registered;
 }
 
-void producer_trigger(struct producer *producer, const char *name)
+void producer_fire_trigger(struct producer *producer, const char *name)
 {
 	Pf__ActivateTriggersRequest request = PF__ACTIVATE_TRIGGERS_REQUEST__INIT;
 
 	request.n_trigger_names = 1;
 	request.trigger_names = (char **)&name;
 	if (producer->registered)
-		port_send(&producer->port, PORT_ACTIVATE_TRIGGERS, &request.base);
+		port_call_without_reply(&producer->port, PORT_ACTIVATE_TRIGGERS, &request.base);
 }

@@ -11,7 +11,7 @@ struct producer;
 
 struct producer_setup {
 	const struct address *address;
-	/* Ends with NULL, and must outlive the producer. */
+	/* The names to register. The list ends with NULL, and must outlive the producer. */
 	const char *const *data_sources;
 	const struct producer_handler *handler;
 	void *context;
@@ -23,9 +23,9 @@ void producer_free(struct producer *producer);
 
 int producer_fd(const struct producer *producer);
 /* The poll events to wait for. */
-short producer_events(const struct producer *producer);
+short producer_poll_events(const struct producer *producer);
 /* Call when the descriptor is ready. After an error, call only producer_free(). */
-int producer_process(struct producer *producer);
+int producer_process_messages(struct producer *producer);
 bool producer_is_registered(const struct producer *producer);
 /* Fires the trigger in the sessions whose trigger_config has that name. */
-void producer_trigger(struct producer *producer, const char *name);
+void producer_fire_trigger(struct producer *producer, const char *name);

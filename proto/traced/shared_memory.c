@@ -54,8 +54,8 @@ size_t chunk_encode(const struct chunk *chunk, uint8_t *out)
 	return CHUNK_HEADER_SIZE + chunk->block->size;
 }
 
-/* A chunk takes its full size in the session's buffer, so use the smallest size that fits. */
-static uint32_t smallest_layout(size_t page_size, size_t chunk_size)
+/* Chooses how to divide a page: into the smallest chunks that fit, since padding wastes buffer. */
+static uint32_t layout_with_smallest_chunks(size_t page_size, size_t chunk_size)
 {
 	static const size_t chunks_in[] = { [1] = 1, 2, 4, 7, 14 };
 	uint32_t layout = COUNT_OF(chunks_in) - 1;
@@ -68,7 +68,8 @@ static uint32_t smallest_layout(size_t page_size, size_t chunk_size)
 
 int shared_memory_store(struct shared_memory *memory, const struct chunk *chunk)
 {
-	uint32_t layout = smallest_layout(memory->page_size, CHUNK_HEADER_SIZE + chunk->block->size)
+	uint32_t layout = layout_with_smallest_chunks(memory->page_size,
+						      CHUNK_HEADER_SIZE + chunk->block->size)
 			  << LAYOUT_SHIFT;
 
 	/* Search from the first page, so that pages that are never needed never become resident. */

@@ -16,7 +16,7 @@ struct shared_memory {
 };
 
 struct chunk {
-	/* Each writer counts up from 0. If an id is skipped, traced holds back later chunks. */
+	/* The chunk's serial number, from 0. If one is skipped, traced holds back later chunks. */
 	uint32_t id;
 	uint16_t writer_id;
 	const struct block *block;

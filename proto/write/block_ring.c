@@ -11,7 +11,7 @@ void block_ring_done(struct block_ring *ring)
 	free(ring->bytes);
 }
 
-static void put(struct block_ring *ring, const void *data, size_t size)
+static void append_to_ring(struct block_ring *ring, const void *data, size_t size)
 {
 	size_t at = (size_t)(ring->end % ring->size), first = MIN(size, ring->size - at);
 
@@ -20,7 +20,7 @@ static void put(struct block_ring *ring, const void *data, size_t size)
 	ring->end += size;
 }
 
-static void get(const struct block_ring *ring, uint64_t offset, void *data, size_t size)
+static void copy_from_ring(const struct block_ring *ring, uint64_t offset, void *data, size_t size)
 {
 	size_t at = (size_t)(offset % ring->size), first = MIN(size, ring->size - at);
 
@@ -33,20 +33,20 @@ void block_ring_add(struct block_ring *ring, const struct block *block)
 	uint32_t length = 0;
 
 	while (ring->end - ring->oldest + sizeof(length) + block->size > ring->size) {
-		get(ring, ring->oldest, &length, sizeof(length));
+		copy_from_ring(ring, ring->oldest, &length, sizeof(length));
 		ring->oldest += sizeof(length) + length;
 	}
 	length = (uint32_t)block->size;
-	put(ring, &length, sizeof(length));
-	put(ring, block->data, block->size);
+	append_to_ring(ring, &length, sizeof(length));
+	append_to_ring(ring, block->data, block->size);
 }
 
 uint64_t block_ring_read(const struct block_ring *ring, uint64_t offset, struct bytes *out)
 {
 	uint32_t length = 0;
 
-	get(ring, offset, &length, sizeof(length));
-	get(ring, offset + sizeof(length), bytes_reserve(out, length), length);
+	copy_from_ring(ring, offset, &length, sizeof(length));
+	copy_from_ring(ring, offset + sizeof(length), bytes_reserve(out, length), length);
 	out->size += length;
 	return offset + sizeof(length) + length;
 }
@@ -67,10 +67,10 @@ void block_ring_resize(struct block_ring *ring, size_t size)
 	uint32_t length = 0;
 
 	for (uint64_t at = ring->oldest; at < ring->end; at += sizeof(length) + length) {
-		get(ring, at, &length, sizeof(length));
+		copy_from_ring(ring, at, &length, sizeof(length));
 		if (ring->end - at > size)
 			continue;
-		get(ring, at, resized.bytes, (size_t)(ring->end - at));
+		copy_from_ring(ring, at, resized.bytes, (size_t)(ring->end - at));
 		resized.end = ring->end - at;
 		break;
 	}

@@ -8,11 +8,11 @@
 struct block_ring {
 	uint8_t *bytes;
 	size_t size;
-	/* Offsets that only grow. The blocks are between them, each preceded by its length. */
+	/* Byte offsets of the stored data, which never wrap. Each block follows its length. */
 	uint64_t oldest, end;
 };
 
-/* Keeps the newest blocks that fit. */
+/* Changes the ring's size, keeping the newest blocks that fit. */
 void block_ring_resize(struct block_ring *ring, size_t size);
 void block_ring_done(struct block_ring *ring);
 

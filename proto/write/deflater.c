@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "proto/trace.pb-c.h"
 
-/* Two tags and two lengths. */
+/* The most bytes added around the compressed data: two protobuf tags and two lengths. */
 #define FRAME_BOUND 12
 
 struct deflater {
@@ -17,7 +17,7 @@ struct deflater {
 	struct block packed;
 };
 
-/* zlib and not zstd, which Perfetto reads only from v58. */
+/* Uses zlib, since Perfetto reads zstd only from v58. */
 struct deflater *deflater_new(size_t max_block_size)
 {
 	struct deflater *deflater = xcalloc(1, sizeof(*deflater));
@@ -41,7 +41,7 @@ void deflater_free(struct deflater *deflater)
 	free(deflater);
 }
 
-const struct block *deflater_pack(struct deflater *deflater, const struct block *block)
+const struct block *deflater_compress_block(struct deflater *deflater, const struct block *block)
 {
 	z_stream *stream = &deflater->stream;
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT, *packets[] = { &packet };

@@ -8,5 +8,5 @@ struct deflater;
 
 struct deflater *deflater_new(size_t max_block_size);
 void deflater_free(struct deflater *deflater);
-/* The block must be framed for a file. The result lasts until the next call. */
-const struct block *deflater_pack(struct deflater *deflater, const struct block *block);
+/* Compresses a block that has FRAMING_FILE. The result is valid until the next call. */
+const struct block *deflater_compress_block(struct deflater *deflater, const struct block *block);

@@ -9,8 +9,8 @@ struct event event_new(enum event_id id, int64_t time_ns)
 			       .name = event_names[id] };
 }
 
-static Pf__DebugAnnotation *add(struct event *event, enum arg arg,
-				Pf__DebugAnnotation__ValueCase type)
+static Pf__DebugAnnotation *append_annotation(struct event *event, enum arg arg,
+					      Pf__DebugAnnotation__ValueCase type)
 {
 	assert(event->annotation_count < EVENT_MAX_ANNOTATIONS);
 
@@ -26,15 +26,16 @@ void event_add_string(struct event *event, enum arg arg, const char *value)
 {
 	assert(arg_table[arg].type == TYPE_TEXT);
 	if (value)
-		add(event, arg, PF__DEBUG_ANNOTATION__VALUE_STRING_VALUE)->string_value =
-			(char *)value;
+		append_annotation(event, arg, PF__DEBUG_ANNOTATION__VALUE_STRING_VALUE)
+			->string_value = (char *)value;
 }
 
 void event_add_double(struct event *event, enum arg arg, double value)
 {
 	assert(arg_table[arg].type == TYPE_REAL);
 	if (value || !arg_table[arg].optional)
-		add(event, arg, PF__DEBUG_ANNOTATION__VALUE_DOUBLE_VALUE)->double_value = value;
+		append_annotation(event, arg, PF__DEBUG_ANNOTATION__VALUE_DOUBLE_VALUE)
+			->double_value = value;
 }
 
 void event_add_unsigned(struct event *event, enum arg arg, uint64_t value)
@@ -45,11 +46,14 @@ void event_add_unsigned(struct event *event, enum arg arg, uint64_t value)
 	if (!value && info->optional)
 		return;
 	if (info->type == TYPE_BOOL)
-		add(event, arg, PF__DEBUG_ANNOTATION__VALUE_BOOL_VALUE)->bool_value = value != 0;
+		append_annotation(event, arg, PF__DEBUG_ANNOTATION__VALUE_BOOL_VALUE)->bool_value =
+			value != 0;
 	else if (info->type == TYPE_INT)
-		add(event, arg, PF__DEBUG_ANNOTATION__VALUE_INT_VALUE)->int_value = (int64_t)value;
+		append_annotation(event, arg, PF__DEBUG_ANNOTATION__VALUE_INT_VALUE)->int_value =
+			(int64_t)value;
 	else
-		add(event, arg, PF__DEBUG_ANNOTATION__VALUE_UINT_VALUE)->uint_value = value;
+		append_annotation(event, arg, PF__DEBUG_ANNOTATION__VALUE_UINT_VALUE)->uint_value =
+			value;
 }
 
 void event_add_signed(struct event *event, enum arg arg, int64_t value)

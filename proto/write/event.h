@@ -13,7 +13,7 @@ struct event {
 	size_t track;
 	int64_t time_ns;
 	const char *name;
-	/* Only for a counter. */
+	/* The counter's value. Other types of event do not use it. */
 	double value;
 	Pf__DebugAnnotation annotations[EVENT_MAX_ANNOTATIONS];
 	size_t annotation_count;

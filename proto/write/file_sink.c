@@ -10,19 +10,19 @@
 
 #define BLOCK_SIZE (64 * 1024)
 
-/* Not yet compressed, so that its samples can be counted if it is never sent. */
+/* A block that waits for the pipe. It is uncompressed, so that unsent samples can be counted. */
 struct queued_block {
 	STAILQ_ENTRY(queued_block) link;
 	struct block block;
 	uint8_t data[];
 };
 
-static const struct block *pack(struct file_sink *self, const struct block *block)
+static const struct block *compress_if_enabled(struct file_sink *self, const struct block *block)
 {
-	return self->deflater ? deflater_pack(self->deflater, block) : block;
+	return self->deflater ? deflater_compress_block(self->deflater, block) : block;
 }
 
-static void remove_first(struct file_sink *self)
+static void drop_first_queued_block(struct file_sink *self)
 {
 	struct queued_block *first = STAILQ_FIRST(&self->queue);
 
@@ -36,17 +36,20 @@ static void remove_first(struct file_sink *self)
 bool file_sink_send(struct file_sink *self)
 {
 	while (!STAILQ_EMPTY(&self->queue)) {
-		self->sending = self->sending ?: pack(self, &STAILQ_FIRST(&self->queue)->block);
-		self->sent += output_file_write_some(self->file, self->sending->data + self->sent,
-						     self->sending->size - self->sent);
+		self->sending =
+			self->sending
+				?: compress_if_enabled(self, &STAILQ_FIRST(&self->queue)->block);
+		self->sent +=
+			output_file_write_nonblocking(self->file, self->sending->data + self->sent,
+						      self->sending->size - self->sent);
 		if (self->sent < self->sending->size)
 			return !self->file->error;
-		remove_first(self);
+		drop_first_queued_block(self);
 	}
 	return false;
 }
 
-static int enqueue(struct file_sink *self, const struct block *block)
+static int queue_block_for_pipe(struct file_sink *self, const struct block *block)
 {
 	if (file_sink_send(self) && self->queued_bytes + block->size > self->queue_limit)
 		return -ENOBUFS;
@@ -70,15 +73,15 @@ static int write_block(struct sink *sink, const struct block *block)
 	if (self->file->error)
 		return self->file->error;
 	if (self->queue_limit && !self->file->is_regular)
-		return enqueue(self, block);
-	block = pack(self, block);
+		return queue_block_for_pipe(self, block);
+	block = compress_if_enabled(self, block);
 	return output_file_write(self->file, block->data, block->size);
 }
 
 uint64_t file_sink_queued_samples(const struct file_sink *self)
 {
 	const struct queued_block *queued;
-	/* Part of a compressed block is of no use to the reader. */
+	/* A partly sent compressed block is unreadable, so count all of its samples as unsent. */
 	size_t sent = self->deflater ? 0 : self->sent;
 	uint64_t count = 0;
 
@@ -110,7 +113,7 @@ void file_sink_init(struct file_sink *self, struct output_file *file, bool compr
 void file_sink_done(struct file_sink *self)
 {
 	while (!STAILQ_EMPTY(&self->queue))
-		remove_first(self);
+		drop_first_queued_block(self);
 	deflater_free(self->deflater);
 	self->deflater = NULL;
 }

@@ -9,14 +9,14 @@
 #include "base/alloc.h"
 #include "base/order.h"
 
-/* Its last byte is the format's version. */
+/* The signature that starts each record. Its last byte is the format's version. */
 static const char magic[8] = "RTFLIGH1";
 
-/* A damaged page may claim a huge size. A budget for failed checksums keeps the time linear. */
+/* Limits the bytes spent on checksums that fail, since a damaged page may claim a huge size. */
 #define BUDGET_PER_PAGE (16 * FLIGHT_PAGE)
 
 /* Little-endian. The checksum covers all that follows it, up to the end of the payload. */
-struct header {
+struct record_header {
 	char magic[8];
 	uint32_t checksum, payload_size;
 	uint64_t sequence;
@@ -30,27 +30,28 @@ struct intact_record {
 
 size_t flight_record_size(size_t payload_size)
 {
-	return (sizeof(struct header) + payload_size + FLIGHT_PAGE - 1) / FLIGHT_PAGE * FLIGHT_PAGE;
+	return (sizeof(struct record_header) + payload_size + FLIGHT_PAGE - 1) / FLIGHT_PAGE *
+	       FLIGHT_PAGE;
 }
 
-static uint32_t checksum(const uint8_t *record, size_t payload_size)
+static uint32_t record_checksum(const uint8_t *record, size_t payload_size)
 {
-	size_t skipped = offsetof(struct header, payload_size);
+	size_t skipped = offsetof(struct record_header, payload_size);
 
 	return (uint32_t)crc32_z(0, record + skipped,
-				 sizeof(struct header) - skipped + payload_size);
+				 sizeof(struct record_header) - skipped + payload_size);
 }
 
 struct bytes flight_record_encode(uint64_t sequence, const struct bytes *payload)
 {
 	size_t size = flight_record_size(payload->size);
-	struct header *header = xcalloc(size, 1);
+	struct record_header *header = xcalloc(size, 1);
 
 	memcpy(header->magic, magic, sizeof(magic));
 	header->payload_size = htole32((uint32_t)payload->size);
 	header->sequence = htole64(sequence);
 	memcpy(header + 1, payload->data, payload->size);
-	header->checksum = htole32(checksum((uint8_t *)header, payload->size));
+	header->checksum = htole32(record_checksum((uint8_t *)header, payload->size));
 	return (struct bytes){ (uint8_t *)header, size, size };
 }
 
@@ -66,7 +67,7 @@ bool flight_file_is_ours(int fd)
 
 uint64_t flight_file_count_records(int fd, uint64_t limit)
 {
-	struct header header;
+	struct record_header header;
 	uint64_t count = 0;
 
 	for (off_t at = 0;
@@ -77,7 +78,7 @@ uint64_t flight_file_count_records(int fd, uint64_t limit)
 	return count;
 }
 
-static int by_sequence(const void *a, const void *b)
+static int compare_by_sequence(const void *a, const void *b)
 {
 	const struct intact_record *first = a, *second = b;
 
@@ -88,7 +89,7 @@ struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes
 {
 	AUTO_FREE struct intact_record *records = xcalloc(size / FLIGHT_PAGE + 1, sizeof(*records));
 	struct bytes trace = {};
-	struct header header;
+	struct record_header header;
 	size_t count = 0;
 	uint64_t budget = 4 * (uint64_t)size;
 
@@ -101,7 +102,7 @@ struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes
 		if (memcmp(header.magic, magic, sizeof(magic)) != 0 ||
 		    payload_size > size - at - sizeof(header) || payload_size > budget)
 			continue;
-		if (le32toh(header.checksum) != checksum(file + at, payload_size)) {
+		if (le32toh(header.checksum) != record_checksum(file + at, payload_size)) {
 			budget -= payload_size;
 			continue;
 		}
@@ -110,7 +111,7 @@ struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes
 						file + at + sizeof(header), payload_size };
 		at += flight_record_size(payload_size) - FLIGHT_PAGE;
 	}
-	qsort(records, count, sizeof(*records), by_sequence);
+	qsort(records, count, sizeof(*records), compare_by_sequence);
 	*holes = 0;
 	FOR_EACH(record, records, count) {
 		*holes += record > records && record->sequence != record[-1].sequence + 1;

@@ -19,5 +19,5 @@ struct bytes flight_record_encode(uint64_t sequence, const struct bytes *payload
 bool flight_file_is_ours(int fd);
 /* Returns how many records were ever written to the file, or `limit` if that is less. */
 uint64_t flight_file_count_records(int fd, uint64_t limit);
-/* Returns a trace of all intact records, oldest first. `holes` counts the breaks in it. */
+/* Returns a trace of all intact records, oldest first. `holes` counts where records are missing. */
 struct bytes flight_file_recover(const uint8_t *file, size_t size, size_t *holes);

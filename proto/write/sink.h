@@ -7,7 +7,7 @@
 enum framing {
 	/* As in a trace file: each packet has a tag, a length and a sequence id. */
 	FRAMING_FILE,
-	/* As in a chunk of traced: only a length. */
+	/* As in traced's shared memory: each packet is preceded only by its length. */
 	FRAMING_CHUNK,
 };
 
@@ -16,7 +16,7 @@ enum {
 	SINK_MAX_PACKETS = 1023,
 };
 
-/* Whole packets that can be read without any other block. */
+/* A block is a series of whole trace packets that can be read without any other block. */
 struct block {
 	uint8_t *data;
 	size_t size;

@@ -11,7 +11,7 @@
 #include "proto/packet.h"
 
 enum {
-	/* traced's own sequence is 1. */
+	/* The lowest packet sequence id that we use, since traced itself uses 1. */
 	FIRST_SEQUENCE_ID = 2,
 	/* Upper bounds on encoded sizes, so that no packet of samples has to be measured. */
 	FRAME_BOUND = 4,
@@ -48,7 +48,7 @@ struct writer {
 	uint32_t sequence_id, machine_id;
 	uint64_t first_uuid;
 	struct block block;
-	/* Counts from 1, so that 0 means "in no block". */
+	/* The number of the block being filled. It starts at 1, so that 0 can mean "no block". */
 	uint64_t block_number;
 	uint64_t samples_in_block;
 	bool follows_loss;
@@ -99,7 +99,7 @@ static void append_packet(struct writer *writer, Pf__TracePacket *packet)
 	writer->counts.bytes += size;
 }
 
-static Pf__TracePacket timed_packet(int64_t time_ns, Pf__TracePacket__DataCase data)
+static Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase data)
 {
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
 
@@ -110,14 +110,15 @@ static Pf__TracePacket timed_packet(int64_t time_ns, Pf__TracePacket__DataCase d
 	return packet;
 }
 
-static void close_sample_packet(struct writer *writer)
+static void append_pending_samples(struct writer *writer)
 {
 	struct sample_packet *samples = &writer->samples;
 
 	if (!samples->message.n_energy_data)
 		return;
 
-	Pf__TracePacket packet = timed_packet(samples->time_ns, PF__TRACE_PACKET__DATA_POWER_RAILS);
+	Pf__TracePacket packet =
+		packet_with_timestamp(samples->time_ns, PF__TRACE_PACKET__DATA_POWER_RAILS);
 
 	packet.power_rails = &samples->message;
 	append_packet(writer, &packet);
@@ -126,7 +127,7 @@ static void close_sample_packet(struct writer *writer)
 	samples->size_bound = PACKET_BOUND;
 }
 
-static void open_block(struct writer *writer)
+static void start_empty_block(struct writer *writer)
 {
 	writer->block.size = writer->block.packet_count = 0;
 	writer->samples_in_block = 0;
@@ -135,7 +136,7 @@ static void open_block(struct writer *writer)
 
 int writer_commit(struct writer *writer)
 {
-	close_sample_packet(writer);
+	append_pending_samples(writer);
 	if (!writer->block.size)
 		return 0;
 
@@ -145,34 +146,34 @@ int writer_commit(struct writer *writer)
 	       now_ns() < writer->wait_until_ns)
 		usleep(ROOM_POLL_US);
 	if (!error)
-		open_block(writer);
+		start_empty_block(writer);
 	return error;
 }
 
-static bool has_room(const struct writer *writer, size_t size, size_t packets)
+static bool block_has_room(const struct writer *writer, size_t size, size_t packets)
 {
 	return writer->block.size + size <= writer->sink->block_size &&
 	       writer->block.packet_count + packets <= SINK_MAX_PACKETS;
 }
 
-static void next_block(struct writer *writer)
+static void commit_or_drop_block(struct writer *writer)
 {
 	if (writer_commit(writer) == 0)
 		return;
 	writer->counts.dropped_blocks++;
 	writer->counts.dropped_samples += writer->samples_in_block;
 	writer->follows_loss = true;
-	open_block(writer);
+	start_empty_block(writer);
 }
 
 void writer_reserve(struct writer *writer, size_t size, size_t packets)
 {
-	close_sample_packet(writer);
-	if (!has_room(writer, size, packets))
-		next_block(writer);
+	append_pending_samples(writer);
+	if (!block_has_room(writer, size, packets))
+		commit_or_drop_block(writer);
 }
 
-static size_t sample_bound(const struct writer *writer, const struct writer_rail *rail)
+static size_t max_sample_bytes(const struct writer *writer, const struct writer_rail *rail)
 {
 	return ENERGY_BOUND +
 	       (rail->described_in_block == writer->block_number ? 0 : rail->descriptor_size);
@@ -186,13 +187,13 @@ void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct
 
 	if (time_ns != samples->time_ns || rail->session_uuid != message->session_uuid ||
 	    message->n_energy_data == WRITER_RAILS_PER_UUID) {
-		close_sample_packet(writer);
+		append_pending_samples(writer);
 		samples->time_ns = time_ns;
 		message->session_uuid = rail->session_uuid;
 	}
-	if (!has_room(writer, samples->size_bound + sample_bound(writer, rail), 1))
-		next_block(writer);
-	samples->size_bound += sample_bound(writer, rail);
+	if (!block_has_room(writer, samples->size_bound + max_sample_bytes(writer, rail), 1))
+		commit_or_drop_block(writer);
+	samples->size_bound += max_sample_bytes(writer, rail);
 	if (rail->described_in_block != writer->block_number) {
 		rail->described_in_block = writer->block_number;
 		samples->descriptors[message->n_rail_descriptor++] = &rail->descriptor;
@@ -206,7 +207,7 @@ void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct
 	energy->energy_fj = sum.fj;
 }
 
-static void describe_track(struct writer *writer, struct writer_track *track)
+static void write_track_descriptor_once(struct writer *writer, struct writer_track *track)
 {
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
 
@@ -222,7 +223,8 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 			const struct event *event)
 {
 	struct writer_track *root = &writer->tracks[WRITER_ROOT_TRACK];
-	Pf__TracePacket packet = timed_packet(event->time_ns, PF__TRACE_PACKET__DATA_TRACK_EVENT);
+	Pf__TracePacket packet =
+		packet_with_timestamp(event->time_ns, PF__TRACE_PACKET__DATA_TRACK_EVENT);
 	Pf__TrackEvent message = PF__TRACK_EVENT__INIT;
 	Pf__DebugAnnotation *annotations[EVENT_MAX_ANNOTATIONS];
 
@@ -247,8 +249,8 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 
 	assert(size <= SINK_MIN_BLOCK);
 	writer_reserve(writer, size, packets);
-	describe_track(writer, root);
-	describe_track(writer, track);
+	write_track_descriptor_once(writer, root);
+	write_track_descriptor_once(writer, track);
 	append_packet(writer, &packet);
 }
 
@@ -277,7 +279,7 @@ void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_
 	if (start_ns)
 		event_add(&event, ARG_START_NS, start_ns);
 	track.descriptor.has_uuid = track.descriptor.has_parent_uuid = true;
-	/* All instants share one track. Perfetto draws the tracks of one name together. */
+	/* Instant marks share one track. Perfetto draws tracks of the same name together. */
 	track.descriptor.uuid =
 		root_uuid + 1 + (is_region ? id % (UINT64_MAX - 1) : UINT64_MAX / 2 + 1);
 	track.descriptor.parent_uuid = root_uuid;
@@ -286,8 +288,8 @@ void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_
 }
 
 /* CLOCK_MONOTONIC is left out if its time is 0. */
-static void write_snapshot(struct writer *writer, int64_t boot_ns, int64_t monotonic_ns,
-			   int64_t wall_ns)
+static void write_clock_snapshot(struct writer *writer, int64_t boot_ns, int64_t monotonic_ns,
+				 int64_t wall_ns)
 {
 	static const uint32_t ids[] = { CLOCK_ID_BOOTTIME, CLOCK_ID_MONOTONIC, CLOCK_ID_REALTIME };
 	const int64_t times_ns[] = { boot_ns, monotonic_ns, wall_ns };
@@ -314,14 +316,14 @@ static void write_snapshot(struct writer *writer, int64_t boot_ns, int64_t monot
 
 void writer_clock_snapshot(struct writer *writer)
 {
-	write_snapshot(writer, now_ns(), clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME));
+	write_clock_snapshot(writer, now_ns(), clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME));
 }
 
 void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns)
 {
 	struct writer *writer = writer_new(file, ROOT_TRACK_NAME);
 
-	write_snapshot(writer, time_ns, 0, wall_ns);
+	write_clock_snapshot(writer, time_ns, 0, wall_ns);
 	writer_commit(writer);
 	writer_free(writer);
 }
@@ -344,8 +346,8 @@ size_t writer_add_rail(struct writer *writer, const char *name, const char *subs
 	rail.descriptor.subsys_name = xstrdup(subsystem);
 	rail.descriptor.sampling_rate = rate_hz;
 	rail.descriptor_size = FIELD_BOUND + pf__rail_descriptor__get_packed_size(&rail.descriptor);
-	/* The open packet points into the array, which may move. */
-	close_sample_packet(writer);
+	/* Write the pending samples first: they point into `rails`, which may be reallocated. */
+	append_pending_samples(writer);
 	APPEND(writer->rails, writer->rail_count) = rail;
 	return handle;
 }
@@ -386,7 +388,7 @@ struct writer *writer_new(struct sink *sink, const char *root_track_name)
 	/* Random, so that files joined with cat most likely keep their sequences apart. */
 	writer->sequence_id = FIRST_SEQUENCE_ID + (uint32_t)(random_uuid() % 16000);
 	writer->block.data = xcalloc(1, sink->block_size);
-	open_block(writer);
+	start_empty_block(writer);
 	writer_add_track(writer, root_track_name);
 
 	pf__power_rails__init(&samples->message);
@@ -443,7 +445,7 @@ const struct writer_counts *writer_counts(const struct writer *writer)
 	return &writer->counts;
 }
 
-size_t writer_uncommitted(const struct writer *writer)
+size_t writer_uncommitted_bytes(const struct writer *writer)
 {
 	return writer->block.size;
 }

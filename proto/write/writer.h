@@ -28,10 +28,10 @@ struct writer *writer_new(struct sink *sink, const char *root_track_name);
 /* For rewriting a recorded stream: call this first, to replace the random ids. */
 void writer_set_identity(struct writer *writer, uint64_t session_uuid, uint32_t sequence_id,
 			 uint32_t machine_id);
-/* Discards the open block. */
+/* Frees the writer, and discards any data that it has not passed to the sink. */
 void writer_free(struct writer *writer);
 
-/* Each returns the next handle. Nothing is written until the handle is used. */
+/* Each returns a handle for the new rail or track. Nothing is written until that is used. */
 size_t writer_add_rail(struct writer *writer, const char *name, const char *subsystem,
 		       uint32_t rate_hz);
 size_t writer_add_track(struct writer *writer, const char *name);
@@ -39,13 +39,13 @@ size_t writer_add_track(struct writer *writer, const char *name);
 size_t writer_add_counter(struct writer *writer, const char *name, const char *unit);
 uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 
-/* Successive samples of one time share a packet. */
+/* Writes a rail's cumulative energy. Successive samples with the same time share a packet. */
 void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum);
 void writer_event(struct writer *writer, const struct event *event);
 void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
 /*
- * Writes one end of a user's region, or an instant. `start_ns` repeats the begin in an end, or is
- * 0. Each region id has its own track, so that regions can overlap.
+ * Writes the begin or end of a user's region, or an instant. For an end, `start_ns` is the time of
+ * the begin, or 0. Each region id has its own track, so that regions can overlap.
  */
 void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
 		 const char *name, const char *set, int64_t start_ns);
@@ -56,11 +56,11 @@ void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns);
 
 /* Starts the next block now, unless the open block has that much room. */
 void writer_reserve(struct writer *writer, size_t size, size_t packets);
-/* Passes the open block to the sink. If the sink has no room, the block stays open. */
+/* Passes the block being filled to the sink. If the sink has no room, the writer keeps it. */
 int writer_commit(struct writer *writer);
 /* Until that time, waits for room in the sink before dropping a block. */
 void writer_wait_until(struct writer *writer, int64_t deadline_ns);
-size_t writer_uncommitted(const struct writer *writer);
+size_t writer_uncommitted_bytes(const struct writer *writer);
 const struct writer_counts *writer_counts(const struct writer *writer);
 
 /* Returns a random uuid whose low 32 bits are never 0. */

@@ -46,7 +46,7 @@ static void check_plans(const struct plan *plans, size_t count)
 		record.data[plan->flipped_at % (HEADER_SIZE + payload.size)] ^= plan->flipped_bits;
 		bytes_append(&file, record.data, record.size);
 		if (!plan->flipped_bits)
-			whole[plan->sequence] = bytes_take(&payload);
+			whole[plan->sequence] = bytes_move_out(&payload);
 		bytes_done(&record);
 		bytes_done(&payload);
 	}

@@ -86,7 +86,7 @@ static void check_answers(struct service *service)
 	Pf__Frame *frame;
 	int result;
 
-	while (poll(&answers, 1, 0) > 0 && ipc_exchange(&service->ipc) == 0) {
+	while (poll(&answers, 1, 0) > 0 && ipc_send_and_receive(&service->ipc) == 0) {
 		while ((result = ipc_next_frame(&service->ipc, &frame)) > 0) {
 			CHECK(frame->request_id == ++service->last_request_id);
 			CHECK(frame->message_case == (frame->request_id == 1
@@ -112,7 +112,7 @@ static void send_bytes(struct service *service, const void *data, size_t size, b
 		message.msg_controllen = sizeof(control);
 	}
 	CHECK(sendmsg(service->ipc.fd, &message, 0) == (ssize_t)size);
-	service->error = service->error ?: producer_process(service->producer);
+	service->error = service->error ?: producer_process_messages(service->producer);
 	CHECK(service->error <= 0);
 	check_answers(service);
 }
@@ -184,7 +184,7 @@ static void take_step(struct service *service, enum step step, const uint8_t *da
 	else if (step == FREE_PAGES)
 		CHECK(!ftruncate(service->memory, 0) && !ftruncate(service->memory, MEMORY_SIZE));
 	else if (step == TRIGGER)
-		producer_trigger(service->producer, "spike");
+		producer_fire_trigger(service->producer, "spike");
 	else
 		reply(service, COMMAND_REQUEST, data, size, step == SEND_COMMAND_WITH_MEMORY);
 }

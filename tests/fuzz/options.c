@@ -33,7 +33,7 @@ static void check_session(const char *text)
 	session_options_parse(&options, text);
 	session_options_check(&options, context);
 
-	struct stream_setup setup = session_options_setup(&options, context, 0);
+	struct stream_setup setup = session_options_to_stream_setup(&options, context, 0);
 
 	check_rate(setup.rate_hz);
 	CHECK(setup.rate_hz <= context->config->max_rate_hz);

@@ -26,7 +26,7 @@ static sd_bus *connect_to_bus(void)
 	return bus;
 }
 
-static void log_failure(const sd_bus_error *error)
+static void log_call_failure(const sd_bus_error *error)
 {
 	if (sd_bus_error_has_names(error, SD_BUS_ERROR_SERVICE_UNKNOWN,
 				   SD_BUS_ERROR_NAME_HAS_NO_OWNER))
@@ -42,21 +42,21 @@ static void log_failure(const sd_bus_error *error)
 }
 
 /* Passes `fd` as the method's only argument, or no argument if `fd` is negative. */
-static sd_bus_message *call(sd_bus *bus, const char *method, int fd)
+static sd_bus_message *call_daemon_method(sd_bus *bus, const char *method, int fd)
 {
 	sd_bus_error error = SD_BUS_ERROR_NULL;
 	sd_bus_message *reply = NULL;
 
 	if (sd_bus_call_method(bus, BUS_NAME, BUS_PATH, BUS_NAME, method, &error, &reply,
 			       fd < 0 ? "" : "h", fd) < 0)
-		log_failure(&error);
+		log_call_failure(&error);
 	sd_bus_error_free(&error);
 	return reply;
 }
 
-static json_t *call_for_json(sd_bus *bus, const char *method)
+static json_t *call_method_for_json_reply(sd_bus *bus, const char *method)
 {
-	AUTO_MESSAGE sd_bus_message *reply = call(bus, method, -1);
+	AUTO_MESSAGE sd_bus_message *reply = call_daemon_method(bus, method, -1);
 	json_t *answer = reply ? bus_json_read(reply) : NULL;
 
 	if (reply && !answer)
@@ -68,9 +68,10 @@ static json_t *call_for_json(sd_bus *bus, const char *method)
 json_t *bus_client_status(void)
 {
 	AUTO_BUS sd_bus *bus = connect_to_bus();
-	json_t *status = bus ? call_for_json(bus, "GetStatus") : NULL;
+	json_t *status = bus ? call_method_for_json_reply(bus, "GetStatus") : NULL;
 
-	if (status && json_object_set_new(status, "rails", call_for_json(bus, "ListRails")) < 0) {
+	if (status && json_object_set_new(status, "rails",
+					  call_method_for_json_reply(bus, "ListRails")) < 0) {
 		json_decref(status);
 		return NULL;
 	}
@@ -85,7 +86,7 @@ int bus_client_snapshot(int fd)
 		return -ENOTCONN;
 	sd_bus_set_method_call_timeout(bus, SNAPSHOT_TIMEOUT_US);
 
-	AUTO_MESSAGE sd_bus_message *reply = call(bus, "Snapshot", fd);
+	AUTO_MESSAGE sd_bus_message *reply = call_daemon_method(bus, "Snapshot", fd);
 
 	return reply ? 0 : -EIO;
 }

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdbool.h>
 
-static const char *signature_of(const json_t *value)
+static const char *dbus_signature_of(const json_t *value)
 {
 	static const char *const signatures[] = {
 		[JSON_OBJECT] = "a{sv}", [JSON_ARRAY] = "aa{sv}", [JSON_STRING] = "s",
@@ -24,32 +24,32 @@ static int append_string(sd_bus_message *message, const char *text)
 	return result == -EINVAL ? sd_bus_message_append(message, "s", "?") : result;
 }
 
-static int append_entry(sd_bus_message *message, const char *key, json_t *value)
+static int append_dict_entry(sd_bus_message *message, const char *key, json_t *value)
 {
 	if (sd_bus_message_open_container(message, 'e', "sv") < 0 ||
 	    append_string(message, key) < 0 ||
-	    sd_bus_message_open_container(message, 'v', signature_of(value)) < 0 ||
+	    sd_bus_message_open_container(message, 'v', dbus_signature_of(value)) < 0 ||
 	    bus_json_append(message, value) < 0 || sd_bus_message_close_container(message) < 0)
 		return -EINVAL;
 	return sd_bus_message_close_container(message);
 }
 
-static int append_container(sd_bus_message *message, json_t *container)
+static int append_array_or_object(sd_bus_message *message, json_t *container)
 {
-	int result = sd_bus_message_open_container(message, 'a', signature_of(container) + 1);
+	int result = sd_bus_message_open_container(message, 'a', dbus_signature_of(container) + 1);
 
 	for (size_t i = 0; i < json_array_size(container) && result >= 0; i++)
 		result = bus_json_append(message, json_array_get(container, i));
 	for (void *at = json_object_iter(container); at && result >= 0;
 	     at = json_object_iter_next(container, at))
-		result =
-			append_entry(message, json_object_iter_key(at), json_object_iter_value(at));
+		result = append_dict_entry(message, json_object_iter_key(at),
+					   json_object_iter_value(at));
 	return result < 0 ? result : sd_bus_message_close_container(message);
 }
 
 int bus_json_append(sd_bus_message *message, json_t *value)
 {
-	switch (*signature_of(value)) {
+	switch (*dbus_signature_of(value)) {
 	case 's':
 		return append_string(message, json_string_value(value));
 	case 'x':
@@ -59,11 +59,11 @@ int bus_json_append(sd_bus_message *message, json_t *value)
 	case 'b':
 		return sd_bus_message_append(message, "b", json_is_true(value));
 	default:
-		return append_container(message, value);
+		return append_array_or_object(message, value);
 	}
 }
 
-static bool read_entry(sd_bus_message *message, json_t *object)
+static bool read_dict_entry(sd_bus_message *message, json_t *object)
 {
 	const char *key;
 
@@ -73,12 +73,12 @@ static bool read_entry(sd_bus_message *message, json_t *object)
 	       sd_bus_message_exit_container(message) > 0;
 }
 
-static json_t *read_array(sd_bus_message *message, bool is_object)
+static json_t *read_array_or_object(sd_bus_message *message, bool is_object)
 {
 	json_t *container = is_object ? json_object() : json_array();
 
 	while (sd_bus_message_at_end(message, false) == 0) {
-		if (is_object ? !read_entry(message, container)
+		if (is_object ? !read_dict_entry(message, container)
 			      : json_array_append_new(container, bus_json_read(message)) < 0) {
 			json_decref(container);
 			return NULL;
@@ -106,8 +106,8 @@ json_t *bus_json_read(sd_bus_message *message)
 		if (sd_bus_message_enter_container(message, type, contents) <= 0)
 			return NULL;
 
-		json_t *value =
-			type == 'v' ? bus_json_read(message) : read_array(message, is_object);
+		json_t *value = type == 'v' ? bus_json_read(message)
+					    : read_array_or_object(message, is_object);
 
 		sd_bus_message_exit_container(message);
 		return value;

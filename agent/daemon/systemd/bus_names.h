@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-/* Also the interface's name. An incompatible change needs a new number at the end. */
+/* The D-Bus service and interface name. An incompatible change needs a new number at the end. */
 #define BUS_NAME "org.railtrace.Daemon1"
 #define BUS_PATH "/org/railtrace/Daemon1"
 

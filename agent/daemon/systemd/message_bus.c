@@ -10,7 +10,7 @@
 #include "base/log.h"
 
 #define DEFAULT_ADDRESS "unix:path=/run/dbus/system_bus_socket"
-/* Limits the one blocking call: sd-bus checks that the client exists when a recording starts. */
+/* The timeout of our only blocking D-Bus call, which checks that a recording's client exists. */
 #define CALL_TIMEOUT_US (UINT64_C(2) * 1000 * 1000)
 
 struct message_bus {
@@ -24,7 +24,7 @@ struct message_bus {
 };
 
 /* Takes ownership of the value. */
-static int reply_with(sd_bus_message *call, json_t *value)
+static int reply_with_json(sd_bus_message *call, json_t *value)
 {
 	sd_bus_message *reply = NULL;
 	int result = sd_bus_message_new_method_return(call, &reply);
@@ -40,15 +40,15 @@ static int reply_with(sd_bus_message *call, json_t *value)
 
 static int get_status(sd_bus_message *call, void *transfers, sd_bus_error *error)
 {
-	return reply_with(call, status_of_service(((struct transfers *)transfers)->service));
+	return reply_with_json(call, status_of_service(((struct transfers *)transfers)->service));
 }
 
 static int list_rails(sd_bus_message *call, void *transfers, sd_bus_error *error)
 {
-	return reply_with(call, status_of_rails(((struct transfers *)transfers)->service));
+	return reply_with_json(call, status_of_rails(((struct transfers *)transfers)->service));
 }
 
-/* The bus policy decides who may call. Signals reach everyone, so they carry no readings. */
+/* The D-Bus interface. The bus policy limits calls, but signals are public, so hold no readings. */
 static const sd_bus_vtable interface[] = {
 	SD_BUS_VTABLE_START(0),
 	SD_BUS_METHOD_WITH_ARGS("GetStatus", SD_BUS_NO_ARGS, SD_BUS_RESULT("a{sv}", status),
@@ -67,7 +67,7 @@ static const sd_bus_vtable interface[] = {
 	SD_BUS_VTABLE_END,
 };
 
-static void on_rail_change(struct listener *listener, const struct rail *rail)
+static void emit_rail_added_or_removed(struct listener *listener, const struct rail *rail)
 {
 	struct message_bus *bus = CONTAINER_OF(listener, struct message_bus, listener);
 
@@ -76,7 +76,7 @@ static void on_rail_change(struct listener *listener, const struct rail *rail)
 				   rail->present ? "RailAdded" : "RailRemoved", "s", rail->name);
 }
 
-static int on_name(sd_bus_message *reply, void *data, sd_bus_error *unused)
+static int on_name_request_reply(sd_bus_message *reply, void *data, sd_bus_error *unused)
 {
 	enum {
 		PRIMARY_OWNER = 1
@@ -101,10 +101,11 @@ static int on_name(sd_bus_message *reply, void *data, sd_bus_error *unused)
 	return 0;
 }
 
-static int request_name(struct message_bus *bus)
+static int request_bus_name(struct message_bus *bus)
 {
 	bus->name_refused = false;
-	return sd_bus_request_name_async(bus->connection, NULL, BUS_NAME, 0, on_name, bus);
+	return sd_bus_request_name_async(bus->connection, NULL, BUS_NAME, 0, on_name_request_reply,
+					 bus);
 }
 
 /* With watch_bind, sd-bus waits through inotify for a socket that is not there yet. */
@@ -123,12 +124,12 @@ static int connect_to_bus(struct message_bus *bus)
 	if (result >= 0)
 		result = sd_bus_start(bus->connection);
 	if (result >= 0)
-		result = request_name(bus);
+		result = request_bus_name(bus);
 	sd_bus_set_method_call_timeout(bus->connection, CALL_TIMEOUT_US);
 	return result;
 }
 
-static void on_ready(struct watch *watch)
+static void connect_or_process_messages(struct watch *watch)
 {
 	struct message_bus *bus = CONTAINER_OF(watch, struct message_bus, watch);
 	int result = bus->connection ? sd_bus_process(bus->connection, NULL) : connect_to_bus(bus);
@@ -141,7 +142,7 @@ static void on_ready(struct watch *watch)
 	watch->deadline_ns = now_ns() + backoff_next(&bus->backoff);
 }
 
-static void prepare(struct watch *watch)
+static void update_poll_events_and_timeout(struct watch *watch)
 {
 	const struct message_bus *bus = CONTAINER_OF(watch, struct message_bus, watch);
 	uint64_t monotonic_us = 0;
@@ -167,11 +168,11 @@ struct message_bus *message_bus_new(struct service *service)
 
 	bus->transfers.service = service;
 	bus->backoff = (struct backoff){ 100 * NS_PER_MS, 60 * NS_PER_S };
-	bus->listener.presence_changed = on_rail_change;
+	bus->listener.presence_changed = emit_rail_added_or_removed;
 	recorder_listen(service->recorder, &bus->listener);
-	loop_add(&service->loop, &bus->watch, -1, on_ready);
-	bus->watch.prepare = prepare;
-	on_ready(&bus->watch);
+	loop_add(&service->loop, &bus->watch, -1, connect_or_process_messages);
+	bus->watch.prepare = update_poll_events_and_timeout;
+	connect_or_process_messages(&bus->watch);
 	return bus;
 }
 
@@ -192,5 +193,5 @@ void message_bus_free(struct message_bus *bus)
 void message_bus_claim_name(struct message_bus *bus)
 {
 	if (bus->connection && bus->name_refused)
-		request_name(bus);
+		request_bus_name(bus);
 }

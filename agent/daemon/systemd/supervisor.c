@@ -37,7 +37,7 @@ void supervisor_adopt_log(void)
 		log_redirect(log_to_journal);
 }
 
-static void on_timer(struct watch *watch)
+static void ping_watchdog(struct watch *watch)
 {
 	supervisor_notify("WATCHDOG=1");
 	watch->deadline_ns = now_ns() + CONTAINER_OF(watch, struct supervisor, timer)->period_ns;
@@ -53,7 +53,7 @@ struct supervisor *supervisor_new(struct loop *loop)
 	struct supervisor *supervisor = xcalloc(1, sizeof(*supervisor));
 
 	supervisor->period_ns = (int64_t)limit_us * NS_PER_US / 2;
-	loop_add(loop, &supervisor->timer, -1, on_timer);
+	loop_add(loop, &supervisor->timer, -1, ping_watchdog);
 	supervisor->timer.deadline_ns = 0;
 	return supervisor;
 }

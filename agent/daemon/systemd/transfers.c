@@ -19,7 +19,7 @@
 struct transfer {
 	struct client_sink output;
 	struct transfers *transfers;
-	/* 0 for a snapshot. */
+	/* The recording's id, or 0 if this transfer is a snapshot. */
 	uint64_t id;
 	/* NULL once the recording has stopped. */
 	struct stream *stream;
@@ -40,7 +40,7 @@ static void transfer_free(struct transfer *transfer)
 	free(transfer);
 }
 
-static void end_stream(struct transfer *transfer)
+static void stop_stream_and_close_output(struct transfer *transfer)
 {
 	if (!transfer->stream)
 		return;
@@ -55,7 +55,7 @@ static void end_stream(struct transfer *transfer)
  * Replies and frees the transfer. A failed recording is kept until its client stops it or
  * disconnects, so that the client can get the error.
  */
-static void finish_if_possible(struct transfer *transfer)
+static void reply_and_free_if_finished(struct transfer *transfer)
 {
 	int error = transfer->output.error;
 
@@ -70,29 +70,29 @@ static void finish_if_possible(struct transfer *transfer)
 	transfer_free(transfer);
 }
 
-static void on_ended(struct client_sink *output)
+static void on_output_ended(struct client_sink *output)
 {
 	struct transfer *transfer = CONTAINER_OF(output, struct transfer, output);
 
 	if (transfer->stream)
 		log_warning("recording %" PRIu64 " ended, since its output failed: %s",
 			    transfer->id, strerror(-output->error));
-	end_stream(transfer);
+	stop_stream_and_close_output(transfer);
 	client_sink_done(output);
 	transfer->ended = true;
-	finish_if_possible(transfer);
+	reply_and_free_if_finished(transfer);
 }
 
-static void detach_client(struct transfer *transfer)
+static void stop_tracking_client_and_end(struct transfer *transfer)
 {
 	transfer->client = sd_bus_track_unref(transfer->client);
-	end_stream(transfer);
-	finish_if_possible(transfer);
+	stop_stream_and_close_output(transfer);
+	reply_and_free_if_finished(transfer);
 }
 
 static int on_client_left(sd_bus_track *track, void *transfer)
 {
-	detach_client(transfer);
+	stop_tracking_client_and_end(transfer);
 	return 1;
 }
 
@@ -119,7 +119,8 @@ static struct transfer *transfer_new(struct transfers *transfers, sd_bus_message
 	LIST_INSERT_HEAD(&transfers->all, transfer, link);
 	sd_bus_message_read(call, "h", &fd);
 
-	int result = client_sink_open(&transfer->output, &transfers->service->loop, fd, on_ended);
+	int result =
+		client_sink_open(&transfer->output, &transfers->service->loop, fd, on_output_ended);
 
 	if (result == 0)
 		return transfer;
@@ -192,8 +193,8 @@ int transfers_start_recording(sd_bus_message *call, void *data, sd_bus_error *er
 		return result;
 	}
 
-	struct stream_setup setup =
-		session_options_setup(&options, service->context, service->flags->rate_hz);
+	struct stream_setup setup = session_options_to_stream_setup(&options, service->context,
+								    service->flags->rate_hz);
 
 	setup.sink = &transfer->output.sink;
 	setup.commit_ns = COMMIT_NS;
@@ -214,7 +215,7 @@ int transfers_stop_recording(sd_bus_message *call, void *data, sd_bus_error *err
 		    !sd_bus_track_contains(transfer->client, sd_bus_message_get_sender(call)))
 			continue;
 		transfer->call = sd_bus_message_ref(call);
-		detach_client(transfer);
+		stop_tracking_client_and_end(transfer);
 		return 1;
 	}
 	return sd_bus_error_setf(error, BUS_ERROR_NO_SUCH_RECORDING,
@@ -239,7 +240,7 @@ int transfers_snapshot(sd_bus_message *call, void *data, sd_bus_error *error)
 	return 1;
 }
 
-static void for_each(struct transfers *transfers, void (*call)(struct transfer *transfer))
+static void for_each_transfer(struct transfers *transfers, void (*call)(struct transfer *transfer))
 {
 	for (struct transfer *transfer = LIST_FIRST(&transfers->all), *next; transfer;
 	     transfer = next) {
@@ -250,10 +251,10 @@ static void for_each(struct transfers *transfers, void (*call)(struct transfer *
 
 void transfers_end_all(struct transfers *transfers)
 {
-	for_each(transfers, detach_client);
+	for_each_transfer(transfers, stop_tracking_client_and_end);
 }
 
 void transfers_done(struct transfers *transfers)
 {
-	for_each(transfers, transfer_free);
+	for_each_transfer(transfers, transfer_free);
 }

@@ -219,8 +219,9 @@ static void a_slow_counter_is_unwrapped_across_absences(void **state)
 		int64_t ticks = ticks_at(&rig, time_ns);
 		int64_t about_ns = time_ns + between(&rig, -400 * NS_PER_MS, 400 * NS_PER_MS);
 
-		assert_int_equal(timebase_unwrap(rig.timebase, (uint64_t)ticks % 65536, about_ns),
-				 ticks);
+		assert_int_equal(
+			timebase_unwrap_ticks(rig.timebase, (uint64_t)ticks % 65536, about_ns),
+			ticks);
 		assert_false(timebase_sync(rig.timebase,
 					   &(struct sync_point){ ticks, time_ns, time_ns }));
 		/* A tick lasts 30.5 us. */
