@@ -17,7 +17,7 @@ enum {
 struct attribute;
 
 struct attribute_ops {
-	/* NULL for a local file, which is read through `fd`. */
+	/* Reads a remote attribute. NULL for a local file, which is read through `fd`. */
 	ssize_t (*read)(const struct attribute *attribute, char *text, size_t size);
 	void (*close)(struct attribute *attribute);
 };

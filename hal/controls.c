@@ -18,13 +18,14 @@ static int open_in_folder(const struct controls *controls, const char *name, int
 	return folder < 0 && errno == ENOENT ? -METER_GONE : -errno;
 }
 
-static int folder_open(const struct controls *controls, const char *name,
-		       struct attribute *attribute)
+static int folder_open_attribute(const struct controls *controls, const char *name,
+				 struct attribute *attribute)
 {
 	return attribute_adopt(attribute, open_in_folder(controls, name, O_RDONLY));
 }
 
-static int folder_write(const struct controls *controls, const char *name, const char *text)
+static int folder_write_attribute(const struct controls *controls, const char *name,
+				  const char *text)
 {
 	AUTO_CLOSE int fd = open_in_folder(controls, name, O_WRONLY | O_TRUNC);
 	char line[SETTING_TEXT_MAX];
@@ -38,7 +39,7 @@ static int folder_write(const struct controls *controls, const char *name, const
 	return write(fd, line, length) < 0 ? -errno : 0;
 }
 
-static void folder_free(struct controls *controls)
+static void folder_controls_free(struct controls *controls)
 {
 	free(controls->folder);
 	free(controls);
@@ -46,7 +47,8 @@ static void folder_free(struct controls *controls)
 
 struct controls *controls_of_folder(const char *folder)
 {
-	static const struct controls_ops ops = { folder_open, folder_write, folder_free };
+	static const struct controls_ops ops = { folder_open_attribute, folder_write_attribute,
+						 folder_controls_free };
 	struct controls *controls = xcalloc(1, sizeof(*controls));
 
 	*controls = (struct controls){ &ops, xstrdup(folder) };
@@ -77,7 +79,7 @@ int controls_read(const struct controls *controls, const char *name, char *text,
 	return error == -METER_NO_DATA ? 0 : error;
 }
 
-double controls_number(const struct controls *controls, const char *name)
+double controls_read_number(const struct controls *controls, const char *name)
 {
 	char text[64];
 	double number = NAN;

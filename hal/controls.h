@@ -29,11 +29,11 @@ struct controls {
 struct controls *controls_of_folder(const char *folder);
 void controls_free(struct controls *controls);
 
-/* If `name` is NULL, returns 0 and leaves the attribute closed. */
+/* Opens one of the meter's attributes. If `name` is NULL, returns 0 and leaves it closed. */
 int controls_open(const struct controls *controls, const char *name, struct attribute *attribute);
 /* Opens, reads and closes the attribute. The text is trimmed, and may be empty. */
 int controls_read(const struct controls *controls, const char *name, char *text, size_t size);
-/* Returns NAN if the name is NULL or the attribute is missing. */
-double controls_number(const struct controls *controls, const char *name);
-/* For a local meter, this and controls_read() are safe in a signal handler. */
+/* Reads an attribute as a number. Returns NAN if the name is NULL or the attribute is missing. */
+double controls_read_number(const struct controls *controls, const char *name);
+/* Writes an attribute. For a local meter, this and controls_read() are safe in a signal handler. */
 int controls_write(const struct controls *controls, const char *name, const char *text);

@@ -15,14 +15,14 @@ void device_done(struct device *device)
 }
 
 /* Binary search. Returns the index at which the name is, or should be inserted. */
-static size_t position(const struct device *device, const char *name)
+static size_t sorted_name_index(const struct device *device, const char *name)
 {
 	return COUNT_WHILE(i, device->name_count, strverscmp(device->names[i], name) < 0);
 }
 
-static const char *find(const struct device *device, const char *name)
+static const char *find_attribute_name(const struct device *device, const char *name)
 {
-	size_t at = position(device, name);
+	size_t at = sorted_name_index(device, name);
 
 	return at < device->name_count && text_equal(device->names[at], name) ? device->names[at]
 									      : NULL;
@@ -30,10 +30,10 @@ static const char *find(const struct device *device, const char *name)
 
 void device_add_name(struct device *device, const char *name)
 {
-	if (find(device, name))
+	if (find_attribute_name(device, name))
 		return;
 
-	size_t at = position(device, name), later = device->name_count - at;
+	size_t at = sorted_name_index(device, name), later = device->name_count - at;
 
 	APPEND(device->names, device->name_count) = NULL;
 	memmove(&device->names[at + 1], &device->names[at], later * sizeof(char *));
@@ -44,7 +44,7 @@ const char *device_find(const struct device *device, const char *format, ...)
 {
 	AUTO_FREE char *name = FORMAT_ARGS(format);
 
-	return find(device, name);
+	return find_attribute_name(device, name);
 }
 
 const char *device_format(struct device *device, const char *format, ...)

@@ -8,7 +8,10 @@
 struct device {
 	/* Creates the object that accesses its attributes. NULL for a simulated device. */
 	struct controls *(*new_controls)(const struct device *device);
-	/* As in struct meter. The device frees only the strings that device_format() made. */
+	/*
+	 * The chip's name and address, the device's path, and its bus. Of these strings, the device
+	 * frees only those that it allocated.
+	 */
 	const char *chip, *address, *path, *bus;
 	/* The directory below /sys that lists such devices, such as "class/hwmon". */
 	const char *directory;
@@ -27,7 +30,7 @@ void device_done(struct device *device);
 
 /* Sets `*out_of_fds` if the error is EMFILE or ENFILE. Returns the error. */
 int device_note_error(const struct device *device, int error);
-/* If `name` is NULL, returns 0 and leaves the attribute closed. */
+/* Opens one of the device's attributes. If `name` is NULL, returns 0 and leaves it closed. */
 int device_open(const struct device *device, const char *name, struct attribute *attribute);
 /* Returns the name if the device has such an attribute, else NULL. The device owns the string. */
 const char *device_find(const struct device *device, const char *format, ...) PRINTF(2, 3);

@@ -23,7 +23,7 @@
 #define MAINS_MILLIVOLTS 75000
 
 /* A plausibility check on a rail's first readings. */
-enum first_check {
+enum first_readings_check {
 	CHECK_NONE,
 	/* The load always draws power, so discard readings near 0 until a plausible one comes. */
 	CHECK_NEVER_OFF,
@@ -42,7 +42,7 @@ struct formula {
 	double unit;
 	/* If not 0, a raw value that the driver uses to mean "unknown". */
 	double unknown;
-	enum first_check check;
+	enum first_readings_check check;
 	/* The attribute of a signed current, whose sign is applied to an unsigned power. */
 	const char *direction_current;
 	/* The rail's voltage and current, and the factor that converts them to volts and amps. */

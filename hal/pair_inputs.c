@@ -23,7 +23,8 @@ void pair_inputs_done(struct pair_inputs *inputs)
 }
 
 /* Identical chips that have no address can only be distinguished by their order. */
-static char *unique_name(const struct pair_inputs *inputs, const struct pair_input *input)
+static char *make_unique_input_name(const struct pair_inputs *inputs,
+				    const struct pair_input *input)
 {
 	const char *address = input->address ?: "";
 	size_t twins = 0;
@@ -45,17 +46,20 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 	const char **texts[] = { &copy.id,	&copy.label, &copy.chip,
 				 &copy.address, &copy.path,  &copy.bus };
 
-	/* A supply's name is unique, and stays when the ACPI device behind it is renumbered. */
+	/* Identify a power supply by its name, which is unique and survives ACPI renumbering. */
 	copy.chip = input->is_supply ? basename(device->path) : device->chip;
 	copy.address = input->is_supply ? NULL : device->address;
 	copy.path = device->path;
 	copy.bus = device->bus;
 	copy.controls = device->new_controls(device);
 	copy.is_remote = !copy.controls->folder;
-	/* A suspended GPU must not be woken. IIO drivers suspend between reads by design. */
+	/*
+	 * Check for suspend only in hwmon, so as not to wake a GPU. IIO devices normally suspend
+	 * between reads.
+	 */
 	if (!copy.is_remote && text_after(basename(device->path), "hwmon"))
 		copy.runtime_status = "device/power/runtime_status";
-	copy.name = pool_take(&inputs->pool, unique_name(inputs, &copy));
+	copy.name = pool_take(&inputs->pool, make_unique_input_name(inputs, &copy));
 	copy.term = term_copy(&input->term, &inputs->pool);
 	FOR_EACH(text, texts, COUNT_OF(texts))
 		**text = pool_strdup(&inputs->pool, **text);
@@ -70,7 +74,8 @@ void pair_inputs_mark_unpaired(struct pair_inputs *inputs, const struct device *
 			input->skipped_as = pool_strdup(&inputs->pool, skipped_as);
 }
 
-static bool is_joined(const char *name, const char *first, char separator, const char *second)
+static bool equals_joined_parts(const char *name, const char *first, char separator,
+				const char *second)
 {
 	size_t length = first ? strlen(first) : 0;
 
@@ -80,7 +85,8 @@ static bool is_joined(const char *name, const char *first, char separator, const
 
 bool pair_input_matches(const struct pair_input *input, const char *name)
 {
-	return strcasecmp(name, input->name) == 0 || is_joined(name, input->chip, '.', input->id) ||
+	return strcasecmp(name, input->name) == 0 ||
+	       equals_joined_parts(name, input->chip, '.', input->id) ||
 	       (input->label && strcasecmp(name, input->label) == 0) ||
-	       is_joined(name, input->label, '@', input->address);
+	       equals_joined_parts(name, input->label, '@', input->address);
 }

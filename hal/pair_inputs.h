@@ -22,13 +22,16 @@ struct pair_input {
 	/* Attributes that say whether the chip is suspended and whether a battery discharges. */
 	const char *runtime_status, *battery_status;
 	bool is_supply, is_battery, is_remote;
-	/* If this current was skipped for lack of a voltage, the `device` of that entry. */
+	/*
+	 * If this current was skipped for lack of a voltage, its name in the list of skipped
+	 * devices.
+	 */
 	const char *skipped_as;
-	/* NULL after pair_inputs_close(). */
+	/* Access to the device's attributes. NULL after pair_inputs_close(). */
 	struct controls *controls;
 };
 
-/* A zeroed list is empty. */
+/* A list of voltage and current inputs. Zero it to initialize it. */
 struct pair_inputs {
 	struct pair_input *all;
 	size_t count;

@@ -8,7 +8,10 @@
 /* Reads the meter's settings. If a killed run left some changed, uses their original values. */
 void settings_load(struct meter *meter);
 
-/* A chip supports only a few values, so these store the one it chose in the last argument. */
+/*
+ * These change a setting. A chip supports only a few values, so they return the one that it chose
+ * through the last argument.
+ */
 int settings_set_averaging(const struct meter *meter, struct undo_log *undo, double *count);
 int settings_set_conversion(const struct meter *meter, struct undo_log *undo, double *seconds);
 /* Returns the chip's sampling period with its current settings, or 0 if unknown. */

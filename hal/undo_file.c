@@ -19,7 +19,7 @@
  * The id includes the boot id, so a saved log is ignored after a reboot. It also includes the
  * folder's inode and creation time, which differ for a replugged chip or another sysfs tree.
  */
-static void set_id(struct undo_log *log, const struct meter *meter)
+static void set_log_id(struct undo_log *log, const struct meter *meter)
 {
 	AUTO_FREE char *boot = boot_id_read();
 	AUTO_FREE char *remote = xasprintf("%s %s", meter->path, meter->chip);
@@ -41,7 +41,7 @@ void undo_log_init(struct undo_log *log, const struct meter *meter)
 {
 	*log = (struct undo_log){ meter->controls, .lock_fd = -1, .file_fd = -1 };
 	if (meter->controls)
-		set_id(log, meter);
+		set_log_id(log, meter);
 }
 
 /* Uses flock(), or an abstract socket for a remote meter, so no shared lock folder is needed. */
@@ -68,18 +68,18 @@ int undo_file_lock(struct undo_log *log)
 }
 
 /* Where logs are saved, in order of preference. Returns NULL after the last. */
-static const char *save_folder(size_t index)
+static const char *undo_folder_at(size_t index)
 {
-	/* The first is for root and the service. */
+	/* /run/railtrace is writable only by root and the service. */
 	static const char *const folders[] = { "/run/railtrace", "/tmp", NULL };
 	const char *chosen = secure_getenv("RAILTRACE_UNDO_DIR");
 
 	return chosen && *chosen ? (index ? NULL : chosen) : folders[index];
 }
 
-static char *save_path(const struct undo_log *log, size_t index)
+static char *undo_file_path(const struct undo_log *log, size_t index)
 {
-	return xasprintf("%s/%s.undo", save_folder(index), log->id);
+	return xasprintf("%s/%s.undo", undo_folder_at(index), log->id);
 }
 
 static char *setting_path(const struct undo_log *log, const struct undo_entry *entry)
@@ -89,8 +89,8 @@ static char *setting_path(const struct undo_log *log, const struct undo_entry *e
 
 bool undo_file_exists(const struct undo_log *log)
 {
-	for (size_t i = 0; log->controls && save_folder(i); i++) {
-		AUTO_FREE char *path = save_path(log, i);
+	for (size_t i = 0; log->controls && undo_folder_at(i); i++) {
+		AUTO_FREE char *path = undo_file_path(log, i);
 
 		if (access(path, F_OK) == 0)
 			return true;
@@ -99,7 +99,7 @@ bool undo_file_exists(const struct undo_log *log)
 }
 
 /* Refuses names that lead out of the device's folder through links such as subsystem/. */
-static bool is_in_device(const char *name)
+static bool stays_inside_device_folder(const char *name)
 {
 	const char *last = text_after(name, "buffer/") ?: text_after(name, "scan_elements/") ?: text_after(name, "trigger/") ?: name;
 
@@ -107,13 +107,13 @@ static bool is_in_device(const char *name)
 }
 
 /* An entry is trusted only if the file's owner could have written that setting directly. */
-static bool is_trusted(const struct undo_log *log, const struct undo_entry *entry,
-		       const struct stat *file)
+static bool file_owner_may_write_setting(const struct undo_log *log, const struct undo_entry *entry,
+					 const struct stat *file)
 {
 	AUTO_FREE char *path = setting_path(log, entry);
 	struct stat setting;
 
-	if (!is_in_device(entry->name) || file->st_mode & (S_IWGRP | S_IWOTH) ||
+	if (!stays_inside_device_folder(entry->name) || file->st_mode & (S_IWGRP | S_IWOTH) ||
 	    file->st_nlink != 1)
 		return false;
 	if (file->st_uid == 0 || file->st_uid == geteuid())
@@ -125,7 +125,7 @@ static bool is_trusted(const struct undo_log *log, const struct undo_entry *entr
 }
 
 /* Reads the trusted entries. Returns false if there is no file, or we may not restore them all. */
-static bool load_entries(struct undo_log *log, const char *path)
+static bool load_trusted_entries(struct undo_log *log, const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct undo_entry entry;
@@ -143,7 +143,7 @@ static bool load_entries(struct undo_log *log, const char *path)
 		bool stale = !log->controls->folder && entry.writer != getpid() &&
 			     text_equal(entry.name, BUFFER_ENABLE);
 
-		if (!entry.pending || stale || !is_trusted(log, &entry, &file))
+		if (!entry.pending || stale || !file_owner_may_write_setting(log, &entry, &file))
 			continue;
 		if (log->controls->folder && eaccess(setting, W_OK) < 0 && errno != ENOENT)
 			return false;
@@ -153,32 +153,35 @@ static bool load_entries(struct undo_log *log, const char *path)
 	return true;
 }
 
-/* Loads the first saved log that has entries. One that cannot be removed would replay forever. */
-static void load_saved(struct undo_log *log, bool remove)
+/*
+ * Loads the first saved log that has entries. With `remove`, skips a log that cannot be deleted,
+ * because every later run would apply it again.
+ */
+static void load_first_saved_log(struct undo_log *log, bool remove)
 {
-	for (size_t i = 0; save_folder(i) && !log->count; i++) {
-		AUTO_FREE char *path = save_path(log, i);
+	for (size_t i = 0; undo_folder_at(i) && !log->count; i++) {
+		AUTO_FREE char *path = undo_file_path(log, i);
 
-		if (!load_entries(log, path) || (remove && unlink(path) < 0))
+		if (!load_trusted_entries(log, path) || (remove && unlink(path) < 0))
 			log->count = 0;
 	}
 }
 
-void undo_file_take_over(struct undo_log *log)
+void undo_file_adopt_saved_entries(struct undo_log *log)
 {
-	load_saved(log, true);
+	load_first_saved_log(log, true);
 	if (log->count)
 		undo_file_create(log);
 }
 
-double undo_file_original(const struct meter *meter, const char *name)
+double undo_file_original_value(const struct meter *meter, const char *name)
 {
 	AUTO_FREE struct undo_log *log = xcalloc(1, sizeof(*log));
 	char now[SETTING_TEXT_MAX];
 	double number = NAN;
 
 	undo_log_init(log, meter);
-	load_saved(log, false);
+	load_first_saved_log(log, false);
 	FOR_EACH(entry, log->entries, log->count)
 		if (entry->pending && text_equal(entry->name, name) &&
 		    (entry->writer == getpid() || (kill(entry->writer, 0) < 0 && errno == ESRCH)) &&
@@ -190,12 +193,12 @@ double undo_file_original(const struct meter *meter, const char *name)
 
 void undo_file_create(struct undo_log *log)
 {
-	for (size_t i = 0; log->file_fd < 0 && save_folder(i); i++) {
+	for (size_t i = 0; log->file_fd < 0 && undo_folder_at(i); i++) {
 		AUTO_FREE char *setting = setting_path(log, log->entries);
-		char *path = save_path(log, i);
+		char *path = undo_file_path(log, i);
 		struct stat status;
 
-		mkdir(save_folder(i), 0755);
+		mkdir(undo_folder_at(i), 0755);
 		log->file_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 		if (log->file_fd < 0) {
 			log->save_error = -errno;
@@ -203,7 +206,10 @@ void undo_file_create(struct undo_log *log)
 			continue;
 		}
 		log->file_path = path;
-		/* Another user's run must read it, and see that we are in the setting's group. */
+		/*
+		 * Let other users' runs read the file, and see from its group that we may write the
+		 * setting.
+		 */
 		fchmod(log->file_fd, 0644);
 		if (log->controls->folder && stat(setting, &status) == 0)
 			(void)!fchown(log->file_fd, (uid_t)-1, status.st_gid);

@@ -14,7 +14,7 @@ enum {
 	UNDO_LOCKED_BY_US = EDEADLK,
 };
 
-/* The saved log is an array of these. */
+/* One changed setting and its earlier value. The saved file is an array of these. */
 struct undo_entry {
 	char name[SETTING_TEXT_MAX], before[SETTING_TEXT_MAX];
 	/* The value after our write. If it differs later, someone else set it and it is kept. */
@@ -42,16 +42,16 @@ struct undo_log {
 		if (entry->pending)
 
 void undo_log_init(struct undo_log *log, const struct meter *meter);
-/* Sets the log's `lock_fd`. The kernel releases the lock however the process ends. */
+/* Locks the meter and sets `lock_fd`. The kernel releases the lock however the process ends. */
 int undo_file_lock(struct undo_log *log);
 
 bool undo_file_exists(const struct undo_log *log);
 /* Moves the saved entries into an empty log, if this process can restore them. */
-void undo_file_take_over(struct undo_log *log);
+void undo_file_adopt_saved_entries(struct undo_log *log);
 /* Returns the value that a saved log would restore the setting to, or NAN. Changes nothing. */
-double undo_file_original(const struct meter *meter, const char *name);
+double undo_file_original_value(const struct meter *meter, const char *name);
 
 /* Creates the file if this log has none yet. This and undo_file_write() set `save_error`. */
 void undo_file_create(struct undo_log *log);
-/* This is safe in a signal handler. */
+/* Writes one entry to the log's file. This is safe in a signal handler. */
 void undo_file_write(struct undo_log *log, const struct undo_entry *entry);

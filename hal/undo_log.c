@@ -13,7 +13,7 @@
 #define RESTORE_TRIES 3
 #define RETRY_PAUSE_MS 20
 
-/* The crash handler walks the list without the lock. */
+/* Protects the list of open logs. The crash handler walks that list without locking. */
 static pthread_mutex_t open_logs_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct undo_log *_Atomic open_logs;
 static atomic_bool crashing;
@@ -31,20 +31,20 @@ static bool is_buffer_setting(const char *name)
 	return text_after(name, "buffer/") || text_after(name, "scan_elements/");
 }
 
-static void reread_entry(struct undo_log *log, struct undo_entry *entry)
+static void store_value_after_write(struct undo_log *log, struct undo_entry *entry)
 {
 	entry->has_after =
 		controls_read(log->controls, entry->name, entry->after, sizeof(entry->after)) == 0;
 	undo_file_write(log, entry);
 }
 
-static void drop_entry(struct undo_log *log, struct undo_entry *entry)
+static void cancel_entry_restore(struct undo_log *log, struct undo_entry *entry)
 {
 	entry->pending = false;
 	undo_file_write(log, entry);
 }
 
-static struct undo_entry *find_entry(struct undo_log *log, const char *name)
+static struct undo_entry *find_pending_entry(struct undo_log *log, const char *name)
 {
 	FOR_EACH(entry, log->entries, log->count)
 		if (entry->pending && text_equal(entry->name, name))
@@ -52,9 +52,9 @@ static struct undo_entry *find_entry(struct undo_log *log, const char *name)
 	return NULL;
 }
 
-int undo_log_add(struct undo_log *log, const char *name, const char *before)
+int undo_log_record_setting(struct undo_log *log, const char *name, const char *before)
 {
-	struct undo_entry *entry = find_entry(log, name);
+	struct undo_entry *entry = find_pending_entry(log, name);
 	char now[SETTING_TEXT_MAX];
 
 	block_if_crashing();
@@ -76,7 +76,7 @@ int undo_log_add(struct undo_log *log, const char *name, const char *before)
 	return 0;
 }
 
-int undo_log_set(struct undo_log *log, const char *name, const char *text)
+int undo_log_change_setting(struct undo_log *log, const char *name, const char *text)
 {
 	char before[SETTING_TEXT_MAX];
 	int error = log->lock_fd < 0 ? log->error ?: -ENOLCK
@@ -84,23 +84,23 @@ int undo_log_set(struct undo_log *log, const char *name, const char *text)
 
 	if (error || text_equal(before, text))
 		return error;
-	error = undo_log_add(log, name, before);
+	error = undo_log_record_setting(log, name, before);
 	if (error)
 		return error;
 	error = controls_write(log->controls, name, text);
-	reread_entry(log, find_entry(log, name));
+	store_value_after_write(log, find_pending_entry(log, name));
 	return error;
 }
 
-void undo_log_reread_buffer(struct undo_log *log)
+void undo_log_reread_buffer_settings(struct undo_log *log)
 {
 	FOR_EACH(entry, log->entries, log->count)
 		if (entry->pending && is_buffer_setting(entry->name))
-			reread_entry(log, entry);
+			store_value_after_write(log, entry);
 }
 
 /* Call this before restoring anything, since writing a buffer's length can change its watermark. */
-static void drop_changed_by_others(struct undo_log *log)
+static void drop_entries_changed_by_others(struct undo_log *log)
 {
 	bool buffer_changed = false;
 	char now[SETTING_TEXT_MAX];
@@ -110,7 +110,7 @@ static void drop_changed_by_others(struct undo_log *log)
 		    !controls_read(log->controls, entry->name, now, sizeof(now)) &&
 		    !text_equal(now, entry->after)) {
 			buffer_changed |= is_buffer_setting(entry->name);
-			drop_entry(log, entry);
+			cancel_entry_restore(log, entry);
 		}
 	}
 	/* If the buffer is enabled with settings that are not ours, another program is using it. */
@@ -118,7 +118,7 @@ static void drop_changed_by_others(struct undo_log *log)
 	    text_equal(now, "1"))
 		FOR_EACH(entry, log->entries, log->count)
 			if (entry->pending && is_buffer_setting(entry->name))
-				drop_entry(log, entry);
+				cancel_entry_restore(log, entry);
 }
 
 /* Returns 1 if it wrote the setting, 0 if there was no need, or a negative errno. */
@@ -132,24 +132,24 @@ static int restore_entry(struct undo_log *log, struct undo_entry *entry)
 		error = controls_write(log->controls, entry->name, entry->before);
 		/* A write that fails may still have changed it. */
 		if (error)
-			reread_entry(log, entry);
+			store_value_after_write(log, entry);
 	}
 	/* An unplugged chip loses its settings, but a remote one that is unreachable keeps them. */
 	if (error && !((error == -METER_GONE || error == -ENOENT) && log->controls->folder))
 		return error;
-	drop_entry(log, entry);
+	cancel_entry_restore(log, entry);
 	return differs;
 }
 
 /* For a local meter, this is safe in a signal handler. */
-static int restore(struct undo_log *log)
+static int restore_all_settings(struct undo_log *log)
 {
 	int error = 0, writes = 0;
 
 	for (int try = 0; try < RESTORE_TRIES && log->count && error != -METER_GONE; try++) {
 		if (try)
 			poll(NULL, 0, RETRY_PAUSE_MS);
-		drop_changed_by_others(log);
+		drop_entries_changed_by_others(log);
 		error = 0;
 		for (size_t i = log->count; i--;) {
 			int result =
@@ -168,25 +168,26 @@ static int restore(struct undo_log *log)
 int undo_log_restore(struct undo_log *log)
 {
 	block_if_crashing();
-	return restore(log);
+	return restore_all_settings(log);
 }
 
-static void on_crash(int number)
+static void restore_settings_on_crash(int number)
 {
-	/* If two threads crash, the first does the work. */
+	/* If two threads crash, the first restores the settings and the second blocks. */
 	if (atomic_exchange(&crashing, true))
 		block_if_crashing();
 	for (struct undo_log *log = open_logs; log; log = log->next)
-		if (log->controls->folder && restore(log) >= 0 && log->file_path)
+		if (log->controls->folder && restore_all_settings(log) >= 0 && log->file_path)
 			unlink(log->file_path);
 	sigaction(number, &earlier_actions[number], NULL);
 	(void)raise(number);
 }
 
-static void catch_crashes(void)
+static void install_crash_handler(void)
 {
 	static const int signals[] = { CRASH_SIGNALS };
-	struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_ONSTACK };
+	struct sigaction action = { .sa_handler = restore_settings_on_crash,
+				    .sa_flags = SA_ONSTACK };
 
 	sigfillset(&action.sa_mask);
 	FOR_EACH(number, signals, COUNT_OF(signals))
@@ -208,13 +209,13 @@ int undo_log_open(struct undo_log *log)
 			error = -UNDO_LOCKED_BY_US;
 	error = error ?: undo_file_lock(log);
 	if (!error) {
-		pthread_once(&once, catch_crashes);
+		pthread_once(&once, install_crash_handler);
 		log->next = open_logs;
 		open_logs = log;
 	}
 	pthread_mutex_unlock(&open_logs_lock);
 	if (!error)
-		undo_file_take_over(log);
+		undo_file_adopt_saved_entries(log);
 	log->error = error;
 	return error;
 }

@@ -16,10 +16,10 @@ int undo_log_open(struct undo_log *log);
 void undo_log_close(struct undo_log *log);
 
 /* Records and writes a setting, unless it has that value already. Fails if the log is closed. */
-int undo_log_set(struct undo_log *log, const char *name, const char *text);
+int undo_log_change_setting(struct undo_log *log, const char *name, const char *text);
 /* Records a setting that a library is about to change. If `before` is NULL, reads the value. */
-int undo_log_add(struct undo_log *log, const char *name, const char *before);
-/* Call when libiio has changed the buffer's settings. */
-void undo_log_reread_buffer(struct undo_log *log);
+int undo_log_record_setting(struct undo_log *log, const char *name, const char *before);
+/* Records the buffer settings' new values. Call it after libiio has changed them. */
+void undo_log_reread_buffer_settings(struct undo_log *log);
 /* Restores the settings, last first, with retries. Returns how many it wrote, or an error. */
 int undo_log_restore(struct undo_log *log);

@@ -28,7 +28,10 @@ enum break_kind {
 	BREAK_COUNTED,
 };
 
-/* The time between two samples. A rail's first sample is an interval of zero length. */
+/*
+ * A span of time between two samples, with its energy and power. A rail's first sample is reported
+ * as an interval of zero length.
+ */
 struct interval {
 	int64_t start_ns, end_ns;
 	struct energy_sum start, end;
@@ -37,7 +40,8 @@ struct interval {
 	/* The estimated power, and a lower bound on the peak power. NAN if unknown. */
 	double watts, peak_w;
 	/*
-	 * Until these times, the energy was at most one step above `start` and `end`. 0 if unknown.
+	 * The latest times at which the energy is known to have been within one counter step of
+	 * `start` and of `end`. 0 if unknown.
 	 */
 	int64_t start_until_ns, end_until_ns;
 	bool gap;
@@ -55,43 +59,45 @@ struct knot {
 	struct energy_sum sum;
 };
 
-/* To initialize it, set `stated` and zero the rest. It holds no pointers, so it can be copied. */
+/*
+ * The state of the line that is fitted to a rail's energy over time. To initialize it, set `stated`
+ * and zero the rest. It holds no pointers, so it can be copied.
+ */
 struct curve {
 	struct stated_resolution stated;
 	struct change_history changes;
-	/* An increase of a single step was seen, so an unchanged sample does not prove 0 W. */
+	/* The counter has risen by just one step, so an unchanged sample does not prove 0 W. */
 	bool coarse;
 	/*
 	 * `at_start`: knots[0] begins the line, as the first sample or after a gap or a time of 0
 	 * W. `after_unknown`: the energy just before knots[0] is unknown.
 	 */
 	bool at_start, after_unknown;
-	/* When the line passes knots[0], and the start of its current straight segment. */
+	/* The fitted line's time at knots[0], and the start of its current straight segment. */
 	int64_t line_ns, straight_ns;
 	struct energy_sum straight_sum;
-	/* knots[0] is the end of the last interval that was emitted. */
+	/* The stored samples. knots[0] is the end of the last interval that was emitted. */
 	size_t count;
 	struct knot knots[CURVE_KNOTS];
 };
 
-/* The slow path of curve_add(). */
+/* The part of curve_add() that handles gaps and samples that need smoothing. */
 void curve_add_slow_path(struct curve *curve, int64_t time_ns, struct energy_sum sum,
 			 enum break_kind gap, interval_consumer *consume, void *context);
 
 /* Whether a sample that rose by `uj` is precise enough in time and energy to need no smoothing. */
-static inline bool curve_is_exact(const struct curve *curve, double uj)
+static inline bool curve_needs_no_smoothing(const struct curve *curve, double uj)
 {
 	return !curve->stated.may_lag &&
 	       (uj ? uj >= CURVE_FEW_STEPS * curve->stated.step_uj : !curve->coarse);
 }
 
-/* Whether the intervals of all samples so far have been emitted. */
-static inline bool curve_is_idle(const struct curve *curve)
+static inline bool curve_has_emitted_all(const struct curve *curve)
 {
 	return curve->count == 1 && curve->knots[0].time_ns == curve->changes.last_ns;
 }
 
-/* Advances an idle curve past exact samples whose intervals the caller has handled itself. */
+/* Moves the curve's last sample forward without emitting intervals. No samples may be pending. */
 static inline void curve_skip_to(struct curve *curve, int64_t time_ns, struct energy_sum sum)
 {
 	curve->changes.last_ns = curve->knots[0].time_ns = time_ns;
@@ -109,7 +115,7 @@ static inline void curve_add(struct curve *curve, int64_t time_ns, struct energy
 	struct knot *last = curve->knots;
 	double uj = energy_sum_rise(last->sum, sum);
 
-	if (gap || !curve_is_idle(curve) || !curve_is_exact(curve, uj))
+	if (gap || !curve_has_emitted_all(curve) || !curve_needs_no_smoothing(curve, uj))
 		return curve_add_slow_path(curve, time_ns, sum, gap, consume, context);
 
 	double watts = uj * 1e3 / (double)(time_ns - last->time_ns);
@@ -126,10 +132,10 @@ void curve_finish(struct curve *curve, interval_consumer *consume, void *context
 int64_t curve_update_ns(const struct curve *curve);
 double curve_step_uj(const struct curve *curve);
 /* Returns the counter's longest pause if it may have frozen, otherwise 0. */
-int64_t curve_frozen_ns(const struct curve *curve);
+int64_t curve_freeze_duration_ns(const struct curve *curve);
 /* Whether a slow counter changed just once, so that the time for that energy is unknown. */
 bool curve_changed_only_once(const struct curve *curve);
-/* Returns how much energy a value can lack through rounding, even just after an update. */
+/* Returns how far below the true energy a value can be because the counter rounds it down. */
 double curve_hidden_uj(const struct curve *curve);
 
 /* Returns the part of an interval's energy that lies between two times inside it. */

@@ -40,7 +40,7 @@ void energy_interrupt(struct energy *energy, enum gap_cause cause)
 }
 
 /* A negative amount stays in the remainder, and is subtracted from later energy. */
-static void total_add(struct energy_total *total, double uj)
+static void energy_total_add_uj(struct energy_total *total, double uj)
 {
 	total->remainder_uj += uj;
 	if (total->remainder_uj >= 1) {
@@ -51,45 +51,46 @@ static void total_add(struct energy_total *total, double uj)
 	}
 }
 
-static void add_by_direction(struct energy *energy, double uj)
+static void add_to_forward_or_reverse(struct energy *energy, double uj)
 {
-	total_add(uj < 0 ? &energy->reverse : &energy->forward, fabs(uj));
+	energy_total_add_uj(uj < 0 ? &energy->reverse : &energy->forward, fabs(uj));
 }
 
-static double watts(const struct energy *energy, const struct reading *reading)
+static double calibrated_watts(const struct energy *energy, const struct reading *reading)
 {
 	return (double)reading->value * 1e-9 * energy->calibration.gain +
 	       energy->calibration.offset_w;
 }
 
 /* Integrates by the trapezoid rule. If the power crosses zero, each side is added separately. */
-static void integrate(struct energy *energy, const struct reading *reading)
+static void integrate_power(struct energy *energy, const struct reading *reading)
 {
-	double from_w = watts(energy, &energy->filter.last), to_w = watts(energy, reading);
+	double from_w = calibrated_watts(energy, &energy->filter.last),
+	       to_w = calibrated_watts(energy, reading);
 	double half_us = (double)(reading->time_ns - energy->filter.last.time_ns) * 0.5e-3;
 
 	if (from_w * to_w >= 0) {
-		add_by_direction(energy, (from_w + to_w) * half_us);
+		add_to_forward_or_reverse(energy, (from_w + to_w) * half_us);
 		return;
 	}
 
 	double share = from_w / (from_w - to_w);
 
-	add_by_direction(energy, from_w * share * half_us);
-	add_by_direction(energy, to_w * (1 - share) * half_us);
+	add_to_forward_or_reverse(energy, from_w * share * half_us);
+	add_to_forward_or_reverse(energy, to_w * (1 - share) * half_us);
 }
 
-static void add_counted(struct energy *energy, double counted_uj, double measured_us)
+static void add_counter_change(struct energy *energy, double counted_uj, double measured_us)
 {
 	const struct calibration *calibration = &energy->calibration;
 	double uj = counted_uj * calibration->gain + calibration->offset_w * measured_us;
 
 	if (energy->filter.bipolar || calibration->gain < 0) {
-		add_by_direction(energy, uj);
+		add_to_forward_or_reverse(energy, uj);
 	} else if (uj >= 0) {
-		total_add(&energy->forward, uj);
+		energy_total_add_uj(&energy->forward, uj);
 	} else {
-		/* Carry a limited negative offset forward, to subtract from the next increase. */
+		/* The offset made this negative. Subtract it, capped, from the next increase. */
 		double max_debt_uj =
 			calibration->offset_w * fmin(2 * (energy->change_s ?: 1), 2) * 1e6;
 
@@ -111,8 +112,8 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 
 	if (!filter->counter && !reading->cumulative) {
 		if (continues)
-			integrate(energy, reading);
-		filter_take(filter, reading, verdict);
+			integrate_power(energy, reading);
+		filter_store_reading(filter, reading, verdict);
 		return gap;
 	}
 
@@ -120,16 +121,16 @@ enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
 		continues ? (double)(reading->time_ns - filter->last.time_ns) * 1e-3 : 0;
 	double unchanged_s = seconds_from_ns(reading->time_ns - filter->changed_ns);
 	bool has_changed = filter->peak_w > 0;
-	double uj = filter_take(filter, reading, verdict);
+	double uj = filter_store_reading(filter, reading, verdict);
 
 	if (uj && has_changed)
 		energy->change_s = unchanged_s;
 	energy->waiting_us += measured_us;
-	/* Delay the offset until the counter changes, or it would hide a slow counter's steps. */
+	/* Add the offset only when the counter changes, or it would hide its steps. */
 	if (!uj && continues && !energy->is_current &&
 	    unchanged_s < fmin(2 * (energy->change_s ?: 1), MAX_OFFSET_DELAY_S))
 		return gap;
-	add_counted(energy, uj, energy->waiting_us);
+	add_counter_change(energy, uj, energy->waiting_us);
 	energy->waiting_us = 0;
 	return gap;
 }

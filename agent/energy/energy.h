@@ -5,7 +5,10 @@
 #include "agent/energy/filter.h"
 #include "proto/energy_sum.h"
 
-/* Far above any real rail. It only catches corrupt values that have no history to compare with. */
+/*
+ * The default limit for a reading, far above any real rail's power. It catches corrupt values when
+ * there are no earlier readings to compare with.
+ */
 #define DEFAULT_MAX_POWER_W 1e6
 
 /* True power is gain * measured + offset. A reading above max_power_w is treated as corrupt. */
@@ -31,7 +34,7 @@ struct energy {
 	double change_s, waiting_us;
 };
 
-/* Copies the channel's properties into the filter, and keeps the totals. */
+/* Sets up the filter for this channel's kind of readings. The energy totals are kept. */
 void energy_attach(struct energy *energy, const struct channel *channel);
 void energy_calibrate(struct energy *energy, const struct calibration *calibration);
 /* Forgets the last reading. Call it when a rail stops being sampled. */

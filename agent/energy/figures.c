@@ -8,15 +8,18 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* One high reading raises two intervals, so the highest is compared with the third highest. */
+/*
+ * A spike is a power this many times the third highest. The second highest is not used, because one
+ * high reading raises two intervals.
+ */
 #define SPIKE_RATIO 100
 #define SPIKE_SHARE 0.05
 /* The update period to assume for a slow counter whose real one is unknown. */
-#define USUAL_UPDATE_S 1.0
+#define ASSUMED_UPDATE_S 1.0
 /* A meter that averages over more than this always gets a warning. */
 #define LONG_MEAN_S 10
 
-static double mean_w(const struct interval_sums *sums)
+static double mean_power_w(const struct interval_sums *sums)
 {
 	if (sums->measured_ns)
 		return sums->measured_uj * 1e3 / (double)sums->measured_ns;
@@ -40,7 +43,7 @@ void figures_set(struct figures *figures, const struct interval_sums *sums,
 	figures->changed_once = curve_changed_only_once(curve);
 	figures->powers_down = curve->stated.powers_down;
 	figures->averages = curve->stated.averages;
-	figures->mean_w = figures->changed_once ? NAN : mean_w(sums);
+	figures->mean_w = figures->changed_once ? NAN : mean_power_w(sums);
 	figures->peak_w = sums->has_peak ? sums->peak_w : NAN;
 	/* The peak is a lower bound, so it can come out slightly below the mean. */
 	if (sums->has_peak && sums->measured_ns && figures->mean_w > figures->peak_w)
@@ -50,7 +53,7 @@ void figures_set(struct figures *figures, const struct interval_sums *sums,
 	figures->resolution_s =
 		fmax(figures->update_s, figures->seconds / (double)MAX(rail_samples - 1, 1));
 	figures->resolution_j = curve_step_uj(curve) / 1e6;
-	figures->frozen_s = seconds_from_ns(curve_frozen_ns(curve));
+	figures->frozen_s = seconds_from_ns(curve_freeze_duration_ns(curve));
 	figures->spike_j = has_spike(sums) ? sums->highest_uj / 1e6 : 0;
 }
 
@@ -67,10 +70,10 @@ struct figures figures_from_stats(const struct rail_stats *stats)
 double figures_shortest_job_s(const struct figures *figures)
 {
 	return UPDATES_IN_A_JOB *
-	       fmax(figures->resolution_s, figures->changed_once ? USUAL_UPDATE_S : 0);
+	       fmax(figures->resolution_s, figures->changed_once ? ASSUMED_UPDATE_S : 0);
 }
 
-static char *length_warning(const struct figures *figures, const char *rail)
+static char *time_resolution_warning(const struct figures *figures, const char *rail)
 {
 	bool too_short = figures->seconds < UPDATES_IN_A_JOB * figures->update_s;
 	const char *seconds = SECONDS_TEXT(figures->seconds);
@@ -106,5 +109,5 @@ char *figures_warning(const struct figures *figures, const char *rail, bool flow
 		return xasprintf("The counter of %s stood still for %s. Either it froze, and its "
 				 "energy is too low, or the rail drew nothing.",
 				 rail, SECONDS_TEXT(figures->frozen_s));
-	return length_warning(figures, rail);
+	return time_resolution_warning(figures, rail);
 }

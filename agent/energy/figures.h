@@ -7,7 +7,7 @@
 /* A measurement should span at least this many meter updates. */
 #define UPDATES_IN_A_JOB 10
 
-/* An amount that was not measured is NAN. */
+/* A rail's measured results. A value that was not measured is NAN. */
 struct figures {
 	double joules, mean_w, peak_w;
 	uint64_t samples, gaps;

@@ -11,7 +11,7 @@
 
 enum filter_verdict {
 	FILTER_ACCEPT,
-	/* Unusual: hold it until a later reading decides. */
+	/* The reading is suspicious: keep it aside until a later one shows whether it is valid. */
 	FILTER_HOLD,
 	/* Corrupt: drop it, and continue from the last accepted reading. */
 	FILTER_GARBAGE,
@@ -59,5 +59,5 @@ enum filter_verdict filter_check(const struct filter *filter, const struct readi
 enum filter_verdict filter_decide(const struct filter *filter, const struct reading *held,
 				  const struct reading *next, bool urgent);
 /* Stores the reading as the last one. Returns the counter's change in uJ, or 0 after a reset. */
-double filter_take(struct filter *filter, const struct reading *reading,
-		   enum filter_verdict verdict);
+double filter_store_reading(struct filter *filter, const struct reading *reading,
+			    enum filter_verdict verdict);

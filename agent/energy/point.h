@@ -12,7 +12,10 @@ enum point_flag {
 	POINT_AFTER_MISS = 2,
 	/* An earlier point was dropped because the sampler's ring was full. */
 	POINT_AFTER_OVERRUN = 4,
-	/* The point comes from the meter's buffer, so `tick_ns` equals `time_ns`. */
+	/*
+	 * The point comes from the meter's hardware buffer, not from polling. `tick_ns` equals
+	 * `time_ns`.
+	 */
 	POINT_SCAN = 8,
 	POINT_HAS_VOLTS_AMPS = 16,
 	/* The energy comes from a hardware counter, not from integrating power. */
@@ -24,7 +27,10 @@ enum point_flag {
 
 struct point {
 	int64_t time_ns;
-	/* When the sampler woke up for this point. Streams select points by this time. */
+	/*
+	 * When the sampler thread woke up to read this point. Streams use this time to pick the
+	 * points that match their rate.
+	 */
 	int64_t tick_ns;
 	uint64_t forward_uj, reverse_uj;
 	uint32_t forward_fj, reverse_fj;
@@ -51,7 +57,10 @@ static inline struct energy_sum point_reverse(const struct point *point)
 	return (struct energy_sum){ point->reverse_uj, point->reverse_fj };
 }
 
-/* Packs a time into 16 bits, as a float with three fraction bits, rounded up. Keeps the order. */
+/*
+ * Packs a duration into a 16-bit float with three fraction bits, rounding up. Packed values compare
+ * like the durations.
+ */
 static inline uint16_t point_uncertainty_from_ns(int64_t ns)
 {
 	union {

@@ -5,12 +5,12 @@
 #include "agent/energy/point.h"
 #include "agent/energy/resolution.h"
 
-/* A zeroed window has seen no point. */
+/* Sums energy and time for a mean power. Zero it to initialize it. */
 struct power_window {
 	/* The energy and time measured since the window was cleared. */
 	double uj;
 	int64_t ns;
-	/* Power is known up to `known_ns`. The energy may have been used `lag_ns` earlier. */
+	/* Power is known up to `known_ns`. A slow counter may report energy up to `lag_ns` late. */
 	int64_t known_ns, lag_ns;
 	struct change_history changes;
 };
@@ -27,7 +27,7 @@ static inline void power_window_clear(struct power_window *window)
 	window->ns = 0;
 }
 
-/* `ns` must not be 0. */
+/* Returns the mean power. The window's `ns` must not be 0. */
 static inline double power_window_watts(const struct power_window *window)
 {
 	return window->uj * 1e3 / (double)window->ns;

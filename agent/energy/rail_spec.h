@@ -24,7 +24,7 @@ struct rail_spec {
 	double step_uj;
 	/* The measured device can switch itself off, and its counter then stops. */
 	bool powers_down;
-	/* The gain includes `shunt_gain`. */
+	/* The correction for the meter's readings. Its gain already includes `shunt_gain`. */
 	struct calibration calibration;
 	/* The shunt resistance that the driver assumes, divided by the real one. */
 	double shunt_gain;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-static void update_highest(struct interval_sums *sums, double watts, double uj)
+static void update_three_highest_powers(struct interval_sums *sums, double watts, double uj)
 {
 	double *highest = sums->highest_w;
 
@@ -41,17 +41,17 @@ void interval_sums_add(struct interval_sums *sums, const struct interval *interv
 		sums->peak_w = interval->peak_w;
 	}
 	if (interval->watts > sums->highest_w[2])
-		update_highest(sums, interval->watts, uj);
+		update_three_highest_powers(sums, interval->watts, uj);
 }
 
-static void take_interval(void *sums, const struct interval *interval)
+static void add_whole_interval(void *sums, const struct interval *interval)
 {
 	interval_sums_add(sums, interval, interval->start_ns, interval->end_ns);
 }
 
 /* Adds the samples that took the fast path of rail_stats_add(), as one interval. */
-static void add_skipped_samples(const struct rail_stats *stats, struct interval_sums *sums,
-				struct curve *curve)
+static void add_fast_path_samples(const struct rail_stats *stats, struct interval_sums *sums,
+				  struct curve *curve)
 {
 	const struct knot *from = curve->knots;
 
@@ -60,8 +60,8 @@ static void add_skipped_samples(const struct rail_stats *stats, struct interval_
 
 	double uj = energy_sum_rise(from->sum, stats->last);
 
-	take_interval(sums, &(struct interval){ from->time_ns, stats->last_ns, .uj = uj,
-						.watts = NAN, .measured = true });
+	add_whole_interval(sums, &(struct interval){ from->time_ns, stats->last_ns, .uj = uj,
+						     .watts = NAN, .measured = true });
 	curve_skip_to(curve, stats->last_ns, stats->last);
 }
 
@@ -72,14 +72,14 @@ void rail_stats_add_slow_path(struct rail_stats *stats, int64_t time_ns, struct 
 		stats->first_ns = time_ns;
 		stats->first = sum;
 	}
-	add_skipped_samples(stats, &stats->sums, &stats->curve);
-	curve_add(&stats->curve, time_ns, sum, gap, take_interval, &stats->sums);
-	stats->idle = curve_is_idle(&stats->curve);
+	add_fast_path_samples(stats, &stats->sums, &stats->curve);
+	curve_add(&stats->curve, time_ns, sum, gap, add_whole_interval, &stats->sums);
+	stats->idle = curve_has_emitted_all(&stats->curve);
 }
 
 void rail_stats_reset_mean(struct rail_stats *stats)
 {
-	add_skipped_samples(stats, &stats->sums, &stats->curve);
+	add_fast_path_samples(stats, &stats->sums, &stats->curve);
 	stats->sums.measured_uj = 0;
 	stats->sums.measured_ns = 0;
 }
@@ -89,7 +89,7 @@ struct interval_sums rail_stats_sums(const struct rail_stats *stats)
 	struct interval_sums sums = stats->sums;
 	struct curve curve = stats->curve;
 
-	add_skipped_samples(stats, &sums, &curve);
-	curve_finish(&curve, take_interval, &sums);
+	add_fast_path_samples(stats, &sums, &curve);
+	curve_finish(&curve, add_whole_interval, &sums);
 	return sums;
 }

@@ -15,12 +15,18 @@ struct interval_sums {
 	double highest_w[3], highest_uj;
 };
 
-/* To initialize it, set `curve.stated` and zero the rest. The caller counts `gaps`. */
+/*
+ * A rail's running statistics. To initialize them, set `curve.stated` and zero the rest. The caller
+ * counts `gaps`.
+ */
 struct rail_stats {
 	uint64_t samples, gaps;
 	int64_t first_ns, last_ns;
 	struct energy_sum first, last;
-	/* The curve has nothing pending. Later exact samples skip it, and join `sums` in bulk. */
+	/*
+	 * `curve` has emitted all its intervals. Samples that need no smoothing then bypass it, and
+	 * are added to `sums` later, as one interval.
+	 */
 	bool idle;
 	struct interval_sums sums;
 	struct curve curve;
@@ -30,17 +36,17 @@ struct rail_stats {
 void interval_sums_add(struct interval_sums *sums, const struct interval *interval, int64_t from_ns,
 		       int64_t to_ns);
 
-/* The slow path of rail_stats_add(). */
+/* The part of rail_stats_add() that handles gaps, new peaks and samples that need smoothing. */
 void rail_stats_add_slow_path(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
 			      enum break_kind gap);
 
-/* Runs for every recorded sample. An exact sample that is no new peak takes the fast path. */
+/* Adds a sample. It is inline for speed: most samples need no smoothing and are no new peak. */
 static inline void rail_stats_add(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
 				  enum break_kind gap)
 {
 	double uj = energy_sum_rise(stats->last, sum);
 
-	if (gap || !stats->idle || !curve_is_exact(&stats->curve, uj) ||
+	if (gap || !stats->idle || !curve_needs_no_smoothing(&stats->curve, uj) ||
 	    uj * 1e3 > stats->sums.highest_w[2] * (double)(time_ns - stats->last_ns))
 		rail_stats_add_slow_path(stats, time_ns, sum, gap);
 	stats->samples++;

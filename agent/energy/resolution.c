@@ -7,11 +7,13 @@
 
 /* A counter that changes at this many samples in a row updates about as fast as we sample. */
 #define FAST_CHANGES 4
-/* A pause of up to SKIP_SAMPLES is a skipped update. After LONG_RUN_CHANGES it is a dip in power.
+/*
+ * A counter that repeats its value for up to SKIP_SAMPLES samples has skipped an update. But if it
+ * had just changed LONG_RUN_CHANGES times in a row, the power has dipped instead.
  */
 #define SKIP_SAMPLES 2
 #define LONG_RUN_CHANGES 32
-/* A sample that comes this many times later than the previous one counts as a long pause. */
+/* A sampling interval this many times longer than the previous one counts as a long pause. */
 #define LATE_SAMPLE_FACTOR 8
 /* How long to wait for a change while the update period is unknown. Many counters take 1 s. */
 #define FIRST_WAIT_NS (1200 * NS_PER_MS)
@@ -25,7 +27,7 @@ void change_history_restart(struct change_history *changes, int64_t time_ns)
 }
 
 /* Whether the current pause is short enough to be just the wait for the next update. */
-static bool is_waiting(const struct change_history *changes)
+static bool is_awaiting_next_update(const struct change_history *changes)
 {
 	int64_t pause_ns = changes->last_ns - changes->changed_ns;
 
@@ -33,7 +35,7 @@ static bool is_waiting(const struct change_history *changes)
 	       (changes->periods && pause_ns / 2 < change_history_period_ns(changes));
 }
 
-static void add_unchanged(struct change_history *changes, bool late)
+static void add_unchanged_sample(struct change_history *changes, bool late)
 {
 	if (changes->last_after_pause && (!changes->step_uj || changes->last_uj < changes->step_uj))
 		changes->step_uj = changes->last_uj;
@@ -53,7 +55,7 @@ static void add_unchanged(struct change_history *changes, bool late)
 			MAX(changes->longest_pause_ns, changes->last_ns - changes->changed_ns);
 }
 
-static void add_change(struct change_history *changes, double uj)
+static void add_changed_sample(struct change_history *changes, double uj)
 {
 	int64_t period_ns = changes->last_ns - changes->changed_ns;
 
@@ -78,18 +80,18 @@ static void add_change(struct change_history *changes, double uj)
 enum change_status change_history_add(struct change_history *changes, int64_t time_ns, double uj)
 {
 	/* After a long pause, the time before this change has already been reported as 0 W. */
-	bool measured = changes->has_changed && is_waiting(changes);
+	bool measured = changes->has_changed && is_awaiting_next_update(changes);
 	bool late = changes->interval_ns &&
 		    (time_ns - changes->last_ns) / LATE_SAMPLE_FACTOR > changes->interval_ns;
 
 	changes->interval_ns = time_ns - changes->last_ns;
 	changes->last_ns = time_ns;
 	if (uj) {
-		add_change(changes, uj);
+		add_changed_sample(changes, uj);
 		return measured ? CHANGE_MEASURED : CHANGE_START;
 	}
-	add_unchanged(changes, late);
-	return is_waiting(changes) ? CHANGE_PENDING : CHANGE_MEASURED;
+	add_unchanged_sample(changes, late);
+	return is_awaiting_next_update(changes) ? CHANGE_PENDING : CHANGE_MEASURED;
 }
 
 int64_t change_history_period_ns(const struct change_history *changes)
@@ -104,7 +106,7 @@ int64_t change_history_period_ns(const struct change_history *changes)
 	return changes->sum_ns;
 }
 
-int64_t change_history_frozen_ns(const struct change_history *changes)
+int64_t change_history_freeze_duration_ns(const struct change_history *changes)
 {
 	int64_t pause_ns = changes->longest_pause_ns;
 	int64_t update_ns = change_history_period_ns(changes);

@@ -37,14 +37,20 @@ struct change_history {
 	unsigned unchanged, in_a_row;
 	/* The current pause is so short that the counter may just have skipped one update. */
 	bool skipped;
-	/* Whether it has ever paused between changes, and ever changed at several samples in a row.
+	/*
+	 * `has_paused`: the counter has repeated a value between changes. `is_fast`: it has changed
+	 * at several samples in a row.
 	 */
 	bool has_paused, is_fast;
-	/* Statistics of the times between changes. A "skip" is such a time with a skipped update.
+	/*
+	 * The count and the sum of the times between changes, and the longest such time, the
+	 * longest with a skipped update, and the longest pause.
 	 */
 	uint64_t periods;
 	int64_t sum_ns, longest_ns, longest_skip_ns, longest_pause_ns;
-	/* The size of the last change, and of the smallest change between two pauses or 0. */
+	/*
+	 * The last change in energy, and the smallest that had a pause before and after it (or 0).
+	 */
 	double last_uj, step_uj;
 	bool last_after_pause;
 };
@@ -72,4 +78,4 @@ static inline bool change_history_is_slow(const struct change_history *changes)
 /* Returns a slow counter's update period, otherwise 0. Before two changes it is a lower bound. */
 int64_t change_history_period_ns(const struct change_history *changes);
 /* Returns the longest pause if it is far longer than the update period, otherwise 0. */
-int64_t change_history_frozen_ns(const struct change_history *changes);
+int64_t change_history_freeze_duration_ns(const struct change_history *changes);

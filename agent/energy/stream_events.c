@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/energy/stream_events.h"
 
-/* Enough for a status event and its track's descriptor. */
+/* The space to reserve for a status event and its track's descriptor. */
 #define STATUS_MAX_BYTES 700
 #define STATUS_MAX_PACKETS 3
 
@@ -27,7 +27,7 @@ void write_status_event(struct writer *writer, const struct stream_status *statu
 	writer_event(writer, &event);
 }
 
-static void write_rail_event(const struct stream_rail *rail, const struct flow *flow,
+static void write_rail_event(const struct stream_rail *rail, const struct rail_direction *flow,
 			     const struct rail_description *description, int64_t time_ns)
 {
 	const struct total_facts *facts = &description->facts;
@@ -35,7 +35,7 @@ static void write_rail_event(const struct stream_rail *rail, const struct flow *
 
 	event_add(&event, ARG_RAIL, flow->name);
 	event_add(&event, ARG_SESSION_UUID, writer_session_uuid(rail->writer, flow->handle));
-	stream_rail_describe_method(rail, flow, &event);
+	stream_rail_add_method_to_event(rail, flow, &event);
 	event_add(&event, ARG_BACKEND, description->backend);
 	event_add(&event, ARG_DEVICE, description->device);
 	event_add(&event, ARG_PERIOD_NS, description->period_ns);

@@ -5,7 +5,7 @@
 #include "agent/energy/stream_rail.h"
 #include "agent/energy/total.h"
 
-/* The counts are totals for the stream so far. */
+/* The fields of a `status` event. The counts are totals for the stream so far. */
 struct stream_status {
 	int64_t start_ns, agent_cpu_ns;
 	uint64_t missed_deadlines, dropped_samples, lost_marks;
@@ -18,16 +18,22 @@ struct stream_status {
 /* The parts of a `rail` event that do not come from the rail's samples. */
 struct rail_description {
 	const char *backend, *device;
-	/* Each may be NULL. `reverse_of` is for an imported rail that is itself a reverse flow. */
+	/*
+	 * Names that may be NULL. For an imported rail of reverse energy, `reverse_of` names the
+	 * forward rail.
+	 */
 	const char *parent, *alias, *reverse_of;
 	int64_t period_ns, time_uncertainty_ns;
 	struct total_facts facts;
 	bool simulated;
 };
 
-/* Call this before counting the losses: making room may drop a block, which is a loss too. */
+/*
+ * Makes room in the writer for a status event. That may drop a block, so call this before counting
+ * the stream's losses.
+ */
 void reserve_status_event(struct writer *writer);
 void write_status_event(struct writer *writer, const struct stream_status *status, int64_t time_ns);
-/* Writes one event for the rail, and another for its reverse flow if it has one. */
+/* Writes one event for the rail, and another for its reverse direction if it has one. */
 void write_rail_events(const struct stream_rail *rail, const struct rail_description *description,
 		       int64_t time_ns);

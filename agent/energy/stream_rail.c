@@ -7,7 +7,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-static void open_flow(struct stream_rail *rail, struct flow *flow, char *name)
+static void add_direction_to_trace(struct stream_rail *rail, struct rail_direction *flow,
+				   char *name)
 {
 	uint32_t rate_hz = (uint32_t)lround(1e9 / (double)rail->period_ns);
 
@@ -26,7 +27,7 @@ struct stream_rail *stream_rail_new(struct writer *writer, const struct rail_spe
 	rail->period_ns = period_ns;
 	rail->joined_ns = now_ns();
 	rail->closing_ns = NEVER;
-	open_flow(rail, &rail->forward, xstrdup(name));
+	add_direction_to_trace(rail, &rail->forward, xstrdup(name));
 	return rail;
 }
 
@@ -40,7 +41,8 @@ void stream_rail_free(struct stream_rail *rail)
 }
 
 /* The end event repeats the begin's annotations, because a ring buffer may lose the begin. */
-static void write_gap_edge(struct stream_rail *rail, Pf__TrackEvent__Type edge, int64_t time_ns)
+static void write_gap_begin_or_end(struct stream_rail *rail, Pf__TrackEvent__Type edge,
+				   int64_t time_ns)
 {
 	struct event event = event_new(EVENT_GAP, time_ns);
 
@@ -61,18 +63,19 @@ static void write_gap_edge(struct stream_rail *rail, Pf__TrackEvent__Type edge, 
 	writer_event(rail->writer, &event);
 }
 
-static void close_gap(struct stream_rail *rail, int64_t time_ns)
+static void write_gap_end(struct stream_rail *rail, int64_t time_ns)
 {
-	write_gap_edge(rail, PF__TRACK_EVENT__TYPE__SLICE_END, MAX(time_ns, rail->gap_start_ns));
+	write_gap_begin_or_end(rail, PF__TRACK_EVENT__TYPE__SLICE_END,
+			       MAX(time_ns, rail->gap_start_ns));
 	rail->gap = GAP_NONE;
 }
 
 /*
- * A small increase is written exactly, and a large one is rounded down to save space. The part that
- * was rounded off is added back only with the next large increase, so that it cannot show as a
- * spike. All streams round alike, whatever their base.
+ * Writes one energy sample. A small increase is exact, and a large one is rounded down to
+ * microjoules to save space. The fraction is added back only with the next large increase, where it
+ * cannot look like a spike. The rounding does not depend on when the stream began.
  */
-static void write_sample(struct stream_rail *rail, struct flow *flow, int64_t time_ns,
+static void write_sample(struct stream_rail *rail, struct rail_direction *flow, int64_t time_ns,
 			 struct energy_sum total)
 {
 	struct energy_sum rise = {}, written = flow->stats.last;
@@ -91,14 +94,14 @@ static void write_sample(struct stream_rail *rail, struct flow *flow, int64_t ti
 }
 
 /* The reverse energy was 0 up to the previous sample, so the reverse rail starts there. */
-static void begin_reverse(struct stream_rail *rail)
+static void start_reverse_rail(struct stream_rail *rail)
 {
 	const struct rail_stats *forward = &rail->forward.stats;
-	struct flow *reverse = &rail->reverse;
+	struct rail_direction *reverse = &rail->reverse;
 
-	open_flow(rail, reverse, xasprintf("%s" REVERSE_SUFFIX, rail->forward.name));
+	add_direction_to_trace(rail, reverse, xasprintf("%s" REVERSE_SUFFIX, rail->forward.name));
 	write_sample(rail, reverse, forward->last_ns, reverse->base);
-	/* Its mean power covers the same time as the forward rail's. */
+	/* Average the reverse power over the same time as the forward power. */
 	reverse->stats.sums.measured_ns = rail_stats_sums(forward).measured_ns;
 }
 
@@ -117,8 +120,8 @@ static void update_resolution(struct stream_rail *rail, const struct point *poin
 	rail->undescribed = true;
 }
 
-void stream_rail_describe_method(const struct stream_rail *rail, const struct flow *flow,
-				 struct event *event)
+void stream_rail_add_method_to_event(const struct stream_rail *rail,
+				     const struct rail_direction *flow, struct event *event)
 {
 	const struct curve *curve = &flow->stats.curve;
 	const struct stated_resolution *stated = &curve->stated;
@@ -144,7 +147,7 @@ int64_t stream_rail_uncertainty_ns(const struct stream_rail *rail)
 	       (stated->may_lag ? stated->update_ns : rail->spec->average_ns);
 }
 
-static bool takes_every_scan(const struct stream_rail *rail)
+static bool writes_every_scan(const struct stream_rail *rail)
 {
 	return rail->scan_period_ns <= MAX(rail->spec->scan_period_ns, EVERY_SCAN);
 }
@@ -153,12 +156,12 @@ int64_t stream_rail_period_ns(const struct stream_rail *rail)
 {
 	if (!rail->buffered)
 		return rail->period_ns;
-	return takes_every_scan(rail) ? rail->spec->scan_period_ns : rail->scan_period_ns;
+	return writes_every_scan(rail) ? rail->spec->scan_period_ns : rail->scan_period_ns;
 }
 
 void stream_rail_count_dropped(struct stream_rail *rail, uint64_t dropped_scans)
 {
-	if (takes_every_scan(rail) && !rail->waiting && rail->last.tick_ns < rail->closing_ns)
+	if (writes_every_scan(rail) && !rail->waiting && rail->last.tick_ns < rail->closing_ns)
 		rail->overrun_samples += dropped_scans;
 }
 
@@ -184,8 +187,8 @@ static void write_volts_or_amps(struct stream_rail *rail, size_t *track, const c
 
 static void count_lost_samples(struct stream_rail *rail, int64_t period_ns)
 {
-	/* stream_rail_count_dropped() has already counted these. */
-	if (rail->last.flags & POINT_SCAN && takes_every_scan(rail))
+	/* Lost scans were already counted by stream_rail_count_dropped(). */
+	if (rail->last.flags & POINT_SCAN && writes_every_scan(rail))
 		return;
 
 	uint64_t lost = (uint64_t)MAX((rail->last.tick_ns - rail->deadline_ns) / period_ns, 0);
@@ -196,7 +199,7 @@ static void count_lost_samples(struct stream_rail *rail, int64_t period_ns)
 		rail->missed_deadlines += lost;
 }
 
-static void write_last(struct stream_rail *rail)
+static void write_newest_point(struct stream_rail *rail)
 {
 	const struct point *point = &rail->last;
 	bool is_scan = point->flags & POINT_SCAN;
@@ -217,12 +220,12 @@ static void write_last(struct stream_rail *rail)
 	}
 	rail->loss_flags = 0;
 	if (!rail->reverse.name && energy_sum_less(rail->reverse.base, point_reverse(point)))
-		begin_reverse(rail);
+		start_reverse_rail(rail);
 	write_sample(rail, &rail->forward, point->time_ns, point_forward(point));
 	if (rail->reverse.name)
 		write_sample(rail, &rail->reverse, point->time_ns, point_reverse(point));
 	if (rail->gap)
-		close_gap(rail, point->time_ns);
+		write_gap_end(rail, point->time_ns);
 	if (point->flags & POINT_HAS_VOLTS_AMPS) {
 		write_volts_or_amps(rail, &rail->volts_track, "voltage", "V",
 				    point->volts_amps.volts);
@@ -232,28 +235,28 @@ static void write_last(struct stream_rail *rail)
 							    rail->spec->calibration.gain));
 	}
 	rail->last_written = true;
-	rail->deadline_ns = is_scan && takes_every_scan(rail)
+	rail->deadline_ns = is_scan && writes_every_scan(rail)
 				    ? covered_ns
 				    : deadline_after(covered_ns, period_ns);
 }
 
-static void write_pending(struct stream_rail *rail)
+static void write_newest_point_if_unwritten(struct stream_rail *rail)
 {
 	if (rail->has_last && !rail->last_written)
-		write_last(rail);
+		write_newest_point(rail);
 }
 
-static void open_gap(struct stream_rail *rail, const struct point *point)
+static void begin_gap(struct stream_rail *rail, const struct point *point)
 {
 	if (rail->gap)
 		return;
-	write_pending(rail);
+	write_newest_point_if_unwritten(rail);
 	rail->gap = point->gap;
 	rail->gap_error = point->error;
 	rail->gap_start_ns = rail->has_last ? rail->last.time_ns : rail->joined_ns;
 	rail->forward.stats.gaps++;
 	rail->reverse.stats.gaps++;
-	write_gap_edge(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
+	write_gap_begin_or_end(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
 }
 
 void stream_rail_take(struct stream_rail *rail, const struct point *point)
@@ -261,32 +264,32 @@ void stream_rail_take(struct stream_rail *rail, const struct point *point)
 	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
 		return;
 	if (point->flags & POINT_GAP_START) {
-		open_gap(rail, point);
+		begin_gap(rail, point);
 		return;
 	}
 	if (rail->has_last && point->time_ns <= rail->last.time_ns)
 		return;
 	if (rail->has_last && point->gap)
-		open_gap(rail, point);
+		begin_gap(rail, point);
 	rail->loss_flags |= point->flags & (POINT_AFTER_MISS | POINT_AFTER_OVERRUN);
 	rail->last = *point;
 	rail->has_last = true;
 	rail->last_written = false;
 	if (rail->gap || (point->tick_ns >= rail->deadline_ns && !rail->waiting))
-		write_last(rail);
+		write_newest_point(rail);
 }
 
 void stream_rail_begin(struct stream_rail *rail)
 {
 	rail->waiting = false;
-	write_pending(rail);
+	write_newest_point_if_unwritten(rail);
 }
 
 void stream_rail_finish(struct stream_rail *rail, int64_t end_ns)
 {
-	write_pending(rail);
+	write_newest_point_if_unwritten(rail);
 	if (rail->gap)
-		close_gap(rail, end_ns);
+		write_gap_end(rail, end_ns);
 	/* The samples may have revealed the counter's update period, so describe the rail again. */
 	rail->undescribed |= change_history_is_slow(&rail->forward.stats.curve.changes);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* One rail in one stream: selects points at the stream's rate, and writes them and the gaps. */
+/* Writes one rail's samples and gaps to a stream, picking the points that match its rate. */
 #pragma once
 
 #include "agent/energy/rail_spec.h"
@@ -10,8 +10,11 @@
 #define EVERY_SCAN 1
 
 /* One direction of energy flow. Each direction is a separate rail in the trace. */
-struct flow {
-	/* NULL for a reverse flow that has not begun. Renaming the rail does not change it. */
+struct rail_direction {
+	/*
+	 * The name in the trace, which later renames do not change. NULL for the reverse direction
+	 * until energy flows that way.
+	 */
 	char *name;
 	size_t handle;
 	/* The rail's total when the stream began, so that each stream counts from 0. */
@@ -25,14 +28,14 @@ struct stream_rail {
 	const struct rail_spec *spec;
 	struct writer *writer;
 	int64_t period_ns, joined_ns, deadline_ns;
-	/* The stream's period for points that come from a buffer. */
+	/* The time between written samples when the points come from a meter's buffer. */
 	int64_t scan_period_ns;
 	/* The newest point. If it was not written yet, it is written before a gap or at the end. */
 	struct point last;
 	bool has_last, last_written;
 	/* The stream is waiting for slower meters to start, so points are not written yet. */
 	bool waiting;
-	/* The first point at or after this time is the last one that is written. */
+	/* When to stop: the first point at or after this time is the last one written. */
 	int64_t closing_ns;
 
 	enum gap_cause gap;
@@ -54,7 +57,7 @@ struct stream_rail {
 	uint64_t missed_deadlines, overrun_samples;
 	/* A property has changed, so a new `rail` event must be written. */
 	bool undescribed;
-	struct flow forward, reverse;
+	struct rail_direction forward, reverse;
 };
 
 struct stream_rail *stream_rail_new(struct writer *writer, const struct rail_spec *spec,
@@ -64,16 +67,16 @@ void stream_rail_free(struct stream_rail *rail);
 void stream_rail_take(struct stream_rail *rail, const struct point *point);
 /* Counts scans that did not fit the sampler's ring, if the stream would have written them. */
 void stream_rail_count_dropped(struct stream_rail *rail, uint64_t dropped_scans);
-/* Sets `undescribed` if the scan period or the clock of the meter's buffer has changed. */
+/* Requests a new `rail` event if the scan period or the clock of the meter's buffer has changed. */
 void stream_rail_check_buffer(struct stream_rail *rail, uint64_t clock_uuid);
-/* Returns the usual time between the rail's samples in this stream. */
+/* Returns the nominal time between the rail's samples in this stream. */
 int64_t stream_rail_period_ns(const struct stream_rail *rail);
 /* Returns how far a sample's timestamp may be from the time of the measurement. */
 int64_t stream_rail_uncertainty_ns(const struct stream_rail *rail);
-/* Adds the flow's measuring method and resolution to a `rail` event. */
-void stream_rail_describe_method(const struct stream_rail *rail, const struct flow *flow,
-				 struct event *event);
-/* Clears `waiting`, and writes the newest point as the first sample. */
+/* Adds the rail's measuring method and resolution to a `rail` event. */
+void stream_rail_add_method_to_event(const struct stream_rail *rail,
+				     const struct rail_direction *flow, struct event *event);
+/* Starts writing points, with the newest one as the first sample. */
 void stream_rail_begin(struct stream_rail *rail);
 /* Writes the last point, and closes a gap that is still open. */
 void stream_rail_finish(struct stream_rail *rail, int64_t end_ns);

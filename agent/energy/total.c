@@ -9,7 +9,10 @@
 /* Meters disagree by a few percent, so a parent may read a little below its children. */
 #define PARENT_TOLERANCE 1.1
 #define ROUNDING_J 1e-5
-/* Mirrors are two rails that read the same counter. They differ only by when they were read. */
+/*
+ * Two rails that read the same counter (mirrors) may differ by this fraction, because they are read
+ * at different times.
+ */
 #define MIRROR_TOLERANCE 0.02
 #define MAX_TIMING_ERROR 0.25
 /* Reverse energy below this fraction of the forward energy is treated as noise. */
@@ -37,13 +40,13 @@ static struct total_rail *parent_of(const struct total *total, const struct tota
 	return rail->parent == TOTAL_NONE ? NULL : &total->rails[rail->parent];
 }
 
-static bool is_measured(const struct total_rail *rail)
+static bool has_forward_measurement(const struct total_rail *rail)
 {
 	return !rail->reverse && !isnan(rail->joules);
 }
 
 /* Whether the rail may include other rails' energy without being their parent. */
-static bool may_overlap(const struct total_rail *rail)
+static bool may_overlap_other_rails(const struct total_rail *rail)
 {
 	const struct total_facts *facts = &rail->facts;
 
@@ -51,16 +54,16 @@ static bool may_overlap(const struct total_rail *rail)
 	       (!facts->separate && (facts->scope == SCOPE_SUPPLY || facts->scope == SCOPE_SYSTEM));
 }
 
-static bool are_siblings(const struct total_rail *a, const struct total_rail *b)
+static bool in_same_sibling_group(const struct total_rail *a, const struct total_rail *b)
 {
 	return a->stream == b->stream && a->facts.sibling_group &&
 	       a->facts.sibling_group == b->facts.sibling_group;
 }
 
-static bool are_mirrors(const struct total_rail *a, const struct total_rail *b)
+static bool read_same_counter(const struct total_rail *a, const struct total_rail *b)
 {
 	if (a->facts.mirror_group != b->facts.mirror_group || a->stream != b->stream ||
-	    a->parent != b->parent || !is_measured(a) || !is_measured(b))
+	    a->parent != b->parent || !has_forward_measurement(a) || !has_forward_measurement(b))
 		return false;
 	if (a->facts.mirror_confirmed && b->facts.mirror_confirmed)
 		return true;
@@ -69,7 +72,7 @@ static bool are_mirrors(const struct total_rail *a, const struct total_rail *b)
 				 fabs(a->mean_w - b->mean_w) <= MIRROR_TOLERANCE * a->mean_w);
 }
 
-static void find_mirrors(struct total *total)
+static void mark_duplicate_counters(struct total *total)
 {
 	for (size_t i = 0; i < total->count; i++) {
 		struct total_rail *rail = &total->rails[i];
@@ -78,19 +81,22 @@ static void find_mirrors(struct total *total)
 		for (size_t j = i - MIN(i, (size_t)2 * MAX_RAILS);
 		     rail->facts.mirror_group && j < i && rail->original == TOTAL_NONE; j++)
 			if (total->rails[j].original == TOTAL_NONE &&
-			    are_mirrors(&total->rails[j], rail))
+			    read_same_counter(&total->rails[j], rail))
 				rail->original = j;
 	}
 }
 
-/* A slow meter may be off by the energy of one update. The allowance is capped. */
+/* Returns the possible error of a slow meter: the energy of one update period, with a cap. */
 static double timing_error_j(const struct total_rail *rail)
 {
 	return fmin(fmax(rail->resolution_s * rail->mean_w, 0), MAX_TIMING_ERROR * rail->joules);
 }
 
-/* Works from the leaves up, so that a rail with no energy still passes on its children's. */
-static void add_up_children(struct total *total)
+/*
+ * Goes from the leaf rails to the roots, so that a rail with no energy of its own still passes its
+ * children's sum to its parent.
+ */
+static void sum_children_energy(struct total *total)
 {
 	AUTO_FREE size_t *children_left = xcalloc(total->count, sizeof(*children_left));
 	AUTO_FREE double *separate_j = xcalloc(total->count, sizeof(*separate_j));
@@ -114,7 +120,7 @@ static void add_up_children(struct total *total)
 			double joules =
 				fmax(rail->joules - timing_error_j(rail), rail->min_children_j);
 
-			if (rail->facts.scope == SCOPE_COMPONENT && !may_overlap(rail))
+			if (rail->facts.scope == SCOPE_COMPONENT && !may_overlap_other_rails(rail))
 				separate_j[rail->parent] += joules;
 			parent->children_j += fmax(rail->joules, rail->children_j);
 			parent->min_children_j = fmax(parent->min_children_j,
@@ -129,8 +135,10 @@ bool total_rail_never_changed(const struct total_rail *rail)
 	       rail->joules == 0 && !(rail->reverse_j > 0);
 }
 
-/* A rail with a gap or a late start has too little energy, so its mean power is used too. */
-static bool is_below_children(const struct total_rail *rail, double span_s)
+/*
+ * A gap or a late start lowers a rail's energy, so this also tries its mean power times `span_s`.
+ */
+static bool has_less_energy_than_children(const struct total_rail *rail, double span_s)
 {
 	double max_j = rail->frozen
 			       ? rail->joules
@@ -142,20 +150,20 @@ static bool is_below_children(const struct total_rail *rail, double span_s)
 }
 
 /* Returns the status that the rail has unless an added rail contains it. */
-static enum total_status own_status(const struct total_rail *rail, double span_s)
+static enum total_status status_ignoring_ancestors(const struct total_rail *rail, double span_s)
 {
 	if (rail->reverse)
 		return TOTAL_REVERSE;
-	if (!is_measured(rail))
+	if (!has_forward_measurement(rail))
 		return TOTAL_NO_READINGS;
 	if (rail->original != TOTAL_NONE)
 		return TOTAL_MIRROR;
-	if (rail->facts.has_scope && is_below_children(rail, span_s))
+	if (rail->facts.has_scope && has_less_energy_than_children(rail, span_s))
 		return total_rail_never_changed(rail) ? TOTAL_NEVER_CHANGED : TOTAL_BELOW_CHILDREN;
 	return TOTAL_ADDED;
 }
 
-static void choose_rails(struct total *total)
+static void set_rail_statuses(struct total *total)
 {
 	double span_s = 0;
 
@@ -163,7 +171,7 @@ static void choose_rails(struct total *total)
 		if (rail->mean_w > 0 && !rail->gaps && rail->parent != TOTAL_NONE)
 			span_s = fmax(span_s, rail->joules / rail->mean_w);
 	FOR_EACH(rail, total->rails, total->count)
-		rail->status = own_status(rail, span_s);
+		rail->status = status_ignoring_ancestors(rail, span_s);
 	FOR_EACH(rail, total->rails, total->count)
 		for (const struct total_rail *outer = parent_of(total, rail);
 		     outer && rail->status != TOTAL_CONTAINED && !rail->reverse;
@@ -173,14 +181,14 @@ static void choose_rails(struct total *total)
 				rail->status = TOTAL_CONTAINED;
 }
 
-static bool is_added(const struct total_rail *rail, bool skip_idle)
+static bool counts_in_total(const struct total_rail *rail, bool skip_idle)
 {
 	return rail->status == TOTAL_ADDED &&
 	       !(skip_idle && rail->facts.has_scope && rail->joules == 0);
 }
 
-static void note_conflict(struct total *total, const struct total_rail *a,
-			  const struct total_rail *b)
+static void record_first_overlap(struct total *total, const struct total_rail *a,
+				 const struct total_rail *b)
 {
 	if (a && b && !total->conflict[0]) {
 		total->conflict[0] = a;
@@ -189,7 +197,7 @@ static void note_conflict(struct total *total, const struct total_rail *a,
 }
 
 /* Looks for two added rails that may measure the same energy. */
-static void find_conflict(struct total *total, bool skip_idle)
+static void find_overlapping_rails(struct total *total, bool skip_idle)
 {
 	const struct total_rail *overlapping = NULL, *component = NULL, *unknown_scope = NULL;
 	const struct total_rail *previous = NULL;
@@ -197,32 +205,36 @@ static void find_conflict(struct total *total, bool skip_idle)
 	total->conflict[0] = total->conflict[1] = NULL;
 	total->assumed = false;
 	FOR_EACH(rail, total->rails, total->count)
-		if (!overlapping && is_added(rail, skip_idle) && may_overlap(rail))
+		if (!overlapping && counts_in_total(rail, skip_idle) &&
+		    may_overlap_other_rails(rail))
 			overlapping = rail;
 	FOR_EACH(rail, total->rails, total->count) {
-		if (!is_added(rail, skip_idle))
+		if (!counts_in_total(rail, skip_idle))
 			continue;
-		if (overlapping && rail != overlapping && !are_siblings(rail, overlapping))
-			note_conflict(total, overlapping, rail);
+		if (overlapping && rail != overlapping && !in_same_sibling_group(rail, overlapping))
+			record_first_overlap(total, overlapping, rail);
 		if (previous && previous->machine == rail->machine &&
 		    previous->stream != rail->stream)
-			note_conflict(total, previous, rail);
+			record_first_overlap(total, previous, rail);
 		previous = rail;
 		if (overlapping || rail->facts.separate)
 			continue;
 		if (rail->facts.scope == SCOPE_COMPONENT) {
 			component = component ?: rail;
 		} else {
-			/* Several imported rails get here only with --separate. */
+			/*
+			 * Rails of one import are not assumed separate: the user said so with
+			 * --separate.
+			 */
 			total->assumed |= unknown_scope && !(rail->facts.imported &&
 							     rail->stream == unknown_scope->stream);
 			unknown_scope = unknown_scope ?: rail;
 		}
 	}
-	note_conflict(total, unknown_scope, component);
+	record_first_overlap(total, unknown_scope, component);
 }
 
-static bool has_energy(const struct total *total)
+static bool any_added_rail_has_energy(const struct total *total)
 {
 	FOR_EACH(rail, total->rails, total->count)
 		if (rail->status == TOTAL_ADDED && rail->joules > 0)
@@ -231,19 +243,19 @@ static bool has_energy(const struct total *total)
 }
 
 /* Leaves out rails with 0 J, such as an unused second battery, if that removes the conflict. */
-static void resolve_conflict(struct total *total)
+static void omit_idle_rails_to_avoid_overlap(struct total *total)
 {
-	if (!has_energy(total))
+	if (!any_added_rail_has_energy(total))
 		return;
-	find_conflict(total, true);
+	find_overlapping_rails(total, true);
 	FOR_EACH(rail, total->rails, total->conflict[0] ? 0 : total->count)
-		if (is_added(rail, false) && !is_added(rail, true))
+		if (counts_in_total(rail, false) && !counts_in_total(rail, true))
 			rail->status =
 				total_rail_never_changed(rail) ? TOTAL_NEVER_CHANGED : TOTAL_IDLE;
 }
 
-/* A rail on a board may be switched off, but a CPU or a whole system always uses energy. */
-bool total_rail_is_stuck(const struct total_rail *rail)
+/* Excludes rails on a board, which may be switched off. A CPU or a system always uses energy. */
+bool total_rail_has_stuck_counter(const struct total_rail *rail)
 {
 	return total_rail_never_changed(rail) && rail->facts.scope != SCOPE_BOARD;
 }
@@ -260,9 +272,9 @@ bool total_rail_was_charged(const struct total_rail *rail)
 	       rail->reverse_j > MIN_CHARGE_SHARE * rail->joules;
 }
 
-static void add_rails(struct total *total)
+static void sum_added_rails(struct total *total)
 {
-	bool any_energy = has_energy(total);
+	bool any_energy = any_added_rail_has_energy(total);
 	size_t stuck = 0, idle = 0;
 
 	FOR_EACH(rail, total->rails, total->count) {
@@ -280,7 +292,7 @@ static void add_rails(struct total *total)
 			rail->frozen && rail->facts.has_scope && rail->facts.scope != SCOPE_BOARD;
 		total->gaps += rail->gaps;
 		total->partial |= total_rail_was_charged(rail);
-		stuck += total_rail_is_stuck(rail);
+		stuck += total_rail_has_stuck_counter(rail);
 		/*
 		 * If no supply delivered energy, the machine ran on a source that is not measured.
 		 */
@@ -294,11 +306,11 @@ static void add_rails(struct total *total)
 
 void total_decide(struct total *total)
 {
-	find_mirrors(total);
-	add_up_children(total);
-	choose_rails(total);
-	find_conflict(total, false);
+	mark_duplicate_counters(total);
+	sum_children_energy(total);
+	set_rail_statuses(total);
+	find_overlapping_rails(total, false);
 	if (total->conflict[0] && !total->keep_idle)
-		resolve_conflict(total);
-	add_rails(total);
+		omit_idle_rails_to_avoid_overlap(total);
+	sum_added_rails(total);
 }

@@ -9,7 +9,10 @@
 
 /* What the driver and the configuration say about adding a rail to others. */
 struct total_facts {
-	/* False for imports, Android's rails and old traces. Only their parents are considered. */
+	/*
+	 * Whether `scope` is known. It is not for imports, Android's rails and old traces, whose
+	 * overlaps are judged only by their parents.
+	 */
 	bool has_scope;
 	enum scope scope;
 	bool counter, imported, may_overlap;
@@ -19,7 +22,10 @@ struct total_facts {
 	const char *excludes;
 	/* Rails of one stream with the same nonzero group are known not to overlap. */
 	uint32_t sibling_group;
-	/* Counters that had equal values share a group. Confirmed if they also rose together. */
+	/*
+	 * Counters that had equal values share a group number, as they may be one hardware counter.
+	 * That is confirmed if they also rose together.
+	 */
 	uint32_t mirror_group;
 	bool mirror_confirmed;
 };
@@ -67,18 +73,18 @@ struct total_rail {
 struct total_omission {
 	char *name;
 	enum total_status reason;
-	/* May be NULL. */
+	/* More about the reason, such as the rail that it duplicates. May be NULL. */
 	char *detail;
 };
 
-/* A zeroed total is empty. */
+/* The sum over a set of rails, with what it leaves out. Zero it to initialize it. */
 struct total {
 	/* One machine's rails are listed together. The total frees the array, but not the names. */
 	struct total_rail *rails;
 	size_t count;
 	struct total_omission *omissions;
 	size_t omission_count;
-	/* Treat a rail with 0 J as a possible overlap too, so that a live total is stable. */
+	/* Check rails with 0 J for overlap too, so that a live total does not come and go. */
 	bool keep_idle;
 
 	/* Set by total_decide(). The numbers are valid only if `exists` is true. */
@@ -99,13 +105,13 @@ void total_done(struct total *total);
 /* Records that a meter or rail, which is not in `rails`, is left out of the total. */
 void total_omit(struct total *total, const char *name, enum total_status reason,
 		const char *detail);
-/* Call it once, when the rails and omissions are filled in. */
+/* Chooses which rails to add, and sums them. Call it once, after filling in rails and omissions. */
 void total_decide(struct total *total);
 
 /* Whether the rail is a counter that never changed. */
 bool total_rail_never_changed(const struct total_rail *rail);
 /* Whether the rail is a counter that never changed, although its device must have used energy. */
-bool total_rail_is_stuck(const struct total_rail *rail);
+bool total_rail_has_stuck_counter(const struct total_rail *rail);
 /* Whether the rail is an added power supply that delivered no energy. */
 bool total_rail_is_idle_supply(const struct total_rail *rail);
 /* Whether the rail is an added supply that was charged, which implies another power source. */
@@ -119,7 +125,7 @@ static inline bool total_reason_is_failure(enum total_status reason)
 
 /* The name of a reason in JSON and in traces. */
 const char *total_reason_key(enum total_status reason);
-/* An unknown key counts as an unreadable meter. */
+/* The inverse of total_reason_key(). Returns TOTAL_UNREADABLE for an unknown key. */
 enum total_status total_reason_from_key(const char *key);
 
 /* Describes what the total includes and omits. NULL if there is no total. The caller frees it. */

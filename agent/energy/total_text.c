@@ -32,13 +32,13 @@ enum total_status total_reason_from_key(const char *key)
 }
 
 /* Builds "a, b and c". The last item is held back until it is known to be the last. */
-struct list {
+struct name_list {
 	char *head, *last;
 	size_t count;
 };
 
 /* Takes ownership of `item`. */
-static void list_add(struct list *list, char *item)
+static void name_list_add(struct name_list *list, char *item)
 {
 	if (list->count++ >= MAX_NAMES) {
 		free(item);
@@ -50,8 +50,8 @@ static void list_add(struct list *list, char *item)
 	list->last = item;
 }
 
-/* Returns NULL for an empty list. */
-static char *list_finish(struct list *list)
+/* Returns the joined names, or NULL for an empty list. Frees the list's strings. */
+static char *name_list_to_text(struct name_list *list)
 {
 	AUTO_FREE char *head = list->head;
 	AUTO_FREE char *last = list->last;
@@ -61,65 +61,66 @@ static char *list_finish(struct list *list)
 	return head ? xasprintf("%s and %s", head, last) : xstrdup(last);
 }
 
-static char *list_rails(const struct total *total, bool (*fits)(const struct total_rail *rail))
+static char *join_matching_rail_names(const struct total *total,
+				      bool (*matches)(const struct total_rail *rail))
 {
-	struct list list = {};
+	struct name_list list = {};
 
 	FOR_EACH(rail, total->rails, total->count)
-		if (fits(rail))
-			list_add(&list, xstrdup(rail->name));
-	return list_finish(&list);
+		if (matches(rail))
+			name_list_add(&list, xstrdup(rail->name));
+	return name_list_to_text(&list);
 }
 
-static void list_omissions(struct list *list, const struct total *total, bool failures)
+static void add_omissions_to_list(struct name_list *list, const struct total *total, bool failures)
 {
 	FOR_EACH(omission, total->omissions, total->omission_count)
 		if (total_reason_is_failure(omission->reason) == failures)
-			list_add(list, xasprintf("%s (%s%s)", omission->name,
-						 reasons[omission->reason].words,
-						 omission->reason == TOTAL_MIRROR
-							 ? omission->detail ?: "another"
-							 : ""));
+			name_list_add(list, xasprintf("%s (%s%s)", omission->name,
+						      reasons[omission->reason].words,
+						      omission->reason == TOTAL_MIRROR
+							      ? omission->detail ?: "another"
+							      : ""));
 }
 
-static bool is_added(const struct total_rail *rail)
+static bool counts_in_total(const struct total_rail *rail)
 {
 	return rail->status == TOTAL_ADDED;
 }
 
-static bool is_unknown_part(const struct total_rail *rail)
+static bool is_added_with_unknown_scope(const struct total_rail *rail)
 {
-	return is_added(rail) && rail->facts.has_scope && rail->facts.scope == SCOPE_UNKNOWN &&
-	       !rail->facts.separate;
+	return counts_in_total(rail) && rail->facts.has_scope &&
+	       rail->facts.scope == SCOPE_UNKNOWN && !rail->facts.separate;
 }
 
 /* Returns the loads that the meter of an added rail misses, or NULL. */
-static const char *find_excluded(const struct total *total)
+static const char *find_unmeasured_loads(const struct total *total)
 {
 	FOR_EACH(rail, total->rails, total->count)
-		if (is_added(rail) && rail->facts.excludes)
+		if (counts_in_total(rail) && rail->facts.excludes)
 			return rail->facts.excludes;
 	return NULL;
 }
 
 char *total_describe(const struct total *total)
 {
-	struct list omissions = {};
+	struct name_list omissions = {};
 
 	if (!total->exists)
 		return NULL;
-	list_omissions(&omissions, total, true);
-	list_omissions(&omissions, total, false);
+	add_omissions_to_list(&omissions, total, true);
+	add_omissions_to_list(&omissions, total, false);
 
-	AUTO_FREE char *parts = list_rails(total, is_added);
-	AUTO_FREE char *left_out = list_finish(&omissions);
-	AUTO_FREE char *unknown = list_rails(total, is_unknown_part);
+	AUTO_FREE char *parts = join_matching_rail_names(total, counts_in_total);
+	AUTO_FREE char *left_out = name_list_to_text(&omissions);
+	AUTO_FREE char *unknown = join_matching_rail_names(total, is_added_with_unknown_scope);
 	const char *caveat = total->assumed ? ", which are assumed to be separate"
 			     : unknown	    ? ", from a meter of unknown meaning"
 					    : "";
 
-	/* This comes first, since `top` cuts the line at the terminal's edge. */
-	const char *excluded = find_excluded(total);
+	/* The unmeasured loads start the sentence, because `top` truncates long lines. */
+	const char *excluded = find_unmeasured_loads(total);
 	AUTO_FREE char *subject =
 		excluded ? xasprintf("The total does not include %s. It", excluded) : NULL;
 
@@ -127,7 +128,7 @@ char *total_describe(const struct total *total)
 			 left_out ? " It leaves out " : "", left_out ?: "", left_out ? "." : "");
 }
 
-static char *explain_conflict(const struct total_rail *a, const struct total_rail *b)
+static char *overlap_warning(const struct total_rail *a, const struct total_rail *b)
 {
 	const char *hint = a->facts.imported
 				   ? "If they share no energy, import them with --separate"
@@ -147,7 +148,7 @@ static char *explain_conflict(const struct total_rail *a, const struct total_rai
 		hint);
 }
 
-static char *explain_partial(const struct total *total)
+static char *unread_rails_warning(const struct total *total)
 {
 	const struct total_omission *first = NULL;
 	size_t count = 0;
@@ -168,8 +169,8 @@ static char *explain_partial(const struct total *total)
 		first->reason == TOTAL_UNREADABLE ? "could not be read" : "gave too few readings");
 }
 
-/* Returns NULL if the rail agrees with its children. */
-static char *explain_parent(const struct total *total, const struct total_rail *rail)
+/* Returns a warning if the rail shows less energy than its children, otherwise NULL. */
+static char *parent_below_children_warning(const struct total *total, const struct total_rail *rail)
 {
 	const char *outcome =
 		total->exists ? " The total takes those instead, so it is partial." : "";
@@ -189,22 +190,23 @@ static char *explain_parent(const struct total *total, const struct total_rail *
 		return xasprintf(
 			"%s shows less than the rails within it. Either they overlap, or it "
 			"is too low%s.",
-			rail->name, total->exists && is_added(rail) ? " and so is the total" : "");
+			rail->name,
+			total->exists && counts_in_total(rail) ? " and so is the total" : "");
 	return NULL;
 }
 
-static bool is_unchanged_leaf(const struct total_rail *rail)
+static bool never_changed_nor_did_children(const struct total_rail *rail)
 {
 	return total_rail_never_changed(rail) && !(rail->children_j > 0);
 }
 
-static char *explain_never_changed(const struct total *total)
+static char *unchanged_counters_warning(const struct total *total)
 {
-	AUTO_FREE char *names = list_rails(total, is_unchanged_leaf);
+	AUTO_FREE char *names = join_matching_rail_names(total, never_changed_nor_did_children);
 	const char *outcome = "";
 
 	FOR_EACH(rail, total->rails, total->count)
-		if (is_added(rail) && total_rail_is_stuck(rail))
+		if (counts_in_total(rail) && total_rail_has_stuck_counter(rail))
 			outcome = total->exists ? " The total is partial." : " There is no total.";
 	return names ? xasprintf("%s never moved: the rail is off, or its counter is too slow or "
 				 "does not work.%s",
@@ -212,10 +214,10 @@ static char *explain_never_changed(const struct total *total)
 		     : NULL;
 }
 
-static char *explain_supplies(const struct total *total)
+static char *charging_or_idle_supply_warning(const struct total *total)
 {
-	AUTO_FREE char *names = list_rails(total, total->exists ? total_rail_was_charged
-								: total_rail_is_idle_supply);
+	AUTO_FREE char *names = join_matching_rail_names(
+		total, total->exists ? total_rail_was_charged : total_rail_is_idle_supply);
 
 	if (!names || total->conflict[0])
 		return NULL;
@@ -233,13 +235,15 @@ void total_warn(const struct total *total, struct warnings *warnings)
 	size_t count = 0;
 
 	if (total->conflict[0])
-		warnings_take(warnings, explain_conflict(total->conflict[0], total->conflict[1]));
+		warnings_take(warnings, overlap_warning(total->conflict[0], total->conflict[1]));
 	if (total->exists)
-		warnings_take(warnings, explain_partial(total));
-	warnings_take(warnings, explain_never_changed(total));
-	warnings_take(warnings, explain_supplies(total));
+		warnings_take(warnings, unread_rails_warning(total));
+	warnings_take(warnings, unchanged_counters_warning(total));
+	warnings_take(warnings, charging_or_idle_supply_warning(total));
 	FOR_EACH(rail, total->rails, total->count) {
-		char *warning = count < MAX_RAIL_WARNINGS ? explain_parent(total, rail) : NULL;
+		char *warning = count < MAX_RAIL_WARNINGS
+					? parent_below_children_warning(total, rail)
+					: NULL;
 
 		count += warning != NULL;
 		warnings_take(warnings, warning);

@@ -21,8 +21,8 @@
 #define OUTPUT_ONLY NO_RAIL("it drives a current, and measures none")
 
 /*
- * The PMBus core labels a sensor v, i or p, then "in", "in2", "out1", or one phase, "out1.0".
- * An output lies within the input of its page, or else within the chip's only input.
+ * The PMBus core labels a sensor v, i or p, then "in", "in2", "out1", or one phase, "out1.0". An
+ * output's parent is the input with the same number, or else the chip's only input.
  */
 static const struct rule pmbus_rules[] = {
 	{ .labels = "iin#.*", UNPAIRED("@ is one phase of iin$") },
@@ -39,7 +39,7 @@ static const struct rule pmbus_rules[] = {
 #define PMBUS_SUPPLY SCOPE_SUPPLY, .flags = MAY_OVERLAP, .rules = pmbus_rules
 #define PMBUS_UNKNOWN SCOPE_UNKNOWN, .flags = MAY_OVERLAP, .rules = pmbus_rules
 
-/* in0 is the shunt's own voltage. */
+/* Uses in1, the bus voltage, because in0 is the voltage across the shunt. */
 static const struct rule ina2xx_rules[] = { { "in1|curr1|power1|energy1" }, {} };
 
 static const struct rule amd_energy_rules[] = {
@@ -160,7 +160,7 @@ const struct driver hwmon_drivers[] = {
 		{ .labels = "cpu# *|*", "a part of the CPU", .within = PACKAGE }),
 	  .subsystem = "cpu" },
 
-	/* GPUs and other cards. Only an APU has the labels of the first row. */
+	/* GPUs and other cards. The first row is for APUs, which are recognized by their labels. */
 	{ "gpu/drm/amd/pm/amdgpu_pm", "amdgpu", SCOPE_COMPONENT,
 	  .flags = READ_WAKES | NEVER_OFF | MAY_OVERLAP, "the whole APU, with its CPU", gpu_rules,
 	  .labels = "vddnb|slowPPT", "gpu" },
@@ -197,7 +197,7 @@ const struct driver hwmon_drivers[] = {
 	{ "vdpa/solidrun/snet_hwmon", "snet_*", SCOPE_COMPONENT, .measures = "the DPU's SoC",
 	  RULES({ "in0|curr1|power1" }) },
 
-	/* Fans and pumps. Their labels pair their sensors. */
+	/* Fans and pumps. Their voltages and currents are paired by label. */
 	{ "hwmon/aquacomputer_d5next", "highflownext",
 	  NO_RAIL("the heat that the coolant carries, not a load") },
 	{ "hwmon/aquacomputer_d5next", "d5next|octo|quadro|aquastreamultimate", SCOPE_COMPONENT,
@@ -326,7 +326,7 @@ const struct driver hwmon_drivers[] = {
 	{},
 };
 
-/* voltage0 is the shunt's own. */
+/* Uses voltage1, the bus voltage, because voltage0 is the voltage across the shunt. */
 static const struct rule ina2xx_adc_rules[] = { { "voltage1|current3|power2" }, {} };
 
 /* Channels 5 to 8 are means of the first four. */

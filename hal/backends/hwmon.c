@@ -31,8 +31,8 @@ static int64_t clamped_ns_from_ms(double ms, double max_ms)
 	return ms > 0 ? llround(MIN(ms, max_ms) * NS_PER_MS) : 0;
 }
 
-/* Only _input and _average are readings, and _input wins where both exist. */
-static void find_sensor(struct chip *chip, const char *name, enum quantity quantity)
+/* Only attributes that end in _input or _average are readings. If both exist, _input is used. */
+static void add_sensor_if_reading(struct chip *chip, const char *name, enum quantity quantity)
 {
 	struct device *device = chip->device;
 	const char *digits = text_after(name, prefixes[quantity]);
@@ -69,11 +69,11 @@ static void find_sensors(struct chip *chip)
 {
 	for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
 		FOR_EACH(name, chip->device->names, chip->device->name_count)
-			find_sensor(chip, *name, quantity);
+			add_sensor_if_reading(chip, *name, quantity);
 }
 
-static void describe(struct chip *chip, const struct sensor *sensor, struct channel *channel,
-		     struct formula *formula)
+static void set_shunt_and_unknown_value(struct chip *chip, const struct sensor *sensor,
+					struct channel *channel, struct formula *formula)
 {
 	const char *shunt = device_find(chip->device, "shunt%d_resistor", sensor->index)
 				    ?: device_find(chip->device, "shunt_resistor");
@@ -84,7 +84,7 @@ static void describe(struct chip *chip, const struct sensor *sensor, struct chan
 		formula->unknown = UNKNOWN_MICROWATTS;
 }
 
-static int64_t update_ns(const struct chip *chip)
+static int64_t chip_update_period_ns(const struct chip *chip)
 {
 	double ms = device_number(chip->device, "update_interval");
 
@@ -95,7 +95,7 @@ static int64_t update_ns(const struct chip *chip)
 
 	int64_t period_ns = clamped_ns_from_ms(chip->driver->update_ms, MAX_UPDATE_MS);
 
-	/* An average updates at least once in its window, and probably once a second. */
+	/* Assume that an average updates once per averaging time, and at least once a second. */
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
 		if (sensor->average_ns && sensor->quantity == POWER)
 			period_ns = MIN(period_ns ?: NS_PER_S, sensor->average_ns);
@@ -103,7 +103,7 @@ static int64_t update_ns(const struct chip *chip)
 }
 
 /* Whether this is the hwmon copy of a power supply. Its name can be anything, so use its path. */
-static bool is_copy_of_supply(const struct device *device)
+static bool is_copy_of_power_supply(const struct device *device)
 {
 	AUTO_FREE char *in_class = xasprintf("/power_supply/%s", device->address ?: "");
 
@@ -112,7 +112,7 @@ static bool is_copy_of_supply(const struct device *device)
 }
 
 /* An ina3221's update_interval reads back differently from what was written, so it is not used. */
-static void find_settings(struct meter_settings *settings, struct device *device)
+static void find_averaging_attribute(struct meter_settings *settings, struct device *device)
 {
 	settings->averaging_step = 1;
 	if (device_find(device, "samples")) {
@@ -124,14 +124,16 @@ static void find_settings(struct meter_settings *settings, struct device *device
 	}
 }
 
-static void visit(struct inventory *inventory, struct device *device)
+static void add_hwmon_meter(struct inventory *inventory, struct device *device)
 {
-	struct chip chip = { .inventory = inventory, .device = device, .describe = describe };
-	bool is_copy = is_copy_of_supply(device);
+	struct chip chip = { .inventory = inventory,
+			     .device = device,
+			     .describe = set_shunt_and_unknown_value };
+	bool is_copy = is_copy_of_power_supply(device);
 
 	find_sensors(&chip);
 	if (!chip.sensors.count && device->hardware_path && !is_copy) {
-		sysfs_enter_hardware(device);
+		sysfs_use_device_subfolder(device);
 		find_sensors(&chip);
 	}
 	if (!device->chip)
@@ -139,10 +141,10 @@ static void visit(struct inventory *inventory, struct device *device)
 
 	if (is_copy && chip.sensors.count) {
 		inventory_skip(inventory, device, NULL, MIRRORS_SUPPLY);
-	} else if (chip_identify(&chip, hwmon_drivers)) {
+	} else if (chip_match_driver(&chip, hwmon_drivers)) {
 		chip.meter = formula_meter_new("hwmon", device);
-		chip.meter->update_ns = update_ns(&chip);
-		find_settings(&chip.meter->settings, device);
+		chip.meter->update_ns = chip_update_period_ns(&chip);
+		find_averaging_attribute(&chip.meter->settings, device);
 		chip_add_rails(&chip);
 		inventory_add(inventory, chip.meter);
 	}
@@ -153,5 +155,5 @@ const struct backend hwmon_backend = {
 	HWMON_DIRECTORY,
 	.prefix = "hwmon",
 	.attributes = "@(in|curr|power|energy)[0-9]*_*|update_interval|samples|*_samples|shunt*",
-	.visit = visit,
+	.visit = add_hwmon_meter,
 };

@@ -45,20 +45,20 @@ static const struct rule ac_rules[] = {
 	{},
 };
 
-static bool matches(const char *pattern, const char *text)
+static bool matches_pattern(const char *pattern, const char *text)
 {
 	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
-static bool has_attribute(const struct device *device, const char *pattern)
+static bool has_attribute_matching(const struct device *device, const char *pattern)
 {
 	FOR_EACH(name, device->names, device->name_count)
-		if (matches(pattern, *name))
+		if (matches_pattern(pattern, *name))
 			return true;
 	return false;
 }
 
-static const char *value_attribute(const struct device *device, const char *id)
+static const char *find_value_attribute(const struct device *device, const char *id)
 {
 	return device_find(device, "in_%s_input", id)
 		       ?: device_find(device, "in_%s_raw", id)
@@ -74,8 +74,8 @@ static const char *find_scale_or_offset(struct device *device, const struct sens
 	const char *kind = sensor->differential ? device_format(device, "%s-%s", type, type) : type;
 	const char *const found[] = {
 		device_find(device, "in_%s_%s", sensor->id, item),
-		value_attribute(device, plain) ? NULL
-					       : device_find(device, "in_%s_%s", plain, item),
+		find_value_attribute(device, plain) ? NULL
+						    : device_find(device, "in_%s_%s", plain, item),
 		device_find(device, "in_%s%s_%s", kind, suffix, item),
 		device_find(device, "in_%s_%s", kind, item),
 		device_find(device, "in_%s", item),
@@ -89,44 +89,45 @@ static const char *find_scale_or_offset(struct device *device, const struct sens
 }
 
 /* Returns the channel's label attribute, or else the extended name within its id. */
-static const char *label_of(struct device *device, const char *id, long index)
+static const char *read_channel_label(struct device *device, const char *id, long index)
 {
 	const char *name = strchr(id, '_');
 
-	if (name && matches("_" MODIFIERS "?(_*)", name))
+	if (name && matches_pattern("_" MODIFIERS "?(_*)", name))
 		name = strchr(name + 1, '_');
 	/* An old Jetson's driver keeps its labels in rail_name_N. */
 	return device_text(device, "in_%s_label", id)
 		       ?: (name ? name + 1 : device_text(device, "rail_name_%ld", index));
 }
 
-static void find_sensor(struct chip *chip, const char *name, const char *type,
-			enum quantity quantity)
+static void add_sensor_if_reading(struct chip *chip, const char *name, const char *type,
+				  enum quantity quantity)
 {
 	struct device *device = chip->device;
 	const char *start = text_after(name, "in_"), *digits = text_after(start, type);
 
-	if (!digits || (!isdigit(*digits) && *digits != '_') || !matches(READING, name) ||
-	    matches("*_@(peak|trough)_raw", name))
+	if (!digits || (!isdigit(*digits) && *digits != '_') || !matches_pattern(READING, name) ||
+	    matches_pattern("*_@(peak|trough)_raw", name))
 		return;
 
-	const char *end = strrchr(name, '_') - (matches("*_mean_raw", name) ? strlen("_mean") : 0);
+	const char *end =
+		strrchr(name, '_') - (matches_pattern("*_mean_raw", name) ? strlen("_mean") : 0);
 	const char *id = device_format(device, "%.*s", (int)(end - start), start);
 	long index = isdigit(*digits) ? strtol(digits, NULL, 10) : NO_INDEX;
 
-	if (name != value_attribute(device, id) || index > MAX_INDEX)
+	if (name != find_value_attribute(device, id) || index > MAX_INDEX)
 		return;
 
 	struct sensor sensor = {
 		.quantity = quantity,
 		.index = (int)index,
 		.id = id,
-		.label = label_of(device, id, index),
+		.label = read_channel_label(device, id, index),
 		.term = { name },
 		.differential = digits[strspn(digits, "0123456789")] == '-',
 	};
 
-	if (matches("*_raw", name)) {
+	if (matches_pattern("*_raw", name)) {
 		sensor.term.offset = find_scale_or_offset(device, &sensor, type, "offset");
 		sensor.term.scale = find_scale_or_offset(device, &sensor, type, "scale");
 	}
@@ -150,10 +151,11 @@ static void skip_unscaled_sensors(struct sensors *sensors)
 }
 
 /* Falls back to the power if a counter is disabled, or if only the power has a scale. */
-static void disable_counters(struct chip *chip)
+static void disable_unusable_counters(struct chip *chip)
 {
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count_of[ENERGY]) {
-		const struct sensor *power = sensors_partner(&chip->sensors, sensor, POWER);
+		const struct sensor *power =
+			sensors_find_on_same_rail(&chip->sensors, sensor, POWER);
 
 		sensor->disabled =
 			power && (device_number(chip->device, "in_%s_en", sensor->id) == 0 ||
@@ -167,24 +169,24 @@ static bool has_unrelated_voltages(const struct chip *chip)
 	const struct sensors *sensors = &chip->sensors;
 
 	FOR_EACH(name, chip->device->names, chip->device->name_count)
-		if (matches(READING, *name) && !matches(ELECTRICAL_READING, *name))
+		if (matches_pattern(READING, *name) && !matches_pattern(ELECTRICAL_READING, *name))
 			return true;
 	FOR_EACH(sensor, sensors->all, sensors->count)
 		if (sensor->quantity > POWER && !sensor->differential && !sensor->rule &&
-		    !sensors_partner(sensors, sensor,
-				     sensor->quantity == VOLTAGE ? CURRENT : VOLTAGE))
+		    !sensors_find_on_same_rail(sensors, sensor,
+					       sensor->quantity == VOLTAGE ? CURRENT : VOLTAGE))
 			return true;
 	return false;
 }
 
-static void trim_labels(struct chip *chip)
+static void strip_label_suffixes(struct chip *chip)
 {
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count) {
 		const char *label = sensor->label ?: "";
 		size_t length = 0;
 
 		while (label[length] &&
-		       !matches("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
+		       !matches_pattern("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
 			length++;
 		label = device_format(chip->device, "%.*s", (int)length, label);
 		sensor->label = length && !text_equal(label, "(null)") ? label : NULL;
@@ -205,7 +207,7 @@ static double pac193x_unit_factor(struct device *device, const struct sensor *se
 	return isfinite(ratio) && ratio > 1 ? pow(1000, round(log10(ratio) / 3)) : 1;
 }
 
-static double unit_of(const struct chip *chip, const struct sensor *sensor)
+static double unit_conversion_factor(const struct chip *chip, const struct sensor *sensor)
 {
 	bool energy = sensor->quantity == ENERGY;
 
@@ -217,23 +219,23 @@ static double unit_of(const struct chip *chip, const struct sensor *sensor)
 	return UNIT_MILLIWATT;
 }
 
-static double shunt_ohms(struct device *device, const struct sensor *sensor)
+static double read_shunt_ohms(struct device *device, const struct sensor *sensor)
 {
 	/* Only Microchip's drivers number their shunts, and they give microohms. */
 	if (device_find(device, "in_shunt_resistor%d", sensor->index))
 		return device_number(device, "in_shunt_resistor%d", sensor->index) * 1e-6;
 	FOR_EACH(name, device->names, device->name_count)
-		if (matches("?(in_|in_current_|in_power_)shunt_resistor", *name))
+		if (matches_pattern("?(in_|in_current_|in_power_)shunt_resistor", *name))
 			return device_number(device, "%s", *name);
 	return 0;
 }
 
-static void describe(struct chip *chip, const struct sensor *sensor, struct channel *channel,
-		     struct formula *formula)
+static void set_unit_shunt_and_step(struct chip *chip, const struct sensor *sensor,
+				    struct channel *channel, struct formula *formula)
 {
 	if (sensor->quantity != CURRENT)
-		formula->unit = unit_of(chip, sensor);
-	channel->shunt_ohms = shunt_ohms(chip->device, sensor);
+		formula->unit = unit_conversion_factor(chip, sensor);
+	channel->shunt_ohms = read_shunt_ohms(chip->device, sensor);
 	/* The counter's step is one raw count, unless the raw value has a fraction. */
 	if (sensor->quantity == ENERGY && sensor->term.scale &&
 	    !(chip->driver->flags & MILLIJOULES)) {
@@ -244,7 +246,8 @@ static void describe(struct chip *chip, const struct sensor *sensor, struct chan
 	}
 }
 
-static void find_settings(const struct chip *chip, struct meter *meter, struct device *device)
+static void find_setting_attributes(const struct chip *chip, struct meter *meter,
+				    struct device *device)
 {
 	struct meter_settings *settings = &meter->settings;
 	const char *averaging = device_find(device, "in_oversampling_ratio")
@@ -258,24 +261,27 @@ static void find_settings(const struct chip *chip, struct meter *meter, struct d
 	settings->frequency = meter_strdup(meter, frequency);
 	FOR_EACH(name, device->names, device->name_count)
 		if (count < COUNT_OF(settings->conversions) &&
-		    matches("?(in_|in_voltage*_)integration_time", *name))
+		    matches_pattern("?(in_|in_voltage*_)integration_time", *name))
 			settings->conversions[count++] = meter_strdup(meter, *name);
 	settings->period_from_conversions =
 		chip->driver->flags & PERIOD_FROM_SETTINGS && count == 2;
 }
 
-static int64_t update_ns(const struct chip *chip)
+static int64_t chip_update_period_ns(const struct chip *chip)
 {
 	if (chip->driver->update_ms)
 		return llround(chip->driver->update_ms * NS_PER_MS);
 
-	double hz = controls_number(chip->meter->controls, chip->meter->settings.frequency);
+	double hz = controls_read_number(chip->meter->controls, chip->meter->settings.frequency);
 
 	return hz >= 0.1 ? (int64_t)(1e9 / hz) : 0;
 }
 
-/* Only raw values of plain channels are buffered: libiio renames others, and counters need none. */
-static bool can_scan(void *context, const struct term *term)
+/*
+ * Only raw values of channels with a plain id, such as voltage1, are read through the buffer.
+ * libiio renames other channels, and energy counters need no buffer.
+ */
+static bool can_read_through_buffer(void *context, const struct term *term)
 {
 	struct chip *chip = context;
 
@@ -287,12 +293,12 @@ static bool can_scan(void *context, const struct term *term)
 	return false;
 }
 
-static void add_buffer(struct chip *chip)
+static void attach_buffer_if_supported(struct chip *chip)
 {
 	struct packed_buffer *packed = libiio_buffer_new(chip->meter);
 
-	if (!packed ||
-	    !scan_format_plan(&packed->format, chip->meter, chip->formulas, can_scan, chip))
+	if (!packed || !scan_format_plan(&packed->format, chip->meter, chip->formulas,
+					 can_read_through_buffer, chip))
 		return;
 	FOR_EACH(element, packed->format.elements, packed->format.element_count)
 		element->is_really_signed = chip->driver->flags & SCAN_CURRENT_SIGNED &&
@@ -300,28 +306,28 @@ static void add_buffer(struct chip *chip)
 	chip->meter->buffer = &packed->buffer;
 }
 
-static void add_meter(struct chip *chip)
+static void add_meter_for_chip(struct chip *chip)
 {
 	struct device *device = chip->device;
 
-	rules_apply(modifier_rules, device, &chip->sensors);
-	if (has_attribute(device, AC_READING))
-		rules_apply(ac_rules, device, &chip->sensors);
+	assign_rules_to_sensors(modifier_rules, device, &chip->sensors);
+	if (has_attribute_matching(device, AC_READING))
+		assign_rules_to_sensors(ac_rules, device, &chip->sensors);
 	skip_unscaled_sensors(&chip->sensors);
 	if (chip->driver->flags & LABEL_HAS_SUFFIX)
-		trim_labels(chip);
+		strip_label_suffixes(chip);
 	chip->sensors.unrelated_voltages = has_unrelated_voltages(chip);
-	disable_counters(chip);
+	disable_unusable_counters(chip);
 
 	chip->meter = formula_meter_new("iio", device);
-	find_settings(chip, chip->meter, device);
-	chip->meter->update_ns = update_ns(chip);
+	find_setting_attributes(chip, chip->meter, device);
+	chip->meter->update_ns = chip_update_period_ns(chip);
 	chip_add_rails(chip);
-	add_buffer(chip);
+	attach_buffer_if_supported(chip);
 	inventory_add(chip->inventory, chip->meter);
 }
 
-static void visit(struct inventory *inventory, struct device *device)
+static void examine_iio_device(struct inventory *inventory, struct device *device)
 {
 	if (!device->chip)
 		device->chip = "iio";
@@ -330,17 +336,17 @@ static void visit(struct inventory *inventory, struct device *device)
 		.inventory = inventory,
 		.device = device,
 		.sensors.numbered_by_channel = true,
-		.describe = describe,
+		.describe = set_unit_shunt_and_step,
 	};
 
 	FOR_EACH(type, types, COUNT_OF(types))
 		FOR_EACH(name, device->names, device->name_count)
-			find_sensor(&chip, *name, type->name, type->quantity);
+			add_sensor_if_reading(&chip, *name, type->name, type->quantity);
 
-	if (chip.sensors.count && has_attribute(device, "in_@(steps|activity)*"))
+	if (chip.sensors.count && has_attribute_matching(device, "in_@(steps|activity)*"))
 		inventory_skip(inventory, device, NULL, STEP_COUNTER);
-	else if (chip_identify(&chip, iio_drivers))
-		add_meter(&chip);
+	else if (chip_match_driver(&chip, iio_drivers))
+		add_meter_for_chip(&chip);
 	chip_done(&chip);
 }
 
@@ -350,5 +356,5 @@ const struct backend iio_backend = {
 	.attributes = "in_?(alt)@(voltage|current)*|in_@(power|energy|shunt)*|shunt*|*sampling_*|"
 		      "*integration_time*|energy_value|enabled_rails|in_*_@(en|index|type)|"
 		      "?(in_)@(scale|offset)",
-	.visit = visit,
+	.visit = examine_iio_device,
 };

@@ -9,7 +9,7 @@
 #define CARRIER "jetson/carrier"
 #define SYSTEM_5V "jetson/5v"
 
-/* From the device trees in arch/arm64/boot/dts/nvidia. The first that matches applies. */
+/* The rail hierarchy by label, from arch/arm64/boot/dts/nvidia. The first match applies. */
 static const struct {
 	const char *labels, *role, *within;
 } rails[] = {
@@ -24,7 +24,7 @@ static const struct {
 };
 
 /* AGX Thor measures its input with an ina238, which need not have a label. */
-static bool is_thor(const struct inventory *inventory)
+static bool is_agx_thor(const struct inventory *inventory)
 {
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count)
@@ -33,7 +33,7 @@ static bool is_thor(const struct inventory *inventory)
 	return false;
 }
 
-static void link_by_label(struct channel *channel)
+static void set_role_and_parent_by_label(struct channel *channel)
 {
 	FOR_EACH(rail, rails, channel->label ? COUNT_OF(rails) : 0) {
 		if (fnmatch(rail->labels, channel->label, FNM_EXTMATCH) == 0) {
@@ -46,12 +46,12 @@ static void link_by_label(struct channel *channel)
 
 void jetson_link_rails(struct inventory *inventory)
 {
-	bool thor = is_thor(inventory);
+	bool thor = is_agx_thor(inventory);
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
 			if (text_after((*meter)->chip, "ina3221"))
-				link_by_label(channel);
+				set_role_and_parent_by_label(channel);
 			else if (text_equal((*meter)->chip, "ina238") &&
 				 (channel->label ? text_equal(channel->label, "VIN") : thor))
 				channel->role = INPUT;
@@ -60,7 +60,7 @@ void jetson_link_rails(struct inventory *inventory)
 
 	const struct meter *module = inventory_find_role(inventory, INPUT);
 
-	/* Other rails on the input's chip are the module's. Those on other chips may not be. */
+	/* Other rails on the input's chip become its children. Those elsewhere may overlap it. */
 	FOR_EACH(meter, inventory->meters, module ? inventory->meter_count : 0) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
 			if (!text_after((*meter)->chip, "ina3221") || channel->role ||

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 
 #define ALTERNATE_READS 6
-/* Long enough for RAPL, which updates every millisecond. */
+/* How long to wait for the counters to change. RAPL updates every millisecond. */
 #define UPDATE_WAIT_US 2000
 
 struct counter {
@@ -19,7 +19,7 @@ struct counter {
 	const struct counter *original;
 };
 
-/* Returns 0 if it cannot be read. */
+/* Returns the counter's value, or 0 if it cannot be read. */
 static int64_t read_counter(const struct counter *counter)
 {
 	struct meter *meter = counter->meter;
@@ -46,14 +46,14 @@ static int64_t read_alternately(const struct counter *a, const struct counter *b
 	return last;
 }
 
-static bool may_mirror(const struct counter *a, const struct counter *b)
+static bool may_be_same_counter(const struct counter *a, const struct counter *b)
 {
 	return !a->original && a->values[0] > 0 && a->values[0] <= b->values[0] &&
 	       b->values[0] <= a->values[1] && a->values[1] <= b->values[1];
 }
 
 /* Leaves out shunt monitors and supplies, which never share a counter, and slow meters on a bus. */
-static size_t list_counters(const struct inventory *inventory, struct counter **counters)
+static size_t list_candidate_counters(const struct inventory *inventory, struct counter **counters)
 {
 	size_t count = 0;
 
@@ -70,7 +70,7 @@ static size_t list_counters(const struct inventory *inventory, struct counter **
 void mirrors_find(struct inventory *inventory)
 {
 	AUTO_FREE struct counter *counters = NULL;
-	size_t count = list_counters(inventory, &counters);
+	size_t count = list_candidate_counters(inventory, &counters);
 	bool found = false;
 
 	for (int pass = 0; pass < 2 && count > 1; pass++)
@@ -79,7 +79,7 @@ void mirrors_find(struct inventory *inventory)
 	FOR_EACH(copy, counters, count) {
 		for (const struct counter *other = counters; other < copy && !copy->original;
 		     other++)
-			if (may_mirror(other, copy) && read_alternately(other, copy))
+			if (may_be_same_counter(other, copy) && read_alternately(other, copy))
 				copy->original = other;
 		found |= copy->original != NULL;
 	}

@@ -11,13 +11,13 @@
 /* The driver caches its text for this many ADC periods. The older driver does for a fixed time. */
 #define THROTTLE_PERIODS 20
 #define FIXED_THROTTLE_NS (50 * NS_PER_MS)
-/* Polling at exactly that interval would return the cached text at every other read. */
+/* Added to the driver's cache time. Without it, every other read would return the cached text. */
 #define THROTTLE_MARGIN_NS (3 * NS_PER_MS)
 
 struct odpm {
 	struct meter meter;
 	struct attribute energy_value;
-	/* Open only for the PAC1934, whose totals are rescaled when the rate changes. */
+	/* Open only for a PAC1934, which rescales its totals when the sampling rate changes. */
 	struct attribute sampling_rate;
 	double rate_hz;
 	/* The hardware's number for each channel, or -1 in the older format. */
@@ -28,7 +28,7 @@ struct odpm {
 	int64_t time_ms, time_ns;
 };
 
-static int odpm_refresh(struct meter *meter, int64_t now)
+static int odpm_read_all_counters(struct meter *meter, int64_t now)
 {
 	struct odpm *odpm = (struct odpm *)meter;
 	int error = attribute_read(&odpm->energy_value, odpm->text, sizeof(odpm->text));
@@ -45,7 +45,8 @@ static int odpm_refresh(struct meter *meter, int64_t now)
 	return 0;
 }
 
-static int odpm_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+static int odpm_get_channel_reading(struct meter *meter, size_t channel, int64_t now,
+				    struct reading *reading)
 {
 	const struct odpm *odpm = (struct odpm *)meter;
 
@@ -85,9 +86,9 @@ static bool has_channel(const struct meter *meter, const char *id)
 	return false;
 }
 
-/* "CH3[S2M_VDD_CPUCL2]:CPU(BIG)", or just "rail:subsystem". */
-static void add_rail(struct odpm *odpm, struct inventory *inventory, struct device *device,
-		     char *line)
+/* Parses a line of enabled_rails: "CH3[S2M_VDD_CPUCL2]:CPU(BIG)", or just "rail:subsystem". */
+static void add_rail_from_line(struct odpm *odpm, struct inventory *inventory,
+			       struct device *device, char *line)
 {
 	char *colon = strrchr(line, ':'), *bracket = strchr(line, '[');
 	const char *rail = line, *subsystem = colon ? text_trim(colon + 1) : "";
@@ -122,9 +123,10 @@ static void add_rail(struct odpm *odpm, struct inventory *inventory, struct devi
 	meter_add_channel(&odpm->meter, &channel);
 }
 
-static void visit(struct inventory *inventory, struct device *device)
+static void add_odpm_meter(struct inventory *inventory, struct device *device)
 {
-	static const struct meter_ops ops = { odpm_refresh, odpm_read, odpm_done };
+	static const struct meter_ops ops = { odpm_read_all_counters, odpm_get_channel_reading,
+					      odpm_done };
 
 	device->chip = device->chip ?: "iio";
 
@@ -140,7 +142,7 @@ static void visit(struct inventory *inventory, struct device *device)
 	AUTO_FREE char *rails = xstrdup(device_text(device, "enabled_rails"));
 
 	for (char *rest = rails; rest;)
-		add_rail(odpm, inventory, device, text_trim(strsep(&rest, "\n")));
+		add_rail_from_line(odpm, inventory, device, text_trim(strsep(&rest, "\n")));
 	if (!odpm->meter.channel_count)
 		inventory_skip(inventory, device, NULL,
 			       "enabled_rails lists no rail, or cannot be read; run as root")
@@ -161,4 +163,5 @@ static void visit(struct inventory *inventory, struct device *device)
 
 /* ODPM lists ordinary IIO channels too, but they return nothing, so it precedes the IIO backend. */
 const struct backend odpm_backend = { IIO_DIRECTORY, .prefix = "iio:device",
-				      .required_attribute = "energy_value", .visit = visit };
+				      .required_attribute = "energy_value",
+				      .visit = add_odpm_meter };

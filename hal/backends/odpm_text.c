@@ -22,7 +22,7 @@ static int64_t parse_prefixed_number(char **text, const char *prefix)
 	return number > INT64_MAX ? -1 : (int64_t)number;
 }
 
-/* "CH3(T=349894)[S2M_VDD_CPUCL2], 30203502", or just "rail, 30203502". */
+/* Parses a line such as "CH3(T=349894)[S2M_VDD_CPUCL2], 30203502", or just "rail, 30203502". */
 static bool parse_line(char *text, int64_t time_ms, struct odpm_line *line)
 {
 	char *comma = strrchr(text, ',');

@@ -25,5 +25,5 @@ struct odpm_text {
 	size_t line_count;
 };
 
-/* Modifies the text, and the result points into it. Malformed lines are skipped. */
+/* Parses the file's text in place, so the result points into it. Skips malformed lines. */
 int odpm_parse(char *text, struct odpm_text *parsed);

@@ -17,8 +17,8 @@
 /* AMD counts in 2^-16 J, which the kernel rounds down to nanojoules. */
 #define AMD_STEP_NJ 15258
 
-/* Like device_text(), for an attribute in another folder. */
-static const char *text_in(struct device *device, const char *folder, const char *name)
+/* Returns the text of an attribute in another folder, or NULL. `device` owns the string. */
+static const char *read_text_in_folder(struct device *device, const char *folder, const char *name)
 {
 	struct device other = { device->new_controls, .path = folder,
 				.out_of_fds = device->out_of_fds };
@@ -35,18 +35,19 @@ static const char *parent_zone_name(struct device *device)
 
 	if (!last || last == strchr(zone, ':'))
 		return NULL;
-	return text_in(device,
-		       device_format(device, "%.*s", (int)(last - device->path), device->path),
-		       "name");
+	return read_text_in_folder(
+		device, device_format(device, "%.*s", (int)(last - device->path), device->path),
+		"name");
 }
 
 /* Hygon CPUs are treated as AMD. */
-static bool is_amd(struct device *device, double step_uj)
+static bool is_amd_cpu(struct device *device, double step_uj)
 {
 	int root = (int)(basename(device->path) - device->path) - (int)strlen(ZONES "/");
 	const char *cpus =
 		device_format(device, "%.*sdevices/system/cpu", MAX(root, 0), device->path);
-	const char *vendor = text_after(text_in(device, cpus, "modalias"), "cpu:type:x86,ven");
+	const char *vendor =
+		text_after(read_text_in_folder(device, cpus, "modalias"), "cpu:type:x86,ven");
 
 	if (vendor)
 		return text_after(vendor, "0002") || text_after(vendor, "0009");
@@ -54,7 +55,7 @@ static bool is_amd(struct device *device, double step_uj)
 	return llround(step_uj * 1e3) == AMD_STEP_NJ && !device_find(device, "constraint_0_name");
 }
 
-static void describe_rapl(struct device *device, struct channel *channel)
+static void set_rapl_channel_properties(struct device *device, struct channel *channel)
 {
 	static const struct {
 		const char *prefix, *subsystem, *measures;
@@ -74,19 +75,19 @@ static void describe_rapl(struct device *device, struct channel *channel)
 	channel->measures = zones[i].measures;
 	channel->scope = text_after(channel->label, "psys") ? SCOPE_SYSTEM : SCOPE_COMPONENT;
 	channel->powers_down = text_after(channel->label, "uncore");
-	/* The kernel reads the per-core register, on the package's lead CPU only. */
-	if (text_equal(channel->label, "core") && is_amd(device, channel->step_uj)) {
+	/* On AMD, the "core" zone measures only one core of the package. */
+	if (text_equal(channel->label, "core") && is_amd_cpu(device, channel->step_uj)) {
 		channel->better_label = "one-core";
 		channel->measures = "one core of the package, not all of them";
 	}
 }
 
 /*
- * Other drivers refer to a socket as rapl/package-N, so the first die of a package gets that role.
- * Later dies find that role taken, and keep their full names.
+ * Returns the name by which other rails refer to this zone. They call a socket rapl/package-N, so a
+ * package's first die gets that name, and later dies keep their full names.
  */
-static const char *zone_role(const struct inventory *inventory, struct device *device,
-			     const char *name, bool is_new_zone)
+static const char *top_level_zone_role(const struct inventory *inventory, struct device *device,
+				       const char *name, bool is_new_zone)
 {
 	const char *full_name = device_format(device, "rapl/%s", name),
 		   *die = strstr(full_name, "-die-");
@@ -99,27 +100,30 @@ static const char *zone_role(const struct inventory *inventory, struct device *d
 	return socket;
 }
 
-/* A role omits the interface, so a zone has the same role through MSRs and through MMIO. */
-static void set_rapl_role(const struct inventory *inventory, struct device *device,
-			  const char *parent, struct channel *channel)
+/* The role identifies a zone whether it is read through MSRs or MMIO, which reveals duplicates. */
+static void set_rapl_properties_and_role(const struct inventory *inventory, struct device *device,
+					 const char *parent, struct channel *channel)
 {
 	const char *name = channel->label;
 
-	describe_rapl(device, channel);
+	set_rapl_channel_properties(device, channel);
 	channel->role = parent ? device_format(device, "rapl/%s/%s", parent, name)
-			       : zone_role(inventory, device, name,
-					   text_after(basename(device->path), MSR_ZONES));
+			       : top_level_zone_role(inventory, device, name,
+						     text_after(basename(device->path), MSR_ZONES));
 	if (text_after(name, "psys"))
 		channel->may_overlap = true;
 	/* DRAM is listed under its package, but the package's figure leaves it out. */
 	else if (!parent || text_equal(name, "dram"))
 		channel->within = "rapl/psys";
 	else
-		channel->within = zone_role(inventory, device, parent, false);
+		channel->within = top_level_zone_role(inventory, device, parent, false);
 }
 
-/* Other zones report estimates or firmware values. A parent is the sum of its children. */
-static void describe_other_zone(struct device *device, const char *parent, struct channel *channel)
+/*
+ * Zones other than RAPL report estimates or firmware values. A parent is the sum of its children.
+ */
+static void set_non_rapl_channel_properties(struct device *device, const char *parent,
+					    struct channel *channel)
 {
 	const char *zone = basename(device->path);
 
@@ -134,7 +138,7 @@ static void describe_other_zone(struct device *device, const char *parent, struc
 }
 
 /* Container runtimes mask devices/virtual/powercap, but leave the links to it. */
-static bool is_hidden(const struct inventory *inventory, const struct device *device)
+static bool is_hidden_by_container(const struct inventory *inventory, const struct device *device)
 {
 	struct stat link;
 
@@ -143,9 +147,9 @@ static bool is_hidden(const struct inventory *inventory, const struct device *de
 	       S_ISLNK(link.st_mode);
 }
 
-static void visit_zone(struct inventory *inventory, struct device *device)
+static void add_zone_meter(struct inventory *inventory, struct device *device)
 {
-	if (is_hidden(inventory, device))
+	if (is_hidden_by_container(inventory, device))
 		inventory_skip(inventory, device, NULL,
 			       "its folder is hidden, as in a container; use --security-opt "
 			       "systempaths=unconfined (Docker) or unmask=ALL (Podman), or mount "
@@ -163,7 +167,7 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 		.id = counter ? "energy" : "power",
 		.label = device->chip,
 		.method = counter ? METHOD_COUNTER : METHOD_POWER,
-		/* The range is the 32-bit register's largest value, one count before it wraps. */
+		/* RAPL wraps one count above max_energy_range_uj, its register's largest value. */
 		.wrap_uj = range_uj > 0
 				   ? llround(range_uj + (rapl ? floor(range_uj / UINT32_MAX) : 0))
 				   : 0,
@@ -175,9 +179,9 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 	};
 
 	if (rapl)
-		set_rapl_role(inventory, device, parent, &channel);
+		set_rapl_properties_and_role(inventory, device, parent, &channel);
 	else
-		describe_other_zone(device, parent, &channel);
+		set_non_rapl_channel_properties(device, parent, &channel);
 
 	const struct meter *twin = inventory_find_role(inventory, channel.role);
 
@@ -200,20 +204,20 @@ static void visit_zone(struct inventory *inventory, struct device *device)
 	inventory_add(inventory, meter);
 }
 
-static void visit_other_zone(struct inventory *inventory, struct device *device)
+static void add_zone_meter_unless_msr(struct inventory *inventory, struct device *device)
 {
 	if (!text_after(basename(device->path), MSR_ZONES))
-		visit_zone(inventory, device);
+		add_zone_meter(inventory, device);
 }
 
-static void discover(struct inventory *inventory, const struct sources *sources)
+static void discover_zones(struct inventory *inventory, const struct sources *sources)
 {
-	sysfs_visit(sources->sysfs, ZONES, MSR_ZONES, visit_zone, inventory);
-	sysfs_visit(sources->sysfs, ZONES, "", visit_other_zone, inventory);
+	sysfs_visit(sources->sysfs, ZONES, MSR_ZONES, add_zone_meter, inventory);
+	sysfs_visit(sources->sysfs, ZONES, "", add_zone_meter_unless_msr, inventory);
 }
 
 const struct backend powercap_backend = {
 	ZONES,
 	.attributes = "enabled|energy_uj|power_uw|max_*|constraint_*",
-	.discover = discover,
+	.discover = discover_zones,
 };

@@ -46,20 +46,20 @@ struct sim {
 	double cpu_w, cpu_j;
 };
 
-static double phase(const struct wave *wave, int64_t time_ns)
+static double wave_phase_radians(const struct wave *wave, int64_t time_ns)
 {
 	return 2 * M_PI * (double)(time_ns % wave->period_ns) / (double)wave->period_ns;
 }
 
-static double watts(const struct wave *wave, int64_t time_ns)
+static double wave_watts_at(const struct wave *wave, int64_t time_ns)
 {
 	if (wave->shape == SINE)
-		return wave->low_w +
-		       (wave->high_w - wave->low_w) * (1 + sin(phase(wave, time_ns))) / 2;
+		return wave->low_w + (wave->high_w - wave->low_w) *
+					     (1 + sin(wave_phase_radians(wave, time_ns))) / 2;
 	return wave->low_w;
 }
 
-static double joules(const struct sim *sim, const struct wave *wave)
+static double wave_joules_so_far(const struct sim *sim, const struct wave *wave)
 {
 	int64_t time_ns = sim->time_ns;
 	double high_s = 0;
@@ -69,8 +69,9 @@ static double joules(const struct sim *sim, const struct wave *wave)
 	if (wave->shape == SINE) {
 		double radian_s = seconds_from_ns(wave->period_ns) / (2 * M_PI);
 
-		high_s =
-			(seconds_from_ns(time_ns) + radian_s * (1 - cos(phase(wave, time_ns)))) / 2;
+		high_s = (seconds_from_ns(time_ns) +
+			  radian_s * (1 - cos(wave_phase_radians(wave, time_ns)))) /
+			 2;
 	} else if (wave->shape == PULSE) {
 		int64_t into_ns = time_ns % wave->period_ns;
 
@@ -85,11 +86,11 @@ static double board_joules(const struct sim *sim)
 	double sum = 0;
 
 	FOR_EACH(part, waves + 1, COUNT_OF(waves) - 1)
-		sum += joules(sim, part);
+		sum += wave_joules_so_far(sim, part);
 	return sum;
 }
 
-/* The first line is "cpu", then ticks in user, nice, system, idle, iowait, irq, softirq, steal. */
+/* /proc/stat's first line has ticks in user, nice, system, idle, iowait, irq, softirq, steal. */
 static void update_cpu_power(struct sim *sim)
 {
 	char text[256];
@@ -115,7 +116,7 @@ static void update_cpu_power(struct sim *sim)
 	sim->busy_ticks = busy;
 }
 
-static int sim_refresh(struct meter *meter, int64_t now)
+static int sim_advance_to_time(struct meter *meter, int64_t now)
 {
 	struct sim *sim = (struct sim *)meter;
 
@@ -135,9 +136,10 @@ static int sim_read(struct meter *meter, size_t channel, int64_t now, struct rea
 	double value;
 
 	if (wave->method != METHOD_COUNTER)
-		value = watts(wave, sim->time_ns) * 1e9;
+		value = wave_watts_at(wave, sim->time_ns) * 1e9;
 	else
-		value = (wave->shape == BOARD ? board_joules(sim) : joules(sim, wave)) * 1e6;
+		value = (wave->shape == BOARD ? board_joules(sim) : wave_joules_so_far(sim, wave)) *
+			1e6;
 	*reading = (struct reading){ .value = llround(value), .time_ns = sim->time_ns };
 	return 0;
 }
@@ -148,8 +150,9 @@ static struct volts_amps sim_read_volts_amps(struct meter *meter, size_t channel
 
 	if (wave->method == METHOD_COUNTER)
 		return NO_VOLTS_AMPS;
-	return (struct volts_amps){ SUPPLY_V, (float)(watts(wave, ((struct sim *)meter)->time_ns) /
-						      SUPPLY_V) };
+	return (struct volts_amps){
+		SUPPLY_V, (float)(wave_watts_at(wave, ((struct sim *)meter)->time_ns) / SUPPLY_V)
+	};
 }
 
 static void sim_done(struct meter *meter)
@@ -157,12 +160,12 @@ static void sim_done(struct meter *meter)
 	attribute_close(&((struct sim *)meter)->proc_stat);
 }
 
-static void discover(struct inventory *inventory, const struct sources *sources)
+static void add_simulated_meter(struct inventory *inventory, const struct sources *sources)
 {
 	if (!sources->simulated)
 		return;
 
-	static const struct meter_ops ops = { sim_refresh, sim_read, sim_done,
+	static const struct meter_ops ops = { sim_advance_to_time, sim_read, sim_done,
 					      sim_read_volts_amps };
 	struct device device = { .chip = "sim", .path = "simulated board" };
 	struct sim *sim = meter_new(sizeof(*sim), &ops, "sim", &device);
@@ -188,4 +191,4 @@ static void discover(struct inventory *inventory, const struct sources *sources)
 	inventory_add(inventory, &sim->meter);
 }
 
-const struct backend sim_backend = { .discover = discover };
+const struct backend sim_backend = { .discover = add_simulated_meter };

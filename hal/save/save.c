@@ -17,7 +17,7 @@
 
 #define README_NAME "README"
 
-static bool is_inside(const char *folder, const char *root)
+static bool is_folder_inside_root(const char *folder, const char *root)
 {
 	AUTO_FREE char *copy = xstrdup(folder);
 	AUTO_FREE char *real = realpath(folder, NULL) ?: realpath(dirname(copy), NULL);
@@ -27,7 +27,7 @@ static bool is_inside(const char *folder, const char *root)
 }
 
 /* Returns 0 if the folder is empty or does not exist. */
-static int check_empty(const char *folder)
+static int check_folder_is_empty(const char *folder)
 {
 	DIR *directory = opendir(folder);
 	int error = 0;
@@ -80,7 +80,7 @@ static int write_entry(const struct saved_entry *entry, const char *path)
 static int write_tree(const struct saved_tree *tree, const char *folder)
 {
 	bool is_new = mkdir(folder, 0777) == 0;
-	int error = is_new ? 0 : errno == EEXIST ? check_empty(folder) : -errno;
+	int error = is_new ? 0 : errno == EEXIST ? check_folder_is_empty(folder) : -errno;
 	size_t written = 0;
 
 	while (!error && written < tree->count) {
@@ -102,8 +102,11 @@ static int write_tree(const struct saved_tree *tree, const char *folder)
 	return error;
 }
 
-/* A partial copy would look like a different machine, so block signals until it is removed. */
-static int write_all_or_nothing(const struct saved_tree *tree, const char *folder)
+/*
+ * Blocks signals until the copy is complete or removed, since a partial copy would look like a
+ * different machine.
+ */
+static int write_tree_with_signals_blocked(const struct saved_tree *tree, const char *folder)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	struct sigaction action;
@@ -148,11 +151,11 @@ bool save_meters(const char *sysfs, const char *folder)
 		output_log_error(folder, error);
 		return false;
 	}
-	if (is_inside(target, root)) {
+	if (is_folder_inside_root(target, root)) {
 		log_error("cannot save %s inside itself; name a folder elsewhere", sysfs);
 		return false;
 	}
-	error = check_empty(target);
+	error = check_folder_is_empty(target);
 	if (error) {
 		log_error("cannot save to %s: %s; name a new or an empty folder", folder,
 			  strerror(-error));
@@ -161,7 +164,7 @@ bool save_meters(const char *sysfs, const char *folder)
 	saved_tree_read(&tree, root);
 	saved_tree_remove_serials(&tree);
 	add_readme(&tree);
-	error = write_all_or_nothing(&tree, target);
+	error = write_tree_with_signals_blocked(&tree, target);
 	if (error)
 		output_log_error(folder, error);
 	if (!error && tree.unread.count)

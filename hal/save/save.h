@@ -4,5 +4,5 @@
 
 #include <stdbool.h>
 
-/* `folder` must be new or empty. On failure, logs why and leaves no files behind. */
+/* Copies the meters' files to a new or empty `folder`. On failure, logs why and leaves no files. */
 bool save_meters(const char *sysfs, const char *folder);

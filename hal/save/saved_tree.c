@@ -26,10 +26,13 @@
 #define NAMES "name|label|*_label|rail_name_*"
 #define NEVER_READ "*alarm*|*fault*|*reset*|*trigger_input"
 #define SERIALS "serial_number|power[0-9]*_serial_number"
-/* In the chip's own folder, where old hwmon drivers keep their attributes too. */
+/* Attributes to read in the chip's own folder, which the device's `device` link points to. */
 #define CHIP "modalias|vendor|device|class|numa_node|local_cpulist"
 #define LINKS "device|driver|subsystem|of_node"
-/* These are read last, so that a slow chip loses readings rather than scales and settings. */
+/*
+ * Attributes that hold measurements. They are read last, so that a timeout on a slow chip loses
+ * those rather than its scales and settings.
+ */
 #define READINGS "*_@(input|average|raw|now|avg|uj|uw|value)"
 
 static const char *const machine_files[] = {
@@ -38,15 +41,15 @@ static const char *const machine_files[] = {
 	"devices/system/cpu/modalias",
 };
 
-struct reader {
+struct tree_reader {
 	struct saved_tree *tree;
 	const char *root;
-	/* These two are about the device that is being read. */
+	/* Whether the device being read is suspended, and when to stop reading its attributes. */
 	bool asleep;
 	int64_t deadline_ns;
 };
 
-static bool matches(const char *patterns, const char *name)
+static bool matches_any_pattern(const char *patterns, const char *name)
 {
 	AUTO_FREE char *any = xasprintf("@(%s)", patterns);
 
@@ -92,7 +95,7 @@ static void read_with_timeout(const char *path, struct read_result *result)
 }
 
 /* Maps a resolved path to its path in the copy. Links may lead outside a --sysfs tree. */
-static char *path_in_copy(const struct reader *reader, const char *real)
+static char *path_in_copy(const struct tree_reader *reader, const char *real)
 {
 	const char *rest = text_equal(reader->root, "/") ? real : text_after(real, reader->root);
 
@@ -109,8 +112,8 @@ static bool has_entry(const struct saved_tree *tree, const char *path)
 	return false;
 }
 
-static void push_entry(struct saved_tree *tree, const char *path, mode_t mode, const char *data,
-		       size_t size)
+static void add_entry_if_missing(struct saved_tree *tree, const char *path, mode_t mode,
+				 const char *data, size_t size)
 {
 	if (!*path || has_entry(tree, path))
 		return;
@@ -119,21 +122,20 @@ static void push_entry(struct saved_tree *tree, const char *path, mode_t mode, c
 				      size };
 }
 
-/* Also adds the parent folders. */
-static void add_entry(struct saved_tree *tree, const char *path, mode_t mode, const char *data,
-		      size_t size)
+static void add_entry_with_parents(struct saved_tree *tree, const char *path, mode_t mode,
+				   const char *data, size_t size)
 {
 	AUTO_FREE char *copy = xstrdup(path);
 
 	for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
 		*slash = '\0';
-		push_entry(tree, copy, S_IFDIR, "", 0);
+		add_entry_if_missing(tree, copy, S_IFDIR, "", 0);
 	}
-	push_entry(tree, path, mode, data, size);
+	add_entry_if_missing(tree, path, mode, data, size);
 }
 
-/* A relative link, so that the copy can be moved. */
-static void add_link(struct saved_tree *tree, const char *path, const char *target)
+/* The link is relative so that the copy can be moved. */
+static void add_relative_symlink(struct saved_tree *tree, const char *path, const char *target)
 {
 	const char *from = path, *to = target;
 	char *text;
@@ -150,12 +152,13 @@ static void add_link(struct saved_tree *tree, const char *path, const char *targ
 
 		text = xasprintf("../%s", shorter);
 	}
-	add_entry(tree, path, S_IFLNK, text, strlen(text));
+	add_entry_with_parents(tree, path, S_IFLNK, text, strlen(text));
 	free(text);
 }
 
 /* Saves a folder or a link to one, with no content. Returns its real path, or NULL. */
-static char *save_folder(const struct reader *reader, const char *parent, const char *name)
+static char *save_folder_or_link(const struct tree_reader *reader, const char *parent,
+				 const char *name)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", parent, name);
 	AUTO_FREE char *place = path_in_copy(reader, path);
@@ -164,9 +167,9 @@ static char *save_folder(const struct reader *reader, const char *parent, const 
 	bool is_link = readlink(path, text, sizeof(text) - 1) > 0;
 	struct stat status;
 
-	/* A container shows links to folders that it hides. */
+	/* Keep a dangling link as it is: a container shows links to folders that it hides. */
 	if (!real && is_link && *text != '/') {
-		add_entry(reader->tree, place, S_IFLNK, text, strlen(text));
+		add_entry_with_parents(reader->tree, place, S_IFLNK, text, strlen(text));
 		return NULL;
 	}
 	if (real ? stat(real, &status) < 0 || !S_ISDIR(status.st_mode) : !is_link)
@@ -175,14 +178,14 @@ static char *save_folder(const struct reader *reader, const char *parent, const 
 	AUTO_FREE char *target = path_in_copy(reader, real ?: text);
 
 	if (real)
-		add_entry(reader->tree, target, S_IFDIR, "", 0);
+		add_entry_with_parents(reader->tree, target, S_IFDIR, "", 0);
 	if (is_link)
-		add_link(reader->tree, place, target);
+		add_relative_symlink(reader->tree, place, target);
 	return xstrdup(real);
 }
 
-/* Calls save_folder() for each component of a path. */
-static char *save_folders(const struct reader *reader, const char *parent, const char *path)
+static char *save_each_path_component(const struct tree_reader *reader, const char *parent,
+				      const char *path)
 {
 	AUTO_FREE char *steps = xstrdup(path);
 	char *real = xstrdup(parent);
@@ -190,21 +193,21 @@ static char *save_folders(const struct reader *reader, const char *parent, const
 	for (char *rest = steps; rest && real;) {
 		AUTO_FREE char *above = real;
 
-		real = save_folder(reader, above, strsep(&rest, "/"));
+		real = save_folder_or_link(reader, above, strsep(&rest, "/"));
 	}
 	return real;
 }
 
-static const char *reason_not_to_read(const struct reader *reader, const char *name)
+static const char *reason_not_to_read(const struct tree_reader *reader, const char *name)
 {
-	if (matches(NAMES "|runtime_status", name))
+	if (matches_any_pattern(NAMES "|runtime_status", name))
 		return NULL;
 	if (reader->asleep)
 		return "not read, as that would wake the device";
 	return now_ns() > reader->deadline_ns ? "not read, as the device is too slow" : NULL;
 }
 
-static void save_file(const struct reader *reader, const char *folder, const char *name,
+static void save_file(const struct tree_reader *reader, const char *folder, const char *name,
 		      bool with_content)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
@@ -232,53 +235,56 @@ static void save_file(const struct reader *reader, const char *folder, const cha
 		mode &= ~(mode_t)0444;
 	else if (mode)
 		mode |= S_IRUSR;
-	add_entry(reader->tree, place, S_IFREG | mode, result.text,
-		  reason ? 0 : (size_t)result.length);
+	add_entry_with_parents(reader->tree, place, S_IFREG | mode, result.text,
+			       reason ? 0 : (size_t)result.length);
 }
 
-static int is_visible(const struct dirent *entry)
+static int is_not_dot_file(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';
 }
 
-struct listing {
+struct folder_listing {
 	struct dirent **all;
 	size_t count;
 };
 
-static struct listing list_folder(const char *folder)
+static struct folder_listing list_folder(const char *folder)
 {
-	struct listing listing = {};
-	int count = folder ? scandir(folder, &listing.all, is_visible, versionsort) : 0;
+	struct folder_listing listing = {};
+	int count = folder ? scandir(folder, &listing.all, is_not_dot_file, versionsort) : 0;
 
 	listing.count = count > 0 ? (size_t)count : 0;
 	return listing;
 }
 
-static void listing_done(struct listing *listing)
+static void listing_done(struct folder_listing *listing)
 {
 	FOR_EACH(entry, listing->all, listing->count)
 		free(*entry);
 	free(listing->all);
 }
 
-/* With `all`, the attributes that are not read are saved too, since their names matter. */
-static void save_attributes(const struct reader *reader, const char *folder, const char *patterns,
-			    bool all)
+/*
+ * Saves the attributes that match the patterns. With `all`, saves the others too, as empty files.
+ */
+static void save_attributes(const struct tree_reader *reader, const char *folder,
+			    const char *patterns, bool all)
 {
-	struct listing listing = list_folder(folder);
+	struct folder_listing listing = list_folder(folder);
 
 	for (int readings = 0; readings <= 1; readings++) {
 		FOR_EACH(entry, listing.all, listing.count) {
 			const char *name = (*entry)->d_name;
-			bool wanted = matches(NAMES, name) ||
-				      (*patterns && matches(SERIALS, name)) ||
-				      (matches(patterns, name) && !matches(NEVER_READ, name));
+			bool wanted = matches_any_pattern(NAMES, name) ||
+				      (*patterns && matches_any_pattern(SERIALS, name)) ||
+				      (matches_any_pattern(patterns, name) &&
+				       !matches_any_pattern(NEVER_READ, name));
 
-			if (matches(READINGS, name) != readings)
+			if (matches_any_pattern(READINGS, name) != readings)
 				continue;
-			if (matches(LINKS, name))
-				free(save_folder(reader, folder, name));
+			if (matches_any_pattern(LINKS, name))
+				free(save_folder_or_link(reader, folder, name));
 			if (wanted || all)
 				save_file(reader, folder, name, wanted);
 		}
@@ -286,18 +292,20 @@ static void save_attributes(const struct reader *reader, const char *folder, con
 	listing_done(&listing);
 }
 
-static void save_file_at(const struct reader *reader, const char *parent, const char *path)
+static void save_file_with_parents(const struct tree_reader *reader, const char *parent,
+				   const char *path)
 {
 	const char *name = strrchr(path, '/');
 	AUTO_FREE char *steps = xasprintf("%.*s", (int)(name - path), path);
 	AUTO_FREE char *whole = xasprintf("%s/%s", parent, path);
-	AUTO_FREE char *folder = access(whole, F_OK) ? NULL : save_folders(reader, parent, steps);
+	AUTO_FREE char *folder =
+		access(whole, F_OK) ? NULL : save_each_path_component(reader, parent, steps);
 
 	if (folder)
 		save_file(reader, folder, name + 1, true);
 }
 
-static bool is_asleep(const char *chip)
+static bool is_runtime_suspended(const char *chip)
 {
 	AUTO_FREE char *path = xasprintf("%s/power/runtime_status", chip);
 	struct read_result result = {};
@@ -306,23 +314,24 @@ static bool is_asleep(const char *chip)
 	return text_after(result.text, "suspend");
 }
 
-static void save_device(struct reader *reader, const struct backend *backend, const char *folder)
+static void save_device(struct tree_reader *reader, const struct backend *backend,
+			const char *folder)
 {
 	bool is_hwmon = text_equal(backend->directory, HWMON_DIRECTORY);
 	/* An IIO device has no link to its chip, but lies in the chip's folder. */
-	AUTO_FREE char *chip = save_folder(
+	AUTO_FREE char *chip = save_folder_or_link(
 		reader, folder, text_equal(backend->directory, IIO_DIRECTORY) ? ".." : "device");
-	AUTO_FREE char *scan_elements = save_folder(reader, folder, "scan_elements");
+	AUTO_FREE char *scan_elements = save_folder_or_link(reader, folder, "scan_elements");
 
 	/* IIO drivers sleep between reads by design, but a GPU must be left asleep. */
-	reader->asleep = is_hwmon && chip && is_asleep(chip);
+	reader->asleep = is_hwmon && chip && is_runtime_suspended(chip);
 	reader->deadline_ns = now_ns() + DEVICE_TIMEOUT_NS;
 	save_attributes(reader, folder, backend->attributes, true);
 	save_attributes(reader, scan_elements, backend->attributes, true);
 	/* A powercap zone's `device` is its parent zone, which is saved separately. */
 	if (!chip || strstr(backend->directory, "powercap"))
 		return;
-	save_file_at(reader, chip, "power/runtime_status");
+	save_file_with_parents(reader, chip, "power/runtime_status");
 	save_attributes(reader, chip, is_hwmon ? backend->attributes : "", false);
 	/* The kernel serves these from memory, without touching the device. */
 	reader->asleep = false;
@@ -332,24 +341,29 @@ static void save_device(struct reader *reader, const struct backend *backend, co
 
 void saved_tree_read(struct saved_tree *tree, const char *root)
 {
-	struct reader reader = { tree, root, .deadline_ns = NEVER };
+	struct tree_reader reader = { tree, root, .deadline_ns = NEVER };
 	const struct backend *backend;
 
 	FOR_EACH(path, machine_files, COUNT_OF(machine_files))
-		save_file_at(&reader, root, *path);
+		save_file_with_parents(&reader, root, *path);
 	for (size_t i = 0; (backend = backend_at(i)); i++) {
-		/* Without attributes, a copy would only lead to this machine's own device. */
+		/*
+		 * Skip a backend that reads no attributes: on replay, it would open this machine's
+		 * real device.
+		 */
 		if (!backend->attributes || backend->required_attribute)
 			continue;
 
-		AUTO_FREE char *folder = save_folders(&reader, root, backend->directory);
-		struct listing listing = list_folder(folder);
+		AUTO_FREE char *folder =
+			save_each_path_component(&reader, root, backend->directory);
+		struct folder_listing listing = list_folder(folder);
 
 		FOR_EACH(entry, listing.all, listing.count) {
 			if (!text_after((*entry)->d_name, backend->prefix ?: ""))
 				continue;
 
-			AUTO_FREE char *device = save_folder(&reader, folder, (*entry)->d_name);
+			AUTO_FREE char *device =
+				save_folder_or_link(&reader, folder, (*entry)->d_name);
 
 			tree->device_count++;
 			if (device)

@@ -14,7 +14,7 @@
 /* A shorter serial number, such as 0000, would also match parts of addresses and names. */
 #define MIN_SERIAL_LENGTH 5
 
-/* Each gets a replacement of its own, so that two devices keep two names. */
+/* A serial number and its placeholder. Placeholders differ, so two devices keep distinct names. */
 struct serial {
 	char *text, *replacement;
 };
@@ -38,7 +38,7 @@ static void add_serial(struct serials *serials, const char *text, size_t length,
 	};
 }
 
-static void find_mac_addresses(struct serials *serials, const char *text)
+static void collect_mac_addresses(struct serials *serials, const char *text)
 {
 	for (const char *at = text; *at; at++) {
 		if (isxdigit((unsigned char)*at) &&
@@ -55,7 +55,7 @@ static void find_mac_addresses(struct serials *serials, const char *text)
 }
 
 /* These drivers name a battery after the device's serial number, or else its place on the bus. */
-static void find_hid_serial(struct serials *serials, const char *name)
+static void collect_serial_from_hid_name(struct serials *serials, const char *name)
 {
 	const char *serial = text_after(name, "hid-") ?: text_after(name, "steam-controller-") ?: text_after(name, "asus-keyboard-");
 	const char *end = serial ? strstr(serial, "-battery") : NULL;
@@ -64,7 +64,7 @@ static void find_hid_serial(struct serials *serials, const char *name)
 		add_serial(serials, serial, (size_t)(end - serial), false);
 }
 
-static void add_serial_attribute(struct serials *serials, char *text)
+static void collect_serial_from_attribute(struct serials *serials, char *text)
 {
 	size_t length = strlen(text_trim(text));
 
@@ -74,27 +74,28 @@ static void add_serial_attribute(struct serials *serials, char *text)
 }
 
 /* A power supply's hwmon device has the same name, with underscores for dashes and spaces. */
-static int normalize(char c)
+static int fold_case_and_separators(char c)
 {
 	return c == '-' || c == ' ' ? '_' : tolower((unsigned char)c);
 }
 
-static const struct serial *serial_at(const struct serials *serials, const char *text,
-				      const char *at)
+static const struct serial *longest_serial_at(const struct serials *serials, const char *text,
+					      const char *at)
 {
 	const struct serial *longest = NULL;
 
 	FOR_EACH(serial, serials->all, serials->count) {
 		size_t i = 0;
 
-		while (serial->text[i] && normalize(serial->text[i]) == normalize(at[i]))
+		while (serial->text[i] &&
+		       fold_case_and_separators(serial->text[i]) == fold_case_and_separators(at[i]))
 			i++;
 		if (serial->text[i] || (longest && strlen(longest->text) >= i))
 			continue;
 		/* A short serial number is replaced only within a battery's name. */
 		if (i >= MIN_SERIAL_LENGTH ||
-		    (at > text && normalize(at[-1]) == '_' && normalize(at[i]) == '_' &&
-		     text_after(at + i + 1, "battery")))
+		    (at > text && fold_case_and_separators(at[-1]) == '_' &&
+		     fold_case_and_separators(at[i]) == '_' && text_after(at + i + 1, "battery")))
 			longest = serial;
 	}
 	return longest;
@@ -106,7 +107,7 @@ static void replace_serials(const struct serials *serials, char **text)
 	size_t length = 0, capacity = 0;
 
 	for (const char *at = *text; *at;) {
-		const struct serial *serial = serial_at(serials, *text, at);
+		const struct serial *serial = longest_serial_at(serials, *text, at);
 
 		if (!serial) {
 			PUSH(result, length, capacity) = *at++;
@@ -122,7 +123,7 @@ static void replace_serials(const struct serials *serials, char **text)
 }
 
 /* A number is a measurement, even if it happens to hold a serial number's digits. */
-static bool is_text(const struct saved_entry *entry)
+static bool may_contain_serial(const struct saved_entry *entry)
 {
 	double number;
 
@@ -131,8 +132,8 @@ static bool is_text(const struct saved_entry *entry)
 	       !text_equal(basename(entry->path), "energy_value");
 }
 
-/* A peripheral's model is often the name that its owner gave it. */
-static bool is_peripheral_model(const struct saved_tree *tree, const struct saved_entry *entry)
+/* A peripheral's model_name is private, as it is often a name that its owner chose. */
+static bool is_peripheral_model_name(const struct saved_tree *tree, const struct saved_entry *entry)
 {
 	const char *name = basename(entry->path);
 
@@ -154,18 +155,18 @@ void saved_tree_remove_serials(struct saved_tree *tree)
 	FOR_EACH(entry, tree->entries, tree->count) {
 		const char *name = basename(entry->path);
 
-		if (is_peripheral_model(tree, entry))
+		if (is_peripheral_model_name(tree, entry))
 			entry->data[entry->size = 0] = '\0';
-		find_mac_addresses(&serials, entry->path);
-		find_mac_addresses(&serials, entry->data);
-		find_hid_serial(&serials, name);
+		collect_mac_addresses(&serials, entry->path);
+		collect_mac_addresses(&serials, entry->data);
+		collect_serial_from_hid_name(&serials, name);
 		entry->dropped = S_ISREG(entry->mode) &&
 				 (strstr(name, "serial") || text_equal(name, "uevent"));
 		if (entry->dropped)
-			add_serial_attribute(&serials, entry->data);
+			collect_serial_from_attribute(&serials, entry->data);
 	}
 	FOR_EACH(entry, tree->entries, tree->count) {
-		if (is_text(entry)) {
+		if (may_contain_serial(entry)) {
 			replace_serials(&serials, &entry->data);
 			entry->size = strlen(entry->data);
 		}

@@ -22,12 +22,13 @@ static const struct rule *rule_of(const struct sensor *sensor)
 	return sensor->rule ?: &none;
 }
 
-static bool has_flag(const struct chip *chip, const struct sensor *sensor, enum driver_flag flag)
+static bool driver_or_rule_has_flag(const struct chip *chip, const struct sensor *sensor,
+				    enum driver_flag flag)
 {
 	return (chip->driver->flags | rule_of(sensor)->flags) & flag;
 }
 
-static enum use use_of(const struct chip *chip, const struct sensor *sensor)
+static enum use how_to_use_sensor(const struct chip *chip, const struct sensor *sensor)
 {
 	return sensor->rule ? sensor->rule->use : chip->driver->use;
 }
@@ -36,38 +37,45 @@ static const char *description_of(const struct chip *chip, const struct sensor *
 {
 	const char *text = rule_of(sensor)->measures ?: chip->driver->measures;
 
-	return text ? rule_expand(chip->device, text, sensor->key, sensor->label) : NULL;
+	return text ? rule_expand_placeholders(chip->device, text, sensor->key, sensor->label)
+		    : NULL;
 }
 
-/* Expands a role pattern. A role with no slash is prefixed with the chip's path. */
-static const char *role_of(const struct chip *chip, const char *pattern, const char *key)
+/*
+ * Builds a role, the name by which rails refer to their parent, from a rule's pattern. A role with
+ * no slash is private to the chip, so it gets the chip's path as a prefix.
+ */
+static const char *expand_role_pattern(const struct chip *chip, const char *pattern,
+				       const char *key)
 {
 	struct device *device = chip->device;
-	const char *name = rule_expand(device, pattern, key, NULL);
+	const char *name = rule_expand_placeholders(device, pattern, key, NULL);
 
 	if (strchr(name, '/'))
 		return name;
 	return device_format(device, "%s/%s", device->hardware_path ?: device->path, name);
 }
 
-static bool has_role(const struct chip *chip, const char *role)
+static bool chip_has_role(const struct chip *chip, const char *role)
 {
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
 		if (sensor->quantity != VOLTAGE && rule_of(sensor)->role &&
-		    text_equal(role_of(chip, sensor->rule->role, sensor->key), role))
+		    text_equal(expand_role_pattern(chip, sensor->rule->role, sensor->key), role))
 			return true;
 	return false;
 }
 
-static const char *parent_of(const struct chip *chip, const char *alternatives, const char *key)
+static const char *choose_parent_role(const struct chip *chip, const char *alternatives,
+				      const char *key)
 {
-	while (strchr(alternatives, '|') && !has_role(chip, role_of(chip, alternatives, key)))
+	while (strchr(alternatives, '|') &&
+	       !chip_has_role(chip, expand_role_pattern(chip, alternatives, key)))
 		alternatives = strchr(alternatives, '|') + 1;
-	return role_of(chip, alternatives, key);
+	return expand_role_pattern(chip, alternatives, key);
 }
 
 /* Cores are numbered socket by socket, and the chip's other counters are the sockets. */
-static size_t socket_of_core(const struct chip *chip, const struct sensor *core)
+static size_t cpu_socket_of_core(const struct chip *chip, const struct sensor *core)
 {
 	size_t cores = 0, earlier = 0;
 
@@ -78,7 +86,7 @@ static size_t socket_of_core(const struct chip *chip, const struct sensor *core)
 	return earlier * (chip->sensors.count - cores) / MAX(cores, 1);
 }
 
-static size_t socket_of_chip(const struct chip *chip)
+static size_t cpu_socket_of_chip(const struct chip *chip)
 {
 	const char *slot = text_after(chip->device->address, "0000:00:");
 	size_t earlier = 0;
@@ -95,21 +103,22 @@ static size_t socket_of_chip(const struct chip *chip)
 	return earlier;
 }
 
-static void set_roles(const struct chip *chip, const struct sensor *sensor, struct channel *channel)
+static void set_role_and_parent(const struct chip *chip, const struct sensor *sensor,
+				struct channel *channel)
 {
 	const struct rule *rule = rule_of(sensor);
 	const char *key = sensor->key ?: "";
 
-	if (has_flag(chip, sensor, KEY_IS_CORE))
-		key = device_format(chip->device, "%zu", socket_of_core(chip, sensor));
-	else if (has_flag(chip, sensor, PER_SOCKET) && !*key)
-		key = device_format(chip->device, "%zu", socket_of_chip(chip));
-	channel->role = rule->role ? role_of(chip, rule->role, key) : NULL;
-	channel->within = rule->within ? parent_of(chip, rule->within, key) : NULL;
+	if (driver_or_rule_has_flag(chip, sensor, KEY_IS_CORE))
+		key = device_format(chip->device, "%zu", cpu_socket_of_core(chip, sensor));
+	else if (driver_or_rule_has_flag(chip, sensor, PER_SOCKET) && !*key)
+		key = device_format(chip->device, "%zu", cpu_socket_of_chip(chip));
+	channel->role = rule->role ? expand_role_pattern(chip, rule->role, key) : NULL;
+	channel->within = rule->within ? choose_parent_role(chip, rule->within, key) : NULL;
 }
 
-static const char *append_averaging_time(struct device *device, const char *measures,
-					 int64_t window_ns)
+static const char *description_with_averaging_time(struct device *device, const char *measures,
+						   int64_t window_ns)
 {
 	double seconds = (double)window_ns / NS_PER_S;
 
@@ -117,8 +126,8 @@ static const char *append_averaging_time(struct device *device, const char *meas
 			     seconds < 120 ? seconds : seconds / 60, seconds < 120 ? "s" : "min");
 }
 
-static void describe_channel(const struct chip *chip, const struct rail_sensors *rail,
-			     struct channel *channel)
+static void set_channel_properties(const struct chip *chip, const struct rail_sensors *rail,
+				   struct channel *channel)
 {
 	const struct sensor *source = rail->source;
 	const struct driver *driver = chip->driver;
@@ -135,23 +144,23 @@ static void describe_channel(const struct chip *chip, const struct rail_sensors 
 	}
 	/* On a chip with energy counters, an unknown power may duplicate one of them. */
 	channel->may_overlap =
-		has_flag(chip, source, MAY_OVERLAP) ||
+		driver_or_rule_has_flag(chip, source, MAY_OVERLAP) ||
 		(!source->rule && source->quantity == POWER && chip->sensors.count_of[ENERGY]);
-	channel->bipolar = has_flag(chip, source, BIPOLAR);
+	channel->bipolar = driver_or_rule_has_flag(chip, source, BIPOLAR);
 	if (source->average_ns > chip->meter->update_ns) {
 		channel->average_ns = source->average_ns;
-		channel->measures =
-			append_averaging_time(chip->device, channel->measures, source->average_ns);
+		channel->measures = description_with_averaging_time(chip->device, channel->measures,
+								    source->average_ns);
 	}
-	set_roles(chip, source, channel);
+	set_role_and_parent(chip, source, channel);
 }
 
-static const char *label_of(const struct chip *chip, const struct rail_sensors *rail)
+static const char *choose_rail_label(const struct chip *chip, const struct rail_sensors *rail)
 {
 	const struct sensor *source = rail->source;
 	const char *label = source->label;
 
-	if (has_flag(chip, source, IGNORE_LABEL))
+	if (driver_or_rule_has_flag(chip, source, IGNORE_LABEL))
 		return NULL;
 	if (source == rail->current)
 		return rail->voltage->label ?: label;
@@ -160,7 +169,7 @@ static const char *label_of(const struct chip *chip, const struct rail_sensors *
 	return !label && rail->voltage && source->rule ? rail->voltage->label : label;
 }
 
-static struct formula formula_of(const struct chip *chip, const struct rail_sensors *rail)
+static struct formula build_rail_formula(const struct chip *chip, const struct rail_sensors *rail)
 {
 	const struct sensor *source = rail->source;
 	/* hwmon's units: microjoules, microwatts, or millivolts times milliamps. */
@@ -177,9 +186,9 @@ static struct formula formula_of(const struct chip *chip, const struct rail_sens
 		formula.terms[1] = formula.amps;
 		formula.check = chip->driver->source ? CHECK_NONE : CHECK_MAINS;
 	}
-	if (source->quantity == POWER && has_flag(chip, source, NEVER_OFF))
+	if (source->quantity == POWER && driver_or_rule_has_flag(chip, source, NEVER_OFF))
 		formula.check = CHECK_NEVER_OFF;
-	if (source->quantity == POWER && has_flag(chip, source, SIGN_FROM_CURRENT))
+	if (source->quantity == POWER && driver_or_rule_has_flag(chip, source, SIGN_FROM_CURRENT))
 		formula.direction_current = formula.amps.value;
 	return formula;
 }
@@ -194,16 +203,17 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 	const struct sensor *source = rail->source;
 	const struct sensor *first = source == rail->current ? rail->voltage : source;
 	const struct sensor *disabled = first->disabled ? first : source;
-	struct formula formula = formula_of(chip, rail);
+	struct formula formula = build_rail_formula(chip, rail);
 	struct channel channel = {
-		.id = has_flag(chip, source, ID_FROM_VOLTAGE) ? first->id : source->id,
-		.label = label_of(chip, rail),
+		.id = driver_or_rule_has_flag(chip, source, ID_FROM_VOLTAGE) ? first->id
+									     : source->id,
+		.label = choose_rail_label(chip, rail),
 		.method = methods[source->quantity],
 		.step_uj = source->quantity == ENERGY ? chip->driver->step_uj : 0,
 		.shunt_ohms = chip->driver->shunt_milliohms * 1e-3,
 	};
 
-	describe_channel(chip, rail, &channel);
+	set_channel_properties(chip, rail, &channel);
 
 	const struct meter *duplicate = inventory_find_role(chip->inventory, channel.role);
 
@@ -218,7 +228,10 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 		inventory_skip(chip->inventory, chip->device, source->id,
 			       "the same counter is read through powercap");
 	} else {
-		/* A second meter of one load becomes the first's child, so totals skip it. */
+		/*
+		 * If another meter measures the same load, make this one its child, so that totals
+		 * skip it.
+		 */
 		if (duplicate || meter_has_role(chip->meter, channel.role)) {
 			channel.within = channel.role;
 			channel.role = NULL;
@@ -235,7 +248,8 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 	}
 }
 
-static void skip_unpaired(struct chip *chip, const struct sensor *current, const char *reason)
+static void skip_unpaired_current(struct chip *chip, const struct sensor *current,
+				  const char *reason)
 {
 	const struct skipped *skipped =
 		inventory_skip(chip->inventory, chip->device, current->id, "%s", reason);
@@ -244,15 +258,16 @@ static void skip_unpaired(struct chip *chip, const struct sensor *current, const
 				  skipped->device);
 }
 
-static const char *unpaired_reason(const struct chip *chip, const struct sensor *current)
+static const char *explain_missing_voltage(const struct chip *chip, const struct sensor *current)
 {
 	const struct rule *rule = current->rule;
 
 	if (rule)
-		return device_format(
-			chip->device, "%s has no voltage %s to go with it",
-			current->label ?: current->id,
-			rule_expand(chip->device, rule->ids ?: rule->labels, current->key, NULL));
+		return device_format(chip->device, "%s has no voltage %s to go with it",
+				     current->label ?: current->id,
+				     rule_expand_placeholders(chip->device,
+							      rule->ids ?: rule->labels,
+							      current->key, NULL));
 	return chip->sensors.count_of[VOLTAGE]
 		       ? "the driver does not say which voltage goes with this current"
 		       : "it measures current but no voltage";
@@ -261,55 +276,58 @@ static const char *unpaired_reason(const struct chip *chip, const struct sensor 
 static bool has_power_or_energy_rail(const struct chip *chip)
 {
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
-		if (sensor->quantity <= POWER && use_of(chip, sensor) == USE_RAIL)
+		if (sensor->quantity <= POWER && how_to_use_sensor(chip, sensor) == USE_RAIL)
 			return true;
 	return false;
 }
 
-static void add_current(struct chip *chip, const struct sensor *current)
+static void add_voltage_current_rail(struct chip *chip, const struct sensor *current)
 {
 	const struct sensors *sensors = &chip->sensors;
-	const struct sensor *voltage = sensors_partner(sensors, current, VOLTAGE);
+	const struct sensor *voltage = sensors_find_on_same_rail(sensors, current, VOLTAGE);
 
-	if (sensors_partner(sensors, current, POWER) || sensors_partner(sensors, current, ENERGY))
+	if (sensors_find_on_same_rail(sensors, current, POWER) ||
+	    sensors_find_on_same_rail(sensors, current, ENERGY))
 		return;
 	if (!current->rule && has_power_or_energy_rail(chip))
-		skip_unpaired(
+		skip_unpaired_current(
 			chip, current,
 			"the chip's own power or energy is read, and may include this current");
 	else if (!voltage)
-		skip_unpaired(chip, current, unpaired_reason(chip, current));
-	else if (has_flag(chip, current, MAYBE_MAINS) &&
+		skip_unpaired_current(chip, current, explain_missing_voltage(chip, current));
+	else if (driver_or_rule_has_flag(chip, current, MAYBE_MAINS) &&
 		 device_number(chip->device, "%s", voltage->term.value) > MAINS_MILLIVOLTS)
 		inventory_skip(chip->inventory, chip->device, current->id, AC_IS_NOT_POWER);
 	else
 		add_rail(chip, &(struct rail_sensors){ current, NULL, voltage, current });
 }
 
-static void add_power_or_energy(struct chip *chip, const struct sensor *source)
+static void add_power_or_energy_rail(struct chip *chip, const struct sensor *source)
 {
 	const struct sensors *sensors = &chip->sensors;
 	bool is_power = source->quantity == POWER;
-	const struct sensor *other = sensors_partner(sensors, source, is_power ? ENERGY : POWER);
+	const struct sensor *other =
+		sensors_find_on_same_rail(sensors, source, is_power ? ENERGY : POWER);
 	struct rail_sensors rail = { source, is_power ? source : other };
 
 	/* The counter is preferred to the power, unless the counter is disabled. */
 	if (other && (is_power ? !other->disabled : source->disabled))
 		return;
-	rail.current = sensors_partner(sensors, source, CURRENT)
-			       ?: sensors_partner(sensors, other, CURRENT);
-	rail.voltage = sensors_partner(sensors, source->rule ? source : rail.current, VOLTAGE);
+	rail.current = sensors_find_on_same_rail(sensors, source, CURRENT)
+			       ?: sensors_find_on_same_rail(sensors, other, CURRENT);
+	rail.voltage =
+		sensors_find_on_same_rail(sensors, source->rule ? source : rail.current, VOLTAGE);
 	add_rail(chip, &rail);
 }
 
-static void add_pair_input(const struct chip *chip, const struct sensor *sensor)
+static void offer_sensor_for_pairing(const struct chip *chip, const struct sensor *sensor)
 {
 	struct pair_input input = {
 		.is_current = sensor->quantity == CURRENT,
 		.id = sensor->id,
 		.label = sensor->label,
 		.term = sensor->term,
-		.unit = has_flag(chip, sensor, MICROVOLTS) ? 1e-6 : 1e-3,
+		.unit = driver_or_rule_has_flag(chip, sensor, MICROVOLTS) ? 1e-6 : 1e-3,
 		.update_ns = chip->meter->update_ns,
 	};
 
@@ -317,7 +335,7 @@ static void add_pair_input(const struct chip *chip, const struct sensor *sensor)
 }
 
 /* Channels with no label of their own take the device's label. */
-static void inherit_label(struct meter *meter, const char *device_label)
+static void label_channels_from_device(struct meter *meter, const char *device_label)
 {
 	FOR_EACH(channel, meter->channels, device_label ? meter->channel_count : 0) {
 		AUTO_FREE char *with_id = xasprintf("%s.%s", device_label, channel->id);
@@ -328,14 +346,14 @@ static void inherit_label(struct meter *meter, const char *device_label)
 	}
 }
 
-bool chip_identify(struct chip *chip, const struct driver *table)
+bool chip_match_driver(struct chip *chip, const struct driver *table)
 {
 	const struct driver *driver = driver_find(table, chip->device, &chip->sensors);
 
 	chip->driver = driver;
 	if (driver->use == USE_NONE && (chip->sensors.count || driver->flags & ALWAYS_LISTED))
 		inventory_skip(chip->inventory, chip->device, NULL, "%s", driver->measures);
-	rules_apply(driver->rules, chip->device, &chip->sensors);
+	assign_rules_to_sensors(driver->rules, chip->device, &chip->sensors);
 	/* Chips with only fans or thermometers are not listed, as they would clutter the list. */
 	return driver->use != USE_NONE && chip->sensors.count;
 }
@@ -345,8 +363,8 @@ void chip_add_rails(struct chip *chip)
 	const struct sensors *sensors = &chip->sensors;
 
 	if (chip->driver->flags & READ_WAKES)
-		formula_meter_skip_if_suspended(chip->meter, chip->device,
-						"device/power/runtime_status");
+		formula_meter_avoid_reads_while_suspended(chip->meter, chip->device,
+							  "device/power/runtime_status");
 	if (chip->driver->flags & NEEDS_GAIN)
 		chip->meter->warning = "its driver reports a share of full scale, not watts; set "
 				       "the rail's gain in the configuration";
@@ -354,23 +372,23 @@ void chip_add_rails(struct chip *chip)
 		inventory_skip(chip->inventory, chip->device, NULL,
 			       "it measures voltage but no current");
 	FOR_EACH(sensor, sensors->all, sensors->count) {
-		enum use use = use_of(chip, sensor);
+		enum use use = how_to_use_sensor(chip, sensor);
 
 		if (sensor->quantity > POWER && use != USE_NONE)
-			add_pair_input(chip, sensor);
+			offer_sensor_for_pairing(chip, sensor);
 		if (sensor->quantity == VOLTAGE || use == USE_DUPLICATE)
 			continue;
 		if (use == USE_NONE)
 			inventory_skip(chip->inventory, chip->device, sensor->id, "%s",
 				       description_of(chip, sensor));
 		else if (use == USE_UNPAIRED)
-			skip_unpaired(chip, sensor, description_of(chip, sensor));
+			skip_unpaired_current(chip, sensor, description_of(chip, sensor));
 		else if (sensor->quantity == CURRENT)
-			add_current(chip, sensor);
+			add_voltage_current_rail(chip, sensor);
 		else
-			add_power_or_energy(chip, sensor);
+			add_power_or_energy_rail(chip, sensor);
 	}
-	inherit_label(chip->meter, device_text(chip->device, "label"));
+	label_channels_from_device(chip->meter, device_text(chip->device, "label"));
 }
 
 void chip_done(struct chip *chip)

@@ -14,13 +14,13 @@ struct chip {
 	/* Lets the backend fill in a rail's unit and shunt resistance. */
 	void (*describe)(struct chip *chip, const struct sensor *sensor, struct channel *channel,
 			 struct formula *formula);
-	/* One for each of the meter's channels. */
+	/* How to compute the reading of each of the meter's channels. */
 	struct formula *formulas;
 	size_t formula_count;
 };
 
 /* Finds the chip's driver and applies its rules. Returns false if there is nothing to read. */
-bool chip_identify(struct chip *chip, const struct driver *table);
+bool chip_match_driver(struct chip *chip, const struct driver *table);
 /* Adds the rails to the meter, and lists each unused sensor as skipped, with the reason. */
 void chip_add_rails(struct chip *chip);
 /* Frees what the chip owns, which does not include the meter. */

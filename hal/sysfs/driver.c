@@ -6,8 +6,11 @@
 
 #include "base/text.h"
 
-/* Each chip is compared with every row, so a quick test of the literal prefix comes first. */
-static bool matches(const char *alternatives, const char *text)
+/*
+ * `alternatives` holds shell patterns separated by |. For speed, the literal prefix is tested
+ * first.
+ */
+static bool matches_any_pattern(const char *alternatives, const char *text)
 {
 	for (const char *at = text ? alternatives : NULL; at;
 	     at = text_after(strchr(at, '|'), "|")) {
@@ -22,10 +25,10 @@ static bool matches(const char *alternatives, const char *text)
 	return false;
 }
 
-static bool has_label(const struct sensors *sensors, const char *pattern)
+static bool any_sensor_label_matches(const struct sensors *sensors, const char *pattern)
 {
 	FOR_EACH(sensor, sensors->all, sensors->count)
-		if (matches(pattern, sensor->label))
+		if (matches_any_pattern(pattern, sensor->label))
 			return true;
 	return false;
 }
@@ -39,16 +42,20 @@ const struct driver *driver_find(const struct driver *table, const struct device
 	const struct driver *row = table;
 
 	for (; row->source; row++) {
-		bool named = matches(row->chips, device->chip) || matches(row->bound, bound);
+		bool named = matches_any_pattern(row->chips, device->chip) ||
+			     matches_any_pattern(row->bound, bound);
 
-		if (row->labels ? (named || !row->chips) && has_label(sensors, row->labels) : named)
+		if (row->labels ? (named || !row->chips) &&
+					  any_sensor_label_matches(sensors, row->labels)
+				: named)
 			break;
 	}
 	return row;
 }
 
 /* Returns the part of the text that # or $ matches, or NULL if the pattern does not match. */
-static const char *match_pattern(struct device *device, const char *pattern, const char *text)
+static const char *key_matched_by_pattern(struct device *device, const char *pattern,
+					  const char *text)
 {
 	size_t start = strcspn(pattern, "#$");
 
@@ -66,26 +73,29 @@ static const char *match_pattern(struct device *device, const char *pattern, con
 	return NULL;
 }
 
-static const char *match_rule(struct device *device, const struct rule *rule,
-			      const struct sensor *sensor)
+static const char *key_matched_by_rule(struct device *device, const struct rule *rule,
+				       const struct sensor *sensor)
 {
 	AUTO_FREE char *patterns = xstrdup(rule->ids ?: rule->labels);
 	const char *text = rule->ids ? sensor->id : sensor->label, *key = NULL;
 
 	for (char *rest = patterns; text && rest && !key;)
-		key = match_pattern(device, strsep(&rest, "|"), text);
+		key = key_matched_by_pattern(device, strsep(&rest, "|"), text);
 	return key;
 }
 
-void rules_apply(const struct rule *rules, struct device *device, struct sensors *sensors)
+void assign_rules_to_sensors(const struct rule *rules, struct device *device,
+			     struct sensors *sensors)
 {
 	for (const struct rule *rule = rules; rule && (rule->ids || rule->labels); rule++)
 		FOR_EACH(sensor, sensors->all, sensors->count)
-			if (!sensor->rule && (sensor->key = match_rule(device, rule, sensor)))
+			if (!sensor->rule &&
+			    (sensor->key = key_matched_by_rule(device, rule, sensor)))
 				sensor->rule = rule;
 }
 
-const char *rule_expand(struct device *device, const char *text, const char *key, const char *label)
+const char *rule_expand_placeholders(struct device *device, const char *text, const char *key,
+				     const char *label)
 {
 	const char *done = "";
 

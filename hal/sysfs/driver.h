@@ -14,7 +14,7 @@ enum use {
 	USE_RAIL,
 	/* A real current, but no voltage is known to go with it. The configuration may pair it. */
 	USE_UNPAIRED,
-	/* No electrical load, or a copy of another device. Its value is never read. */
+	/* The sensor measures no electrical load, or repeats another device. It is never read. */
 	USE_NONE,
 	/* It duplicates another sensor of the same chip, so it is not even listed. */
 	USE_DUPLICATE,
@@ -34,9 +34,12 @@ enum driver_flag {
 	MAYBE_MAINS = 1 << 5,
 	/* A rail of volts times amps takes the voltage's id, not the current's. */
 	ID_FROM_VOLTAGE = 1 << 6,
-	/* The key is a core's number. Replace it with the number of that core's socket. */
+	/* The number in the sensor's label is a CPU core's. Use its socket's number in the role. */
 	KEY_IS_CORE = 1 << 7,
-	/* There is one such chip for each CPU socket. An empty key becomes the socket's number. */
+	/*
+	 * There is one such chip for each CPU socket. If the sensor's label has no socket number,
+	 * the chip's is used.
+	 */
 	PER_SOCKET = 1 << 8,
 	/* The values lack a factor that only the board's maker knows. */
 	NEEDS_GAIN = 1 << 9,
@@ -73,12 +76,13 @@ struct rule {
 	const char *ids, *labels;
 	const char *measures;
 	/*
-	 * As in struct channel. A role with a slash is shared between chips; any other is private
-	 * to the chip. `within` may list alternatives, and the first that the chip has is used.
+	 * Names for this rail (`role`) and for its parent (`within`). A name with a slash is shared
+	 * between chips; any other is private to the chip. `within` may list alternatives, and the
+	 * first that the chip has is used.
 	 */
 	const char *role, *within;
 	uint32_t flags;
-	/* An enum use, and an enum scope that overrules the driver's. */
+	/* What to do with the sensors (enum use), and an enum scope that overrides the driver's. */
 	uint8_t use, scope;
 };
 
@@ -90,9 +94,9 @@ struct driver {
 	const char *source;
 	/* A pattern for the device's `name` attribute. */
 	const char *chips;
-	/* An enum scope. */
+	/* How much of the machine the rails cover (enum scope). */
 	uint8_t scope;
-	/* An enum use, for the sensors that no rule matches. */
+	/* What to do with sensors that no rule matches (enum use). */
 	uint8_t use;
 	/* The shunt that the driver assumes, if sysfs does not show it. */
 	uint8_t shunt_milliohms;
@@ -110,11 +114,12 @@ struct driver {
 	double update_ms, step_uj;
 };
 
-/* Returns the row for the device, or an empty row if the table has none. */
+/* Returns the table's entry for the device, or an empty entry if there is none. */
 const struct driver *driver_find(const struct driver *table, const struct device *device,
 				 const struct sensors *sensors);
 /* Sets `rule` and `key` of each sensor that has no rule yet and matches one of these. */
-void rules_apply(const struct rule *rules, struct device *device, struct sensors *sensors);
+void assign_rules_to_sensors(const struct rule *rules, struct device *device,
+			     struct sensors *sensors);
 /* Expands $ and @ in the first alternative of a rule's text. The device owns the result. */
-const char *rule_expand(struct device *device, const char *text, const char *key,
-			const char *label);
+const char *rule_expand_placeholders(struct device *device, const char *text, const char *key,
+				     const char *label);

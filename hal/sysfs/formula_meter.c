@@ -14,30 +14,30 @@
 #define MIN_PLAUSIBLE_NW 0.25e9
 
 /* A rail's voltage or current. To save file descriptors, it is opened only when first read. */
-struct lazy_term {
+struct lazily_opened_term {
 	struct term term;
 	struct term_reader reader;
 	/* The index of the same term in `factors`, whose value is then reused, or -1. */
 	int factor;
 };
 
-struct input {
+struct channel_reader {
 	struct term_reader factors[2];
 	double unit, unknown;
 	bool is_counter;
-	enum first_check check;
+	enum first_readings_check check;
 	struct attribute direction_current;
-	/* The last value of that current, and the power at the time it was read. */
+	/* The last value of `direction_current`, and the power at the time it was read. */
 	double direction, magnitude;
 	int64_t direction_expiry_ns;
-	struct lazy_term volts, amps;
+	struct lazily_opened_term volts, amps;
 	double volts_amps_unit;
 };
 
 struct formula_meter {
 	struct meter meter;
 	struct attribute runtime_status;
-	struct input *inputs;
+	struct channel_reader *inputs;
 	size_t input_count;
 };
 
@@ -48,7 +48,7 @@ bool is_error_code(double value)
 		(value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO));
 }
 
-static int read_product(struct input *input, int64_t now, double *product)
+static int read_and_multiply_factors(struct channel_reader *input, int64_t now, double *product)
 {
 	*product = 1;
 	FOR_EACH(factor, input->factors, 1 + attribute_is_open(&input->factors[1].value_file)) {
@@ -65,8 +65,8 @@ static int read_product(struct input *input, int64_t now, double *product)
 	return 0;
 }
 
-/* An unchanged power means no new sample, so the current need not be read again. */
-static int apply_sign_of_current(struct input *input, int64_t now, double *power)
+/* Rereads the current only if the power changed or the last value is old, which saves a read. */
+static int apply_sign_of_current(struct channel_reader *input, int64_t now, double *power)
 {
 	if (*power != input->magnitude || now >= input->direction_expiry_ns) {
 		int error = attribute_read_number(&input->direction_current, &input->direction);
@@ -80,7 +80,7 @@ static int apply_sign_of_current(struct input *input, int64_t now, double *power
 	return 0;
 }
 
-static int check_mains(struct meter *meter, struct input *input)
+static int warn_if_mains_voltage(struct meter *meter, struct channel_reader *input)
 {
 	if (input->factors[0].scaled > MAINS_MILLIVOLTS)
 		meter->warning = "its chip reads over 75 V; if that is AC, volts times amps is not "
@@ -89,8 +89,9 @@ static int check_mains(struct meter *meter, struct input *input)
 	return 0;
 }
 
-/* The check ends at the first plausible power, since later low values may be due to rounding. */
-static int check_never_off(struct meter *meter, struct input *input, double nw)
+/* Stops checking after the first plausible power, since later low values may be due to rounding. */
+static int reject_implausibly_low_power(struct meter *meter, struct channel_reader *input,
+					double nw)
 {
 	if (fabs(nw) * fmaxf(fabsf(meter->gain), 1) >= MIN_PLAUSIBLE_NW) {
 		meter->warning = NULL;
@@ -104,13 +105,13 @@ static int check_never_off(struct meter *meter, struct input *input, double nw)
 	return -METER_NO_DATA;
 }
 
-/* All calls are inlined, for the reason given at attribute_read(). */
+/* `flatten` inlines all calls, because each return after a system call is mispredicted. */
 __attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel, int64_t now,
 						 struct reading *reading)
 {
-	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
+	struct channel_reader *input = &((struct formula_meter *)meter)->inputs[channel];
 	double value = 0;
-	int error = read_product(input, now, &value);
+	int error = read_and_multiply_factors(input, now, &value);
 
 	if (!error && attribute_is_open(&input->direction_current))
 		error = apply_sign_of_current(input, now, &value);
@@ -118,8 +119,9 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 		return error;
 	value *= input->unit;
 	if (input->check)
-		error = input->check == CHECK_MAINS ? check_mains(meter, input)
-						    : check_never_off(meter, input, value);
+		error = input->check == CHECK_MAINS
+				? warn_if_mains_voltage(meter, input)
+				: reject_implausibly_low_power(meter, input, value);
 	error = error ?: reading_set(reading, value);
 	if (error)
 		return error;
@@ -128,7 +130,7 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	return 0;
 }
 
-static int formula_refresh(struct meter *meter, int64_t now)
+static int formula_check_device_awake(struct meter *meter, int64_t now)
 {
 	const struct attribute *status = &((struct formula_meter *)meter)->runtime_status;
 	int asleep = attribute_is_open(status) ? attribute_starts_with(status, "suspend") : 0;
@@ -136,8 +138,8 @@ static int formula_refresh(struct meter *meter, int64_t now)
 	return asleep > 0 ? -METER_ASLEEP : asleep;
 }
 
-static float read_lazy(const struct meter *meter, const struct input *input, struct lazy_term *lazy,
-		       int64_t now)
+static float read_volts_or_amps(const struct meter *meter, const struct channel_reader *input,
+				struct lazily_opened_term *lazy, int64_t now)
 {
 	const char *failed;
 
@@ -155,13 +157,13 @@ static float read_lazy(const struct meter *meter, const struct input *input, str
 
 static struct volts_amps formula_read_volts_amps(struct meter *meter, size_t channel, int64_t now)
 {
-	struct input *input = &((struct formula_meter *)meter)->inputs[channel];
+	struct channel_reader *input = &((struct formula_meter *)meter)->inputs[channel];
 
-	return (struct volts_amps){ read_lazy(meter, input, &input->volts, now),
-				    read_lazy(meter, input, &input->amps, now) };
+	return (struct volts_amps){ read_volts_or_amps(meter, input, &input->volts, now),
+				    read_volts_or_amps(meter, input, &input->amps, now) };
 }
 
-static void input_done(struct input *input)
+static void channel_reader_close(struct channel_reader *input)
 {
 	FOR_EACH(factor, input->factors, COUNT_OF(input->factors))
 		term_reader_close(factor);
@@ -175,30 +177,30 @@ static void formula_done(struct meter *meter)
 	struct formula_meter *self = (struct formula_meter *)meter;
 
 	FOR_EACH(input, self->inputs, self->input_count)
-		input_done(input);
+		channel_reader_close(input);
 	free(self->inputs);
 	attribute_close(&self->runtime_status);
 }
 
 struct meter *formula_meter_new(const char *backend, const struct device *device)
 {
-	static const struct meter_ops ops = { formula_refresh, formula_read, formula_done,
-					      formula_read_volts_amps };
+	static const struct meter_ops ops = { formula_check_device_awake, formula_read,
+					      formula_done, formula_read_volts_amps };
 
 	return meter_new(sizeof(struct formula_meter), &ops, backend, device);
 }
 
-void formula_meter_skip_if_suspended(struct meter *meter, const struct device *device,
-				     const char *status)
+void formula_meter_avoid_reads_while_suspended(struct meter *meter, const struct device *device,
+					       const char *status)
 {
 	/* A kernel without runtime power management has no such file, and nothing sleeps there. */
 	(void)device_open(device, status, &((struct formula_meter *)meter)->runtime_status);
 }
 
-static struct lazy_term lazy_term_of(struct meter *meter, const struct formula *formula,
-				     const struct term *term)
+static struct lazily_opened_term
+make_lazily_opened_term(struct meter *meter, const struct formula *formula, const struct term *term)
 {
-	struct lazy_term lazy = { term_copy(term, &meter->pool), .factor = -1 };
+	struct lazily_opened_term lazy = { term_copy(term, &meter->pool), .factor = -1 };
 
 	for (int i = 0; i < (int)COUNT_OF(formula->terms); i++)
 		if (text_equal(formula->terms[i].value, term->value))
@@ -211,13 +213,13 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		       const struct formula *formula)
 {
 	struct formula_meter *self = (struct formula_meter *)meter;
-	struct input input = {
+	struct channel_reader input = {
 		.unit = formula->unit,
 		.unknown = formula->unknown,
 		.is_counter = channel->method == METHOD_COUNTER,
 		.check = formula->check,
-		.volts = lazy_term_of(meter, formula, &formula->volts),
-		.amps = lazy_term_of(meter, formula, &formula->amps),
+		.volts = make_lazily_opened_term(meter, formula, &formula->volts),
+		.amps = make_lazily_opened_term(meter, formula, &formula->amps),
 		.volts_amps_unit = formula->volts_amps_unit,
 	};
 	const char *name;
@@ -232,7 +234,7 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 	}
 	if (error) {
 		inventory_skip_unopened(inventory, device, name, device_note_error(device, error));
-		input_done(&input);
+		channel_reader_close(&input);
 		return false;
 	}
 	APPEND(self->inputs, self->input_count) = input;

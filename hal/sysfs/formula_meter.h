@@ -12,8 +12,8 @@ bool is_error_code(double value);
 
 struct meter *formula_meter_new(const char *backend, const struct device *device);
 /* Makes reads fail with METER_ASLEEP while this runtime_status attribute says "suspended". */
-void formula_meter_skip_if_suspended(struct meter *meter, const struct device *device,
-				     const char *status);
+void formula_meter_avoid_reads_while_suspended(struct meter *meter, const struct device *device,
+					       const char *status);
 /* Adds the channel. If an attribute cannot be opened, lists it as skipped and returns false. */
 bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		       const struct device *device, const struct channel *channel,

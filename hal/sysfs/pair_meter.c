@@ -4,7 +4,7 @@
 #include "hal/sysfs/term_reader.h"
 
 /* The voltage or the current of a pair. If its reader is closed, `last` is a fixed value. */
-struct side {
+struct input_reader {
 	struct term_reader reader;
 	struct attribute runtime_status, battery_status;
 	double unit, last;
@@ -12,11 +12,11 @@ struct side {
 
 struct pair_meter {
 	struct meter meter;
-	struct side current, voltage;
+	struct input_reader current, voltage;
 	bool lacks_scale;
 };
 
-static int read_side(struct side *side, int64_t now)
+static int read_input(struct input_reader *side, int64_t now)
 {
 	if (!attribute_is_open(&side->reader.value_file))
 		return 0;
@@ -27,7 +27,7 @@ static int read_side(struct side *side, int64_t now)
 	return error;
 }
 
-static int pair_refresh(struct meter *meter, int64_t now)
+static int pair_check_awake_and_scaled(struct meter *meter, int64_t now)
 {
 	const struct pair_meter *self = (struct pair_meter *)meter;
 	int asleep = attribute_starts_with(&self->current.runtime_status, "suspend")
@@ -43,9 +43,9 @@ static int pair_read(struct meter *meter, size_t channel, int64_t now, struct re
 {
 	struct pair_meter *self = (struct pair_meter *)meter;
 	int discharging = attribute_starts_with(&self->current.battery_status, "Discharging");
-	int error = discharging < 0 ? discharging
-				    : read_side(&self->current, now) ?: read_side(&self->voltage, now);
+	int error = discharging < 0 ? discharging : read_input(&self->current, now);
 
+	error = error ?: read_input(&self->voltage, now);
 	if (error)
 		return error;
 	/* Some drivers report a discharging current with the sign of a charging one. */
@@ -61,7 +61,7 @@ static struct volts_amps pair_read_volts_amps(struct meter *meter, size_t channe
 	return (struct volts_amps){ (float)self->voltage.last, (float)self->current.last };
 }
 
-static void side_done(struct side *side)
+static void close_input(struct input_reader *side)
 {
 	term_reader_close(&side->reader);
 	attribute_close(&side->runtime_status);
@@ -70,12 +70,12 @@ static void side_done(struct side *side)
 
 static void pair_done(struct meter *meter)
 {
-	side_done(&((struct pair_meter *)meter)->current);
-	side_done(&((struct pair_meter *)meter)->voltage);
+	close_input(&((struct pair_meter *)meter)->current);
+	close_input(&((struct pair_meter *)meter)->voltage);
 }
 
-static bool open_side(struct side *side, const struct pair_input *input,
-		      struct inventory *inventory)
+static bool open_input(struct input_reader *side, const struct pair_input *input,
+		       struct inventory *inventory)
 {
 	const struct controls *controls = input->controls;
 	const char *name;
@@ -101,7 +101,7 @@ static bool open_side(struct side *side, const struct pair_input *input,
 
 void pair_meter_add(struct inventory *inventory, const struct pair *pair)
 {
-	static const struct meter_ops ops = { pair_refresh, pair_read, pair_done,
+	static const struct meter_ops ops = { pair_check_awake_and_scaled, pair_read, pair_done,
 					      pair_read_volts_amps };
 	const struct pair_input *current = pair->current, *voltage = pair->voltage;
 	AUTO_FREE char *fixed = xasprintf("%.9g V", pair->fixed_volts);
@@ -132,8 +132,8 @@ void pair_meter_add(struct inventory *inventory, const struct pair *pair)
 	self->voltage.last = pair->fixed_volts;
 	self->lacks_scale =
 		term_lacks_scale(&current->term) || (voltage && term_lacks_scale(&voltage->term));
-	if (open_side(&self->current, current, inventory) &&
-	    (!voltage || open_side(&self->voltage, voltage, inventory)))
+	if (open_input(&self->current, current, inventory) &&
+	    (!voltage || open_input(&self->voltage, voltage, inventory)))
 		meter_add_channel(&self->meter, &channel);
 	inventory_add(inventory, &self->meter);
 }

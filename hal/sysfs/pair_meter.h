@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A meter of one rail: any current times any voltage, or times a fixed one. */
+/* A meter that multiplies a current sensor by a voltage sensor, or by a fixed voltage. */
 #pragma once
 
 #include "hal/inventory.h"

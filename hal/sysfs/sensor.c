@@ -13,7 +13,7 @@ void sensors_add(struct sensors *sensors, const struct sensor *sensor)
 }
 
 /* Returns the label's length without the quantity: that of "Fan 1" for "Fan 1 current". */
-static size_t label_stem_length(const struct sensor *sensor)
+static size_t label_length_without_quantity(const struct sensor *sensor)
 {
 	static const char *const words[QUANTITY_COUNT] = { "energy", "power", "voltage",
 							   "current" };
@@ -25,12 +25,12 @@ static size_t label_stem_length(const struct sensor *sensor)
 	return length - word - (length > word && strchr(" _", sensor->label[length - word - 1]));
 }
 
-static bool same_label_stem(const struct sensor *a, const struct sensor *b)
+static bool labels_equal_without_quantity(const struct sensor *a, const struct sensor *b)
 {
-	size_t length = label_stem_length(a);
+	size_t length = label_length_without_quantity(a);
 
-	return text_equal(a->label, b->label) ||
-	       (length == label_stem_length(b) && strncmp(a->label, b->label, length) == 0);
+	return text_equal(a->label, b->label) || (length == label_length_without_quantity(b) &&
+						  strncmp(a->label, b->label, length) == 0);
 }
 
 bool sensors_pairing_is_guess(const struct sensor *a, const struct sensor *b)
@@ -46,7 +46,7 @@ static bool are_on_same_rail(const struct sensors *sensors, const struct sensor 
 	if (a->rule || b->rule)
 		return a->rule == b->rule && text_equal(a->key, b->key);
 	if (!sensors_pairing_is_guess(a, b))
-		return same_label_stem(a, b);
+		return labels_equal_without_quantity(a, b);
 	if (!sensors->numbered_by_channel)
 		return alone;
 	if (a->differential || b->differential)
@@ -56,8 +56,9 @@ static bool are_on_same_rail(const struct sensors *sensors, const struct sensor 
 	return a->index == b->index || (alone && (a->index == NO_INDEX || b->index == NO_INDEX));
 }
 
-static const struct sensor *only_match(const struct sensors *sensors, const struct sensor *sensor,
-				       enum quantity quantity)
+static const struct sensor *find_unique_on_same_rail(const struct sensors *sensors,
+						     const struct sensor *sensor,
+						     enum quantity quantity)
 {
 	const struct sensor *found = NULL;
 
@@ -71,10 +72,12 @@ static const struct sensor *only_match(const struct sensors *sensors, const stru
 	return found;
 }
 
-const struct sensor *sensors_partner(const struct sensors *sensors, const struct sensor *sensor,
-				     enum quantity quantity)
+const struct sensor *sensors_find_on_same_rail(const struct sensors *sensors,
+					       const struct sensor *sensor, enum quantity quantity)
 {
-	const struct sensor *partner = sensor ? only_match(sensors, sensor, quantity) : NULL;
+	const struct sensor *partner =
+		sensor ? find_unique_on_same_rail(sensors, sensor, quantity) : NULL;
 
-	return partner && only_match(sensors, partner, sensor->quantity) ? partner : NULL;
+	return partner && find_unique_on_same_rail(sensors, partner, sensor->quantity) ? partner
+										       : NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A sensor is one energy, power, voltage or current of a device. This finds those of one rail. */
+/* A device's energy, power, voltage and current sensors, and which of them share a rail. */
 #pragma once
 
 #include "hal/formula.h"
@@ -17,11 +17,11 @@ enum {
 	MAX_INDEX = 9999
 };
 
-/* The device owns its strings. */
+/* One energy, power, voltage or current input. Its strings belong to its device. */
 struct sensor {
 	enum quantity quantity;
 	int index;
-	/* Such as "power1". */
+	/* The sensor's name in its attributes, such as "power1". */
 	const char *id;
 	const char *label;
 	struct term term;
@@ -47,7 +47,7 @@ struct sensors {
 
 void sensors_add(struct sensors *sensors, const struct sensor *sensor);
 /* Returns the only sensor of that quantity on the same rail as `sensor`, or NULL. Accepts NULL. */
-const struct sensor *sensors_partner(const struct sensors *sensors, const struct sensor *sensor,
-				     enum quantity quantity);
+const struct sensor *sensors_find_on_same_rail(const struct sensors *sensors,
+					       const struct sensor *sensor, enum quantity quantity);
 /* Whether pairing two sensors is a guess, with neither a rule nor labels to support it. */
 bool sensors_pairing_is_guess(const struct sensor *a, const struct sensor *b);

@@ -8,13 +8,13 @@
 
 #include "base/text.h"
 
-static struct controls *new_controls(const struct device *device)
+static struct controls *new_sysfs_controls(const struct device *device)
 {
 	return controls_of_folder(device->path);
 }
 
 /* Adds the names in a subfolder of the device. `inner` is "", or ends with a slash. */
-static void list_folder(struct device *device, const char *inner)
+static void add_names_from_subfolder(struct device *device, const char *inner)
 {
 	DIR *directory = opendir(device_format(device, "%s/%s", device->path, inner));
 
@@ -29,15 +29,15 @@ static void list_folder(struct device *device, const char *inner)
 	closedir(directory);
 }
 
-static void list_names(struct device *device)
+static void load_attribute_names(struct device *device)
 {
-	list_folder(device, "");
+	add_names_from_subfolder(device, "");
 	if (device_find(device, "scan_elements"))
-		list_folder(device, "scan_elements/");
+		add_names_from_subfolder(device, "scan_elements/");
 }
 
 /* Returns the first I2C or SPI adapter in the path, since chips behind a multiplexer share it. */
-static const char *bus_of(struct device *device, const char *hardware_path)
+static const char *i2c_or_spi_bus_name(struct device *device, const char *hardware_path)
 {
 	for (const char *at = hardware_path; (at = strchr(at, '/')); at++) {
 		int i2c = 0, spi = 0;
@@ -54,7 +54,7 @@ static const char *bus_of(struct device *device, const char *hardware_path)
 }
 
 /* A class device has a link to its chip. An IIO device is inside the chip's folder. */
-static const char *find_hardware(struct device *device, const char *name)
+static const char *find_hardware_path(struct device *device, const char *name)
 {
 	const char *link = text_after(name, "iio:") ? ".." : "device";
 	char *hardware = pool_take(
@@ -66,17 +66,17 @@ static const char *find_hardware(struct device *device, const char *name)
 static void load_device(struct device *device, const char *root, const char *folder,
 			const char *name)
 {
-	device->new_controls = new_controls;
+	device->new_controls = new_sysfs_controls;
 	device->path = device_format(device, "%s/%s", folder, name);
-	device->hardware_path = find_hardware(device, name);
+	device->hardware_path = find_hardware_path(device, name);
 	if (device->hardware_path) {
 		AUTO_FREE char *real_root = realpath(root, NULL);
 		const char *below_root = text_after(device->hardware_path, real_root ?: root);
 
-		device->bus = bus_of(device, below_root ?: device->hardware_path);
+		device->bus = i2c_or_spi_bus_name(device, below_root ?: device->hardware_path);
 		device->address = basename(device->hardware_path);
 	}
-	list_names(device);
+	load_attribute_names(device);
 	device->chip = device_text(device, "name");
 }
 
@@ -88,7 +88,7 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 	if (!root)
 		return;
 	folder.path = device_format(&folder, "%s/%s", root, directory);
-	list_names(&folder);
+	load_attribute_names(&folder);
 	FOR_EACH(name, folder.names, folder.name_count) {
 		struct device device = { .directory = directory, .out_of_fds = folder.out_of_fds };
 
@@ -101,11 +101,11 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 	device_done(&folder);
 }
 
-void sysfs_enter_hardware(struct device *device)
+void sysfs_use_device_subfolder(struct device *device)
 {
 	device->path = device_format(device, "%s/device", device->path);
 	device->name_count = 0;
-	list_names(device);
+	load_attribute_names(device);
 	if (!device->chip)
 		device->chip = device_text(device, "name");
 }

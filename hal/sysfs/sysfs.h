@@ -12,4 +12,4 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 		 struct inventory *inventory);
 
 /* Switches the device to its device/ subfolder, where old hwmon drivers keep their attributes. */
-void sysfs_enter_hardware(struct device *device);
+void sysfs_use_device_subfolder(struct device *device);

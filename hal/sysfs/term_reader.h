@@ -29,7 +29,7 @@ static inline void term_reader_close(struct term_reader *reader)
 	attribute_close(&reader->scale_file);
 }
 
-/* Updates `raw` and `scaled`. It is inline for the same reason as attribute_read(). */
+/* Updates `raw` and `scaled`. Inline, because each return after a system call is mispredicted. */
 static inline int term_reader_read(struct term_reader *reader, int64_t now)
 {
 	int error = attribute_read_number(&reader->value_file, &reader->raw);

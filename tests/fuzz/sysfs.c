@@ -129,7 +129,7 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 	}
 }
 
-void sysfs_enter_hardware(struct device *device)
+void sysfs_use_device_subfolder(struct device *device)
 {
 	CHECK(device->hardware_path);
 }

@@ -27,15 +27,18 @@ struct libiio_buffer {
 	/* The kernel pads a scan to a multiple of its widest element. */
 	size_t widest_element_bytes;
 	int64_t scale_expiry_ns;
-	/* The last round-trip time if it was too slow, and the one to size batches for. */
+	/*
+	 * `slow_trip_ns`: the last round trip to iiod if it was too slow, else 0.
+	 * `planned_trip_ns`: the round-trip time for which batches are sized.
+	 */
 	int64_t slow_trip_ns, planned_trip_ns;
 	bool failed;
-	/* Keeps interrupt() from using `open` while it is being destroyed. */
+	/* Keeps interrupt_fetch() from using `open` while it is being destroyed. */
 	pthread_mutex_t lock;
 	struct iio_buffer *open;
 };
 
-static int find_device(struct libiio_buffer *self)
+static int find_libiio_device(struct libiio_buffer *self)
 {
 	const struct controls *controls = self->packed.buffer.meter->controls;
 
@@ -51,8 +54,8 @@ static int find_device(struct libiio_buffer *self)
 }
 
 /* Finds an element's channel: power2 for in_power2_raw. */
-static struct iio_channel *channel_of(const struct libiio_buffer *self,
-				      const struct element *element)
+static struct iio_channel *libiio_channel_of(const struct libiio_buffer *self,
+					     const struct element *element)
 {
 	const char *type = element->term.value + strlen("in_");
 	char id[SETTING_TEXT_MAX];
@@ -61,14 +64,14 @@ static struct iio_channel *channel_of(const struct libiio_buffer *self,
 	return iio_device_find_channel(self->device, id, false);
 }
 
-static struct iio_channel *stamp_channel(const struct libiio_buffer *self)
+static struct iio_channel *find_timestamp_channel(const struct libiio_buffer *self)
 {
 	struct iio_channel *channel = iio_device_find_channel(self->device, "timestamp", false);
 
 	return channel && iio_channel_is_scan_element(channel) ? channel : NULL;
 }
 
-static int copy_format(struct element *element, const struct iio_channel *channel)
+static int copy_channel_data_format(struct element *element, const struct iio_channel *channel)
 {
 	const struct iio_data_format *format = iio_channel_get_data_format(channel);
 
@@ -81,18 +84,18 @@ static int copy_format(struct element *element, const struct iio_channel *channe
 											  : 0;
 }
 
-static int enable_element(struct libiio_buffer *self, struct element *element,
-			  struct iio_channel *channel)
+static int enable_scan_channel(struct libiio_buffer *self, struct element *element,
+			       struct iio_channel *channel)
 {
 	if (!channel)
 		return -METER_REWIRED;
 	iio_channel_enable(channel);
 	self->widest_element_bytes =
 		MAX(self->widest_element_bytes, iio_channel_get_data_format(channel)->length / 8);
-	return copy_format(element, channel);
+	return copy_channel_data_format(element, channel);
 }
 
-static int choose_elements(struct libiio_buffer *self)
+static int enable_needed_channels(struct libiio_buffer *self)
 {
 	struct scan_format *format = &self->packed.format;
 	int error = 0;
@@ -101,16 +104,20 @@ static int choose_elements(struct libiio_buffer *self)
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
 		iio_channel_disable(iio_device_get_channel(self->device, i));
 	FOR_EACH(element, format->elements, self->elements_used)
-		error = error ?: enable_element(self, element, channel_of(self, element));
+		error = error
+				?: enable_scan_channel(self, element,
+						       libiio_channel_of(self, element));
 	format->stamp = (struct element){};
 	if (self->packed.buffer.run.stamps != STAMPS_NONE)
-		error = error ?: enable_element(self, &format->stamp, stamp_channel(self));
+		error = error
+				?: enable_scan_channel(self, &format->stamp,
+						       find_timestamp_channel(self));
 	return error;
 }
 
 static bool read_scale_or_offset(const struct controls *controls, const char *name, double *value)
 {
-	double number = controls_number(controls, name);
+	double number = controls_read_number(controls, name);
 
 	if (!isnan(number))
 		*value = number;
@@ -137,7 +144,7 @@ static bool version_counts_padding(unsigned major, unsigned minor)
 }
 
 /* Scans are lost if only one of iiod and our libiio counts the padding at a scan's end. */
-static bool padding_differs(const struct libiio_buffer *self)
+static bool scan_padding_differs_from_iiod(const struct libiio_buffer *self)
 {
 	unsigned major, minor, own_major, own_minor;
 	size_t size = 0;
@@ -161,7 +168,7 @@ static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 	struct buffer_run *run = &self->packed.buffer.run;
 	ssize_t counted = iio_device_get_sample_size(self->device);
 
-	if (counted <= 0 || padding_differs(self))
+	if (counted <= 0 || scan_padding_differs_from_iiod(self))
 		return counted <= 0 ? -EPROTO : -BUFFER_PADDING_DIFFERS;
 	buffer_size_run(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
 
@@ -183,18 +190,19 @@ static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 	struct iio_buffer *open = iio_device_create_buffer(self->device, samples, false);
 	int error = open ? 0 : -errno;
 
-	undo_log_reread_buffer(undo);
+	undo_log_reread_buffer_settings(undo);
 	pthread_mutex_lock(&self->lock);
 	self->open = open;
 	pthread_mutex_unlock(&self->lock);
 	return error;
 }
 
-static int start(struct buffer *buffer, const struct buffer_request *request, struct undo_log *undo)
+static int start_capture(struct buffer *buffer, const struct buffer_request *request,
+			 struct undo_log *undo)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 	struct buffer_run *run = &buffer->run;
-	int error = find_device(self);
+	int error = find_libiio_device(self);
 
 	if (error)
 		return error;
@@ -205,30 +213,32 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	self->elements_used = scan_format_elements_used(&self->packed.format, request);
 	self->failed = false;
 	self->slow_trip_ns = 0;
-	error = iio_setup_check_unused(&setup) ?: iio_setup_trigger(&setup, request->trigger);
+	error = iio_setup_check_buffer_unused(&setup)
+			?: iio_setup_trigger(&setup, request->trigger);
 	if (error)
 		return error;
 	if (run->period_ns > MAX_PERIOD_NS)
 		return -BUFFER_TOO_SLOW;
-	if (stamp_channel(self))
-		iio_setup_clock(&setup);
+	if (find_timestamp_channel(self))
+		iio_setup_timestamp_clock(&setup);
 	else if (!run->period_ns)
 		return -BUFFER_NO_TIMING;
 	if (!read_scales(self))
 		return -EIO;
-	return choose_elements(self) ?: iio_setup_log_buffer(&setup) ?: open_buffer(self, undo);
+	error = enable_needed_channels(self) ?: iio_setup_save_buffer_settings(&setup);
+	return error ?: open_buffer(self, undo);
 }
 
 /* Finds an element's offset, which changes when iiod's other clients enable channels. */
-static void locate_element(struct libiio_buffer *self, struct element *element,
-			   const struct iio_channel *channel)
+static void update_element_offset(struct libiio_buffer *self, struct element *element,
+				  const struct iio_channel *channel)
 {
 	element->at = (size_t)((uint8_t *)iio_buffer_first(self->open, channel) -
 			       (uint8_t *)iio_buffer_start(self->open));
 }
 
 /* Returns true only after two slow round trips in a row, since the queue can absorb one. */
-static bool link_has_slowed(struct libiio_buffer *self)
+static bool iiod_connection_has_slowed(struct libiio_buffer *self)
 {
 	struct buffer_run *run = &self->packed.buffer.run;
 	int64_t before_ns = self->slow_trip_ns;
@@ -244,14 +254,14 @@ static bool link_has_slowed(struct libiio_buffer *self)
 	return true;
 }
 
-static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
+static ssize_t fetch_scans(struct buffer *buffer, const struct scans *scans)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 	struct scan_format *format = &self->packed.format;
 
 	if (now_ns() >= self->scale_expiry_ns) {
 		read_scales(self);
-		if (link_has_slowed(self))
+		if (iiod_connection_has_slowed(self))
 			return -BUFFER_OUTPACED;
 	}
 
@@ -263,9 +273,9 @@ static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 	format->scan_size =
 		roundup((size_t)iio_buffer_step(self->open), self->widest_element_bytes);
 	FOR_EACH(element, format->elements, self->elements_used)
-		locate_element(self, element, channel_of(self, element));
+		update_element_offset(self, element, libiio_channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
-		locate_element(self, &format->stamp, stamp_channel(self));
+		update_element_offset(self, &format->stamp, find_timestamp_channel(self));
 
 	size_t count = MIN((size_t)size / format->scan_size, buffer->run.batch);
 
@@ -273,7 +283,7 @@ static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 	return (ssize_t)count;
 }
 
-static void interrupt(struct buffer *buffer)
+static void interrupt_fetch(struct buffer *buffer)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 
@@ -283,26 +293,26 @@ static void interrupt(struct buffer *buffer)
 	pthread_mutex_unlock(&self->lock);
 }
 
-static void stop(struct buffer *buffer, struct undo_log *undo)
+static void stop_capture(struct buffer *buffer, struct undo_log *undo)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
 	struct iio_buffer *open = self->open;
 
 	/* A dead connection would not answer the close request, so cancel first. */
 	if (self->failed)
-		interrupt(buffer);
+		interrupt_fetch(buffer);
 	pthread_mutex_lock(&self->lock);
 	self->open = NULL;
 	pthread_mutex_unlock(&self->lock);
 	if (open) {
 		iio_buffer_destroy(open);
-		undo_log_reread_buffer(undo);
+		undo_log_reread_buffer_settings(undo);
 
 		int error = self->own_context ? 0 : link_await_buffer_off(buffer->meter->controls);
 
 		/* An iiod that dies leaves the buffer on. */
 		if (error == -METER_GONE)
-			undo_log_add(undo, BUFFER_ENABLE, "0");
+			undo_log_record_setting(undo, BUFFER_ENABLE, "0");
 		else if (!error)
 			iio_device_set_kernel_buffers_count(self->device, LIBIIO_DEFAULT_BATCHES);
 	}
@@ -313,7 +323,8 @@ static void stop(struct buffer *buffer, struct undo_log *undo)
 
 struct packed_buffer *libiio_buffer_new(struct meter *meter)
 {
-	static const struct buffer_ops ops = { start, fetch, interrupt, stop };
+	static const struct buffer_ops ops = { start_capture, fetch_scans, interrupt_fetch,
+					       stop_capture };
 
 	if (meter->controls->folder && !text_after(meter->controls->folder, LOCAL_DEVICES))
 		return NULL;

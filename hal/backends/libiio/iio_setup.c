@@ -12,8 +12,8 @@
 #define TIMED_ROUND_TRIPS 5
 #define RETIMED_ROUND_TRIPS 3
 
-/* Reading the trigger touches no hardware, and even an error reply gives the time. */
-static int time_round_trip(const struct iio_setup *setup)
+/* Times a read of the trigger's name, which touches no hardware. An error reply works too. */
+static int measure_one_round_trip(const struct iio_setup *setup)
 {
 	char text[SETTING_TEXT_MAX];
 	int64_t start_ns = now_ns();
@@ -30,7 +30,7 @@ static int measure_round_trips(const struct iio_setup *setup)
 
 	run->least_round_trip_ns = NEVER;
 	for (int i = 0; i < TIMED_ROUND_TRIPS; i++) {
-		if (time_round_trip(setup))
+		if (measure_one_round_trip(setup))
 			return -METER_GONE;
 		run->least_round_trip_ns = MIN(run->least_round_trip_ns, run->round_trip_ns);
 		run->greatest_round_trip_ns = MAX(run->greatest_round_trip_ns, run->round_trip_ns);
@@ -43,11 +43,11 @@ void iio_setup_measure_round_trip(const struct iio_setup *setup)
 {
 	/* One slow round trip may be caused by the scheduler, so try again. */
 	for (int tries = RETIMED_ROUND_TRIPS; tries; tries--)
-		if (time_round_trip(setup) || !buffer_run_is_outpaced(setup->run))
+		if (measure_one_round_trip(setup) || !buffer_run_is_outpaced(setup->run))
 			return;
 }
 
-int iio_setup_check_unused(const struct iio_setup *setup)
+int iio_setup_check_buffer_unused(const struct iio_setup *setup)
 {
 	char text[SETTING_TEXT_MAX];
 	int error = controls_read(setup->controls, BUFFER_ENABLE, text, sizeof(text));
@@ -66,7 +66,7 @@ static const struct iio_device *find_trigger(const struct iio_setup *setup, cons
 }
 
 /* A driver's own trigger, which fires at each conversion, is named CHIP-devN. */
-static const struct iio_device *own_trigger(const struct iio_setup *setup)
+static const struct iio_device *find_drivers_own_trigger(const struct iio_setup *setup)
 {
 	char name[SETTING_TEXT_MAX];
 
@@ -87,17 +87,18 @@ int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
 	if (error)
 		return error;
 
-	const struct iio_device *trigger =
-		wanted || *current ? find_trigger(setup, wanted ?: current) : own_trigger(setup);
+	const struct iio_device *trigger = wanted || *current
+						   ? find_trigger(setup, wanted ?: current)
+						   : find_drivers_own_trigger(setup);
 
 	if (!trigger)
 		return wanted ? -BUFFER_UNKNOWN_TRIGGER : -BUFFER_NEEDS_TRIGGER;
 	if (iio_device_attr_read_double(trigger, "sampling_frequency", &hz) == 0 && hz >= 1e-3)
 		setup->run->period_ns = llround(1e9 / hz);
-	return undo_log_set(setup->undo, CURRENT_TRIGGER, iio_device_get_name(trigger));
+	return undo_log_change_setting(setup->undo, CURRENT_TRIGGER, iio_device_get_name(trigger));
 }
 
-void iio_setup_clock(const struct iio_setup *setup)
+void iio_setup_timestamp_clock(const struct iio_setup *setup)
 {
 	static const struct {
 		const char *name;
@@ -115,7 +116,7 @@ void iio_setup_clock(const struct iio_setup *setup)
 	setup->run->stamps = setup->controls->folder ? STAMPS_LOCAL : STAMPS_REMOTE;
 	if (setup->run->stamps == STAMPS_REMOTE)
 		return;
-	undo_log_set(setup->undo, STAMP_CLOCK, "boottime");
+	undo_log_change_setting(setup->undo, STAMP_CLOCK, "boottime");
 	controls_read(setup->controls, STAMP_CLOCK, name, sizeof(name));
 	setup->run->local_clock = CLOCK_REALTIME;
 	FOR_EACH(clock, clocks, COUNT_OF(clocks))
@@ -123,9 +124,12 @@ void iio_setup_clock(const struct iio_setup *setup)
 			setup->run->local_clock = clock->id;
 }
 
-int iio_setup_log_buffer(const struct iio_setup *setup)
+int iio_setup_save_buffer_settings(const struct iio_setup *setup)
 {
-	/* Restored in reverse order: disable first, and keep the watermark within the length. */
+	/*
+	 * These are restored last to first, so the buffer is disabled before its sizes change, and
+	 * the watermark stays within the length.
+	 */
 	static const char *const names[] = { "buffer/watermark", "buffer/length", BUFFER_ENABLE };
 	char name[SETTING_TEXT_MAX];
 	int error = 0;
@@ -139,10 +143,10 @@ int iio_setup_log_buffer(const struct iio_setup *setup)
 		(void)snprintf(name, sizeof(name), SCAN_ELEMENT_FORMAT,
 			       iio_channel_get_id(channel));
 		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
-			error = undo_log_add(setup->undo, name, NULL);
+			error = undo_log_record_setting(setup->undo, name, NULL);
 	}
 	FOR_EACH(each, names, COUNT_OF(names))
 		if (!error || error == -ENOENT)
-			error = undo_log_add(setup->undo, *each, NULL);
+			error = undo_log_record_setting(setup->undo, *each, NULL);
 	return error;
 }

@@ -20,7 +20,7 @@ static const char *port_of(const char *host)
 	return colon && (colon == strchr(host, ':') || colon[-1] == ']') ? colon + 1 : DEFAULT_PORT;
 }
 
-static FILE *send_command(const char *address, const char *port, const char *command)
+static FILE *connect_and_send_command(const char *address, const char *port, const char *command)
 {
 	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM }, *peer;
 	struct timeval timeout = { TIMEOUT_S };
@@ -48,7 +48,8 @@ char *iiod_query(const struct iio_context *context, const char *uri, const char 
 {
 	const char *host = text_after(uri, "ip:");
 	const char *address = iio_context_get_attr_value(context, "ip,ip-addr");
-	FILE *stream = host && address ? send_command(address, port_of(host), command) : NULL;
+	FILE *stream =
+		host && address ? connect_and_send_command(address, port_of(host), command) : NULL;
 	char line[32], *answer = NULL;
 
 	if (!stream)
@@ -68,7 +69,7 @@ char *iiod_query(const struct iio_context *context, const char *uri, const char 
 	return answer;
 }
 
-/* iiod prints its XML in one fixed form, and does not escape a label. */
+/* A text search is enough: iiod prints its XML in one fixed form, and does not escape labels. */
 char *iiod_find_label(const char *xml, const struct iio_channel *channel)
 {
 	const char *name = iio_channel_get_name(channel);

@@ -59,7 +59,7 @@ void link_release(struct link *link)
 }
 
 /* Marks the link as broken after a timeout, since a late reply would be taken for the next one. */
-static ssize_t detect_broken_link(struct link *link, int64_t start_ns, ssize_t result)
+static ssize_t mark_link_broken_if_lost(struct link *link, int64_t start_ns, ssize_t result)
 {
 	if (result != -EPIPE && result != -ECONNRESET &&
 	    (result != -ETIMEDOUT || now_ns() - start_ns < LINK_TIMEOUT_NS))
@@ -92,7 +92,7 @@ static ssize_t read_buffer_enable(const struct remote_attribute *remote, char *t
 	const struct iio_device *device = remote->device, *trigger;
 	AUTO_FREE char *command = xasprintf("READ %s BUFFER enable", iio_device_get_id(device));
 	AUTO_FREE char *answer = NULL;
-	/* Do this first, to detect a lost connection. */
+	/* Ask for the trigger first, because that detects a lost connection. */
 	ssize_t result = get_trigger(device, &trigger);
 
 	if (result && result != -ENOENT)
@@ -122,7 +122,7 @@ static ssize_t read_from_iiod(const struct remote_attribute *remote, char *text,
 		       ?: copy_text(trigger ? iio_device_get_name(trigger) : NULL, text, size);
 }
 
-static ssize_t remote_read(const struct attribute *attribute, char *text, size_t size)
+static ssize_t read_remote_attribute(const struct attribute *attribute, char *text, size_t size)
 {
 	const struct remote_attribute *remote = attribute->remote;
 
@@ -137,8 +137,8 @@ static ssize_t remote_read(const struct attribute *attribute, char *text, size_t
 		return -METER_GONE;
 
 	int64_t start_ns = now_ns();
-	ssize_t length =
-		detect_broken_link(remote->link, start_ns, read_from_iiod(remote, text, size));
+	ssize_t length = mark_link_broken_if_lost(remote->link, start_ns,
+						  read_from_iiod(remote, text, size));
 
 	if (length < 0)
 		return length;
@@ -149,13 +149,13 @@ static ssize_t remote_read(const struct attribute *attribute, char *text, size_t
 	return length;
 }
 
-static void remote_close(struct attribute *attribute)
+static void close_remote_attribute(struct attribute *attribute)
 {
 	link_release(attribute->remote->link);
 	free(attribute->remote);
 }
 
-char *link_label_attribute(const struct link *link, const struct iio_channel *channel)
+char *link_label_attribute_name(const struct link *link, const struct iio_channel *channel)
 {
 	AUTO_FREE char *label = iiod_find_label(link->xml, channel);
 	const char *name = iio_channel_get_name(channel);
@@ -166,13 +166,13 @@ char *link_label_attribute(const struct link *link, const struct iio_channel *ch
 		       : NULL;
 }
 
-static int find_label(const char *name, struct remote_attribute *found)
+static int find_label_attribute(const char *name, struct remote_attribute *found)
 {
 	for (unsigned i = 0; i < iio_device_get_channels_count(found->device); i++) {
 		found->kind = LABEL;
 		found->channel = iio_device_get_channel(found->device, i);
 
-		AUTO_FREE char *own = link_label_attribute(found->link, found->channel);
+		AUTO_FREE char *own = link_label_attribute_name(found->link, found->channel);
 
 		if (text_equal(own, name))
 			return 0;
@@ -194,15 +194,15 @@ static int find_attribute(const struct controls *controls, const char *name,
 	else if (text_equal(name, BUFFER_ENABLE))
 		found->kind = ENABLE;
 	else if (iio_device_identify_filename(self->device, name, &channel, &found->name) < 0)
-		return strstr(name, "_label") ? find_label(name, found) : -ENOENT;
+		return strstr(name, "_label") ? find_label_attribute(name, found) : -ENOENT;
 	found->channel = channel;
 	return 0;
 }
 
-static int remote_open(const struct controls *controls, const char *name,
-		       struct attribute *attribute)
+static int open_remote_attribute(const struct controls *controls, const char *name,
+				 struct attribute *attribute)
 {
-	static const struct attribute_ops ops = { remote_read, remote_close };
+	static const struct attribute_ops ops = { read_remote_attribute, close_remote_attribute };
 	struct remote_attribute found;
 	int error = find_attribute(controls, name, &found);
 
@@ -256,7 +256,8 @@ static ssize_t write_to_iiod(const struct remote_attribute *remote, const char *
 					    : NULL);
 }
 
-static int remote_write(const struct controls *controls, const char *name, const char *text)
+static int write_remote_attribute(const struct controls *controls, const char *name,
+				  const char *text)
 {
 	struct remote_attribute found;
 	int error = find_attribute(controls, name, &found);
@@ -265,22 +266,24 @@ static int remote_write(const struct controls *controls, const char *name, const
 		return error ?: -METER_GONE;
 
 	int64_t start_ns = now_ns();
-	ssize_t result = detect_broken_link(found.link, start_ns, write_to_iiod(&found, text));
+	ssize_t result =
+		mark_link_broken_if_lost(found.link, start_ns, write_to_iiod(&found, text));
 
 	if (result < 0)
 		return (int)result;
 	return found.kind == ENABLE ? link_await_buffer_off(controls) : 0;
 }
 
-static void remote_free(struct controls *controls)
+static void free_remote_controls(struct controls *controls)
 {
 	link_release(((struct remote_controls *)controls)->link);
 	free(controls);
 }
 
-struct controls *link_controls(struct link *link, struct iio_device *device)
+struct controls *link_new_controls(struct link *link, struct iio_device *device)
 {
-	static const struct controls_ops ops = { remote_open, remote_write, remote_free };
+	static const struct controls_ops ops = { open_remote_attribute, write_remote_attribute,
+						 free_remote_controls };
 	struct remote_controls *self = xcalloc(1, sizeof(*self));
 
 	link->users++;

@@ -7,7 +7,7 @@
 
 #include "hal/device.h"
 
-/* Reference-counted by `users`. */
+/* A connection to an iiod. `users` is its reference count. */
 struct link {
 	struct iio_context *context;
 	char *uri;
@@ -25,11 +25,11 @@ struct remote_controls {
 
 #define STAMP_CLOCK "current_timestamp_clock"
 
-/* Sets errno if it returns NULL. */
+/* Connects to the iiod at the URI. On failure, returns NULL and sets errno. */
 struct link *link_open(const char *uri);
 void link_release(struct link *link);
-struct controls *link_controls(struct link *link, struct iio_device *device);
+struct controls *link_new_controls(struct link *link, struct iio_device *device);
 /* Returns the sysfs name of a label that iiod 1.0 sends in its XML, or NULL. Caller frees it. */
-char *link_label_attribute(const struct link *link, const struct iio_channel *channel);
+char *link_label_attribute_name(const struct link *link, const struct iio_channel *channel);
 /* Waits briefly until the buffer is disabled, since iiod closes it only after it has replied. */
 int link_await_buffer_off(const struct controls *controls);

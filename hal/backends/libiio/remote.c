@@ -15,14 +15,14 @@ struct remote_device {
 	struct iio_device *iio;
 };
 
-static struct controls *new_controls(const struct device *device)
+static struct controls *new_remote_controls(const struct device *device)
 {
 	const struct remote_device *self = (const struct remote_device *)device;
 
-	return link_controls(self->link, self->iio);
+	return link_new_controls(self->link, self->iio);
 }
 
-static void list_names(struct remote_device *self)
+static void load_attribute_names(struct remote_device *self)
 {
 	struct device *device = &self->device;
 
@@ -30,7 +30,7 @@ static void list_names(struct remote_device *self)
 		device_add_name(device, iio_device_get_attr(self->iio, i));
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->iio); i++) {
 		const struct iio_channel *channel = iio_device_get_channel(self->iio, i);
-		AUTO_FREE char *label = link_label_attribute(self->link, channel);
+		AUTO_FREE char *label = link_label_attribute_name(self->link, channel);
 
 		for (unsigned j = 0; j < iio_channel_get_attrs_count(channel); j++) {
 			const char *name = iio_channel_get_attr(channel, j);
@@ -46,7 +46,7 @@ static void list_names(struct remote_device *self)
 	}
 }
 
-static int64_t time_round_trip(const struct link *link)
+static int64_t measure_round_trip_ns(const struct link *link)
 {
 	const struct iio_device *trigger;
 	int64_t asked_ns = now_ns();
@@ -73,7 +73,7 @@ void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inve
 		const char *id = iio_device_get_id(iio);
 		struct remote_device remote = {
 			.device = {
-				.new_controls = new_controls,
+				.new_controls = new_remote_controls,
 				.chip = iio_device_get_name(iio),
 				.address = text_after(uri, "ip:") ?: uri,
 				.bus = uri,
@@ -84,12 +84,12 @@ void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inve
 		};
 
 		remote.device.path = device_format(&remote.device, "%s/%s", uri, id);
-		list_names(&remote);
+		load_attribute_names(&remote);
 		visit(inventory, &remote.device);
 		device_done(&remote.device);
 	}
 
-	int64_t round_trip_ns = inventory->meter_count ? time_round_trip(link) : 0;
+	int64_t round_trip_ns = inventory->meter_count ? measure_round_trip_ns(link) : 0;
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
 		(*meter)->round_trip_ns = round_trip_ns;

@@ -11,10 +11,16 @@
 #define GAUGE_START_NS (3 * NS_PER_S)
 #define GAUGE_START_PERIOD_NS (90 * NS_PER_MS)
 #define GAUGE_PERIOD_NS (900 * NS_PER_MS)
-/* Retry rarely, since each read that fails with anything but "unknown" is logged by the kernel. */
+/*
+ * How long to wait after a power attribute fails, because the kernel logs each failure other than
+ * "unknown".
+ */
 #define RETRY_NS (60 * NS_PER_S)
 #define JOULES_PER_UWH 3.6e-3
-/* The counter starts far above zero, so that falling while charging does not look like a reset. */
+/*
+ * The energy counter that we derive starts at this value, so that it stays far from zero while
+ * charging lowers it, and does not look reset.
+ */
 #define COUNTER_ORIGIN_UJ INT64_C(1000000000000000)
 /* No battery runs a machine below 0.1 V, and hardly any machine runs on less than 5 mA. */
 #define MIN_UV 100000
@@ -22,13 +28,16 @@
 /* The highest plausible power is this many times the capacity per hour, and at least MAX_WATTS. */
 #define MAX_C_RATE 10
 #define MAX_WATTS 200
-/* The largest plausible step as a share of capacity, since some gauges count in whole percents. */
+/*
+ * The largest plausible change in remaining charge, as a share of capacity. Some fuel gauges count
+ * in whole percents.
+ */
 #define MAX_STEP_SHARE 0.0125
 /* Some ACPI firmware reports "unknown" as 0xffff mW, which the kernel does not recognize. */
 #define UNKNOWN_UW 65535000
 
 /* The attributes that hold the remaining charge or energy, finest resolution first. */
-static const struct gauge_file {
+static const struct fuel_gauge_file {
 	const char *now, *full;
 	bool is_charge;
 	/* Do not use this attribute if the driver has this quirk. */
@@ -39,7 +48,7 @@ static const struct gauge_file {
 	{ "charge_now", "charge_full", true },
 };
 
-struct gauge {
+struct fuel_gauge {
 	struct attribute attribute;
 	bool is_charge;
 	/* The last value, or NAN. */
@@ -49,8 +58,11 @@ struct gauge {
 struct battery {
 	struct meter meter;
 	struct attribute status, power, current, voltage;
-	/* All gauges are read until one changes. From then on, only that one is. */
-	struct gauge gauges[COUNT_OF(gauge_files)], *gauge;
+	/*
+	 * The attributes that show the remaining charge. All are read until one changes, and from
+	 * then on only that one, `gauge`.
+	 */
+	struct fuel_gauge gauges[COUNT_OF(gauge_files)], *gauge;
 	size_t gauge_count;
 	struct battery_check check;
 	double amps_per_unit;
@@ -63,13 +75,13 @@ struct battery {
 	bool uses_gauge, has_had_current;
 };
 
-static double gain_of(const struct battery *self)
+static double configured_gain(const struct battery *self)
 {
 	return self->meter.gain ?: 1;
 }
 
 /* Keeps any existing warning, since those from battery_check are more important. */
-static void warn_if_first(struct battery *self, const char *warning)
+static void set_warning_if_none(struct battery *self, const char *warning)
 {
 	if (!self->meter.warning)
 		self->meter.warning = warning;
@@ -109,8 +121,9 @@ static int read_volts(struct battery *self)
 	if (error)
 		return error;
 	/* With a gain of about 1000, the user has already corrected the unit. */
-	if (uv >= 1000 && uv < MIN_UV && fabs(gain_of(self)) < 100) {
-		warn_if_first(self, "its voltage is in mV, not uV, and is multiplied by 1000");
+	if (uv >= 1000 && uv < MIN_UV && fabs(configured_gain(self)) < 100) {
+		set_warning_if_none(self,
+				    "its voltage is in mV, not uV, and is multiplied by 1000");
 		uv *= 1000;
 	}
 	self->volts = uv * 1e-6;
@@ -148,14 +161,14 @@ static int read_watts(struct battery *self, double *watts)
 	/* The current may have started to flow between the two reads, so read the power again. */
 	if (*watts && !self->meter.warning && attribute_is_open(&self->power) &&
 	    (read_number(&self->power, &uw) || !uw))
-		warn_if_first(
+		set_warning_if_none(
 			self,
 			"its power_now has no usable value, so voltage times current is used");
 	return 0;
 }
 
 /* Reads the energy used since the last read. Charge is converted at the present voltage. */
-static int read_energy_drop(struct battery *self, struct gauge *gauge, double *fall_j)
+static int read_energy_drop(struct battery *self, struct fuel_gauge *gauge, double *fall_j)
 {
 	double level;
 	int error = read_number(&gauge->attribute, &level);
@@ -176,7 +189,7 @@ static int read_energy_drop(struct battery *self, struct gauge *gauge, double *f
 	return 0;
 }
 
-static int read_gauge(struct battery *self, int64_t now, double *fall_j)
+static int read_fuel_gauge(struct battery *self, int64_t now, double *fall_j)
 {
 	double seconds = seconds_from_ns(now - self->gauge_read_ns);
 	int error = -METER_NO_DATA;
@@ -192,8 +205,8 @@ static int read_gauge(struct battery *self, int64_t now, double *fall_j)
 		error = error ? own_error : 0;
 		if (*fall_j) {
 			self->gauge = gauge;
-			*fall_j = battery_check_change(&self->check, now, *fall_j, seconds);
-			self->drawn_uj += *fall_j * 1e6 / gain_of(self);
+			*fall_j = battery_filter_gauge_change(&self->check, now, *fall_j, seconds);
+			self->drawn_uj += *fall_j * 1e6 / configured_gain(self);
 			break;
 		}
 	}
@@ -201,14 +214,14 @@ static int read_gauge(struct battery *self, int64_t now, double *fall_j)
 	return error;
 }
 
-static bool is_gauge_due(const struct battery *self, int64_t now)
+static bool is_fuel_gauge_read_due(const struct battery *self, int64_t now)
 {
 	bool starting = now - self->started_ns < GAUGE_START_NS;
 
 	return now - self->gauge_read_ns >= (starting ? GAUGE_START_PERIOD_NS : GAUGE_PERIOD_NS);
 }
 
-static int counter_reading(const struct battery *self, struct reading *reading)
+static int make_counter_reading(const struct battery *self, struct reading *reading)
 {
 	if (!(fabs(self->drawn_uj) < (double)COUNTER_ORIGIN_UJ))
 		return -METER_GARBAGE;
@@ -222,7 +235,7 @@ static int counter_reading(const struct battery *self, struct reading *reading)
 }
 
 /* If the status was just read, the battery is present, and ENODEV is ACPI's "unknown". */
-static int translate_error(const struct battery *self, int error)
+static int map_enodev_to_no_data(const struct battery *self, int error)
 {
 	return error == -METER_GONE && attribute_is_open(&self->status) ? -METER_NO_DATA : error;
 }
@@ -237,15 +250,18 @@ static void update_warning(struct battery *self, const struct battery_sample *sa
 		self->meter.warning = self->last_check_warning = self->check.warning;
 	self->has_had_current |= ua >= MIN_UA;
 	if (ua > 0 && !self->has_had_current && sample->status == BATTERY_DISCHARGING)
-		warn_if_first(self, too_low);
+		set_warning_if_none(self, too_low);
 	if (self->has_had_current && self->meter.warning == too_low)
 		self->meter.warning = NULL;
 }
 
-static int read_by_power(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+static int read_power_with_gauge_fallback(struct meter *meter, size_t channel, int64_t now,
+					  struct reading *reading)
 {
 	struct battery *self = (struct battery *)meter;
-	struct battery_sample sample = { .time_ns = now, .watts = NAN, .gain = gain_of(self) };
+	struct battery_sample sample = { .time_ns = now,
+					 .watts = NAN,
+					 .gain = configured_gain(self) };
 	int error = read_status(self, &sample.status), gauge_error = 0;
 	double watts;
 
@@ -253,21 +269,22 @@ static int read_by_power(struct meter *meter, size_t channel, int64_t now, struc
 		return error;
 	self->volts = self->amps = NAN;
 	error = read_watts(self, &sample.watts);
-	if (self->uses_gauge || error || is_gauge_due(self, now))
-		gauge_error = read_gauge(self, now, &sample.fall_j);
+	if (self->uses_gauge || error || is_fuel_gauge_read_due(self, now))
+		gauge_error = read_fuel_gauge(self, now, &sample.fall_j);
 
-	enum battery_source source = battery_check_sample(&self->check, &sample, &watts);
+	enum battery_source source = battery_check_and_choose_source(&self->check, &sample, &watts);
 
 	update_warning(self, &sample);
 	self->uses_gauge = source == BATTERY_USE_GAUGE;
 	if (source == BATTERY_USE_POWER)
-		return reading_set(reading, watts * 1e9 / gain_of(self));
+		return reading_set(reading, watts * 1e9 / configured_gain(self));
 	if (source == BATTERY_NO_DATA)
-		return translate_error(self, error) ?: -METER_NO_DATA;
-	return translate_error(self, gauge_error) ?: counter_reading(self, reading);
+		return map_enodev_to_no_data(self, error) ?: -METER_NO_DATA;
+	return map_enodev_to_no_data(self, gauge_error) ?: make_counter_reading(self, reading);
 }
 
-static int read_by_gauge(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
+static int read_energy_from_fuel_gauge(struct meter *meter, size_t channel, int64_t now,
+				       struct reading *reading)
 {
 	struct battery *self = (struct battery *)meter;
 	enum battery_status status;
@@ -284,8 +301,8 @@ static int read_by_gauge(struct meter *meter, size_t channel, int64_t now, struc
 		if (error != -METER_GONE && error != -METER_NO_DATA)
 			self->retry_ns = now + RETRY_NS;
 	}
-	return translate_error(self, read_gauge(self, now, &fall_j))
-		       ?: counter_reading(self, reading);
+	return map_enodev_to_no_data(self, read_fuel_gauge(self, now, &fall_j))
+		       ?: make_counter_reading(self, reading);
 }
 
 static struct volts_amps read_volts_amps(struct meter *meter, size_t channel, int64_t now)
@@ -310,13 +327,13 @@ static void battery_done(struct meter *meter)
 		attribute_close(&gauge->attribute);
 }
 
-static void open_gauges(struct battery *self, struct device *device, unsigned quirks)
+static void open_fuel_gauges(struct battery *self, struct device *device, unsigned quirks)
 {
 	double capacity_j = 0;
 
 	(void)read_volts(self);
 	FOR_EACH(file, gauge_files, COUNT_OF(gauge_files)) {
-		struct gauge *gauge = &self->gauges[self->gauge_count];
+		struct fuel_gauge *gauge = &self->gauges[self->gauge_count];
 		double level = quirks & file->excluding_quirk
 				       ? NAN
 				       : device_number(device, "%s", file->now);
@@ -337,8 +354,8 @@ static void open_gauges(struct battery *self, struct device *device, unsigned qu
 	self->check.max_step_j = capacity_j * MAX_STEP_SHARE;
 }
 
-static bool open_files(struct battery *self, struct inventory *inventory, struct device *device,
-		       unsigned quirks)
+static bool open_battery_attributes(struct battery *self, struct inventory *inventory,
+				    struct device *device, unsigned quirks)
 {
 	const char *voltage =
 		device_find(device, "voltage_now") ?: device_find(device, "voltage_avg");
@@ -361,14 +378,14 @@ static bool open_files(struct battery *self, struct inventory *inventory, struct
 			return false;
 		}
 	}
-	open_gauges(self, device, quirks);
+	open_fuel_gauges(self, device, quirks);
 	return true;
 }
 
-static bool choose_method(struct battery *self, struct inventory *inventory, struct device *device,
-			  struct channel *channel)
+static bool choose_measuring_method(struct battery *self, struct inventory *inventory,
+				    struct device *device, struct channel *channel)
 {
-	static const struct meter_ops by_gauge = { NULL, read_by_gauge, battery_done,
+	static const struct meter_ops by_gauge = { NULL, read_energy_from_fuel_gauge, battery_done,
 						   read_volts_amps };
 	bool has_power = attribute_is_open(&self->power);
 	double watts;
@@ -393,8 +410,8 @@ static bool choose_method(struct battery *self, struct inventory *inventory, str
 struct meter *battery_meter_new(struct inventory *inventory, struct device *device,
 				struct channel *channel, unsigned quirks)
 {
-	static const struct meter_ops by_power = { NULL, read_by_power, battery_done,
-						   read_volts_amps };
+	static const struct meter_ops by_power = { NULL, read_power_with_gauge_fallback,
+						   battery_done, read_volts_amps };
 	struct battery *self = meter_new(sizeof(*self), &by_power, "power_supply", device);
 
 	self->created_ns = now_ns();
@@ -402,13 +419,14 @@ struct meter *battery_meter_new(struct inventory *inventory, struct device *devi
 	self->amps_per_unit = quirks & BATTERY_MILLIAMPS ? 1e-3 : 1e-6;
 	self->check.is_unsigned = quirks & BATTERY_UNSIGNED;
 	self->check.is_inverted = quirks & BATTERY_INVERTED;
-	if (!open_files(self, inventory, device, quirks) ||
-	    !choose_method(self, inventory, device, channel)) {
+	if (!open_battery_attributes(self, inventory, device, quirks) ||
+	    !choose_measuring_method(self, inventory, device, channel)) {
 		meter_free(&self->meter);
 		return NULL;
 	}
 	if (quirks & BATTERY_ESTIMATED_CURRENT)
-		warn_if_first(self, "its driver does not measure the current, but estimates it");
+		set_warning_if_none(self,
+				    "its driver does not measure the current, but estimates it");
 	meter_add_channel(&self->meter, channel);
 	return &self->meter;
 }

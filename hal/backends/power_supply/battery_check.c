@@ -7,13 +7,16 @@
 #include "base/clock.h"
 #include "base/order.h"
 
-/* How long a gauge may accumulate energy before its value changes. */
+/* How long a fuel gauge may lag behind the energy used before its value changes. */
 #define GAUGE_DELAY_S 5
 /* Firmware reports no power for a moment after unplugging. For this long, treat that as a gap. */
 #define NO_POWER_GRACE_NS (2 * NS_PER_S)
 #define MIN_CHANGES 3
 #define MIN_WINDOW_NS NS_PER_S
-/* Once gauge and power have agreed, a shorter mismatch is only one lagging behind the other. */
+/*
+ * Once the fuel gauge and the power have agreed, compare them over at least this long. A shorter
+ * mismatch only means that one lags behind the other.
+ */
 #define VERIFIED_WINDOW_NS (60 * NS_PER_S)
 /* Limits on the ratio of the gauge's energy to the reported energy. */
 #define AGREE_RATIO 1.3
@@ -24,8 +27,8 @@
 /* An idle battery's gauge drifts by less than this. */
 #define IDLE_W 0.1
 
-double battery_check_change(struct battery_check *check, int64_t time_ns, double fall_j,
-			    double seconds_since_read)
+double battery_filter_gauge_change(struct battery_check *check, int64_t time_ns, double fall_j,
+				   double seconds_since_read)
 {
 	double joules = fabs(fall_j);
 	bool is_step =
@@ -45,7 +48,7 @@ double battery_check_change(struct battery_check *check, int64_t time_ns, double
 }
 
 /* Whether the status and the sign are not enough to know if the battery charges or discharges. */
-static bool is_ambiguous(const struct battery_check *check)
+static bool is_direction_ambiguous(const struct battery_check *check)
 {
 	const struct battery_window *window = &check->window;
 
@@ -65,7 +68,10 @@ static int assumed_direction(const struct battery_check *check)
 	case BATTERY_DISCHARGING:
 		return 1;
 	case BATTERY_CHARGING:
-		/* Weak charger or inverted sign? Trust the ABI if a gauge can correct us. */
+		/*
+		 * A negative current means a weak charger or an inverted sign. If unsure, assume
+		 * discharge when a fuel gauge can correct that later.
+		 */
 		if (sign < 0)
 			return (discharge_sign ? discharge_sign < 0 : check->has_gauge) ? 1 : -1;
 		return check->is_inverted ? 1 : -1;
@@ -76,21 +82,21 @@ static int assumed_direction(const struct battery_check *check)
 	}
 }
 
-static int8_t *known_direction(struct battery_check *check)
+static int8_t *learned_direction_slot(struct battery_check *check)
 {
 	return &check->direction[check->window.status][check->window.sign > 0];
 }
 
-static void set_direction(struct battery_check *check, int direction, int used)
+static void set_learned_direction(struct battery_check *check, int direction, int used)
 {
-	*known_direction(check) = (int8_t)direction;
+	*learned_direction_slot(check) = (int8_t)direction;
 	if (direction != used)
 		check->warning =
 			"its charge moves against its status or sign, so the direction now "
 			"follows the charge; energy before that went the wrong way";
 }
 
-static void check_direction(struct battery_check *check, int used, double ratio)
+static void correct_direction_from_gauge(struct battery_check *check, int used, double ratio)
 {
 	const struct battery_window *window = &check->window;
 	int direction = COMPARE(window->fall_j, 0);
@@ -101,11 +107,12 @@ static void check_direction(struct battery_check *check, int used, double ratio)
 	if (window->status == BATTERY_DISCHARGING && window->sign < 0 && direction < 0)
 		check->warning = "its charge rises while its status and current say that it drains";
 	else
-		set_direction(check, direction, used);
+		set_learned_direction(check, direction, used);
 }
 
 /* Compares the gauge's energy with the reported energy. Returns true to start a new window. */
-static bool compare_window(struct battery_check *check, int64_t now, int direction)
+static bool compare_gauge_with_reported_energy(struct battery_check *check, int64_t now,
+					       int direction)
 {
 	const struct battery_window *window = &check->window;
 	double seconds = seconds_from_ns(now - window->start_ns), gauge_j = fabs(window->fall_j);
@@ -134,7 +141,7 @@ static bool compare_window(struct battery_check *check, int64_t now, int directi
 	    now - window->start_ns <
 		    (check->verified && !check->unreliable ? VERIFIED_WINDOW_NS : MIN_WINDOW_NS))
 		return false;
-	check_direction(check, direction, ratio);
+	correct_direction_from_gauge(check, direction, ratio);
 	if (ratio < AGREE_RATIO && ratio > 1 / AGREE_RATIO) {
 		/* After a minute of agreement, clear the warning so that new recordings omit it. */
 		if (check->verified && !check->unreliable && !check->in_milliwatts &&
@@ -158,12 +165,14 @@ static bool compare_window(struct battery_check *check, int64_t now, int directi
 	return check->unreliable || now - window->start_ns > VERIFIED_WINDOW_NS;
 }
 
-static int direction_of(struct battery_check *check, const struct battery_sample *sample)
+static int charge_or_discharge_sign(struct battery_check *check,
+				    const struct battery_sample *sample)
 {
-	return *known_direction(check) ?: assumed_direction(check) * COMPARE(sample->gain, 0);
+	return *learned_direction_slot(check)
+		       ?: assumed_direction(check) * COMPARE(sample->gain, 0);
 }
 
-static void start_window(struct battery_window *window, int64_t start_ns)
+static void start_comparison_window(struct battery_window *window, int64_t start_ns)
 {
 	*window = (struct battery_window){ window->status, window->sign, start_ns };
 }
@@ -171,30 +180,35 @@ static void start_window(struct battery_window *window, int64_t start_ns)
 static void add_gauge_change(struct battery_check *check, const struct battery_sample *sample)
 {
 	struct battery_window *window = &check->window;
-	int direction = direction_of(check, sample), moved = COMPARE(sample->fall_j, 0);
+	int direction = charge_or_discharge_sign(check, sample), moved = COMPARE(sample->fall_j, 0);
 	bool as_assumed = moved == assumed_direction(check) * COMPARE(sample->gain, 0);
 
-	/* One change of the gauge can overrule a guess, or undo an earlier correction. */
-	if (window->sign &&
-	    (*known_direction(check) ? as_assumed && window->start_ns : is_ambiguous(check)))
-		set_direction(check, moved, direction);
+	/*
+	 * A single change of the fuel gauge is enough to replace a guessed direction, or to undo an
+	 * earlier correction.
+	 */
+	if (window->sign && (*learned_direction_slot(check) ? as_assumed && window->start_ns
+							    : is_direction_ambiguous(check)))
+		set_learned_direction(check, moved, direction);
 	if (!window->start_ns || window->fall_j * sample->fall_j < 0) {
-		start_window(window, sample->time_ns);
+		start_comparison_window(window, sample->time_ns);
 		return;
 	}
 	window->changes++;
 	window->fall_j += sample->fall_j;
 	window->largest_change_j = fmax(window->largest_change_j, fabs(sample->fall_j));
-	if (compare_window(check, sample->time_ns, direction_of(check, sample)))
-		start_window(window, sample->time_ns);
+	if (compare_gauge_with_reported_energy(check, sample->time_ns,
+					       charge_or_discharge_sign(check, sample)))
+		start_comparison_window(window, sample->time_ns);
 }
 
-static double magnitude_of(const struct battery_check *check, const struct battery_sample *sample)
+static double corrected_abs_watts(const struct battery_check *check,
+				  const struct battery_sample *sample)
 {
 	return fabs(sample->watts * sample->gain) * (check->in_milliwatts ? 1000 : 1);
 }
 
-static void update_window(struct battery_check *check, const struct battery_sample *sample)
+static void add_sample_to_window(struct battery_check *check, const struct battery_sample *sample)
 {
 	struct battery_window *window = &check->window;
 	int64_t interval_ns = sample->time_ns - check->last_ns;
@@ -210,14 +224,15 @@ static void update_window(struct battery_check *check, const struct battery_samp
 		return;
 	}
 	if (sign)
-		window->reported_j += magnitude_of(check, sample) * seconds_from_ns(interval_ns);
+		window->reported_j +=
+			corrected_abs_watts(check, sample) * seconds_from_ns(interval_ns);
 	if (sample->fall_j)
 		add_gauge_change(check, sample);
 }
 
 /* Chooses what to measure by when the reported power is 0 or unreadable. */
-static enum battery_source source_without_power(struct battery_check *check,
-						const struct battery_sample *sample)
+static enum battery_source choose_source_without_power(struct battery_check *check,
+						       const struct battery_sample *sample)
 {
 	bool unreadable = isnan(sample->watts);
 
@@ -245,7 +260,7 @@ static enum battery_source source_without_power(struct battery_check *check,
 static const char *guessed_direction_warning(struct battery_check *check,
 					     const struct battery_sample *sample)
 {
-	if (!is_ambiguous(check) || *known_direction(check))
+	if (!is_direction_ambiguous(check) || *learned_direction_slot(check))
 		return NULL;
 	if (sample->status == BATTERY_CHARGING && check->has_gauge)
 		return "it says Charging with a negative current, which is counted as discharge "
@@ -253,19 +268,20 @@ static const char *guessed_direction_warning(struct battery_check *check,
 	if (sample->status == BATTERY_CHARGING)
 		return "it says Charging with a negative current, which is counted as charge; on a "
 		       "weak charger that is wrong";
-	if (check->is_unsigned && magnitude_of(check, sample) > MIN_GUESS_W)
+	if (check->is_unsigned && corrected_abs_watts(check, sample) > MIN_GUESS_W)
 		return "it says neither Charging nor Discharging, and its power is counted as "
 		       "discharge unless its charge rises";
 	return NULL;
 }
 
-enum battery_source battery_check_sample(struct battery_check *check,
-					 const struct battery_sample *sample, double *watts)
+enum battery_source battery_check_and_choose_source(struct battery_check *check,
+						    const struct battery_sample *sample,
+						    double *watts)
 {
-	update_window(check, sample);
+	add_sample_to_window(check, sample);
 	*watts = 0;
 	if (!check->window.sign)
-		return source_without_power(check, sample);
+		return choose_source_without_power(check, sample);
 	check->zero_power_is_wrong = false;
 	check->last_power_ns = sample->time_ns;
 	check->is_unsigned &= sample->watts > 0;
@@ -278,6 +294,6 @@ enum battery_source battery_check_sample(struct battery_check *check,
 		return BATTERY_USE_GAUGE;
 	}
 	check->warning = check->warning ?: guessed_direction_warning(check, sample);
-	*watts = direction_of(check, sample) * magnitude_of(check, sample);
+	*watts = charge_or_discharge_sign(check, sample) * corrected_abs_watts(check, sample);
 	return BATTERY_USE_POWER;
 }

@@ -24,21 +24,24 @@ struct battery_sample {
 	double watts;
 	/* The configured gain, which is not yet applied to `watts`. */
 	double gain;
-	/* By how much the gauge fell since the last sample. */
+	/* By how much the battery's remaining energy fell since the last sample. */
 	double fall_j;
 };
 
-/* A run of samples with one status and one sign, measured from the gauge's first change in it. */
+/*
+ * Sums for comparing the reported power with the fuel gauge, over consecutive samples with the same
+ * status and sign. They start at the gauge's first change.
+ */
 struct battery_window {
 	enum battery_status status;
 	int sign;
-	/* The time of that first change, or 0 before it. */
+	/* The time of the fuel gauge's first change in this window, or 0 before it. */
 	int64_t start_ns;
 	int changes;
 	double reported_j, fall_j, largest_change_j;
 };
 
-/* Initialize it to zero, then set the first five fields. */
+/* The state of one battery's checks. Initialize it to zero, then set the first five fields. */
 struct battery_check {
 	bool has_gauge;
 	/* Known driver quirks: the power has no sign, or is positive while discharging. */
@@ -53,7 +56,10 @@ struct battery_check {
 
 	/* The learned direction, by status and by power > 0: 1 discharge, -1 charge, 0 unknown. */
 	int8_t direction[BATTERY_STATUS_COUNT][2];
-	/* The sum of the power's signs while the status was Discharging. The status may lag. */
+	/*
+	 * The sum of the power's signs while the status was Discharging, which shows the driver's
+	 * sign convention. One sample is not enough, because the status may lag.
+	 */
 	int64_t discharge_votes;
 	bool in_milliwatts, verified, unreliable, zero_power_is_wrong;
 	struct battery_window window;
@@ -68,8 +74,12 @@ enum battery_source {
 };
 
 /* Returns `fall_j` if that is a plausible change of the gauge, or 0 if it is a recalibration. */
-double battery_check_change(struct battery_check *check, int64_t time_ns, double fall_j,
-			    double seconds_since_read);
-/* Returns what to measure by. For BATTERY_USE_POWER, sets `watts`, corrected and with the gain. */
-enum battery_source battery_check_sample(struct battery_check *check,
-					 const struct battery_sample *sample, double *watts);
+double battery_filter_gauge_change(struct battery_check *check, int64_t time_ns, double fall_j,
+				   double seconds_since_read);
+/*
+ * Returns whether to use the reported power or the fuel gauge. For BATTERY_USE_POWER, sets `watts`
+ * to the power with corrections and gain applied.
+ */
+enum battery_source battery_check_and_choose_source(struct battery_check *check,
+						    const struct battery_sample *sample,
+						    double *watts);

@@ -63,7 +63,7 @@ static struct meter *charger_meter_new(struct inventory *inventory, struct devic
 	return meter;
 }
 
-static const char *what_it_measures(bool is_battery, const struct supply_driver *driver)
+static const char *supply_description(bool is_battery, const struct supply_driver *driver)
 {
 	if (is_battery)
 		return "the power that the battery supplies, which is not what a plugged-in "
@@ -81,14 +81,14 @@ static bool has_battery_type(struct device *device)
 	return text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
 }
 
-static void check_charger_online(struct inventory *inventory, struct device *device)
+static void set_plugged_in_if_charger_online(struct inventory *inventory, struct device *device)
 {
 	inventory->plugged_in |= !has_battery_type(device) &&
 				 !text_equal(device_text(device, "scope"), "Device") &&
 				 device_number(device, "online") > 0;
 }
 
-static void add_pair_inputs(struct inventory *inventory, struct device *device)
+static void offer_sensors_for_pairing(struct inventory *inventory, struct device *device)
 {
 	static const char *const ids[] = { "voltage_now", "voltage_avg", "current_now",
 					   "current_avg" };
@@ -112,10 +112,10 @@ static void add_pair_inputs(struct inventory *inventory, struct device *device)
 	}
 }
 
-static void visit(struct inventory *inventory, struct device *device)
+static void add_supply_meter(struct inventory *inventory, struct device *device)
 {
 	device->chip = basename(device->path);
-	add_pair_inputs(inventory, device);
+	offer_sensors_for_pairing(inventory, device);
 
 	const struct supply_driver *driver = supply_driver_find(device);
 	const struct supply_driver *row = driver ?: &(const struct supply_driver){};
@@ -134,7 +134,7 @@ static void visit(struct inventory *inventory, struct device *device)
 		.role = device_format(device, "supply/%s", device->chip),
 		.within = row->quirks & BATTERY_PACK ? "supply/batteries" : NULL,
 		.scope = SCOPE_SUPPLY,
-		.measures = what_it_measures(is_battery, driver),
+		.measures = supply_description(is_battery, driver),
 		/* A supply feeds the whole machine, but only while no other supply does. */
 		.may_overlap = true,
 	};
@@ -158,15 +158,15 @@ static void visit(struct inventory *inventory, struct device *device)
 }
 
 /* A battery's warning depends on whether any charger is online, so that is found out first. */
-static void discover(struct inventory *inventory, const struct sources *sources)
+static void discover_supplies(struct inventory *inventory, const struct sources *sources)
 {
-	sysfs_visit(sources->sysfs, SUPPLIES, "", check_charger_online, inventory);
-	sysfs_visit(sources->sysfs, SUPPLIES, "", visit, inventory);
+	sysfs_visit(sources->sysfs, SUPPLIES, "", set_plugged_in_if_charger_online, inventory);
+	sysfs_visit(sources->sysfs, SUPPLIES, "", add_supply_meter, inventory);
 }
 
 const struct backend power_supply_backend = {
 	SUPPLIES,
 	.attributes = "type|usb_type|status|present|online|scope|technology|manufacturer|"
 		      "model_name|capacity*|@(voltage|current|power|energy|charge|input)_*",
-	.discover = discover,
+	.discover = discover_supplies,
 };

@@ -12,7 +12,9 @@ static const struct supply_driver drivers[] = {
 	{ "usb/typec/anx7411", "anx7411-source-psy-*", SUPPLY_CONTRACT },
 	{ "usb/typec/rt1719", "rt1719-source-psy-*", SUPPLY_CONTRACT },
 	{ "usb/typec/tcpm/tcpm", "tcpm-source-psy-*", SUPPLY_CONTRACT },
-	/* Other port controllers are named after this one. */
+	/*
+	 * Other USB-C port controllers copy this driver's naming, so the pattern matches them too.
+	 */
 	{ "usb/typec/ucsi/psy", "*-source-psy-*", SUPPLY_CONTRACT },
 	{ "power/supply/ucs1002_power", "ucs1002", SUPPLY_OUTPUT },
 

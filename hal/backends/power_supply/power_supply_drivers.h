@@ -11,7 +11,7 @@ enum supply_kind {
 	SUPPLY_BATTERY,
 	/* It measures a charger's input. */
 	SUPPLY_INPUT,
-	/* The same, but 0 or unknown unless the battery charges. */
+	/* It measures a charger's input, but reads 0 or unknown unless the battery charges. */
 	SUPPLY_INPUT_WHILE_CHARGING,
 	/* The remaining kinds are not recorded as rails. */
 	SUPPLY_CHARGE_CURRENT,

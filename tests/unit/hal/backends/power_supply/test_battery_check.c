@@ -46,13 +46,13 @@ static void run(struct cell *cell, double seconds, enum battery_status status, d
 			double shown_j = floor(cell->drawn_j / cell->step_j) * cell->step_j;
 
 			if (shown_j != cell->shown_j)
-				sample.fall_j =
-					battery_check_change(&cell->check, cell->now_ns,
-							     shown_j - cell->shown_j, period_s);
+				sample.fall_j = battery_filter_gauge_change(
+					&cell->check, cell->now_ns, shown_j - cell->shown_j,
+					period_s);
 			cell->shown_j = shown_j;
 			cell->updated_ns = cell->now_ns;
 		}
-		cell->source = battery_check_sample(&cell->check, &sample, &cell->watts);
+		cell->source = battery_check_and_choose_source(&cell->check, &sample, &cell->watts);
 		cell->warning = cell->check.warning ?: cell->warning;
 	}
 }
