@@ -5,6 +5,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# CI runs this twice at once.
+mkdir -p build
+exec 9>build/prepare.lock
+flock 9
+
 packaging/need.sh build g++ time libcmocka-dev libfuse3-dev debian-archive-keyring \
 	iproute2 mount uidmap util-linux \
 	protobuf-compiler python3-{protobuf,pytest,pytest-timeout,pytest-xdist,zstandard,pandas,scipy} \
