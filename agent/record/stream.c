@@ -122,6 +122,7 @@ void stream_describe(struct stream *stream)
 	const struct writer_counts *counts = writer_counts(stream->writer);
 	uint64_t start_bytes = counts->bytes;
 
+	stream->described_at_drops = counts->dropped_blocks;
 	write_clocks(stream);
 	write_status(stream, false);
 	FOR_EACH(warning, stream->warnings.all, stream->warnings.count)
@@ -306,6 +307,9 @@ int stream_finish(struct stream *stream)
 	writer_wait_until(stream->writer, now + LAST_BLOCKS_TIMEOUT_NS);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail_finish(stream_rail, now);
+	/* A dropped block may have held the only description of a rail. */
+	if (writer_counts(stream->writer)->dropped_blocks != stream->described_at_drops)
+		stream_describe(stream);
 	describe_if_due(stream, 1);
 	write_status(stream, true);
 	return writer_commit(stream->writer);

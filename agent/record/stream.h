@@ -44,6 +44,8 @@ struct stream {
 	 * The bytes written up to the last description of all rails, and that description's size.
 	 */
 	uint64_t described_at_bytes, description_bytes;
+	/* The count of dropped blocks when that description began. */
+	uint64_t described_at_drops;
 	struct stream_loss reported_loss;
 	uint64_t lost_marks;
 	struct warnings warnings;

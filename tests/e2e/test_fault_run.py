@@ -166,3 +166,22 @@ def test_last_block_waits_for_a_traced_that_froze_at_the_stop(agent, sysfs, live
     daemon.wait_to_say("a session ended")
     traced.process.send_signal(signal.SIGCONT)
     assert session.finish().status["complete"]
+
+
+def test_descriptions_in_a_dropped_block_are_written_again(agent, sysfs, traced):
+    sysfs.hwmon(None, name="board", **{f"power{n}_input": 1_000_000 for n in range(1, 129)})
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("connected to traced")
+    small = 'producers { producer_name: "railtrace" page_size_kb: 4 shm_size_kb: 16 }'
+    session = traced.start_session(session_config("rate=0.1", more=small))
+    daemon.wait_to_say("a session began")
+    # The new descriptions are larger than the memory, which nothing empties meanwhile.
+    traced.process.send_signal(signal.SIGSTOP)
+    agent.config.write_text("[rail *]\ngain = 2")
+    daemon.send_signal(signal.SIGHUP)
+    daemon.wait_to_say("reloaded")
+    time.sleep(0.5)
+    traced.process.send_signal(signal.SIGCONT)
+    trace = session.stop()
+    assert trace.status["dropped_blocks"]
+    assert [rail.description.get("gain") for rail in trace.rails] == [2] * 128

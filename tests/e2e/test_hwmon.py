@@ -513,7 +513,8 @@ def test_only_an_explicit_rate_outruns_the_update_interval(agent, sysfs, live, f
     sysfs.hwmon(i2c("1-0040"), name="ina226", label="rail", **files)
     trace = agent.record(*flags, duration="600ms")
     assert trace["rail"].description["period_ns"] == period_ms * 10**6
-    assert power.reads <= trace["rail"].seconds * 1000 / period_ms + 3
+    # One read for each deadline, rounded up, and one each at discovery, the start and the end.
+    assert power.reads <= trace["rail"].seconds * 1000 / period_ms + 4
     trace.assert_every_deadline_accounted_for(1000 / period_ms)
 
 

@@ -54,7 +54,7 @@ class Sample:
 
 
 @dataclass
-class RailAudit:
+class StreamRail:
     samples: list[Sample] = field(default_factory=list)
     # The end of each by its start, and None while it is open.
     gaps: dict[int, int | None] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class RailAudit:
 
 class Stream:
     def __init__(self) -> None:
-        self.rail_audits: defaultdict[str, RailAudit] = defaultdict(RailAudit)
+        self.rails: defaultdict[str, StreamRail] = defaultdict(StreamRail)
         self.statuses: list[dict[str, Any]] = []
         self.names: dict[int, str] = {}
         self.event_names: set[str] = set()
@@ -86,7 +86,7 @@ class Stream:
             self.names[described.index] = described.rail_name
         for data in packet.power_rails.energy_data:
             sample = Sample(packet.timestamp, data.energy, len(self.statuses), self.losses)
-            self.rail_audits[self.names[data.index]].samples.append(sample)
+            self.rails[self.names[data.index]].samples.append(sample)
         if packet.HasField("track_event"):
             self.add_event(packet.timestamp, packet.track_event)
 
@@ -96,23 +96,23 @@ class Stream:
         if event.name == "status":
             self.statuses.append(values | {"time_ns": time_ns})
         elif event.name == "rail":
-            self.rail_audits[values["rail"]].description = values
+            self.rails[values["rail"]].description = values
         elif event.name == "gap":
             end_ns = time_ns if event.type == SLICE_END else None
-            self.rail_audits[values["rail"]].gaps[values["start_ns"]] = end_ns
-            self.rail_audits[values["rail"]].causes.add(values["cause"])
+            self.rails[values["rail"]].gaps[values["start_ns"]] = end_ns
+            self.rails[values["rail"]].causes.add(values["cause"])
 
-    def knows_all_gaps(self, rail_audit: RailAudit) -> bool:
-        ended = sum(end_ns is not None for end_ns in rail_audit.gaps.values())
-        return self.complete and rail_audit.description.get("gaps", 0) <= ended
+    def knows_all_gaps(self, rail: StreamRail) -> bool:
+        ended = sum(end_ns is not None for end_ns in rail.gaps.values())
+        return self.complete and rail.description.get("gaps", 0) <= ended
 
-    def stretches(self, rail_audit: RailAudit) -> Iterator[list[Sample]]:
+    def stretches(self, rail: StreamRail) -> Iterator[list[Sample]]:
         """Its samples, cut at each gap and wherever a gap may have been lost with its block."""
-        knows_all = self.knows_all_gaps(rail_audit)
-        stretch = rail_audit.samples[:1]
-        for earlier, later in pairwise(rail_audit.samples):
+        knows_all = self.knows_all_gaps(rail)
+        stretch = rail.samples[:1]
+        for earlier, later in pairwise(rail.samples):
             doubtful = later.losses != earlier.losses and not knows_all
-            if doubtful or rail_audit.has_gap_between(earlier.time_ns, later.time_ns):
+            if doubtful or rail.has_gap_between(earlier.time_ns, later.time_ns):
                 yield stretch
                 stretch = []
             stretch.append(later)
@@ -129,7 +129,7 @@ def streams_of(packets: Sequence[Any]) -> list[Stream]:
             streams.append(Stream())
             current[sequence] = streams[-1]
         current[sequence].add(packet)
-    return [stream for stream in streams if stream.rail_audits or stream.statuses]
+    return [stream for stream in streams if stream.rails or stream.statuses]
 
 
 def audit_integral(name: str, samples: list[Sample], stretches: list[list[Sample]]) -> None:
@@ -163,15 +163,15 @@ def audit_counter(name: str, samples: list[Sample], stretches: list[list[Sample]
 
 
 def audit_energy(stream: Stream, claim: Claim) -> None:
-    for name, rail_audit in stream.rail_audits.items():
+    for name, rail in stream.rails.items():
         assert name in WATTS, f"no meter has the rail {name}"
-        stretches = [] if claim.has_holes else list(stream.stretches(rail_audit))
-        if rail_audit.samples:
-            (audit_counter if name == "counter" else audit_integral)(name, rail_audit.samples, stretches)
+        stretches = [] if claim.has_holes else list(stream.stretches(rail))
+        if rail.samples:
+            (audit_counter if name == "counter" else audit_integral)(name, rail.samples, stretches)
 
 
-def deadlines(rail_audit: RailAudit, from_ns: int, to_ns: int) -> int:
-    period_ns: int = rail_audit.description["period_ns"]
+def deadlines(rail: StreamRail, from_ns: int, to_ns: int) -> int:
+    period_ns: int = rail.description["period_ns"]
     return max(to_ns // period_ns - from_ns // period_ns, 0)
 
 
@@ -223,23 +223,23 @@ def least_lost(
     return max(max(ends) - min(starts), 0) if starts and ends else 0
 
 
-def count_lane(stream: Stream, claim: Claim, name: str) -> Iterator[tuple[int, int]]:
+def count_samples(stream: Stream, claim: Claim, name: str) -> Iterator[tuple[int, int]]:
     """For each stretch, the samples that are present and those that must have been counted."""
-    rail_audit, status = stream.rail_audits[name], stream.statuses[-1]
+    rail, status = stream.rails[name], stream.statuses[-1]
     audited = range(0 if claim.has_start else 1, len(stream.statuses))
     stretches = [
         times
-        for stretch in stream.stretches(rail_audit)
+        for stretch in stream.stretches(rail)
         if (times := [sample.time_ns for sample in stretch if sample.statuses in audited])
     ]
-    has_edges = name in STEADY and (stream.knows_all_gaps(rail_audit) or not status["dropped_blocks"])
+    has_edges = name in STEADY and (stream.knows_all_gaps(rail) or not status["dropped_blocks"])
     from_ns, to_ns = begun_by(stream, claim), lasts_until(stream, claim)
-    period_ns = rail_audit.description["period_ns"]
-    if has_edges and not (stretches or rail_audit.gaps or "gaps" in rail_audit.description):
+    period_ns = rail.description["period_ns"]
+    if has_edges and not (stretches or rail.gaps or "gaps" in rail.description):
         yield 0, least_lost(period_ns, [], True, from_ns, to_ns)
     for times in stretches:
-        is_first = times is stretches[0] and not rail_audit.has_gap_between(from_ns, times[0])
-        is_last = times is stretches[-1] and not rail_audit.has_gap_between(times[-1], status["time_ns"])
+        is_first = times is stretches[0] and not rail.has_gap_between(from_ns, times[0])
+        is_last = times is stretches[-1] and not rail.has_gap_between(times[-1], status["time_ns"])
         yield len(times), least_lost(
             period_ns,
             times,
@@ -252,8 +252,8 @@ def count_lane(stream: Stream, claim: Claim, name: str) -> Iterator[tuple[int, i
 def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
     present = 0
     absent: Counter[str] = Counter()
-    for name, rail_audit in stream.rail_audits.items():
-        for samples, lacking in count_lane(stream, claim, name) if rail_audit.description else []:
+    for name, rail in stream.rails.items():
+        for samples, lacking in count_samples(stream, claim, name) if rail.description else []:
             present += samples
             absent[name] += lacking
     lost = lost_by(stream.statuses[-1]) - (0 if claim.has_start else lost_by(stream.statuses[0]))
@@ -264,27 +264,27 @@ def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
 def audit_nothing_is_counted_twice(stream: Stream) -> None:
     """The start, the end and both edges of each gap may add a sample."""
     status, due, present = stream.statuses[-1], 0, 0
-    for rail_audit in stream.rail_audits.values():
-        due += deadlines(rail_audit, status["start_ns"], status["time_ns"]) + 2
-        due += 3 * max(len(rail_audit.gaps), rail_audit.description.get("gaps", 0))
-        due -= sum(deadlines(rail_audit, start, end) for start, end in rail_audit.gaps.items() if end)
-        present += len(rail_audit.samples)
+    for rail in stream.rails.values():
+        due += deadlines(rail, status["start_ns"], status["time_ns"]) + 2
+        due += 3 * max(len(rail.gaps), rail.description.get("gaps", 0))
+        due -= sum(deadlines(rail, start, end) for start, end in rail.gaps.items() if end)
+        present += len(rail.samples)
     lost = lost_by(status)
     assert present + lost <= due, f"overcounted: {present} present and {lost} lost of {due} due"
 
 
 def audit_ends(stream: Stream) -> None:
     """A faulty meter's last deadlines cannot be counted, but it must not just fall silent."""
-    for name, rail_audit in stream.rail_audits.items():
-        times = [sample.time_ns for sample in rail_audit.samples]
-        times += [ns for gap in rail_audit.gaps.items() for ns in gap if ns]
+    for name, rail in stream.rails.items():
+        times = [sample.time_ns for sample in rail.samples]
+        times += [ns for gap in rail.gaps.items() for ns in gap if ns]
         if stream.complete and times:
             early_ns = stream.statuses[-1]["time_ns"] - max(times)
             assert early_ns < 3 * STALL_NS, f"{name} ends {early_ns} ns early"
 
 
 def audit_marks(stream: Stream, sent: Sequence[tuple[str, int, int]]) -> int:
-    times = [sample.time_ns for rail_audit in stream.rail_audits.values() for sample in rail_audit.samples]
+    times = [sample.time_ns for rail in stream.rails.values() for sample in rail.samples]
     if not times or not stream.complete:
         return 0
     from_ns = stream.statuses[0]["time_ns"] + STALL_NS // 10
@@ -297,10 +297,10 @@ def audit_marks(stream: Stream, sent: Sequence[tuple[str, int, int]]) -> int:
 def audit_stream(stream: Stream, claim: Claim, marks: Sequence[Any]) -> Counter[str]:
     totals: Counter[str] = Counter()
     audit_energy(stream, claim)
-    for name, rail_audit in stream.rail_audits.items():
+    for name, rail in stream.rails.items():
         # Only a machine that is too busy to run the daemon excuses a gap in a sound meter.
-        assert name not in STEADY or rail_audit.causes <= {"stall"}, f"{name} has gaps: {rail_audit.causes}"
-        totals.update(samples=len(rail_audit.samples), gaps=len(rail_audit.gaps))
+        assert name not in STEADY or rail.causes <= {"stall"}, f"{name} has gaps: {rail.causes}"
+        totals.update(samples=len(rail.samples), gaps=len(rail.gaps))
     if not stream.statuses or claim.has_holes:
         return totals
     status = stream.statuses[-1]
@@ -339,9 +339,9 @@ def audit(claim: Claim, marks: Sequence[Any] = ()) -> Counter[str]:
     totals = Counter(traces=1)
     for stream in streams:
         totals.update(audit_stream(stream, claim, marks))
-    names = {name for stream in streams for name in stream.rail_audits}
+    names = {name for stream in streams for name in stream.rails}
     assert claim.rails <= names, f"rails are missing: {claim.rails - names}"
     for name in claim.flowing:
-        assert len(streams[-1].rail_audits[name].samples) > 2, f"{name} has no data"
+        assert len(streams[-1].rails[name].samples) > 2, f"{name} has no data"
     assert not claim.has_end or (streams and streams[-1].complete), "the stream has no end"
     return totals
