@@ -10,6 +10,7 @@ foreach(source ${units})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+target_link_options(test_capture PRIVATE LINKER:--wrap=clock_gettime,--wrap=clock_nanosleep,--wrap=poll)
 
 add_executable(live_meter fixtures/live_meter.c)
 target_include_directories(live_meter PRIVATE ${PROJECT_SOURCE_DIR})

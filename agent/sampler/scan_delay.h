@@ -13,6 +13,7 @@
 
 /* Scans that stay equally late for this long follow a loss. */
 #define STEADY_DELAY_NS (500 * NS_PER_MS)
+#define MAX_HELD_BATCHES 1024
 
 /* Set `tolerance_ns`, and zero the rest. */
 struct scan_delay {
@@ -20,12 +21,14 @@ struct scan_delay {
 	/* The arrival time minus the stamp for a scan that is on time, as of `offset_at_ns`. */
 	int64_t offset_ns, offset_at_ns;
 
-	/* While scans are held: their least delay, since when and for how many batches it stood. */
-	int64_t least_ns, steady_since_ns;
-	unsigned batches;
-	/* The held scans from `first` to `end` came with that delay, the last at `end_ns`. */
-	size_t first, end;
-	int64_t end_ns;
+	/* The batches that are held back, oldest first. */
+	struct held_batch {
+		/* The number of held scans up to its end. */
+		size_t end;
+		/* When it arrived, and that time minus its last stamp. */
+		int64_t arrived_ns, offset_ns;
+	} held[MAX_HELD_BATCHES];
+	size_t held_count;
 };
 
 /* What to do with the held scans. Those from `end` on stay held. */

@@ -20,4 +20,4 @@ foreach(source ${targets})
 endforeach()
 target_sources(fuzz_options PRIVATE ${PROJECT_SOURCE_DIR}/agent/cli/common/merge_options.c
   ${PROJECT_SOURCE_DIR}/agent/cli/common/command.c)
-target_link_options(fuzz_scans PRIVATE LINKER:--wrap=clock_gettime)
+target_link_options(fuzz_scans PRIVATE LINKER:--wrap=clock_gettime,--wrap=clock_nanosleep,--wrap=poll)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The input is all that an iiod decides: the scans' format, their bytes, and when they arrive. */
+/* The input is all that a meter decides: the scans' format, their bytes, and when they arrive. */
 #include <endian.h>
 #include <math.h>
+#include <poll.h>
 #include <sys/param.h>
 
 #include "agent/sampler/capture.h"
@@ -25,6 +26,7 @@ static struct {
 	/* Our clock, and how far ahead of it the stamps' is. */
 	int64_t now_ns, ahead_ns;
 	uint64_t stamp;
+	int64_t number;
 	uint8_t scans[MAX_SCANS][SCAN_SIZE];
 	size_t count;
 } script;
@@ -40,6 +42,20 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 	if (clock != CLOCK_BOOTTIME && clock != CLOCK_TAI)
 		return __real_clock_gettime(clock, time);
 	*time = timespec_from_ns(script.now_ns + (clock == CLOCK_TAI ? script.ahead_ns : 0));
+	return 0;
+}
+
+typeof(clock_nanosleep) __wrap_clock_nanosleep;
+typeof(poll) __wrap_poll;
+
+int __wrap_clock_nanosleep(clockid_t clock, int flags, const struct timespec *until,
+			   struct timespec *left)
+{
+	return 0;
+}
+
+int __wrap_poll(struct pollfd *fds, nfds_t count, int timeout_ms)
+{
 	return 0;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -89,7 +105,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 {
 	struct buffer_run *run = &buffer->run;
 
-	run->stamps = (enum stamps)(take(1) % 3);
+	run->stamps = (enum stamps)(take(1) % (STAMPS_LOGGED + 1));
 	run->local_clock = take(1) % 2 ? CLOCK_TAI : CLOCK_BOOTTIME;
 	run->period_ns = take_duration();
 	run->least_round_trip_ns = run->round_trip_ns = take_duration();
@@ -97,6 +113,9 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	run->opened_ns = script.now_ns;
 	if (run->period_ns > MAX_PERIOD_NS || (!run->period_ns && run->stamps == STAMPS_NONE))
 		return -BUFFER_TOO_SLOW;
+	if (run->stamps == STAMPS_COUNTED)
+		run->period_ns = MAX(run->period_ns, NS_PER_MS);
+	run->latency_ns = run->round_trip_ns;
 	/* Small, so that a short input can fill the queue. */
 	run->batch = 1 + take(1) % MAX_SCANS;
 	run->queue = 4 * run->batch;
@@ -129,6 +148,8 @@ static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 	uint64_t odd = take(1);
 	int64_t step_ns = odd & OWN_STEP ? take_duration() : run->period_ns;
 
+	if (buffer_run_has_fd(run) && script.at == script.end)
+		return -METER_GONE;
 	script.count = odd & SHORT ? take(1) % run->batch : run->batch;
 	script.now_ns += odd & QUEUED ? 1 : 1 + (int64_t)script.count * run->period_ns;
 	script.now_ns += odd & LATE ? take_duration() : 0;
@@ -146,6 +167,13 @@ static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 			script.scans[i][at] = (uint8_t)take(1);
 	}
 	scan_format_decode(&format, script.scans[0], script.count, scans);
+	for (size_t i = 0; i < script.count && buffer_run_has_fd(run); i++) {
+		if (run->stamps == STAMPS_COUNTED)
+			scans->stamps[i] =
+				(script.number += odd & STAMPS_JUMP ? 64 : 1) * run->period_ns;
+		else if (odd & RAW_BYTES && script.scans[i][0] & 1)
+			scans->values[2 * i + (script.scans[i][0] >> 1 & 1)] = SCAN_NO_VALUE;
+	}
 	return (ssize_t)script.count;
 }
 
@@ -174,7 +202,8 @@ static double value_in(const uint8_t *scan, const struct element *element)
 static void check_decoding(const struct capture *capture)
 {
 	CHECK(capture->ready <= capture->count && capture->count <= capture->capacity);
-	for (size_t i = 0; i < script.count; i++) {
+	/* With a descriptor, a fetch may take several batches, and drop scans. */
+	for (size_t i = 0; i < script.count && !buffer_run_has_fd(&capture->buffer->run); i++) {
 		size_t entry = (capture->count - script.count + i) * format.formula_count;
 		double value = value_in(script.scans[i], format.elements);
 
@@ -182,14 +211,14 @@ static void check_decoding(const struct capture *capture)
 	}
 }
 
-/* Only where the clock was set may time go back. */
+/* Only where the clock was set may the time of an IIO buffer go back. */
 static void check_times(const struct capture *capture, int64_t *last_ns)
 {
 	CHECK(capture->uncertainty_ns >= 0);
 	for (size_t i = 0; i < capture->ready; i++) {
 		int64_t time_ns = capture->scans.stamps[i];
 
-		if (capture->gaps[i] == GAP_CLOCK_STEP)
+		if (capture->gaps[i] == GAP_CLOCK_STEP || buffer_run_has_fd(&capture->buffer->run))
 			*last_ns = 0;
 		if (time_ns <= 0)
 			continue;
@@ -242,7 +271,8 @@ static void follow(struct capture *capture)
 				.uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns)
 			};
 
-			poller_take_scan(&poller, &ring, &scan, true);
+			(capture_has_rows(capture) ? poller_take_row
+						   : poller_take_scan)(&poller, &ring, &scan, true);
 			ring_drain(&ring, check_points, &last);
 		}
 	}
