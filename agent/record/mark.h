@@ -20,6 +20,8 @@ struct mark {
 	const char *name, *set;
 	/* For MARK_END, the time of the matching begin if known. Otherwise 0. */
 	int64_t start_ns;
+	/* For a logic input, the rail whose samples the mark's time comes from. Otherwise NULL. */
+	const char *rail;
 };
 
 /*

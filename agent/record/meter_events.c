@@ -43,12 +43,13 @@ static void write_regions(const struct meter_events *events, const struct buffer
 		/* An id that the begin and the end both arrive at, and that no other input has. */
 		uint64_t id = (uint64_t)edge->begin_ns ^
 			      (number * MAX_LOGIC_INPUTS + edge->input + 1) << 50;
-		struct mark mark = { MARK_BEGIN, id, edge->begin_ns, name, name };
+		struct mark mark = { MARK_BEGIN, id, edge->begin_ns, name, NULL };
 
 		if (edge->end_ns)
 			mark =
 				(struct mark){ MARK_END, id,   edge->end_ns,
 					       name,	 name, edge->begin_ns };
+		mark.rail = stream_rail->forward.name;
 		if (edge->begin_ns >= stream->began_ns && mark.time_ns <= stream_rail->closing_ns)
 			stream_write_mark(stream, &mark);
 	}

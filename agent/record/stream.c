@@ -153,7 +153,7 @@ void stream_write_mark(struct stream *stream, const struct mark *mark)
 		stream->lost_marks += mark->id < UINT32_MAX ? mark->id : UINT32_MAX;
 	else
 		writer_mark(stream->writer, types[mark->kind], mark->time_ns, mark->id, mark->name,
-			    mark->set, mark->start_ns);
+			    mark->set, mark->start_ns, mark->rail);
 }
 
 struct stream *stream_new(const struct stream_setup *setup)

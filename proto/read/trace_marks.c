@@ -12,6 +12,7 @@ static void mark_done(struct trace_mark *mark)
 {
 	free(mark->name);
 	free(mark->set);
+	free(mark->rail);
 }
 
 void trace_marks_done(struct trace_marks *marks)
@@ -36,6 +37,7 @@ void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *
 		.is_instant = type == PF__TRACK_EVENT__TYPE__INSTANT,
 		.name = trace_text(event->message->name),
 		.set = trace_event_text(event, ARG_SET),
+		.rail = trace_event_text(event, ARG_RAIL),
 		.start_ns = type == PF__TRACK_EVENT__TYPE__SLICE_END
 				    ? MIN(MAX(stated_start_ns, 0), event->time_ns)
 				    : event->time_ns,

@@ -12,6 +12,8 @@ struct trace_mark {
 	bool is_instant;
 	/* After trace_marks_finish() the name is never NULL. */
 	char *name, *set;
+	/* The rail whose own samples timed the mark, or NULL. */
+	char *rail;
 	/* Either is 0 if the trace lacks that end of the region. */
 	int64_t start_ns, end_ns;
 	/* The times of the first and last sample of the streams that hold the mark, or 0. */

@@ -266,7 +266,7 @@ void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double
 }
 
 void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
-		 const char *name, const char *set, int64_t start_ns)
+		 const char *name, const char *set, int64_t start_ns, const char *rail)
 {
 	uint64_t root_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
 	bool is_region = type != PF__TRACK_EVENT__TYPE__INSTANT;
@@ -276,6 +276,7 @@ void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_
 	if (is_region)
 		event_add(&event, ARG_ID, id);
 	event_add(&event, ARG_SET, set);
+	event_add(&event, ARG_RAIL, rail);
 	if (start_ns)
 		event_add(&event, ARG_START_NS, start_ns);
 	track.descriptor.has_uuid = track.descriptor.has_parent_uuid = true;

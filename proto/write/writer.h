@@ -48,7 +48,7 @@ void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double
  * the begin, or 0. Each region id has its own track, so that regions can overlap.
  */
 void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
-		 const char *name, const char *set, int64_t start_ns);
+		 const char *name, const char *set, int64_t start_ns, const char *rail);
 /* Writes the current times of the system's clocks. Only for files: traced writes its own. */
 void writer_clock_snapshot(struct writer *writer);
 /* For an imported file: writes a clock snapshot that states the date of one of its times. */

@@ -74,7 +74,8 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 
 void import_stream_mark(struct import_stream *stream, const char *name, int64_t time_ns)
 {
-	writer_mark(stream->writer, PF__TRACK_EVENT__TYPE__INSTANT, time_ns, 0, name, NULL, 0);
+	writer_mark(stream->writer, PF__TRACK_EVENT__TYPE__INSTANT, time_ns, 0, name, NULL, 0,
+		    NULL);
 }
 
 int import_stream_finish(struct import_stream *stream, int64_t end_ns)

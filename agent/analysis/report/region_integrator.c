@@ -135,7 +135,8 @@ void region_integrator_free(struct region_integrator *integrator)
 }
 
 void region_integrator_set_rail(struct region_integrator *integrator, size_t number,
-				const struct trace_rail *rail, int64_t alignment_ns)
+				const struct trace_rail *rail, int64_t alignment_ns,
+				bool times_spans)
 {
 	struct stated_resolution stated = trace_rail_resolution(rail);
 
@@ -144,7 +145,7 @@ void region_integrator_set_rail(struct region_integrator *integrator, size_t num
 		stated,
 		.polled = !trace_rail_is_counter(rail),
 		.last_w = NAN,
-		.margin_ns = stated.timing_ns + alignment_ns,
+		.margin_ns = (times_spans && !alignment_ns ? 0 : stated.timing_ns) + alignment_ns,
 		.alignment_ns = alignment_ns,
 	};
 }

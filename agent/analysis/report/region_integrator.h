@@ -49,9 +49,11 @@ void region_integrator_free(struct region_integrator *integrator);
 /*
  * Registers a rail under `number`, which must be below `rail_count`. `alignment_ns` is the
  * uncertainty from aligning the rail's machine with the spans' machine, and adds to the rail's own.
+ * With `times_spans`, the spans' edges are samples of this rail, so its own does not matter.
  */
 void region_integrator_set_rail(struct region_integrator *integrator, size_t number,
-				const struct trace_rail *rail, int64_t alignment_ns);
+				const struct trace_rail *rail, int64_t alignment_ns,
+				bool times_spans);
 /* Pass all of a rail's intervals in time order, and then call region_integrator_end_rail(). */
 void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
 				    const struct interval *interval);

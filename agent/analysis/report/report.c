@@ -294,7 +294,8 @@ static int build_report(struct report_builder *builder, const struct report_opti
 				       report->to_ns == report->index->last_ns };
 	builder->span_integrator = region_integrator_new(&builder->span, 1, report->summary.count);
 	for (size_t i = 0; i < report->summary.count; i++)
-		region_integrator_set_rail(builder->span_integrator, i, report->rails[i].rail, 0);
+		region_integrator_set_rail(builder->span_integrator, i, report->rails[i].rail, 0,
+					   false);
 
 	int error = trace_walk(
 		report->index,

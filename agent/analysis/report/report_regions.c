@@ -7,10 +7,11 @@
 
 #include "base/alloc.h"
 #include "base/order.h"
+#include "base/text.h"
 
-/* The regions timestamped by one machine's clock, which share each rail's alignment error. */
+/* The regions timestamped by one machine or meter, which share each rail's time error. */
 struct clock_integrator {
-	uint64_t clock;
+	const struct trace_mark *mark;
 	/* The range of these regions in the arrays of struct region_integrators. */
 	size_t first, count;
 	struct region_integrator *integrator;
@@ -78,7 +79,8 @@ static int by_clock(const void *first, const void *second)
 {
 	const struct report_region *a = *(void *const *)first, *b = *(void *const *)second;
 
-	return COMPARE(a->mark->clock, b->mark->clock);
+	return COMPARE(a->mark->clock, b->mark->clock)
+		       ?: strcmp(a->mark->rail ?: "", b->mark->rail ?: "");
 }
 
 static int64_t alignment_error_ns(const struct report *report, size_t rail, uint64_t clock)
@@ -104,8 +106,7 @@ struct region_integrators *report_start_regions(struct report *report)
 		integrators->spans[i] = span_of_region(report->index, integrators->regions[i]);
 		if (!i || by_clock(&integrators->regions[i - 1], &integrators->regions[i]) != 0)
 			APPEND(integrators->clocks, integrators->clock_count) =
-				(struct clock_integrator){ integrators->regions[i]->mark->clock,
-							   i };
+				(struct clock_integrator){ integrators->regions[i]->mark, i };
 		integrators->clocks[integrators->clock_count - 1].count++;
 	}
 	FOR_EACH(integrator, integrators->clocks, integrators->clock_count) {
@@ -115,7 +116,9 @@ struct region_integrators *report_start_regions(struct report *report)
 		for (size_t rail = 0; rail < report->summary.count; rail++)
 			region_integrator_set_rail(
 				integrator->integrator, rail, report->rails[rail].rail,
-				alignment_error_ns(report, rail, integrator->clock));
+				alignment_error_ns(report, rail, integrator->mark->clock),
+				text_equal(integrator->mark->rail,
+					   report->rails[rail].rail->own_name));
 	}
 	return integrators;
 }
