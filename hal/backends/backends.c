@@ -24,6 +24,7 @@ const struct backend *backend_at(size_t index)
 		BACKEND(sim_buffer),
 		BACKEND(scpi),
 		BACKEND(exec),
+		BACKEND(ppk2),
 		// clang-format on
 	};
 

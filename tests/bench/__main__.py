@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import accuracy, grid, marks, plot, reading, targets, timing
-from .buffered import buffered
+from .buffered import buffered, ppk2
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
 from .tables import DOCS, Sections, Target, table, target_table, write_docs
@@ -27,6 +27,7 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "rails": targets.more_rails,
     "duration": targets.longer,
     "buffered": buffered,
+    "ppk2": ppk2,
     "timing": timing.targets,
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A simulated buffered meter at a million samples a second, to a file."""
+"""A simulated buffered meter at a million samples a second, and a PPK2, to a file."""
 
 import math
 import os
@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fixtures.ppk2 import PERIOD_NS, Ppk2, samples
 from fixtures.system import RAILTRACE
 from fixtures.trace import packets_of
 from google.protobuf.message import DecodeError
 
 from .ours import report
-from .rig import new_rig
+from .rig import PIN, new_rig
 from .tables import Target
 
 RATE = 1_000_000
 SECONDS = 30
+PPK2_SECONDS = 60
 # The meter's load is 1 W + 0.5 W * sin(OMEGA * t).
 OMEGA = 2 * math.pi * 50
 
@@ -66,3 +68,30 @@ def buffered() -> Iterator[Target]:
     yield Target("Buffered capture: share of a core", "under 50%", f"{share:.1%}", share < 0.5)
     subject = f"Buffered capture: error in {exact_j:.1f} J"
     yield Target(subject, "2 µJ", f"{abs(error_uj):.1f} µJ", abs(error_uj) <= 2)
+
+
+def ppk2() -> Iterator[Target]:
+    """The stand-in draws 10 mA at 3 V, and raises a logic input every 64 ms."""
+    with new_rig() as rig:
+        meter = Ppk2(rig.folder / "ttyPPK2")
+        meter.cycle = samples([(5400, 0.01, 0), (1000, 0.01, 1)], 3)
+        trace = rig.folder / "ppk2.pftrace"
+        flags = ["--meter", f"ppk2:{meter.path},source=3V", "-d", f"{PPK2_SECONDS}s", "-o", trace]
+        process = rig.agent.start("record", *flags, wrapper=PIN)
+        _, exit_status, usage = os.wait4(process.pid, 0)
+        meter.unplug()
+        assert exit_status == 0, process.err
+        (rail,) = report(rig, trace)["rails"]
+        status = last_status(trace)
+    share = (usage.ru_utime + usage.ru_stime) / PPK2_SECONDS
+    dropped = status["dropped_samples"] + status["dropped_blocks"]
+    is_whole = rail["samples"] * PERIOD_NS / 1e9 > PPK2_SECONDS - 0.05
+    yield Target(
+        f"PPK2 at 100 kHz for {PPK2_SECONDS} s: samples lost",
+        "0",
+        f"{dropped} dropped and {rail['gaps']} gaps in {rail['samples']:,}",
+        dropped == rail["gaps"] == 0 and is_whole,
+    )
+    yield Target("PPK2: share of a core", "under 10%", f"{share:.1%}", share < 0.1)
+    error = abs(rail["mean_w"] / 0.03 - 1)
+    yield Target("PPK2: error in the mean power", "0.1%", f"{error:.4%}", error < 0.001)

@@ -43,7 +43,7 @@ trace)
 	;;
 scans)
 	# For each kind of stamp: 8 scans of 4 ms a batch, and one batch of each oddity among sound ones.
-	for kind in '\0\0' '\1\0' '\1\1' '\2\0'; do
+	for kind in '\0\0' '\1\0' '\1\1' '\2\0' '\3\0' '\4\0' '\5\0'; do
 		{
 			printf '%b' "$kind" '\364\16\200\12\100\12\37' '\1\10\100\0' '\1\2\14\4' '\3\2\20\0' \
 				'\0\4\30\0' '\1\0\1\0\1\0\1\0'
@@ -54,6 +54,14 @@ scans)
 			printf '%s' {a..z}{0..3}
 		} >"$out/stamps-${kind//\\/}"
 	done
+	;;
+ppk2)
+	{
+		printf 'R0: 1003.5\nGS0: 0\no0: 112\nS4: 2e-3\nUG1: -nan\nVDD: 3000\nmode: 2\nEND\n\0\77'
+		for n in {0..99}; do
+			printf '%b' "$(printf '\\x%02x' "$n" $((n / 25 << 6 | 7)) $((n % 64 << 2)) $((n / 9)))"
+		done
+	} >"$out/samples"
 	;;
 ipc)
 	{ printf '\1' && session; } >"$out/shared"
