@@ -12,6 +12,8 @@
 #define COUNTER_VALUES 64U
 /* Samples have no framing, so this many in a row must count up to show where one starts. */
 #define SYNC_SAMPLES 16
+/* The first of those may be damaged ones whose counters fit by chance, so they are dropped. */
+#define UNTRUSTED_SAMPLES 4U
 #define MAX_SKIPPED_BYTES 16384
 /* Far beyond the meter's 1 A, so that only a corrupt calibration gives it. */
 #define MAX_AMPS 100
@@ -176,9 +178,7 @@ ssize_t ppk2_decode(struct ppk2_decoder *decoder, const struct scans *scans)
 		const uint8_t *bytes = decoder->bytes + at;
 
 		if (decoder->is_aligned ? is_followed(bytes) : starts_samples(bytes)) {
-			/* The first of a run may have got its low bytes from the damage before it.
-			 */
-			at += decoder->is_aligned ? 0 : PPK2_SAMPLE_BYTES;
+			at += decoder->is_aligned ? 0 : UNTRUSTED_SAMPLES * PPK2_SAMPLE_BYTES;
 			take_sample(decoder, sample_at(decoder->bytes + at), scans, count++);
 			at += PPK2_SAMPLE_BYTES;
 		} else {

@@ -49,7 +49,7 @@ static void sample_is_calibrated(void **state)
 {
 	begin("R2: 10\nO2: 100\nGS2: 0", true);
 	send(20, 2, 2000);
-	assert_int_equal(decode(), 18);
+	assert_int_equal(decode(), 15);
 	assert_int_equal(values[0], 8679199);
 }
 
@@ -71,7 +71,7 @@ static void spike_is_replaced_by_running_means(void **state)
 
 	for (int filters = 0; filters < 2; filters++) {
 		begin(metadata, filters);
-		send(21, 3, 1000);
+		send(24, 3, 1000);
 		send(2, 4, 16000);
 		send(2, 4, 1000);
 		send(5, 3, 1000);
@@ -88,10 +88,8 @@ static void noise_below_zero_does_not_inflate_the_mean(void **state)
 	int64_t sum = 0;
 
 	begin("R0: 4394.53125\nO0: 400\nGS0: 0", true);
-	for (int i = 0; i < 1001; i++) {
-		send(1, 0, 140);
-		send(1, 0, 70);
-	}
+	for (int i = 0; i < 2005; i++)
+		send(1, 0, i % 2 ? 140 : 70);
 	assert_int_equal(decode(), 2000);
 	FOR_EACH(value, values, 2000) {
 		assert_true(*value >= 0);
@@ -111,8 +109,8 @@ static void damage_at_any_byte_gives_no_wrong_value_or_time(void **state)
 
 			ssize_t count = decode();
 
-			assert_in_range(count, 114 - lost / 4, 117 - lost / 4);
-			assert_int_equal(stamps[count - 1], 118 * PPK2_PERIOD_NS);
+			assert_in_range(count, 108 - lost / 4, 112 - lost / 4);
+			assert_int_equal(stamps[count - 1], 115 * PPK2_PERIOD_NS);
 			FOR_EACH(value, values, (size_t)count)
 				assert_in_range(*value, 8679199, 8679200);
 		}
