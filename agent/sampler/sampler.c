@@ -136,7 +136,15 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 			continue;
 		active->idle_due = active->meter->ops->idle;
 		FOR_EACH_POLLER(poller, active) {
-			poller_set_request(poller, &requests[poller->rail], now);
+			{
+				enum gap_cause gap = poller->energy.filter.gap;
+
+				poller_set_request(poller, &requests[poller->rail], now);
+				/* Tell a new stream of the gap now, since the next retry may be far
+				 * off. */
+				if (gap && !meter_can_be_polled(active->meter))
+					poller_interrupt(poller, &sampler->ring, gap, 0);
+			}
 			active->idle_due &= !poller->period_ns;
 		}
 		if (active->session)

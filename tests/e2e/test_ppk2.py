@@ -270,6 +270,18 @@ def test_flight_recorder_and_metrics_share_one_run_with_a_session(agent, folder,
     daemon.stop()
 
 
+def test_session_that_starts_while_the_meter_is_away_has_the_gap(agent, traced, ppk2):
+    daemon = agent.start("daemon", *flags(ppk2), "--flight-recorder", "1M")
+    daemon.wait_to_say("connected to traced")
+    await_samples(ppk2, 1000)
+    ppk2.unplug()
+    daemon.wait_to_say("is gone")
+    # By now the retries are more than a second apart.
+    time.sleep(2.1)
+    gaps = traced.record(session_config(ms=100)).named("gap")
+    assert {(gap["rail"], gap["cause"]) for gap in gaps} == {("ppk2", "removed")}
+
+
 def refusal(agent, ppk2, **more):
     return agent.run("record", *flags(ppk2), "-d", "100ms", status=1, **more).err
 
