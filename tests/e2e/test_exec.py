@@ -134,6 +134,12 @@ def test_command_that_gives_no_readings_is_explained(agent, line, words):
     assert words in skipped["reason"]
 
 
+def test_saved_log_is_not_replayed_as_if_live(agent, folder):
+    (folder / "log").write_text("time (s),power (W)\n" + "".join(f"{n},2\n" for n in range(9000)))
+    record = agent.run("record", "-o", "out", "-d", "400ms", "--meter", "exec:cat log", status=1)
+    assert "read a saved log with 'railtrace import'" in record.err
+
+
 @pytest.mark.threads
 def test_faults_are_gaps_and_spare_other_rails(agent, sysfs, folder, reader):
     sysfs.meter("cpu", 2_000_000)

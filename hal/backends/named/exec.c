@@ -3,7 +3,6 @@
  * A program that prints a log. It has to run before its rails are known, so the search starts it,
  * and a capture that follows at once takes it over with the rows that it has printed.
  */
-#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -22,6 +21,9 @@
 #define LATENCY_NS (50 * NS_PER_MS)
 /* Rows that have waited longer for a capture are dropped, since their age is not known. */
 #define MAX_WAIT_NS (300 * NS_PER_MS)
+#define ENDED_AT_ONCE                                                                          \
+	"the command printed its readings at once and ended; put one that prints a single reading " \
+	"in a loop, and read a saved log with 'railtrace import'"
 
 struct exec {
 	struct meter meter;
@@ -30,6 +32,8 @@ struct exec {
 	struct program_log log;
 	/* The search started the program, and no capture has taken it over. */
 	bool is_unclaimed;
+	/* Its last run ended as soon as it had printed, so those rows were not live readings. */
+	bool ended_at_once;
 	/* What the log had when the rails were found. */
 	char **rail_names;
 	bool has_times;
@@ -48,17 +52,26 @@ static int exec_start(struct buffer *buffer, const struct buffer_request *reques
 {
 	struct exec *self = exec_of(buffer);
 	struct program_log *log = &self->log;
-	int64_t waited_ns = self->is_unclaimed ? now_ns() - log->heard_ns : 0;
+	bool has_run = self->is_unclaimed;
 
-	if (!self->is_unclaimed && !program_log_start(log))
+	self->is_unclaimed = false;
+	if (!has_run && !program_log_start(log))
 		return buffer_report(buffer, -METER_GONE, "%s", log->problem);
+	if (!has_run && self->ended_at_once) {
+		program_log_await_rails(log, MAX_WAIT_NS);
+		self->ended_at_once = program_log_ends_at_once(log);
+	}
+	if (self->ended_at_once)
+		return buffer_report(buffer, -METER_GONE, ENDED_AT_ONCE);
+
+	int64_t waited_ns = log->heard_ns ? now_ns() - log->heard_ns : 0;
+
 	if (waited_ns > MAX_WAIT_NS) {
 		program_log_skip(log);
 		waited_ns = 0;
-	} else if (self->is_unclaimed && !self->has_times) {
+	} else if (log->info && !self->has_times) {
 		program_log_keep_latest(log);
 	}
-	self->is_unclaimed = false;
 	buffer->run = (struct buffer_run){
 		.batch = BATCH_ROWS,
 		.stamps = self->has_times ? STAMPS_LOGGED : STAMPS_ARRIVAL,
@@ -156,17 +169,12 @@ static char *find_rails(struct exec *self)
 {
 	struct program_log *log = &self->log;
 	int64_t timeout_ns = self->timeout_ns ?: DEFAULT_TIMEOUT_NS;
-	int64_t deadline_ns = now_ns() + timeout_ns;
 
 	program_log_start(log);
-	while (!log->info && !log->problem) {
-		if (now_ns() > deadline_ns)
-			return program_log_explain_wait(log, timeout_ns);
-		poll(&(struct pollfd){ log->program.fd, POLLIN }, 1, 20);
-		program_log_read(log, 1);
-	}
+	program_log_await_rails(log, timeout_ns);
 	if (!log->info)
-		return xstrdup(log->problem);
+		return xstrdup(log->problem) ?: program_log_explain_wait(log, timeout_ns);
+	self->ended_at_once = program_log_ends_at_once(log);
 	if (log->info->rail_count > MAX_RAILS)
 		return xasprintf(
 			"it prints %zu rails, which is over the limit of %d; choose columns "

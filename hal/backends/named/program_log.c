@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/backends/named/program_log.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,6 +14,9 @@
 #define PAUSE_NS (100 * NS_PER_MS)
 /* One call reads no more often, so that a flood of text cannot hold its thread. */
 #define MAX_READS 64
+/* How long to watch for a program's end: after a pause, and if it keeps printing old rows. */
+#define END_WAIT_MS 10
+#define MAX_BACKLOG_NS (2 * NS_PER_S)
 #define MAX_WARNINGS 20
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
@@ -78,6 +82,7 @@ bool program_log_start(struct program_log *log)
 	static const struct log_handler handler = { on_start, on_reading, on_note };
 	int error = program_start(&log->program, log->line, log->terminal);
 
+	log->start_ns = now_ns();
 	log->warnings.limit = MAX_WARNINGS;
 	log->reader = log_reader_new("its output", log->options, &handler, log);
 	if (error)
@@ -119,6 +124,7 @@ static char *explain_end(struct program_log *log, const char *reader_error)
 {
 	int status = program_status(&log->program);
 
+	log->has_finished = status == 0;
 	if (status <= 0 && log->heard_ns && reader_error)
 		return xstrdup(reader_error);
 	if (status < 0)
@@ -182,6 +188,36 @@ void program_log_read(struct program_log *log, size_t rows)
 	if (log->program.has_new_complaint)
 		warnings_add(&log->warnings, "the command said: %s", log->program.complaint);
 	log->program.has_new_complaint = false;
+}
+
+void program_log_await_rails(struct program_log *log, int64_t timeout_ns)
+{
+	int64_t deadline_ns = now_ns() + timeout_ns;
+
+	while (!log->info && !log->problem && now_ns() < deadline_ns) {
+		poll(&(struct pollfd){ log->program.fd, POLLIN }, 1, 20);
+		program_log_read(log, 1);
+	}
+}
+
+/* Whether the rows so far cover more time than the program has run. */
+static bool has_backlog(const struct program_log *log)
+{
+	return log->info->has_times &&
+	       log->states[0].stamp - MAX(log->info->first_ns, 0) > log->heard_ns - log->start_ns;
+}
+
+bool program_log_ends_at_once(struct program_log *log)
+{
+	int64_t start_ns = now_ns();
+
+	while (log->info && !log->problem &&
+	       now_ns() - start_ns < (has_backlog(log) ? MAX_BACKLOG_NS : END_WAIT_MS * NS_PER_MS) &&
+	       poll(&(struct pollfd){ log->program.fd, POLLIN }, 1, END_WAIT_MS) > 0) {
+		program_log_keep_latest(log);
+		program_log_read(log, 2);
+	}
+	return log->info && log->has_finished;
 }
 
 size_t program_log_take(struct program_log *log, const struct scans *scans, size_t rows)

@@ -28,8 +28,10 @@ struct program_log {
 	/* Why no more rows will come, or NULL. With `is_garbage`, the reader gave up. */
 	char *problem;
 	bool is_garbage;
-	/* When the program last printed, or 0. */
-	int64_t heard_ns;
+	/* The program ended with status 0. */
+	bool has_finished;
+	/* When the program was started, and when it last printed or else 0. */
+	int64_t start_ns, heard_ns;
 	/* The reader has had its chance to start since then, and this is why it did not. */
 	bool has_tried;
 	char *wanted;
@@ -46,6 +48,10 @@ bool program_log_start(struct program_log *log);
 void program_log_stop(struct program_log *log);
 void program_log_done(struct program_log *log);
 
+/* Reads until the rails are known, there is a problem, or that time is over. */
+void program_log_await_rails(struct program_log *log, int64_t timeout_ns);
+/* Call it next. Returns whether the program finishes right after its first rows, as `cat` does. */
+bool program_log_ends_at_once(struct program_log *log);
 /* Reads without blocking, until about that many rows are queued. */
 void program_log_read(struct program_log *log, size_t rows);
 /* Moves up to that many rows from the queue into `scans`, and returns their number. */
