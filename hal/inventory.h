@@ -57,7 +57,7 @@ struct inventory {
 
 void inventory_free(struct inventory *inventory);
 
-/* The rest is for backends. */
+/* The declarations below are for the backends to use. */
 
 /* Examines one device, and adds any meter that it finds to the inventory. */
 typedef void device_visitor(struct inventory *inventory, struct device *device);

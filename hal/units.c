@@ -9,7 +9,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* Just under 2^62, so that two times can be added without overflow. */
+/* The longest time in nanoseconds. It is under 2^62, so that two times can be added without
+ * overflow. */
 #define MAX_NS 4.6e18
 #define MAX_EXPONENT 9999
 #define MAX_MARKS 8
@@ -58,7 +59,7 @@ static const struct {
 	{ "ppm", { QUANTITY_PPM, 0, 1 } },
 };
 
-static struct unit unit_of_quantity(const char *text, enum quantity quantity)
+static struct unit parse_unit_of_quantity(const char *text, enum quantity quantity)
 {
 	/* Letter case is ignored below, which would turn millihertz into megahertz. */
 	if (quantity == QUANTITY_RATE && *text == 'm')
@@ -88,7 +89,7 @@ struct unit unit_parse(const char *text)
 	    text_equal(text, "MJ") || (*text == 'M' && text_is_one_of(text, "MWh")))
 		return unit;
 	for (enum quantity each = QUANTITY_TIME; each <= QUANTITY_CHARGE && !unit.quantity; each++)
-		unit = unit_of_quantity(text, each);
+		unit = parse_unit_of_quantity(text, each);
 	return unit;
 }
 
@@ -104,7 +105,7 @@ struct mantissa {
 };
 
 /* Returns the mark's size in bytes, or 0. A mark that can only separate thousands becomes ' '. */
-static size_t mark_at(const char *text, char *mark)
+static size_t read_digit_separator(const char *text, char *mark)
 {
 	static const char *const spaces[] = { " ", "'", "\u00a0", "\u202f", "\u2019" };
 
@@ -131,7 +132,9 @@ static const char *scan_mantissa(const char *at, struct mantissa *mantissa, stru
 			else
 				number->exponent++;
 			mantissa->digit_count++;
-		} else if ((size = mantissa->mark_count < MAX_MARKS ? mark_at(at, &mark) : 0)) {
+		} else if ((size = mantissa->mark_count < MAX_MARKS
+					   ? read_digit_separator(at, &mark)
+					   : 0)) {
 			mantissa->marks[mantissa->mark_count].mark = mark;
 			mantissa->marks[mantissa->mark_count++].position = mantissa->digit_count;
 		}
@@ -177,8 +180,8 @@ static enum number_status find_decimal_mark(const struct mantissa *mantissa, boo
 }
 
 /* With QUANTITY_NONE, it accepts the units of unit_parse(). */
-static enum number_status parse(const char *text, enum quantity quantity, struct notation *notation,
-				struct number *number)
+static enum number_status parse_number_with_unit(const char *text, enum quantity quantity,
+						 struct notation *notation, struct number *number)
 {
 	const char *after_minus = text_after(text, "-") ?: text_after(text, "\u2212");
 	struct mantissa mantissa = {};
@@ -200,7 +203,7 @@ static enum number_status parse(const char *text, enum quantity quantity, struct
 	}
 	at = text_after(at, "\u00a0") ?: at + strspn(at, " \t");
 	if (*at)
-		number->unit = quantity ? unit_of_quantity(at, quantity) : unit_parse(at);
+		number->unit = quantity ? parse_unit_of_quantity(at, quantity) : unit_parse(at);
 	if (!mantissa.digit_count || (*at && !number->unit.quantity))
 		return NUMBER_INVALID;
 	return find_decimal_mark(&mantissa, has_exponent, notation, number);
@@ -208,7 +211,7 @@ static enum number_status parse(const char *text, enum quantity quantity, struct
 
 enum number_status number_parse(const char *text, struct notation *notation, struct number *number)
 {
-	return parse(text, QUANTITY_NONE, notation, number);
+	return parse_number_with_unit(text, QUANTITY_NONE, notation, number);
 }
 
 double number_value(const struct number *number, struct unit unit)
@@ -248,11 +251,12 @@ bool number_ns(const struct number *number, struct unit unit, int64_t *ns)
 	return true;
 }
 
-static bool parse_typed(const char *text, enum quantity quantity, struct number *number)
+static bool parse_user_amount(const char *text, enum quantity quantity, struct number *number)
 {
 	AUTO_FREE char *trimmed = text_trim(xstrdup(text));
 
-	if (parse(trimmed, quantity, &(struct notation){ '.' }, number) != NUMBER_OK)
+	if (parse_number_with_unit(trimmed, quantity, &(struct notation){ '.' }, number) !=
+	    NUMBER_OK)
 		return false;
 	if (!number->unit.quantity)
 		number->unit = (struct unit){ quantity, 0, 1 };
@@ -263,12 +267,14 @@ double amount_parse(const char *text, enum quantity quantity)
 {
 	struct number number;
 
-	return parse_typed(text, quantity, &number) ? number_value(&number, number.unit) : NAN;
+	return parse_user_amount(text, quantity, &number) ? number_value(&number, number.unit)
+							  : NAN;
 }
 
 bool amount_parse_ns(const char *text, int64_t *ns)
 {
 	struct number number;
 
-	return parse_typed(text, QUANTITY_TIME, &number) && number_ns(&number, number.unit, ns);
+	return parse_user_amount(text, QUANTITY_TIME, &number) &&
+	       number_ns(&number, number.unit, ns);
 }

@@ -25,7 +25,7 @@ static bool board_matches(const struct config *board, const char *compatible)
 	return false;
 }
 
-static void prepend_rules(struct config *config, struct config *board)
+static void prepend_board_rules(struct config *config, struct config *board)
 {
 	FOR_EACH(rule, board->rules, board->rule_count)
 		rule->from_board = true;
@@ -55,7 +55,7 @@ void board_apply(struct config *config, const char *sysfs)
 
 			assert(board);
 			if (board && board_matches(board, compatible)) {
-				prepend_rules(config, board);
+				prepend_board_rules(config, board);
 				config->board = boards[i].name;
 			}
 			config_free(board);

@@ -14,7 +14,7 @@
 #include "hal/limits.h"
 
 #define MAX_TRIGGER_NAME_BYTES 64
-/* Every rule is tried on every rail whenever meters come or go. */
+/* The most [rail] sections. Each is tried on every rail whenever meters come or go. */
 #define MAX_RAIL_RULES 4096
 #define NEEDS_DEVICE "a [meter] section starts with its device, such as device = scpi:192.0.2.7"
 
@@ -217,7 +217,7 @@ static void *new_trigger_rule(void *root, const char *name, int line)
 	return rule;
 }
 
-static void *new_meter(void *root, const char *name, int line)
+static void *new_meter_section(void *root, const char *name, int line)
 {
 	struct config *config = root;
 	struct named_meter *named = &APPEND(config->meters, config->meter_count);
@@ -241,7 +241,7 @@ static char *set_meter_key(void *target, const char *key, const char *value, con
 static const struct section sections[] = {
 	{ "sampling", sampling_settings, HELP("", "", "How meters are read.") },
 	{ "daemon", daemon_settings, HELP("", "", "How 'railtrace daemon' serves Perfetto.") },
-	{ "meter", meter_settings, new_meter, MAX_NAMED_METERS,
+	{ "meter", meter_settings, new_meter_section, MAX_NAMED_METERS,
 	  "there may be 64 [meter] sections at most", set_meter_key,
 	  HELP("NAME", "bench",
 	       "A meter that cannot be searched for, as with --meter. NAME names its rails. It "
@@ -290,7 +290,8 @@ static const struct config defaults = {
 	.metrics = { .period_ns = 15 * NS_PER_S },
 };
 
-static const char *check_trigger(const struct config *config, const struct trigger_rule *rule)
+static const char *check_trigger_section(const struct config *config,
+					 const struct trigger_rule *rule)
 {
 	size_t earlier_count = (size_t)(rule - config->triggers);
 
@@ -306,7 +307,7 @@ static const char *check_trigger(const struct config *config, const struct trigg
 	return NULL;
 }
 
-static const char *check_pair(const struct config *config, const struct pair_rule *rule)
+static const char *check_pair_section(const struct config *config, const struct pair_rule *rule)
 {
 	AUTO_FREE char *name = NULL;
 
@@ -319,7 +320,7 @@ static const char *check_pair(const struct config *config, const struct pair_rul
 	return value_name(rule->name, &name);
 }
 
-static char *check_meter(const struct config *config, size_t index)
+static char *check_meter_section(const struct config *config, size_t index)
 {
 	const struct named_meter *named = &config->meters[index];
 	AUTO_FREE char *name = NULL;
@@ -337,17 +338,17 @@ struct config *config_from_text(const char *name, const char *text, char **probl
 	config->path = xstrdup(name);
 	*problem = config_text_parse(sections, config, name, copy);
 	FOR_EACH(rule, config->triggers, config->trigger_count)
-		if (!*problem && check_trigger(config, rule))
+		if (!*problem && check_trigger_section(config, rule))
 			*problem = xasprintf("%s:%d: %s", name, rule->line,
-					     check_trigger(config, rule));
+					     check_trigger_section(config, rule));
 	FOR_EACH(rule, config->pairs, config->pair_count) {
-		const char *error = *problem ? NULL : check_pair(config, rule);
+		const char *error = *problem ? NULL : check_pair_section(config, rule);
 
 		if (error)
 			*problem = xasprintf("%s:%d: %s", name, rule->line, error);
 	}
 	for (size_t i = 0; i < config->meter_count && !*problem; i++) {
-		AUTO_FREE char *error = check_meter(config, i);
+		AUTO_FREE char *error = check_meter_section(config, i);
 
 		if (error)
 			*problem = xasprintf("%s:%d: %s", name, config->meter_lines[i], error);

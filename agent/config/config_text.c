@@ -41,7 +41,7 @@ struct parser {
 };
 
 /* Takes ownership of the message. Returns 0, which means failure to inih. */
-static int fail(struct parser *parser, char *message)
+static int set_parse_error(struct parser *parser, char *message)
 {
 	parser->problem = message;
 	parser->problem_line = parser->line;
@@ -53,7 +53,7 @@ static const struct quotes {
 	const char *open, *close;
 } quote_pairs[] = { { "\"", "\"" }, { "'", "'" }, { "“", "”" }, { "‘", "’" } };
 
-static const struct quotes *quotes_at(const char *text)
+static const struct quotes *find_opening_quote(const char *text)
 {
 	FOR_EACH(quotes, quote_pairs, COUNT_OF(quote_pairs))
 		if (text_after(text, quotes->open))
@@ -65,9 +65,9 @@ static const struct quotes *quotes_at(const char *text)
  * If a quoted string starts here, returns what follows it, or else NULL. A closing quote counts
  * only if one of `followers` or the end of the text comes next.
  */
-static char *after_quoted(char *text, const char *followers)
+static char *skip_quoted_string(char *text, const char *followers)
 {
-	const struct quotes *quotes = quotes_at(text);
+	const struct quotes *quotes = find_opening_quote(text);
 
 	if (!quotes)
 		return NULL;
@@ -85,8 +85,8 @@ static char *unquote(char *text)
 	for (char *item = text_trim(text); item; item = strchr(item, ',')) {
 		item += strspn(item, ", \t");
 
-		const struct quotes *quotes = quotes_at(item);
-		char *after = after_quoted(item, ",");
+		const struct quotes *quotes = find_opening_quote(item);
+		char *after = skip_quoted_string(item, ",");
 
 		if (item == text && quotes && !strstr(item + 1, quotes->close))
 			return NULL;
@@ -107,7 +107,7 @@ static char *unquote(char *text)
  * We parse headings ourselves: inih cuts them at 49 bytes or the first ], but rail names may not
  * fit.
  */
-static void enter_section(struct parser *parser, char *heading)
+static void parse_section_heading(struct parser *parser, char *heading)
 {
 	char *argument = text_trim(heading);
 	const char *name = strsep(&argument, " \t:");
@@ -115,7 +115,7 @@ static void enter_section(struct parser *parser, char *heading)
 
 	argument = argument ? unquote(argument) : "";
 	if (!argument) {
-		fail(parser, xstrdup(OPEN_QUOTE));
+		set_parse_error(parser, xstrdup(OPEN_QUOTE));
 		return;
 	}
 	for (size_t i = 0; i < parser->section_count; i++) {
@@ -127,10 +127,11 @@ static void enter_section(struct parser *parser, char *heading)
 		parser->section = section;
 		parser->target = parser->root;
 		if (!section->add != !*argument) {
-			fail(parser, xasprintf("write this heading as [%s%s]", section->name,
-					       section->add ? " NAME" : ""));
+			set_parse_error(parser,
+					xasprintf("write this heading as [%s%s]", section->name,
+						  section->add ? " NAME" : ""));
 		} else if (section->add && ++parser->states[i].count > section->max_count) {
-			fail(parser, xstrdup(section->too_many));
+			set_parse_error(parser, xstrdup(section->too_many));
 		} else if (section->add) {
 			parser->target = section->add(parser->root, argument, parser->line);
 			parser->states[i].given = 0;
@@ -140,16 +141,17 @@ static void enter_section(struct parser *parser, char *heading)
 
 	AUTO_FREE char *suggestion = setting_suggest(name, names, parser->section_count);
 
-	fail(parser, xasprintf("unknown section '%s'; %s", name, suggestion));
+	set_parse_error(parser, xasprintf("unknown section '%s'; %s", name, suggestion));
 }
 
 /* A quote inside a word, as in 5" or it's, is an ordinary character. */
-static void cut_comment(char *line)
+static void remove_comment(char *line)
 {
 	bool may_start = true;
 
 	for (char *c = line; *c;) {
-		char *after = c == line || strchr(" \t=:,", c[-1]) ? after_quoted(c, ",]#;") : NULL;
+		char *after =
+			c == line || strchr(" \t=:,", c[-1]) ? skip_quoted_string(c, ",]#;") : NULL;
 
 		if (may_start && (*c == '#' || *c == ';')) {
 			*c = '\0';
@@ -161,7 +163,7 @@ static void cut_comment(char *line)
 }
 
 /* inih's line reader. It counts lines, since inih does not pass the number to its handler. */
-static char *next_line(char *buffer, int size, void *context)
+static char *read_next_line(char *buffer, int size, void *context)
 {
 	struct parser *parser = context;
 	char *line = parser->rest;
@@ -179,33 +181,34 @@ static char *next_line(char *buffer, int size, void *context)
 	}
 	free(parser->raw_line);
 	parser->raw_line = text_trim(xstrdup(line));
-	cut_comment(line);
+	remove_comment(line);
 	/* Trim it, or inih would treat an indented line as a continuation of the last value. */
 	length = strlen(text_trim(line));
 	if (length + LINE_END_BYTES > (size_t)size) {
-		fail(parser, xasprintf("the line is longer than %d bytes; shorten it",
-				       size - LINE_END_BYTES));
+		set_parse_error(parser, xasprintf("the line is longer than %d bytes; shorten it",
+						  size - LINE_END_BYTES));
 		return NULL;
 	}
 	if (length && line[0] == '[' && line[length - 1] == ']') {
 		line[length - 1] = '\0';
-		enter_section(parser, line + 1);
+		parse_section_heading(parser, line + 1);
 		*line = '\0';
 	} else if (line[0] == '[') {
-		fail(parser, xstrdup("a heading must end with ] and be on a line of its own"));
+		set_parse_error(parser,
+				xstrdup("a heading must end with ] and be on a line of its own"));
 	}
 	parser->line_text = line;
 	return parser->problem ? NULL : memcpy(buffer, line, strlen(line) + 1);
 }
 
-static int set_any_key(struct parser *parser, const char *key, char *value)
+static int pass_key_to_section_setter(struct parser *parser, const char *key, char *value)
 {
 	const char *raw = parser->raw_line + strcspn(parser->raw_line, "=:");
 	char *problem = unquote(value) ? parser->section->set(parser->target, key, value,
 							      raw + (*raw != '\0'))
 				       : xstrdup(OPEN_QUOTE);
 
-	return problem ? fail(parser, problem) : 1;
+	return problem ? set_parse_error(parser, problem) : 1;
 }
 
 static int on_setting(void *context, const char *heading, const char *key, const char *text)
@@ -218,30 +221,33 @@ static int on_setting(void *context, const char *heading, const char *key, const
 	AUTO_FREE char *value = xstrdup(separator ? separator + 1 : text);
 
 	if (section && section->set)
-		return set_any_key(parser, key, value);
+		return pass_key_to_section_setter(parser, key, value);
 	if (!setting)
 		FOR_EACH(other, parser->sections, parser->section_count)
 			if (setting_find(other->settings, key))
-				return fail(parser,
-					    xasprintf("'%s' belongs under the heading [%s%s]", key,
-						      other->name, other->add ? " NAME" : ""));
+				return set_parse_error(
+					parser,
+					xasprintf("'%s' belongs under the heading [%s%s]", key,
+						  other->name, other->add ? " NAME" : ""));
 	if (!section)
-		return fail(parser,
-			    xasprintf("'%s' needs a heading above it, such as [sampling]", key));
+		return set_parse_error(
+			parser,
+			xasprintf("'%s' needs a heading above it, such as [sampling]", key));
 
 	if (!unquote(value))
-		return fail(parser, xstrdup(OPEN_QUOTE));
+		return set_parse_error(parser, xstrdup(OPEN_QUOTE));
 
 	char *problem = setting_apply(section->settings, parser->target, key, value);
 
 	if (problem || !setting)
-		return fail(parser, problem);
+		return set_parse_error(parser, problem);
 
 	unsigned *given = &parser->states[section - parser->sections].given,
 		 bit = 1U << (setting - section->settings);
 
 	if (*given & bit)
-		return fail(parser, xasprintf("'%s' is given twice; remove one", setting->key));
+		return set_parse_error(parser,
+				       xasprintf("'%s' is given twice; remove one", setting->key));
 	*given |= bit;
 	if (setting->line_offset)
 		*(int *)((char *)parser->target + setting->line_offset) = parser->line;
@@ -262,7 +268,7 @@ char *config_text_parse(const struct section *sections, void *root, const char *
 #if HAVE_INI_MAX_LINE
 	ini_max_line = MAX_LINE_BYTES + LINE_END_BYTES;
 #endif
-	int bad_line = ini_parse_stream(next_line, &parser, on_setting, &parser);
+	int bad_line = ini_parse_stream(read_next_line, &parser, on_setting, &parser);
 	AUTO_FREE char *problem = parser.problem;
 
 	free(parser.raw_line);

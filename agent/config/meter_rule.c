@@ -20,14 +20,14 @@ static const struct meter_kind *kind_at(size_t index)
 	return NULL;
 }
 
-static char *text_before(const char *text, const char *separators)
+static char *copy_up_to_separator(const char *text, const char *separators)
 {
 	return text_trim(xasprintf("%.*s", (int)strcspn(text, separators), text));
 }
 
 static const struct meter_kind *find_kind(const char *text)
 {
-	AUTO_FREE char *name = text_before(text, ":");
+	AUTO_FREE char *name = copy_up_to_separator(text, ":");
 	const struct meter_kind *kind;
 
 	for (size_t i = 0; (kind = kind_at(i)); i++)
@@ -36,7 +36,7 @@ static const struct meter_kind *find_kind(const char *text)
 	return kind;
 }
 
-static char *unknown_kind(void)
+static char *unknown_kind_message(void)
 {
 	AUTO_FREE char *list = NULL;
 	const struct meter_kind *kind;
@@ -47,7 +47,7 @@ static char *unknown_kind(void)
 	return xasprintf("write %s; '--meter help' describes them", list ?: "KIND:TARGET");
 }
 
-static char *unknown_key(const struct meter_kind *kind, const char *name)
+static char *unknown_key_message(const struct meter_kind *kind, const char *name)
 {
 	AUTO_FREE const char **keys = NULL;
 	size_t count = 0;
@@ -88,7 +88,7 @@ char *meter_rule_set(struct named_meter *named, const char *name, const char *te
 	while (key->key && !setting_words_match(name, key->key))
 		key++;
 	if (!key->key)
-		return unknown_key(named->kind, name);
+		return unknown_key_message(named->kind, name);
 	FOR_EACH(option, named->options, named->option_count)
 		count += option->key == key;
 	if (count && !key->max_count)
@@ -123,7 +123,7 @@ static char *parse_keys(struct named_meter *named, const char *rest)
 	char *problem = NULL;
 
 	while (!problem && rest[strspn(rest, ", ")]) {
-		AUTO_FREE char *key = text_before(++rest, "=,");
+		AUTO_FREE char *key = copy_up_to_separator(++rest, "=,");
 
 		rest += strcspn(rest, "=,");
 		if (*rest != '=')
@@ -144,13 +144,13 @@ char *meter_rule_parse(struct named_meter *named, const char *text)
 	const char *rest = strchrnul(text, ':');
 
 	if (!kind)
-		return unknown_kind();
+		return unknown_kind_message();
 
 	const char *separators = kind->takes_whole_line ? "" : ",";
 
 	rest += *rest == ':';
 	named->kind = kind;
-	named->target = text_before(rest, separators);
+	named->target = copy_up_to_separator(rest, separators);
 	if (!*named->target)
 		return xasprintf("write %s:%s", kind->name, kind->placeholder);
 	return parse_keys(named, rest + strcspn(rest, separators));

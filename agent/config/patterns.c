@@ -10,8 +10,9 @@
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* A quick test that avoids most calls of fnmatch(), since every rule is tried on every rail. */
-static bool pattern_may_match(const char *pattern, const char *name)
+/* Compares the part before the first wildcard. This avoids most calls of fnmatch(), since every
+ * rule is tried on every rail. */
+static bool literal_prefix_matches(const char *pattern, const char *name)
 {
 	for (; isascii(*pattern) && isascii(*name); pattern++, name++) {
 		if (*pattern == '*' || *pattern == '?' || *pattern == '[' || *pattern == '\\')
@@ -25,7 +26,7 @@ static bool pattern_may_match(const char *pattern, const char *name)
 bool pattern_matches_any(const char *pattern, const char *const *names, size_t count)
 {
 	FOR_EACH(name, names, count)
-		if (*name && pattern_may_match(pattern, *name) &&
+		if (*name && literal_prefix_matches(pattern, *name) &&
 		    (strcasecmp(*name, pattern) == 0 || fnmatch(pattern, *name, FNM_CASEFOLD) == 0))
 			return true;
 	return false;

@@ -17,12 +17,12 @@
 #include "proto/traced/address.h"
 
 #define LONGEST_NS INT64_C(1000000000000000000)
-/* Large enough for times since 1970. */
+/* The limit for a time that may be negative. It allows nanoseconds since 1970. */
 #define MAX_SIGNED_NS ((INT64_C(1) << 61) - 1)
 
 /* Each of these returns false, and stores nothing, unless the text is valid and within range. */
-static bool store_amount(const char *text, enum quantity quantity, double least, double most,
-			 double *value)
+static bool parse_amount_in_range(const char *text, enum quantity quantity, double least,
+				  double most, double *value)
 {
 	double amount = amount_parse(text, quantity);
 
@@ -32,7 +32,7 @@ static bool store_amount(const char *text, enum quantity quantity, double least,
 	return true;
 }
 
-static bool store_time(const char *text, int64_t least_ns, int64_t most_ns, int64_t *value)
+static bool parse_time_in_range(const char *text, int64_t least_ns, int64_t most_ns, int64_t *value)
 {
 	int64_t ns;
 
@@ -51,7 +51,7 @@ const char *value_rate(const char *text, void *value)
 {
 	if (isnan(amount_parse(text, QUANTITY_RATE)))
 		return "write a rate in hertz, such as 100, 0.5 or 2kHz";
-	return store_amount(text, QUANTITY_RATE, MIN_RATE_HZ, MAX_RATE_HZ, value)
+	return parse_amount_in_range(text, QUANTITY_RATE, MIN_RATE_HZ, MAX_RATE_HZ, value)
 		       ? NULL
 		       : "the rate must be from 0.01 to 20000 Hz";
 }
@@ -63,14 +63,14 @@ const char *value_scan_rate(const char *text, void *value)
 	/* No buffer runs at millihertz, so here 1mhz is a megahertz. */
 	for (char *c = copy; *c; c++)
 		*c = (char)toupper((unsigned char)*c);
-	return store_amount(copy, QUANTITY_RATE, 10, MAX_SIM_SCAN_HZ, value)
+	return parse_amount_in_range(copy, QUANTITY_RATE, 10, MAX_SIM_SCAN_HZ, value)
 		       ? NULL
 		       : "write a rate from 10 Hz to 2MHz, such as 5000, 250k or 1MHz";
 }
 
 const char *value_watts(const char *text, void *value)
 {
-	if (!store_amount(text, QUANTITY_POWER, -1e6, 1e6, value))
+	if (!parse_amount_in_range(text, QUANTITY_POWER, -1e6, 1e6, value))
 		return "write a power of up to 1000 kW, such as 2.5W, 30mW or 200uW";
 	if (strstr(text, "MW"))
 		log_warning("%s is read as milliwatts, since letter case is ignored; write mW, "
@@ -102,14 +102,14 @@ const char *value_gain(const char *text, void *value)
 
 const char *value_percent(const char *text, void *value)
 {
-	return store_amount(text, QUANTITY_PERCENT, 0, 1e6, value)
+	return parse_amount_in_range(text, QUANTITY_PERCENT, 0, 1e6, value)
 		       ? NULL
 		       : "write a percentage of 0 or more, such as 5 or 2.5%";
 }
 
 const char *value_drift(const char *text, void *value)
 {
-	if (!store_amount(text, QUANTITY_PPM, 0, 1e5, value))
+	if (!parse_amount_in_range(text, QUANTITY_PPM, 0, 1e5, value))
 		return "write parts per million, from 0 to 100000";
 	*(double *)value /= 1e6;
 	return NULL;
@@ -117,7 +117,7 @@ const char *value_drift(const char *text, void *value)
 
 const char *value_resistance(const char *text, void *value)
 {
-	return store_amount(text, QUANTITY_RESISTANCE, 1e-9, 1e9, value)
+	return parse_amount_in_range(text, QUANTITY_RESISTANCE, 1e-9, 1e9, value)
 		       ? NULL
 		       : "write a resistance, such as 10mOhm, or 0.1 for ohms";
 }
@@ -125,7 +125,8 @@ const char *value_resistance(const char *text, void *value)
 const char *value_shunt(const char *text, void *value)
 {
 	/* Drivers use ohms or microohms and people say milliohms, so a bare number is ambiguous. */
-	if (is_bare_number(text) || !store_amount(text, QUANTITY_RESISTANCE, 1e-6, 1e5, value))
+	if (is_bare_number(text) ||
+	    !parse_amount_in_range(text, QUANTITY_RESISTANCE, 1e-6, 1e5, value))
 		return "write a resistance with its unit, such as 10mOhm, 0.5Ohm or 200uOhm";
 	return NULL;
 }
@@ -142,7 +143,7 @@ const char *value_averaging(const char *text, void *value)
 
 const char *value_conversion_time(const char *text, void *value)
 {
-	if (is_bare_number(text) || !store_amount(text, QUANTITY_TIME, 1e-6, 10, value))
+	if (is_bare_number(text) || !parse_amount_in_range(text, QUANTITY_TIME, 1e-6, 10, value))
 		return "write a time from 1us to 10s with its unit, such as 140us or 1.1ms";
 	return NULL;
 }
@@ -167,35 +168,35 @@ const char *value_trigger(const char *text, void *value)
 
 const char *value_signed_time(const char *text, void *value)
 {
-	return store_time(text, -MAX_SIGNED_NS, MAX_SIGNED_NS, value)
+	return parse_time_in_range(text, -MAX_SIGNED_NS, MAX_SIGNED_NS, value)
 		       ? NULL
 		       : "write a time with a decimal point, such as 8123.4s, -2.5s, 20ms or 150us";
 }
 
 const char *value_short_duration(const char *text, void *value)
 {
-	return store_time(text, 1, LONGEST_NS, value)
+	return parse_time_in_range(text, 1, LONGEST_NS, value)
 		       ? NULL
 		       : "write a duration, such as 100us, 20ms, 3s or 1.5m";
 }
 
 const char *value_duration(const char *text, void *value)
 {
-	return store_time(text, NS_PER_MS, LONGEST_NS, value)
+	return parse_time_in_range(text, NS_PER_MS, LONGEST_NS, value)
 		       ? NULL
 		       : "write a duration of at least 1ms, such as 500ms, 3s, 1.5m or 2h";
 }
 
 const char *value_long_duration(const char *text, void *value)
 {
-	return store_time(text, NS_PER_S, LONGEST_NS, value)
+	return parse_time_in_range(text, NS_PER_S, LONGEST_NS, value)
 		       ? NULL
 		       : "write a duration of at least 1s, such as 15s, 1.5m or 2h";
 }
 
 const char *value_offset(const char *text, void *value)
 {
-	return store_time(text, 0, 0, value) ? NULL : value_duration(text, value);
+	return parse_time_in_range(text, 0, 0, value) ? NULL : value_duration(text, value);
 }
 
 const char *value_size(const char *text, void *value)

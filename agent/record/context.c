@@ -10,8 +10,8 @@
 #include "hal/limits.h"
 
 /* Whether `describe` yields that text for one of the named meters. */
-static bool has_named(const struct sources *sources, char *(*describe)(const struct named_meter *),
-		      const char *text)
+static bool has_named_meter(const struct sources *sources,
+			    char *(*describe)(const struct named_meter *), const char *text)
 {
 	FOR_EACH(named, sources->named, sources->named_count) {
 		AUTO_FREE char *own = describe(named);
@@ -23,11 +23,12 @@ static bool has_named(const struct sources *sources, char *(*describe)(const str
 }
 
 /* A --meter overrides a section with the same name or device. */
-static bool is_overridden(const struct sources *given, const struct named_meter *named)
+static bool is_overridden_by_flag(const struct sources *given, const struct named_meter *named)
 {
 	AUTO_FREE char *key = named_meter_key(named), *path = named_meter_path(named);
 
-	return has_named(given, named_meter_key, key) || has_named(given, named_meter_path, path);
+	return has_named_meter(given, named_meter_key, key) ||
+	       has_named_meter(given, named_meter_path, path);
 }
 
 static bool uses_own_meters(const struct sources *given, const struct config *config)
@@ -36,7 +37,7 @@ static bool uses_own_meters(const struct sources *given, const struct config *co
 	       (given->local || config->local || (!given->named_count && !config->meter_count));
 }
 
-static void choose_sources(struct context *context)
+static void merge_flag_and_config_sources(struct context *context)
 {
 	const struct sources *given = context->given;
 	const struct config *config = context->config;
@@ -49,20 +50,21 @@ static void choose_sources(struct context *context)
 	FOR_EACH(named, given->named, given->named_count)
 		sources_add_named(sources, named);
 	FOR_EACH(named, config->meters, simulated ? 0 : config->meter_count)
-		if (!is_overridden(given, named))
+		if (!is_overridden_by_flag(given, named))
 			sources_add_named(sources, named);
 }
 
-static bool is_removed(const struct context *context, const struct rail *rail)
+static bool is_removed_from_config(const struct context *context, const struct rail *rail)
 {
 	if (text_after(rail->meter_key, NAMED_KEY_PREFIX))
-		return !has_named(&context->sources, named_meter_key, rail->meter_key);
+		return !has_named_meter(&context->sources, named_meter_key, rail->meter_key);
 	return pair_rules_is_removed(context->config, rail);
 }
 
 bool context_dropped_meter(const struct context *context, const struct meter *meter)
 {
-	return meter->named_id && !has_named(&context->sources, named_meter_id, meter->named_id);
+	return meter->named_id &&
+	       !has_named_meter(&context->sources, named_meter_id, meter->named_id);
 }
 
 static void apply_config(struct context *context)
@@ -73,7 +75,7 @@ static void apply_config(struct context *context)
 	FOR_EACH(rail, context->rails.all, context->rails.count) {
 		(*rail)->selected =
 			rail_is_chosen(*rail, context->patterns ?: context->config->rails) &&
-			!is_removed(context, *rail);
+			!is_removed_from_config(context, *rail);
 		context->selected_count += (*rail)->selected;
 	}
 }
@@ -159,7 +161,7 @@ int context_load(struct context *context, const struct sources *sources, const c
 	*context = (struct context){ sources, config_path, patterns };
 	context->config = load_config(context, &problem);
 	if (context->config) {
-		choose_sources(context);
+		merge_flag_and_config_sources(context);
 		context_set_inventory(context, inventory_discover(&context->sources));
 		warn_of_unmatched(context);
 		problem = check_limit(context);
@@ -183,13 +185,13 @@ char *context_reload(struct context *context)
 	if (!config)
 		return problem;
 	context->config = config;
-	choose_sources(context);
+	merge_flag_and_config_sources(context);
 	pair_rules_reload(config, old, context->inventory, &context->rails);
 	apply_config(context);
 	problem = xstrdup(context->rule_problem) ?: check_limit(context);
 	if (problem) {
 		context->config = old;
-		choose_sources(context);
+		merge_flag_and_config_sources(context);
 		apply_config(context);
 	} else {
 		warn_of_unmatched(context);

@@ -222,7 +222,7 @@ static void update_rails(struct recorder *recorder)
 }
 
 /* A serial port, an instrument or a command cannot be opened twice, as a file in sysfs can. */
-static struct sources choose_sources(struct rediscovery *rediscovery)
+static struct sources sources_without_open_meters(struct rediscovery *rediscovery)
 {
 	struct recorder *recorder = CONTAINER_OF(rediscovery, struct recorder, rediscovery);
 	const struct sources *all = &recorder->context->sources;
@@ -287,7 +287,7 @@ struct recorder *recorder_new(struct loop *loop, struct context *context)
 	recorder->meters.buses.realtime = context->config->sampling.realtime;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
 	recorder->drain.deadline_ns = 0;
-	rediscovery_init(&recorder->rediscovery, loop, choose_sources, on_found);
+	rediscovery_init(&recorder->rediscovery, loop, sources_without_open_meters, on_found);
 	if (context->sources.sysfs)
 		recorder->hotplug = hotplug_new(loop, &recorder->rediscovery);
 	meters_update(&recorder->meters, &context->rails, context->inventory, distribute, recorder);

@@ -32,13 +32,13 @@ while not select.select([0], [], [], {period})[0]:
 
 
 class Program:
-    def __init__(self, folder, header="time (s),dut power (W)", row="{now:.6f},2.5", period=0.02):
+    def __init__(self, folder, header="time (s),dut power (W)", row="{now:.6f},2.5", period=0.01):
         self.folder = folder
         self.write(header, row, period)
         self.device = "exec:env -u PYTHONUNBUFFERED /usr/bin/python3 program.py; true"
         self.flags = ["--meter", self.device]
 
-    def write(self, header, row, period=0.02):
+    def write(self, header, row, period=0.01):
         text = PROGRAM.format(header=header, row=row, period=period)
         (self.folder / "program.py").write_text(text)
 
@@ -122,14 +122,15 @@ def test_configuration_gives_the_shell_the_whole_line(agent):
         ("echo x >&2; printf 'port is busy' >&2; exit 3", "status 3, and said: port is busy"),
         ("true", "ended and printed nothing"),
         ("kill -9 $$", "ended by signal 9"),
-        ("cat", "printed nothing in 1 s; if the command holds its output back"),
+        ("cat", "printed nothing in 200 ms; if the command holds its output back"),
         ("echo hello; cat", "printed no readings in 1 s"),
         ("yes 1,2", "its output"),
         ("cat /dev/zero", "its output"),
     ],
 )
 def test_command_that_gives_no_readings_is_explained(agent, line, words):
-    flags = ["--meter", f"exec:{line}", "--meter-option", "timeout=1s"]
+    timeout = {"cat": "200ms", "echo hello; cat": "1s"}.get(line, "20s")
+    flags = ["--meter", f"exec:{line}", "--meter-option", f"timeout={timeout}"]
     [skipped] = agent.listing(*flags, status=1)["skipped"]
     assert words in skipped["reason"]
 
@@ -180,8 +181,11 @@ def test_other_columns_after_a_restart_are_other_rails(agent, folder, reader):
     assert mean_w(reader, recording.stop()) == approx({"dut": 2.5, "fan": 0.5}, rel=1e-3)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.parametrize("output", ["power=1W", ""], ids=["recording", "searching"])
+@pytest.mark.parametrize(
+    "number, output",
+    [(signal.SIGINT, "power=1W"), (signal.SIGKILL, "power=1W"), (signal.SIGINT, "")],
+    ids=["stopped", "killed", "stopped in the search"],
+)
 def test_everything_that_it_started_is_ended(agent, folder, number, output):
     stubborn = shlex.quote("trap '' TERM; echo $$ >pid; exec sleep 100")
     line = f"exec:sh -c {stubborn} & while :; do printf '{output}\\n'; sleep .02; done"

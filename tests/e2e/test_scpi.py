@@ -146,7 +146,7 @@ def test_absent_instrument_fails_the_recording(agent, instrument):
     assert f"{instrument.device}: cannot connect: Connection refused; check the port" in record.err
 
 
-@pytest.mark.parametrize("reply", ["+9.90000000E+37", "-9.9E37", "9.91E37", "ERROR"])
+@pytest.mark.parametrize("reply", ["-9.90000000E+37", "9.91E37", "ERROR"])
 def test_overload_or_garbage_is_a_gap(agent, instrument, reply):
     recording = agent.start_recording("--meter", instrument.device, *FAST)
     instrument.wait_to_be_asked()

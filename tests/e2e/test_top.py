@@ -302,7 +302,10 @@ def test_shows_a_gpu_and_what_a_pi_5s_total_lacks(terminal, agent):
     terminal.quit()
 
 
-def test_shows_a_named_meter(terminal, instrument):
-    terminal.start("--meter", f"{instrument.device},channels=1,2")
-    terminal.wait_to_show(r"^total +7\.250  W")
+def test_shows_named_meters(terminal, instrument):
+    program = "exec:while :; do echo power=4W; sleep .05; done"
+    flags = ["--meter", f"{instrument.device},channels=2", "--meter", program]
+    terminal.start(*flags, "--meter-option", "name=tool")
+    terminal.wait_to_show(r"^PS3.ch2 +6\.000  W")
+    terminal.wait_to_show(r"^tool +4\.000  W")
     terminal.quit()

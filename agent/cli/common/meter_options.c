@@ -24,7 +24,7 @@ static const char *parse_sysfs_root(const char *text, void *value)
 	return NULL;
 }
 
-static const char *add_uri(const char *uri, void *value)
+static const char *add_iio_uri(const char *uri, void *value)
 {
 	struct sources *sources = value;
 
@@ -38,7 +38,7 @@ static const char *add_uri(const char *uri, void *value)
 	return NULL;
 }
 
-static void refuse(const char *flag, const char *text, char *problem)
+static void exit_on_flag_problem(const char *flag, const char *text, char *problem)
 {
 	char message[1024];
 
@@ -60,7 +60,8 @@ static const char *add_meter(const char *text, void *value)
 	if (sources->named_count == MAX_NAMED_METERS)
 		usage_error("--meter may be given %d times at most", MAX_NAMED_METERS);
 	APPEND(sources->named, sources->named_count) = (struct named_meter){};
-	refuse("--meter", text, meter_rule_parse(&sources->named[sources->named_count - 1], text));
+	exit_on_flag_problem("--meter", text,
+			     meter_rule_parse(&sources->named[sources->named_count - 1], text));
 	return NULL;
 }
 
@@ -74,12 +75,13 @@ static const char *add_meter_option(const char *text, void *value)
 
 	AUTO_FREE char *key = xasprintf("%.*s", (int)(equals - text), text);
 
-	refuse("--meter-option", text,
-	       meter_rule_set(&sources->named[sources->named_count - 1], key, equals + 1));
+	exit_on_flag_problem(
+		"--meter-option", text,
+		meter_rule_set(&sources->named[sources->named_count - 1], key, equals + 1));
 	return NULL;
 }
 
-static const char *add_patterns(const char *text, void *value)
+static const char *add_rail_patterns(const char *text, void *value)
 {
 	AUTO_FREE char *earlier = xstrdup(meter_options.rails);
 	const char *problem = value_patterns(text, value);
@@ -108,7 +110,7 @@ static const struct flag flags[] = {
 	  "Use a simulated board instead of this machine's meters" },
 	{ "sim-buffer", 0, "HZ", value_scan_rate, &meter_options.sources.sim_buffer_hz,
 	  "Use a simulated buffered meter that samples at this rate, up to 2MHz" },
-	{ "iio-uri", 0, "URI", add_uri, &meter_options.sources,
+	{ "iio-uri", 0, "URI", add_iio_uri, &meter_options.sources,
 	  "Use the meters of a remote IIO server (iiod), such as ip:HOST, instead of this "
 	  "machine's" },
 	{ "meter", 0, "KIND:TARGET", add_meter, &meter_options.sources,
@@ -124,7 +126,7 @@ static const struct flag flags[] = {
 	{ "rate", 0, "HZ", value_rate, &meter_options.rate_hz,
 	  "Take this many samples a second (default: 100; fewer for a slow meter, and all samples "
 	  "of a buffered meter)" },
-	{ "rails", 0, "GLOB[,GLOB...]", add_patterns, &meter_options.rails,
+	{ "rails", 0, "GLOB[,GLOB...]", add_rail_patterns, &meter_options.rails,
 	  "Use only the rails that match; !GLOB excludes rails" },
 	{ "no-buffers", 0, NULL, set_false, &meter_options.sampling.buffers,
 	  "Poll every meter, even one that has an IIO buffer" },
@@ -139,7 +141,7 @@ static const struct flag flags[] = {
 	{},
 };
 
-static void choose_sources(void)
+static void check_and_complete_sources(void)
 {
 	struct sources *sources = &meter_options.sources;
 	bool simulated = sources->simulated || sources->sim_buffer_hz;
@@ -152,15 +154,15 @@ static void choose_sources(void)
 	if (sources->named_count && sources->sysfs && !sources->local)
 		usage_error("--meter replaces the meters in --sysfs; add --local to use both");
 	for (size_t i = 0; i < sources->named_count; i++)
-		refuse("--meter", sources->named[i].kind->name,
-		       meter_rule_check(sources->named, i));
+		exit_on_flag_problem("--meter", sources->named[i].kind->name,
+				     meter_rule_check(sources->named, i));
 	/* --sysfs overrides a [meter] section, as any flag overrides the configuration. */
 	sources->local |= sources->sysfs != NULL;
 	if (!sources->sysfs && !simulated && (sources->local || !sources->iio_uri_count))
 		sources->sysfs = "/sys";
 }
 
-const struct flag_group meter_flags = { flags, choose_sources };
+const struct flag_group meter_flags = { flags, check_and_complete_sources };
 
 static int set_up_scheduling(const struct sampling *sampling)
 {

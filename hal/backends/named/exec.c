@@ -21,8 +21,9 @@
 #define LATENCY_NS (50 * NS_PER_MS)
 /* Rows that have waited longer for a capture are dropped, since their age is not known. */
 #define MAX_WAIT_NS (300 * NS_PER_MS)
-#define ENDED_AT_ONCE                                                                          \
-	"the command printed its readings at once and ended; put one that prints a single reading " \
+#define ENDED_AT_ONCE                                                                       \
+	"the command printed its readings at once and ended; put one that prints a single " \
+	"reading "                                                                          \
 	"in a loop, and read a saved log with 'railtrace import'"
 
 struct exec {
@@ -31,7 +32,7 @@ struct exec {
 	struct log_formats *formats;
 	struct program_log log;
 	/* The search started the program, and no capture has taken it over. */
-	bool is_unclaimed;
+	bool still_runs_from_search;
 	/* Its last run ended as soon as it had printed, so those rows were not live readings. */
 	bool ended_at_once;
 	/* What the log had when the rails were found. */
@@ -52,9 +53,9 @@ static int exec_start(struct buffer *buffer, const struct buffer_request *reques
 {
 	struct exec *self = exec_of(buffer);
 	struct program_log *log = &self->log;
-	bool has_run = self->is_unclaimed;
+	bool has_run = self->still_runs_from_search;
 
-	self->is_unclaimed = false;
+	self->still_runs_from_search = false;
 	if (!has_run && !program_log_start(log))
 		return buffer_report(buffer, -METER_GONE, "%s", log->problem);
 	if (!has_run && self->ended_at_once) {
@@ -64,10 +65,10 @@ static int exec_start(struct buffer *buffer, const struct buffer_request *reques
 	if (self->ended_at_once)
 		return buffer_report(buffer, -METER_GONE, ENDED_AT_ONCE);
 
-	int64_t waited_ns = log->heard_ns ? now_ns() - log->heard_ns : 0;
+	int64_t waited_ns = log->last_output_ns ? now_ns() - log->last_output_ns : 0;
 
 	if (waited_ns > MAX_WAIT_NS) {
-		program_log_skip(log);
+		program_log_discard_output(log);
 		waited_ns = 0;
 	} else if (log->info && !self->has_times) {
 		program_log_keep_latest(log);
@@ -103,7 +104,7 @@ static ssize_t exec_fetch(struct buffer *buffer, const struct scans *scans)
 		return buffer_report(buffer, -METER_REWIRED,
 				     "the command prints other columns now");
 
-	size_t count = program_log_take(log, scans, BATCH_ROWS);
+	size_t count = program_log_take_rows(log, scans, BATCH_ROWS);
 
 	if (!count && log->problem)
 		return buffer_report(buffer, log->is_garbage ? -METER_GARBAGE : -METER_GONE, "%s",
@@ -118,14 +119,14 @@ static void exec_stop(struct buffer *buffer, struct undo_log *undo)
 	program_log_stop(&exec_of(buffer)->log);
 }
 
-/* Nothing is recorded after the search, as in an idle daemon. */
+/* Ends the run that the search started, if no recording follows it. */
 static void exec_idle(struct meter *meter)
 {
 	struct exec *self = (struct exec *)meter;
 
-	if (self->is_unclaimed)
+	if (self->still_runs_from_search)
 		program_log_stop(&self->log);
-	self->is_unclaimed = false;
+	self->still_runs_from_search = false;
 }
 
 static void exec_done(struct meter *meter)
@@ -173,7 +174,7 @@ static char *find_rails(struct exec *self)
 	program_log_start(log);
 	program_log_await_rails(log, timeout_ns);
 	if (!log->info)
-		return xstrdup(log->problem) ?: program_log_explain_wait(log, timeout_ns);
+		return xstrdup(log->problem) ?: program_log_describe_timeout(log, timeout_ns);
 	self->ended_at_once = program_log_ends_at_once(log);
 	if (log->info->rail_count > MAX_RAILS)
 		return xasprintf(
@@ -227,7 +228,7 @@ static struct meter *exec_open(const struct named_meter *named, char **problem)
 		return NULL;
 	}
 	add_channels(self, is_yes(named_meter_text(named, "separate")));
-	self->is_unclaimed = true;
+	self->still_runs_from_search = true;
 	meter->buffer = buffer_new(sizeof(struct buffer), &buffer_ops, meter);
 	meter->buffer->silence_hint = PROGRAM_FLUSH_HINT;
 	return meter;
@@ -247,7 +248,7 @@ static const char *check_log_option(const char *key, const char *text)
 	return problem;
 }
 
-static const char *check(const struct named_meter *named)
+static const char *check_keys(const struct named_meter *named)
 {
 	struct log_options options = {};
 	const char *problem = set_log_options(&options, named);
@@ -301,7 +302,7 @@ static const struct meter_kind kind = {
 	.help = "A shell line that keeps printing a log which 'railtrace import' could read",
 	.keys = keys,
 	.takes_whole_line = true,
-	.check = check,
+	.check = check_keys,
 	.open = exec_open,
 };
 

@@ -41,7 +41,7 @@ static int open_terminal(int ends[2])
 	return 0;
 }
 
-static int watch(const struct program *program, int fd)
+static int add_to_epoll(const struct program *program, int fd)
 {
 	return fcntl(fd, F_SETFL, O_NONBLOCK)
 		       ?: epoll_ctl(program->fd, EPOLL_CTL_ADD, fd,
@@ -66,7 +66,7 @@ int program_start(struct program *program, const char *line, bool terminal)
 	/* Its input stays open, since some programs take the end of it as the signal to stop. */
 	bool failed = program->fd < 0 || pipe2(in, O_CLOEXEC) || pipe2(err, O_CLOEXEC) ||
 		      ((!terminal || open_terminal(out)) && pipe2(out, O_CLOEXEC)) ||
-		      watch(program, out[0]) || watch(program, err[0]);
+		      add_to_epoll(program, out[0]) || add_to_epoll(program, err[0]);
 	pid_t pid = failed ? -errno
 			   : child_start_group(line, (struct child_files){ in[0], out[1], err[1] });
 
@@ -82,16 +82,16 @@ int program_start(struct program *program, const char *line, bool terminal)
 	return pid < 0 ? pid : 0;
 }
 
-static void end_line(struct program *program)
+static void finish_stderr_line(struct program *program)
 {
 	if (*text_trim(program->partial)) {
-		memcpy(program->complaint, program->partial, sizeof(program->complaint));
-		program->has_new_complaint = true;
+		memcpy(program->stderr_line, program->partial, sizeof(program->stderr_line));
+		program->has_new_stderr_line = true;
 	}
 	*program->partial = '\0';
 }
 
-static void read_complaints(struct program *program)
+static void read_stderr(struct program *program)
 {
 	char text[16384];
 	ssize_t size = program->err < 0 ? -1 : read(program->err, text, sizeof(text));
@@ -100,14 +100,14 @@ static void read_complaints(struct program *program)
 		size_t length = strlen(program->partial);
 
 		if (text[i] == '\n' || text[i] == '\r') {
-			end_line(program);
+			finish_stderr_line(program);
 		} else if (length + 1 < sizeof(program->partial)) {
 			program->partial[length] = text[i];
 			program->partial[length + 1] = '\0';
 		}
 	}
 	if (!size) {
-		end_line(program);
+		finish_stderr_line(program);
 		epoll_ctl(program->fd, EPOLL_CTL_DEL, program->err, NULL);
 		close_descriptor(&program->err);
 	}
@@ -115,7 +115,7 @@ static void read_complaints(struct program *program)
 
 ssize_t program_read(struct program *program, void *buffer, size_t size)
 {
-	read_complaints(program);
+	read_stderr(program);
 
 	ssize_t count = read(program->out, buffer, size);
 
@@ -130,8 +130,8 @@ int program_status(struct program *program)
 
 	/* This is as much as a pipe holds. */
 	for (int i = 0; i < 4; i++)
-		read_complaints(program);
-	end_line(program);
+		read_stderr(program);
+	finish_stderr_line(program);
 	return status;
 }
 

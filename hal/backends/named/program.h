@@ -15,9 +15,9 @@ struct program {
 	int fd;
 	int in, out, err;
 	/* Of its standard error: the last whole line, and the one that is being received. */
-	char complaint[PROGRAM_LINE_BYTES], partial[PROGRAM_LINE_BYTES];
-	/* Set when `complaint` changes, for the caller to clear. */
-	bool has_new_complaint;
+	char stderr_line[PROGRAM_LINE_BYTES], partial[PROGRAM_LINE_BYTES];
+	/* Set when `stderr_line` changes, for the caller to clear. */
+	bool has_new_stderr_line;
 };
 
 /* With `terminal`, its output is a pseudo-terminal if there is one. Returns 0 or a negative errno.

@@ -41,7 +41,7 @@ static void on_start(void *context, const struct log_info *info)
 	log->states = xcalloc(info->rail_count, sizeof(*log->states));
 }
 
-static void push(struct program_log *log, size_t rail, int64_t stamp, int64_t value)
+static void queue_reading(struct program_log *log, size_t rail, int64_t stamp, int64_t value)
 {
 	PUSH(log->queue, log->count, log->capacity) = (struct queued_reading){ rail, stamp, value };
 	log->states[rail].stamp = stamp;
@@ -61,17 +61,19 @@ static char *on_reading(void *context, const struct log_reading *row)
 		state->reset_j = row->value;
 	else if (row->gap || isnan(row->value))
 		/* The gap needs a stamp of its own, between those of the rail's readings. */
-		push(log, rail, MAX(stamp - !isnan(row->value), state->stamp + 1), SCAN_BAD_VALUE);
+		queue_reading(log, rail, MAX(stamp - !isnan(row->value), state->stamp + 1),
+			      SCAN_BAD_VALUE);
 	if (isnan(row->value))
 		return NULL;
 
 	double value = is_counter ? (row->value - state->reset_j) * 1e6 : row->value * 1e9;
 
-	push(log, rail, stamp, reading_set(&reading, value) ? SCAN_BAD_VALUE : reading.value);
+	queue_reading(log, rail, stamp,
+		      reading_set(&reading, value) ? SCAN_BAD_VALUE : reading.value);
 	return NULL;
 }
 
-static void on_note(void *context, int priority, const char *message)
+static void on_reader_message(void *context, int priority, const char *message)
 {
 	if (priority <= LOG_WARNING)
 		warnings_add(&((struct program_log *)context)->warnings, "%s", message);
@@ -79,7 +81,7 @@ static void on_note(void *context, int priority, const char *message)
 
 bool program_log_start(struct program_log *log)
 {
-	static const struct log_handler handler = { on_start, on_reading, on_note };
+	static const struct log_handler handler = { on_start, on_reading, on_reader_message };
 	int error = program_start(&log->program, log->line, log->terminal);
 
 	log->start_ns = now_ns();
@@ -98,7 +100,7 @@ void program_log_stop(struct program_log *log)
 	if (log->reader)
 		log_reader_free(log->reader);
 	free(log->problem);
-	free(log->wanted);
+	free(log->not_started_reason);
 	free(log->queue);
 	free(log->states);
 	*log = (struct program_log){ log->line, log->options, log->terminal, log->warnings,
@@ -111,36 +113,38 @@ void program_log_done(struct program_log *log)
 	warnings_done(&log->warnings);
 }
 
-/* The program's own last words usually name the cure, so `hint` only stands in for them. */
-static char *with_complaint(const struct program_log *log, const char *cause, const char *hint)
+/* Adds the program's last line on stderr to the cause, or else the hint. */
+static char *join_cause_and_stderr(const struct program_log *log, const char *cause,
+				   const char *hint)
 {
-	AUTO_FREE char *complaint = text_clean(log->program.complaint, PROGRAM_LINE_BYTES);
+	AUTO_FREE char *stderr_line = text_clean(log->program.stderr_line, PROGRAM_LINE_BYTES);
 
-	return *complaint ? xasprintf("%s, and said: %s", cause, complaint)
-			  : xasprintf("%s; %s", cause, hint);
+	return *stderr_line ? xasprintf("%s, and said: %s", cause, stderr_line)
+			    : xasprintf("%s; %s", cause, hint);
 }
 
-static char *explain_end(struct program_log *log, const char *reader_error)
+static char *describe_exit(struct program_log *log, const char *reader_error)
 {
 	int status = program_status(&log->program);
 
 	log->has_finished = status == 0;
-	if (status <= 0 && log->heard_ns && reader_error)
+	if (status <= 0 && log->last_output_ns && reader_error)
 		return xstrdup(reader_error);
 	if (status < 0)
-		return with_complaint(log, "the command closed its output",
-				      "it must print its readings there");
+		return join_cause_and_stderr(log, "the command closed its output",
+					     "it must print its readings there");
 	if (status == 0)
 		return log->info ? xstrdup("the command ended; it should keep printing, so put one "
 					   "that prints once in a loop")
-				 : with_complaint(log, "the command ended and printed nothing",
-						  "it must print its readings to standard output");
+				 : join_cause_and_stderr(
+					   log, "the command ended and printed nothing",
+					   "it must print its readings to standard output");
 
 	AUTO_FREE char *cause =
 		status > 128 && status < 128 + NSIG
 			? xasprintf("the command was ended by signal %d", status - 128)
 			: xasprintf("the command failed with status %d", status);
-	char *problem = with_complaint(log, cause, "run it by hand to see why");
+	char *problem = join_cause_and_stderr(log, cause, "run it by hand to see why");
 
 	if (status == STATUS_NOT_FOUND || status == STATUS_NOT_EXECUTABLE)
 		text_append(&problem, "; ", "%s",
@@ -150,18 +154,19 @@ static char *explain_end(struct program_log *log, const char *reader_error)
 }
 
 /* Returns false if there is nothing more to read for now. */
-static bool read_once(struct program_log *log)
+static bool read_and_parse_once(struct program_log *log)
 {
 	char text[4096];
 	ssize_t size = program_read(&log->program, text, sizeof(text));
 
 	if (size < 0)
-		log->problem = explain_end(log, log_reader_end(log->reader, true));
+		log->problem = describe_exit(log, log_reader_end(log->reader, true));
 	if (size <= 0)
 		return false;
-	log->heard_ns = now_ns();
+	log->last_output_ns = now_ns();
 	log->has_tried = false;
-	log->problem = xstrdup(log_reader_feed(log->reader, text, (size_t)size, log->heard_ns));
+	log->problem =
+		xstrdup(log_reader_feed(log->reader, text, (size_t)size, log->last_output_ns));
 	log->is_garbage = log->problem;
 	return true;
 }
@@ -175,19 +180,20 @@ void program_log_read(struct program_log *log, size_t rows)
 		memmove(log->queue, log->queue + log->first, log->count * sizeof(*log->queue));
 		log->first = 0;
 	}
-	for (int i = 0; i < MAX_READS && !log->problem && log->count < wanted && read_once(log);
-	     i++)
+	for (int i = 0;
+	     i < MAX_READS && !log->problem && log->count < wanted && read_and_parse_once(log); i++)
 		continue;
 	if (log->problem)
 		return;
-	if (!log->info && log->heard_ns && !log->has_tried && now_ns() - log->heard_ns > PAUSE_NS) {
-		free(log->wanted);
-		log->wanted = xstrdup(log_reader_try_start(log->reader));
+	if (!log->info && log->last_output_ns && !log->has_tried &&
+	    now_ns() - log->last_output_ns > PAUSE_NS) {
+		free(log->not_started_reason);
+		log->not_started_reason = xstrdup(log_reader_try_start(log->reader));
 		log->has_tried = true;
 	}
-	if (log->program.has_new_complaint)
-		warnings_add(&log->warnings, "the command said: %s", log->program.complaint);
-	log->program.has_new_complaint = false;
+	if (log->program.has_new_stderr_line)
+		warnings_add(&log->warnings, "the command said: %s", log->program.stderr_line);
+	log->program.has_new_stderr_line = false;
 }
 
 void program_log_await_rails(struct program_log *log, int64_t timeout_ns)
@@ -203,8 +209,8 @@ void program_log_await_rails(struct program_log *log, int64_t timeout_ns)
 /* Whether the rows so far cover more time than the program has run. */
 static bool has_backlog(const struct program_log *log)
 {
-	return log->info->has_times &&
-	       log->states[0].stamp - MAX(log->info->first_ns, 0) > log->heard_ns - log->start_ns;
+	return log->info->has_times && log->states[0].stamp - MAX(log->info->first_ns, 0) >
+					       log->last_output_ns - log->start_ns;
 }
 
 bool program_log_ends_at_once(struct program_log *log)
@@ -212,7 +218,8 @@ bool program_log_ends_at_once(struct program_log *log)
 	int64_t start_ns = now_ns();
 
 	while (log->info && !log->problem &&
-	       now_ns() - start_ns < (has_backlog(log) ? MAX_BACKLOG_NS : END_WAIT_MS * NS_PER_MS) &&
+	       now_ns() - start_ns <
+		       (has_backlog(log) ? MAX_BACKLOG_NS : END_WAIT_MS * NS_PER_MS) &&
 	       poll(&(struct pollfd){ log->program.fd, POLLIN }, 1, END_WAIT_MS) > 0) {
 		program_log_keep_latest(log);
 		program_log_read(log, 2);
@@ -220,7 +227,7 @@ bool program_log_ends_at_once(struct program_log *log)
 	return log->info && log->has_finished;
 }
 
-size_t program_log_take(struct program_log *log, const struct scans *scans, size_t rows)
+size_t program_log_take_rows(struct program_log *log, const struct scans *scans, size_t rows)
 {
 	size_t count = 0, channels = log->info ? log->info->rail_count : 0;
 	int64_t *values = NULL;
@@ -242,9 +249,9 @@ size_t program_log_take(struct program_log *log, const struct scans *scans, size
 	return count;
 }
 
-void program_log_skip(struct program_log *log)
+void program_log_discard_output(struct program_log *log)
 {
-	for (int i = 0; i < MAX_READS && !log->problem && read_once(log); i++)
+	for (int i = 0; i < MAX_READS && !log->problem && read_and_parse_once(log); i++)
 		log->count = 0;
 	log->first = log->count = 0;
 }
@@ -263,12 +270,13 @@ void program_log_keep_latest(struct program_log *log)
 	log->first = kept;
 }
 
-char *program_log_explain_wait(const struct program_log *log, int64_t waited_ns)
+char *program_log_describe_timeout(const struct program_log *log, int64_t waited_ns)
 {
-	AUTO_FREE char *cause =
-		xasprintf("the command printed %s in %s", log->heard_ns ? "no readings" : "nothing",
-			  DURATION_TEXT(waited_ns));
-	char *problem = with_complaint(log, cause, log->wanted ?: PROGRAM_FLUSH_HINT);
+	AUTO_FREE char *cause = xasprintf("the command printed %s in %s",
+					  log->last_output_ns ? "no readings" : "nothing",
+					  DURATION_TEXT(waited_ns));
+	char *problem =
+		join_cause_and_stderr(log, cause, log->not_started_reason ?: PROGRAM_FLUSH_HINT);
 
 	text_append(&problem, "; ", "if it is slow, raise timeout=");
 	return problem;

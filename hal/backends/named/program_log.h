@@ -15,7 +15,7 @@ struct program_log {
 	const struct log_options *options;
 	bool terminal;
 
-	/* Remarks of the reader and of the program, from all runs. The caller shows them. */
+	/* Warnings of the reader and of the program, from all runs. The caller shows them. */
 	struct warnings warnings;
 	size_t warnings_shown;
 
@@ -31,10 +31,10 @@ struct program_log {
 	/* The program ended with status 0. */
 	bool has_finished;
 	/* When the program was started, and when it last printed or else 0. */
-	int64_t start_ns, heard_ns;
-	/* The reader has had its chance to start since then, and this is why it did not. */
+	int64_t start_ns, last_output_ns;
+	/* log_reader_try_start() was called since that output, and this was its error. */
 	bool has_tried;
-	char *wanted;
+	char *not_started_reason;
 
 	struct queued_reading *queue;
 	size_t first, count, capacity;
@@ -50,14 +50,15 @@ void program_log_done(struct program_log *log);
 
 /* Reads until the rails are known, there is a problem, or that time is over. */
 void program_log_await_rails(struct program_log *log, int64_t timeout_ns);
-/* Call it next. Returns whether the program finishes right after its first rows, as `cat` does. */
+/* Call it once the rails are known. Returns whether the program finishes right after its first
+ * rows, as `cat` does. */
 bool program_log_ends_at_once(struct program_log *log);
 /* Reads without blocking, until about that many rows are queued. */
 void program_log_read(struct program_log *log, size_t rows);
 /* Moves up to that many rows from the queue into `scans`, and returns their number. */
-size_t program_log_take(struct program_log *log, const struct scans *scans, size_t rows);
+size_t program_log_take_rows(struct program_log *log, const struct scans *scans, size_t rows);
 /* Drops all that has been printed so far, or all but each rail's last queued reading. */
-void program_log_skip(struct program_log *log);
+void program_log_discard_output(struct program_log *log);
 void program_log_keep_latest(struct program_log *log);
 /* Says why the rails are not known after that time. The caller frees it. */
-char *program_log_explain_wait(const struct program_log *log, int64_t waited_ns);
+char *program_log_describe_timeout(const struct program_log *log, int64_t waited_ns);

@@ -49,29 +49,29 @@ struct scpi {
 	double values[FACTOR_COUNT];
 };
 
-/* Errors of measure(), besides those of the link. */
+/* Errors of measure_channel(), besides those of the link. */
 enum {
 	NOT_A_NUMBER = METER_GARBAGE,
 	WRONG_FUNCTION = EMEDIUMTYPE,
 };
 
-static int ask(struct scpi *self, const char *query)
+static int send_query(struct scpi *self, const char *query)
 {
 	self->asked = query;
 	return scpi_link_ask(&self->link, query);
 }
 
 /* READ? measures whatever the multimeter is set to, so ohms could be taken for amps. */
-static int check_function(struct scpi *self)
+static int check_multimeter_function(struct scpi *self)
 {
-	int error = self->function ? ask(self, "CONF?") : 0;
+	int error = self->function ? send_query(self, "CONF?") : 0;
 
 	if (!error && self->function && !scpi_is_function(self->link.reply, self->function))
 		return -WRONG_FUNCTION;
 	return error;
 }
 
-static int measure(struct scpi *self, size_t channel)
+static int measure_channel(struct scpi *self, size_t channel)
 {
 	bool has_shunt = !isnan(self->shunt_ohms);
 
@@ -80,7 +80,7 @@ static int measure(struct scpi *self, size_t channel)
 	for (enum factor factor = 0; factor < FACTOR_COUNT; factor++) {
 		const char *query = self->queries[channel][factor];
 		enum quantity quantity = factors[has_shunt ? VOLTS : factor].quantity;
-		int error = query ? ask(self, query) : 0;
+		int error = query ? send_query(self, query) : 0;
 
 		if (error)
 			return error;
@@ -91,7 +91,7 @@ static int measure(struct scpi *self, size_t channel)
 		self->values[AMPS] /= self->shunt_ohms;
 	if (!self->queries[channel][WATTS])
 		self->values[WATTS] = self->values[VOLTS] * self->values[AMPS];
-	return check_function(self);
+	return check_multimeter_function(self);
 }
 
 /* Connects again after scpi_idle(). */
@@ -117,7 +117,7 @@ static int scpi_refresh(struct meter *meter, int64_t now)
 static int scpi_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
 {
 	struct scpi *self = (struct scpi *)meter;
-	int error = self->identity ? measure(self, channel) : -METER_GONE;
+	int error = self->identity ? measure_channel(self, channel) : -METER_GONE;
 
 	if (!error)
 		return reading_set(reading, self->values[WATTS] * 1e9);
@@ -139,7 +139,7 @@ static void scpi_idle(struct meter *meter)
 	scpi_link_close(&((struct scpi *)meter)->link);
 }
 
-static char *explain_no_connection(int error)
+static char *describe_connect_error(int error)
 {
 	const char *hint = "check the address and the cable, and that the instrument is on";
 
@@ -152,7 +152,7 @@ static char *explain_no_connection(int error)
 	return xasprintf("cannot connect: %s; %s", strerror(-error), hint);
 }
 
-static char *explain(const struct scpi *self, int error, const char *hint)
+static char *describe_query_error(const struct scpi *self, int error, const char *hint)
 {
 	AUTO_FREE char *reply = text_clean(self->link.reply, 40);
 
@@ -175,25 +175,26 @@ static char *connect_and_identify(struct scpi *self)
 	int error = scpi_link_connect(&self->link);
 
 	if (error)
-		return explain_no_connection(error);
+		return describe_connect_error(error);
 	self->asked = "*IDN?";
 	error = scpi_link_identify(&self->link);
 	if (error)
-		return explain(self, error,
-			       "check that this is its raw SCPI port, and that no other program is "
-			       "connected");
+		return describe_query_error(
+			self, error,
+			"check that this is its raw SCPI port, and that no other program is "
+			"connected");
 	self->identity = pool_strdup(&self->meter.pool, self->link.reply);
 	return NULL;
 }
 
 /* READ? keeps a multimeter's range and speed, while MEAS? resets them. A supply has no CONF?. */
-static char *find_function(struct scpi *self, const struct scpi_model *model)
+static char *detect_multimeter_function(struct scpi *self, const struct scpi_model *model)
 {
 	const char *function = isnan(self->shunt_ohms) ? "CURR" : "VOLT";
 
 	if (model->class != SCPI_SUPPLY && model->class != SCPI_MULTIMETER)
 		return NULL;
-	if (ask(self, "CONF?"))
+	if (send_query(self, "CONF?"))
 		return connect_and_identify(self);
 	if (model->class == SCPI_MULTIMETER || *self->link.reply == '"' ||
 	    scpi_is_function(self->link.reply, function))
@@ -219,16 +220,16 @@ static char *choose_query(const struct scpi *self, const struct named_meter *nam
 }
 
 /* An instrument ignores a selection that it does not know, and would answer for another output. */
-static char *check_selection(struct scpi *self, const char *channel)
+static char *check_channel_selection(struct scpi *self, const char *channel)
 {
 	char *query =
 		pool_take(&self->meter.pool, scpi_query_for_channel(SELECT ":INST:NSEL?", channel));
-	int error = ask(self, query);
+	int error = send_query(self, query);
 	const char *hint = "check channels=, or give queries that name the channel with {}";
 
 	if (!error && strtol(self->link.reply, NULL, 10) != strtol(channel, NULL, 10))
 		return xasprintf("it does not select channel %s; %s", channel, hint);
-	return error ? explain(self, error, hint) : NULL;
+	return error ? describe_query_error(self, error, hint) : NULL;
 }
 
 static char *set_queries(struct scpi *self, const struct named_meter *named,
@@ -257,7 +258,7 @@ static char *set_queries(struct scpi *self, const struct named_meter *named,
 		selects |= text_after(pattern, SELECT) != NULL;
 		self->queries[self->meter.channel_count][factor] = query;
 	}
-	return selects ? check_selection(self, channel) : NULL;
+	return selects ? check_channel_selection(self, channel) : NULL;
 }
 
 /* `name` is the channel as the user wrote it, or empty. */
@@ -266,11 +267,12 @@ static char *add_channel(struct scpi *self, const struct named_meter *named,
 {
 	struct meter *meter = &self->meter;
 	char *problem = set_queries(self, named, model, name);
-	int error = problem ? 0 : measure(self, meter->channel_count);
+	int error = problem ? 0 : measure_channel(self, meter->channel_count);
 
 	if (problem || error)
 		return problem
-			       ?: explain(self, error,
+			       ?: describe_query_error(
+					  self, error,
 					  "check channels=, give the instrument's own queries as "
 					  "voltage_query= and current_query=");
 
@@ -296,7 +298,7 @@ static char *add_channel(struct scpi *self, const struct named_meter *named,
 }
 
 /* The reply to *IDN? is maker, model, serial number and firmware. */
-static void set_chip(struct scpi *self)
+static void set_chip_from_identity(struct scpi *self)
 {
 	const char *comma = strchr(self->identity, ',');
 	const char *model = comma ? comma + 1 : "";
@@ -307,30 +309,31 @@ static void set_chip(struct scpi *self)
 		self->meter.chip = chip;
 }
 
-static bool has_own_query(const struct named_meter *named)
+static bool has_configured_query(const struct named_meter *named)
 {
 	return named_meter_text(named, factors[AMPS].key) ||
 	       named_meter_text(named, factors[WATTS].key);
 }
 
-static char *set_up(struct scpi *self, const struct named_meter *named)
+static char *add_channels(struct scpi *self, const struct named_meter *named)
 {
 	const struct scpi_model *model = scpi_find_model(self->identity);
 	const char *channels = named_meter_text(named, "channels");
 	AUTO_FREE char *list = xstrdup(channels ?: "");
 	char *problem = NULL;
 
-	set_chip(self);
-	if (model->class == SCPI_MULTIMETER && isnan(self->fixed_volts) && !has_own_query(named))
+	set_chip_from_identity(self);
+	if (model->class == SCPI_MULTIMETER && isnan(self->fixed_volts) &&
+	    !has_configured_query(named))
 		return xasprintf("a %s is a multimeter, which measures only the current; give the "
 				 "voltage, as in volts=3.3V",
 				 self->meter.chip);
-	if (model->class == SCPI_SUPPLY_WITH_CHANNELS && !channels && !has_own_query(named))
+	if (model->class == SCPI_SUPPLY_WITH_CHANNELS && !channels && !has_configured_query(named))
 		self->meter.warning =
 			"this supply has several outputs, and the one selected on its "
 			"panel is read; choose them, as in channels=1,2";
-	if (!isnan(self->fixed_volts) && !channels && !has_own_query(named))
-		problem = find_function(self, model);
+	if (!isnan(self->fixed_volts) && !channels && !has_configured_query(named))
+		problem = detect_multimeter_function(self, model);
 
 	int64_t start_ns = now_ns();
 
@@ -362,7 +365,7 @@ static struct meter *scpi_open(const struct named_meter *named, char **problem)
 	self->fixed_volts = named_meter_amount(named, "volts");
 	self->shunt_ohms = named_meter_amount(named, "shunt");
 	*problem = scpi_link_resolve(&self->link, named->target)
-			   ?: connect_and_identify(self) ?: set_up(self, named);
+			   ?: connect_and_identify(self) ?: add_channels(self, named);
 	if (!*problem)
 		return &self->meter;
 	meter_free(&self->meter);
@@ -394,7 +397,7 @@ static const char *check_channels(const char *key, const char *text)
 	return NULL;
 }
 
-static const char *check(const struct named_meter *named)
+static const char *check_keys(const struct named_meter *named)
 {
 	const char *channels = named_meter_text(named, "channels");
 	bool has_volts = named_meter_text(named, "volts"), has_default_query = false;
@@ -449,7 +452,7 @@ static const struct meter_kind kind = {
 	.placeholder = "HOST[:PORT]",
 	.help = "A bench supply or multimeter on the network. The default port is 5025",
 	.keys = keys,
-	.check = check,
+	.check = check_keys,
 	.open = scpi_open,
 };
 

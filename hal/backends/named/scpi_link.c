@@ -48,7 +48,7 @@ static void add_address(struct scpi_link *link, const void *address, socklen_t l
 	link->addresses[link->address_count++].length = length;
 }
 
-static char *look_up(struct scpi_link *link, const char *host, uint16_t port)
+static char *look_up_host(struct scpi_link *link, const char *host, uint16_t port)
 {
 #if RAILTRACE_STATIC
 	/* glibc looks names up through shared libraries. */
@@ -82,11 +82,11 @@ char *scpi_link_resolve(struct scpi_link *link, const char *target)
 	else if (inet_pton(AF_INET6, host, &v6.sin6_addr))
 		add_address(link, &v6, sizeof(v6));
 	else
-		return look_up(link, host, port);
+		return look_up_host(link, host, port);
 	return NULL;
 }
 
-static int await(const struct scpi_link *link, short events, int64_t deadline_ns)
+static int wait_for_socket(const struct scpi_link *link, short events, int64_t deadline_ns)
 {
 	for (;;) {
 		int64_t left_ns = deadline_ns - now_ns();
@@ -118,7 +118,7 @@ static int connect_to(struct scpi_link *link, const struct sockaddr *address, so
 	/* Otherwise a query that follows a command waits for that one's acknowledgement. */
 	setsockopt(link->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 
-	int result = 0, error = await(link, POLLOUT, now_ns() + link->timeout_ns);
+	int result = 0, error = wait_for_socket(link, POLLOUT, now_ns() + link->timeout_ns);
 
 	getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &result, &(socklen_t){ sizeof(result) });
 	return error ?: -result;
@@ -159,7 +159,7 @@ static int read_line(struct scpi_link *link, int64_t deadline_ns)
 
 	for (size_t size = 0; !end;) {
 		size_t room = sizeof(link->reply) - 1 - size;
-		int error = room ? await(link, POLLIN, deadline_ns) : -SCPI_OUT_OF_STEP;
+		int error = room ? wait_for_socket(link, POLLIN, deadline_ns) : -SCPI_OUT_OF_STEP;
 		ssize_t got = error ? 0 : recv(link->fd, reply + size, room, MSG_PEEK);
 
 		reply[size + (size_t)(got > 0 ? got : 0)] = '\0';
@@ -180,7 +180,7 @@ static int read_line(struct scpi_link *link, int64_t deadline_ns)
 }
 
 /* Some instruments end a reply with a NUL or a blank line, which does no harm. */
-static int check_nothing_came(const struct scpi_link *link)
+static int check_no_unread_data(const struct scpi_link *link)
 {
 	char byte;
 
@@ -211,9 +211,9 @@ int scpi_link_identify(struct scpi_link *link)
 
 int scpi_link_ask(struct scpi_link *link, const char *query)
 {
-	int error = check_nothing_came(link) ?: send_lines(link, query);
+	int error = check_no_unread_data(link) ?: send_lines(link, query);
 
 	*link->reply = '\0';
 	error = error ?: read_line(link, now_ns() + link->timeout_ns);
-	return close_on_error(link, error ?: check_nothing_came(link));
+	return close_on_error(link, error ?: check_no_unread_data(link));
 }
