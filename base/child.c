@@ -18,11 +18,10 @@
  * Leaves a watcher in the process group, which waits for the end of its standard input, and then
  * runs the line in $1.
  */
-#define GROUP_SCRIPT                                                                    \
-	"exec 3<&0; "                                                                   \
-	"( (trap '' TERM; read -r _ <&3; kill -s TERM 0; sleep 1; kill -s KILL 0) & ) " \
-	">/dev/null 2>&1; "                                                             \
-	"exec sh -c \"$1\" 3<&-"
+static const char group_script[] = "exec 3<&0; "
+				   "( (trap '' TERM; read -r _ <&3; kill -s TERM 0; sleep 1; kill "
+				   "-s KILL 0) & ) >/dev/null 2>&1; "
+				   "exec sh -c \"$1\" 3<&-";
 
 static pid_t spawn(char *const *argv, struct child_files files, int flags)
 {
@@ -86,7 +85,7 @@ int child_end(pid_t child)
 
 pid_t child_start_group(const char *line, struct child_files files)
 {
-	char *argv[] = { "sh", "-c", GROUP_SCRIPT, "sh", (char *)line, NULL };
+	char *argv[] = { "sh", "-c", (char *)group_script, "sh", (char *)line, NULL };
 	/* A sampler's real-time priority must not pass on. The attributes' policy is the normal
 	 * one. */
 	int reset = sched_getscheduler(0) == SCHED_FIFO ? POSIX_SPAWN_SETSCHEDULER : 0;

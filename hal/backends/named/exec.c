@@ -174,7 +174,8 @@ static char *find_rails(struct exec *self)
 	program_log_start(log);
 	program_log_await_rails(log, timeout_ns);
 	if (!log->info)
-		return xstrdup(log->problem) ?: program_log_describe_timeout(log, timeout_ns);
+		return log->problem ? xasprintf("%s", log->problem)
+				    : program_log_describe_timeout(log, timeout_ns);
 	self->ended_at_once = program_log_ends_at_once(log);
 	if (log->info->rail_count > MAX_RAILS)
 		return xasprintf(
