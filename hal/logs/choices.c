@@ -31,8 +31,10 @@ static struct column *column_named(const struct layout *layout, const char *text
 /* If flags name any rail's column, no other becomes a rail. Likewise for each other role. */
 static bool is_overridden(const struct log_options *options, enum role role)
 {
-	if (role_makes_rail(role))
-		return log_options_name(options, ROLE_POWER, ROLE_CHARGE);
+	bool names_rails = log_options_name(options, ROLE_POWER, ROLE_CHARGE);
+
+	if (role_makes_rail(role) || (role == ROLE_VOLTAGE && names_rails))
+		return names_rails;
 	return role != ROLE_IGNORE &&
 	       (log_options_name(options, role, role) || (role == ROLE_VOLTAGE && options->volts));
 }
@@ -40,16 +42,18 @@ static bool is_overridden(const struct log_options *options, enum role role)
 static void add_choice(struct layout *layout, struct choice choice)
 {
 	struct column *column = choice.column;
+	const struct choice *earlier = layout_choice(layout, column);
+	bool is_taken = earlier && earlier->named->role != ROLE_ROWS;
 
 	if (choice.from_format && choice.unit.quantity && !column_has_unit(column) &&
-	    !(layout_choice(layout, column) && layout_choice(layout, column)->from_format)) {
+	    !(earlier && earlier->from_format)) {
 		column->heading.unit = choice.unit;
 		column->heading.quantity = choice.unit.quantity;
 	}
 	if (choice.from_format)
 		choice.unit = (struct unit){};
 	if (!choice.from_format ||
-	    !(layout_choice(layout, column) || is_overridden(layout->options, choice.named->role)))
+	    !(is_taken || is_overridden(layout->options, choice.named->role)))
 		APPEND(layout->choices, layout->choice_count) = choice;
 }
 

@@ -119,7 +119,7 @@ static void parse_word(struct heading *heading, const char *word)
 	enum quantity quantity = quantity_of_word(stem);
 
 	if (!heading->unit.quantity &&
-	    (text_is_one_of(stem, "pf powerfactor cosphi") ||
+	    (text_is_one_of(stem, "pf powerfactor cos cosphi cosφ λ") ||
 	     (text_is_one_of(stem, "factor") && heading->quantity == QUANTITY_POWER))) {
 		heading->is_power_factor = true;
 		if (word[letters])

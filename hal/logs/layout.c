@@ -45,9 +45,12 @@ bool layout_fail(struct layout *layout, const struct row *row, const char *forma
 
 bool layout_selects_row(const struct layout *layout, const struct row *row)
 {
-	return !row_is_comment(row) &&
-	       (!layout->filter ||
-		text_equal(row_cell(row, layout->filter->index), layout->filter_value));
+	if (row_is_comment(row) || !layout->filter)
+		return !row_is_comment(row);
+
+	const char *cell = row_cell(row, layout->filter->index), *value = layout->filter_value;
+
+	return strchr(value, '*') ? cell_matches(cell, value) : text_equal(cell, value);
 }
 
 bool layout_uses(const struct layout *layout, const struct column *column)

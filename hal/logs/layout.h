@@ -18,6 +18,8 @@ struct column {
 	bool has_cell_unit;
 	/* It has a heading, but only that unit says what it holds. */
 	bool is_named_by_cell;
+	/* It may be used although nothing names it. */
+	bool is_candidate;
 	/* Another column that gives this one's unit in each row, or NULL. */
 	const struct column *units;
 	/* If set, the cell must be the same in all rows, and this ends the error message. */

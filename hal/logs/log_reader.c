@@ -35,7 +35,7 @@ struct log_reader {
 	int64_t now_ns;
 	/* The lines that are held back, and how many there were at the last attempt to start. */
 	struct line *head;
-	size_t head_count, head_capacity, head_bytes, filled_lines, tried_lines;
+	size_t head_count, head_capacity, head_bytes, filled_lines, tried_lines, lines_at_pause;
 	/* NULL until it has started. */
 	struct table *table;
 	size_t notes_told, warnings_told;
@@ -285,8 +285,10 @@ const char *log_reader_feed(struct log_reader *reader, const void *text, size_t 
 
 const char *log_reader_try_start(struct log_reader *reader)
 {
-	if (!reader->table && !reader->error)
+	if (!reader->table && !reader->error &&
+	    (!reader->reason || reader->lines_at_pause < reader->filled_lines))
 		start(reader, 1, false);
+	reader->lines_at_pause = reader->filled_lines;
 	return reader->error ?: reader->table ? NULL : reader->reason;
 }
 

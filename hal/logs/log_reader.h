@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * Turns the text of a log into rails and timed readings, from a file or from a running program.
- * It does no I/O and never logs, so any one thread may use it. It does allocate memory.
+ * It never waits or logs, so any one thread may use it. It does allocate memory.
  */
 #pragma once
 

@@ -10,26 +10,31 @@
 
 #define DEFAULT_NAME "bench"
 
-static bool is_free(const struct layout *layout, const struct column *column)
+/* A column without a unit is a candidate only if no rival has one, so that the error names it. */
+static void mark_candidates(struct layout *layout)
 {
-	return !column->heading.is_auxiliary && !layout_choice(layout, column);
+	bool has_unit[QUANTITY_CHARGE + 1] = {};
+
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		column->is_candidate =
+			!column->heading.is_auxiliary && !layout_choice(layout, column);
+		has_unit[column->heading.quantity] |=
+			column->is_candidate && column_has_unit(column);
+	}
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		enum quantity quantity = column->heading.quantity;
+		bool has_rival = has_unit[quantity] ||
+				 (quantity != QUANTITY_VOLTAGE &&
+				  (has_unit[QUANTITY_POWER] || has_unit[QUANTITY_CURRENT] ||
+				   has_unit[QUANTITY_ENERGY]));
+
+		column->is_candidate &= column_has_unit(column) || !has_rival;
+	}
 }
 
-/* A column without a unit is a candidate only if none has one, so that the error names it. */
-static bool is_candidate(const struct layout *layout, const struct column *column,
-			 enum quantity quantity)
+static bool is_candidate(const struct column *column, enum quantity quantity)
 {
-	if (column->heading.quantity != quantity || !is_free(layout, column))
-		return false;
-	FOR_EACH(other, layout->columns, column_has_unit(column) ? 0 : layout->column_count) {
-		enum quantity its = other->heading.quantity;
-
-		if (is_free(layout, other) && column_has_unit(other) &&
-		    (its == quantity || (quantity != QUANTITY_VOLTAGE &&
-					 (its == QUANTITY_POWER || its == QUANTITY_CURRENT))))
-			return false;
-	}
-	return true;
+	return column->is_candidate && column->heading.quantity == quantity;
 }
 
 static bool same_channel(const struct column *a, const struct column *b)
@@ -73,7 +78,7 @@ static void mark_settings(struct layout *layout)
 		bool is_setting = column->is_named_by_cell && !strpbrk(first, " .,");
 
 		FOR_EACH_DATA_ROW(row, layout)
-		is_setting = is_setting && (column->index >= row->count ||
+		is_setting = is_setting && (!cell_is_value(row_cell(row, column->index)) ||
 					    text_equal(row->cells[column->index], first));
 		column->heading.is_auxiliary |= is_setting;
 	}
@@ -84,23 +89,28 @@ static bool has_power(struct layout *layout, const struct column *current)
 {
 	const struct column *power = NULL;
 	size_t powers = 0, currents = 0;
+	bool has_own_voltage = false;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (is_candidate(layout, column, QUANTITY_POWER) && same_channel(column, current))
+		if (is_candidate(column, QUANTITY_POWER) && same_channel(column, current))
 			return true;
-		if (is_candidate(layout, column, QUANTITY_POWER) && !powers++)
+		if (is_candidate(column, QUANTITY_POWER) && !powers++)
 			power = column;
-		currents += is_candidate(layout, column, QUANTITY_CURRENT);
+		currents += is_candidate(column, QUANTITY_CURRENT);
+		has_own_voltage |= is_candidate(column, QUANTITY_VOLTAGE) &&
+				   *current->heading.channel && same_channel(column, current);
 	}
 	if (powers != 1 || currents != 1)
 		return false;
-	if (*power->heading.channel && !text_is_one_of(power->heading.channel, "active real true"))
+	if (!*power->heading.channel || text_is_one_of(power->heading.channel, "active real true"))
+		return true;
+	if (!has_own_voltage)
 		warnings_add(
 			&layout->warnings,
 			"%s is used in place of %s; if it is not the power that was drawn, use "
 			"--current %zu",
 			power->label, current->label, current->index + 1);
-	return true;
+	return !has_own_voltage;
 }
 
 static void add_rail(struct layout *layout, const struct column *column, enum role role)
@@ -120,7 +130,7 @@ static void add_rail(struct layout *layout, const struct column *column, enum ro
 static void add_candidates(struct layout *layout, enum role role)
 {
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (is_candidate(layout, column, role_quantity(role)))
+		if (is_candidate(column, role_quantity(role)))
 			add_rail(layout, column, role);
 }
 
@@ -137,10 +147,10 @@ static void find_readings(struct layout *layout)
 	if (layout->rail_count)
 		return;
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (is_candidate(layout, column, QUANTITY_CURRENT) &&
+		if (is_candidate(column, QUANTITY_CURRENT) &&
 		    (wants_current || !has_power(layout, column)))
 			add_rail(layout, column, ROLE_CURRENT);
-		else if (!wants_current && is_candidate(layout, column, QUANTITY_POWER))
+		else if (!wants_current && is_candidate(column, QUANTITY_POWER))
 			add_rail(layout, column, ROLE_POWER);
 	}
 	if (!layout->rail_count && !wants_current)
@@ -156,7 +166,7 @@ static size_t find_voltage(const struct layout *layout, struct layout_rail *rail
 	size_t count = 0, matches = 0;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (!is_candidate(layout, column, QUANTITY_VOLTAGE))
+		if (!is_candidate(column, QUANTITY_VOLTAGE))
 			continue;
 		any = column;
 		count++;
@@ -333,36 +343,56 @@ static bool name_rails(struct layout *layout)
 	return true;
 }
 
+enum reason {
+	REASON_AUXILIARY,
+	REASON_OTHER_UNIT,
+	REASON_SPARE,
+	/* From here on, a rail may be missing. */
+	REASON_NO_UNIT,
+	REASON_NO_VOLTAGE,
+	REASON_MIXED,
+};
+
+static enum reason why_left_out(const struct layout *layout, const struct column *column)
+{
+	const struct heading *heading = &column->heading;
+
+	if (heading->is_auxiliary)
+		return REASON_AUXILIARY;
+	if (!column_has_unit(column))
+		return strpbrk(heading->text, "([") ? REASON_OTHER_UNIT : REASON_NO_UNIT;
+	FOR_EACH(rail, layout->rails, layout->rail_count)
+		if (same_channel(rail->reading, column) || !*rail->reading->heading.channel ||
+		    !*heading->channel ||
+		    (heading->quantity == QUANTITY_CURRENT && layout->rail_count == 1))
+			return REASON_SPARE;
+	return heading->quantity == QUANTITY_CURRENT ? REASON_NO_VOLTAGE : REASON_MIXED;
+}
+
 static void note_left_out(struct layout *layout)
 {
 	static const char *const reasons[] = {
-		"for looking like a limit, a peak or a setting",
-		"for a unit that is not known",
-		"for lack of a unit, or of a voltage; to use one, name it with a flag",
-		"since another column gives the same or better; to use one, name it with a flag",
+		[REASON_AUXILIARY] = "for looking like a limit, a peak or a setting",
+		[REASON_OTHER_UNIT] = "for a unit that is not known",
+		[REASON_SPARE] = "in favour of another column",
+		[REASON_NO_UNIT] =
+			"for lack of a unit; to use one, name it with a flag, as in --power 2:mW",
+		[REASON_NO_VOLTAGE] =
+			"for lack of a voltage; to use one, give --current and --voltage",
+		[REASON_MIXED] =
+			"since the rails are of another kind; to use both, name each with a flag",
 	};
 	char *lists[COUNT_OF(reasons)] = {};
-	bool by_headings = !layout_choice(layout, layout->rails->reading);
 
-	FOR_EACH(column, layout->columns, layout->column_count) {
-		const struct heading *heading = &column->heading;
-		bool is_spare = heading->quantity != QUANTITY_CURRENT;
-
-		if (heading->quantity < QUANTITY_POWER || heading->quantity == QUANTITY_VOLTAGE ||
-		    layout_uses(layout, column) || layout_choice(layout, column) || !by_headings)
-			continue;
-		FOR_EACH(rail, layout->rails, layout->rail_count)
-			is_spare |= layout->rail_count == 1 || same_channel(rail->reading, column);
-		column_list_add(
-			&lists[heading->is_auxiliary	 ? 0
-			       : column_has_unit(column) ? 2 + is_spare
-							 : 2 - !!strpbrk(heading->text, "([")],
-			column);
-	}
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (column->heading.quantity >= QUANTITY_POWER &&
+		    column->heading.quantity != QUANTITY_VOLTAGE && !layout_uses(layout, column) &&
+		    !layout_choice(layout, column))
+			column_list_add(&lists[why_left_out(layout, column)], column);
 	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
 		if (lists[i])
-			warnings_add(i == 2 ? &layout->warnings : &layout->notes, "left out %s, %s",
-				     lists[i], reasons[i]);
+			warnings_add(i >= REASON_NO_UNIT ? &layout->warnings : &layout->notes,
+				     "left out %s, %s", lists[i], reasons[i]);
 		free(lists[i]);
 	}
 }
@@ -370,6 +400,7 @@ static void note_left_out(struct layout *layout)
 bool pair_columns(struct layout *layout)
 {
 	mark_settings(layout);
+	mark_candidates(layout);
 	find_readings(layout);
 	if (!layout->rail_count)
 		return layout_fail(layout, NULL,
@@ -386,6 +417,7 @@ bool pair_columns(struct layout *layout)
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		if (rail->role >= ROLE_ENERGY && !classify_total(layout, rail))
 			return false;
-	note_left_out(layout);
+	if (!layout_choice(layout, layout->rails->reading))
+		note_left_out(layout);
 	return name_rails(layout);
 }

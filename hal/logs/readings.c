@@ -15,6 +15,7 @@
 #define MAX_TOTAL_J 9e12
 /* The largest shunt voltage that common current monitors can measure. */
 #define MAX_SHUNT_VOLTS 0.32
+#define MIN_MAINS_VOLTS 90
 
 struct source {
 	struct log_rail rail;
@@ -482,6 +483,22 @@ void readings_interrupt(struct readings *readings)
 			source->pending_gap = LOG_GAP_BAD_VALUE;
 }
 
+/* An RMS value, or a voltage like that of the mains beside a phase, a frequency or the like. */
+static bool may_alternate(const struct readings *readings, const struct layout_rail *rail)
+{
+	static const char *const signs[] = { "*phase*",	   "*freq*", "*apparent*",
+					     "*reactive*", "* AC*",  "AC *" };
+	const struct layout *layout = readings->layout;
+	double volts = rail->voltage ? readings->values->peaks[rail->voltage->index]
+				     : layout->options->volts;
+
+	FOR_EACH(column, layout->columns, volts >= MIN_MAINS_VOLTS ? layout->column_count : 0)
+		FOR_EACH(sign, signs, COUNT_OF(signs))
+			if (cell_matches(column->heading.text, *sign))
+				return true;
+	return strcasestr(rail->reading->heading.title, "rms");
+}
+
 void readings_finish(struct readings *readings)
 {
 	struct layout *layout = readings->layout;
@@ -493,10 +510,10 @@ void readings_finish(struct readings *readings)
 				     "%s is never above %g V; if it is the drop across a shunt, "
 				     "give the supply's voltage with --voltage",
 				     rail->voltage->label, values->peaks[rail->voltage->index]);
-		if (rail->role == ROLE_CURRENT && !rail->factor &&
-		    strcasestr(rail->reading->heading.title, "rms"))
+		if (rail->role == ROLE_CURRENT && !rail->factor && may_alternate(readings, rail))
 			warnings_add(&layout->warnings,
-				     "%s is an RMS value, so this is apparent power, which may be "
+				     "%s seems to be an alternating current, so this is apparent "
+				     "power, which may be "
 				     "above the real one; import a column of power if there is one",
 				     rail->reading->label);
 	}

@@ -83,6 +83,11 @@ static void start_parser(struct csv_parser *parser, char delimiter)
 	csv_set_delim(parser, (unsigned char)delimiter);
 }
 
+static int is_never_space(unsigned char c)
+{
+	return 0;
+}
+
 struct trial {
 	char delimiter;
 	long score;
@@ -96,7 +101,7 @@ static void score_cell(void *raw, size_t size, void *context)
 
 	if (trial->delimiter != ' ')
 		trial->score += cell_is_value(cell);
-	else if (size && cell[size - 1] != ',' && cell_is_value(cell))
+	else if (size && !strchr(",;|\t", cell[size - 1]) && cell_is_value(cell))
 		trial->score++;
 	else
 		trial->score -= strpbrk(cell, ",;|\t") != NULL;
@@ -113,6 +118,8 @@ static char find_delimiter(const struct line *lines, size_t count)
 		size_t size = 0;
 
 		start_parser(&parser, *delimiter);
+		if (*delimiter == ' ')
+			csv_set_space_func(&parser, is_never_space);
 		for (size_t i = 0; i < count && size < TRIAL_BYTES; i++) {
 			size += csv_parse(&parser, lines[i].text, strlen(lines[i].text), score_cell,
 					  NULL, &trial);

@@ -12,7 +12,9 @@
 #include "hal/logs/labels.h"
 #include "hal/logs/pairing.h"
 
+#define MAX_COLUMNS 8192
 #define MAX_FOOTER_ROWS 1000
+#define MAX_SUMMARY_ROWS 32
 #define MAX_WARNINGS 40
 /* After this many numbers of one length, a shorter one at the very end is taken to be cut. */
 #define FIXED_WIDTH_ROWS 8
@@ -38,7 +40,7 @@ static struct log_options merged_options(struct log_options options,
 {
 	options.delimiter = (char)(options.delimiter ?: format->delimiter);
 	options.decimal_mark = (char)(options.decimal_mark ?: format->decimal_mark);
-	options.date_order = options.date_order ?: format->date_order;
+
 	options.shunt_ohms = options.shunt_ohms ?: format->shunt_ohms;
 	options.averages |= format->averages;
 	if (!options.volts && !log_options_name(&options, ROLE_VOLTAGE, ROLE_VOLTAGE))
@@ -66,6 +68,8 @@ static bool find_layout(struct table *table, const struct log_handler *handler)
 	struct layout *layout = &table->layout;
 
 	table->has_data = check_rows(table) && detect_data(layout);
+	if (table->has_data && layout->column_count > MAX_COLUMNS)
+		return layout_fail(layout, NULL, "there are more than 8,192 columns; remove some");
 	if (!table->has_data || !choices_apply(layout))
 		return false;
 	FOR_EACH(column, layout->columns, rows_delimiter(table->rows) ? layout->column_count : 0)
@@ -256,26 +260,50 @@ static bool has_text(const char *cell)
 
 static bool is_reading(const char *cell)
 {
-	return cell_is_missing(cell) || cell_is_overload(cell) || cell_is_value(cell);
+	return isdigit((unsigned char)*cell) || cell_is_missing(cell) || cell_is_overload(cell) ||
+	       cell_is_value(cell);
 }
 
-/* A bad row is part of a footer if it is the first, which may be cut off, or is unlike the data. */
-static void take_bad_row(struct table *table, const struct row *row, char *problem)
+/* Whether the row's time starts with a digit, and it has a reading and nearly enough cells. */
+static bool looks_like_data(const struct layout *layout, const struct row *row)
+{
+	const char *time = row_cell(row, layout->time.main ? layout->time.main->index : 0);
+
+	return isdigit((unsigned char)*time) && row->count + 1 >= layout->min_cells &&
+	       any_reading(layout, row, cell_is_value);
+}
+
+/* A whole row whose time is a number is data, whatever is wrong with that number. */
+static bool is_surely_data(const struct layout *layout, const struct row *row)
+{
+	return !row->is_unterminated && row->count == layout->column_count && layout->time.main &&
+	       !layout->time.clock &&
+	       cell_is_number(row_cell(row, layout->time.main->index), &(struct number){});
+}
+
+/*
+ * A footer starts at a bad row, which may be one of data that was cut off. Later rows may look like
+ * data only in a short table with a header of its own, whose times do not continue the log's.
+ */
+static void take_footer_row(struct table *table, const struct row *row, char *problem,
+			    bool continues)
 {
 	const struct layout *layout = &table->layout;
-	const char *time = row_cell(row, layout->time.main ? layout->time.main->index : 0);
-	bool looks_like_data =
-		!problem || (isdigit((unsigned char)*time) && row->count + 1 >= layout->min_cells &&
-			     any_reading(layout, row, cell_is_value));
+	bool is_first = !table->footer_rows++;
 
-	if (!table->footer_error) {
+	if (is_first) {
 		table->footer_error = xstrdup(problem);
 		table->footer_line = row->line;
 	}
-	if (!table->info.row_count)
-		fail_at(table, table->footer_line, xstrdup(table->footer_error));
-	else if (++table->footer_rows > MAX_FOOTER_ROWS ||
-		 (looks_like_data && table->footer_rows > 1))
+	if (*row_cell(row, 0) && *row_cell(row, 1) && !row_has_value(row))
+		table->summary_rows = MAX_SUMMARY_ROWS;
+
+	bool is_data = !is_first && (!problem || looks_like_data(layout, row));
+
+	if (is_first && (!table->info.row_count || is_surely_data(layout, row)))
+		fail_at(table, row->line, xstrdup(problem));
+	else if (table->footer_rows > MAX_FOOTER_ROWS ||
+		 (is_data && (continues || !table->summary_rows--)))
 		fail_at(table, table->footer_line,
 			xasprintf("%s; if the data ends here, add --last-line %" PRIu64,
 				  table->footer_error, table->footer_line - 1));
@@ -306,9 +334,10 @@ static void take_data_row(struct table *table, const struct row *row)
 		problem = xasprintf("%s is not a number; correct it, or leave it blank for a gap",
 				    layout->rails->reading->label);
 	if (!table->options.is_live && (problem || table->footer_error)) {
-		take_bad_row(table, row, problem);
+		take_footer_row(table, row, problem, !problem && time_ns >= table->last_ns);
 		return;
 	}
+	table->last_ns = time_ns;
 	if (layout->rate_hz && table->info.row_count && row->after_blank &&
 	    !table->options.is_live) {
 		fail_at(table, row->line - 1,

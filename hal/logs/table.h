@@ -24,6 +24,9 @@ struct table {
 	/* A bad row may start a footer. These are its error and line, and the rows since. */
 	char *footer_error;
 	uint64_t footer_line, footer_rows;
+	/* How many more rows of the footer may look like data, and the last time before it. */
+	unsigned summary_rows;
+	int64_t last_ns;
 };
 
 /* Works out the layout from the first lines. `is_whole` says that there are no more. */

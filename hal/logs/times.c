@@ -88,7 +88,8 @@ static int64_t wrap_period_ns(enum date_kind kind)
 
 static char *parse_date(struct times *times, const struct row *row, int64_t *time_ns)
 {
-	AUTO_FREE char *text = date_text(&times->columns, row);
+	AUTO_FREE char *joined = times->columns.date[0] ? date_text(&times->columns, row) : NULL;
+	const char *text = joined ?: row_cell(row, times->columns.clock->index);
 	enum date_kind kind = date_parse(text, &times->calendar, time_ns);
 
 	if (kind == DATE_AMBIGUOUS)
@@ -212,6 +213,7 @@ static bool survey(struct times *times, const struct layout *layout)
 	/* A later date may show whether the day comes first. */
 	FOR_EACH_DATA_ROW(row, layout)
 	free(times_parse(times, row, &time_ns));
+	times->calendar.order = times->calendar.order ?: layout->format->options.date_order;
 	times->days_ns = times->last_of_day_ns = 0;
 
 	struct times copy = *times;
@@ -233,6 +235,7 @@ static bool survey(struct times *times, const struct layout *layout)
 		steps[count++] = MIN(time_ns - last_ns, 2000 * DAY_NS);
 		last_ns = time_ns;
 	}
+	times->resolution_ns = copy.resolution_ns;
 	times->burst_rows = find_bursts(steps, count);
 	SORT(steps, count, compare_steps);
 	/* The upper quartile, since some instruments timestamp rows in bursts. */
@@ -377,7 +380,7 @@ static bool try_column(struct times *times, const struct layout *layout, struct 
 	return is_usable;
 }
 
-/* Reads the time between two rows from above the data: beside its name, or else below it. */
+/* Reads the time between two rows from above the data: after its name, or else below it. */
 static double stated_rate_hz(const struct layout *layout, struct values *values)
 {
 	size_t count;
@@ -386,7 +389,9 @@ static double stated_rate_hz(const struct layout *layout, struct values *values)
 	for (const struct row *row = rows_head(layout->rows, &count); name && row < layout->first;
 	     row++) {
 		for (size_t i = 0; i < row->count; i++) {
-			const char *beside = row_cell(row, i + 1);
+			const char *colon = strchr(row->cells[i], ':') ?: ":";
+			const char *beside = colon[1] ? colon + 1 + strspn(colon + 1, " ")
+						      : row_cell(row, i + 1);
 			struct number number;
 
 			if (!cell_matches(row->cells[i], name) ||

@@ -158,13 +158,15 @@ static void detect_decimal_mark(struct values *values, bool of_readings)
 {
 	const struct layout *layout = values->layout;
 
-	FOR_EACH_DATA_ROW(row, layout)
-	FOR_EACH(column, layout->columns, values->notation.decimal_mark ? 0 : layout->column_count)
-		if (of_readings ? layout_uses(layout, column) || column == layout->exported.energy
-				: column->heading.quantity == QUANTITY_TIME &&
-					  !column->heading.mentions_date)
-			number_parse(row_cell(row, column->index), &values->notation,
-				     &(struct number){});
+	FOR_EACH(column, layout->columns, layout->column_count) {
+		const struct heading *heading = &column->heading;
+
+		if (of_readings ? !layout_uses(layout, column) && column != layout->exported.energy
+				: heading->mentions_date || heading->quantity != QUANTITY_TIME)
+			continue;
+		FOR_EACH_DATA_ROW(row, layout)
+		number_parse(row_cell(row, column->index), &values->notation, &(struct number){});
+	}
 }
 
 void values_start(struct values *values, const struct layout *layout)
