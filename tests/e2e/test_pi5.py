@@ -84,6 +84,12 @@ def test_faults_leave_gaps_and_the_rails_come_back(agent, pi):
     assert_exact(trace)
 
 
+def test_a_line_that_is_missing_from_the_start_makes_the_total_partial(agent, pi, reader):
+    pi.answer(REPLY.replace("VDD_CORE_A", "????"))
+    parts = reader.report(agent.record().path)["total_parts"]
+    assert parts["partial"] and [rail["name"] for rail in parts["left_out"]] == ["VDD_CORE"]
+
+
 def test_each_fault_has_its_cause_and_cure(agent, pi):
     pi.answer("\x01\x02 noise")
     assert "cannot be understood; see what" in reason(agent)

@@ -141,6 +141,10 @@ static int open_mailbox(struct device *device, const char *sysfs)
 
 static void add_channels(struct pmic *pmic)
 {
+	bool has_currents = false;
+
+	FOR_EACH(rail, pmic->latest.rails, pmic->latest.count)
+		has_currents |= rail->amps_lines > 0;
 	FOR_EACH(rail, pmic->latest.rails, pmic->latest.count) {
 		struct channel channel = {
 			.id = rail->name,
@@ -151,8 +155,8 @@ static void add_channels(struct pmic *pmic)
 			.method = METHOD_VOLTAGE_CURRENT,
 		};
 
-		/* The 5 V input and the clock's battery have only a voltage. */
-		if (rail->amps_lines)
+		/* Only these two have no current. Any other without one gets a gap. */
+		if (rail->amps_lines || (has_currents && !text_is_one_of(rail->name, "EXT5V BATT")))
 			meter_add_channel(&pmic->meter, &channel);
 	}
 }
