@@ -144,6 +144,8 @@ struct meter {
 	bool simulated, remote;
 	/* This read is for the start or the end of a stream, so it should not be put off. */
 	bool point_needed;
+	/* When a read last finished opening the device. A sample's time leaves the opening out. */
+	int64_t opened_ns;
 	/* A read may set this to a string constant, for the main loop to log and put in traces. */
 	const char *_Atomic warning;
 	/* The configured gain of the first channel, or 0. Backends that fix units need it. */

@@ -68,6 +68,7 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active, 
 	if (!attempt->error)
 		attempt->error =
 			meter->ops->read(meter, channel, attempt->start_ns, &attempt->reading);
+	attempt->start_ns = MAX(attempt->start_ns, meter->opened_ns);
 	attempt->end_ns = tick->clock_ns = now_ns();
 	attempt->volts_amps = NO_VOLTS_AMPS;
 	if (volts_amps && !attempt->error) {

@@ -221,11 +221,15 @@ def test_the_daemon_holds_nvml_open_only_during_a_session(agent, sysfs, nvml, tr
     daemon.wait_to_say("connected to traced")
     wait_for(lambda: not nvml.is_open_in(daemon), "NVML to be closed")
 
+    nvml.delay_init(0.6)
     session = traced.start_session(session_config())
     wait_for_reads(gpu, 10)
     assert nvml.is_open_in(daemon)
     trace = session.stop()
     assert counted_watts(trace["gpu"]) == approx(250, rel=1e-3) and "cpu" in trace.names
+    # A first sample stamped in the middle of the opening would be off by 0.3 s.
+    assert trace["gpu"].joules / 250 == approx(trace["gpu"].seconds, abs=0.2)
+    nvml.delay_init(0)
     wait_for(lambda: not nvml.is_open_in(daemon), "NVML to be closed")
 
     daemon.send_signal(signal.SIGHUP)

@@ -87,6 +87,7 @@ enum nvml_status gpu_open(struct gpu *gpu)
 		(void)NVML_CALL(&gpu->nvml, shutdown);
 	else
 		gpu->handle = handle;
+	gpu->meter.opened_ns = now_ns();
 	return status;
 }
 
