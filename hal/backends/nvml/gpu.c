@@ -19,14 +19,14 @@
 /* Longer than the driver takes to suspend a GPU that nothing uses. */
 #define PAUSE_NS (15 * NS_PER_S)
 
-static int says_asleep(const struct attribute *runtime_status)
+static int status_is_suspended(const struct attribute *runtime_status)
 {
 	return attribute_starts_with(runtime_status, "suspend");
 }
 
 int gpu_is_asleep(const struct gpu *gpu)
 {
-	return says_asleep(&gpu->runtime_status);
+	return status_is_suspended(&gpu->runtime_status);
 }
 
 /* Looks at all the GPUs in the driver's folder, which holds this one. */
@@ -45,7 +45,7 @@ static bool any_gpu_sleeps(const struct gpu *gpu)
 
 		(void)snprintf(path, sizeof(path), "%s/" RUNTIME_STATUS, entry->d_name);
 		(void)attribute_adopt(&status, openat(dirfd(folder), path, O_RDONLY | O_CLOEXEC));
-		found = says_asleep(&status) > 0;
+		found = status_is_suspended(&status) > 0;
 		attribute_close(&status);
 	}
 	if (folder)
@@ -64,7 +64,7 @@ static enum nvml_status find_handle(const struct gpu *gpu, struct nvml_device **
 	enum nvml_status status = NVML_CALL(nvml, by_index, (unsigned)gpu->index, handle)
 					  ?: NVML_CALL(nvml, uuid, *handle, uuid, NVML_TEXT_MAX);
 
-	/* Indexes shift when a GPU goes. */
+	/* Compare the UUID, because NVML renumbers the GPUs when one is removed. */
 	return status ?: text_equal(uuid, gpu->meter.address) ? NVML_OK : NVML_NOT_FOUND;
 }
 
@@ -132,13 +132,13 @@ static void pause_if_idle(struct gpu *gpu, int64_t now)
 			     "read it all the time, write 'on' to its power/control";
 }
 
-static void forget_idleness(struct gpu *gpu)
+static void reset_idle_timers(struct gpu *gpu)
 {
 	gpu->checked_ns = gpu->busy_ns = gpu->pause_end_ns = 0;
 	gpu->pauses = 0;
 }
 
-static int error_from_status(struct gpu *gpu, enum nvml_status status)
+static int handle_nvml_error(struct gpu *gpu, enum nvml_status status)
 {
 	if (status == NVML_TIMEOUT || status == NVML_NO_DATA || status == NVML_NOT_READY)
 		return -METER_NO_DATA;
@@ -156,7 +156,7 @@ static int read_counter(struct gpu *gpu, struct reading *reading)
 	enum nvml_status status = NVML_CALL(&gpu->nvml, energy, gpu->handle, &mj);
 
 	if (status)
-		return error_from_status(gpu, status);
+		return handle_nvml_error(gpu, status);
 	if (mj > INT64_MAX / 1000)
 		return -METER_GARBAGE;
 	*reading = (struct reading){ .value = (int64_t)mj * 1000 };
@@ -169,7 +169,7 @@ static int read_power(struct gpu *gpu, struct reading *reading)
 	enum nvml_status status = NVML_CALL(&gpu->nvml, power, gpu->handle, &mw);
 
 	if (status)
-		return error_from_status(gpu, status);
+		return handle_nvml_error(gpu, status);
 	/* A GPU that is awake always draws power. */
 	return mw ? reading_set(reading, mw * 1e6) : -METER_NO_DATA;
 }
@@ -180,14 +180,14 @@ static int gpu_read(struct meter *meter, size_t channel, int64_t now, struct rea
 	int asleep = gpu_is_asleep(gpu);
 
 	if (asleep || meter->point_needed)
-		forget_idleness(gpu);
+		reset_idle_timers(gpu);
 	if (asleep || now < gpu->pause_end_ns)
 		return asleep < 0 ? asleep : -METER_ASLEEP;
 
 	enum nvml_status status = gpu_open(gpu);
 
 	if (status)
-		return error_from_status(gpu, status);
+		return handle_nvml_error(gpu, status);
 
 	int error = meter->channels[channel].method == METHOD_COUNTER ? read_counter(gpu, reading)
 								      : read_power(gpu, reading);
@@ -197,7 +197,7 @@ static int gpu_read(struct meter *meter, size_t channel, int64_t now, struct rea
 	return error;
 }
 
-static void gpu_idle(struct meter *meter)
+static void gpu_close_until_needed(struct meter *meter)
 {
 	gpu_close((struct gpu *)meter);
 	meter->warning = NULL;
@@ -215,7 +215,7 @@ static void gpu_done(struct meter *meter)
 struct gpu *gpu_new(const struct nvml *nvml, const struct device *device, int index)
 {
 	static const struct meter_ops ops = { .read = gpu_read,
-					      .idle = gpu_idle,
+					      .idle = gpu_close_until_needed,
 					      .done = gpu_done };
 	struct gpu *gpu = meter_new(sizeof(*gpu), &ops, "nvml", device);
 

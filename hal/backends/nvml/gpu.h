@@ -5,7 +5,7 @@
 #include "hal/backends/nvml/nvml_api.h"
 #include "hal/meter.h"
 
-/* For a GPU that sysfs lists. */
+/* The index of a GPU that sysfs lists, which is opened by its PCI address instead. */
 #define GPU_BY_ADDRESS (-1)
 
 struct gpu {
@@ -28,6 +28,6 @@ struct gpu {
 struct gpu *gpu_new(const struct nvml *nvml, const struct device *device, int index);
 /* Returns 1 if it sleeps, 0 if not, or a negative errno. It must not be opened while it sleeps. */
 int gpu_is_asleep(const struct gpu *gpu);
-/* Each does nothing if the GPU is in that state already. */
+/* Opening an open GPU does nothing, and so does closing a closed one. */
 enum nvml_status gpu_open(struct gpu *gpu);
 void gpu_close(struct gpu *gpu);

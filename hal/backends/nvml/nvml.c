@@ -17,14 +17,15 @@
 #define MAX_UNLISTED_GPUS 256
 #define PCI_VENDOR "0x10de"
 
-static void skip(struct inventory *inventory, const struct device *device, enum nvml_status status)
+static void skip_with_reason(struct inventory *inventory, const struct device *device,
+			     enum nvml_status status)
 {
 	inventory_skip(inventory, device, NULL, "%s", nvml_explain(status))->fixable =
 		status != NVML_UNSUPPORTED && status != NVML_NOT_FOUND;
 }
 
 /* The power is a one-second mean on all GPUs after GA100, whose compute capability is 8.0. */
-static bool averages_power(const struct gpu *gpu)
+static bool reports_mean_power(const struct gpu *gpu)
 {
 	int major = 0, minor = 0;
 
@@ -33,7 +34,7 @@ static bool averages_power(const struct gpu *gpu)
 }
 
 /* Changes the channel to the GPU's power, if the GPU has no counter. */
-static enum nvml_status choose_method(const struct gpu *gpu, struct channel *channel)
+static enum nvml_status choose_counter_or_power(const struct gpu *gpu, struct channel *channel)
 {
 	unsigned long long mj;
 	unsigned mw;
@@ -43,12 +44,12 @@ static enum nvml_status choose_method(const struct gpu *gpu, struct channel *cha
 		return status;
 	channel->method = METHOD_POWER;
 	channel->step_uj = 0;
-	channel->average_ns = averages_power(gpu) ? NS_PER_S : 0;
+	channel->average_ns = reports_mean_power(gpu) ? NS_PER_S : 0;
 	return NVML_CALL(&gpu->nvml, power, gpu->handle, &mw);
 }
 
-static const char *describe(const struct gpu *gpu, struct device *device,
-			    const struct channel *channel)
+static const char *describe_measurement(const struct gpu *gpu, struct device *device,
+					const struct channel *channel)
 {
 	char model[NVML_TEXT_MAX + 1] = "";
 
@@ -85,19 +86,20 @@ static void add_gpu(struct inventory *inventory, const struct nvml *nvml, struct
 
 	struct gpu *gpu = gpu_new(nvml, device, index);
 	enum nvml_status status =
-		gpu_is_asleep(gpu) ? NVML_OK : (gpu_open(gpu) ?: choose_method(gpu, &channel));
+		gpu_is_asleep(gpu) ? NVML_OK
+				   : (gpu_open(gpu) ?: choose_counter_or_power(gpu, &channel));
 
 	gpu->meter.update_ns = UPDATE_NS;
 	if (status) {
-		skip(inventory, device, status);
+		skip_with_reason(inventory, device, status);
 	} else {
-		channel.measures = describe(gpu, device, &channel);
+		channel.measures = describe_measurement(gpu, device, &channel);
 		meter_add_channel(&gpu->meter, &channel);
 	}
 	inventory_add(inventory, &gpu->meter);
 }
 
-static void visit(struct inventory *inventory, struct device *device)
+static void visit_driver_entry(struct inventory *inventory, struct device *device)
 {
 	struct nvml nvml;
 
@@ -106,12 +108,12 @@ static void visit(struct inventory *inventory, struct device *device)
 	if (!strchr(device->address, ':'))
 		return;
 	if (nvml_load(&nvml))
-		skip(inventory, device, NVML_NO_LIBRARY);
+		skip_with_reason(inventory, device, NVML_NO_LIBRARY);
 	else
 		add_gpu(inventory, &nvml, device, GPU_BY_ADDRESS);
 }
 
-static void add_by_index(struct inventory *inventory, const struct nvml *nvml, unsigned index)
+static void add_gpu_by_index(struct inventory *inventory, const struct nvml *nvml, unsigned index)
 {
 	char uuid[NVML_TEXT_MAX + 1] = "";
 	struct nvml_device *handle = NULL;
@@ -121,13 +123,13 @@ static void add_by_index(struct inventory *inventory, const struct nvml *nvml, u
 
 	device.path = device_format(&device, "NVML's GPU %u", index);
 	if (status)
-		skip(inventory, &device, status);
+		skip_with_reason(inventory, &device, status);
 	else
 		add_gpu(inventory, nvml, &device, (int)index);
 	device_done(&device);
 }
 
-/* NVML would load the driver for such a GPU, and so wake it. */
+/* Whether there is an NVIDIA device but no driver. NVML would load the driver, and wake it. */
 static bool has_gpu_without_driver(void)
 {
 	glob_t vendors = {};
@@ -147,7 +149,7 @@ static bool has_gpu_without_driver(void)
 }
 
 /* WSL and some sandboxes have NVML, but no GPU in sysfs. Returns false if there is no driver. */
-static bool add_unlisted(struct inventory *inventory)
+static bool add_gpus_missing_from_sysfs(struct inventory *inventory)
 {
 	const struct device library = { .path = NVML_LIBRARY };
 	struct nvml nvml;
@@ -161,11 +163,11 @@ static bool add_unlisted(struct inventory *inventory)
 	if (status == NVML_OK) {
 		status = NVML_CALL(&nvml, count, &count);
 		for (unsigned i = 0; !status && i < count && i < MAX_UNLISTED_GPUS; i++)
-			add_by_index(inventory, &nvml, i);
+			add_gpu_by_index(inventory, &nvml, i);
 		(void)NVML_CALL(&nvml, shutdown);
 	}
 	if (status && status != NVML_NO_DRIVER && status != NVML_NO_GPU)
-		skip(inventory, &library, status);
+		skip_with_reason(inventory, &library, status);
 	return status != NVML_NO_DRIVER;
 }
 
@@ -174,17 +176,17 @@ static bool add_gpus(struct inventory *inventory, const char *sysfs, bool try_un
 {
 	size_t before = inventory->meter_count + inventory->skipped_count;
 
-	sysfs_visit(sysfs, NVIDIA_DIRECTORY, "", visit, inventory);
+	sysfs_visit(sysfs, NVIDIA_DIRECTORY, "", visit_driver_entry, inventory);
 	return try_unlisted && is_real_sysfs(sysfs) &&
 	       inventory->meter_count + inventory->skipped_count == before &&
-	       add_unlisted(inventory);
+	       add_gpus_missing_from_sysfs(inventory);
 }
 
 /*
  * The stub library in NVIDIA's toolkit prints a warning on standard output, which may be JSON or a
  * trace. No other thread runs during the first search, so that output can be moved aside.
  */
-static bool add_gpus_quietly(struct inventory *inventory, const char *sysfs)
+static bool add_gpus_with_stdout_redirected(struct inventory *inventory, const char *sysfs)
 {
 	AUTO_CLOSE int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 
@@ -207,11 +209,11 @@ static void discover(struct inventory *inventory, const struct sources *sources)
 
 	/* Opening a GPU can take seconds, so this leaves them open for a recording that follows. */
 	if (!atomic_exchange(&has_searched, true)) {
-		has_unlisted = add_gpus_quietly(inventory, sources->sysfs);
+		has_unlisted = add_gpus_with_stdout_redirected(inventory, sources->sysfs);
 		return;
 	}
 	add_gpus(inventory, sources->sysfs, has_unlisted);
-	/* Most of these are copies that the main loop frees, and it must not wait for NVML. */
+	/* The main loop frees the meters that it has already, and must not wait for NVML then. */
 	for (size_t i = first; i < inventory->meter_count; i++)
 		gpu_close((struct gpu *)inventory->meters[i]);
 }

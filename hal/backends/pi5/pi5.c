@@ -18,7 +18,7 @@
 	"see what 'vcgencmd pmic_read_adc' prints, and update the firmware with rpi-eeprom-update"
 #define GARBLED "the firmware's reply cannot be understood"
 
-/* The first takes only text commands, and is missing on older kernels. */
+/* The mailbox's devices in /dev. The first takes only text commands, and older kernels lack it. */
 static const char *const nodes[] = { "vcio_gencmd", "vcio" };
 
 enum board {
@@ -41,7 +41,7 @@ struct pmic {
 };
 
 /* Returns -EOPNOTSUPP if the firmware refuses the command. */
-static int query(struct pmic *pmic)
+static int query_firmware(struct pmic *pmic)
 {
 	struct message message = { .size = sizeof(message),
 				   .tag = TAG_COMMAND,
@@ -59,14 +59,14 @@ static int query(struct pmic *pmic)
 
 static int pmic_refresh(struct meter *meter, int64_t now)
 {
-	int error = query((struct pmic *)meter);
+	int error = query_firmware((struct pmic *)meter);
 
 	if (error && error != -METER_GONE)
 		meter->warning = "the firmware failed to read the PMIC; " UPDATE_FIRMWARE;
 	return error;
 }
 
-static const struct pmic_rail *rail_of(const struct meter *meter, size_t channel)
+static const struct pmic_rail *latest_rail_values(const struct meter *meter, size_t channel)
 {
 	static const struct pmic_rail missing = { .volts = NAN, .amps = NAN };
 
@@ -76,7 +76,7 @@ static const struct pmic_rail *rail_of(const struct meter *meter, size_t channel
 
 static int pmic_read(struct meter *meter, size_t channel, int64_t now, struct reading *reading)
 {
-	const struct pmic_rail *rail = rail_of(meter, channel);
+	const struct pmic_rail *rail = latest_rail_values(meter, channel);
 	int error = reading_set(reading, rail->volts * rail->amps * 1e9);
 
 	if (error)
@@ -86,7 +86,7 @@ static int pmic_read(struct meter *meter, size_t channel, int64_t now, struct re
 
 static struct volts_amps pmic_read_volts_amps(struct meter *meter, size_t channel, int64_t now)
 {
-	const struct pmic_rail *rail = rail_of(meter, channel);
+	const struct pmic_rail *rail = latest_rail_values(meter, channel);
 
 	return (struct volts_amps){ (float)rail->volts, (float)rail->amps };
 }
@@ -116,7 +116,7 @@ static enum board identify_board(struct device *device, const char *sysfs)
 	return BOARD_UNKNOWN;
 }
 
-/* Another tree than /sys leads to this machine's /dev only if it lists the device. */
+/* Returns a descriptor or a negative errno. With --sysfs, that tree must list the device. */
 static int open_mailbox(struct device *device, const char *sysfs)
 {
 	int error = -ENOENT;
@@ -155,7 +155,7 @@ static void add_channels(struct pmic *pmic)
 			.method = METHOD_VOLTAGE_CURRENT,
 		};
 
-		/* Only these two have no current. Any other without one gets a gap. */
+		/* EXT5V and BATT have no current. Any other rail that lacks one gets a gap. */
 		if (rail->amps_lines || (has_currents && !text_is_one_of(rail->name, "EXT5V BATT")))
 			meter_add_channel(&pmic->meter, &channel);
 	}
@@ -168,7 +168,7 @@ static void skip_older_pi(struct inventory *inventory, const struct device *devi
 		       "meter, such as an INA226");
 }
 
-static void skip(struct inventory *inventory, const struct device *device, int error)
+static void skip_with_reason(struct inventory *inventory, const struct device *device, int error)
 {
 	const char *hint = UPDATE_FIRMWARE;
 
@@ -197,7 +197,7 @@ static void add_pmic(struct inventory *inventory, const struct device *device, i
 	pmic->fd = fd;
 	pmic->meter.update_ns = UPDATE_NS;
 
-	int error = query(pmic);
+	int error = query_firmware(pmic);
 
 	add_channels(pmic);
 	/* Some older boards report only voltages. */
@@ -205,7 +205,7 @@ static void add_pmic(struct inventory *inventory, const struct device *device, i
 	    (error == -EOPNOTSUPP || pmic->latest.count))
 		skip_older_pi(inventory, device);
 	else if (!pmic->meter.channel_count)
-		skip(inventory, device, error ?: -METER_GARBAGE);
+		skip_with_reason(inventory, device, error ?: -METER_GARBAGE);
 	inventory_add(inventory, &pmic->meter);
 }
 
@@ -227,7 +227,7 @@ static void discover(struct inventory *inventory, const struct sources *sources)
 	else if (board == BOARD_OLDER_PI)
 		skip_older_pi(inventory, &device);
 	else if ((fd != -ENOENT && fd != -EMFILE && fd != -ENFILE) || board == BOARD_PI_5)
-		skip(inventory, &device, fd);
+		skip_with_reason(inventory, &device, fd);
 	device_done(&device);
 }
 

@@ -17,7 +17,7 @@ const struct pmic_rail *pmic_find(const struct pmic_text *parsed, const char *na
 	return NULL;
 }
 
-static struct pmic_rail *find_or_add(struct pmic_text *parsed, const char *name)
+static struct pmic_rail *find_or_add_rail(struct pmic_text *parsed, const char *name)
 {
 	struct pmic_rail *rail = (struct pmic_rail *)pmic_find(parsed, name);
 
@@ -57,7 +57,7 @@ static void parse_line(char *line, struct pmic_text *parsed)
 		return;
 	line[length - 2] = '\0';
 
-	struct pmic_rail *rail = find_or_add(parsed, line);
+	struct pmic_rail *rail = find_or_add_rail(parsed, line);
 	char unit = line[length - 1];
 	double value = parse_value(text_trim(line + length), unit);
 
