@@ -75,6 +75,8 @@ def test_only_a_search_of_this_machine_asks_for_gpus_that_sysfs_lacks(agent, sys
     machine = sysfs.as_the_machines()
     assert agent.rails() == {}
     assert len(agent.listing("--sim", wrapper=machine)["rails"]) == 7
+    named = ["--meter", "exec:while echo power=2W; do sleep 0.01; done"]
+    assert len(agent.listing(*named, wrapper=machine)["rails"]) == 1
     assert gpu.calls == []
     trace = agent.record("--sysfs", "/sys", wrapper=machine)
     assert trace.watts == approx({"gpu@GPU-01": 30, "gpu@GPU-02": 40}, rel=1e-6)
