@@ -86,7 +86,7 @@ def test_wrong_section_is_explained_with_its_line(agent, text, words):
 
 
 def test_section_as_people_save_it(agent, instrument):
-    text = f'[Meter "my psu"]\n  Device : "SCPI:localhost:{instrument.port}" ; here\nCHANNELS=2\n'
+    text = f'[Meter "my psu"]\n  Device : "SCPI:LocalHost:{instrument.port}" ; here\nCHANNELS=2\n'
     agent.config.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert agent.record().watts == approx({"my psu": 6}, rel=1e-3)
 

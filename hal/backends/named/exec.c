@@ -223,7 +223,7 @@ static struct meter *exec_open(const struct named_meter *named, char **problem)
 		.options = &self->options,
 		.terminal = is_yes(named_meter_text(named, "terminal") ?: "yes"),
 	};
-	*problem = self->formats ? find_rails(self) : xstrdup("its format cannot be read");
+	*problem = self->formats ? find_rails(self) : xasprintf("its format cannot be read");
 	if (*problem) {
 		meter_free(meter);
 		return NULL;
