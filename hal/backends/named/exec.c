@@ -174,7 +174,7 @@ static char *find_rails(struct exec *self)
 	program_log_start(log);
 	program_log_await_rails(log, timeout_ns);
 	if (!log->info)
-		return log->problem ? xasprintf("%s", log->problem)
+		return log->problem ? xstrdup(log->problem)
 				    : program_log_describe_timeout(log, timeout_ns);
 	self->ended_at_once = program_log_ends_at_once(log);
 	if (log->info->rail_count > MAX_RAILS)
@@ -223,8 +223,8 @@ static struct meter *exec_open(const struct named_meter *named, char **problem)
 		.options = &self->options,
 		.terminal = is_yes(named_meter_text(named, "terminal") ?: "yes"),
 	};
-	*problem = self->formats ? find_rails(self) : xasprintf("its format cannot be read");
-	if (*problem) {
+	*problem = self->formats ? find_rails(self) : xstrdup("its format cannot be read");
+	if (*problem || !self->log.info) {
 		meter_free(meter);
 		return NULL;
 	}
