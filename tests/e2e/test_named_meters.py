@@ -93,7 +93,7 @@ def test_section_as_people_save_it(agent, instrument):
 
 def test_reference_has_every_key_of_the_help(agent):
     kinds = agent.run("list", "--meter", "help").out.split("\n\n")[:-1]
-    assert len(kinds) >= 1
+    assert {"scpi", "exec"} <= {kind.split(":")[0] for kind in kinds}
     for kind in kinds:
         page = (ROOT / f"docs/reference/{kind.split(':')[0]}.md").read_text()
         keys = [line.split("=")[0].strip() for line in kind.splitlines() if line[2] != " "][1:]
