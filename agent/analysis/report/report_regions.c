@@ -183,7 +183,7 @@ static void add_region(struct report_region *sum, const struct report_region *re
 
 static struct report_region empty_sum(const struct report_region *first, size_t rail_count)
 {
-	struct report_region sum = { first->mark, first->start_ns,
+	struct report_region sum = { first->mark, first->start_ns, first->start_ns,
 				     .energy = xcalloc(rail_count, sizeof(struct estimate)) };
 
 	FOR_EACH(estimate, sum.energy, rail_count)
