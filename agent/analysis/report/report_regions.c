@@ -193,7 +193,7 @@ static void add_region_to_sum(struct report_region *sum, const struct report_reg
 
 static struct report_region empty_region_sum(const struct report_region *first, size_t rail_count)
 {
-	struct report_region sum = { first->mark, first->start_ns,
+	struct report_region sum = { first->mark, first->start_ns, first->start_ns,
 				     .energy = xcalloc(rail_count, sizeof(struct estimate)) };
 
 	FOR_EACH(estimate, sum.energy, rail_count)
