@@ -50,20 +50,20 @@ static size_t batch_size(int64_t period_ns, int64_t round_trip_ns)
 	return period_ns ? (size_t)MIN(MAX(batch_ns / period_ns, 1), MAX_BATCH) : 1;
 }
 
-void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns)
+void buffer_run_choose_batch_size(struct buffer_run *run, int64_t round_trip_ns)
 {
 	run->batch = batch_size(run->period_ns, round_trip_ns);
 	run->queue = MAX(run->batch * QUEUED_BATCHES, MIN_QUEUE);
 }
 
-bool buffer_run_is_outpaced(const struct buffer_run *run)
+bool buffer_run_needs_larger_batches(const struct buffer_run *run)
 {
 	return 2 * run->round_trip_ns > buffer_batch_ns(run) &&
 	       batch_size(run->period_ns, run->round_trip_ns) > run->batch;
 }
 
 /* A fetch that waits takes about a batch's duration. One that does not takes a round trip. */
-bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns)
+bool buffer_run_fetch_waited(const struct buffer_run *run, int64_t fetch_ns)
 {
 	int64_t trip_ns = run->round_trip_ns;
 

@@ -144,8 +144,8 @@ bool buffer_has_inputs(const struct buffer *buffer);
 /* The remaining functions are for a run whose fetch blocks. */
 
 /* Chooses `batch` and `queue` to suit the period and the round-trip time. */
-void buffer_size_run(struct buffer_run *run, int64_t round_trip_ns);
+void buffer_run_choose_batch_size(struct buffer_run *run, int64_t round_trip_ns);
 /* Whether the link has become so slow that larger batches are needed. */
-bool buffer_run_is_outpaced(const struct buffer_run *run);
+bool buffer_run_needs_larger_batches(const struct buffer_run *run);
 /* Whether a fetch that took this long had to wait, because less than a batch was queued. */
-bool buffer_run_waited(const struct buffer_run *run, int64_t fetch_ns);
+bool buffer_run_fetch_waited(const struct buffer_run *run, int64_t fetch_ns);

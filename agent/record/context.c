@@ -149,7 +149,7 @@ void context_set_inventory(struct context *context, struct inventory *inventory)
 	inventory_free(context->inventory);
 	context->inventory = inventory;
 	pair_rules_apply(context->config, inventory, &context->rails);
-	rails_adopt(&context->rails, inventory);
+	rails_update_from_inventory(&context->rails, inventory);
 	apply_config(context);
 }
 

@@ -31,8 +31,9 @@ void meter_events_log(const struct meter_events *events, struct active_meter *ac
 }
 
 /* Writes the regions that begin within the stream. `stream_rail` is one of the meter's. */
-static void write_regions(const struct meter_events *events, const struct buffer *buffer,
-			  const struct stream_rail *stream_rail, struct stream *stream)
+static void write_logic_input_regions(const struct meter_events *events,
+				      const struct buffer *buffer,
+				      const struct stream_rail *stream_rail, struct stream *stream)
 {
 	uint64_t number = rail_from_spec(stream_rail->spec)->number;
 
@@ -78,7 +79,7 @@ void meter_events_write(const struct meter_events *events, const struct active_m
 
 		stream_add_warning(stream, warning);
 	}
-	write_regions(events, active_meter->meter->buffer, first, stream);
+	write_logic_input_regions(events, active_meter->meter->buffer, first, stream);
 	FOR_EACH(sync, events->syncs, events->sync_count)
 		clock_write_sync(stream->writer, &events->capture_info.clock,
 				 &events->capture_info.way, &sync->point, sync->step, now_ns());

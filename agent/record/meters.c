@@ -17,18 +17,18 @@ static void warn_of_changed_settings(const struct active_meter *active_meter)
 	struct warnings warnings = {};
 
 	if (active_meter->session)
-		meter_session_list_changed(active_meter->session, &warnings);
+		meter_session_warn_of_unrestored(active_meter->session, &warnings);
 	FOR_EACH(text, warnings.all, warnings.count)
 		log_warning("%s: %s", active_meter->meter->path, *text);
 	warnings_done(&warnings);
 }
 
-void meters_reap(struct meters *meters)
+void meters_free_retired(struct meters *meters)
 {
 	size_t kept = 0;
 
 	FOR_EACH(active_meter, meters->retired, meters->retired_count) {
-		if (sampler_release((*active_meter)->sampler, *active_meter)) {
+		if (sampler_release_meter((*active_meter)->sampler, *active_meter)) {
 			warn_of_changed_settings(*active_meter);
 			active_meter_free(*active_meter);
 		} else {
@@ -38,27 +38,27 @@ void meters_reap(struct meters *meters)
 	meters->retired_count = kept;
 }
 
-static void await_closing(struct meters *meters, int64_t timeout_ns, bool only_fetches)
+static void await_retired_meters(struct meters *meters, int64_t timeout_ns, bool only_fetches)
 {
 	int64_t now = now_ns();
 
 	FOR_EACH(active_meter, meters->retired, meters->retired_count)
-		sampler_await_closing(
+		sampler_await_settings_restored(
 			(*active_meter)->sampler, *active_meter,
 			now + timeout_ns +
-				active_meter_link_timeout_ns(*active_meter, only_fetches),
+				active_meter_network_timeout_ns(*active_meter, only_fetches),
 			now + (only_fetches ? timeout_ns : WRITE_TIMEOUT_NS));
 }
 
 void meters_done(struct meters *meters)
 {
 	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count) {
-		sampler_retire((*active_meter)->sampler, *active_meter, NULL);
+		sampler_retire_meter((*active_meter)->sampler, *active_meter, NULL);
 		APPEND(meters->retired, meters->retired_count) = *active_meter;
 	}
-	await_closing(meters, BATCH_TIMEOUT_NS, true);
-	await_closing(meters, RESTORE_TIMEOUT_NS, false);
-	meters_reap(meters);
+	await_retired_meters(meters, BATCH_TIMEOUT_NS, true);
+	await_retired_meters(meters, RESTORE_TIMEOUT_NS, false);
+	meters_free_retired(meters);
 	FOR_EACH(active_meter, meters->retired, meters->retired_count)
 		warn_of_changed_settings(*active_meter);
 	buses_done(&meters->buses);
@@ -78,7 +78,8 @@ static bool is_same_meter(const struct meter *a, const struct meter *b)
 }
 
 /* Returns whether the meter stays in use. If so, removes its duplicate from the inventory. */
-static bool keep_if_unchanged(const struct active_meter *active_meter, struct inventory *inventory)
+static bool keep_meter_if_unchanged(const struct active_meter *active_meter,
+				    struct inventory *inventory)
 {
 	if (active_meter->outdated)
 		return false;
@@ -95,15 +96,16 @@ static bool keep_if_unchanged(const struct active_meter *active_meter, struct in
 	return active_meter->meter->remote || active_meter->meter->named_id;
 }
 
-static void retire(struct meters *meters, struct rails *rails, struct active_meter *active_meter)
+static void retire_meter(struct meters *meters, struct rails *rails,
+			 struct active_meter *active_meter)
 {
 	size_t count = active_meter->meter->channel_count;
 	AUTO_FREE struct energy *energies = xcalloc(count, sizeof(*energies));
 	struct sampler *sampler = active_meter->sampler;
 
-	sampler_retire(sampler, active_meter, energies);
+	sampler_retire_meter(sampler, active_meter, energies);
 	/* With no timeout this does not wait. It only interrupts the meter's wait for scans. */
-	sampler_await_closing(sampler, active_meter, 0, 0);
+	sampler_await_settings_restored(sampler, active_meter, 0, 0);
 	APPEND(meters->retired, meters->retired_count) = active_meter;
 	for (size_t i = 0; i < count; i++) {
 		meters->saved[active_meter->pollers[i].rail] = energies[i];
@@ -111,7 +113,7 @@ static void retire(struct meters *meters, struct rails *rails, struct active_met
 	}
 }
 
-static void activate(struct meters *meters, struct rails *rails, struct meter *meter)
+static void activate_meter(struct meters *meters, struct rails *rails, struct meter *meter)
 {
 	struct active_meter *active_meter = active_meter_new(meter);
 
@@ -123,7 +125,7 @@ static void activate(struct meters *meters, struct rails *rails, struct meter *m
 		energy_attach(&poller->energy, &meter->channels[i]);
 	}
 
-	int error = buses_add(&meters->buses, active_meter);
+	int error = buses_add_meter(&meters->buses, active_meter);
 
 	if (error) {
 		log_error("cannot start a thread to read %s: %s", meter->path, strerror(-error));
@@ -143,19 +145,19 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 	while (meters->saved_count < rails->count)
 		APPEND(meters->saved, meters->saved_count) = (struct energy){};
 	FOR_EACH(active_meter, meters->active_meters, meters->active_meter_count) {
-		if (keep_if_unchanged(*active_meter, inventory))
+		if (keep_meter_if_unchanged(*active_meter, inventory))
 			meters->active_meters[kept++] = *active_meter;
 		else
-			retire(meters, rails, *active_meter);
+			retire_meter(meters, rails, *active_meter);
 	}
 	meters->active_meter_count = kept;
-	meters_reap(meters);
+	meters_free_retired(meters);
 	/* Deliver an old meter's last points first: its replacement may be on another bus. */
 	buses_drain(&meters->buses, consume, data);
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		if (*meter)
-			activate(meters, rails, *meter);
+			activate_meter(meters, rails, *meter);
 		*meter = NULL;
 	}
 	FOR_EACH(rail, rails->all, rails->count) {
@@ -201,7 +203,7 @@ bool meters_is_closing(const struct meters *meters, const struct named_meter *na
 	return false;
 }
 
-bool meters_is_missing(const struct meters *meters, const struct rail *rail)
+bool meters_lack_meter_of_rail(const struct meters *meters, const struct rail *rail)
 {
 	if (rail->present)
 		return false;

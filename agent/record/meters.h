@@ -23,15 +23,16 @@ void meters_done(struct meters *meters);
 
 /*
  * Starts using the inventory's meters, retires those that are outdated or gone, and sets each
- * rail's `present`. Call rails_adopt() before this, and buses_set_requests() after it.
+ * rail's `present`. Call rails_update_from_inventory() before this, and buses_set_requests() after
+ * it.
  */
 void meters_update(struct meters *meters, struct rails *rails, struct inventory *inventory,
 		   point_consumer *consume, void *data);
 /* Frees the retired meters whose threads have finished, and warns about unrestored settings. */
-void meters_reap(struct meters *meters);
+void meters_free_retired(struct meters *meters);
 bool meters_are_outdated(const struct meters *meters);
 /* Whether that meter is in use and works, and whether an earlier use still holds its device. */
 bool meters_is_open(const struct meters *meters, const struct named_meter *named);
 bool meters_is_closing(const struct meters *meters, const struct named_meter *named);
 /* Returns whether the rail's whole meter is missing, rather than only its channel. */
-bool meters_is_missing(const struct meters *meters, const struct rail *rail);
+bool meters_lack_meter_of_rail(const struct meters *meters, const struct rail *rail);

@@ -17,7 +17,7 @@ struct pair_scope {
 };
 
 /* Takes ownership of the message. Only the first problem is kept. */
-static void set_problem(struct config *config, int line, char *message)
+static void set_first_error(struct config *config, int line, char *message)
 {
 	if (!config->pair_problem)
 		config->pair_problem = xasprintf("%s:%d: %s", config->path, line, message);
@@ -42,7 +42,7 @@ static char *list_inputs(const struct pair_inputs *inputs, bool current, const c
 	return list;
 }
 
-static char *no_such_input(const struct pair_inputs *inputs, bool current, const char *name)
+static char *unknown_input_message(const struct pair_inputs *inputs, bool current, const char *name)
 {
 	AUTO_FREE char *quoted = text_clean(name, MAX_NAME_BYTES);
 	AUTO_FREE char *same = list_inputs(inputs, current, name, NULL);
@@ -77,8 +77,8 @@ static const struct pair_input *find_input(const struct pair_inputs *inputs, boo
 	return count == 1 ? found : NULL;
 }
 
-static const struct pair_input *require_input(const struct pair_scope *scope,
-					      const struct pair_rule *rule, bool current)
+static const struct pair_input *find_input_or_set_error(const struct pair_scope *scope,
+							const struct pair_rule *rule, bool current)
 {
 	const struct pair_inputs *inputs = &scope->inventory->pair_inputs;
 	const char *name = current ? rule->current : rule->voltage.channel;
@@ -86,12 +86,12 @@ static const struct pair_input *require_input(const struct pair_scope *scope,
 	AUTO_FREE char *same = input ? NULL : list_inputs(inputs, current, name, NULL);
 
 	if (!input && (same || !rule->was_found))
-		set_problem(scope->config, current ? rule->current_line : rule->voltage_line,
-			    no_such_input(inputs, current, name));
+		set_first_error(scope->config, current ? rule->current_line : rule->voltage_line,
+				unknown_input_message(inputs, current, name));
 	return input;
 }
 
-static bool is_pair(const char *backend)
+static bool is_pair_backend(const char *backend)
 {
 	return text_equal(backend, PAIR_BACKEND);
 }
@@ -100,18 +100,19 @@ static bool is_pair(const char *backend)
 static bool name_is_taken(const struct pair_scope *scope, const char *name)
 {
 	FOR_EACH(rail, scope->rails->all, scope->rails->count)
-		if (!is_pair((*rail)->backend) && text_equal((*rail)->hardware_name, name))
+		if (!is_pair_backend((*rail)->backend) && text_equal((*rail)->hardware_name, name))
 			return true;
 	FOR_EACH(meter, scope->inventory->meters, scope->inventory->meter_count)
 		FOR_EACH(channel, *meter ? (*meter)->channels : NULL, (*meter)->channel_count)
-			if (!is_pair((*meter)->backend) && text_equal(channel->label, name))
+			if (!is_pair_backend((*meter)->backend) && text_equal(channel->label, name))
 				return true;
 	return false;
 }
 
 /* A current is probably also counted in a rail of its own chip, unless discovery skipped it. */
-static bool may_overlap(const struct pair_scope *scope, const struct pair_rule *rule,
-			const struct pair_input *current)
+static bool pair_may_overlap_other_rail(const struct pair_scope *scope,
+					const struct pair_rule *rule,
+					const struct pair_input *current)
 {
 	const struct inventory *inventory = scope->inventory;
 
@@ -125,36 +126,38 @@ static bool may_overlap(const struct pair_scope *scope, const struct pair_rule *
 	return false;
 }
 
-static bool resolve(const struct pair_scope *scope, struct pair_rule *rule, struct pair *pair)
+static bool resolve_pair_inputs(const struct pair_scope *scope, struct pair_rule *rule,
+				struct pair *pair)
 {
-	const struct pair_input *current = require_input(scope, rule, true);
+	const struct pair_input *current = find_input_or_set_error(scope, rule, true);
 	const struct pair_input *voltage =
-		rule->voltage.channel ? require_input(scope, rule, false) : NULL;
+		rule->voltage.channel ? find_input_or_set_error(scope, rule, false) : NULL;
 
 	if (!current || (rule->voltage.channel && !voltage))
 		return false;
 	/* One thread must read both inputs, and each remote machine (iiod) has its own thread. */
 	if (voltage && (voltage->is_remote || current->is_remote) &&
 	    !text_equal(voltage->bus, current->bus)) {
-		set_problem(scope->config, rule->voltage_line,
-			    xstrdup("the voltage and the current are on different machines; choose "
-				    "both from one, or write a fixed voltage"));
+		set_first_error(
+			scope->config, rule->voltage_line,
+			xstrdup("the voltage and the current are on different machines; choose "
+				"both from one, or write a fixed voltage"));
 		return false;
 	}
 	if (name_is_taken(scope, rule->name)) {
-		set_problem(
+		set_first_error(
 			scope->config, rule->line,
 			xasprintf("a meter's own rail is named '%s'; give the pair another name",
 				  rule->name));
 		return false;
 	}
 	*pair = (struct pair){ rule->name, current, voltage, rule->voltage.fixed_volts,
-			       may_overlap(scope, rule, current) };
+			       pair_may_overlap_other_rail(scope, rule, current) };
 	rule->was_found = true;
 	return true;
 }
 
-static void remove_skipped(struct inventory *inventory, const char *device)
+static void remove_from_skipped_list(struct inventory *inventory, const char *device)
 {
 	size_t kept = 0;
 
@@ -177,9 +180,9 @@ void pair_rules_apply(struct config *config, struct inventory *inventory, const 
 	free(config->pair_problem);
 	config->pair_problem = NULL;
 	FOR_EACH(rule, config->pairs, config->pair_count) {
-		if (!resolve(&scope, rule, &pair))
+		if (!resolve_pair_inputs(&scope, rule, &pair))
 			continue;
-		remove_skipped(inventory, pair.current->skipped_as);
+		remove_from_skipped_list(inventory, pair.current->skipped_as);
 		pair_meter_add(inventory, &pair);
 	}
 	pair_inputs_close(&inventory->pair_inputs);
@@ -191,17 +194,17 @@ static bool is_same_rule(const struct pair_rule *a, const struct pair_rule *b)
 	       text_equal(a->voltage.channel ?: "", b->voltage.channel ?: "");
 }
 
-static bool is_rail_of(const struct rail *rail, const struct pair_rule *rule)
+static bool rail_belongs_to_rule(const struct rail *rail, const struct pair_rule *rule)
 {
 	AUTO_FREE char *key = xasprintf(PAIR_BACKEND "/%s//0", rule->name);
 
 	return text_equal(rail->meter_key, key);
 }
 
-static bool has_rail(const struct rails *rails, const struct pair_rule *rule)
+static bool rule_has_rail(const struct rails *rails, const struct pair_rule *rule)
 {
 	FOR_EACH(rail, rails->all, rails->count)
-		if (is_pair((*rail)->backend) && is_rail_of(*rail, rule))
+		if (is_pair_backend((*rail)->backend) && rail_belongs_to_rule(*rail, rule))
 			return true;
 	return false;
 }
@@ -216,22 +219,22 @@ void pair_rules_reload(struct config *config, const struct config *old,
 	FOR_EACH(rule, config->pairs, config->pair_count) {
 		FOR_EACH(before, old->pairs, old->pair_count)
 			rule->was_found |= before->was_found && is_same_rule(before, rule);
-		if (resolve(&scope, rule, &pair) && !has_rail(rails, rule))
+		if (resolve_pair_inputs(&scope, rule, &pair) && !rule_has_rail(rails, rule))
 			pair_meter_add(added, &pair);
 	}
 	if (!config->pair_problem && added->meter_count)
-		rails_adopt(rails, added);
-	/* rails_adopt() kept a pointer to `added`, which is only temporary. */
+		rails_update_from_inventory(rails, added);
+	/* rails_update_from_inventory() kept a pointer to `added`, which is only temporary. */
 	rails->inventory = inventory;
 	inventory_free(added);
 }
 
 bool pair_rules_is_removed(const struct config *config, const struct rail *rail)
 {
-	if (!is_pair(rail->backend))
+	if (!is_pair_backend(rail->backend))
 		return false;
 	FOR_EACH(rule, config->pairs, config->pair_count)
-		if (is_rail_of(rail, rule))
+		if (rail_belongs_to_rule(rail, rule))
 			return false;
 	return true;
 }

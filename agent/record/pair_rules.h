@@ -7,7 +7,7 @@
 
 #include "agent/record/rails.h"
 
-/* Adds a meter for each pair to a new inventory. Call it before rails_adopt(). */
+/* Adds a meter for each pair to a new inventory. Call it before rails_update_from_inventory(). */
 void pair_rules_apply(struct config *config, struct inventory *inventory,
 		      const struct rails *rails);
 /* After a reload, adds the rails of new pairs. The next search creates their meters. */

@@ -32,7 +32,7 @@ static const char **list_names(const struct rails *rails, struct known_names *na
 	return all;
 }
 
-static char *no_such_rail(const struct rails *rails, const char *name)
+static char *unknown_rail_message(const struct rails *rails, const char *name)
 {
 	struct known_names names;
 	AUTO_FREE const char **storage = list_names(rails, &names);
@@ -61,7 +61,7 @@ char *rails_check_patterns(const struct rails *rails, const char *patterns)
 	return message;
 }
 
-static bool has_rails(const struct rails *rails, const struct named_meter *named)
+static bool named_meter_has_rails(const struct rails *rails, const struct named_meter *named)
 {
 	AUTO_FREE char *key = named_meter_key(named);
 
@@ -79,7 +79,7 @@ bool rails_may_come(const struct rails *rails, const struct config *config, cons
 		is_new_name |= rule->name && strcasecmp(rule->name, name) == 0;
 	FOR_EACH(named, config->meters, config->meter_count)
 		if ((is_new_name || strncasecmp(name, named->name, strlen(named->name)) == 0) &&
-		    !has_rails(rails, named))
+		    !named_meter_has_rails(rails, named))
 			return true;
 	return false;
 }
@@ -112,8 +112,8 @@ struct rule_pass {
 };
 
 /* Takes ownership of the message. Keeps the first problem, and ignores those of board files. */
-static void set_problem(struct rule_pass *pass, const struct rail_rule *rule, int line,
-			char *message)
+static void set_first_error(struct rule_pass *pass, const struct rail_rule *rule, int line,
+			    char *message)
 {
 	if (!pass->problem && !rule->from_board)
 		pass->problem = xasprintf("%s:%d: %s", pass->config->path, line, message);
@@ -121,7 +121,7 @@ static void set_problem(struct rule_pass *pass, const struct rail_rule *rule, in
 }
 
 /* Returns the last rule that names this rail, or NULL. Also sets the rail's `former_name`. */
-static const struct rail_rule *naming_rule(const struct config *config, struct rail *rail)
+static const struct rail_rule *find_naming_rule(const struct config *config, struct rail *rail)
 {
 	const struct rail_rule *found = NULL;
 
@@ -144,7 +144,7 @@ static void assign_name(struct rule_pass *pass, struct rail *rail, const struct 
 {
 	rail->name = rails_unique_name(pass->rails, rule->name);
 	if (!text_equal(rail->name, rule->name))
-		set_problem(
+		set_first_error(
 			pass, rule, rule->name_line,
 			xasprintf("%s cannot be named '%s', as another rail is; give each its own "
 				  "name",
@@ -157,14 +157,14 @@ static void assign_names(struct rule_pass *pass)
 
 	FOR_EACH(rail, rails->all, rails->count) {
 		free((*rail)->name);
-		(*rail)->name = naming_rule(pass->config, *rail)
+		(*rail)->name = find_naming_rule(pass->config, *rail)
 					? NULL
 					: xstrdup((*rail)->default_name ?: (*rail)->hardware_name);
 	}
 	/* Assign the user's names first, so that they win over those from a board file. */
 	for (int from_board = 0; from_board <= 1; from_board++) {
 		FOR_EACH(rail, rails->all, rails->count) {
-			const struct rail_rule *rule = naming_rule(pass->config, *rail);
+			const struct rail_rule *rule = find_naming_rule(pass->config, *rail);
 
 			if (rule && rule->from_board == from_board)
 				assign_name(pass, *rail, rule);
@@ -172,7 +172,7 @@ static void assign_names(struct rule_pass *pass)
 	}
 }
 
-static bool contains(const struct rail *outer, const struct rail *inner)
+static bool is_ancestor_or_same(const struct rail *outer, const struct rail *inner)
 {
 	while (inner && inner != outer)
 		inner = inner->parent;
@@ -193,7 +193,7 @@ static void set_defaults(const struct rule_pass *pass, struct rail *rail)
 	rail->parent = rail->hardware_parent;
 }
 
-static struct rail *find_named(const struct rails *rails, const char *name)
+static struct rail *find_rail_by_name(const struct rails *rails, const char *name)
 {
 	struct rail *loose_match = NULL;
 
@@ -212,7 +212,7 @@ static struct rail *find_named(const struct rails *rails, const char *name)
 
 static void set_parent(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
 {
-	const struct rail *parent = find_named(pass->rails, rule->parent);
+	const struct rail *parent = find_rail_by_name(pass->rails, rule->parent);
 
 	if (!parent && strcasecmp(rule->parent, "none") == 0) {
 		rail->parent = NULL;
@@ -220,12 +220,12 @@ static void set_parent(struct rule_pass *pass, struct rail *rail, const struct r
 		rail->separate = true;
 	} else if (!parent) {
 		if (!rails_may_come(pass->rails, pass->config, rule->parent))
-			set_problem(pass, rule, rule->parent_line,
-				    no_such_rail(pass->rails, rule->parent));
+			set_first_error(pass, rule, rule->parent_line,
+					unknown_rail_message(pass->rails, rule->parent));
 	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {
 		/* "[rail *] parent = TOTAL" also matches TOTAL itself, which is skipped. */
-	} else if (contains(rail, parent)) {
-		set_problem(
+	} else if (is_ancestor_or_same(rail, parent)) {
+		set_first_error(
 			pass, rule, rule->parent_line,
 			xasprintf("%s cannot lie within %s, which it contains; remove one of the "
 				  "parents",
@@ -237,26 +237,32 @@ static void set_parent(struct rule_pass *pass, struct rail *rail, const struct r
 }
 
 /* An unsupported setting is no error for a glob, which may match several kinds of meter. */
-static bool can_set(struct rule_pass *pass, const struct rail *rail, const struct rail_rule *rule,
-		    int line, double hardware_value, const char *reason)
+static bool check_setting_is_supported(struct rule_pass *pass, const struct rail *rail,
+				       const struct rail_rule *rule, int line,
+				       double hardware_value, const char *reason)
 {
 	if (line && !hardware_value && !strpbrk(rule->pattern, "*?["))
-		set_problem(pass, rule, line, xasprintf("the driver of %s %s", rail->name, reason));
+		set_first_error(pass, rule, line,
+				xasprintf("the driver of %s %s", rail->name, reason));
 	return line && hardware_value;
 }
 
-static void set_meter(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
+static void apply_meter_settings(struct rule_pass *pass, struct rail *rail,
+				 const struct rail_rule *rule)
 {
 	struct tuning tuning = rail->tuning;
 
-	if (can_set(pass, rail, rule, rule->shunt_line, rail->hardware_shunt_ohms,
-		    "does not say which shunt it assumes; use 'gain' instead"))
+	if (check_setting_is_supported(pass, rail, rule, rule->shunt_line,
+				       rail->hardware_shunt_ohms,
+				       "does not say which shunt it assumes; use 'gain' instead"))
 		rail->spec.shunt_gain = rail->hardware_shunt_ohms / rule->shunt_ohms;
-	if (can_set(pass, rail, rule, rule->averaging_line, rail->hardware_averaging,
-		    "has no setting for averaging; remove this line"))
+	if (check_setting_is_supported(pass, rail, rule, rule->averaging_line,
+				       rail->hardware_averaging,
+				       "has no setting for averaging; remove this line"))
 		tuning.averaging = rule->tuning.averaging;
-	if (can_set(pass, rail, rule, rule->conversion_line, rail->hardware_conversion_s,
-		    "has no setting for the conversion time; remove this line"))
+	if (check_setting_is_supported(pass, rail, rule, rule->conversion_line,
+				       rail->hardware_conversion_s,
+				       "has no setting for the conversion time; remove this line"))
 		tuning.conversion_s = rule->tuning.conversion_s;
 	if (*rule->tuning.trigger)
 		memcpy(tuning.trigger, rule->tuning.trigger, sizeof(tuning.trigger));
@@ -272,7 +278,7 @@ static double setting_ratio(double configured, double found)
 	return configured ? configured / found : 1;
 }
 
-static void compute_derived(struct rail *rail)
+static void compute_gain_and_update_period(struct rail *rail)
 {
 	rail->spec.calibration.gain *= rail->spec.shunt_gain;
 	rail->spec.update_ns =
@@ -281,7 +287,7 @@ static void compute_derived(struct rail *rail)
 			setting_ratio(rail->tuning.conversion_s, rail->hardware_conversion_s));
 }
 
-static void apply(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
+static void apply_rule(struct rule_pass *pass, struct rail *rail, const struct rail_rule *rule)
 {
 	struct calibration *calibration = &rail->spec.calibration;
 
@@ -289,7 +295,7 @@ static void apply(struct rule_pass *pass, struct rail *rail, const struct rail_r
 		value_text(rule->subsystem, &rail->spec.subsystem);
 	if (rule->parent)
 		set_parent(pass, rail, rule);
-	set_meter(pass, rail, rule);
+	apply_meter_settings(pass, rail, rule);
 	rail->rate_hz = rule->rate_hz ?: rail->rate_hz;
 	calibration->gain = rule->gain ?: calibration->gain;
 	calibration->max_power_w = rule->max_power_w ?: calibration->max_power_w;
@@ -307,8 +313,8 @@ char *rails_configure(struct rails *rails, const struct config *config)
 	FOR_EACH(rule, config->rules, config->rule_count)
 		FOR_EACH(rail, rails->all, rails->count)
 			if (pattern_matches_any(rule->pattern, NAMES_OF(*rail), NAME_COUNT))
-				apply(&pass, *rail, rule);
+				apply_rule(&pass, *rail, rule);
 	FOR_EACH(rail, rails->all, rails->count)
-		compute_derived(*rail);
+		compute_gain_and_update_period(*rail);
 	return pass.problem;
 }

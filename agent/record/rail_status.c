@@ -5,7 +5,7 @@
 
 #define WINDOW_NS NS_PER_S
 
-static void drop_window(struct rail_status *status)
+static void reset_power_window(struct rail_status *status)
 {
 	status->has_power = false;
 	power_window_restart(&status->window);
@@ -14,7 +14,7 @@ static void drop_window(struct rail_status *status)
 void rail_status_set_sampled(struct rail_status *status, bool sampled)
 {
 	if (sampled != status->sampled) {
-		drop_window(status);
+		reset_power_window(status);
 		status->gap = GAP_NONE;
 	}
 	status->sampled = sampled;
@@ -39,7 +39,7 @@ bool rail_status_update(struct rail_status *status, const struct point *point)
 
 	status->gaps += gap_begins;
 	if (point->gap)
-		drop_window(status);
+		reset_power_window(status);
 	if (point->flags & POINT_GAP_START) {
 		status->gap = point->gap;
 		return gap_begins;

@@ -11,7 +11,7 @@
  * Whether the configuration moved a rail out of the one that physically contains it. For example,
  * "[rail *] parent = BAT0" makes a CPU's cores siblings of their package.
  */
-static bool was_moved_out(const struct rail *rail)
+static bool was_moved_from_hardware_parent(const struct rail *rail)
 {
 	const struct rail *outer = rail->parent;
 
@@ -26,7 +26,7 @@ struct total_facts rail_total_facts(const struct rail *rail)
 		.has_scope = true,
 		.scope = rail->scope,
 		.counter = rail->spec.method == METHOD_COUNTER,
-		.may_overlap = rail->may_overlap || was_moved_out(rail),
+		.may_overlap = rail->may_overlap || was_moved_from_hardware_parent(rail),
 		.separate = rail->separate,
 		.excludes = rail->excludes,
 		.sibling_group = rail->sibling_group,
@@ -35,7 +35,7 @@ struct total_facts rail_total_facts(const struct rail *rail)
 	};
 }
 
-static void omit_rest(struct total *total, size_t count, enum total_status reason)
+static void add_omission_for_excess(struct total *total, size_t count, enum total_status reason)
 {
 	AUTO_FREE char *name =
 		count > MAX_OMISSIONS ? xasprintf("%zu others", count - MAX_OMISSIONS) : NULL;
@@ -44,7 +44,7 @@ static void omit_rest(struct total *total, size_t count, enum total_status reaso
 		total_omit(total, name, reason, NULL);
 }
 
-static void omit_unreadable(const struct inventory *inventory, struct total *total)
+static void add_omissions_for_unreadable(const struct inventory *inventory, struct total *total)
 {
 	size_t count = 0;
 
@@ -57,7 +57,7 @@ static void omit_unreadable(const struct inventory *inventory, struct total *tot
 
 		total_omit(total, name, TOTAL_UNREADABLE, reason);
 	}
-	omit_rest(total, count, TOTAL_UNREADABLE);
+	add_omission_for_excess(total, count, TOTAL_UNREADABLE);
 }
 
 void rails_omit_unrecorded(const struct rails *rails,
@@ -68,7 +68,7 @@ void rails_omit_unrecorded(const struct rails *rails,
 
 	if (!rails)
 		return;
-	omit_unreadable(rails->inventory, total);
+	add_omissions_for_unreadable(rails->inventory, total);
 	FOR_EACH(rail, rails->all, rails->count) {
 		const struct rail *ancestor = *rail;
 
@@ -79,5 +79,5 @@ void rails_omit_unrecorded(const struct rails *rails,
 		if (!ancestor && ++count <= MAX_OMISSIONS)
 			total_omit(total, (*rail)->name, TOTAL_NOT_CHOSEN, NULL);
 	}
-	omit_rest(total, count, TOTAL_NOT_CHOSEN);
+	add_omission_for_excess(total, count, TOTAL_NOT_CHOSEN);
 }

@@ -52,7 +52,7 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 }
 
 /* If the result is too long, truncates the stem, since the suffix makes the name unique. */
-static char *join(const char *stem, const char *suffix)
+static char *join_name_and_suffix(const char *stem, const char *suffix)
 {
 	AUTO_FREE char *end = text_clean(suffix, MAX_SUFFIX_BYTES);
 	AUTO_FREE char *start = text_clean(stem, MAX_NAME_BYTES - strlen(end));
@@ -61,7 +61,7 @@ static char *join(const char *stem, const char *suffix)
 }
 
 /* Names that end in ".reverse" are reserved for reverse flow, so they always count as taken. */
-static bool is_taken(const struct rails *rails, const char *name)
+static bool name_is_taken(const struct rails *rails, const char *name)
 {
 	FOR_EACH(rail, rails->all, rails->count)
 		if (text_equal((*rail)->name, name))
@@ -73,11 +73,11 @@ char *rails_unique_name(const struct rails *rails, const char *wanted)
 {
 	char *name = xstrdup(wanted);
 
-	for (unsigned ordinal = 2; is_taken(rails, name); ordinal++) {
+	for (unsigned ordinal = 2; name_is_taken(rails, name); ordinal++) {
 		AUTO_FREE char *suffix = xasprintf("#%u", ordinal);
 
 		free(name);
-		name = join(wanted, suffix);
+		name = join_name_and_suffix(wanted, suffix);
 	}
 	return name;
 }
@@ -107,7 +107,7 @@ static char *hardware_name(const struct inventory *inventory, const struct meter
 		xasprintf("%s%s%s%s", needs_address ? "@" : "", needs_address ? meter->address : "",
 			  needs_channel ? "." : "", needs_channel ? channel->id : "");
 
-	return join(channel->label ?: meter->chip, suffix);
+	return join_name_and_suffix(channel->label ?: meter->chip, suffix);
 }
 
 static struct rail *add_rail(struct rails *rails, const struct inventory *inventory,
@@ -123,19 +123,20 @@ static struct rail *add_rail(struct rails *rails, const struct inventory *invent
 	rail->hardware_name = rails_unique_name(rails, wanted);
 	rail->name = xstrdup(rail->hardware_name);
 	if (channel->label && channel->better_label)
-		rail->default_name = join(channel->better_label,
-					  text_after(rail->hardware_name, channel->label) ?: "");
+		rail->default_name =
+			join_name_and_suffix(channel->better_label,
+					     text_after(rail->hardware_name, channel->label) ?: "");
 	if (channel->label && meter->address) {
 		AUTO_FREE char *suffix = xasprintf("@%s", meter->address);
 
-		rail->qualified_name = join(channel->label, suffix);
+		rail->qualified_name = join_name_and_suffix(channel->label, suffix);
 	}
 	APPEND(rails->all, rails->count) = rail;
 	return rail;
 }
 
-static void copy_hardware_facts(struct rail *rail, const struct meter *meter,
-				const struct channel *channel)
+static void copy_channel_properties(struct rail *rail, const struct meter *meter,
+				    const struct channel *channel)
 {
 	free_hardware_strings(rail);
 	rail->hardware_subsystem = text_clean(channel->subsystem ?: meter->chip, MAX_NAME_BYTES);
@@ -173,7 +174,7 @@ static bool have_same_driver(const struct rail *a, const struct rail *b)
 	return strncmp(first, second, strcspn(first, "_/") + 1) == 0;
 }
 
-static void find_hardware_parent(const struct rails *rails, struct rail *rail)
+static void assign_hardware_parent(const struct rails *rails, struct rail *rail)
 {
 	rail->hardware_parent = NULL;
 	FOR_EACH(other, rails->all, rail->within ? rails->count : 0)
@@ -182,7 +183,7 @@ static void find_hardware_parent(const struct rails *rails, struct rail *rail)
 			rail->hardware_parent = *other;
 }
 
-static void find_siblings(const struct rails *rails, struct rail *rail)
+static void assign_sibling_group(const struct rails *rails, struct rail *rail)
 {
 	rail->sibling_group = 0;
 	FOR_EACH(each, rails->all, rail->within ? rail->number + 1 : 0) {
@@ -202,8 +203,9 @@ static void find_siblings(const struct rails *rails, struct rail *rail)
 	}
 }
 
-static struct rail *rail_of(const struct rails *rails, const struct inventory *inventory,
-			    const struct channel *channel)
+static struct rail *find_rail_of_channel(const struct rails *rails,
+					 const struct inventory *inventory,
+					 const struct channel *channel)
 {
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
 		FOR_EACH(each, (*meter)->channels, (*meter)->channel_count)
@@ -213,11 +215,11 @@ static struct rail *rail_of(const struct rails *rails, const struct inventory *i
 }
 
 /* Mirrors are rails that expose the same counter. Earlier findings stay, as a search may fail. */
-static void find_mirrors(const struct rails *rails, const struct inventory *inventory)
+static void assign_mirror_groups(const struct rails *rails, const struct inventory *inventory)
 {
 	FOR_EACH(mirror, inventory->mirrors, inventory->mirror_count) {
-		struct rail *original = rail_of(rails, inventory, mirror->original);
-		struct rail *copy = rail_of(rails, inventory, mirror->copy);
+		struct rail *original = find_rail_of_channel(rails, inventory, mirror->original);
+		struct rail *copy = find_rail_of_channel(rails, inventory, mirror->copy);
 
 		if (!original || !copy)
 			continue;
@@ -227,7 +229,7 @@ static void find_mirrors(const struct rails *rails, const struct inventory *inve
 	}
 }
 
-void rails_adopt(struct rails *rails, const struct inventory *inventory)
+void rails_update_from_inventory(struct rails *rails, const struct inventory *inventory)
 {
 	/* Reset the names, so that new rails are made unique among hardware names only. */
 	FOR_EACH(rail, rails->all, rails->count) {
@@ -236,14 +238,15 @@ void rails_adopt(struct rails *rails, const struct inventory *inventory)
 	}
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count)
-			copy_hardware_facts(rails_find(rails, *meter, channel)
-						    ?: add_rail(rails, inventory, *meter, channel),
-					    *meter, channel);
+			copy_channel_properties(
+				rails_find(rails, *meter, channel)
+					?: add_rail(rails, inventory, *meter, channel),
+				*meter, channel);
 	FOR_EACH(rail, rails->all, rails->count) {
-		find_hardware_parent(rails, *rail);
-		find_siblings(rails, *rail);
+		assign_hardware_parent(rails, *rail);
+		assign_sibling_group(rails, *rail);
 	}
-	find_mirrors(rails, inventory);
+	assign_mirror_groups(rails, inventory);
 	rails->inventory = inventory;
 }
 

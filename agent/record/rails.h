@@ -81,7 +81,7 @@ struct rails {
 void rails_done(struct rails *rails);
 
 /* Adds a rail for each new channel, and updates the others. Call rails_configure() afterwards. */
-void rails_adopt(struct rails *rails, const struct inventory *inventory);
+void rails_update_from_inventory(struct rails *rails, const struct inventory *inventory);
 struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 			const struct channel *channel);
 /* Returns `wanted`, with a suffix such as #2 if a rail has that name. The caller frees it. */

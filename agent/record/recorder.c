@@ -58,7 +58,7 @@ static void log_gap(struct recorder *recorder, const struct rail *rail, const st
 			  has_errno ? strerror(point->error) : "");
 }
 
-static void distribute(void *data, const struct point *points, size_t count)
+static void distribute_points(void *data, const struct point *points, size_t count)
 {
 	struct recorder *recorder = data;
 	struct listener *listener;
@@ -76,7 +76,7 @@ static void distribute(void *data, const struct point *points, size_t count)
 			listener->take(listener, points, count);
 }
 
-static void request_period(struct rail_request *request, int64_t period_ns)
+static void shorten_requested_period(struct rail_request *request, int64_t period_ns)
 {
 	if (period_ns)
 		request->period_ns = MIN(request->period_ns ?: NEVER, period_ns);
@@ -97,7 +97,7 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 			struct rail_request *request =
 				&requests[rail_from_spec(stream_rail->spec)->number];
 
-			request_period(request, stream_rail->period_ns);
+			shorten_requested_period(request, stream_rail->period_ns);
 			request->point_now |= *stream == sample_now_for;
 			request->buffered |= sampling->buffers && !(*stream)->setup.background;
 		}
@@ -108,7 +108,8 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 
 		LIST_FOREACH(listener, &recorder->listeners, link)
 			if (listener->period_of && rail->selected)
-				request_period(&requests[i], listener->period_of(listener, rail));
+				shorten_requested_period(&requests[i],
+							 listener->period_of(listener, rail));
 		requests[i].calibration = rail->spec.calibration;
 		requests[i].tuning = rail->tuning;
 		requests[i].update_ns = rail->spec.update_ns;
@@ -135,7 +136,7 @@ static void add_rails_to_streams(const struct recorder *recorder, struct stream 
 			stream_add_if_chosen(stream, *rail);
 }
 
-static void search_if_needed(struct recorder *recorder)
+static void search_for_missing_meters(struct recorder *recorder)
 {
 	const struct context *context = recorder->context;
 	bool has_udev = recorder->hotplug && !context->sources.iio_uri_count;
@@ -145,13 +146,13 @@ static void search_if_needed(struct recorder *recorder)
 	/* Even with udev, search occasionally, since udevd may not be running. */
 	FOR_EACH(rail, context->rails.all, context->rails.count)
 		if ((*rail)->selected && (*rail)->status.sampled &&
-		    meters_is_missing(&recorder->meters, *rail))
+		    meters_lack_meter_of_rail(&recorder->meters, *rail))
 			rediscovery_request(&recorder->rediscovery,
 					    has_udev ? UDEV_SEARCH_INTERVAL_NS
 						     : SEARCH_INTERVAL_NS);
 }
 
-static void forward_events(struct recorder *recorder, struct active_meter *active_meter)
+static void forward_meter_events(struct recorder *recorder, struct active_meter *active_meter)
 {
 	struct meter_events events;
 
@@ -182,16 +183,16 @@ static void forward_warning(struct recorder *recorder, struct active_meter *acti
 }
 
 /* Passes everything that the sampler threads have queued to the streams and listeners. */
-static void drain(struct recorder *recorder)
+static void drain_samplers(struct recorder *recorder)
 {
 	FOR_EACH(active_meter, recorder->meters.active_meters,
 		 recorder->meters.active_meter_count) {
 		if ((*active_meter)->has_events)
-			forward_events(recorder, *active_meter);
+			forward_meter_events(recorder, *active_meter);
 		forward_warning(recorder, *active_meter);
 	}
-	meters_reap(&recorder->meters);
-	buses_drain(&recorder->meters.buses, distribute, recorder);
+	meters_free_retired(&recorder->meters);
+	buses_drain(&recorder->meters.buses, distribute_points, recorder);
 }
 
 static void on_drain(struct watch *watch)
@@ -205,13 +206,13 @@ static void on_drain(struct watch *watch)
 	 */
 	if (!recorder->has_set_requests)
 		update_requests(recorder, NULL);
-	drain(recorder);
+	drain_samplers(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_tick(*stream);
 	if (!recorder->active)
 		return;
 	watch->deadline_ns = deadline_after(now_ns(), recorder->drain_period_ns);
-	search_if_needed(recorder);
+	search_for_missing_meters(recorder);
 }
 
 static void update_rails(struct recorder *recorder)
@@ -243,7 +244,7 @@ static struct sources sources_without_open_meters(struct rediscovery *rediscover
 	return sources;
 }
 
-static void on_found(struct rediscovery *rediscovery, struct inventory *inventory)
+static void on_search_done(struct rediscovery *rediscovery, struct inventory *inventory)
 {
 	struct recorder *recorder = CONTAINER_OF(rediscovery, struct recorder, rediscovery);
 	struct rails *rails = &recorder->context->rails;
@@ -257,7 +258,7 @@ static void on_found(struct rediscovery *rediscovery, struct inventory *inventor
 
 	for (size_t i = 0; i < rails->count; i++)
 		was_present[i] = rails->all[i]->present;
-	meters_update(&recorder->meters, rails, inventory, distribute, recorder);
+	meters_update(&recorder->meters, rails, inventory, distribute_points, recorder);
 	update_rails(recorder);
 	FOR_EACH(rail, rails->all, rails->count) {
 		if (!(*rail)->selected || (*rail)->present == was_present[(*rail)->number])
@@ -287,10 +288,11 @@ struct recorder *recorder_new(struct loop *loop, struct context *context)
 	recorder->meters.buses.realtime = context->config->sampling.realtime;
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
 	recorder->drain.deadline_ns = 0;
-	rediscovery_init(&recorder->rediscovery, loop, sources_without_open_meters, on_found);
+	rediscovery_init(&recorder->rediscovery, loop, sources_without_open_meters, on_search_done);
 	if (context->sources.sysfs)
 		recorder->hotplug = hotplug_new(loop, &recorder->rediscovery);
-	meters_update(&recorder->meters, &context->rails, context->inventory, distribute, recorder);
+	meters_update(&recorder->meters, &context->rails, context->inventory, distribute_points,
+		      recorder);
 	return recorder;
 }
 
@@ -327,8 +329,8 @@ static void sample_now(struct recorder *recorder, const struct stream *stream, i
 	int64_t deadline_ns = now_ns() + timeout_ns;
 
 	while (!buses_await_points(&recorder->meters.buses, deadline_ns))
-		drain(recorder);
-	drain(recorder);
+		drain_samplers(recorder);
+	drain_samplers(recorder);
 }
 
 /* After waiting for a slow meter, sample again, so that all rails start at the same time. */
@@ -349,7 +351,7 @@ static void sample_first_points(struct recorder *recorder, struct stream *stream
 void recorder_start(struct recorder *recorder, struct stream *stream)
 {
 	/* Drain first, since the queued points predate this stream. */
-	drain(recorder);
+	drain_samplers(recorder);
 	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	add_rails_to_streams(recorder, stream);
@@ -360,7 +362,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 
 int recorder_flush(struct recorder *recorder, struct stream *stream)
 {
-	drain(recorder);
+	drain_samplers(recorder);
 	mark_socket_drain(&recorder->marks);
 	return stream_flush(stream);
 }

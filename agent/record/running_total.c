@@ -7,15 +7,15 @@
 #include "base/clock.h"
 #include "hal/limits.h"
 
-static uint64_t increase_uj(const struct rail *rail)
+static uint64_t increase_since_last_update_uj(const struct rail *rail)
 {
 	return rail->status.forward_uj - MIN(rail->account.seen_uj, rail->status.forward_uj);
 }
 
-static struct total_rail describe_step(const struct rail *rail, int64_t time_ns)
+static struct total_rail total_rail_from_increase(const struct rail *rail, int64_t time_ns)
 {
-	bool no_data = !increase_uj(rail) && (!rail->present || rail->status.gap);
-	double joules = no_data ? NAN : (double)increase_uj(rail) / 1e6;
+	bool no_data = !increase_since_last_update_uj(rail) && (!rail->present || rail->status.gap);
+	double joules = no_data ? NAN : (double)increase_since_last_update_uj(rail) / 1e6;
 	int64_t since_ns = rail->account.seen_ns;
 	struct total_rail step = {
 		.name = rail->name,
@@ -49,7 +49,7 @@ static void build_total(const struct rails *rails, int64_t time_ns, struct rail 
 			continue;
 		indexes[(*rail)->number] = total->count;
 		selected[total->count] = *rail;
-		total->rails[total->count++] = describe_step(*rail, time_ns);
+		total->rails[total->count++] = total_rail_from_increase(*rail, time_ns);
 	}
 	for (size_t i = 0; i < total->count; i++) {
 		const struct rail *parent = rail_selected_parent(selected[i]);
@@ -64,16 +64,18 @@ static void build_total(const struct rails *rails, int64_t time_ns, struct rail 
 static void mark_overlap_as_added(const struct total *total, struct rail **selected,
 				  size_t unchanged, size_t other)
 {
-	if (total->rails[other].status == TOTAL_ADDED && !increase_uj(selected[unchanged]))
-		selected[unchanged]->account.covered_uj += increase_uj(selected[other]);
+	if (total->rails[other].status == TOTAL_ADDED &&
+	    !increase_since_last_update_uj(selected[unchanged]))
+		selected[unchanged]->account.covered_uj +=
+			increase_since_last_update_uj(selected[other]);
 }
 
-static void add_step(const struct total *total, struct rail **selected)
+static void add_increases_to_total(const struct total *total, struct rail **selected)
 {
 	for (size_t i = 0; i < total->count; i++) {
 		const struct total_rail *step = &total->rails[i];
 		struct total_account *account = &selected[i]->account;
-		uint64_t uj = increase_uj(selected[i]);
+		uint64_t uj = increase_since_last_update_uj(selected[i]);
 
 		if (step->status == TOTAL_ADDED)
 			account->added_uj += uj - MIN(uj, account->covered_uj);
@@ -97,11 +99,11 @@ uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct t
 
 	build_total(rails, time_ns, selected, total);
 	if (total->exists)
-		add_step(total, selected);
+		add_increases_to_total(total, selected);
 	FOR_EACH(rail, rails->all, rails->count) {
 		struct total_account *account = &(*rail)->account;
 
-		if (increase_uj(*rail))
+		if (increase_since_last_update_uj(*rail))
 			account->covered_uj = 0;
 		account->seen_uj = (*rail)->status.forward_uj;
 		account->seen_ns = time_ns;

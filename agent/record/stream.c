@@ -40,7 +40,7 @@ const struct stream_rail *stream_parent_rail(const struct stream *stream,
 	return NULL;
 }
 
-static void describe_rail(struct stream *stream, struct stream_rail *stream_rail)
+static void write_rail_description(struct stream *stream, struct stream_rail *stream_rail)
 {
 	const struct rail *rail = rail_from_spec(stream_rail->spec);
 	const struct stream_rail *parent = stream_parent_rail(stream, stream_rail);
@@ -75,7 +75,7 @@ static void write_warning(struct stream *stream, const char *text)
 	writer_event(stream->writer, &event);
 }
 
-static void write_omissions(struct stream *stream)
+static void write_left_out_events(struct stream *stream)
 {
 	struct total total = {};
 
@@ -92,7 +92,7 @@ static void write_omissions(struct stream *stream)
 }
 
 /* Only files need a clock snapshot, since traced writes its own. */
-static void write_clocks(struct stream *stream)
+static void write_clock_snapshot(struct stream *stream)
 {
 	if (stream->setup.sink->framing == FRAMING_FILE)
 		writer_clock_snapshot(stream->writer);
@@ -123,13 +123,13 @@ void stream_describe(struct stream *stream)
 	uint64_t start_bytes = counts->bytes;
 
 	stream->described_at_drops = counts->dropped_blocks;
-	write_clocks(stream);
+	write_clock_snapshot(stream);
 	write_status(stream, false);
 	FOR_EACH(warning, stream->warnings.all, stream->warnings.count)
 		write_warning(stream, *warning);
-	write_omissions(stream);
+	write_left_out_events(stream);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
-		describe_rail(stream, stream_rail);
+		write_rail_description(stream, stream_rail);
 	stream->described_at_bytes = counts->bytes;
 	stream->description_bytes = counts->bytes - start_bytes;
 }
@@ -167,7 +167,7 @@ struct stream *stream_new(const struct stream_setup *setup)
 	stream->warnings.limit = MAX_WARNINGS;
 	stream->start_ns = stream->committed_ns = now_ns();
 	stream->start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	write_clocks(stream);
+	write_clock_snapshot(stream);
 	return stream;
 }
 
@@ -184,15 +184,15 @@ void stream_free(struct stream *stream)
 	free(stream);
 }
 
-static int64_t period_of(const struct stream_setup *setup, const struct rail *rail)
+static int64_t polling_period_ns(const struct stream_setup *setup, const struct rail *rail)
 {
 	return rail_period_ns(rail, setup->rate_hz, setup->default_hz ?: DEFAULT_RATE_HZ);
 }
 
-static int64_t scan_period_of(const struct stream_setup *setup, const struct rail *rail)
+static int64_t scan_write_period_ns(const struct stream_setup *setup, const struct rail *rail)
 {
 	if (setup->rate_hz || rail->rate_hz || setup->background)
-		return period_of(setup, rail);
+		return polling_period_ns(setup, rail);
 	return setup->max_scan_hz ? llround(1e9 / setup->max_scan_hz) : EVERY_SCAN;
 }
 
@@ -202,14 +202,14 @@ bool stream_matches_setup(const struct stream *stream, const struct stream_setup
 		const struct rail *rail = rail_from_spec(stream_rail->spec);
 
 		if (!rail->selected || !text_equal(stream_rail->forward.name, rail->name) ||
-		    stream_rail->period_ns != period_of(setup, rail))
+		    stream_rail->period_ns != polling_period_ns(setup, rail))
 			return false;
 	}
 	return setup->rate_hz == stream->setup.rate_hz &&
 	       text_equal(setup->rails ?: "", stream->setup.rails ?: "");
 }
 
-static bool has_name(const struct stream *stream, const char *name)
+static bool has_rail_named(const struct stream *stream, const char *name)
 {
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		if (text_equal(stream_rail->forward.name, name))
@@ -227,13 +227,14 @@ void stream_add_if_chosen(struct stream *stream, const struct rail *rail)
 		return;
 
 	/* A stream keeps its rails' names across a reload, so a new rail's name may be in use. */
-	AUTO_FREE char *name = has_name(stream, rail->name)
+	AUTO_FREE char *name = has_rail_named(stream, rail->name)
 				       ? xasprintf("%s#%u", rail->name, rail->number)
 				       : xstrdup(rail->name);
 
-	stream->stream_rails[rail->number] =
-		stream_rail_new(stream->writer, &rail->spec, name, period_of(&stream->setup, rail));
-	stream->stream_rails[rail->number]->scan_period_ns = scan_period_of(&stream->setup, rail);
+	stream->stream_rails[rail->number] = stream_rail_new(
+		stream->writer, &rail->spec, name, polling_period_ns(&stream->setup, rail));
+	stream->stream_rails[rail->number]->scan_period_ns =
+		scan_write_period_ns(&stream->setup, rail);
 	stream->rail_count++;
 }
 
@@ -266,7 +267,7 @@ struct stream_loss stream_loss(const struct stream *stream)
 	return loss;
 }
 
-static void describe_if_due(struct stream *stream, uint64_t spacing)
+static void write_descriptions_if_due(struct stream *stream, uint64_t spacing)
 {
 	uint64_t since = writer_counts(stream->writer)->bytes - stream->described_at_bytes;
 
@@ -274,14 +275,14 @@ static void describe_if_due(struct stream *stream, uint64_t spacing)
 		stream_describe(stream);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		if (stream_rail->undescribed)
-			describe_rail(stream, stream_rail);
+			write_rail_description(stream, stream_rail);
 }
 
 void stream_tick(struct stream *stream)
 {
 	int64_t now = now_ns();
 
-	describe_if_due(stream, DESCRIPTION_SPACING);
+	write_descriptions_if_due(stream, DESCRIPTION_SPACING);
 	if (now - stream->committed_ns < stream->setup.commit_ns)
 		return;
 	if (now - stream->status_ns >= STATUS_PERIOD_NS ||
@@ -294,7 +295,7 @@ void stream_tick(struct stream *stream)
 int stream_flush(struct stream *stream)
 {
 	/* A ring buffer is read right after a flush, so descriptions written now will survive. */
-	describe_if_due(stream, 1);
+	write_descriptions_if_due(stream, 1);
 	write_status(stream, false);
 	stream->committed_ns = now_ns();
 	return writer_commit(stream->writer);
@@ -310,7 +311,7 @@ int stream_finish(struct stream *stream)
 	/* A dropped block may have held the only description of a rail. */
 	if (writer_counts(stream->writer)->dropped_blocks != stream->described_at_drops)
 		stream_describe(stream);
-	describe_if_due(stream, 1);
+	write_descriptions_if_due(stream, 1);
 	write_status(stream, true);
 	return writer_commit(stream->writer);
 }

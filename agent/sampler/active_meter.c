@@ -36,7 +36,7 @@ void active_meter_free(struct active_meter *active)
 	free(active);
 }
 
-void active_meter_update_due(struct active_meter *active)
+void active_meter_update_due_time(struct active_meter *active)
 {
 	active->due_ns = active->session ? active->session->due_ns : NEVER;
 	if (!meter_can_be_polled(active->meter))
@@ -45,7 +45,7 @@ void active_meter_update_due(struct active_meter *active)
 		active->due_ns = MIN(active->due_ns, poller->due_ns);
 }
 
-void active_meter_overran(struct active_meter *active, int64_t start_ns, int64_t end_ns)
+void active_meter_count_slow_tick(struct active_meter *active, int64_t start_ns, int64_t end_ns)
 {
 	active->slow_ticks =
 		start_ns - active->last_slow_ns < SLOW_WINDOW_NS ? active->slow_ticks + 1 : 1;
@@ -68,8 +68,8 @@ bool active_meter_wants_buffer(const struct active_meter *active,
 	return false;
 }
 
-bool active_meter_may_deliver(const struct active_meter *active, const struct poller *poller,
-			      int64_t deadline_ns)
+bool active_meter_may_deliver_by(const struct active_meter *active, const struct poller *poller,
+				 int64_t deadline_ns)
 {
 	const struct meter_session *session = active->session;
 
@@ -100,7 +100,8 @@ void active_meter_set_request(struct active_meter *active, const struct rail_req
 		if (!session->capturing)
 			session->events.capture_info.period_ns = rail_request->update_ns;
 	}
-	/* A restart may cut the power of the measured device, so no detail may cause one. */
+	/* A restart may cut the power of the measured device, so a change of other options must not
+	 * cause one. */
 	if (!meter_can_be_polled(active->meter))
 		request = (struct meter_request){ buffered, buffered, buffered };
 	if (!request.sampled)
@@ -110,14 +111,14 @@ void active_meter_set_request(struct active_meter *active, const struct rail_req
 	session->request = request;
 }
 
-int64_t active_meter_link_timeout_ns(const struct active_meter *active, bool only_fetches)
+int64_t active_meter_network_timeout_ns(const struct active_meter *active, bool only_fetches)
 {
 	return MIN((only_fetches ? FETCH_ROUND_TRIPS : SETUP_ROUND_TRIPS) *
 			   active->meter->round_trip_ns,
 		   MAX_LINK_TIMEOUT_NS);
 }
 
-void active_meter_interrupt(struct active_meter *active)
+void active_meter_interrupt_fetch(struct active_meter *active)
 {
 	struct buffer *buffer = active->meter->buffer;
 
@@ -125,14 +126,14 @@ void active_meter_interrupt(struct active_meter *active)
 		buffer->ops->interrupt(buffer);
 }
 
-static void push_scans(struct active_meter *active, struct ring *ring)
+static void push_scans_to_ring(struct active_meter *active, struct ring *ring)
 {
 	const struct capture *capture = &active->session->capture;
 	const struct scans *scans = &capture->scans;
 	size_t channels = active->meter->channel_count;
 	uint16_t uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns);
-	typeof(poller_take_scan) *take =
-		capture_has_rows(capture) ? poller_take_row : poller_take_scan;
+	typeof(poller_add_scan) *take =
+		capture_has_rows(capture) ? poller_add_row : poller_add_scan;
 
 	for (size_t i = 0; i < capture->ready; i++) {
 		/* Store all channels of a scan or none, so that every rail drops the same scans. */
@@ -153,8 +154,8 @@ static void push_scans(struct active_meter *active, struct ring *ring)
 	}
 }
 
-/* Rows get the period of their fastest channel. Each change is written to the trace. */
-static int64_t scan_period_ns(const struct active_meter *active)
+/* For rows, this is the fastest channel's mean interval. Small changes are ignored. */
+static int64_t observed_scan_period_ns(const struct active_meter *active)
 {
 	int64_t old_ns = active->session->events.capture_info.period_ns, period_ns = NEVER;
 
@@ -165,11 +166,11 @@ static int64_t scan_period_ns(const struct active_meter *active)
 	return llabs(period_ns - old_ns) > old_ns / 4 ? period_ns : old_ns;
 }
 
-static void push_edges(struct meter_session *session)
+static void publish_input_edges(struct meter_session *session)
 {
 	struct scan_inputs *inputs = &session->inputs;
 
-	scan_inputs_add(inputs, &session->capture, &session->events);
+	scan_inputs_find_edges(inputs, &session->capture, &session->events);
 	for (unsigned i = 0; inputs->too_fast != inputs->warned && i < MAX_LOGIC_INPUTS; i++)
 		if ((inputs->too_fast ^ inputs->warned) >> i & 1)
 			warnings_add(
@@ -191,7 +192,7 @@ static void copy_clock_events(struct meter_events *events, const struct scan_clo
 	}
 }
 
-bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
+bool active_meter_publish_scans_and_events(struct active_meter *active, struct ring *ring)
 {
 	struct meter_session *session = active->session;
 	struct meter_events *events = &session->events;
@@ -213,11 +214,11 @@ bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
 	events->update_ns = session->update_ns ?: events->update_ns;
 	if (capture->buffer) {
 		copy_clock_events(events, &capture->clock);
-		push_scans(active, ring);
-		events->capture_info.period_ns = scan_period_ns(active);
+		push_scans_to_ring(active, ring);
+		events->capture_info.period_ns = observed_scan_period_ns(active);
 	}
 	if (capture->scans.inputs && up_to_date)
-		push_edges(session);
+		publish_input_edges(session);
 
 	int64_t now = now_ns();
 	bool stalled = session->failure == -ETIMEDOUT || session->failure == -BUFFER_OUTPACED;
@@ -225,11 +226,11 @@ bool active_meter_publish_step(struct active_meter *active, struct ring *ring)
 
 	FOR_EACH_POLLER(poller, active) {
 		if (session->failure && up_to_date)
-			poller_interrupt(poller, ring, gap, session->failure);
+			poller_start_gap(poller, ring, gap, session->failure);
 		if (capture->has_paused)
-			poller_interrupt(poller, ring, GAP_STALL, 0);
+			poller_start_gap(poller, ring, GAP_STALL, 0);
 		if (capture->ready || !capture->buffer || started)
-			poller_expect(poller, now);
+			poller_make_due_now(poller, now);
 	}
 	active->has_events = true;
 	return started || session->warnings.count || session->restored ||

@@ -33,7 +33,8 @@ static struct sampler *add_sampler(struct buses *buses, const char *name, bool f
 }
 
 /* Returns the sampler that polls the meter's bus, and starts it if there is none yet. */
-static struct sampler *polling_sampler(struct buses *buses, const struct active_meter *active)
+static struct sampler *find_or_add_polling_sampler(struct buses *buses,
+						   const struct active_meter *active)
 {
 	const char *name = active->meter->bus;
 	struct sampler *sampler = NULL;
@@ -45,15 +46,15 @@ static struct sampler *polling_sampler(struct buses *buses, const struct active_
 	return sampler ?: add_sampler(buses, name, false);
 }
 
-int buses_add(struct buses *buses, struct active_meter *active)
+int buses_add_meter(struct buses *buses, struct active_meter *active)
 {
 	struct sampler *sampler = meter_can_be_polled(active->meter)
-					  ? polling_sampler(buses, active)
+					  ? find_or_add_polling_sampler(buses, active)
 					  : add_sampler(buses, NULL, true);
 
 	if (!sampler)
 		return -errno;
-	sampler_add(sampler, active);
+	sampler_add_meter(sampler, active);
 	return 0;
 }
 
@@ -69,7 +70,7 @@ static bool move_to_capture_thread(struct buses *buses, struct active_meter *act
 	while (sampler->reading == active && sampler_await_tick(sampler, deadline_ns))
 		continue;
 	if (sampler->reading != active)
-		sampler_move(active, target);
+		sampler_move_meter(active, target);
 	pthread_mutex_unlock(&sampler->lock);
 	return active->sampler == target;
 }
@@ -84,10 +85,10 @@ static void move_back_after_capture(struct buses *buses, struct sampler *sampler
 	if (active && !active->retired && meter_can_be_polled(active->meter) &&
 	    !active->session->request.buffered && !active->session->capturing &&
 	    sampler->reading != active && !ring_count(&sampler->ring)) {
-		struct sampler *target = polling_sampler(buses, active);
+		struct sampler *target = find_or_add_polling_sampler(buses, active);
 
 		if (target)
-			sampler_move(active, target);
+			sampler_move_meter(active, target);
 	}
 	pthread_mutex_unlock(&sampler->lock);
 }
@@ -98,7 +99,7 @@ static struct active_meter *find_slow_meter(const struct sampler *sampler)
 	int64_t now = now_ns();
 	struct active_meter *active;
 
-	if (sampler_hangs(sampler, HANG_NS) ||
+	if (sampler_read_exceeds(sampler, HANG_NS) ||
 	    (sampler->reading && active_meter_is_slow(sampler->reading, now)))
 		return sampler->reading;
 	TAILQ_FOREACH(active, &sampler->meters, link)
@@ -122,7 +123,7 @@ static void isolate_slow_meter(struct buses *buses, struct sampler *sampler)
 			continue;
 		target = target ?: add_sampler(buses, NULL, false);
 		if (target)
-			sampler_move(active, target);
+			sampler_move_meter(active, target);
 	}
 	pthread_mutex_unlock(&sampler->lock);
 }
@@ -175,7 +176,7 @@ void buses_drain(struct buses *buses, point_consumer *consume, void *context)
 		/* Meters on a real bus would still wait for the slow one's transfers. */
 		if (!buses->all[i].name)
 			isolate_slow_meter(buses, sampler);
-		sampler_announce_stall(sampler);
+		sampler_start_gaps_if_hung(sampler);
 		sampler_drain(sampler, consume, context);
 		if (sampler->for_capture)
 			move_back_after_capture(buses, sampler);

@@ -25,7 +25,7 @@ struct buses {
 void buses_done(struct buses *buses);
 
 /* Takes ownership of the meter. On failure, the caller still owns it. */
-int buses_add(struct buses *buses, struct active_meter *active);
+int buses_add_meter(struct buses *buses, struct active_meter *active);
 /* `requests` is indexed by rail number. */
 void buses_set_requests(struct buses *buses, const struct rail_request *requests);
 /* Returns false if the rings are due to be drained. Drain them, and call it again. */

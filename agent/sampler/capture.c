@@ -14,9 +14,10 @@
 #define STAMP_TOLERANCE_NS NS_PER_S
 /* Timestamps are limited so that subtracting two cannot overflow. */
 #define MAX_STAMP_NS (INT64_MAX / 2)
-/* A fast meter wakes us only this often. A serial port holds 10 ms of a PPK2's bytes. */
+/* The least time between fetches, to limit wake-ups. A serial port holds 10 ms of a PPK2's bytes.
+ */
 #define FETCH_SPACING_NS (2 * NS_PER_MS)
-/* The thread must see a new request soon, however slow its meter is. */
+/* The longest wait for the descriptor, so that the thread sees a new request soon. */
 #define MAX_WAIT_MS 100
 /* The timeout for rows: before their pace is known, and the least afterwards. */
 #define FIRST_TIMEOUT_NS (120 * NS_PER_S)
@@ -65,7 +66,7 @@ int capture_start(struct capture *capture, struct buffer *buffer,
 		.timing = { run->period_ns },
 		.delay = { run->latency_ns },
 		.last_stamp = -1,
-		.heard_ns = now_ns(),
+		.delivered_ns = now_ns(),
 		.has_more = true,
 	};
 	if (run->stamps >= STAMPS_ARRIVAL)
@@ -88,7 +89,7 @@ void capture_stop(struct capture *capture, struct undo_log *undo)
 	*capture = (struct capture){};
 }
 
-static struct scans scans_from(const struct capture *capture, size_t first)
+static struct scans scans_starting_at(const struct capture *capture, size_t first)
 {
 	const struct scans *all = &capture->scans;
 	size_t entry = first * capture->buffer->meter->channel_count;
@@ -98,12 +99,12 @@ static struct scans scans_from(const struct capture *capture, size_t first)
 			       all->inputs ? all->inputs + first : NULL };
 }
 
-static void drop_scans(struct capture *capture, size_t gone)
+static void drop_oldest_scans(struct capture *capture, size_t gone)
 {
 	if (!gone)
 		return;
 
-	struct scans to = capture->scans, from = scans_from(capture, gone);
+	struct scans to = capture->scans, from = scans_starting_at(capture, gone);
 	size_t kept = capture->count -= gone;
 	size_t entries = kept * capture->buffer->meter->channel_count;
 
@@ -115,7 +116,7 @@ static void drop_scans(struct capture *capture, size_t gone)
 		memmove(to.inputs, from.inputs, kept);
 }
 
-static bool is_full(const struct capture *capture)
+static bool has_no_room_for_batch(const struct capture *capture)
 {
 	return capture->count + capture->buffer->run.batch > capture->capacity;
 }
@@ -123,7 +124,7 @@ static bool is_full(const struct capture *capture)
 static ssize_t fetch_batch(struct capture *capture)
 {
 	struct buffer *buffer = capture->buffer;
-	struct scans scans = scans_from(capture, capture->count);
+	struct scans scans = scans_starting_at(capture, capture->count);
 
 	if (capture_has_rows(capture) && scans.volts_amps)
 		FOR_EACH(entry, scans.volts_amps, buffer->run.batch * buffer->meter->channel_count)
@@ -144,7 +145,8 @@ static ssize_t fetch_batch(struct capture *capture)
 static size_t stamp_by_arrival(struct capture *capture, const struct delivery *next, size_t held,
 			       bool full)
 {
-	if (!full && !buffer_run_waited(&capture->buffer->run, next->arrived_ns - next->asked_ns))
+	if (!full &&
+	    !buffer_run_fetch_waited(&capture->buffer->run, next->arrived_ns - next->asked_ns))
 		return 0;
 	for (size_t i = 0; i < held; i++)
 		capture->scans.stamps[i] = capture->delivery.arrived_ns;
@@ -169,7 +171,7 @@ static size_t count_complete_scans(struct capture *capture, size_t held, bool fu
 }
 
 /* A driver may use the chip's own clock whatever the setting says, so check the timestamps. */
-static void choose_clock(struct capture *capture)
+static void init_clock_conversion_if_needed(struct capture *capture)
 {
 	const struct buffer_run *run = &capture->buffer->run;
 	bool readable = false;
@@ -185,7 +187,7 @@ static void choose_clock(struct capture *capture)
 		scan_clock_init(&capture->clock, capture->buffer->meter->path, run, readable);
 }
 
-static void convert_stamps(struct capture *capture)
+static void convert_stamps_to_boottime(struct capture *capture)
 {
 	int64_t *stamps = capture->scans.stamps;
 
@@ -198,21 +200,22 @@ static void convert_stamps(struct capture *capture)
 			stamps[i] = 0;
 }
 
-static void assign_times(struct capture *capture, bool full)
+static void assign_iio_scan_times(struct capture *capture, bool full)
 {
 	const struct buffer_run *run = &capture->buffer->run;
 	int64_t *stamps = capture->scans.stamps;
 
 	if (!capture->timing.scans && run->stamps != STAMPS_NONE)
-		choose_clock(capture);
+		init_clock_conversion_if_needed(capture);
 	capture->timing.slack_ns = max_stamp_delay_ns(run);
-	scan_timing_spread(&capture->timing, stamps, capture->gaps, capture->ready);
+	scan_timing_spread_shared_stamps(&capture->timing, stamps, capture->gaps, capture->ready);
 	/* A scan holds the result of a conversion that ran before its timestamp. */
-	capture->uncertainty_ns = capture->timing.slack_ns +
-				  MAX(run->period_ns, scan_timing_slow_step_ns(&capture->timing));
+	capture->uncertainty_ns =
+		capture->timing.slack_ns +
+		MAX(run->period_ns, scan_timing_period_if_too_slow_ns(&capture->timing));
 	if (full && run->stamps == STAMPS_NONE)
 		capture->uncertainty_ns += (int64_t)run->queue * run->period_ns;
-	convert_stamps(capture);
+	convert_stamps_to_boottime(capture);
 }
 
 static int fetch_blocking(struct capture *capture)
@@ -220,7 +223,7 @@ static int fetch_blocking(struct capture *capture)
 	const struct buffer_run *run = &capture->buffer->run;
 	struct delivery delivery = { .asked_ns = now_ns() };
 
-	if (scan_clock_is_lost(&capture->clock))
+	if (scan_clock_has_lost_sync(&capture->clock))
 		return -BUFFER_OUTPACED;
 
 	size_t held = capture->count;
@@ -230,21 +233,22 @@ static int fetch_blocking(struct capture *capture)
 		return (int)count;
 	delivery.arrived_ns = now_ns();
 
-	bool full = is_full(capture);
+	bool full = has_no_room_for_batch(capture);
 
 	capture->ready = run->stamps == STAMPS_NONE
 				 ? stamp_by_arrival(capture, &delivery, held, full)
 				 : count_complete_scans(capture, held, full);
 	capture->delivery = delivery;
 	if (capture->ready)
-		assign_times(capture, full);
+		assign_iio_scan_times(capture, full);
 	return 0;
 }
 
 /* If the meter's clock keeps falling behind ours, starts over after a gap with that cause. */
-static void follow_meter_clock(struct capture *capture, int64_t arrived_ns, enum gap_cause cause)
+static void convert_stamps_by_arrival(struct capture *capture, int64_t arrived_ns,
+				      enum gap_cause cause)
 {
-	if (scan_clock_is_lost(&capture->clock)) {
+	if (scan_clock_has_lost_sync(&capture->clock)) {
 		scan_clock_done(&capture->clock);
 		capture->gaps[0] = (uint8_t)cause;
 	}
@@ -252,17 +256,17 @@ static void follow_meter_clock(struct capture *capture, int64_t arrived_ns, enum
 		scan_clock_init(&capture->clock, capture->buffer->meter->path,
 				&capture->buffer->run, false);
 	capture->delivery = (struct delivery){ arrived_ns, arrived_ns };
-	convert_stamps(capture);
+	convert_stamps_to_boottime(capture);
 }
 
-static void time_counted_scans(struct capture *capture)
+static void assign_counted_scan_times(struct capture *capture)
 {
 	int64_t *stamps = capture->scans.stamps, period_ns = capture->buffer->run.period_ns;
 	struct delay_verdict verdict =
-		scan_delay_add(&capture->delay, capture->count, stamps[capture->count - 1],
-			       capture->heard_ns, is_full(capture));
+		scan_delay_check_batch(&capture->delay, capture->count, stamps[capture->count - 1],
+				       capture->delivered_ns, has_no_room_for_batch(capture));
 
-	drop_scans(capture, verdict.first);
+	drop_oldest_scans(capture, verdict.first);
 	capture->ready = verdict.end - verdict.first;
 	capture->lost_ns += verdict.lost_ns;
 	FOR_EACH(stamp, stamps, verdict.lost_ns ? capture->count : 0)
@@ -276,28 +280,30 @@ static void time_counted_scans(struct capture *capture)
 	}
 	capture->uncertainty_ns = period_ns;
 	if (capture->ready)
-		follow_meter_clock(capture, verdict.arrived_ns, GAP_OVERRUN);
+		convert_stamps_by_arrival(capture, verdict.arrived_ns, GAP_OVERRUN);
 }
 
-static void time_rows(struct capture *capture)
+static void assign_row_times(struct capture *capture)
 {
 	capture->ready = capture->count;
-	capture->uncertainty_ns = scan_rows_add(&capture->rows, &capture->scans, capture->gaps,
-						capture->count, capture->heard_ns);
+	capture->uncertainty_ns =
+		scan_rows_assign_stamps(&capture->rows, &capture->scans, capture->gaps,
+					capture->count, capture->delivered_ns);
 	if (capture->rows.by_arrival)
 		capture->uncertainty_ns += capture->buffer->run.latency_ns + FETCH_SPACING_NS;
 	else
-		follow_meter_clock(capture, capture->heard_ns, GAP_CLOCK_STEP);
+		convert_stamps_by_arrival(capture, capture->delivered_ns, GAP_CLOCK_STEP);
 }
 
-static int check_silence(struct capture *capture, int64_t checked_ns)
+static int check_pause_and_timeout(struct capture *capture, int64_t checked_ns)
 {
-	int64_t silent_ns = capture->fetched_ns - capture->heard_ns;
-	int64_t pause_ns = pace_limit_ns(&capture->rows.pace);
+	int64_t silent_ns = capture->fetched_ns - capture->delivered_ns;
+	int64_t pause_ns = pace_pause_threshold_ns(&capture->rows.pace);
 	int64_t timeout_ns =
 		pause_ns == NEVER ? FIRST_TIMEOUT_NS : MAX(2 * pause_ns, MIN_TIMEOUT_NS);
 
-	capture->has_paused = silent_ns > pause_ns && checked_ns - capture->heard_ns <= pause_ns;
+	capture->has_paused =
+		silent_ns > pause_ns && checked_ns - capture->delivered_ns <= pause_ns;
 	return silent_ns > (capture->buffer->run.timeout_ns ?: timeout_ns) ? -ETIMEDOUT : 0;
 }
 
@@ -318,22 +324,22 @@ static int fetch_from_fd(struct capture *capture)
 	do {
 		count = fetch_batch(capture);
 		capture->has_more = count == (ssize_t)run->batch;
-	} while (capture->has_more && !is_full(capture));
+	} while (capture->has_more && !has_no_room_for_batch(capture));
 	capture->error = (int)MIN(count, 0);
 	capture->fetched_ns = now_ns();
 	if (capture->count == held)
-		return capture->error ?: check_silence(capture, checked_ns);
-	capture->heard_ns = capture->fetched_ns;
+		return capture->error ?: check_pause_and_timeout(capture, checked_ns);
+	capture->delivered_ns = capture->fetched_ns;
 	if (capture_has_rows(capture))
-		time_rows(capture);
+		assign_row_times(capture);
 	else
-		time_counted_scans(capture);
+		assign_counted_scan_times(capture);
 	return 0;
 }
 
 int capture_fetch(struct capture *capture)
 {
-	drop_scans(capture, capture->ready);
+	drop_oldest_scans(capture, capture->ready);
 	capture->ready = 0;
 	capture->clock.has_new_sync = capture->has_paused = false;
 	return buffer_run_has_fd(&capture->buffer->run) ? fetch_from_fd(capture)

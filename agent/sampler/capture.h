@@ -33,13 +33,13 @@ struct capture {
 	/* The remaining fields are for a run with a descriptor. */
 	struct scan_rows rows;
 	struct scan_delay delay;
-	/* The time of the scans that the count has missed, and the last ready scan's stamp. */
+	/* The total duration of scans that were lost uncounted, and the last ready stamp. */
 	int64_t lost_ns, last_stamp;
 	/* When the last fetch ended, and the last one that had scans. */
-	int64_t fetched_ns, heard_ns;
+	int64_t fetched_ns, delivered_ns;
 	/* The backend may have more scans, whatever its descriptor says. */
 	bool has_more;
-	/* It ends the capture, once the scans that came before it are delivered. */
+	/* A fetch error that is returned once the scans that came before it are delivered. */
 	int error;
 };
 

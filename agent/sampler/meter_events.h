@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What a meter's session reports to the main loop, apart from the points themselves. */
+/* What a meter_session reports to the main loop, apart from the points themselves. */
 #pragma once
 
 #include "agent/clock/clock_events.h"

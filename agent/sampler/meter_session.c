@@ -58,7 +58,8 @@ bool meter_request_equal(const struct meter_request *a, const struct meter_reque
 	       strcmp(a->tuning.trigger, b->tuning.trigger) == 0;
 }
 
-void meter_session_list_changed(const struct meter_session *session, struct warnings *warnings)
+void meter_session_warn_of_unrestored(const struct meter_session *session,
+				      struct warnings *warnings)
 {
 	int error = session->undo.error;
 
@@ -74,7 +75,7 @@ static void retry_later(struct meter_session *session)
 	session->retry_ns = now_ns() + backoff_next(&session->backoff);
 }
 
-static void warn_not_captured(struct meter_session *session, int error)
+static void warn_buffer_unusable(struct meter_session *session, int error)
 {
 	/* An entry without text produces no warning. */
 	static const struct {
@@ -109,7 +110,7 @@ static void warn_not_captured(struct meter_session *session, int error)
 	     error == -EACCES ? NEEDS_PERMISSION : "--no-buffers avoids the attempt");
 }
 
-static void pass_on_message(struct meter_session *session)
+static void warn_with_backend_message(struct meter_session *session)
 {
 	char *message = session->meter->buffer->message;
 
@@ -125,11 +126,11 @@ static void warn_of_silence(struct meter_session *session)
 	warn(session, "it has gone silent%s%s", hint ? "; " : "", hint ?: "");
 }
 
-/* For a meter that cannot be polled instead. Its rails have a gap until it is back. */
+/* Warns of the error and schedules a retry, for a meter that cannot be polled. */
 static void reconnect_later(struct meter_session *session, int error)
 {
 	if (*session->meter->buffer->message)
-		pass_on_message(session);
+		warn_with_backend_message(session);
 	else if (error == -ETIMEDOUT)
 		warn_of_silence(session);
 	else
@@ -150,11 +151,11 @@ static int start_capture(struct meter_session *session)
 		reconnect_later(session, error);
 		return error;
 	}
-	pass_on_message(session);
+	warn_with_backend_message(session);
 	if (error && session->has_delivered && error != -METER_GONE)
 		retry_later(session);
 	if (error)
-		warn_not_captured(session, error);
+		warn_buffer_unusable(session, error);
 	return error;
 }
 
@@ -167,7 +168,7 @@ static void restart_capture(struct meter_session *session, int error)
 
 	bool lasted =
 		session->is_delivering &&
-		session->capture.heard_ns - session->meter->buffer->run.opened_ns > LASTING_NS;
+		session->capture.delivered_ns - session->meter->buffer->run.opened_ns > LASTING_NS;
 
 	capture_stop(&session->capture, &session->undo);
 	session->failure = error;
@@ -189,7 +190,7 @@ static void restart_capture(struct meter_session *session, int error)
 	}
 }
 
-static void fetch(struct meter_session *session)
+static void fetch_scans(struct meter_session *session)
 {
 	const struct scan_timing *timing = &session->capture.timing;
 
@@ -197,22 +198,24 @@ static void fetch(struct meter_session *session)
 	if (session->fetch_error)
 		return;
 	if (!session->capture.error)
-		pass_on_message(session);
+		warn_with_backend_message(session);
 	if (session->capture.has_paused)
 		warn_of_silence(session);
 	session->has_delivered = session->is_delivering = true;
-	if (session->warned_of_scan_timing || !scan_timing_slow_step_ns(timing))
+	if (session->warned_of_scan_timing || !scan_timing_period_if_too_slow_ns(timing))
 		return;
 	session->warned_of_scan_timing = true;
 	warn(session,
 	     "it converts every %.3g ms, but its scans keep coming up to %.3g ms apart, and the "
 	     "power between them is interpolated; raise 'averaging' until its bus keeps up",
-	     (double)timing->nominal_ns / 1e6, (double)scan_timing_slow_step_ns(timing) / 1e6);
+	     (double)timing->nominal_ns / 1e6,
+	     (double)scan_timing_period_if_too_slow_ns(timing) / 1e6);
 }
 
 /* Changes one setting. If the undo log is not locked by us, `set` only reads the current value. */
-static void change(struct meter_session *session, const char *key, double wanted,
-		   int (*set)(const struct meter *meter, struct undo_log *undo, double *value))
+static void change_setting(struct meter_session *session, const char *key, double wanted,
+			   int (*set)(const struct meter *meter, struct undo_log *undo,
+				      double *value))
 {
 	double got = wanted;
 	int error = wanted ? set(session->meter, &session->undo, &got) : 0;
@@ -234,8 +237,8 @@ static void change(struct meter_session *session, const char *key, double wanted
 }
 
 /*
- * After a reconnect, the meter's old session may still hold the undo log's lock. A capture has its
- * own thread, so it can wait for the lock without delaying other meters.
+ * After a reconnect, the meter's old meter_session may still hold the undo log's lock. A capture
+ * has its own thread, so it can wait for the lock without delaying other meters.
  */
 static int open_undo_log(struct meter_session *session)
 {
@@ -249,7 +252,7 @@ static int open_undo_log(struct meter_session *session)
 }
 
 /* Returns whether every setting has its original value again. */
-static bool restore(struct meter_session *session)
+static bool restore_settings(struct meter_session *session)
 {
 	bool inherited = false;
 
@@ -260,12 +263,12 @@ static bool restore(struct meter_session *session)
 
 	session->restored = inherited && writes > 0;
 	if (writes < 0 && !session->backoff.delay_ns && !session->applied.closing)
-		meter_session_list_changed(session, &session->warnings);
+		meter_session_warn_of_unrestored(session, &session->warnings);
 	return writes >= 0;
 }
 
 /* Restores the original settings, then applies the request on top of them. */
-static void apply(struct meter_session *session)
+static void apply_request(struct meter_session *session)
 {
 	const struct meter_request *request = &session->applied;
 	const struct tuning *tuning = &request->tuning;
@@ -275,7 +278,7 @@ static void apply(struct meter_session *session)
 	session->has_delivered = session->warned_of_scan_timing = false;
 
 	int error = writes || undo_file_exists(&session->undo) ? open_undo_log(session) : 0;
-	bool had_changes = session->undo.count, restored = restore(session);
+	bool had_changes = session->undo.count, restored = restore_settings(session);
 
 	session->incomplete = error == -UNDO_LOCKED_BY_US || (!restored && !writes);
 	if (request->closing || (restored && !writes))
@@ -284,12 +287,12 @@ static void apply(struct meter_session *session)
 		retry_later(session);
 		return;
 	}
-	change(session, "averaging", tuning->averaging, settings_set_averaging);
-	change(session, "conversion_time", tuning->conversion_s, settings_set_conversion);
+	change_setting(session, "averaging", tuning->averaging, settings_set_averaging);
+	change_setting(session, "conversion_time", tuning->conversion_s, settings_set_conversion);
 	if (request->sampled && (tunes || had_changes))
 		session->update_ns = settings_update_ns(session->meter);
 	if (request->buffered && error)
-		warn_not_captured(session, error);
+		warn_buffer_unusable(session, error);
 	else if (request->buffered)
 		start_capture(session);
 	if (session->undo.count && session->undo.save_error)
@@ -299,7 +302,7 @@ static void apply(struct meter_session *session)
 		     strerror(-session->undo.save_error));
 }
 
-bool meter_session_will_fetch(const struct meter_session *session)
+bool meter_session_next_step_is_fetch(const struct meter_session *session)
 {
 	return meter_request_equal(&session->request, &session->applied) &&
 	       session->capture.buffer && !session->fetch_error;
@@ -318,11 +321,11 @@ void meter_session_step(struct meter_session *session, const struct meter_reques
 	if (is_new)
 		backoff_reset(&session->backoff);
 	if (is_new || session->incomplete || !request->buffered)
-		apply(session);
+		apply_request(session);
 	else if (fetch_error)
 		restart_capture(session, fetch_error);
 	else if (session->capture.buffer)
-		fetch(session);
+		fetch_scans(session);
 	else if (session->has_delivered || !meter_can_be_polled(session->meter))
 		start_capture(session);
 }

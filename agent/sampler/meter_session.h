@@ -57,6 +57,7 @@ bool meter_request_equal(const struct meter_request *a, const struct meter_reque
 /* Applies the request if it is new. Otherwise fetches the next scans, or retries what failed. */
 void meter_session_step(struct meter_session *session, const struct meter_request *request);
 /* Whether the next step will only wait for a batch of scans. */
-bool meter_session_will_fetch(const struct meter_session *session);
+bool meter_session_next_step_is_fetch(const struct meter_session *session);
 /* Adds a warning for each setting that is still changed. Any thread may call it. */
-void meter_session_list_changed(const struct meter_session *session, struct warnings *warnings);
+void meter_session_warn_of_unrestored(const struct meter_session *session,
+				      struct warnings *warnings);

@@ -27,7 +27,7 @@ static int64_t jitter_delay_ns(int64_t deadline_ns, int64_t period_ns)
 	return (int64_t)((bits >> 16) % (uint64_t)period_ns);
 }
 
-static void schedule(struct poller *poller)
+static void schedule_next_read(struct poller *poller)
 {
 	int64_t last_read_ns = poller->last_tick_ns + poller->last_delay_ns;
 
@@ -76,7 +76,7 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	poller->period_ns = period_ns;
 	/* Do not reschedule an overdue read, or a stall would go unnoticed. */
 	if (!overdue || !period_ns)
-		schedule(poller);
+		schedule_next_read(poller);
 }
 
 bool poller_is_stalled(const struct poller *poller, int64_t time_ns)
@@ -86,7 +86,8 @@ bool poller_is_stalled(const struct poller *poller, int64_t time_ns)
 								   2 * poller->late_ns);
 }
 
-static void announce_gap(struct poller *poller, struct ring *ring, enum gap_cause cause, int error)
+static void push_gap_start(struct poller *poller, struct ring *ring, enum gap_cause cause,
+			   int error)
 {
 	struct point notice = { .rail = poller->rail,
 				.flags = POINT_GAP_START,
@@ -97,7 +98,7 @@ static void announce_gap(struct poller *poller, struct ring *ring, enum gap_caus
 		poller->gap_announced = ring_push(ring, &notice);
 }
 
-void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause cause, int error)
+void poller_start_gap(struct poller *poller, struct ring *ring, enum gap_cause cause, int error)
 {
 	if (!poller->period_ns)
 		return;
@@ -106,7 +107,7 @@ void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause c
 	 */
 	poller->holding = false;
 	energy_interrupt(&poller->energy, cause);
-	announce_gap(poller, ring, cause, error);
+	push_gap_start(poller, ring, cause, error);
 }
 
 /* The point is built in the ring, since copying one that was just written stalls the CPU. */
@@ -139,7 +140,8 @@ static bool is_counter(const struct poller *poller, const struct attempt *attemp
 	return poller->energy.filter.counter || attempt->reading.cumulative;
 }
 
-static void store(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+static void push_attempt_as_point(struct poller *poller, struct ring *ring,
+				  const struct attempt *attempt)
 {
 	bool counted = is_counter(poller, attempt), may_lag = counted && !attempt->hardware_time;
 	/* The age of a counter's value counts as resolution, not as time uncertainty. */
@@ -162,8 +164,8 @@ static void add_energy(struct poller *poller, const struct reading *reading,
 	poller->gap_announced = false;
 }
 
-static void add_point(struct poller *poller, struct ring *ring, const struct attempt *attempt,
-		      enum filter_verdict verdict)
+static void add_energy_and_push_point(struct poller *poller, struct ring *ring,
+				      const struct attempt *attempt, enum filter_verdict verdict)
 {
 	/*
 	 * At a stream's end, apply the pending offset unless the counter's update period is known.
@@ -173,11 +175,12 @@ static void add_point(struct poller *poller, struct ring *ring, const struct att
 			attempt->hardware_time ||
 			(poller_has_pending_request(poller) && !poller->energy.change_s);
 	add_energy(poller, &attempt->reading, verdict);
-	store(poller, ring, attempt);
+	push_attempt_as_point(poller, ring, attempt);
 }
 
 /* Returns false if the attempt only repeats the held reading, which then stays held. */
-static bool decide_held(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+static bool judge_held_reading(struct poller *poller, struct ring *ring,
+			       const struct attempt *attempt)
 {
 	int64_t held_ns = poller->held.reading.time_ns;
 	bool urgent = poller_has_pending_request(poller) ||
@@ -188,22 +191,23 @@ static bool decide_held(struct poller *poller, struct ring *ring, const struct a
 	if (verdict == FILTER_HOLD) {
 		poller->repeat = *attempt;
 		if (urgent)
-			announce_gap(poller, ring,
-				     is_counter(poller, attempt) ? GAP_RESET : GAP_BAD_VALUE, 0);
+			push_gap_start(poller, ring,
+				       is_counter(poller, attempt) ? GAP_RESET : GAP_BAD_VALUE, 0);
 		return false;
 	}
 	poller->holding = false;
 	if (verdict == FILTER_GARBAGE) {
-		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+		poller_start_gap(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 		return true;
 	}
-	add_point(poller, ring, &poller->held, verdict);
+	add_energy_and_push_point(poller, ring, &poller->held, verdict);
 	if (poller->repeat.reading.time_ns > held_ns)
-		add_point(poller, ring, &poller->repeat, FILTER_ACCEPT);
+		add_energy_and_push_point(poller, ring, &poller->repeat, FILTER_ACCEPT);
 	return true;
 }
 
-static int take_reading(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+static int filter_and_add_reading(struct poller *poller, struct ring *ring,
+				  const struct attempt *attempt)
 {
 	const struct filter *filter = &poller->energy.filter;
 	int64_t time_ns = attempt->reading.time_ns;
@@ -212,14 +216,14 @@ static int take_reading(struct poller *poller, struct ring *ring, const struct a
 	if (filter->has_last && time_ns == last_ns) {
 		/* Store a repeated timestamp only for a stream that needs its first point. */
 		if (poller_has_pending_request(poller) && !filter->gap && !poller->holding)
-			store(poller, ring, attempt);
+			push_attempt_as_point(poller, ring, attempt);
 		return 0;
 	}
 	/* Reject a timestamp in the future, which would make all later ones look out of order. */
 	if (filter->has_last && (time_ns < last_ns || (time_ns > attempt->end_ns + STALL_NS &&
 						       last_ns <= attempt->end_ns)))
 		return -METER_GARBAGE;
-	if (poller->holding && !decide_held(poller, ring, attempt))
+	if (poller->holding && !judge_held_reading(poller, ring, attempt))
 		return 0;
 
 	enum filter_verdict verdict = filter_is_usual_power(filter, &attempt->reading)
@@ -229,14 +233,14 @@ static int take_reading(struct poller *poller, struct ring *ring, const struct a
 	if (verdict == FILTER_GARBAGE)
 		return -METER_GARBAGE;
 	if (verdict != FILTER_HOLD) {
-		add_point(poller, ring, attempt, verdict);
+		add_energy_and_push_point(poller, ring, attempt, verdict);
 		return 0;
 	}
 	poller->holding = true;
 	poller->held = poller->repeat = *attempt;
 	/* A stream that ends cannot wait for another reading. */
 	if (poller_has_pending_request(poller))
-		decide_held(poller, ring, attempt);
+		judge_held_reading(poller, ring, attempt);
 	return 0;
 }
 
@@ -251,14 +255,14 @@ bool poller_wants_second_read(const struct poller *poller, const struct attempt 
  * period. With hardware timestamps, though, a deadline without a point may just have had no new
  * value.
  */
-static bool may_have_missed(const struct poller *poller, const struct attempt *attempt)
+static bool may_have_missed_deadline(const struct poller *poller, const struct attempt *attempt)
 {
 	int64_t since_ns = attempt->hardware_time ? poller->deadline_ns : poller->last_tick_ns;
 
 	return attempt->tick_ns - poller->delay_ns - since_ns >= poller->period_ns;
 }
 
-void poller_record(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+void poller_add_attempt(struct poller *poller, struct ring *ring, const struct attempt *attempt)
 {
 	if (!poller->period_ns)
 		return;
@@ -270,20 +274,20 @@ void poller_record(struct poller *poller, struct ring *ring, const struct attemp
 	int error = attempt->error;
 
 	if (stalled)
-		poller_interrupt(poller, ring, GAP_STALL, 0);
-	if (may_have_missed(poller, attempt))
+		poller_start_gap(poller, ring, GAP_STALL, 0);
+	if (may_have_missed_deadline(poller, attempt))
 		poller->pending_flags |= POINT_AFTER_MISS;
 	if (!error && !time_unknown)
-		error = take_reading(poller, ring, attempt);
+		error = filter_and_add_reading(poller, ring, attempt);
 	if (error)
-		poller_interrupt(poller, ring, gap_from_error(error), error);
+		poller_start_gap(poller, ring, gap_from_error(error), error);
 	poller->late_ns = attempt->end_ns - MAX(poller->due_ns, attempt->tick_ns);
 	poller->last_tick_ns = attempt->tick_ns - poller->delay_ns;
 	poller->last_delay_ns = poller->delay_ns;
-	schedule(poller);
+	schedule_next_read(poller);
 }
 
-bool poller_take_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
+bool poller_add_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
 {
 	struct reading reading = { .value = scan->value, .time_ns = scan->time_ns };
 	const struct filter *filter = &poller->energy.filter;
@@ -296,7 +300,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 		return false;
 	/* A scan's few bits cannot hold a wild value, so only the configured limit is checked. */
 	if (scan->value == SCAN_BAD_VALUE || fabs((double)scan->value) * 1e-9 > filter->max_w) {
-		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+		poller_start_gap(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 		return false;
 	}
 	poller->holding = false;
@@ -310,7 +314,7 @@ bool poller_take_scan(struct poller *poller, struct ring *ring, const struct sca
 	return true;
 }
 
-bool poller_take_row(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
+bool poller_add_row(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits)
 {
 	const struct filter *filter = &poller->energy.filter;
 	int64_t last_ns = filter->has_last ? poller->last_tick_ns : 0;
@@ -321,10 +325,10 @@ bool poller_take_row(struct poller *poller, struct ring *ring, const struct scan
 		energy_interrupt(&poller->energy, scan->gap);
 	if (scan->value == SCAN_NO_VALUE || scan->time_ns <= last_ns)
 		return false;
-	if (last_ns && pace_add(&poller->pace, scan->time_ns - last_ns))
+	if (last_ns && pace_add_interval(&poller->pace, scan->time_ns - last_ns))
 		energy_interrupt(&poller->energy, GAP_NO_DATA);
 	if (!filter->counter)
-		return poller_take_scan(poller, ring, scan, fits);
+		return poller_add_scan(poller, ring, scan, fits);
 
 	struct attempt attempt = {
 		scan->time_ns,
@@ -338,13 +342,13 @@ bool poller_take_row(struct poller *poller, struct ring *ring, const struct scan
 
 	bool has_room = ring_reserve(ring);
 
-	if (scan->value == SCAN_BAD_VALUE || take_reading(poller, ring, &attempt))
-		poller_interrupt(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
+	if (scan->value == SCAN_BAD_VALUE || filter_and_add_reading(poller, ring, &attempt))
+		poller_start_gap(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 	poller->last_tick_ns = scan->time_ns;
 	return fits || !has_room;
 }
 
-void poller_expect(struct poller *poller, int64_t now)
+void poller_make_due_now(struct poller *poller, int64_t now)
 {
 	poller->due_ns = poller->deadline_ns = poller->period_ns ? now : NEVER;
 	poller->delay_ns = poller->last_delay_ns = poller->late_ns = 0;

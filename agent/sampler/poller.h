@@ -75,18 +75,18 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 /* Whether a read that ends at `time_ns` is so late that it leaves a gap. */
 bool poller_is_stalled(const struct poller *poller, int64_t time_ns);
 /* Starts a gap, and pushes a notice to the ring unless this gap already has one. */
-void poller_interrupt(struct poller *poller, struct ring *ring, enum gap_cause cause, int error);
+void poller_start_gap(struct poller *poller, struct ring *ring, enum gap_cause cause, int error);
 /* Whether a counter's reading is unusual, so that it is worth reading again at once. */
 bool poller_wants_second_read(const struct poller *poller, const struct attempt *attempt);
 /* Adds the attempt to the rail's energy, stores the point, and schedules the next read. */
-void poller_record(struct poller *poller, struct ring *ring, const struct attempt *attempt);
+void poller_add_attempt(struct poller *poller, struct ring *ring, const struct attempt *attempt);
 
 /* Adds the scan's energy, and stores a point if it `fits`. Returns false if the scan is unused. */
-bool poller_take_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
-/* The same for a scan that may be a counter's, lack this channel, or come at any time. */
-bool poller_take_row(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
+bool poller_add_scan(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
+/* Like poller_add_scan(), for a row that may lack this channel or hold a counter. */
+bool poller_add_row(struct poller *poller, struct ring *ring, const struct scan *scan, bool fits);
 /* Makes the next reading due now. A stall is measured from this time. */
-void poller_expect(struct poller *poller, int64_t now_ns);
+void poller_make_due_now(struct poller *poller, int64_t now_ns);
 
 /* Whether a stream has asked for a point that has not been read yet. */
 static inline bool poller_has_pending_request(const struct poller *poller)

@@ -16,7 +16,7 @@
 #define CAPTURE_TIMEOUT_NS NS_PER_S
 
 /* Fits the ring and the read budget to the requested rates. The caller must hold the lock. */
-static void replan(struct sampler *sampler)
+static void resize_ring_and_read_budget(struct sampler *sampler)
 {
 	int64_t points = 0, most_points = MAX_RING_POINTS;
 	struct active_meter *active;
@@ -33,7 +33,7 @@ static void replan(struct sampler *sampler)
 				scan_ns = MIN(scan_ns, BURST_SCAN_PERIOD_NS);
 			most_points = MAX_RING_SCANS;
 		}
-		active_meter_update_due(active);
+		active_meter_update_due_time(active);
 		FOR_EACH_POLLER(poller, active) {
 			if (!poller->period_ns)
 				continue;
@@ -48,7 +48,7 @@ static void replan(struct sampler *sampler)
 	wakeup_post(&sampler->wake);
 }
 
-void sampler_add(struct sampler *sampler, struct active_meter *active)
+void sampler_add_meter(struct sampler *sampler, struct active_meter *active)
 {
 	pthread_mutex_lock(&sampler->lock);
 	TAILQ_INSERT_TAIL(&sampler->meters, active, link);
@@ -56,17 +56,18 @@ void sampler_add(struct sampler *sampler, struct active_meter *active)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-void sampler_move(struct active_meter *active, struct sampler *target)
+void sampler_move_meter(struct active_meter *active, struct sampler *target)
 {
 	TAILQ_REMOVE(&active->sampler->meters, active, link);
 	pthread_mutex_lock(&target->lock);
 	TAILQ_INSERT_TAIL(&target->meters, active, link);
 	active->sampler = target;
-	replan(target);
+	resize_ring_and_read_budget(target);
 	pthread_mutex_unlock(&target->lock);
 }
 
-void sampler_retire(struct sampler *sampler, struct active_meter *active, struct energy *energies)
+void sampler_retire_meter(struct sampler *sampler, struct active_meter *active,
+			  struct energy *energies)
 {
 	pthread_mutex_lock(&sampler->lock);
 	active->retired = true;
@@ -81,22 +82,22 @@ void sampler_retire(struct sampler *sampler, struct active_meter *active, struct
 		active->session->request = (struct meter_request){ .closing = true };
 		active->session->due_ns = 0;
 	}
-	active_meter_update_due(active);
+	active_meter_update_due_time(active);
 	wakeup_post(&sampler->wake);
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-static bool is_closing(const struct active_meter *active)
+static bool is_restoring_settings(const struct active_meter *active)
 {
 	return active->idle_due ||
 	       (active->session && (active->session->stepping || active->session->dirty));
 }
 
-void sampler_await_closing(struct sampler *sampler, struct active_meter *active,
-			   int64_t deadline_ns, int64_t write_deadline_ns)
+void sampler_await_settings_restored(struct sampler *sampler, struct active_meter *active,
+				     int64_t deadline_ns, int64_t write_deadline_ns)
 {
 	pthread_mutex_lock(&sampler->lock);
-	while (is_closing(active)) {
+	while (is_restoring_settings(active)) {
 		const struct active_meter *busy = sampler->reading;
 		bool in_read = busy && !(busy->session && busy->session->stepping);
 		int64_t until_ns =
@@ -107,15 +108,15 @@ void sampler_await_closing(struct sampler *sampler, struct active_meter *active,
 		sampler_await_tick(sampler, until_ns);
 	}
 	if (active->session)
-		active_meter_interrupt(active);
+		active_meter_interrupt_fetch(active);
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-bool sampler_release(struct sampler *sampler, struct active_meter *active)
+bool sampler_release_meter(struct sampler *sampler, struct active_meter *active)
 {
 	pthread_mutex_lock(&sampler->lock);
 
-	bool idle = sampler->reading != active && !is_closing(active);
+	bool idle = sampler->reading != active && !is_restoring_settings(active);
 
 	if (idle)
 		TAILQ_REMOVE(&sampler->meters, active, link);
@@ -143,38 +144,38 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 				/* Tell a new stream of the gap now, since the next retry may be far
 				 * off. */
 				if (gap && !meter_can_be_polled(active->meter))
-					poller_interrupt(poller, &sampler->ring, gap, 0);
+					poller_start_gap(poller, &sampler->ring, gap, 0);
 			}
 			active->idle_due &= !poller->period_ns;
 		}
 		if (active->session)
 			active_meter_set_request(active, requests, sampler->for_capture);
 	}
-	replan(sampler);
+	resize_ring_and_read_budget(sampler);
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-static bool has_pending_points(const struct sampler *sampler, int64_t deadline_ns)
+static bool has_undelivered_requested_points(const struct sampler *sampler, int64_t deadline_ns)
 {
 	struct active_meter *active;
 
 	TAILQ_FOREACH(active, &sampler->meters, link)
 		FOR_EACH_POLLER(poller, active)
 			if (poller_has_pending_request(poller) &&
-			    active_meter_may_deliver(active, poller, deadline_ns))
+			    active_meter_may_deliver_by(active, poller, deadline_ns))
 				return true;
 	return false;
 }
 
 /* Meters on one network link are set up one after another, so their timeouts add up. */
-static int64_t link_timeout_ns(const struct sampler *sampler)
+static int64_t total_network_timeout_ns(const struct sampler *sampler)
 {
 	int64_t timeout_ns = 0;
 	struct active_meter *active;
 
 	TAILQ_FOREACH(active, &sampler->meters, link)
 		if (active->session && active->session->due_ns != NEVER)
-			timeout_ns += active_meter_link_timeout_ns(active, false);
+			timeout_ns += active_meter_network_timeout_ns(active, false);
 	return timeout_ns;
 }
 
@@ -183,12 +184,12 @@ bool sampler_await_points(struct sampler *sampler, int64_t deadline_ns, int64_t 
 	if (sampler->for_capture)
 		deadline_ns += CAPTURE_TIMEOUT_NS;
 	pthread_mutex_lock(&sampler->lock);
-	deadline_ns += link_timeout_ns(sampler);
+	deadline_ns += total_network_timeout_ns(sampler);
 
 	bool pending;
 
-	while ((pending = has_pending_points(sampler, deadline_ns) &&
-			  !sampler_hangs(sampler, STALL_NS / 2) && now_ns() < deadline_ns) &&
+	while ((pending = has_undelivered_requested_points(sampler, deadline_ns) &&
+			  !sampler_read_exceeds(sampler, STALL_NS / 2) && now_ns() < deadline_ns) &&
 	       now_ns() < return_ns)
 		sampler_await_tick(sampler, MIN(deadline_ns, return_ns));
 	pthread_mutex_unlock(&sampler->lock);
@@ -213,7 +214,7 @@ void sampler_take_events(struct sampler *sampler, struct active_meter *active,
 	active->has_events = false;
 	if (sampler->planned_scan_ns != events->capture_info.period_ns && session->capturing) {
 		sampler->planned_scan_ns = events->capture_info.period_ns;
-		replan(sampler);
+		resize_ring_and_read_budget(sampler);
 	}
 	pthread_mutex_unlock(&sampler->lock);
 }
@@ -224,18 +225,18 @@ void sampler_drain(struct sampler *sampler, point_consumer *consume, void *conte
 	sampler->drain_requested = false;
 }
 
-void sampler_announce_stall(struct sampler *sampler)
+void sampler_start_gaps_if_hung(struct sampler *sampler)
 {
 	struct active_meter *active;
 
 	pthread_mutex_lock(&sampler->lock);
-	if (sampler_hangs(sampler, STALL_NS)) {
+	if (sampler_read_exceeds(sampler, STALL_NS)) {
 		int64_t now = now_ns();
 
 		TAILQ_FOREACH(active, &sampler->meters, link)
 			FOR_EACH_POLLER(poller, active)
 				if (poller_is_stalled(poller, now))
-					poller_interrupt(poller, &sampler->ring, GAP_STALL, 0);
+					poller_start_gap(poller, &sampler->ring, GAP_STALL, 0);
 	}
 	pthread_mutex_unlock(&sampler->lock);
 }

@@ -32,11 +32,11 @@ static void detect_suspend(struct sampler *sampler, int64_t boot_ns)
 		TAILQ_FOREACH(active, &sampler->meters, link)
 			FOR_EACH_POLLER(poller, active)
 				if (!active->retired && poller->energy.filter.has_last)
-					poller_interrupt(poller, &sampler->ring, GAP_SUSPEND, 0);
+					poller_start_gap(poller, &sampler->ring, GAP_SUSPEND, 0);
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
-/* sampler_hangs() measures the length of the read from `since_ns`. */
+/* sampler_read_exceeds() measures the length of the read from `since_ns`. */
 static void unlock_for_read(struct sampler *sampler, struct active_meter *active, int64_t since_ns)
 {
 	sampler->reading = active;
@@ -45,7 +45,7 @@ static void unlock_for_read(struct sampler *sampler, struct active_meter *active
 }
 
 /* Returns false if the main loop retired the meter or stopped the sampler during the read. */
-static bool relock(struct sampler *sampler, const struct active_meter *active)
+static bool relock_after_read(struct sampler *sampler, const struct active_meter *active)
 {
 	pthread_mutex_lock(&sampler->lock);
 	sampler->reading = NULL;
@@ -75,7 +75,7 @@ static bool read_unlocked(struct sampler *sampler, struct active_meter *active, 
 		attempt->volts_amps = meter->ops->read_volts_amps(meter, channel, attempt->end_ns);
 		tick->clock_ns = now_ns();
 	}
-	return relock(sampler, active);
+	return relock_after_read(sampler, active);
 }
 
 static void set_timestamp(struct tick *tick, const struct meter *meter, const struct poller *poller,
@@ -99,7 +99,7 @@ static void set_timestamp(struct tick *tick, const struct meter *meter, const st
 		attempt->end_ns - MAX(attempt->reading.time_ns, tick->start_ns) + poller->update_ns;
 }
 
-static void mark_outdated(struct sampler *sampler, struct active_meter *active, int error)
+static void mark_outdated_if_gone(struct sampler *sampler, struct active_meter *active, int error)
 {
 	if ((error == -METER_GONE || error == -METER_REWIRED) &&
 	    !atomic_exchange(&active->outdated, true))
@@ -127,13 +127,14 @@ static void poll_meter(struct sampler *sampler, struct active_meter *active, str
 		}
 		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
 			detect_suspend(sampler, attempt.end_ns);
-		poller_record(poller, &sampler->ring, &attempt);
-		mark_outdated(sampler, active, attempt.error);
+		poller_add_attempt(poller, &sampler->ring, &attempt);
+		mark_outdated_if_gone(sampler, active, attempt.error);
 	}
 }
 
-/* Runs a session step if one is due. Returns whether the meter should also be polled. */
-static bool step_session(struct sampler *sampler, struct active_meter *active, struct tick *tick)
+/* Runs meter_session_step() if it is due. Returns whether the meter should also be polled. */
+static bool run_meter_session_step(struct sampler *sampler, struct active_meter *active,
+				   struct tick *tick)
 {
 	struct meter_session *session = active->session;
 
@@ -144,32 +145,34 @@ static bool step_session(struct sampler *sampler, struct active_meter *active, s
 
 	session->stepping = true;
 	unlock_for_read(sampler, active,
-			tick->clock_ns + active_meter_link_timeout_ns(
-						 active, meter_session_will_fetch(session)));
+			tick->clock_ns +
+				active_meter_network_timeout_ns(
+					active, meter_session_next_step_is_fetch(session)));
 	meter_session_step(session, &request);
 	tick->clock_ns = now_ns();
-	relock(sampler, active);
+	relock_after_read(sampler, active);
 	session->stepping = false;
 	if (sampler->stopping)
 		return false;
 	/* Always write: wake_main_loop() would skip a wake-up that comes during a drain. */
-	if (active_meter_publish_step(active, &sampler->ring))
+	if (active_meter_publish_scans_and_events(active, &sampler->ring))
 		eventfd_write(sampler->wake_fd, 1);
 
 	bool can_poll = meter_can_be_polled(active->meter);
 
-	/* The session of a meter that cannot be polled reconnects by itself. */
+	/* A meter that cannot be polled is reconnected by its meter_session, not by a search. */
 	if (can_poll || session->failure == -METER_REWIRED)
-		mark_outdated(sampler, active, session->failure);
+		mark_outdated_if_gone(sampler, active, session->failure);
 	return can_poll && !session->capturing;
 }
 
-static void make_idle(struct sampler *sampler, struct active_meter *active, struct tick *tick)
+static void close_idle_meter(struct sampler *sampler, struct active_meter *active,
+			     struct tick *tick)
 {
 	unlock_for_read(sampler, active, tick->clock_ns);
 	active->meter->ops->idle(active->meter);
 	tick->clock_ns = now_ns();
-	relock(sampler, active);
+	relock_after_read(sampler, active);
 	active->idle_due = false;
 	if (active->retired && !sampler->stopping)
 		eventfd_write(sampler->wake_fd, 1);
@@ -188,16 +191,16 @@ static int64_t run_tick(struct sampler *sampler)
 		int64_t start_ns = tick.clock_ns;
 
 		if (active->due_ns <= tick.start_ns) {
-			if (!active->session || step_session(sampler, active, &tick))
+			if (!active->session || run_meter_session_step(sampler, active, &tick))
 				poll_meter(sampler, active, &tick);
-			active_meter_update_due(active);
+			active_meter_update_due_time(active);
 			if (tick.clock_ns - start_ns > sampler->read_budget_ns)
-				active_meter_overran(active, start_ns, tick.clock_ns);
+				active_meter_count_slow_tick(active, start_ns, tick.clock_ns);
 			if (active->retired && !sampler->stopping)
 				eventfd_write(sampler->wake_fd, 1);
 		}
 		if (active->idle_due)
-			make_idle(sampler, active, &tick);
+			close_idle_meter(sampler, active, &tick);
 		next_ns = MIN(next_ns, active->due_ns);
 	}
 	if (!sampler->stopping &&

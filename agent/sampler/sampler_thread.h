@@ -54,7 +54,7 @@ void sampler_free(struct sampler *sampler);
 bool sampler_await_tick(struct sampler *sampler, int64_t deadline_ns);
 
 /* Whether the current read has taken longer than the limit. */
-static inline bool sampler_hangs(const struct sampler *sampler, int64_t limit_ns)
+static inline bool sampler_read_exceeds(const struct sampler *sampler, int64_t limit_ns)
 {
 	return sampler->reading && now_ns() - sampler->reading_since_ns > limit_ns;
 }

@@ -54,7 +54,7 @@ void scan_clock_done(struct scan_clock *clock)
 	clock->timebase = NULL;
 }
 
-static void synchronize(struct scan_clock *clock, const struct sync_point *point, int64_t now)
+static void add_sync_point(struct scan_clock *clock, const struct sync_point *point, int64_t now)
 {
 	clock->stepped = timebase_sync(clock->timebase, point);
 	clock->new_sync = *point;
@@ -64,7 +64,7 @@ static void synchronize(struct scan_clock *clock, const struct sync_point *point
 	clock->latency_ns = 0;
 }
 
-static bool contradicts(const struct scan_clock *clock, const struct sync_point *point)
+static bool contradicts_sync_points(const struct scan_clock *clock, const struct sync_point *point)
 {
 	struct moment expected;
 
@@ -73,40 +73,41 @@ static bool contradicts(const struct scan_clock *clock, const struct sync_point 
 	       expected.ns + expected.uncertainty_ns < point->earliest_ns;
 }
 
-static void read_directly(struct scan_clock *clock)
+static void sync_by_reading_clock(struct scan_clock *clock)
 {
 	struct sync_point point = { .earliest_ns = now_ns() };
 
 	point.ticks = clock_ns(clock->run->local_clock);
 	point.latest_ns = now_ns();
-	if (!contradicts(clock, &point) && point.latest_ns - clock->synced_ns < SYNC_PERIOD_NS)
+	if (!contradicts_sync_points(clock, &point) &&
+	    point.latest_ns - clock->synced_ns < SYNC_PERIOD_NS)
 		return;
 
 	int64_t latency_ns = point.latest_ns - point.earliest_ns;
 
 	clock->way.least_latency_ns = MIN(clock->way.least_latency_ns, latency_ns);
 	clock->way.greatest_latency_ns = MAX(clock->way.greatest_latency_ns, latency_ns);
-	synchronize(clock, &point, point.latest_ns);
+	add_sync_point(clock, &point, point.latest_ns);
 }
 
 /*
  * If even the best batch is late, the link slowed down or scans are queued, so do not sync to it.
  */
-static void sync_to_best_batch(struct scan_clock *clock, int64_t now)
+static void sync_to_least_delayed_batch(struct scan_clock *clock, int64_t now)
 {
 	clock->best.earliest_ns = clock->best.latest_ns - clock->latency_ns;
-	if (contradicts(clock, &clock->best)) {
+	if (contradicts_sync_points(clock, &clock->best)) {
 		clock->late_syncs++;
 		clock->readings = 0;
 		clock->synced_ns = now;
 	} else {
-		synchronize(clock, &clock->best, now);
+		add_sync_point(clock, &clock->best, now);
 	}
 }
 
 /* A scan's arrival is an upper bound on its time. A tight lower bound needs several batches. */
-static void read_by_arrival(struct scan_clock *clock, const struct delivery *delivery,
-			    int64_t first_ticks, int64_t ticks, bool went_back)
+static void sync_by_arrival_time(struct scan_clock *clock, const struct delivery *delivery,
+				 int64_t first_ticks, int64_t ticks, bool went_back)
 {
 	int64_t now = delivery->arrived_ns, latency_ns = max_latency_ns(clock->run);
 	struct sync_point point = { ticks, INT64_MIN, now };
@@ -115,31 +116,31 @@ static void read_by_arrival(struct scan_clock *clock, const struct delivery *del
 	clock->way.greatest_latency_ns = MAX(clock->way.greatest_latency_ns, latency_ns);
 	if (!clock->synced_ns) {
 		point.earliest_ns = now - latency_ns;
-		/* A program may take seconds to start, which says nothing about its first row. */
+		/* The start time is a lower bound too, but a useless one for a program's log. */
 		if (clock->run->stamps != STAMPS_LOGGED)
 			point.earliest_ns = MIN(point.earliest_ns,
 						clock->run->opened_ns + (ticks - first_ticks));
-		synchronize(clock, &point, now);
-	} else if (went_back || contradicts(clock, &point)) {
+		add_sync_point(clock, &point, now);
+	} else if (went_back || contradicts_sync_points(clock, &point)) {
 		point.earliest_ns = delivery->asked_ns - latency_ns;
-		synchronize(clock, &point, now);
+		add_sync_point(clock, &point, now);
 	} else if (buffer_run_has_fd(clock->run) ||
-		   buffer_run_waited(clock->run, now - delivery->asked_ns)) {
+		   buffer_run_fetch_waited(clock->run, now - delivery->asked_ns)) {
 		if (!clock->readings++ || now - ticks < clock->best.latest_ns - clock->best.ticks)
 			clock->best = point;
 		if (clock->readings >= READINGS_PER_SYNC &&
 		    now - clock->synced_ns >= SYNC_PERIOD_NS)
-			sync_to_best_batch(clock, now);
+			sync_to_least_delayed_batch(clock, now);
 	}
 }
 
-bool scan_clock_is_lost(const struct scan_clock *clock)
+bool scan_clock_has_lost_sync(const struct scan_clock *clock)
 {
 	return clock->late_syncs >= MAX_LATE_SYNCS;
 }
 
 /* Returns the index of the last scan that follows a gap, or 0 if there is none. */
-static size_t after_last_gap(const uint8_t *gaps, size_t count)
+static size_t index_after_last_gap(const uint8_t *gaps, size_t count)
 {
 	while (--count && !gaps[count])
 		continue;
@@ -157,9 +158,9 @@ int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *deli
 
 	clock->has_new_sync = false;
 	if (clock->readable)
-		read_directly(clock);
+		sync_by_reading_clock(clock);
 	else
-		read_by_arrival(clock, delivery, stamps[0], ticks, went_back);
+		sync_by_arrival_time(clock, delivery, stamps[0], ticks, went_back);
 	timebase_convert(clock->timebase, ticks, &end);
 
 	int64_t elapsed = ticks - clock->last_ticks, error_ns = end.ns - clock->last.ns - elapsed;
@@ -167,7 +168,7 @@ int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *deli
 	if (went_back ||
 	    (clock->has_last &&
 	     llabs(error_ns) > MAX_SLEWED_NS + end.uncertainty_ns + clock->last.uncertainty_ns)) {
-		first = after_last_gap(gaps, count);
+		first = index_after_last_gap(gaps, count);
 		gaps[first] = GAP_CLOCK_STEP;
 	} else if (clock->has_last && elapsed <= 0) {
 		/* Rows for different channels may share a stamp. */

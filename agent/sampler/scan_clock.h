@@ -38,7 +38,7 @@ void scan_clock_init(struct scan_clock *clock, const char *name, const struct bu
 		     bool readable);
 void scan_clock_done(struct scan_clock *clock);
 /* Whether scans keep arriving too late to synchronize by. The capture must then be restarted. */
-bool scan_clock_is_lost(const struct scan_clock *clock);
+bool scan_clock_has_lost_sync(const struct scan_clock *clock);
 
 /*
  * Converts `stamps` to our clock and returns their uncertainty. If the other clock was set, `gaps`

@@ -10,7 +10,7 @@
 #define STEADY_BATCHES 8
 
 /* Returns a verdict without scans while the batches with the least delay are too recent. */
-static struct delay_verdict find_loss(struct scan_delay *delay, int64_t now)
+static struct delay_verdict find_loss_in_held_batches(struct scan_delay *delay, int64_t now)
 {
 	const struct held_batch *first = NULL, *last = NULL;
 	int64_t least_ns = NEVER;
@@ -40,8 +40,8 @@ static struct delay_verdict find_loss(struct scan_delay *delay, int64_t now)
 	return verdict;
 }
 
-struct delay_verdict scan_delay_add(struct scan_delay *delay, size_t count, int64_t stamp,
-				    int64_t arrived_ns, bool is_full)
+struct delay_verdict scan_delay_check_batch(struct scan_delay *delay, size_t count, int64_t stamp,
+					    int64_t arrived_ns, bool is_full)
 {
 	int64_t offset_ns = arrived_ns - stamp;
 	int64_t drifted_ns = delay->offset_ns + (arrived_ns - delay->offset_at_ns) / DRIFT_DIVISOR;
@@ -57,5 +57,5 @@ struct delay_verdict scan_delay_add(struct scan_delay *delay, size_t count, int6
 		return (struct delay_verdict){ count, count };
 	}
 	delay->held[delay->held_count++] = (struct held_batch){ count, arrived_ns, offset_ns };
-	return find_loss(delay, arrived_ns);
+	return find_loss_in_held_batches(delay, arrived_ns);
 }

@@ -7,16 +7,16 @@ static void begin_region(struct scan_inputs *inputs, uint8_t number, int64_t tim
 			 struct meter_events *events)
 {
 	struct logic_input *input = &inputs->all[number];
-	int64_t paid_ns = MAX(input->paid_ns, time_ns) + REGION_COST_NS;
+	int64_t rate_limit_ns = MAX(input->rate_limit_ns, time_ns) + REGION_COST_NS;
 
 	/* Room is kept for the end of every open region. */
-	if (paid_ns > time_ns + MAX_REGION_BURST * REGION_COST_NS ||
+	if (rate_limit_ns > time_ns + MAX_REGION_BURST * REGION_COST_NS ||
 	    events->edge_count + MAX_LOGIC_INPUTS >= MAX_INPUT_EDGES) {
 		inputs->too_fast |= (uint8_t)(1U << number);
 		events->lost_regions++;
 		return;
 	}
-	*input = (struct logic_input){ time_ns, paid_ns };
+	*input = (struct logic_input){ time_ns, rate_limit_ns };
 	events->edges[events->edge_count++] = (struct input_edge){ number, time_ns };
 }
 
@@ -31,8 +31,8 @@ static void end_region(struct scan_inputs *inputs, uint8_t number, int64_t time_
 	input->begin_ns = 0;
 }
 
-void scan_inputs_add(struct scan_inputs *inputs, const struct capture *capture,
-		     struct meter_events *events)
+void scan_inputs_find_edges(struct scan_inputs *inputs, const struct capture *capture,
+			    struct meter_events *events)
 {
 	for (size_t i = 0; i < capture->ready; i++) {
 		int64_t time_ns = capture->scans.stamps[i];
@@ -44,8 +44,7 @@ void scan_inputs_add(struct scan_inputs *inputs, const struct capture *capture,
 		for (uint8_t number = 0; changed >> number; number++) {
 			if (!(changed >> number & 1) || !capture->buffer->input_names[number])
 				continue;
-			/* From the scan before, so that a region includes a gap that hides its
-			 * edge. */
+			/* If the edge fell in a gap, let the region include the gap. */
 			if (levels >> number & 1)
 				begin_region(inputs, number,
 					     time_ns - inputs->last_ns >

@@ -20,11 +20,11 @@ struct scan_inputs {
 	struct logic_input {
 		/* When its open region began, or 0. */
 		int64_t begin_ns;
-		/* The time by which its regions so far would have been within the rate. */
-		int64_t paid_ns;
+		/* Each region moves this ahead. If it is too far ahead, the input is too fast. */
+		int64_t rate_limit_ns;
 	} all[MAX_LOGIC_INPUTS];
 };
 
 /* Adds the edges in the capture's ready scans to `events`, which has room for MAX_INPUT_EDGES. */
-void scan_inputs_add(struct scan_inputs *inputs, const struct capture *capture,
-		     struct meter_events *events);
+void scan_inputs_find_edges(struct scan_inputs *inputs, const struct capture *capture,
+			    struct meter_events *events);

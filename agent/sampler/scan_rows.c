@@ -23,7 +23,8 @@ void scan_rows_done(struct scan_rows *rows)
 }
 
 /* Returns the latest stamp that any of the row's channels has had, or -1. */
-static int64_t previous_stamp(const struct scan_rows *rows, const struct scans *scans, size_t row)
+static int64_t last_stamp_of_rows_channels(const struct scan_rows *rows, const struct scans *scans,
+					   size_t row)
 {
 	int64_t stamp = -1;
 
@@ -41,11 +42,11 @@ static void remember_stamp(struct scan_rows *rows, const struct scans *scans, si
 }
 
 /* Returns false if a channel has two values with one stamp. */
-static bool check_stamps(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
-			 size_t count)
+static bool stamps_are_distinct(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
+				size_t count)
 {
 	for (size_t row = 0; row < count; row++) {
-		int64_t previous = previous_stamp(rows, scans, row);
+		int64_t previous = last_stamp_of_rows_channels(rows, scans, row);
 
 		if (scans->stamps[row] == previous)
 			return false;
@@ -59,14 +60,14 @@ static bool check_stamps(struct scan_rows *rows, const struct scans *scans, uint
 }
 
 /* Rows for different channels share a time. A channel's several values are spread over the span. */
-static int64_t spread(struct scan_rows *rows, const struct scans *scans, size_t count,
-		      int64_t span_ns)
+static int64_t spread_rows_before_arrival(struct scan_rows *rows, const struct scans *scans,
+					  size_t count, int64_t span_ns)
 {
 	int64_t round = 0;
 
 	forget_stamps(rows);
 	for (size_t row = 0; row < count; row++) {
-		round += previous_stamp(rows, scans, row) == round;
+		round += last_stamp_of_rows_channels(rows, scans, row) == round;
 		scans->stamps[row] = round;
 		remember_stamp(rows, scans, row);
 	}
@@ -78,17 +79,17 @@ static int64_t spread(struct scan_rows *rows, const struct scans *scans, size_t 
 	return round * step_ns;
 }
 
-int64_t scan_rows_add(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
-		      size_t count, int64_t arrived_ns)
+int64_t scan_rows_assign_stamps(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
+				size_t count, int64_t arrived_ns)
 {
 	int64_t span_ns = rows->arrived_ns ? arrived_ns - rows->arrived_ns : 0;
 	int64_t usual_ns = rows->pace.long_ns;
 
-	/* Spreading rows over a pause would hide it. */
-	if (span_ns && pace_add(&rows->pace, span_ns))
+	/* After a pause, spread the rows over the usual time only, so that the gap shows. */
+	if (span_ns && pace_add_interval(&rows->pace, span_ns))
 		span_ns = usual_ns;
 	rows->arrived_ns = arrived_ns;
 	memset(gaps, GAP_NONE, count);
-	rows->by_arrival = rows->by_arrival || !check_stamps(rows, scans, gaps, count);
-	return rows->by_arrival ? spread(rows, scans, count, span_ns) : 0;
+	rows->by_arrival = rows->by_arrival || !stamps_are_distinct(rows, scans, gaps, count);
+	return rows->by_arrival ? spread_rows_before_arrival(rows, scans, count, span_ns) : 0;
 }

@@ -23,5 +23,5 @@ void scan_rows_done(struct scan_rows *rows);
  * Takes a batch of rows. Afterwards `by_arrival` says whether it has replaced the stamps with times
  * on our clock. Returns by how much those may be off, because the rows came together.
  */
-int64_t scan_rows_add(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
-		      size_t count, int64_t arrived_ns);
+int64_t scan_rows_assign_stamps(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
+				size_t count, int64_t arrived_ns);

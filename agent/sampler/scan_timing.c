@@ -52,23 +52,26 @@ static void estimate_periods(struct scan_timing *timing)
 				      (int64_t)(STARTUP_FACTOR * (double)timing->nominal_ns));
 }
 
-static bool is_too_long(const struct scan_timing *timing, int64_t span_ns, size_t count)
+static bool span_is_too_long_for_scans(const struct scan_timing *timing, int64_t span_ns,
+				       size_t count)
 {
 	double periods = (double)count * (1 + RUN_TOLERANCE) + LOSS_PERIODS;
 
 	return (double)(span_ns - timing->slack_ns) > periods * (double)timing->long_ns;
 }
 
-static bool follows_loss(struct scan_timing *timing, int64_t span_ns, int64_t step_ns, size_t count)
+static bool follows_lost_scans(struct scan_timing *timing, int64_t span_ns, int64_t step_ns,
+			       size_t count)
 {
 	if (timing->steps <= SCAN_TIMING_MEMORY || timing->steps % REESTIMATE_STEPS == 0 ||
-	    is_too_long(timing, span_ns, count))
+	    span_is_too_long_for_scans(timing, span_ns, count))
 		estimate_periods(timing);
-	return is_too_long(timing, span_ns, count) ||
+	return span_is_too_long_for_scans(timing, span_ns, count) ||
 	       step_ns > MAX(MAX_NORMAL_NS, MAX_NORMAL_PERIODS * timing->nominal_ns);
 }
 
-static enum gap_cause spread_run(struct scan_timing *timing, int64_t *stamps, size_t count)
+static enum gap_cause spread_scans_of_one_stamp(struct scan_timing *timing, int64_t *stamps,
+						size_t count)
 {
 	int64_t end_ns = stamps[0], span_ns = end_ns - timing->last_ns;
 	int64_t step_ns = count == 1 ? span_ns : span_ns / (int64_t)count;
@@ -79,7 +82,7 @@ static enum gap_cause spread_run(struct scan_timing *timing, int64_t *stamps, si
 		estimate_periods(timing);
 		step_ns = timing->typical_ns;
 	} else {
-		gap = follows_loss(timing, span_ns, step_ns, count) ? GAP_OVERRUN : GAP_NONE;
+		gap = follows_lost_scans(timing, span_ns, step_ns, count) ? GAP_OVERRUN : GAP_NONE;
 		timing->recent_ns[timing->steps++ % SCAN_TIMING_MEMORY] =
 			MIN(step_ns, MAX_PERIOD_NS);
 		if (gap)
@@ -92,17 +95,19 @@ static enum gap_cause spread_run(struct scan_timing *timing, int64_t *stamps, si
 	return gap;
 }
 
-void scan_timing_spread(struct scan_timing *timing, int64_t *stamps, uint8_t *gaps, size_t count)
+void scan_timing_spread_shared_stamps(struct scan_timing *timing, int64_t *stamps, uint8_t *gaps,
+				      size_t count)
 {
 	memset(gaps, GAP_NONE, count);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && stamps[end] == stamps[first])
 			end++;
-		gaps[first] = (uint8_t)spread_run(timing, &stamps[first], end - first);
+		gaps[first] =
+			(uint8_t)spread_scans_of_one_stamp(timing, &stamps[first], end - first);
 	}
 }
 
-int64_t scan_timing_slow_step_ns(const struct scan_timing *timing)
+int64_t scan_timing_period_if_too_slow_ns(const struct scan_timing *timing)
 {
 	bool skips = (double)(timing->long_ns - timing->slack_ns) >
 		     (1 + RUN_TOLERANCE + LOSS_PERIODS) * (double)timing->nominal_ns;

@@ -28,6 +28,7 @@ struct scan_timing {
  * Pass all scans of one timestamp in one call. Sets `gaps` to GAP_OVERRUN for a scan that follows
  * lost scans, to GAP_CLOCK_STEP if the timestamp went back, and otherwise to GAP_NONE.
  */
-void scan_timing_spread(struct scan_timing *timing, int64_t *stamps, uint8_t *gaps, size_t count);
+void scan_timing_spread_shared_stamps(struct scan_timing *timing, int64_t *stamps, uint8_t *gaps,
+				      size_t count);
 /* Returns the observed period if it is so long that conversions are skipped, otherwise 0. */
-int64_t scan_timing_slow_step_ns(const struct scan_timing *timing);
+int64_t scan_timing_period_if_too_slow_ns(const struct scan_timing *timing);

@@ -46,7 +46,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 					   .stamps = STAMPS_LOCAL,
 					   .local_clock = CLOCK_BOOTTIME,
 					   .opened_ns = now_ns() };
-	buffer_size_run(&buffer->run, 0);
+	buffer_run_choose_batch_size(&buffer->run, 0);
 	format->scan_size = sizeof(struct scan);
 	for (size_t i = 0; i < format->element_count; i++)
 		set_element_format(&format->elements[i], i * sizeof(int32_t), sizeof(int32_t));

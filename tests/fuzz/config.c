@@ -45,7 +45,7 @@ static void check_rules(const struct config *config, const char *text)
 	struct inventory *inventory = inventory_discover(&(struct sources){ .simulated = true });
 	struct rails rails = {};
 
-	rails_adopt(&rails, inventory);
+	rails_update_from_inventory(&rails, inventory);
 
 	AUTO_FREE char *problem = rails_configure(&rails, config);
 

@@ -271,8 +271,8 @@ static void follow(struct capture *capture)
 				.uncertainty = point_uncertainty_from_ns(capture->uncertainty_ns)
 			};
 
-			(capture_has_rows(capture) ? poller_take_row
-						   : poller_take_scan)(&poller, &ring, &scan, true);
+			(capture_has_rows(capture) ? poller_add_row
+						   : poller_add_scan)(&poller, &ring, &scan, true);
 			ring_drain(&ring, check_points, &last);
 		}
 	}

@@ -184,8 +184,8 @@ static void check_energy(struct meter *meter, size_t channel)
 		reading.time_ns = reading.time_ns ?: now;
 		if (reading.time_ns > now + NS_PER_S)
 			continue;
-		poller_record(&poller, &ring,
-			      &(struct attempt){ now, now, now, error, .reading = reading });
+		poller_add_attempt(&poller, &ring,
+				   &(struct attempt){ now, now, now, error, .reading = reading });
 		first_ns = MIN(first_ns ?: NEVER, reading.time_ns);
 		CHECK(energy->forward.uj >= before.forward.uj);
 		CHECK(energy->reverse.uj >= before.reverse.uj);
@@ -213,7 +213,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct inventory *inventory = inventory_discover(&(struct sources){ .sysfs = "" });
 
-	rails_adopt(&rails, inventory);
+	rails_update_from_inventory(&rails, inventory);
 	CHECK(!rails_configure(&rails, &(struct config){}));
 	check_rails(&rails);
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {

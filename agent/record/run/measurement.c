@@ -41,7 +41,7 @@ static int log_write_error(struct measurement *measurement, int error)
 }
 
 /* Replaces an existing file only once the new trace has a sample. */
-static int publish_if_sampled(struct measurement *measurement)
+static int publish_file_if_it_has_samples(struct measurement *measurement)
 {
 	if (measurement->file.path && !measurement->file.published &&
 	    !measurement->setup.is_scratch && measurement_has_samples(measurement, 1)) {
@@ -54,7 +54,7 @@ static int publish_if_sampled(struct measurement *measurement)
 static void on_timer(struct watch *watch)
 {
 	struct measurement *measurement = CONTAINER_OF(watch, struct measurement, timer);
-	int error = publish_if_sampled(measurement);
+	int error = publish_file_if_it_has_samples(measurement);
 	int64_t now = now_ns();
 
 	/* A write error does not stop a command: the summary will still be right. */
@@ -119,7 +119,7 @@ static bool listen_for_marks(struct measurement *measurement)
 	return !error || !setup->marks;
 }
 
-static void prepare_pipe(struct watch *watch)
+static void watch_pipe_if_blocks_are_queued(struct watch *watch)
 {
 	const struct measurement *measurement = CONTAINER_OF(watch, struct measurement, pipe);
 	const struct output_file *file = &measurement->file;
@@ -151,7 +151,7 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 	file_sink_init(&measurement->sink, &measurement->file, setup->compress);
 	measurement->sink.queue_limit = QUEUE_BYTES;
 	loop_add(&measurement->loop, &measurement->pipe, -1, on_pipe);
-	measurement->pipe.prepare = prepare_pipe;
+	measurement->pipe.prepare = watch_pipe_if_blocks_are_queued;
 	loop_add(&measurement->loop, &measurement->timer, -1, on_timer);
 	measurement->recorder = recorder_new(&measurement->loop, context);
 	if (!measurement->recorder || !listen_for_marks(measurement))
@@ -205,16 +205,16 @@ void measurement_stop(struct measurement *measurement, bool publish)
 	measurement->sink.queue_limit = SIZE_MAX;
 	recorder_stop(measurement->recorder, measurement->stream);
 	if (publish)
-		publish_if_sampled(measurement);
+		publish_file_if_it_has_samples(measurement);
 }
 
-static bool wait_for_room(int fd, int64_t timeout_ns)
+static bool wait_until_writable(int fd, int64_t timeout_ns)
 {
 	return poll(&(struct pollfd){ fd, POLLOUT }, 1, (int)(timeout_ns / NS_PER_MS)) != 0;
 }
 
 /* Writes the queued blocks. Waits for a slow reader, until a timeout or another signal. */
-static void flush_queue(struct measurement *measurement)
+static void write_queued_blocks(struct measurement *measurement)
 {
 	struct output_file *file = &measurement->file;
 	int64_t timeout_ns = measurement->stop_signal
@@ -225,7 +225,7 @@ static void flush_queue(struct measurement *measurement)
 	bool logged = measurement->stop_signal;
 
 	while (file_sink_send(&measurement->sink)) {
-		if (wait_for_room(file->fd, CHECK_PERIOD_NS))
+		if (wait_until_writable(file->fd, CHECK_PERIOD_NS))
 			last_read_ns = now_ns();
 		if (output_is_interrupted())
 			end_ns = MIN(end_ns, now_ns() + SIGNAL_TIMEOUT_NS);
@@ -243,7 +243,7 @@ static void flush_queue(struct measurement *measurement)
 }
 
 /* Printing the result into a full pipe blocks, and signals must be able to end that. */
-static int prepare_to_print(struct measurement *measurement)
+static int make_printing_interruptible(struct measurement *measurement)
 {
 	struct stat status;
 
@@ -255,7 +255,7 @@ static int prepare_to_print(struct measurement *measurement)
 		process_release_stop_signals(measurement->signals.fd) || measurement->stop_signal;
 
 	if (!interrupted || output_path_is_stdout(measurement->setup.path) ||
-	    wait_for_room(STDOUT_FILENO, SIGNAL_TIMEOUT_NS))
+	    wait_until_writable(STDOUT_FILENO, SIGNAL_TIMEOUT_NS))
 		return 0;
 	output_log_error("the result", -OUTPUT_STALLED);
 
@@ -271,10 +271,10 @@ int measurement_finish(struct measurement *measurement)
 		return 0;
 	recorder_free(measurement->recorder);
 	measurement->recorder = NULL;
-	flush_queue(measurement);
+	write_queued_blocks(measurement);
 
 	int error = log_write_error(measurement, output_file_close(&measurement->file));
-	int print_error = prepare_to_print(measurement);
+	int print_error = make_printing_interruptible(measurement);
 
 	return error ?: print_error;
 }

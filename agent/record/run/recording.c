@@ -5,8 +5,9 @@
 #include "base/log.h"
 
 /* Returns false if sampling or the command could not be started. */
-static bool record(struct measurement *measurement, const struct measurement_setup *setup,
-		   struct context *context, int command_output)
+static bool record_until_done(struct measurement *measurement,
+			      const struct measurement_setup *setup, struct context *context,
+			      int command_output)
 {
 	struct child_files files = { STDIN_FILENO, command_output, STDERR_FILENO };
 	bool started = measurement_start(measurement, setup, context);
@@ -31,7 +32,7 @@ int recording_run(const struct measurement_setup *setup, struct context *context
 {
 	struct measurement measurement;
 	FILE *text_out = output_path_is_stdout(setup->path) ? stderr : stdout;
-	bool started = record(&measurement, setup, context, fileno(text_out));
+	bool started = record_until_done(&measurement, setup, context, fileno(text_out));
 	/* Energy is the difference between two samples. */
 	bool measured = started && measurement_has_samples(&measurement, 2);
 	int error = measurement_finish(&measurement);

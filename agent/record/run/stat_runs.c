@@ -184,8 +184,8 @@ static void await_samples(struct measurement *measurement, int64_t time_ns)
 
 /* Returns 0, even if a signal ended the runs early. On failure, logs why and returns the exit
  * status. */
-static int run_all(const struct stat_plan *plan, struct measurement *measurement,
-		   struct stat_recording *runs)
+static int run_idle_warmups_and_runs(const struct stat_plan *plan, struct measurement *measurement,
+				     struct stat_recording *runs)
 {
 	/* Every run must get the same input, so stdin is /dev/null. */
 	AUTO_CLOSE int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -228,7 +228,7 @@ int stat_runs_record(const struct stat_plan *plan, struct context *context,
 	setup.path = setup.path ?: scratch;
 
 	bool started = measurement_start(&measurement, &setup, context);
-	int status = started ? run_all(plan, &measurement, &runs) : EXIT_FAILURE;
+	int status = started ? run_idle_warmups_and_runs(plan, &measurement, &runs) : EXIT_FAILURE;
 
 	measurement_stop(&measurement, runs.count);
 

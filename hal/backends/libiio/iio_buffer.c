@@ -170,7 +170,7 @@ static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 
 	if (counted <= 0 || scan_padding_differs_from_iiod(self))
 		return counted <= 0 ? -EPROTO : -BUFFER_PADDING_DIFFERS;
-	buffer_size_run(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
+	buffer_run_choose_batch_size(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
 
 	/* libiio before 0.25 omits the padding, so request a size that holds whole scans. */
 	size_t scan_size = roundup((size_t)counted, self->widest_element_bytes);
@@ -247,7 +247,7 @@ static bool iiod_connection_has_slowed(struct libiio_buffer *self)
 		return false;
 	iio_setup_measure_round_trip(
 		&(struct iio_setup){ self->packed.buffer.meter->controls, .run = run });
-	self->slow_trip_ns = buffer_run_is_outpaced(run) ? run->round_trip_ns : 0;
+	self->slow_trip_ns = buffer_run_needs_larger_batches(run) ? run->round_trip_ns : 0;
 	if (!before_ns || !self->slow_trip_ns)
 		return false;
 	self->planned_trip_ns = MIN(before_ns, self->slow_trip_ns);

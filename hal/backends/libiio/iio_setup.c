@@ -43,7 +43,7 @@ void iio_setup_measure_round_trip(const struct iio_setup *setup)
 {
 	/* One slow round trip may be caused by the scheduler, so try again. */
 	for (int tries = RETIMED_ROUND_TRIPS; tries; tries--)
-		if (measure_one_round_trip(setup) || !buffer_run_is_outpaced(setup->run))
+		if (measure_one_round_trip(setup) || !buffer_run_needs_larger_batches(setup->run))
 			return;
 }
 

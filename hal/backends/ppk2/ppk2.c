@@ -81,7 +81,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 	return error ? fail(buffer, error) : 0;
 }
 
-/* An ammeter's output is off after power-up, and the meter does not report that. */
+/* Warns if no current flows at first, since the meter does not report that its output is off. */
 static void check_for_current(struct ppk2 *self, const int64_t *values, size_t count)
 {
 	if (self->power != POWER_UNTOUCHED || self->first_count >= IDLE_SAMPLES)

@@ -12,7 +12,7 @@
 #define COUNTER_VALUES 64U
 /* Samples have no framing, so this many in a row must count up to show where one starts. */
 #define SYNC_SAMPLES 16
-/* The first of those may be damaged ones whose counters fit by chance, so they are dropped. */
+/* Samples to drop after realigning, since a damaged one's counter may fit by chance. */
 #define UNTRUSTED_SAMPLES 4U
 #define MAX_SKIPPED_BYTES 16384
 /* Far beyond the meter's 1 A, so that only a corrupt calibration gives it. */
@@ -130,7 +130,7 @@ static double without_spike(struct ppk2_decoder *decoder, unsigned range, double
 	return is_top ? decoder->slow_amps : decoder->fast_amps;
 }
 
-/* It cannot measure reverse current. Dropping negative noise would inflate a small mean. */
+/* Never negative: noise below 0 is subtracted from later samples, so the mean stays right. */
 static int64_t power_nw(struct ppk2_decoder *decoder, double amps)
 {
 	double nw_per_amp = decoder->volts * 1e9, nw = amps * nw_per_amp + decoder->carried_nw;

@@ -73,7 +73,7 @@ static ssize_t await_bytes(int fd, void *bytes, size_t size)
 	return ppk2_port_read(fd, bytes, size);
 }
 
-/* A program that was killed leaves the meter sampling. */
+/* Stops the samples, which a killed program may have left running, and discards them. */
 static int stop_and_drain(int fd)
 {
 	int64_t deadline_ns = now_ns() + REPLY_TIMEOUT_NS;

@@ -50,9 +50,9 @@ static void after(struct bench *bench, int64_t ms, int64_t value)
 	int64_t time_ns = bench->time_ns += ms * NS_PER_MS;
 
 	bench->poller.due_ns = time_ns;
-	poller_record(&bench->poller, &ring,
-		      &(struct attempt){ time_ns, time_ns, time_ns,
-					 .reading = { value, time_ns, bench->epoch } });
+	poller_add_attempt(&bench->poller, &ring,
+			   &(struct attempt){ time_ns, time_ns, time_ns,
+					      .reading = { value, time_ns, bench->epoch } });
 	ring_drain(&ring, collect, bench);
 }
 

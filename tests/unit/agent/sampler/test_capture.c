@@ -112,7 +112,7 @@ static void step_at(int64_t time_ns)
 	if (session->due_ns > rig.now_ns)
 		return;
 	meter_session_step(session, &session->request);
-	active_meter_publish_step(rig.active, &rig.ring);
+	active_meter_publish_scans_and_events(rig.active, &rig.ring);
 	ring_drain(&rig.ring, collect, NULL);
 }
 

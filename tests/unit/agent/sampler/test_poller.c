@@ -46,7 +46,7 @@ static void read_at(struct bench *bench, int64_t time_ns, int error)
 	struct attempt attempt = { time_ns, time_ns, time_ns, error,
 				   .reading = { 1000000000, time_ns } };
 
-	poller_record(&bench->poller, &bench->ring, &attempt);
+	poller_add_attempt(&bench->poller, &bench->ring, &attempt);
 }
 
 static void full_ring_loses_detail_but_neither_energy_nor_gaps(void **state)

@@ -78,7 +78,7 @@ static void a_growing_queue_is_not_taken_for_the_clock(void **state)
 	struct scan_clock clock;
 
 	scan_clock_init(&clock, "meter", &run, false);
-	for (int batch = 1; !scan_clock_is_lost(&clock); batch++) {
+	for (int batch = 1; !scan_clock_has_lost_sync(&clock); batch++) {
 		int64_t truth_ns = START_NS + (int64_t)batch * BATCH * PERIOD_NS,
 			stamp = 2 * START_NS + truth_ns;
 		uint8_t gap = GAP_NONE;

@@ -28,7 +28,7 @@ static size_t gaps_for_periods(const int *periods, size_t period_count)
 
 	for (size_t i = 1; i < COUNT; i++)
 		stamps[i] = stamps[i - 1] + (int64_t)periods[i % period_count] * PERIOD_NS;
-	scan_timing_spread(&scan_timing, stamps, gaps, COUNT);
+	scan_timing_spread_shared_stamps(&scan_timing, stamps, gaps, COUNT);
 	return count_gaps(gaps);
 }
 
@@ -73,7 +73,7 @@ static void runs_get_their_true_times_and_each_loss_is_found(void **state)
 			for (size_t i = first; i < end; i++)
 				stamps[i] = time_ns;
 		}
-		scan_timing_spread(&scan_timing, stamps, gaps, COUNT);
+		scan_timing_spread_shared_stamps(&scan_timing, stamps, gaps, COUNT);
 		assert_memory_equal(stamps, truth, sizeof(truth));
 		assert_memory_equal(gaps, expected, sizeof(expected));
 	}
@@ -85,7 +85,7 @@ static void a_stamp_that_goes_back_is_a_step(void **state)
 	int64_t stamps[] = { 9000, 10000, 5000, 5000, 6000 };
 	uint8_t gaps[5];
 
-	scan_timing_spread(&scan_timing, stamps, gaps, 5);
+	scan_timing_spread_shared_stamps(&scan_timing, stamps, gaps, 5);
 	assert_memory_equal(stamps, ((int64_t[]){ 9000, 10000, 4000, 5000, 6000 }), sizeof(stamps));
 	assert_memory_equal(gaps, ((uint8_t[]){ 0, 0, GAP_CLOCK_STEP, 0, 0 }), sizeof(gaps));
 }

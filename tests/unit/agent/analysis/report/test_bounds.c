@@ -210,7 +210,7 @@ static void read_meter(const struct model *model, struct poller *poller, struct 
 	bool in_gap = time_ns >= model->gap_ns && time_ns < model->gap_end_ns;
 
 	if (in_gap && model->sleeps)
-		return poller_interrupt(poller, ring, GAP_SUSPEND, 0);
+		return poller_start_gap(poller, ring, GAP_SUSPEND, 0);
 	if (in_gap)
 		attempt.error = -EIO;
 	else if (model->kind == POLLED)
@@ -223,7 +223,7 @@ static void read_meter(const struct model *model, struct poller *poller, struct 
 			      (double)(time_ns - START_NS) / (double)model->period_ns,
 			      attempt.reading.value, true_uj(&model->load, time_ns));
 	poller->due_ns = time_ns;
-	poller_record(poller, ring, &attempt);
+	poller_add_attempt(poller, ring, &attempt);
 }
 
 static void write_regions(struct model *model, struct stream *stream)
