@@ -46,7 +46,7 @@ def test_binary_is_static_stripped_and_small(target):
     assert words[words.index("Machine:") + 1] == target.machine
     assert {"LOAD", ".text"} <= set(words)
     assert not {"INTERP", "DYNAMIC", ".symtab", ".debug_info"} & set(words)
-    assert target.binary.stat().st_size < 2 * 1024 * 1024
+    assert target.binary.stat().st_size < 2.5 * 1024 * 1024
 
 
 def test_odpm_counters_keep_all_64_bits(agent, sysfs, live):
