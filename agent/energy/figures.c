@@ -37,7 +37,8 @@ static bool has_spike(const struct interval_sums *sums)
 void figures_set(struct figures *figures, const struct interval_sums *sums,
 		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns)
 {
-	bool has_energy = sums->outside_gaps_ns || sums->uj || figures->samples > 1;
+	/* If there is a gap between every two samples, no energy was measured. */
+	bool has_energy = sums->outside_gaps_ns || sums->uj;
 
 	figures->joules = has_energy ? sums->uj / 1e6 : NAN;
 	figures->changed_once = curve_changed_only_once(curve);

@@ -356,7 +356,8 @@ def test_unknown_energy_and_mean_are_null(reader):
     assert left_out(report) == {"once": "no_readings"}
     ends = [rails(t * S, {1: 5}, {1: "blind"}) for t in (100, 110)]
     report = reader.report(steady({"cpu": 1}) + ends + [gap("blind", 100)])
-    assert report["rails"][1]["mean_w"] is None and report["total"]["mean_w"] is None
+    assert (report["rails"][1]["energy_j"], report["rails"][1]["mean_w"]) == (None, None)
+    assert left_out(report) == {"blind": "no_readings"} and report["total_parts"]["partial"]
 
 
 def test_stat_says_what_its_total_holds(agent, sysfs):

@@ -44,7 +44,7 @@ static int log_write_error(struct measurement *measurement, int error)
 static int publish_file_if_it_has_samples(struct measurement *measurement)
 {
 	if (measurement->file.path && !measurement->file.published &&
-	    !measurement->setup.is_scratch && measurement_has_samples(measurement, 1)) {
+	    !measurement->setup.is_scratch && measurement_has_samples(measurement)) {
 		writer_commit(measurement->stream->writer);
 		output_file_publish(&measurement->file);
 	}
@@ -288,10 +288,10 @@ void measurement_done(struct measurement *measurement)
 		close(measurement->signals.fd);
 }
 
-bool measurement_has_samples(const struct measurement *measurement, uint64_t count)
+bool measurement_has_samples(const struct measurement *measurement)
 {
 	FOR_EACH_STREAM_RAIL(stream_rail, measurement->stream)
-		if (stream_rail->forward.stats.samples >= count)
+		if (stream_rail->forward.stats.samples)
 			return true;
 	return false;
 }

@@ -64,7 +64,7 @@ void measurement_stop(struct measurement *measurement, bool publish);
 int measurement_finish(struct measurement *measurement);
 void measurement_done(struct measurement *measurement);
 
-/* Returns whether any rail has at least `count` samples. */
-bool measurement_has_samples(const struct measurement *measurement, uint64_t count);
+/* Returns whether any rail has a sample. */
+bool measurement_has_samples(const struct measurement *measurement);
 /* Logs a warning for missed deadlines, lost marks and dropped samples. */
 void measurement_warn_of_loss(const struct measurement *measurement);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/record/run/recording.h"
 
+#include "agent/energy/figures.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -27,14 +28,21 @@ static bool record_until_done(struct measurement *measurement,
 	return started;
 }
 
+static bool has_energy(const struct stream *stream)
+{
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		if (!isnan(figures_from_stats(&stream_rail->forward.stats).joules))
+			return true;
+	return false;
+}
+
 int recording_run(const struct measurement_setup *setup, struct context *context,
 		  void (*show_summary)(const struct stream *stream, FILE *out))
 {
 	struct measurement measurement;
 	FILE *text_out = output_path_is_stdout(setup->path) ? stderr : stdout;
 	bool started = record_until_done(&measurement, setup, context, fileno(text_out));
-	/* Energy is the difference between two samples. */
-	bool measured = started && measurement_has_samples(&measurement, 2);
+	bool measured = started && has_energy(measurement.stream);
 	int error = measurement_finish(&measurement);
 
 	if (started) {
@@ -43,7 +51,8 @@ int recording_run(const struct measurement_setup *setup, struct context *context
 	}
 	measurement_done(&measurement);
 	if (started && !measured)
-		log_error("nothing was measured: no rail gave two readings; record for longer, or "
+		log_error("nothing was measured: no rail gave two readings in a row; record for "
+			  "longer, or "
 			  "see the warnings above");
 	else if (measured && measurement.file.exists)
 		log_info("%s %s; open it at https://ui.perfetto.dev",
