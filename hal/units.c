@@ -71,7 +71,9 @@ static struct unit parse_unit_of_quantity(const char *text, enum quantity quanti
 		FOR_EACH(prefix, prefixes, base->quantity == quantity ? COUNT_OF(prefixes) : 0) {
 			size_t length = strlen(prefix->text);
 
-			if (strncasecmp(text, prefix->text, length) == 0 &&
+			if ((!length ||
+			     tolower((unsigned char)*text) == (unsigned char)*prefix->text) &&
+			    strncasecmp(text, prefix->text, length) == 0 &&
 			    (text_is_one_of(text + length, base->words) ||
 			     text_equal(text + length, base->exact)))
 				return (struct unit){ quantity, prefix->exponent, base->multiple };
@@ -84,6 +86,8 @@ struct unit unit_parse(const char *text)
 {
 	struct unit unit = {};
 
+	if (!*text || isdigit((unsigned char)*text))
+		return unit;
 	/* In a log, m may be metres, Pa is a pressure, and MW may be megawatts or milliwatts. */
 	if (text_is_one_of(text, "m") || text_equal(text, "Pa") || text_equal(text, "MW") ||
 	    text_equal(text, "MJ") || (*text == 'M' && text_is_one_of(text, "MWh")))
@@ -214,6 +218,14 @@ enum number_status number_parse(const char *text, struct notation *notation, str
 	return parse_number_with_unit(text, QUANTITY_NONE, notation, number);
 }
 
+/* pow() would take a tenth of an import's time. */
+static double power_of_ten(int exponent)
+{
+	static const double small[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
+
+	return (size_t)exponent < COUNT_OF(small) ? small[exponent] : pow(10, exponent);
+}
+
 double number_value(const struct number *number, struct unit unit)
 {
 	uint64_t digits = number->digits;
@@ -224,8 +236,8 @@ double number_value(const struct number *number, struct unit unit)
 	for (; digits % 10 == 0; digits /= 10)
 		exponent++;
 
-	double size = exponent < 0 ? (double)digits / pow(10, -exponent)
-				   : (double)digits * pow(10, exponent);
+	double size = exponent < 0 ? (double)digits / power_of_ten(-exponent)
+				   : (double)digits * power_of_ten(exponent);
 
 	return (number->negative ? -size : size) * unit.multiple;
 }

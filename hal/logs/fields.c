@@ -52,13 +52,15 @@ static void add_field(json_t *object, const char *name, const char *value)
 {
 	AUTO_FREE char *unique = xstrdup(name);
 
-	for (int i = 2; json_object_get(object, unique); i++) {
+	for (size_t i = 2; json_object_get(object, unique);
+	     i += i < 8 ? 1 : json_object_size(object)) {
 		free(unique);
-		unique = xasprintf("%s %d", name, i);
+		unique = xasprintf("%s %zu", name, i);
 	}
 	json_object_set_new_nocheck(object, unique, json_string_nocheck(value));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson limits the depth. */
 static void flatten_json(json_t *object, const char *name, json_t *value)
 {
 	const char *key;
@@ -177,7 +179,7 @@ static void finish_row(struct fields *fields, row_taker *take, void *context)
 
 	if (!json_object_size(fields->values))
 		return;
-	if (fields->is_fixed) {
+	if (take) {
 		json_object_foreach(fields->columns, name, value) fields->row.cells[i++] =
 			(char *)json_string_value(json_object_get(fields->values, name)) ?: "";
 		take(context, &fields->row);

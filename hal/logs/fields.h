@@ -15,8 +15,8 @@ struct fields *fields_new(const struct log_format *format, struct warnings *warn
 void fields_free(struct fields *fields);
 
 /*
- * Before fields_fix_columns(), this only learns the names. A NULL line is the end of the log.
- * Returns false if the line has text, but no field.
+ * Before fields_fix_columns(), `take` must be NULL, and this only learns the names. A NULL line is
+ * the end of the log. Returns false if the line has text, but no field.
  */
 bool fields_add_line(struct fields *fields, const struct line *line, row_taker *take,
 		     void *context);

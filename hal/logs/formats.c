@@ -2,8 +2,8 @@
 #include "hal/logs/formats.h"
 
 #include <assert.h>
+#include <dirent.h>
 #include <errno.h>
-#include <glob.h>
 #include <ini.h>
 #include <locale.h>
 #include <string.h>
@@ -239,22 +239,28 @@ static bool is_wanted(const struct log_formats *formats, const char *name, const
 	return !only || text_equal(name, only);
 }
 
-static bool add_folder(struct log_formats *formats, const char *folder, const char *only,
+static int is_format_file(const struct dirent *entry)
+{
+	return *entry->d_name != '.' && text_equal(strrchr(entry->d_name, '.'), ".conf");
+}
+
+static bool add_folder(struct log_formats *formats, const char *parent, const char *only,
 		       char **all_names)
 {
-	AUTO_FREE char *pattern = xasprintf("%s/formats/*.conf", folder);
-	glob_t found = {};
+	AUTO_FREE char *folder = xasprintf("%s/formats", parent);
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_format_file, alphasort);
 	bool is_ok = true;
 
-	glob(pattern, 0, NULL, &found);
-	FOR_EACH(path, found.gl_pathv, found.gl_pathc) {
-		AUTO_FREE char *name = xstrdup(strrchr(*path, '/') + 1);
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
+		char *name = entries[i]->d_name;
 
 		*strrchr(name, '.') = '\0';
 		if (is_ok && is_wanted(formats, name, only, all_names))
-			is_ok = add_file(formats, name, *path);
+			is_ok = add_file(formats, name, path);
+		free(entries[i]);
 	}
-	globfree(&found);
 	return is_ok;
 }
 

@@ -95,8 +95,8 @@ struct layout {
 };
 
 /* Loops over the first rows of data. */
-#define FOR_EACH_DATA_ROW(row, layout)                                                 \
-	for (const struct row *row = (layout)->first; row < (layout)->head_end; row++) \
+#define FOR_EACH_DATA_ROW(row, layout)                                                        \
+	for (const struct row *row = (layout)->first; row && row < (layout)->head_end; row++) \
 		if (layout_selects_row(layout, row))
 
 void layout_done(struct layout *layout);

@@ -14,6 +14,7 @@
 
 #define HEAD_LINES 1000
 #define HEAD_BYTES (1024 * 1024)
+#define TRIAL_BYTES 8192
 #define LIVE_ROUNDS 3
 /* A live log's layout is tried at each new line up to here, and then when the lines have doubled.
  */
@@ -109,6 +110,24 @@ static bool head_matches(const struct log_reader *reader, const struct log_forma
 	return false;
 }
 
+/* Patterns can be slow on other text, so a format without `match` is tried on a few lines first. */
+static bool tail_has_data(const struct log_reader *reader, const struct log_format *format)
+{
+	size_t first = reader->head_count;
+
+	for (size_t size = 0; first && size < TRIAL_BYTES;)
+		size += strlen(reader->head[--first].text);
+	if (!first)
+		return true;
+
+	struct table *table = table_new(format, reader->options, reader->head + first,
+					reader->head_count - first, true, reader->handler, NULL);
+	bool has_data = table->has_data;
+
+	table_free(table);
+	return has_data;
+}
+
 /* Lines such as "P: 5 W" also split at spaces, so a table needs a header, or flags that say so. */
 static bool is_surely_table(const struct table *table)
 {
@@ -137,7 +156,8 @@ static struct table *find_table(struct log_reader *reader, bool is_whole)
 	best = try_format(reader, best, &plain_table, is_whole, false);
 	FOR_EACH(format, formats->all, formats->count)
 		if (!format->match_count && format_has_fields(format) &&
-		    best->layout.format == &plain_table && !is_surely_table(best))
+		    best->layout.format == &plain_table && !is_surely_table(best) &&
+		    tail_has_data(reader, format))
 			best = try_format(reader, best, format, is_whole,
 					  !best->has_data || !best->layout.header ||
 						  row_has_value(best->layout.header));
@@ -298,7 +318,7 @@ const char *log_reader_end(struct log_reader *reader, bool is_cut)
 		finish_line(reader, true);
 	if (!reader->error && !reader->table)
 		start(reader, 0, true);
-	if (!reader->error) {
+	if (!reader->error && reader->table) {
 		table_add_line(reader->table, NULL);
 		check_table(reader);
 	}

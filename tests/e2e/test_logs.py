@@ -175,7 +175,7 @@ TOOLS = [
         "nvidia-smi-dmon",
         "#Date       Time        gpu    pwr  gtemp  rxpci\n"
         "#YYYYMMDD   HH:MM:SS    Idx      W      C   MB/s\n"
-        + lines(" 20240304   08:30:0{0}  0  40  45  -\n 20240304   08:30:0{0}  1  90  60  2", "012"),
+        + lines(" 20240304  08:30:0{0}  0  40  45  -\n 20240304  08:30:0{0}  1  90  60  2", "012"),
         "",
         {"gpu0": 80, "gpu1": 180},
     ),
@@ -211,7 +211,7 @@ TOOLS = [
     ),
     (
         "key-value",
-        lines("[2024-03-04T08:30:0{0}Z] INFO cpu=2W\nconnected\n[2024-03-04T08:30:0{0}Z] gpu=3W", "012"),
+        lines("[2024-03-04T08:30:0{0}Z] INFO cpu=2W\nup\n[2024-03-04T08:30:0{0}Z] gpu=3W", "012"),
         "",
         {"cpu": 4, "gpu": 6},
     ),
@@ -500,6 +500,13 @@ def test_a_refusal_prints_the_flag_that_gives_the_answer(importer, name):
     flag = re.search(pattern, importer.run(text, status=1))
     assert flag, importer.said
     assert {"bench": expected} == joules(importer, text, flag[0])
+
+
+def test_named_values_after_a_long_boot_log(importer):
+    text = lines("[ boot ] step {} of 400 is done, with status=0", range(400))
+    text += lines("t={}ms power=2W", range(2001))
+    assert {"bench": 4} == joules(importer, text)
+    assert "no readings" in importer.said
 
 
 def test_alternating_current_is_not_read_as_direct(importer):

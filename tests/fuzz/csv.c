@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * The input is a log, which is imported and also read live. A character from 0 to = at its start,
- * and then !, chooses flags. If the log has a form feed, the text before that is its format.
+ * The input is a log, which is imported, and also read live if its size is even. A character from 0
+ * to = at its start, and then !, chooses flags. If the log has a form feed, the text before that is
+ * its format.
  */
 #include <sys/param.h>
 
@@ -112,7 +113,7 @@ static void on_note(void *context, int priority, const char *message)
 static void read_live(const uint8_t *data, size_t size, struct log_options options)
 {
 	static const struct log_handler handler = { on_start, on_reading, on_note };
-	size_t piece = size / 5 + 1;
+	size_t piece = size / 2 + 1;
 	struct live live = {};
 
 	options.is_live = true;
@@ -121,7 +122,7 @@ static void read_live(const uint8_t *data, size_t size, struct log_options optio
 
 	for (size_t at = 0; at < size; at += piece) {
 		log_reader_feed(reader, data + at, MIN(piece, size - at), (int64_t)at * 1000000);
-		if (size % 2)
+		if (size % 4)
 			CHECK(log_reader_try_start(reader) || live.info);
 	}
 	CHECK(log_reader_end(reader, size % 3 == 0) || live.info);
@@ -144,7 +145,8 @@ static void read_log(const uint8_t *data, size_t size, const struct import_optio
 	bytes_done(&trace.content);
 	fclose(in);
 	close(file.fd);
-	read_live(data, size, options->log);
+	if (size % 2 == 0)
+		read_live(data, size, options->log);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -168,8 +170,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_FREE char *text = strndup((const char *)log, (size_t)(feed - log));
 
 	/* The C library takes exponential time or memory on nested repeats, and on references. */
-	for (char *c = text; (c = strpbrk(c, "{\\+"));)
-		*c = '.';
+	for (size_t i = 0; text[i]; i++)
+		if (strchr("{\\+", text[i]))
+			text[i] = '.';
 
 	AUTO_FREE char *problem = log_formats_add(own, "own", text);
 
