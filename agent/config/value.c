@@ -115,13 +115,6 @@ const char *value_drift(const char *text, void *value)
 	return NULL;
 }
 
-const char *value_resistance(const char *text, void *value)
-{
-	return parse_amount_in_range(text, QUANTITY_RESISTANCE, 1e-9, 1e9, value)
-		       ? NULL
-		       : "write a resistance, such as 10mOhm, or 0.1 for ohms";
-}
-
 const char *value_shunt(const char *text, void *value)
 {
 	/* Drivers use ohms or microohms and people say milliohms, so a bare number is ambiguous. */

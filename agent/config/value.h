@@ -20,7 +20,7 @@ value_parser value_rate, value_scan_rate;
 value_parser value_watts, value_positive_watts, value_gain, value_percent, value_averaging,
 	value_conversion_time;
 /* A double, in ohms. Only value_shunt insists on a unit. */
-value_parser value_resistance, value_shunt;
+value_parser value_shunt;
 /* A double: a clock's drift as a fraction. The text is in parts per million. */
 value_parser value_drift;
 /* An int64_t, in nanoseconds: at least 1 ns, at least 1 ms, and at least 1 s. */

@@ -167,7 +167,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 
 	struct log_formats *own = xcalloc(1, sizeof(*own));
-	AUTO_FREE char *text = strndup((const char *)log, (size_t)(feed - log));
+	AUTO_FREE char *text = xasprintf("%.*s", (int)(feed - log), log);
 
 	/* The C library takes exponential time or memory on nested repeats, and on references. */
 	for (size_t i = 0; text[i]; i++)

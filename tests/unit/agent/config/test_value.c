@@ -58,8 +58,6 @@ static void test_amounts(void **state)
 		{ value_shunt, "10MOHM", 0.01 },
 		{ value_shunt, "200µΩ", 0.0002 },
 		{ value_shunt, "0.1", 0 },
-		{ value_resistance, "0.1", 0.1 },
-		{ value_resistance, "10mR", 0.01 },
 		{ value_conversion_time, "140000ns", 0.00014 },
 		{ value_conversion_time, "1", 0 },
 		{ value_percent, "2.5 %", 2.5 },

@@ -145,6 +145,7 @@ static void test_options_are_checked(void **state)
 	assert_non_null(log_options_set(&live.options, "rate", "100mHz"));
 	assert_ptr_equal(log_options_set(&live.options, "colour", "red"), log_options_unknown_key);
 	assert_null(log_options_set(&live.options, "shunt", "10mR"));
+	assert_true(live.options.shunt_ohms == 0.01);
 	assert_non_null(strstr(log_options_check(&live.options), "--current"));
 }
 
