@@ -67,7 +67,7 @@ int child_poll(pid_t child)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-int child_end(pid_t child)
+int child_terminate(pid_t child)
 {
 	int64_t deadline_ns = now_ns() + GRACE_NS;
 	int status;

@@ -15,7 +15,7 @@ pid_t child_start(char *const *argv, struct child_files files);
 /* Returns -1 while the child runs, then its exit status, or 128 + the signal that killed it. */
 int child_poll(pid_t child);
 /* Sends SIGTERM, then SIGKILL after a few seconds. Returns the status as child_poll() does. */
-int child_end(pid_t child);
+int child_terminate(pid_t child);
 
 /*
  * Starts a shell line in a session of its own, so that it gets no signal from the terminal. `in`

@@ -34,7 +34,7 @@ static inline double seconds_from_ns(int64_t ns)
 }
 
 /* Returns the next multiple of the period, so that timers with the same period wake together. */
-static inline int64_t deadline_after(int64_t time_ns, int64_t period_ns)
+static inline int64_t next_multiple_of_period(int64_t time_ns, int64_t period_ns)
 {
 	return (time_ns / period_ns + 1) * period_ns;
 }

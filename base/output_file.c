@@ -379,7 +379,7 @@ int output_file_save(const char *path, const void *data, size_t size,
 	return output_file_commit(&file);
 }
 
-char *output_file_read_path(const struct output_file *file)
+char *output_file_path_for_reading(const struct output_file *file)
 {
 	return descriptor_path(file->fd) ?: xstrdup(file->published ? file->path : file->temp.path);
 }

@@ -65,7 +65,7 @@ int output_file_save(const char *path, const void *data, size_t size,
 		     const struct output_options *options);
 
 /* Returns a path for reading an open regular file back. The caller frees it. */
-char *output_file_read_path(const struct output_file *file);
+char *output_file_path_for_reading(const struct output_file *file);
 /* Opens or creates the file itself, with mode 0640. The path must not be a symbolic link. */
 int output_file_open_private(const char *path);
 /* Returns "CAUSE; HINT", which the caller frees. `hint` is the default for unlisted errors. */

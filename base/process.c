@@ -24,7 +24,7 @@ static void raise_file_limit(void)
 		  &(struct rlimit){ inheritance.files.rlim_max, inheritance.files.rlim_max });
 }
 
-int process_pin(int cpu)
+int process_pin_to_cpu(int cpu)
 {
 	CPU_SET((size_t)cpu, &own_cpus);
 	return sched_getaffinity(0, sizeof(inherited_cpus), &inherited_cpus) < 0 ||

@@ -17,7 +17,7 @@ struct inheritance {
 void process_init(void);
 const struct inheritance *process_inherited_state(void);
 /* Pins the process to one CPU. Call it before starting threads. */
-int process_pin(int cpu);
+int process_pin_to_cpu(int cpu);
 /* Call these before and after starting a child. They set the open file limit and CPU affinity. */
 void process_use_inherited_limits(void);
 void process_restore_own_limits(void);

@@ -19,7 +19,7 @@ bool text_is_utf8(const char *text)
 	return valid;
 }
 
-char *text_clean(const char *text, size_t max_bytes)
+char *text_to_valid_utf8(const char *text, size_t max_bytes)
 {
 	char *clean = xasprintf("%s", text);
 
@@ -37,7 +37,7 @@ char *text_clean(const char *text, size_t max_bytes)
 
 char *text_for_terminal(const char *text)
 {
-	AUTO_FREE char *clean = text_clean(text, SIZE_MAX);
+	AUTO_FREE char *clean = text_to_valid_utf8(text, SIZE_MAX);
 	char *safe = xcalloc(strlen(clean) + 1, strlen("\\x00"));
 	char *out = safe;
 
@@ -55,7 +55,7 @@ char *text_for_terminal(const char *text)
 
 json_t *text_to_json(const char *text)
 {
-	AUTO_FREE char *clean = text ? text_clean(text, SIZE_MAX) : NULL;
+	AUTO_FREE char *clean = text ? text_to_valid_utf8(text, SIZE_MAX) : NULL;
 
 	return json_string(clean);
 }
@@ -90,7 +90,7 @@ void text_append(char **list, const char *separator, const char *format, ...)
 	*list = old && *old ? xasprintf("%s%s%s", old, separator, item) : xstrdup(item);
 }
 
-const char *text_after(const char *text, const char *prefix)
+const char *text_after_prefix(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
@@ -136,7 +136,7 @@ static size_t edit_distance(const char *a, const char *b)
 	return row[length];
 }
 
-const char *text_closest(const char *word, const char *const *candidates, size_t count)
+const char *text_closest_spelling(const char *word, const char *const *candidates, size_t count)
 {
 	const char *closest = NULL;
 	size_t least = MAX(2, strlen(word) / 3) + 1;

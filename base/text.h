@@ -9,7 +9,7 @@
 
 bool text_is_utf8(const char *text);
 /* Returns valid UTF-8 of at most `max_bytes`. In invalid text, non-ASCII bytes become '?'. */
-char *text_clean(const char *text, size_t max_bytes);
+char *text_to_valid_utf8(const char *text, size_t max_bytes);
 /* Returns valid UTF-8 with control characters written as \xNN. */
 char *text_for_terminal(const char *text);
 /* Returns a JSON string of valid UTF-8, or NULL for NULL. */
@@ -22,13 +22,13 @@ char *text_trim(char *text);
 /* Appends an item to a heap string, after the separator unless the string is NULL or empty. */
 void text_append(char **list, const char *separator, const char *format, ...) PRINTF(3, 4);
 /* Returns what follows the prefix, or NULL if the text does not start with it. */
-const char *text_after(const char *text, const char *prefix);
+const char *text_after_prefix(const char *text, const char *prefix);
 /* Whether the strings are equal. False if either is NULL. */
 bool text_equal(const char *a, const char *b);
 /* Whether the text is one of the space-separated words, ignoring case. */
 bool text_is_one_of(const char *text, const char *words);
 /* Returns the candidate that `word` is most likely a misspelling of, or NULL. */
-const char *text_closest(const char *word, const char *const *candidates, size_t count);
+const char *text_closest_spelling(const char *word, const char *const *candidates, size_t count);
 
 /* The plural ending for a noun that follows this count. */
 #define plural(count) ((count) == 1 ? "" : "s")

@@ -5,14 +5,14 @@
 
 #include "base/text.h"
 
-const char *warnings_take(struct warnings *warnings, char *message)
+const char *warnings_add_and_free(struct warnings *warnings, char *message)
 {
 	AUTO_FREE char *original = message;
 
 	if (!original || warnings_are_full(warnings))
 		return NULL;
 
-	AUTO_FREE char *clean = text_clean(original, SIZE_MAX);
+	AUTO_FREE char *clean = text_to_valid_utf8(original, SIZE_MAX);
 
 	FOR_EACH(known, warnings->all, warnings->count)
 		if (text_equal(*known, clean))
@@ -22,7 +22,7 @@ const char *warnings_take(struct warnings *warnings, char *message)
 
 const char *warnings_add(struct warnings *warnings, const char *format, ...)
 {
-	return warnings_take(warnings, FORMAT_ARGS(format));
+	return warnings_add_and_free(warnings, FORMAT_ARGS(format));
 }
 
 void warnings_done(struct warnings *warnings)

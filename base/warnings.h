@@ -19,7 +19,7 @@ struct warnings {
  */
 const char *warnings_add(struct warnings *warnings, const char *format, ...) PRINTF(2, 3);
 /* Like warnings_add(), for a heap string, which this function frees. NULL adds nothing. */
-const char *warnings_take(struct warnings *warnings, char *message);
+const char *warnings_add_and_free(struct warnings *warnings, char *message);
 /* Frees the messages. The list is then empty, and keeps its limit. */
 void warnings_done(struct warnings *warnings);
 

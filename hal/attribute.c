@@ -83,5 +83,6 @@ int attribute_starts_with(const struct attribute *attribute, const char *word)
 
 	if (!attribute_is_open(attribute))
 		return 0;
-	return attribute_read(attribute, text, sizeof(text)) ?: text_after(text, word) != NULL;
+	return attribute_read(attribute, text, sizeof(text))
+		       ?: text_after_prefix(text, word) != NULL;
 }

@@ -28,7 +28,7 @@ static const char *find_attribute_name(const struct device *device, const char *
 									      : NULL;
 }
 
-void device_add_name(struct device *device, const char *name)
+void device_add_attribute_name(struct device *device, const char *name)
 {
 	if (find_attribute_name(device, name))
 		return;
@@ -40,19 +40,19 @@ void device_add_name(struct device *device, const char *name)
 	device->names[at] = pool_strdup(&device->pool, name);
 }
 
-const char *device_find(const struct device *device, const char *format, ...)
+const char *device_find_attribute(const struct device *device, const char *format, ...)
 {
 	AUTO_FREE char *name = FORMAT_ARGS(format);
 
 	return find_attribute_name(device, name);
 }
 
-const char *device_format(struct device *device, const char *format, ...)
+const char *device_asprintf(struct device *device, const char *format, ...)
 {
 	return pool_take(&device->pool, FORMAT_ARGS(format));
 }
 
-int device_note_error(const struct device *device, int error)
+int device_note_out_of_fds(const struct device *device, int error)
 {
 	if (device->out_of_fds && (error == -EMFILE || error == -ENFILE))
 		*device->out_of_fds = true;
@@ -65,10 +65,10 @@ int device_open(const struct device *device, const char *name, struct attribute 
 	int error = controls_open(controls, name, attribute);
 
 	controls_free(controls);
-	return device_note_error(device, error);
+	return device_note_out_of_fds(device, error);
 }
 
-const char *device_text(struct device *device, const char *format, ...)
+const char *device_read_text(struct device *device, const char *format, ...)
 {
 	AUTO_FREE char *name = FORMAT_ARGS(format);
 	struct attribute attribute = {};
@@ -80,11 +80,11 @@ const char *device_text(struct device *device, const char *format, ...)
 	return error || !*text_trim(text) ? NULL : pool_strdup(&device->pool, text);
 }
 
-double device_number(struct device *device, const char *format, ...)
+double device_read_number(struct device *device, const char *format, ...)
 {
 	AUTO_FREE char *name = FORMAT_ARGS(format);
 	double number;
-	const char *text = device_text(device, "%s", name);
+	const char *text = device_read_text(device, "%s", name);
 
 	return text && attribute_parse_number(text, &number) == 0 ? number : NAN;
 }

@@ -29,17 +29,18 @@ struct device {
 void device_done(struct device *device);
 
 /* Sets `*out_of_fds` if the error is EMFILE or ENFILE. Returns the error. */
-int device_note_error(const struct device *device, int error);
+int device_note_out_of_fds(const struct device *device, int error);
 /* Opens one of the device's attributes. If `name` is NULL, returns 0 and leaves it closed. */
 int device_open(const struct device *device, const char *name, struct attribute *attribute);
 /* Returns the name if the device has such an attribute, else NULL. The device owns the string. */
-const char *device_find(const struct device *device, const char *format, ...) PRINTF(2, 3);
+const char *device_find_attribute(const struct device *device, const char *format, ...)
+	PRINTF(2, 3);
 /* Returns an attribute's trimmed text, which the device owns. NULL if unreadable or blank. */
-const char *device_text(struct device *device, const char *format, ...) PRINTF(2, 3);
+const char *device_read_text(struct device *device, const char *format, ...) PRINTF(2, 3);
 /* Returns an attribute's value as a number, or NAN. */
-double device_number(struct device *device, const char *format, ...) PRINTF(2, 3);
+double device_read_number(struct device *device, const char *format, ...) PRINTF(2, 3);
 /* Like asprintf(), but the device owns the string. */
-const char *device_format(struct device *device, const char *format, ...) PRINTF(2, 3);
+const char *device_asprintf(struct device *device, const char *format, ...) PRINTF(2, 3);
 
 /* Adds an attribute's name, unless it is there already. */
-void device_add_name(struct device *device, const char *name);
+void device_add_attribute_name(struct device *device, const char *name);

@@ -39,7 +39,7 @@ void inventory_add(struct inventory *inventory, struct meter *meter)
 	size_t twins = 0;
 
 	FOR_EACH(other, inventory->meters, inventory->meter_count)
-		twins += text_after((*other)->key, stem) != NULL;
+		twins += text_after_prefix((*other)->key, stem) != NULL;
 	meter->key = pool_take(&meter->pool, xasprintf("%s%zu", stem, twins));
 	APPEND(inventory->meters, inventory->meter_count) = meter;
 }

@@ -57,7 +57,7 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 	 * Check for suspend only in hwmon, so as not to wake a GPU. IIO devices normally suspend
 	 * between reads.
 	 */
-	if (!copy.is_remote && text_after(basename(device->path), "hwmon"))
+	if (!copy.is_remote && text_after_prefix(basename(device->path), "hwmon"))
 		copy.runtime_status = "device/power/runtime_status";
 	copy.name = pool_take(&inputs->pool, make_unique_input_name(inputs, &copy));
 	copy.term = term_copy(&input->term, &inputs->pool);

@@ -101,8 +101,10 @@ bool undo_file_exists(const struct undo_log *log)
 /* Refuses names that lead out of the device's folder through links such as subsystem/. */
 static bool stays_inside_device_folder(const char *name)
 {
-	const char *last = text_after(name, "buffer/") ?: text_after(name, "scan_elements/") ?: text_after(name, "trigger/") ?: name;
+	const char *last = text_after_prefix(name, "buffer/");
 
+	last = last ?: text_after_prefix(name, "scan_elements/");
+	last = last ?: text_after_prefix(name, "trigger/") ?: name;
 	return *last && !strpbrk(last, "/.");
 }
 

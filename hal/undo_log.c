@@ -28,7 +28,7 @@ static void block_if_crashing(void)
 
 static bool is_buffer_setting(const char *name)
 {
-	return text_after(name, "buffer/") || text_after(name, "scan_elements/");
+	return text_after_prefix(name, "buffer/") || text_after_prefix(name, "scan_elements/");
 }
 
 static void store_value_after_write(struct undo_log *log, struct undo_entry *entry)

@@ -118,7 +118,7 @@ static size_t read_digit_separator(const char *text, char *mark)
 		return 1;
 	*mark = ' ';
 	FOR_EACH(space, spaces, COUNT_OF(spaces))
-		if (text_after(text, *space) && isdigit((unsigned char)text[strlen(*space)]))
+		if (text_after_prefix(text, *space) && isdigit((unsigned char)text[strlen(*space)]))
 			return strlen(*space);
 	return 0;
 }
@@ -187,7 +187,7 @@ static enum number_status find_decimal_mark(const struct mantissa *mantissa, boo
 static enum number_status parse_number_with_unit(const char *text, enum quantity quantity,
 						 struct notation *notation, struct number *number)
 {
-	const char *after_minus = text_after(text, "-") ?: text_after(text, "\u2212");
+	const char *after_minus = text_after_prefix(text, "-") ?: text_after_prefix(text, "\u2212");
 	struct mantissa mantissa = {};
 
 	*number = (struct number){ .negative = after_minus };
@@ -205,7 +205,7 @@ static enum number_status parse_number_with_unit(const char *text, enum quantity
 		number->exponent += (int)exponent;
 		at = end;
 	}
-	at = text_after(at, "\u00a0") ?: at + strspn(at, " \t");
+	at = text_after_prefix(at, "\u00a0") ?: at + strspn(at, " \t");
 	if (*at)
 		number->unit = quantity ? parse_unit_of_quantity(at, quantity) : unit_parse(at);
 	if (!mantissa.digit_count || (*at && !number->unit.quantity))

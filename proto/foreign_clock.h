@@ -25,7 +25,7 @@ struct sync_point {
 };
 
 /* One method of reading a clock, and the shortest and longest time that a read has taken. */
-struct clock_way {
+struct clock_read_method {
 	const char *name;
 	int64_t least_latency_ns, greatest_latency_ns;
 };

@@ -19,7 +19,7 @@ static const struct flag flags[] = {
 	  "Save snapshots in DIR when a trigger fires or SIGUSR1 arrives" },
 	{ "marks", 0, "PATH", value_text, &args.service.marks,
 	  "Receive marks on this socket (default: $RAILTRACE_MARKS, else /run/railtrace/marks)" },
-	{ "check", 0, NULL, flag_set, &args.check, "Check the configuration and exit" },
+	{ "check", 0, NULL, flag_set_true, &args.check, "Check the configuration and exit" },
 	{},
 };
 

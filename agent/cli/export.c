@@ -15,7 +15,7 @@ static struct {
 } args = { .output = "-" };
 
 static const struct flag flags[] = {
-	{ "output", 'o', "FILE", flag_text, &args.output,
+	{ "output", 'o', "FILE", flag_store_text, &args.output,
 	  "Write to FILE instead of standard output" },
 	{ "period", 0, "DURATION", value_duration, &args.options.period_ns,
 	  "Resample to one row every DURATION, such as 100ms or 1s; the total energy stays the "

@@ -16,7 +16,7 @@ static struct {
 
 static const struct flag flags[] = {
 	FLAG_TRACE_OUTPUT(&args.output),
-	{ "compress", 0, NULL, flag_set, &args.compress,
+	{ "compress", 0, NULL, flag_set_true, &args.compress,
 	  "Compress the trace to about a third of its size" },
 	{},
 };

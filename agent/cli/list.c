@@ -15,10 +15,10 @@ static struct {
 
 static const struct flag flags[] = {
 	FLAG_JSON(&args.json),
-	{ "save", 0, "DIR", flag_text, &args.save,
+	{ "save", 0, "DIR", flag_store_text, &args.save,
 	  "Copy the meters' sysfs files to this new folder, without serial numbers, and list the "
 	  "copy; --sysfs replays it" },
-	{ "no-open", 0, NULL, flag_set, &meter_options.sources.leave_named_closed,
+	{ "no-open", 0, NULL, flag_set_true, &meter_options.sources.leave_named_closed,
 	  "Do not open or run the meters that --meter or the configuration names" },
 	{},
 };

@@ -14,7 +14,7 @@
 static const char *set;
 
 static const struct flag flags[] = {
-	{ "set", 0, "SET", flag_text, &set,
+	{ "set", 0, "SET", flag_store_text, &set,
 	  "Put the mark in this set, which groups the phases of one operation" },
 	{},
 };

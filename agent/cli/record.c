@@ -10,13 +10,13 @@
 static struct measurement_setup setup;
 
 static const struct flag flags[] = {
-	{ "output", 'o', "FILE", flag_text, &setup.path,
+	{ "output", 'o', "FILE", flag_store_text, &setup.path,
 	  "Write the trace to FILE, or to standard output if FILE is - (default: "
 	  "railtrace-DATE-TIME.pftrace)" },
 	{ "duration", 'd', "DURATION", value_duration, &setup.duration_ns,
 	  "Stop after this long, such as 500ms, 3s, 1.5m or 2h" },
 	FLAG_PRIVATE_MARKS(&setup.marks),
-	{ "compress", 0, NULL, flag_set, &setup.compress,
+	{ "compress", 0, NULL, flag_set_true, &setup.compress,
 	  "Compress the trace to about a third of its size, which takes more CPU time; Perfetto "
 	  "opens it directly" },
 	{},

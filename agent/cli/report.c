@@ -16,7 +16,7 @@ static struct {
 
 static const struct flag flags[] = {
 	FLAG_JSON(&args.json),
-	{ "html", 0, "OUT", flag_text, &args.html_path,
+	{ "html", 0, "OUT", flag_store_text, &args.html_path,
 	  "Write an HTML page with plots and tables instead of text; - is standard output" },
 	{ "from", 0, "TIME", value_offset, &args.options.from_ns,
 	  "Start this long after the first sample, such as 500ms, 3s or 1.5m" },

@@ -20,7 +20,7 @@ static struct {
 
 static const struct flag flags[] = {
 	FLAG_TRACE_OUTPUT(&args.output),
-	{ "from", 0, "FILE", flag_text, &args.from,
+	{ "from", 0, "FILE", flag_store_text, &args.from,
 	  "Read this flight recorder file instead of asking the daemon" },
 	{},
 };

@@ -71,7 +71,7 @@ static void on_timer(struct watch *watch)
 		if (*rail)
 			top_rail_end_frame(*rail, now);
 	draw_screen(top);
-	watch->deadline_ns = deadline_after(now, FRAME_PERIOD_NS);
+	watch->deadline_ns = next_multiple_of_period(now, FRAME_PERIOD_NS);
 }
 
 static void reset_all_rail_stats(struct top *top)

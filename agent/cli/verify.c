@@ -8,7 +8,7 @@
 static bool strict;
 
 static const struct flag flags[] = {
-	{ "strict", 0, NULL, flag_set, &strict,
+	{ "strict", 0, NULL, flag_set_true, &strict,
 	  "Also apply railtrace's own conventions to rails that other programs wrote" },
 	{},
 };

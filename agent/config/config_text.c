@@ -56,7 +56,7 @@ static const struct quotes {
 static const struct quotes *find_opening_quote(const char *text)
 {
 	FOR_EACH(quotes, quote_pairs, COUNT_OF(quote_pairs))
-		if (text_after(text, quotes->open))
+		if (text_after_prefix(text, quotes->open))
 			return quotes;
 	return NULL;
 }
@@ -172,7 +172,8 @@ static char *read_next_line(char *buffer, int size, void *context)
 	if (!*line || parser->problem)
 		return NULL;
 	parser->line++;
-	parser->rest += length + (text_after(line + length, "\r\n") ? 2 : line[length] != '\0');
+	parser->rest +=
+		length + (text_after_prefix(line + length, "\r\n") ? 2 : line[length] != '\0');
 	line[length] = '\0';
 	/* Text that was copied from a web page may have no-break spaces. */
 	for (char *space; (space = strstr(line, NO_BREAK_SPACE));) {
@@ -257,7 +258,7 @@ static int on_setting(void *context, const char *heading, const char *key, const
 char *config_text_parse(const struct section *sections, void *root, const char *path, char *text)
 {
 	struct parser parser = { sections, .root = root,
-				 .rest = (char *)text_after(text, BOM) ?: text };
+				 .rest = (char *)text_after_prefix(text, BOM) ?: text };
 
 	while (sections[parser.section_count].name)
 		parser.section_count++;

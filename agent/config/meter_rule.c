@@ -56,7 +56,7 @@ static char *unknown_key_message(const struct meter_kind *kind, const char *name
 		APPEND(keys, count) = key->key;
 	APPEND(keys, count) = "name";
 
-	AUTO_FREE char *quoted = text_clean(name, MAX_QUOTED_BYTES);
+	AUTO_FREE char *quoted = text_to_valid_utf8(name, MAX_QUOTED_BYTES);
 	AUTO_FREE char *suggestion = setting_suggest(quoted, keys, count);
 
 	return xasprintf("%s has no key '%s'; %s", kind->name, quoted, suggestion);
@@ -64,7 +64,7 @@ static char *unknown_key_message(const struct meter_kind *kind, const char *name
 
 static char *check_value(const struct meter_key *key, const char *text)
 {
-	AUTO_FREE char *quoted = text_clean(text, MAX_QUOTED_BYTES);
+	AUTO_FREE char *quoted = text_to_valid_utf8(text, MAX_QUOTED_BYTES);
 	double amount = key->quantity ? amount_parse(text, key->quantity) : 0;
 	const char *problem = key->check && *text ? key->check(key->key, text) : NULL;
 

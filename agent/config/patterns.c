@@ -32,7 +32,7 @@ bool pattern_matches_any(const char *pattern, const char *const *names, size_t c
 	return false;
 }
 
-bool patterns_choose(const char *patterns, const char *const *names, size_t count)
+bool patterns_select_rail(const char *patterns, const char *const *names, size_t count)
 {
 	/* A rail's name may contain a comma, so try the whole list as one name first. */
 	if (!patterns || text_equal(patterns, names[count - 1]))
@@ -57,7 +57,7 @@ char *pattern_check(const char *pattern, struct known_names names)
 	if (pattern_matches_any(pattern, names.all, names.count))
 		return NULL;
 
-	AUTO_FREE char *quoted = text_clean(pattern, MAX_NAME_BYTES);
+	AUTO_FREE char *quoted = text_to_valid_utf8(pattern, MAX_NAME_BYTES);
 	AUTO_FREE char *suggestion = setting_suggest(quoted, names.all, names.shown_count);
 
 	return xasprintf("no rail matches '%s'; %s", quoted, suggestion);
@@ -77,6 +77,6 @@ void patterns_check(const char *patterns, struct known_names names, struct warni
 		struct warnings *list = excludes ? exclusions : inclusions;
 
 		if (pattern[excludes] && !warnings_are_full(list))
-			warnings_take(list, pattern_check(pattern + excludes, names));
+			warnings_add_and_free(list, pattern_check(pattern + excludes, names));
 	}
 }

@@ -12,7 +12,7 @@
 /* Whether one pattern matches any of the names. A name may be NULL. */
 bool pattern_matches_any(const char *pattern, const char *const *names, size_t count);
 /* Whether a list selects the rail with these names, the displayed one last. NULL selects all. */
-bool patterns_choose(const char *patterns, const char *const *names, size_t count);
+bool patterns_select_rail(const char *patterns, const char *const *names, size_t count);
 
 /* The names of all rails. Messages suggest only the first `shown_count`; the rest are aliases. */
 struct known_names {

@@ -32,7 +32,7 @@ void settings_done(const struct setting *table, void *target)
 
 char *setting_suggest(const char *word, const char *const *known, size_t count)
 {
-	const char *closest = text_closest(word, known, count);
+	const char *closest = text_closest_spelling(word, known, count);
 
 	if (closest)
 		return xasprintf("did you mean '%s'?", closest);
@@ -47,7 +47,7 @@ char *setting_suggest(const char *word, const char *const *known, size_t count)
 char *setting_apply(const struct setting *table, void *target, const char *key, const char *value)
 {
 	const struct setting *setting = setting_find(table, key);
-	AUTO_FREE char *quoted = text_clean(setting ? value : key, MAX_QUOTED_BYTES);
+	AUTO_FREE char *quoted = text_to_valid_utf8(setting ? value : key, MAX_QUOTED_BYTES);
 
 	if (setting) {
 		const char *problem = setting->parse(value, (char *)target + setting->offset);

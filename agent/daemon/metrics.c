@@ -72,7 +72,7 @@ static void start_periodic_write(struct watch *watch)
 {
 	struct metrics *metrics = CONTAINER_OF(watch, struct metrics, timer);
 
-	watch->deadline_ns = deadline_after(now_ns(), metrics->period_ns);
+	watch->deadline_ns = next_multiple_of_period(now_ns(), metrics->period_ns);
 	if (metrics->writer.task)
 		return;
 

@@ -147,7 +147,7 @@ static void print_total_metrics(FILE *out, const struct rails *rails, const stru
 struct bytes metrics_text(const struct rails *rails)
 {
 	struct total total;
-	uint64_t total_uj = running_total_step(rails, now_ns(), &total);
+	uint64_t total_uj = running_total_update(rails, now_ns(), &total);
 	struct bytes text = {};
 	char *data = NULL;
 	FILE *out = open_memstream(&data, &text.size);

@@ -110,7 +110,7 @@ static void flush_session(void *data)
 
 static void rewrite_rail_descriptions(void *data)
 {
-	stream_describe(((struct session *)data)->stream);
+	stream_write_descriptions(((struct session *)data)->stream);
 }
 
 static void stop_session(void *data)

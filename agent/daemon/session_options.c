@@ -26,7 +26,7 @@ void session_options_done(struct session_options *options)
 void session_options_warn(struct session_options *options, char *message)
 {
 	options->warnings.limit = SESSION_MAX_WARNINGS;
-	warnings_take(&options->warnings, message);
+	warnings_add_and_free(&options->warnings, message);
 }
 
 void session_options_set(struct session_options *options, const char *key, const char *value)
@@ -53,7 +53,7 @@ void session_options_parse(struct session_options *options, const char *text)
 	for (char *rest = copy; rest;) {
 		char *value = text_trim(strsep(&rest, "\r\n"));
 		char *key = text_trim(strsep(&value, "="));
-		AUTO_FREE char *quoted = text_clean(key, MAX_QUOTED_BYTES);
+		AUTO_FREE char *quoted = text_to_valid_utf8(key, MAX_QUOTED_BYTES);
 
 		if (value)
 			session_options_set(options, key + strspn(key, "-"), text_trim(value));

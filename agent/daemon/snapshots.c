@@ -22,7 +22,7 @@ struct snapshot_job {
 
 static int has_snapshot_file_name(const struct dirent *entry)
 {
-	const char *number = text_after(entry->d_name, PREFIX);
+	const char *number = text_after_prefix(entry->d_name, PREFIX);
 	size_t digits = number ? strspn(number, "0123456789") : 0;
 
 	return digits && fnmatch("-[0-9]*T[0-9]*Z-*.pftrace", number + digits, 0) == 0;

@@ -117,7 +117,7 @@ static void check_points_for_spikes(struct listener *listener, const struct poin
 		    point->time_ns <= watched->window.known_ns)
 			continue;
 		check_point_and_fire(trigger, watched, point);
-		watched->deadline_ns = deadline_after(point->tick_ns, watched->period_ns);
+		watched->deadline_ns = next_multiple_of_period(point->tick_ns, watched->period_ns);
 	}
 }
 

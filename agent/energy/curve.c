@@ -56,7 +56,7 @@ bool curve_changed_only_once(const struct curve *curve)
  * Uses the step seen in the samples only for a fast counter. For a slow one, the smallest change
  * may be the energy of a whole update period.
  */
-double curve_hidden_uj(const struct curve *curve)
+double curve_rounding_error_uj(const struct curve *curve)
 {
 	return curve->changes.is_fast ? curve_step_uj(curve) : curve->stated.step_uj;
 }
@@ -94,7 +94,7 @@ static int64_t knot_time_range_ns(const struct curve *curve, size_t i)
 {
 	const struct stated_resolution *stated = &curve->stated;
 	int64_t interval_ns = curve->knots[i].time_ns - curve->knots[i].previous_ns;
-	double step_uj = curve_hidden_uj(curve);
+	double step_uj = curve_rounding_error_uj(curve);
 	double uj = knot_increase_uj(curve, i);
 	double slack = (double)knot_max_lag_ns(curve, i) +
 		       (stated->may_lag ? 2.0 * (double)stated->timing_ns : 0);

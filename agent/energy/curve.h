@@ -136,7 +136,7 @@ int64_t curve_freeze_duration_ns(const struct curve *curve);
 /* Whether a slow counter changed just once, so that the time for that energy is unknown. */
 bool curve_changed_only_once(const struct curve *curve);
 /* Returns how far below the true energy a value can be because the counter rounds it down. */
-double curve_hidden_uj(const struct curve *curve);
+double curve_rounding_error_uj(const struct curve *curve);
 
 /* Returns the part of an interval's energy that lies between two times inside it. */
 static inline double interval_uj_between(const struct interval *interval, int64_t from_ns,

@@ -7,7 +7,7 @@
 
 #define MAX_OFFSET_DELAY_S 20
 
-void energy_attach(struct energy *energy, const struct channel *channel)
+void energy_set_channel(struct energy *energy, const struct channel *channel)
 {
 	struct filter *filter = &energy->filter;
 	bool counter = channel->method == METHOD_COUNTER;
@@ -25,7 +25,7 @@ void energy_calibrate(struct energy *energy, const struct calibration *calibrati
 	energy->filter.max_w = calibration->max_power_w / fabs(calibration->gain);
 }
 
-void energy_drop_baseline(struct energy *energy)
+void energy_forget_last_reading(struct energy *energy)
 {
 	energy->filter.has_last = energy->filter.lost_power = false;
 	energy->filter.gap = GAP_NONE;
@@ -33,7 +33,7 @@ void energy_drop_baseline(struct energy *energy)
 	energy->forward.remainder_uj = fmax(energy->forward.remainder_uj, 0);
 }
 
-void energy_interrupt(struct energy *energy, enum gap_cause cause)
+void energy_mark_gap(struct energy *energy, enum gap_cause cause)
 {
 	energy->filter.gap = energy->filter.gap ?: cause;
 	energy->filter.lost_power |= cause == GAP_SUSPEND || cause == GAP_REMOVED;
@@ -98,8 +98,8 @@ static void add_counter_change(struct energy *energy, double counted_uj, double 
 	}
 }
 
-enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
-			  enum filter_verdict verdict)
+enum gap_cause energy_add_reading(struct energy *energy, const struct reading *reading,
+				  enum filter_verdict verdict)
 {
 	struct filter *filter = &energy->filter;
 	enum gap_cause gap = filter->gap;

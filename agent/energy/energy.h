@@ -35,18 +35,18 @@ struct energy {
 };
 
 /* Sets up the filter for this channel's kind of readings. The energy totals are kept. */
-void energy_attach(struct energy *energy, const struct channel *channel);
+void energy_set_channel(struct energy *energy, const struct channel *channel);
 void energy_calibrate(struct energy *energy, const struct calibration *calibration);
 /* Forgets the last reading. Call it when a rail stops being sampled. */
-void energy_drop_baseline(struct energy *energy);
+void energy_forget_last_reading(struct energy *energy);
 /* Marks the time until the next reading as a gap. An earlier cause is not overwritten. */
-void energy_interrupt(struct energy *energy, enum gap_cause cause);
+void energy_mark_gap(struct energy *energy, enum gap_cause cause);
 /*
  * `verdict` must be FILTER_ACCEPT or FILTER_RESET, and the reading must be later than the last one.
  * Returns the cause of the gap between the two readings, or GAP_NONE.
  */
-enum gap_cause energy_add(struct energy *energy, const struct reading *reading,
-			  enum filter_verdict verdict);
+enum gap_cause energy_add_reading(struct energy *energy, const struct reading *reading,
+				  enum filter_verdict verdict);
 
 /* Returns the total's fraction of a microjoule, in femtojoules. */
 static inline uint32_t energy_total_fj(const struct energy_total *total)

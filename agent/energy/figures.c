@@ -34,8 +34,8 @@ static bool has_spike(const struct interval_sums *sums)
 	       sums->highest_uj > SPIKE_SHARE * sums->uj;
 }
 
-void figures_set(struct figures *figures, const struct interval_sums *sums,
-		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns)
+void figures_compute(struct figures *figures, const struct interval_sums *sums,
+		     const struct curve *curve, uint64_t rail_samples, int64_t rail_ns)
 {
 	/* If there is a gap between every two samples, no energy was measured. */
 	bool has_energy = sums->outside_gaps_ns || sums->uj;
@@ -63,8 +63,8 @@ struct figures figures_from_stats(const struct rail_stats *stats)
 	struct figures figures = { .samples = stats->samples, .gaps = stats->gaps };
 	struct interval_sums sums = rail_stats_sums(stats);
 
-	figures_set(&figures, &sums, &stats->curve, stats->samples,
-		    stats->last_ns - stats->first_ns);
+	figures_compute(&figures, &sums, &stats->curve, stats->samples,
+			stats->last_ns - stats->first_ns);
 	return figures;
 }
 

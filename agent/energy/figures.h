@@ -31,8 +31,8 @@ struct figures {
 };
 
 /* Sets all fields but `samples` and `gaps`. `sums` may cover only a part of the rail's curve. */
-void figures_set(struct figures *figures, const struct interval_sums *sums,
-		 const struct curve *curve, uint64_t rail_samples, int64_t rail_ns);
+void figures_compute(struct figures *figures, const struct interval_sums *sums,
+		     const struct curve *curve, uint64_t rail_samples, int64_t rail_ns);
 struct figures figures_from_stats(const struct rail_stats *stats);
 
 /* Returns how long a job must run for its energy to be accurate to about 10%. */

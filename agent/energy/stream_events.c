@@ -24,7 +24,7 @@ void write_status_event(struct writer *writer, const struct stream_status *statu
 	event_add(&event, ARG_BOOT_ID, status->boot_id);
 	event_add(&event, ARG_LOST_MARKS, status->lost_marks);
 	event_add(&event, ARG_COMPLETE, status->complete);
-	writer_event(writer, &event);
+	writer_write_event(writer, &event);
 }
 
 static void write_rail_event(const struct stream_rail *rail, const struct rail_direction *flow,
@@ -65,7 +65,7 @@ static void write_rail_event(const struct stream_rail *rail, const struct rail_d
 		event_add(&event, ARG_CAUSE, gap_name(rail->gap));
 		event_add(&event, ARG_START_NS, rail->gap_start_ns);
 	}
-	writer_event(rail->writer, &event);
+	writer_write_event(rail->writer, &event);
 }
 
 void write_rail_events(const struct stream_rail *rail, const struct rail_description *description,

@@ -60,7 +60,7 @@ static void write_gap_begin_or_end(struct stream_rail *rail, Pf__TrackEvent__Typ
 	if (rail->gap == GAP_READ_ERROR)
 		event_add(&event, ARG_ERRNO, rail->gap_error);
 	event_add(&event, ARG_START_NS, rail->gap_start_ns);
-	writer_event(rail->writer, &event);
+	writer_write_event(rail->writer, &event);
 }
 
 static void write_gap_end(struct stream_rail *rail, int64_t time_ns)
@@ -86,7 +86,7 @@ static void write_sample(struct stream_rail *rail, struct rail_direction *flow, 
 		written = rise.uj < FINE_BELOW_UJ ? energy_sum_add(written, rise)
 						  : (struct energy_sum){ total.uj - flow->base.uj };
 	}
-	writer_sample(rail->writer, flow->handle, time_ns, written);
+	writer_write_sample(rail->writer, flow->handle, time_ns, written);
 	rail_stats_add(&flow->stats, time_ns, written,
 		       break_kind_of(rail->gap,
 				     rail->last.flags & POINT_COUNTED && rail->gap != GAP_RESET,
@@ -182,7 +182,7 @@ static void write_volts_or_amps(struct stream_rail *rail, size_t *track, const c
 
 		*track = writer_add_counter(rail->writer, name, unit);
 	}
-	writer_counter(rail->writer, *track, rail->last.time_ns, value);
+	writer_write_counter(rail->writer, *track, rail->last.time_ns, value);
 }
 
 static void count_lost_samples(struct stream_rail *rail, int64_t period_ns)
@@ -237,7 +237,7 @@ static void write_newest_point(struct stream_rail *rail)
 	rail->last_written = true;
 	rail->deadline_ns = is_scan && writes_every_scan(rail)
 				    ? covered_ns
-				    : deadline_after(covered_ns, period_ns);
+				    : next_multiple_of_period(covered_ns, period_ns);
 }
 
 static void write_newest_point_if_unwritten(struct stream_rail *rail)
@@ -259,7 +259,7 @@ static void begin_gap(struct stream_rail *rail, const struct point *point)
 	write_gap_begin_or_end(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
 }
 
-void stream_rail_take(struct stream_rail *rail, const struct point *point)
+void stream_rail_add_point(struct stream_rail *rail, const struct point *point)
 {
 	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
 		return;

@@ -64,7 +64,7 @@ struct stream_rail *stream_rail_new(struct writer *writer, const struct rail_spe
 				    const char *name, int64_t period_ns);
 void stream_rail_free(struct stream_rail *rail);
 
-void stream_rail_take(struct stream_rail *rail, const struct point *point);
+void stream_rail_add_point(struct stream_rail *rail, const struct point *point);
 /* Counts scans that did not fit the sampler's ring, if the stream would have written them. */
 void stream_rail_count_dropped(struct stream_rail *rail, uint64_t dropped_scans);
 /* Requests a new `rail` event if the scan period or the clock of the meter's buffer has changed. */

@@ -304,7 +304,7 @@ static void sum_added_rails(struct total *total)
 		total->partial |= total_reason_is_failure(omission->reason);
 }
 
-void total_decide(struct total *total)
+void total_choose_and_sum_rails(struct total *total)
 {
 	mark_duplicate_counters(total);
 	sum_children_energy(total);

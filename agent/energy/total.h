@@ -61,7 +61,7 @@ struct total_rail {
 	/* The counter changed at first, and then stopped for much longer than its update period. */
 	bool frozen;
 
-	/* Set by total_decide(). */
+	/* Set by total_choose_and_sum_rails(). */
 	enum total_status status;
 	/* The index of an earlier rail that reads the same counter, or TOTAL_NONE. */
 	size_t original;
@@ -87,7 +87,7 @@ struct total {
 	/* Check rails with 0 J for overlap too, so that a live total does not come and go. */
 	bool keep_idle;
 
-	/* Set by total_decide(). The numbers are valid only if `exists` is true. */
+	/* Set by total_choose_and_sum_rails(). The numbers are valid only if `exists` is true. */
 	bool exists;
 	size_t parts;
 	double joules, mean_w;
@@ -106,7 +106,7 @@ void total_done(struct total *total);
 void total_omit(struct total *total, const char *name, enum total_status reason,
 		const char *detail);
 /* Chooses which rails to add, and sums them. Call it once, after filling in rails and omissions. */
-void total_decide(struct total *total);
+void total_choose_and_sum_rails(struct total *total);
 
 /* Whether the rail is a counter that never changed. */
 bool total_rail_never_changed(const struct total_rail *rail);

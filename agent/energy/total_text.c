@@ -235,17 +235,18 @@ void total_warn(const struct total *total, struct warnings *warnings)
 	size_t count = 0;
 
 	if (total->conflict[0])
-		warnings_take(warnings, overlap_warning(total->conflict[0], total->conflict[1]));
+		warnings_add_and_free(warnings,
+				      overlap_warning(total->conflict[0], total->conflict[1]));
 	if (total->exists)
-		warnings_take(warnings, unread_rails_warning(total));
-	warnings_take(warnings, unchanged_counters_warning(total));
-	warnings_take(warnings, charging_or_idle_supply_warning(total));
+		warnings_add_and_free(warnings, unread_rails_warning(total));
+	warnings_add_and_free(warnings, unchanged_counters_warning(total));
+	warnings_add_and_free(warnings, charging_or_idle_supply_warning(total));
 	FOR_EACH(rail, total->rails, total->count) {
 		char *warning = count < MAX_RAIL_WARNINGS
 					? parent_below_children_warning(total, rail)
 					: NULL;
 
 		count += warning != NULL;
-		warnings_take(warnings, warning);
+		warnings_add_and_free(warnings, warning);
 	}
 }

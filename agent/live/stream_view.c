@@ -39,7 +39,7 @@ static struct summary summarize_stream(const struct stream *stream)
 			};
 	}
 	stream_omit_unrecorded(stream, &summary.total);
-	summary_decide_total(&summary);
+	summary_choose_total(&summary);
 	return summary;
 }
 

@@ -93,7 +93,7 @@ static void compute_total_row(const struct view_builder *builder)
 	FOR_EACH(top, builder->rails, builder->count)
 		all = *top ? (*top)->rail->list : all;
 	rails_omit_unrecorded(all, is_rail_shown, builder, &view->summary.total);
-	summary_decide_total(&view->summary);
+	summary_choose_total(&view->summary);
 	if (!total->exists)
 		return;
 	view->total = (struct top_row){

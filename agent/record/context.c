@@ -56,12 +56,12 @@ static void merge_flag_and_config_sources(struct context *context)
 
 static bool is_removed_from_config(const struct context *context, const struct rail *rail)
 {
-	if (text_after(rail->meter_key, NAMED_KEY_PREFIX))
+	if (text_after_prefix(rail->meter_key, NAMED_KEY_PREFIX))
 		return !has_named_meter(&context->sources, named_meter_key, rail->meter_key);
 	return pair_rules_is_removed(context->config, rail);
 }
 
-bool context_dropped_meter(const struct context *context, const struct meter *meter)
+bool context_meter_was_dropped(const struct context *context, const struct meter *meter)
 {
 	return meter->named_id &&
 	       !has_named_meter(&context->sources, named_meter_id, meter->named_id);
@@ -114,7 +114,7 @@ static void warn_of_unmatched(const struct context *context)
 {
 	const struct config *config = context->config;
 
-	if (rails_may_come(&context->rails, config, NULL))
+	if (rails_may_appear_later(&context->rails, config, NULL))
 		return;
 	rails_warn_of_unused_rules(&context->rails, config);
 	warn_of_patterns(context, context->patterns ? "--rails" : "[sampling]",

@@ -37,7 +37,7 @@ void context_set_inventory(struct context *context, struct inventory *inventory)
 char *context_reload(struct context *context);
 
 /* Whether the meter is a named one that a reload has removed or changed. */
-bool context_dropped_meter(const struct context *context, const struct meter *meter);
+bool context_meter_was_dropped(const struct context *context, const struct meter *meter);
 
 /* Logs the skipped meters that the user could make usable, with one message for each cause. */
 void context_warn_of_skipped(const struct context *context, int priority);

@@ -122,7 +122,7 @@ static void activate_meter(struct meters *meters, struct rails *rails, struct me
 
 		poller->rail = rails_find(rails, meter, &meter->channels[i])->number;
 		poller->energy = meters->saved[poller->rail];
-		energy_attach(&poller->energy, &meter->channels[i]);
+		energy_set_channel(&poller->energy, &meter->channels[i]);
 	}
 
 	int error = buses_add_meter(&meters->buses, active_meter);
@@ -167,7 +167,7 @@ void meters_update(struct meters *meters, struct rails *rails, struct inventory 
 
 		if ((*rail)->present)
 			continue;
-		energy_interrupt(&meters->saved[gap_start.rail], GAP_REMOVED);
+		energy_mark_gap(&meters->saved[gap_start.rail], GAP_REMOVED);
 		consume(data, &gap_start, 1);
 	}
 }

@@ -44,7 +44,7 @@ static char *list_inputs(const struct pair_inputs *inputs, bool current, const c
 
 static char *unknown_input_message(const struct pair_inputs *inputs, bool current, const char *name)
 {
-	AUTO_FREE char *quoted = text_clean(name, MAX_NAME_BYTES);
+	AUTO_FREE char *quoted = text_to_valid_utf8(name, MAX_NAME_BYTES);
 	AUTO_FREE char *same = list_inputs(inputs, current, name, NULL);
 	AUTO_FREE char *all = list_inputs(inputs, current, NULL, NULL);
 	const char *kind = current ? "current" : "voltage";

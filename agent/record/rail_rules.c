@@ -44,7 +44,7 @@ static char *unknown_rail_message(const struct rails *rails, const char *name)
 
 bool rail_is_chosen(const struct rail *rail, const char *patterns)
 {
-	return patterns_choose(patterns, NAMES_OF(rail), NAME_COUNT);
+	return patterns_select_rail(patterns, NAMES_OF(rail), NAME_COUNT);
 }
 
 char *rails_check_patterns(const struct rails *rails, const char *patterns)
@@ -71,7 +71,8 @@ static bool named_meter_has_rails(const struct rails *rails, const struct named_
 	return false;
 }
 
-bool rails_may_come(const struct rails *rails, const struct config *config, const char *name)
+bool rails_may_appear_later(const struct rails *rails, const struct config *config,
+			    const char *name)
 {
 	bool is_new_name = !name;
 
@@ -219,7 +220,7 @@ static void set_parent(struct rule_pass *pass, struct rail *rail, const struct r
 		rail->may_overlap = false;
 		rail->separate = true;
 	} else if (!parent) {
-		if (!rails_may_come(pass->rails, pass->config, rule->parent))
+		if (!rails_may_appear_later(pass->rails, pass->config, rule->parent))
 			set_first_error(pass, rule, rule->parent_line,
 					unknown_rail_message(pass->rails, rule->parent));
 	} else if (parent == rail && strpbrk(rule->pattern, "*?[")) {

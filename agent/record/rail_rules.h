@@ -17,4 +17,5 @@ bool rail_is_chosen(const struct rail *rail, const char *patterns);
 /* Returns a message about the first pattern that matches no rail, or NULL. The caller frees it. */
 char *rails_check_patterns(const struct rails *rails, const char *patterns);
 /* Whether a [meter] that has not been opened yet may have a rail of that name, or any if NULL. */
-bool rails_may_come(const struct rails *rails, const struct config *config, const char *name);
+bool rails_may_appear_later(const struct rails *rails, const struct config *config,
+			    const char *name);

@@ -52,8 +52,8 @@ static void add_omissions_for_unreadable(const struct inventory *inventory, stru
 		if (!skipped->fixable || ++count > MAX_OMISSIONS)
 			continue;
 
-		AUTO_FREE char *name = text_clean(skipped->device, MAX_NAME_BYTES);
-		AUTO_FREE char *reason = text_clean(skipped->reason, MAX_NAME_BYTES);
+		AUTO_FREE char *name = text_to_valid_utf8(skipped->device, MAX_NAME_BYTES);
+		AUTO_FREE char *reason = text_to_valid_utf8(skipped->reason, MAX_NAME_BYTES);
 
 		total_omit(total, name, TOTAL_UNREADABLE, reason);
 	}

@@ -54,8 +54,8 @@ struct rail *rails_find(const struct rails *rails, const struct meter *meter,
 /* If the result is too long, truncates the stem, since the suffix makes the name unique. */
 static char *join_name_and_suffix(const char *stem, const char *suffix)
 {
-	AUTO_FREE char *end = text_clean(suffix, MAX_SUFFIX_BYTES);
-	AUTO_FREE char *start = text_clean(stem, MAX_NAME_BYTES - strlen(end));
+	AUTO_FREE char *end = text_to_valid_utf8(suffix, MAX_SUFFIX_BYTES);
+	AUTO_FREE char *start = text_to_valid_utf8(stem, MAX_NAME_BYTES - strlen(end));
 
 	return xasprintf("%s%s", start, end);
 }
@@ -123,9 +123,9 @@ static struct rail *add_rail(struct rails *rails, const struct inventory *invent
 	rail->hardware_name = rails_unique_name(rails, wanted);
 	rail->name = xstrdup(rail->hardware_name);
 	if (channel->label && channel->better_label)
-		rail->default_name =
-			join_name_and_suffix(channel->better_label,
-					     text_after(rail->hardware_name, channel->label) ?: "");
+		rail->default_name = join_name_and_suffix(
+			channel->better_label,
+			text_after_prefix(rail->hardware_name, channel->label) ?: "");
 	if (channel->label && meter->address) {
 		AUTO_FREE char *suffix = xasprintf("@%s", meter->address);
 
@@ -139,8 +139,9 @@ static void copy_channel_properties(struct rail *rail, const struct meter *meter
 				    const struct channel *channel)
 {
 	free_hardware_strings(rail);
-	rail->hardware_subsystem = text_clean(channel->subsystem ?: meter->chip, MAX_NAME_BYTES);
-	rail->device = text_clean(meter->path, MAX_DEVICE_BYTES);
+	rail->hardware_subsystem =
+		text_to_valid_utf8(channel->subsystem ?: meter->chip, MAX_NAME_BYTES);
+	rail->device = text_to_valid_utf8(meter->path, MAX_DEVICE_BYTES);
 	rail->role = xstrdup(channel->role);
 	rail->within = xstrdup(channel->within);
 	rail->backend = meter->backend;
@@ -166,8 +167,8 @@ static void copy_channel_properties(struct rail *rail, const struct meter *meter
 /* A key starts with BACKEND/CHIP. Chips of one hwmon driver match up to a '_', as in i915_gt0. */
 static bool have_same_driver(const struct rail *a, const struct rail *b)
 {
-	const char *first = text_after(a->meter_key, "hwmon/");
-	const char *second = text_after(b->meter_key, "hwmon/");
+	const char *first = text_after_prefix(a->meter_key, "hwmon/");
+	const char *second = text_after_prefix(b->meter_key, "hwmon/");
 
 	if (!first || !second)
 		return text_equal(a->backend, b->backend);
@@ -265,6 +266,6 @@ int64_t rail_period_ns(const struct rail *rail, double rate_hz, double default_h
 
 	/* Round up to a multiple of the period, so that a slow meter shares others' wake-ups. */
 	if (!explicit_hz && rail->spec.update_ns > period_ns)
-		return deadline_after(rail->spec.update_ns - 1, period_ns);
+		return next_multiple_of_period(rail->spec.update_ns - 1, period_ns);
 	return period_ns;
 }

@@ -208,10 +208,10 @@ static void on_drain(struct watch *watch)
 		update_requests(recorder, NULL);
 	drain_samplers(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		stream_tick(*stream);
+		stream_write_periodic_events(*stream);
 	if (!recorder->active)
 		return;
-	watch->deadline_ns = deadline_after(now_ns(), recorder->drain_period_ns);
+	watch->deadline_ns = next_multiple_of_period(now_ns(), recorder->drain_period_ns);
 	search_for_missing_meters(recorder);
 }
 
@@ -230,7 +230,7 @@ static struct sources sources_without_open_meters(struct rediscovery *rediscover
 	struct sources sources = sources_without_named(all);
 
 	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
-		if (context_dropped_meter(recorder->context, (*active_meter)->meter))
+		if (context_meter_was_dropped(recorder->context, (*active_meter)->meter))
 			(*active_meter)->outdated = true;
 	recorder->awaits_closing = false;
 	FOR_EACH(named, all->named, all->named_count) {
@@ -317,7 +317,7 @@ static void on_mark(struct mark_socket *marks, const struct mark *mark)
 		stream_write_mark(*stream, mark);
 }
 
-int recorder_take_marks(struct recorder *recorder, const char *path, mode_t mode)
+int recorder_listen_for_marks(struct recorder *recorder, const char *path, mode_t mode)
 {
 	return mark_socket_init(&recorder->marks, recorder->loop, path, mode, on_mark);
 }
@@ -357,7 +357,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	add_rails_to_streams(recorder, stream);
 	sample_first_points(recorder, stream);
 	mark_socket_open(&recorder->marks);
-	stream_tick(stream);
+	stream_write_periodic_events(stream);
 }
 
 int recorder_flush(struct recorder *recorder, struct stream *stream)
@@ -405,7 +405,7 @@ void recorder_unlisten(struct recorder *recorder, struct listener *listener)
 void recorder_write_event(struct recorder *recorder, const struct event *event)
 {
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		writer_event((*stream)->writer, event);
+		writer_write_event((*stream)->writer, event);
 }
 
 void recorder_reconfigure(struct recorder *recorder)
@@ -414,7 +414,7 @@ void recorder_reconfigure(struct recorder *recorder)
 		recorder->hotplug = hotplug_new(recorder->loop, &recorder->rediscovery);
 	update_rails(recorder);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		stream_describe(*stream);
+		stream_write_descriptions(*stream);
 }
 
 void recorder_search(struct recorder *recorder)

@@ -57,7 +57,7 @@ static void build_total(const struct rails *rails, int64_t time_ns, struct rail 
 		total->rails[i].parent = parent ? indexes[parent->number] : TOTAL_NONE;
 	}
 	rails_omit_unrecorded(rails, is_selected, NULL, total);
-	total_decide(total);
+	total_choose_and_sum_rails(total);
 }
 
 /* An unchanged rail may later report energy already added from `other`. Do not add that twice. */
@@ -92,7 +92,7 @@ static void add_increases_to_total(const struct total *total, struct rail **sele
 	}
 }
 
-uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct total *total)
+uint64_t running_total_update(const struct rails *rails, int64_t time_ns, struct total *total)
 {
 	AUTO_FREE struct rail **selected = xcalloc(rails->count, sizeof(*selected));
 	uint64_t sum_uj = 0;

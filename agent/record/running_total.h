@@ -9,4 +9,4 @@
  * state is kept in each rail's `account`, so it survives a reload. Fills `total` with the selected
  * rails in order. Release that with total_done().
  */
-uint64_t running_total_step(const struct rails *rails, int64_t time_ns, struct total *total);
+uint64_t running_total_update(const struct rails *rails, int64_t time_ns, struct total *total);

@@ -72,7 +72,7 @@ static void write_warning(struct stream *stream, const char *text)
 	struct event event = event_new(EVENT_WARNING, now_ns());
 
 	event_add(&event, ARG_MESSAGE, text);
-	writer_event(stream->writer, &event);
+	writer_write_event(stream->writer, &event);
 }
 
 static void write_left_out_events(struct stream *stream)
@@ -86,7 +86,7 @@ static void write_left_out_events(struct stream *stream)
 		event_add(&event, ARG_NAME, omission->name);
 		event_add(&event, ARG_REASON, total_reason_key(omission->reason));
 		event_add(&event, ARG_DETAIL, omission->detail);
-		writer_event(stream->writer, &event);
+		writer_write_event(stream->writer, &event);
 	}
 	total_done(&total);
 }
@@ -95,7 +95,7 @@ static void write_left_out_events(struct stream *stream)
 static void write_clock_snapshot(struct stream *stream)
 {
 	if (stream->setup.sink->framing == FRAMING_FILE)
-		writer_clock_snapshot(stream->writer);
+		writer_write_clock_snapshot(stream->writer);
 }
 
 static void write_status(struct stream *stream, bool last)
@@ -117,7 +117,7 @@ static void write_status(struct stream *stream, bool last)
 	write_status_event(stream->writer, &status, stream->status_ns);
 }
 
-void stream_describe(struct stream *stream)
+void stream_write_descriptions(struct stream *stream)
 {
 	const struct writer_counts *counts = writer_counts(stream->writer);
 	uint64_t start_bytes = counts->bytes;
@@ -136,7 +136,8 @@ void stream_describe(struct stream *stream)
 
 void stream_add_warning(struct stream *stream, const char *message)
 {
-	const char *text = warnings_take(&stream->warnings, text_clean(message, EVENT_MAX_TEXT));
+	const char *text = warnings_add_and_free(&stream->warnings,
+						 text_to_valid_utf8(message, EVENT_MAX_TEXT));
 
 	if (text)
 		write_warning(stream, text);
@@ -153,8 +154,8 @@ void stream_write_mark(struct stream *stream, const struct mark *mark)
 	if (mark->kind == MARK_LOST)
 		stream->lost_marks += mark->id < UINT32_MAX ? mark->id : UINT32_MAX;
 	else
-		writer_mark(stream->writer, types[mark->kind], mark->time_ns, mark->id, mark->name,
-			    mark->set, mark->start_ns, mark->rail);
+		writer_write_mark(stream->writer, types[mark->kind], mark->time_ns, mark->id,
+				  mark->name, mark->set, mark->start_ns, mark->rail);
 }
 
 struct stream *stream_new(const struct stream_setup *setup)
@@ -242,7 +243,7 @@ void stream_add_points(struct stream *stream, const struct point *points, size_t
 {
 	FOR_EACH(point, points, count)
 		if (stream_find_rail(stream, point->rail))
-			stream_rail_take(stream->stream_rails[point->rail], point);
+			stream_rail_add_point(stream->stream_rails[point->rail], point);
 }
 
 static bool has_stream_rail(const void *stream, const struct rail *rail)
@@ -272,13 +273,13 @@ static void write_descriptions_if_due(struct stream *stream, uint64_t spacing)
 	uint64_t since = writer_counts(stream->writer)->bytes - stream->described_at_bytes;
 
 	if (since >= spacing * stream->description_bytes)
-		stream_describe(stream);
+		stream_write_descriptions(stream);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		if (stream_rail->undescribed)
 			write_rail_description(stream, stream_rail);
 }
 
-void stream_tick(struct stream *stream)
+void stream_write_periodic_events(struct stream *stream)
 {
 	int64_t now = now_ns();
 
@@ -305,12 +306,12 @@ int stream_finish(struct stream *stream)
 {
 	int64_t now = now_ns();
 
-	writer_wait_until(stream->writer, now + LAST_BLOCKS_TIMEOUT_NS);
+	writer_set_wait_deadline(stream->writer, now + LAST_BLOCKS_TIMEOUT_NS);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail_finish(stream_rail, now);
 	/* A dropped block may have held the only description of a rail. */
 	if (writer_counts(stream->writer)->dropped_blocks != stream->described_at_drops)
-		stream_describe(stream);
+		stream_write_descriptions(stream);
 	write_descriptions_if_due(stream, 1);
 	write_status(stream, true);
 	return writer_commit(stream->writer);

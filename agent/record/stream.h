@@ -73,13 +73,13 @@ bool stream_matches_setup(const struct stream *stream, const struct stream_setup
 void stream_add_if_chosen(struct stream *stream, const struct rail *rail);
 void stream_add_points(struct stream *stream, const struct point *points, size_t count);
 /* Call after each batch of points. Commits, and repeats descriptions and status when due. */
-void stream_tick(struct stream *stream);
+void stream_write_periodic_events(struct stream *stream);
 int stream_flush(struct stream *stream);
 /* Writes the last points and the final status. Nothing may be written afterwards. */
 int stream_finish(struct stream *stream);
 
 /* Writes the clocks, the status, the warnings, the unrecorded rails and each rail's details. */
-void stream_describe(struct stream *stream);
+void stream_write_descriptions(struct stream *stream);
 /* Stores a warning in the trace, for example about a bad option. Repeats are ignored. */
 void stream_add_warning(struct stream *stream, const char *message);
 void stream_write_mark(struct stream *stream, const struct mark *mark);

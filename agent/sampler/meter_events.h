@@ -16,7 +16,7 @@ struct capture_info {
 	 * The clock that timestamps the scans. Its uuid is 0 if that is our clock. It has no name.
 	 */
 	struct foreign_clock clock;
-	struct clock_way way;
+	struct clock_read_method way;
 };
 
 /* The begin of a logic input's region or, if `end_ns` is not 0, its end. */

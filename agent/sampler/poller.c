@@ -36,9 +36,10 @@ static void schedule_next_read(struct poller *poller)
 		poller->due_ns = NEVER;
 		return;
 	}
-	poller->deadline_ns = poller_has_pending_request(poller)
-				      ? poller->asked_ns
-				      : deadline_after(poller->last_tick_ns, poller->period_ns);
+	poller->deadline_ns =
+		poller_has_pending_request(poller)
+			? poller->asked_ns
+			: next_multiple_of_period(poller->last_tick_ns, poller->period_ns);
 	if (poller->jitter && !poller_has_pending_request(poller))
 		poller->delay_ns = jitter_delay_ns(poller->deadline_ns, poller->period_ns);
 
@@ -63,7 +64,7 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	if (period_ns == poller->period_ns && !request->point_now)
 		return;
 	if (!period_ns) {
-		energy_drop_baseline(&poller->energy);
+		energy_forget_last_reading(&poller->energy);
 		poller->holding = false;
 		poller->pending_flags = poller->pending_gap = 0;
 	}
@@ -106,7 +107,7 @@ void poller_start_gap(struct poller *poller, struct ring *ring, enum gap_cause c
 	 * A counter loses no energy here: its next reading is compared with the last accepted one.
 	 */
 	poller->holding = false;
-	energy_interrupt(&poller->energy, cause);
+	energy_mark_gap(&poller->energy, cause);
 	push_gap_start(poller, ring, cause, error);
 }
 
@@ -158,7 +159,7 @@ static void push_attempt_as_point(struct poller *poller, struct ring *ring,
 static void add_energy(struct poller *poller, const struct reading *reading,
 		       enum filter_verdict verdict)
 {
-	enum gap_cause gap = energy_add(&poller->energy, reading, verdict);
+	enum gap_cause gap = energy_add_reading(&poller->energy, reading, verdict);
 
 	poller->pending_gap = poller->pending_gap ?: (uint8_t)gap;
 	poller->gap_announced = false;
@@ -295,7 +296,7 @@ bool poller_add_scan(struct poller *poller, struct ring *ring, const struct scan
 	if (!poller->period_ns)
 		return false;
 	if (scan->gap)
-		energy_interrupt(&poller->energy, scan->gap);
+		energy_mark_gap(&poller->energy, scan->gap);
 	if (scan->time_ns <= (filter->has_last ? filter->last.time_ns : 0))
 		return false;
 	/* A scan's few bits cannot hold a wild value, so only the configured limit is checked. */
@@ -322,11 +323,11 @@ bool poller_add_row(struct poller *poller, struct ring *ring, const struct scan 
 	if (!poller->period_ns)
 		return false;
 	if (scan->gap)
-		energy_interrupt(&poller->energy, scan->gap);
+		energy_mark_gap(&poller->energy, scan->gap);
 	if (scan->value == SCAN_NO_VALUE || scan->time_ns <= last_ns)
 		return false;
 	if (last_ns && pace_add_interval(&poller->pace, scan->time_ns - last_ns))
-		energy_interrupt(&poller->energy, GAP_NO_DATA);
+		energy_mark_gap(&poller->energy, GAP_NO_DATA);
 	if (!filter->counter)
 		return poller_add_scan(poller, ring, scan, fits);
 

@@ -36,12 +36,12 @@ static int64_t max_latency_ns(const struct buffer_run *run)
 void scan_clock_init(struct scan_clock *clock, const char *name, const struct buffer_run *run,
 		     bool readable)
 {
-	struct clock_way arrival = { "arrival of scans", run->least_round_trip_ns / 2,
-				     max_latency_ns(run) };
+	struct clock_read_method arrival = { "arrival of scans", run->least_round_trip_ns / 2,
+					     max_latency_ns(run) };
 
 	*clock = (struct scan_clock){
 		.clock = { random_uuid(), name, { .hz = 1e9, .max_drift = MAX_DRIFT } },
-		.way = readable ? (struct clock_way){ "clock_gettime", NEVER, 0 } : arrival,
+		.way = readable ? (struct clock_read_method){ "clock_gettime", NEVER, 0 } : arrival,
 		.run = run,
 		.readable = readable,
 	};

@@ -12,7 +12,7 @@ struct delivery {
 
 struct scan_clock {
 	struct foreign_clock clock;
-	struct clock_way way;
+	struct clock_read_method way;
 	struct timebase *timebase;
 	const struct buffer_run *run;
 	/* The clock is one of this machine's, so clock_gettime() can read it. */

@@ -35,17 +35,17 @@ static int64_t clamped_ns_from_ms(double ms, double max_ms)
 static void add_sensor_if_reading(struct chip *chip, const char *name, enum quantity quantity)
 {
 	struct device *device = chip->device;
-	const char *digits = text_after(name, prefixes[quantity]);
+	const char *digits = text_after_prefix(name, prefixes[quantity]);
 	char *item;
 
 	if (!digits || !isdigit(*digits))
 		return;
 
 	long index = strtol(digits, &item, 10);
-	const char *id = device_format(device, "%.*s", (int)(item - name), name);
-	const char *input = device_find(device, "%s_input", id);
+	const char *id = device_asprintf(device, "%.*s", (int)(item - name), name);
+	const char *input = device_find_attribute(device, "%s_input", id);
 
-	if (name != (input ?: device_find(device, "%s_average", id)) || index > MAX_INDEX)
+	if (name != (input ?: device_find_attribute(device, "%s_average", id)) || index > MAX_INDEX)
 		return;
 
 	struct sensor sensor = {
@@ -53,15 +53,15 @@ static void add_sensor_if_reading(struct chip *chip, const char *name, enum quan
 		.index = (int)index,
 		.id = id,
 		/* ACPI's meters have no label, but firmware may describe them. */
-		.label = device_text(device, "%s_label", id)
-				 ?: device_text(device, "%s_oem_info", id),
+		.label = device_read_text(device, "%s_label", id)
+				 ?: device_read_text(device, "%s_oem_info", id),
 		.term = { name },
-		.disabled = device_number(device, "%s_enable", id) == 0,
+		.disabled = device_read_number(device, "%s_enable", id) == 0,
 	};
 
 	if (!input)
 		sensor.average_ns = clamped_ns_from_ms(
-			device_number(device, "%s_average_interval", id), MAX_AVERAGE_MS);
+			device_read_number(device, "%s_average_interval", id), MAX_AVERAGE_MS);
 	sensors_add(&chip->sensors, &sensor);
 }
 
@@ -75,21 +75,21 @@ static void find_sensors(struct chip *chip)
 static void set_shunt_and_unknown_value(struct chip *chip, const struct sensor *sensor,
 					struct channel *channel, struct formula *formula)
 {
-	const char *shunt = device_find(chip->device, "shunt%d_resistor", sensor->index)
-				    ?: device_find(chip->device, "shunt_resistor");
+	const char *shunt = device_find_attribute(chip->device, "shunt%d_resistor", sensor->index)
+				    ?: device_find_attribute(chip->device, "shunt_resistor");
 
 	if (shunt)
-		channel->shunt_ohms = device_number(chip->device, "%s", shunt) * 1e-6;
+		channel->shunt_ohms = device_read_number(chip->device, "%s", shunt) * 1e-6;
 	if (sensor->quantity == POWER)
 		formula->unknown = UNKNOWN_MICROWATTS;
 }
 
 static int64_t chip_update_period_ns(const struct chip *chip)
 {
-	double ms = device_number(chip->device, "update_interval");
+	double ms = device_read_number(chip->device, "update_interval");
 
 	if (chip->driver->flags & INTERVAL_TIMES_SAMPLES)
-		ms *= MAX(device_number(chip->device, "samples"), 1);
+		ms *= MAX(device_read_number(chip->device, "samples"), 1);
 	if (ms > 0)
 		return clamped_ns_from_ms(ms, MAX_UPDATE_MS);
 
@@ -115,9 +115,9 @@ static bool is_copy_of_power_supply(const struct device *device)
 static void find_averaging_attribute(struct meter_settings *settings, struct device *device)
 {
 	settings->averaging_step = 1;
-	if (device_find(device, "samples")) {
+	if (device_find_attribute(device, "samples")) {
 		settings->averaging = "samples";
-	} else if (device_find(device, "update_interval") &&
+	} else if (device_find_attribute(device, "update_interval") &&
 		   fnmatch("ina2@(26|3[01]|60)", device->chip, FNM_EXTMATCH) == 0) {
 		settings->averaging = "update_interval";
 		settings->averaging_step = INA226_STEP_MS;

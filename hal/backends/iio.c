@@ -60,9 +60,9 @@ static bool has_attribute_matching(const struct device *device, const char *patt
 
 static const char *find_value_attribute(const struct device *device, const char *id)
 {
-	return device_find(device, "in_%s_input", id)
-		       ?: device_find(device, "in_%s_raw", id)
-				  ?: device_find(device, "in_%s_mean_raw", id);
+	return device_find_attribute(device, "in_%s_input", id)
+		       ?: device_find_attribute(device, "in_%s_raw", id)
+				  ?: device_find_attribute(device, "in_%s_mean_raw", id);
 }
 
 /* Finds a sensor's own scale or offset, or one shared by its type, all inputs or the device. */
@@ -70,16 +70,18 @@ static const char *find_scale_or_offset(struct device *device, const struct sens
 					const char *type, const char *item)
 {
 	const char *suffix = strchrnul(sensor->id, '_');
-	const char *plain = device_format(device, "%.*s", (int)(suffix - sensor->id), sensor->id);
-	const char *kind = sensor->differential ? device_format(device, "%s-%s", type, type) : type;
+	const char *plain = device_asprintf(device, "%.*s", (int)(suffix - sensor->id), sensor->id);
+	const char *kind =
+		sensor->differential ? device_asprintf(device, "%s-%s", type, type) : type;
 	const char *const found[] = {
-		device_find(device, "in_%s_%s", sensor->id, item),
-		find_value_attribute(device, plain) ? NULL
-						    : device_find(device, "in_%s_%s", plain, item),
-		device_find(device, "in_%s%s_%s", kind, suffix, item),
-		device_find(device, "in_%s_%s", kind, item),
-		device_find(device, "in_%s", item),
-		device_find(device, "%s", item),
+		device_find_attribute(device, "in_%s_%s", sensor->id, item),
+		find_value_attribute(device, plain)
+			? NULL
+			: device_find_attribute(device, "in_%s_%s", plain, item),
+		device_find_attribute(device, "in_%s%s_%s", kind, suffix, item),
+		device_find_attribute(device, "in_%s_%s", kind, item),
+		device_find_attribute(device, "in_%s", item),
+		device_find_attribute(device, "%s", item),
 	};
 
 	FOR_EACH(name, found, COUNT_OF(found))
@@ -96,15 +98,16 @@ static const char *read_channel_label(struct device *device, const char *id, lon
 	if (name && matches_pattern("_" MODIFIERS "?(_*)", name))
 		name = strchr(name + 1, '_');
 	/* An old Jetson's driver keeps its labels in rail_name_N. */
-	return device_text(device, "in_%s_label", id)
-		       ?: (name ? name + 1 : device_text(device, "rail_name_%ld", index));
+	return device_read_text(device, "in_%s_label", id)
+		       ?: (name ? name + 1 : device_read_text(device, "rail_name_%ld", index));
 }
 
 static void add_sensor_if_reading(struct chip *chip, const char *name, const char *type,
 				  enum quantity quantity)
 {
 	struct device *device = chip->device;
-	const char *start = text_after(name, "in_"), *digits = text_after(start, type);
+	const char *start = text_after_prefix(name, "in_"),
+		   *digits = text_after_prefix(start, type);
 
 	if (!digits || (!isdigit(*digits) && *digits != '_') || !matches_pattern(READING, name) ||
 	    matches_pattern("*_@(peak|trough)_raw", name))
@@ -112,7 +115,7 @@ static void add_sensor_if_reading(struct chip *chip, const char *name, const cha
 
 	const char *end =
 		strrchr(name, '_') - (matches_pattern("*_mean_raw", name) ? strlen("_mean") : 0);
-	const char *id = device_format(device, "%.*s", (int)(end - start), start);
+	const char *id = device_asprintf(device, "%.*s", (int)(end - start), start);
 	long index = isdigit(*digits) ? strtol(digits, NULL, 10) : NO_INDEX;
 
 	if (name != find_value_attribute(device, id) || index > MAX_INDEX)
@@ -158,7 +161,7 @@ static void disable_unusable_counters(struct chip *chip)
 			sensors_find_on_same_rail(&chip->sensors, sensor, POWER);
 
 		sensor->disabled =
-			power && (device_number(chip->device, "in_%s_en", sensor->id) == 0 ||
+			power && (device_read_number(chip->device, "in_%s_en", sensor->id) == 0 ||
 				  (power->term.scale && term_lacks_scale(&sensor->term)));
 	}
 }
@@ -188,7 +191,7 @@ static void strip_label_suffixes(struct chip *chip)
 		while (label[length] &&
 		       !matches_pattern("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
 			length++;
-		label = device_format(chip->device, "%.*s", (int)length, label);
+		label = device_asprintf(chip->device, "%.*s", (int)length, label);
 		sensor->label = length && !text_equal(label, "(null)") ? label : NULL;
 	}
 }
@@ -200,9 +203,9 @@ static void strip_label_suffixes(struct chip *chip)
  */
 static double pac193x_unit_factor(struct device *device, const struct sensor *sensor)
 {
-	double count_uw = 16 * device_number(device, "in_voltage%d_scale", sensor->index) *
-			  device_number(device, "in_current%d_scale", sensor->index);
-	double ratio = count_uw / device_number(device, "in_%s_scale", sensor->id);
+	double count_uw = 16 * device_read_number(device, "in_voltage%d_scale", sensor->index) *
+			  device_read_number(device, "in_current%d_scale", sensor->index);
+	double ratio = count_uw / device_read_number(device, "in_%s_scale", sensor->id);
 
 	return isfinite(ratio) && ratio > 1 ? pow(1000, round(log10(ratio) / 3)) : 1;
 }
@@ -222,11 +225,11 @@ static double unit_conversion_factor(const struct chip *chip, const struct senso
 static double read_shunt_ohms(struct device *device, const struct sensor *sensor)
 {
 	/* Only Microchip's drivers number their shunts, and they give microohms. */
-	if (device_find(device, "in_shunt_resistor%d", sensor->index))
-		return device_number(device, "in_shunt_resistor%d", sensor->index) * 1e-6;
+	if (device_find_attribute(device, "in_shunt_resistor%d", sensor->index))
+		return device_read_number(device, "in_shunt_resistor%d", sensor->index) * 1e-6;
 	FOR_EACH(name, device->names, device->name_count)
 		if (matches_pattern("?(in_|in_current_|in_power_)shunt_resistor", *name))
-			return device_number(device, "%s", *name);
+			return device_read_number(device, "%s", *name);
 	return 0;
 }
 
@@ -240,7 +243,7 @@ static void set_unit_shunt_and_step(struct chip *chip, const struct sensor *sens
 	if (sensor->quantity == ENERGY && sensor->term.scale &&
 	    !(chip->driver->flags & MILLIJOULES)) {
 		double step_uj =
-			formula->unit * device_number(chip->device, "%s", sensor->term.scale);
+			formula->unit * device_read_number(chip->device, "%s", sensor->term.scale);
 
 		channel->step_uj = step_uj > 0 && isfinite(step_uj) ? step_uj : 0;
 	}
@@ -250,10 +253,13 @@ static void find_setting_attributes(const struct chip *chip, struct meter *meter
 				    struct device *device)
 {
 	struct meter_settings *settings = &meter->settings;
-	const char *averaging = device_find(device, "in_oversampling_ratio")
-					?: device_find(device, "oversampling_ratio");
+	const char *averaging = device_find_attribute(device, "in_oversampling_ratio")
+					?: device_find_attribute(device, "oversampling_ratio");
 	/* rtq6056 has a frequency for each channel. */
-	const char *frequency = device_find(device, "in_power2_sampling_frequency") ?: device_find(device, "in_sampling_frequency") ?: device_find(device, "sampling_frequency");
+	const char *frequency =
+		device_find_attribute(device, "in_power2_sampling_frequency")
+			?: (device_find_attribute(device, "in_sampling_frequency")
+				    ?: device_find_attribute(device, "sampling_frequency"));
 	size_t count = 0;
 
 	settings->averaging = meter_strdup(meter, averaging);
@@ -288,8 +294,9 @@ static bool can_read_through_buffer(void *context, const struct term *term)
 	FOR_EACH(sensor, chip->sensors.all, chip->sensors.count)
 		if (sensor->term.value == term->value)
 			return sensor->quantity != ENERGY && !strpbrk(sensor->id, "_-") &&
-			       device_find(chip->device, "in_%s_raw", sensor->id) == term->value &&
-			       device_find(chip->device, SCAN_ELEMENT_FORMAT, sensor->id);
+			       device_find_attribute(chip->device, "in_%s_raw", sensor->id) ==
+				       term->value &&
+			       device_find_attribute(chip->device, SCAN_ELEMENT_FORMAT, sensor->id);
 	return false;
 }
 
@@ -302,7 +309,7 @@ static void attach_buffer_if_supported(struct chip *chip)
 		return;
 	FOR_EACH(element, packed->format.elements, packed->format.element_count)
 		element->is_really_signed = chip->driver->flags & SCAN_CURRENT_SIGNED &&
-					    text_after(element->term.value, "in_current");
+					    text_after_prefix(element->term.value, "in_current");
 	chip->meter->buffer = &packed->buffer;
 }
 

@@ -50,7 +50,7 @@ void jetson_link_rails(struct inventory *inventory)
 
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			if (text_after((*meter)->chip, "ina3221"))
+			if (text_after_prefix((*meter)->chip, "ina3221"))
 				set_role_and_parent_by_label(channel);
 			else if (text_equal((*meter)->chip, "ina238") &&
 				 (channel->label ? text_equal(channel->label, "VIN") : thor))
@@ -63,7 +63,7 @@ void jetson_link_rails(struct inventory *inventory)
 	/* Other rails on the input's chip become its children. Those elsewhere may overlap it. */
 	FOR_EACH(meter, inventory->meters, module ? inventory->meter_count : 0) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
-			if (!text_after((*meter)->chip, "ina3221") || channel->role ||
+			if (!text_after_prefix((*meter)->chip, "ina3221") || channel->role ||
 			    channel->within)
 				continue;
 			channel->within = *meter == module ? INPUT : NULL;

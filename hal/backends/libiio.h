@@ -6,6 +6,6 @@
 #include "hal/inventory.h"
 
 /* Visits each device of the iiod at that URI. */
-void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inventory);
+void libiio_for_each_device(const char *uri, device_visitor *visit, struct inventory *inventory);
 /* Returns a buffer for buffer_plan() to fill in, or NULL if libiio cannot reach the meter. */
 struct packed_buffer *libiio_buffer_new(struct meter *meter);

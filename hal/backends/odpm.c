@@ -96,7 +96,7 @@ static void add_rail_from_line(struct odpm *odpm, struct inventory *inventory,
 
 	if (colon)
 		*colon = '\0';
-	if (text_after(line, "CH") && bracket && strrchr(bracket, ']')) {
+	if (text_after_prefix(line, "CH") && bracket && strrchr(bracket, ']')) {
 		number = strtol(line + strlen("CH"), NULL, 10);
 		*strrchr(bracket, ']') = '\0';
 		rail = bracket + 1;
@@ -113,7 +113,7 @@ static void add_rail_from_line(struct odpm *odpm, struct inventory *inventory,
 	};
 
 	if (text_equal(rail, "(null)")) {
-		channel.id = device_format(device, "CH%ld", number);
+		channel.id = device_asprintf(device, "CH%ld", number);
 	} else if (has_channel(&odpm->meter, rail)) {
 		inventory_skip(inventory, device, line, "another channel already measures %s",
 			       rail);
@@ -139,7 +139,7 @@ static void add_odpm_meter(struct inventory *inventory, struct device *device)
 		return;
 	}
 
-	AUTO_FREE char *rails = xstrdup(device_text(device, "enabled_rails"));
+	AUTO_FREE char *rails = xstrdup(device_read_text(device, "enabled_rails"));
 
 	for (char *rest = rails; rest;)
 		add_rail_from_line(odpm, inventory, device, text_trim(strsep(&rest, "\n")));
@@ -151,7 +151,7 @@ static void add_odpm_meter(struct inventory *inventory, struct device *device)
 	odpm->meter.stamp_step_ns = NS_PER_MS;
 
 	bool older = odpm->numbers[0] < 0;
-	double hz = device_number(device, "sampling_rate");
+	double hz = device_read_number(device, "sampling_rate");
 
 	if (older)
 		(void)device_open(device, "sampling_rate", &odpm->sampling_rate);

@@ -12,7 +12,7 @@
 /* Consumes `prefix` and a number that fits 63 bits. Returns the number, or -1. */
 static int64_t parse_prefixed_number(char **text, const char *prefix)
 {
-	const char *digits = text_after(*text, prefix);
+	const char *digits = text_after_prefix(*text, prefix);
 
 	if (!digits || !isdigit(*digits))
 		return -1;
@@ -44,7 +44,7 @@ static bool parse_line(char *text, int64_t time_ms, struct odpm_line *line)
 	int64_t duration_ms = parse_prefixed_number(&text, "(T=");
 
 	if (channel < 0 || channel >= ODPM_MAX_LINES || duration_ms < 0 ||
-	    !text_after(text, ")[") || comma[-1] != ']')
+	    !text_after_prefix(text, ")[") || comma[-1] != ']')
 		return false;
 	comma[-1] = '\0';
 	line->rail = text + strlen(")[");

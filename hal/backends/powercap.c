@@ -22,7 +22,7 @@ static const char *read_text_in_folder(struct device *device, const char *folder
 {
 	struct device other = { device->new_controls, .path = folder,
 				.out_of_fds = device->out_of_fds };
-	const char *text = pool_strdup(&device->pool, device_text(&other, "%s", name));
+	const char *text = pool_strdup(&device->pool, device_read_text(&other, "%s", name));
 
 	device_done(&other);
 	return text;
@@ -36,7 +36,7 @@ static const char *parent_zone_name(struct device *device)
 	if (!last || last == strchr(zone, ':'))
 		return NULL;
 	return read_text_in_folder(
-		device, device_format(device, "%.*s", (int)(last - device->path), device->path),
+		device, device_asprintf(device, "%.*s", (int)(last - device->path), device->path),
 		"name");
 }
 
@@ -45,14 +45,15 @@ static bool is_amd_cpu(struct device *device, double step_uj)
 {
 	int root = (int)(basename(device->path) - device->path) - (int)strlen(ZONES "/");
 	const char *cpus =
-		device_format(device, "%.*sdevices/system/cpu", MAX(root, 0), device->path);
-	const char *vendor =
-		text_after(read_text_in_folder(device, cpus, "modalias"), "cpu:type:x86,ven");
+		device_asprintf(device, "%.*sdevices/system/cpu", MAX(root, 0), device->path);
+	const char *vendor = text_after_prefix(read_text_in_folder(device, cpus, "modalias"),
+					       "cpu:type:x86,ven");
 
 	if (vendor)
-		return text_after(vendor, "0002") || text_after(vendor, "0009");
+		return text_after_prefix(vendor, "0002") || text_after_prefix(vendor, "0009");
 	/* Otherwise go by the counter's step. Intel zones with that step have power limits. */
-	return llround(step_uj * 1e3) == AMD_STEP_NJ && !device_find(device, "constraint_0_name");
+	return llround(step_uj * 1e3) == AMD_STEP_NJ &&
+	       !device_find_attribute(device, "constraint_0_name");
 }
 
 static void set_rapl_channel_properties(struct device *device, struct channel *channel)
@@ -69,12 +70,12 @@ static void set_rapl_channel_properties(struct device *device, struct channel *c
 	};
 	size_t i = 0;
 
-	while (!text_after(channel->label, zones[i].prefix))
+	while (!text_after_prefix(channel->label, zones[i].prefix))
 		i++;
 	channel->subsystem = zones[i].subsystem;
 	channel->measures = zones[i].measures;
-	channel->scope = text_after(channel->label, "psys") ? SCOPE_SYSTEM : SCOPE_COMPONENT;
-	channel->powers_down = text_after(channel->label, "uncore");
+	channel->scope = text_after_prefix(channel->label, "psys") ? SCOPE_SYSTEM : SCOPE_COMPONENT;
+	channel->powers_down = text_after_prefix(channel->label, "uncore");
 	/* On AMD, the "core" zone measures only one core of the package. */
 	if (text_equal(channel->label, "core") && is_amd_cpu(device, channel->step_uj)) {
 		channel->better_label = "one-core";
@@ -89,10 +90,11 @@ static void set_rapl_channel_properties(struct device *device, struct channel *c
 static const char *top_level_zone_role(const struct inventory *inventory, struct device *device,
 				       const char *name, bool is_new_zone)
 {
-	const char *full_name = device_format(device, "rapl/%s", name),
+	const char *full_name = device_asprintf(device, "rapl/%s", name),
 		   *die = strstr(full_name, "-die-");
 	const char *socket =
-		die ? device_format(device, "%.*s", (int)(die - full_name), full_name) : full_name;
+		die ? device_asprintf(device, "%.*s", (int)(die - full_name), full_name)
+		    : full_name;
 
 	if (inventory_find_role(inventory, full_name) ||
 	    (is_new_zone && inventory_find_role(inventory, socket)))
@@ -107,10 +109,11 @@ static void set_rapl_properties_and_role(const struct inventory *inventory, stru
 	const char *name = channel->label;
 
 	set_rapl_channel_properties(device, channel);
-	channel->role = parent ? device_format(device, "rapl/%s/%s", parent, name)
-			       : top_level_zone_role(inventory, device, name,
-						     text_after(basename(device->path), MSR_ZONES));
-	if (text_after(name, "psys"))
+	channel->role =
+		parent ? device_asprintf(device, "rapl/%s/%s", parent, name)
+		       : top_level_zone_role(inventory, device, name,
+					     text_after_prefix(basename(device->path), MSR_ZONES));
+	if (text_after_prefix(name, "psys"))
 		channel->may_overlap = true;
 	/* DRAM is listed under its package, but the package's figure leaves it out. */
 	else if (!parent || text_equal(name, "dram"))
@@ -127,14 +130,14 @@ static void set_non_rapl_channel_properties(struct device *device, const char *p
 {
 	const char *zone = basename(device->path);
 
-	channel->subsystem = device_format(device, "%.*s", (int)strcspn(zone, ":"), zone);
+	channel->subsystem = device_asprintf(device, "%.*s", (int)strcspn(zone, ":"), zone);
 	channel->role = zone;
 	channel->scope = SCOPE_COMPONENT;
 	channel->measures = "a model's or firmware's figure for this zone";
 	channel->may_overlap = true;
 	if (parent)
 		channel->within =
-			device_format(device, "%.*s", (int)(strrchr(zone, ':') - zone), zone);
+			device_asprintf(device, "%.*s", (int)(strrchr(zone, ':') - zone), zone);
 }
 
 /* Container runtimes mask devices/virtual/powercap, but leave the links to it. */
@@ -159,10 +162,10 @@ static void add_zone_meter(struct inventory *inventory, struct device *device)
 	if (!device->chip)
 		return;
 
-	const char *counter = device_find(device, "energy_uj");
+	const char *counter = device_find_attribute(device, "energy_uj");
 	const char *parent = parent_zone_name(device);
-	double range_uj = device_number(device, "max_energy_range_uj");
-	bool rapl = text_after(basename(device->path), "intel-rapl");
+	double range_uj = device_read_number(device, "max_energy_range_uj");
+	bool rapl = text_after_prefix(basename(device->path), "intel-rapl");
 	struct channel channel = {
 		.id = counter ? "energy" : "power",
 		.label = device->chip,
@@ -174,7 +177,7 @@ static void add_zone_meter(struct inventory *inventory, struct device *device)
 		.step_uj = rapl && range_uj > 0 ? range_uj / UINT32_MAX : 0,
 	};
 	struct formula formula = {
-		.terms = { { counter ?: device_find(device, "power_uw") } },
+		.terms = { { counter ?: device_find_attribute(device, "power_uw") } },
 		.unit = counter ? UNIT_MICROJOULE : UNIT_MICROWATT,
 	};
 
@@ -200,20 +203,20 @@ static void add_zone_meter(struct inventory *inventory, struct device *device)
 	struct meter *meter = formula_meter_new("powercap", device);
 
 	meter->update_ns = rapl ? NS_PER_MS : 0;
-	formula_meter_add(meter, inventory, device, &channel, &formula);
+	formula_meter_add_channel(meter, inventory, device, &channel, &formula);
 	inventory_add(inventory, meter);
 }
 
 static void add_zone_meter_unless_msr(struct inventory *inventory, struct device *device)
 {
-	if (!text_after(basename(device->path), MSR_ZONES))
+	if (!text_after_prefix(basename(device->path), MSR_ZONES))
 		add_zone_meter(inventory, device);
 }
 
 static void discover_zones(struct inventory *inventory, const struct sources *sources)
 {
-	sysfs_visit(sources->sysfs, ZONES, MSR_ZONES, add_zone_meter, inventory);
-	sysfs_visit(sources->sysfs, ZONES, "", add_zone_meter_unless_msr, inventory);
+	sysfs_for_each_device(sources->sysfs, ZONES, MSR_ZONES, add_zone_meter, inventory);
+	sysfs_for_each_device(sources->sysfs, ZONES, "", add_zone_meter_unless_msr, inventory);
 }
 
 const struct backend powercap_backend = {

@@ -18,7 +18,7 @@ static void visit_device(struct inventory *inventory, struct device *device)
 		const char *required = backend->required_attribute;
 
 		if (backend->visit && text_equal(backend->directory, device->directory) &&
-		    (!required || device_find(device, "%s", required))) {
+		    (!required || device_find_attribute(device, "%s", required))) {
 			backend->visit(inventory, device);
 			return;
 		}
@@ -41,7 +41,7 @@ static void discover_remote(struct inventory *inventory, const char *uri)
 
 	inventory->meters = NULL;
 	inventory->meter_count = 0;
-	libiio_visit(uri, visit_device, inventory);
+	libiio_for_each_device(uri, visit_device, inventory);
 	jetson_link_rails(inventory);
 	FOR_EACH(meter, inventory->meters, inventory->meter_count) {
 		FOR_EACH(channel, (*meter)->channels, (*meter)->channel_count) {
@@ -126,8 +126,8 @@ struct inventory *inventory_discover(const struct sources *sources)
 		if (backend->discover)
 			backend->discover(inventory, sources);
 		else if (backend->visit && !already_walked)
-			sysfs_visit(sources->sysfs, backend->directory, backend->prefix ?: "",
-				    visit_device, inventory);
+			sysfs_for_each_device(sources->sysfs, backend->directory,
+					      backend->prefix ?: "", visit_device, inventory);
 	}
 	jetson_link_rails(inventory);
 	mirrors_find(inventory);

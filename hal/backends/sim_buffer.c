@@ -52,7 +52,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 		set_element_format(&format->elements[i], i * sizeof(int32_t), sizeof(int32_t));
 	set_element_format(&format->stamp, offsetof(struct scan, stamp_ns), sizeof(int64_t));
 	sim->batch = xcalloc(buffer->run.batch, sizeof(*sim->batch));
-	sim->next_ns = deadline_after(buffer->run.opened_ns, buffer->run.period_ns);
+	sim->next_ns = next_multiple_of_period(buffer->run.opened_ns, buffer->run.period_ns);
 	return 0;
 }
 
@@ -62,7 +62,8 @@ static ssize_t fetch(struct buffer *buffer, const struct scans *scans)
 	const struct buffer_run *run = &buffer->run;
 	int64_t oldest_ns = now_ns() - (int64_t)run->queue * run->period_ns;
 
-	sim->next_ns = MAX(sim->next_ns, deadline_after(MAX(oldest_ns, 0), run->period_ns));
+	sim->next_ns =
+		MAX(sim->next_ns, next_multiple_of_period(MAX(oldest_ns, 0), run->period_ns));
 
 	struct timespec full =
 		timespec_from_ns(sim->next_ns + (int64_t)(run->batch - 1) * run->period_ns);

@@ -42,7 +42,7 @@ static bool is_overridden(const struct log_options *options, enum role role)
 static void add_choice(struct layout *layout, struct choice choice)
 {
 	struct column *column = choice.column;
-	const struct choice *earlier = layout_choice(layout, column);
+	const struct choice *earlier = layout_choice_of_column(layout, column);
 	bool is_taken = earlier && earlier->named->role != ROLE_ROWS;
 
 	if (choice.from_format && choice.unit.quantity && !column_has_unit(column) &&
@@ -74,7 +74,7 @@ static bool add_choices(struct layout *layout, struct choice choice)
 			continue;
 		is_found = true;
 		choice.column = column;
-		if (choice.from_format || !layout_choice(layout, column))
+		if (choice.from_format || !layout_choice_of_column(layout, column))
 			add_choice(layout, choice);
 	}
 	return is_found;
@@ -139,7 +139,7 @@ bool choices_apply(struct layout *layout)
 {
 	FOR_EACH(choice, layout->choices, layout->choice_count) {
 		enum role role = choice->named->role;
-		enum role first_role = layout_choice(layout, choice->column)->named->role;
+		enum role first_role = layout_choice_of_column(layout, choice->column)->named->role;
 
 		if (role != first_role && role != ROLE_ROWS && first_role != ROLE_ROWS)
 			return layout_fail(

@@ -103,7 +103,7 @@ static bool is_plausible(struct layout *layout)
 	if (choices_find(layout))
 		return false;
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		const struct choice *choice = layout_choice(layout, column);
+		const struct choice *choice = layout_choice_of_column(layout, column);
 
 		if (choice ? role_quantity(choice->named->role) < QUANTITY_POWER
 			   : column->heading.quantity < QUANTITY_POWER)
@@ -212,7 +212,7 @@ static void warn_of_skipped(struct layout *layout, const struct row *head)
 	}
 }
 
-bool detect_data(struct layout *layout)
+bool detect_header_and_columns(struct layout *layout)
 {
 	size_t count;
 	const struct row *head = rows_head(layout->rows, &count);

@@ -171,7 +171,7 @@ static bool starts_row(const struct fields *fields, const struct found *found)
 	return !has_new;
 }
 
-static void finish_row(struct fields *fields, row_taker *take, void *context)
+static void finish_row(struct fields *fields, row_consumer *take, void *context)
 {
 	const char *name;
 	json_t *value;
@@ -223,7 +223,8 @@ static void drop_unknown(struct fields *fields, json_t *object)
 	}
 }
 
-bool fields_add_line(struct fields *fields, const struct line *line, row_taker *take, void *context)
+bool fields_add_line(struct fields *fields, const struct line *line, row_consumer *take,
+		     void *context)
 {
 	if (!line) {
 		finish_row(fields, take, context);
@@ -266,7 +267,7 @@ bool fields_add_line(struct fields *fields, const struct line *line, row_taker *
 	return has_field || !line->text[strspn(line->text, " \t")];
 }
 
-void fields_fix_columns(struct fields *fields, row_taker *take, void *context)
+void fields_freeze_columns(struct fields *fields, row_consumer *take, void *context)
 {
 	const char *name;
 	json_t *count;

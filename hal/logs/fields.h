@@ -15,10 +15,10 @@ struct fields *fields_new(const struct log_format *format, struct warnings *warn
 void fields_free(struct fields *fields);
 
 /*
- * Before fields_fix_columns(), `take` must be NULL, and this only learns the names. A NULL line is
- * the end of the log. Returns false if the line has text, but no field.
+ * Before fields_freeze_columns(), `take` must be NULL, and this only learns the names. A NULL line
+ * is the end of the log. Returns false if the line has text, but no field.
  */
-bool fields_add_line(struct fields *fields, const struct line *line, row_taker *take,
+bool fields_add_line(struct fields *fields, const struct line *line, row_consumer *take,
 		     void *context);
 /* Makes a column of each name that recurs, and passes the header to `take` if there is any. */
-void fields_fix_columns(struct fields *fields, row_taker *take, void *context);
+void fields_freeze_columns(struct fields *fields, row_consumer *take, void *context);

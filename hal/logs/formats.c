@@ -121,7 +121,7 @@ static char *set_key(struct log_format *format, const char *key, const char *tex
 		      { "header", &format->header },
 		      { "step", &format->step },
 		      { "record-start", &format->record_start } };
-	const char *field_name = text_after(key, "field ");
+	const char *field_name = text_after_prefix(key, "field ");
 	char *problem = NULL;
 
 	FOR_EACH(each, texts, COUNT_OF(texts)) {
@@ -178,7 +178,8 @@ static char *next_line(char *buffer, int size, void *context)
 	if (!*line || parser->problem)
 		return NULL;
 	parser->line++;
-	parser->rest = line + length + (text_after(line + length, "\r\n") ? 2 : !!line[length]);
+	parser->rest =
+		line + length + (text_after_prefix(line + length, "\r\n") ? 2 : !!line[length]);
 	if (length > MAX_LINE_BYTES && *line != '#')
 		parser->problem = xasprintf("%d: the line is longer than %d bytes; shorten it",
 					    parser->line, MAX_LINE_BYTES);

@@ -23,7 +23,7 @@ static bool holds_units(const struct layout *layout, const struct column *column
 {
 	const char *cell = row_cell(layout->first, column->index);
 
-	return !layout_uses(layout, column) &&
+	return !layout_uses_column(layout, column) &&
 	       (column->heading.mentions_unit ||
 		(!*column->heading.text && labels_unit(cell).quantity));
 }
@@ -56,7 +56,7 @@ void labels_find_units(struct layout *layout)
 static bool is_units_source(const struct layout *layout, const struct column *units)
 {
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (column->units == units && layout_uses(layout, column))
+		if (column->units == units && layout_uses_column(layout, column))
 			return true;
 	return false;
 }
@@ -81,7 +81,7 @@ static bool repeats_in_cycle(const struct layout *layout, const struct column *c
 static bool may_name_rails(const struct layout *layout, const struct column *column)
 {
 	return !column->heading.quantity && !column->heading.mentions_count &&
-	       !layout_uses(layout, column) && !layout_choice(layout, column);
+	       !layout_uses_column(layout, column) && !layout_choice_of_column(layout, column);
 }
 
 static bool is_named_like_rail(const struct column *column)
@@ -103,7 +103,7 @@ static bool changes_at_once(const struct layout *layout, const struct column *co
 			   row_cell(second_row(layout), column->index));
 }
 
-void labels_find_split(struct layout *layout)
+void labels_find_rail_name_column(struct layout *layout)
 {
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		if (layout->split || !may_name_rails(layout, column) ||
@@ -124,8 +124,8 @@ void labels_check(struct layout *layout)
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		size_t number = column->index + 1;
 
-		if (layout_uses(layout, column) || is_units_source(layout, column) ||
-		    layout_choice(layout, column))
+		if (layout_uses_column(layout, column) || is_units_source(layout, column) ||
+		    layout_choice_of_column(layout, column))
 			continue;
 		if (holds_units(layout, column))
 			column->change_error = xasprintf(

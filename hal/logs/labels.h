@@ -9,7 +9,7 @@ void labels_find_quantities(struct layout *layout);
 /* Sets each column's `units`. Call it once the quantities are final. */
 void labels_find_units(struct layout *layout);
 /* Sets `layout->split` if a column names each row's rail. */
-void labels_find_split(struct layout *layout);
+void labels_find_rail_name_column(struct layout *layout);
 /* Sets each column's `change_error`, and warns of one that may name rails. Call it last. */
 void labels_check(struct layout *layout);
 /* Whether more rows of a live log are needed to tell if a column names rails or counts rows. */

@@ -53,15 +53,15 @@ bool layout_selects_row(const struct layout *layout, const struct row *row)
 	return strchr(value, '*') ? cell_matches(cell, value) : text_equal(cell, value);
 }
 
-bool layout_uses(const struct layout *layout, const struct column *column)
+bool layout_uses_column(const struct layout *layout, const struct column *column)
 {
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		if (column == rail->reading || column == rail->voltage || column == rail->factor)
 			return true;
-	return layout_times_by(layout, column);
+	return layout_is_time_column(layout, column);
 }
 
-bool layout_times_by(const struct layout *layout, const struct column *column)
+bool layout_is_time_column(const struct layout *layout, const struct column *column)
 {
 	const struct time_columns *time = &layout->time;
 
@@ -82,7 +82,8 @@ struct column *layout_column(const struct layout *layout, const char *heading)
 	return NULL;
 }
 
-const struct choice *layout_choice(const struct layout *layout, const struct column *column)
+const struct choice *layout_choice_of_column(const struct layout *layout,
+					     const struct column *column)
 {
 	FOR_EACH(choice, layout->choices, layout->choice_count)
 		if (choice->column == column)

@@ -109,12 +109,13 @@ bool layout_fail(struct layout *layout, const struct row *row, const char *forma
 /* Whether the row is no comment, and passes the filter. */
 bool layout_selects_row(const struct layout *layout, const struct row *row);
 /* Whether times or readings come from this column. */
-bool layout_uses(const struct layout *layout, const struct column *column);
-bool layout_times_by(const struct layout *layout, const struct column *column);
+bool layout_uses_column(const struct layout *layout, const struct column *column);
+bool layout_is_time_column(const struct layout *layout, const struct column *column);
 /* Finds a column by its whole heading, in any letter case. */
 struct column *layout_column(const struct layout *layout, const char *heading);
 /* Returns the first choice of the column, or NULL. */
-const struct choice *layout_choice(const struct layout *layout, const struct column *column);
+const struct choice *layout_choice_of_column(const struct layout *layout,
+					     const struct column *column);
 /* Appends a label to a list for a message, which it keeps short. */
 void column_list_add(char **list, const struct column *column);
 

@@ -199,7 +199,7 @@ static void start(struct log_reader *reader, size_t rounds, bool is_whole)
 		reader->handler->note(reader->context, LOG_INFO, note);
 	}
 	reader->handler->start(reader->context, &table->info);
-	table_start(table);
+	table_deliver_first_lines(table);
 	check_table(reader);
 }
 
@@ -237,7 +237,7 @@ static void finish_line(struct log_reader *reader, bool is_unterminated)
 
 	char *raw = (char *)reader->text.data;
 
-	raw += reader->line == 1 && text_after(raw, BOM) ? strlen(BOM) : 0;
+	raw += reader->line == 1 && text_after_prefix(raw, BOM) ? strlen(BOM) : 0;
 
 	AUTO_FREE char *converted = from_latin1(raw);
 	struct line line = { converted ?: raw, reader->line, reader->now_ns, is_unterminated };

@@ -17,7 +17,7 @@ static void mark_candidates(struct layout *layout)
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		column->is_candidate =
-			!column->heading.is_auxiliary && !layout_choice(layout, column);
+			!column->heading.is_auxiliary && !layout_choice_of_column(layout, column);
 		has_unit[column->heading.quantity] |=
 			column->is_candidate && column_has_unit(column);
 	}
@@ -69,7 +69,7 @@ static void mark_settings(struct layout *layout)
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		has_other |=
 			column->heading.quantity >= QUANTITY_POWER && !column->is_named_by_cell;
-		if (!layout_choice(layout, column) &&
+		if (!layout_choice_of_column(layout, column) &&
 		    text_is_one_of(column->heading.channel, "reading value") && column->units)
 			*column->heading.channel = '\0';
 	}
@@ -115,7 +115,7 @@ static bool has_power(struct layout *layout, const struct column *current)
 
 static void add_rail(struct layout *layout, const struct column *column, enum role role)
 {
-	const struct choice *choice = layout_choice(layout, column);
+	const struct choice *choice = layout_choice_of_column(layout, column);
 
 	APPEND(layout->rails, layout->rail_count) = (struct layout_rail){
 		.role = role,
@@ -210,7 +210,8 @@ static bool find_voltages(struct layout *layout)
 			candidates = find_voltage(layout, rail, currents);
 		if (!lacks_voltage || rail->voltage)
 			layout->rails[kept++] = *rail;
-		else if (currents == layout->rail_count || layout_choice(layout, rail->reading))
+		else if (currents == layout->rail_count ||
+			 layout_choice_of_column(layout, rail->reading))
 			return layout_fail(
 				layout, NULL,
 				candidates
@@ -235,7 +236,8 @@ static bool find_factors(struct layout *layout)
 
 		FOR_EACH(column, layout->columns,
 			 rail->role == ROLE_CURRENT ? layout->column_count : 0) {
-			if (!column->heading.is_power_factor || layout_choice(layout, column))
+			if (!column->heading.is_power_factor ||
+			    layout_choice_of_column(layout, column))
 				continue;
 			any = column;
 			count++;
@@ -282,7 +284,7 @@ static bool classify_total(struct layout *layout, struct layout_rail *rail)
 		last = value;
 	}
 	rail->counts_down = falls > 10 * rises && rail->role != ROLE_ROW_ENERGY;
-	if (layout_choice(layout, column))
+	if (layout_choice_of_column(layout, column))
 		return true;
 
 	bool says_step = column->heading.mentions_step, mostly_rises = rises > 10 * falls;
@@ -386,8 +388,8 @@ static void note_left_out(struct layout *layout)
 
 	FOR_EACH(column, layout->columns, layout->column_count)
 		if (column->heading.quantity >= QUANTITY_POWER &&
-		    column->heading.quantity != QUANTITY_VOLTAGE && !layout_uses(layout, column) &&
-		    !layout_choice(layout, column))
+		    column->heading.quantity != QUANTITY_VOLTAGE &&
+		    !layout_uses_column(layout, column) && !layout_choice_of_column(layout, column))
 			column_list_add(&lists[why_left_out(layout, column)], column);
 	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
 		if (lists[i])
@@ -417,7 +419,7 @@ bool pair_columns(struct layout *layout)
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		if (rail->role >= ROLE_ENERGY && !classify_total(layout, rail))
 			return false;
-	if (!layout_choice(layout, layout->rails->reading))
+	if (!layout_choice_of_column(layout, layout->rails->reading))
 		note_left_out(layout);
 	return name_rails(layout);
 }

@@ -105,13 +105,14 @@ static char *name_with_key(const struct readings *readings, const struct layout_
 
 static char *unique_name(const struct log_info *info, const char *wanted)
 {
-	char *name = text_clean(wanted, MAX_NAME_BYTES);
+	char *name = text_to_valid_utf8(wanted, MAX_NAME_BYTES);
 
 	if (text_equal(strrchr(name, '.'), ".reverse"))
 		*strrchr(name, '.') = '_';
 	for (size_t i = 0; i < info->rail_count; i++) {
 		if (text_equal(info->rails[i]->name, name)) {
-			AUTO_FREE char *stem = text_clean(name, MAX_NAME_BYTES - strlen("_1024"));
+			AUTO_FREE char *stem =
+				text_to_valid_utf8(name, MAX_NAME_BYTES - strlen("_1024"));
 
 			free(name);
 			name = xasprintf("%s_%zu", stem, info->rail_count + 1);
@@ -168,7 +169,8 @@ static char *read_duration(struct readings *readings, const struct row *row, int
 	const struct column *column = readings->layout->duration;
 	struct unit unit = column->heading.unit;
 	struct number number;
-	char *problem = values_amount(readings->values, row, column, QUANTITY_TIME, &number, &unit);
+	char *problem =
+		values_parse_amount(readings->values, row, column, QUANTITY_TIME, &number, &unit);
 
 	if (problem || (number_ns(&number, unit, ns) && *ns > 0 && *ns < MAX_SPAN_NS))
 		return problem;
@@ -201,7 +203,8 @@ struct readings *readings_new(struct layout *layout, struct times *times, struct
 		.has_times = layout->time.main || layout->rate_hz || layout->duration,
 		.has_wall_times = times_are_wall(times, readings->first_row_ns),
 		.first_ns = readings->first_row_ns,
-		.step_ns = layout->rate_hz ? MAX(llround(1e9 / layout->rate_hz), 1) : times->step_ns ?: duration_ns,
+		.step_ns = layout->rate_hz ? MAX(llround(1e9 / layout->rate_hz), 1)
+					   : (times->step_ns ?: duration_ns),
 		.resolution_ns = times->resolution_ns,
 		.time_source = times_source(layout),
 		.has_rate = layout->rate_hz != 0,
@@ -266,7 +269,7 @@ static char *read_factor(struct readings *readings, const struct row *row,
 		return NULL;
 	}
 
-	char *problem = values_number(readings->values, row, column, &number);
+	char *problem = values_parse_number(readings->values, row, column, &number);
 
 	if (problem)
 		return problem;
@@ -288,10 +291,10 @@ static char *read_cells(struct readings *readings, const struct row *row,
 	const struct log_options *options = readings->layout->options;
 	double volts = rail->role == ROLE_CURRENT || rail->role == ROLE_CHARGE ? options->volts : 1,
 	       factor = 1;
-	char *problem = values_reading(readings->values, row, rail->reading, amount, gap);
+	char *problem = values_parse_reading(readings->values, row, rail->reading, amount, gap);
 
 	if (!problem && rail->voltage)
-		problem = values_reading(readings->values, row, rail->voltage, &volts, gap);
+		problem = values_parse_reading(readings->values, row, rail->voltage, &volts, gap);
 	if (!problem && rail->factor)
 		problem = read_factor(readings, row, rail->factor, &factor, gap);
 	*scale = volts * factor /
@@ -299,7 +302,7 @@ static char *read_cells(struct readings *readings, const struct row *row,
 	return problem;
 }
 
-char *readings_check_first(struct readings *readings)
+char *readings_check_first_row(struct readings *readings)
 {
 	const struct layout *layout = readings->layout;
 	char *problem =
@@ -398,7 +401,7 @@ static char *add_exported_row(struct readings *readings, const struct row *row, 
 {
 	const struct export_columns *columns = &readings->layout->exported;
 	struct number number;
-	char *problem = values_number(readings->values, row, columns->energy, &number);
+	char *problem = values_parse_number(readings->values, row, columns->energy, &number);
 
 	return problem
 		       ?: readings->handler->exported_row(
@@ -476,7 +479,7 @@ char *readings_add_row(struct readings *readings, const struct row *row, int64_t
 	return problem;
 }
 
-void readings_interrupt(struct readings *readings)
+void readings_mark_gap(struct readings *readings)
 {
 	FOR_EACH(group, readings->groups, readings->group_count)
 		FOR_EACH(source, group->sources, readings->layout->rail_count)

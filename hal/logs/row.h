@@ -31,7 +31,7 @@ struct row {
 };
 
 /* The row is valid only during the call. */
-typedef void row_taker(void *context, const struct row *row);
+typedef void row_consumer(void *context, const struct row *row);
 
 /* Returns "" if the row is NULL or has no such cell. */
 static inline const char *row_cell(const struct row *row, size_t column)

@@ -15,7 +15,7 @@
 struct rows {
 	const struct log_format *format;
 	bool is_live;
-	row_taker *take;
+	row_consumer *take;
 	void *context;
 	struct row *head;
 	size_t head_count, head_capacity;
@@ -209,7 +209,7 @@ struct rows *rows_new(const struct log_format *format, char delimiter, bool is_l
 		FOR_EACH(line, lines, count)
 			if (!is_ignored(rows, line))
 				fields_add_line(rows->fields, line, NULL, NULL);
-		fields_fix_columns(rows->fields, add_to_head, rows);
+		fields_freeze_columns(rows->fields, add_to_head, rows);
 	} else {
 		if (format->header)
 			add_csv_line(rows, &(struct line){ format->header, 1 });
@@ -260,7 +260,7 @@ const char *rows_error(const struct rows *rows, uint64_t *line)
 	return rows->error;
 }
 
-void rows_redirect(struct rows *rows, row_taker *take, void *context)
+void rows_set_consumer(struct rows *rows, row_consumer *take, void *context)
 {
 	rows->take = take;
 	rows->context = context;
@@ -274,5 +274,5 @@ bool row_is_comment(const struct row *row)
 	 */
 	return *first == '#' &&
 	       !text_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") &&
-	       !(row->count > 1 && text_after(first, "###"));
+	       !(row->count > 1 && text_after_prefix(first, "###"));
 }

@@ -23,7 +23,7 @@ uint64_t rows_unused_lines(const struct rows *rows);
 const char *rows_error(const struct rows *rows, uint64_t *line);
 
 /* Later rows go to `take`, and no longer to the head. */
-void rows_redirect(struct rows *rows, row_taker *take, void *context);
+void rows_set_consumer(struct rows *rows, row_consumer *take, void *context);
 /* A NULL line is the end of the log. */
 void rows_add_line(struct rows *rows, const struct line *line);
 

@@ -67,7 +67,7 @@ static bool find_layout(struct table *table, const struct log_handler *handler)
 {
 	struct layout *layout = &table->layout;
 
-	table->has_data = check_rows(table) && detect_data(layout);
+	table->has_data = check_rows(table) && detect_header_and_columns(layout);
 	if (table->has_data && layout->column_count > MAX_COLUMNS)
 		return layout_fail(layout, NULL, "there are more than 8,192 columns; remove some");
 	if (!table->has_data || !choices_apply(layout))
@@ -78,7 +78,7 @@ static bool find_layout(struct table *table, const struct log_handler *handler)
 	labels_find_units(layout);
 	if (!handler->exported_row || log_options_name(layout->options, ROLE_TIME, ROLE_VOLTAGE) ||
 	    !is_export(layout)) {
-		labels_find_split(layout);
+		labels_find_rail_name_column(layout);
 		if (!pair_columns(layout))
 			return false;
 	}
@@ -147,7 +147,8 @@ struct table *table_new(const struct log_format *format, const struct log_option
 	table->readings = readings_new(layout, &table->times, &table->info, handler, context);
 	if (!has_split_number(table, layout->first))
 		fail_at(table, layout->first->line,
-			check_width(table, layout->first) ?: readings_check_first(table->readings));
+			check_width(table, layout->first)
+				?: readings_check_first_row(table->readings));
 	return table;
 }
 
@@ -183,7 +184,7 @@ static bool repeats_heading(const struct layout *layout, const struct row *row)
 				    text_equal(row->cells[0], heading->cells[0])));
 		}
 		FOR_EACH(column, layout->columns, is_same ? layout->column_count : 0)
-			if (column->has_own_unit && layout_uses(layout, column))
+			if (column->has_own_unit && layout_uses_column(layout, column))
 				is_same &= text_equal(row_cell(row, column->index),
 						      row_cell(heading, column->index));
 		if (is_same)
@@ -226,7 +227,7 @@ static char *check_ending(struct table *table, const struct row *row)
 
 	if (row->is_unterminated && length < table->last_length &&
 	    row->count <= layout->column_count &&
-	    layout_uses(layout, &layout->columns[row->count - 1])) {
+	    layout_uses_column(layout, &layout->columns[row->count - 1])) {
 		char *problem = xasprintf(
 			"the file ends in '%.60s' in %s, which is shorter than the number before "
 			"it and may be cut off; if it is complete, add a newline",
@@ -359,7 +360,7 @@ static void take_data_row(struct table *table, const struct row *row)
 		if (table->footer_rows == 1)
 			warnings_add(&layout->warnings, "line %" PRIu64 " leaves a gap: %s",
 				     row->line, problem);
-		readings_interrupt(table->readings);
+		readings_mark_gap(table->readings);
 		free(problem);
 	}
 }
@@ -393,7 +394,7 @@ static void take_row(void *context, const struct row *row)
 	}
 }
 
-void table_start(struct table *table)
+void table_deliver_first_lines(struct table *table)
 {
 	const struct layout *layout = &table->layout;
 	size_t count;
@@ -402,7 +403,7 @@ void table_start(struct table *table)
 	table->skipped_rows = (uint64_t)(layout->first - head) - (layout->header != NULL);
 	for (const struct row *row = layout->first; row < layout->head_end; row++)
 		take_row(table, row);
-	rows_redirect(table->rows, take_row, table);
+	rows_set_consumer(table->rows, take_row, table);
 }
 
 void table_add_line(struct table *table, const struct line *line)

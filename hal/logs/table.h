@@ -36,6 +36,6 @@ struct table *table_new(const struct log_format *format, const struct log_option
 void table_free(struct table *table);
 
 /* Delivers the readings of the first lines. */
-void table_start(struct table *table);
+void table_deliver_first_lines(struct table *table);
 /* A NULL line is the end of the log. */
 void table_add_line(struct table *table, const struct line *line);

@@ -36,7 +36,7 @@ static bool holds_date(const struct layout *layout, const struct column *column)
 
 static bool may_hold_time(const struct layout *layout, const struct column *column)
 {
-	const struct choice *choice = layout_choice(layout, column);
+	const struct choice *choice = layout_choice_of_column(layout, column);
 
 	if (choice && choice->named->role != ROLE_ROWS)
 		return false;
@@ -132,8 +132,8 @@ char *times_parse(struct times *times, const struct row *row, int64_t *time_ns)
 		struct number number;
 		int64_t ns;
 
-		if ((problem = values_amount(times->values, row, column, QUANTITY_TIME, &number,
-					     &unit)))
+		if ((problem = values_parse_amount(times->values, row, column, QUANTITY_TIME,
+						   &number, &unit)))
 			break;
 		update_resolution(
 			times, 1e9 * number_value(&(struct number){ .digits = 1,
@@ -293,14 +293,14 @@ static bool holds_fraction(struct values *values, const struct column *column, d
 	const struct layout *layout = values->layout;
 	const struct heading *heading = &column->heading;
 
-	if (heading->unit.quantity != QUANTITY_TIME || layout_choice(layout, column) ||
+	if (heading->unit.quantity != QUANTITY_TIME || layout_choice_of_column(layout, column) ||
 	    (*heading->channel &&
 	     !text_is_one_of(heading->channel, "fractional fraction frac sub tv")))
 		return false;
 	FOR_EACH_DATA_ROW(row, layout)
 	{
 		struct number number;
-		AUTO_FREE char *problem = values_number(values, row, column, &number);
+		AUTO_FREE char *problem = values_parse_number(values, row, column, &number);
 
 		if (!problem &&
 		    (number.negative || number_value(&number, heading->unit) >= limit_s))
@@ -480,7 +480,7 @@ char *times_source(const struct layout *layout)
 	if (layout->rate_hz)
 		return xasprintf("a rate of %g Hz", layout->rate_hz);
 	FOR_EACH(column, layout->columns, layout->column_count)
-		if (layout_times_by(layout, column))
+		if (layout_is_time_column(layout, column))
 			column_list_add(&list, column);
 	return list ?: xstrdup("their arrival");
 }

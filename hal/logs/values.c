@@ -16,8 +16,8 @@ enum code {
 	CODE_CERTAIN,
 };
 
-char *values_number(struct values *values, const struct row *row, const struct column *column,
-		    struct number *number)
+char *values_parse_number(struct values *values, const struct row *row, const struct column *column,
+			  struct number *number)
 {
 	const char *cell = row_cell(row, column->index);
 
@@ -42,10 +42,10 @@ char *values_number(struct values *values, const struct row *row, const struct c
 	}
 }
 
-char *values_amount(struct values *values, const struct row *row, const struct column *column,
-		    enum quantity quantity, struct number *number, struct unit *unit)
+char *values_parse_amount(struct values *values, const struct row *row, const struct column *column,
+			  enum quantity quantity, struct number *number, struct unit *unit)
 {
-	char *problem = values_number(values, row, column, number);
+	char *problem = values_parse_number(values, row, column, number);
 
 	if (problem)
 		return problem;
@@ -66,7 +66,7 @@ char *values_amount(struct values *values, const struct row *row, const struct c
 		return xasprintf("%s holds %s here, and not %s; correct the cell", column->label,
 				 quantity_phrase(unit->quantity), quantity_phrase(quantity));
 
-	const struct choice *choice = layout_choice(values->layout, column);
+	const struct choice *choice = layout_choice_of_column(values->layout, column);
 
 	return xasprintf("%s has no known unit; give it with --%s %zu:UNIT, such as %s",
 			 column->label,
@@ -121,8 +121,8 @@ static enum code error_code(const struct layout *layout, const struct number *nu
 	}
 }
 
-char *values_reading(struct values *values, const struct row *row, const struct column *column,
-		     double *reading, enum log_gap *gap)
+char *values_parse_reading(struct values *values, const struct row *row,
+			   const struct column *column, double *reading, enum log_gap *gap)
 {
 	const char *cell = row_cell(row, column->index);
 	struct unit unit = column->heading.unit;
@@ -134,7 +134,7 @@ char *values_reading(struct values *values, const struct row *row, const struct 
 	}
 
 	char *problem =
-		values_amount(values, row, column, column->heading.quantity, &number, &unit);
+		values_parse_amount(values, row, column, column->heading.quantity, &number, &unit);
 
 	if (problem)
 		return problem;
@@ -161,7 +161,8 @@ static void detect_decimal_mark(struct values *values, bool of_readings)
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		const struct heading *heading = &column->heading;
 
-		if (of_readings ? !layout_uses(layout, column) && column != layout->exported.energy
+		if (of_readings ? !layout_uses_column(layout, column) &&
+					  column != layout->exported.energy
 				: heading->mentions_date || heading->quantity != QUANTITY_TIME)
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
@@ -183,10 +184,12 @@ void values_start(struct values *values, const struct layout *layout)
 		values->notation.decimal_mark = '.';
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		values->peaks[column->index] = NAN;
-		if (column->heading.quantity < QUANTITY_POWER || !layout_uses(layout, column))
+		if (column->heading.quantity < QUANTITY_POWER ||
+		    !layout_uses_column(layout, column))
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
-		free(values_reading(values, row, column, &(double){ 0 }, &(enum log_gap){ 0 }));
+		free(values_parse_reading(values, row, column, &(double){ 0 },
+					  &(enum log_gap){ 0 }));
 	}
 	values->error_codes = 0;
 }

@@ -19,11 +19,11 @@ void values_start(struct values *values, const struct layout *layout);
 void values_done(struct values *values);
 
 /* These return NULL, or an error message that the caller frees. */
-char *values_number(struct values *values, const struct row *row, const struct column *column,
-		    struct number *number);
+char *values_parse_number(struct values *values, const struct row *row, const struct column *column,
+			  struct number *number);
 /* Also finds the number's unit. `unit` comes in as the one that applies if the row has none. */
-char *values_amount(struct values *values, const struct row *row, const struct column *column,
-		    enum quantity quantity, struct number *number, struct unit *unit);
+char *values_parse_amount(struct values *values, const struct row *row, const struct column *column,
+			  enum quantity quantity, struct number *number, struct unit *unit);
 /* Parses a reading into its base unit. If the instrument had no reading, sets `gap` instead. */
-char *values_reading(struct values *values, const struct row *row, const struct column *column,
-		     double *reading, enum log_gap *gap);
+char *values_parse_reading(struct values *values, const struct row *row,
+			   const struct column *column, double *reading, enum log_gap *gap);

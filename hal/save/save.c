@@ -21,7 +21,7 @@ static bool is_folder_inside_root(const char *folder, const char *root)
 {
 	AUTO_FREE char *copy = xstrdup(folder);
 	AUTO_FREE char *real = realpath(folder, NULL) ?: realpath(dirname(copy), NULL);
-	const char *rest = text_after(real, root);
+	const char *rest = text_after_prefix(real, root);
 
 	return rest && (!*rest || *rest == '/');
 }

@@ -97,7 +97,8 @@ static void read_with_timeout(const char *path, struct read_result *result)
 /* Maps a resolved path to its path in the copy. Links may lead outside a --sysfs tree. */
 static char *path_in_copy(const struct tree_reader *reader, const char *real)
 {
-	const char *rest = text_equal(reader->root, "/") ? real : text_after(real, reader->root);
+	const char *rest =
+		text_equal(reader->root, "/") ? real : text_after_prefix(real, reader->root);
 
 	if (rest && (!*rest || *rest == '/'))
 		return xstrdup(rest + (*rest == '/'));
@@ -311,7 +312,7 @@ static bool is_runtime_suspended(const char *chip)
 	struct read_result result = {};
 
 	read_with_timeout(path, &result);
-	return text_after(result.text, "suspend");
+	return text_after_prefix(result.text, "suspend");
 }
 
 static void save_device(struct tree_reader *reader, const struct backend *backend,
@@ -359,7 +360,7 @@ void saved_tree_read(struct saved_tree *tree, const char *root)
 		struct folder_listing listing = list_folder(folder);
 
 		FOR_EACH(entry, listing.all, listing.count) {
-			if (!text_after((*entry)->d_name, backend->prefix ?: ""))
+			if (!text_after_prefix((*entry)->d_name, backend->prefix ?: ""))
 				continue;
 
 			AUTO_FREE char *device =

@@ -46,7 +46,7 @@ static void collect_mac_addresses(struct serials *serials, const char *text)
 			    0) == 0) {
 			add_serial(serials, at, MAC_LENGTH, true);
 			at += MAC_LENGTH - 1;
-		} else if (text_after(at, "nx") || text_after(at, "lx")) {
+		} else if (text_after_prefix(at, "nx") || text_after_prefix(at, "lx")) {
 			/* A USB network adapter is named enx or wlx followed by its MAC address. */
 			if (strspn(at + 2, "0123456789abcdef") == 12)
 				add_serial(serials, at + 2, 12, false);
@@ -57,7 +57,9 @@ static void collect_mac_addresses(struct serials *serials, const char *text)
 /* These drivers name a battery after the device's serial number, or else its place on the bus. */
 static void collect_serial_from_hid_name(struct serials *serials, const char *name)
 {
-	const char *serial = text_after(name, "hid-") ?: text_after(name, "steam-controller-") ?: text_after(name, "asus-keyboard-");
+	const char *serial = text_after_prefix(name, "hid-")
+				     ?: (text_after_prefix(name, "steam-controller-")
+						 ?: text_after_prefix(name, "asus-keyboard-"));
 	const char *end = serial ? strstr(serial, "-battery") : NULL;
 
 	if (end && end > serial && fnmatch("????:????:????.*", serial, 0) != 0)
@@ -95,7 +97,8 @@ static const struct serial *longest_serial_at(const struct serials *serials, con
 		/* A short serial number is replaced only within a battery's name. */
 		if (i >= MIN_SERIAL_LENGTH ||
 		    (at > text && fold_case_and_separators(at[-1]) == '_' &&
-		     fold_case_and_separators(at[i]) == '_' && text_after(at + i + 1, "battery")))
+		     fold_case_and_separators(at[i]) == '_' &&
+		     text_after_prefix(at + i + 1, "battery")))
 			longest = serial;
 	}
 	return longest;
@@ -144,7 +147,7 @@ static bool is_peripheral_model_name(const struct saved_tree *tree, const struct
 
 	FOR_EACH(other, tree->entries, tree->count)
 		if (text_equal(other->path, scope))
-			return !text_after(other->data, "System");
+			return !text_after_prefix(other->data, "System");
 	return false;
 }
 

@@ -53,7 +53,7 @@ static const char *expand_role_pattern(const struct chip *chip, const char *patt
 
 	if (strchr(name, '/'))
 		return name;
-	return device_format(device, "%s/%s", device->hardware_path ?: device->path, name);
+	return device_asprintf(device, "%s/%s", device->hardware_path ?: device->path, name);
 }
 
 static bool chip_has_role(const struct chip *chip, const char *role)
@@ -88,12 +88,12 @@ static size_t cpu_socket_of_core(const struct chip *chip, const struct sensor *c
 
 static size_t cpu_socket_of_chip(const struct chip *chip)
 {
-	const char *slot = text_after(chip->device->address, "0000:00:");
+	const char *slot = text_after_prefix(chip->device->address, "0000:00:");
 	size_t earlier = 0;
 
 	if (slot) {
 		size_t node = strtoul(slot, NULL, 16) - FIRST_NODE_SLOT;
-		const char *package = device_format(chip->device, "rapl/package-%zu", node);
+		const char *package = device_asprintf(chip->device, "rapl/package-%zu", node);
 
 		/* If RAPL has no such package, the node is another die of the first CPU. */
 		return inventory_find_role(chip->inventory, package) ? node : 0;
@@ -110,9 +110,9 @@ static void set_role_and_parent(const struct chip *chip, const struct sensor *se
 	const char *key = sensor->key ?: "";
 
 	if (driver_or_rule_has_flag(chip, sensor, KEY_IS_CORE))
-		key = device_format(chip->device, "%zu", cpu_socket_of_core(chip, sensor));
+		key = device_asprintf(chip->device, "%zu", cpu_socket_of_core(chip, sensor));
 	else if (driver_or_rule_has_flag(chip, sensor, PER_SOCKET) && !*key)
-		key = device_format(chip->device, "%zu", cpu_socket_of_chip(chip));
+		key = device_asprintf(chip->device, "%zu", cpu_socket_of_chip(chip));
 	channel->role = rule->role ? expand_role_pattern(chip, rule->role, key) : NULL;
 	channel->within = rule->within ? choose_parent_role(chip, rule->within, key) : NULL;
 }
@@ -122,8 +122,8 @@ static const char *description_with_averaging_time(struct device *device, const 
 {
 	double seconds = (double)window_ns / NS_PER_S;
 
-	return device_format(device, "%s, as a mean over %g %s", measures ?: "power",
-			     seconds < 120 ? seconds : seconds / 60, seconds < 120 ? "s" : "min");
+	return device_asprintf(device, "%s, as a mean over %g %s", measures ?: "power",
+			       seconds < 120 ? seconds : seconds / 60, seconds < 120 ? "s" : "min");
 }
 
 static void set_channel_properties(const struct chip *chip, const struct rail_sensors *rail,
@@ -242,8 +242,8 @@ static void add_rail(struct chip *chip, const struct rail_sensors *rail)
 			chip->meter->warning =
 				"its chip reports raw counts with no scale, which are taken "
 				"as they are; the rail may need a gain";
-		if (formula_meter_add(chip->meter, chip->inventory, chip->device, &channel,
-				      &formula))
+		if (formula_meter_add_channel(chip->meter, chip->inventory, chip->device, &channel,
+					      &formula))
 			APPEND(chip->formulas, chip->formula_count) = formula;
 	}
 }
@@ -263,11 +263,11 @@ static const char *explain_missing_voltage(const struct chip *chip, const struct
 	const struct rule *rule = current->rule;
 
 	if (rule)
-		return device_format(chip->device, "%s has no voltage %s to go with it",
-				     current->label ?: current->id,
-				     rule_expand_placeholders(chip->device,
-							      rule->ids ?: rule->labels,
-							      current->key, NULL));
+		return device_asprintf(chip->device, "%s has no voltage %s to go with it",
+				       current->label ?: current->id,
+				       rule_expand_placeholders(chip->device,
+								rule->ids ?: rule->labels,
+								current->key, NULL));
 	return chip->sensors.count_of[VOLTAGE]
 		       ? "the driver does not say which voltage goes with this current"
 		       : "it measures current but no voltage";
@@ -296,7 +296,7 @@ static void add_voltage_current_rail(struct chip *chip, const struct sensor *cur
 	else if (!voltage)
 		skip_unpaired_current(chip, current, explain_missing_voltage(chip, current));
 	else if (driver_or_rule_has_flag(chip, current, MAYBE_MAINS) &&
-		 device_number(chip->device, "%s", voltage->term.value) > MAINS_MILLIVOLTS)
+		 device_read_number(chip->device, "%s", voltage->term.value) > MAINS_MILLIVOLTS)
 		inventory_skip(chip->inventory, chip->device, current->id, AC_IS_NOT_POWER);
 	else
 		add_rail(chip, &(struct rail_sensors){ current, NULL, voltage, current });
@@ -388,7 +388,7 @@ void chip_add_rails(struct chip *chip)
 		else
 			add_power_or_energy_rail(chip, sensor);
 	}
-	label_channels_from_device(chip->meter, device_text(chip->device, "label"));
+	label_channels_from_device(chip->meter, device_read_text(chip->device, "label"));
 }
 
 void chip_done(struct chip *chip)

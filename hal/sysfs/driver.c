@@ -13,7 +13,7 @@
 static bool matches_any_pattern(const char *alternatives, const char *text)
 {
 	for (const char *at = text ? alternatives : NULL; at;
-	     at = text_after(strchr(at, '|'), "|")) {
+	     at = text_after_prefix(strchr(at, '|'), "|")) {
 		if (strncmp(at, text, strcspn(at, "|*?[")) != 0)
 			continue;
 
@@ -69,7 +69,7 @@ static const char *key_matched_by_pattern(struct device *device, const char *pat
 
 	for (size_t length = longest + 1; length--;)
 		if (fnmatch(pattern + start + 1, key + length, 0) == 0)
-			return device_format(device, "%.*s", (int)length, key);
+			return device_asprintf(device, "%.*s", (int)length, key);
 	return NULL;
 }
 
@@ -104,9 +104,9 @@ const char *rule_expand_placeholders(struct device *device, const char *text, co
 		char mark = text[length];
 
 		if (!mark || mark == '|')
-			return device_format(device, "%s%.*s", done, length, text);
-		done = device_format(device, "%s%.*s%s", done, length, text,
-				     (mark == '@' ? label : key) ?: "");
+			return device_asprintf(device, "%s%.*s", done, length, text);
+		done = device_asprintf(device, "%s%.*s%s", done, length, text,
+				       (mark == '@' ? label : key) ?: "");
 		text += length + 1;
 	}
 }

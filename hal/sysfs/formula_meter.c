@@ -208,9 +208,9 @@ make_lazily_opened_term(struct meter *meter, const struct formula *formula, cons
 	return lazy;
 }
 
-bool formula_meter_add(struct meter *meter, struct inventory *inventory,
-		       const struct device *device, const struct channel *channel,
-		       const struct formula *formula)
+bool formula_meter_add_channel(struct meter *meter, struct inventory *inventory,
+			       const struct device *device, const struct channel *channel,
+			       const struct formula *formula)
 {
 	struct formula_meter *self = (struct formula_meter *)meter;
 	struct channel_reader input = {
@@ -233,7 +233,8 @@ bool formula_meter_add(struct meter *meter, struct inventory *inventory,
 		error = controls_open(meter->controls, name, &input.direction_current);
 	}
 	if (error) {
-		inventory_skip_unopened(inventory, device, name, device_note_error(device, error));
+		inventory_skip_unopened(inventory, device, name,
+					device_note_out_of_fds(device, error));
 		channel_reader_close(&input);
 		return false;
 	}

@@ -15,6 +15,6 @@ struct meter *formula_meter_new(const char *backend, const struct device *device
 void formula_meter_avoid_reads_while_suspended(struct meter *meter, const struct device *device,
 					       const char *status);
 /* Adds the channel. If an attribute cannot be opened, lists it as skipped and returns false. */
-bool formula_meter_add(struct meter *meter, struct inventory *inventory,
-		       const struct device *device, const struct channel *channel,
-		       const struct formula *formula);
+bool formula_meter_add_channel(struct meter *meter, struct inventory *inventory,
+			       const struct device *device, const struct channel *channel,
+			       const struct formula *formula);

@@ -16,23 +16,23 @@ static struct controls *new_sysfs_controls(const struct device *device)
 /* Adds the names in a subfolder of the device. `inner` is "", or ends with a slash. */
 static void add_names_from_subfolder(struct device *device, const char *inner)
 {
-	DIR *directory = opendir(device_format(device, "%s/%s", device->path, inner));
+	DIR *directory = opendir(device_asprintf(device, "%s/%s", device->path, inner));
 
 	if (!directory) {
-		device_note_error(device, -errno);
+		device_note_out_of_fds(device, -errno);
 		return;
 	}
 	for (struct dirent *entry; (entry = readdir(directory));)
 		if (entry->d_name[0] != '.')
-			device_add_name(device,
-					device_format(device, "%s%s", inner, entry->d_name));
+			device_add_attribute_name(
+				device, device_asprintf(device, "%s%s", inner, entry->d_name));
 	closedir(directory);
 }
 
 static void load_attribute_names(struct device *device)
 {
 	add_names_from_subfolder(device, "");
-	if (device_find(device, "scan_elements"))
+	if (device_find_attribute(device, "scan_elements"))
 		add_names_from_subfolder(device, "scan_elements/");
 }
 
@@ -48,7 +48,7 @@ static const char *i2c_or_spi_bus_name(struct device *device, const char *hardwa
 		int length = i2c ?: spi;
 
 		if (length && (at[length] == '/' || at[length] == '.'))
-			return device_format(device, "%.*s", length - 1, at + 1);
+			return device_asprintf(device, "%.*s", length - 1, at + 1);
 	}
 	return NULL;
 }
@@ -56,9 +56,10 @@ static const char *i2c_or_spi_bus_name(struct device *device, const char *hardwa
 /* A class device has a link to its chip. An IIO device is inside the chip's folder. */
 static const char *find_hardware_path(struct device *device, const char *name)
 {
-	const char *link = text_after(name, "iio:") ? ".." : "device";
-	char *hardware = pool_take(
-		&device->pool, realpath(device_format(device, "%s/%s", device->path, link), NULL));
+	const char *link = text_after_prefix(name, "iio:") ? ".." : "device";
+	char *hardware =
+		pool_take(&device->pool,
+			  realpath(device_asprintf(device, "%s/%s", device->path, link), NULL));
 
 	return hardware && !text_equal(basename(hardware), "devices") ? hardware : NULL;
 }
@@ -67,32 +68,33 @@ static void load_device(struct device *device, const char *root, const char *fol
 			const char *name)
 {
 	device->new_controls = new_sysfs_controls;
-	device->path = device_format(device, "%s/%s", folder, name);
+	device->path = device_asprintf(device, "%s/%s", folder, name);
 	device->hardware_path = find_hardware_path(device, name);
 	if (device->hardware_path) {
 		AUTO_FREE char *real_root = realpath(root, NULL);
-		const char *below_root = text_after(device->hardware_path, real_root ?: root);
+		const char *below_root =
+			text_after_prefix(device->hardware_path, real_root ?: root);
 
 		device->bus = i2c_or_spi_bus_name(device, below_root ?: device->hardware_path);
 		device->address = basename(device->hardware_path);
 	}
 	load_attribute_names(device);
-	device->chip = device_text(device, "name");
+	device->chip = device_read_text(device, "name");
 }
 
-void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
-		 struct inventory *inventory)
+void sysfs_for_each_device(const char *root, const char *directory, const char *prefix,
+			   device_visitor *visit, struct inventory *inventory)
 {
 	struct device folder = { .out_of_fds = &inventory->out_of_fds };
 
 	if (!root)
 		return;
-	folder.path = device_format(&folder, "%s/%s", root, directory);
+	folder.path = device_asprintf(&folder, "%s/%s", root, directory);
 	load_attribute_names(&folder);
 	FOR_EACH(name, folder.names, folder.name_count) {
 		struct device device = { .directory = directory, .out_of_fds = folder.out_of_fds };
 
-		if (!text_after(*name, prefix))
+		if (!text_after_prefix(*name, prefix))
 			continue;
 		load_device(&device, root, folder.path, *name);
 		visit(inventory, &device);
@@ -103,9 +105,9 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 
 void sysfs_use_device_subfolder(struct device *device)
 {
-	device->path = device_format(device, "%s/device", device->path);
+	device->path = device_asprintf(device, "%s/device", device->path);
 	device->name_count = 0;
 	load_attribute_names(device);
 	if (!device->chip)
-		device->chip = device_text(device, "name");
+		device->chip = device_read_text(device, "name");
 }

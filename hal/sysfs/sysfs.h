@@ -8,8 +8,8 @@
 #define SCAN_ELEMENT_FORMAT "scan_elements/in_%s_en"
 
 /* Visits each folder in ROOT/DIRECTORY whose name starts with `prefix`. None if `root` is NULL. */
-void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
-		 struct inventory *inventory);
+void sysfs_for_each_device(const char *root, const char *directory, const char *prefix,
+			   device_visitor *visit, struct inventory *inventory);
 
 /* Switches the device to its device/ subfolder, where old hwmon drivers keep their attributes. */
 void sysfs_use_device_subfolder(struct device *device);

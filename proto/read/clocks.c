@@ -159,14 +159,17 @@ void clocks_read_snapshot(struct clocks *clocks, const struct packet *packet)
 
 static int compare_by_clock(const struct clock_mapping *a, const struct clock_mapping *b)
 {
-	return COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence) ?: COMPARE(a->from, b->from);
+	int order = COMPARE(a->machine, b->machine) ?: COMPARE(a->sequence, b->sequence);
+
+	return order ?: COMPARE(a->from, b->from);
 }
 
 static int compare_by_clock_and_time(const void *first, const void *second)
 {
 	const struct clock_mapping *a = first, *b = second;
+	int order = compare_by_clock(a, b) ?: COMPARE(a->from_time, b->from_time);
 
-	return compare_by_clock(a, b) ?: COMPARE(a->from_time, b->from_time) ?: COMPARE(a->to_ns, b->to_ns);
+	return order ?: COMPARE(a->to_ns, b->to_ns);
 }
 
 void clocks_sort_mappings(struct clocks *clocks)

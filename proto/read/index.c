@@ -152,8 +152,9 @@ static void record_parse_error(void *context, enum parse_error parse_error, uint
 static int read_trace_from_start(struct trace_index *index, const struct reader_visitor *visitor,
 				 void *context)
 {
-	int error = lseek(index->fd, 0, SEEK_SET) < 0 ? -errno
-						      : reader_run(index->fd, visitor, context);
+	int error = lseek(index->fd, 0, SEEK_SET) < 0
+			    ? -errno
+			    : reader_visit_packets(index->fd, visitor, context);
 
 	if (error)
 		reader_log_error(index->path, error);

@@ -223,7 +223,7 @@ int reader_open(const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-int reader_run(int fd, const struct reader_visitor *visitor, void *context)
+int reader_visit_packets(int fd, const struct reader_visitor *visitor, void *context)
 {
 	struct reader reader = {
 		.fd = fd, .visitor = visitor, .context = context, .budget = 8 * MAX_RESUME_PACKET
@@ -287,9 +287,9 @@ bool reader_finds_trace(int fd)
 {
 	struct format_check read = {};
 
-	reader_run(fd,
-		   &(struct reader_visitor){ check_first_packet_is_valid,
-					     .will_read = allow_only_first_read },
-		   &read);
+	reader_visit_packets(fd,
+			     &(struct reader_visitor){ check_first_packet_is_valid,
+						       .will_read = allow_only_first_read },
+			     &read);
 	return read.is_trace;
 }

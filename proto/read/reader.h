@@ -24,7 +24,7 @@ struct reader_visitor {
 };
 
 enum {
-	/* reader_run() returns these, negated, if the file has no packet. */
+	/* reader_visit_packets() returns these, negated, if the file has no packet. */
 	READER_EMPTY = 1000,
 	READER_GZIP,
 	READER_NO_TRACE,
@@ -33,11 +33,11 @@ enum {
 /* "-" is standard input. Returns a new descriptor, or a negative errno. */
 int reader_open(const char *path);
 /* Reads from the descriptor's current position to its end. It may be a pipe. */
-int reader_run(int fd, const struct reader_visitor *visitor, void *context);
+int reader_visit_packets(int fd, const struct reader_visitor *visitor, void *context);
 /* Whether a packet starts at the descriptor's position. It reads only once. */
 bool reader_finds_trace(int fd);
 
-/* Logs an error that reader_open() or reader_run() returned. */
+/* Logs an error that reader_open() or reader_visit_packets() returned. */
 void reader_log_error(const char *path, int error);
 /* Returns a message for the user, which the caller frees. */
 char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, uint64_t size);

@@ -36,7 +36,7 @@ static inline bool sample_sorts_before(const struct sample *a, const struct samp
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns;
 	return a->rail != b->rail ? a->rail < b->rail
-				  : energy_sum_less(sample_sum(a), sample_sum(b));
+				  : energy_sum_less(sample_energy(a), sample_energy(b));
 }
 
 static size_t end_of_sorted_stretch(const struct sample *samples, size_t from, size_t count)

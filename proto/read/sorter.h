@@ -21,7 +21,7 @@ struct sample {
 	float watts;
 };
 
-static inline struct energy_sum sample_sum(const struct sample *sample)
+static inline struct energy_sum sample_energy(const struct sample *sample)
 {
 	return (struct energy_sum){ sample->energy_uj, sample->energy_fj };
 }

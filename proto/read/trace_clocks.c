@@ -85,7 +85,7 @@ static void store_read_latency(struct clock_note *clock, const struct trace_even
 	}
 	if (clock->way_count < MAX_READ_METHODS)
 		APPEND(clock->ways, clock->way_count) =
-			(struct clock_way){ xstrdup(name), least_ns, greatest_ns };
+			(struct clock_read_method){ xstrdup(name), least_ns, greatest_ns };
 }
 
 static void store_sync_point(struct clock_note *clock, const struct trace_event *event)
@@ -148,7 +148,9 @@ void trace_clocks_add_relay(struct trace_clocks *clocks, const struct relay_cloc
 
 static int compare_sync_points(const struct sync_point *a, const struct sync_point *b)
 {
-	return COMPARE(a->ticks, b->ticks) ?: COMPARE(a->earliest_ns, b->earliest_ns) ?: COMPARE(a->latest_ns, b->latest_ns);
+	int order = COMPARE(a->ticks, b->ticks) ?: COMPARE(a->earliest_ns, b->earliest_ns);
+
+	return order ?: COMPARE(a->latest_ns, b->latest_ns);
 }
 
 static int compare_by_time(const void *first, const void *second)
@@ -201,7 +203,8 @@ static size_t list_alignment_chain(const struct trace_clocks *clocks, uint64_t u
 	return count;
 }
 
-int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uint64_t b)
+int64_t trace_clocks_uncertainty_between_ns(const struct trace_clocks *clocks, uint64_t a,
+					    uint64_t b)
 {
 	const struct clock_note *from_a[MAX_DEPTH], *from_b[MAX_DEPTH];
 	size_t a_count = list_alignment_chain(clocks, a, from_a),

@@ -22,7 +22,7 @@ struct clock_note {
 	/* The name is NULL and the rate 0 if the trace lacks the `clock` event. */
 	char *name;
 	struct tick_rate rate;
-	struct clock_way *ways;
+	struct clock_read_method *ways;
 	size_t way_count;
 	/* After trace_clocks_finish(): in time order, without duplicates. */
 	struct sync_note *syncs;
@@ -51,5 +51,6 @@ void trace_clocks_finish(struct trace_clocks *clocks);
 /* Returns the uuid of the clock of the machine that recorded that session uuid. */
 uint64_t trace_clocks_uuid_of_stream(const struct trace_clocks *clocks, uint64_t session_uuid);
 /* Returns the greatest error when a time from clock `a` is compared with one from `b`. */
-int64_t trace_clocks_apart_ns(const struct trace_clocks *clocks, uint64_t a, uint64_t b);
+int64_t trace_clocks_uncertainty_between_ns(const struct trace_clocks *clocks, uint64_t a,
+					    uint64_t b);
 size_t clock_note_steps(const struct clock_note *clock);

@@ -123,5 +123,5 @@ char *trace_event_text(const struct trace_event *event, enum arg arg)
 
 char *trace_text(const char *text)
 {
-	return text ? text_clean(text, EVENT_MAX_TEXT) : NULL;
+	return text ? text_to_valid_utf8(text, EVENT_MAX_TEXT) : NULL;
 }

@@ -47,7 +47,9 @@ void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *
 
 static int compare_by_id(const struct trace_mark *a, const struct trace_mark *b)
 {
-	return COMPARE(a->is_instant, b->is_instant) ?: COMPARE(a->machine, b->machine) ?: COMPARE(a->clock, b->clock) ?: COMPARE(a->id, b->id);
+	int order = COMPARE(a->is_instant, b->is_instant) ?: COMPARE(a->machine, b->machine);
+
+	return order ?: COMPARE(a->clock, b->clock) ?: COMPARE(a->id, b->id);
 }
 
 static int64_t start_or_else_end_ns(const struct trace_mark *mark)
@@ -58,15 +60,19 @@ static int64_t start_or_else_end_ns(const struct trace_mark *mark)
 static int compare_by_id_and_time(const void *first, const void *second)
 {
 	const struct trace_mark *a = first, *b = second;
+	int order = compare_by_id(a, b);
 
-	return compare_by_id(a, b) ?: COMPARE(start_or_else_end_ns(a), start_or_else_end_ns(b)) ?: COMPARE(!a->start_ns, !b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: strcmp(a->name ?: "", b->name ?: "");
+	order = order ?: COMPARE(start_or_else_end_ns(a), start_or_else_end_ns(b));
+	order = order ?: COMPARE(!a->start_ns, !b->start_ns);
+	return order ?: COMPARE(a->end_ns, b->end_ns) ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
 static int compare_by_start(const void *first, const void *second)
 {
 	const struct trace_mark *a = first, *b = second;
+	int order = COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
 
-	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns) ?: compare_by_id_and_time(a, b);
+	return order ?: compare_by_id_and_time(a, b);
 }
 
 /* Compares times too, since ids may be reused. Several streams may hold the same mark. */

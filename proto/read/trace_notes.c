@@ -62,15 +62,17 @@ void trace_notes_done(struct trace_notes *notes)
 static int compare_by_track(const void *first, const void *second)
 {
 	const struct stream_note *a = first, *b = second;
+	int order = COMPARE(a->machine, b->machine) ?: COMPARE(a->track_uuid, b->track_uuid);
 
-	return COMPARE(a->machine, b->machine) ?: COMPARE(a->track_uuid, b->track_uuid) ?: COMPARE(a->sequence, b->sequence);
+	return order ?: COMPARE(a->sequence, b->sequence);
 }
 
 static int compare_by_rail(const void *first, const void *second)
 {
 	const struct rail_note *a = first, *b = second;
+	int order = COMPARE(a->machine, b->machine) ?: COMPARE(a->uuid, b->uuid);
 
-	return COMPARE(a->machine, b->machine) ?: COMPARE(a->uuid, b->uuid) ?: strcmp(a->name, b->name);
+	return order ?: strcmp(a->name, b->name);
 }
 
 static struct stream_note *find_or_add_stream(struct trace_notes *notes,
@@ -201,8 +203,8 @@ void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *
 	if (event->id == EVENT_STATUS)
 		store_stream_status(find_or_add_stream(notes, event), event);
 	else if (event->id == EVENT_WARNING)
-		warnings_take(&find_or_add_stream(notes, event)->warnings,
-			      trace_event_text(event, ARG_MESSAGE));
+		warnings_add_and_free(&find_or_add_stream(notes, event)->warnings,
+				      trace_event_text(event, ARG_MESSAGE));
 	else if (event->id == EVENT_LEFT_OUT)
 		store_unrecorded_rail(find_or_add_stream(notes, event), event);
 	else if (event->id == EVENT_RAIL)

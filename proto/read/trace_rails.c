@@ -69,8 +69,9 @@ struct trace_rail *trace_rails_find_or_add(struct trace_rails *rails, struct rai
 static int compare_by_start(const void *first, const void *second)
 {
 	const struct rail_group *a = *(void *const *)first, *b = *(void *const *)second;
+	int order = COMPARE(a->machine, b->machine) ?: COMPARE(a->first_ns, b->first_ns);
 
-	return COMPARE(a->machine, b->machine) ?: COMPARE(a->first_ns, b->first_ns) ?: COMPARE(a->uuid, b->uuid);
+	return order ?: COMPARE(a->uuid, b->uuid);
 }
 
 static void list_rails_with_samples(struct trace_rails *rails)

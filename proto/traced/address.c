@@ -56,7 +56,7 @@ static int parse_network_address(char *host, const char *port_text, struct addre
 	struct sockaddr_vm *vsock = (struct sockaddr_vm *)&address->storage;
 	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)&address->storage;
 	struct sockaddr_in *v4 = (struct sockaddr_in *)&address->storage;
-	const char *cid = text_after(host, "vsock://");
+	const char *cid = text_after_prefix(host, "vsock://");
 	unsigned port;
 
 	if (!parse_number(port_text, cid ? UINT32_MAX : UINT16_MAX, &port))
@@ -86,7 +86,7 @@ int address_parse(const char *text, struct address *address)
 	const char *colon = strrchr(text, ':');
 
 	*address = (struct address){};
-	if (text[0] == '@' || !colon || (strchr(text, '/') && !text_after(text, "vsock://")))
+	if (text[0] == '@' || !colon || (strchr(text, '/') && !text_after_prefix(text, "vsock://")))
 		return parse_unix_address(text, address);
 
 	AUTO_FREE char *host = xasprintf("%.*s", (int)(colon - text), text);

@@ -179,7 +179,8 @@ static size_t max_sample_bytes(const struct writer *writer, const struct writer_
 	       (rail->described_in_block == writer->block_number ? 0 : rail->descriptor_size);
 }
 
-void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum)
+void writer_write_sample(struct writer *writer, size_t handle, int64_t time_ns,
+			 struct energy_sum sum)
 {
 	struct writer_rail *rail = &writer->rails[handle];
 	struct sample_packet *samples = &writer->samples;
@@ -254,19 +255,20 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 	append_packet(writer, &packet);
 }
 
-void writer_event(struct writer *writer, const struct event *event)
+void writer_write_event(struct writer *writer, const struct event *event)
 {
 	write_event(writer, &writer->tracks[event->track], CATEGORY_AGENT, event);
 }
 
-void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value)
+void writer_write_counter(struct writer *writer, size_t track, int64_t time_ns, double value)
 {
-	writer_event(writer, &(struct event){ PF__TRACK_EVENT__TYPE__COUNTER, track, time_ns,
-					      .value = value });
+	writer_write_event(writer, &(struct event){ PF__TRACK_EVENT__TYPE__COUNTER, track, time_ns,
+						    .value = value });
 }
 
-void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
-		 const char *name, const char *set, int64_t start_ns, const char *rail)
+void writer_write_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns,
+		       uint64_t id, const char *name, const char *set, int64_t start_ns,
+		       const char *rail)
 {
 	uint64_t root_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
 	bool is_region = type != PF__TRACK_EVENT__TYPE__INSTANT;
@@ -315,7 +317,7 @@ static void write_clock_snapshot(struct writer *writer, int64_t boot_ns, int64_t
 	append_packet(writer, &packet);
 }
 
-void writer_clock_snapshot(struct writer *writer)
+void writer_write_clock_snapshot(struct writer *writer)
 {
 	write_clock_snapshot(writer, now_ns(), clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_REALTIME));
 }
@@ -436,7 +438,7 @@ uint64_t writer_session_uuid(const struct writer *writer, size_t rail)
 	return writer->rails[rail].session_uuid;
 }
 
-void writer_wait_until(struct writer *writer, int64_t deadline_ns)
+void writer_set_wait_deadline(struct writer *writer, int64_t deadline_ns)
 {
 	writer->wait_until_ns = deadline_ns;
 }

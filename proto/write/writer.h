@@ -40,17 +40,19 @@ size_t writer_add_counter(struct writer *writer, const char *name, const char *u
 uint64_t writer_session_uuid(const struct writer *writer, size_t rail);
 
 /* Writes a rail's cumulative energy. Successive samples with the same time share a packet. */
-void writer_sample(struct writer *writer, size_t handle, int64_t time_ns, struct energy_sum sum);
-void writer_event(struct writer *writer, const struct event *event);
-void writer_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
+void writer_write_sample(struct writer *writer, size_t handle, int64_t time_ns,
+			 struct energy_sum sum);
+void writer_write_event(struct writer *writer, const struct event *event);
+void writer_write_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
 /*
  * Writes the begin or end of a user's region, or an instant. For an end, `start_ns` is the time of
  * the begin, or 0. Each region id has its own track, so that regions can overlap.
  */
-void writer_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns, uint64_t id,
-		 const char *name, const char *set, int64_t start_ns, const char *rail);
+void writer_write_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns,
+		       uint64_t id, const char *name, const char *set, int64_t start_ns,
+		       const char *rail);
 /* Writes the current times of the system's clocks. Only for files: traced writes its own. */
-void writer_clock_snapshot(struct writer *writer);
+void writer_write_clock_snapshot(struct writer *writer);
 /* For an imported file: writes a clock snapshot that states the date of one of its times. */
 void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns);
 
@@ -59,7 +61,7 @@ void writer_reserve(struct writer *writer, size_t size, size_t packets);
 /* Passes the block being filled to the sink. If the sink has no room, the writer keeps it. */
 int writer_commit(struct writer *writer);
 /* Until that time, waits for room in the sink before dropping a block. */
-void writer_wait_until(struct writer *writer, int64_t deadline_ns);
+void writer_set_wait_deadline(struct writer *writer, int64_t deadline_ns);
 size_t writer_uncommitted_bytes(const struct writer *writer);
 const struct writer_counts *writer_counts(const struct writer *writer);
 

@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 
 		for (int64_t ms = first_ms; ms < first_ms + RATE_HZ; ms++)
 			for (size_t rail = 0; rail < RAILS; rail++)
-				writer_sample(
+				writer_write_sample(
 					writer, rail, NS_PER_S + ms * NS_PER_MS,
 					(struct energy_sum){ (uint64_t)ms * 1000 * (rail + 1) });
 	}

@@ -11,7 +11,7 @@
 /* It names a line that the file has. */
 static void check_problem(const char *problem, const char *path, const char *text)
 {
-	const char *place = text_after(text_after(problem, path), ":");
+	const char *place = text_after_prefix(text_after_prefix(problem, path), ":");
 	long lines = 1;
 
 	CHECK(place);
@@ -61,7 +61,7 @@ static void check_rules(const struct config *config, const char *text)
 static void check_as_on_windows(const char *path, const char *text, const char *problem)
 {
 	AUTO_FREE char *saved = xcalloc(strlen(text) + 2, 2), *again = NULL;
-	char *out = stpcpy(saved, text_after(text, "\xef\xbb\xbf") ? "" : "\xef\xbb\xbf");
+	char *out = stpcpy(saved, text_after_prefix(text, "\xef\xbb\xbf") ? "" : "\xef\xbb\xbf");
 
 	for (const char *c = text; *c; *out++ = *c++)
 		if (*c == '\n' && (c == text || c[-1] != '\r'))

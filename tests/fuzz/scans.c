@@ -255,7 +255,8 @@ static void follow(struct capture *capture)
 	struct point last = {};
 	int64_t last_ns = 0;
 
-	energy_attach(&poller.energy, &(struct channel){ .method = METHOD_POWER, .bipolar = true });
+	energy_set_channel(&poller.energy,
+			   &(struct channel){ .method = METHOD_POWER, .bipolar = true });
 	poller_set_request(&poller,
 			   &(struct rail_request){ .period_ns = NS_PER_MS,
 						   .calibration = { 1, 0, MAX_WATTS } },

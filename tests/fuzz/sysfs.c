@@ -107,13 +107,14 @@ static struct controls *new_controls(const struct device *device)
 	return controls;
 }
 
-void sysfs_visit(const char *root, const char *directory, const char *prefix, device_visitor *visit,
-		 struct inventory *inventory)
+void sysfs_for_each_device(const char *root, const char *directory, const char *prefix,
+			   device_visitor *visit, struct inventory *inventory)
 {
 	FOR_EACH(first, files, file_count) {
-		const char *name = text_after(text_after(first->device, basename(directory)), "/");
+		const char *name = text_after_prefix(
+			text_after_prefix(first->device, basename(directory)), "/");
 
-		if (!text_after(name, prefix) || !*name || strchr(name, '/') ||
+		if (!text_after_prefix(name, prefix) || !*name || strchr(name, '/') ||
 		    (first > files && first[-1].device == first->device))
 			continue;
 
@@ -122,8 +123,8 @@ void sysfs_visit(const char *root, const char *directory, const char *prefix, de
 
 		FOR_EACH(file, files, file_count)
 			if (file->device == first->device)
-				device_add_name(&device, file->name);
-		device.chip = device_text(&device, "name");
+				device_add_attribute_name(&device, file->name);
+		device.chip = device_read_text(&device, "name");
 		visit(inventory, &device);
 		device_done(&device);
 	}
@@ -166,7 +167,7 @@ static void check_energy(struct meter *meter, size_t channel)
 	int64_t first_ns = 0;
 
 	ring_resize(&ring, 4 * (size_t)TICKS);
-	energy_attach(&poller.energy, &meter->channels[channel]);
+	energy_set_channel(&poller.energy, &meter->channels[channel]);
 	poller_set_request(&poller,
 			   &(struct rail_request){ 400 * NS_PER_MS,
 						   .calibration = { 1, 0, DEFAULT_MAX_POWER_W } },

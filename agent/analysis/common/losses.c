@@ -94,8 +94,9 @@ static void warn_of_late_start_or_early_end(const struct trace_index *index,
 	if (losses_stream_ended_early(index, stream)) {
 		const struct trace_rail *rail = rail_with_latest_sample(index, stream);
 
-		warnings_take(warnings, early_end_message(&index->session, span,
-							  rail ? rail->last_ns : stream->start_ns));
+		warnings_add_and_free(warnings,
+				      early_end_message(&index->session, span,
+							rail ? rail->last_ns : stream->start_ns));
 	}
 }
 
@@ -115,7 +116,8 @@ static void warn_of_incomplete_sessions(const struct trace_index *index, struct 
 					: (struct session_span){};
 
 	if (span.end_ns && samples_stop_early(rail, span.end_ns))
-		warnings_take(warnings, early_end_message(&index->session, span, rail->last_ns));
+		warnings_add_and_free(warnings,
+				      early_end_message(&index->session, span, rail->last_ns));
 }
 
 static bool has_data_from_other_machine(const struct trace_index *index, uint32_t machine)
@@ -161,9 +163,9 @@ void losses_add_warnings(const struct trace_index *index, struct warnings *warni
 {
 	FOR_EACH(parse_error, index->parse_errors,
 		 MIN(index->parse_error_count, MAX_PARSE_ERRORS_LISTED))
-		warnings_take(warnings,
-			      reader_explain_parse_error(parse_error->parse_error,
-							 parse_error->offset, parse_error->size));
+		warnings_add_and_free(warnings, reader_explain_parse_error(parse_error->parse_error,
+									   parse_error->offset,
+									   parse_error->size));
 	if (index->parse_error_count > MAX_PARSE_ERRORS_LISTED)
 		warnings_add(warnings,
 			     "it is damaged in %zu more places, which 'railtrace verify' lists",

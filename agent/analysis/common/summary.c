@@ -16,7 +16,7 @@ void summary_done(struct summary *summary)
 	free(summary->rails);
 }
 
-void summary_decide_total(struct summary *summary)
+void summary_choose_total(struct summary *summary)
 {
 	struct total *total = &summary->total;
 
@@ -40,7 +40,7 @@ void summary_decide_total(struct summary *summary)
 	/* If the hardware can power down, 0 J is a valid measurement and not a fault. */
 	for (size_t i = 0; i < summary->count; i++)
 		total->rails[i].facts.counter &= !summary->rails[i].figures.powers_down;
-	total_decide(total);
+	total_choose_and_sum_rails(total);
 	for (size_t i = 0; i < summary->count; i++)
 		summary->rails[i].in_total = total->rails[i].status == TOTAL_ADDED;
 }
@@ -181,7 +181,7 @@ static void add_rail_warnings(const struct summary *summary, struct warnings *wa
 
 		FOR_EACH(message, messages, COUNT_OF(messages))
 			if (*message && count++ < MAX_RAIL_WARNINGS)
-				warnings_take(warnings, *message);
+				warnings_add_and_free(warnings, *message);
 			else
 				free(*message);
 	}
@@ -203,7 +203,7 @@ void summary_print_notes(const struct summary *summary, FILE *out)
 {
 	struct warnings notes = {};
 
-	warnings_take(&notes, total_describe(&summary->total));
+	warnings_add_and_free(&notes, total_describe(&summary->total));
 	summary_add_warnings(summary, &notes);
 	FOR_EACH(note, notes.all, notes.count)
 		print_escaped_line(out, "%s", *note);

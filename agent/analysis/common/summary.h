@@ -28,7 +28,7 @@ struct summary_rail {
 	/* The largest possible error of the rail's timestamps, if the trace states one. */
 	bool has_time_error;
 	int64_t time_error_ns;
-	/* True if summary_decide_total() chose to add this rail, even if no total results. */
+	/* True if summary_choose_total() chose to add this rail, even if no total results. */
 	bool in_total;
 };
 
@@ -47,7 +47,7 @@ enum {
 
 void summary_done(struct summary *summary);
 /* Chooses the rails of the total. Call it once, after all figures and total_omit() calls. */
-void summary_decide_total(struct summary *summary);
+void summary_choose_total(struct summary *summary);
 
 /* Returns the rail's fraction of the total energy, from 0 to 1, or NAN. */
 double summary_fraction_of_total(const struct summary_rail *rail, const struct total *total);

@@ -38,7 +38,7 @@ struct rail_walk {
 
 bool trace_rail_is_selected(const char *patterns, const struct rail_note *note, const char *name)
 {
-	return patterns_choose(patterns, (const char *[]){ note->alias, name }, 2);
+	return patterns_select_rail(patterns, (const char *[]){ note->alias, name }, 2);
 }
 
 /* A rail is an energy counter unless its description names another method. */
@@ -104,7 +104,7 @@ static void pass_interval_to_visitor(void *context, const struct interval *inter
 static enum break_kind add_sample_energy(struct rail_walk *rail_walk, const struct sample *sample,
 					 bool *unexplained)
 {
-	struct energy_sum now = sample_sum(sample), from = rail_walk->raw;
+	struct energy_sum now = sample_energy(sample), from = rail_walk->raw;
 	bool fell = energy_sum_less(now, from);
 	bool returned = rail_walk->has_fallen && !energy_sum_less(now, rail_walk->fell_from);
 
@@ -137,7 +137,7 @@ static void process_pending_sample(struct rail_walk *rail_walk)
 	enum break_kind gap =
 		rail_walk->time_ns ? add_sample_energy(rail_walk, sample, &fell) : BREAK_NONE;
 
-	rail_walk->raw = sample_sum(sample);
+	rail_walk->raw = sample_energy(sample);
 	rail_walk->time_ns = sample->time_ns;
 	if (walk->visitor->sample)
 		walk->visitor->sample(walk->context, rail_walk->rail, sample->time_ns, fell);
@@ -156,8 +156,8 @@ static void on_sample(void *context, const struct sample *sample)
 	 * If the energy lies between that of the last two samples, the pending one was a spike, so
 	 * drop it. A counter reset would have gone lower.
 	 */
-	if (energy_sum_less(sample_sum(sample), sample_sum(&rail_walk->pending)) &&
-	    rail_walk->time_ns && !energy_sum_less(sample_sum(sample), rail_walk->raw))
+	if (energy_sum_less(sample_energy(sample), sample_energy(&rail_walk->pending)) &&
+	    rail_walk->time_ns && !energy_sum_less(sample_energy(sample), rail_walk->raw))
 		rail_walk->dropped_outlier = true;
 	else if (rail_walk->pending.time_ns)
 		process_pending_sample(rail_walk);

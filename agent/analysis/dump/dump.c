@@ -167,10 +167,11 @@ int dump_trace(const char *path, FILE *out)
 {
 	AUTO_CLOSE int fd = reader_open(path);
 	int error = fd < 0 ? fd
-			   : reader_run(fd,
-					&(struct reader_visitor){ print_packet, warn_of_parse_error,
-								  flush_output },
-					out);
+			   : reader_visit_packets(fd,
+						  &(struct reader_visitor){ print_packet,
+									    warn_of_parse_error,
+									    flush_output },
+						  out);
 
 	if (!error || error == -ECANCELED)
 		return 0;

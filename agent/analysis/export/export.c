@@ -77,14 +77,14 @@ static void print_row(void *context, const struct sample *sample)
 	struct exported_rail *rail = &exporter->rails[sample->rail];
 	int64_t ns = rail->has_row ? sample->time_ns - rail->row.time_ns : 0;
 	struct energy_sum increase =
-		energy_sum_subtract(sample_sum(sample), sample_sum(&rail->row));
+		energy_sum_subtract(sample_energy(sample), sample_energy(&rail->row));
 	FILE *out = exporter->out;
 
 	if (ferror(out))
 		return;
 	print_seconds(out, sample->time_ns - exporter->index->first_ns);
 	fputs(rail->cells, out);
-	print_joules(out, sample_sum(sample));
+	print_joules(out, sample_energy(sample));
 	print_seconds(out, ns);
 	print_joules(out, increase);
 	if (sample->watts == POWER_FROM_ENERGY)
@@ -167,9 +167,9 @@ static void queue_rows_for_interval(void *context, const struct trace_rail *trac
 		return;
 	}
 	for (int64_t time_ns =
-		     period_ns
-			     ? origin_ns + deadline_after(interval->start_ns - origin_ns, period_ns)
-			     : NEVER;
+		     period_ns ? origin_ns + next_multiple_of_period(interval->start_ns - origin_ns,
+								     period_ns)
+			       : NEVER;
 	     time_ns < interval->end_ns; time_ns += period_ns) {
 		add_to_mean_power(rail, interval, time_ns);
 		queue_row(exporter, traced->number, time_ns,

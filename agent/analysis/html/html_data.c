@@ -24,7 +24,7 @@ json_t *html_report_json(const struct report *report)
 {
 	struct report without_regions = *report;
 	const struct trace_index *index = report->index;
-	AUTO_FREE char *file = text_clean(basename(index->path), SIZE_MAX);
+	AUTO_FREE char *file = text_to_valid_utf8(basename(index->path), SIZE_MAX);
 
 	without_regions.regions.count = without_regions.sets.count = 0;
 	without_regions.names.count = 0;

@@ -11,7 +11,7 @@
 static char *exported_text(const char *cell)
 {
 	cell += cell[0] == '\'' && cell[1] && strchr("=+-@", cell[1]);
-	return text_clean(cell, MAX_NAME_BYTES + strlen(REVERSE_SUFFIX));
+	return text_to_valid_utf8(cell, MAX_NAME_BYTES + strlen(REVERSE_SUFFIX));
 }
 
 static struct import_rail *exported_rail(struct import_stream *stream,
@@ -40,12 +40,13 @@ char *exported_row_import(struct import_stream *stream, const struct log_exporte
 		return xstrdup(
 			"the rail has no name, or is one too many; export fewer with --rails");
 	if (!(row->uj >= 0 && row->uj < 0x1p63) ||
-	    energy_sum_less(import_sum(row->uj), point_forward(&rail->stream_rail->last)))
+	    energy_sum_less(import_energy_from_uj(row->uj),
+			    point_forward(&rail->stream_rail->last)))
 		return xasprintf("the energy of %s falls, or is too large; export the trace again",
 				 rail->stream_rail->forward.name);
 	rail->simulated |= row->simulated;
 	if (row->after_gap)
-		import_rail_interrupt(rail, GAP_NO_DATA);
-	import_rail_total(rail, time_ns, import_sum(row->uj));
+		import_rail_mark_gap(rail, GAP_NO_DATA);
+	import_rail_add_total(rail, time_ns, import_energy_from_uj(row->uj));
 	return NULL;
 }

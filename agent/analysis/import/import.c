@@ -58,7 +58,9 @@ static void on_start(void *context, const struct log_info *info)
 				     : (MAX(-info->first_ns, 0) / NS_PER_S + 1) * NS_PER_S;
 	stream->start_ns = info->first_ns + importer->shift_ns;
 	stream->step_ns = info->step_ns ?: NS_PER_S;
-	importer->max_step_ns = info->has_rate ? NEVER : options->max_step_ns ?: MAX_USUAL_STEPS * stream->step_ns;
+	importer->max_step_ns = options->max_step_ns ?: MAX_USUAL_STEPS * stream->step_ns;
+	if (info->has_rate)
+		importer->max_step_ns = NEVER;
 	if (wall_ns)
 		write_wall_time(stream->sink, stream->start_ns, wall_ns);
 	import_stream_start(stream);
@@ -74,13 +76,13 @@ static void write_held(struct importer *importer, const struct held *held)
 	int64_t time_ns = reading->time_ns + importer->shift_ns;
 
 	if (reading->gap)
-		import_rail_interrupt(rail, causes[reading->gap]);
+		import_rail_mark_gap(rail, causes[reading->gap]);
 	if (isnan(reading->value))
 		return;
 	if (reading->rail->method == METHOD_COUNTER)
-		import_rail_total(rail, time_ns, import_sum(reading->value * 1e6));
+		import_rail_add_total(rail, time_ns, import_energy_from_uj(reading->value * 1e6));
 	else
-		import_rail_watts(rail, time_ns, reading->value / held->merged);
+		import_rail_add_watts(rail, time_ns, reading->value / held->merged);
 }
 
 static char *merge_reading(struct importer *importer, struct held *held,

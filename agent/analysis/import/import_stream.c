@@ -21,7 +21,7 @@ static void describe(const struct import_stream *stream, const struct import_rai
 		     int64_t time_ns)
 {
 	const char *name = rail->stream_rail->forward.name, *suffix = strrchr(name, '.');
-	AUTO_FREE char *device = text_clean(stream->device, EVENT_MAX_TEXT);
+	AUTO_FREE char *device = text_to_valid_utf8(stream->device, EVENT_MAX_TEXT);
 	AUTO_FREE char *reverse_of = text_equal(suffix, REVERSE_SUFFIX)
 					     ? xasprintf("%.*s", (int)(suffix - name), name)
 					     : NULL;
@@ -74,8 +74,8 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 
 void import_stream_mark(struct import_stream *stream, const char *name, int64_t time_ns)
 {
-	writer_mark(stream->writer, PF__TRACK_EVENT__TYPE__INSTANT, time_ns, 0, name, NULL, 0,
-		    NULL);
+	writer_write_mark(stream->writer, PF__TRACK_EVENT__TYPE__INSTANT, time_ns, 0, name, NULL, 0,
+			  NULL);
 }
 
 int import_stream_finish(struct import_stream *stream, int64_t end_ns)
@@ -91,38 +91,38 @@ int import_stream_finish(struct import_stream *stream, int64_t end_ns)
 static void take_point(struct import_rail *rail, int64_t time_ns, struct energy_sum forward,
 		       enum gap_cause gap)
 {
-	stream_rail_take(rail->stream_rail,
-			 &(struct point){ .time_ns = time_ns,
-					  .tick_ns = time_ns,
-					  .forward_uj = forward.uj,
-					  .forward_fj = forward.fj,
-					  .reverse_uj = rail->energy.reverse.uj,
-					  .reverse_fj = energy_total_fj(&rail->energy.reverse),
-					  .gap = (uint8_t)gap });
+	stream_rail_add_point(rail->stream_rail,
+			      &(struct point){ .time_ns = time_ns,
+					       .tick_ns = time_ns,
+					       .forward_uj = forward.uj,
+					       .forward_fj = forward.fj,
+					       .reverse_uj = rail->energy.reverse.uj,
+					       .reverse_fj = energy_total_fj(&rail->energy.reverse),
+					       .gap = (uint8_t)gap });
 }
 
-void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts)
+void import_rail_add_watts(struct import_rail *rail, int64_t time_ns, double watts)
 {
 	struct reading reading = { .value = llround(watts * 1e9), .time_ns = time_ns };
-	enum gap_cause gap = energy_add(&rail->energy, &reading, FILTER_ACCEPT);
+	enum gap_cause gap = energy_add_reading(&rail->energy, &reading, FILTER_ACCEPT);
 	const struct energy_total *total = &rail->energy.forward;
 
 	take_point(rail, time_ns, (struct energy_sum){ total->uj, energy_total_fj(total) }, gap);
 }
 
-void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total)
+void import_rail_add_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total)
 {
 	take_point(rail, time_ns, total, GAP_NONE);
 }
 
-void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause)
+void import_rail_mark_gap(struct import_rail *rail, enum gap_cause cause)
 {
-	energy_interrupt(&rail->energy, cause);
-	stream_rail_take(rail->stream_rail,
-			 &(struct point){ .flags = POINT_GAP_START, .gap = (uint8_t)cause });
+	energy_mark_gap(&rail->energy, cause);
+	stream_rail_add_point(rail->stream_rail,
+			      &(struct point){ .flags = POINT_GAP_START, .gap = (uint8_t)cause });
 }
 
-struct energy_sum import_sum(double uj)
+struct energy_sum import_energy_from_uj(double uj)
 {
 	return energy_sum_from_uj(fabs(uj - round(uj)) <= uj * 4 * DBL_EPSILON ? round(uj) : uj);
 }

@@ -37,12 +37,12 @@ void import_stream_mark(struct import_stream *stream, const char *name, int64_t 
 int import_stream_finish(struct import_stream *stream, int64_t end_ns);
 
 /* For each rail, the times must increase from call to call. */
-void import_rail_watts(struct import_rail *rail, int64_t time_ns, double watts);
+void import_rail_add_watts(struct import_rail *rail, int64_t time_ns, double watts);
 /* For a rail whose cumulative energy is known. The total must not decrease. */
-void import_rail_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total);
+void import_rail_add_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total);
 /* Records the time until the rail's next reading as a gap. */
-void import_rail_interrupt(struct import_rail *rail, enum gap_cause cause);
+void import_rail_mark_gap(struct import_rail *rail, enum gap_cause cause);
 
 /* Converts microjoules. It rounds to a whole number if the difference is only floating-point error.
  */
-struct energy_sum import_sum(double uj);
+struct energy_sum import_energy_from_uj(double uj);

@@ -52,11 +52,11 @@ static int64_t mark_duration_ns(const struct trace_mark *mark)
 static void add_points_from_mark_pair(struct aligner *aligner, const struct trace_mark *in_trace,
 				      const struct trace_mark *in_reference)
 {
-	int64_t margin_ns =
-		aligner->request->max_error_ns +
-		trace_clocks_apart_ns(&aligner->trace->foreign_clocks, in_trace->clock, OWN_CLOCK) +
-		trace_clocks_apart_ns(&aligner->reference->foreign_clocks, in_reference->clock,
-				      OWN_CLOCK);
+	int64_t margin_ns = aligner->request->max_error_ns +
+			    trace_clocks_uncertainty_between_ns(&aligner->trace->foreign_clocks,
+								in_trace->clock, OWN_CLOCK) +
+			    trace_clocks_uncertainty_between_ns(&aligner->reference->foreign_clocks,
+								in_reference->clock, OWN_CLOCK);
 	/* How much longer the reference's mark is, and how much of that may be due to drift. */
 	int64_t spare_ns = mark_duration_ns(in_reference) - mark_duration_ns(in_trace);
 	double max_drift = aligner->alignment->clock.rate.max_drift;

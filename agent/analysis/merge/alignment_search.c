@@ -159,9 +159,10 @@ int alignment_find(struct alignment *alignment, const struct trace_index *trace,
 {
 	struct aligner aligner = { alignment, trace, reference, request };
 
-	alignment->clock = (struct foreign_clock){
-		random_uuid(), text_clean(basename(trace->path), EVENT_MAX_TEXT), { .hz = 1e9 }
-	};
+	alignment->clock =
+		(struct foreign_clock){ random_uuid(),
+					text_to_valid_utf8(basename(trace->path), EVENT_MAX_TEXT),
+					{ .hz = 1e9 } };
 
 	int error = alignment_request_has_points(request) ? add_requested_sync_points(&aligner)
 							  : add_point_from_wall_clocks(&aligner);

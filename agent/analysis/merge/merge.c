@@ -177,9 +177,9 @@ static void copy_sample(void *context, const struct sample *sample)
 	 */
 	uint32_t machine = merger->input->rails.all[sample->rail]->machine;
 
-	writer_sample(rail->writer, rail->handle,
-		      time_ns - relay_clocks_offset_ns(&merger->input->relays, machine),
-		      sample_sum(sample));
+	writer_write_sample(rail->writer, rail->handle,
+			    time_ns - relay_clocks_offset_ns(&merger->input->relays, machine),
+			    sample_energy(sample));
 	rail->last_ns = time_ns;
 }
 

@@ -80,16 +80,16 @@ void merge_write_alignment(struct sink *sink, uint32_t sequence, const struct al
 	clock_write_description(writer, clock, NULL, 0, time_ns);
 	event_add(&event, ARG_UNCERTAINTY_NS, alignment->uncertainty_ns);
 	event_add(&event, ARG_BASIS, alignment->basis);
-	writer_event(writer, &event);
+	writer_write_event(writer, &event);
 
 	FOR_EACH(each, alignment->points, alignment->point_count)
-		clock_write_sync(writer, clock, &(struct clock_way){ each->way }, &each->point,
-				 false,
+		clock_write_sync(writer, clock, &(struct clock_read_method){ each->way },
+				 &each->point, false,
 				 alignment_convert_time_clamped(alignment, each->point.ticks).ns);
 	FOR_EACH(uuid, session_uuids, uuid_count) {
 		event = clock_event(EVENT_STREAM_CLOCK, clock, time_ns);
 		event_add(&event, ARG_SESSION_UUID, *uuid);
-		writer_event(writer, &event);
+		writer_write_event(writer, &event);
 	}
 	writer_commit(writer);
 	writer_free(writer);

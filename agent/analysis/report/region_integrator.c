@@ -325,7 +325,7 @@ void region_integrator_end_rail(struct region_integrator *integrator, size_t num
 {
 	struct rail_state *rail = &integrator->rails[number];
 
-	rail->step_uj = curve_hidden_uj(curve);
+	rail->step_uj = curve_rounding_error_uj(curve);
 	rail->resolution_ns = MAX(curve_update_ns(curve), trace_rail_period_ns(rail->rail));
 }
 

@@ -57,8 +57,8 @@ static void add_rails_matching_patterns(struct report_builder *builder, const ch
 		if (position == NOT_SELECTED)
 			continue;
 
-		int64_t alignment_ns = trace_clocks_apart_ns(&report->index->foreign_clocks,
-							     rail->machine_clock, OWN_CLOCK);
+		int64_t alignment_ns = trace_clocks_uncertainty_between_ns(
+			&report->index->foreign_clocks, rail->machine_clock, OWN_CLOCK);
 
 		report->rails[position] =
 			(struct report_rail){ rail, .alignment_ns = alignment_ns };
@@ -137,7 +137,7 @@ static void compute_rail_figures(void *context, const struct trace_rail *rail,
 	if (rail->forward && sums->measured_ns)
 		sums->measured_ns +=
 			MAX(rail->first_ns - MAX(rail->forward->first_ns, report->from_ns), 0);
-	figures_set(figures, sums, curve, rail->samples, rail->last_ns - rail->first_ns);
+	figures_compute(figures, sums, curve, rail->samples, rail->last_ns - rail->first_ns);
 	/*
 	 * Also use the resolution that the recorder stated, which covers samples that a ring buffer
 	 * has since overwritten.
@@ -256,7 +256,7 @@ static void choose_rails_of_total(struct report *report, const char *patterns)
 			tree_add(&notes_with_samples, (void *)(*rail)->note, by_stream_and_name);
 	list_unrecorded_rails_in_total(report, patterns, &notes_with_samples);
 	tdestroy(notes_with_samples, do_not_free);
-	summary_decide_total(&report->summary);
+	summary_choose_total(&report->summary);
 }
 
 static bool set_report_time_range(struct report *report, const struct report_options *options)

@@ -85,8 +85,8 @@ static int by_clock(const void *first, const void *second)
 
 static int64_t alignment_error_ns(const struct report *report, size_t rail, uint64_t clock)
 {
-	return trace_clocks_apart_ns(&report->index->foreign_clocks,
-				     report->rails[rail].rail->machine_clock, clock);
+	return trace_clocks_uncertainty_between_ns(&report->index->foreign_clocks,
+						   report->rails[rail].rail->machine_clock, clock);
 }
 
 struct region_integrators *report_start_regions(struct report *report)

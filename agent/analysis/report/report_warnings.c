@@ -73,7 +73,7 @@ static void add_rail_warnings(struct report *report)
 			rail_warning(report, &report->rails[i], &report->summary.rails[i].figures);
 
 		if (message && count++ < MAX_RAILS_LISTED)
-			warnings_take(&report->warnings, message);
+			warnings_add_and_free(&report->warnings, message);
 		else
 			free(message);
 	}

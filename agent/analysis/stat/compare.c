@@ -123,7 +123,7 @@ static void check_change_against_limit(struct comparison *comparison, struct cha
 
 static bool is_rail_selected(const struct comparison *comparison, const char *name)
 {
-	return patterns_choose(comparison->options.rails, &name, 1);
+	return patterns_select_rail(comparison->options.rails, &name, 1);
 }
 
 static void add_rail_change(struct comparison *comparison, const struct stat_file_rail *a,

@@ -228,7 +228,7 @@ static void add_table_footnotes(struct stat_result *result)
 {
 	struct warnings all = {};
 
-	warnings_take(&result->notes, total_describe(&result->report->summary.total));
+	warnings_add_and_free(&result->notes, total_describe(&result->report->summary.total));
 	summary_add_warnings(&result->report->summary, &all);
 	FOR_EACH(warning, all.all, all.count)
 		if (!is_recording_length_warning(result, *warning))

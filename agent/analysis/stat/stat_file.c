@@ -87,7 +87,7 @@ static bool has_too_short_warning_for_rail(const struct stat_file *file, const c
 	size_t i;
 
 	json_array_foreach(json_object_get(file->root, "warnings"), i, warning) {
-		const char *text = text_after(json_string_value(warning), "a run of ");
+		const char *text = text_after_prefix(json_string_value(warning), "a run of ");
 
 		if (text && (strstr(text, words) || strstr(text, ", and likewise for ")))
 			return true;

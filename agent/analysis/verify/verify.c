@@ -168,9 +168,9 @@ static void check_sample(void *context, const struct sample *sample)
 		report_broken_convention(
 			verifier,
 			is_recorded_by_railtrace(rail) ||
-				energy_sum_less(sample_sum(last), sample_sum(sample)),
+				energy_sum_less(sample_energy(last), sample_energy(sample)),
 			RULE_DISTINCT_TIMES, sample->offset, rail->name);
-	else if (state->has_sample && energy_sum_less(sample_sum(sample), sample_sum(last)))
+	else if (state->has_sample && energy_sum_less(sample_energy(sample), sample_energy(last)))
 		report_problem(verifier, RULE_NEVER_FALLS, sample->offset, rail->name);
 	state->has_sample = true;
 	state->last = *sample;
@@ -230,5 +230,7 @@ int verify_trace(struct trace_index *index, bool strict, FILE *out)
 	}
 	verifier.problems[RULE_WHOLE] = index->parse_error_count;
 	check_rail_names_are_unique(&verifier);
-	return trace_index_packets(index, check_packet, &verifier) ?: trace_replay(index, check_sample, &verifier) ?: print_summary(&verifier);
+	int r = trace_index_packets(index, check_packet, &verifier);
+
+	return r ?: trace_replay(index, check_sample, &verifier) ?: print_summary(&verifier);
 }

@@ -21,13 +21,13 @@ struct option_parser {
 /* "railtrace COMMAND", which starts every usage message. */
 static char title[32];
 
-const char *flag_set(const char *text, void *value)
+const char *flag_set_true(const char *text, void *value)
 {
 	*(bool *)value = true;
 	return NULL;
 }
 
-const char *flag_text(const char *text, void *value)
+const char *flag_store_text(const char *text, void *value)
 {
 	*(const char **)value = text;
 	return NULL;

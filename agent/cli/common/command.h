@@ -28,22 +28,22 @@ struct flag {
 	const char *help;
 };
 
-/* flag_set sets a bool to true. flag_text stores the text itself in a `const char *`. */
-value_parser flag_set, flag_text;
+/* flag_set_true sets a bool to true. flag_store_text stores the text itself in a `const char *`. */
+value_parser flag_set_true, flag_store_text;
 
 /* Entries for the option tables of several commands. */
-#define FLAG_JSON(value)                                                     \
-	{                                                                    \
-		"json", 0, NULL, flag_set, value, "Print the result as JSON" \
+#define FLAG_JSON(value)                                                          \
+	{                                                                         \
+		"json", 0, NULL, flag_set_true, value, "Print the result as JSON" \
 	}
 #define FLAG_TRACE_OUTPUT(value)                                                      \
 	{                                                                             \
-		"output", 'o', "FILE", flag_text, value,                              \
+		"output", 'o', "FILE", flag_store_text, value,                        \
 			"Write the trace to FILE, or to standard output if FILE is -" \
 	}
 #define FLAG_RAILS(value)                                                     \
 	{                                                                     \
-		"rails", 0, "GLOB[,GLOB...]", flag_text, value,               \
+		"rails", 0, "GLOB[,GLOB...]", flag_store_text, value,         \
 			"Use only the rails that match; !GLOB excludes rails" \
 	}
 

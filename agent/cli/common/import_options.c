@@ -60,7 +60,7 @@ static const struct flag flags[] = {
 	{ "name", 0, "NAME", add_name, NULL,
 	  "Name the rail; repeat it to name several in order (default: from the column's heading, "
 	  "else bench)" },
-	{ "separate", 0, NULL, flag_set, &import_options.separate,
+	{ "separate", 0, NULL, flag_set_true, &import_options.separate,
 	  "State that the rails do not overlap, so that reports may add them up" },
 	{ "period", 0, "DURATION", value_short_duration, &import_options.period_ns,
 	  "Keep one sample every DURATION; the energy is still computed from every row" },

@@ -95,9 +95,9 @@ static const struct flag flags[] = {
 	{ "max-drift", 0, "PPM", parse_max_drift, &pending_merge_options.request,
 	  "The largest possible drift between the two clocks, in parts per million (default: "
 	  "200)" },
-	{ "same-clock", 0, NULL, flag_set, &pending_merge_options.request.same_clock,
+	{ "same-clock", 0, NULL, flag_set_true, &pending_merge_options.request.same_clock,
 	  "Keep the file's timestamps unchanged" },
-	{ "rails-only", 0, NULL, flag_set, &pending_merge_options.rails_only,
+	{ "rails-only", 0, NULL, flag_set_true, &pending_merge_options.rails_only,
 	  "If the file's times are converted, drop its other data sources, whose times cannot be" },
 	{},
 };

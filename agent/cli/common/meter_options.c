@@ -102,11 +102,11 @@ static const char *set_false(const char *text, void *value)
 static const struct flag flags[] = {
 	/* To complete a rail's name, the shells pass the options under this heading to `list`. */
 	{ .help = "Meters:" },
-	{ "config", 0, "FILE", flag_text, &meter_options.config_path,
+	{ "config", 0, "FILE", flag_store_text, &meter_options.config_path,
 	  "Read the configuration from FILE instead of " RAILTRACE_CONFIG_PATH },
 	{ "sysfs", 0, "DIR", parse_sysfs_root, &meter_options.sources.sysfs,
 	  "Look for meters in DIR instead of /sys" },
-	{ "sim", 0, NULL, flag_set, &meter_options.sources.simulated,
+	{ "sim", 0, NULL, flag_set_true, &meter_options.sources.simulated,
 	  "Use a simulated board instead of this machine's meters" },
 	{ "sim-buffer", 0, "HZ", value_scan_rate, &meter_options.sources.sim_buffer_hz,
 	  "Use a simulated buffered meter that samples at this rate, up to 2MHz" },
@@ -120,7 +120,7 @@ static const struct flag flags[] = {
 	  "follow" },
 	{ "meter-option", 0, "KEY=VALUE", add_meter_option, &meter_options.sources,
 	  "Add a key to the --meter before it, as exec: needs" },
-	{ "local", 0, NULL, flag_set, &meter_options.sources.local,
+	{ "local", 0, NULL, flag_set_true, &meter_options.sources.local,
 	  "With --iio-uri or --meter, use this machine's meters too" },
 	{ .help = "Sampling:" },
 	{ "rate", 0, "HZ", value_rate, &meter_options.rate_hz,
@@ -130,11 +130,11 @@ static const struct flag flags[] = {
 	  "Use only the rails that match; !GLOB excludes rails" },
 	{ "no-buffers", 0, NULL, set_false, &meter_options.sampling.buffers,
 	  "Poll every meter, even one that has an IIO buffer" },
-	{ "jitter", 0, NULL, flag_set, &meter_options.sampling.jitter,
+	{ "jitter", 0, NULL, flag_set_true, &meter_options.sampling.jitter,
 	  "Sample at a random time within each period, to avoid aliasing with a periodic load" },
-	{ "volts-amps", 0, NULL, flag_set, &meter_options.sampling.volts_amps,
+	{ "volts-amps", 0, NULL, flag_set_true, &meter_options.sampling.volts_amps,
 	  "Also record each rail's voltage and current, as counter tracks" },
-	{ "realtime", 0, NULL, flag_set, &meter_options.sampling.realtime,
+	{ "realtime", 0, NULL, flag_set_true, &meter_options.sampling.realtime,
 	  "Sample at real-time priority, to stay on time when the machine is busy" },
 	{ "cpu", 0, "N", value_cpu, &meter_options.sampling.cpu,
 	  "Pin railtrace to CPU N; a command that it starts is not pinned" },
@@ -174,7 +174,7 @@ static int set_up_scheduling(const struct sampling *sampling)
 			  strerror(-error));
 		return error;
 	}
-	error = sampling->cpu == ANY_CPU ? 0 : process_pin(sampling->cpu);
+	error = sampling->cpu == ANY_CPU ? 0 : process_pin_to_cpu(sampling->cpu);
 	if (error)
 		log_error("cannot run on CPU %d: %s", sampling->cpu,
 			  error == -EINVAL ? "it is not there, or this process may not use it; "

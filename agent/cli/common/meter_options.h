@@ -8,7 +8,7 @@
 /* For the commands that run another command. */
 #define FLAG_PRIVATE_MARKS(value)                                                            \
 	{                                                                                    \
-		"marks", 0, "PATH", flag_text, value,                                        \
+		"marks", 0, "PATH", flag_store_text, value,                                  \
 			"Receive marks on this socket (default: a private socket that only " \
 			"COMMAND uses)"                                                      \
 	}

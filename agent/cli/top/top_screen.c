@@ -175,7 +175,7 @@ static bool draw_notes_on_total(const struct total *total, int line)
 	struct warnings notes = {};
 
 	if (describe)
-		warnings_take(&notes, total_describe(total));
+		warnings_add_and_free(&notes, total_describe(total));
 	total_warn(total, &notes);
 	for (size_t i = 0; i < notes.count && line < LINES - 1; i++)
 		terminal_draw_text(line++, 0, COLS, A_DIM, notes.all[i]);
@@ -189,7 +189,8 @@ static void draw_footer(const char *note)
 	const int column = sizeof(keys) + 1;
 
 	terminal_draw_text(LINES - 1, 0, COLS, A_DIM, keys);
-	terminal_draw_text(LINES - 1, column, COLS, A_NORMAL, terminal_last_log_message() ?: note ?: "");
+	terminal_draw_text(LINES - 1, column, COLS, A_NORMAL,
+			   terminal_last_log_message() ?: (note ?: ""));
 }
 
 void top_screen_draw(const struct top_view *view, int64_t elapsed_ns, struct top_scroll *scroll)

@@ -64,7 +64,8 @@ static void on_timer(struct watch *watch)
 	}
 	if (measurement->setup.show_progress)
 		measurement->setup.show_progress(measurement);
-	watch->deadline_ns = MIN(deadline_after(now, CHECK_PERIOD_NS), measurement->wait_until_ns);
+	watch->deadline_ns =
+		MIN(next_multiple_of_period(now, CHECK_PERIOD_NS), measurement->wait_until_ns);
 }
 
 static void on_signal(struct watch *watch)
@@ -109,8 +110,8 @@ static bool listen_for_marks(struct measurement *measurement)
 	measurement->marks_path = marks_path(setup->marks);
 	setenv("RAILTRACE_MARKS", measurement->marks_path, true);
 
-	int error = recorder_take_marks(measurement->recorder, measurement->marks_path,
-					setup->marks ? MARKS_FROM_ANYONE : MARKS_FROM_OWNER);
+	int error = recorder_listen_for_marks(measurement->recorder, measurement->marks_path,
+					      setup->marks ? MARKS_FROM_ANYONE : MARKS_FROM_OWNER);
 
 	if (error)
 		log_message(setup->marks ? LOG_ERR : LOG_WARNING,
@@ -194,7 +195,7 @@ int measurement_end_command(struct measurement *measurement)
 	int status = child ? child_poll(child) : measurement->command_status;
 
 	measurement->child = 0;
-	return status < 0 ? child_end(child) : status;
+	return status < 0 ? child_terminate(child) : status;
 }
 
 void measurement_stop(struct measurement *measurement, bool publish)

@@ -233,7 +233,7 @@ int stat_runs_record(const struct stat_plan *plan, struct context *context,
 	measurement_stop(&measurement, runs.count);
 
 	bool has_runs = !status && !measurement.file.error && runs.count;
-	AUTO_FREE char *path = has_runs ? output_file_read_path(&measurement.file) : NULL;
+	AUTO_FREE char *path = has_runs ? output_file_path_for_reading(&measurement.file) : NULL;
 
 	runs.trace = has_runs ? trace_index_open(path) : NULL;
 

@@ -326,7 +326,7 @@ struct packed_buffer *libiio_buffer_new(struct meter *meter)
 	static const struct buffer_ops ops = { start_capture, fetch_scans, interrupt_fetch,
 					       stop_capture };
 
-	if (meter->controls->folder && !text_after(meter->controls->folder, LOCAL_DEVICES))
+	if (meter->controls->folder && !text_after_prefix(meter->controls->folder, LOCAL_DEVICES))
 		return NULL;
 
 	struct libiio_buffer *self = buffer_new(sizeof(*self), &ops, meter);

@@ -71,7 +71,7 @@ static const struct iio_device *find_drivers_own_trigger(const struct iio_setup 
 	char name[SETTING_TEXT_MAX];
 
 	(void)snprintf(name, sizeof(name), "%s-dev%s", iio_device_get_name(setup->device) ?: "",
-		       text_after(iio_device_get_id(setup->device), "iio:device") ?: "");
+		       text_after_prefix(iio_device_get_id(setup->device), "iio:device") ?: "");
 	return find_trigger(setup, name);
 }
 

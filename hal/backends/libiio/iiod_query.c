@@ -46,7 +46,7 @@ static FILE *connect_and_send_command(const char *address, const char *port, con
 /* An answer is its length, or a negative errno, on a line; then that many bytes and a newline. */
 char *iiod_query(const struct iio_context *context, const char *uri, const char *command)
 {
-	const char *host = text_after(uri, "ip:");
+	const char *host = text_after_prefix(uri, "ip:");
 	const char *address = iio_context_get_attr_value(context, "ip,ip-addr");
 	FILE *stream =
 		host && address ? connect_and_send_command(address, port_of(host), command) : NULL;
@@ -86,7 +86,7 @@ char *iiod_find_label(const char *xml, const struct iio_channel *channel)
 
 		int length = (int)strcspn(at, "\"");
 
-		if (text_after(at + length, "\" type=\"input\""))
+		if (text_after_prefix(at + length, "\" type=\"input\""))
 			return xasprintf("%.*s", length, at);
 	}
 	return NULL;

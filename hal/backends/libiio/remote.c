@@ -27,7 +27,7 @@ static void load_attribute_names(struct remote_device *self)
 	struct device *device = &self->device;
 
 	for (unsigned i = 0; i < iio_device_get_attrs_count(self->iio); i++)
-		device_add_name(device, iio_device_get_attr(self->iio, i));
+		device_add_attribute_name(device, iio_device_get_attr(self->iio, i));
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->iio); i++) {
 		const struct iio_channel *channel = iio_device_get_channel(self->iio, i);
 		AUTO_FREE char *label = link_label_attribute_name(self->link, channel);
@@ -35,14 +35,15 @@ static void load_attribute_names(struct remote_device *self)
 		for (unsigned j = 0; j < iio_channel_get_attrs_count(channel); j++) {
 			const char *name = iio_channel_get_attr(channel, j);
 
-			device_add_name(device,
-					iio_channel_attr_get_filename(channel, name) ?: name);
+			device_add_attribute_name(
+				device, iio_channel_attr_get_filename(channel, name) ?: name);
 		}
 		if (label)
-			device_add_name(device, label);
+			device_add_attribute_name(device, label);
 		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
-			device_add_name(device, device_format(device, SCAN_ELEMENT_FORMAT,
-							      iio_channel_get_id(channel)));
+			device_add_attribute_name(device,
+						  device_asprintf(device, SCAN_ELEMENT_FORMAT,
+								  iio_channel_get_id(channel)));
 	}
 }
 
@@ -55,7 +56,7 @@ static int64_t measure_round_trip_ns(const struct link *link)
 	return now_ns() - asked_ns;
 }
 
-void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inventory)
+void libiio_for_each_device(const char *uri, device_visitor *visit, struct inventory *inventory)
 {
 	struct link *link = link_open(uri);
 
@@ -75,15 +76,15 @@ void libiio_visit(const char *uri, device_visitor *visit, struct inventory *inve
 			.device = {
 				.new_controls = new_remote_controls,
 				.chip = iio_device_get_name(iio),
-				.address = text_after(uri, "ip:") ?: uri,
+				.address = text_after_prefix(uri, "ip:") ?: uri,
 				.bus = uri,
-				.directory = text_after(id, "hwmon") ? HWMON_DIRECTORY : IIO_DIRECTORY,
+				.directory = text_after_prefix(id, "hwmon") ? HWMON_DIRECTORY : IIO_DIRECTORY,
 			},
 			.link = link,
 			.iio = iio,
 		};
 
-		remote.device.path = device_format(&remote.device, "%s/%s", uri, id);
+		remote.device.path = device_asprintf(&remote.device, "%s/%s", uri, id);
 		load_attribute_names(&remote);
 		visit(inventory, &remote.device);
 		device_done(&remote.device);

@@ -117,7 +117,8 @@ void program_log_done(struct program_log *log)
 static char *join_cause_and_stderr(const struct program_log *log, const char *cause,
 				   const char *hint)
 {
-	AUTO_FREE char *stderr_line = text_clean(log->program.stderr_line, PROGRAM_LINE_BYTES);
+	AUTO_FREE char *stderr_line =
+		text_to_valid_utf8(log->program.stderr_line, PROGRAM_LINE_BYTES);
 
 	return *stderr_line ? xasprintf("%s, and said: %s", cause, stderr_line)
 			    : xasprintf("%s; %s", cause, hint);

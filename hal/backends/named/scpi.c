@@ -154,7 +154,7 @@ static char *describe_connect_error(int error)
 
 static char *describe_query_error(const struct scpi *self, int error, const char *hint)
 {
-	AUTO_FREE char *reply = text_clean(self->link.reply, 40);
+	AUTO_FREE char *reply = text_to_valid_utf8(self->link.reply, 40);
 
 	if (error == -WRONG_FUNCTION)
 		return xasprintf("the multimeter is set to %s; set it to DC %s", reply,
@@ -255,7 +255,7 @@ static char *set_queries(struct scpi *self, const struct named_meter *named,
 				"on; let it measure continuously, and give queries such as "
 				"current_query=:FETC:CURR?",
 				query);
-		selects |= text_after(pattern, SELECT) != NULL;
+		selects |= text_after_prefix(pattern, SELECT) != NULL;
 		self->queries[self->meter.channel_count][factor] = query;
 	}
 	return selects ? check_channel_selection(self, channel) : NULL;

@@ -22,7 +22,7 @@ static char *split_target(const char *target, uint16_t *port)
 	bool bracketed = *target == '[', bare_v6 = strchr(target, ':') != strrchr(target, ':');
 	const char *host = target + bracketed;
 	size_t length = strcspn(host, bracketed ? "]" : bare_v6 ? "" : ":");
-	const char *rest = bracketed ? text_after(host + length, "]") : host + length;
+	const char *rest = bracketed ? text_after_prefix(host + length, "]") : host + length;
 	char *end = NULL;
 	unsigned long number = rest && *rest == ':' ? strtoul(rest + 1, &end, 10) : DEFAULT_PORT;
 

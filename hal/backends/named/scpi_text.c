@@ -54,8 +54,9 @@ const struct scpi_model *scpi_find_model(const char *identity)
 
 bool scpi_is_identity(const char *line)
 {
-	return isalpha((unsigned char)*line) && strpbrk(line, ", ") && !text_after(line, "HTTP/") &&
-	       !text_after(line, "SSH-") && text_is_utf8(line);
+	return isalpha((unsigned char)*line) && strpbrk(line, ", ") &&
+	       !text_after_prefix(line, "HTTP/") && !text_after_prefix(line, "SSH-") &&
+	       text_is_utf8(line);
 }
 
 /* Copies a command's header, without the colon in front. */

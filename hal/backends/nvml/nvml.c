@@ -57,12 +57,12 @@ static const char *describe_measurement(const struct gpu *gpu, struct device *de
 		return "a GPU that is asleep, and is read only while something else has woken it";
 	(void)NVML_CALL(&gpu->nvml, name, gpu->handle, model, NVML_TEXT_MAX);
 
-	AUTO_FREE char *name = text_clean(*model ? model : "the GPU", NVML_TEXT_MAX);
+	AUTO_FREE char *name = text_to_valid_utf8(*model ? model : "the GPU", NVML_TEXT_MAX);
 
-	return device_format(device, "%s with its memory, from NVML's %s", name,
-			     channel->method == METHOD_COUNTER ? "energy counter"
-			     : channel->average_ns	       ? "one-second mean of its power"
-							       : "instantaneous power");
+	return device_asprintf(device, "%s with its memory, from NVML's %s", name,
+			       channel->method == METHOD_COUNTER ? "energy counter"
+			       : channel->average_ns		 ? "one-second mean of its power"
+								 : "instantaneous power");
 }
 
 static void add_gpu(struct inventory *inventory, const struct nvml *nvml, struct device *device,
@@ -121,7 +121,7 @@ static void add_gpu_by_index(struct inventory *inventory, const struct nvml *nvm
 	enum nvml_status status = NVML_CALL(nvml, by_index, index, &handle)
 					  ?: NVML_CALL(nvml, uuid, handle, uuid, NVML_TEXT_MAX);
 
-	device.path = device_format(&device, "NVML's GPU %u", index);
+	device.path = device_asprintf(&device, "NVML's GPU %u", index);
 	if (status)
 		skip_with_reason(inventory, &device, status);
 	else
@@ -176,7 +176,7 @@ static bool add_gpus(struct inventory *inventory, const char *sysfs, bool try_un
 {
 	size_t before = inventory->meter_count + inventory->skipped_count;
 
-	sysfs_visit(sysfs, NVIDIA_DIRECTORY, "", visit_driver_entry, inventory);
+	sysfs_for_each_device(sysfs, NVIDIA_DIRECTORY, "", visit_driver_entry, inventory);
 	return try_unlisted && is_real_sysfs(sysfs) &&
 	       inventory->meter_count + inventory->skipped_count == before &&
 	       add_gpus_missing_from_sysfs(inventory);

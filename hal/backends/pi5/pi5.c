@@ -51,7 +51,7 @@ static int query_firmware(struct pmic *pmic)
 	if (ioctl(pmic->fd, MAILBOX_PROPERTY, &message) < 0)
 		return -errno;
 	message.text[sizeof(message.text) - 1] = '\0';
-	if (message.error || text_after(message.text, "error="))
+	if (message.error || text_after_prefix(message.text, "error="))
 		return -EOPNOTSUPP;
 	pmic_parse(message.text, &pmic->latest);
 	return 0;
@@ -100,7 +100,7 @@ static void pmic_done(struct meter *meter)
 static enum board identify_board(struct device *device, const char *sysfs)
 {
 	AUTO_CLOSE int fd =
-		open(device_format(device, "%s/firmware/devicetree/base/compatible", sysfs),
+		open(device_asprintf(device, "%s/firmware/devicetree/base/compatible", sysfs),
 		     O_RDONLY | O_CLOEXEC);
 	char list[1024] = "";
 
@@ -109,8 +109,9 @@ static enum board identify_board(struct device *device, const char *sysfs)
 	for (const char *name = list; *name; name += strlen(name) + 1) {
 		if (text_equal(name, "brcm,bcm2712"))
 			return BOARD_PI_5;
-		if (text_after(name, "brcm,bcm283") || text_after(name, "brcm,bcm270") ||
-		    text_after(name, "brcm,bcm271"))
+		if (text_after_prefix(name, "brcm,bcm283") ||
+		    text_after_prefix(name, "brcm,bcm270") ||
+		    text_after_prefix(name, "brcm,bcm271"))
 			return BOARD_OLDER_PI;
 	}
 	return BOARD_UNKNOWN;
@@ -123,10 +124,10 @@ static int open_mailbox(struct device *device, const char *sysfs)
 
 	FOR_EACH(node, nodes, COUNT_OF(nodes)) {
 		if (!is_real_sysfs(sysfs) &&
-		    access(device_format(device, "%s/class/misc/%s", sysfs, *node), F_OK) < 0)
+		    access(device_asprintf(device, "%s/class/misc/%s", sysfs, *node), F_OK) < 0)
 			continue;
 
-		const char *path = device_format(device, "/dev/%s", *node);
+		const char *path = device_asprintf(device, "/dev/%s", *node);
 		int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 		if (fd < 0 && (errno == ENOENT || error != -ENOENT))
@@ -134,7 +135,7 @@ static int open_mailbox(struct device *device, const char *sysfs)
 		device->path = path;
 		if (fd >= 0)
 			return fd;
-		error = device_note_error(device, -errno);
+		error = device_note_out_of_fds(device, -errno);
 	}
 	return error;
 }

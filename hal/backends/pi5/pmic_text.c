@@ -37,7 +37,7 @@ static double parse_value(char *text, char unit)
 	double value;
 
 	if (!equals || text[length - 1] != unit ||
-	    !text_after(text, unit == 'A' ? "current(" : "volt("))
+	    !text_after_prefix(text, unit == 'A' ? "current(" : "volt("))
 		return NAN;
 	text[length - 1] = '\0';
 	return attribute_parse_number(equals + 1, &value) ? NAN : value;

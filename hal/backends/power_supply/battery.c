@@ -103,9 +103,9 @@ static int read_status(const struct battery *self, enum battery_status *status)
 			    ? attribute_read(&self->status, text, sizeof(text))
 			    : 0;
 
-	*status = text_after(text, "Discharging") ? BATTERY_DISCHARGING
-		  : text_after(text, "Charging")  ? BATTERY_CHARGING
-						  : BATTERY_OTHER;
+	*status = text_after_prefix(text, "Discharging") ? BATTERY_DISCHARGING
+		  : text_after_prefix(text, "Charging")	 ? BATTERY_CHARGING
+							 : BATTERY_OTHER;
 	return error;
 }
 
@@ -336,7 +336,7 @@ static void open_fuel_gauges(struct battery *self, struct device *device, unsign
 		struct fuel_gauge *gauge = &self->gauges[self->gauge_count];
 		double level = quirks & file->excluding_quirk
 				       ? NAN
-				       : device_number(device, "%s", file->now);
+				       : device_read_number(device, "%s", file->now);
 
 		if (isnan(level) || is_error_code(level) ||
 		    (file->is_charge && !attribute_is_open(&self->voltage)) ||
@@ -345,9 +345,9 @@ static void open_fuel_gauges(struct battery *self, struct device *device, unsign
 		gauge->is_charge = file->is_charge;
 		gauge->level = NAN;
 		self->gauge_count++;
-		capacity_j = fmax(capacity_j, fmax(device_number(device, "%s", file->full), level) *
-						      (file->is_charge ? self->volts : 1) *
-						      JOULES_PER_UWH);
+		capacity_j = fmax(capacity_j,
+				  fmax(device_read_number(device, "%s", file->full), level) *
+					  (file->is_charge ? self->volts : 1) * JOULES_PER_UWH);
 	}
 	self->check.has_gauge = self->gauge_count;
 	self->check.max_watts = fmax(capacity_j * MAX_C_RATE / 3600, MAX_WATTS);
@@ -357,16 +357,16 @@ static void open_fuel_gauges(struct battery *self, struct device *device, unsign
 static bool open_battery_attributes(struct battery *self, struct inventory *inventory,
 				    struct device *device, unsigned quirks)
 {
-	const char *voltage =
-		device_find(device, "voltage_now") ?: device_find(device, "voltage_avg");
+	const char *voltage = device_find_attribute(device, "voltage_now")
+				      ?: device_find_attribute(device, "voltage_avg");
 	const struct {
 		const char *name;
 		struct attribute *attribute;
 	} files[] = {
-		{ device_find(device, "status"), &self->status },
-		{ quirks & BATTERY_COARSE_POWER ? NULL : device_find(device, "power_now"),
+		{ device_find_attribute(device, "status"), &self->status },
+		{ quirks & BATTERY_COARSE_POWER ? NULL : device_find_attribute(device, "power_now"),
 		  &self->power },
-		{ device_find(device, "current_now"), &self->current },
+		{ device_find_attribute(device, "current_now"), &self->current },
 		{ voltage, &self->voltage },
 	};
 

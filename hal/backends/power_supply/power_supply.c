@@ -28,9 +28,9 @@ static const char *reason_to_skip(const struct inventory *inventory, struct devi
 
 	if (reasons[kind])
 		return reasons[kind];
-	if (text_equal(device_text(device, "scope"), "Device"))
+	if (text_equal(device_read_text(device, "scope"), "Device"))
 		return "it powers a peripheral, not this machine";
-	if (device_number(device, "present") == 0)
+	if (device_read_number(device, "present") == 0)
 		return "not present";
 	if (text_equal(device->chip, "bms") && inventory_find_role(inventory, "supply/battery"))
 		return "it is the gauge of the supply named battery, which is recorded";
@@ -40,13 +40,13 @@ static const char *reason_to_skip(const struct inventory *inventory, struct devi
 static struct meter *charger_meter_new(struct inventory *inventory, struct device *device,
 				       struct channel *channel)
 {
-	bool has_power = device_find(device, "power_now");
+	bool has_power = device_find_attribute(device, "power_now");
 	struct formula formula = {
 		.terms = { { has_power ? "power_now" : "voltage_now" },
 			   { has_power ? NULL : "current_now" } },
 		.unit = has_power ? UNIT_MICROWATT : UNIT_PICOWATT,
-		.volts = { device_find(device, "voltage_now") },
-		.amps = { device_find(device, "current_now") },
+		.volts = { device_find_attribute(device, "voltage_now") },
+		.amps = { device_find_attribute(device, "current_now") },
 		.volts_amps_unit = 1e-6,
 	};
 
@@ -59,7 +59,7 @@ static struct meter *charger_meter_new(struct inventory *inventory, struct devic
 	struct meter *meter = formula_meter_new("power_supply", device);
 
 	channel->method = has_power ? METHOD_POWER : METHOD_VOLTAGE_CURRENT;
-	formula_meter_add(meter, inventory, device, channel, &formula);
+	formula_meter_add_channel(meter, inventory, device, channel, &formula);
 	return meter;
 }
 
@@ -76,7 +76,7 @@ static const char *supply_description(bool is_battery, const struct supply_drive
 
 static bool has_battery_type(struct device *device)
 {
-	const char *type = device_text(device, "type");
+	const char *type = device_read_text(device, "type");
 
 	return text_equal(type, "Battery") || text_equal(type, "UPS") || text_equal(type, "BMS");
 }
@@ -84,8 +84,8 @@ static bool has_battery_type(struct device *device)
 static void set_plugged_in_if_charger_online(struct inventory *inventory, struct device *device)
 {
 	inventory->plugged_in |= !has_battery_type(device) &&
-				 !text_equal(device_text(device, "scope"), "Device") &&
-				 device_number(device, "online") > 0;
+				 !text_equal(device_read_text(device, "scope"), "Device") &&
+				 device_read_number(device, "online") > 0;
 }
 
 static void offer_sensors_for_pairing(struct inventory *inventory, struct device *device)
@@ -96,7 +96,7 @@ static void offer_sensors_for_pairing(struct inventory *inventory, struct device
 
 	FOR_EACH(id, ids, COUNT_OF(ids)) {
 		struct pair_input input = {
-			.is_current = text_after(*id, "current"),
+			.is_current = text_after_prefix(*id, "current"),
 			.id = *id,
 			.term = { *id },
 			.unit = 1e-6,
@@ -105,9 +105,9 @@ static void offer_sensors_for_pairing(struct inventory *inventory, struct device
 		};
 
 		input.is_battery = battery && input.is_current;
-		if (input.is_battery && device_find(device, "status"))
+		if (input.is_battery && device_find_attribute(device, "status"))
 			input.battery_status = "status";
-		if (device_find(device, "%s", *id))
+		if (device_find_attribute(device, "%s", *id))
 			pair_inputs_add(&inventory->pair_inputs, device, &input);
 	}
 }
@@ -131,7 +131,7 @@ static void add_supply_meter(struct inventory *inventory, struct device *device)
 		.id = "power",
 		.label = device->chip,
 		.subsystem = is_battery ? "battery" : "charger",
-		.role = device_format(device, "supply/%s", device->chip),
+		.role = device_asprintf(device, "supply/%s", device->chip),
 		.within = row->quirks & BATTERY_PACK ? "supply/batteries" : NULL,
 		.scope = SCOPE_SUPPLY,
 		.measures = supply_description(is_battery, driver),
@@ -150,7 +150,7 @@ static void add_supply_meter(struct inventory *inventory, struct device *device)
 		meter->warning = "its driver is not known, so it may show a limit or the battery's "
 				 "current, not the charger's input";
 	if (is_battery && inventory->plugged_in && !meter->warning &&
-	    text_equal(device_text(device, "status"), "Discharging"))
+	    text_equal(device_read_text(device, "status"), "Discharging"))
 		meter->warning = "a charger was online when it was found, and while one is, it "
 				 "shows only a part of what the machine draws";
 	meter->update_ns = row->cache_ms ? row->cache_ms * NS_PER_MS : GAUGE_UPDATE_NS;
@@ -160,8 +160,9 @@ static void add_supply_meter(struct inventory *inventory, struct device *device)
 /* A battery's warning depends on whether any charger is online, so that is found out first. */
 static void discover_supplies(struct inventory *inventory, const struct sources *sources)
 {
-	sysfs_visit(sources->sysfs, SUPPLIES, "", set_plugged_in_if_charger_online, inventory);
-	sysfs_visit(sources->sysfs, SUPPLIES, "", add_supply_meter, inventory);
+	sysfs_for_each_device(sources->sysfs, SUPPLIES, "", set_plugged_in_if_charger_online,
+			      inventory);
+	sysfs_for_each_device(sources->sysfs, SUPPLIES, "", add_supply_meter, inventory);
 }
 
 const struct backend power_supply_backend = {

@@ -96,7 +96,8 @@ const struct supply_driver *supply_driver_find(const struct device *device)
 	char target[256] = "";
 	const char *driver = readlink(link, target, sizeof(target) - 1) > 0 ? basename(target) : "";
 	/* Firmware chooses an ACPI battery's name, which is usually BAT0 but may be CMB0. */
-	const char *name = text_after(device->address ?: "", "PNP0C0A") ? "BAT" : device->chip;
+	const char *name =
+		text_after_prefix(device->address ?: "", "PNP0C0A") ? "BAT" : device->chip;
 
 	FOR_EACH(row, drivers, COUNT_OF(drivers))
 		if (*row->match == '@' ? text_equal(row->match + 1, driver)

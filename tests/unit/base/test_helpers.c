@@ -22,8 +22,8 @@ static void test_warnings_have_no_repeats_and_keep_their_limit(void **state)
 
 	assert_string_equal(warnings_add(&warnings, "rail %d", 1), "rail 1");
 	assert_null(warnings_add(&warnings, "rail 1"));
-	assert_null(warnings_take(&warnings, NULL));
-	assert_string_equal(warnings_take(&warnings, xstrdup("bad \xff")), "bad ?");
+	assert_null(warnings_add_and_free(&warnings, NULL));
+	assert_string_equal(warnings_add_and_free(&warnings, xstrdup("bad \xff")), "bad ?");
 	assert_null(warnings_add(&warnings, "one too many"));
 	assert_int_equal(warnings.count, 2);
 	warnings_done(&warnings);

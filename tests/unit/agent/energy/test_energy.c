@@ -38,7 +38,7 @@ static struct bench rail(struct channel channel)
 	struct rail_request request = { 10 * NS_PER_S,
 					.calibration = { 1, 0, DEFAULT_MAX_POWER_W } };
 
-	energy_attach(&bench.poller.energy, &channel);
+	energy_set_channel(&bench.poller.energy, &channel);
 	poller_set_request(&bench.poller, &request, 0);
 	return bench;
 }
@@ -65,7 +65,7 @@ static void end_with(struct bench *bench, int64_t ms, int64_t value)
 
 static void interrupt(struct bench *bench, enum gap_cause cause)
 {
-	energy_interrupt(&bench->poller.energy, cause);
+	energy_mark_gap(&bench->poller.energy, cause);
 }
 
 /* A counter that has shown 10 W for a while, and now stands at `value`. */

@@ -132,7 +132,7 @@ static void begin(enum stamps stamps)
 	ring_resize(&rig.ring, 65536);
 	for (uint32_t i = 0; i < CHANNELS; i++) {
 		rig.active->pollers[i].rail = i;
-		energy_attach(&rig.active->pollers[i].energy, &meter->channels[i]);
+		energy_set_channel(&rig.active->pollers[i].energy, &meter->channels[i]);
 		poller_set_request(&rig.active->pollers[i], &request, START_NS);
 	}
 	active_meter_set_request(rig.active, (struct rail_request[]){ request, request }, true);

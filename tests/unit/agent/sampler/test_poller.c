@@ -21,7 +21,7 @@ static int set_up(void **state)
 	struct rail_request request = { PERIOD_NS, true, { .gain = 1, .max_power_w = 10 } };
 
 	ring_resize(&bench->ring, 4);
-	energy_attach(&bench->poller.energy, &(struct channel){ .method = METHOD_POWER });
+	energy_set_channel(&bench->poller.energy, &(struct channel){ .method = METHOD_POWER });
 	poller_set_request(&bench->poller, &request, START_NS);
 	return 0;
 }

@@ -43,7 +43,8 @@ static void check_accounts(bool compress)
 	size_t rail = writer_add_rail(writer, "cpu", "test", 1000);
 
 	for (int64_t i = 1; i <= SAMPLES; i++)
-		writer_sample(writer, rail, i * 1000003, (struct energy_sum){ (uint64_t)(i * i) });
+		writer_write_sample(writer, rail, i * 1000003,
+				    (struct energy_sum){ (uint64_t)(i * i) });
 	assert_in_range(sink.queued_bytes, QUEUE_LIMIT - sink.sink.block_size, QUEUE_LIMIT);
 	sink.queue_limit = SIZE_MAX;
 	assert_int_equal(writer_commit(writer), 0);
@@ -54,8 +55,9 @@ static void check_accounts(bool compress)
 	writer_free(writer);
 	file_sink_done(&sink);
 	assert_int_equal(output_file_close(&file), 0);
-	assert_int_equal(reader_run(ends[0], &(struct reader_visitor){ count_samples }, &received),
-			 0);
+	assert_int_equal(
+		reader_visit_packets(ends[0], &(struct reader_visitor){ count_samples }, &received),
+		0);
 	close(ends[0]);
 	assert_true(received && queued && dropped);
 	assert_int_equal(received + queued + dropped, SAMPLES);

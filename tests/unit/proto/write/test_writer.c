@@ -90,13 +90,14 @@ static void run(uint64_t seed, size_t block_size, size_t rail_count)
 	event_add(&event, ARG_MESSAGE, name);
 	for (uint64_t i = 0; i < samples; i++) {
 		time_ns += random_below(&seed, rail_count) == 0;
-		writer_sample(writer, i % rail_count, time_ns,
-			      (struct energy_sum){ UINT64_MAX >> random_below(&seed, 64),
-						   (FJ_PER_UJ - 1) >> random_below(&seed, 32) });
+		writer_write_sample(
+			writer, i % rail_count, time_ns,
+			(struct energy_sum){ UINT64_MAX >> random_below(&seed, 64),
+					     (FJ_PER_UJ - 1) >> random_below(&seed, 32) });
 		if (random_below(&seed, 2000) == 0)
-			writer_event(writer, &event);
+			writer_write_event(writer, &event);
 	}
-	writer_wait_until(writer, INT64_MAX);
+	writer_set_wait_deadline(writer, INT64_MAX);
 	assert_int_equal(writer_commit(writer), 0);
 	assert_int_equal(judge.samples + writer_counts(writer)->dropped_samples, samples);
 	writer_free(writer);

@@ -262,7 +262,7 @@ static void record(struct model *model, int fd)
 
 	stream_add_if_chosen(stream, &rail);
 	stream_find_rail(stream, 0)->joined_ns = START_NS;
-	energy_attach(&poller.energy, &channel);
+	energy_set_channel(&poller.energy, &channel);
 	poller_set_request(&poller,
 			   &(struct rail_request){ model->period_ns,
 						   .calibration = rail.spec.calibration,
@@ -281,7 +281,7 @@ static void record(struct model *model, int fd)
 	ring_drain(&ring, take_points, stream);
 	write_regions(model, stream);
 	stream_rail_finish(stream_find_rail(stream, 0), model->end_ns);
-	stream_describe(stream);
+	stream_write_descriptions(stream);
 	assert_int_equal(writer_commit(stream->writer), 0);
 	stream_free(stream);
 }
