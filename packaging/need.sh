@@ -20,7 +20,8 @@ fi
 missing=()
 for package in "${wanted[@]}"; do
 	status=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) || true
-	[[ $status == installed* ]] || missing+=("$package")
+	# An installed package has triggers pending while apt installs another.
+	[[ $status == installed* || $status == triggers-* ]] || missing+=("$package")
 done
 ((${#missing[@]})) || exit 0
 
@@ -28,4 +29,5 @@ echo "Installing ${missing[*]}" >&2
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
 "${as_root[@]}" apt-get -qq update
-"${as_root[@]}" apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+"${as_root[@]}" apt-get -qq -oDPkg::Lock::Timeout=600 install --no-install-recommends \
+	"${missing[@]}" >/dev/null
