@@ -52,7 +52,7 @@ bool patterns_select_rail(const char *patterns, const char *const *names, size_t
 	return chosen || only_exclusions;
 }
 
-char *pattern_check(const char *pattern, struct known_names names)
+char *unmatched_pattern_message(const char *pattern, struct known_names names)
 {
 	if (pattern_matches_any(pattern, names.all, names.count))
 		return NULL;
@@ -77,6 +77,7 @@ void patterns_check(const char *patterns, struct known_names names, struct warni
 		struct warnings *list = excludes ? exclusions : inclusions;
 
 		if (pattern[excludes] && !warnings_are_full(list))
-			warnings_add_and_free(list, pattern_check(pattern + excludes, names));
+			warnings_add_and_free(list,
+					      unmatched_pattern_message(pattern + excludes, names));
 	}
 }

@@ -21,7 +21,7 @@ struct known_names {
 };
 
 /* Returns "no rail matches 'X'; did you mean ...", which the caller frees, or NULL if one does. */
-char *pattern_check(const char *pattern, struct known_names names);
+char *unmatched_pattern_message(const char *pattern, struct known_names names);
 /*
  * Checks each pattern of a list, which may be NULL. The messages for patterns that start with ! go
  * to `exclusions`, and the others to `inclusions`. Both may be the same list.

@@ -169,7 +169,7 @@ static void listen_for_marks(struct service *service)
 	if (path != chosen)
 		mkdir("/run/railtrace", 0755);
 
-	int error = recorder_listen_for_marks(service->recorder, path, MARKS_FROM_ANYONE);
+	int error = recorder_configure_mark_socket(service->recorder, path, MARKS_FROM_ANYONE);
 
 	if (error)
 		log_warning("cannot listen for marks at %s: %s; name another place with --marks",

@@ -45,7 +45,7 @@ static void merge_flag_and_config_sources(struct context *context)
 	bool simulated = given->simulated || given->sim_buffer_hz;
 
 	sources_done(sources);
-	*sources = sources_without_named(given);
+	*sources = sources_without_named_meters(given);
 	sources->sysfs = uses_own_meters(given, config) ? given->sysfs : NULL;
 	FOR_EACH(named, given->named, given->named_count)
 		sources_add_named(sources, named);

@@ -167,8 +167,10 @@ static int start_listening(struct mark_socket *marks)
 	return 0;
 }
 
-int mark_socket_init(struct mark_socket *marks, struct loop *loop, const char *path, mode_t mode,
-		     void (*on_mark)(struct mark_socket *marks, const struct mark *mark))
+int mark_socket_init_and_test_bind(struct mark_socket *marks, struct loop *loop, const char *path,
+				   mode_t mode,
+				   void (*on_mark)(struct mark_socket *marks,
+						   const struct mark *mark))
 {
 	*marks = (struct mark_socket){ loop, path, mode, on_mark };
 	marks->last_error = start_listening(marks);

@@ -31,8 +31,10 @@ struct mark_socket {
 };
 
 /* Checks that the socket can be bound, and leaves it closed. `path` must outlive `marks`. */
-int mark_socket_init(struct mark_socket *marks, struct loop *loop, const char *path, mode_t mode,
-		     void (*on_mark)(struct mark_socket *marks, const struct mark *mark));
+int mark_socket_init_and_test_bind(struct mark_socket *marks, struct loop *loop, const char *path,
+				   mode_t mode,
+				   void (*on_mark)(struct mark_socket *marks,
+						   const struct mark *mark));
 /* Does nothing if the socket is open. Logs an error, unless it is the same as the last one. */
 void mark_socket_open(struct mark_socket *marks);
 /* Handles the queued datagrams. Does nothing if the socket is closed. */

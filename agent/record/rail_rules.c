@@ -39,7 +39,7 @@ static char *unknown_rail_message(const struct rails *rails, const char *name)
 
 	/* Match nothing, and use the names only for suggestions. */
 	names.count = 0;
-	return pattern_check(name, names);
+	return unmatched_pattern_message(name, names);
 }
 
 bool rail_is_chosen(const struct rail *rail, const char *patterns)
@@ -97,7 +97,7 @@ void rails_warn_of_unused_rules(const struct rails *rails, const struct config *
 		    ++unused > MAX_UNUSED_WARNINGS)
 			continue;
 
-		AUTO_FREE char *problem = pattern_check(rule->pattern, names);
+		AUTO_FREE char *problem = unmatched_pattern_message(rule->pattern, names);
 
 		log_warning("%s:%d: %s", config->path, rule->line, problem);
 	}

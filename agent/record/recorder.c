@@ -227,7 +227,7 @@ static struct sources sources_without_open_meters(struct rediscovery *rediscover
 {
 	struct recorder *recorder = CONTAINER_OF(rediscovery, struct recorder, rediscovery);
 	const struct sources *all = &recorder->context->sources;
-	struct sources sources = sources_without_named(all);
+	struct sources sources = sources_without_named_meters(all);
 
 	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
 		if (context_meter_was_dropped(recorder->context, (*active_meter)->meter))
@@ -317,9 +317,10 @@ static void on_mark(struct mark_socket *marks, const struct mark *mark)
 		stream_write_mark(*stream, mark);
 }
 
-int recorder_listen_for_marks(struct recorder *recorder, const char *path, mode_t mode)
+int recorder_configure_mark_socket(struct recorder *recorder, const char *path, mode_t mode)
 {
-	return mark_socket_init(&recorder->marks, recorder->loop, path, mode, on_mark);
+	return mark_socket_init_and_test_bind(&recorder->marks, recorder->loop, path, mode,
+					      on_mark);
 }
 
 static void sample_now(struct recorder *recorder, const struct stream *stream, int64_t timeout_ns)

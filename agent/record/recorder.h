@@ -30,7 +30,7 @@ void recorder_free(struct recorder *recorder);
  * the first stream. `path` must outlive the recorder. Returns an error if the socket cannot be
  * bound now.
  */
-int recorder_listen_for_marks(struct recorder *recorder, const char *path, mode_t mode);
+int recorder_configure_mark_socket(struct recorder *recorder, const char *path, mode_t mode);
 
 /* Adds the rails and their first points to the stream. The caller still owns the stream. */
 void recorder_start(struct recorder *recorder, struct stream *stream);

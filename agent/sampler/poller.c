@@ -145,7 +145,10 @@ static void push_attempt_as_point(struct poller *poller, struct ring *ring,
 				  const struct attempt *attempt)
 {
 	bool counted = is_counter(poller, attempt), may_lag = counted && !attempt->hardware_time;
-	/* The age of a counter's value counts as resolution, not as time uncertainty. */
+	/*
+	 * A counter's value can be one update period old. That is reported as resolution, so leave
+	 * it out of the time uncertainty.
+	 */
 	int64_t uncertainty_ns =
 		MAX(attempt->uncertainty_ns - (may_lag ? poller->update_ns : 0), 0);
 

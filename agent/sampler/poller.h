@@ -39,10 +39,10 @@ struct attempt {
 struct poller {
 	uint32_t rail;
 	int64_t period_ns, update_ns;
-	/*
-	 * When to read next, or NEVER. The deadline is the multiple of the period that it is for.
-	 */
-	int64_t due_ns, deadline_ns;
+	/* When to read next, or NEVER. */
+	int64_t due_ns;
+	/* That read's nominal time: a multiple of the period, or the time of a stream's request. */
+	int64_t deadline_ns;
 	int64_t last_tick_ns, late_ns;
 	/* The random delay of the next and the last read. Tick times do not include it. */
 	int64_t delay_ns, last_delay_ns;

@@ -141,7 +141,7 @@ struct inventory *inventory_discover(const struct sources *sources)
 	return inventory;
 }
 
-struct sources sources_without_named(const struct sources *sources)
+struct sources sources_without_named_meters(const struct sources *sources)
 {
 	struct sources copy = *sources;
 

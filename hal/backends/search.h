@@ -8,7 +8,7 @@
 /* Opens every meter in the sources. It may block for seconds, and logs nothing. */
 struct inventory *inventory_discover(const struct sources *sources);
 
-struct sources sources_without_named(const struct sources *sources);
+struct sources sources_without_named_meters(const struct sources *sources);
 /* Adds a copy of the meter. */
 void sources_add_named(struct sources *sources, const struct named_meter *named);
 /* Frees the named meters. The sources own nothing else. */

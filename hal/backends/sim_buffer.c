@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A simulated meter with a buffer, at any rate. Like a real one, it drops scans when full. */
+/*
+ * A simulated meter that queues its measurements (scans) in a buffer, at whatever rate is asked
+ * for. Like a real one, it drops scans when the buffer is full.
+ */
 #include <math.h>
 #include <sys/param.h>
 

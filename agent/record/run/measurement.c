@@ -110,8 +110,9 @@ static bool listen_for_marks(struct measurement *measurement)
 	measurement->marks_path = marks_path(setup->marks);
 	setenv("RAILTRACE_MARKS", measurement->marks_path, true);
 
-	int error = recorder_listen_for_marks(measurement->recorder, measurement->marks_path,
-					      setup->marks ? MARKS_FROM_ANYONE : MARKS_FROM_OWNER);
+	int error =
+		recorder_configure_mark_socket(measurement->recorder, measurement->marks_path,
+					       setup->marks ? MARKS_FROM_ANYONE : MARKS_FROM_OWNER);
 
 	if (error)
 		log_message(setup->marks ? LOG_ERR : LOG_WARNING,
