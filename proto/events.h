@@ -15,6 +15,14 @@
 #define MARKS_TRACK_NAME "marks"
 /* The `backend` value of a rail imported from a log. Its times are not from a system clock. */
 #define BACKEND_IMPORT "import"
+/* The `scope` values of a `system` event: whose context switches the trace has. */
+#define SYSTEM_SCOPE_MACHINE "machine"
+/* With the next two, a switch to thread 0 means that the CPU is idle or runs an unseen thread. */
+#define SYSTEM_SCOPE_NAMESPACE "pid_namespace"
+#define SYSTEM_SCOPE_COMMAND "command"
+#define SYSTEM_SCOPE_COUNTERS "counters"
+/* In a switch, a thread that has exited and has no id any more. No real id is this high. */
+#define EXITED_TID (1 << 22)
 /* If no text in an event is longer than this, the event fits the smallest block. */
 #define EVENT_MAX_TEXT 256
 
@@ -29,7 +37,12 @@
 	X(CLOCK_READING, "clock_reading") \
 	X(SYNC, "sync")                   \
 	X(ALIGNMENT, "alignment")         \
-	X(STREAM_CLOCK, "stream_clock")
+	X(STREAM_CLOCK, "stream_clock")   \
+	X(SYSTEM, "system")               \
+	X(LOST_RECORDS, "lost_records")   \
+	X(CGROUP, "cgroup")               \
+	X(COUNTER, "counter")             \
+	X(COUNTERS_READ, "counters_read")
 
 /* Perfetto calls annotations "args". The columns after the first are those of struct arg_info. */
 #define ARGS(X)                                                                        \
@@ -44,6 +57,9 @@
 	X(CAUSE, "cause", TYPE_TEXT)                                                   \
 	X(CLOCK_UUID, "clock_uuid", TYPE_UINT, HOLDS_UUID, .optional = true)           \
 	X(COMPLETE, "complete", TYPE_BOOL, .optional = true)                           \
+	X(COUNT, "count", TYPE_INT)                                                    \
+	X(CPU, "cpu", TYPE_INT)                                                        \
+	X(CPUS, "cpus", TYPE_INT, .optional = true)                                    \
 	X(DETAIL, "detail", TYPE_TEXT)                                                 \
 	X(DEVICE, "device", TYPE_TEXT)                                                 \
 	X(DROPPED_BLOCKS, "dropped_blocks", TYPE_INT)                                  \
@@ -56,9 +72,11 @@
 	X(GAPS, "gaps", TYPE_INT, .optional = true)                                    \
 	X(GREATEST_LATENCY_NS, "greatest_latency_ns", TYPE_INT)                        \
 	X(ID, "id", TYPE_UINT)                                                         \
+	X(KIND, "kind", TYPE_TEXT)                                                     \
 	X(LATEST_NS, "latest_ns", TYPE_INT, HOLDS_TIME, .bound = 1)                    \
 	X(LEAST_LATENCY_NS, "least_latency_ns", TYPE_INT)                              \
 	X(LOST_MARKS, "lost_marks", TYPE_INT, .optional = true)                        \
+	X(LOST_RECORDS, "lost_records", TYPE_INT, .optional = true)                    \
 	X(MAX_DRIFT_PPM, "max_drift_ppm", TYPE_REAL)                                   \
 	X(MAY_OVERLAP, "may_overlap", TYPE_BOOL, .optional = true)                     \
 	X(MESSAGE, "message", TYPE_TEXT)                                               \
@@ -70,7 +88,9 @@
 	X(OFFSET_W, "offset_w", TYPE_REAL, .optional = true)                           \
 	X(ONTO_CLOCK_UUID, "onto_clock_uuid", TYPE_UINT, HOLDS_UUID, .optional = true) \
 	X(PARENT, "parent", TYPE_TEXT)                                                 \
+	X(PATH, "path", TYPE_TEXT)                                                     \
 	X(PERIOD_NS, "period_ns", TYPE_INT)                                            \
+	X(PID, "pid", TYPE_INT)                                                        \
 	X(POWERS_DOWN, "powers_down", TYPE_BOOL, .optional = true)                     \
 	X(POWER_W, "power_w", TYPE_REAL)                                               \
 	X(RAIL, "rail", TYPE_TEXT)                                                     \
@@ -94,6 +114,7 @@
 	X(TRIGGER, "trigger", TYPE_TEXT)                                               \
 	X(UNCERTAINTY_NS, "uncertainty_ns", TYPE_INT)                                  \
 	X(UPDATE_NS, "update_ns", TYPE_INT, .optional = true)                          \
+	X(VALUE, "value", TYPE_REAL)                                                   \
 	X(WAY, "way", TYPE_TEXT)                                                       \
 	X(WRAP_TICKS, "wrap_ticks", TYPE_UINT, .optional = true)
 

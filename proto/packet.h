@@ -10,7 +10,10 @@
 
 /* Field numbers of TracePacket. trace.proto explains those that we write. */
 enum packet_field {
+	PACKET_FTRACE_EVENTS = 1,
+	PACKET_PROCESS_TREE = 2,
 	PACKET_CLOCK_SNAPSHOT = 6,
+	PACKET_SYS_STATS = 7,
 	PACKET_TIMESTAMP = 8,
 	PACKET_SEQUENCE = 10,
 	PACKET_TRACK_EVENT = 11,
