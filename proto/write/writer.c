@@ -99,7 +99,7 @@ static void append_packet(struct writer *writer, Pf__TracePacket *packet)
 	writer->counts.bytes += size;
 }
 
-static Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase data)
+Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase data)
 {
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
 
@@ -171,6 +171,15 @@ void writer_reserve(struct writer *writer, size_t size, size_t packets)
 	append_pending_samples(writer);
 	if (!block_has_room(writer, size, packets))
 		commit_or_drop_block(writer);
+}
+
+void writer_write_packet(struct writer *writer, Pf__TracePacket *packet)
+{
+	size_t size = PACKET_BOUND + pf__trace_packet__get_packed_size(packet);
+
+	assert(size <= writer->sink->block_size);
+	writer_reserve(writer, size, 1);
+	append_packet(writer, packet);
 }
 
 static size_t max_sample_bytes(const struct writer *writer, const struct writer_rail *rail)
@@ -313,8 +322,7 @@ static void write_clock_snapshot(struct writer *writer, int64_t boot_ns, int64_t
 	snapshot.primary_trace_clock = CLOCK_ID_BOOTTIME;
 	packet.data_case = PF__TRACE_PACKET__DATA_CLOCK_SNAPSHOT;
 	packet.clock_snapshot = &snapshot;
-	writer_reserve(writer, PACKET_BOUND + pf__clock_snapshot__get_packed_size(&snapshot), 1);
-	append_packet(writer, &packet);
+	writer_write_packet(writer, &packet);
 }
 
 void writer_write_clock_snapshot(struct writer *writer)

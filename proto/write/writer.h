@@ -51,6 +51,10 @@ void writer_write_counter(struct writer *writer, size_t track, int64_t time_ns, 
 void writer_write_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns,
 		       uint64_t id, const char *name, const char *set, int64_t start_ns,
 		       const char *rail);
+/* Returns a packet with that time on CLOCK_BOOTTIME. The caller sets its payload. */
+Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase data);
+/* Writes any other packet, which must fit a block. */
+void writer_write_packet(struct writer *writer, Pf__TracePacket *packet);
 /* Writes the current times of the system's clocks. Only for files: traced writes its own. */
 void writer_write_clock_snapshot(struct writer *writer);
 /* For an imported file: writes a clock snapshot that states the date of one of its times. */
