@@ -41,6 +41,7 @@
 	X(SYSTEM, "system")               \
 	X(LOST_RECORDS, "lost_records")   \
 	X(CGROUP, "cgroup")               \
+	X(STACKS, "stacks")               \
 	X(COUNTER, "counter")             \
 	X(COUNTERS_READ, "counters_read")
 

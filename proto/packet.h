@@ -17,6 +17,8 @@ enum packet_field {
 	PACKET_TIMESTAMP = 8,
 	PACKET_SEQUENCE = 10,
 	PACKET_TRACK_EVENT = 11,
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
 	PACKET_CONFIG = 33,
 	PACKET_TRACE_STATS = 35,
 	PACKET_SYNC_MARKER = 36,
@@ -27,6 +29,7 @@ enum packet_field {
 	PACKET_CLOCK = 58,
 	PACKET_DEFAULTS = 59,
 	PACKET_TRACK_DESCRIPTOR = 60,
+	PACKET_PERF_SAMPLE = 66,
 	PACKET_SERVICE_EVENT = 69,
 	PACKET_TRACE_UUID = 89,
 	PACKET_MACHINE = 98,
@@ -41,6 +44,9 @@ enum {
 	CLOCK_ID_REALTIME = 1,
 	CLOCK_ID_MONOTONIC = 3,
 	CLOCK_ID_BOOTTIME = 6,
+	/* The bits of a packet's sequence_flags. */
+	SEQUENCE_STATE_CLEARED = 1,
+	SEQUENCE_NEEDS_STATE = 2,
 	/* The largest page of shared memory that we ask traced for, and so our largest chunk. */
 	SHARED_MAX_PAGE = 32 * 1024,
 };
