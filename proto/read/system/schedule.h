@@ -21,7 +21,14 @@ struct schedule {
 	uint64_t lost_records, losses;
 	struct trace_tasks tasks;
 
-	/* The earliest time in the file from each of some offsets on. */
+	/* Each CPU's cluster, counted from 0, if the trace lists the CPUs' frequencies. */
+	uint32_t *clusters;
+	size_t cluster_cpu_count;
+
+	/* The rest is for schedule_walk(). */
+	bool *has_switches;
+	struct recording_end *ends;
+	size_t end_count;
 	struct time_bound *bounds;
 	size_t bound_count, bound_capacity;
 };
@@ -48,7 +55,8 @@ struct cpu_slice {
 };
 
 struct schedule_visitor {
-	/* Optional. Gets each slice as it starts, in time order. The last of each CPU is unknown. */
+	/* Optional. Gets each slice as it starts, in time order. The last of each CPU is unknown.
+	 */
 	void (*start)(void *context, const struct cpu_slice *slice);
 	/* Optional. Gets each slice as it ends, in time order. They cover first_ns to last_ns. */
 	void (*end)(void *context, const struct cpu_slice *slice);

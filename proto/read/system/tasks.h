@@ -27,7 +27,7 @@ struct trace_thread {
 	const char *name;
 	struct trace_process *process;
 	/* The rest is used while the tasks are built. */
-	struct trace_thread *previous_in_process;
+	struct trace_thread *previous_in_process, *creator;
 };
 
 /* A thread for as long as it is in one cgroup. */
@@ -39,6 +39,8 @@ struct trace_task {
 	const char *cgroup;
 	/* When the thread began or moved to this cgroup, or 0 for the first task with its id. */
 	int64_t from_ns;
+	/* The thread moved here from another cgroup. */
+	bool has_moved;
 };
 
 /* What a trace says about a thread or process at one time. Fields are 0 or NULL if not said. */
@@ -51,7 +53,7 @@ struct task_note {
 	} kind;
 	/* A pid, or for NOTE_THREAD a tid. */
 	int32_t id;
-	/* For a process, its parent. For a thread, its process or another thread of that. */
+	/* For a process, its parent. For a thread, its process, or with `is_new` its creator. */
 	int32_t owner;
 	/* The id was given to a new process or thread at this time. */
 	bool is_new;
@@ -81,9 +83,9 @@ void trace_tasks_done(struct trace_tasks *tasks);
 const char *trace_tasks_intern(struct trace_tasks *tasks, const void *text, size_t size);
 /* Notes may come in any order. Their text must be interned. */
 void trace_tasks_add_note(struct trace_tasks *tasks, const struct task_note *note);
-/* Notes that a thread ran. `name` must be interned, and may be NULL. */
+/* Notes that a thread ran under this name, which may be empty. */
 void trace_tasks_add_running(struct trace_tasks *tasks, int64_t time_ns, int32_t tid,
-			     const char *name);
+			     const void *name, size_t size);
 void trace_tasks_finish(struct trace_tasks *tasks);
 
 /* Returns the task that had this thread id at that time, or NULL if the id was never seen. */
