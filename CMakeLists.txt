@@ -142,6 +142,7 @@ library(agent/analysis/verify USES agent/analysis/common)
 library(agent/analysis/merge USES agent/analysis/common)
 library(agent/analysis/import USES agent/analysis/common hal/logs)
 library(agent/analysis/report USES agent/analysis/common)
+library(agent/analysis/attribute USES agent/analysis/report)
 library(agent/analysis/html USES agent/analysis/report)
 library(agent/analysis/stat USES agent/analysis/report)
 library(agent/live USES agent/record agent/analysis/common)
@@ -151,7 +152,7 @@ archive(agent)
 
 library(agent/cli/common USES agent/daemon agent/record/run agent/live hal/save agent/analysis/dump
   agent/analysis/export agent/analysis/verify agent/analysis/merge agent/analysis/import
-  agent/analysis/html agent/analysis/stat)
+  agent/analysis/attribute agent/analysis/html agent/analysis/stat)
 library(agent/cli/top USES agent/cli/common LINKS PkgConfig::CURSES)
 library(agent/cli USES agent/cli/top)
 program(railtrace agent)

@@ -6,10 +6,13 @@
 #include <stdio.h>
 
 #include "agent/analysis/common/summary.h"
+#include "agent/config/value.h"
 
 enum attribute_by {
 	BY_NOTHING,
 	BY_PROCESS,
+	/* Processes of one name together. */
+	BY_PROGRAM,
 	BY_THREAD,
 	BY_CGROUP,
 	BY_FUNCTION,
@@ -40,9 +43,10 @@ struct attribution_row {
 	const struct row_label *label;
 	enum row_kind kind;
 	double cpu_s;
-	/* `joules` is NAN if the row ran only in gaps. `high_j` is INFINITY if it ran in any. */
+	/* `joules` is NAN if the row ran only in gaps. `high_j` is INFINITY if it has no limit. */
 	double joules, low_j, high_j;
-	/* What one CPU that runs this row adds to idle power. NAN if that could not be learned. */
+	/* What a CPU that runs this row adds, or for idle, idle power. NAN if it was not learned.
+	 */
 	double watts;
 };
 
@@ -53,6 +57,8 @@ struct attribution_rail {
 	enum model model;
 	/* The mean length of the intervals that were split. */
 	double interval_s;
+	/* The CPUs whose tasks share the rail, as in "4-7", or NULL for all. The rail owns it. */
+	char *cpus;
 	/* The tasks that ran, with the most energy first; then idle; then unknown. */
 	struct attribution_row *rows;
 	size_t row_count;
@@ -68,6 +74,9 @@ struct attribution {
 	size_t label_count;
 	struct warnings warnings;
 };
+
+/* For the flags --by and --model. */
+value_parser value_attribute_by, value_model;
 
 void attribution_free(struct attribution *attribution);
 

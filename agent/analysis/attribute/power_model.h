@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Learns a rail's idle power and each row's watts. A window's energy is taken to be idle power
+ * times its length, plus each row's watts times its CPU time. docs/reference/attribution.md has the
+ * rest.
+ */
+#pragma once
+
+#include "agent/analysis/attribute/attribution.h"
+#include "agent/analysis/attribute/usage.h"
+
+struct row_model {
+	double cpu_s, watts;
+	/* The windows tell it from the others. If not, its watts are near those of the usual row.
+	 */
+	bool is_learned;
+};
+
+struct power_model {
+	struct row_model *rows;
+	double idle_w;
+	bool idle_is_learned;
+	/* What the bounds assume: idle power's range, and the most that one busy CPU adds. */
+	double idle_low_w, idle_high_w, max_w;
+};
+
+/* `is_partial` is as in struct schedule. `step_j` is the counter's step. The caller frees `rows`.
+ */
+struct power_model power_model_fit(struct usage *usage, enum model kind, bool is_partial,
+				   double step_j);
+
+/* Whether so little ran that the window shows idle power. */
+bool window_is_quiet(const struct window_usage *usage);
+
+/* No time has no energy, even at infinite watts. */
+static inline double joules_in(double watts, double seconds)
+{
+	return seconds > 0 ? watts * seconds : 0;
+}
