@@ -12,6 +12,7 @@
 #define CATEGORY_AGENT "railtrace"
 #define CATEGORY_MARK "railtrace.mark"
 #define ROOT_TRACK_NAME "railtrace"
+#define SYSTEM_TRACK_NAME "railtrace system"
 #define MARKS_TRACK_NAME "marks"
 /* The `backend` value of a rail imported from a log. Its times are not from a system clock. */
 #define BACKEND_IMPORT "import"

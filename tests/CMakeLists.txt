@@ -27,6 +27,12 @@ target_include_directories(marker PRIVATE ${PROJECT_SOURCE_DIR})
 add_executable(load_meter fixtures/load_meter.c)
 target_include_directories(load_meter PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(load_meter PRIVATE PkgConfig::fuse m)
+# Tests start hundreds of these, and need each to take no longer than it is told.
+add_executable(workload fixtures/workload.c)
+target_include_directories(workload PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(workload PRIVATE -fno-sanitize=all)
+target_link_options(workload PRIVATE -fno-sanitize=all)
+target_link_libraries(workload PRIVATE Threads::Threads)
 add_library(count_allocations MODULE bench/count_allocations.c)
 
 add_library(fake_nvml SHARED fixtures/fake_nvml.c)

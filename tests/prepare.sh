@@ -11,7 +11,7 @@ exec 9>build/prepare.lock
 flock 9
 
 packaging/need.sh build g++ time libcmocka-dev libfuse3-dev debian-archive-keyring \
-	iproute2 mount uidmap util-linux \
+	iproute2 linux-perf mount uidmap util-linux \
 	protobuf-compiler python3-{protobuf,pytest,pytest-timeout,pytest-xdist,zstandard,pandas,scipy} \
 	dbus-{daemon,bin,system-bus-common} python3-dbus systemd \
 	libaio1 umockdev gir1.2-umockdev-1.0 python3-gi python3-prometheus-client \

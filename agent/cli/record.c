@@ -15,6 +15,7 @@ static const struct flag flags[] = {
 	  "railtrace-DATE-TIME.pftrace)" },
 	{ "duration", 'd', "DURATION", value_duration, &setup.duration_ns,
 	  "Stop after this long, such as 500ms, 3s, 1.5m or 2h" },
+	FLAG_SYSTEM(&setup.system),
 	FLAG_PRIVATE_MARKS(&setup.marks),
 	{ "compress", 0, NULL, flag_set_true, &setup.compress,
 	  "Compress the trace to about a third of its size, which takes more CPU time; Perfetto "

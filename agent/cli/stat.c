@@ -33,6 +33,7 @@ static const struct flag flags[] = {
 	  "Save the trace to FILE, with each run marked as a region" },
 	{ "show-output", 0, NULL, flag_set_true, &plan.show_output,
 	  "Show the command's output, on standard error" },
+	FLAG_SYSTEM(&plan.setup.system),
 	FLAG_PRIVATE_MARKS(&plan.setup.marks),
 	{},
 };

@@ -53,6 +53,9 @@ class Kinds:
     def compressed(self):
         return self.agent.record("--sim", "--compress").path
 
+    def system(self):
+        return self.agent.record("--sim", "--system").path
+
     def many_rails(self):
         add_rails(self.agent.sysfs, 300)
         return self.agent.record(duration="1s").path

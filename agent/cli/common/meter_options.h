@@ -13,6 +13,13 @@
 			"COMMAND uses)"                                                      \
 	}
 
+#define FLAG_SYSTEM(value)                                                               \
+	{                                                                                \
+		"system", 0, NULL, flag_set_true, value,                                 \
+			"Also record which processes ran, and the kernel's counters of " \
+			"interrupts, idle states, frequencies, temperatures and devices" \
+	}
+
 struct meter_options {
 	struct sources sources;
 	const char *config_path;

@@ -54,6 +54,10 @@ static int publish_file_if_it_has_samples(struct measurement *measurement)
 static void on_timer(struct watch *watch)
 {
 	struct measurement *measurement = CONTAINER_OF(watch, struct measurement, timer);
+
+	if (measurement->system)
+		system_source_drain(measurement->system);
+
 	int error = publish_file_if_it_has_samples(measurement);
 	int64_t now = now_ns();
 
@@ -135,6 +139,23 @@ static void on_pipe(struct watch *watch)
 	file_sink_send(&CONTAINER_OF(watch, struct measurement, pipe)->sink);
 }
 
+/* It starts before the rails and stops after them, so that it covers all of their samples. */
+static void start_system_source(struct measurement *measurement, const struct context *context)
+{
+	const struct measurement_setup *setup = &measurement->setup;
+	struct system_setup system = {
+		.sink = &measurement->sink.sink,
+		.sysfs = context->given->sysfs,
+		/* A command may end long before the time limit. */
+		.duration_ns = setup->command ? 0 : setup->duration_ns,
+		.has_command = setup->command,
+		.reads_on_request = setup->counters_on_request,
+	};
+
+	if (setup->system)
+		measurement->system = system_source_start(&measurement->loop, &system);
+}
+
 bool measurement_start(struct measurement *measurement, const struct measurement_setup *setup,
 		       struct context *context)
 {
@@ -158,6 +179,7 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 	measurement->recorder = recorder_new(&measurement->loop, context);
 	if (!measurement->recorder || !listen_for_marks(measurement))
 		return false;
+	start_system_source(measurement, context);
 	measurement->stream = stream_new(
 		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS });
 	recorder_start(measurement->recorder, measurement->stream);
@@ -190,6 +212,12 @@ void measurement_wait(struct measurement *measurement, int64_t until_ns)
 		loop_run(&measurement->loop);
 }
 
+void measurement_read_counters(struct measurement *measurement)
+{
+	if (measurement->system)
+		system_source_read_counters(measurement->system);
+}
+
 int measurement_end_command(struct measurement *measurement)
 {
 	pid_t child = measurement->child;
@@ -206,6 +234,8 @@ void measurement_stop(struct measurement *measurement, bool publish)
 		return;
 	measurement->sink.queue_limit = SIZE_MAX;
 	recorder_stop(measurement->recorder, measurement->stream);
+	if (measurement->system)
+		system_source_stop(measurement->system);
 	if (publish)
 		publish_file_if_it_has_samples(measurement);
 }
@@ -283,6 +313,7 @@ int measurement_finish(struct measurement *measurement)
 
 void measurement_done(struct measurement *measurement)
 {
+	system_source_free(measurement->system);
 	stream_free(measurement->stream);
 	file_sink_done(&measurement->sink);
 	free(measurement->marks_path);
@@ -319,4 +350,6 @@ void measurement_warn_of_loss(const struct measurement *measurement)
 		log_warning("%" PRIu64
 			    " samples are not in the trace, because the output did not keep up",
 			    loss.dropped_samples);
+	if (measurement->system)
+		system_source_warn_of_loss(measurement->system);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/record/recorder.h"
+#include "agent/system/system_source.h"
 #include "base/child.h"
 #include "proto/write/file_sink.h"
 
@@ -14,6 +15,10 @@ struct measurement_setup {
 	/* The trace is temporary: we read it back, and it never appears at `path`. */
 	bool is_scratch;
 	bool compress;
+	/* Also record scheduling and the kernel's counters. */
+	bool system;
+	/* The caller says when to read those counters, with measurement_read_counters(). */
+	bool counters_on_request;
 	int64_t duration_ns;
 	double rate_hz;
 	/* The command to measure. */
@@ -32,6 +37,8 @@ struct measurement {
 	struct file_sink sink;
 	struct recorder *recorder;
 	struct stream *stream;
+	/* NULL without `setup.system`. */
+	struct system_source *system;
 	char *marks_path;
 	int64_t wait_until_ns;
 	/* 0 unless a command is running. */
@@ -53,6 +60,8 @@ bool measurement_spawn(struct measurement *measurement, char *const *command,
 		       struct child_files files);
 /* Records until `until_ns`, the command's exit, a signal, or a write error if no command runs. */
 void measurement_wait(struct measurement *measurement, int64_t until_ns);
+/* Does nothing without `setup.system`. */
+void measurement_read_counters(struct measurement *measurement);
 /* Terminates the command if it is still running, and returns its exit status. */
 int measurement_end_command(struct measurement *measurement);
 /* Takes the last samples. An existing file is replaced only if `publish` and there are samples. */
@@ -66,5 +75,5 @@ void measurement_done(struct measurement *measurement);
 
 /* Returns whether any rail has a sample. */
 bool measurement_has_samples(const struct measurement *measurement);
-/* Logs a warning for missed deadlines, lost marks and dropped samples. */
+/* Logs a warning for missed deadlines, lost marks, dropped samples and lost records. */
 void measurement_warn_of_loss(const struct measurement *measurement);

@@ -139,9 +139,13 @@ static int run_series(struct runner *runner, const char *kind, int64_t count, ui
 		if (plan->prepare)
 			status = run_once(runner, prepare, prepare_name, "prepare",
 					  &(uint64_t){ 0 });
+		if (ids && (number == 1 || plan->prepare))
+			measurement_read_counters(runner->measurement);
 		status = status ?: run_once(runner, plan->setup.command, name, set, &id);
-		if (id && ids)
+		if (id && ids) {
 			ids[(*id_count)++] = id;
+			measurement_read_counters(runner->measurement);
+		}
 		runner->finished++;
 	}
 	return status;
@@ -224,6 +228,8 @@ int stat_runs_record(const struct stat_plan *plan, struct context *context,
 	struct stat_recording runs = {};
 	struct measurement measurement;
 
+	/* Between runs only, so that reading them is not measured. */
+	setup.counters_on_request = true;
 	setup.is_scratch = !setup.path;
 	setup.path = setup.path ?: scratch;
 
