@@ -209,6 +209,8 @@ void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *
 		store_unrecorded_rail(find_or_add_stream(notes, event), event);
 	else if (event->id == EVENT_RAIL)
 		store_rail_description(notes, event);
+	else if (event->id == EVENT_LOST_RECORDS)
+		notes->lost_records += (uint64_t)trace_event_integer(event, ARG_COUNT);
 	/* Both `gap` events and the `rail` event of a rail that is in a gap have a cause. */
 	if (trace_event_find(event, ARG_CAUSE))
 		store_gap(notes, event);

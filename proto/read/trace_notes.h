@@ -68,6 +68,8 @@ struct trace_notes {
 	/* In the order in which they first appear. */
 	struct rail_note **rails;
 	size_t rail_count, rail_capacity;
+	/* The scheduling records that the kernel dropped. */
+	uint64_t lost_records;
 };
 
 void trace_notes_done(struct trace_notes *notes);

@@ -191,7 +191,7 @@ def test_merge_keeps_inputs_with_no_uuid_apart(reader):
     def android(watts, start_s, note):
         snapshot = clocks({BOOTTIME: start_s * S, MONOTONIC: start_s * S})
         samples = steady({"cpu": watts}, start_s=start_s, uuid=None, clock=None)
-        return [snapshot, packet(field(7, note), trusted_packet_sequence_id=2), *reversed(samples)]
+        return [snapshot, packet(field(90, note), trusted_packet_sequence_id=2), *reversed(samples)]
 
     trace = merged(
         reader, android(1, 105, b"first"), [compressed("zlib", android(3, 100, b"second"))]

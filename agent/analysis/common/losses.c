@@ -181,6 +181,11 @@ void losses_add_warnings(const struct trace_index *index, struct warnings *warni
 			     "%d rails, %d uuids or index %d",
 			     index->samples_past_limit, TRACE_MAX_RAILS, TRACE_MAX_UUIDS,
 			     TRACE_MAX_INDEX);
+	if (index->notes.lost_records)
+		warnings_add(warnings,
+			     "the kernel dropped %" PRIu64
+			     " scheduling records, so who ran meanwhile is unknown",
+			     index->notes.lost_records);
 	warn_of_incomplete_sessions(index, warnings);
 	warn_of_unsynced_machines(index, warnings);
 }

@@ -116,23 +116,112 @@ static void print_clocks(FILE *out, struct wire payload)
 		fprintf(out, " clock%" PRIu32 "=%" PRIu64, (*clock)->clock_id, (*clock)->timestamp);
 }
 
+/* Prints only as many switches as every column has. */
+static void print_switches(FILE *out, const Pf__CompactSched *columns)
+{
+	uint64_t time_ns = 0;
+
+	for (size_t i = 0; i < columns->n_switch_timestamp && i < columns->n_switch_prev_state &&
+			   i < columns->n_switch_next_pid && i < columns->n_switch_next_comm_index;
+	     i++) {
+		uint32_t name = columns->switch_next_comm_index[i];
+
+		time_ns += columns->switch_timestamp[i];
+		fprintf(out, "\n  switch time=%" PRIu64 " prev_state=%" PRId64 " tid=%" PRId32,
+			time_ns, columns->switch_prev_state[i], columns->switch_next_pid[i]);
+		print_text_field(out, "name",
+				 name < columns->n_intern_table ? columns->intern_table[name]
+								: NULL);
+	}
+}
+
+static void print_ftrace_events(FILE *out, const void *message)
+{
+	const Pf__FtraceEventBundle *bundle = message;
+
+	fprintf(out, " cpu=%" PRIu32, bundle->cpu);
+	print_nonzero_field(out, "lost_events", bundle->lost_events != 0);
+	print_nonzero_field(out, "events", bundle->n_event);
+	if (bundle->compact_sched)
+		print_switches(out, bundle->compact_sched);
+}
+
+static void print_process_tree(FILE *out, const void *message)
+{
+	const Pf__ProcessTree *tree = message;
+
+	FOR_EACH(process, tree->processes, tree->n_processes) {
+		fprintf(out, "\n  process pid=%" PRId32 " ppid=%" PRId32, (*process)->pid,
+			(*process)->ppid);
+		print_text_field(out, "name",
+				 (*process)->n_cmdline ? (*process)->cmdline[0] : NULL);
+	}
+	FOR_EACH(thread, tree->threads, tree->n_threads) {
+		fprintf(out, "\n  thread tid=%" PRId32 " pid=%" PRId32, (*thread)->tid,
+			(*thread)->tgid);
+		print_text_field(out, "name", (*thread)->name);
+	}
+}
+
+static void print_sys_stats(FILE *out, const void *message)
+{
+	const Pf__SysStats *stats = message;
+
+	FOR_EACH(irq, stats->num_irq, stats->n_num_irq)
+		fprintf(out, "\n  interrupt irq=%" PRId32 " count=%" PRIu64, (*irq)->irq,
+			(*irq)->count);
+	FOR_EACH(cpu, stats->cpuidle_state, stats->n_cpuidle_state)
+		FOR_EACH(state, (*cpu)->cpuidle_state_entry, (*cpu)->n_cpuidle_state_entry) {
+			fprintf(out, "\n  idle cpu=%" PRIu32 " us=%" PRIu64, (*cpu)->cpu_id,
+				(*state)->duration_us);
+			print_text_field(out, "state", (*state)->state);
+		}
+	for (size_t cpu = 0; cpu < stats->n_cpufreq_khz; cpu++)
+		fprintf(out, "\n  frequency cpu=%zu khz=%" PRIu32, cpu, stats->cpufreq_khz[cpu]);
+	FOR_EACH(device, stats->devfreq, stats->n_devfreq) {
+		fprintf(out, "\n  device_frequency value=%" PRIu64, (*device)->value);
+		print_text_field(out, "name", (*device)->key);
+	}
+	FOR_EACH(zone, stats->thermal_zone, stats->n_thermal_zone) {
+		fprintf(out, "\n  temperature celsius=%" PRIu64, (*zone)->temp);
+		print_text_field(out, "type", (*zone)->type);
+	}
+}
+
 static void print_packet(void *out, const struct packet *packet)
 {
 	static const struct kind {
 		uint32_t field;
 		const char *name;
 		void (*print)(FILE *out, struct wire payload);
+		/* Instead of `print`. A payload that is no such message is printed as "other". */
+		const ProtobufCMessageDescriptor *type;
+		void (*print_message)(FILE *out, const void *message);
 	} kinds[] = {
 		{ PACKET_POWER_RAILS, "power_rails", print_rails },
 		{ PACKET_TRACK_EVENT, "track_event", print_event },
 		{ PACKET_TRACK_DESCRIPTOR, "track_descriptor", print_track },
 		{ PACKET_CLOCK_SNAPSHOT, "clock_snapshot", print_clocks },
+		{ PACKET_FTRACE_EVENTS, "ftrace_events", NULL, &pf__ftrace_event_bundle__descriptor,
+		  print_ftrace_events },
+		{ PACKET_PROCESS_TREE, "process_tree", NULL, &pf__process_tree__descriptor,
+		  print_process_tree },
+		{ PACKET_SYS_STATS, "sys_stats", NULL, &pf__sys_stats__descriptor,
+		  print_sys_stats },
 		{ 0, "other" },
 	};
 	const struct kind *kind = kinds;
 
 	while (kind->field && kind->field != packet->kind)
 		kind++;
+
+	AUTO_MESSAGE ProtobufCMessage *message =
+		kind->type ? protobuf_c_message_unpack(kind->type, NULL, wire_size(packet->payload),
+						       packet->payload.at)
+			   : NULL;
+
+	if (kind->type && !message)
+		kind = &kinds[COUNT_OF(kinds) - 1];
 	fprintf(out, "%" PRIu64 " %s", packet->offset, kind->name);
 	print_nonzero_field(out, "time", packet->timestamp);
 	print_nonzero_field(out, "clock", packet->clock);
@@ -140,7 +229,9 @@ static void print_packet(void *out, const struct packet *packet)
 	print_nonzero_field(out, "machine", packet->machine);
 	if (packet->kind == PACKET_POWER_RAILS)
 		fprintf(out, " session_uuid=%" PRIu64, packet->session_uuid);
-	if (kind->print)
+	if (message)
+		kind->print_message(out, message);
+	else if (kind->print)
 		kind->print(out, packet->payload);
 	else
 		fprintf(out, " field=%" PRIu32 " bytes=%zu", packet->kind,

@@ -74,13 +74,26 @@ static bool is_machine_independent_track(struct wire descriptor)
 	return true;
 }
 
+/* These events mean nothing without the context switches, which belong to one machine's CPUs. */
+static bool is_system_event(const struct packet *packet)
+{
+	struct trace_event event;
+
+	if (!trace_event_open(&event, packet))
+		return false;
+	trace_event_done(&event);
+	return event.id >= EVENT_SYSTEM && event.id <= EVENT_COUNTERS_READ;
+}
+
 static enum packet_action action_when_shifting_times(const struct packet *packet)
 {
 	if (packet->machine)
 		return ACTION_UNMOVABLE;
 	switch (packet->kind) {
 	case PACKET_TRACK_EVENT:
-		return trace_event_kind(packet) == KIND_FOREIGN ? ACTION_UNMOVABLE : ACTION_MOVE;
+		return trace_event_kind(packet) == KIND_FOREIGN || is_system_event(packet)
+			       ? ACTION_UNMOVABLE
+			       : ACTION_MOVE;
 	case PACKET_TRACK_DESCRIPTOR:
 		return is_machine_independent_track(packet->payload) ? ACTION_MOVE
 								     : ACTION_UNMOVABLE;

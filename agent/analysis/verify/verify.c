@@ -8,9 +8,11 @@
 #include "base/text.h"
 #include "proto/power_rails.pb-c.h"
 #include "proto/read/replay.h"
+#include "proto/system.pb-c.h"
 
 enum {
 	PERFETTO_MAX_INDEX = 256,
+	PERFETTO_MAX_CPUS = 1024,
 	MAX_PRINTED = 100,
 };
 
@@ -23,11 +25,14 @@ enum rule {
 	RULE_TIMED,
 	RULE_DISTINCT_TIMES,
 	RULE_NEVER_FALLS,
+	RULE_SWITCH_COLUMNS,
+	RULE_CPU_NUMBER,
 	/* The rest are railtrace's own conventions. A trace that breaks them is still valid. */
 	RULE_UUID,
 	RULE_BOOTTIME,
 	RULE_HAS_ENERGY,
 	RULE_DESCRIPTOR_FIRST,
+	RULE_SWITCH_ORDER,
 	RULE_COUNT,
 };
 
@@ -40,10 +45,13 @@ static const char *const rule_messages[RULE_COUNT] = {
 	[RULE_TIMED] = "a sample has no time, or one on an unknown clock",
 	[RULE_DISTINCT_TIMES] = "two samples share a time",
 	[RULE_NEVER_FALLS] = "energy falls",
+	[RULE_SWITCH_COLUMNS] = "the columns of context switches do not match",
+	[RULE_CPU_NUMBER] = "a CPU's number is missing or above 1023, which Perfetto rejects",
 	[RULE_UUID] = "rails have no session_uuid",
 	[RULE_BOOTTIME] = "rails are not timed by their packet on clock 6",
 	[RULE_HAS_ENERGY] = "a rails packet has no energy",
 	[RULE_DESCRIPTOR_FIRST] = "energy comes before its descriptor",
+	[RULE_SWITCH_ORDER] = "a CPU's context switches go back in time",
 };
 
 struct rail_state {
@@ -56,6 +64,11 @@ struct verifier {
 	bool strict;
 	FILE *out;
 	struct rail_state *rails;
+	/* Each CPU's last switch, and the writer that it came from. */
+	struct {
+		uint32_t machine, sequence;
+		uint64_t time_ns;
+	} cpus[PERFETTO_MAX_CPUS];
 	uint64_t problems[RULE_COUNT], notes[RULE_COUNT];
 };
 
@@ -113,10 +126,48 @@ static void check_descriptors(struct verifier *verifier, const struct rail_group
 	}
 }
 
+static bool columns_match(const Pf__CompactSched *columns)
+{
+	size_t count = columns->n_switch_timestamp;
+
+	FOR_EACH(name, columns->switch_next_comm_index, columns->n_switch_next_comm_index)
+		if (*name >= columns->n_intern_table)
+			return false;
+	return columns->n_switch_prev_state == count && columns->n_switch_next_pid == count &&
+	       columns->n_switch_next_prio == count && columns->n_switch_next_comm_index == count;
+}
+
+static void check_switches(struct verifier *verifier, const struct packet *packet)
+{
+	AUTO_MESSAGE Pf__FtraceEventBundle *bundle =
+		WIRE_UNPACK(ftrace_event_bundle, packet->payload);
+	const Pf__CompactSched *columns = bundle ? bundle->compact_sched : NULL;
+
+	if (!columns || !columns->n_switch_timestamp)
+		return;
+	if (!columns_match(columns))
+		report_problem(verifier, RULE_SWITCH_COLUMNS, packet->offset, NULL);
+	if (!bundle->has_cpu || bundle->cpu >= PERFETTO_MAX_CPUS) {
+		report_problem(verifier, RULE_CPU_NUMBER, packet->offset, NULL);
+		return;
+	}
+
+	typeof(*verifier->cpus) *last = &verifier->cpus[bundle->cpu];
+
+	if (last->machine == packet->machine && last->sequence == packet->sequence &&
+	    columns->switch_timestamp[0] < last->time_ns)
+		report_broken_convention(verifier, false, RULE_SWITCH_ORDER, packet->offset, NULL);
+	*last = (typeof(*last)){ packet->machine, packet->sequence };
+	FOR_EACH(step_ns, columns->switch_timestamp, columns->n_switch_timestamp)
+		last->time_ns += *step_ns;
+}
+
 static void check_packet(void *context, const struct packet *packet)
 {
 	struct verifier *verifier = context;
 
+	if (packet->kind == PACKET_FTRACE_EVENTS)
+		check_switches(verifier, packet);
 	if (packet->kind != PACKET_POWER_RAILS)
 		return;
 

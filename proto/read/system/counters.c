@@ -31,7 +31,8 @@ struct collector {
 	unsigned thinning;
 	uint64_t reading_number;
 	bool last_is_provisional;
-	int64_t last_ns;
+	int64_t first_ns, last_ns;
+	bool has_incomplete_reading;
 };
 
 static int compare_counters(const void *a, const void *b)
@@ -87,6 +88,19 @@ static void thin_readings(struct collector *collector)
 	}
 }
 
+static void add_reading(struct collector *collector, struct growing_counter *growing,
+			int64_t time_ns, double value)
+{
+	struct trace_counter *counter = &growing->counter;
+
+	if (counter->reading_count &&
+	    counter->readings[counter->reading_count - 1].time_ns >= time_ns)
+		return;
+	PUSH(counter->readings, counter->reading_count, growing->capacity) =
+		(struct counter_reading){ time_ns, value };
+	collector->stored_readings++;
+}
+
 /* A reading leaves out the cumulative counters that have not changed. */
 static void finish_reading(struct collector *collector, const struct trace_event *event)
 {
@@ -102,13 +116,20 @@ static void finish_reading(struct collector *collector, const struct trace_event
 		    (!is_whole || counter_kinds[counter->kind].is_gauge))
 			continue;
 		if (collector->last_is_provisional && counter->reading_count > 1 &&
-		    counter->readings[counter->reading_count - 1].time_ns == collector->last_ns)
+		    counter->readings[counter->reading_count - 1].time_ns == collector->last_ns) {
 			counter->reading_count--;
-		else
-			collector->stored_readings++;
-		PUSH(counter->readings, counter->reading_count, (*growing)->capacity) =
-			(struct counter_reading){ event->time_ns, (*growing)->latest.value };
+			collector->stored_readings--;
+		}
+		/* Before its device was there, it counted nothing. */
+		if (!counter->reading_count && collector->first_ns &&
+		    !collector->has_incomplete_reading && !counter_kinds[counter->kind].is_gauge) {
+			add_reading(collector, *growing, collector->first_ns, 0);
+			add_reading(collector, *growing, collector->last_ns, 0);
+		}
+		add_reading(collector, *growing, event->time_ns, (*growing)->latest.value);
 	}
+	collector->has_incomplete_reading |= !is_whole;
+	collector->first_ns = collector->first_ns ?: event->time_ns;
 	collector->last_ns = event->time_ns;
 	collector->last_is_provisional =
 		collector->reading_number++ % (UINT64_C(1) << collector->thinning);
