@@ -14,6 +14,7 @@ from . import accuracy, grid, marks, plot, reading, targets, timing
 from .buffered import buffered, ppk2
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
+from .system import system
 from .tables import DOCS, Sections, Target, table, target_table, write_docs
 
 CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
@@ -28,6 +29,7 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "duration": targets.longer,
     "buffered": buffered,
     "ppk2": ppk2,
+    "system": system,
     "timing": timing.targets,
 }
 
