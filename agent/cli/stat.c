@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/analysis/result/activity.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
@@ -55,6 +56,15 @@ static void check_trace_output_path(const char *path)
 	output_check_not_named_like(path, ".json");
 }
 
+static void print_json(const struct stat_result *result)
+{
+	json_t *object = stat_json(result);
+
+	if (plan.setup.system)
+		json_object_set_new(object, "activity", activity_of_runs_json(result));
+	output_print_json(object);
+}
+
 static int compute_and_print_result(const struct stat_recording *recording)
 {
 	struct stat_runs runs = {
@@ -73,7 +83,7 @@ static int compute_and_print_result(const struct stat_recording *recording)
 	bool measured = result && stat_has_energy(result);
 
 	if (measured && json)
-		output_print_json(stat_json(result));
+		print_json(result);
 	else if (measured)
 		stat_print(result, stdout);
 	(void)fflush(stdout);

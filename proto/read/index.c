@@ -239,10 +239,10 @@ static int build_index(struct trace_index *index)
 }
 
 /* Copies the pipe so that it can be read twice, and closes it. Logs why if it returns < 0. */
-static int copy_to_temporary_file(int pipe)
+static int copy_to_temporary_file(int pipe, const struct bytes *start)
 {
 	char buffer[64 * 1024];
-	int fd = scratch_open(), error = MIN(fd, 0);
+	int fd = scratch_open(), error = fd < 0 ? fd : write_all(fd, start->data, start->size);
 
 	for (ssize_t count; !error && (count = read(pipe, buffer, sizeof(buffer)));)
 		error = count < 0 ? -errno : write_all(fd, buffer, (size_t)count);
@@ -264,11 +264,19 @@ struct trace_index *trace_index_open(const char *path)
 		reader_log_error(path, fd);
 		return NULL;
 	}
+	return trace_index_open_partly_read(fd, &(struct bytes){},
+					    text_equal(path, "-") ? "standard input" : path);
+}
 
+struct trace_index *trace_index_open_partly_read(int fd, const struct bytes *start,
+						 const char *name)
+{
 	struct trace_index *index = xcalloc(1, sizeof(*index));
 
-	index->path = text_equal(path, "-") ? "standard input" : path;
-	index->fd = lseek(fd, 0, SEEK_CUR) == 0 ? fd : copy_to_temporary_file(fd);
+	index->path = name;
+	index->fd = lseek(fd, 0, SEEK_CUR) == (off_t)start->size
+			    ? fd
+			    : copy_to_temporary_file(fd, start);
 	if (index->fd >= 0 && build_index(index) == 0)
 		return index;
 	trace_index_free(index);

@@ -2,6 +2,7 @@
 /* An index holds all of a trace except the samples, which are read again when needed. */
 #pragma once
 
+#include "base/bytes.h"
 #include "proto/read/clocks.h"
 #include "proto/read/reader.h"
 #include "proto/read/relay_clocks.h"
@@ -45,6 +46,9 @@ struct trace_index {
 
 /* "-" is standard input. Logs why if it returns NULL. The path must outlive the index. */
 struct trace_index *trace_index_open(const char *path);
+/* The same for a descriptor from which `start` has been read. It takes the descriptor. */
+struct trace_index *trace_index_open_partly_read(int fd, const struct bytes *start,
+						 const char *name);
 void trace_index_free(struct trace_index *index);
 
 /* Reads the file again and calls `take` for each packet. Logs any error. */

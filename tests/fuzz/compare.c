@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is two results of `stat`, with a form feed between, or one to compare with itself. */
-#include "agent/analysis/stat/compare.h"
+#include "agent/analysis/result/result_stat.h"
+#include "tests/fuzz/check_comparison.h"
 
-#include <math.h>
-
-#include "tests/fuzz/fuzz.h"
-
-static struct stat_file *read_result(const uint8_t *data, size_t size)
+static struct result *read_result(const uint8_t *data, size_t size)
 {
 	struct fuzz_file file = fuzz_file_new(data, size);
 	FILE *in = fopen(file.path, "r");
 	unsigned errors = fuzz_errors;
-	struct stat_file *result = stat_file_read(in, "result.json");
+	struct result *result = result_from_stat_json(in, "result.json");
 
 	CHECK(fuzz_errors - errors == !result);
 	fclose(in);
@@ -19,42 +16,17 @@ static struct stat_file *read_result(const uint8_t *data, size_t size)
 	return result;
 }
 
-static void check_change(const struct change *change)
-{
-	CHECK(!(change->low > change->difference.value) &&
-	      !(change->high < change->difference.value));
-	CHECK(change->verdict != VERDICT_MORE || change->b > change->a);
-	CHECK(change->verdict != VERDICT_LESS || (change->b < change->a && !change->fails));
-}
-
-static void check_comparison(const struct comparison *comparison)
-{
-	json_t *json = comparison_json(comparison);
-	struct fuzz_output text;
-
-	FOR_EACH(change, comparison->rails, comparison->rail_count)
-		check_change(change);
-	check_change(&comparison->total);
-	CHECK(json_array_size(json_object_get(json, "rails")) == comparison->rail_count);
-	comparison_print(comparison, fuzz_output_open(&text));
-	fuzz_output_close(&text);
-	json_decref(json);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const uint8_t *capture_info = memchr(data, '\f', size);
-	size_t first_size = capture_info ? (size_t)(capture_info - data) : size,
-	       skipped = capture_info ? first_size + 1 : 0;
-	struct stat_file *a = read_result(data, first_size);
-	struct stat_file *b = read_result(data + skipped, size - skipped);
-	struct compare_options gate = { .has_gate = true, .limit_percent = 5 };
-	struct comparison *comparison = a && b ? comparison_new(a, b, &gate) : NULL;
+	const uint8_t *form_feed = memchr(data, '\f', size);
+	size_t first_size = form_feed ? (size_t)(form_feed - data) : size,
+	       skipped = form_feed ? first_size + 1 : 0;
+	struct result *a = read_result(data, first_size);
+	struct result *b = read_result(data + skipped, size - skipped);
 
-	if (comparison)
-		check_comparison(comparison);
-	comparison_free(comparison);
-	stat_file_free(a);
-	stat_file_free(b);
+	if (a && b)
+		check_comparison(a, b);
+	result_free(a);
+	result_free(b);
 	return 0;
 }

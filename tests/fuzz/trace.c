@@ -9,8 +9,9 @@
 #include "agent/analysis/export/export.h"
 #include "agent/analysis/html/html.h"
 #include "agent/analysis/merge/merge.h"
+#include "agent/analysis/result/result_trace.h"
 #include "agent/analysis/verify/verify.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/check_comparison.h"
 
 #define ROUNDING 1e-9
 
@@ -114,14 +115,14 @@ static void check_page(const struct report *report)
 	bytes_done(&page.content);
 }
 
-struct table {
+struct csv_totals {
 	size_t rows, column;
 	double time_s, joules;
 };
 
 static void take_cell(void *cell, size_t size, void *context)
 {
-	struct table *table = context;
+	struct csv_totals *table = context;
 	double number = table->rows ? strtod(cell, NULL) : 0;
 
 	CHECK(!size || !strchr("=+-@", *(char *)cell));
@@ -134,7 +135,7 @@ static void take_cell(void *cell, size_t size, void *context)
 
 static void end_row(int terminator, void *context)
 {
-	struct table *table = context;
+	struct csv_totals *table = context;
 
 	CHECK(table->column == 10);
 	table->column = 0;
@@ -144,7 +145,7 @@ static void end_row(int terminator, void *context)
 /* The rows are in time order, and their intervals add up to all the energy, at any period. */
 static void check_export(struct trace_index *index, int64_t period_ns, double joules)
 {
-	struct table table = {};
+	struct csv_totals table = {};
 	struct csv_parser parser;
 	struct fuzz_output csv;
 
@@ -249,6 +250,15 @@ static void check_answers(struct trace_index *index)
 	report_free(whole);
 }
 
+static void compare_with_itself(struct trace_index *index)
+{
+	struct result *result = result_from_trace(index);
+
+	if (result)
+		check_comparison(result, result);
+	result_free(result);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct fuzz_file file = fuzz_file_new(data, size);
@@ -263,8 +273,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		CHECK(verify_trace(index, size % 2, output.file) >= (index->parse_error_count > 0));
 		losses_log_warnings(index);
 	}
-	if (index && index->rails.count)
+	if (index && index->rails.count) {
 		check_answers(index);
+		compare_with_itself(index);
+	}
 	fuzz_output_close(&output);
 	trace_index_free(index);
 	close(file.fd);

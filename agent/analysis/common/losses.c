@@ -199,3 +199,27 @@ void losses_log_warnings(const struct trace_index *index)
 		log_warning("%s: %s", index->path, *warning);
 	warnings_done(&warnings);
 }
+
+struct trace_index *trace_require_rails(struct trace_index *index)
+{
+	if (!index)
+		return NULL;
+	losses_log_warnings(index);
+	if (index->rails.count)
+		return index;
+	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
+		FOR_EACH(warning, (*stream)->warnings.all, (*stream)->warnings.count)
+			log_warning("%s: the agent warned: %s", index->path, *warning);
+	if (index->notes.stream_count)
+		log_error("%s has no samples, though railtrace took part in it; 'railtrace list' "
+			  "shows the rails that you can choose",
+			  index->path);
+	else
+		log_error("%s is a Perfetto trace, but has no samples of power rails; record it "
+			  "with the data source railtrace while 'railtrace daemon' runs, or on "
+			  "Android with "
+			  "android.power and collect_power_rails",
+			  index->path);
+	trace_index_free(index);
+	return NULL;
+}

@@ -25,7 +25,7 @@ struct page {
 	uint8_t buffer[SINK_MIN_BLOCK];
 };
 
-static const char *page_file(const char *name)
+const char *html_page_file(const char *name)
 {
 	FOR_EACH(file, page_files, COUNT_OF(page_files))
 		if (text_equal(file->name, name))
@@ -84,7 +84,8 @@ static void append_report_data(struct page *page, const struct report *report,
 {
 	append_json_element(page, "report-data", html_report_json(report), 2 * DIGITS);
 	append_json_element(page, "region-data", html_regions_json(report), DIGITS + 1);
-	append_json_element(page, "license-data", json_string(page_file("dygraphs-license")), 0);
+	append_json_element(page, "license-data", json_string(html_page_file("dygraphs-license")),
+			    0);
 	/* One element for each rail, so that the page parses only the visible plots. */
 	for (size_t i = 0; i < report->summary.count; i++)
 		append_json_element(page, "plot-data", plot_json(plots, i), DIGITS);
@@ -92,7 +93,7 @@ static void append_report_data(struct page *page, const struct report *report,
 
 static void append_embedded_file(struct page *page, const char *name)
 {
-	const char *text = page_file(name);
+	const char *text = html_page_file(name);
 	/* Drop the source map comment, or a browser's developer tools would fetch the map. */
 	const char *map = strstr(text, "//# sourceMappingURL");
 
@@ -107,7 +108,7 @@ int html_write(const struct report *report, struct sink *sink)
 		return -EIO;
 
 	struct page page = { sink };
-	const char *rest = page_file("html_page.html");
+	const char *rest = html_page_file("html_page.html");
 
 	/* Replace {{data}} with the report's data, and {{NAME}} with that embedded file. */
 	for (const char *open; (open = strstr(rest, "{{"));) {

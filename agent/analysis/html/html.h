@@ -7,3 +7,5 @@
 
 /* Reads the trace a second time, and logs any read error. The caller logs the sink's errors. */
 int html_write(const struct report *report, struct sink *sink);
+/* Returns one of those files, such as "html_page.css". */
+const char *html_page_file(const char *name);

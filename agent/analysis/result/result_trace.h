@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Makes a result of a trace. */
+#pragma once
+
+#include "agent/analysis/result/result.h"
+#include "proto/read/index.h"
+
+/* The trace's path must outlive the result. On failure, logs the error and returns NULL. */
+struct result *result_from_trace(struct trace_index *index);
