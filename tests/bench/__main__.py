@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import accuracy, grid, marks, plot, reading, targets, timing
+from . import accuracy, grid, marks, noise, plot, reading, targets, timing
 from .buffered import buffered, ppk2
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
@@ -49,9 +49,10 @@ PARTS: dict[str, Callable[[], Sections]] = {
     "accuracy": accuracy.measure,
     "marks": marks.measure,
     "reading": reading.measure,
+    "noise": noise.measure,
 }
 # These parts measure a user's own commands, so they are not pinned to a core.
-ON_ANY_CORE = {"marks", "reading"}
+ON_ANY_CORE = {"marks", "reading", "noise"}
 
 
 def describe_machine() -> str:
