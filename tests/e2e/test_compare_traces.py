@@ -48,9 +48,9 @@ def exact(state=HEALTHY, **options):
     return laptop.trace(state, **({"noise": 0, "seconds": 2} | options))
 
 
-def power(watts, name="cpu", uuid=7, stamped=True):
+def power(watts, name="cpu", uuid=7, stamped=True, **description):
     """A counter that is read once a second, and has each of these powers for that long."""
-    return [describe(name, uuid, method="counter", stamped=stamped)] + [
+    return [describe(name, uuid, method="counter", stamped=stamped, **description)] + [
         rails((100 + t) * S, {0: round(joules * 1e6)}, {0: name}, uuid)
         for t, joules in enumerate(accumulate(watts, initial=0))
     ]
@@ -144,6 +144,27 @@ def test_one_burst_is_left_out_unless_asked_for(result, compare):
     (change,) = result(a, b, "--all")["changes"]
     assert (change["kind"], change["b"]) == ("process_cpu", approx(0.1))
     assert change["verdict"] == "no_clear_difference"
+
+
+def test_a_large_burst_of_interrupts_is_reported(result):
+    def with_burst(count):
+        series = {("interrupts", "gpio"): [0.0] * 7 + [count] + [0.0] * 12}
+        return power([2] * 20) + list(laptop.counter_packets(series, 1))
+
+    assert result(with_burst(0), with_burst(8000))["changes"] == []
+    changes = result(with_burst(0), with_burst(12000))["changes"]
+    assert values(changes) == {("interrupt", "gpio"): approx((0, 600))}
+
+
+def test_a_short_trace_does_not_pass_for_no_change(compare):
+    text = compare(power([2] * 5), power([3] * 5)).out
+    assert "too little data to tell whether the power changed" in text and "No change" not in text
+
+
+def test_a_traces_warnings_and_label_are_passed_on(compare):
+    done = compare(power([2] * 20), power([2] * 20, simulated=True))
+    assert "This is simulated data." in done.out and "This is simulated" not in done.err
+    assert "input-1.pftrace: a stream has no closing event" in done.err
 
 
 def test_processes_are_matched_by_name_and_added_up(result):

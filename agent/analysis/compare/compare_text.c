@@ -24,6 +24,10 @@ static void add_percent_or_amount_cell(struct table *table, const struct change 
 
 static void add_change_row(struct table *table, const struct change *change, const char *unit)
 {
+	bool lacks_slices = change->verdict == VERDICT_NO_INTERVAL && text_equal(unit, "W");
+	const char *words =
+		lacks_slices ? "too little data to tell" : verdicts[change->verdict].words;
+
 	if (!change->name)
 		return;
 	table_add_cell(table, "%s", change->name);
@@ -32,7 +36,7 @@ static void add_change_row(struct table *table, const struct change *change, con
 	add_percent_or_amount_cell(table, change, change->difference.value, unit);
 	add_percent_or_amount_cell(table, change, change->low, unit);
 	add_percent_or_amount_cell(table, change, change->high, unit);
-	table_add_cell(table, "%s%s", verdicts[change->verdict].words,
+	table_add_cell(table, "%s%s", words,
 		       change->fails	      ? ": FAILS"
 		       : change->inconclusive ? ": inconclusive"
 					      : "");
@@ -112,19 +116,31 @@ static bool has_system_data(const struct result *result)
 static void add_conclusion(const struct comparison *comparison, struct warnings *notes)
 {
 	const char *what = comparison->by_power ? "power" : "energy";
+	const struct change *power = comparison->power;
+	bool has_interval = comparison->total.name && !isnan(comparison->total.low);
 	size_t clear = 0, beside = 0;
 
 	FOR_EACH(change, comparison->ranked.all, comparison->ranked.count) {
 		clear += change_is_clear(change);
 		beside += change->with_power > 0 && change->kind != INDICATOR_RAIL;
 	}
+	FOR_EACH(rail, comparison->rails, comparison->rail_count)
+		has_interval |= !isnan(rail->low);
+
+	AUTO_FREE char *subject = power && power != &comparison->total
+					  ? xasprintf("%s of %s", what, power->name)
+					  : xstrdup(what);
+
 	if (beside)
 		warnings_add(
 			notes,
 			"These moved together with the %s. That does not show what caused what.",
-			what);
-	else if (comparison->power)
+			subject);
+	else if (power)
 		warnings_add(notes, "Nothing else that was recorded moved clearly with the %s.",
+			     subject);
+	else if (!has_interval)
+		warnings_add(notes, "There is too little data to tell whether the %s changed.",
 			     what);
 	else if (clear)
 		warnings_add(notes, "These changed, but the %s shows no clear difference.", what);

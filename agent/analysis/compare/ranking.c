@@ -8,6 +8,7 @@
 
 /* Stricter than the usual 5%, because hundreds of indicators are tested. */
 #define MAX_P_VALUE 0.001
+#define LARGE_RATIO 5
 /* What is left of the score of a change that deeper devices or idle states account for. */
 #define FOLLOWER_WEIGHT 0.25
 
@@ -30,13 +31,15 @@ static const struct ranking_rule {
 	enum scale scale;
 	/* More of it usually means less power. */
 	bool saves_power;
+	/* A change of this size and of LARGE_RATIO is reported even if it came in bursts. */
+	double large;
 } rules[INDICATOR_KIND_COUNT] = {
-	[INDICATOR_DEVICE_AWAKE] = { 0.1, 0, 100, 0.25 },
-	[INDICATOR_INTERRUPT] = { 10, 0.5, 100, 300 },
-	[INDICATOR_IDLE_STATE] = { 0.1, 0, 80, 1, SCALE_LARGER_VALUE, .saves_power = true },
+	[INDICATOR_DEVICE_AWAKE] = { 0.1, 0, 100, 0.25, .large = 0.4 },
+	[INDICATOR_INTERRUPT] = { 10, 0.5, 100, 300, .large = 500 },
+	[INDICATOR_IDLE_STATE] = { 0.1, 0, 80, 1, SCALE_LARGER_VALUE, true, .large = 0.4 },
 	[INDICATOR_PROCESS_CPU] = { 0.02, 0.25, 70, 0.1 },
 	[INDICATOR_PROCESS_WAKEUPS] = { 5, 0.25, 60, 30 },
-	[INDICATOR_WAKEUP_HELD] = { 0.05, 0.25, 60, 0.25 },
+	[INDICATOR_WAKEUP_HELD] = { 0.05, 0.25, 60, 0.25, .large = 0.4 },
 	[INDICATOR_SUSPENDS] = { 0, 0.25, 50, 0.5, SCALE_LARGER_VALUE, .saves_power = true },
 	[INDICATOR_REGION_RATE] = { 0, 0.25, 45, 0.5, SCALE_LARGER_VALUE },
 	[INDICATOR_KERNEL_WAKEUPS] = { 20, 0.5, 40, 70 },
@@ -66,6 +69,15 @@ bool change_is_beyond_noise(const struct change *change)
 	       mean_p_value(change->difference) < MAX_P_VALUE;
 }
 
+/* A storm may come and go, and an idle state's counter moves only when the CPU wakes. */
+static bool is_too_large_to_leave_out(const struct change *change)
+{
+	double large = rules[change->kind].large;
+
+	return large && fabs(change->difference.value) >= large &&
+	       fmax(change->a, change->b) >= LARGE_RATIO * fmin(change->a, change->b);
+}
+
 static void add_change(struct changes *changes, struct change change)
 {
 	PUSH(changes->all, changes->count, changes->capacity) = change;
@@ -76,7 +88,9 @@ static void rank_if_changed(struct comparison *comparison, struct change change)
 	comparison->compared_count++;
 	if (!is_large_enough(&change, fabs(change.difference.value)))
 		return;
-	if (!change_is_beyond_noise(&change)) {
+	if (is_too_large_to_leave_out(&change)) {
+		change.verdict = change.b > change.a ? VERDICT_MORE : VERDICT_LESS;
+	} else if (!change_is_beyond_noise(&change)) {
 		comparison->noisy_count++;
 		if (!comparison->options.all)
 			return;

@@ -15,7 +15,7 @@
 #define POWER_SLICES 10
 /* A slice must last this many times the rail's resolution, or it shares samples with the next. */
 #define RESOLUTIONS_PER_SLICE 2
-#define MAX_REPORT_WARNINGS 3
+#define MAX_REPORT_WARNINGS 5
 
 /* A rail's measured energy and time in each slice. */
 struct sliced_rail {
@@ -258,9 +258,12 @@ static void add_regions(struct result *result, const struct report *report)
 
 static void add_report_warnings(struct result *result, const struct warnings *warnings)
 {
-	FOR_EACH(warning, warnings->all, MIN(warnings->count, MAX_REPORT_WARNINGS))
+	/* The last one then says that the data is simulated, which `simulated` says already. */
+	size_t count = warnings->count - (result->simulated && warnings->count);
+
+	FOR_EACH(warning, warnings->all, MIN(count, MAX_REPORT_WARNINGS))
 		warnings_add(&result->notes, "%s", *warning);
-	if (warnings->count > MAX_REPORT_WARNINGS)
+	if (count > MAX_REPORT_WARNINGS)
 		warnings_add(&result->notes, "'railtrace report' shows more warnings");
 }
 
