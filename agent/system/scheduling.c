@@ -262,7 +262,7 @@ struct scheduling *scheduling_start(struct loop *loop, struct writer *writer, bo
 	for (uint32_t cpu = 0; self->open_count && cpu < self->status.cpu_count; cpu++)
 		switches_start_cpu(&self->switches, cpu, self->cpus[cpu].ring.page);
 	if (self->open_count)
-		threads_scan(&self->switches.threads);
+		threads_start(&self->switches.threads, !self->setup.only_children);
 	return self;
 }
 

@@ -81,6 +81,7 @@ static void add_switch(struct switches *switches, struct cpu_switches *cpu, int6
 		mark_loss(switches, cpu);
 	if (tid == REAPED_TID) {
 		tid = cpu->preempted_exited_tid ?: EXITED_TID;
+		name = threads_find_name(&switches->threads, tid);
 		cpu->exited_tid = tid;
 		cpu->preempted_exited_tid = 0;
 	} else if (tid) {

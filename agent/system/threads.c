@@ -123,7 +123,7 @@ static void scan_thread(void *context, const char *path)
 		       add_thread(threads, pid, (int32_t)strtol(basename(path), NULL, 10)));
 }
 
-void threads_scan(struct threads *threads)
+void threads_start(struct threads *threads, bool read_all)
 {
 	char self[16] = "";
 
@@ -132,7 +132,7 @@ void threads_scan(struct threads *threads)
 			    strtol(self, NULL, 10) == getpid();
 	if (threads->has_cgroup_ids)
 		cgroup_paths_scan(&threads->cgroups);
-	if (threads->has_proc)
+	if (threads->has_proc && read_all)
 		kernel_folders_match("/proc", "[0-9]*/task/*", scan_thread, threads);
 }
 
@@ -222,6 +222,13 @@ const char *threads_describe(struct threads *threads, int32_t pid, int32_t tid, 
 		write_thread(threads, process, time_ns);
 	write_thread(threads, thread, time_ns);
 	return thread->name;
+}
+
+const char *threads_find_name(const struct threads *threads, int32_t tid)
+{
+	const struct thread *thread = find_thread(threads, tid);
+
+	return thread ? thread->name : "";
 }
 
 /* A new thread starts with the name and the cgroup of the one that made it. */

@@ -26,12 +26,14 @@ struct threads {
 	size_t exited_count, exited_capacity;
 };
 
-/* Reads the threads that exist now, since some may be gone by the time their records are read. */
-void threads_scan(struct threads *threads);
+/* With `read_all`, reads the threads that exist now, since some may be gone when they are needed. */
+void threads_start(struct threads *threads, bool read_all);
 void threads_done(struct threads *threads);
 
 /* Writes the thread's names and cgroup unless the trace has them. Returns its name, or "". */
 const char *threads_describe(struct threads *threads, int32_t pid, int32_t tid, int64_t time_ns);
+/* Returns "" if the thread or its name is unknown. */
+const char *threads_find_name(const struct threads *threads, int32_t tid);
 /* Follows forks, exits, names and new cgroups. Records must come in time order. */
 void threads_add_record(struct threads *threads, const struct sched_record *record);
 /* Notes that the thread has been in this cgroup since that time. */
