@@ -146,7 +146,8 @@ void perf_ring_close(struct perf_ring *ring)
 static void copy_from_ring(const struct perf_ring *ring, uint64_t position, void *to, size_t size)
 {
 	const char *data = (const char *)ring->page + getpagesize();
-	size_t start = position % ring->setup->size, first = MIN(size, ring->setup->size - start);
+	size_t start = (size_t)position % ring->setup->size;
+	size_t first = MIN(size, ring->setup->size - start);
 
 	memcpy(to, data + start, first);
 	memcpy((char *)to + first, data, size - first);
@@ -202,10 +203,17 @@ static void convert_body(struct sched_record *record, const struct perf_event_he
 	}
 }
 
-void perf_ring_read(struct perf_ring *ring, int64_t until_ns, struct sched_records *records)
+/* Returns where the records end. A 32-bit kernel's position wraps, so only the distance counts. */
+static uint64_t read_head(const struct perf_ring *ring)
 {
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	uint64_t first = ring->page->data_tail, tail = first;
+
+	return ring->page->data_tail + (uint32_t)(head - ring->page->data_tail);
+}
+
+void perf_ring_read(struct perf_ring *ring, int64_t until_ns, struct sched_records *records)
+{
+	uint64_t head = read_head(ring), first = ring->page->data_tail, tail = first;
 	struct perf_event_header header;
 	union record_body body;
 	struct sample_id id;
@@ -232,7 +240,7 @@ void perf_ring_read(struct perf_ring *ring, int64_t until_ns, struct sched_recor
 		PUSH(records->all, records->count, records->capacity) = record;
 	}
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_SEQ_CST);
-	head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	head = read_head(ring);
 	if (head - first > ring->setup->size - MAX_RECORD_SIZE)
 		ring->full_at = head;
 	if (tail > first)
