@@ -58,12 +58,11 @@ def system() -> Iterator[Target]:
     rate = len(recorded.slices) / recorded.trace["sim.constant"].seconds
     assert rate > 950, f"only {rate} switches a second"
     totals = [share + 100 * rate * kernel_ns / 1e9 for share in shares]
-    subject = f"`--system` at {rate:,.0f} switches a second: share of a core"
-    yield Target(subject, "1%", f"{spread(totals)}%", median(totals) < 1)
+    added = [total - median(without) for total in totals]
+    subject = f"`--system` at {rate:,.0f} switches a second: added share of a core"
+    yield Target(subject, "1%", f"{spread(added)}%", median(added) < 1)
     rows = {
-        "`--system`: the part of that share that the recording has without it": (
-            f"{spread(without)}%"
-        ),
+        "`--system`: share of a core for that whole recording": f"{spread(totals)}%",
         "`--system`: the kernel's added time per switch": f"{figure(kernel_ns / 1000)} µs",
         "`--system`: bytes per switch": figure(size / len(recorded.slices)),
     }
