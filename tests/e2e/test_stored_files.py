@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Files that a release stored, which every later one must read. They are never made anew."""
 
+from fixtures.recorded_system import RecordedSystem
 from fixtures.synthetic import S
 from fixtures.system import RAILTRACE, ROOT
 from fixtures.trace import Trace
@@ -47,3 +48,13 @@ def test_stored_capture_of_format_1(reader, processes):
         ("dut voltage", "V"): [10] * rail["samples"],
         ("dut current", "A"): [1] * rail["samples"],
     }
+
+
+def test_stored_system_trace_of_format_1(reader):
+    """In a pid namespace, two threads used 50 ms each, and an interrupt fired 50 times."""
+    stored = ROOT / "tests/fixtures/format-1-system.pftrace"
+    reader.run("verify", stored, "--strict")
+    (split,) = reader.report(stored, "--by", "thread", "--rails", "cpu")["by"]
+    cpu_s = {row["name"]: row["cpu_s"] for row in split["rows"]}
+    assert (cpu_s["left"], cpu_s["right"]) == approx((0.05, 0.05), rel=0.01)
+    assert RecordedSystem(Trace(stored)).values() == {("interrupts", "disk"): 50}

@@ -57,7 +57,23 @@ RELAYED = [
     *(packet(field(69, field(kind, 1)), timestamp=t * S) for kind, t in ((2, 450), (5, 600))),
     packet(field(35, field(1, field(12, 16384) + field(9, 1)))),
 ]
+STATS = {
+    "num_irq": [{"irq": 9, "count": 5}],
+    "thermal_zone": [{"type": "soc", "temp": 40}],
+    "cpuidle_state": [{"cpu_id": 1, "cpuidle_state_entry": [{"state": "C6", "duration_us": 7}]}],
+}
+COUNTERS = [
+    each
+    for t in range(100, 104)
+    for each in (
+        note("counter", t * S, kind="idle_time", name="C6", value=t / 2, cpus=2, detail="state3"),
+        note("counter", t * S, kind="temperature", name="soc", value=40.0 + t),
+        note("counter", t * S, kind="interrupts", name=f"disk{t // 2}", value=100.0 * t),
+        note("counters_read", t * S, count=3),
+    )
+]
 SEEDS = {
+    "counters": TREE + COUNTERS + [packet(sys_stats=STATS), note("lost_records", count=9)],
     "relayed": TREE + MARKS + RELAYED,
     "far": FAR,
     "great": [rails(t * S, {0: uj}, {0: "cpu"}) for t, uj in GREAT],
