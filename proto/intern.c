@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "base/intern.h"
+#include "proto/intern.h"
 
 #include "base/order.h"
 
