@@ -42,3 +42,10 @@ set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
 add_library(fake_vcio MODULE fixtures/fake_vcio.c)
 target_compile_options(fake_vcio PRIVATE -fno-sanitize=all)
 target_link_options(fake_vcio PRIVATE -fno-sanitize=all)
+# Its stacks are sampled, so its functions must keep their names and frames.
+add_executable(two_functions fixtures/two_functions.c)
+target_include_directories(two_functions PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(two_functions PRIVATE PkgConfig::fuse)
+target_compile_options(two_functions PRIVATE -O1 -fno-omit-frame-pointer -fno-sanitize=all)
+target_link_options(two_functions PRIVATE -fno-sanitize=all)
+set_target_properties(two_functions PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)

@@ -6,8 +6,18 @@
 #include "agent/cli/common/output_checks.h"
 #include "agent/live/stream_view.h"
 #include "agent/record/run/recording.h"
+#include "base/text.h"
 
 static struct measurement_setup setup;
+
+static const char *value_call_graph(const char *text, void *value)
+{
+	if (!text_is_one_of(text, "fp dwarf"))
+		return "write fp or dwarf";
+	*(enum unwinding *)value =
+		text_is_one_of(text, "fp") ? UNWIND_FRAME_POINTERS : UNWIND_DWARF;
+	return NULL;
+}
 
 static const struct flag flags[] = {
 	{ "output", 'o', "FILE", flag_store_text, &setup.path,
@@ -20,6 +30,15 @@ static const struct flag flags[] = {
 	{ "compress", 0, NULL, flag_set_true, &setup.compress,
 	  "Compress the trace to about a third of its size, which takes more CPU time; Perfetto "
 	  "opens it directly" },
+	{ .help = "Call stacks:" },
+	{ "stacks", 0, NULL, flag_set_true, &setup.stacks.enabled,
+	  "Like --system, and also have perf sample the call stacks of COMMAND, or else of the "
+	  "whole machine" },
+	{ "stack-rate", 0, "HZ", value_rate, &setup.stacks.rate_hz,
+	  "Take this many stacks for each second of CPU time (default: 997)" },
+	{ "call-graph", 0, "METHOD", value_call_graph, &setup.stacks.unwinding,
+	  "Find callers by frame pointers with fp (the default), or with dwarf, which needs none "
+	  "but writes 8 KB a sample to TMPDIR" },
 	{},
 };
 
@@ -52,6 +71,9 @@ static int run(char **arguments, size_t count)
 	struct context context;
 	int status = EXIT_FAILURE;
 
+	if (!setup.stacks.enabled && (setup.stacks.rate_hz || setup.stacks.unwinding))
+		usage_error("--stack-rate and --call-graph need --stacks");
+	setup.system |= setup.stacks.enabled;
 	setup.path = setup.path ?: fallback_path;
 	setup.command = count ? arguments : NULL;
 	setup.rate_hz = meter_options.rate_hz;

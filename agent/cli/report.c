@@ -2,11 +2,12 @@
 #include "agent/analysis/report/report.h"
 
 #include "agent/analysis/attribute/by_task.h"
-#include "agent/analysis/attribute/cpu_rails.h"
 #include "agent/analysis/html/html.h"
+#include "agent/analysis/profile/by_function.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
+#include "agent/cli/common/split_options.h"
 #include "agent/cli/common/trace_input.h"
 #include "proto/write/file_sink.h"
 
@@ -30,26 +31,26 @@ static const struct flag flags[] = {
 	{ "by", 0, "WHAT", value_attribute_by, &args.split.by,
 	  "Split the CPU's rails, or those of --rails, by process, program, thread, cgroup or "
 	  "function" },
-	{ "model", 0, "MODEL", value_model, &args.split.model,
-	  "Learn each row's power with regression (the default), or split by cpu_time alone" },
-	{ "cpus", 0, "LIST", value_cpu_list, &args.split.cpus,
-	  "The rails feed only these CPUs, such as 0-3,6" },
+	FLAG_MODEL(args.split),
+	FLAG_CPUS(args.split),
 	{},
 };
 
-static int write_html_page(struct file_sink *file, void *report)
+static int write_html_page(struct file_sink *file, void *content)
 {
-	return html_write(report, &file->sink);
+	return html_write(content, &file->sink);
 }
 
-/* `attribution` is NULL without --by. */
-static int write_results(struct report *report, const struct attribution *attribution)
+/* `attribution` is NULL without --by, and `profile` unless that is by function. */
+static int write_results(const struct report *report, const struct attribution *attribution,
+			 const struct profile *profile)
 {
+	struct html_content page = { report, attribution, profile };
 	int status = EXIT_SUCCESS;
 
 	if (args.html_path)
 		status = output_write_file(&(struct output_job){ args.html_path, write_html_page,
-								 report, .announce = true });
+								 &page, .announce = true });
 	if (args.json) {
 		json_t *json = report_json(report);
 
@@ -61,6 +62,26 @@ static int write_results(struct report *report, const struct attribution *attrib
 		if (attribution)
 			attribution_print(attribution, stdout);
 	}
+	return status;
+}
+
+static int split_and_write_results(const struct report *report)
+{
+	if (!args.split.by)
+		return write_results(report, NULL, NULL);
+	if (args.split.by == BY_FUNCTION) {
+		struct profile *profile = attribute_by_function(report, &args.split);
+		int status = profile ? write_results(report, profile->attribution, profile)
+				     : EXIT_FAILURE;
+
+		profile_free(profile);
+		return status;
+	}
+
+	struct attribution *attribution = attribute_by_task(report, &args.split);
+	int status = attribution ? write_results(report, attribution, NULL) : EXIT_FAILURE;
+
+	attribution_free(attribution);
 	return status;
 }
 
@@ -82,15 +103,11 @@ static int run(char **arguments, size_t count)
 
 	struct trace_index *index = trace_open_with_rails(path);
 	struct report *report = index ? report_new(index, &args.options) : NULL;
-	struct attribution *attribution = NULL;
-	int status = EXIT_FAILURE;
 
 	args.split.all_rails = args.options.rails;
-	if (report && args.split.by)
-		attribution = attribute_by_task(report, &args.split);
-	if (report && (attribution || !args.split.by))
-		status = write_results(report, attribution);
-	attribution_free(attribution);
+
+	int status = report ? split_and_write_results(report) : EXIT_FAILURE;
+
 	report_free(report);
 	trace_index_free(index);
 	return status;

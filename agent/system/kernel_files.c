@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "hal/attribute.h"
 
@@ -107,4 +108,13 @@ void kernel_folders_walk(const char *root, folder_visitor *visit, void *context)
 
 		kernel_folders_walk(path, visit, context);
 	}
+}
+
+int64_t time_namespace_offset_ns(void)
+{
+	AUTO_FREE char *offsets = kernel_file_text("/proc/self/timens_offsets");
+	char *line = offsets ? strstr(offsets, "boottime") : NULL;
+	int64_t seconds = line ? strtoll(line + strlen("boottime"), &line, 10) : 0;
+
+	return line ? seconds * NS_PER_S + strtoll(line, NULL, 10) : 0;
 }

@@ -198,15 +198,6 @@ static bool is_in_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE;
 }
 
-static int64_t time_namespace_offset_ns(void)
-{
-	AUTO_FREE char *offsets = kernel_file_text("/proc/self/timens_offsets");
-	char *line = offsets ? strstr(offsets, "boottime") : NULL;
-	int64_t seconds = line ? strtoll(line + strlen("boottime"), &line, 10) : 0;
-
-	return line ? seconds * NS_PER_S + strtoll(line, NULL, 10) : 0;
-}
-
 static void open_widest_scope(struct scheduling *self, bool has_command)
 {
 	struct scheduling_status *status = &self->status;

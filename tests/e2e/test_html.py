@@ -4,10 +4,13 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from itertools import accumulate
 
 import pytest
+from fixtures.stacks import SampledMachine
 from fixtures.system import RAILTRACE, wait_for
+from fixtures.system_trace import Machine
 from fixtures.trace import message_class
 from pytest import approx
 from selenium import webdriver
@@ -393,3 +396,64 @@ def test_failure_spares_older_files(folder, processes):
     both = processes.start(*report, out, "--json").finish()
     assert json.loads(both.out)["total"]["energy_j"] == 10
     assert processes.start(*report, "-").finish().out == out.read_text()
+
+
+def sampled_machine(names):
+    """`names[0]` calls the others, of which the first spends 6 J and each further one 0.3 J."""
+    machine = SampledMachine(seconds=2)
+    app = machine.task(names[0], 0)
+    machine.run(machine.stack(app, names[:2], 12), 0.1, 0.6)
+    for i, name in enumerate(names[2:]):
+        machine.run(machine.stack(app, [names[0], name], 3), 0.7 + i / 8, 0.8 + i / 8)
+    return machine
+
+
+@pytest.mark.parametrize("by", ["process", "thread", "cgroup"])
+def test_table_of_who_spent_each_rail(page, reader, by):
+    machine = Machine(seconds=2)
+    machine.run(machine.task(HOSTILE[0], 12, cgroup=HOSTILE[0]), 0.5, 1)
+    second = replace(machine, idle_w=3).rail("other", uuid=8)
+    page.open(reader.save(machine.packets() + second), "--by", by, "--rails", "*")
+    assert page.column("spenders", by.title()) == [HOSTILE[0], "(idle)", "(unknown)"]
+    assert page.column("spenders", "Energy") == ["6.000 J", "4.000 J", "0 J"]
+    assert page.column("spenders", "Share") == ["60.0%", "40.0%", "0.0%"]
+    assert "(model: " in page.find("#spenders-model").text
+    Select(page.find("#spenders-rail")).select_by_visible_text("other")
+    assert page.column("spenders", "Energy") == ["6.000 J", "6.000 J", "0 J"]
+    assert not page.find("#flame").is_displayed()
+
+
+def test_flame_graph_by_mouse_and_keyboard(page, reader):
+    machine = sampled_machine(["main", "big", "a1", "a2"])
+    page.open(reader.save(machine.packets()), "--by", "function")
+
+    def widths():
+        script = "return [...arguments[0].children].map((b) => [b.textContent, b.offsetWidth])"
+        boxes = dict(page.run(script, page.find("#flame-boxes")))
+        return {name: width / boxes["all"] for name, width in boxes.items()}
+
+    def press(*keys):
+        webdriver.ActionChains(page.browser).send_keys(*keys).perform()
+        return page.browser.switch_to.active_element.accessible_name
+
+    joules = {"all": 10.6, "main": 6.6, "[idle]": 4, "big": 6, "a1": 0.3, "a2": 0.3}
+    assert widths() == approx({name: j / 10.6 for name, j in joules.items()}, abs=0.002)
+    page.find("#flame-search").send_keys("A1")
+    assert page.texts("#flame .match") == ["a1"]
+    assert page.find("#flame-matches").text == "Matches: 300.0 mJ (2.8%)"
+    assert press(Keys.TAB, Keys.TAB) == "all: 10.60 J (100.0%)"
+    assert press(Keys.DOWN, Keys.RIGHT) == "[idle]: 4.000 J (37.7%)"
+    assert press(Keys.LEFT, Keys.DOWN, Keys.DOWN, Keys.ENTER) == "big: 6.000 J (56.6%)"
+    assert page.find("#flame-status").text == "big: 6.000 J (56.6%)"
+    assert widths() == {"all": 1, "main": 1, "big": 1}
+    assert press(Keys.UP).startswith("main") and press(Keys.ESCAPE).startswith("all")
+    page.find("#flame [title^='[idle]']").click()
+    assert widths() == {"all": 1, "[idle]": 1}
+
+
+def test_function_names_stay_text(page, reader):
+    page.open(reader.save(sampled_machine(HOSTILE).packets()), "--by", "function")
+    shown = [name.replace("\x1b", "\\x1b") for name in HOSTILE]
+    assert set(page.texts("#flame-boxes button")) == {"all", "[idle]", *shown}
+    assert set(page.column("spenders", "Function")) == {"(idle)", "(unknown)", *shown[1:]}
+    assert page.texts("section b, section img") == []

@@ -105,7 +105,7 @@ static void check_page(const struct report *report)
 	struct fuzz_sink page = fuzz_sink_new();
 	size_t tags = 0;
 
-	CHECK(html_write(report, &page.sink) == 0);
+	CHECK(html_write(&(struct html_content){ report }, &page.sink) == 0);
 	for (const uint8_t *at = page.content.data, *end = at + page.content.size;
 	     (at = memchr(at, '<', (size_t)(end - at))); at++)
 		tags++;

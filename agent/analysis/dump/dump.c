@@ -188,6 +188,15 @@ static void print_sys_stats(FILE *out, const void *message)
 	}
 }
 
+static void print_perf_sample(FILE *out, const void *message)
+{
+	const Pf__PerfSample *sample = message;
+
+	fprintf(out, " cpu=%" PRIu32 " pid=%" PRIu32 " tid=%" PRIu32, sample->cpu, sample->pid,
+		sample->tid);
+	print_nonzero_field(out, "stack", sample->callstack_iid);
+}
+
 static void print_packet(void *out, const struct packet *packet)
 {
 	static const struct kind {
@@ -208,6 +217,8 @@ static void print_packet(void *out, const struct packet *packet)
 		  print_process_tree },
 		{ PACKET_SYS_STATS, "sys_stats", NULL, &pf__sys_stats__descriptor,
 		  print_sys_stats },
+		{ PACKET_PERF_SAMPLE, "perf_sample", NULL, &pf__perf_sample__descriptor,
+		  print_perf_sample },
 		{ 0, "other" },
 	};
 	const struct kind *kind = kinds;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/analysis/html/html_data.h"
+#include "agent/analysis/html/html_flame.h"
 #include "agent/analysis/html/html_plot.h"
 #include "base/alloc.h"
 #include "base/text.h"
@@ -79,10 +80,17 @@ static void append_json_element(struct page *page, const char *kind, json_t *val
 	json_decref(value);
 }
 
-static void append_report_data(struct page *page, const struct report *report,
+static void append_report_data(struct page *page, const struct html_content *content,
 			       const struct plots *plots)
 {
-	append_json_element(page, "report-data", html_report_json(report), 2 * DIGITS);
+	const struct report *report = content->report;
+	json_t *json = html_report_json(report);
+
+	if (content->attribution)
+		attribution_add_to_json(content->attribution, json);
+	append_json_element(page, "report-data", json, 2 * DIGITS);
+	if (content->profile)
+		append_json_element(page, "flame-data", html_flame_json(content->profile), DIGITS);
 	append_json_element(page, "region-data", html_regions_json(report), DIGITS + 1);
 	append_json_element(page, "license-data", json_string(html_page_file("dygraphs-license")),
 			    0);
@@ -100,9 +108,9 @@ static void append_embedded_file(struct page *page, const char *name)
 	append_bytes(page, text, map ? (size_t)(map - text) : strlen(text));
 }
 
-int html_write(const struct report *report, struct sink *sink)
+int html_write(const struct html_content *content, struct sink *sink)
 {
-	struct plots *plots = plots_new(report);
+	struct plots *plots = plots_new(content->report);
 
 	if (!plots)
 		return -EIO;
@@ -117,7 +125,7 @@ int html_write(const struct report *report, struct sink *sink)
 
 		append_bytes(&page, rest, (size_t)(open - rest));
 		if (text_equal(name, "data"))
-			append_report_data(&page, report, plots);
+			append_report_data(&page, content, plots);
 		else
 			append_embedded_file(&page, name);
 		rest = open + length + strlen("{{}}");

@@ -80,7 +80,6 @@ function showRails(report, rails) {
     const depth = table.sorted || table.filter.value ? 0 : rail.depth ?? 0;
     return element("span", { style: `margin-left: ${depth * 16}px`, title: name }, name);
   };
-  const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(1)}%` : "");
   const columns = [
     { ...textColumn("Rail", "name"), show: indented },
     amountColumn("Energy", "energy_j", "J"),
@@ -93,6 +92,66 @@ function showRails(report, rails) {
     { ...textColumn("Method", "method"), show: (method) => escapeControls(method ?? "") },
   ];
   new Table(byId("rails"), columns, rails, report.total && { name: "total", ...report.total });
+}
+
+// Shown at first. Most of the rest are tiny.
+const SPENDER_ROWS = 20;
+
+function spenderColumns({ by, rows }) {
+  const shown = (name) => element("span", { title: name }, name);
+  const id = by === "thread" ? "tid" : "pid";
+  return [
+    { ...textColumn(by[0].toUpperCase() + by.slice(1), "name"), show: shown },
+    ...(rows.some((row) => row.process) ? [textColumn("Process", "process")] : []),
+    ...(rows.some((row) => row[id]) ? [numberColumn(id.toUpperCase(), (row) => row[id])] : []),
+    amountColumn("Energy", "energy_j", "J"),
+    numberColumn("Share", (row) => row.share, percent),
+    amountColumn("At least", "low", "J"),
+    amountColumn("At most", "high", "J"),
+    amountColumn("CPU time", "cpu_s", "s"),
+    amountColumn("Power", "power_w", "W"),
+  ];
+}
+
+function readSpender(row, railJoules) {
+  const name = escapeControls(row.name);
+  return {
+    ...row,
+    name: row.kind === "task" ? name : `(${name})`,
+    process: row.process && escapeControls(row.process),
+    share: row.energy_j === null || !railJoules ? null : row.energy_j / railJoules,
+    low: row.bounds_j[0],
+    high: row.bounds_j[1],
+  };
+}
+
+function describeModel({ model, interval_s: interval, cpus }) {
+  const part = interval === null ? "The whole run" : `Each ${amount(interval, "s")}`;
+  const learned = model === "regression" ? " and the power learned for each row" : "";
+  const place = cpus ? `, on CPUs ${cpus}` : "";
+  return `${part} was split by CPU time${learned}${place} (model: ${model}).`;
+}
+
+// The table of `report --by`, and the flame graph if the split is by function.
+function showSpenders(report) {
+  const choice = byId("spenders-rail");
+  const table = new Table(byId("spenders"), spenderColumns(report.by[0]), []);
+  const flame = document.querySelector(".flame-data") &&
+    new FlameGraph(byId("flame"), readEmbeddedJson("flame"));
+  // It chooses the rail for both, so it goes with the upper one.
+  if (flame) byId("flame-matches").before(choice.parentElement);
+  table.limit = SPENDER_ROWS;
+  byId("spenders-title").textContent = `Energy by ${report.by[0].by}`;
+  for (const split of report.by) choice.append(element("option", {}, escapeControls(split.rail)));
+  choice.onchange = () => {
+    const split = report.by[choice.selectedIndex];
+    const joules = report.rails.find((rail) => rail.name === split.rail).energy_j;
+    byId("spenders-model").textContent = describeModel(split);
+    const rows = split.rows.map((row) => readSpender(row, joules));
+    table.setRows(rows.sort((a, b) => b.energy_j - a.energy_j));
+    flame?.showRail(choice.selectedIndex, joules);
+  };
+  choice.onchange();
 }
 
 // A column of names. Clicking one zooms the plots to that region or mark.
@@ -186,6 +245,7 @@ function showPage() {
   const columns = [zoomColumn("Mark", plots, false), textColumn("Set", "set"), timeColumn("Time")];
   showHeader(report);
   showRails(report, rails);
+  if (report.by) showSpenders(report);
   showRegions(report, data, regions, plots);
   new Table(byId("marks"), columns, marks);
   showClocks(report.clocks);

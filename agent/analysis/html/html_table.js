@@ -7,7 +7,7 @@ const PAGE_ROWS = 100;
 // node, and `kind` is the cells' class.
 class Table {
   constructor(section, columns, rows, footer = null) {
-    Object.assign(this, { columns, rows, footer, limit: PAGE_ROWS, sorted: null, direction: 0 });
+    Object.assign(this, { section, columns, footer, limit: PAGE_ROWS, sorted: null, direction: 0 });
     this.headings = columns.map((column) => {
       const button = element("button", { onclick: () => this.sortBy(column) }, column.title);
       return element("th", { className: column.kind ?? "", scope: "col" }, button);
@@ -18,7 +18,6 @@ class Table {
       type: "search",
       placeholder: "Filter",
       ariaLabel: "Filter by name",
-      hidden: rows.length <= 10,
       oninput: () => this.draw(),
     });
     this.more = element("button", { className: "more", onclick: () => this.showMore() });
@@ -26,7 +25,13 @@ class Table {
     const table = element("table", {}, head, this.body, this.foot);
     section.querySelector(".bar").append(this.filter);
     section.append(element("div", { className: "scroll" }, table), this.more);
-    section.hidden = !rows.length;
+    this.setRows(rows);
+  }
+
+  setRows(rows) {
+    this.rows = rows;
+    this.section.hidden = !rows.length;
+    this.filter.hidden = rows.length <= 10 && !this.filter.value;
     this.draw();
   }
 
@@ -47,7 +52,7 @@ class Table {
   filteredRows() {
     const wanted = this.filter.value.toLowerCase();
     const rows = this.rows.filter((row) =>
-      `${row.name}\n${row.set ?? ""}`.toLowerCase().includes(wanted));
+      `${row.name}\n${row.set ?? row.process ?? ""}`.toLowerCase().includes(wanted));
     if (!this.sorted) return rows;
     const { value, kind } = this.sorted;
     const compare =

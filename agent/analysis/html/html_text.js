@@ -33,6 +33,7 @@ function amount(value, unit, short = false) {
 }
 
 const count = (number) => number.toLocaleString("en");
+const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(1)}%` : "");
 
 // Regions with the same name get the same colour.
 const hues = new Map();

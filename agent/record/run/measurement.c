@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "agent/stacks/stack_import.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -179,6 +180,9 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 	measurement->recorder = recorder_new(&measurement->loop, context);
 	if (!measurement->recorder || !listen_for_marks(measurement))
 		return false;
+	/* First, so that perf's start is not measured, and perf is not taken for the command. */
+	if (setup->stacks.enabled)
+		perf_record_start(&measurement->perf, &setup->stacks, !setup->command);
 	start_system_source(measurement, context);
 	measurement->stream = stream_new(
 		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS });
@@ -238,6 +242,7 @@ void measurement_stop(struct measurement *measurement, bool publish)
 		system_source_stop(measurement->system);
 	if (publish)
 		publish_file_if_it_has_samples(measurement);
+	perf_record_stop(&measurement->perf);
 }
 
 static bool wait_until_writable(int fd, int64_t timeout_ns)
@@ -297,12 +302,24 @@ static int make_printing_interruptible(struct measurement *measurement)
 	return -OUTPUT_STALLED;
 }
 
+static void add_stacks(struct measurement *measurement)
+{
+	if (!measurement->setup.stacks.enabled || !measurement->stream || measurement->file.error)
+		return;
+	/* `timeout` sends its signal twice. Only one that comes from now on cancels the stacks. */
+	for (int number; (number = loop_take_signal(measurement->signals.fd));)
+		if (number != SIGCHLD)
+			measurement->stop_signal = measurement->stop_signal ?: number;
+	stack_import(&measurement->perf, &measurement->sink.sink);
+}
+
 int measurement_finish(struct measurement *measurement)
 {
 	if (!measurement->signals.ready)
 		return 0;
 	recorder_free(measurement->recorder);
 	measurement->recorder = NULL;
+	add_stacks(measurement);
 	write_queued_blocks(measurement);
 
 	int error = log_write_error(measurement, output_file_close(&measurement->file));
@@ -313,6 +330,7 @@ int measurement_finish(struct measurement *measurement)
 
 void measurement_done(struct measurement *measurement)
 {
+	perf_record_done(&measurement->perf);
 	system_source_free(measurement->system);
 	stream_free(measurement->stream);
 	file_sink_done(&measurement->sink);

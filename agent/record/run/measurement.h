@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/record/recorder.h"
+#include "agent/stacks/perf_record.h"
 #include "agent/system/system_source.h"
 #include "base/child.h"
 #include "proto/write/file_sink.h"
@@ -19,6 +20,7 @@ struct measurement_setup {
 	bool system;
 	/* The caller says when to read those counters, with measurement_read_counters(). */
 	bool counters_on_request;
+	struct stack_options stacks;
 	int64_t duration_ns;
 	double rate_hz;
 	/* The command to measure. */
@@ -39,6 +41,8 @@ struct measurement {
 	struct stream *stream;
 	/* NULL without `setup.system`. */
 	struct system_source *system;
+	/* Zeroed without `setup.stacks.enabled`. */
+	struct perf_record perf;
 	char *marks_path;
 	int64_t wait_until_ns;
 	/* 0 unless a command is running. */
@@ -67,8 +71,8 @@ int measurement_end_command(struct measurement *measurement);
 /* Takes the last samples. An existing file is replaced only if `publish` and there are samples. */
 void measurement_stop(struct measurement *measurement, bool publish);
 /*
- * Restores the meters' settings and closes the file, after which it is safe to print a result.
- * Returns 0, or a write error that has been logged.
+ * Restores the meters' settings, adds any call stacks and closes the file, after which it is safe
+ * to print a result. Returns 0, or a write error that has been logged.
  */
 int measurement_finish(struct measurement *measurement);
 void measurement_done(struct measurement *measurement);
