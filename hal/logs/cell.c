@@ -68,6 +68,17 @@ bool cell_is_number(const char *text, struct number *number)
 	return number_parse(text, &(struct notation){}, number) != NUMBER_INVALID;
 }
 
+bool cell_is_digits(const char *text)
+{
+	return !text[strspn(text, "0123456789")];
+}
+
+double cell_number_value(const struct number *number)
+{
+	return number_value(number,
+			    number->unit.quantity ? number->unit : (struct unit){ .multiple = 1 });
+}
+
 /* fnmatch() would give a meaning to the brackets that headings have around their units. */
 bool cell_matches(const char *text, const char *pattern)
 {

@@ -18,5 +18,9 @@ bool cell_is_overload(const char *text);
 bool cell_is_value(const char *text);
 /* Whether the cell is a number, with or without a unit. `number` gets it. */
 bool cell_is_number(const char *text, struct number *number);
+/* Whether the cell has nothing but digits. A blank one counts. */
+bool cell_is_digits(const char *text);
+/* Returns a cell's number in base units, or as it stands if it has no unit. */
+double cell_number_value(const struct number *number);
 /* Whether the cell equals the pattern, in which * stands for any text. Letter case is ignored. */
 bool cell_matches(const char *text, const char *pattern);

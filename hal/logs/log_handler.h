@@ -5,7 +5,7 @@
 #include "hal/meter.h"
 
 struct log_rail {
-	/* Its position in `log_info.rails`. */
+	/* Its position in `log_description.rails`. */
 	size_t index;
 	/* Unique in the log. */
 	char *name;
@@ -14,7 +14,7 @@ struct log_rail {
 	char *source;
 };
 
-struct log_info {
+struct log_description {
 	/* More may be added later, unless the log is live. */
 	struct log_rail **rails;
 	size_t rail_count;
@@ -72,8 +72,8 @@ struct log_exported_row {
 
 /* The reader calls these while it is being fed. Their arguments are valid only during the call. */
 struct log_handler {
-	/* Called once, before any reading. `info` stays valid until the reader is freed. */
-	void (*start)(void *context, const struct log_info *info);
+	/* Called once, before any reading. `description` stays valid until the reader is freed. */
+	void (*start)(void *context, const struct log_description *description);
 	/* Returns NULL, or an error message on the heap, which makes the reader fail. */
 	char *(*reading)(void *context, const struct log_reading *reading);
 	/* A message for the user, at LOG_INFO or LOG_WARNING. Their number is bounded. */

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "hal/logs/cell.h"
 
 const char log_options_unknown_key[] = "there is no such key";
 
@@ -46,7 +47,7 @@ bool log_options_name(const struct log_options *options, enum role first, enum r
 
 static const char *set_volts(struct log_options *options, const char *text, double volts)
 {
-	if (!text[strspn(text, "0123456789")])
+	if (cell_is_digits(text))
 		return "it could be volts or a column; write 5V for the one, or 5:V for the other";
 	if (!volts || fabs(volts) > 1e6 || options->volts)
 		return "give one fixed --voltage, other than 0, such as 3.3V";

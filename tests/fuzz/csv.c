@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "hal/limits.h"
 #include "hal/logs/formats.h"
-#include "hal/logs/log_reader.h"
+#include "hal/logs/reader/log_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MAX_POWER_W 1e5
@@ -78,18 +78,19 @@ static void check_trace(const struct bytes *trace, bool has_energy)
 }
 
 struct live {
-	const struct log_info *info;
+	const struct log_description *description;
 	size_t rail_count;
 	double joules[MAX_RAILS];
 };
 
-static void on_start(void *context, const struct log_info *info)
+static void on_start(void *context, const struct log_description *description)
 {
 	struct live *live = context;
 
-	CHECK(!live->info && info->rail_count && info->rail_count <= MAX_RAILS);
-	live->info = info;
-	live->rail_count = info->rail_count;
+	CHECK(!live->description && description->rail_count &&
+	      description->rail_count <= MAX_RAILS);
+	live->description = description;
+	live->rail_count = description->rail_count;
 }
 
 static char *on_reading(void *context, const struct log_reading *reading)
@@ -123,9 +124,9 @@ static void read_live(const uint8_t *data, size_t size, struct log_options optio
 	for (size_t at = 0; at < size; at += piece) {
 		log_reader_feed(reader, data + at, MIN(piece, size - at), (int64_t)at * 1000000);
 		if (size % 4)
-			CHECK(log_reader_try_start(reader) || live.info);
+			CHECK(log_reader_try_start(reader) || live.description);
 	}
-	CHECK(log_reader_end(reader, size % 3 == 0) || live.info);
+	CHECK(log_reader_end(reader, size % 3 == 0) || live.description);
 	log_reader_free(reader);
 }
 

@@ -12,7 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "hal/logs/log_reader.h"
+#include "hal/logs/reader/log_reader.h"
 
 /* A step between rows of more than this many usual steps is a gap. Shorter ones are bridged. */
 #define MAX_USUAL_STEPS 4
@@ -34,7 +34,7 @@ struct importer {
 	const char *name;
 	const struct import_options *options;
 	struct log_reader *reader;
-	const struct log_info *info;
+	const struct log_description *description;
 	struct import_stream stream;
 	/* One for each of the log's rails. */
 	struct held *held;
@@ -45,21 +45,23 @@ struct importer {
 	bool is_export, was_interrupted;
 };
 
-static void on_start(void *context, const struct log_info *info)
+static void on_start(void *context, const struct log_description *description)
 {
 	struct importer *importer = context;
 	const struct import_options *options = importer->options;
 	struct import_stream *stream = &importer->stream;
-	int64_t wall_ns = options->start_ns ?: info->has_wall_times ? info->first_ns : 0;
+	int64_t wall_ns = options->start_ns
+				  ?: description->has_wall_times ? description->first_ns
+								 : 0;
 
-	importer->info = info;
-	importer->last_ns = info->first_ns;
-	importer->shift_ns = wall_ns ? NS_PER_S - info->first_ns
-				     : (MAX(-info->first_ns, 0) / NS_PER_S + 1) * NS_PER_S;
-	stream->start_ns = info->first_ns + importer->shift_ns;
-	stream->step_ns = info->step_ns ?: NS_PER_S;
+	importer->description = description;
+	importer->last_ns = description->first_ns;
+	importer->shift_ns = wall_ns ? NS_PER_S - description->first_ns
+				     : (MAX(-description->first_ns, 0) / NS_PER_S + 1) * NS_PER_S;
+	stream->start_ns = description->first_ns + importer->shift_ns;
+	stream->step_ns = description->step_ns ?: NS_PER_S;
 	importer->max_step_ns = options->max_step_ns ?: MAX_USUAL_STEPS * stream->step_ns;
-	if (info->has_rate)
+	if (description->has_rate)
 		importer->max_step_ns = NEVER;
 	if (wall_ns)
 		write_wall_time(stream->sink, stream->start_ns, wall_ns);
@@ -97,12 +99,12 @@ static char *merge_reading(struct importer *importer, struct held *held,
 		*sum = reading->value;
 		return NULL;
 	}
-	if (held->merged == 1 && reading->value == *sum && !importer->info->averages)
+	if (held->merged == 1 && reading->value == *sum && !importer->description->averages)
 		return NULL;
 	*sum += reading->value;
 	held->merged++;
 	importer->first_repeat_line = importer->first_repeat_line ?: reading->line;
-	if (++held->repeats * RARE_REPEATS <= held->count || importer->info->averages)
+	if (++held->repeats * RARE_REPEATS <= held->count || importer->description->averages)
 		return NULL;
 	return xasprintf(
 		"the time is that of line %" PRIu64
@@ -116,8 +118,8 @@ static char *on_reading(void *context, const struct log_reading *reading)
 {
 	struct importer *importer = context;
 
-	while (importer->held_count < importer->info->rail_count) {
-		const struct log_rail *rail = importer->info->rails[importer->held_count];
+	while (importer->held_count < importer->description->rail_count) {
+		const struct log_rail *rail = importer->description->rails[importer->held_count];
 
 		APPEND(importer->held, importer->held_count) = (struct held){};
 		import_stream_add(&importer->stream, rail->name, SUBSYSTEM, rail->method);
@@ -161,7 +163,7 @@ static void on_note(void *context, int priority, const char *message)
 
 static int write_marks(struct importer *importer)
 {
-	int64_t first_ns = importer->info->first_ns;
+	int64_t first_ns = importer->description->first_ns;
 
 	FOR_EACH(mark, importer->options->marks, importer->options->mark_count) {
 		int64_t time_ns = 0;
@@ -195,10 +197,10 @@ static void log_rail(const struct importer *importer, size_t index)
 	if (!importer->is_export && rail_stats_sums(stats).measured_ns)
 		log_info("%s: %.6g J, from %s", rail->forward.name,
 			 energy_sum_rise(stats->first, stats->last) / 1e6,
-			 importer->info->rails[index]->source);
+			 importer->description->rails[index]->source);
 	else if (!importer->is_export)
 		log_warning("%s: nothing was measured, from %s", rail->forward.name,
-			    importer->info->rails[index]->source);
+			    importer->description->rails[index]->source);
 	if (stats->gaps > (importer->is_export ? 0 : importer->held[index].time_gaps))
 		log_warning("%s has %" PRIu64 " gap%s where the file has no reading",
 			    rail->forward.name, stats->gaps, plural(stats->gaps));
@@ -209,8 +211,8 @@ static void log_rail(const struct importer *importer, size_t index)
 
 static void log_summary(const struct importer *importer)
 {
-	const struct log_info *info = importer->info;
-	bool is_wall = importer->options->start_ns || info->has_wall_times;
+	const struct log_description *description = importer->description;
+	bool is_wall = importer->options->start_ns || description->has_wall_times;
 	uint64_t time_gaps = 0, repeats = 0;
 
 	if (importer->was_interrupted)
@@ -233,8 +235,8 @@ static void log_summary(const struct importer *importer)
 			    " such rows in all); readings with one time are averaged",
 			    importer->first_repeat_line, repeats);
 	log_info("%" PRIu64 " rows over %g s, timed by %s; in the trace, %s at %g s",
-		 info->row_count, seconds_from_ns(importer->last_ns - info->first_ns),
-		 info->time_source, is_wall ? "the first is" : "the instrument's time 0 is",
+		 description->row_count, seconds_from_ns(importer->last_ns - description->first_ns),
+		 description->time_source, is_wall ? "the first is" : "the instrument's time 0 is",
 		 seconds_from_ns(is_wall ? importer->stream.start_ns : importer->shift_ns));
 }
 
@@ -242,13 +244,13 @@ static int finish(struct importer *importer)
 {
 	struct import_stream *stream = &importer->stream;
 	/* With a rate or an exported file, the times are only known to within one step. */
-	bool times_are_coarse = importer->info->has_rate || importer->is_export;
+	bool times_are_coarse = importer->description->has_rate || importer->is_export;
 
 	FOR_EACH(held, importer->held, importer->held_count)
 		if (held->count)
 			write_held(importer, held);
 	stream->uncertainty_ns =
-		MAX(importer->info->resolution_ns, times_are_coarse ? stream->step_ns : 0);
+		MAX(importer->description->resolution_ns, times_are_coarse ? stream->step_ns : 0);
 
 	int error = write_marks(importer)
 			    ?: import_stream_finish(stream, importer->last_ns + importer->shift_ns);

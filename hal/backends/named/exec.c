@@ -83,7 +83,7 @@ static int exec_start(struct buffer *buffer, const struct buffer_request *reques
 	return 0;
 }
 
-static bool has_same_rails(const struct exec *self, const struct log_info *info)
+static bool has_same_rails(const struct exec *self, const struct log_description *info)
 {
 	if (info->rail_count != self->meter.channel_count || info->has_times != self->has_times)
 		return false;
@@ -187,7 +187,7 @@ static char *find_rails(struct exec *self)
 
 static void add_channels(struct exec *self, bool separate)
 {
-	const struct log_info *info = self->log.info;
+	const struct log_description *info = self->log.info;
 
 	self->rail_names = pool_take(&self->meter.pool, xcalloc(info->rail_count, sizeof(char *)));
 	FOR_EACH(rail, info->rails, info->rail_count) {

@@ -33,7 +33,7 @@ struct rail_state {
 	double reset_j;
 };
 
-static void on_start(void *context, const struct log_info *info)
+static void on_start(void *context, const struct log_description *info)
 {
 	struct program_log *log = context;
 

@@ -5,7 +5,7 @@
 #include "base/warnings.h"
 #include "hal/backends/named/program.h"
 #include "hal/buffer.h"
-#include "hal/logs/log_reader.h"
+#include "hal/logs/reader/log_reader.h"
 
 #define PROGRAM_FLUSH_HINT "if the command holds its output back, make it flush each line"
 
@@ -24,7 +24,7 @@ struct program_log {
 	struct program program;
 	struct log_reader *reader;
 	/* NULL until the rails are known. */
-	const struct log_info *info;
+	const struct log_description *info;
 	/* Why no more rows will come, or NULL. With `is_garbage`, the reader gave up. */
 	char *problem;
 	bool is_garbage;

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/detect.h"
+#include "hal/logs/layout/detect.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/text.h"
-#include "hal/logs/choices.h"
-#include "hal/logs/labels.h"
-#include "hal/logs/times.h"
+#include "hal/logs/layout/choices.h"
+#include "hal/logs/layout/labels.h"
+#include "hal/logs/layout/time_columns.h"
 
 /* The most comment lines that may lie between the header and the data. */
 #define MAX_COMMENTS_BETWEEN 8
@@ -109,11 +108,11 @@ static bool is_plausible(struct layout *layout)
 			   : column->heading.quantity < QUANTITY_POWER)
 			continue;
 		has_reading = true;
-		has_number |= is_reading(row_cell(layout->first, column->index));
+		has_number |= is_reading(first_cell(layout, column));
 	}
 
-	const struct column *time = times_first_column(layout);
-	bool has_time = time && cell_is_value(row_cell(layout->first, time->index));
+	const struct column *time = time_columns_first(layout);
+	bool has_time = time && cell_is_value(first_cell(layout, time));
 
 	/* The readings of a first row may be blank, but a row of fields is no row without them. */
 	return has_reading && (has_time ? has_number || rows_delimiter(layout->rows)
@@ -172,7 +171,7 @@ static bool explain(struct layout *layout, const struct row *head, size_t count)
 		   first);
 
 	const struct named_column *missing = choices_find(layout);
-	const struct column *time = times_first_column(layout);
+	const struct column *time = time_columns_first(layout);
 	AUTO_FREE char *list = NULL;
 
 	FOR_EACH(column, layout->columns, layout->column_count)
@@ -186,13 +185,13 @@ static bool explain(struct layout *layout, const struct row *head, size_t count)
 	if (time && !cell_is_value(row_cell(first, time->index)))
 		return layout_fail(
 			layout, first,
-			"'%.60s' in %s is not a time; write a number, or a date such as "
-			"2024-03-01 12:00:00, or give the rows per second with --rate HZ",
+			"'%.60s' in %s is not a time; write a number, or a date such as 2024-03-01 "
+			"12:00:00, or give the rows per second with --rate HZ",
 			row_cell(first, time->index), time->label);
 	return layout_fail(
 		layout, NULL,
-		"none of %s is known to be power, current or energy; name the columns, as "
-		"in --time 1:s --power 2:mW, or --current 2:A --voltage 3:V, or --energy 2:J",
+		"none of %s is known to be power, current or energy; name the columns, as in "
+		"--time 1:s --power 2:mW, or --current 2:A --voltage 3:V, or --energy 2:J",
 		list);
 }
 
@@ -203,9 +202,8 @@ static void warn_of_skipped(struct layout *layout, const struct row *head)
 		if (row != layout->header && row->count == layout->first->count &&
 		    cell_is_value(row->cells[0])) {
 			warnings_add(&layout->warnings,
-				     "line %" PRIu64
-				     " has numbers, but is treated as a title; the data "
-				     "starts at line %" PRIu64,
+				     "line %" PRIu64 " has numbers, but is treated as a title; the "
+						     "data starts at line %" PRIu64,
 				     row->line, layout->first->line);
 			return;
 		}

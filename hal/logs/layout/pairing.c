@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/pairing.h"
+#include "hal/logs/layout/pairing.h"
 
-#include <math.h>
 #include <string.h>
-#include <strings.h>
 
-#include "base/text.h"
 #include "hal/limits.h"
-
-#define DEFAULT_NAME "bench"
+#include "hal/logs/layout/left_out.h"
+#include "hal/logs/layout/rail_names.h"
+#include "hal/logs/layout/totals.h"
 
 /* A column without a unit is a candidate only if no rival has one, so that the error names it. */
 static void mark_candidates(struct layout *layout)
@@ -37,11 +35,6 @@ static bool is_candidate(const struct column *column, enum quantity quantity)
 	return column->is_candidate && column->heading.quantity == quantity;
 }
 
-static bool same_channel(const struct column *a, const struct column *b)
-{
-	return strcasecmp(a->heading.channel, b->heading.channel) == 0;
-}
-
 static bool is_input_or_output(const struct column *column)
 {
 	return text_is_one_of(column->heading.channel, "in input out output");
@@ -52,13 +45,8 @@ static bool is_supply(const struct column *voltage)
 {
 	return is_input_or_output(voltage) ||
 	       text_is_one_of(voltage->heading.channel,
-			      "bus supply source vdd vcc vsupply bat batt "
-			      "battery cell load sys system main usb line");
-}
-
-static bool needs_voltage(const struct layout_rail *rail)
-{
-	return rail->role == ROLE_CURRENT || rail->role == ROLE_CHARGE;
+			      "bus supply source vdd vcc vsupply bat batt battery cell load sys "
+			      "system main usb line");
 }
 
 /* Beside columns that say what they are, a cell such as "2W" that never changes is a setting. */
@@ -74,12 +62,12 @@ static void mark_settings(struct layout *layout)
 			*column->heading.channel = '\0';
 	}
 	FOR_EACH(column, layout->columns, has_other ? layout->column_count : 0) {
-		const char *first = row_cell(layout->first, column->index);
+		const char *first = first_cell(layout, column);
 		bool is_setting = column->is_named_by_cell && !strpbrk(first, " .,");
 
 		FOR_EACH_DATA_ROW(row, layout)
-		is_setting = is_setting && (!cell_is_value(row_cell(row, column->index)) ||
-					    text_equal(row->cells[column->index], first));
+			is_setting = is_setting && (!cell_is_value(row_cell(row, column->index)) ||
+						    text_equal(row->cells[column->index], first));
 		column->heading.is_auxiliary |= is_setting;
 	}
 }
@@ -92,24 +80,24 @@ static bool has_power(struct layout *layout, const struct column *current)
 	bool has_own_voltage = false;
 
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (is_candidate(column, QUANTITY_POWER) && same_channel(column, current))
+		if (is_candidate(column, QUANTITY_POWER) && columns_share_channel(column, current))
 			return true;
 		if (is_candidate(column, QUANTITY_POWER) && !powers++)
 			power = column;
 		currents += is_candidate(column, QUANTITY_CURRENT);
 		has_own_voltage |= is_candidate(column, QUANTITY_VOLTAGE) &&
-				   *current->heading.channel && same_channel(column, current);
+				   *current->heading.channel &&
+				   columns_share_channel(column, current);
 	}
 	if (powers != 1 || currents != 1)
 		return false;
 	if (!*power->heading.channel || text_is_one_of(power->heading.channel, "active real true"))
 		return true;
 	if (!has_own_voltage)
-		warnings_add(
-			&layout->warnings,
-			"%s is used in place of %s; if it is not the power that was drawn, use "
-			"--current %zu",
-			power->label, current->label, current->index + 1);
+		warnings_add(&layout->warnings,
+			     "%s is used in place of %s; if it is not the power that was drawn, "
+			     "use --current %zu",
+			     power->label, current->label, current->index + 1);
 	return !has_own_voltage;
 }
 
@@ -170,7 +158,7 @@ static size_t find_voltage(const struct layout *layout, struct layout_rail *rail
 			continue;
 		any = column;
 		count++;
-		if (same_channel(column, rail->reading) && !matches++)
+		if (columns_share_channel(column, rail->reading) && !matches++)
 			match = column;
 	}
 	/* A converter's input voltage does not go with its output current. */
@@ -192,16 +180,15 @@ static bool find_voltages(struct layout *layout)
 		if (choice->named->role == ROLE_VOLTAGE)
 			named[named_count++] = choice->column;
 	FOR_EACH(rail, layout->rails, layout->rail_count)
-		currents += needs_voltage(rail);
+		currents += rail_needs_voltage(rail);
 	if ((named_count > 1 && named_count != currents) ||
 	    (!currents && (named_count || layout->options->volts)))
-		return layout_fail(
-			layout, NULL,
-			"the number of voltages does not match the %zu currents; give one "
-			"--voltage for all, or one for each --current",
-			currents);
+		return layout_fail(layout, NULL,
+				   "the number of voltages does not match the %zu currents; give "
+				   "one --voltage for all, or one for each --current",
+				   currents);
 	FOR_EACH(rail, layout->rails, layout->rail_count) {
-		bool lacks_voltage = needs_voltage(rail) && !layout->options->volts;
+		bool lacks_voltage = rail_needs_voltage(rail) && !layout->options->volts;
 		size_t candidates = 0;
 
 		if (lacks_voltage && named_count)
@@ -212,16 +199,15 @@ static bool find_voltages(struct layout *layout)
 			layout->rails[kept++] = *rail;
 		else if (currents == layout->rail_count ||
 			 layout_choice_of_column(layout, rail->reading))
-			return layout_fail(
-				layout, NULL,
-				candidates
-					? "it is not clear which voltage goes with %s; name the "
-					  "column with "
-					  "--voltage COLUMN, or a fixed one as in --voltage 3.3V"
-					: "%s has no voltage to go with it; give a fixed one as in "
-					  "--voltage 3.3V, or name its column with --voltage "
-					  "COLUMN",
-				rail->reading->label);
+			return layout_fail(layout, NULL,
+					   candidates
+						   ? "it is not clear which voltage goes with %s; "
+						     "name the column with --voltage COLUMN, or a "
+						     "fixed one as in --voltage 3.3V"
+						   : "%s has no voltage to go with it; give a "
+						     "fixed one as in --voltage 3.3V, or name its "
+						     "column with --voltage COLUMN",
+					   rail->reading->label);
 	}
 	layout->rail_count = kept;
 	return true;
@@ -241,7 +227,7 @@ static bool find_factors(struct layout *layout)
 				continue;
 			any = column;
 			count++;
-			if (same_channel(column, rail->reading))
+			if (columns_share_channel(column, rail->reading))
 				rail->factor = column;
 		}
 		if (!rail->factor && count == 1 && layout->rail_count == 1)
@@ -255,171 +241,26 @@ static bool find_factors(struct layout *layout)
 	return true;
 }
 
-/* Tells a running total from an amount in each row, by how the first rows move. */
-static bool classify_total(struct layout *layout, struct layout_rail *rail)
-{
-	const struct column *column = rail->reading;
-	size_t steps = 0, rises = 0, falls = 0;
-	double last = NAN;
-
-	FOR_EACH_DATA_ROW(row, layout)
-	{
-		struct number number;
-
-		if ((layout->split && !text_equal(row_cell(row, layout->split->index),
-						  row_cell(layout->first, layout->split->index))) ||
-		    number_parse(row_cell(row, column->index),
-				 &(struct notation){
-					 strchr(row_cell(row, column->index), ',') ? ',' : '.' },
-				 &number) != NUMBER_OK)
-			continue;
-
-		double value = number_value(&number, number.unit.quantity
-							     ? number.unit
-							     : (struct unit){ .multiple = 1 });
-
-		steps += isnan(last) ? 0 : 1;
-		rises += value > last ? 1 : 0;
-		falls += value < last ? 1 : 0;
-		last = value;
-	}
-	rail->counts_down = falls > 10 * rises && rail->role != ROLE_ROW_ENERGY;
-	if (layout_choice_of_column(layout, column))
-		return true;
-
-	bool says_step = column->heading.mentions_step, mostly_rises = rises > 10 * falls;
-	bool wavers = rises >= 3 && falls >= 3 && 3 * falls >= rises && 3 * rises >= falls;
-
-	if (!says_step && (mostly_rises ? rises >= 8 || (rises >= 2 && 2 * rises > steps) ||
-						  column->heading.mentions_total
-					: rail->role == ROLE_CHARGE && rail->counts_down)) {
-		rail->why = rail->counts_down ? "its values fall" : "its values rise";
-		return true;
-	}
-	if (rail->role == ROLE_CHARGE)
-		return layout_fail(
-			layout, NULL,
-			"it is not clear that %s is a running total; if it is, add --charge %zu",
-			column->label, column->index + 1);
-	if (says_step ? !column->heading.mentions_total
-		      : wavers && !column->heading.mentions_total) {
-		rail->role = ROLE_ROW_ENERGY;
-		rail->counts_down = false;
-		rail->why = says_step ? "its heading says so" : "its values rise and fall";
-		return true;
-	}
-	return layout_fail(
-		layout, NULL,
-		"it is not clear what %s holds; add --energy %zu if it is a running total or "
-		"what is left, or --energy-per-row %zu if each row has the energy since the last",
-		column->label, column->index + 1, column->index + 1);
-}
-
-static bool name_rails(struct layout *layout)
-{
-	const struct log_options *options = layout->options;
-
-	if (options->name_count && options->name_count != layout->rail_count)
-		return layout_fail(layout, NULL, "there are %zu rails; give one --name for each",
-				   layout->rail_count);
-	for (size_t i = 0; i < layout->rail_count; i++) {
-		struct layout_rail *rail = &layout->rails[i];
-		const char *channel = rail->reading->heading.channel;
-		bool is_number = !channel[strspn(channel, "0123456789")];
-
-		rail->name = options->name_count ? xstrdup(options->names[i])
-			     : is_number	 ? xasprintf(DEFAULT_NAME "%s", channel)
-						 : xstrdup(channel);
-		/* Equal headings are two sensors. Different ones may be one sensor in two units. */
-		FOR_EACH(other, layout->rails, i)
-			if (text_equal(other->name, rail->name) && !layout->format->name &&
-			    (options->name_count || !text_equal(other->reading->heading.text,
-								rail->reading->heading.text)))
-				return layout_fail(layout, NULL,
-						   "%s and %s would both be the rail '%s'; choose "
-						   "one with --%s %zu, or give each a --name",
-						   other->reading->label, rail->reading->label,
-						   rail->name, role_key(other->role),
-						   other->reading->index + 1);
-	}
-	return true;
-}
-
-enum reason {
-	REASON_AUXILIARY,
-	REASON_OTHER_UNIT,
-	REASON_SPARE,
-	/* From here on, a rail may be missing. */
-	REASON_NO_UNIT,
-	REASON_NO_VOLTAGE,
-	REASON_MIXED,
-};
-
-static enum reason why_left_out(const struct layout *layout, const struct column *column)
-{
-	const struct heading *heading = &column->heading;
-
-	if (heading->is_auxiliary)
-		return REASON_AUXILIARY;
-	if (!column_has_unit(column))
-		return strpbrk(heading->text, "([") ? REASON_OTHER_UNIT : REASON_NO_UNIT;
-	FOR_EACH(rail, layout->rails, layout->rail_count)
-		if (same_channel(rail->reading, column) || !*rail->reading->heading.channel ||
-		    !*heading->channel ||
-		    (heading->quantity == QUANTITY_CURRENT && layout->rail_count == 1))
-			return REASON_SPARE;
-	return heading->quantity == QUANTITY_CURRENT ? REASON_NO_VOLTAGE : REASON_MIXED;
-}
-
-static void note_left_out(struct layout *layout)
-{
-	static const char *const reasons[] = {
-		[REASON_AUXILIARY] = "for looking like a limit, a peak or a setting",
-		[REASON_OTHER_UNIT] = "for a unit that is not known",
-		[REASON_SPARE] = "in favour of another column",
-		[REASON_NO_UNIT] =
-			"for lack of a unit; to use one, name it with a flag, as in --power 2:mW",
-		[REASON_NO_VOLTAGE] =
-			"for lack of a voltage; to use one, give --current and --voltage",
-		[REASON_MIXED] =
-			"since the rails are of another kind; to use both, name each with a flag",
-	};
-	char *lists[COUNT_OF(reasons)] = {};
-
-	FOR_EACH(column, layout->columns, layout->column_count)
-		if (column->heading.quantity >= QUANTITY_POWER &&
-		    column->heading.quantity != QUANTITY_VOLTAGE &&
-		    !layout_uses_column(layout, column) && !layout_choice_of_column(layout, column))
-			column_list_add(&lists[why_left_out(layout, column)], column);
-	for (size_t i = 0; i < COUNT_OF(reasons); i++) {
-		if (lists[i])
-			warnings_add(i >= REASON_NO_UNIT ? &layout->warnings : &layout->notes,
-				     "left out %s, %s", lists[i], reasons[i]);
-		free(lists[i]);
-	}
-}
-
 bool pair_columns(struct layout *layout)
 {
 	mark_settings(layout);
 	mark_candidates(layout);
 	find_readings(layout);
 	if (!layout->rail_count)
-		return layout_fail(layout, NULL,
-				   "no column is known to be %s; name one with --power, --current "
-				   "or --energy, "
-				   "and add --shunt OHMS if it holds the volts across a shunt",
-				   layout->options->volts ? "a current"
-							  : "power, current or energy");
+		return layout_fail(
+			layout, NULL,
+			"no column is known to be %s; name one with --power, --current or "
+			"--energy, and add --shunt OHMS if it holds the volts across a shunt",
+			layout->options->volts ? "a current" : "power, current or energy");
 	if (layout->rail_count > MAX_RAILS)
 		return layout_fail(layout, NULL,
 				   "there are more than 1,024 rails; choose some with --power");
 	if (!find_voltages(layout) || !find_factors(layout))
 		return false;
 	FOR_EACH(rail, layout->rails, layout->rail_count)
-		if (rail->role >= ROLE_ENERGY && !classify_total(layout, rail))
+		if (rail->role >= ROLE_ENERGY && !totals_classify(layout, rail))
 			return false;
 	if (!layout_choice_of_column(layout, layout->rails->reading))
-		note_left_out(layout);
-	return name_rails(layout);
+		note_left_out_columns(layout);
+	return rail_names_assign(layout);
 }

@@ -2,7 +2,7 @@
 /* Finds label columns: those that hold each row's unit, or the name of its rail. */
 #pragma once
 
-#include "hal/logs/layout.h"
+#include "hal/logs/layout/layout.h"
 
 /* Gives a quantity to each column that has none, but a column of units after it. */
 void labels_find_quantities(struct layout *layout);

@@ -2,6 +2,9 @@
 /* The layout of a log: where its data starts, and which columns make up each rail. */
 #pragma once
 
+#include <strings.h>
+
+#include "base/text.h"
 #include "hal/logs/heading.h"
 #include "hal/logs/rows.h"
 
@@ -99,6 +102,11 @@ struct layout {
 	for (const struct row *row = (layout)->first; row && row < (layout)->head_end; row++) \
 		if (layout_selects_row(layout, row))
 
+/* The same, but if a column splits the rows, only those that have the first row's key. */
+#define FOR_EACH_FIRST_RAIL_ROW(row, layout) \
+	FOR_EACH_DATA_ROW(row, layout)       \
+		if (text_equal(layout_key(layout, row), layout_key(layout, (layout)->first)))
+
 void layout_done(struct layout *layout);
 /* Forgets the columns and all that refers to them. */
 void layout_clear_columns(struct layout *layout);
@@ -108,6 +116,8 @@ bool layout_fail(struct layout *layout, const struct row *row, const char *forma
 
 /* Whether the row is no comment, and passes the filter. */
 bool layout_selects_row(const struct layout *layout, const struct row *row);
+/* Returns the row's cell in the column that splits the rows, or "" if there is none. */
+const char *layout_key(const struct layout *layout, const struct row *row);
 /* Whether times or readings come from this column. */
 bool layout_uses_column(const struct layout *layout, const struct column *column);
 bool layout_is_time_column(const struct layout *layout, const struct column *column);
@@ -118,6 +128,21 @@ const struct choice *layout_choice_of_column(const struct layout *layout,
 					     const struct column *column);
 /* Appends a label to a list for a message, which it keeps short. */
 void column_list_add(char **list, const struct column *column);
+
+static inline const char *first_cell(const struct layout *layout, const struct column *column)
+{
+	return row_cell(layout->first, column->index);
+}
+
+static inline bool columns_share_channel(const struct column *a, const struct column *b)
+{
+	return strcasecmp(a->heading.channel, b->heading.channel) == 0;
+}
+
+static inline bool rail_needs_voltage(const struct layout_rail *rail)
+{
+	return rail->role == ROLE_CURRENT || rail->role == ROLE_CHARGE;
+}
 
 static inline bool column_has_unit(const struct column *column)
 {

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* A log as one format reads it. It tells rows of data from repeated headers and a footer. */
+/* A log as one format reads it. It works out the layout, and then passes on the rows of data. */
 #pragma once
 
-#include "hal/logs/readings.h"
+#include "hal/logs/reader/footer.h"
+#include "hal/logs/reader/readings.h"
+#include "hal/logs/reader/row_checks.h"
 
 struct table {
 	/* The caller's options, with the format's where the caller gives none. */
@@ -14,19 +16,17 @@ struct table {
 	bool has_data;
 	struct values values;
 	struct times times;
-	struct log_info info;
+	struct log_description description;
 	struct readings *readings;
 
 	/* The rows that were no data, and those that the filter left out. */
 	uint64_t skipped_rows, filtered_rows;
-	/* The length of the last row's last cell, and how many consecutive rows had that length. */
-	size_t last_length, equal_lengths;
-	/* A bad row may start a footer. These are its error and line, and the rows since. */
-	char *footer_error;
-	uint64_t footer_line, footer_rows;
-	/* How many more rows of the footer may look like data, and the last time before it. */
-	unsigned summary_rows;
+	struct last_cells last_cells;
+	/* For a file: its footer, and the last time before that. */
+	struct footer footer;
 	int64_t last_ns;
+	/* For a live log: how many of the latest rows were bad. */
+	uint64_t bad_rows;
 };
 
 /* Works out the layout from the first lines. `is_whole` says that there are no more. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Finds the columns that hold a row's time, and parses them. */
+/* Parses the times of a log's rows. */
 #pragma once
 
-#include "hal/logs/values.h"
+#include "hal/logs/layout/values.h"
 
 struct times {
 	struct values *values;
@@ -23,12 +23,9 @@ struct times {
 	size_t burst_rows;
 };
 
-/* Returns the first column that may hold the time, going by the first row alone, or NULL. */
-const struct column *times_first_column(const struct layout *layout);
-/* Chooses the time's columns, or a rate, from the first rows. Returns false if there is neither. */
-bool times_start(struct times *times, struct layout *layout, struct values *values);
-/* For people: what times the rows. The caller frees it. */
-char *times_source(const struct layout *layout);
+/* Learns the notation and the usual step from the first rows. Returns false if they are no times.
+ */
+bool times_start(struct times *times, struct values *values, struct time_columns columns);
 
 /* These return NULL, or an error message that the caller frees. */
 char *times_parse(struct times *times, const struct row *row, int64_t *time_ns);

@@ -2,12 +2,14 @@
 /* Turns rows of data into the readings of rails. */
 #pragma once
 
-#include "hal/logs/times.h"
+#include "hal/logs/layout/times.h"
 
 struct readings;
 
-/* Adds the rails of the first rows to `info`, and sets its times. All arguments must outlive it. */
-struct readings *readings_new(struct layout *layout, struct times *times, struct log_info *info,
+/* Adds the rails of the first rows to `description`, and sets its times. All arguments must outlive
+ * it. */
+struct readings *readings_new(struct layout *layout, struct times *times,
+			      struct log_description *description,
 			      const struct log_handler *handler, void *context);
 void readings_free(struct readings *readings);
 

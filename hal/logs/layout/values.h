@@ -2,7 +2,7 @@
 /* Parses the numbers in a log's rows, with one notation for the whole log. */
 #pragma once
 
-#include "hal/logs/layout.h"
+#include "hal/logs/layout/layout.h"
 #include "hal/logs/log_handler.h"
 
 struct values {

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/layout.h"
+#include "hal/logs/layout/layout.h"
 
 #include <string.h>
 #include <strings.h>
-
-#include "base/text.h"
 
 #define MAX_LIST_BYTES 300
 
@@ -51,6 +49,11 @@ bool layout_selects_row(const struct layout *layout, const struct row *row)
 	const char *cell = row_cell(row, layout->filter->index), *value = layout->filter_value;
 
 	return strchr(value, '*') ? cell_matches(cell, value) : text_equal(cell, value);
+}
+
+const char *layout_key(const struct layout *layout, const struct row *row)
+{
+	return layout->split ? row_cell(row, layout->split->index) : "";
 }
 
 bool layout_uses_column(const struct layout *layout, const struct column *column)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/choices.h"
+#include "hal/logs/layout/choices.h"
 
 #include <string.h>
 #include <strings.h>
-
-#include "base/text.h"
 
 /* Finds a column by heading or number. Returns NULL unless exactly one matches. */
 static struct column *column_named(const struct layout *layout, const char *text)
@@ -123,16 +121,14 @@ static bool apply_filter(struct layout *layout, const struct choice *choice)
 {
 	layout->filter = choice->column;
 	layout->filter_value = choice->named->value;
-	FOR_EACH_DATA_ROW(row, layout)
-	{
+	FOR_EACH_DATA_ROW(row, layout) {
 		layout->first = row;
 		return true;
 	}
 	return layout_fail(
 		layout, layout->first,
 		"none of the first rows has '%s' in %s; give --rows a value such as '%.60s'",
-		layout->filter_value, layout->filter->label,
-		row_cell(layout->first, layout->filter->index));
+		layout->filter_value, layout->filter->label, first_cell(layout, layout->filter));
 }
 
 bool choices_apply(struct layout *layout)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/values.h"
+#include "hal/logs/layout/values.h"
 
 #include <string.h>
 
-#include "hal/logs/labels.h"
+#include "hal/logs/layout/labels.h"
 
 /* SCPI instruments write 9.9E37 for an overload, and 9.91E37 for no reading. */
 #define OVERLOAD 9e37
@@ -25,10 +25,9 @@ char *values_parse_number(struct values *values, const struct row *row, const st
 	case NUMBER_OK:
 		return NULL;
 	case NUMBER_AMBIGUOUS:
-		return xasprintf(
-			"'%.60s' in %s could be a fraction or thousands; say which mark is "
-			"the decimal one with --decimal point or --decimal comma",
-			cell, column->label);
+		return xasprintf("'%.60s' in %s could be a fraction or thousands; say which mark "
+				 "is the decimal one with --decimal point or --decimal comma",
+				 cell, column->label);
 	case NUMBER_OTHER_MARK:
 		return xasprintf("'%.60s' in %s does not have the decimal %s of the other numbers; "
 				 "write them all one way",
@@ -166,7 +165,8 @@ static void detect_decimal_mark(struct values *values, bool of_readings)
 				: heading->mentions_date || heading->quantity != QUANTITY_TIME)
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
-		number_parse(row_cell(row, column->index), &values->notation, &(struct number){});
+			number_parse(row_cell(row, column->index), &values->notation,
+				     &(struct number){});
 	}
 }
 
@@ -188,8 +188,8 @@ void values_start(struct values *values, const struct layout *layout)
 		    !layout_uses_column(layout, column))
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
-		free(values_parse_reading(values, row, column, &(double){ 0 },
-					  &(enum log_gap){ 0 }));
+			free(values_parse_reading(values, row, column, &(double){ 0 },
+						  &(enum log_gap){ 0 }));
 	}
 	values->error_codes = 0;
 }

@@ -5,20 +5,20 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hal/logs/formats.h"
-#include "hal/logs/log_reader.h"
+#include "hal/logs/reader/log_reader.h"
 #include "tests/unit/unit.h"
 
 static struct {
 	struct log_options options;
 	struct log_reader *reader;
-	const struct log_info *info;
+	const struct log_description *description;
 	/* Each reading as NAME@SECONDS=VALUE, with a ! after a gap. */
 	char *readings, *notes;
 } live;
 
-static void on_start(void *context, const struct log_info *info)
+static void on_start(void *context, const struct log_description *description)
 {
-	live.info = info;
+	live.description = description;
 }
 
 static char *on_reading(void *context, const struct log_reading *reading)
@@ -72,10 +72,10 @@ static void test_rows_without_times_keep_their_arrival(void **state)
 {
 	feed("cpu_W\n1\n", 5);
 	feed("2\n3", 6);
-	assert_null(live.info);
+	assert_null(live.description);
 	feed(".5\r", 7);
 	expect("cpu@5=1 cpu@6=2 cpu@7=3.5");
-	assert_false(live.info->has_times);
+	assert_false(live.description->has_times);
 	feed("\n4\n5", 8);
 	assert_null(log_reader_end(live.reader, true));
 	expect("cpu@8=4");
@@ -87,7 +87,7 @@ static void test_a_pause_starts_a_slow_log_at_its_first_row(void **state)
 	assert_non_null(strstr(log_reader_try_start(live.reader), "meter:1: there is no row"));
 	feed("1709541000.5,120\n", 2);
 	assert_null(log_reader_try_start(live.reader));
-	assert_true(live.info->has_wall_times);
+	assert_true(live.description->has_wall_times);
 	expect("bmc@1.70954e+09=120");
 }
 
@@ -112,7 +112,7 @@ static void test_devices_in_turn_wait_for_their_second_round(void **state)
 	assert_null(log_reader_try_start(live.reader));
 	expect("index0@1=50 index1@1=70 index2@1=90 index0@2=51 index1@2=71 index2@2=91");
 	feed("3, 10 W\n", 3);
-	assert_int_equal(live.info->rail_count, 3);
+	assert_int_equal(live.description->rail_count, 3);
 	assert_non_null(strstr(live.notes, "left out the rows where 'index' is '3'"));
 }
 
@@ -134,7 +134,7 @@ static void test_a_counter_never_falls(void **state)
 {
 	assert_null(log_options_set(&live.options, "energy", "e:mJ"));
 	feed("t=0s e=5000\nt=1s e=7000\nt=2s e=1000\nt=3s e=1500\n", 0);
-	assert_int_equal(live.info->rails[0]->method, METHOD_COUNTER);
+	assert_int_equal(live.description->rails[0]->method, METHOD_COUNTER);
 	expect("e@0=0 e@1=2 e@2=2! e@3=2.5");
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/log_reader.h"
+#include "hal/logs/reader/log_reader.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -7,17 +7,15 @@
 #include <syslog.h>
 
 #include "base/bytes.h"
-#include "base/text.h"
-#include "hal/logs/detect.h"
-#include "hal/logs/labels.h"
-#include "hal/logs/table.h"
+#include "hal/logs/layout/detect.h"
+#include "hal/logs/layout/labels.h"
+#include "hal/logs/reader/table.h"
 
 #define HEAD_LINES 1000
 #define HEAD_BYTES (1024 * 1024)
 #define TRIAL_BYTES 8192
 #define LIVE_ROUNDS 3
-/* A live log's layout is tried at each new line up to here, and then when the lines have doubled.
- */
+/* A live log's layout is tried at each line up to here, and then when the lines have doubled. */
 #define EAGER_LINES 64
 #define BOM "\xef\xbb\xbf"
 
@@ -166,10 +164,10 @@ static struct table *find_table(struct log_reader *reader, bool is_whole)
 
 static size_t count_rounds(const struct layout *layout)
 {
-	size_t rounds = 0, key = layout->split ? layout->split->index : SIZE_MAX;
+	size_t rounds = 0;
 
-	FOR_EACH_DATA_ROW(row, layout)
-	rounds += text_equal(row_cell(row, key), row_cell(layout->first, key));
+	FOR_EACH_FIRST_RAIL_ROW(row, layout)
+		rounds++;
 	return rounds;
 }
 
@@ -198,7 +196,7 @@ static void start(struct log_reader *reader, size_t rounds, bool is_whole)
 
 		reader->handler->note(reader->context, LOG_INFO, note);
 	}
-	reader->handler->start(reader->context, &table->info);
+	reader->handler->start(reader->context, &table->description);
 	table_deliver_first_lines(table);
 	check_table(reader);
 }
@@ -327,6 +325,6 @@ const char *log_reader_end(struct log_reader *reader, bool is_cut)
 
 char *log_reader_parse_time(const struct log_reader *reader, const char *text, int64_t *time_ns)
 {
-	return times_parse_typed(&reader->table->times, text, reader->table->info.first_ns,
+	return times_parse_typed(&reader->table->times, text, reader->table->description.first_ns,
 				 time_ns);
 }

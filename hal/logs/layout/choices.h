@@ -2,7 +2,7 @@
 /* Finds the columns that flags and the format name. Flags come first. */
 #pragma once
 
-#include "hal/logs/layout.h"
+#include "hal/logs/layout/layout.h"
 
 /* Sets `layout->choices`. Returns NULL, or a column that a flag names but the log lacks. */
 const struct named_column *choices_find(struct layout *layout);

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/labels.h"
+#include "hal/logs/layout/labels.h"
 
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 
 /* Rows that arrive this close together may be of one round, which has at most this many. */
 #define ROUND_NS (NS_PER_S / 20)
@@ -21,7 +20,7 @@ struct unit labels_unit(const char *cell)
 
 static bool holds_units(const struct layout *layout, const struct column *column)
 {
-	const char *cell = row_cell(layout->first, column->index);
+	const char *cell = first_cell(layout, column);
 
 	return !layout_uses_column(layout, column) &&
 	       (column->heading.mentions_unit ||
@@ -32,7 +31,7 @@ void labels_find_quantities(struct layout *layout)
 {
 	FOR_EACH(column, layout->columns, layout->column_count - 1)
 		if (!column->heading.quantity && column[1].heading.mentions_unit &&
-		    cell_is_number(row_cell(layout->first, column->index), &(struct number){}))
+		    cell_is_number(first_cell(layout, column), &(struct number){}))
 			column->heading.quantity =
 				labels_unit(row_cell(layout->first, column->index + 1)).quantity;
 }
@@ -41,10 +40,9 @@ void labels_find_quantities(struct layout *layout)
 void labels_find_units(struct layout *layout)
 {
 	FOR_EACH(units, layout->columns, layout->column_count) {
-		enum quantity quantity =
-			holds_units(layout, units)
-				? labels_unit(row_cell(layout->first, units->index)).quantity
-				: QUANTITY_NONE;
+		enum quantity quantity = holds_units(layout, units)
+						 ? labels_unit(first_cell(layout, units)).quantity
+						 : QUANTITY_NONE;
 
 		FOR_EACH(column, layout->columns, quantity ? layout->column_count : 0)
 			if (column->heading.quantity == quantity && !column->has_own_unit &&
@@ -69,7 +67,7 @@ static bool repeats_in_cycle(const struct layout *layout, const struct column *c
 		xcalloc((size_t)(layout->head_end - layout->first), sizeof(*cells));
 
 	FOR_EACH_DATA_ROW(row, layout)
-	cells[count++] = row_cell(row, column->index);
+		cells[count++] = row_cell(row, column->index);
 	while (period < count && !text_equal(cells[period], cells[0]))
 		period++;
 	for (size_t i = period; i < count; i++)
@@ -92,15 +90,14 @@ static bool is_named_like_rail(const struct column *column)
 static const struct row *second_row(const struct layout *layout)
 {
 	FOR_EACH_DATA_ROW(row, layout)
-	if (row > layout->first)
-		return row;
+		if (row > layout->first)
+			return row;
 	return layout->first;
 }
 
 static bool changes_at_once(const struct layout *layout, const struct column *column)
 {
-	return !text_equal(row_cell(layout->first, column->index),
-			   row_cell(second_row(layout), column->index));
+	return !text_equal(first_cell(layout, column), row_cell(second_row(layout), column->index));
 }
 
 void labels_find_rail_name_column(struct layout *layout)
@@ -113,8 +110,8 @@ void labels_find_rail_name_column(struct layout *layout)
 			continue;
 		layout->split = column;
 		warnings_add(&layout->notes,
-			     "each value of %s is a rail of its own, since they take turns; "
-			     "if they are one rail, use --ignore %zu",
+			     "each value of %s is a rail of its own, since they take turns; if "
+			     "they are one rail, use --ignore %zu",
 			     column->label, column->index + 1);
 	}
 }
@@ -138,11 +135,10 @@ void labels_check(struct layout *layout)
 			column->change_error =
 				xasprintf("the rows are of several rails; add --split %zu", number);
 		else if (repeats_in_cycle(layout, column))
-			warnings_add(
-				&layout->warnings,
-				"the values of %s repeat in a cycle, so the rows may be of several "
-				"rails; if so, add --split %zu or --rows %zu=VALUE",
-				column->label, number, number);
+			warnings_add(&layout->warnings,
+				     "the values of %s repeat in a cycle, so the rows may be of "
+				     "several rails; if so, add --split %zu or --rows %zu=VALUE",
+				     column->label, number, number);
 	}
 }
 

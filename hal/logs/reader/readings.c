@@ -1,33 +1,30 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/readings.h"
+#include "hal/logs/reader/readings.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "hal/limits.h"
+#include "hal/logs/layout/rail_names.h"
+#include "hal/logs/layout/time_columns.h"
+#include "hal/logs/reader/rail_cells.h"
+#include "hal/logs/reader/running_total.h"
 
 /* Together, these keep a rail's microjoules within 64 bits. */
 #define MAX_POWER_W 1e5
 #define MAX_SPAN_NS (5 * 365 * 86400 * NS_PER_S)
 #define MAX_TOTAL_J 9e12
-/* The largest shunt voltage that common current monitors can measure. */
-#define MAX_SHUNT_VOLTS 0.32
-#define MIN_MAINS_VOLTS 90
 
 struct source {
 	struct log_rail rail;
 	const struct layout_rail *columns;
 	enum log_gap pending_gap;
-	/* For a counter: the joules so far, when they last rose, and the last row's numbers. */
+	/* For a counter: the joules so far, and when they last rose. */
 	double joules;
 	int64_t moved_ns;
-	double last, last_volts;
-	/* What the counter read before it fell, until it moves again. Else NAN. */
-	double before_fall;
-	uint64_t falls, first_fall_line;
+	struct running_total total;
 };
 
 /* The rails of one value of the column that splits the rows, or all rails if there is none. */
@@ -41,7 +38,7 @@ struct group {
 struct readings {
 	struct layout *layout;
 	struct values *values;
-	struct log_info *info;
+	struct log_description *description;
 	const struct log_handler *handler;
 	void *context;
 	struct group *groups;
@@ -57,86 +54,17 @@ static bool covers_interval(const struct layout *layout, const struct layout_rai
 	return rail->role == ROLE_ROW_ENERGY || (layout->duration && rail->role < ROLE_ENERGY);
 }
 
-static char *describe(const struct layout *layout, const struct layout_rail *rail, const char *key)
-{
-	static const char *const meanings[] = {
-		[ROLE_POWER] = "power",
-		[ROLE_CURRENT] = "current",
-		[ROLE_ENERGY] = "a running total of energy",
-		[ROLE_ROW_ENERGY] = "each row's energy",
-		[ROLE_CHARGE] = "a running total of charge",
-	};
-	const struct log_options *options = layout->options;
-	char *text = xasprintf("%s as %s%s (%s)", rail->reading->label,
-			       rail->role == ROLE_CURRENT && options->shunt_ohms
-				       ? "the drop across the shunt"
-				       : meanings[rail->role],
-			       rail->counts_down ? " that counts down" : "", rail->why);
-
-	if (rail->voltage)
-		text_append(&text, ", ", "times %s", rail->voltage->label);
-	else if (rail->role == ROLE_CURRENT || rail->role == ROLE_CHARGE)
-		text_append(&text, ", ", "times %g V", options->volts);
-	if (rail->factor)
-		text_append(&text, " and the power factor ", "%s", rail->factor->label);
-	if (layout->split)
-		text_append(&text, ", ", "where %s is '%.60s'", layout->split->label, key);
-	return text;
-}
-
-/* A key such as "0" follows its heading, and one such as "power/energy-pkg/" loses its quantity. */
-static char *name_with_key(const struct readings *readings, const struct layout_rail *rail,
-			   const char *key)
-{
-	const struct layout *layout = readings->layout;
-	struct heading heading = heading_parse(key, rail->role >= ROLE_ENERGY ? "J" : "W");
-	bool is_number = !key[strspn(key, "0123456789")];
-	char *name = xasprintf(
-		"%s%s",
-		is_number ? *layout->split->heading.title ? layout->split->heading.title : "rail"
-			  : "",
-		*heading.channel ? heading.channel : key);
-
-	if (layout->rail_count > 1 || layout->options->name_count)
-		text_append(&name, "_", "%s", rail->name);
-	heading_done(&heading);
-	return name;
-}
-
-static char *unique_name(const struct log_info *info, const char *wanted)
-{
-	char *name = text_to_valid_utf8(wanted, MAX_NAME_BYTES);
-
-	if (text_equal(strrchr(name, '.'), ".reverse"))
-		*strrchr(name, '.') = '_';
-	for (size_t i = 0; i < info->rail_count; i++) {
-		if (text_equal(info->rails[i]->name, name)) {
-			AUTO_FREE char *stem =
-				text_to_valid_utf8(name, MAX_NAME_BYTES - strlen("_1024"));
-
-			free(name);
-			name = xasprintf("%s_%zu", stem, info->rail_count + 1);
-		}
-	}
-	return name;
-}
-
-static const char *key_of(const struct layout *layout, const struct row *row)
-{
-	return layout->split ? row_cell(row, layout->split->index) : "";
-}
-
 /* Returns NULL if the row has a new key, and no more rails may be added. */
 static struct group *group_of(struct readings *readings, const struct row *row, bool may_add)
 {
 	const struct layout *layout = readings->layout;
-	struct log_info *info = readings->info;
-	const char *key = key_of(layout, row);
+	struct log_description *description = readings->description;
+	const char *key = layout_key(layout, row);
 
 	FOR_EACH(group, readings->groups, readings->group_count)
 		if (text_equal(group->key, key))
 			return group;
-	if (!may_add || info->rail_count + layout->rail_count > MAX_RAILS)
+	if (!may_add || description->rail_count + layout->rail_count > MAX_RAILS)
 		return NULL;
 
 	struct source *sources = xcalloc(layout->rail_count, sizeof(*sources));
@@ -145,19 +73,18 @@ static struct group *group_of(struct readings *readings, const struct row *row, 
 	for (size_t i = 0; i < layout->rail_count; i++) {
 		const struct layout_rail *rail = &layout->rails[i];
 		AUTO_FREE char *name =
-			names_key ? name_with_key(readings, rail, key) : xstrdup(rail->name);
+			names_key ? rail_name_with_key(layout, rail, key) : xstrdup(rail->name);
 
 		sources[i] = (struct source){
-			{ info->rail_count, unique_name(info, name),
+			{ description->rail_count, rail_name_make_unique(description, name),
 			  rail->role >= ROLE_ENERGY || layout->duration ? METHOD_COUNTER
 			  : rail->role == ROLE_POWER			? METHOD_POWER
 									: METHOD_VOLTAGE_CURRENT,
-			  describe(layout, rail, key) },
+			  rail_describe_source(layout, rail, key) },
 			rail,
-			.last = NAN,
-			.before_fall = NAN,
+			.total = RUNNING_TOTAL_START,
 		};
-		APPEND(info->rails, info->rail_count) = &sources[i].rail;
+		APPEND(description->rails, description->rail_count) = &sources[i].rail;
 	}
 	APPEND(readings->groups, readings->group_count) =
 		(struct group){ xstrdup(key), sources, .last_ns = readings->first_row_ns };
@@ -181,63 +108,67 @@ static char *read_duration(struct readings *readings, const struct row *row, int
 static int64_t interval_start_ns(const struct readings *readings, int64_t end_ns,
 				 int64_t duration_ns)
 {
-	int64_t start_ns = end_ns - (duration_ns ?: readings->info->step_ns);
+	int64_t start_ns = end_ns - (duration_ns ?: readings->description->step_ns);
 
-	return end_ns > 0 && (start_ns < 0 || start_ns < readings->info->step_ns / 4) ? 0
-										      : start_ns;
+	return end_ns > 0 && (start_ns < 0 || start_ns < readings->description->step_ns / 4)
+		       ? 0
+		       : start_ns;
 }
 
-struct readings *readings_new(struct layout *layout, struct times *times, struct log_info *info,
+/* A summary below the data must not add rails. */
+static bool may_add_rails(const struct layout *layout, const struct row *row)
+{
+	return row == layout->first ||
+	       (layout->rail_count && row->count >= layout->min_cells &&
+		cell_is_number(row_cell(row, layout->rails->reading->index), &(struct number){}) &&
+		(!layout->time.main || cell_is_value(row_cell(row, layout->time.main->index))));
+}
+
+static void add_first_rails(struct readings *readings)
+{
+	const struct layout *layout = readings->layout;
+	const char *first_key = layout_key(layout, layout->first);
+
+	readings->names_keys = !cell_is_digits(first_key) && !layout->options->name_count;
+	FOR_EACH_DATA_ROW(row, layout)
+		readings->names_keys |= !text_equal(layout_key(layout, row), first_key) &&
+					may_add_rails(layout, row);
+	FOR_EACH_DATA_ROW(row, layout)
+		if (may_add_rails(layout, row))
+			group_of(readings, row, true);
+}
+
+struct readings *readings_new(struct layout *layout, struct times *times,
+			      struct log_description *description,
 			      const struct log_handler *handler, void *context)
 {
 	struct readings *readings = xcalloc(1, sizeof(*readings));
 	struct times copy = *times;
 	int64_t duration_ns = 0;
 
-	*readings = (struct readings){ layout, times->values, info, handler, context };
+	*readings = (struct readings){ layout, times->values, description, handler, context };
 	free(times_parse(&copy, layout->first, &readings->first_row_ns));
 	if (layout->duration)
 		free(read_duration(readings, layout->first, &duration_ns));
 	duration_ns = MAX(MIN(duration_ns, MAX_SPAN_NS), 0);
-	*info = (struct log_info){
+	*description = (struct log_description){
 		.has_times = layout->time.main || layout->rate_hz || layout->duration,
 		.has_wall_times = times_are_wall(times, readings->first_row_ns),
 		.first_ns = readings->first_row_ns,
 		.step_ns = layout->rate_hz ? MAX(llround(1e9 / layout->rate_hz), 1)
 					   : (times->step_ns ?: duration_ns),
 		.resolution_ns = times->resolution_ns,
-		.time_source = times_source(layout),
+		.time_source = time_columns_describe(layout),
 		.has_rate = layout->rate_hz != 0,
 		.averages = layout->options->averages,
 	};
-	FOR_EACH(rail, layout->rails,
-		 layout->time.main || !layout->duration ? layout->rail_count : 0)
-		if (covers_interval(layout, rail))
-			info->first_ns =
+	FOR_EACH(rail, layout->rails, layout->rail_count)
+		if (covers_interval(layout, rail) && (layout->time.main || !layout->duration))
+			description->first_ns =
 				interval_start_ns(readings, readings->first_row_ns, duration_ns);
-	if (!info->has_times)
-		info->first_ns = layout->first->arrival_ns;
-
-	const char *first_key = key_of(layout, layout->first);
-
-	readings->names_keys =
-		first_key[strspn(first_key, "0123456789")] && !layout->options->name_count;
-	/* A summary below the data must not add rails. */
-	for (int pass = 0; pass < 2; pass++) {
-		FOR_EACH_DATA_ROW(row, layout)
-		{
-			if (row > layout->first &&
-			    (!layout->rail_count || row->count < layout->min_cells ||
-			     !cell_is_number(row_cell(row, layout->rails->reading->index),
-					     &(struct number){}) ||
-			     (layout->time.main &&
-			      !cell_is_value(row_cell(row, layout->time.main->index)))))
-				continue;
-			readings->names_keys |= !text_equal(key_of(layout, row), first_key);
-			if (pass)
-				group_of(readings, row, true);
-		}
-	}
+	if (!description->has_times)
+		description->first_ns = layout->first->arrival_ns;
+	add_first_rails(readings);
 	return readings;
 }
 
@@ -245,7 +176,7 @@ void readings_free(struct readings *readings)
 {
 	if (!readings)
 		return;
-	FOR_EACH(rail, readings->info->rails, readings->info->rail_count) {
+	FOR_EACH(rail, readings->description->rails, readings->description->rail_count) {
 		free((*rail)->name);
 		free((*rail)->source);
 	}
@@ -253,53 +184,10 @@ void readings_free(struct readings *readings)
 		free(group->key);
 		free(group->sources);
 	}
-	free(readings->info->rails);
-	free(readings->info->time_source);
+	free(readings->description->rails);
+	free(readings->description->time_source);
 	free(readings->groups);
 	free(readings);
-}
-
-static char *read_factor(struct readings *readings, const struct row *row,
-			 const struct column *column, double *factor, enum log_gap *gap)
-{
-	struct number number;
-
-	if (cell_is_missing(row_cell(row, column->index))) {
-		*gap = LOG_GAP_NO_DATA;
-		return NULL;
-	}
-
-	char *problem = values_parse_number(readings->values, row, column, &number);
-
-	if (problem)
-		return problem;
-	/* Its sign only says whether the current leads or lags. */
-	*factor = fabs(number_value(
-		&number, (struct unit){ .exponent = strchr(column->heading.text, '%') ? -2 : 0,
-					.multiple = 1 }));
-	return *factor <= 1.05
-		       ? NULL
-		       : xasprintf("%s is above 1; if it is no power factor, add --ignore %zu",
-				   column->label, column->index + 1);
-}
-
-/* Reads the rail's own number, and what to multiply it by to get watts or joules. */
-static char *read_cells(struct readings *readings, const struct row *row,
-			const struct layout_rail *rail, double *amount, double *scale,
-			enum log_gap *gap)
-{
-	const struct log_options *options = readings->layout->options;
-	double volts = rail->role == ROLE_CURRENT || rail->role == ROLE_CHARGE ? options->volts : 1,
-	       factor = 1;
-	char *problem = values_parse_reading(readings->values, row, rail->reading, amount, gap);
-
-	if (!problem && rail->voltage)
-		problem = values_parse_reading(readings->values, row, rail->voltage, &volts, gap);
-	if (!problem && rail->factor)
-		problem = read_factor(readings, row, rail->factor, &factor, gap);
-	*scale = volts * factor /
-		 (rail->role == ROLE_CURRENT && options->shunt_ohms ? options->shunt_ohms : 1);
-	return problem;
 }
 
 char *readings_check_first_row(struct readings *readings)
@@ -310,31 +198,11 @@ char *readings_check_first_row(struct readings *readings)
 
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		problem = problem
-				  ?: read_cells(readings, layout->first, rail, &(double){ 0 },
-						&(double){ 0 }, &(enum log_gap){ 0 });
+				  ?: rail_cells_read(readings->values, layout->first, rail,
+						     &(double){ 0 }, &(double){ 0 },
+						     &(enum log_gap){ 0 });
 	readings->values->error_codes = 0;
 	return problem;
-}
-
-/* Returns the joules since the last reading. A counter that falls has restarted, or wrapped. */
-static double counter_move(struct source *source, double count, double volts,
-			   struct log_reading *reading)
-{
-	double from = source->last, mean_volts = fabs(volts + source->last_volts) / 2;
-
-	/* A counter that returns to where it was had a bad reading, and did not restart. */
-	if (count >= source->before_fall)
-		from = source->before_fall;
-	if (count != source->last)
-		source->before_fall = count < from ? fmax(from, source->before_fall) : NAN;
-	source->last = count;
-	source->last_volts = volts;
-	if (count < from) {
-		reading->gap = LOG_GAP_RESET;
-		if (!source->falls++)
-			source->first_fall_line = reading->line;
-	}
-	return count > from ? (count - from) * mean_volts : 0;
 }
 
 static char *deliver(const struct readings *readings, const struct log_reading *reading)
@@ -347,7 +215,7 @@ static char *add_reading(struct readings *readings, const struct row *row, struc
 {
 	const struct layout_rail *rail = source->columns;
 	double amount = 0, scale = 1, joules = 0;
-	char *problem = read_cells(readings, row, rail, &amount, &scale, &reading.gap);
+	char *problem = rail_cells_read(readings->values, row, rail, &amount, &scale, &reading.gap);
 	bool has_value = !reading.gap, is_interval = covers_interval(readings->layout, rail);
 
 	if (problem)
@@ -361,7 +229,7 @@ static char *add_reading(struct readings *readings, const struct row *row, struc
 		struct log_reading start = reading;
 
 		start.time_ns = MAX(interval_start_ns(readings, reading.time_ns, duration_ns),
-				    readings->info->first_ns);
+				    readings->description->first_ns);
 		start.gap = LOG_GAP_NONE;
 		source->moved_ns = start.time_ns;
 		if ((problem = deliver(readings, &start)))
@@ -373,8 +241,8 @@ static char *add_reading(struct readings *readings, const struct row *row, struc
 		joules = amount * scale *
 			 (rail->role == ROLE_ROW_ENERGY ? 1 : seconds_from_ns(duration_ns));
 	else if (has_value && source->rail.method == METHOD_COUNTER)
-		joules =
-			counter_move(source, rail->counts_down ? -amount : amount, scale, &reading);
+		joules = running_total_advance(&source->total, rail->counts_down ? -amount : amount,
+					       scale, &reading);
 
 	double watts =
 		source->rail.method == METHOD_COUNTER
@@ -443,7 +311,7 @@ char *readings_add_row(struct readings *readings, const struct row *row, int64_t
 	if (!group && is_live) {
 		warnings_add(&layout->warnings,
 			     "left out the rows where %s is '%.60s', since the first rows had none",
-			     layout->split->label, key_of(layout, row));
+			     layout->split->label, layout_key(layout, row));
 		return NULL;
 	}
 	if (!group)
@@ -475,7 +343,7 @@ char *readings_add_row(struct readings *readings, const struct row *row, int64_t
 	group->row_count++;
 	group->last_ns = time_ns;
 	group->last_line = row->line;
-	readings->info->row_count++;
+	readings->description->row_count++;
 	return problem;
 }
 
@@ -486,53 +354,19 @@ void readings_mark_gap(struct readings *readings)
 			source->pending_gap = LOG_GAP_BAD_VALUE;
 }
 
-/* An RMS value, or a voltage like that of the mains beside a phase, a frequency or the like. */
-static bool may_alternate(const struct readings *readings, const struct layout_rail *rail)
-{
-	static const char *const signs[] = { "*phase*",	   "*freq*", "*apparent*",
-					     "*reactive*", "* AC*",  "AC *" };
-	const struct layout *layout = readings->layout;
-	double volts = rail->voltage ? readings->values->peaks[rail->voltage->index]
-				     : layout->options->volts;
-
-	FOR_EACH(column, layout->columns, volts >= MIN_MAINS_VOLTS ? layout->column_count : 0)
-		FOR_EACH(sign, signs, COUNT_OF(signs))
-			if (cell_matches(column->heading.text, *sign))
-				return true;
-	return strcasestr(rail->reading->heading.title, "rms");
-}
-
 void readings_finish(struct readings *readings)
 {
 	struct layout *layout = readings->layout;
-	const struct values *values = readings->values;
 
-	FOR_EACH(rail, layout->rails, layout->rail_count) {
-		if (rail->voltage && values->peaks[rail->voltage->index] <= MAX_SHUNT_VOLTS)
-			warnings_add(&layout->warnings,
-				     "%s is never above %g V; if it is the drop across a shunt, "
-				     "give the supply's voltage with --voltage",
-				     rail->voltage->label, values->peaks[rail->voltage->index]);
-		if (rail->role == ROLE_CURRENT && !rail->factor && may_alternate(readings, rail))
-			warnings_add(&layout->warnings,
-				     "%s seems to be an alternating current, so this is apparent "
-				     "power, which may be "
-				     "above the real one; import a column of power if there is one",
-				     rail->reading->label);
-	}
+	rail_cells_add_warnings(readings->values, layout);
 	FOR_EACH(group, readings->groups, readings->group_count)
 		FOR_EACH(source, group->sources, layout->rail_count)
-			if (source->falls)
+			if (source->total.falls)
 				warnings_add(
 					&layout->warnings,
 					"the counter of %s goes back at line %" PRIu64 " (%" PRIu64
-					" such rows in all), and no energy is counted there; "
-					"if each row has an energy of its own, use "
-					"--energy-per-row",
-					source->rail.name, source->first_fall_line, source->falls);
-	if (values->error_codes)
-		warnings_add(&layout->warnings,
-			     "line %" PRIu64 " has an error code in place of a reading (%" PRIu64
-			     " such readings in all)",
-			     values->first_error_line, values->error_codes);
+					" such rows in all), and no energy is counted there; if "
+					"each row has an energy of its own, use --energy-per-row",
+					source->rail.name, source->total.first_fall_line,
+					source->total.falls);
 }
