@@ -457,6 +457,30 @@ TABLES = {
         {"bench": 1100},
         "!warning",
     ),
+    "a pair beside a power with no name": (
+        "t_s,usb_V,usb_A,p_W\n0,5,1,2\n1,5,1,2\n",
+        "",
+        {"bench": 2},
+        "warning: 'p_W' is used in place of 'usb_A'|--current 3 --power 4",
+    ),
+    "a pair and a power by flag": (
+        "t_s,usb_V,usb_A,p_W\n0,5,1,2\n1,5,1,2\n",
+        "--current 3 --power 4",
+        {"usb": 5, "bench": 2},
+        "!left out",
+    ),
+    "a power that no flag names": (
+        "t_s,usb_V,usb_A,fan_W\n0,5,1,2\n1,5,1,2\n",
+        "--current 3",
+        {"usb": 5},
+        "left out 'fan_W', since the flags",
+    ),
+    "a current beside two powers": (
+        "t_s,probe_V,i_A,fan_W,led_W\n0,5,1,2,3\n1,5,1,2,3\n",
+        "",
+        {"fan": 2, "led": 3},
+        "warning: left out 'i_A', for lack of a voltage",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",

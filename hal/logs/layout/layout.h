@@ -23,6 +23,8 @@ struct column {
 	bool is_named_by_cell;
 	/* It may be used although nothing names it. */
 	bool is_candidate;
+	/* It is a current, and a column of power is used in its place. */
+	bool is_replaced;
 	/* Another column that gives this one's unit in each row, or NULL. */
 	const struct column *units;
 	/* If set, the cell must be the same in all rows, and this ends the error message. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum reason {
+	REASON_NOT_NAMED,
 	REASON_AUXILIARY,
 	REASON_OTHER_UNIT,
 	REASON_SPARE,
@@ -17,21 +18,25 @@ static enum reason why_left_out(const struct layout *layout, const struct column
 {
 	const struct heading *heading = &column->heading;
 
+	if (layout_choice_of_column(layout, layout->rails->reading))
+		return REASON_NOT_NAMED;
 	if (heading->is_auxiliary)
 		return REASON_AUXILIARY;
 	if (!column_has_unit(column))
 		return strpbrk(heading->text, "([") ? REASON_OTHER_UNIT : REASON_NO_UNIT;
+	if (heading->quantity == QUANTITY_CURRENT)
+		return column->is_replaced ? REASON_SPARE : REASON_NO_VOLTAGE;
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		if (columns_share_channel(rail->reading, column) ||
-		    !*rail->reading->heading.channel || !*heading->channel ||
-		    (heading->quantity == QUANTITY_CURRENT && layout->rail_count == 1))
+		    !*rail->reading->heading.channel || !*heading->channel)
 			return REASON_SPARE;
-	return heading->quantity == QUANTITY_CURRENT ? REASON_NO_VOLTAGE : REASON_MIXED;
+	return REASON_MIXED;
 }
 
 void note_left_out_columns(struct layout *layout)
 {
 	static const char *const reasons[] = {
+		[REASON_NOT_NAMED] = "since the flags or the format name other columns",
 		[REASON_AUXILIARY] = "for looking like a limit, a peak or a setting",
 		[REASON_OTHER_UNIT] = "for a unit that is not known",
 		[REASON_SPARE] = "in favour of another column",

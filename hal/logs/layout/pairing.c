@@ -91,14 +91,18 @@ static bool has_power(struct layout *layout, const struct column *current)
 	}
 	if (powers != 1 || currents != 1)
 		return false;
-	if (!*power->heading.channel || text_is_one_of(power->heading.channel, "active real true"))
-		return true;
-	if (!has_own_voltage)
+
+	bool names_channel = *power->heading.channel &&
+			     !text_is_one_of(power->heading.channel, "active real true");
+
+	if (names_channel && has_own_voltage)
+		return false;
+	if (names_channel || has_own_voltage)
 		warnings_add(&layout->warnings,
-			     "%s is used in place of %s; if it is not the power that was drawn, "
-			     "use --current %zu",
-			     power->label, current->label, current->index + 1);
-	return !has_own_voltage;
+			     "%s is used in place of %s; if they are two rails, add --current %zu "
+			     "--power %zu",
+			     power->label, current->label, current->index + 1, power->index + 1);
+	return true;
 }
 
 static void add_rail(struct layout *layout, const struct column *column, enum role role)
@@ -135,8 +139,9 @@ static void find_readings(struct layout *layout)
 	if (layout->rail_count)
 		return;
 	FOR_EACH(column, layout->columns, layout->column_count) {
-		if (is_candidate(column, QUANTITY_CURRENT) &&
-		    (wants_current || !has_power(layout, column)))
+		column->is_replaced = is_candidate(column, QUANTITY_CURRENT) && !wants_current &&
+				      has_power(layout, column);
+		if (is_candidate(column, QUANTITY_CURRENT) && !column->is_replaced)
 			add_rail(layout, column, ROLE_CURRENT);
 		else if (!wants_current && is_candidate(column, QUANTITY_POWER))
 			add_rail(layout, column, ROLE_POWER);
@@ -260,7 +265,6 @@ bool pair_columns(struct layout *layout)
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		if (rail->role >= ROLE_ENERGY && !totals_classify(layout, rail))
 			return false;
-	if (!layout_choice_of_column(layout, layout->rails->reading))
-		note_left_out_columns(layout);
+	note_left_out_columns(layout);
 	return rail_names_assign(layout);
 }
