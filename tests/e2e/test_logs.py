@@ -526,6 +526,20 @@ def test_a_refusal_prints_the_flag_that_gives_the_answer(importer, name):
     assert {"bench": expected} == joules(importer, text, flag[0])
 
 
+@pytest.mark.parametrize(
+    "header, units, expected",
+    [
+        ("elapsed,cpu_power,gpu_power,x", "s mW W", {"cpu": 0.004, "gpu": 6}),
+        ("t_s,Voltage,Current,x", "mA V", {"bench": 0.012}),
+        ("t_s,usb_voltage,usb_A,fan_W", "V", {"usb": 12, "fan": 8}),
+    ],
+)
+def test_one_refusal_asks_for_all_missing_units(importer, header, units, expected):
+    text = f"{header}\n0,2,3,4\n2,2,3,4\n"
+    flags = re.search("--.*", importer.run(text, status=1))[0]
+    assert expected == joules(importer, text, flags.replace("UNIT", "{}").format(*units.split()))
+
+
 def test_named_values_after_a_long_boot_log(importer):
     text = lines("[ boot ] step {} of 400 is done, with status=0", range(400))
     text += lines("t={}ms power=2W", range(2001))

@@ -3,6 +3,9 @@
 
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
+
+#define MAX_SUGGESTED_RAILS 16
 
 /* Finds a column by heading or number. Returns NULL unless exactly one matches. */
 static struct column *column_named(const struct layout *layout, const char *text)
@@ -150,4 +153,44 @@ bool choices_apply(struct layout *layout)
 			layout->duration = choice->column;
 	}
 	return true;
+}
+
+static void append_flag(char **flags, const struct layout *layout, enum role role,
+			const struct column *column)
+{
+	const struct choice *choice = layout_choice_of_column(layout, column);
+
+	if (choice && !choice->from_format && column_has_unit(column))
+		return;
+	if (!column_has_unit(column))
+		text_append(flags, " ", "--%s %zu:UNIT", role_key(role), column->index + 1);
+	else if (role == ROLE_VOLTAGE)
+		text_append(flags, " ", "--voltage %s", column->label);
+	else
+		text_append(flags, " ", "--%s %zu", role_key(role), column->index + 1);
+}
+
+char *choices_suggest_unit_flags(const struct layout *layout, const struct column *column)
+{
+	size_t count = MIN(layout->rail_count, MAX_SUGGESTED_RAILS);
+	bool rail_lacks_unit = false, voltage_lacks_unit = false;
+	char *flags = NULL;
+
+	FOR_EACH(rail, layout->rails, layout->rail_count) {
+		rail_lacks_unit |= !column_has_unit(rail->reading);
+		voltage_lacks_unit |= rail->voltage && !column_has_unit(rail->voltage);
+	}
+	if (column->heading.quantity < QUANTITY_POWER)
+		append_flag(&flags, layout, column == layout->duration ? ROLE_DURATION : ROLE_TIME,
+			    column);
+	if (!rail_lacks_unit && !voltage_lacks_unit)
+		return flags;
+	FOR_EACH(rail, layout->rails, count) {
+		append_flag(&flags, layout, rail->role, rail->reading);
+		if (rail->voltage && voltage_lacks_unit)
+			append_flag(&flags, layout, ROLE_VOLTAGE, rail->voltage);
+	}
+	if (count < layout->rail_count)
+		text_append(&flags, " ", "and so on");
+	return flags;
 }

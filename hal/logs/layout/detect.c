@@ -191,7 +191,8 @@ static bool explain(struct layout *layout, const struct row *head, size_t count)
 	return layout_fail(
 		layout, NULL,
 		"none of %s is known to be power, current or energy; name the columns, as in "
-		"--time 1:s --power 2:mW, or --current 2:A --voltage 3:V, or --energy 2:J",
+		"--time 1:s --power 2:mW, or --current 2:A --voltage 3:V, or --energy 2:J for a "
+		"running total, or --energy-per-row 2:J",
 		list);
 }
 
@@ -203,7 +204,7 @@ static void warn_of_skipped(struct layout *layout, const struct row *head)
 		    cell_is_value(row->cells[0])) {
 			warnings_add(&layout->warnings,
 				     "line %" PRIu64 " has numbers, but is treated as a title; the "
-						     "data starts at line %" PRIu64,
+				     "data starts at line %" PRIu64,
 				     row->line, layout->first->line);
 			return;
 		}

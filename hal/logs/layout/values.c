@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "hal/logs/layout/choices.h"
 #include "hal/logs/layout/labels.h"
 
 /* SCPI instruments write 9.9E37 for an overload, and 9.91E37 for no reading. */
@@ -65,12 +66,16 @@ char *values_parse_amount(struct values *values, const struct row *row, const st
 		return xasprintf("%s holds %s here, and not %s; correct the cell", column->label,
 				 quantity_phrase(unit->quantity), quantity_phrase(quantity));
 
-	const struct choice *choice = layout_choice_of_column(values->layout, column);
+	/* Its first cell had a unit. */
+	if (column_has_unit(column))
+		return xasprintf("'%.60s' in %s has no known unit; write one after it, or add "
+				 ":UNIT to the flag that names the column",
+				 row_cell(row, column->index), column->label);
 
-	return xasprintf("%s has no known unit; give it with --%s %zu:UNIT, such as %s",
-			 column->label,
-			 choice ? role_key(choice->named->role) : quantity_name(quantity),
-			 column->index + 1, quantity_units(quantity));
+	AUTO_FREE char *flags = choices_suggest_unit_flags(values->layout, column);
+
+	return xasprintf("%s has no known unit, such as %s; fill in the units in %s", column->label,
+			 quantity_units(quantity), flags);
 }
 
 static bool is_listed(const struct log_options *options, const struct number *number)
@@ -184,7 +189,7 @@ void values_start(struct values *values, const struct layout *layout)
 		values->notation.decimal_mark = '.';
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		values->peaks[column->index] = NAN;
-		if (column->heading.quantity < QUANTITY_POWER ||
+		if (column->heading.quantity < QUANTITY_POWER || !column_has_unit(column) ||
 		    !layout_uses_column(layout, column))
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
