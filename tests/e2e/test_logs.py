@@ -514,6 +514,11 @@ ADVICE = {
     ),
     "a bare decimal comma": ("Time,p_W\n10:00:00,1,5\n10:00:02,2\n", "--decimal comma", 3.5),
     "thousands in the last time": ('t_ms,p_W\n0,2\n"1,000",2\n', "--decimal point", 2),
+    "a level that wavers": (
+        "t_s,e_J\n" + lines("{},{}", enumerate([50, 51] * 5)),
+        r"--energy-per-row \d",
+        505,
+    ),
     "page faults": ("t_s,v_V,i_A,PF\n0,5,1,40\n1,5,1,40\n", r"--ignore \d", 5),
 }
 

@@ -30,7 +30,6 @@ bool totals_classify(struct layout *layout, struct layout_rail *rail)
 		return true;
 
 	bool says_step = column->heading.mentions_step, mostly_rises = rises > 10 * falls;
-	bool wavers = rises >= 3 && falls >= 3 && 3 * falls >= rises && 3 * rises >= falls;
 
 	if (!says_step && (mostly_rises ? rises >= 8 || (rises >= 2 && 2 * rises > steps) ||
 						  column->heading.mentions_total
@@ -43,11 +42,10 @@ bool totals_classify(struct layout *layout, struct layout_rail *rail)
 			layout, NULL,
 			"it is not clear that %s is a running total; if it is, add --charge %zu",
 			column->label, column->index + 1);
-	if (says_step ? !column->heading.mentions_total
-		      : wavers && !column->heading.mentions_total) {
+	if (says_step && !column->heading.mentions_total) {
 		rail->role = ROLE_ROW_ENERGY;
 		rail->counts_down = false;
-		rail->why = says_step ? "its heading says so" : "its values rise and fall";
+		rail->why = "its heading says so";
 		return true;
 	}
 	return layout_fail(
