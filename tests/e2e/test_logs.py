@@ -481,6 +481,18 @@ TABLES = {
         {"fan": 2, "led": 3},
         "warning: left out 'i_A', for lack of a voltage",
     ),
+    "a time for each sensor": (
+        "Time [ms],Load [%],Time [ms],Power [W]\n0,5,0,2\n100,5,1000,2\n",
+        "",
+        {"bench": 2},
+        "!warning",
+    ),
+    "a time for each rail": (
+        "t_s,a_W,t_s,b_W\n0,1,0,1\n1,1,3,1\n",
+        "",
+        {"a": 1, "b": 1},
+        "warning: 'b_W' is timed by column 1|--power 4",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",

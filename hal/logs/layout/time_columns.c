@@ -177,6 +177,33 @@ static double stated_rate_hz(const struct layout *layout, struct values *values)
 	return 0;
 }
 
+/* Some loggers give each sensor a time column of its own, to its left and with one heading. */
+static const struct column *time_of_rail(const struct layout *layout,
+					 const struct layout_rail *rail, const struct column *time)
+{
+	for (const struct column *column = rail->reading; *time->heading.text && column > time;
+	     column--)
+		if (text_equal(column->heading.text, time->heading.text) &&
+		    may_hold_time(layout, column))
+			return column;
+	return time;
+}
+
+/* Returns the time of the first rail, and warns if another rail has a different one. */
+static const struct column *time_of_rails(struct layout *layout, const struct column *first)
+{
+	const struct column *time = time_of_rail(layout, layout->rails, first);
+
+	FOR_EACH(rail, layout->rails, layout->rail_count)
+		if (time_of_rail(layout, rail, first) != time)
+			warnings_add(&layout->warnings,
+				     "%s is timed by column %zu, but has times of its own; if they "
+				     "differ, import it alone with --%s %zu",
+				     rail->reading->label, time->index + 1, role_key(rail->role),
+				     rail->reading->index + 1);
+	return time;
+}
+
 bool time_columns_choose(struct times *times, struct layout *layout, struct values *values)
 {
 	const struct column *first = time_columns_first(layout);
@@ -187,6 +214,8 @@ bool time_columns_choose(struct times *times, struct layout *layout, struct valu
 		if (choice->named->role == ROLE_TIME && ++named_count)
 			add_part(&named, layout, choice->column, false);
 	}
+	if (first && !named_count && layout->rail_count)
+		first = time_of_rails(layout, first);
 	*times = (struct times){ values, .unit = { QUANTITY_TIME, 0, 1 } };
 	layout->rate_hz = layout->options->rate_hz
 				  ?: named_count ? 0
