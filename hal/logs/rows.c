@@ -88,6 +88,26 @@ static int is_never_space(unsigned char c)
 	return 0;
 }
 
+/*
+ * A spreadsheet that opened a file as one column saves each line in quotes. Returns the size of the
+ * line without those, and moves `text` past the first. "1,5" may be a number, so it stays.
+ */
+static size_t strip_line_quotes(const char **text)
+{
+	size_t size = strlen(*text);
+
+	if (**text != '"' || strchr(*text + 1, '"') != *text + size - 1)
+		return size;
+
+	AUTO_FREE char *inner = xasprintf("%.*s", (int)size - 2, *text + 1);
+	const char *delimiter = strpbrk(inner, ",;\t");
+
+	if (!delimiter || !strchr(delimiter + 1, *delimiter) || cell_is_value(inner))
+		return size;
+	++*text;
+	return size - 2;
+}
+
 struct trial {
 	char delimiter;
 	long score;
@@ -121,8 +141,10 @@ static char find_delimiter(const struct line *lines, size_t count)
 		if (*delimiter == ' ')
 			csv_set_space_func(&parser, is_never_space);
 		for (size_t i = 0; i < count && size < TRIAL_BYTES; i++) {
-			size += csv_parse(&parser, lines[i].text, strlen(lines[i].text), score_cell,
-					  NULL, &trial);
+			const char *text = lines[i].text;
+			size_t length = strip_line_quotes(&text);
+
+			size += csv_parse(&parser, text, length, score_cell, NULL, &trial);
 			csv_parse(&parser, "\n", 1, score_cell, NULL, &trial);
 		}
 		csv_free(&parser);
@@ -155,7 +177,8 @@ static void finish_row(struct rows *rows)
 
 static void add_csv_line(struct rows *rows, const struct line *line)
 {
-	size_t size = strlen(line->text);
+	const char *text = line->text;
+	size_t size = rows->row_bytes ? strlen(text) : strip_line_quotes(&text);
 
 	if (!rows->row_bytes) {
 		rows->row.line = line->number;
@@ -167,7 +190,7 @@ static void add_csv_line(struct rows *rows, const struct line *line)
 		rows->error = "a row has at most 256 KiB; is a quote left open here?";
 		return;
 	}
-	csv_parse(&rows->parser, line->text, size, on_cell, on_row_end, rows);
+	csv_parse(&rows->parser, text, size, on_cell, on_row_end, rows);
 	csv_parse(&rows->parser, "\n", 1, on_cell, on_row_end, rows);
 	/* A stray quote must not swallow a live log's next rows. */
 	if (!rows->row_ended && rows->is_live)

@@ -493,6 +493,18 @@ TABLES = {
         {"a": 1, "b": 1},
         "warning: 'b_W' is timed by column 1|--power 4",
     ),
+    "lines in quotes": (
+        '[Data]\n"Run Time (h),Current (A),Potential (V)"\n"0.000,0.5,4"\n"0.001,0.5,4"\n',
+        "",
+        {"bench": 7.2},
+        "!warning",
+    ),
+    "thousands in quotes": (
+        'p_mW\n"1,000,000.0"\n"1,000,000.0"\n',
+        "--rate 1",
+        {"bench": 1000},
+        "!warning",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",
