@@ -505,6 +505,12 @@ TABLES = {
         {"bench": 1000},
         "!warning",
     ),
+    "a discharge": (
+        "t_s,v_V,i_A\n0,4,-2\n3,4,-2\n",
+        "",
+        {"bench": 0, "bench.reverse": 24},
+        "bench.reverse: 24 J",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",
@@ -567,6 +573,14 @@ def test_one_refusal_asks_for_all_missing_units(importer, header, units, expecte
     text = f"{header}\n0,2,3,4\n2,2,3,4\n"
     flags = re.search("--.*", importer.run(text, status=1))[0]
     assert expected == joules(importer, text, flags.replace("UNIT", "{}").format(*units.split()))
+
+
+def test_a_log_of_changes_is_told_the_step_that_bridges_its_pauses(importer):
+    times = [*range(20), 25, 45, 105.2, 106, 9000, 9001]
+    text = "t_s,p_W\n" + lines("{},2", times)
+    assert {"bench": 41.6} == joules(importer, text)
+    assert "add --max-step 61s" in importer.said
+    assert {"bench": 214} == joules(importer, text, "--max-step 61s")
 
 
 def test_named_values_after_a_long_boot_log(importer):

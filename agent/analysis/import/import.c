@@ -41,6 +41,8 @@ struct importer {
 	size_t held_count;
 	/* Times on the instrument's clock. Add `shift_ns` to get a time in the trace. */
 	int64_t last_ns, shift_ns, max_step_ns;
+	/* The longest of the steps that were too long, for each power of two. */
+	int64_t jumps_ns[64];
 	uint64_t last_line, first_gap_line, first_repeat_line;
 	bool is_export, was_interrupted;
 };
@@ -139,6 +141,9 @@ static char *on_reading(void *context, const struct log_reading *reading)
 	held->merged = 1;
 	/* A counter has counted through a long step. */
 	if (step_ns > importer->max_step_ns && reading->rail->method != METHOD_COUNTER) {
+		int64_t *jump_ns = &importer->jumps_ns[ilogb((double)step_ns)];
+
+		*jump_ns = MAX(*jump_ns, step_ns);
 		held->reading.gap = reading->gap ?: LOG_GAP_NO_DATA;
 		held->time_gaps++;
 		importer->first_gap_line = importer->first_gap_line ?: reading->line;
@@ -193,6 +198,7 @@ static void log_rail(const struct importer *importer, size_t index)
 {
 	const struct stream_rail *rail = importer->stream.rails[index]->stream_rail;
 	const struct rail_stats *stats = &rail->forward.stats;
+	double reverse_uj = energy_sum_rise((struct energy_sum){}, rail->reverse.stats.last);
 
 	if (!importer->is_export && rail_stats_sums(stats).measured_ns)
 		log_info("%s: %.6g J, from %s", rail->forward.name,
@@ -201,12 +207,30 @@ static void log_rail(const struct importer *importer, size_t index)
 	else if (!importer->is_export)
 		log_warning("%s: nothing was measured, from %s", rail->forward.name,
 			    importer->description->rails[index]->source);
+	if (!importer->is_export && reverse_uj > 0)
+		log_info("%s: %.6g J, from its negative readings", rail->reverse.name,
+			 reverse_uj / 1e6);
 	if (stats->gaps > (importer->is_export ? 0 : importer->held[index].time_gaps))
 		log_warning("%s has %" PRIu64 " gap%s where the file has no reading",
 			    rail->forward.name, stats->gaps, plural(stats->gaps));
 	if (energy_sum_less(stats->last, rail->reverse.stats.last))
 		log_warning("most of the energy is in %s, since the readings are negative",
 			    rail->reverse.name);
+}
+
+/* Returns a --max-step that bridges the shortest jumps, up to one that is far longer than those. */
+static double suggested_max_step_s(const struct importer *importer)
+{
+	int64_t step_ns = 0;
+
+	FOR_EACH(jump_ns, importer->jumps_ns, COUNT_OF(importer->jumps_ns))
+		if (!step_ns || *jump_ns / MAX_USUAL_STEPS <= step_ns)
+			step_ns = MAX(step_ns, *jump_ns);
+
+	/* Round up to two digits. */
+	double digit_ns = pow(10, floor(log10((double)step_ns)) - 1);
+
+	return ceil((double)step_ns / digit_ns) * digit_ns / 1e9;
 }
 
 static void log_summary(const struct importer *importer)
@@ -225,11 +249,12 @@ static void log_summary(const struct importer *importer)
 		repeats = MAX(repeats, held->repeats);
 	}
 	if (time_gaps)
-		log_warning("the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
-			    " such jumps in all), and no energy is counted there; to bridge longer "
-			    "steps, use --max-step",
-			    seconds_from_ns(importer->max_step_ns), importer->first_gap_line,
-			    time_gaps);
+		log_warning(
+			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
+			" such jumps in all), and no energy is counted there; if the instrument "
+			"ran meanwhile, as one does that logs only changes, add --max-step %gs",
+			seconds_from_ns(importer->max_step_ns), importer->first_gap_line, time_gaps,
+			suggested_max_step_s(importer));
 	if (repeats)
 		log_warning("line %" PRIu64 " repeats a time (%" PRIu64
 			    " such rows in all); readings with one time are averaged",
