@@ -45,6 +45,21 @@ TOOLS = [
         {"bench": 2},
     ),
     (
+        "mangohud",
+        "os,cpu,gpu,ram\nLinux,Acme 8-Core,Acme RX,16000\n"
+        "fps,frametime,cpu_power,gpu_load,gpu_power,elapsed\n"
+        + lines("60,16.6,20,90,100,{}00000000", range(3, 9)),
+        "",
+        {"cpu": 10, "gpu": 50},
+    ),
+    (
+        "arbin",
+        "Data_Point,Test_Time,DateTime,Step_Index,Current,Voltage,Charge_Energy\n"
+        + lines("{0},{0}.0,170954100{0}.0,,1.5,4.0,0.0", range(4)),
+        "",
+        {"bench": 18},
+    ),
+    (
         "ptdaemon",
         lines(
             "Time,03-04-2024 08:30:0{}.500,Watts,{},Volts,230.0,Amps,0.5,PF,0.7,Mark,run",
