@@ -63,6 +63,11 @@ bool cell_is_value(const char *text)
 	       (!comma || (comma - text >= 3 && comma[-3] == ':' && !strpbrk(comma + 1, ".,")));
 }
 
+bool cell_is_reading(const char *text)
+{
+	return cell_is_value(text) || cell_is_overload(text) || (*text && cell_is_missing(text));
+}
+
 bool cell_is_number(const char *text, struct number *number)
 {
 	return number_parse(text, &(struct notation){}, number) != NUMBER_INVALID;

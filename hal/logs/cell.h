@@ -16,6 +16,8 @@ bool cell_is_missing(const char *text);
 bool cell_is_overload(const char *text);
 /* Whether the cell looks like a number, a date or a time of day, in any notation. */
 bool cell_is_value(const char *text);
+/* Whether the cell is such a value, or a word for an overload or a missing one. */
+bool cell_is_reading(const char *text);
 /* Whether the cell is a number, with or without a unit. `number` gets it. */
 bool cell_is_number(const char *text, struct number *number);
 /* Whether the cell has nothing but digits. A blank one counts. */

@@ -37,7 +37,7 @@ enum quantity role_quantity(enum role role)
 	return roles[role].quantity;
 }
 
-bool log_options_name(const struct log_options *options, enum role first, enum role last)
+bool log_options_has_role(const struct log_options *options, enum role first, enum role last)
 {
 	FOR_EACH(column, options->columns, options->column_count)
 		if (column->role >= first && column->role <= last)
@@ -62,9 +62,10 @@ static const char *add_column(struct log_options *options, enum role role, const
 
 	if (!isnan(volts))
 		return set_volts(options, text, volts);
-	if (role == ROLE_ROWS && (!equals || log_options_name(options, role, role)))
+	if (role == ROLE_ROWS && (!equals || log_options_has_role(options, role, role)))
 		return "give one --rows, as COLUMN=VALUE, such as index=0";
-	if ((role == ROLE_SPLIT || role == ROLE_DURATION) && log_options_name(options, role, role))
+	if ((role == ROLE_SPLIT || role == ROLE_DURATION) &&
+	    log_options_has_role(options, role, role))
 		return "name only one such column";
 	APPEND(options->columns, options->column_count) = (struct named_column){
 		role, equals ? xasprintf("%.*s", (int)(equals - text), text) : xstrdup(text),
@@ -183,9 +184,9 @@ const char *log_options_set(struct log_options *options, const char *key, const 
 
 const char *log_options_check(const struct log_options *options)
 {
-	if (options->volts && log_options_name(options, ROLE_VOLTAGE, ROLE_VOLTAGE))
+	if (options->volts && log_options_has_role(options, ROLE_VOLTAGE, ROLE_VOLTAGE))
 		return "--voltage is either fixed or in columns; drop one";
-	if (options->shunt_ohms && !log_options_name(options, ROLE_CURRENT, ROLE_CURRENT))
+	if (options->shunt_ohms && !log_options_has_role(options, ROLE_CURRENT, ROLE_CURRENT))
 		return "name the column of volts across the shunt with --current";
 	return NULL;
 }

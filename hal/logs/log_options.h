@@ -67,7 +67,7 @@ const char *log_options_check(const struct log_options *options);
 void log_options_done(struct log_options *options);
 
 /* Whether a column is named for any role from `first` to `last`. */
-bool log_options_name(const struct log_options *options, enum role first, enum role last);
+bool log_options_has_role(const struct log_options *options, enum role first, enum role last);
 
 /* The key of the role's option, and the quantity that its column holds. */
 const char *role_key(enum role role);

@@ -299,3 +299,11 @@ bool row_is_comment(const struct row *row)
 	       !text_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") &&
 	       !(row->count > 1 && text_after_prefix(first, "###"));
 }
+
+bool row_has_value(const struct row *row)
+{
+	FOR_EACH(cell, row->cells, row->count)
+		if (cell_is_reading(*cell))
+			return true;
+	return false;
+}

@@ -28,3 +28,5 @@ void rows_set_consumer(struct rows *rows, row_consumer *take, void *context);
 void rows_add_line(struct rows *rows, const struct line *line);
 
 bool row_is_comment(const struct row *row);
+/* Whether any cell is a number, a time, or a word for a missing one. */
+bool row_has_value(const struct row *row);

@@ -32,12 +32,12 @@ static struct column *column_named(const struct layout *layout, const char *text
 /* If flags name any rail's column, no other becomes a rail. Likewise for each other role. */
 static bool is_overridden(const struct log_options *options, enum role role)
 {
-	bool names_rails = log_options_name(options, ROLE_POWER, ROLE_CHARGE);
+	bool names_rails = log_options_has_role(options, ROLE_POWER, ROLE_CHARGE);
 
 	if (role_makes_rail(role) || (role == ROLE_VOLTAGE && names_rails))
 		return names_rails;
-	return role != ROLE_IGNORE &&
-	       (log_options_name(options, role, role) || (role == ROLE_VOLTAGE && options->volts));
+	return role != ROLE_IGNORE && (log_options_has_role(options, role, role) ||
+				       (role == ROLE_VOLTAGE && options->volts));
 }
 
 static void add_choice(struct layout *layout, struct choice choice)

@@ -12,19 +12,6 @@
 /* The most comment lines that may lie between the header and the data. */
 #define MAX_COMMENTS_BETWEEN 8
 
-static bool is_reading(const char *cell)
-{
-	return cell_is_value(cell) || cell_is_overload(cell) || (*cell && cell_is_missing(cell));
-}
-
-bool row_has_value(const struct row *row)
-{
-	FOR_EACH(cell, row->cells, row->count)
-		if (is_reading(*cell))
-			return true;
-	return false;
-}
-
 /* A row of units may include unknown units, but no name of a quantity, and no number over data. */
 static bool is_units_row(const struct row *row, const struct row *above, const struct row *data)
 {
@@ -108,7 +95,7 @@ static bool is_plausible(struct layout *layout)
 			   : column->heading.quantity < QUANTITY_POWER)
 			continue;
 		has_reading = true;
-		has_number |= is_reading(first_cell(layout, column));
+		has_number |= cell_is_reading(first_cell(layout, column));
 	}
 
 	const struct column *time = time_columns_first(layout);

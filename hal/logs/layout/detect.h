@@ -6,5 +6,3 @@
 
 /* Sets the layout's header, first row, columns and choices, or else its error. */
 bool detect_header_and_columns(struct layout *layout);
-/* Whether any cell is a number, a time, or a word for a missing one. */
-bool row_has_value(const struct row *row);

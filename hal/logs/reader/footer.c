@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "hal/logs/layout/detect.h"
 #include "hal/logs/reader/row_checks.h"
 
 #define MAX_FOOTER_ROWS 1000

@@ -7,7 +7,6 @@
 #include <syslog.h>
 
 #include "base/bytes.h"
-#include "hal/logs/layout/detect.h"
 #include "hal/logs/layout/labels.h"
 #include "hal/logs/reader/table.h"
 

@@ -143,8 +143,7 @@ bool row_has_rail_cell(const struct layout *layout, const struct row *row,
 
 static bool may_be_reading(const char *cell)
 {
-	return isdigit((unsigned char)*cell) || cell_is_missing(cell) || cell_is_overload(cell) ||
-	       cell_is_value(cell);
+	return !*cell || isdigit((unsigned char)*cell) || cell_is_reading(cell);
 }
 
 char *row_check_readings(const struct layout *layout, const struct row *row)

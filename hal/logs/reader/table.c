@@ -39,9 +39,9 @@ static struct log_options merged_options(struct log_options options,
 	options.decimal_mark = (char)(options.decimal_mark ?: format->decimal_mark);
 	options.shunt_ohms = options.shunt_ohms ?: format->shunt_ohms;
 	options.averages |= format->averages;
-	if (!options.volts && !log_options_name(&options, ROLE_VOLTAGE, ROLE_VOLTAGE))
+	if (!options.volts && !log_options_has_role(&options, ROLE_VOLTAGE, ROLE_VOLTAGE))
 		options.volts = format->volts;
-	if (!options.rate_hz && !log_options_name(&options, ROLE_TIME, ROLE_TIME))
+	if (!options.rate_hz && !log_options_has_role(&options, ROLE_TIME, ROLE_TIME))
 		options.rate_hz = format->rate_hz;
 	return options;
 }
@@ -72,8 +72,8 @@ static bool find_layout(struct table *table, const struct log_handler *handler)
 		if (cell_is_value(first_cell(layout, column)))
 			layout->min_cells = column->index + 1;
 	labels_find_units(layout);
-	if (!handler->exported_row || log_options_name(layout->options, ROLE_TIME, ROLE_VOLTAGE) ||
-	    !is_export(layout)) {
+	if (!handler->exported_row ||
+	    log_options_has_role(layout->options, ROLE_TIME, ROLE_VOLTAGE) || !is_export(layout)) {
 		labels_find_rail_name_column(layout);
 		if (!pair_columns(layout))
 			return false;
