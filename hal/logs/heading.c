@@ -33,7 +33,7 @@ static bool repeats_unit(const struct heading *heading, const char *word)
 	static const char *const words[] = {
 		[QUANTITY_POWER] = "watt watts",
 		[QUANTITY_CURRENT] = "ampere amperes amps",
-		[QUANTITY_VOLTAGE] = "volts",
+		[QUANTITY_VOLTAGE] = "volts potential",
 		[QUANTITY_ENERGY] = "e energy power cumulative accumulated",
 		[QUANTITY_CHARGE] = "q charge capacity cumulative accumulated",
 	};

@@ -191,7 +191,7 @@ REFUSALS = [
     ("Time,p_W\n2024-02-30 10:00:00,1\n2024-02-30 10:00:01,1\n", "", "2: '2024-02-30 10:00:00' is"),
     ("t_s,Vshunt (mV),i_mA\n0,2,1\n1,2,1\n", "", "1: 'i_mA' has no voltage|--voltage 3.3V"),
     ("t_s,Ripple (mV),i_mA\n0,2,1\n1,2,1\n", "", "1: 'i_mA' has no voltage|--voltage COLUMN"),
-    ("t_s,Probe (V),i_mA\n0,2,1\n1,2,1\n", "", "which voltage goes with 'i_mA'|--voltage"),
+    ("t_s,Probe (V),i_mA\n0,2,1\n1,2,1\n", "", "which voltage goes with 'i_mA'|of 'Probe (V)'"),
     ("t_s,index,p_W\n0,0,1\n1,0,2\n", "--rows index=7", "has '7' in 'index'|such as '0'"),
     ("t_s,i_mA,Unit\n0,200,mA\n1,0.2,A\n", "--voltage 5V", "3: 'Unit' changes|heading"),
     (

@@ -152,8 +152,8 @@ static void find_readings(struct layout *layout)
 		add_candidates(layout, ROLE_CHARGE);
 }
 
-/* Returns how many columns could be its voltage, and sets the voltage if it is clear which. */
-static size_t find_voltage(const struct layout *layout, struct layout_rail *rail, size_t currents)
+/* Sets the rail's voltage if it is clear which column that is. */
+static void find_voltage(const struct layout *layout, struct layout_rail *rail, size_t currents)
 {
 	const struct column *any = NULL, *match = NULL;
 	size_t count = 0, matches = 0;
@@ -173,7 +173,24 @@ static size_t find_voltage(const struct layout *layout, struct layout_rail *rail
 				(currents == 1 && is_supply(any) &&
 				 !(is_input_or_output(any) && is_input_or_output(rail->reading)))))
 		rail->voltage = any;
-	return count;
+}
+
+static bool ask_for_voltage(struct layout *layout, const struct column *current)
+{
+	AUTO_FREE char *list = NULL;
+
+	FOR_EACH(column, layout->columns, layout->column_count)
+		if (is_candidate(column, QUANTITY_VOLTAGE))
+			column_list_add(&list, column);
+	if (list)
+		return layout_fail(layout, NULL,
+				   "it is not clear which voltage goes with %s; give --voltage one "
+				   "of %s, or a fixed one as in --voltage 3.3V",
+				   current->label, list);
+	return layout_fail(layout, NULL,
+			   "%s has no voltage to go with it; give a fixed one as in --voltage "
+			   "3.3V, or name its column with --voltage COLUMN",
+			   current->label);
 }
 
 static bool find_voltages(struct layout *layout)
@@ -194,25 +211,16 @@ static bool find_voltages(struct layout *layout)
 				   currents);
 	FOR_EACH(rail, layout->rails, layout->rail_count) {
 		bool lacks_voltage = rail_needs_voltage(rail) && !layout->options->volts;
-		size_t candidates = 0;
 
 		if (lacks_voltage && named_count)
 			rail->voltage = named[index++ % named_count];
 		else if (lacks_voltage)
-			candidates = find_voltage(layout, rail, currents);
+			find_voltage(layout, rail, currents);
 		if (!lacks_voltage || rail->voltage)
 			layout->rails[kept++] = *rail;
 		else if (currents == layout->rail_count ||
 			 layout_choice_of_column(layout, rail->reading))
-			return layout_fail(layout, NULL,
-					   candidates
-						   ? "it is not clear which voltage goes with %s; "
-						     "name the column with --voltage COLUMN, or a "
-						     "fixed one as in --voltage 3.3V"
-						   : "%s has no voltage to go with it; give a "
-						     "fixed one as in --voltage 3.3V, or name its "
-						     "column with --voltage COLUMN",
-					   rail->reading->label);
+			return ask_for_voltage(layout, rail->reading);
 	}
 	layout->rail_count = kept;
 	return true;
