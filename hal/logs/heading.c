@@ -214,11 +214,27 @@ static void cut_last_word_unit(struct heading *heading)
 		*word = first;
 }
 
+/* Chinese and Japanese keyboards type brackets and letters in full width, at U+FF01 to U+FF5E. */
+static char *from_full_width(const char *text)
+{
+	char *copy = xstrdup(text), *out = copy;
+
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		bool is_wide = at[0] == 0xef && ((at[1] == 0xbc && at[2] > 0x80) ||
+						 (at[1] == 0xbd && at[2] >= 0x80 && at[2] < 0x9f));
+
+		*out++ = (char)(is_wide ? ' ' + (at[1] & 1) * 64 + (at[2] & 63) : *at);
+		at += is_wide ? 2 : 0;
+	}
+	*out = '\0';
+	return copy;
+}
+
 struct heading heading_parse(const char *text, const char *unit_cell)
 {
 	text += strspn(text, "# ");
 
-	struct heading heading = { xstrdup(text), xstrdup(text) };
+	struct heading heading = { xstrdup(text), from_full_width(text) };
 
 	if (!cut_bracketed_unit(&heading) && !*unit_cell)
 		cut_last_word_unit(&heading);

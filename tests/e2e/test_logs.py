@@ -526,6 +526,12 @@ TABLES = {
         {"bench": 0, "bench.reverse": 24},
         "bench.reverse: 24 J",
     ),
+    "brackets in full width": (
+        "t（ｓ）,Power [W]（Raw）,Power [W]（Delta）\n0,2,1\n3,2,1\n",
+        "",
+        {"Raw": 6},
+        "left out 'Power [W]（Delta）'",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",
