@@ -108,6 +108,12 @@ TOOLS = [
         {"VDD_IN": 12, "VDD_CPU_GPU_CV": 1.5},
     ),
     (
+        "perf-stat",
+        lines("   {}.001000000   2,50 Joules power/energy-pkg/", range(1, 4)),
+        "",
+        {"pkg": 7.5},
+    ),
+    (
         "tegrastats",
         "RAM 900/3964MB IRAM 0/252kB(lfb 252kB) CPU [3%@102] POM_5V_IN 2000/1900\n" * 3,
         "--rate 1",

@@ -22,7 +22,13 @@ char *values_parse_number(struct values *values, const struct row *row, const st
 {
 	const char *cell = row_cell(row, column->index);
 
-	switch (number_parse(cell, &values->notation, number)) {
+	enum number_status status = number_parse(cell, &values->notation, number);
+
+	/* Programs such as perf follow the locale in their readings, but not in their times. */
+	if (status == NUMBER_OTHER_MARK && column->heading.quantity == QUANTITY_TIME &&
+	    !values->notation.given)
+		status = number_parse(cell, &(struct notation){}, number);
+	switch (status) {
 	case NUMBER_OK:
 		return NULL;
 	case NUMBER_AMBIGUOUS:
