@@ -538,6 +538,12 @@ TABLES = {
         {"Raw": 6},
         "left out 'Power [W]（Delta）'",
     ),
+    "a gap before a column of units": (
+        "t_s,Reading,Unit\n0,NaN,mW\n1,2000,mW\n3,2000,mW\n",
+        "",
+        {"bench": 4},
+        "a column gives its unit",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",

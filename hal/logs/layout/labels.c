@@ -31,7 +31,7 @@ void labels_find_quantities(struct layout *layout)
 {
 	FOR_EACH(column, layout->columns, layout->column_count - 1)
 		if (!column->heading.quantity && column[1].heading.mentions_unit &&
-		    cell_is_number(first_cell(layout, column), &(struct number){}))
+		    (cell_is_reading(first_cell(layout, column)) || !*first_cell(layout, column)))
 			column->heading.quantity =
 				labels_unit(row_cell(layout->first, column->index + 1)).quantity;
 }
