@@ -506,7 +506,7 @@ TABLES = {
         "Time [ms],Load [%],Time [ms],Power [W]\n0,5,0,2\n100,5,1000,2\n",
         "",
         {"bench": 2},
-        "!warning",
+        "!warning|column 3 is used",
     ),
     "a time for each rail": (
         "t_s,a_W,t_s,b_W\n0,1,0,1\n1,1,3,1\n",

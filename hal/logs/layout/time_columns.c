@@ -194,6 +194,11 @@ static const struct column *time_of_rails(struct layout *layout, const struct co
 {
 	const struct column *time = time_of_rail(layout, layout->rails, first);
 
+	if (time != first)
+		warnings_add(
+			&layout->notes,
+			"of the columns named %s, column %zu is used, as the nearest before %s",
+			time->label, time->index + 1, layout->rails->reading->label);
 	FOR_EACH(rail, layout->rails, layout->rail_count)
 		if (time_of_rail(layout, rail, first) != time)
 			warnings_add(&layout->warnings,
