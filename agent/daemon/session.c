@@ -80,6 +80,7 @@ static void *start_session(void *data, const Pf__DataSourceConfig *config, struc
 
 	setup.sink = sink;
 	setup.commit_ns = COMMIT_NS;
+	setup.has_begun = true;
 	sink->block_size = MIN(sink->block_size, choose_block_size(shared->context, &setup));
 	if (sink->block_size > MEDIUM_BLOCK)
 		log_info("a session at this rate needs size_kb of 64 or more, as traced drops a "

@@ -349,6 +349,26 @@ static void sample_first_points(struct recorder *recorder, struct stream *stream
 	stream->began_ns = now_ns();
 }
 
+static bool has_rail_that_cannot_be_polled(const struct stream *stream)
+{
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		if (!rail_from_spec(stream_rail->spec)->can_be_polled)
+			return true;
+	return false;
+}
+
+/* A program's next row may be seconds away, so each rail starts with its own first point. */
+static void start_rails_separately(struct recorder *recorder, struct stream *stream)
+{
+	int64_t deadline_ns = now_ns() + SAMPLE_TIMEOUT_NS;
+
+	stream->began_ns = now_ns();
+	mark_socket_open(&recorder->marks);
+	update_requests(recorder, stream);
+	while (!buses_await_points(&recorder->meters.buses, deadline_ns) && now_ns() < deadline_ns)
+		drain_samplers(recorder);
+}
+
 void recorder_start(struct recorder *recorder, struct stream *stream)
 {
 	/* Drain first, since the queued points predate this stream. */
@@ -356,7 +376,10 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	add_rails_to_streams(recorder, stream);
-	sample_first_points(recorder, stream);
+	if (stream->setup.has_begun && has_rail_that_cannot_be_polled(stream))
+		start_rails_separately(recorder, stream);
+	else
+		sample_first_points(recorder, stream);
 	mark_socket_open(&recorder->marks);
 	stream_write_periodic_events(stream);
 }

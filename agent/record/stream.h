@@ -22,6 +22,8 @@ struct stream_setup {
 	double max_scan_hz;
 	/* The stream always runs, so it must not enable an IIO buffer, which is exclusive. */
 	bool background;
+	/* What it records is already under way, so points that are held back would be lost. */
+	bool has_begun;
 };
 
 struct stream_loss {

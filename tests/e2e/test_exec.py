@@ -229,3 +229,15 @@ def test_daemon_runs_only_its_own_command_and_only_for_a_stream(agent, folder, t
         bus.connect().StartRecording(dbus.types.UnixFd(file), {"meter": foreign})
     daemon.stop()
     assert not (folder / "foreign").exists()
+
+
+def test_session_does_not_hold_other_rails_back_for_a_slow_program(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    agent.config.write_text(
+        "[sampling]\nlocal = yes\n[meter bmc]\ndevice = exec:echo power=4W; cat\n"
+    )
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("connected to traced")
+    trace = traced.record(session_config(ms=1000))
+    # Waiting for a second row would take the whole session.
+    assert trace["cpu"].seconds > 0.4 and trace["cpu"].watts == approx(1, rel=1e-3)
