@@ -4,7 +4,7 @@
  * a child process. The readings of one moment are a scan. A backend only delivers scans. The
  * sampler waits for them, converts their times, detects loss, records gaps and reconnects.
  *
- * One thread of the meter's own calls start(), fetch() and stop(). They must not log.
+ * One thread of the meter's own calls the operations, except interrupt(). They must not log.
  */
 #pragma once
 
@@ -118,6 +118,11 @@ struct buffer_ops {
 	/* Only for a fetch that blocks. Another thread calls it to make all fetches fail. */
 	void (*interrupt)(struct buffer *buffer);
 	void (*stop)(struct buffer *buffer, struct undo_log *undo);
+	/*
+	 * Optional. Undoes what must outlast a restart, such as the power of the measured device.
+	 * It is called when the meter is not wanted, and before stop() if the meter is running.
+	 */
+	void (*release)(struct buffer *buffer);
 };
 
 struct buffer {

@@ -201,7 +201,8 @@ bool active_meter_publish_scans_and_events(struct active_meter *active, struct r
 	bool started = capture->buffer && !session->is_delivering && !session->fetch_error;
 
 	session->capturing = capture->buffer;
-	session->dirty = capture->buffer || session->undo.lock_fd >= 0;
+	session->dirty = capture->buffer || session->undo.lock_fd >= 0 ||
+			 (session->applied.buffered && active->meter->buffer->ops->release);
 	if (!up_to_date || capture->buffer)
 		session->due_ns = 0;
 	else

@@ -273,7 +273,10 @@ static void apply_request(struct meter_session *session)
 	const struct meter_request *request = &session->applied;
 	const struct tuning *tuning = &request->tuning;
 	bool tunes = tuning->averaging || tuning->conversion_s, writes = tunes || request->buffered;
+	struct buffer *buffer = session->meter->buffer;
 
+	if (buffer && buffer->ops->release && !request->buffered)
+		buffer->ops->release(buffer);
 	capture_stop(&session->capture, &session->undo);
 	session->has_delivered = session->warned_of_scan_timing = false;
 

@@ -179,7 +179,7 @@ def test_samples_that_were_only_held_up_are_no_gap(agent, ppk2):
     [("silence", "it has gone silent; check", "stall"), ("garbage", "not a PPK2's data", None)],
 )
 def test_meter_that_fails_while_recording_is_restarted(agent, ppk2, fault, message, cause):
-    recording = start(agent, ppk2, "--rate", 100)
+    recording = start(agent, ppk2, "--rate", 100, keys="source=3V")
     await_samples(ppk2, 10_000)
     noise = random.Random(1).randbytes
     ppk2.damage += [lambda data: noise(len(data) if fault == "garbage" else 0)] * 100_000
@@ -187,9 +187,21 @@ def test_meter_that_fails_while_recording_is_restarted(agent, ppk2, fault, messa
     ppk2.damage = []
     wait_for(lambda: len(ppk2.starts_ns) > 1, "the restart")
     await_samples(ppk2, 20_000)
+    # The measured device never lost its power.
+    assert not {"0c 00", "11 01"} & {*ppk2.commands}
     rail = recording.stop()["ppk2"]
     assert measured_watts(rail) == WATTS and (cause or "bad_value") in rail.causes
     assert rail.times[-1] > ppk2.starts_ns[1]
+
+
+def test_output_is_switched_off_if_the_recording_ends_during_a_fault(agent, ppk2):
+    recording = start(agent, ppk2, "--rate", 100, keys="source=3V")
+    await_samples(ppk2, 10_000)
+    ppk2.is_silent = True
+    recording.process.wait_to_say("it has gone silent")
+    assert ppk2.is_output_on
+    recording.stop()
+    wait_for(lambda: settings(ppk2) == (AMMETER, 1800, False, False), "the first settings")
 
 
 def test_logic_inputs_become_regions_with_their_own_joules(agent, reader, ppk2):

@@ -33,6 +33,8 @@ struct ppk2 {
 	/* While `is_changed`, the settings to restore. They outlast a lost connection. */
 	bool is_changed;
 	double found_mode, found_millivolts;
+	/* It was unplugged since the last start, so its path may now be another device's. */
+	bool was_unplugged;
 	/* The sum and the number of the first samples. */
 	double first_nw;
 	size_t first_count;
@@ -41,6 +43,7 @@ struct ppk2 {
 
 static int fail(struct buffer *buffer, int error)
 {
+	((struct ppk2 *)buffer)->was_unplugged |= error == -METER_GONE;
 	return buffer_report(buffer, error, "%s", ppk2_port_explain(error));
 }
 
@@ -61,6 +64,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 					   .latency_ns = LATENCY_NS, .timeout_ns = TIMEOUT_NS };
 	if (fd < 0)
 		return fail(buffer, fd);
+	self->was_unplugged = false;
 	if (!self->is_changed) {
 		self->found_mode = metadata->mode;
 		self->found_millivolts = metadata->millivolts;
@@ -130,16 +134,35 @@ static int restore(const struct ppk2 *self, int fd)
 				  (unsigned)self->found_millivolts);
 }
 
+/* This leaves the output on, so that a fault of the link does not restart the measured device. */
 static void stop(struct buffer *buffer, struct undo_log *undo)
 {
+	if (buffer->run.fd < 0)
+		return;
+	ppk2_port_set_sampling(buffer->run.fd, false);
+	ppk2_port_close(buffer->run.fd);
+	buffer->run.fd = -1;
+}
+
+static void release(struct buffer *buffer)
+{
 	struct ppk2 *self = (struct ppk2 *)buffer;
-	int fd = buffer->run.fd;
+	struct ppk2_metadata metadata;
+
+	if (!self->is_changed)
+		return;
+
+	/* A meter that sends nothing may still obey, so it need not identify itself. */
+	int fd = buffer->run.fd >= 0
+			 ? buffer->run.fd
+			 : ppk2_port_open(self->path, self->was_unplugged ? &metadata : NULL);
 
 	if (fd < 0)
 		return;
 	ppk2_port_set_sampling(fd, false);
 	self->is_changed = restore(self, fd) != 0;
 	ppk2_port_close(fd);
+	buffer->run.fd = -1;
 }
 
 /* If any input is named, the others are ignored. */
@@ -159,7 +182,7 @@ static void name_inputs(struct buffer *buffer, const struct named_meter *named)
 static struct meter *open_meter(const struct named_meter *named, char **problem)
 {
 	static const struct meter_ops meter_ops = {};
-	static const struct buffer_ops ops = { start, fetch, NULL, stop };
+	static const struct buffer_ops ops = { start, fetch, NULL, stop, release };
 	int fd = ppk2_port_open(named->target, &(struct ppk2_metadata){});
 
 	if (fd < 0) {

@@ -163,7 +163,9 @@ int ppk2_port_open(const char *path, struct ppk2_metadata *metadata)
 		close(fd);
 		return error;
 	}
-	error = make_raw(fd) ?: stop_and_drain(fd) ?: read_metadata(fd, metadata);
+	error = make_raw(fd);
+	if (!error && metadata)
+		error = stop_and_drain(fd) ?: read_metadata(fd, metadata);
 	if (error)
 		ppk2_port_close(fd);
 	return error ?: fd;

@@ -7,7 +7,7 @@
 #define PPK2_MIN_MILLIVOLTS 800
 #define PPK2_MAX_MILLIVOLTS 5000
 
-/* Opens the port for this process alone, and reads the metadata. Returns the descriptor. */
+/* Opens the port for this process alone, and reads `metadata` unless NULL. Returns the fd. */
 int ppk2_port_open(const char *path, struct ppk2_metadata *metadata);
 void ppk2_port_close(int fd);
 /* Returns the number of bytes, which is 0 if none are waiting. */
