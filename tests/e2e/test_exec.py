@@ -241,3 +241,10 @@ def test_session_does_not_hold_other_rails_back_for_a_slow_program(agent, sysfs,
     trace = traced.record(session_config(ms=1000))
     # Waiting for a second row would take the whole session.
     assert trace["cpu"].seconds > 0.4 and trace["cpu"].watts == approx(1, rel=1e-3)
+
+
+def test_record_says_if_the_rows_cover_another_time_than_the_command(agent):
+    # The row that ends the recording comes half a second after the command has ended.
+    line = "exec:echo power=4W; until [ -e done ]; do sleep .02; done; sleep .5; echo power=4W; cat"
+    record = agent.run("record", "-o", "out", "--meter", line, "--", "touch", "done")
+    assert "between its readings, but the recording took" in record.err

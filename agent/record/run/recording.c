@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/record/run/recording.h"
 
+#include <sys/param.h>
+
 #include "agent/energy/figures.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
+
+/* A rail's first and last samples may miss the recording's ends by 2% of it, or by this time. */
+#define SPAN_DIVISOR 50
+#define MIN_SPAN_ERROR_NS (100 * NS_PER_MS)
 
 /* Returns false if sampling or the command could not be started. */
 static bool record_until_done(struct measurement *measurement,
@@ -36,6 +43,29 @@ static bool has_energy(const struct stream *stream)
 	return false;
 }
 
+/* A program's rows do not come when a recording starts and ends, so its rail covers another time.
+ */
+static void warn_of_other_span(const struct stream *stream)
+{
+	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
+		const struct rail_stats *stats = &stream_rail->forward.stats;
+		int64_t wanted_ns = stream_rail->closing_ns - stream->began_ns;
+		int64_t error_ns = llabs(stats->first_ns - stream->began_ns) +
+				   llabs(stats->last_ns - stream_rail->closing_ns);
+
+		if (rail_from_spec(stream_rail->spec)->can_be_polled || stats->samples < 2 ||
+		    stats->gaps || error_ns < MAX(wanted_ns / SPAN_DIVISOR, MIN_SPAN_ERROR_NS))
+			continue;
+		log_warning(
+			"the energy of %s is that of %s between its readings, but the recording "
+			"took %s; use its mean power, or 'railtrace stat', or make it print more "
+			"often",
+			stream_rail->forward.name, DURATION_TEXT(stats->last_ns - stats->first_ns),
+			DURATION_TEXT(wanted_ns));
+		return;
+	}
+}
+
 int recording_run(const struct measurement_setup *setup, struct context *context,
 		  void (*show_summary)(const struct stream *stream, FILE *out))
 {
@@ -48,6 +78,8 @@ int recording_run(const struct measurement_setup *setup, struct context *context
 	if (started) {
 		show_summary(measurement.stream, text_out);
 		measurement_warn_of_loss(&measurement);
+		if (setup->command || setup->duration_ns)
+			warn_of_other_span(measurement.stream);
 	}
 	measurement_done(&measurement);
 	if (started && !measured)
