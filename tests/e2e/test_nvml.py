@@ -199,7 +199,11 @@ def test_a_gpu_that_wakes_without_a_counter_is_read_by_its_power(agent, sysfs, n
 def test_an_idle_gpu_is_left_alone_so_that_it_can_sleep(agent, nvml):
     idle = nvml.add("auto", watts=8)
     others = [nvml.add("auto", watts=90, utilization=30), nvml.add("auto", watts=20, processes=1)]
-    others.append(nvml.add("on", watts=20))
+    others += [nvml.add("on", watts=20), nvml.add("auto", watts=20), nvml.add("auto", watts=20)]
+    states = "Enabled (fine-grained)", "Disabled by default", "Not supported"
+    for gpu, state in zip([idle, *others[-2:]], states):
+        text = f"Runtime D3 status:          {state}\nVideo Memory:               Active"
+        write(nvml.root.parent / "proc/driver/nvidia/gpus" / gpu.device.name, {"power": text})
     recording = agent.start_recording()
     recording.process.wait_to_say(f"{FIRST}: it is not read for a while")
     calls = idle.calls
@@ -208,7 +212,7 @@ def test_an_idle_gpu_is_left_alone_so_that_it_can_sleep(agent, nvml):
         wait_for_reads(gpu, 3)
     assert idle.calls == calls
     trace = recording.stop()
-    assert ["asleep" in trace[name].causes for name in trace.names] == [True, False, False, False]
+    assert ["asleep" in trace[name].causes for name in trace.names] == [True] + [False] * 5
     # It stayed awake, so the last read finds the energy of the pause.
     rail = trace[FIRST]
     assert rail.times[-1] > rail.gaps[-1]["start_ns"]

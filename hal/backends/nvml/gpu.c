@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "hal/backends/backends.h"
 
 #define RUNTIME_STATUS "power/runtime_status"
 #define CHECK_PERIOD_NS NS_PER_S
@@ -104,6 +105,27 @@ static bool can_sleep(const struct gpu *gpu)
 	       attribute_starts_with(&gpu->runtime_status, "active") > 0;
 }
 
+/*
+ * Distributions set power/control to auto for every GPU, but the driver suspends only a few. This
+ * file is not kept open, because the driver would then hold up the system's suspend.
+ */
+static bool driver_never_suspends(const struct gpu *gpu)
+{
+	const char *own = gpu->meter.path, *below_root = strstr(own, "/" NVIDIA_DIRECTORY);
+	struct attribute power = {};
+	char path[PATH_MAX], text[64] = "";
+
+	(void)snprintf(path, sizeof(path), "%.*s/../proc/driver/nvidia/gpus/%s/power",
+		       below_root ? (int)(below_root - own) : 0, own, gpu->meter.address);
+	(void)(attribute_open(&power, path) ?: attribute_read(&power, text, sizeof(text)));
+	attribute_close(&power);
+
+	const char *status = text_after_prefix(text, "Runtime D3 status:") ?: "";
+
+	status += strspn(status, " ");
+	return text_after_prefix(status, "Disabled") || text_after_prefix(status, "Not supported");
+}
+
 static bool has_work(const struct gpu *gpu)
 {
 	struct nvml_utilization utilization = {};
@@ -117,12 +139,15 @@ static bool has_work(const struct gpu *gpu)
 /* A GPU never sleeps while it is open and polled, so an idle one is closed for a while. */
 static void pause_if_idle(struct gpu *gpu, int64_t now)
 {
-	if (now - gpu->checked_ns < CHECK_PERIOD_NS)
+	if (gpu->never_sleeps || now - gpu->checked_ns < CHECK_PERIOD_NS)
 		return;
 	gpu->checked_ns = now;
 	if (!gpu->busy_ns || !can_sleep(gpu) || has_work(gpu))
 		gpu->busy_ns = now;
 	if (now - gpu->busy_ns < IDLE_NS << gpu->pauses)
+		return;
+	gpu->never_sleeps = driver_never_suspends(gpu);
+	if (gpu->never_sleeps)
 		return;
 	gpu_close(gpu);
 	gpu->pause_end_ns = now + PAUSE_NS;

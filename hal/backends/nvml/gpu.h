@@ -22,6 +22,8 @@ struct gpu {
 	int64_t pause_end_ns;
 	/* The pauses since it last slept. */
 	unsigned pauses;
+	/* The driver has said that it does not suspend this GPU. */
+	bool never_sleeps;
 };
 
 /* Returns a closed GPU with no channel. */
