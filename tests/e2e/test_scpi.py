@@ -5,6 +5,7 @@ import re
 
 import pytest
 from fixtures.scpi import KEYSIGHT, MULTIMETER, OTHER, RIGOL, SMU
+from fixtures.system import wait_for
 from pytest import approx
 
 FAST = ["--rate", 100]
@@ -52,8 +53,9 @@ def test_each_channel_is_a_rail_and_the_total_adds_them(agent, instrument, reade
     trace = agent.record("--meter", f"{instrument.device},channels=2,3,name=psu")
     assert trace.watts == approx({"psu.ch2": 12 * 0.5, "psu.ch3": 3.3 * 0.01}, rel=1e-3)
     assert reader.report(trace.path)["total"]["mean_w"] == approx(6.033, rel=1e-3)
+    wait_for(lambda: instrument.selected == 1, "the channel that was selected before")
     commands = {line for line in instrument.received if "?" not in line}
-    assert commands == ({":INST:NSEL 2", ":INST:NSEL 3"} if identity == OTHER else set())
+    assert commands == ({f":INST:NSEL {n}" for n in (1, 2, 3)} if identity == OTHER else set())
 
 
 def test_supply_with_several_outputs_asks_which(agent, instrument):
@@ -128,6 +130,7 @@ def test_query_that_could_change_an_output_is_refused(agent, instrument, query):
     [
         ({"*IDN?": None}, "no reply to *IDN? within 500 ms; check that this is its raw SCPI port"),
         ({"*IDN?": "\x01\xff\x1b"}, "unexpected reply to *IDN?"),
+        ({"*IDN?": "login:"}, "unexpected reply to *IDN?: 'login:'"),
         ({"*IDN?": "x" * 1000}, "unexpected reply to *IDN?"),
         ({":MEAS:CURR?": None}, "no reply to :MEAS:CURR? within 500 ms; "),
         ({":MEAS:CURR?": "1,500"}, "unexpected reply to :MEAS:CURR?: '1,500'"),
@@ -138,6 +141,11 @@ def test_query_that_could_change_an_output_is_refused(agent, instrument, query):
 def test_silence_and_garbage_are_explained(agent, instrument, replies, words):
     instrument.replies = replies
     assert words in reason(agent, f"{instrument.device},timeout=500ms")
+
+
+def test_reply_without_a_line_feed_is_explained(agent, instrument):
+    instrument.terminator = "\r"
+    assert "set its terminator to LF" in reason(agent, f"{instrument.device},timeout=500ms")
 
 
 def test_absent_instrument_fails_the_recording(agent, instrument):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* A bench supply or multimeter that answers SCPI queries over TCP. */
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -44,6 +45,9 @@ struct scpi {
 	double fixed_volts, shunt_ohms;
 	/* For a multimeter, the function that it must be set to. Otherwise NULL. */
 	const char *function;
+	/* Its queries select their channel. The one that this connection found selected, or 0. */
+	bool selects;
+	long found_channel;
 	/* The query that was sent last, and the values of the latest read. */
 	const char *asked;
 	double values[FACTOR_COUNT];
@@ -94,6 +98,14 @@ static int measure_channel(struct scpi *self, size_t channel)
 	return check_multimeter_function(self);
 }
 
+static int save_selected_channel(struct scpi *self)
+{
+	int error = send_query(self, ":INST:NSEL?");
+
+	self->found_channel = error ? 0 : strtol(self->link.reply, NULL, 10);
+	return error;
+}
+
 /* Connects again after scpi_idle(). */
 static int scpi_refresh(struct meter *meter, int64_t now)
 {
@@ -102,7 +114,8 @@ static int scpi_refresh(struct meter *meter, int64_t now)
 	if (self->link.fd >= 0)
 		return 0;
 	if (!self->identity || scpi_link_connect(&self->link) || scpi_link_identify(&self->link) ||
-	    !text_equal(self->link.reply, self->identity)) {
+	    !text_equal(self->link.reply, self->identity) ||
+	    (self->selects && save_selected_channel(self))) {
 		scpi_link_close(&self->link);
 		self->identity = NULL;
 		return -METER_GONE;
@@ -136,7 +149,14 @@ static struct volts_amps scpi_read_volts_amps(struct meter *meter, size_t channe
 /* Many instruments take one connection at a time, so an idle daemon must not hold it. */
 static void scpi_idle(struct meter *meter)
 {
-	scpi_link_close(&((struct scpi *)meter)->link);
+	struct scpi *self = (struct scpi *)meter;
+	char select[48];
+
+	/* Otherwise the user's next command would set another output. */
+	(void)snprintf(select, sizeof(select), ":INST:NSEL %ld", self->found_channel);
+	if (self->link.fd >= 0 && self->found_channel > 0)
+		scpi_link_send(&self->link, select);
+	scpi_link_close(&self->link);
 }
 
 static char *describe_connect_error(int error)
@@ -159,6 +179,10 @@ static char *describe_query_error(const struct scpi *self, int error, const char
 	if (error == -WRONG_FUNCTION)
 		return xasprintf("the multimeter is set to %s; set it to DC %s", reply,
 				 isnan(self->shunt_ohms) ? "current, or give shunt=OHMS" : "volts");
+	if (error == -ETIMEDOUT && *reply)
+		return xasprintf("its reply to %s, '%s', does not end with a line feed; set its "
+				 "terminator to LF or CR LF",
+				 self->asked, text_trim(reply));
 	if (error == -ETIMEDOUT)
 		return xasprintf("no reply to %s within %s; %s, or raise timeout=", self->asked,
 				 DURATION_TEXT(self->link.timeout_ns), hint);
@@ -224,9 +248,10 @@ static char *check_channel_selection(struct scpi *self, const char *channel)
 {
 	char *query =
 		pool_take(&self->meter.pool, scpi_query_for_channel(SELECT ":INST:NSEL?", channel));
-	int error = send_query(self, query);
+	int error = (self->selects ? 0 : save_selected_channel(self)) ?: send_query(self, query);
 	const char *hint = "check channels=, or give queries that name the channel with {}";
 
+	self->selects = true;
 	if (!error && strtol(self->link.reply, NULL, 10) != strtol(channel, NULL, 10))
 		return xasprintf("it does not select channel %s; %s", channel, hint);
 	return error ? describe_query_error(self, error, hint) : NULL;

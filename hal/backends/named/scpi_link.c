@@ -134,7 +134,7 @@ int scpi_link_connect(struct scpi_link *link)
 	return error;
 }
 
-static int send_lines(struct scpi_link *link, const char *text)
+int scpi_link_send(struct scpi_link *link, const char *text)
 {
 	while (*text) {
 		text += strspn(text, " ");
@@ -152,7 +152,10 @@ static int send_lines(struct scpi_link *link, const char *text)
 	return 0;
 }
 
-/* Takes no byte past the end of the line, so that the caller can tell if more has come. */
+/*
+ * Takes no byte past the end of the line, so that the caller can tell if more has come. If nothing
+ * comes, the previous reply stays.
+ */
 static int read_line(struct scpi_link *link, int64_t deadline_ns)
 {
 	char *reply = link->reply, *end = NULL;
@@ -162,9 +165,9 @@ static int read_line(struct scpi_link *link, int64_t deadline_ns)
 		int error = room ? wait_for_socket(link, POLLIN, deadline_ns) : -SCPI_OUT_OF_STEP;
 		ssize_t got = error ? 0 : recv(link->fd, reply + size, room, MSG_PEEK);
 
-		reply[size + (size_t)(got > 0 ? got : 0)] = '\0';
 		if (got <= 0)
 			return error ?: -SCPI_CLOSED;
+		reply[size + (size_t)got] = '\0';
 		end = memchr(reply + size, '\n', (size_t)got);
 		got = recv(link->fd, reply + size,
 			   end ? (size_t)(end + 1 - reply) - size : (size_t)got, 0);
@@ -198,7 +201,7 @@ static int check_no_unread_data(const struct scpi_link *link)
 int scpi_link_identify(struct scpi_link *link)
 {
 	int64_t deadline_ns = now_ns() + link->timeout_ns;
-	int error = send_lines(link, "*IDN?");
+	int error = scpi_link_send(link, "*IDN?");
 
 	*link->reply = '\0';
 	for (int lines = 0; !error && !scpi_is_identity(link->reply); lines++) {
@@ -211,7 +214,7 @@ int scpi_link_identify(struct scpi_link *link)
 
 int scpi_link_ask(struct scpi_link *link, const char *query)
 {
-	int error = check_no_unread_data(link) ?: send_lines(link, query);
+	int error = check_no_unread_data(link) ?: scpi_link_send(link, query);
 
 	*link->reply = '\0';
 	error = error ?: read_line(link, now_ns() + link->timeout_ns);

@@ -35,6 +35,8 @@ bool scpi_link_is_target(const char *target);
 char *scpi_link_resolve(struct scpi_link *link, const char *target);
 int scpi_link_connect(struct scpi_link *link);
 void scpi_link_close(struct scpi_link *link);
+/* Sends each part between semicolons as a line. It never waits. */
+int scpi_link_send(struct scpi_link *link, const char *text);
 
 /*
  * SCPI does not say which query a reply belongs to. So these close the link if they fail, and a
@@ -43,5 +45,5 @@ void scpi_link_close(struct scpi_link *link);
 
 /* Asks *IDN? on a new connection, and skips replies that were meant for an earlier one. */
 int scpi_link_identify(struct scpi_link *link);
-/* Sends each part between semicolons as a line, and reads one reply. */
+/* Sends the query as scpi_link_send() does, and reads one reply. */
 int scpi_link_ask(struct scpi_link *link, const char *query);
