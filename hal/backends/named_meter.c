@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#define YES_WORDS "yes on true 1"
+
 static const struct meter_option *find_option(const struct named_meter *named, const char *key)
 {
 	FOR_EACH(option, named->options, named->option_count)
@@ -23,6 +25,18 @@ double named_meter_amount(const struct named_meter *named, const char *key)
 	const struct meter_option *option = find_option(named, key);
 
 	return option ? amount_parse(option->text, option->key->quantity) : NAN;
+}
+
+bool named_meter_switch(const struct named_meter *named, const char *key, bool by_default)
+{
+	const char *text = named_meter_text(named, key);
+
+	return text ? text_is_one_of(text, YES_WORDS) : by_default;
+}
+
+const char *named_meter_check_switch(const char *key, const char *text)
+{
+	return text_is_one_of(text, YES_WORDS " no off false 0") ? NULL : "write yes or no";
 }
 
 void *named_meter_new(const struct named_meter *named, size_t size, const struct meter_ops *ops,

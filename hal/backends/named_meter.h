@@ -56,6 +56,9 @@ struct named_meter {
 /* These are for a kind of meter. They return NULL or NAN if the key was not given. */
 const char *named_meter_text(const struct named_meter *named, const char *key);
 double named_meter_amount(const struct named_meter *named, const char *key);
+/* For a key that is yes or no: its value, or else `by_default`; and the key's `check`. */
+bool named_meter_switch(const struct named_meter *named, const char *key, bool by_default);
+const char *named_meter_check_switch(const char *key, const char *text);
 /* Calls meter_new(), and gives the meter its path and a thread of its own. `chip` may be NULL. */
 void *named_meter_new(const struct named_meter *named, size_t size, const struct meter_ops *ops,
 		      const char *chip);

@@ -138,11 +138,6 @@ static void exec_done(struct meter *meter)
 	log_formats_free(self->formats);
 }
 
-static bool is_yes(const char *text)
-{
-	return text && text_is_one_of(text, "yes on true 1");
-}
-
 /* Our keys have _ where import's flags have -. */
 static const char *set_log_option(struct log_options *options, const char *key, const char *text)
 {
@@ -221,23 +216,18 @@ static struct meter *exec_open(const struct named_meter *named, char **problem)
 	self->log = (struct program_log){
 		.line = meter_strdup(meter, named->target),
 		.options = &self->options,
-		.terminal = is_yes(named_meter_text(named, "terminal") ?: "yes"),
+		.terminal = named_meter_switch(named, "terminal", true),
 	};
 	*problem = self->formats ? find_rails(self) : xstrdup("its format cannot be read");
 	if (*problem || !self->log.info) {
 		meter_free(meter);
 		return NULL;
 	}
-	add_channels(self, is_yes(named_meter_text(named, "separate")));
+	add_channels(self, named_meter_switch(named, "separate", false));
 	self->still_runs_from_search = true;
 	meter->buffer = buffer_new(sizeof(struct buffer), &buffer_ops, meter);
 	meter->buffer->silence_hint = PROGRAM_FLUSH_HINT;
 	return meter;
-}
-
-static const char *check_switch(const char *key, const char *text)
-{
-	return text_is_one_of(text, "yes on true 1 no off false 0") ? NULL : "write yes or no";
 }
 
 static const char *check_log_option(const char *key, const char *text)
@@ -287,10 +277,10 @@ static const struct meter_key keys[] = {
 	{ "dates", "dmy|mdy", "The order of day and month", ONCE },
 	{ "skip", "LINES", "Skip this many lines at the start", ONCE },
 	{ "separate", "yes|no", "The rails do not overlap, so a total may add them",
-	  .check = check_switch },
+	  .check = named_meter_check_switch },
 	{ "terminal", "yes|no",
 	  "The command prints to a pseudo-terminal, so that it holds no lines back (default: yes)",
-	  .check = check_switch },
+	  .check = named_meter_check_switch },
 	{ "timeout", "DURATION",
 	  "The longest wait for a row, from 100ms to 1h (default: 15s for the first)",
 	  QUANTITY_TIME, 0.1, 3600 },

@@ -174,8 +174,7 @@ static void name_inputs(struct buffer *buffer, const struct named_meter *named)
 	for (size_t i = 0; i < MAX_LOGIC_INPUTS; i++)
 		buffer->input_names[i] =
 			meter_strdup(buffer->meter, named_meter_text(named, keys[i]));
-	if (!buffer_has_inputs(buffer) &&
-	    !text_is_one_of(named_meter_text(named, "inputs") ?: "yes", "no"))
+	if (!buffer_has_inputs(buffer) && named_meter_switch(named, "inputs", true))
 		memcpy(buffer->input_names, pins, sizeof(pins));
 }
 
@@ -202,8 +201,7 @@ static struct meter *open_meter(const struct named_meter *named, char **problem)
 	self->power = !power && !is_source		       ? POWER_UNTOUCHED
 		      : power && text_is_one_of(power, "keep") ? POWER_KEEP
 							       : POWER_ON;
-	self->filters_spikes =
-		text_is_one_of(named_meter_text(named, "spike_filter") ?: "yes", "yes");
+	self->filters_spikes = named_meter_switch(named, "spike_filter", true);
 	self->buffer.silence_hint = "check its cable, or switch it off and on";
 	name_inputs(&self->buffer, named);
 	meter->buffer = &self->buffer;
@@ -235,11 +233,6 @@ static const char *check_power(const char *key, const char *text)
 	return text_is_one_of(text, "on keep") ? NULL : "write on or keep";
 }
 
-static const char *check_yes_no(const char *key, const char *text)
-{
-	return text_is_one_of(text, "yes no") ? NULL : "write yes or no";
-}
-
 static const char *check_name(const char *key, const char *text)
 {
 	bool is_valid = *text && strlen(text) <= MAX_NAME_BYTES && text_is_utf8(text) &&
@@ -263,10 +256,11 @@ static const struct meter_key keys[] = {
 	  "Switch the output on while recording, as source does, or also keep it on afterwards",
 	  .check = check_power },
 	{ "spike_filter", "yes|no",
-	  "Smooth the samples after a change of range. The default is yes", .check = check_yes_no },
+	  "Smooth the samples after a change of range. The default is yes",
+	  .check = named_meter_check_switch },
 	{ "inputs", "yes|no",
 	  "If no logic input is named, record all as D0 to D7. The default is yes",
-	  .check = check_yes_no },
+	  .check = named_meter_check_switch },
 	INPUT_KEY(0),
 	INPUT_KEY(1),
 	INPUT_KEY(2),
