@@ -134,7 +134,7 @@ struct buffer {
 	const char *silence_hint;
 	struct buffer_run run;
 	/* Set by buffer_report(), and cleared by whoever shows it. */
-	char message[256];
+	char message[512];
 };
 
 /* Allocates `size` bytes, for a backend's struct that starts with the buffer. The meter owns it. */

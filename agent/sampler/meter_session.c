@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/energy/gap.h"
 #include "base/clock.h"
 #include "hal/settings.h"
 #include "hal/undo_file.h"
@@ -201,6 +202,11 @@ static void fetch_scans(struct meter_session *session)
 		warn_with_backend_message(session);
 	if (session->capture.has_paused)
 		warn_of_silence(session);
+	if (capture_has_rows(&session->capture) &&
+	    memchr(session->capture.gaps, GAP_CLOCK_STEP, session->capture.ready))
+		warn(session,
+		     "its times jump, or do not keep pace with this machine's clock; check "
+		     "their unit, or give their column as ignore= to use the time of arrival");
 	session->has_delivered = session->is_delivering = true;
 	if (session->warned_of_scan_timing || !scan_timing_period_if_too_slow_ns(timing))
 		return;

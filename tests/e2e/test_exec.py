@@ -124,7 +124,7 @@ def test_configuration_gives_the_shell_the_whole_line(agent):
         ("kill -9 $$", "ended by signal 9"),
         ("cat", "printed nothing in 200 ms; if the command holds its output back"),
         ("echo hello; cat", "printed no readings in 1 s"),
-        ("yes 1,2", "its output"),
+        ("yes 1,2", "as --meter-option FLAG=VALUE"),
         ("cat /dev/zero", "its output"),
     ],
 )
@@ -248,3 +248,8 @@ def test_record_says_if_the_rows_cover_another_time_than_the_command(agent):
     line = "exec:echo power=4W; until [ -e done ]; do sleep .02; done; sleep .5; echo power=4W; cat"
     record = agent.run("record", "-o", "out", "--meter", line, "--", "touch", "done")
     assert "between its readings, but the recording took" in record.err
+
+
+def test_times_in_a_wrong_unit_get_a_hint(agent, folder):
+    program = Program(folder, row="{1000 * seconds:.3f},2.5")
+    agent.start_recording(*program.flags).process.wait_to_say("check their unit, or give")

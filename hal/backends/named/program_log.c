@@ -73,10 +73,19 @@ static char *on_reading(void *context, const struct log_reading *row)
 	return NULL;
 }
 
+/* The reader's hints name the flags of `import`, which other commands do not have. */
+static char *explain_flags(const char *message)
+{
+	return message && strstr(message, " --")
+		       ? xasprintf("%s; write --FLAG VALUE as --meter-option FLAG=VALUE", message)
+		       : xstrdup(message);
+}
+
 static void on_reader_message(void *context, int priority, const char *message)
 {
 	if (priority <= LOG_WARNING)
-		warnings_add(&((struct program_log *)context)->warnings, "%s", message);
+		warnings_add_and_free(&((struct program_log *)context)->warnings,
+				      explain_flags(message));
 }
 
 bool program_log_start(struct program_log *log)
@@ -130,7 +139,7 @@ static char *describe_exit(struct program_log *log, const char *reader_error)
 
 	log->has_finished = status == 0;
 	if (status <= 0 && log->last_output_ns && reader_error)
-		return xstrdup(reader_error);
+		return explain_flags(reader_error);
 	if (status < 0)
 		return join_cause_and_stderr(log, "the command closed its output",
 					     "it must print its readings there");
@@ -166,8 +175,8 @@ static bool read_and_parse_once(struct program_log *log)
 		return false;
 	log->last_output_ns = now_ns();
 	log->has_tried = false;
-	log->problem =
-		xstrdup(log_reader_feed(log->reader, text, (size_t)size, log->last_output_ns));
+	log->problem = explain_flags(
+		log_reader_feed(log->reader, text, (size_t)size, log->last_output_ns));
 	log->is_garbage = log->problem;
 	return true;
 }
@@ -189,7 +198,7 @@ void program_log_read(struct program_log *log, size_t rows)
 	if (!log->info && log->last_output_ns && !log->has_tried &&
 	    now_ns() - log->last_output_ns > PAUSE_NS) {
 		free(log->not_started_reason);
-		log->not_started_reason = xstrdup(log_reader_try_start(log->reader));
+		log->not_started_reason = explain_flags(log_reader_try_start(log->reader));
 		log->has_tried = true;
 	}
 	if (log->program.has_new_stderr_line)
