@@ -61,6 +61,14 @@ def test_page_renders_without_warnings(installed, name):
     assert re.search(r"/\S*/railtrace\.conf", output(RAILTRACE, "list", "--help"))[0] in page
 
 
+@pytest.mark.parametrize("name", sorted(os.listdir(ROOT / "packaging/scripts")))
+def test_every_script_has_a_page_with_its_flags(installed, name):
+    page = render(installed(f"man1/{name}.1"))
+    usage = output(installed(f"bin/{name}"), "--help")
+    described = set(re.findall(LONG_FLAG, page[: page.index("\nEXAMPLES")]))
+    assert described == set(re.findall(LONG_FLAG, usage)) - {"--help"}
+
+
 def test_every_command_and_flag_is_in_the_page(installed):
     page = render(installed("man1/railtrace.1"), width=1000)
     sections = subsections(page[page.index("\nCOMMANDS") : page.index("\nOPTIONS")])

@@ -15,6 +15,7 @@ COUNTERS = {"zone", "counters@counters.energy1", "counters@counters.energy2"}
 def test_lintian_finds_no_error(deb):
     result = subprocess.run(["lintian", "--fail-on", "error", deb], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+    assert "manual-page" not in result.stdout
 
 
 def test_installing_opens_the_counters_and_starts_the_service(first_status):
