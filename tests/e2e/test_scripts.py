@@ -204,6 +204,52 @@ def test_exec_records_redfish_through_an_outage(scripts, redfish):
     assert watts == approx(374.5, rel=1e-3) and "HTTP 503" in said
 
 
+def record_while_one_rail_fails(agent, command, fail, mend, progress):
+    def wait_for_progress():
+        goal = progress() + 40
+        wait_for(lambda: progress() >= goal, "readings")
+
+    recording = agent.start_recording("--meter", f"exec:{shlex.join(map(str, command))}")
+    wait_for_progress()
+    fail()
+    recording.process.wait_to_say("the command said")
+    mend()
+    wait_for_progress()
+    return recording.stop()
+
+
+def assert_only_one_has_a_gap(rail, watts, other):
+    assert rail.gap_seconds > 0 and other.gaps == [] and rail.times[-1] == other.times[-1]
+    assert rail.joules / (rail.seconds - rail.gap_seconds) == approx(watts, rel=1e-3)
+
+
+def test_chassis_without_a_reading_comes_back_and_spares_the_others(agent, redfish):
+    def set_watts(watts):
+        redfish.add("1", "Power", {"PowerControl": [{"PowerConsumedWatts": watts}]})
+
+    redfish.pages[CHASSIS]["Members"][1:] = [{"@odata.id": f"{CHASSIS}/1"}]
+    set_watts(90)
+    trace = record_while_one_rail_fails(
+        agent,
+        [*redfish.command, "--interval", "0.02"],
+        lambda: set_watts(None),
+        lambda: set_watts(90),
+        lambda: len(redfish.requests),
+    )
+    assert_only_one_has_a_gap(trace["chassis1"], 90, trace["1U"])
+
+
+def test_sigrok_overload_spares_the_other_rails(agent, supply):
+    trace = record_while_one_rail_fails(
+        agent,
+        [SIGROK, "--rail", "board=V1,I1", "--rail", "fan=P2", *driver("scpi-pps", supply)],
+        lambda: supply.replies.update({":MEAS:CURR?": "inf"}),
+        supply.replies.clear,
+        lambda: len(supply.received),
+    )
+    assert_only_one_has_a_gap(trace["board"], 5 * 0.25, trace["fan"])
+
+
 def test_exec_records_ipmi_through_an_outage(scripts, ipmi):
     watts, said = scripts.record_through_an_outage(
         ipmi.command,
