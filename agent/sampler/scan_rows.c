@@ -59,9 +59,8 @@ static bool stamps_are_distinct(struct scan_rows *rows, const struct scans *scan
 	return true;
 }
 
-/* Rows for different channels share a time. A channel's several values are spread over the span. */
-static int64_t spread_rows_before_arrival(struct scan_rows *rows, const struct scans *scans,
-					  size_t count, int64_t span_ns)
+/* Stamps the rows 0, 1, 2 and so on, where rows for different channels share a number. */
+static int64_t number_rounds(struct scan_rows *rows, const struct scans *scans, size_t count)
 {
 	int64_t round = 0;
 
@@ -71,25 +70,29 @@ static int64_t spread_rows_before_arrival(struct scan_rows *rows, const struct s
 		scans->stamps[row] = round;
 		remember_stamp(rows, scans, row);
 	}
-
-	int64_t step_ns = span_ns / (round + 1);
-
-	FOR_EACH(stamp, scans->stamps, count)
-		*stamp = rows->arrived_ns - (round - *stamp) * step_ns;
-	return round * step_ns;
+	return round + 1;
 }
 
 int64_t scan_rows_assign_stamps(struct scan_rows *rows, const struct scans *scans, uint8_t *gaps,
 				size_t count, int64_t arrived_ns)
 {
 	int64_t span_ns = rows->arrived_ns ? arrived_ns - rows->arrived_ns : 0;
-	int64_t usual_ns = rows->pace.long_ns;
+	int64_t usual_step_ns = rows->pace.long_ns / (rows->rounds ?: 1);
+	bool has_paused = span_ns && pace_add_interval(&rows->pace, span_ns);
 
-	/* After a pause, spread the rows over the usual time only, so that the gap shows. */
-	if (span_ns && pace_add_interval(&rows->pace, span_ns))
-		span_ns = usual_ns;
 	rows->arrived_ns = arrived_ns;
 	memset(gaps, GAP_NONE, count);
 	rows->by_arrival = rows->by_arrival || !stamps_are_distinct(rows, scans, gaps, count);
-	return rows->by_arrival ? spread_rows_before_arrival(rows, scans, count, span_ns) : 0;
+	if (!rows->by_arrival)
+		return 0;
+	rows->rounds = number_rounds(rows, scans, count);
+
+	int64_t step_ns = span_ns / rows->rounds;
+
+	/* After a pause the rows keep their usual spacing, so a gap shows unless they fill it. */
+	if (has_paused)
+		step_ns = MIN(step_ns, usual_step_ns);
+	FOR_EACH(stamp, scans->stamps, count)
+		*stamp = arrived_ns - (rows->rounds - 1 - *stamp) * step_ns;
+	return (rows->rounds - 1) * step_ns;
 }

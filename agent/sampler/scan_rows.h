@@ -14,6 +14,8 @@ struct scan_rows {
 	/* When the last batch arrived, or 0, and the time between batches. */
 	int64_t arrived_ns;
 	struct pace pace;
+	/* The most values that one channel had in that batch, if `by_arrival`. */
+	int64_t rounds;
 };
 
 void scan_rows_init(struct scan_rows *rows, size_t channels, bool by_arrival);

@@ -262,6 +262,18 @@ static void channel_that_pauses_has_a_gap_of_its_own(void **state)
 	assert_int_equal(rig.results[1].gaps, 0);
 }
 
+static void rows_that_queued_up_during_a_pause_keep_their_spacing(void **state)
+{
+	begin(STAMPS_ARRIVAL);
+	for (int64_t s = 0; s <= 30; s++) {
+		queue(0, WATT, NONE);
+		if (s <= 10 || s >= 17)
+			step_at(s * NS_PER_S);
+	}
+	assert_int_equal(rig.results[0].gaps, 0);
+	assert_int_equal(rig.results[0].last.forward_uj, 30000000);
+}
+
 static void silence_is_a_gap_and_then_a_restart(void **state)
 {
 	begin(STAMPS_ARRIVAL);
@@ -356,6 +368,8 @@ int main(void)
 		cmocka_unit_test_teardown(stamps_coarser_than_the_rows_give_way_to_arrival, end),
 		cmocka_unit_test_teardown(clock_that_is_set_back_or_runs_slow_leaves_a_gap, end),
 		cmocka_unit_test_teardown(channel_that_pauses_has_a_gap_of_its_own, end),
+		cmocka_unit_test_teardown(rows_that_queued_up_during_a_pause_keep_their_spacing,
+					  end),
 		cmocka_unit_test_teardown(silence_is_a_gap_and_then_a_restart, end),
 		cmocka_unit_test_teardown(last_rows_are_kept_and_retries_back_off, end),
 		cmocka_unit_test_teardown(uncounted_loss_is_placed_around_the_queued_scans, end),
