@@ -77,6 +77,7 @@ def mean_w(reader, trace):
         ("time (s),a power (W),b power (mW)", "{now:.6f},2.5,40", [], {"a": 2.5, "b": 0.04}),
         ("", "volts=5V amps=0.25A", ["name=x"], {"x": 1.25}),
         ("time (s);energy (J)", "{seconds:.6f};{7 + 3 * seconds:.6f}", ["name=x"], {"x": 3}),
+        ("", "\x1b[1mpower=\x1b[0;39m1.5W\x1b[0m\x1b[K", ["name=x"], {"x": 1.5}),
         ("n,raw", "{row},200", ["current=raw:mA", "voltage=3V", "name=x"], {"x": 0.6}),
     ],
 )

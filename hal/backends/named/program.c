@@ -113,6 +113,26 @@ static void read_stderr(struct program *program)
 	}
 }
 
+/* On a terminal, programs such as jq colour their output. A code is ESC [, numbers, a letter. */
+static ssize_t remove_terminal_codes(struct program *program, char *text, size_t size)
+{
+	ssize_t kept = 0;
+
+	FOR_EACH(c, text, size) {
+		if (*c == '\033') {
+			program->code_state = AFTER_ESCAPE;
+		} else if (program->code_state == AFTER_ESCAPE && *c == '[') {
+			program->code_state = IN_CODE;
+		} else if (program->code_state == IN_CODE && *c >= ' ' && *c <= '~') {
+			program->code_state = *c < '@' ? IN_CODE : IN_TEXT;
+		} else {
+			program->code_state = IN_TEXT;
+			text[kept++] = *c;
+		}
+	}
+	return kept;
+}
+
 ssize_t program_read(struct program *program, void *buffer, size_t size)
 {
 	read_stderr(program);
@@ -121,7 +141,7 @@ ssize_t program_read(struct program *program, void *buffer, size_t size)
 
 	if (count < 0 && (errno == EAGAIN || errno == EINTR))
 		return 0;
-	return count > 0 ? count : -EPIPE;
+	return count > 0 ? remove_terminal_codes(program, buffer, (size_t)count) : -EPIPE;
 }
 
 int program_status(struct program *program)

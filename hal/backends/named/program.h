@@ -18,6 +18,12 @@ struct program {
 	char stderr_line[PROGRAM_LINE_BYTES], partial[PROGRAM_LINE_BYTES];
 	/* Set when `stderr_line` changes, for the caller to clear. */
 	bool has_new_stderr_line;
+	/* A terminal's control code in its output may span two reads. */
+	enum {
+		IN_TEXT,
+		AFTER_ESCAPE,
+		IN_CODE
+	} code_state;
 };
 
 /* With `terminal`, its output is a pseudo-terminal if there is one. Returns 0 or a negative errno.
