@@ -26,7 +26,7 @@ static struct rig {
 	struct row {
 		int64_t stamp, values[CHANNELS];
 	} * rows;
-	size_t row_count, fetched;
+	size_t row_count, row_capacity, fetched;
 	int error, starts;
 	struct result {
 		struct point first, last;
@@ -150,7 +150,7 @@ static int end(void **state)
 
 static void queue(int64_t stamp, int64_t first, int64_t second)
 {
-	APPEND(rig.rows, rig.row_count) = (struct row){ stamp, { first, second } };
+	PUSH(rig.rows, rig.row_count, rig.row_capacity) = (struct row){ stamp, { first, second } };
 }
 
 /* Returns the mean over the time outside gaps. */
