@@ -63,9 +63,25 @@ bool cell_is_value(const char *text)
 	       (!comma || (comma - text >= 3 && comma[-3] == ':' && !strpbrk(comma + 1, ".,")));
 }
 
+bool cell_is_reading(const char *text)
+{
+	return cell_is_value(text) || cell_is_overload(text) || (*text && cell_is_missing(text));
+}
+
 bool cell_is_number(const char *text, struct number *number)
 {
 	return number_parse(text, &(struct notation){}, number) != NUMBER_INVALID;
+}
+
+bool cell_is_digits(const char *text)
+{
+	return !text[strspn(text, "0123456789")];
+}
+
+double cell_number_value(const struct number *number)
+{
+	return number_value(number,
+			    number->unit.quantity ? number->unit : (struct unit){ .multiple = 1 });
 }
 
 /* fnmatch() would give a meaning to the brackets that headings have around their units. */

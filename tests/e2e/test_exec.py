@@ -77,6 +77,7 @@ def mean_w(reader, trace):
         ("time (s),a power (W),b power (mW)", "{now:.6f},2.5,40", [], {"a": 2.5, "b": 0.04}),
         ("", "volts=5V amps=0.25A", ["name=x"], {"x": 1.25}),
         ("time (s);energy (J)", "{seconds:.6f};{7 + 3 * seconds:.6f}", ["name=x"], {"x": 3}),
+        ("", "\x1b[1mpower=\x1b[0;39m1.5W\x1b[0m\x1b[K", ["name=x"], {"x": 1.5}),
         ("n,raw", "{row},200", ["current=raw:mA", "voltage=3V", "name=x"], {"x": 0.6}),
     ],
 )
@@ -124,7 +125,7 @@ def test_configuration_gives_the_shell_the_whole_line(agent):
         ("kill -9 $$", "ended by signal 9"),
         ("cat", "printed nothing in 200 ms; if the command holds its output back"),
         ("echo hello; cat", "printed no readings in 1 s"),
-        ("yes 1,2", "its output"),
+        ("yes 1,2", "as --meter-option FLAG=VALUE"),
         ("cat /dev/zero", "its output"),
     ],
 )
@@ -229,3 +230,27 @@ def test_daemon_runs_only_its_own_command_and_only_for_a_stream(agent, folder, t
         bus.connect().StartRecording(dbus.types.UnixFd(file), {"meter": foreign})
     daemon.stop()
     assert not (folder / "foreign").exists()
+
+
+def test_session_does_not_hold_other_rails_back_for_a_slow_program(agent, sysfs, traced):
+    sysfs.meter("cpu", 1_000_000)
+    agent.config.write_text(
+        "[sampling]\nlocal = yes\n[meter bmc]\ndevice = exec:echo power=4W; cat\n"
+    )
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("connected to traced")
+    trace = traced.record(session_config(ms=1000))
+    # Waiting for a second row would take the whole session.
+    assert trace["cpu"].seconds > 0.4 and trace["cpu"].watts == approx(1, rel=1e-3)
+
+
+def test_record_says_if_the_rows_cover_another_time_than_the_command(agent):
+    # The row that ends the recording comes half a second after the command has ended.
+    line = "exec:echo power=4W; until [ -e done ]; do sleep .02; done; sleep .5; echo power=4W; cat"
+    record = agent.run("record", "-o", "out", "--meter", line, "--", "touch", "done")
+    assert "between its readings, but the recording took" in record.err
+
+
+def test_times_in_a_wrong_unit_get_a_hint(agent, folder):
+    program = Program(folder, row="{1000 * seconds:.3f},2.5")
+    agent.start_recording(*program.flags).process.wait_to_say("check their unit, or give")

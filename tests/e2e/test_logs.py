@@ -45,6 +45,21 @@ TOOLS = [
         {"bench": 2},
     ),
     (
+        "mangohud",
+        "os,cpu,gpu,ram\nLinux,Acme 8-Core,Acme RX,16000\n"
+        "fps,frametime,cpu_power,gpu_load,gpu_power,elapsed\n"
+        + lines("60,16.6,20,90,100,{}00000000", range(3, 9)),
+        "",
+        {"cpu": 10, "gpu": 50},
+    ),
+    (
+        "arbin",
+        "Data_Point,Test_Time,DateTime,Step_Index,Current,Voltage,Charge_Energy\n"
+        + lines("{0},{0}.0,170954100{0}.0,,1.5,4.0,0.0", range(4)),
+        "",
+        {"bench": 18},
+    ),
+    (
         "ptdaemon",
         lines(
             "Time,03-04-2024 08:30:0{}.500,Watts,{},Volts,230.0,Amps,0.5,PF,0.7,Mark,run",
@@ -91,6 +106,12 @@ TOOLS = [
         ),
         "",
         {"VDD_IN": 12, "VDD_CPU_GPU_CV": 1.5},
+    ),
+    (
+        "perf-stat",
+        lines("   {}.001000000   2,50 Joules power/energy-pkg/", range(1, 4)),
+        "",
+        {"pkg": 7.5},
     ),
     (
         "tegrastats",
@@ -457,6 +478,72 @@ TABLES = {
         {"bench": 1100},
         "!warning",
     ),
+    "a pair beside a power with no name": (
+        "t_s,usb_V,usb_A,p_W\n0,5,1,2\n1,5,1,2\n",
+        "",
+        {"bench": 2},
+        "warning: 'p_W' is used in place of 'usb_A'|--current 3 --power 4",
+    ),
+    "a pair and a power by flag": (
+        "t_s,usb_V,usb_A,p_W\n0,5,1,2\n1,5,1,2\n",
+        "--current 3 --power 4",
+        {"usb": 5, "bench": 2},
+        "!left out",
+    ),
+    "a power that no flag names": (
+        "t_s,usb_V,usb_A,fan_W\n0,5,1,2\n1,5,1,2\n",
+        "--current 3",
+        {"usb": 5},
+        "left out 'fan_W', since the flags",
+    ),
+    "a current beside two powers": (
+        "t_s,probe_V,i_A,fan_W,led_W\n0,5,1,2,3\n1,5,1,2,3\n",
+        "",
+        {"fan": 2, "led": 3},
+        "warning: left out 'i_A', for lack of a voltage",
+    ),
+    "a time for each sensor": (
+        "Time [ms],Load [%],Time [ms],Power [W]\n0,5,0,2\n100,5,1000,2\n",
+        "",
+        {"bench": 2},
+        "!warning|column 3 is used",
+    ),
+    "a time for each rail": (
+        "t_s,a_W,t_s,b_W\n0,1,0,1\n1,1,3,1\n",
+        "",
+        {"a": 1, "b": 1},
+        "warning: 'b_W' is timed by column 1|--power 4",
+    ),
+    "lines in quotes": (
+        '[Data]\n"Run Time (h),Current (A),Potential (V)"\n"0.000,0.5,4"\n"0.001,0.5,4"\n',
+        "",
+        {"bench": 7.2},
+        "!warning",
+    ),
+    "thousands in quotes": (
+        'p_mW\n"1,000,000.0"\n"1,000,000.0"\n',
+        "--rate 1",
+        {"bench": 1000},
+        "!warning",
+    ),
+    "a discharge": (
+        "t_s,v_V,i_A\n0,4,-2\n3,4,-2\n",
+        "",
+        {"bench": 0, "bench.reverse": 24},
+        "bench.reverse: 24 J",
+    ),
+    "brackets in full width": (
+        "t（ｓ）,Power [W]（Raw）,Power [W]（Delta）\n0,2,1\n3,2,1\n",
+        "",
+        {"Raw": 6},
+        "left out 'Power [W]（Delta）'",
+    ),
+    "a gap before a column of units": (
+        "t_s,Reading,Unit\n0,NaN,mW\n1,2000,mW\n3,2000,mW\n",
+        "",
+        {"bench": 4},
+        "a column gives its unit",
+    ),
     "a pattern": ("t_s,a_x,b_x,c\n0,1,2,3\n1,1,2,3\n", "--power *_x:W", {"a_x": 1, "b_x": 2}, ""),
     "a filter": (
         "t_s,id,p_W\n0,a,1\n0,b,5\n# note\n1,a,1\n1,b,5\n",
@@ -490,6 +577,11 @@ ADVICE = {
     ),
     "a bare decimal comma": ("Time,p_W\n10:00:00,1,5\n10:00:02,2\n", "--decimal comma", 3.5),
     "thousands in the last time": ('t_ms,p_W\n0,2\n"1,000",2\n', "--decimal point", 2),
+    "a level that wavers": (
+        "t_s,e_J\n" + lines("{},{}", enumerate([50, 51] * 5)),
+        r"--energy-per-row \d",
+        505,
+    ),
     "page faults": ("t_s,v_V,i_A,PF\n0,5,1,40\n1,5,1,40\n", r"--ignore \d", 5),
 }
 
@@ -500,6 +592,28 @@ def test_a_refusal_prints_the_flag_that_gives_the_answer(importer, name):
     flag = re.search(pattern, importer.run(text, status=1))
     assert flag, importer.said
     assert {"bench": expected} == joules(importer, text, flag[0])
+
+
+@pytest.mark.parametrize(
+    "header, units, expected",
+    [
+        ("elapsed,cpu_power,gpu_power,x", "s mW W", {"cpu": 0.004, "gpu": 6}),
+        ("t_s,Voltage,Current,x", "mA V", {"bench": 0.012}),
+        ("t_s,usb_voltage,usb_A,fan_W", "V", {"usb": 12, "fan": 8}),
+    ],
+)
+def test_one_refusal_asks_for_all_missing_units(importer, header, units, expected):
+    text = f"{header}\n0,2,3,4\n2,2,3,4\n"
+    flags = re.search("--.*", importer.run(text, status=1))[0]
+    assert expected == joules(importer, text, flags.replace("UNIT", "{}").format(*units.split()))
+
+
+def test_a_log_of_changes_is_told_the_step_that_bridges_its_pauses(importer):
+    times = [*range(20), 25, 45, 105.2, 106, 9000, 9001]
+    text = "t_s,p_W\n" + lines("{},2", times)
+    assert {"bench": 41.6} == joules(importer, text)
+    assert "add --max-step 61s" in importer.said
+    assert {"bench": 214} == joules(importer, text, "--max-step 61s")
 
 
 def test_named_values_after_a_long_boot_log(importer):

@@ -33,6 +33,8 @@ struct ppk2 {
 	/* While `is_changed`, the settings to restore. They outlast a lost connection. */
 	bool is_changed;
 	double found_mode, found_millivolts;
+	/* It was unplugged since the last start, so its path may now be another device's. */
+	bool was_unplugged;
 	/* The sum and the number of the first samples. */
 	double first_nw;
 	size_t first_count;
@@ -41,6 +43,7 @@ struct ppk2 {
 
 static int fail(struct buffer *buffer, int error)
 {
+	((struct ppk2 *)buffer)->was_unplugged |= error == -METER_GONE;
 	return buffer_report(buffer, error, "%s", ppk2_port_explain(error));
 }
 
@@ -61,6 +64,7 @@ static int start(struct buffer *buffer, const struct buffer_request *request, st
 					   .latency_ns = LATENCY_NS, .timeout_ns = TIMEOUT_NS };
 	if (fd < 0)
 		return fail(buffer, fd);
+	self->was_unplugged = false;
 	if (!self->is_changed) {
 		self->found_mode = metadata->mode;
 		self->found_millivolts = metadata->millivolts;
@@ -130,16 +134,35 @@ static int restore(const struct ppk2 *self, int fd)
 				  (unsigned)self->found_millivolts);
 }
 
+/* This leaves the output on, so that a fault of the link does not restart the measured device. */
 static void stop(struct buffer *buffer, struct undo_log *undo)
 {
+	if (buffer->run.fd < 0)
+		return;
+	ppk2_port_set_sampling(buffer->run.fd, false);
+	ppk2_port_close(buffer->run.fd);
+	buffer->run.fd = -1;
+}
+
+static void release(struct buffer *buffer)
+{
 	struct ppk2 *self = (struct ppk2 *)buffer;
-	int fd = buffer->run.fd;
+	struct ppk2_metadata metadata;
+
+	if (!self->is_changed)
+		return;
+
+	/* A meter that sends nothing may still obey, so it need not identify itself. */
+	int fd = buffer->run.fd >= 0
+			 ? buffer->run.fd
+			 : ppk2_port_open(self->path, self->was_unplugged ? &metadata : NULL);
 
 	if (fd < 0)
 		return;
 	ppk2_port_set_sampling(fd, false);
 	self->is_changed = restore(self, fd) != 0;
 	ppk2_port_close(fd);
+	buffer->run.fd = -1;
 }
 
 /* If any input is named, the others are ignored. */
@@ -151,15 +174,14 @@ static void name_inputs(struct buffer *buffer, const struct named_meter *named)
 	for (size_t i = 0; i < MAX_LOGIC_INPUTS; i++)
 		buffer->input_names[i] =
 			meter_strdup(buffer->meter, named_meter_text(named, keys[i]));
-	if (!buffer_has_inputs(buffer) &&
-	    !text_is_one_of(named_meter_text(named, "inputs") ?: "yes", "no"))
+	if (!buffer_has_inputs(buffer) && named_meter_switch(named, "inputs", true))
 		memcpy(buffer->input_names, pins, sizeof(pins));
 }
 
 static struct meter *open_meter(const struct named_meter *named, char **problem)
 {
 	static const struct meter_ops meter_ops = {};
-	static const struct buffer_ops ops = { start, fetch, NULL, stop };
+	static const struct buffer_ops ops = { start, fetch, NULL, stop, release };
 	int fd = ppk2_port_open(named->target, &(struct ppk2_metadata){});
 
 	if (fd < 0) {
@@ -179,8 +201,7 @@ static struct meter *open_meter(const struct named_meter *named, char **problem)
 	self->power = !power && !is_source		       ? POWER_UNTOUCHED
 		      : power && text_is_one_of(power, "keep") ? POWER_KEEP
 							       : POWER_ON;
-	self->filters_spikes =
-		text_is_one_of(named_meter_text(named, "spike_filter") ?: "yes", "yes");
+	self->filters_spikes = named_meter_switch(named, "spike_filter", true);
 	self->buffer.silence_hint = "check its cable, or switch it off and on";
 	name_inputs(&self->buffer, named);
 	meter->buffer = &self->buffer;
@@ -212,11 +233,6 @@ static const char *check_power(const char *key, const char *text)
 	return text_is_one_of(text, "on keep") ? NULL : "write on or keep";
 }
 
-static const char *check_yes_no(const char *key, const char *text)
-{
-	return text_is_one_of(text, "yes no") ? NULL : "write yes or no";
-}
-
 static const char *check_name(const char *key, const char *text)
 {
 	bool is_valid = *text && strlen(text) <= MAX_NAME_BYTES && text_is_utf8(text) &&
@@ -240,10 +256,11 @@ static const struct meter_key keys[] = {
 	  "Switch the output on while recording, as source does, or also keep it on afterwards",
 	  .check = check_power },
 	{ "spike_filter", "yes|no",
-	  "Smooth the samples after a change of range. The default is yes", .check = check_yes_no },
+	  "Smooth the samples after a change of range. The default is yes",
+	  .check = named_meter_check_switch },
 	{ "inputs", "yes|no",
 	  "If no logic input is named, record all as D0 to D7. The default is yes",
-	  .check = check_yes_no },
+	  .check = named_meter_check_switch },
 	INPUT_KEY(0),
 	INPUT_KEY(1),
 	INPUT_KEY(2),

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/choices.h"
+#include "hal/logs/layout/choices.h"
 
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
-#include "base/text.h"
+#define MAX_SUGGESTED_RAILS 16
 
 /* Finds a column by heading or number. Returns NULL unless exactly one matches. */
 static struct column *column_named(const struct layout *layout, const char *text)
@@ -31,12 +32,12 @@ static struct column *column_named(const struct layout *layout, const char *text
 /* If flags name any rail's column, no other becomes a rail. Likewise for each other role. */
 static bool is_overridden(const struct log_options *options, enum role role)
 {
-	bool names_rails = log_options_name(options, ROLE_POWER, ROLE_CHARGE);
+	bool names_rails = log_options_has_role(options, ROLE_POWER, ROLE_CHARGE);
 
 	if (role_makes_rail(role) || (role == ROLE_VOLTAGE && names_rails))
 		return names_rails;
-	return role != ROLE_IGNORE &&
-	       (log_options_name(options, role, role) || (role == ROLE_VOLTAGE && options->volts));
+	return role != ROLE_IGNORE && (log_options_has_role(options, role, role) ||
+				       (role == ROLE_VOLTAGE && options->volts));
 }
 
 static void add_choice(struct layout *layout, struct choice choice)
@@ -123,16 +124,14 @@ static bool apply_filter(struct layout *layout, const struct choice *choice)
 {
 	layout->filter = choice->column;
 	layout->filter_value = choice->named->value;
-	FOR_EACH_DATA_ROW(row, layout)
-	{
+	FOR_EACH_DATA_ROW(row, layout) {
 		layout->first = row;
 		return true;
 	}
 	return layout_fail(
 		layout, layout->first,
 		"none of the first rows has '%s' in %s; give --rows a value such as '%.60s'",
-		layout->filter_value, layout->filter->label,
-		row_cell(layout->first, layout->filter->index));
+		layout->filter_value, layout->filter->label, first_cell(layout, layout->filter));
 }
 
 bool choices_apply(struct layout *layout)
@@ -154,4 +153,44 @@ bool choices_apply(struct layout *layout)
 			layout->duration = choice->column;
 	}
 	return true;
+}
+
+static void append_flag(char **flags, const struct layout *layout, enum role role,
+			const struct column *column)
+{
+	const struct choice *choice = layout_choice_of_column(layout, column);
+
+	if (choice && !choice->from_format && column_has_unit(column))
+		return;
+	if (!column_has_unit(column))
+		text_append(flags, " ", "--%s %zu:UNIT", role_key(role), column->index + 1);
+	else if (role == ROLE_VOLTAGE)
+		text_append(flags, " ", "--voltage %s", column->label);
+	else
+		text_append(flags, " ", "--%s %zu", role_key(role), column->index + 1);
+}
+
+char *choices_suggest_unit_flags(const struct layout *layout, const struct column *column)
+{
+	size_t count = MIN(layout->rail_count, MAX_SUGGESTED_RAILS);
+	bool rail_lacks_unit = false, voltage_lacks_unit = false;
+	char *flags = NULL;
+
+	FOR_EACH(rail, layout->rails, layout->rail_count) {
+		rail_lacks_unit |= !column_has_unit(rail->reading);
+		voltage_lacks_unit |= rail->voltage && !column_has_unit(rail->voltage);
+	}
+	if (column->heading.quantity < QUANTITY_POWER)
+		append_flag(&flags, layout, column == layout->duration ? ROLE_DURATION : ROLE_TIME,
+			    column);
+	if (!rail_lacks_unit && !voltage_lacks_unit)
+		return flags;
+	FOR_EACH(rail, layout->rails, count) {
+		append_flag(&flags, layout, rail->role, rail->reading);
+		if (rail->voltage && voltage_lacks_unit)
+			append_flag(&flags, layout, ROLE_VOLTAGE, rail->voltage);
+	}
+	if (count < layout->rail_count)
+		text_append(&flags, " ", "and so on");
+	return flags;
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "hal/logs/values.h"
+#include "hal/logs/layout/values.h"
 
 #include <string.h>
 
-#include "hal/logs/labels.h"
+#include "hal/logs/layout/choices.h"
+#include "hal/logs/layout/labels.h"
 
 /* SCPI instruments write 9.9E37 for an overload, and 9.91E37 for no reading. */
 #define OVERLOAD 9e37
@@ -21,14 +22,19 @@ char *values_parse_number(struct values *values, const struct row *row, const st
 {
 	const char *cell = row_cell(row, column->index);
 
-	switch (number_parse(cell, &values->notation, number)) {
+	enum number_status status = number_parse(cell, &values->notation, number);
+
+	/* Programs such as perf follow the locale in their readings, but not in their times. */
+	if (status == NUMBER_OTHER_MARK && column->heading.quantity == QUANTITY_TIME &&
+	    !values->notation.given)
+		status = number_parse(cell, &(struct notation){}, number);
+	switch (status) {
 	case NUMBER_OK:
 		return NULL;
 	case NUMBER_AMBIGUOUS:
-		return xasprintf(
-			"'%.60s' in %s could be a fraction or thousands; say which mark is "
-			"the decimal one with --decimal point or --decimal comma",
-			cell, column->label);
+		return xasprintf("'%.60s' in %s could be a fraction or thousands; say which mark "
+				 "is the decimal one with --decimal point or --decimal comma",
+				 cell, column->label);
 	case NUMBER_OTHER_MARK:
 		return xasprintf("'%.60s' in %s does not have the decimal %s of the other numbers; "
 				 "write them all one way",
@@ -66,12 +72,16 @@ char *values_parse_amount(struct values *values, const struct row *row, const st
 		return xasprintf("%s holds %s here, and not %s; correct the cell", column->label,
 				 quantity_phrase(unit->quantity), quantity_phrase(quantity));
 
-	const struct choice *choice = layout_choice_of_column(values->layout, column);
+	/* Its first cell had a unit. */
+	if (column_has_unit(column))
+		return xasprintf("'%.60s' in %s has no known unit; write one after it, or add "
+				 ":UNIT to the flag that names the column",
+				 row_cell(row, column->index), column->label);
 
-	return xasprintf("%s has no known unit; give it with --%s %zu:UNIT, such as %s",
-			 column->label,
-			 choice ? role_key(choice->named->role) : quantity_name(quantity),
-			 column->index + 1, quantity_units(quantity));
+	AUTO_FREE char *flags = choices_suggest_unit_flags(values->layout, column);
+
+	return xasprintf("%s has no known unit, such as %s; fill in the units in %s", column->label,
+			 quantity_units(quantity), flags);
 }
 
 static bool is_listed(const struct log_options *options, const struct number *number)
@@ -166,7 +176,8 @@ static void detect_decimal_mark(struct values *values, bool of_readings)
 				: heading->mentions_date || heading->quantity != QUANTITY_TIME)
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
-		number_parse(row_cell(row, column->index), &values->notation, &(struct number){});
+			number_parse(row_cell(row, column->index), &values->notation,
+				     &(struct number){});
 	}
 }
 
@@ -184,12 +195,12 @@ void values_start(struct values *values, const struct layout *layout)
 		values->notation.decimal_mark = '.';
 	FOR_EACH(column, layout->columns, layout->column_count) {
 		values->peaks[column->index] = NAN;
-		if (column->heading.quantity < QUANTITY_POWER ||
+		if (column->heading.quantity < QUANTITY_POWER || !column_has_unit(column) ||
 		    !layout_uses_column(layout, column))
 			continue;
 		FOR_EACH_DATA_ROW(row, layout)
-		free(values_parse_reading(values, row, column, &(double){ 0 },
-					  &(enum log_gap){ 0 }));
+			free(values_parse_reading(values, row, column, &(double){ 0 },
+						  &(enum log_gap){ 0 }));
 	}
 	values->error_codes = 0;
 }
