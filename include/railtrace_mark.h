@@ -197,14 +197,28 @@ static inline uint64_t railtrace_begin(const char *name, const char *set)
 	return railtrace_mark_("begin", id, name, set) ? id : 0;
 }
 
-/* Any thread or process may end a region. Regions may overlap, and may share a name. */
-static inline void railtrace_end(uint64_t id)
+static inline void railtrace_end_(uint64_t id, const char *field)
 {
 	/* Id 0 means the begin mark was lost. An end alone would cover all earlier time. */
 	if (id)
-		railtrace_mark_("end", id, NULL, NULL);
+		railtrace_mark_("end", id, field, NULL);
 	else
 		__atomic_fetch_add(railtrace_lost_(), 1, __ATOMIC_RELAXED);
+}
+
+/* Any thread or process may end a region. Regions may overlap, and may share a name. */
+static inline void railtrace_end(uint64_t id)
+{
+	railtrace_end_(id, NULL);
+}
+
+/* Ends a region that handled this many items, such as frames. It then has joules per item. */
+static inline void railtrace_end_items(uint64_t id, uint64_t items)
+{
+	char field[32];
+
+	*railtrace_put_number_(railtrace_put_text_(field, "items", '='), items) = 0;
+	railtrace_end_(id, field);
 }
 
 static inline void railtrace_instant(const char *name)

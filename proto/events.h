@@ -74,6 +74,7 @@
 	X(GAPS, "gaps", TYPE_INT, .optional = true)                                    \
 	X(GREATEST_LATENCY_NS, "greatest_latency_ns", TYPE_INT)                        \
 	X(ID, "id", TYPE_UINT)                                                         \
+	X(ITEMS, "items", TYPE_INT)                                                    \
 	X(KIND, "kind", TYPE_TEXT)                                                     \
 	X(LATEST_NS, "latest_ns", TYPE_INT, HOLDS_TIME, .bound = 1)                    \
 	X(LEAST_LATENCY_NS, "least_latency_ns", TYPE_INT)                              \

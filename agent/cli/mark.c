@@ -7,15 +7,18 @@
 #include <stdio.h>
 
 #include "agent/cli/common/command.h"
+#include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "include/railtrace_mark.h"
 
-static const char *set;
+static const char *set, *items;
 
 static const struct flag flags[] = {
 	{ "set", 0, "SET", flag_store_text, &set,
 	  "Put the mark in this set, which groups the phases of one operation" },
+	{ "items", 0, "COUNT", flag_store_text, &items,
+	  "With end: the region handled this many items, such as frames or requests" },
 	{},
 };
 
@@ -39,6 +42,24 @@ static uint64_t parse_region_id(const char *text)
 	return id;
 }
 
+/* Returns the text that follows an end's time, or NULL. */
+static char *items_field(bool is_end)
+{
+	uint64_t count;
+
+	if (!items)
+		return NULL;
+	if (!is_end)
+		usage_error("give --items when the region ends: railtrace mark end ID --items %s",
+			    items);
+
+	const char *problem = mark_parse_items(items, &count);
+
+	if (problem)
+		usage_error("%s", problem);
+	return xasprintf("items=%" PRIu64, count);
+}
+
 static int run(char **arguments, size_t count)
 {
 	const char *kind = arguments[0];
@@ -50,6 +71,7 @@ static int run(char **arguments, size_t count)
 		usage_error("write begin NAME, end ID or instant NAME");
 
 	const char *name = is_end ? NULL : arguments[1];
+	AUTO_FREE char *field = items_field(is_end);
 	uint64_t id = is_end ? parse_region_id(arguments[1]) : is_begin ? railtrace_new_id_() : 0;
 	/*
 	 * Wait up to 1 s if the socket is full. A script can afford that, unlike a program that
@@ -61,7 +83,8 @@ static int run(char **arguments, size_t count)
 	exit_if_invalid_mark_name(set);
 	setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
-	int error = railtrace_send_(railtrace_socket_(), 0, kind, id, railtrace_now_(), name, set);
+	int error = railtrace_send_(railtrace_socket_(), 0, kind, id, railtrace_now_(),
+				    name ?: field, set);
 
 	if (is_begin)
 		printf("%" PRIu64 "\n", id);
@@ -76,7 +99,7 @@ static int run(char **arguments, size_t count)
 const struct command mark_command = {
 	.name = "mark",
 	.summary = "Mark a region or an instant in the current recording",
-	.usage = "begin NAME\nend ID\ninstant NAME",
+	.usage = "begin NAME\nend ID [--items COUNT]\ninstant NAME",
 	.description = "Mark a region or an instant in the current recording. 'begin' prints an "
 		       "id, which you pass to 'end'. If nothing is recording, the mark is ignored.",
 	.flags = flags,

@@ -12,6 +12,7 @@
 #include "hal/limits.h"
 
 #define USAGE "write KIND ID TIME NAME, where KIND is begin, end or instant"
+#define ITEMS_KEY "items="
 
 static char *next_word(char **rest)
 {
@@ -21,13 +22,20 @@ static char *next_word(char **rest)
 	return strsep(rest, " ");
 }
 
-static bool next_number(char **rest, uint64_t *number)
+static bool parse_number(const char *word, uint64_t *number)
 {
-	char *word = next_word(rest), *end;
+	char *end;
 
 	errno = 0;
 	*number = strtoull(word, &end, 10);
 	return isdigit(*word) && !*end && !errno;
+}
+
+const char *mark_parse_items(const char *text, uint64_t *items)
+{
+	return parse_number(text, items) && *items <= INT64_MAX
+		       ? NULL
+		       : "a count of items is a whole number from 0 to 2^63 - 1";
 }
 
 const char *mark_check_name(const char *name)
@@ -53,15 +61,23 @@ const char *mark_parse(char *text, int64_t now, struct mark *mark)
 	while (strcasecmp(kind, kinds[mark->kind]) != 0)
 		if (++mark->kind == COUNT_OF(kinds))
 			return USAGE;
-	if (!next_number(&rest, &mark->id) || !next_number(&rest, &time_ns))
+	if (!parse_number(next_word(&rest), &mark->id) || !parse_number(next_word(&rest), &time_ns))
 		return USAGE ", and ID and TIME are decimal numbers";
 	/* Catches the usual mistake of sending wall-clock time, which is decades ahead. */
 	if (time_ns > (uint64_t)(now + NS_PER_S))
 		return "its time is in the future; give nanoseconds of CLOCK_BOOTTIME, or 0 for "
 		       "now";
 	mark->time_ns = (int64_t)time_ns ?: now;
-	if (mark->kind == MARK_END || mark->kind == MARK_LOST)
+	if (mark->kind == MARK_LOST)
 		return NULL;
+	if (mark->kind == MARK_END) {
+		const char *word = next_word(&rest);
+
+		/* Other text is ignored, since some senders repeat the region's name here. */
+		mark->has_items = strncmp(word, ITEMS_KEY, strlen(ITEMS_KEY)) == 0;
+		return mark->has_items ? mark_parse_items(word + strlen(ITEMS_KEY), &mark->items)
+				       : NULL;
+	}
 	mark->name = rest ? text_trim(strsep(&rest, "\t")) : "";
 	mark->set = rest ? text_trim(rest) : NULL;
 	return mark_check_name(mark->name) ?: mark->set ? mark_check_name(mark->set) : NULL;

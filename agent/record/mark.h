@@ -2,6 +2,7 @@
 /* Parses a mark's datagram: "KIND ID TIME NAME", then optionally a tab and the name of a set. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum mark_kind {
@@ -22,6 +23,9 @@ struct mark {
 	int64_t start_ns;
 	/* For a logic input, the rail whose samples the mark's time comes from. Otherwise NULL. */
 	const char *rail;
+	/* For MARK_END, how many items (frames, requests) the region handled, if it says so. */
+	bool has_items;
+	uint64_t items;
 };
 
 /*
@@ -29,5 +33,7 @@ struct mark {
  * NULL, or an error message.
  */
 const char *mark_parse(char *text, int64_t now_ns, struct mark *mark);
+/* Returns NULL and stores the count, or returns an error message. */
+const char *mark_parse_items(const char *text, uint64_t *items);
 /* Returns NULL if `name` is valid as a mark's name or set, or else an error message. */
 const char *mark_check_name(const char *name);

@@ -151,11 +151,22 @@ void stream_write_mark(struct stream *stream, const struct mark *mark)
 		[MARK_INSTANT] = PF__TRACK_EVENT__TYPE__INSTANT,
 	};
 
-	if (mark->kind == MARK_LOST)
+	if (mark->kind == MARK_LOST) {
 		stream->lost_marks += mark->id < UINT32_MAX ? mark->id : UINT32_MAX;
-	else
-		writer_write_mark(stream->writer, types[mark->kind], mark->time_ns, mark->id,
-				  mark->name, mark->set, mark->start_ns, mark->rail);
+		return;
+	}
+
+	struct event event = { types[mark->kind], .time_ns = mark->time_ns, .name = mark->name };
+
+	if (mark->kind != MARK_INSTANT)
+		event_add(&event, ARG_ID, mark->id);
+	event_add(&event, ARG_SET, mark->set);
+	event_add(&event, ARG_RAIL, mark->rail);
+	if (mark->start_ns)
+		event_add(&event, ARG_START_NS, mark->start_ns);
+	if (mark->has_items)
+		event_add(&event, ARG_ITEMS, (int64_t)mark->items);
+	writer_write_mark(stream->writer, &event, mark->id);
 }
 
 struct stream *stream_new(const struct stream_setup *setup)

@@ -26,6 +26,7 @@ void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *
 {
 	Pf__TrackEvent__Type type = event->message->type;
 	int64_t stated_start_ns = trace_event_integer(event, ARG_START_NS);
+	int64_t items = trace_event_integer(event, ARG_ITEMS);
 
 	if (!event->time_ns)
 		return;
@@ -35,6 +36,8 @@ void trace_marks_add_event(struct trace_marks *marks, const struct trace_event *
 		.clock = (uint64_t)trace_event_integer(event, ARG_CLOCK_UUID),
 		.id = (uint64_t)trace_event_integer(event, ARG_ID),
 		.is_instant = type == PF__TRACK_EVENT__TYPE__INSTANT,
+		.has_items = items >= 0 && trace_event_find(event, ARG_ITEMS),
+		.items = (uint64_t)MAX(items, 0),
 		.name = trace_text(event->message->name),
 		.set = trace_event_text(event, ARG_SET),
 		.rail = trace_event_text(event, ARG_RAIL),
@@ -139,6 +142,8 @@ void trace_marks_finish(struct trace_marks *marks, const struct trace_rails *rai
 
 		if (region && is_same_region(region, mark)) {
 			region->end_ns = region->end_ns ?: mark->end_ns;
+			region->has_items |= mark->has_items;
+			region->items = region->items ?: mark->items;
 			widen_stream_time_range(region, mark->stream_first_ns,
 						mark->stream_last_ns);
 			mark_done(mark);

@@ -9,7 +9,9 @@ struct trace_mark {
 	uint32_t machine, sequence;
 	/* `clock` is the uuid of the clock of the machine that made the mark. */
 	uint64_t id, clock;
-	bool is_instant;
+	bool is_instant, has_items;
+	/* How many items the region handled, if `has_items`. */
+	uint64_t items;
 	/* After trace_marks_finish() the name is never NULL. */
 	char *name, *set;
 	/* The rail whose own samples timed the mark, or NULL. */

@@ -275,28 +275,19 @@ void writer_write_counter(struct writer *writer, size_t track, int64_t time_ns, 
 						    .value = value });
 }
 
-void writer_write_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns,
-		       uint64_t id, const char *name, const char *set, int64_t start_ns,
-		       const char *rail)
+void writer_write_mark(struct writer *writer, const struct event *event, uint64_t id)
 {
 	uint64_t root_uuid = writer->tracks[WRITER_ROOT_TRACK].descriptor.uuid;
-	bool is_region = type != PF__TRACK_EVENT__TYPE__INSTANT;
+	bool is_region = event->type != PF__TRACK_EVENT__TYPE__INSTANT;
 	struct writer_track track = { PF__TRACK_DESCRIPTOR__INIT };
-	struct event event = { type, .time_ns = time_ns, .name = name };
 
-	if (is_region)
-		event_add(&event, ARG_ID, id);
-	event_add(&event, ARG_SET, set);
-	event_add(&event, ARG_RAIL, rail);
-	if (start_ns)
-		event_add(&event, ARG_START_NS, start_ns);
 	track.descriptor.has_uuid = track.descriptor.has_parent_uuid = true;
 	/* Instant marks share one track. Perfetto draws tracks of the same name together. */
 	track.descriptor.uuid =
 		root_uuid + 1 + (is_region ? id % (UINT64_MAX - 1) : UINT64_MAX / 2 + 1);
 	track.descriptor.parent_uuid = root_uuid;
-	track.descriptor.name = is_region ? (char *)name : MARKS_TRACK_NAME;
-	write_event(writer, &track, CATEGORY_MARK, &event);
+	track.descriptor.name = is_region ? (char *)event->name : MARKS_TRACK_NAME;
+	write_event(writer, &track, CATEGORY_MARK, event);
 }
 
 /* CLOCK_MONOTONIC is left out if its time is 0. */

@@ -45,12 +45,10 @@ void writer_write_sample(struct writer *writer, size_t handle, int64_t time_ns,
 void writer_write_event(struct writer *writer, const struct event *event);
 void writer_write_counter(struct writer *writer, size_t track, int64_t time_ns, double value);
 /*
- * Writes the begin or end of a user's region, or an instant. For an end, `start_ns` is the time of
- * the begin, or 0. Each region id has its own track, so that regions can overlap.
+ * Writes the begin or end of a user's region, or an instant. Each region id has its own track, so
+ * that regions can overlap.
  */
-void writer_write_mark(struct writer *writer, Pf__TrackEvent__Type type, int64_t time_ns,
-		       uint64_t id, const char *name, const char *set, int64_t start_ns,
-		       const char *rail);
+void writer_write_mark(struct writer *writer, const struct event *event, uint64_t id);
 /* Returns a packet with that time on CLOCK_BOOTTIME. The caller sets its payload. */
 Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase data);
 /* Writes any other packet, which must fit a block. */

@@ -71,6 +71,42 @@ def test_regions_match_by_id_and_may_overlap_share_a_name_or_lack_an_edge(reader
     assert report["marks"] == [{"name": "ping", "set": None, "time_ns": 104 * S}]
 
 
+def counted(number, name, start_s, end_s, items, **values):
+    return [
+        mark(BEGIN, start_s, name, id=number, **values),
+        mark(END, end_s, id=number, items=items),
+    ]
+
+
+def test_energy_per_item(reader):
+    marks = counted(1, "decode", 101, 104, 12, set="job") + counted(2, "decode", 104, 105, 0)
+    marks += counted(3, "show", 105, 106, 4, set="job") + region(4, "show", 106, 107)
+    marks += [mark(BEGIN, 109, "decode", id=5)]
+    packets = steady({"cpu": 2}) + marks
+    report = reader.report(packets)
+
+    def rows(key):
+        return [(r["items"], r["per_item_j"]["cpu"], r["total"]["per_item_j"]) for r in report[key]]
+
+    unknown = (None, None, None)
+    assert rows("regions") == [(12, 0.5, 0.5), (0, None, None), (4, 0.5, 0.5), unknown, unknown]
+    assert rows("names") == [(12, approx(8 / 12), approx(8 / 12)), unknown]
+    assert rows("sets") == [unknown]
+    text = " ".join(reader.run("report", packets).out.split())
+    assert "AT MOST ITEMS PER ITEM" in text and " 12 666.7 mJ" in text
+
+
+def test_no_energy_per_item_if_part_of_the_energy_is_missing(reader):
+    marks = counted(1, "cut", 100.5, 102, 5) + counted(2, "gap", 103, 106, 5)
+    marks += counted(3, "late", 109, 112, 5) + [mark(END, 107, id=4, items=5)]
+    marks += counted(5, "gap", 107, 108, 5)
+    packets = steady({"cpu": 2}) + [gap("cpu", 104)] + marks
+    report = reader.report(packets, "--from", "1s")
+    known = [(int(r["id"]), r["per_item_j"]["cpu"]) for r in report["regions"]]
+    assert [row for row in known if row[1] is not None] == [(5, approx(0.4))]
+    assert [entry["per_item_j"]["cpu"] for entry in report["names"]] == [None] * 4
+
+
 def test_end_that_repeats_a_lost_begin_is_whole_and_an_id_may_be_used_again(reader):
     marks = [mark(END, 104, "early", id=1, start_ns=102 * S), *region(1, "late", 105, 106)] * 2
     regions = reader.report(steady({"cpu": 1}) + marks)["regions"]
@@ -135,11 +171,13 @@ def test_true_energy_of_a_counter_always_lies_within_the_bounds(reader, seed):
 
 def test_marks_of_a_script_get_the_energy_of_the_simulated_wave(agent, reader):
     script = """a=$("$0" mark begin load --set job); sleep 0.3; b=$("$0" mark begin load --set job)
-        "$0" mark instant 'half way'; sleep 0.4; "$0" mark end $a; sleep 0.2; "$0" mark end $b"""
+        "$0" mark instant 'half way'; sleep 0.4; "$0" mark end $a; sleep 0.2
+        "$0" mark end $b --items 30"""
     trace = agent.start_recording("--sim", "--", "sh", "-ec", script, RAILTRACE).finish()
     report = reader.report(trace.path)
     first, second = report["regions"]
     assert first["start_ns"] < second["start_ns"] < first["end_ns"] < second["end_ns"]
+    assert (first["items"], second["items"]) == (None, 30)
     for entry in (first, second):
         true_j = square_joules(entry["end_ns"]) - square_joules(entry["start_ns"])
         low, high = entry["bounds_j"]["sim.square"]
@@ -246,6 +284,10 @@ def test_socket_in_use_is_not_taken_over(agent):
         ["begin", "a", "b"],
         ["begin", "x" * 201],
         ["instant", "a\tb"],
+        ["begin", "a", "--items", "1"],
+        ["end", "1", "--items", "-1"],
+        ["end", "1", "--items", "1.5"],
+        ["end", "1", "--items", str(2**63)],
     ],
 )
 def test_wrong_calls_of_mark(agent, processes, words):

@@ -74,8 +74,9 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 
 void import_stream_mark(struct import_stream *stream, const char *name, int64_t time_ns)
 {
-	writer_write_mark(stream->writer, PF__TRACK_EVENT__TYPE__INSTANT, time_ns, 0, name, NULL, 0,
-			  NULL);
+	struct event event = { PF__TRACK_EVENT__TYPE__INSTANT, .time_ns = time_ns, .name = name };
+
+	writer_write_mark(stream->writer, &event, 0);
 }
 
 int import_stream_finish(struct import_stream *stream, int64_t end_ns)

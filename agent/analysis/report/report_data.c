@@ -26,6 +26,21 @@ struct estimate report_region_total(const struct report *report, const struct re
 	return total;
 }
 
+struct estimate report_per_item(const struct report_region *region, struct estimate energy)
+{
+	bool lacks_edge = !region->left_out && (region->missing_begin || region->missing_end);
+
+	if (!region->has_items || !region->items || region->clipped || lacks_edge)
+		return estimate_unknown();
+	energy.joules /= (double)region->items;
+	energy.low_j /= (double)region->items;
+	energy.high_j /= (double)region->items;
+	/* Part of the energy is missing, while all the items count. The lower bound still holds. */
+	if (isinf(energy.high_j) && energy.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL))
+		energy.joules = NAN;
+	return energy;
+}
+
 double report_net_j(const struct report *report, size_t rail, const struct report_region *region)
 {
 	const struct summary_rail *rails = report->summary.rails,

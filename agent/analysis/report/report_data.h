@@ -30,6 +30,9 @@ struct report_region {
 	/* A sum omits the regions that have no begin or no end, and counts them in `left_out`. */
 	size_t count, left_out;
 	bool missing_begin, missing_end, clipped, overlapping;
+	/* A sum has a count of items only if all its regions have one, and share a name. */
+	bool has_items;
+	uint64_t items;
 	/* The region's energy on each of the report's rails. */
 	struct estimate *energy;
 };
@@ -59,6 +62,11 @@ bool report_includes_instant_mark(const struct report *report, const struct trac
 /* Returns the sum of a region's energy over the rails that are in the total. */
 struct estimate report_region_total(const struct report *report,
 				    const struct report_region *region);
+/*
+ * Divides an energy of the region, and its bounds, by the region's items. The result is unknown if
+ * there are no items, or if the energy does not cover the same time as their count.
+ */
+struct estimate report_per_item(const struct report_region *region, struct estimate energy);
 /*
  * Net energy is forward energy minus reverse energy, within the region or, if that is NULL, within
  * the report's span. Both return NAN if there is no reverse rail.

@@ -101,9 +101,10 @@ static json_t *region_total_json(const struct report *report, const struct repor
 
 	if (!report->summary.total.exists)
 		return json_null();
-	return json_pack("{so so so ss?}", "energy_j", json_real_or_null(total.joules), "bounds_j",
-			 bounds_json(&total), "doubts", quality_flags_json(total.quality_flags),
-			 "gap_cause", total.gap_cause);
+	return json_pack("{so so so so ss?}", "energy_j", json_real_or_null(total.joules),
+			 "per_item_j", json_real_or_null(report_per_item(region, total).joules),
+			 "bounds_j", bounds_json(&total), "doubts",
+			 quality_flags_json(total.quality_flags), "gap_cause", total.gap_cause);
 }
 
 /* Adds the keys that a region and a sum of regions have in common. */
@@ -111,13 +112,15 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 				      const struct report_region *region)
 {
 	json_t *energy = json_object(), *bounds = json_object(), *quality_flags = json_object();
-	json_t *causes = json_object(), *net = json_object();
+	json_t *causes = json_object(), *net = json_object(), *per_item = json_object();
 
 	for (size_t i = 0; i < report->summary.count; i++) {
 		const struct estimate *estimate = &region->energy[i];
 		const char *name = report->rails[i].rail->name;
 
 		json_object_set_new(energy, name, json_real_or_null(estimate->joules));
+		json_object_set_new(per_item, name,
+				    json_real_or_null(report_per_item(region, *estimate).joules));
 		json_object_set_new(bounds, name, bounds_json(estimate));
 		if (estimate->gap_cause)
 			json_object_set_new(causes, name, json_string(estimate->gap_cause));
@@ -129,13 +132,15 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 	}
 	json_object_update_new(
 		object,
-		json_pack("{sI so so so so so so sb sb sb}", "duration_ns",
+		json_pack("{sI so so so so so so sb sb sb so so}", "duration_ns",
 			  (json_int_t)region->duration_ns, "energy_j", energy, "bounds_j", bounds,
 			  "doubts", quality_flags, "gap_causes", causes, "net_energy_j", net,
 			  "total",
 			  add_net_energy_key(region_total_json(report, region), report, region),
 			  "missing_begin", region->missing_begin, "missing_end",
-			  region->missing_end, "clipped", region->clipped));
+			  region->missing_end, "clipped", region->clipped, "items",
+			  integer_or_null(region->has_items, (int64_t)region->items), "per_item_j",
+			  per_item));
 	return object;
 }
 

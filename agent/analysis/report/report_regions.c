@@ -57,6 +57,8 @@ static void collect_regions_in_time_range(struct report *report)
 			.count = 1,
 			.missing_begin = !mark->start_ns,
 			.missing_end = !mark->end_ns,
+			.has_items = mark->has_items,
+			.items = mark->items,
 		};
 
 		region.duration_ns = region.end_ns - region.start_ns;
@@ -179,9 +181,16 @@ static void add_region_to_sum(struct report_region *sum, const struct report_reg
 		sum->left_out++;
 		return;
 	}
-	if (!sum->count++)
+	if (!sum->count++) {
 		FOR_EACH(estimate, sum->energy, rail_count)
 			estimate->high_j = 0;
+		sum->mark = region->mark;
+		sum->has_items = true;
+	}
+	/* Regions with different names may count different things, or the same things twice. */
+	sum->has_items &= region->has_items && text_equal(region->mark->name, sum->mark->name) &&
+			  region->items <= INT64_MAX - sum->items;
+	sum->items = sum->has_items ? sum->items + region->items : 0;
 	sum->overlapping |= region->start_ns < sum->end_ns;
 	sum->end_ns = MAX(sum->end_ns, region->end_ns);
 	if (__builtin_add_overflow(sum->duration_ns, region->duration_ns, &sum->duration_ns))

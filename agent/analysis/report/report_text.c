@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -15,7 +16,8 @@ enum {
 #define add_note(notes, ...) text_append(notes, ", ", __VA_ARGS__)
 
 static void add_energy_cells(struct table *table, const struct report_region *region,
-			     const char *rail, const struct estimate *estimate, double net_j)
+			     const char *rail, const struct estimate *estimate, double net_j,
+			     bool with_items)
 {
 	AUTO_FREE char *notes = NULL;
 
@@ -41,6 +43,10 @@ static void add_energy_cells(struct table *table, const struct report_region *re
 	table_add_amount(table, estimate->joules, "J");
 	table_add_amount(table, estimate->low_j, "J");
 	table_add_amount(table, estimate->high_j, "J");
+	if (with_items) {
+		table_add_cell(table, region->has_items ? "%" PRIu64 : "-", region->items);
+		table_add_amount(table, report_per_item(region, *estimate).joules, "J");
+	}
 	table_add_cell(table, "%s", notes ?: "");
 }
 
@@ -65,10 +71,16 @@ static void print_regions(const struct report *report, const struct report_regio
 			  const char *headings, FILE *out)
 {
 	bool one_row = report->summary.total.exists && report->summary.total.parts > 1;
-	struct table table = { "lrrlrrrl" };
+	bool with_items = false;
+
+	FOR_EACH(region, list->all, MIN(list->count, MAX_ROWS))
+		with_items |= region->has_items;
+
+	struct table table = { with_items ? "lrrlrrrrrl" : "lrrlrrrl" };
 
 	table_add_headings(&table, headings);
-	table_add_headings(&table, "LENGTH,RAIL,ENERGY,AT LEAST,AT MOST,");
+	table_add_headings(&table, "LENGTH,RAIL,ENERGY,AT LEAST,AT MOST");
+	table_add_headings(&table, with_items ? "ITEMS,PER ITEM," : "");
 	FOR_EACH(region, list->all, MIN(list->count, MAX_ROWS)) {
 		struct estimate total = report_region_total(report, region);
 
@@ -81,7 +93,8 @@ static void print_regions(const struct report *report, const struct report_regio
 					 one_row ? "total" : report->rails[i].rail->name,
 					 one_row ? &total : &region->energy[i],
 					 one_row ? report_total_net_j(report, region)
-						 : report_net_j(report, i, region));
+						 : report_net_j(report, i, region),
+					 with_items);
 		}
 	}
 	fputc('\n', out);
