@@ -8,7 +8,10 @@
 #include "agent/analysis/dump/dump.h"
 #include "agent/analysis/export/export.h"
 #include "agent/analysis/html/html.h"
+#include "agent/analysis/html/html_flame.h"
 #include "agent/analysis/merge/merge.h"
+#include "agent/analysis/profile/by_function.h"
+#include "agent/analysis/profile/profile_export.h"
 #include "agent/analysis/result/result_trace.h"
 #include "agent/analysis/verify/verify.h"
 #include "tests/fuzz/check_comparison.h"
@@ -226,6 +229,30 @@ static void check_alignments(struct trace_index *index)
 	check_alignment(index, extreme);
 }
 
+/* The stacks of a rail have the same joules as its rows. */
+static void check_profile(const struct report *report)
+{
+	struct profile *profile = attribute_by_function(
+		report, &(struct split_options){ BY_FUNCTION, .all_rails = true });
+	struct fuzz_output folded;
+
+	if (!profile)
+		return;
+
+	const struct attribution_rail *rail = profile->attribution->rails;
+	double rows_j = 0, stacks_j = 0;
+
+	FOR_EACH(row, rail->rows, rail->row_count)
+		rows_j += fmax(row->joules, 0);
+	FOR_EACH(stack, profile->stacks, profile->stack_count)
+		stacks_j += stack->joules[0];
+	CHECK(at_most(rows_j, stacks_j) && at_most(stacks_j, rows_j));
+	profile_write_folded(profile, fuzz_output_open(&folded));
+	fuzz_output_close(&folded);
+	json_decref(html_flame_json(profile));
+	profile_free(profile);
+}
+
 static void check_answers(struct trace_index *index)
 {
 	int64_t third_ns = (index->last_ns - index->first_ns) / 3;
@@ -242,6 +269,7 @@ static void check_answers(struct trace_index *index)
 	/* A page takes as long as all the rest, most of it to copy the scripts. */
 	if (index->last_offset % 8 == 0)
 		check_page(whole);
+	check_profile(whole);
 	check_export(index, 0, joules);
 	check_export(index, third_ns / 2 + 1, joules);
 	check_merge(index, joules);

@@ -4,6 +4,7 @@
 import sys
 from pathlib import Path
 
+from fixtures.stacks import SampledMachine
 from fixtures.synthetic import BEGIN, BOOTTIME, END, INSTANT, MONOTONIC, S
 from fixtures.synthetic import clocks, compressed, describe, field, gap, mark, note, packet
 from fixtures.synthetic import rails, steady
@@ -72,7 +73,13 @@ COUNTERS = [
         note("counters_read", t * S, count=3),
     )
 ]
+SAMPLED = SampledMachine(seconds=0.04, period_s=0.004)
+APP = SAMPLED.task("app", 1)
+SAMPLED.run(SAMPLED.stack(APP, ["main", "a;b"], 12), 0.005, 0.015)
+SAMPLED.run(SAMPLED.stack(APP, ["main", ""], 3), 0.015, 0.02, cpu=1)
+SAMPLED.run(APP, 0.02, 0.04)
 SEEDS = {
+    "stacks": SAMPLED.packets(),
     "counters": TREE + COUNTERS + [packet(sys_stats=STATS), note("lost_records", count=9)],
     "relayed": TREE + MARKS + RELAYED,
     "far": FAR,
