@@ -59,22 +59,11 @@ bool perf_process_read_messages(struct perf_process *perf)
 	return size < 0 && (errno == EAGAIN || errno == EINTR);
 }
 
-/* Returns perf's messages without the replies to our commands. The caller frees the text. */
-static char *messages_as_text(struct perf_process *perf)
-{
-	char *text = xcalloc(perf->messages.size + 1, 1), *out = text;
-
-	FOR_EACH(byte, perf->messages.data, perf->messages.size)
-		if (*byte)
-			*out++ = (char)*byte;
-	return text;
-}
-
-static char *first_telling_line(char *text)
+static char *first_line_with_a_cause(char *text)
 {
 	for (char *line; (line = strsep(&text, "\n"));)
-		if (*(line = text_trim(line)) && !text_is_one_of(line, "Error: Warning: ack") &&
-		    !text_after_prefix(line, "Events ") && !strstr(line, "[ perf record: "))
+		if (*(line = text_trim(line)) && !text_is_one_of(line, "Error: Warning:") &&
+		    !strstr(line, "[ perf record: "))
 			return line;
 	return NULL;
 }
@@ -95,8 +84,9 @@ char *perf_process_explain_failure(struct perf_process *perf, int status)
 	};
 
 	perf_process_read_messages(perf);
+	bytes_append(&perf->messages, "", 1);
 
-	AUTO_FREE char *text = messages_as_text(perf);
+	char *text = (char *)perf->messages.data;
 
 	if (status == EXIT_NOT_FOUND)
 		return xstrdup("perf is not installed; it is in the package linux-perf on Debian, "
@@ -105,7 +95,7 @@ char *perf_process_explain_failure(struct perf_process *perf, int status)
 		if (strstr(text, cause->sign))
 			return xstrdup(cause->explanation);
 
-	const char *line = first_telling_line(text);
+	const char *line = first_line_with_a_cause(text);
 	AUTO_FREE char *quote = line ? text_to_valid_utf8(line, MAX_QUOTE_BYTES) : NULL;
 	char *explanation = status < 0	   ? xstrdup("perf did not answer")
 			    : status > 128 ? xasprintf("perf was ended by signal %d", status - 128)

@@ -79,7 +79,7 @@ static char *record_arguments(const struct perf_record *perf, bool uses_cycles)
 static bool wait_until_sampling(struct perf_process *process)
 {
 	static const char command[] = "enable\n", reply[] = "ack\n";
-	const struct bytes *messages = &process->messages;
+	struct bytes *messages = &process->messages;
 	int64_t deadline_ns = now_ns() + START_TIMEOUT_NS;
 
 	write_all(process->socket, command, strlen(command));
@@ -87,9 +87,17 @@ static bool wait_until_sampling(struct perf_process *process)
 		poll(&(struct pollfd){ process->socket, POLLIN }, 1, POLL_MS);
 
 		bool is_open = perf_process_read_messages(process);
+		uint8_t *found = messages->size ? memmem(messages->data, messages->size, reply,
+							 sizeof(reply))
+						: NULL;
 
-		if (messages->size && memmem(messages->data, messages->size, reply, sizeof(reply)))
+		if (found) {
+			/* Warnings from its start must not be taken for the cause of a later
+			 * failure. */
+			messages->size -= (size_t)(found + sizeof(reply) - messages->data);
+			memmove(messages->data, found + sizeof(reply), messages->size);
 			return true;
+		}
 		if (!is_open)
 			break;
 	}

@@ -143,7 +143,7 @@ def test_refused_perf(agent, one_rail):
         ({"record": "echo Error: >&2; echo odd >&2; exit 3"}, "status 3 and said: odd"),
         ({"record": "echo unknown option control >&2; exit 129"}, "this perf is too old"),
         (
-            {"record": 'printf "ack\\n\\0" >&2; kill -KILL $$', "script": "true"},
+            {"record": 'printf "perf_event_paranoid\\nack\\n\\0" >&2; kill -9 $$', "script": ":"},
             "the stacks end early: perf was ended by signal 9",
         ),
         (
