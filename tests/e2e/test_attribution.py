@@ -2,12 +2,22 @@
 """`report --by` gives each process, thread or cgroup its part of a rail."""
 
 import math
+import os
 import random
+import re
+import shlex
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
+from fixtures import rapl
+from fixtures.programs import LAUNCHER, ProgramMeter, rows_by_name
 from fixtures.random_machine import random_trace, rows_outside_bounds
-from fixtures.synthetic import BEGIN, describe, event, note, packet, rails
-from fixtures.system_trace import Machine, Switch, android_trace, bundle, ns, process_name
+from fixtures.synthetic import BEGIN, describe, event, field, note, packet, rails
+from fixtures.system import RAILTRACE, ROOT, wait_for
+from fixtures.system_trace import Machine, Switch, android_trace, bundle, ftrace, ns
+from fixtures.system_trace import process_name, sched_switch
 from pytest import approx
 
 
@@ -49,6 +59,49 @@ def two_programs(**options):
 
 
 TWO_PROGRAMS = {"big": 48, "small": 12, "idle": 16, "unknown": 0}
+
+
+def stolen_s():
+    """The time that a hypervisor or interrupts took, which the kernel charges to no task."""
+    ticks = Path("/proc/stat").read_text().split()[6:9]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def test_two_real_programs_that_overlap_get_their_own_joules(agent, live, sysfs, processes):
+    meter = ProgramMeter(live, sysfs)
+    # Other tests may leave no CPU idle, and then nothing shows the idle power. The namespace hides
+    # them. LeakSanitizer needs a /proc that has its process.
+    recording = agent.start_recording(
+        *("--system", "--", *LAUNCHER),
+        wrapper=["unshare", "--pid", "--fork", "--kill-child"],
+        env=agent.environment | {"ASAN_OPTIONS": "detect_leaks=0"},
+        stdin=subprocess.PIPE,
+    )
+    big, small = meter.attach(agent.folder)
+    stolen_before_s = stolen_s()
+    # Each phase lasts for some CPU time, however long a busy machine takes to give that.
+    time.sleep(0.3)
+    big.run()
+    wait_for(lambda: big.cpu_s > 0.4, "the first program alone")
+    small.run()
+    wait_for(lambda: big.cpu_s > 0.8 and small.cpu_s > 0.4, "both programs")
+    big.stop()
+    goal_s = small.cpu_s + 0.5
+    wait_for(lambda: small.cpu_s > goal_s, "the second program alone")
+    small.stop()
+    time.sleep(0.3)
+    slack_s = stolen_s() - stolen_before_s
+    cpu_s = {program: program.lifetime_cpu_s() for program in (big, small)}
+    recording.process.stdin.close()
+    recording.process.finish()
+    rows = rows_by_name(processes, recording.path)
+    mean_w = sum(each.watts * cpu_s[each] for each in cpu_s) / sum(cpu_s.values())
+    for program, seconds in cpu_s.items():
+        row, joules = rows[program.name], program.watts * seconds
+        assert row["energy_j"] == approx(joules, rel=0.1)
+        assert row["bounds_j"][0] <= joules <= (row["bounds_j"][1] or math.inf)
+        assert 0.97 * seconds <= row["cpu_s"] <= 1.03 * seconds + slack_s
+        assert mean_w * seconds != approx(joules, rel=0.25), "CPU time alone must be far off"
 
 
 def test_watts_are_learned_where_cpu_time_is_far_off(reader):
@@ -106,15 +159,16 @@ def test_steady_load_is_not_told_from_idle(reader):
     assert not rows_outside_bounds(machine, found["rows"])
 
 
-def test_each_interval_is_split_by_itself(reader):
+@pytest.mark.parametrize("scope", ["machine", "command"])
+def test_each_interval_is_split_by_itself(reader, scope):
     """The same process draws 12 W and later 1 W, so no one figure for it fits."""
-    machine = Machine(7)
+    machine = Machine(7, scope=scope)
     hot, steady = machine.task("phases", 12), machine.task("steady", 5)
     machine.run(hot, 1, 2)
     machine.run(steady, 2, 4)
     machine.run(machine.task("phases", 1, thread_of=hot), 4, 6)
-    expected = {"phases": 14, "steady": 10, "idle": 14, "unknown": 0}
-    assert column(split(reader, machine.packets(period_s=0.1))) == approx(expected, abs=0.01)
+    found = split(reader, machine.packets(period_s=0.1))
+    assert tasks(found, "name", "energy_j") == [("phases", 14), ("steady", 10)]
 
 
 def test_500_short_processes_each_get_a_row(reader):
@@ -141,6 +195,28 @@ def test_slow_counter_is_split_at_its_own_updates(reader):
     assert found["interval_s"] == approx(0.25, rel=0.02)
     assert column(found)["big"] == approx(48, rel=0.01)
     assert column(found)["small"] == approx(12, rel=0.02)
+
+
+def test_late_samples_do_not_move_energy_to_idle(reader):
+    """The tasks change faster than the meter's time is known."""
+    draw, machine = random.Random(1), Machine(12, cpus=1)
+    big, small = machine.task("big", 12), machine.task("small", 3)
+    for step in range(4000):
+        task = draw.choice([big, None] if step < 2000 else [small, None])
+        if task and 200 < step < 3800:
+            machine.run(task, step * 0.003, (step + 1) * 0.003)
+    packets = machine.packets(
+        read_at=lambda time: time + draw.randrange(-4_000_000, 4_000_000),
+        time_uncertainty_ns=4_000_000,
+    )
+    found = split(reader, packets)
+    assert [found["named"][name]["power_w"] for name in ("big", "small")] == approx([12, 3], 0.03)
+    assert not rows_outside_bounds(machine, found["rows"])
+
+
+def test_one_slow_read_does_not_blur_the_whole_rail(reader):
+    packets = two_programs().packets(read_at=lambda time: time, time_uncertainty_ns=10**9)
+    assert split(reader, packets)["interval_s"] == approx(0.02, rel=0.01)
 
 
 def test_threads_and_cgroups(reader):
@@ -218,10 +294,8 @@ def test_time_of_lost_switches_is_unknown(reader, lose):
 
 def test_known_tasks_keep_their_share_while_another_cpu_is_unknown(reader):
     machine = two_programs()
-    lost = bundle(0, [Switch(ns(5), 0)], lost=True) + note("lost_records", ns(5), cpu=0, count=17)
-    found = split(reader, with_loss(machine, lost))
+    found = split(reader, with_loss(machine, bundle(0, [Switch(ns(5), 0)], lost=True)))
     assert column(found) == approx({"small": 12, "idle": 16, "unknown": 48}, abs=0.05)
-    assert "dropped 17 records" in found["warnings"]
 
 
 def test_killed_recording_is_known_up_to_its_last_event(reader):
@@ -345,3 +419,36 @@ def test_android_trace(reader):
         ("example.app", "com.example.app", 1.5),
         ("logd", "logd", 5),
     ]
+
+
+def test_ftrace_on_another_clock(reader):
+    """The clock is 2 s ahead, and its second reading is 0.5 ms off."""
+    machine = Machine(4, cpus=1)
+    machine.run(machine.task("app", 5), 1, 2)
+
+    def clock(error_ns):
+        return field(5, 2) + field(6, ns(9) + error_ns) + field(7, ns(7))
+
+    first = [sched_switch(2, 0, ""), sched_switch(3, 9, "app"), sched_switch(3.9999, 9, "app")]
+    second = [sched_switch(4, 0, ""), sched_switch(6, 0, "")]
+    bundles = [ftrace(0, *first, more=clock(0)), ftrace(0, *second, more=clock(500_000))]
+    found = split(reader, bundles + machine.rail(period_s=0.1))
+    assert tasks(found, "name", "cpu_s", "energy_j") == [("app", 1, 5)]
+    raw = [ftrace(0, *first, more=field(5, 4)), *machine.rail(period_s=1)]
+    assert "cannot be converted" in reader.run("report", raw, "--by", "process", status=1).err
+
+
+def test_commands_of_the_guide(agent, sysfs, processes):
+    rapl.zone(sysfs, 0, "package-0", 0)
+    sysfs.meter("BAT0", 5_000_000)
+    guide = (ROOT / "docs/guides/which-process.md").read_text()
+    commands = re.findall(r"^(?:sudo |\$ )?railtrace (\w+) (.*?)(?: +#.*)?$", guide, re.M)
+    assert len(commands) > 5
+    for command, flags in commands:
+        words = shlex.split(flags.replace("60s", "300ms").replace("10s", "100ms"))
+        if "--stacks" in words or "function" in words or command == "export":
+            continue  # test_stacks.py has these.
+        if command == "report":
+            processes.start(RAILTRACE, command, *words).finish()
+        else:
+            agent.run(command, *words)

@@ -163,9 +163,12 @@ static void print_rail(const struct attribution_rail *rail, enum attribute_by by
 {
 	struct printer printer = { .with_id = by == BY_PROCESS || by == BY_THREAD,
 				   .rail_j = rail->rail->figures.joules };
+	bool has_learned_row = false;
 
-	FOR_EACH(row, rail->rows, rail->row_count)
+	FOR_EACH(row, rail->rows, rail->row_count) {
 		printer.with_process |= row->label->process != NULL;
+		has_learned_row |= row->kind == ROW_TASK && !isnan(row->watts);
+	}
 
 	AUTO_FREE char *alignment = xasprintf("l%s%srrrrrr", printer.with_process ? "l" : "",
 					      printer.with_id ? "r" : "");
@@ -187,10 +190,11 @@ static void print_rail(const struct attribution_rail *rail, enum attribute_by by
 		fprintf(out, "Each %s was split by ", SECONDS_TEXT(rail->interval_s));
 	else
 		fputs("The meter resolved no interval, so the run was split by ", out);
-	fputs(rail->model == MODEL_REGRESSION
-		      ? "CPU time and the power learned for each row (model: regression).\n"
-		      : "CPU time (model: cpu_time).\n",
-	      out);
+	fprintf(out, "CPU time%s (model: %s).\n",
+		rail->model == MODEL_REGRESSION ? " and each row's learned power"
+		: has_learned_row		? ", except for the rows with a power"
+						: "",
+		model_names[rail->model]);
 }
 
 void attribution_print(const struct attribution *attribution, FILE *out)

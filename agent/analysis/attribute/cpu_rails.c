@@ -59,7 +59,8 @@ bool rail_feeds_one_cluster(const struct trace_rail *rail)
 void rail_find_cpus(const struct trace_rail *rail, const struct schedule *schedule, cpu_set_t *cpus)
 {
 	CPU_ZERO(cpus);
-	for (size_t cpu = 0; cpu < schedule->cluster_cpu_count && cpu < CPU_SETSIZE; cpu++)
+	for (size_t cpu = 0; schedule->clusters && cpu < schedule->cpu_count && cpu < CPU_SETSIZE;
+	     cpu++)
 		if ((int)schedule->clusters[cpu] == cluster_of(rail))
 			CPU_SET(cpu, cpus);
 }

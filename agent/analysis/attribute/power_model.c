@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/attribute/least_squares.h"
+#include "base/clock.h"
 #include "base/order.h"
 
 enum {
@@ -30,6 +31,15 @@ enum {
 #define IDLE_DEVIATIONS 2
 /* Even a perfect fit is taken to be off by this part of the mean power, to keep it solvable. */
 #define MIN_RELATIVE_ERROR 1e-4
+
+/*
+ * Energy that a meter reports late is missing from one window and added to the next. So if their
+ * edge is uncertain by more than this part of a window, the fit adds some of each window to the
+ * next.
+ */
+#define EXACT_EDGE 0.01
+#define CARRY (2.0 / 3)
+#define NEGLIGIBLE_S 1e-9
 
 struct moments {
 	size_t count;
@@ -127,31 +137,52 @@ static size_t choose_unknowns(const struct row_model *rows, size_t count, size_t
 	return size;
 }
 
+/* A window with a part of the ones before it. */
+struct observation {
+	double joules, seconds[FIRST_ROW + MAX_ROWS];
+};
+
+static void observe(const struct observation *sum, double window_s, struct least_squares *simple,
+		    struct least_squares *full)
+{
+	double seconds = sum->seconds[UNKNOWN_IDLE], weight = window_s / (seconds * seconds);
+	struct term terms[FIRST_ROW + MAX_ROWS];
+	struct term totals[] = { { UNKNOWN_IDLE, seconds }, { UNKNOWN_USUAL, 0 } };
+	size_t count = 0;
+
+	for (size_t i = 0; i < full->size; i++) {
+		if (sum->seconds[i])
+			terms[count++] = (struct term){ i, sum->seconds[i] };
+		totals[UNKNOWN_USUAL].factor += i == UNKNOWN_IDLE ? 0 : sum->seconds[i];
+	}
+	least_squares_add(simple, totals, COUNT_OF(totals), sum->joules, weight);
+	least_squares_add(full, terms, count, sum->joules, weight);
+}
+
 /* In `simple` all rows have the usual watts. */
 static void observe_windows(const struct fit *fit, const uint8_t *unknown_of_row,
 			    struct least_squares *simple, struct least_squares *full)
 {
 	struct window_usage next = {};
+	struct observation sum = {};
 
 	for (usage_rewind(fit->usage); usage_read(fit->usage, &next);) {
 		if (!can_learn_from(fit, &next))
 			continue;
 
 		double seconds = window_seconds(&next.window);
-		struct term terms[FIRST_ROW + MAX_ROWS];
-		size_t count = FIRST_ROW;
+		double carry = seconds_from_ns(next.window.start_margin_ns) > EXACT_EDGE * seconds
+				       ? CARRY
+				       : 0;
 
-		terms[UNKNOWN_IDLE] = (struct term){ UNKNOWN_IDLE, seconds };
-		terms[UNKNOWN_USUAL] = (struct term){ UNKNOWN_USUAL, next.busy_s + next.unknown_s };
-		least_squares_add(simple, terms, count, next.window.joules, 1 / seconds);
-		terms[UNKNOWN_USUAL].factor = next.unknown_s;
+		sum.joules = carry * sum.joules + next.window.joules;
+		FOR_EACH(each, sum.seconds, full->size)
+			*each = *each > NEGLIGIBLE_S ? carry * *each : 0;
+		sum.seconds[UNKNOWN_IDLE] += seconds;
+		sum.seconds[UNKNOWN_USUAL] += next.unknown_s;
 		FOR_EACH(row, next.rows.all, next.rows.count)
-			if (unknown_of_row[row->id] == UNKNOWN_USUAL)
-				terms[UNKNOWN_USUAL].factor += row->seconds;
-			else
-				terms[count++] =
-					(struct term){ unknown_of_row[row->id], row->seconds };
-		least_squares_add(full, terms, count, next.window.joules, 1 / seconds);
+			sum.seconds[unknown_of_row[row->id]] += row->seconds;
+		observe(&sum, seconds, simple, full);
 	}
 	window_usage_done(&next);
 }
@@ -232,7 +263,7 @@ static void learn_watts(struct fit *fit, enum model kind, struct power_model *mo
 	solve_until_noise_settles(fit, &simple, watts, &solution);
 
 	double usual_w = solution.watts[UNKNOWN_USUAL];
-	double spread_w = fmax(usual_w, 0.1 * watts / fit->usage->cpu_count);
+	double spread_w = fmax(usual_w, watts / fit->usage->cpu_count);
 	bool knows_scale = fit->has_busy_window ||
 			   solution.variances[UNKNOWN_USUAL] < LEARNED_VARIANCE * usual_w * usual_w;
 
@@ -274,8 +305,7 @@ static void bound_idle_power(const struct fit *fit, struct power_model *model)
 		fmax(watts - range_w - joules_in(model->max_w, quiet->busy_s) / quiet->seconds, 0);
 }
 
-struct power_model power_model_fit(struct usage *usage, enum model kind, bool is_partial,
-				   double step_j)
+struct power_model power_model_fit(struct usage *usage, enum model kind, double step_j)
 {
 	struct power_model model = { xcalloc(usage->row_count, sizeof(*model.rows)),
 				     .idle_high_w = INFINITY, .max_w = INFINITY };
@@ -289,8 +319,6 @@ struct power_model power_model_fit(struct usage *usage, enum model kind, bool is
 	if (!fit.all.joules)
 		return model;
 	learn_watts(&fit, kind, &model);
-	/* Tasks that were not recorded may have drawn anything. */
-	if (!is_partial)
-		bound_idle_power(&fit, &model);
+	bound_idle_power(&fit, &model);
 	return model;
 }

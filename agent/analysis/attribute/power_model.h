@@ -24,10 +24,8 @@ struct power_model {
 	double idle_low_w, idle_high_w, max_w;
 };
 
-/* `is_partial` is as in struct schedule. `step_j` is the counter's step. The caller frees `rows`.
- */
-struct power_model power_model_fit(struct usage *usage, enum model kind, bool is_partial,
-				   double step_j);
+/* `step_j` is the counter's step. The caller frees `rows`. */
+struct power_model power_model_fit(struct usage *usage, enum model kind, double step_j);
 
 /* Whether so little ran that the window shows idle power. */
 bool window_is_quiet(const struct window_usage *usage);

@@ -10,6 +10,7 @@ struct divider {
 	const struct usage *usage;
 	const struct power_model *model;
 	double step_j;
+	bool is_partial;
 	struct attribution_row *rows, *idle, *unknown;
 	double *key_joules;
 	/* Each row's CPU time in windows that have an energy or will get one. */
@@ -100,8 +101,11 @@ static void add_bounds(struct divider *divider, const struct window_usage *befor
 
 	double seconds = window_seconds(window), margin_s = window_margin_s(window);
 	double low_j = window->low_j - divider->step_j, high_j = window->high_j + divider->step_j;
-	double idle_low_j = joules_in(model->idle_low_w, seconds - margin_s);
-	double idle_high_j = model->idle_high_w * (seconds + margin_s);
+	/* Tasks that were not recorded may have drawn anything. */
+	double idle_low_j =
+		divider->is_partial ? 0 : joules_in(model->idle_low_w, seconds - margin_s);
+	double idle_high_j =
+		divider->is_partial ? INFINITY : model->idle_high_w * (seconds + margin_s);
 	double tasks_high_j = fmax(high_j - idle_low_j, 0);
 
 	for (size_t i = 0; i < divider->possible.count; i++) {
@@ -146,7 +150,7 @@ static void add_window(struct divider *divider, const struct window_usage *befor
 		divider->measured_s[row] += now->window.kind == WINDOW_GAP ? 0 : key->seconds;
 	}
 	divider->idle->joules += division.idle_j;
-	divider->idle->cpu_s += fmax(cpus_s - now->busy_s - now->unknown_s, 0);
+	divider->idle->cpu_s += fmax(round((cpus_s - now->busy_s - now->unknown_s) * 1e9) / 1e9, 0);
 	divider->unknown->joules += division.unknown_j;
 	divider->unknown->cpu_s += now->unknown_s;
 	add_bounds(divider, before, now, after, &division);
@@ -173,7 +177,7 @@ static double add_all_windows(struct divider *divider, struct usage *usage)
 }
 
 void shares_compute(struct usage *usage, const struct power_model *model, double step_j,
-		    struct attribution_rail *rail)
+		    bool is_partial, struct attribution_rail *rail)
 {
 	size_t count = usage->row_count;
 	AUTO_FREE double *measured_s = xcalloc(count, sizeof(double));
@@ -184,7 +188,7 @@ void shares_compute(struct usage *usage, const struct power_model *model, double
 
 	struct attribution_row *idle = &rail->rows[count + EXTRA_ROW_IDLE],
 			       *unknown = &rail->rows[count + EXTRA_ROW_UNKNOWN];
-	struct divider divider = { usage, model,   step_j,	     rail->rows,
+	struct divider divider = { usage, model,   step_j,	     is_partial, rail->rows,
 				   idle,  unknown, rail->key_joules, measured_s };
 	double rail_j = rail->rail->figures.joules, rest_j = rail_j;
 
@@ -203,7 +207,7 @@ void shares_compute(struct usage *usage, const struct power_model *model, double
 		row->cpu_s = model->rows[i].cpu_s;
 		row->watts = model->rows[i].is_learned ? model->rows[i].watts : NAN;
 		row->high_j += divider.unseen_j;
-		if (!measured_s[i])
+		if (!measured_s[i] && !row->joules)
 			row->joules = NAN;
 	}
 	idle->watts = model->idle_is_learned ? model->idle_w : NAN;

@@ -14,7 +14,8 @@ enum {
 
 /*
  * Sets the figures in the rail's rows, its key_joules and its interval_s. The rows are in the order
- * of their numbers, have no labels yet, and add up to the rail's energy.
+ * of their numbers, have no labels yet, and add up to the rail's energy. `is_partial` is as in
+ * struct schedule.
  */
 void shares_compute(struct usage *usage, const struct power_model *model, double step_j,
-		    struct attribution_rail *rail);
+		    bool is_partial, struct attribution_rail *rail);

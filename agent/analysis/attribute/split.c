@@ -277,13 +277,7 @@ static void warn_about_schedule(const struct schedule *schedule, struct warnings
 			     "Only some processes were recorded, so their rows may hold energy of "
 			     "others that ran at the same time%s%s",
 			     schedule->missing ? ": " : ".", schedule->missing ?: "");
-	if (schedule->lost_records)
-		warnings_add(warnings,
-			     "The kernel dropped %" PRIu64
-			     " record%s of context switches, and that "
-			     "time counts as unknown.",
-			     schedule->lost_records, plural(schedule->lost_records));
-	else if (schedule->losses)
+	if (schedule->losses)
 		warnings_add(warnings,
 			     "Context switches are missing in %" PRIu64 " place%s, and that time "
 			     "counts as unknown.",
@@ -307,12 +301,12 @@ struct attribution *split_finish(struct split *split, const uint32_t *row_of_key
 		own->usage.key_count = key_count;
 		own->usage.row_count = label_count;
 
-		struct power_model model = power_model_fit(&own->usage, split->options->model,
-							   is_partial, own->step_j);
+		struct power_model model =
+			power_model_fit(&own->usage, split->options->model, own->step_j);
 
 		*rail = (struct attribution_rail){ own->summary,
 						   .cpus = cpu_list_text(&own->cpus) };
-		shares_compute(&own->usage, &model, own->step_j, rail);
+		shares_compute(&own->usage, &model, own->step_j, is_partial, rail);
 		free(model.rows);
 		if (spool_check(&own->windows.spool) || spool_check(&own->usage.spool)) {
 			attribution_free(result);

@@ -9,7 +9,7 @@
 #define KEY_UNKNOWN (UINT32_MAX - 1)
 
 struct cpu_time {
-	uint64_t id;
+	size_t id;
 	double seconds;
 };
 

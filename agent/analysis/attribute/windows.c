@@ -19,6 +19,22 @@ struct edge {
 	int64_t time_ns, margin_ns;
 };
 
+/*
+ * A trace states the worst error of any sample's time. For a polled meter that is half of the
+ * longest read. A long read also makes its sample late, so the samples that are on time are better.
+ */
+static int64_t time_error_ns(const struct trace_rail *rail, const struct interval *interval,
+			     int64_t worst_ns)
+{
+	const struct rail_note *note = rail->note;
+	int64_t half_period_ns = trace_rail_period_ns(rail) / 2;
+
+	if (note->clock_uuid || note->stamped || note->imported)
+		return worst_ns;
+	return MIN(worst_ns,
+		   MAX(interval->end_ns - interval->start_ns - half_period_ns, half_period_ns));
+}
+
 static struct edge edge_at_end(const struct window_builder *builder,
 			       const struct interval *interval)
 {
@@ -34,9 +50,9 @@ static struct edge edge_at_end(const struct window_builder *builder,
 						   : update_ns) /
 			   2;
 	}
+	spread_ns += time_error_ns(builder->rail, interval, stated.timing_ns) + builder->timing_ns;
 	return (struct edge){ interval->end_ns - delay_ns,
-			      MIN(delay_ns + spread_ns + stated.timing_ns + builder->timing_ns,
-				  MAX_DURATION_NS) };
+			      MIN(delay_ns + spread_ns, MAX_DURATION_NS) };
 }
 
 static bool is_long_enough(const struct window *window)

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/alloc.h"
 #include "proto/events.h"
@@ -28,6 +29,7 @@ enum {
 	FTRACE_TIME = 1,
 	FTRACE_TID = 2,
 	FTRACE_SWITCH = 4,
+	FTRACE_FREQUENCY = 11,
 	FTRACE_SUSPEND = 113,
 	FTRACE_NEW_TASK = 235,
 	FTRACE_RENAME = 236,
@@ -36,6 +38,8 @@ enum {
 	SWITCH_STATE = 4,
 	SWITCH_NAME = 5,
 	SWITCH_TID = 6,
+	FREQUENCY_KHZ = 1,
+	FREQUENCY_CPU = 2,
 	SUSPEND_ACTION = 1,
 	SUSPEND_START = 3,
 	SUSPEND_MINIMAL_START = 1,
@@ -43,6 +47,9 @@ enum {
 	NEW_TASK_NAME = 2,
 	NEW_TASK_FLAGS = 3,
 	RENAME_NAME = 3,
+
+	INFO_CPU = 1,
+	INFO_CPU_KHZ = 2,
 
 	TREE_PROCESS = 1,
 	TREE_THREAD = 2,
@@ -168,6 +175,27 @@ static void add_new_task(struct trace_tasks *tasks, int64_t time_ns, int32_t cre
 	trace_tasks_add_note(tasks, &note);
 }
 
+static void note_frequency(const struct ftrace_facts *facts, uint64_t cpu, uint64_t khz)
+{
+	if (cpu < MAX_TRACE_CPUS)
+		facts->highest_khz[cpu] = MAX(facts->highest_khz[cpu], khz);
+}
+
+static void add_fact(const struct ftrace_facts *facts, uint32_t kind, int64_t time_ns, int32_t tid,
+		     const struct fields *event)
+{
+	if (kind == FTRACE_FREQUENCY)
+		note_frequency(facts, event->value[FREQUENCY_CPU], event->value[FREQUENCY_KHZ]);
+	else if (kind == FTRACE_NEW_TASK)
+		add_new_task(facts->tasks, time_ns, tid, event);
+	else if (kind == FTRACE_RENAME)
+		trace_tasks_add_note(
+			facts->tasks,
+			&(struct task_note){
+				time_ns, NOTE_THREAD, thread_id(event->value[TASK_TID]),
+				.text = intern(facts->tasks, event->bytes[RENAME_NAME]) });
+}
+
 static bool is_asleep_action(struct wire action)
 {
 	return wire_size(action) == strlen(ASLEEP_ACTION) &&
@@ -175,7 +203,7 @@ static bool is_asleep_action(struct wire action)
 }
 
 static bool read_event(const struct ftrace_bundle *bundle, struct wire message,
-		       struct trace_tasks *tasks, switch_consumer *consume, void *context)
+		       const struct ftrace_facts *facts, switch_consumer *consume, void *context)
 {
 	struct fields header, event;
 
@@ -187,7 +215,7 @@ static bool read_event(const struct ftrace_bundle *bundle, struct wire message,
 					thread_id(header.value[FTRACE_TID]) };
 
 	if (kind != FTRACE_SWITCH && kind != FTRACE_SUSPEND && kind != FTRACE_SUSPEND_MINIMAL &&
-	    kind != FTRACE_NEW_TASK && kind != FTRACE_RENAME)
+	    kind != FTRACE_NEW_TASK && kind != FTRACE_RENAME && kind != FTRACE_FREQUENCY)
 		return true;
 	if (!change.time_ns || !read_fields(header.last.bytes, &event))
 		return false;
@@ -202,19 +230,13 @@ static bool read_event(const struct ftrace_bundle *bundle, struct wire message,
 		if (event.value[kind == FTRACE_SUSPEND ? SUSPEND_START : SUSPEND_MINIMAL_START])
 			change.tid = 0;
 		consume(context, &change);
-	} else if (tasks && kind == FTRACE_NEW_TASK) {
-		add_new_task(tasks, change.time_ns, change.tid, &event);
-	} else if (tasks && kind == FTRACE_RENAME) {
-		trace_tasks_add_note(
-			tasks,
-			&(struct task_note){ change.time_ns, NOTE_THREAD,
-					     thread_id(event.value[TASK_TID]),
-					     .text = intern(tasks, event.bytes[RENAME_NAME]) });
+	} else if (facts) {
+		add_fact(facts, kind, change.time_ns, change.tid, &event);
 	}
 	return true;
 }
 
-bool ftrace_bundle_read(const struct ftrace_bundle *bundle, struct trace_tasks *tasks,
+bool ftrace_bundle_read(const struct ftrace_bundle *bundle, const struct ftrace_facts *facts,
 			switch_consumer *consume, void *context)
 {
 	struct wire rest = bundle->payload;
@@ -223,10 +245,21 @@ bool ftrace_bundle_read(const struct ftrace_bundle *bundle, struct trace_tasks *
 
 	while (wire_next(&rest, &field))
 		if (field.number == BUNDLE_EVENT)
-			valid &= read_event(bundle, field.bytes, tasks, consume, context);
+			valid &= read_event(bundle, field.bytes, facts, consume, context);
 		else if (field.number == BUNDLE_COMPACT_SCHED)
 			valid &= read_compact_switches(bundle, field.bytes, consume, context);
 	return valid;
+}
+
+void cpu_info_read(const struct packet *packet, const struct ftrace_facts *facts)
+{
+	struct wire rest = packet->payload;
+	struct wire_field cpu, field;
+
+	for (uint64_t number = 0; wire_next(&rest, &cpu); number += cpu.number == INFO_CPU)
+		while (cpu.number == INFO_CPU && wire_next(&cpu.bytes, &field))
+			if (field.number == INFO_CPU_KHZ)
+				note_frequency(facts, number, field.value);
 }
 
 /* Drops a program's folder, but not the start of a name such as kworker/0:1. */

@@ -11,10 +11,9 @@
 
 enum {
 	PACKET_CPU_INFO = 67,
-	CPU_INFO_CPU = 1,
-	CPU_FREQUENCY = 2,
 	BYTES_PER_BOUND = 256 * 1024,
 	MAX_RECORDINGS = 4096,
+	CLOCK_JITTER_NS = 1000 * 1000,
 };
 
 /* What a timeline event means. Its value is a task's number plus 1, or 0 for idle. */
@@ -49,9 +48,11 @@ struct bundle_reader {
 	uint32_t cpu;
 	struct recording_end *end;
 	size_t parse_errors_passed;
+	int64_t clock_offset_ns;
 	/* Each CPU's last switch, or 0 if it has none since the last loss. */
 	int64_t *last_ns;
 	uint32_t cpu_count;
+	bool has_unusable_bundle;
 };
 
 static struct recording_end *find_recording(const struct schedule *schedule, uint32_t sequence)
@@ -98,7 +99,7 @@ static void check_for_damage(struct bundle_reader *reader, const struct packet *
 }
 
 static void read_bundle(struct bundle_reader *reader, const struct packet *packet,
-			struct trace_tasks *tasks)
+			const struct ftrace_facts *facts)
 {
 	const struct schedule *schedule = reader->schedule;
 	struct ftrace_bundle bundle;
@@ -110,19 +111,24 @@ static void read_bundle(struct bundle_reader *reader, const struct packet *packe
 
 	bool is_usable = ftrace_bundle_open(&bundle, packet);
 
+	reader->has_unusable_bundle |= !is_usable;
 	if (!is_usable || packet->follows_loss)
 		lose_all_cpus(reader);
 	if (!is_usable)
 		return;
 	if (bundle.follows_loss)
 		lose_cpu(reader, bundle.cpu);
-	bundle.offset_ns = (int64_t)((uint64_t)bundle.offset_ns +
+	/* Each bundle measures its clock anew, and that jitter would put switches out of order. */
+	if (!bundle.offset_ns ||
+	    llabs(bundle.offset_ns - reader->clock_offset_ns) > CLOCK_JITTER_NS)
+		reader->clock_offset_ns = bundle.offset_ns;
+	bundle.offset_ns = (int64_t)((uint64_t)reader->clock_offset_ns +
 				     (uint64_t)relay_clocks_offset_ns(&schedule->index->relays,
 								      schedule->machine));
 	reader->cpu = bundle.cpu;
 	reader->cpu_count = MAX(reader->cpu_count, bundle.cpu + 1);
 	reader->end = find_recording(schedule, packet->sequence);
-	if (!ftrace_bundle_read(&bundle, tasks, pass_switch_on, reader))
+	if (!ftrace_bundle_read(&bundle, facts, pass_switch_on, reader))
 		lose_cpu(reader, bundle.cpu);
 }
 
@@ -130,6 +136,7 @@ static void read_bundle(struct bundle_reader *reader, const struct packet *packe
 struct schedule_indexer {
 	struct bundle_reader reader;
 	struct schedule *schedule;
+	struct ftrace_facts facts;
 	bool has_other_machine;
 	uint32_t other_machine;
 };
@@ -193,8 +200,6 @@ static void index_event(struct schedule *schedule, const struct trace_event *eve
 {
 	if (event->id == EVENT_SYSTEM) {
 		index_system_event(schedule, event);
-	} else if (event->id == EVENT_LOST_RECORDS) {
-		schedule->lost_records += (uint64_t)trace_event_duration(event, ARG_COUNT);
 	} else if (event->id == EVENT_CGROUP) {
 		const Pf__DebugAnnotation *path = trace_event_find(event, ARG_PATH);
 		int64_t pid = trace_event_integer(event, ARG_PID);
@@ -211,28 +216,20 @@ static void index_event(struct schedule *schedule, const struct trace_event *eve
 }
 
 /* Neighbours with the same highest frequency are one cluster. */
-static void index_cpu_info(struct schedule *schedule, struct wire cpus)
+static uint32_t *find_clusters(const uint64_t *highest_khz, uint32_t cpu_count)
 {
-	struct wire_field cpu, field;
-	uint64_t last_khz = 0;
-	uint32_t cluster = 0;
+	uint32_t *clusters = xcalloc(cpu_count, sizeof(*clusters));
 
-	schedule->cluster_cpu_count = 0;
-	while (wire_next(&cpus, &cpu) && schedule->cluster_cpu_count < MAX_TRACE_CPUS) {
-		uint64_t khz = 0;
-
-		if (cpu.number != CPU_INFO_CPU)
-			continue;
-		while (wire_next(&cpu.bytes, &field))
-			khz = field.number == CPU_FREQUENCY ? MAX(khz, field.value) : khz;
-		if (!khz) {
-			schedule->cluster_cpu_count = 0;
-			return;
+	for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+		if (!highest_khz[cpu]) {
+			free(clusters);
+			return NULL;
 		}
-		cluster += last_khz && khz != last_khz;
-		last_khz = khz;
-		APPEND(schedule->clusters, schedule->cluster_cpu_count) = cluster;
+		if (cpu)
+			clusters[cpu] =
+				clusters[cpu - 1] + (highest_khz[cpu] != highest_khz[cpu - 1]);
 	}
+	return clusters;
 }
 
 static void index_packet(void *context, const struct packet *packet)
@@ -242,7 +239,7 @@ static void index_packet(void *context, const struct packet *packet)
 	int64_t offset_ns = relay_clocks_offset_ns(&schedule->index->relays, packet->machine);
 	struct trace_event event;
 
-	read_bundle(&indexer->reader, packet, &schedule->tasks);
+	read_bundle(&indexer->reader, packet, &indexer->facts);
 	if (packet->machine != schedule->machine) {
 		if (packet->kind == PACKET_FTRACE_EVENTS && !indexer->has_other_machine) {
 			indexer->has_other_machine = true;
@@ -254,7 +251,7 @@ static void index_packet(void *context, const struct packet *packet)
 			time_shifted(clocks_convert(&schedule->index->clocks, packet), offset_ns),
 			&schedule->tasks);
 	} else if (packet->kind == PACKET_CPU_INFO) {
-		index_cpu_info(schedule, packet->payload);
+		cpu_info_read(packet, &indexer->facts);
 	} else if (trace_event_open(&event, packet)) {
 		trace_event_shift_times(&event, offset_ns);
 		index_event(schedule, &event);
@@ -267,9 +264,11 @@ static struct schedule *index_machine(struct trace_index *index, uint32_t *machi
 {
 	struct schedule *schedule = xcalloc(1, sizeof(*schedule));
 	AUTO_FREE int64_t *last_ns = xcalloc(MAX_TRACE_CPUS, sizeof(*last_ns));
+	AUTO_FREE uint64_t *highest_khz = xcalloc(MAX_TRACE_CPUS, sizeof(*highest_khz));
 	struct schedule_indexer indexer = { { schedule, index_switch, index_loss,
 					      .last_ns = last_ns },
 					    schedule,
+					    { &schedule->tasks, highest_khz },
 					    .other_machine = *machine };
 
 	*schedule = (struct schedule){ index, *machine,
@@ -278,7 +277,12 @@ static struct schedule *index_machine(struct trace_index *index, uint32_t *machi
 		schedule_free(schedule);
 		return NULL;
 	}
+	if (indexer.reader.has_unusable_bundle && !schedule->missing)
+		schedule->missing =
+			xstrdup("its ftrace events are damaged, or on a clock that cannot be "
+				"converted; record without use_monotonic_raw_clock");
 	schedule->last_ns = MAX(schedule->last_ns, schedule->first_ns);
+	schedule->clusters = find_clusters(highest_khz, schedule->cpu_count);
 	trace_tasks_finish(&schedule->tasks);
 	*machine = indexer.other_machine;
 	return schedule;

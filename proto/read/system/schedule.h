@@ -12,18 +12,17 @@ struct schedule {
 	uint32_t cpu_count;
 	/* If true, only some tasks were recorded, so CPU_IDLE may also mean that others ran. */
 	bool is_partial;
-	/* What the recorder said was missing, and how to allow it. May be NULL. */
+	/* Why some or all switches are missing, and what to do about it. May be NULL. */
 	char *missing;
 	/* The time that the switches cover. */
 	int64_t first_ns, last_ns;
 	uint64_t switches;
-	/* How many records the kernel dropped, if the trace says, and in how many places. */
-	uint64_t lost_records, losses;
+	/* In how many places a CPU's switches are missing. */
+	uint64_t losses;
 	struct trace_tasks tasks;
 
-	/* Each CPU's cluster, counted from 0, if the trace lists the CPUs' frequencies. */
+	/* Each CPU's cluster, counted from 0, or NULL unless the trace has each one's frequency. */
 	uint32_t *clusters;
-	size_t cluster_cpu_count;
 
 	/* The rest is for schedule_walk(). */
 	bool *has_switches;
