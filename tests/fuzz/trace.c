@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/attribute/by_task.h"
 #include "agent/analysis/common/losses.h"
 #include "agent/analysis/dump/dump.h"
 #include "agent/analysis/export/export.h"
@@ -229,6 +230,30 @@ static void check_alignments(struct trace_index *index)
 	check_alignment(index, extreme);
 }
 
+/* The rows add up to the rail, and each lies within its bounds. */
+static void check_attribution(const struct report *report, enum attribute_by by)
+{
+	struct attribution *attribution = attribute_by_task(
+		report, &(struct split_options){ by, .all_rails = by != BY_PROCESS });
+	struct fuzz_output output;
+
+	if (!attribution)
+		return;
+	FOR_EACH(rail, attribution->rails, attribution->rail_count) {
+		double joules = 0, rail_j = fmax(rail->rail->figures.joules, 0);
+
+		FOR_EACH(row, rail->rows, rail->row_count) {
+			CHECK(row->cpu_s >= 0 && row->low_j >= 0 && row->low_j <= row->high_j);
+			CHECK(!(row->joules < row->low_j) && !(row->joules > row->high_j));
+			joules += fmax(row->joules, 0);
+		}
+		CHECK(at_most(joules, rail_j) && at_most(rail_j * (1 - ROUNDING), joules));
+	}
+	attribution_print(attribution, fuzz_output_open(&output));
+	fuzz_output_close(&output);
+	attribution_free(attribution);
+}
+
 /* The stacks of a rail have the same joules as its rows. */
 static void check_profile(const struct report *report)
 {
@@ -269,6 +294,8 @@ static void check_answers(struct trace_index *index)
 	/* A page takes as long as all the rest, most of it to copy the scripts. */
 	if (index->last_offset % 8 == 0)
 		check_page(whole);
+	check_attribution(whole, BY_PROCESS);
+	check_attribution(part ?: whole, index->last_offset % 2 ? BY_THREAD : BY_CGROUP);
 	check_profile(whole);
 	check_export(index, 0, joules);
 	check_export(index, third_ns / 2 + 1, joules);

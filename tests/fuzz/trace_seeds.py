@@ -8,6 +8,7 @@ from fixtures.stacks import SampledMachine
 from fixtures.synthetic import BEGIN, BOOTTIME, END, INSTANT, MONOTONIC, S
 from fixtures.synthetic import clocks, compressed, describe, field, gap, mark, note, packet
 from fixtures.synthetic import rails, steady
+from fixtures.system_trace import Machine, Switch, android_trace, bundle, ns, process_name
 
 TREE = [
     describe("board", method="counter", stream="a"),
@@ -78,7 +79,17 @@ APP = SAMPLED.task("app", 1)
 SAMPLED.run(SAMPLED.stack(APP, ["main", "a;b"], 12), 0.005, 0.015)
 SAMPLED.run(SAMPLED.stack(APP, ["main", ""], 3), 0.015, 0.02, cpu=1)
 SAMPLED.run(APP, 0.02, 0.04)
+MACHINE = Machine(3)
+MACHINE.run(MACHINE.task("make", 9, "/build"), 0.5, 2)
+MACHINE.tick(MACHINE.task("worker", 2, thread_of=MACHINE.tasks[0]), 2, 0.1, cpu=1)
+CHANGES = [
+    bundle(1, [Switch(ns(2.8), 1001)], lost=True),
+    process_name(ns(1), 1001, "cc", ppid=1000, new=True),
+    note("cgroup", ns(1.5), pid=1000, path="/other"),
+]
 SEEDS = {
+    "switches": MACHINE.packets(period_s=0.25, read_at=lambda time: time - time % S) + CHANGES,
+    "ftrace": android_trace(),
     "stacks": SAMPLED.packets(),
     "counters": TREE + COUNTERS + [packet(sys_stats=STATS), note("lost_records", count=9)],
     "relayed": TREE + MARKS + RELAYED,
