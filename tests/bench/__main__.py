@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import accuracy, functions, grid, marks, noise, plot, reading, targets, timing
+from . import accuracy, attribution, functions, grid, marks, noise, plot, reading, targets, timing
 from .buffered import buffered, ppk2
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
@@ -47,13 +47,15 @@ PARTS: dict[str, Callable[[], Sections]] = {
     "targets": measure_targets,
     "peers": grid.measure,
     "accuracy": accuracy.measure,
+    "attribution": attribution.measure,
     "functions": functions.measure,
     "marks": marks.measure,
     "reading": reading.measure,
+    "switches": reading.measure_switches,
     "noise": noise.measure,
 }
 # These parts measure a user's own commands, so they are not pinned to a core.
-ON_ANY_CORE = {"functions", "marks", "reading", "noise"}
+ON_ANY_CORE = {"attribution", "functions", "marks", "reading", "switches", "noise"}
 
 
 def describe_machine() -> str:

@@ -41,3 +41,24 @@ def measure() -> Sections:
                     page_mb = page.stat().st_size / 1e6
     speeds = table(["Samples", "Blocks", "Time", "Samples per second", "Peak memory"], rows)
     return {"reading": f"{speeds}\n\nThe HTML page for 10 million samples is {page_mb:.1f} MB."}
+
+
+def measure_switches() -> Sections:
+    rows = []
+    with new_rig() as rig:
+        path = rig.folder / "big.pftrace"
+        for millions, blocks in ((2, "in order"), (50, "in order"), (50, "shuffled")):
+            with path.open("wb") as out:
+                command = [str(BUILD / "tests/big_schedule"), str(millions * 10**6)]
+                subprocess.run(command + [blocks] * (blocks == "shuffled"), stdout=out, check=True)
+            runs = [run_report("--json", "--by", "process", path) for _ in range(RUNS)]
+            times, mib, outputs = zip(*runs)
+            tasks = [r for r in json.loads(outputs[0])["by"][0]["rows"] if r["kind"] == "task"]
+            assert len(tasks) == 500
+            # Thread N draws N milliwatts.
+            assert abs(sum(r["energy_j"] - r["cpu_s"] * r["pid"] / 1e3 for r in tasks)) < millions
+            seconds = statistics.median(times)
+            speed, peak = f"{millions / seconds:.1f} million", f"{max(mib):.1f} MiB"
+            rows.append([f"{millions} million", blocks, f"{seconds:.2f} s", speed, peak])
+    header = ["Switches", "Blocks", "Time", "Switches per second", "Peak memory"]
+    return {"switches": table(header, rows)}

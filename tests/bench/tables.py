@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fixtures.system import ROOT
 
 DOCS = ROOT / "docs/development"
-PAGES = [DOCS / "overhead.md", DOCS / "accuracy.md", ROOT / "docs/reference/compare.md"]
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 END = "<!-- end -->"
 
 # Markdown text, by the NAME in the page's <!-- measured: NAME --> comment.
