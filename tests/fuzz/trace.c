@@ -4,11 +4,15 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/attribute/by_task.h"
 #include "agent/analysis/common/losses.h"
 #include "agent/analysis/dump/dump.h"
 #include "agent/analysis/export/export.h"
 #include "agent/analysis/html/html.h"
+#include "agent/analysis/html/html_flame.h"
 #include "agent/analysis/merge/merge.h"
+#include "agent/analysis/profile/by_function.h"
+#include "agent/analysis/profile/profile_export.h"
 #include "agent/analysis/result/result_trace.h"
 #include "agent/analysis/verify/verify.h"
 #include "tests/fuzz/check_comparison.h"
@@ -226,6 +230,54 @@ static void check_alignments(struct trace_index *index)
 	check_alignment(index, extreme);
 }
 
+/* The rows add up to the rail, and each lies within its bounds. */
+static void check_attribution(const struct report *report, enum attribute_by by)
+{
+	struct attribution *attribution = attribute_by_task(
+		report, &(struct split_options){ by, .all_rails = by != BY_PROCESS });
+	struct fuzz_output output;
+
+	if (!attribution)
+		return;
+	FOR_EACH(rail, attribution->rails, attribution->rail_count) {
+		double joules = 0, rail_j = fmax(rail->rail->figures.joules, 0);
+
+		FOR_EACH(row, rail->rows, rail->row_count) {
+			CHECK(row->cpu_s >= 0 && row->low_j >= 0 && row->low_j <= row->high_j);
+			CHECK(!(row->joules < row->low_j) && !(row->joules > row->high_j));
+			joules += fmax(row->joules, 0);
+		}
+		CHECK(at_most(joules, rail_j) && at_most(rail_j * (1 - ROUNDING), joules));
+	}
+	attribution_print(attribution, fuzz_output_open(&output));
+	fuzz_output_close(&output);
+	attribution_free(attribution);
+}
+
+/* The stacks of a rail have the same joules as its rows. */
+static void check_profile(const struct report *report)
+{
+	struct profile *profile = attribute_by_function(
+		report, &(struct split_options){ BY_FUNCTION, .all_rails = true });
+	struct fuzz_output folded;
+
+	if (!profile)
+		return;
+
+	const struct attribution_rail *rail = profile->attribution->rails;
+	double rows_j = 0, stacks_j = 0;
+
+	FOR_EACH(row, rail->rows, rail->row_count)
+		rows_j += fmax(row->joules, 0);
+	FOR_EACH(stack, profile->stacks, profile->stack_count)
+		stacks_j += stack->joules[0];
+	CHECK(at_most(rows_j, stacks_j) && at_most(stacks_j, rows_j));
+	profile_write_folded(profile, fuzz_output_open(&folded));
+	fuzz_output_close(&folded);
+	json_decref(html_flame_json(profile));
+	profile_free(profile);
+}
+
 static void check_answers(struct trace_index *index)
 {
 	int64_t third_ns = (index->last_ns - index->first_ns) / 3;
@@ -242,6 +294,9 @@ static void check_answers(struct trace_index *index)
 	/* A page takes as long as all the rest, most of it to copy the scripts. */
 	if (index->last_offset % 8 == 0)
 		check_page(whole);
+	check_attribution(whole, BY_PROCESS);
+	check_attribution(part ?: whole, index->last_offset % 2 ? BY_THREAD : BY_CGROUP);
+	check_profile(whole);
 	check_export(index, 0, joules);
 	check_export(index, third_ns / 2 + 1, joules);
 	check_merge(index, joules);
