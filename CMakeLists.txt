@@ -152,6 +152,7 @@ library(agent/analysis/html USES agent/analysis/profile)
 library(agent/analysis/stat USES agent/analysis/report)
 library(agent/analysis/result USES agent/analysis/stat)
 library(agent/analysis/compare USES agent/analysis/result agent/analysis/html)
+library(agent/analysis/check USES agent/analysis/result)
 library(agent/live USES agent/record agent/analysis/common)
 
 # All but the command line, for the tests to link too.
@@ -159,7 +160,8 @@ archive(agent)
 
 library(agent/cli/common USES agent/daemon agent/record/run agent/live hal/save agent/analysis/dump
   agent/analysis/export agent/analysis/verify agent/analysis/merge agent/analysis/import
-  agent/analysis/attribute agent/analysis/html agent/analysis/compare)
+  agent/analysis/attribute agent/analysis/html agent/analysis/compare
+  agent/analysis/check)
 library(agent/cli/top USES agent/cli/common LINKS PkgConfig::CURSES)
 library(agent/cli USES agent/cli/top)
 program(railtrace agent)

@@ -32,6 +32,7 @@
 	X(RAIL, "rail")                   \
 	X(WARNING, "warning")             \
 	X(LEFT_OUT, "left_out")           \
+	X(METADATA, "metadata")           \
 	X(TRIGGER, "trigger")             \
 	X(GAP, "gap")                     \
 	X(CLOCK, "clock")                 \
@@ -111,6 +112,7 @@
 	X(START_NS, "start_ns", TYPE_INT, HOLDS_TIME)                                  \
 	X(STEP, "step", TYPE_BOOL, .optional = true)                                   \
 	X(STEP_J, "step_j", TYPE_REAL, .optional = true)                               \
+	X(TEXT, "text", TYPE_TEXT)                                                     \
 	X(TICKS, "ticks", TYPE_INT)                                                    \
 	X(TICKS_PER_SECOND, "ticks_per_second", TYPE_REAL)                             \
 	X(TIME_UNCERTAINTY_NS, "time_uncertainty_ns", TYPE_INT)                        \

@@ -85,7 +85,8 @@ static int run(char **arguments, size_t count)
 {
 	check_arguments(arguments, count);
 
-	struct result *a = result_read(arguments[0]), *b = a ? result_read(arguments[1]) : NULL;
+	struct result *a = result_read(arguments[0], NULL),
+		      *b = a ? result_read(arguments[1], NULL) : NULL;
 	struct comparison *comparison = b ? comparison_new(a, b, &args.options) : NULL;
 	int status = comparison ? print_comparison(comparison) : EXIT_FAILURE;
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "agent/cli/common/metadata_options.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/daemon/service.h"
 #include "agent/daemon/supervisor.h"
@@ -19,6 +20,8 @@ static const struct flag flags[] = {
 	  "Save snapshots in DIR when a trigger fires or SIGUSR1 arrives" },
 	{ "marks", 0, "PATH", value_text, &args.service.marks,
 	  "Receive marks on this socket (default: $RAILTRACE_MARKS, else /run/railtrace/marks)" },
+	FLAG_LABEL,
+	FLAG_OMIT,
 	{ "check", 0, NULL, flag_set_true, &args.check, "Check the configuration and exit" },
 	{},
 };
@@ -34,6 +37,7 @@ static int run(char **arguments, size_t count)
 
 	int error = meter_options_context(&context, args.check);
 
+	context.metadata = metadata_options_of_recording(NULL);
 	if (!error && args.check)
 		service_check(&context, &args.service);
 	else if (!error)

@@ -2,6 +2,7 @@
 #include "agent/analysis/import/piped_input.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/import_options.h"
+#include "agent/cli/common/metadata_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
 #include "base/text_file.h"
@@ -18,6 +19,7 @@ static const struct flag flags[] = {
 	FLAG_TRACE_OUTPUT(&args.output),
 	{ "compress", 0, NULL, flag_set_true, &args.compress,
 	  "Compress the trace to about a third of its size" },
+	FLAG_LABEL,
 	{},
 };
 
@@ -46,6 +48,7 @@ static int run(char **arguments, size_t count)
 	int status = EXIT_FAILURE;
 
 	import_options.log.formats = formats;
+	import_options.metadata = metadata_options_labels();
 	if (formats && (args.in = text_file_open(args.path))) {
 		status = output_write_file(&(struct output_job){ args.output, write_trace,
 								 .compress = args.compress });

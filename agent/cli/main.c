@@ -18,6 +18,7 @@
 	ROW(record) \
 	ROW(stat) \
 	ROW(compare) \
+	ROW(check) \
 	ROW(mark) \
 	ROW(report) \
 	ROW(export) \

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "agent/cli/common/metadata_options.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output_checks.h"
 #include "agent/live/stream_view.h"
@@ -27,6 +28,8 @@ static const struct flag flags[] = {
 	  "Stop after this long, such as 500ms, 3s, 1.5m or 2h" },
 	FLAG_SYSTEM(&setup.system),
 	FLAG_PRIVATE_MARKS(&setup.marks),
+	FLAG_LABEL,
+	FLAG_OMIT,
 	{ "compress", 0, NULL, flag_set_true, &setup.compress,
 	  "Compress the trace to about a third of its size, which takes more CPU time; Perfetto "
 	  "opens it directly" },
@@ -82,8 +85,10 @@ static int run(char **arguments, size_t count)
 		setup.show_progress = show_progress;
 	output_check_trace_path(setup.path);
 	output_check_not_config_or_command_input(setup.path, setup.command);
-	if (meter_options_find_rails(&context))
+	if (meter_options_find_rails(&context)) {
+		context.metadata = metadata_options_of_recording(setup.command);
 		status = recording_run(&setup, &context, stream_show_summary);
+	}
 	context_done(&context);
 	return status;
 }

@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 
 #include "agent/analysis/result/activity.h"
+#include "agent/cli/common/metadata_options.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
+#include "agent/config/command_line.h"
 #include "agent/record/run/stat_runs.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -36,6 +38,8 @@ static const struct flag flags[] = {
 	  "Show the command's output, on standard error" },
 	FLAG_SYSTEM(&plan.setup.system),
 	FLAG_PRIVATE_MARKS(&plan.setup.marks),
+	FLAG_LABEL,
+	FLAG_OMIT,
 	{},
 };
 
@@ -68,7 +72,7 @@ static void print_json(const struct stat_result *result)
 static int compute_and_print_result(const struct stat_recording *recording)
 {
 	struct stat_runs runs = {
-		.command = plan.setup.command,
+		.command = metadata_options_storable_command(plan.setup.command),
 		.planned = (size_t)plan.runs,
 		.warmups = (size_t)plan.warmups,
 		.ids = recording->ids,
@@ -95,6 +99,7 @@ static int compute_and_print_result(const struct stat_recording *recording)
 			  "warnings above");
 	stat_result_free(result);
 	report_free(report);
+	command_line_free(runs.command);
 	return measured ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -109,8 +114,10 @@ static int run(char **arguments, size_t count)
 	plan.setup.rate_hz = meter_options.rate_hz;
 	if (plan.setup.path)
 		check_trace_output_path(plan.setup.path);
-	if (meter_options_find_rails(&context))
+	if (meter_options_find_rails(&context)) {
+		context.metadata = metadata_options_of_recording(arguments);
 		status = stat_runs_record(&plan, &context, compute_and_print_result);
+	}
 	context_done(&context);
 	return status;
 }

@@ -231,9 +231,10 @@ static int on_setting(void *context, const char *heading, const char *key, const
 					xasprintf("'%s' belongs under the heading [%s%s]", key,
 						  other->name, other->add ? " NAME" : ""));
 	if (!section)
-		return set_parse_error(
-			parser,
-			xasprintf("'%s' needs a heading above it, such as [sampling]", key));
+		return set_parse_error(parser,
+				       xasprintf("'%s' needs a heading above it, such as [%s%s]",
+						 key, parser->sections->name,
+						 parser->sections->add ? " NAME" : ""));
 
 	if (!unquote(value))
 		return set_parse_error(parser, xstrdup(OPEN_QUOTE));

@@ -27,6 +27,19 @@ void write_status_event(struct writer *writer, const struct stream_status *statu
 	writer_write_event(writer, &event);
 }
 
+void write_metadata_events(struct writer *writer, const struct metadata *metadata, int64_t time_ns)
+{
+	for (size_t i = 0; metadata && i < metadata->count; i++) {
+		const struct metadata_entry *entry = &metadata->all[i];
+		struct event event = event_new(EVENT_METADATA, time_ns);
+
+		event_add(&event, ARG_KIND, metadata_kind_names[entry->kind]);
+		event_add(&event, ARG_NAME, entry->kind == METADATA_LABEL ? entry->key : NULL);
+		event_add(&event, ARG_TEXT, entry->value);
+		writer_write_event(writer, &event);
+	}
+}
+
 static void write_rail_event(const struct stream_rail *rail, const struct rail_direction *flow,
 			     const struct rail_description *description, int64_t time_ns)
 {

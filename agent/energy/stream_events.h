@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes a stream's `status` and `rail` events, for both the recorder and `import`. */
+/* Writes a stream's `status`, `metadata` and `rail` events, for both the recorder and `import`. */
 #pragma once
 
 #include "agent/energy/stream_rail.h"
 #include "agent/energy/total.h"
+#include "proto/metadata.h"
 
 /* The fields of a `status` event. The counts are totals for the stream so far. */
 struct stream_status {
@@ -34,6 +35,8 @@ struct rail_description {
  */
 void reserve_status_event(struct writer *writer);
 void write_status_event(struct writer *writer, const struct stream_status *status, int64_t time_ns);
+/* Writes one event for each entry. Accepts NULL. */
+void write_metadata_events(struct writer *writer, const struct metadata *metadata, int64_t time_ns);
 /* Writes one event for the rail, and another for its reverse direction if it has one. */
 void write_rail_events(const struct stream_rail *rail, const struct rail_description *description,
 		       int64_t time_ns);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/record/rails.h"
+#include "proto/metadata.h"
 
 struct context {
 	/* The sources that the command line gives. */
@@ -18,6 +19,8 @@ struct context {
 	size_t selected_count;
 	/* A message about the first configuration rule that could not be applied, or NULL. */
 	char *rule_problem;
+	/* What every stream stores about the measurement, or NULL. The caller sets it. */
+	const struct metadata *metadata;
 };
 
 /*

@@ -375,6 +375,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	drain_samplers(recorder);
 	mark_socket_drain(&recorder->marks);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
+	stream->metadata = recorder->context->metadata;
 	add_rails_to_streams(recorder, stream);
 	if (stream->setup.has_begun && has_rail_that_cannot_be_polled(stream))
 		start_rails_separately(recorder, stream);

@@ -125,6 +125,7 @@ void stream_write_descriptions(struct stream *stream)
 	stream->described_at_drops = counts->dropped_blocks;
 	write_clock_snapshot(stream);
 	write_status(stream, false);
+	write_metadata_events(stream->writer, stream->metadata, now_ns());
 	FOR_EACH(warning, stream->warnings.all, stream->warnings.count)
 		write_warning(stream, *warning);
 	write_left_out_events(stream);

@@ -6,6 +6,7 @@
 #include "agent/record/mark.h"
 #include "agent/record/rails.h"
 #include "base/warnings.h"
+#include "proto/metadata.h"
 
 struct stream_setup {
 	/* The sink must outlive the stream. */
@@ -40,6 +41,8 @@ struct stream {
 	size_t rail_slots, rail_count;
 	/* All of the machine's rails. NULL until the first stream_add_if_chosen(). */
 	const struct rails *rails;
+	/* May be NULL. */
+	const struct metadata *metadata;
 
 	/* When its rails had their first points, or 0 before that. */
 	int64_t began_ns;
@@ -80,7 +83,7 @@ int stream_flush(struct stream *stream);
 /* Writes the last points and the final status. Nothing may be written afterwards. */
 int stream_finish(struct stream *stream);
 
-/* Writes the clocks, the status, the warnings, the unrecorded rails and each rail's details. */
+/* Writes the clocks, status, metadata, warnings, unrecorded rails and each rail's details. */
 void stream_write_descriptions(struct stream *stream);
 /* Stores a warning in the trace, for example about a bad option. Repeats are ignored. */
 void stream_add_warning(struct stream *stream, const char *message);

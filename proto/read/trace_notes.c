@@ -56,6 +56,7 @@ void trace_notes_done(struct trace_notes *notes)
 	tdestroy(notes->cause_tree, free);
 	free(notes->streams);
 	free(notes->rails);
+	metadata_done(&notes->metadata);
 }
 
 /* Compares the packet sequence too, since a merged trace may hold one stream twice. */
@@ -130,6 +131,17 @@ static void store_unrecorded_rail(struct stream_note *stream, const struct trace
 		APPEND(stream->omissions, stream->omission_count) =
 			(struct left_out_note){ xstrdup(name), trace_event_text(event, ARG_REASON),
 						trace_event_text(event, ARG_DETAIL) };
+}
+
+static void store_metadata(struct metadata *metadata, const struct trace_event *event)
+{
+	AUTO_FREE char *kind = trace_event_text(event, ARG_KIND);
+	AUTO_FREE char *key = trace_event_text(event, ARG_NAME);
+	/* A command may be longer than trace_event_text() allows. */
+	const Pf__DebugAnnotation *text = trace_event_find(event, ARG_TEXT);
+
+	if (text && text->value_case == PF__DEBUG_ANNOTATION__VALUE_STRING_VALUE)
+		metadata_add(metadata, metadata_kind_from_name(kind), key, text->string_value);
 }
 
 static double read_energy_step_j(const struct trace_event *event, enum arg arg)
@@ -207,6 +219,8 @@ void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *
 				      trace_event_text(event, ARG_MESSAGE));
 	else if (event->id == EVENT_LEFT_OUT)
 		store_unrecorded_rail(find_or_add_stream(notes, event), event);
+	else if (event->id == EVENT_METADATA)
+		store_metadata(&notes->metadata, event);
 	else if (event->id == EVENT_RAIL)
 		store_rail_description(notes, event);
 	else if (event->id == EVENT_LOST_RECORDS)

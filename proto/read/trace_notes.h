@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "proto/metadata.h"
 #include "proto/read/trace_event.h"
 
 /* A meter or rail that a stream did not record. `reason` and `detail` may be NULL. */
@@ -70,6 +71,8 @@ struct trace_notes {
 	size_t rail_count, rail_capacity;
 	/* The scheduling records that the kernel dropped. */
 	uint64_t lost_records;
+	/* That of all streams. */
+	struct metadata metadata;
 };
 
 void trace_notes_done(struct trace_notes *notes);

@@ -307,7 +307,7 @@ static void check_answers(struct trace_index *index)
 
 static void compare_with_itself(struct trace_index *index)
 {
-	struct result *result = result_from_trace(index);
+	struct result *result = result_from_trace(index, NULL);
 
 	if (result)
 		check_comparison(result, result);

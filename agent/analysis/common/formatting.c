@@ -24,6 +24,22 @@ json_t *json_interval(double low, double high)
 	return isfinite(low) && isfinite(high) ? json_pack("[ff]", low, high) : json_null();
 }
 
+void print_metadata(const struct metadata *metadata, FILE *out)
+{
+	FOR_EACH(entry, metadata->all, metadata->count) {
+		AUTO_FREE char *value = metadata_value(metadata, entry);
+
+		if (!metadata_is_first_of_key(metadata, entry))
+			continue;
+		if (entry->kind == METADATA_LABEL)
+			print_escaped_line(out, "%-9s%s=%s", "label", entry->key, value);
+		else
+			print_escaped_line(out, "%-9s%s", entry->key, value);
+	}
+	if (metadata->count)
+		fputc('\n', out);
+}
+
 void print_escaped_line(FILE *out, const char *format, ...)
 {
 	AUTO_FREE char *text = FORMAT_ARGS(format);

@@ -6,6 +6,7 @@
 
 #include "agent/analysis/common/table.h"
 #include "base/warnings.h"
+#include "proto/metadata.h"
 
 json_t *warnings_json(const struct warnings *warnings);
 
@@ -13,5 +14,7 @@ json_t *warnings_json(const struct warnings *warnings);
 json_t *json_real_or_null(double amount);
 json_t *json_interval(double low, double high);
 
+/* Prints a line for each key, and then an empty line. Prints nothing if there is no key. */
+void print_metadata(const struct metadata *metadata, FILE *out);
 /* Like fprintf(), but adds a newline and writes control characters as \xNN. */
 void print_escaped_line(FILE *out, const char *format, ...) PRINTF(2, 3);

@@ -57,6 +57,13 @@ struct changes {
 	size_t count, capacity;
 };
 
+struct metadata_difference {
+	/* The kind and the key. It belongs to one of the results. */
+	const struct metadata_entry *entry;
+	/* NULL on a side that lacks it. */
+	char *a, *b;
+};
+
 struct comparison {
 	const struct result *a, *b;
 	struct compare_options options;
@@ -66,6 +73,11 @@ struct comparison {
 	size_t rail_count;
 	/* Their `name` is NULL if there is nothing to compare. */
 	struct change total, duration;
+	/* Each region's energy, and its energy per item, whether or not it changed. */
+	struct changes regions;
+	/* Where the host, kernel, command or a label differs. */
+	struct metadata_difference *differences;
+	size_t difference_count;
 	/* The total, or else the rail, whose clear change says how the power moved. Or NULL. */
 	const struct change *power;
 	/* What changed, in the order in which to look at it. */

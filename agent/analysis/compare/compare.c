@@ -235,6 +235,27 @@ static void add_comparison_warnings(struct comparison *comparison)
 	}
 }
 
+/* A host, kernel or command that one side did not store may well be the same. */
+static void add_metadata_differences(struct comparison *comparison)
+{
+	const struct metadata *sides[] = { &comparison->a->metadata, &comparison->b->metadata };
+
+	FOR_EACH(side, sides, COUNT_OF(sides)) {
+		FOR_EACH(entry, (*side)->all, (*side)->count) {
+			AUTO_FREE char *a = metadata_value(sides[0], entry);
+			AUTO_FREE char *b = metadata_value(sides[1], entry);
+			bool is_listed =
+				(side != sides && a) || !metadata_is_first_of_key(*side, entry);
+
+			if (!is_listed && !text_equal(a, b) &&
+			    ((a && b) || entry->kind == METADATA_LABEL))
+				APPEND(comparison->differences, comparison->difference_count) =
+					(struct metadata_difference){ entry, xstrdup(a),
+								      xstrdup(b) };
+		}
+	}
+}
+
 /* If the files have no value in common, logs the reason and returns false. */
 static bool check_files_share_a_measured_rail(const struct comparison *comparison)
 {
@@ -284,7 +305,9 @@ struct comparison *comparison_new(const struct result *a, const struct result *b
 	add_total_change(comparison);
 	if (!comparison->by_power && !isnan(a->seconds.value) && !isnan(b->seconds.value))
 		comparison->duration = change_between_means("duration", a->seconds, b->seconds);
+	comparison_list_regions(comparison);
 	comparison_rank_changes(comparison);
+	add_metadata_differences(comparison);
 	add_comparison_warnings(comparison);
 	if (options->has_gate && !comparison->judged_count && comparison->rail_count)
 		warnings_add(&comparison->failures,
@@ -300,6 +323,12 @@ void comparison_free(struct comparison *comparison)
 	if (!comparison)
 		return;
 	free(comparison->rails);
+	FOR_EACH(difference, comparison->differences, comparison->difference_count) {
+		free(difference->a);
+		free(difference->b);
+	}
+	free(comparison->differences);
+	free(comparison->regions.all);
 	free(comparison->ranked.all);
 	free(comparison->unmatched.all);
 	warnings_done(&comparison->not_compared);

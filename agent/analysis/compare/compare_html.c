@@ -118,7 +118,8 @@ static void print_header(FILE *out, const struct comparison *comparison)
 
 static void print_page(FILE *out, const struct comparison *comparison)
 {
-	static const char *const ids[SECTION_COUNT] = { "rails", "changes", "unmatched" };
+	static const char *const ids[SECTION_COUNT] = { "differences", "rails", "regions",
+							"changes", "unmatched" };
 	struct section sections[SECTION_COUNT];
 
 	fprintf(out, "%s%s%s</style>\n</head>\n<body>\n", head, html_page_file("html_page.css"),

@@ -41,7 +41,8 @@ static json_t *indicator_change_json(const struct comparison *comparison,
 
 static json_t *result_json(const struct result *result)
 {
-	return json_pack("{so ss so}", "name", text_to_json(result->name), "type",
+	return json_pack("{so so ss so}", "name", text_to_json(result->name), "metadata",
+			 metadata_json(&result->metadata), "type",
 			 result->is_trace ? "trace" : "stat", "duration_s",
 			 json_real_or_null(result->seconds.value));
 }
@@ -68,6 +69,27 @@ static json_t *explanation_json(const struct comparison *comparison)
 			 "not_compared", warnings_json(&comparison->not_compared));
 }
 
+static json_t *regions_json(const struct comparison *comparison)
+{
+	json_t *regions = json_array();
+
+	FOR_EACH(change, comparison->regions.all, comparison->regions.count)
+		json_array_append_new(regions, indicator_change_json(comparison, change));
+	return regions;
+}
+
+static json_t *differences_json(const struct comparison *comparison)
+{
+	json_t *differences = json_array();
+
+	FOR_EACH(each, comparison->differences, comparison->difference_count)
+		json_array_append_new(differences,
+				      json_pack("{ss ss ss? ss?}", "kind",
+						metadata_kind_names[each->entry->kind], "key",
+						each->entry->key, "a", each->a, "b", each->b));
+	return differences;
+}
+
 json_t *comparison_json(const struct comparison *comparison)
 {
 	const struct compare_options *options = &comparison->options;
@@ -90,6 +112,8 @@ json_t *comparison_json(const struct comparison *comparison)
 			: json_null(),
 		"warnings", warnings_json(&comparison->warnings));
 
+	json_object_set_new(json, "regions", regions_json(comparison));
+	json_object_set_new(json, "differences", differences_json(comparison));
 	json_object_update_new(json, explanation_json(comparison));
 	return json;
 }

@@ -22,15 +22,12 @@ static void add_percent_or_amount_cell(struct table *table, const struct change 
 		table_add_amount(table, amount, unit);
 }
 
-static void add_change_row(struct table *table, const struct change *change, const char *unit)
+static void add_change_cells(struct table *table, const struct change *change, const char *unit)
 {
 	bool lacks_slices = change->verdict == VERDICT_NO_INTERVAL && text_equal(unit, "W");
 	const char *words =
 		lacks_slices ? "too little data to tell" : verdicts[change->verdict].words;
 
-	if (!change->name)
-		return;
-	table_add_cell(table, "%s", change->name);
 	table_add_amount(table, change->a, unit);
 	table_add_amount(table, change->b, unit);
 	add_percent_or_amount_cell(table, change, change->difference.value, unit);
@@ -40,6 +37,28 @@ static void add_change_row(struct table *table, const struct change *change, con
 		       change->fails	      ? ": FAILS"
 		       : change->inconclusive ? ": inconclusive"
 					      : "");
+}
+
+static void add_change_row(struct table *table, const struct change *change, const char *unit)
+{
+	if (!change->name)
+		return;
+	table_add_cell(table, "%s", change->name);
+	add_change_cells(table, change, unit);
+}
+
+static void describe_differences(const struct comparison *comparison, struct section *section)
+{
+	*section = (struct section){ "How the measurements differ", { "lll" } };
+	if (comparison->difference_count)
+		table_add_headings(&section->table, "DIFFERS,A,B");
+	FOR_EACH(each, comparison->differences, comparison->difference_count) {
+		table_add_cell(&section->table, "%s%s",
+			       each->entry->kind == METADATA_LABEL ? "label " : "",
+			       each->entry->key);
+		table_add_cell(&section->table, "%s", each->a ?: "-");
+		table_add_cell(&section->table, "%s", each->b ?: "-");
+	}
 }
 
 static void describe_rails(const struct comparison *comparison, struct section *section)
@@ -172,6 +191,24 @@ static void add_note_on_further_rows(struct warnings *notes, size_t count, size_
 		warnings_add(notes, "%zu more follow, which --json lists.", count - max_rows);
 }
 
+static void describe_regions(const struct comparison *comparison, size_t max_rows,
+			     struct section *section)
+{
+	const struct changes *regions = &comparison->regions;
+
+	*section = (struct section){ "Energy of a region", { "lllrrrrrl" } };
+	if (regions->count)
+		table_add_headings(&section->table, "REGION,RAIL,,A,B,CHANGE,95% FROM,TO,");
+	FOR_EACH(change, regions->all, MIN(regions->count, max_rows)) {
+		table_add_cell(&section->table, "%s", change->name);
+		table_add_cell(&section->table, "%s", change->rail);
+		table_add_cell(&section->table,
+			       change->kind == INDICATOR_REGION_PER_ITEM ? "per item" : "each");
+		add_change_cells(&section->table, change, "J");
+	}
+	add_note_on_further_rows(&section->notes, regions->count, max_rows);
+}
+
 static void describe_ranked(const struct comparison *comparison, size_t max_rows,
 			    struct section *section)
 {
@@ -215,7 +252,9 @@ static void describe_unmatched(const struct comparison *comparison, size_t max_r
 void comparison_describe(const struct comparison *comparison, size_t max_rows,
 			 struct section sections[SECTION_COUNT])
 {
+	describe_differences(comparison, &sections[SECTION_DIFFERENCES]);
 	describe_rails(comparison, &sections[SECTION_RAILS]);
+	describe_regions(comparison, max_rows, &sections[SECTION_REGIONS]);
 	describe_ranked(comparison, max_rows, &sections[SECTION_RANKED]);
 	describe_unmatched(comparison, max_rows, &sections[SECTION_UNMATCHED]);
 }
@@ -249,7 +288,8 @@ void comparison_print(const struct comparison *comparison, FILE *out)
 	FOR_EACH(section, sections, SECTION_COUNT) {
 		if (section->table.cell_count || section->notes.count)
 			fputc('\n', out);
-		if (section->table.cell_count && section != &sections[SECTION_RAILS])
+		/* The headings of the first tables say what they are. */
+		if (section->table.cell_count && section >= &sections[SECTION_RANKED])
 			fprintf(out, "%s:\n", section->title);
 		table_print(&section->table, out);
 		FOR_EACH(note, section->notes.all, section->notes.count)

@@ -6,7 +6,9 @@
 #include "agent/analysis/compare/change.h"
 
 enum {
+	SECTION_DIFFERENCES,
 	SECTION_RAILS,
+	SECTION_REGIONS,
 	SECTION_RANKED,
 	SECTION_UNMATCHED,
 	SECTION_COUNT,

@@ -47,6 +47,7 @@ static const struct ranking_rule {
 	[INDICATOR_WAKEUP_EVENTS] = { 0.01, 0.5, 40, 10 },
 	[INDICATOR_FREQUENCY] = { 0, 0.2, 40, 0.5, SCALE_LARGER_VALUE },
 	[INDICATOR_CPU_INTERRUPT] = { 50, 0.5, 35, 100 },
+	[INDICATOR_REGION_PER_ITEM] = { 0, 0.1, 33, 0.5, SCALE_LARGER_VALUE },
 	[INDICATOR_REGION_ENERGY] = { 0, 0.1, 32, 0.5, SCALE_LARGER_VALUE },
 	[INDICATOR_REGION_DURATION] = { 0, 0.1, 30, 0.5, SCALE_LARGER_VALUE },
 	[INDICATOR_SOFT_INTERRUPT] = { 50, 0.5, 25, 100 },
@@ -260,6 +261,50 @@ static int by_rank(const void *first, const void *second)
 		       ?: COMPARE(b->score, a->score)
 		       ?: COMPARE(a->kind, b->kind)
 		       ?: strcmp(a->name, b->name) ?: strcmp(a->rail ?: "", b->rail ?: "");
+}
+
+/* `a` or `b` is NULL if that side lacks the region. */
+static void list_region(struct comparison *comparison, const struct indicator *a,
+			const struct indicator *b)
+{
+	const struct indicator *known = a ?: b;
+	const struct mean unknown = { NAN, NAN, NAN };
+
+	if ((known->kind != INDICATOR_REGION_ENERGY && known->kind != INDICATOR_REGION_PER_ITEM) ||
+	    !is_region_rail(comparison, known->rail))
+		return;
+
+	struct change change =
+		change_between_means(known->name, a ? a->mean : unknown, b ? b->mean : unknown);
+
+	change.kind = known->kind;
+	change.rail = known->rail;
+	if (change.verdict == VERDICT_NO_INTERVAL && comparison->a->runs > 1 &&
+	    comparison->b->runs > 1)
+		change.verdict = VERDICT_TOO_SHORT;
+	/* As for rails, one trace cannot show how runs differ. */
+	if (comparison->by_power && change_is_clear(&change) && !change_is_beyond_noise(&change))
+		change.verdict = VERDICT_MAY_BE_NOISE;
+	add_change(&comparison->regions, change);
+}
+
+static int by_name_and_rail(const void *first, const void *second)
+{
+	const struct change *a = first, *b = second;
+
+	return strcmp(a->name, b->name) ?: strcmp(a->rail, b->rail) ?: COMPARE(a->kind, b->kind);
+}
+
+void comparison_list_regions(struct comparison *comparison)
+{
+	const struct indicators *a = &comparison->a->indicators, *b = &comparison->b->indicators;
+
+	FOR_EACH(indicator, a->all, a->count)
+		list_region(comparison, indicator, indicators_find(b, indicator));
+	FOR_EACH(indicator, b->all, b->count)
+		if (!indicators_find(a, indicator))
+			list_region(comparison, NULL, indicator);
+	SORT(comparison->regions.all, comparison->regions.count, by_name_and_rail);
 }
 
 void comparison_rank_changes(struct comparison *comparison)

@@ -8,3 +8,5 @@
 bool change_is_beyond_noise(const struct change *change);
 /* Compares the results' indicators, and ranks them and the rails. Call it once the rails are in. */
 void comparison_rank_changes(struct comparison *comparison);
+/* Fills `regions`. The rails and the total must have been compared. */
+void comparison_list_regions(struct comparison *comparison);

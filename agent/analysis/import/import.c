@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/import/exported_rows.h"
+#include "agent/energy/stream_events.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -68,6 +69,7 @@ static void on_start(void *context, const struct log_description *description)
 	if (wall_ns)
 		write_wall_time(stream->sink, stream->start_ns, wall_ns);
 	import_stream_start(stream);
+	write_metadata_events(stream->writer, options->metadata, stream->start_ns);
 }
 
 static void write_held(struct importer *importer, const struct held *held)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hal/logs/log_options.h"
+#include "proto/metadata.h"
 
 /* An instant mark. Its time is written like the file's own times, or with a unit. */
 struct import_mark {
@@ -22,4 +23,6 @@ struct import_options {
 	int64_t start_ns;
 	/* The rails do not overlap, so their energies may be added up. */
 	bool separate;
+	/* Labels only: this machine did not make the measurement. */
+	const struct metadata *metadata;
 };

@@ -230,8 +230,10 @@ static struct report_regions sum_regions(const struct report *report, bool by_se
 	return sums;
 }
 
-static bool has_lost_marks(const struct trace_index *index)
+bool report_may_lack_marks(const struct report *report)
 {
+	const struct trace_index *index = report->index;
+
 	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
 		if ((*stream)->lost_marks)
 			return true;
@@ -262,7 +264,7 @@ static void store_region_energy(const struct report *report, struct report_regio
 	 */
 	FOR_EACH(estimate, region->energy, report->summary.count) {
 		estimate->high_j = INFINITY;
-		estimate->low_j = has_lost_marks(report->index) ? 0 : estimate->low_j;
+		estimate->low_j = report_may_lack_marks(report) ? 0 : estimate->low_j;
 	}
 }
 

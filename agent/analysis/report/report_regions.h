@@ -16,3 +16,6 @@ void region_integrators_end_rail(struct region_integrators *integrators, size_t 
 /* Stores each region's energy, and sums the regions by name and by set. */
 void report_finish_regions(struct report *report, const struct region_integrators *integrators);
 void region_integrators_free(struct region_integrators *integrators);
+
+/* Whether marks, or parts of the trace that could have held some, were lost. */
+bool report_may_lack_marks(const struct report *report);

@@ -163,6 +163,7 @@ void report_print(const struct report *report, FILE *out)
 	const struct trace_index *index = report->index;
 	AUTO_FREE char *description = total_describe(&report->summary.total);
 
+	print_metadata(&index->notes.metadata, out);
 	fprintf(out, "From %.3f s to %.3f s\n\n",
 		seconds_from_ns(report->from_ns - index->first_ns),
 		seconds_from_ns(report->to_ns - index->first_ns));

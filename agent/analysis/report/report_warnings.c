@@ -16,8 +16,7 @@ enum {
 };
 
 /* Allows two sample periods to be missing, since a slow rail may start late and end early. */
-static bool rail_covers_only_part_of_report(const struct report *report,
-					    const struct report_rail *entry)
+bool rail_covers_only_part_of_report(const struct report *report, const struct report_rail *entry)
 {
 	const struct trace_rail *rail = entry->rail;
 	int64_t missing_ns =

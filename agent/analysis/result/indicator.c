@@ -12,6 +12,7 @@ const struct indicator_kind_info indicator_kinds[INDICATOR_KIND_COUNT] = {
 	[INDICATOR_REGION_RATE] = { "region_rate", "region, how often", "/s", "regions", true },
 	[INDICATOR_REGION_DURATION] = { "region_duration", "region's duration", "s", "regions" },
 	[INDICATOR_REGION_ENERGY] = { "region_energy", "region's energy", "J", "regions" },
+	[INDICATOR_REGION_PER_ITEM] = { "region_per_item", "energy per item", "J", "items" },
 	[INDICATOR_PROCESS_WAKEUPS] = { "process_wakeups", "process wake-ups", "/s", "processes",
 					true },
 	[INDICATOR_PROCESS_CPU] = { "process_cpu", "process CPU time", "share", "processes", true },

@@ -34,3 +34,13 @@ const char *json_read_mean(const json_t *object, json_int_t all_runs, struct mea
 					   isnan(runs) ? (double)all_runs : floor(runs));
 	return NULL;
 }
+
+void json_read_bounds(const json_t *array, double *low, double *high)
+{
+	const json_t *first = json_array_get(array, 0), *second = json_array_get(array, 1);
+
+	*low = json_is_number(first) ? json_number_value(first) : NAN;
+	*high = json_is_number(second) ? json_number_value(second)
+		: json_is_array(array) ? INFINITY
+				       : NAN;
+}

@@ -16,3 +16,5 @@ bool json_read_optional_number(const json_t *object, const char *key, double lea
 			       double *amount);
 /* `all_runs` is used if the object has no count of its own. Returns NULL, or the invalid key. */
 const char *json_read_mean(const json_t *object, json_int_t all_runs, struct mean *mean);
+/* Reads [low, high], where null means no upper bound. Both are NAN if it is not such a pair. */
+void json_read_bounds(const json_t *array, double *low, double *high);

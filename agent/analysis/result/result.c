@@ -13,6 +13,8 @@ void result_free(struct result *result)
 	}
 	free(result->rails);
 	free(result->total.name);
+	region_stats_list_done(&result->regions);
+	metadata_done(&result->metadata);
 	indicators_done(&result->indicators);
 	warnings_done(&result->notes);
 	free(result);

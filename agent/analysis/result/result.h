@@ -5,7 +5,9 @@
 #include <stdio.h>
 
 #include "agent/analysis/result/indicator.h"
+#include "agent/analysis/stat/region_stats.h"
 #include "base/warnings.h"
+#include "proto/metadata.h"
 
 struct result_rail {
 	char *name;
@@ -17,7 +19,7 @@ struct result_rail {
 	double low_j, high_j;
 	/* The standard error comes from the runs, or from slices of the trace. */
 	struct mean watts;
-	double peak_w;
+	struct bounded_mean peak_w;
 	bool in_total, reverse, frozen;
 	/* The runs were too short for a reliable value, or even for a confidence interval. */
 	bool too_short, no_confidence_interval;
@@ -25,6 +27,8 @@ struct result_rail {
 	double shortest_run_s;
 	/* The trace has the rail's power for less than half of its time. */
 	bool mostly_missing;
+	/* Some runs have no value, or the rail's samples begin late or end early in the trace. */
+	bool has_missing_part;
 };
 
 struct result {
@@ -41,6 +45,12 @@ struct result {
 	bool total_is_partial;
 	struct result_rail *rails;
 	size_t rail_count;
+	/* The trace is damaged, or its recording did not end in order. */
+	bool is_cut_off;
+	/* A result of railtrace 0.1.0, which has no peaks and no regions. */
+	bool is_old;
+	struct region_stats_list regions;
+	struct metadata metadata;
 	struct indicators indicators;
 	/* A trace's warnings, and what makes the indicators incomplete. */
 	struct warnings notes;

@@ -39,11 +39,12 @@ static int read_first_bytes(int fd, struct bytes *start)
 	return 0;
 }
 
-static struct result *read_trace(int fd, const struct bytes *start, const char *name)
+static struct result *read_trace(int fd, const struct bytes *start, const char *name,
+				 const char *const *regions)
 {
 	struct trace_index *index =
 		trace_require_rails(trace_index_open_partly_read(fd, start, name));
-	struct result *result = index ? result_from_trace(index) : NULL;
+	struct result *result = index ? result_from_trace(index, regions) : NULL;
 
 	trace_index_free(index);
 	return result;
@@ -58,7 +59,7 @@ static struct result *read_json(FILE *in, const struct bytes *start, const char 
 	return result_from_stat_json(in, name);
 }
 
-struct result *result_read(const char *path)
+struct result *result_read(const char *path, const char *const *regions)
 {
 	const char *name = text_equal(path, "-") ? "standard input" : path;
 	FILE *in = text_file_open(path);
@@ -73,7 +74,7 @@ struct result *result_read(const char *path)
 	if (error)
 		log_error("cannot read %s: %s", name, strerror(-error));
 	else if (looks_like_trace(&start, lseek(fd, 0, SEEK_CUR) > 0))
-		result = read_trace(dup(fd), &start, name);
+		result = read_trace(dup(fd), &start, name, regions);
 	else
 		result = read_json(in, &start, name);
 	bytes_done(&start);

@@ -4,5 +4,8 @@
 
 #include "agent/analysis/result/result.h"
 
-/* "-" is standard input. The path must outlive the result. Logs why if it returns NULL. */
-struct result *result_read(const char *path);
+/*
+ * "-" is standard input. `regions` is for result_from_trace(). The path must outlive the result.
+ * Logs why if it returns NULL.
+ */
+struct result *result_read(const char *path, const char *const *regions);

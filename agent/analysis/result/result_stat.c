@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "agent/analysis/result/json_numbers.h"
+#include "agent/analysis/result/result_regions.h"
+#include "agent/config/command_line.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -120,13 +122,13 @@ static const char *read_rail_energy(const struct result *file, const json_t *roo
 		return "shortest_run_s";
 
 	const char *key = json_read_mean(energy, file->runs, &rail->joules);
-	const json_t *bounds = json_object_get(object, "bounds_j");
 
-	rail->low_j = number_or(json_array_get(bounds, 0), NAN);
-	rail->high_j = number_or(json_array_get(bounds, 1), json_is_array(bounds) ? INFINITY : NAN);
+	json_read_bounds(json_object_get(object, "bounds_j"), &rail->low_j, &rail->high_j);
+	rail->has_missing_part =
+		number_or(json_object_get(energy, "runs"), NAN) < (double)file->runs;
 	rail->watts = mean_watts(file, root, object, rail->joules);
-	rail->peak_w = NAN;
-	return key;
+	return bounded_mean_read_json(json_object_get(object, "peak_w"), &rail->peak_w) ? key
+											: "peak_w";
 }
 
 /* Adds one rail to `file`. Returns NULL, or an error message that the caller frees. */
@@ -156,19 +158,41 @@ static char *read_rail(struct result *file, const json_t *root, const json_t *ob
 		   : NULL;
 }
 
+/* railtrace 0.1.0 stored only the command, and with any secrets. */
+static void read_metadata(struct metadata *metadata, const json_t *root)
+{
+	const json_t *command = json_object_get(root, "command");
+	AUTO_FREE char **words = xcalloc(json_array_size(command) + 1, sizeof(*words));
+
+	metadata_read_json(metadata, json_object_get(root, "metadata"));
+	if (json_object_get(root, "metadata"))
+		return;
+	for (size_t i = 0; i < json_array_size(command); i++)
+		words[i] = (char *)json_string_value(json_array_get(command, i));
+
+	char **safe = command_line_hide_secrets(words);
+	AUTO_FREE char *line = *safe ? command_line_text(safe, METADATA_MAX_VALUE_BYTES) : NULL;
+
+	metadata_add(metadata, METADATA_COMMAND, NULL, line);
+	command_line_free(safe);
+}
+
 static char *parse_stat_result(struct result *file, const json_t *root)
 {
 	const json_t *rails = json_object_get(root, "rails");
 	const json_t *total = json_object_get(root, "total");
 	double runs;
 
-	if (json_object_get(root, "regions"))
+	if (json_object_get(root, "regions") && !json_object_get(root, "runs"))
 		return xstrdup("it is a report, which has no runs");
 	if (!json_read_optional_number(root, "runs", 1, MAX_FREEDOM, &runs) || runs != floor(runs))
 		return xstrdup("it has no count of \"runs\"");
 	if (!json_array_size(rails) || json_array_size(rails) > 2 * MAX_RAILS)
 		return xstrdup("it has no list of 1 to 2,048 \"rails\"");
 	file->runs = (json_int_t)runs;
+	file->is_old = !json_object_get(root, "regions");
+	file->regions.marks_lost = json_is_true(json_object_get(root, "marks_lost"));
+	read_metadata(&file->metadata, root);
 	file->simulated = json_is_true(json_object_get(root, "simulated"));
 	file->idle_subtracted = json_is_number(json_object_get(root, "idle_s"));
 	file->total.name = json_is_object(total) ? xstrdup("total") : NULL;
@@ -190,6 +214,8 @@ static char *parse_stat_result(struct result *file, const json_t *root)
 				      xstrdup(json_string_value(json_array_get(notes, i))));
 	for (size_t i = 0; i < json_array_size(rails) && !problem; i++)
 		problem = read_rail(file, root, json_array_get(rails, i));
+	if (!problem && !result_read_regions(file, json_object_get(root, "regions")))
+		return xstrdup("one of its \"regions\" lacks a name, a rail or a valid mean");
 	return problem;
 }
 

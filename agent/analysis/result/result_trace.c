@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/report/report.h"
+#include "agent/analysis/report/report_warnings.h"
 #include "agent/analysis/result/activity.h"
 #include "agent/energy/rail_stats.h"
 #include "base/clock.h"
@@ -99,6 +100,9 @@ static void estimate_power_noise(struct result_rail *result, const struct report
 				watts_in_slices(slices, i * joined, joined, slice_s, part->reverse);
 		result->mostly_missing |=
 			isnan(watts_in_slices(slices, 0, POWER_SLICES, slice_s, part->reverse));
+		result->has_missing_part |=
+			!part->reverse && rail_covers_only_part_of_report(
+						  report, &report->rails[part - summary->rails]);
 		result->frozen |= part->figures.frozen_s && !part->reverse && !part->reverse_rail &&
 				  part->facts.scope != SCOPE_BOARD && !part->figures.powers_down;
 	}
@@ -129,7 +133,7 @@ static void add_rails(struct result *result, const struct report *report,
 			estimate->low_j,
 			estimate->high_j,
 			{ rail->figures.mean_w },
-			rail->figures.peak_w,
+			{ { rail->figures.peak_w, NAN, NAN }, NAN, NAN },
 			.in_total = summary->total.exists && rail->in_total,
 			.reverse = rail->reverse,
 		};
@@ -147,7 +151,7 @@ static void add_rails(struct result *result, const struct report *report,
 		.low_j = total.low_j,
 		.high_j = total.high_j,
 		.watts = { summary->total.mean_w },
-		.peak_w = NAN,
+		.peak_w = { { NAN, NAN, NAN }, NAN, NAN },
 	};
 	estimate_power_noise(&result->total, report, sliced, NULL);
 	result->total_is_partial = summary->total.partial;
@@ -176,6 +180,15 @@ struct named_regions {
 };
 
 /* `rail` is a position in the report, or the number of rails for the total. */
+static struct estimate energy_in_region(const void *context, const struct report_region *region,
+					size_t rail)
+{
+	const struct report *report = context;
+
+	return rail < report->summary.count ? region->energy[rail]
+					    : report_region_total(report, region);
+}
+
 static struct mean mean_region_energy(const struct report *report, struct named_regions regions,
 				      size_t rail)
 {
@@ -183,9 +196,7 @@ static struct mean mean_region_energy(const struct report *report, struct named_
 	double squares = 0;
 
 	for (size_t i = 0; i < regions.count; i++) {
-		struct estimate estimate = rail < report->summary.count
-						   ? regions.all[i]->energy[rail]
-						   : report_region_total(report, regions.all[i]);
+		struct estimate estimate = energy_in_region(report, regions.all[i], rail);
 		bool is_whole = !(estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL));
 		double width = estimate.high_j - estimate.low_j;
 
@@ -200,6 +211,32 @@ static struct mean mean_region_energy(const struct report *report, struct named_
 	mean.error = fmax(mean.error,
 			  sqrt(squares) / (double)values_count_not_nan(joules, regions.count));
 	return mean;
+}
+
+/* Returns the energy of all the regions over all their items, if each has a count and an energy. */
+static struct mean mean_energy_per_item(const struct report *report, struct named_regions regions,
+					size_t rail)
+{
+	AUTO_FREE double *each = xcalloc(regions.count, sizeof(*each));
+	double joules = 0, items = 0, squares = 0;
+
+	for (size_t i = 0; i < regions.count; i++) {
+		const struct report_region *region = regions.all[i];
+		struct estimate estimate = energy_in_region(report, region, rail);
+		double width = estimate.high_j - estimate.low_j;
+
+		if (!region->has_items || estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL))
+			return (struct mean){ NAN, NAN, NAN };
+		each[i] = region->items ? estimate.joules / (double)region->items : NAN;
+		joules += estimate.joules;
+		items += (double)region->items;
+		squares += isfinite(width) ? width * width / 12 : 0;
+	}
+
+	struct mean mean = mean_with_least_noise(each, regions.count);
+
+	return (struct mean){ joules / items, fmax(mean.error, sqrt(squares) / items),
+			      mean.freedom };
 }
 
 static void add_named_regions(struct result *result, const struct report *report,
@@ -219,11 +256,14 @@ static void add_named_regions(struct result *result, const struct report *report
 	indicator.kind = INDICATOR_REGION_DURATION;
 	indicator.mean = mean_with_least_noise(durations, regions.count);
 	indicators_add(&result->indicators, indicator);
-	indicator.kind = INDICATOR_REGION_ENERGY;
 	for (size_t i = 0; i < result->rail_count + report->summary.total.exists; i++) {
 		indicator.rail =
 			i < result->rail_count ? result->rails[i].name : result->total.name;
+		indicator.kind = INDICATOR_REGION_ENERGY;
 		indicator.mean = mean_region_energy(report, regions, i);
+		indicators_add(&result->indicators, indicator);
+		indicator.kind = INDICATOR_REGION_PER_ITEM;
+		indicator.mean = mean_energy_per_item(report, regions, i);
 		indicators_add(&result->indicators, indicator);
 	}
 }
@@ -256,6 +296,49 @@ static void add_regions(struct result *result, const struct report *report)
 	free(slices.spans);
 }
 
+static bool is_listed(const void *names, const char *name, size_t position)
+{
+	for (const char *const *each = names; *each; each++)
+		if (text_equal(*each, name))
+			return true;
+	return false;
+}
+
+static int add_region_figures_and_peaks(struct result *result, const struct report *report,
+					const char *const *names)
+{
+	size_t count = result->rail_count;
+	AUTO_FREE struct estimate *energy = xcalloc(count, sizeof(*energy));
+	AUTO_FREE struct bounded_mean *peaks = xcalloc(count + 1, sizeof(*peaks));
+	const struct report_region *whole = &(struct report_region){
+		.start_ns = report->from_ns,
+		.end_ns = report->to_ns,
+		.duration_ns = report->to_ns - report->from_ns,
+		.energy = energy,
+	};
+	struct region_stats_input input = { report,	      &whole, 1,
+					    energy_in_region, report, .is_wanted = is_listed,
+					    .wanted = names };
+
+	for (size_t i = 0; i < count; i++)
+		energy[i] = report->rails[i].estimate;
+
+	int error = region_stats_compute(&result->regions, &input, peaks);
+
+	for (size_t i = 0; i < count; i++)
+		result->rails[i].peak_w = peaks[i];
+	result->total.peak_w = peaks[count];
+	return error;
+}
+
+static bool is_cut_off(const struct trace_index *index)
+{
+	FOR_EACH(stream, index->notes.streams, index->notes.stream_count)
+		if ((*stream)->format_version && !(*stream)->complete)
+			return true;
+	return index->parse_error_count;
+}
+
 static void add_report_warnings(struct result *result, const struct warnings *warnings)
 {
 	/* The last one then says that the data is simulated, which `simulated` says already. */
@@ -267,7 +350,7 @@ static void add_report_warnings(struct result *result, const struct warnings *wa
 		warnings_add(&result->notes, "'railtrace report' shows more warnings");
 }
 
-struct result *result_from_trace(struct trace_index *index)
+struct result *result_from_trace(struct trace_index *index, const char *const *regions)
 {
 	struct report *report = report_new(index, &(struct report_options){});
 
@@ -282,14 +365,20 @@ struct result *result_from_trace(struct trace_index *index)
 		.runs = 1,
 		.simulated = summary_is_simulated(&report->summary),
 		.seconds = { seconds_from_ns(report->to_ns - report->from_ns), NAN, NAN },
+		.is_cut_off = is_cut_off(index),
 	};
 
 	int error = read_rails(result, report);
 
 	add_report_warnings(result, &report->warnings);
-	if (!error)
+	FOR_EACH(entry, index->notes.metadata.all, index->notes.metadata.count)
+		metadata_add(&result->metadata, entry->kind, entry->key, entry->value);
+	if (!error && regions) {
+		error = add_region_figures_and_peaks(result, report, regions);
+	} else if (!error) {
 		add_regions(result, report);
-	error = error ?: activity_read(&result->indicators, &result->notes, index, NULL);
+		error = activity_read(&result->indicators, &result->notes, index, NULL);
+	}
 	indicators_sort(&result->indicators);
 	report_free(report);
 	if (!error)

@@ -9,11 +9,6 @@
 #include "base/text.h"
 
 /*
- * The fewest meter updates that a run must last to get a confidence interval. A shorter run may
- * contain no whole update, and shares samples with adjacent runs.
- */
-#define MIN_UPDATES_FOR_INTERVAL 2
-/*
  * The fewest counter updates that all runs together must last. With fewer, the counter may have
  * changed only once, which gives no power.
  */
@@ -236,6 +231,44 @@ static void add_table_footnotes(struct stat_result *result)
 	warnings_done(&all);
 }
 
+static struct estimate energy_at_position(const void *context, const struct report_region *region,
+					  size_t position)
+{
+	const struct stat_result *result = context;
+	const struct series *series =
+		position < result->report->summary.count ? &result->rails[position] : result->total;
+
+	return series ? series_energy_in_region(result, region, series) : estimate_unknown();
+}
+
+static bool is_within_name_limit(const void *wanted, const char *name, size_t position)
+{
+	return position < MAX_REGION_NAMES;
+}
+
+static int compute_regions_and_peaks(struct stat_result *result, const struct region_list *measured)
+{
+	size_t positions = result->report->summary.count + 1;
+	AUTO_FREE const struct report_region **runs = xcalloc(measured->count, sizeof(*runs));
+	AUTO_FREE struct mean *idle_w = xcalloc(positions, sizeof(*idle_w));
+	struct region_stats_input input = {
+		result->report,
+		runs,
+		.energy_in = energy_at_position,
+		.idle_w = result->runs->idle_count ? idle_w : NULL,
+		.is_wanted = is_within_name_limit,
+		.context = result,
+	};
+
+	FOR_EACH(run, measured->regions, measured->count)
+		if (*run)
+			runs[input.run_count++] = *run;
+	FOR_EACH(series, result->all + 1, result->count - 1)
+		idle_w[stat_position_of(result, series)] = series->idle_w;
+	result->peaks = xcalloc(positions, sizeof(*result->peaks));
+	return region_stats_compute(&result->regions, &input, result->peaks);
+}
+
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs)
 {
 	struct stat_result *result = xcalloc(1, sizeof(*result));
@@ -263,12 +296,18 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 		compute_series_statistics(result, series, &measured, &idle);
 	FOR_EACH(seconds, idle.seconds, idle.count)
 		result->idle_s += *seconds;
+
+	int error = compute_regions_and_peaks(result, &measured);
+
 	add_table_footnotes(result);
 	stat_find_warnings(result);
 	free(measured.regions);
 	free(idle.regions);
 	free(idle.seconds);
-	return result;
+	if (!error)
+		return result;
+	stat_result_free(result);
+	return NULL;
 }
 
 void stat_result_free(struct stat_result *result)
@@ -278,6 +317,8 @@ void stat_result_free(struct stat_result *result)
 	FOR_EACH(series, result->all, result->count)
 		free(series->values);
 	free(result->all);
+	free(result->peaks);
+	region_stats_list_done(&result->regions);
 	warnings_done(&result->notes);
 	warnings_done(&result->warnings);
 	free(result);

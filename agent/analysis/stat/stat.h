@@ -4,7 +4,7 @@
 
 #include "agent/analysis/stat/stat_data.h"
 
-/* The arguments must outlive the result. */
+/* The arguments must outlive the result. On failure, logs the error and returns NULL. */
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs);
 void stat_result_free(struct stat_result *result);
 /* Returns true if any rail was recorded for a whole run, even by a meter that was too slow. */

@@ -4,10 +4,17 @@
 
 #include "agent/analysis/common/formatting.h"
 #include "agent/analysis/report/report.h"
-#include "agent/analysis/stat/statistics.h"
+#include "agent/analysis/stat/region_stats.h"
 
 /* A run should last for at least this many updates of its meter. */
 #define MIN_UPDATES_PER_RUN 10
+/*
+ * The fewest meter updates that a run must last to get a confidence interval. A shorter run may
+ * contain no whole update, and shares samples with adjacent runs.
+ */
+#define MIN_UPDATES_FOR_INTERVAL 2
+/* The most names of regions that a result has figures for. */
+#define MAX_REGION_NAMES 1000
 
 /* The runs and the idle periods, as the ids of their regions in the trace. */
 struct stat_runs {
@@ -64,7 +71,17 @@ struct stat_result {
 	struct series *all;
 	size_t count;
 	struct series *duration, *total, *rails;
+	/* The regions that the command marked during its runs. */
+	struct region_stats_list regions;
+	/* The highest power in any run, at each stat_position_of(). */
+	struct bounded_mean *peaks;
 	double idle_s;
 	/* Notes are printed under the table. Warnings say why the result may be unreliable. */
 	struct warnings notes, warnings;
 };
+
+/* Returns a rail's position in the report, or the number of rails for the total. */
+static inline size_t stat_position_of(const struct stat_result *result, const struct series *series)
+{
+	return series->rail ? (size_t)(series - result->rails) : result->report->summary.count;
+}

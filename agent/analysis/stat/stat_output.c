@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/analysis/stat/stat.h"
+#include "agent/analysis/stat/stat_regions.h"
 #include "base/text.h"
 
 static double series_ci95_half_width(const struct series *series)
@@ -57,6 +58,9 @@ static json_t *add_series_energy_keys(json_t *object, const struct stat_result *
 						 series->counter_state == COUNTER_FROZEN,
 						 "too_short", series->too_short, "shortest_run_s",
 						 json_real_or_null(series->shortest_run_s)));
+	json_object_set_new(
+		object, "peak_w",
+		bounded_mean_json(&result->peaks[stat_position_of(result, series)], false));
 	return object;
 }
 
@@ -78,14 +82,16 @@ json_t *stat_json(const struct stat_result *result)
 		json_array_append_new(rails, add_series_energy_keys(head, result, series));
 	}
 	return json_pack(
-		"{so sI sI sb sb so so so so so so}", "command", command, "runs",
+		"{so so sI sI sb sb so so so so so so sb so}", "command", command, "metadata",
+		metadata_json(&result->report->index->notes.metadata), "runs",
 		(json_int_t)runs->count, "warmup_runs", (json_int_t)runs->warmups, "interrupted",
 		runs->count < runs->planned, "simulated", summary_is_simulated(summary), "idle_s",
 		json_real_or_null(runs->idle_count ? result->idle_s : NAN), "duration_s",
 		series_json(result, result->duration), "rails", rails, "total",
 		result->total ? add_series_energy_keys(json_object(), result, result->total)
 			      : json_null(),
-		"total_parts", summary_total_json(summary), "warnings",
+		"total_parts", summary_total_json(summary), "regions", stat_regions_json(result),
+		"marks_lost", result->regions.marks_lost, "warnings",
 		warnings_json(&result->warnings));
 }
 
@@ -130,7 +136,7 @@ static void add_child_rail_rows(struct table *table, const struct stat_result *r
 
 static void print_title(const struct stat_runs *runs, FILE *out)
 {
-	fprintf(out, "%zu run%s of", runs->count, plural(runs->count));
+	fprintf(out, "%zu run%s%s", runs->count, plural(runs->count), *runs->command ? " of" : "");
 	for (char **word = runs->command; *word; word++) {
 		AUTO_FREE char *safe = text_for_terminal(*word);
 
@@ -157,4 +163,5 @@ void stat_print(const struct stat_result *result, FILE *out)
 				   result->idle_s);
 	FOR_EACH(note, result->notes.all, result->notes.count)
 		print_escaped_line(out, "%s", *note);
+	stat_print_regions(result, out);
 }

@@ -209,6 +209,11 @@ void stat_find_warnings(struct stat_result *result)
 	if (runs->count == 1)
 		warnings_add(&result->warnings, "one run has no deviation and no interval; "
 						"measure more with -n");
+	if (result->regions.count > MAX_REGION_NAMES)
+		warnings_add(&result->warnings,
+			     "the regions have %zu names, of which only the first %d are in the "
+			     "result; give repeated work one name",
+			     result->regions.count, MAX_REGION_NAMES);
 	add_first_series_warning(
 		result, gap_warning,
 		"such runs are left out for that rail, and for a total that has it");
