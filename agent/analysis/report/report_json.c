@@ -39,6 +39,13 @@ static json_t *bounds_json(const struct estimate *estimate)
 	return json_pack("[fo]", estimate->low_j, json_real_or_null(estimate->high_j));
 }
 
+static json_t *per_item_bounds_json(const struct report_region *region, struct estimate energy)
+{
+	struct estimate per_item = report_per_item(region, energy);
+
+	return region->items ? bounds_json(&per_item) : json_null();
+}
+
 static json_t *rails_json(const struct report *report)
 {
 	json_t *rails = json_array();
@@ -101,10 +108,12 @@ static json_t *region_total_json(const struct report *report, const struct repor
 
 	if (!report->summary.total.exists)
 		return json_null();
-	return json_pack("{so so so so ss?}", "energy_j", json_real_or_null(total.joules),
-			 "per_item_j", json_real_or_null(report_per_item(region, total).joules),
-			 "bounds_j", bounds_json(&total), "doubts",
-			 quality_flags_json(total.quality_flags), "gap_cause", total.gap_cause);
+	return json_pack("{so so so so so ss?}", "per_item_bounds_j",
+			 per_item_bounds_json(region, total), "energy_j",
+			 json_real_or_null(total.joules), "per_item_j",
+			 json_real_or_null(report_per_item(region, total).joules), "bounds_j",
+			 bounds_json(&total), "doubts", quality_flags_json(total.quality_flags),
+			 "gap_cause", total.gap_cause);
 }
 
 /* Adds the keys that a region and a sum of regions have in common. */
@@ -113,6 +122,7 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 {
 	json_t *energy = json_object(), *bounds = json_object(), *quality_flags = json_object();
 	json_t *causes = json_object(), *net = json_object(), *per_item = json_object();
+	json_t *per_item_bounds = json_object();
 
 	for (size_t i = 0; i < report->summary.count; i++) {
 		const struct estimate *estimate = &region->energy[i];
@@ -121,6 +131,7 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 		json_object_set_new(energy, name, json_real_or_null(estimate->joules));
 		json_object_set_new(per_item, name,
 				    json_real_or_null(report_per_item(region, *estimate).joules));
+		json_object_set_new(per_item_bounds, name, per_item_bounds_json(region, *estimate));
 		json_object_set_new(bounds, name, bounds_json(estimate));
 		if (estimate->gap_cause)
 			json_object_set_new(causes, name, json_string(estimate->gap_cause));
@@ -132,7 +143,7 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 	}
 	json_object_update_new(
 		object,
-		json_pack("{sI so so so so so so sb sb sb so so}", "duration_ns",
+		json_pack("{sI so so so so so so sb sb sb so so so}", "duration_ns",
 			  (json_int_t)region->duration_ns, "energy_j", energy, "bounds_j", bounds,
 			  "doubts", quality_flags, "gap_causes", causes, "net_energy_j", net,
 			  "total",
@@ -140,7 +151,7 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 			  "missing_begin", region->missing_begin, "missing_end",
 			  region->missing_end, "clipped", region->clipped, "items",
 			  integer_or_null(region->has_items, (int64_t)region->items), "per_item_j",
-			  per_item));
+			  per_item, "per_item_bounds_j", per_item_bounds));
 	return object;
 }
 
