@@ -18,7 +18,7 @@ packaging/need.sh build g++ time libcmocka-dev libfuse3-dev debian-archive-keyri
 	libaio1 umockdev gir1.2-umockdev-1.0 python3-gi python3-prometheus-client \
 	chromium chromium-driver python3-selenium tmux \
 	sigrok-cli ipmitool openssl linux-perf \
-	qemu-user man-db groff-base zsh
+	qemu-user gcc-arm-linux-gnueabihf libc6-dev-armhf-cross man-db groff-base zsh
 
 tests/tools/get-perfetto build/tools/perfetto
 tests/tools/unpack-debs build/tools/iiod iiod

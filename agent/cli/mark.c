@@ -72,7 +72,9 @@ static int run(char **arguments, size_t count)
 
 	const char *name = is_end ? NULL : arguments[1];
 	AUTO_FREE char *field = items_field(is_end);
-	uint64_t id = is_end ? parse_region_id(arguments[1]) : is_begin ? railtrace_new_id_() : 0;
+	uint64_t id = is_end	 ? parse_region_id(arguments[1])
+		      : is_begin ? railtrace_new_id_(railtrace_now_())
+				 : 0;
 	/*
 	 * Wait up to 1 s if the socket is full. A script can afford that, unlike a program that
 	 * sends marks from its own code.
@@ -83,8 +85,9 @@ static int run(char **arguments, size_t count)
 	exit_if_invalid_mark_name(set);
 	setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 
-	int error = railtrace_send_(railtrace_socket_(), 0, kind, id, railtrace_now_(),
-				    name ?: field, set);
+	char line[RAILTRACE_LINE_SIZE_];
+	size_t size = railtrace_format_(line, kind, id, railtrace_now_(), name ?: field, set);
+	int error = railtrace_send_(line, size, 0);
 
 	if (is_begin)
 		printf("%" PRIu64 "\n", id);

@@ -18,6 +18,8 @@
 /* How long a stream's start or end waits for samples, and how long a fast meter takes. */
 #define SAMPLE_TIMEOUT_NS (300 * NS_PER_MS)
 #define FAST_METER_NS (20 * NS_PER_MS)
+/* How long a stream's start, flush or end may take to read the marks that are in rings. */
+#define MARKS_TIMEOUT_NS (3 * NS_PER_S)
 /* The longest interval between searches for a missing meter, without udev and with it. */
 #define SEARCH_INTERVAL_NS (3 * NS_PER_S)
 #define UDEV_SEARCH_INTERVAL_NS (60 * NS_PER_S)
@@ -207,6 +209,8 @@ static void on_drain(struct watch *watch)
 	if (!recorder->has_set_requests)
 		update_requests(recorder, NULL);
 	drain_samplers(recorder);
+	mark_socket_drain(&recorder->marks);
+	mark_socket_read_rings(&recorder->marks);
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_write_periodic_events(*stream);
 	if (!recorder->active)
@@ -317,10 +321,36 @@ static void on_mark(struct mark_socket *marks, const struct mark *mark)
 		stream_write_mark(*stream, mark);
 }
 
+static bool has_room_for_mark(struct mark_socket *marks)
+{
+	struct recorder *recorder = CONTAINER_OF(marks, struct recorder, marks);
+
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		if (stream_wants_marks_held(*stream))
+			return false;
+	return true;
+}
+
 int recorder_configure_mark_socket(struct recorder *recorder, const char *path, mode_t mode)
 {
-	return mark_socket_init_and_test_bind(&recorder->marks, recorder->loop, path, mode,
-					      on_mark);
+	int error = mark_socket_init_and_test_bind(&recorder->marks, recorder->loop, path, mode,
+						   on_mark);
+
+	recorder->marks.has_room = has_room_for_mark;
+	return error;
+}
+
+/* Reads the marks that mark_socket_drain() found, and meanwhile keeps the samplers' rings empty. */
+static void read_mark_rings(struct recorder *recorder, int64_t timeout_ns)
+{
+	int64_t deadline_ns = now_ns() + timeout_ns, next_ns;
+
+	while ((next_ns = mark_socket_read_rings(&recorder->marks)) < deadline_ns) {
+		struct timespec next = timespec_from_ns(next_ns);
+
+		clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME, &next, NULL);
+		drain_samplers(recorder);
+	}
 }
 
 static void sample_now(struct recorder *recorder, const struct stream *stream, int64_t timeout_ns)
@@ -374,6 +404,7 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	/* Drain first, since the queued points predate this stream. */
 	drain_samplers(recorder);
 	mark_socket_drain(&recorder->marks);
+	read_mark_rings(recorder, MARKS_TIMEOUT_NS);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
 	stream->metadata = recorder->context->metadata;
 	add_rails_to_streams(recorder, stream);
@@ -389,6 +420,7 @@ int recorder_flush(struct recorder *recorder, struct stream *stream)
 {
 	drain_samplers(recorder);
 	mark_socket_drain(&recorder->marks);
+	read_mark_rings(recorder, MARKS_TIMEOUT_NS);
 	return stream_flush(stream);
 }
 
@@ -401,6 +433,9 @@ int recorder_stop(struct recorder *recorder, struct stream *stream)
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail->closing_ns = now;
 	sample_now(recorder, stream, SAMPLE_TIMEOUT_NS);
+	/* After the last points, so that the stream does not measure this work. */
+	read_mark_rings(recorder, stream->setup.last_marks_timeout_ns ?: MARKS_TIMEOUT_NS);
+	stream->lost_marks += mark_socket_count_unread(&recorder->marks);
 	FOR_EACH(slot, recorder->streams, recorder->stream_count)
 		if (*slot == stream)
 			*slot = recorder->streams[--recorder->stream_count];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/record/stream.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,6 +18,14 @@
 /* Repeat the rails' descriptions so that they take about 1/16 of the stream's bytes. */
 #define DESCRIPTION_SPACING 16
 #define LAST_BLOCKS_TIMEOUT_NS (300 * NS_PER_MS)
+/* A sink that takes no block for this long is stuck, and no longer holds up other streams' marks.
+ */
+#define STUCK_NS NS_PER_S
+/* While marks keep the sink full, samples wait this long for room. */
+#define FULL_SINK_TIMEOUT_NS (100 * NS_PER_MS)
+/* The most that a mark takes, with the descriptors of its tracks. */
+#define MARK_MAX_BYTES 1024
+#define MARK_MAX_PACKETS 3
 
 /* The first half of the kernel's id for this boot, or 0. */
 static uint64_t boot_id(void)
@@ -109,7 +118,7 @@ static void write_status(struct stream *stream, bool last)
 		.agent_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - stream->start_cpu_ns,
 		.missed_deadlines = stream->reported_loss.missed_deadlines,
 		.dropped_samples = stream->reported_loss.dropped_samples,
-		.lost_marks = stream->lost_marks,
+		.lost_marks = stream->reported_loss.marks,
 		.boot_id = boot_id(),
 		.complete = last,
 	};
@@ -142,6 +151,23 @@ void stream_add_warning(struct stream *stream, const char *message)
 
 	if (text)
 		write_warning(stream, text);
+}
+
+bool stream_wants_marks_held(struct stream *stream)
+{
+	if (writer_has_room(stream->writer, MARK_MAX_BYTES, MARK_MAX_PACKETS))
+		return false;
+	/* This commit must not wait. */
+	writer_set_wait_deadline(stream->writer, 0);
+
+	int error = writer_commit(stream->writer);
+	int64_t now = now_ns();
+
+	stream->full_since_ns = error == -ENOBUFS ? stream->full_since_ns ?: now : 0;
+	if (error && now - stream->full_since_ns > STUCK_NS)
+		return false;
+	writer_set_wait_deadline(stream->writer, now + FULL_SINK_TIMEOUT_NS);
+	return error;
 }
 
 void stream_write_mark(struct stream *stream, const struct mark *mark)
@@ -270,8 +296,9 @@ void stream_omit_unrecorded(const struct stream *stream, struct total *total)
 
 struct stream_loss stream_loss(const struct stream *stream)
 {
-	struct stream_loss loss = { .dropped_samples =
-					    writer_counts(stream->writer)->dropped_samples };
+	const struct writer_counts *counts = writer_counts(stream->writer);
+	struct stream_loss loss = { .dropped_samples = counts->dropped_samples,
+				    .marks = stream->lost_marks + counts->dropped_marks };
 
 	FOR_EACH_STREAM_RAIL(stream_rail, stream) {
 		loss.missed_deadlines += stream_rail->missed_deadlines;

@@ -25,12 +25,15 @@ struct stream_setup {
 	bool background;
 	/* What it records is already under way, so points that are held back would be lost. */
 	bool has_begun;
+	/* If not 0, how long its end may take to read the last marks, in place of a few seconds. */
+	int64_t last_marks_timeout_ns;
 };
 
 struct stream_loss {
 	uint64_t missed_deadlines;
 	/* Samples lost to a full ring or sink. Their energy is included in the next sample. */
 	uint64_t dropped_samples;
+	uint64_t marks;
 };
 
 struct stream {
@@ -54,7 +57,10 @@ struct stream {
 	/* The count of dropped blocks when that description began. */
 	uint64_t described_at_drops;
 	struct stream_loss reported_loss;
+	/* Marks that never reached the writer. */
 	uint64_t lost_marks;
+	/* Since when the sink has had no room for marks, or 0. */
+	int64_t full_since_ns;
 	struct warnings warnings;
 };
 
@@ -87,6 +93,8 @@ int stream_finish(struct stream *stream);
 void stream_write_descriptions(struct stream *stream);
 /* Stores a warning in the trace, for example about a bad option. Repeats are ignored. */
 void stream_add_warning(struct stream *stream, const char *message);
+/* Returns true while the sink is full, unless it seems stuck. A mark would then drop a block. */
+bool stream_wants_marks_held(struct stream *stream);
 void stream_write_mark(struct stream *stream, const struct mark *mark);
 
 /* Returns the nearest ancestor of the rail that this stream records, or NULL. */

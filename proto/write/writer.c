@@ -50,7 +50,7 @@ struct writer {
 	struct block block;
 	/* The number of the block being filled. It starts at 1, so that 0 can mean "no block". */
 	uint64_t block_number;
-	uint64_t samples_in_block;
+	uint64_t samples_in_block, marks_in_block;
 	bool follows_loss;
 	int64_t wait_until_ns;
 	struct writer_counts counts;
@@ -130,7 +130,7 @@ static void append_pending_samples(struct writer *writer)
 static void start_empty_block(struct writer *writer)
 {
 	writer->block.size = writer->block.packet_count = 0;
-	writer->samples_in_block = 0;
+	writer->samples_in_block = writer->marks_in_block = 0;
 	writer->block_number++;
 }
 
@@ -162,14 +162,20 @@ static void commit_or_drop_block(struct writer *writer)
 		return;
 	writer->counts.dropped_blocks++;
 	writer->counts.dropped_samples += writer->samples_in_block;
+	writer->counts.dropped_marks += writer->marks_in_block;
 	writer->follows_loss = true;
 	start_empty_block(writer);
 }
 
-void writer_reserve(struct writer *writer, size_t size, size_t packets)
+bool writer_has_room(struct writer *writer, size_t size, size_t packets)
 {
 	append_pending_samples(writer);
-	if (!block_has_room(writer, size, packets))
+	return block_has_room(writer, size, packets);
+}
+
+void writer_reserve(struct writer *writer, size_t size, size_t packets)
+{
+	if (!writer_has_room(writer, size, packets))
 		commit_or_drop_block(writer);
 }
 
@@ -288,6 +294,7 @@ void writer_write_mark(struct writer *writer, const struct event *event, uint64_
 	track.descriptor.parent_uuid = root_uuid;
 	track.descriptor.name = is_region ? (char *)event->name : MARKS_TRACK_NAME;
 	write_event(writer, &track, CATEGORY_MARK, event);
+	writer->marks_in_block++;
 }
 
 /* CLOCK_MONOTONIC is left out if its time is 0. */

@@ -20,7 +20,7 @@ struct writer;
 struct writer_counts {
 	/* The size of all blocks so far, including dropped ones. */
 	uint64_t bytes;
-	uint64_t dropped_blocks, dropped_samples;
+	uint64_t dropped_blocks, dropped_samples, dropped_marks;
 };
 
 /* The sink must outlive the writer. */
@@ -58,6 +58,7 @@ void writer_write_clock_snapshot(struct writer *writer);
 /* For an imported file: writes a clock snapshot that states the date of one of its times. */
 void write_wall_time(struct sink *file, int64_t time_ns, int64_t wall_ns);
 
+bool writer_has_room(struct writer *writer, size_t size, size_t packets);
 /* Starts the next block now, unless the open block has that much room. */
 void writer_reserve(struct writer *writer, size_t size, size_t packets);
 /* Passes the block being filled to the sink. If the sink has no room, the writer keeps it. */

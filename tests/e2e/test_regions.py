@@ -92,6 +92,10 @@ def test_energy_per_item(reader):
     assert rows("regions") == [(12, 0.5, 0.5), (0, None, None), (4, 0.5, 0.5), unknown, unknown]
     assert rows("names") == [(12, approx(8 / 12), approx(8 / 12)), unknown]
     assert rows("sets") == [unknown]
+    first, second = report["regions"][:2]
+    assert first["per_item_bounds_j"]["cpu"] == approx([0.5, 0.5], abs=1e-6)
+    assert first["total"]["per_item_bounds_j"] == approx([0.5, 0.5], abs=1e-6)
+    assert second["per_item_bounds_j"] == {"cpu": None}
     text = " ".join(reader.run("report", packets).out.split())
     assert "AT MOST ITEMS PER ITEM" in text and " 12 666.7 mJ" in text
 
@@ -294,7 +298,14 @@ def test_wrong_calls_of_mark(agent, processes, words):
     assert processes.start(RAILTRACE, "mark", *words, env=agent.environment).finish(2).out == ""
 
 
-@pytest.mark.parametrize("compiler", [["gcc", "-xc", "-std=gnu99"], ["g++", "-xc++", "-std=c++11"]])
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        ["gcc", "-xc", "-std=gnu99"],
+        ["gcc", "-xc", "-std=c99", "-D_POSIX_C_SOURCE=200809L"],
+        ["g++", "-xc++", "-std=c++11"],
+    ],
+)
 def test_header_compiles_alone(processes, folder, compiler):
     (folder / "use").write_text(
         '#include "railtrace_mark.h"\nint main(void) { railtrace_instant("x"); return 0; }\n'

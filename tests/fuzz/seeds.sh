@@ -63,6 +63,10 @@ ppk2)
 		done
 	} >"$out/samples"
 	;;
+rings)
+	# A whole line, an unfinished one and another, with reads before and after it is finished.
+	printf '%b' '\2' '\0\0\40\0' '\1\0\40\5' '\0\1\0\0' '\3\0\0\0' '\2\0\1\0' '\4\0\0\0' >"$out/hole"
+	;;
 ipc)
 	{ printf '\1' && session; } >"$out/shared"
 	{ printf '\3' && session; } >"$out/emulated"

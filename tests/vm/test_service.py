@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """The unit: its privileges, its supervision, and what it costs."""
 
+import gzip
 import re
+import subprocess
 import time
+from base64 import b64encode
 
 import pytest
 from chips import INA226, INA226_IIO, INA3221
+from fixtures.marks import marks_in
+from fixtures.system import ROOT
 from installed import CONFIG, FLIGHT_RECORDER
 from machine import eventually
 from pytest import approx
@@ -47,6 +52,21 @@ def test_only_root_and_the_group_are_served(vm, board, service):
         assert refused.status == 1 and not refused.out
         assert re.search("denied|group", refused.err, re.IGNORECASE)
     assert not vm.succeeds("test -s /tmp/outsider.snapshot")
+
+
+def test_anyone_may_send_a_burst_of_marks(vm, board, service, tmp_path):
+    program = tmp_path / "marker"
+    flags = ["-Os", "-s", "-D_GNU_SOURCE", "-I", ROOT, "-o", program]
+    subprocess.run(["gcc", *flags, ROOT / "tests/fixtures/marker.c"], check=True)
+    vm.write("/tmp/marker.txt", b64encode(gzip.compress(program.read_bytes())).decode())
+    vm.run("base64 -d /tmp/marker.txt | gunzip >/tmp/marker; chmod 755 /tmp/marker")
+    board.plug(INA226)
+    service.restart(FLIGHT_RECORDER)
+    vm.run(f"kill -STOP {service.pid}")
+    # More than the 512 datagrams that the socket would hold.
+    vm.run("/tmp/marker 400", "outsider")
+    vm.run(f"kill -CONT {service.pid}")
+    assert marks_in(service.snapshot().path) == 800
 
 
 def test_its_files_are_for_the_group_alone(vm, service):

@@ -20,6 +20,8 @@
 #define MIN_READER_TIMEOUT_NS (3 * NS_PER_S)
 /* At the end, give up on a reader that reads nothing for this long. */
 #define MAX_READER_TIMEOUT_NS (30 * NS_PER_S)
+/* Enough for a slow board to read a full ring of marks. */
+#define LAST_MARKS_TIMEOUT_NS (20 * NS_PER_S)
 /* The shorter timeout that applies after a stop signal. */
 #define SIGNAL_TIMEOUT_NS NS_PER_S
 /* Any busy machine misses a few deadlines. The trace counts them all. */
@@ -185,7 +187,8 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 		perf_record_start(&measurement->perf, &setup->stacks, !setup->command);
 	start_system_source(measurement, context);
 	measurement->stream = stream_new(
-		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS });
+		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS,
+					.last_marks_timeout_ns = LAST_MARKS_TIMEOUT_NS });
 	recorder_start(measurement->recorder, measurement->stream);
 	measurement->timer.deadline_ns = 0;
 	return !log_write_error(measurement, writer_commit(measurement->stream->writer));
@@ -359,11 +362,11 @@ void measurement_warn_of_loss(const struct measurement *measurement)
 		log_warning("%" PRIu64 " of %" PRIu64 " deadlines were missed; the meters or this "
 			    "machine may need a lower --rate",
 			    loss.missed_deadlines, samples + loss.missed_deadlines);
-	if (stream->lost_marks)
+	if (loss.marks)
 		log_warning(
 			"%" PRIu64
 			" marks were lost or refused, so regions may be missing or lack an edge",
-			stream->lost_marks);
+			loss.marks);
 	if (loss.dropped_samples)
 		log_warning("%" PRIu64
 			    " samples are not in the trace, because the output did not keep up",
