@@ -3,14 +3,15 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
-from fixtures.stacks import ALONE, WATTS, Sample, TwoFunctions, samples_in
+from fixtures.stacks import ALONE, WATTS, Sample, TwoFunctions, read_pprof, samples_in
 from fixtures.synthetic import field
-from fixtures.system import wait_for
+from fixtures.system import RAILTRACE, ROOT, wait_for
 from fixtures.trace import Trace
 from pytest import approx
 
@@ -195,7 +196,7 @@ def test_perf_ends_when_railtrace_is_killed(agent, one_rail):
 
 
 def test_odd_names_and_lost_records(agent, one_rail):
-    seeds = Path(__file__).parents[1] / "fuzz/seeds/perf/samples"
+    seeds = ROOT / "tests/fuzz/seeds/perf/samples"
     script_prints(agent, seeds.read_bytes() + b"9/9 [0] 1.000000000: x:\n\t1 \xff\x1b (/a)\n\n")
     trace, process = record(agent, "-d", "50ms")
     first = (
@@ -230,6 +231,19 @@ def test_each_block_has_its_names_and_huge_stacks_keep_their_inner_frames(agent,
     assert (len(deep.frames), deep.frames[0][0]) == (256, "f0_xx")
     assert len(long.frames) > 50 and long.frames[0][0] == "f0_".ljust(1024, "x")
     assert reader.run("dump", trace.path).out.count(" perf_sample ") == len(shapes)
+
+
+def test_commands_of_the_guide(agent, one_rail, processes):
+    (agent.folder / "app").write_text("#!/bin/sh\nwhile :; do :; done\n")
+    (agent.folder / "app").chmod(0o755)
+    guide = (ROOT / "docs/guides/which-process.md").read_text().replace("60s", "200ms")
+    lines = re.findall(r"^(?:sudo )?railtrace (.*app\.pftrace.*)$", guide, re.M)
+    first, *others = (shlex.split(line, comments=True) for line in lines)
+    agent.run(*first)
+    outputs = [processes.start(RAILTRACE, *words).finish().out for words in others]
+    assert "cpu by function" in outputs[0]
+    assert 'class="flame-data"' in (agent.folder / "app.html").read_text()
+    assert any(x[0] == "app" for x in read_pprof((agent.folder / "app.pprof").read_bytes()).samples)
 
 
 @pytest.mark.parametrize("flags", [["--stack-rate", 99], ["--stacks", "--call-graph", "lbr"]])
