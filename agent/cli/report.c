@@ -24,7 +24,7 @@ static const struct flag flags[] = {
 	  "Write an HTML page with plots and tables instead of text; - is standard output" },
 	{ "from", 0, "TIME", value_offset, &args.options.from_ns,
 	  "Start this long after the first sample, such as 500ms, 3s or 1.5m" },
-	{ "to", 0, "TIME", value_duration, &args.options.to_ns,
+	{ "to", 0, "TIME", value_short_duration, &args.options.to_ns,
 	  "End this long after the first sample" },
 	FLAG_RAILS(&args.options.rails),
 	{ .help = "Who spent the energy:" },

@@ -189,7 +189,7 @@ const char *value_long_duration(const char *text, void *value)
 
 const char *value_offset(const char *text, void *value)
 {
-	return parse_time_in_range(text, 0, 0, value) ? NULL : value_duration(text, value);
+	return parse_time_in_range(text, 0, 0, value) ? NULL : value_short_duration(text, value);
 }
 
 const char *value_size(const char *text, void *value)
