@@ -16,7 +16,7 @@ packaging/need.sh build g++ time libcmocka-dev libfuse3-dev debian-archive-keyri
 	python3-junitparser \
 	dbus-{daemon,bin,system-bus-common} python3-dbus systemd \
 	libaio1 umockdev gir1.2-umockdev-1.0 python3-gi python3-prometheus-client \
-	chromium chromium-driver python3-selenium tmux \
+	chromium chromium-driver firefox-esr python3-selenium tmux \
 	sigrok-cli ipmitool openssl linux-perf \
 	qemu-user gcc-arm-linux-gnueabihf libc6-dev-armhf-cross man-db groff-base zsh
 

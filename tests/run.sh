@@ -12,4 +12,4 @@ ctest --test-dir build/asan -j "$(nproc)" --output-on-failure --no-tests=error
 ctest --test-dir build/tsan -E 'bounds|energy' --output-on-failure --no-tests=error
 # The tests mostly wait, so there are more workers than a small machine has cores.
 RAILTRACE_BUILD=build/tsan tests/e2e.sh -q -n 3 -m threads tests/e2e
-RAILTRACE_BUILD=build/asan tests/e2e.sh -q -n 3 tests/e2e
+RAILTRACE_BUILD=build/asan tests/e2e.sh -q -n 3 --dist loadgroup tests/e2e

@@ -1,23 +1,29 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`report --html`, in a real browser."""
+"""`report --html`, in real Chromium, and where a test takes `each_page` in Firefox too."""
 
 import json
-import os
-import shutil
+import math
+import random
+import re
 from dataclasses import replace
 from itertools import accumulate
 
 import pytest
+from fixtures import synthetic
+from fixtures.awkward_rails import awkward_rails
+from fixtures.browsers import phone_screen, start_chromium, start_firefox
 from fixtures.stacks import SampledMachine
 from fixtures.system import RAILTRACE, wait_for
 from fixtures.system_trace import Machine
 from fixtures.trace import message_class
 from pytest import approx
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
+
+# They share one worker, so that each browser starts once.
+pytestmark = pytest.mark.xdist_group("browsers")
 
 MS = 1_000_000
 # Past what JavaScript can count in nanoseconds.
@@ -42,7 +48,8 @@ const { x, y, w, h } = graph.getArea();
 const copy = new OffscreenCanvas(w, h).getContext("2d");
 copy.drawImage(graph.hidden_, -x, -y);
 const { data, width } = copy.getImageData(0, 0, w, h);
-const wanted = themeColor(color).match(/\\w\\w/g).map((hex) => parseInt(hex, 16));
+const wanted = getComputedStyle(document.body).getPropertyValue(`--${color}`)
+  .match(/\\w\\w/g).map((hex) => parseInt(hex, 16));
 const heights = Array(width).fill(null);
 for (let i = 0; i < data.length; i += 4)
   if (data[i + 3] > 80 && wanted.every((value, j) => Math.abs(data[i + j] - value) < 30))
@@ -113,7 +120,9 @@ class Page:
     def open(self, trace, *flags):
         path = trace.save(self.folder / "trace") if isinstance(trace, Sketch) else trace
         self.processes.start(RAILTRACE, "report", path, "--html", self.path, *flags).finish()
+        assert self.path.stat().st_size < 5e6
         self.browser.get(self.path.as_uri())
+        self.run("window.errors = []; addEventListener('error', (e) => errors.push(e.message))")
         self.wait_for_plot(0)
 
     def wait_for_plot(self, place):
@@ -151,26 +160,97 @@ class Page:
         actions.w3c_actions.pointer_action.move_to_location(round(box[0] + share * box[2]), box[1])
         return actions, box[2]
 
+    def drag(self, start, end):
+        actions, width = self.mouse_at(start)
+        actions.click_and_hold().move_by_offset(round((end - start) * width), 0).release().perform()
+
+    def touch(self, *fingers):
+        """Each finger moves between two shares of the first plot's width, and perhaps down."""
+        x, y, width = self.run(
+            "const { area, graph } = plots.all[0]; area.scrollIntoView({ block: 'center' });"
+            "const { x, y } = area.getBoundingClientRect();"
+            "return [x + graph.getArea().x, y + 40, graph.getArea().w]"
+        )
+
+        def path(start, end, down=0):
+            first, *rest = (
+                {"type": "pointerMove", "duration": 0}
+                | {"x": round(x + (start + (end - start) * i / 3) * width)}
+                | {"y": round(y + down * i / 3)}
+                for i in range(4)
+            )
+            press, lift = ({"type": f"pointer{way}", "button": 0} for way in ["Down", "Up"])
+            return [first, press, *rest, lift]
+
+        pointer = {"type": "pointer", "parameters": {"pointerType": "touch"}}
+        sources = [
+            pointer | {"id": f"finger{i}", "actions": path(*finger)}
+            for i, finger in enumerate(fingers)
+        ]
+        self.browser.execute("actions", {"actions": sources})
+
+    def press(self, *keys, holding=None):
+        actions = webdriver.ActionChains(self.browser, duration=0)
+        if holding:
+            actions.key_down(holding).send_keys(*keys).key_up(holding).perform()
+        else:
+            actions.send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(40):
+            self.press(Keys.TAB)
+            if self.run("return document.activeElement.matches(arguments[0])", selector):
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    @property
+    def stretch(self):
+        return self.run("return [...document.querySelectorAll('label input')].map((e) => e.value)")
+
+    def stretch_rows(self):
+        """For each rail and the total, the cells of the stretch's table by their titles."""
+        titles, *rows = self.run(
+            "return [...document.querySelectorAll('#stretch tr')]"
+            ".map((row) => [...row.children].map((cell) => cell.textContent))"
+        )
+        return {row[0]: dict(zip(titles, row)) for row in rows}
+
+    def type_stretch(self, start, end):
+        script = (
+            "document.querySelectorAll('label input').forEach((input, i) => Object.assign("
+            "input, { value: arguments[i] }).dispatchEvent(new Event('change')))"
+        )
+        self.run(script, start, end)
+
 
 @pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = "headless disable-gpu no-first-run disable-background-networking disable-sync"
-    for flag in [*flags.split(), "disable-component-update", "window-size=1200,900"]:
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+def chromium():
+    with start_chromium() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with start_firefox(tmp_path_factory.mktemp("firefox")) as driver:
         yield driver
 
 
 @pytest.fixture
-def page(browser, folder, processes):
-    yield Page(browser, folder, processes)
+def page(chromium, folder, processes):
+    yield Page(chromium, folder, processes)
     # A request for anything would break the page's policy, and so be logged too.
-    assert browser.get_log("browser") == []
+    assert chromium.get_log("browser") == []
+
+
+@pytest.fixture
+def firefox_page(firefox, folder, processes):
+    yield Page(firefox, folder, processes)
+    assert firefox.execute_script("return errors") == []
+
+
+@pytest.fixture(params=["page", "firefox_page"], ids=["chromium", "firefox"])
+def each_page(request):
+    return request.getfixturevalue(request.param)
 
 
 def part(heights, start, end):
@@ -196,7 +276,8 @@ def test_says_what_a_partial_total_holds_and_leaves_out(page):
     )
 
 
-def test_draws_each_rail_and_lists_its_figures(page):
+def test_draws_each_rail_and_lists_its_figures(each_page):
+    page = each_page
     page.open(board())
     assert page.texts("figure .name") == page.column("rails", "Rail") == ["board", "cpu", "radio"]
     assert page.column("rails", "Energy") == ["10.00 J", "2.000 J", "20.00 mJ"]
@@ -210,12 +291,12 @@ def test_draws_each_rail_and_lists_its_figures(page):
     assert "Permission is hereby granted" in page.texts("#license")[0]
 
 
-def test_zoom_and_pan_move_all_plots(page):
+def test_zoom_and_pan_move_all_plots(each_page):
+    page = each_page
     page.open(board())
-    actions, width = page.mouse_at(0.2)
-    actions.click_and_hold().move_by_offset(width // 5, 0).release().perform()
+    page.drag(0.2, 0.4)
     assert page.ranges == [approx([0.2, 0.4], abs=0.005)] * 3
-    actions, _ = page.mouse_at(0.75)
+    actions, width = page.mouse_at(0.75)
     actions.key_down(Keys.SHIFT).click_and_hold().move_by_offset(-width // 2, 0).release()
     actions.key_up(Keys.SHIFT).perform()
     assert page.ranges == [approx([0.3, 0.5], abs=0.005)] * 3
@@ -237,11 +318,9 @@ def test_peak_and_dip_of_one_sample_survive_thinning(page):
     watts = [2] * 200_000
     watts[50_003], watts[150_007] = 40, 0
     page.open(Sketch().rail("cpu", watts))
-    pieces = page.run("return plots.all[0].pieces")
+    pieces = page.run("return plots.all[0].series.pieces.map((piece) => piece.joules)")
     assert len(pieces) <= 20_000
-    assert sum(piece["mean"] * (piece["end"] - piece["start"]) for piece in pieces) == approx(
-        sum(watts) / 1000, abs=1e-4
-    )
+    assert sum(pieces) == approx(sum(watts) / 1000, abs=1e-4)
     assert max(filter(None, part(page.heights(0, "band"), 0.24, 0.26))) == approx(1 / 1.1, abs=0.04)
     for share, reading in [(0.25, "2.000 W to 40.00 W"), (0.75, "0 W to 2.000 W")]:
         page.mouse_at(share)[0].perform()
@@ -262,9 +341,9 @@ def test_gaps_are_hatched_and_never_drawn_across(page, scale):
 
 def test_gaps_too_many_to_place_still_break_the_line(page):
     page.open(Sketch().rail("a", [1, 1, 1, None] * 30_000 + [1] * 120_000))
-    assert page.run("return plots.all[0].pieces.length") < 30_000
-    drawn = page.run("return plots.all[0].pieces.filter((p) => !p.gap && p.start < 119.9)")
-    assert drawn and max(piece["end"] - piece["start"] for piece in drawn) < 0.0031
+    assert page.run("return plots.all[0].series.pieces.length") <= 20_000
+    drawn = page.run("return plots.all[0].series.pieces.filter((p) => !p.gap && p.start < 119.9e9)")
+    assert max((piece["length"] for piece in drawn), default=0) <= 3 * MS
 
 
 def test_regions_are_shaded_named_and_added_up(page):
@@ -293,6 +372,16 @@ def test_regions_are_shaded_named_and_added_up(page):
     assert len({y for text, y in written if text == "load"}) == 2
     page.find("#regions tbody button").click()
     assert page.ranges == [approx([0.05, 0.65])] * 3
+    assert page.stretch == ["0.1", "0.6"]
+    assert page.stretch_rows()["cpu"]["Energy"] == "700.0 mJ"
+
+
+def test_regions_with_items_have_joules_per_item(page, reader):
+    counted = [synthetic.mark(BEGIN, 101, "frames", id=1), synthetic.mark(END, 104, id=1, items=12)]
+    other = synthetic.region(2, "idle", 105, 106)
+    page.open(reader.save(synthetic.steady({"gpu": 2}) + counted + other))
+    assert page.column("regions", "Items") == ["12", ""]
+    assert page.column("regions", "Per item") == ["500.0 mJ", ""]
 
 
 def test_timing_and_clocks_are_listed(page):
@@ -321,7 +410,8 @@ def test_span_and_rails_are_those_of_the_report(page):
     assert page.column("regions", "Notes") == ["cut by the span"]
 
 
-def test_names_stay_text(page):
+def test_names_stay_text(each_page):
+    page = each_page
     sketch = Sketch()
     for place, name in enumerate(HOSTILE):
         sketch.rail(name, [1, None, 1] * 4).region(name, place, 10, set=name)
@@ -335,6 +425,8 @@ def test_names_stay_text(page):
         assert sorted(page.texts(f"#{table} tbody td:first-child")) == shown
     assert any("</script><b>" in warning for warning in page.texts("#warnings li"))
     assert page.texts("#file") == ["<b>.pftrace"]
+    page.find("#zoom-in").click()
+    assert sorted(page.stretch_rows()) == sorted([*shown, "total"])
     assert page.texts("b, img") == []
 
 
@@ -343,7 +435,6 @@ def test_300_rails_are_plotted_as_they_come_into_view(page):
     for number in range(300):
         sketch.rail(f"rail{number:03}", [1 + (ms * 7 + number) % 13 / 7 for ms in range(600)])
     page.open(sketch)
-    assert page.path.stat().st_size < 5e6
     page.find("#zoom-in").click()
     page.run("plots.all[299].node.scrollIntoView()")
     page.wait_for_plot(299)
@@ -359,7 +450,6 @@ def test_10000_regions_are_all_sorted_but_shown_by_the_page(page):
     for number in range(10_000):
         sketch.region(f"step {number}", number, number + (500 if number == 7777 else 3))
     page.open(sketch)
-    assert page.path.stat().st_size < 5e6
     assert "of 20 rails fit" in page.find("#rails-left-out").text
     page.sort("regions", "Energy")
     assert page.column("regions", "Region")[0] == "step 7777"
@@ -423,7 +513,8 @@ def test_table_of_who_spent_each_rail(page, reader, by):
     assert not page.find("#flame").is_displayed()
 
 
-def test_flame_graph_by_mouse_and_keyboard(page, reader):
+def test_flame_graph_by_mouse_and_keyboard(each_page, reader):
+    page = each_page
     machine = sampled_machine(["main", "big", "a1", "a2"])
     page.open(reader.save(machine.packets()), "--by", "function")
 
@@ -457,3 +548,191 @@ def test_function_names_stay_text(page, reader):
     assert set(page.texts("#flame-boxes button")) == {"all", "[idle]", *shown}
     assert set(page.column("spenders", "Function")) == {"(idle)", "(unknown)", *shown[1:]}
     assert page.texts("section b, section img") == []
+
+
+PREFIXES = {"k": 1e3, "": 1, "m": 1e-3, "µ": 1e-6, "n": 1e-9, "p": 1e-12}
+
+
+def amounts_in(text):
+    """A number without a unit has that of the next one."""
+    found = re.findall(r"([\d.]+(?:e-\d+)?)(?: ([kmµnp]?)([JW]))?", text)
+    return [float(n) * PREFIXES[prefix if unit else found[-1][1]] for n, prefix, unit in found]
+
+
+def shown_bounds(text):
+    low, high, *_ = *(amounts_in(text) or [0]), math.inf
+    return low * (1 - 1e-12), high * (1 + 1e-12)
+
+
+def assert_stretch_holds_report(page, reader, trace, *, exact):
+    """With `exact`, the page has every sample, and so must give the report's own figures."""
+    flags = page.texts("#stretch-flags")[0].split()[1:]
+    rows = page.stretch_rows()
+    for rail in reader.report(trace, *flags)["rails"]:
+        if not (row := rows.get(rail["name"])):
+            continue
+        where = (flags, row, rail)
+        for title, key in [("Energy", "energy_j"), ("Mean", "mean_w"), ("Peak", "peak_w")]:
+            low, high = shown_bounds(row[f"{title} bounds"])
+            if rail[key] is None:
+                assert row[title] == "–", where
+                continue
+            assert low <= rail[key] <= high, where
+            if exact and rail["mean_w"] is not None and row[title] != "–":
+                assert amounts_in(row[title]) == [approx(rail[key], rel=6e-4, abs=1e-15)], where
+        low, high = shown_bounds(row["Energy bounds"])
+        bounds = [rail["bounds_j"][0], rail["bounds_j"][1] or math.inf]
+        assert low <= bounds[0] and bounds[1] <= high, where
+        if exact and rail["energy_j"] is not None:
+            rounding_j = 1e-4 * (rail["energy_j"] or 1)
+            assert [low, high] == approx(bounds, rel=2e-3, abs=rounding_j), where
+            assert not rail["gap_cause"] or f"gap: {rail['gap_cause']}" in row["Notes"], where
+
+
+def test_dragging_gives_each_rails_figures_with_bounds(each_page, reader):
+    page = each_page
+    trace = reader.save(awkward_rails(1000, seed=1))
+    page.open(trace)
+    for start, end in [(0.15, 0.55), (0.9, 0.1)]:
+        page.drag(start, end)
+        assert_stretch_holds_report(page, reader, trace, exact=True)
+    assert [float(edge) for edge in page.stretch] == approx([1.9, 5.1], abs=0.03)
+
+
+def test_figures_of_a_stretch_are_those_of_arithmetic(page):
+    page.open(board().rail("off", [1] * 300 + [None] * 400 + [1] * 300, parent="board"))
+    page.type_stretch("400ms", "0.6")
+    rows = page.stretch_rows()
+    titles = ["Energy", "Mean", "Peak"]
+    assert [rows["cpu"][title] for title in titles] == ["400.0 mJ", "2.000 W", "3.000 W"]
+    assert [rows["total"][title] for title in titles] == ["2.000 J", "10.00 W", ""]
+    assert list(rows["off"].values()) == ["off", *"–" * 6, "gap: no_data"]
+    assert page.texts("figure:nth-of-type(2) .value") == ["400.0 mJ", "2.000 W", "3.000 W"]
+    assert page.texts("figure:nth-of-type(2) small")[0] == rows["cpu"]["Energy bounds"]
+    page.type_stretch("soon", "0.6")
+    assert page.run("return plots.stretch") == [0.4, 0.6]
+
+
+def random_stretches(seconds, count):
+    """Long and short ones. Some edges are at a sample, and some at the trace's ends."""
+    chance = random.Random(count)
+    yield from [("0", "0.0004"), ("0", f"{seconds}"), (f"{seconds - 0.5}", f"{seconds}")]
+    for _ in range(count):
+        length = seconds * chance.choice([0.002, 0.02, 0.2, 0.8]) * chance.uniform(0.5, 1)
+        start, digits = chance.uniform(0, seconds - length), chance.choice([2, 6])
+        yield f"{start:.{digits}f}", f"{start + length + 0.01:.{digits}f}"
+
+
+@pytest.mark.parametrize("other_rails", [0, 1000])
+def test_bounds_of_any_stretch_hold_the_report(page, reader, other_rails):
+    """The other rails leave room for only about 100 pieces of each rail."""
+    packets = awkward_rails(2000, seed=2)
+    alone = reader.save(packets)
+    for uuid in range(100, 100 + other_rails // 250):
+        packets += synthetic.steady({f"z{uuid}.{i}": 1 for i in range(250)}, 1, uuid=uuid)
+    page.open(reader.save(packets))
+    for start, end in random_stretches(20, 6 if other_rails else 14):
+        page.type_stretch(start, end)
+        assert_stretch_holds_report(page, reader, alone, exact=not other_rails)
+
+
+def test_bounds_on_a_long_trace_stay_narrow_where_the_power_is_steady(page, reader):
+    watts = [2] * 60_000
+    watts[30_001] = 40
+    trace = Sketch().rail("cpu", watts).save(page.folder / "long")
+    page.open(trace)
+    page.type_stretch("10.0005", "10.0505")
+    assert shown_bounds(page.stretch_rows()["cpu"]["Energy bounds"]) == approx((0.1, 0.1), rel=0.05)
+    page.type_stretch("29.99", "30.0015")
+    assert "samples thinned" in page.stretch_rows()["cpu"]["Notes"]
+    assert_stretch_holds_report(page, reader, trace, exact=False)
+
+
+def test_page_of_a_span_has_the_bounds_at_its_ends(page, reader):
+    trace = reader.save(awkward_rails(1000, seed=3))
+    page.open(trace, "--from", "3.304", "--to", "5.5")
+    page.find("#zoom-reset").click()
+    assert page.stretch == ["3.304", "5.5"]
+    assert_stretch_holds_report(page, reader, trace, exact=True)
+
+
+def test_cause_of_a_gap_stands_where_it_is_drawn(each_page):
+    page = each_page
+    sketch = Sketch().rail("a", [1] * 250 + [None] * 250 + [1] * 500)
+    gap = {"rail": "a", "session_uuid": 7, "cause": HOSTILE[0], "start_ns": START_NS + 800 * MS}
+    sketch.event(800, BEGIN, "railtrace", "gap", **gap)
+    page.open(sketch)
+    labels = page.run(
+        "return [...document.querySelectorAll('.gap-labels span')]"
+        ".map((label) => [label.textContent, plots.all[0].graph.toDataXCoord(label.offsetLeft)])"
+    )
+    assert dict(labels) == approx({"gap: no_data": 0.25, f"gap: {HOSTILE[0]}": 0.8}, abs=0.003)
+    page.mouse_at(0.4)[0].perform()
+    assert page.texts("output")[0].startswith("gap: no_data at 0.4")
+
+
+def test_all_works_by_keyboard(each_page):
+    page = each_page
+    page.open(board().region("first", 100, 200).region("second", 700, 900))
+    page.tab_to("#stretch-from")
+    page.press("200ms", Keys.TAB, "0.7", Keys.ENTER)
+    assert page.ranges == [approx([0.2, 0.7])] * 3
+    page.tab_to("#plots")
+    page.press(Keys.ESCAPE, Keys.HOME, Keys.RIGHT * 20)
+    assert page.texts("output")[1].startswith("1.000 W at 0.400")
+    page.press(Keys.RIGHT * 10, holding=Keys.SHIFT)
+    assert (page.stretch, page.ranges) == (["0.4", "0.6"], [[0, 1]] * 3)
+    assert page.stretch_rows()["cpu"]["Energy"] == "400.0 mJ"
+    page.press(Keys.ENTER, "+")
+    assert page.stretch == ["0.5", "0.6"]
+    page.press(Keys.RIGHT * 5, "-")
+    assert page.stretch == ["0.41", "0.61"]
+
+    page.tab_to("#regions tbody button")
+    page.press(Keys.DOWN, Keys.ENTER)
+    assert page.stretch == ["0.7", "0.9"]
+    assert page.run("return document.activeElement.id") == "plots"
+
+
+def test_fits_a_phone_and_zooms_by_touch(each_page):
+    page = each_page
+    long_name = "W" * 200
+    sketch = board().rail(long_name, [1, None] * 500, parent="board")
+    with phone_screen(page.browser, 360, 740):
+        page.open(sketch.region(long_name, 100, 200, set=long_name))
+        page.touch((0.4, 0.1), (0.6, 0.9))
+        assert page.ranges[0] == approx([0.375, 0.625], abs=0.01)
+        page.touch((0.5, 0.1), (0.9, 0.5))
+        assert page.ranges[0] == approx([0.475, 0.725], abs=0.01)
+        page.touch((0.3, 0.7))
+        assert [float(edge) for edge in page.stretch] == approx([0.55, 0.65], abs=0.01)
+        assert page.stretch_rows()["cpu"]["Mean"] == "3.000 W"
+        page.touch((0.5, 0.5))
+        assert page.texts("output")[1].startswith("3.000 W at 0.")
+        before = page.stretch
+        page.touch((0.5, 0.5, -100))
+        assert page.stretch == before
+
+        assert page.run("return [innerWidth, visualViewport.scale]") == [360, 1]
+        assert page.run("return document.documentElement.scrollWidth") <= 360
+        assert not page.run(
+            "return [...document.querySelectorAll('.figures, .bar')]"
+            ".filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.innerText)"
+        )
+
+
+def test_page_stays_small_with_too_much_of_everything(page, reader):
+    """Each character of these names takes 6 bytes in the page."""
+    packets = []
+    for uuid in range(100, 105):
+        watts = {f"{uuid}.{i}".ljust(200, "<"): 1 for i in range(250)}
+        packets += synthetic.steady(watts, 2, uuid=uuid)
+    for i in range(1500):
+        name = f"{i} ".ljust(200, "<")
+        packets += synthetic.region(i + 1, name, 100, 102 if i == 1400 else 101, set=name)
+        packets.append(synthetic.mark(INSTANT, 101, name))
+    page.open(reader.save(packets))
+    left_out = re.findall(r"only \d+ of (\d+ \w+)", " ".join(page.texts("#warnings li")))
+    assert left_out == ["1250 rails", "1500 regions", "1500 sets", "1500 names", "1500 marks"]
+    page.sort("regions", "Energy")
+    assert page.column("regions", "Region")[0].startswith("1400 ")

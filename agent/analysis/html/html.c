@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "agent/analysis/html/html_data.h"
-#include "agent/analysis/html/html_flame.h"
 #include "agent/analysis/html/html_plot.h"
+#include "agent/analysis/html/html_size.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* Significant digits of the plots' data. The page displays four. */
-#define DIGITS 5
+/* The page stays under 5 MB. The rest is for the tags around the data. */
+#define MAX_DATA_BYTES 4900000
 
 static const struct page_file {
 	const char *name, *text;
@@ -56,47 +56,48 @@ static void append_text(struct page *page, const char *text)
 	append_bytes(page, text, strlen(text));
 }
 
-/* Escapes '<', the only character that is unsafe in JSON inside a <script> element. */
-static int append_script_escaped(const char *text, size_t size, void *page)
+static int append_dumped(const char *text, size_t size, void *page)
 {
-	for (size_t i = 0; i < size; i++) {
-		if (text[i] == '<')
-			append_text(page, "\\u003c");
-		else
-			append_bytes(page, &text[i], 1);
-	}
+	append_bytes(page, text, size);
 	return 0;
 }
 
-/* Writes and frees the value. All text from the trace must go through here, to be escaped. */
-static void append_json_element(struct page *page, const char *kind, json_t *value, size_t digits)
+/* All text from the trace must go through here, to be escaped. */
+static void append_json_element(struct page *page, const char *kind, const json_t *value)
 {
 	AUTO_FREE char *tag = xasprintf("<script type=\"application/json\" class=\"%s\">", kind);
 
 	append_text(page, tag);
-	json_dump_callback(value, append_script_escaped, page,
-			   JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+	html_dump_json(value, append_dumped, page);
 	append_text(page, "</script>\n");
-	json_decref(value);
 }
 
-static void append_report_data(struct page *page, const struct html_content *content,
-			       const struct plots *plots)
+static size_t embedded_files_bytes(void)
 {
-	const struct report *report = content->report;
-	json_t *json = html_report_json(report);
+	size_t bytes = 0;
 
-	if (content->attribution)
-		attribution_add_to_json(content->attribution, json);
-	append_json_element(page, "report-data", json, 2 * DIGITS);
-	if (content->profile)
-		append_json_element(page, "flame-data", html_flame_json(content->profile), DIGITS);
-	append_json_element(page, "region-data", html_regions_json(report), DIGITS + 1);
-	append_json_element(page, "license-data", json_string(html_page_file("dygraphs-license")),
-			    0);
-	/* One element for each rail, so that the page parses only the visible plots. */
-	for (size_t i = 0; i < report->summary.count; i++)
-		append_json_element(page, "plot-data", plot_json(plots, i), DIGITS);
+	FOR_EACH(file, page_files, COUNT_OF(page_files))
+		bytes += strlen(file->text);
+	return bytes;
+}
+
+static void append_data(struct page *page, const struct html_tables *tables, struct plots *plots)
+{
+	size_t room = MAX_DATA_BYTES - embedded_files_bytes() - tables->bytes;
+	json_t *all = plots_json(plots, room), *plot;
+	json_t *license = json_string(html_page_file("dygraphs-license"));
+	size_t i;
+
+	append_json_element(page, "report-data", tables->report);
+	append_json_element(page, "region-data", tables->regions);
+	if (tables->flame)
+		append_json_element(page, "flame-data", tables->flame);
+	append_json_element(page, "license-data", license);
+	/* One element for each rail, so that the page parses only those that it needs. */
+	json_array_foreach(all, i, plot)
+		append_json_element(page, "plot-data", plot);
+	json_decref(license);
+	json_decref(all);
 }
 
 static void append_embedded_file(struct page *page, const char *name)
@@ -110,10 +111,14 @@ static void append_embedded_file(struct page *page, const char *name)
 
 int html_write(const struct html_content *content, struct sink *sink)
 {
-	struct plots *plots = plots_new(content->report);
+	struct html_tables tables = html_tables_make(content->report, content->attribution,
+						     content->profile, content->battery);
+	struct plots *plots = plots_new(content->report, tables.rail_count);
 
-	if (!plots)
+	if (!plots) {
+		html_tables_done(&tables);
 		return -EIO;
+	}
 
 	struct page page = { sink };
 	const char *rest = html_page_file("html_page.html");
@@ -125,7 +130,7 @@ int html_write(const struct html_content *content, struct sink *sink)
 
 		append_bytes(&page, rest, (size_t)(open - rest));
 		if (text_equal(name, "data"))
-			append_report_data(&page, content, plots);
+			append_data(&page, &tables, plots);
 		else
 			append_embedded_file(&page, name);
 		rest = open + length + strlen("{{}}");
@@ -133,5 +138,6 @@ int html_write(const struct html_content *content, struct sink *sink)
 	append_text(&page, rest);
 	flush_page(&page);
 	plots_free(plots);
+	html_tables_done(&tables);
 	return page.error;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes a report as one offline HTML page, built from the .html, .css and .js files here. */
+/* Writes a report as one offline HTML page under 5 MB, from the .html, .css and .js files here. */
 #pragma once
 
 #include "agent/analysis/profile/profile.h"
@@ -11,6 +11,8 @@ struct html_content {
 	/* These may be NULL. The first gives the page a table, and the second a flame graph. */
 	const struct attribution *attribution;
 	const struct profile *profile;
+	/* The key "battery" of the report's JSON, or NULL. */
+	json_t *battery;
 };
 
 /* Reads the trace a second time, and logs any read error. The caller logs the sink's errors. */

@@ -1,49 +1,123 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/html/html_data.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "agent/analysis/common/formatting.h"
+#include "agent/analysis/html/html_flame.h"
+#include "agent/analysis/html/html_size.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
 enum {
 	/* The most energy values (table rows times rails) in a page. Each adds about 30 bytes. */
-	MAX_ENERGY_VALUES = 40000
+	MAX_ENERGY_VALUES = 40000,
+	MAX_RAILS = 1024,
+	MAX_SPLIT_RAILS = 64,
+	/* Each adds about 25 bytes. */
+	MAX_FLAME_NODES = 40000,
+	/* All tables together. It leaves each plot room for its two longest possible pieces. */
+	MAX_TABLE_BYTES = 3400000,
+	MAX_RAILS_BYTES = 1000000,
+	MAX_FLAME_BYTES = 1200000,
+	/* In a region's row. */
+	FIRST_ENERGY_COLUMN = 7,
 };
 
-static void make_time_relative(json_t *object, const char *key, int64_t origin_ns)
+static void make_times_relative(json_t *object, int64_t origin_ns)
 {
-	json_t *time = json_object_get(object, key);
+	static const char *const keys[] = { "start_ns", "end_ns", "time_ns" };
 
-	json_integer_set(time, json_integer_value(time) - origin_ns);
+	FOR_EACH(key, keys, COUNT_OF(keys)) {
+		json_t *time = json_object_get(object, *key);
+
+		json_integer_set(time, json_integer_value(time) - origin_ns);
+	}
 }
 
-json_t *html_report_json(const struct report *report)
+static void make_row_times_relative(json_t *rows, int64_t origin_ns)
+{
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row)
+		make_times_relative(row, origin_ns);
+}
+
+/* Returns a new object with those keys of `object`. Spaces separate the keys. */
+static json_t *pick_keys(const json_t *object, const char *keys)
+{
+	json_t *picked = json_object();
+
+	while (*keys) {
+		size_t length = strcspn(keys, " ");
+
+		json_object_setn(picked, keys, length, json_object_getn(object, keys, length));
+		keys += length + (keys[length] == ' ');
+	}
+	return picked;
+}
+
+static json_t *first_rails_json(const json_t *rails)
+{
+	json_t *first = json_array();
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < MIN(json_array_size(rails), MAX_RAILS); i++) {
+		json_t *rail = pick_keys(json_array_get(rails, i),
+					 "name parent method samples gaps energy_j mean_w peak_w "
+					 "share in_total time_uncertainty_ns");
+
+		html_shorten_strings(rail);
+		bytes += html_json_bytes(rail);
+		if (bytes > MAX_RAILS_BYTES) {
+			json_decref(rail);
+			break;
+		}
+		json_array_append_new(first, rail);
+	}
+	return first;
+}
+
+static json_t *page_report_json(const struct report *report, const struct attribution *attribution)
 {
 	struct report without_regions = *report;
 	const struct trace_index *index = report->index;
-	AUTO_FREE char *file = text_to_valid_utf8(basename(index->path), SIZE_MAX);
+	uint64_t samples = 0;
 
 	without_regions.regions.count = without_regions.sets.count = 0;
 	without_regions.names.count = 0;
 
-	json_t *json = report_json(&without_regions), *mark;
-	size_t i;
+	json_t *whole = report_json(&without_regions);
 
-	json_object_set_new(json, "file", json_string(file));
-	json_object_set_new(json, "shows_time_error",
-			    json_boolean(report_shows_time_error(report)));
-	make_time_relative(json, "start_ns", index->first_ns);
-	make_time_relative(json, "end_ns", index->first_ns);
-	json_array_foreach(json_object_get(json, "marks"), i, mark)
-		make_time_relative(mark, "time_ns", index->first_ns);
+	if (attribution)
+		attribution_add_to_json(attribution, whole);
+	FOR_EACH(rail, report->summary.rails, report->summary.count)
+		samples += rail->figures.samples;
+
+	json_t *json = pick_keys(whole, "start_ns end_ns simulated total marks clocks suspends "
+					"warnings metadata by");
+
+	json_object_update_new(
+		json,
+		json_pack("{so so so sI sI sI sb s[]}", "file", text_to_json(basename(index->path)),
+			  "rails", first_rails_json(json_object_get(whole, "rails")), "total_parts",
+			  pick_keys(json_object_get(whole, "total_parts"), "description"),
+			  "rail_count", (json_int_t)report->summary.count, "samples",
+			  (json_int_t)samples, "trace_ns",
+			  (json_int_t)(index->last_ns - index->first_ns), "shows_time_error",
+			  report_shows_time_error(report), "left_out"));
+	make_times_relative(json, index->first_ns);
+	make_row_times_relative(json_object_get(json, "marks"), index->first_ns);
+	make_row_times_relative(json_object_get(json, "suspends"), index->first_ns);
+	json_decref(whole);
 	return json;
 }
 
 /* Returns the indexes of as many rails as fit in the page, with the rails of the total first. */
-static json_t *choose_rails_for_region_tables(const struct report *report)
+static json_t *choose_rails_for_region_tables(const struct report *report, size_t rail_count)
 {
 	size_t rows = report->regions.count + report->sets.count + report->names.count;
 	size_t room = MAX(MAX_ENERGY_VALUES / (rows ?: 1), 1);
@@ -52,8 +126,7 @@ static json_t *choose_rails_for_region_tables(const struct report *report)
 	if (report->summary.total.exists)
 		json_array_append_new(positions, json_null());
 	for (int in_total = 1; in_total >= 0; in_total--)
-		for (size_t i = 0; i < report->summary.count && json_array_size(positions) < room;
-		     i++)
+		for (size_t i = 0; i < rail_count && json_array_size(positions) < room; i++)
 			if (report->summary.rails[i].in_total == in_total)
 				json_array_append_new(positions, json_integer((json_int_t)i));
 	return positions;
@@ -64,11 +137,12 @@ static json_t *region_row_json(const struct report *report, const struct report_
 {
 	const struct trace_mark *mark = region->mark;
 	json_t *row = json_pack(
-		"[ss?IIIi]", mark->name, mark->set,
+		"[ss?IIIio]", mark->name, mark->set,
 		(json_int_t)(region->start_ns - report->index->first_ns),
 		(json_int_t)region->duration_ns, (json_int_t)region->count,
 		(region->left_out ? 1 << 4 : region->missing_begin | region->missing_end << 1) |
-			region->clipped << 2 | region->overlapping << 3);
+			region->clipped << 2 | region->overlapping << 3,
+		region->has_items ? json_integer((json_int_t)region->items) : json_null());
 	json_t *position;
 	size_t i;
 
@@ -76,10 +150,18 @@ static json_t *region_row_json(const struct report *report, const struct report_
 		struct estimate energy = json_is_null(position)
 						 ? report_region_total(report, region)
 						 : region->energy[json_integer_value(position)];
+		json_t *per_item =
+			region->has_items
+				? json_real_or_null(report_per_item(region, energy).joules)
+				: NULL;
 
-		json_array_append_new(row, json_pack("[ofois*]", json_real_or_null(energy.joules),
+		json_array_append_new(row, json_pack("[ofoio*s*]", json_real_or_null(energy.joules),
 						     energy.low_j, json_real_or_null(energy.high_j),
-						     (int)energy.quality_flags, energy.gap_cause));
+						     (int)energy.quality_flags,
+						     per_item
+							     ?: energy.gap_cause ? json_null()
+										 : NULL,
+						     energy.gap_cause));
 	}
 	return row;
 }
@@ -94,9 +176,10 @@ static json_t *region_rows_json(const struct report *report, const struct report
 	return rows;
 }
 
-json_t *html_regions_json(const struct report *report)
+static json_t *regions_json(const struct report *report, size_t rail_count)
 {
-	json_t *positions = choose_rails_for_region_tables(report), *quality_flags = json_array();
+	json_t *positions = choose_rails_for_region_tables(report, rail_count),
+	       *quality_flags = json_array();
 
 	for (unsigned bit = 0; bit < QUALITY_FLAG_COUNT; bit++)
 		json_array_append_new(quality_flags, json_string(quality_flag_names[bit].label));
@@ -106,4 +189,110 @@ json_t *html_regions_json(const struct report *report)
 			 "regions", region_rows_json(report, &report->regions, positions), "sets",
 			 region_rows_json(report, &report->sets, positions), "names",
 			 region_rows_json(report, &report->names, positions));
+}
+
+static json_t *flame_json(const struct profile *profile)
+{
+	for (size_t nodes = MAX_FLAME_NODES;; nodes = nodes * 2 / 3) {
+		json_t *flame = html_flame_json(profile, nodes);
+
+		html_shorten_strings(flame);
+		if (html_json_bytes(flame) <= MAX_FLAME_BYTES)
+			return flame;
+		json_decref(flame);
+	}
+}
+
+/* Returns its energy on the first of the tables' rails, which is the total if there is one. */
+static double region_weight(const json_t *row)
+{
+	return json_number_value(json_array_get(json_array_get(row, FIRST_ENERGY_COLUMN), 0));
+}
+
+static double spender_weight(const json_t *row)
+{
+	return text_equal(json_string_value(json_object_get(row, "kind")), "task")
+		       ? json_number_value(json_object_get(row, "energy_j"))
+		       : INFINITY;
+}
+
+static double suspend_weight(const json_t *row)
+{
+	return json_number_value(json_object_get(row, "duration_ns"));
+}
+
+static size_t tables_bytes(const struct html_tables *tables)
+{
+	return html_json_bytes(tables->report) + html_json_bytes(tables->regions) +
+	       (tables->flame ? html_json_bytes(tables->flame) : 0);
+}
+
+static void note_left_out(json_t *report, const char *what, size_t kept, size_t count,
+			  const char *which)
+{
+	if (kept < count)
+		json_array_append_new(
+			json_object_get(report, "left_out"),
+			json_sprintf("The page has room for only %zu of %zu %s, and keeps %s.",
+				     kept, count, what, which));
+}
+
+static void cut_lists_to_fit(struct html_tables *tables)
+{
+	json_t *report = tables->report, *splits = json_object_get(report, "by"), *split;
+	const char *first = "the first", *costliest = "those with the most energy";
+	struct html_list fixed[] = {
+		{ json_object_get(tables->regions, "regions"), region_weight, "regions",
+		  costliest },
+		{ json_object_get(tables->regions, "sets"), region_weight, "sets", costliest },
+		{ json_object_get(tables->regions, "names"), region_weight, "names", costliest },
+		{ json_object_get(report, "suspends"), suspend_weight, "suspends", "the longest" },
+		{ json_object_get(report, "marks"), NULL, "marks", first },
+		{ json_object_get(report, "clocks"), NULL, "clocks", first },
+		{ json_object_get(report, "warnings"), NULL, "warnings", first },
+	};
+	struct html_list lists[COUNT_OF(fixed) + MAX_SPLIT_RAILS];
+	size_t count = COUNT_OF(fixed), i;
+
+	memcpy(lists, fixed, sizeof(fixed));
+	note_left_out(report, "split rails", MAX_SPLIT_RAILS, json_array_size(splits), first);
+	while (json_array_size(splits) > MAX_SPLIT_RAILS)
+		json_array_remove(splits, json_array_size(splits) - 1);
+	json_array_foreach(splits, i, split)
+		lists[count++] = (struct html_list){ json_object_get(split, "rows"), spender_weight,
+						     "rows of a split rail", costliest };
+	tables->bytes = tables_bytes(tables);
+	if (tables->bytes <= MAX_TABLE_BYTES)
+		return;
+	html_cut_lists(lists, count, tables->bytes - MAX_TABLE_BYTES);
+	FOR_EACH(list, lists, count)
+		note_left_out(report, list->what, json_array_size(list->rows), list->count_before,
+			      list->which);
+	tables->bytes = tables_bytes(tables);
+}
+
+struct html_tables html_tables_make(const struct report *report,
+				    const struct attribution *attribution,
+				    const struct profile *profile, const json_t *battery)
+{
+	struct html_tables tables = { page_report_json(report, attribution) };
+
+	tables.rail_count = json_array_size(json_object_get(tables.report, "rails"));
+	tables.regions = regions_json(report, tables.rail_count);
+	tables.flame = profile ? flame_json(profile) : NULL;
+	if (battery)
+		json_object_set_new(tables.report, "battery", json_deep_copy(battery));
+	note_left_out(tables.report, "rails", tables.rail_count, report->summary.count,
+		      "the first");
+	html_shorten_strings(tables.report);
+	html_shorten_strings(tables.regions);
+	cut_lists_to_fit(&tables);
+	return tables;
+}
+
+void html_tables_done(struct html_tables *tables)
+{
+	json_decref(tables->report);
+	json_decref(tables->regions);
+	json_decref(tables->flame);
 }

@@ -6,9 +6,6 @@
 #include "base/order.h"
 #include "base/text.h"
 
-/* Each adds about 25 bytes to the page. */
-#define MAX_NODES 40000
-
 struct call_tree {
 	/* Pairs of a parent's id and a name's. The value is the node's number in the page. */
 	struct intern_table nodes;
@@ -56,19 +53,19 @@ static int largest_first(const void *a, const void *b)
 	return COMPARE(*(const double *)b, *(const double *)a);
 }
 
-static double largest_share_left_out(const double *shares, size_t count)
+static double largest_share_left_out(const double *shares, size_t count, size_t max_nodes)
 {
-	if (count <= MAX_NODES)
+	if (count <= max_nodes)
 		return 0;
 
 	AUTO_FREE double *sorted =
 		memcpy(xcalloc(count, sizeof(*sorted)), shares, count * sizeof(*sorted));
 
 	qsort(sorted, count, sizeof(*sorted), largest_first);
-	return sorted[MAX_NODES];
+	return sorted[max_nodes];
 }
 
-json_t *html_flame_json(const struct profile *profile)
+json_t *html_flame_json(const struct profile *profile, size_t max_nodes)
 {
 	struct call_tree tree = { .rail_count = profile->attribution->rail_count };
 	struct intern_table used_names = {};
@@ -78,7 +75,7 @@ json_t *html_flame_json(const struct profile *profile)
 		add_stack(&tree, stack);
 
 	AUTO_FREE double *shares = shares_of_nodes(&tree, profile);
-	double left_out = largest_share_left_out(shares, tree.nodes.count);
+	double left_out = largest_share_left_out(shares, tree.nodes.count, max_nodes);
 
 	FOR_EACH(node, tree.nodes.all, tree.nodes.count) {
 		const uint32_t *pair = (*node)->data;

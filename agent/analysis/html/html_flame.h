@@ -9,4 +9,4 @@
  * that it calls, and has joules for each rail. NAME is an index into "names". PARENT counts the
  * nodes from 1, and is 0 for a process. Parents come first, and the smallest nodes are left out.
  */
-json_t *html_flame_json(const struct profile *profile);
+json_t *html_flame_json(const struct profile *profile, size_t max_nodes);

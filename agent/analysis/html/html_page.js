@@ -5,12 +5,20 @@ const readEmbeddedJson = (kind) => JSON.parse(document.querySelector(`.${kind}-d
 
 const textColumn = (title, key) => ({ title, value: (row) => row[key] ?? null });
 const numberColumn = (title, value, show) => ({ title, value, show, kind: "number" });
+const amountOrBlank = (unit) => (size) => (size === undefined ? "" : amount(size, unit));
 const amountColumn = (title, key, unit) =>
-  numberColumn(title, (row) => row[key], (size) => (size === undefined ? "" : amount(size, unit)));
+  numberColumn(title, (row) => row[key], amountOrBlank(unit));
 const countColumn = (title, key) =>
   numberColumn(title, (row) => row[key], (value) => (value === undefined ? "" : count(value)));
 const duration = (ns) => (ns === undefined ? "" : amount(ns && ns / 1e9, "s"));
 const durationColumn = (title, key) => numberColumn(title, (row) => row[key], duration);
+// `bounds` returns a row's {low, high}, or undefined.
+const boundsColumn = (title, bounds, unit) => ({
+  title,
+  kind: "number bounds",
+  value: (row) => bounds(row)?.low,
+  show: (low, row) => (low === undefined ? "" : boundsText(bounds(row), unit)),
+});
 const timeColumn = (title) =>
   numberColumn(title, (row) => row.start, (seconds) => `${seconds.toFixed(6)} s`);
 
@@ -18,9 +26,11 @@ const timeColumn = (title) =>
 function readRails(report) {
   const sources = document.querySelectorAll(".plot-data");
   const children = new Map();
+  const names = new Set(report.rails.map((rail) => rail.name));
   report.rails.forEach((rail, position) => {
-    if (!children.has(rail.parent)) children.set(rail.parent, []);
-    children.get(rail.parent).push({ ...rail, source: sources[position] });
+    const parent = names.has(rail.parent) ? rail.parent : null;
+    if (!children.has(parent)) children.set(parent, []);
+    children.get(parent).push({ ...rail, source: sources[position] });
   });
   const below = (parent, depth) =>
     (children.get(parent) ?? []).flatMap((rail) => [
@@ -32,7 +42,7 @@ function readRails(report) {
   return below(null, 0);
 }
 
-function readRegion([name, set, startNs, durationNs, regions, flags, ...energies]) {
+function readRegion([name, set, startNs, durationNs, regions, flags, items, ...energies]) {
   return {
     name: escapeControls(name),
     set: set && escapeControls(set),
@@ -41,6 +51,7 @@ function readRegion([name, set, startNs, durationNs, regions, flags, ...energies
     duration: durationNs / 1e9,
     regions,
     flags,
+    items: items ?? undefined,
     energies,
   };
 }
@@ -48,6 +59,29 @@ function readRegion([name, set, startNs, durationNs, regions, flags, ...energies
 function readMark({ name, set, time_ns: timeNs }) {
   const start = timeNs / 1e9;
   return { name: escapeControls(name), set: set && escapeControls(set), start, end: start };
+}
+
+function showFigures(list, figures) {
+  for (const [title, text] of Object.entries(figures))
+    list.append(element("div", {}, element("dt", {}, title), element("dd", {}, text)));
+}
+
+function showTexts(list, texts) {
+  list.replaceChildren(...texts.map((text) => element("li", {}, escapeControls(text))));
+  list.hidden = !texts.length;
+}
+
+function showMetadata({ host, kernel, command, labels }) {
+  const facts = [...Object.entries({ host, kernel, command }), ...Object.entries(labels ?? {})];
+  showTexts(byId("metadata"),
+    facts.filter(([, value]) => value !== null).map(([key, value]) => `${key}: ${value}`));
+}
+
+// Links to the sections, so that the keyboard need not pass through all that lies between.
+function showContents() {
+  const sections = [...document.querySelectorAll("section:not([hidden])")];
+  byId("contents").replaceChildren(...sections.map((section) =>
+    element("a", { href: `#${section.id}` }, section.querySelector("h2").textContent)));
 }
 
 function showHeader(report) {
@@ -58,30 +92,53 @@ function showHeader(report) {
       "Mean power": amount(report.total.mean_w, "W"),
     }),
     Duration: amount((report.end_ns - report.start_ns) / 1e9, "s"),
-    Samples: count(report.rails.reduce((sum, rail) => sum + rail.samples, 0)),
+    Samples: count(report.samples),
   };
   document.title = `${file}${report.simulated ? " (simulated)" : ""} – railtrace`;
   byId("file").textContent = file;
   byId("simulated").hidden = !report.simulated;
-  for (const [title, text] of Object.entries(figures))
-    byId("headline").append(element("div", {}, element("dt", {}, title), element("dd", {}, text)));
+  showFigures(byId("headline"), figures);
+  if (report.metadata) showMetadata(report.metadata);
   // A label beside the title already shows this warning.
   const warnings = report.warnings.filter((warning) => warning !== "This is simulated data.");
-  for (const warning of warnings)
-    byId("warnings").append(element("li", {}, escapeControls(warning)));
-  byId("warnings").hidden = !warnings.length;
+  const hint = "For the rest, use report --json, or narrow the page with --from, --to or --rails.";
+  showTexts(byId("warnings"), [...report.left_out.map((text) => `${text} ${hint}`), ...warnings]);
   byId("total-parts").textContent = escapeControls(report.total_parts.description ?? "");
   byId("total-parts").hidden = !report.total;
   byId("license").textContent = readEmbeddedJson("license");
 }
 
-function showRails(report, rails) {
-  const indented = (name, rail, table) => {
+const railColumn = {
+  ...textColumn("Rail", "name"),
+  show: (name, rail, table) => {
     const depth = table.sorted || table.filter.value ? 0 : rail.depth ?? 0;
     return element("span", { style: `margin-left: ${depth * 16}px`, title: name }, name);
+  },
+};
+
+// The table of all rails in the chosen stretch. It appears with the first choice.
+function showStretch(report, plots) {
+  const columns = FIGURES.flatMap(([key, title, unit]) => [
+    numberColumn(title, (row) => row[key]?.value, amountOrBlank(unit)),
+    boundsColumn(`${title} bounds`, (row) => row[key], unit),
+  ]);
+  const notes = { title: "Notes", kind: "notes", value: (row) => row.notes.join(", ") };
+  const table = new Table(byId("stretch"), [railColumn, ...columns, notes], []);
+  plots.onChoice = () => {
+    const [from, to] = plots.stretch.map(secondsText);
+    const rows = plots.all.map((plot) => ({ ...plot.rail, ...plot.measure(plots.stretch) }));
+    const wasHidden = byId("stretch").hidden;
+    if (report.total && rows.length === report.rail_count)
+      table.footer = { name: "total", ...sumFigures(rows.filter((row) => row.in_total)) };
+    table.setRows(rows);
+    byId("stretch-flags").textContent = `report --from ${from}s --to ${to}s`;
+    if (wasHidden) showContents();
   };
+}
+
+function showRails(report, rails) {
   const columns = [
-    { ...textColumn("Rail", "name"), show: indented },
+    railColumn,
     amountColumn("Energy", "energy_j", "J"),
     amountColumn("Mean", "mean_w", "W"),
     amountColumn("Peak", "peak_w", "W"),
@@ -145,7 +202,7 @@ function showSpenders(report) {
   for (const split of report.by) choice.append(element("option", {}, escapeControls(split.rail)));
   choice.onchange = () => {
     const split = report.by[choice.selectedIndex];
-    const joules = report.rails.find((rail) => rail.name === split.rail).energy_j;
+    const joules = report.rails.find((rail) => rail.name === split.rail)?.energy_j;
     byId("spenders-model").textContent = describeModel(split);
     const rows = split.rows.map((row) => readSpender(row, joules));
     table.setRows(rows.sort((a, b) => b.energy_j - a.energy_j));
@@ -154,7 +211,7 @@ function showSpenders(report) {
   choice.onchange();
 }
 
-// A column of names. Clicking one zooms the plots to that region or mark.
+// A column of names. Clicking one zooms the plots to that region, mark or suspend.
 function zoomColumn(title, plots, hasColor) {
   const show = (name, item) => {
     const style = hasColor ? `background: ${nameColor(name, 1)}` : "display: none";
@@ -164,21 +221,23 @@ function zoomColumn(title, plots, hasColor) {
   return { ...textColumn(title, "name"), show };
 }
 
-function energyColumns(data, choice) {
+function energyColumns(data, regions, choice) {
   const energy = (row) => row.energies[choice.selectedIndex];
   const bits = (words, set) => words.filter((word, bit) => set & (1 << bit));
   const notes = (row) => {
-    const [, , , qualityFlags, cause] = energy(row);
+    const [, , , qualityFlags, , cause] = energy(row);
     const gap = cause === undefined ? [] : [`gap: ${escapeControls(cause)}`];
     return [...bits(data.flags, row.flags), ...bits(data.quality_flags, qualityFlags), ...gap];
   };
   const joules = (title, position) =>
-    numberColumn(title, (row) => energy(row)[position], (value) => amount(value, "J"));
+    numberColumn(title, (row) => energy(row)[position], amountOrBlank("J"));
   return [
     amountColumn("Duration", "duration", "s"),
     joules("Energy", 0),
     joules("At least", 1),
     joules("At most", 2),
+    ...(regions.some((region) => region.items !== undefined)
+      ? [countColumn("Items", "items"), joules("Per item", 4)] : []),
     { title: "Notes", kind: "notes", value: (row) => notes(row).join(", ") },
   ];
 }
@@ -194,7 +253,7 @@ function showRegions(report, data, regions, plots) {
       `With so many regions, ${included} of ${report.rails.length} rails fit here; ` +
       "--rails chooses others.";
 
-  const energy = energyColumns(data, choice);
+  const energy = energyColumns(data, regions, choice);
   const head = [zoomColumn("Region", plots, true), textColumn("Set", "set"), timeColumn("Start")];
   const sums = (id, title, key) => {
     const columns = [textColumn(title, "name"), countColumn("Regions", "regions"), ...energy];
@@ -244,12 +303,16 @@ function showPage() {
   const plots = new Plots(report, rails, regions, marks);
   const columns = [zoomColumn("Mark", plots, false), textColumn("Set", "set"), timeColumn("Time")];
   showHeader(report);
+  showStretch(report, plots);
+  if (report.battery) showBattery(report.battery);
   showRails(report, rails);
+  if (report.suspends?.length) showSuspends(report, plots);
   if (report.by) showSpenders(report);
   showRegions(report, data, regions, plots);
   new Table(byId("marks"), columns, marks);
   showClocks(report.clocks);
+  showContents();
   return plots;
 }
 
-const plots = showPage();
+window.plots = showPage();

@@ -12,7 +12,7 @@ class Table {
       const button = element("button", { onclick: () => this.sortBy(column) }, column.title);
       return element("th", { className: column.kind ?? "", scope: "col" }, button);
     });
-    this.body = element("tbody");
+    this.body = element("tbody", { onkeydown: (event) => this.onKey(event) });
     this.foot = element("tfoot");
     this.filter = element("input", {
       type: "search",
@@ -24,7 +24,8 @@ class Table {
     const head = element("thead", {}, element("tr", {}, ...this.headings));
     const table = element("table", {}, head, this.body, this.foot);
     section.querySelector(".bar").append(this.filter);
-    section.append(element("div", { className: "scroll" }, table), this.more);
+    this.scroller = element("div", { className: "scroll", tabIndex: -1 }, table);
+    section.append(this.scroller, this.more);
     this.setRows(rows);
   }
 
@@ -37,7 +38,7 @@ class Table {
 
   // Numbers sort descending first. A third click restores the original order.
   sortBy(column) {
-    const first = column.kind === "number" ? -1 : 1;
+    const first = column.kind?.includes("number") ? -1 : 1;
     if (this.sorted !== column) [this.sorted, this.direction] = [column, first];
     else if (this.direction === first) this.direction = -first;
     else this.sorted = null;
@@ -47,6 +48,19 @@ class Table {
   showMore() {
     this.limit += 5 * PAGE_ROWS;
     this.draw();
+    if (this.more.hidden) this.scroller.focus({ preventScroll: true });
+  }
+
+  // The rows' buttons are one tab stop, and the arrow keys move between them.
+  onKey(event) {
+    const buttons = [...this.body.querySelectorAll("button")];
+    const at = buttons.indexOf(event.target);
+    const places = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: buttons.length - 1 };
+    const next = buttons[places[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    [event.target.tabIndex, next.tabIndex] = [-1, 0];
+    next.focus();
   }
 
   filteredRows() {
@@ -55,11 +69,11 @@ class Table {
       `${row.name}\n${row.set ?? row.process ?? ""}`.toLowerCase().includes(wanted));
     if (!this.sorted) return rows;
     const { value, kind } = this.sorted;
-    const compare =
-      kind === "number" ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+    const compare = kind?.includes("number")
+      ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
     // Missing values come last in both directions.
     return rows
-      .map((row) => [value(row), row])
+      .map((row) => [value(row) ?? null, row])
       .sort(([a], [b]) => (a === null) - (b === null) || this.direction * compare(a, b))
       .map(([, row]) => row);
   }
@@ -79,6 +93,7 @@ class Table {
       heading.setAttribute("aria-sort", this.columns[i] === this.sorted ? order : "none");
     });
     this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.rowElement(row)));
+    this.body.querySelectorAll("button").forEach((button, i) => (button.tabIndex = i ? -1 : 0));
     if (this.footer) this.foot.replaceChildren(this.rowElement(this.footer));
     this.more.hidden = rows.length <= this.limit;
     this.more.textContent = `Show more (${count(this.limit)} of ${count(rows.length)} shown)`;

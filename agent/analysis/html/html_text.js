@@ -32,6 +32,30 @@ function amount(value, unit, short = false) {
   return `${short || scaled >= 1e4 ? Number(digits) : digits} ${prefix}${unit}`;
 }
 
+// Rounds to four significant digits with `round`, which is Math.floor or Math.ceil.
+function roundDigits(value, round) {
+  const step = 10 ** (Math.floor(Math.log10(value)) - 3);
+  return value && round(Number((value / step).toPrecision(12))) * step;
+}
+
+// Rounds outwards, so that the text holds all that the bounds do.
+function boundsText({ low, high }, unit) {
+  const from = amount(roundDigits(low, Math.floor), unit);
+  if (high === Infinity) return low ? `at least ${from}` : "–";
+  const to = amount(roundDigits(high, Math.ceil), unit);
+  if (low && low < high / 10) return `${from} to ${to}`;
+  // Close bounds share a unit.
+  const [number, toNumber] = [from, to].map(parseFloat);
+  return `${number > toNumber ? (number / 1000).toPrecision(4) : from.split(" ")[0]} to ${to}`;
+}
+
+// Parses a time such as 1.5, 200ms or 2h. Returns NaN for other text.
+function readSeconds(text) {
+  const units = { "": 1, s: 1, ms: 1e-3, us: 1e-6, µs: 1e-6, ns: 1e-9, m: 60, min: 60, h: 3600 };
+  const [, number, unit] = text.trim().match(/^([\d.,]+)\s*([a-zµ]{0,3})$/) ?? [];
+  return Number(number?.replace(",", ".")) * units[unit];
+}
+
 const count = (number) => number.toLocaleString("en");
 const percent = (share) => (typeof share === "number" ? `${(100 * share).toFixed(1)}%` : "");
 

@@ -99,17 +99,19 @@ class Timeline {
 
   drawAxis(context, bottom) {
     const [from, to] = this.range;
-    const least = ((to - from) * 110) / Math.max(this.width, 110);
+    const least = (to - from) / Math.max(this.width / 110, 5);
     const decade = 10 ** Math.floor(Math.log10(least));
     const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= least);
     const decimals = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
+    let labelEnd = 0;
     context.fillStyle = themeColor("faint");
     for (let tick = Math.ceil(from / step); tick * step <= to; tick++) {
       const left = Math.round(PLOT_LEFT + ((tick * step - from) / (to - from)) * this.width);
       const label = `${(tick * step).toFixed(decimals)} s`;
+      if (left < labelEnd) continue;
+      labelEnd = left + context.measureText(label).width + 8;
       context.fillRect(left, bottom - 14, 1, 14);
-      if (left + context.measureText(label).width < PLOT_LEFT + this.width)
-        context.fillText(label, left + 4, bottom - 8);
+      if (labelEnd < PLOT_LEFT + this.width + 8) context.fillText(label, left + 4, bottom - 8);
     }
   }
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/report/region_integrator.h"
 
-#include <float.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -9,14 +8,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/order.h"
-
-/*
- * The largest fraction of a span whose energy is estimated when the counter has not yet reported
- * it. Beyond that, the span's energy has no upper bound.
- */
-#define MAX_ESTIMATED_FRACTION 0.01
-/* The relative rounding error allowed for a sum of doubles. */
-#define PRECISION (8 * DBL_EPSILON)
 
 const struct quality_flag_name quality_flag_names[QUALITY_FLAG_COUNT] = {
 	{ "too_short", "too short for the meter" },
@@ -278,17 +269,30 @@ static int64_t process_reached_edges(struct region_integrator *integrator, size_
 	return NEVER;
 }
 
+double interpolation_error_uj(const struct interval *last, const struct interval *interval)
+{
+	int64_t ns = MAX(interval->end_ns - interval->start_ns, last->end_ns - last->start_ns);
+	double change_w = fabs(interval->watts - last->watts);
+
+	return isnan(change_w) ? 0 : change_w * (double)ns * 1e-3;
+}
+
+bool counter_may_have_frozen(const struct trace_rail *rail, const struct stated_resolution *stated,
+			     const struct interval *interval)
+{
+	return stated->may_lag && !stated->powers_down && !interval->watts &&
+	       interval->end_ns - interval->start_ns >= FROZEN_NS && !rail->forward;
+}
+
 static void add_interval_to_totals(struct rail_state *rail, const struct interval *interval)
 {
-	const struct interval *last = &rail->last;
 	struct running_totals *counts = &rail->after;
 	int64_t ns = interval->end_ns - interval->start_ns;
 
 	rail->before = *counts;
 	counts->intervals++;
-	if (rail->polled && !isnan(last->watts) && !isnan(interval->watts))
-		counts->variation_uj += fabs(interval->watts - last->watts) *
-					(double)MAX(ns, last->end_ns - last->start_ns) * 1e-3;
+	if (rail->polled)
+		counts->variation_uj += interpolation_error_uj(&rail->last, interval);
 	if (interval->gap) {
 		counts->gaps++;
 		rail->last_w = NAN;
@@ -296,8 +300,7 @@ static void add_interval_to_totals(struct rail_state *rail, const struct interva
 		rail->last_w = interval->watts;
 		rail->highest_w = MAX(rail->highest_w, interval->watts);
 	}
-	counts->freezes += rail->stated.may_lag && !rail->stated.powers_down && !interval->watts &&
-			   ns >= FROZEN_NS && !rail->rail->forward;
+	counts->freezes += counter_may_have_frozen(rail->rail, &rail->stated, interval);
 	rail->reported_ns =
 		MAX(rail->reported_ns, MAX(interval->start_until_ns, interval->end_until_ns));
 	rail->last = *interval;
@@ -381,7 +384,7 @@ static double rounding_error_uj(const struct rail_state *rail, const struct span
 	 */
 	double rounded_uj = rail->step_uj < 1 ? fmin(sums->high_uj / FINE_BELOW_UJ, 1) : 0;
 
-	return rail->step_uj + rounded_uj + PRECISION * energy_sum_uj(rail->last.end);
+	return rail->step_uj + rounded_uj + SUM_PRECISION * energy_sum_uj(rail->last.end);
 }
 
 static unsigned quality_flags_of(const struct rail_state *rail, const struct span *span,

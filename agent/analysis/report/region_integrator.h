@@ -1,8 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Computes each rail's energy in spans of time, with lower and upper bounds. */
+/*
+ * Computes each rail's energy in spans of time, with lower and upper bounds. The HTML page applies
+ * the same rules to thinned data in html_stretch.js, so change both together.
+ */
 #pragma once
 
+#include <float.h>
+
 #include "agent/analysis/common/walk.h"
+
+/*
+ * The largest fraction of a span whose energy is estimated when the counter has not yet reported
+ * it. Beyond that, the span's energy has no upper bound.
+ */
+#define MAX_ESTIMATED_FRACTION 0.01
+/* The relative rounding error allowed for a sum of doubles. */
+#define SUM_PRECISION (8 * DBL_EPSILON)
 
 /* The reasons why an estimate may be inexact. JSON lists them under the key "doubts". */
 enum quality_flag {
@@ -61,6 +74,11 @@ void region_integrator_end_rail(struct region_integrator *integrator, size_t num
 				const struct curve *curve);
 struct estimate region_integrator_estimate(const struct region_integrator *integrator,
 					   size_t span_number, size_t number);
+
+/* Returns the possible error from interpolating a polled rail's power across two intervals. */
+double interpolation_error_uj(const struct interval *last, const struct interval *interval);
+bool counter_may_have_frozen(const struct trace_rail *rail, const struct stated_resolution *stated,
+			     const struct interval *interval);
 
 /* Returns the estimate for a span in which the rail was not recorded. */
 struct estimate estimate_unknown(void);
