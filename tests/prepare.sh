@@ -13,7 +13,7 @@ flock 9
 packaging/need.sh build g++ time libcmocka-dev libfuse3-dev debian-archive-keyring \
 	iproute2 linux-perf mount uidmap util-linux \
 	protobuf-compiler python3-{protobuf,pytest,pytest-timeout,pytest-xdist,zstandard,pandas,scipy} \
-	python3-junitparser \
+	git python3-{junitparser,pip,venv,setuptools,wheel} \
 	dbus-{daemon,bin,system-bus-common} python3-dbus systemd \
 	libaio1 umockdev gir1.2-umockdev-1.0 python3-gi python3-prometheus-client \
 	chromium chromium-driver firefox-esr python3-selenium tmux \
