@@ -172,6 +172,7 @@ install(FILES config/railtrace.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/railtra
 install(DIRECTORY config/perfetto DESTINATION ${CMAKE_INSTALL_DATADIR}/railtrace)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES python/examples/inference.py DESTINATION ${CMAKE_INSTALL_DOCDIR}/python/examples)
 
 add_subdirectory(packaging)
 add_subdirectory(packaging/man)

@@ -22,6 +22,8 @@ git ls-files -z --cached --others --exclude-standard |
 	tar --create --null --ignore-failed-read --files-from - | tar --extract -C "$work/source"
 cp -a packaging/debian "$work/source"
 
+# Debian's Python must come before one from pyenv or a virtual environment.
+export PATH=/usr/bin:$PATH
 if ! (cd "$work/source" && dpkg-buildpackage --build=binary --no-sign) >build/deb.log 2>&1; then
 	tail -n 30 build/deb.log >&2
 	echo "build-deb.sh: the build failed; all its output is in build/deb.log" >&2

@@ -3,6 +3,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from chips import INA226, INA226_IIO
@@ -16,6 +17,18 @@ def test_lintian_finds_no_error(deb):
     result = subprocess.run(["lintian", "--fail-on", "error", deb], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "manual-page" not in result.stdout
+
+
+def test_the_python_package_is_included_but_python_is_not_needed(deb, tmp_path):
+    def output(*command, **options):
+        return subprocess.check_output(command, text=True, **options)
+
+    assert "python" not in output("dpkg-deb", "-f", deb, "Pre-Depends", "Depends", "Recommends")
+    output("dpkg-deb", "--raw-extract", deb, tmp_path / "root")
+    assert "py3compile" in (tmp_path / "root/DEBIAN/postinst").read_text()
+    environment = {"PYTHONPATH": tmp_path / "root/usr/lib/python3/dist-packages"}
+    fixtures = output(sys.executable, "-m", "pytest", "--fixtures", cwd=tmp_path, env=environment)
+    assert "energy_budget" in fixtures
 
 
 def test_installing_opens_the_counters_and_starts_the_service(first_status):
