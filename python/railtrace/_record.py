@@ -122,7 +122,9 @@ class Recording(Trace):
             warn(message)
 
     def _start(self) -> None:
-        command = [find_program(), "record", *self._flags, f"--output={self.path}", "--", *WAITER]
+        # The waiter is not what was measured, so the trace must not name it as the command.
+        flags = [*self._flags, "--omit=command", f"--output={self.path}"]
+        command = [find_program(), "record", *flags, "--", *WAITER]
         self._pid = os.getpid()
         # A file and not a pipe, which would stall the recorder once it was full.
         self._stderr = tempfile.TemporaryFile()

@@ -48,7 +48,8 @@ def items_by_name(trace):
 
 
 def test_region_has_its_joules_and_joules_per_item(meter, folder):
-    with railtrace.record(folder / "t.pftrace", rate=500, label={"a": "b=c"}, **meter) as recording:
+    options = {"rate": 500, "label": {"a": "b=c"}, **meter}
+    with railtrace.record(folder / "t.pftrace", "--omit=host", **options) as recording:
         with railtrace.region("décode ;", set="video", items=numpy.int32(4)):
             time.sleep(0.05)
         railtrace.instant("shown")
@@ -63,7 +64,8 @@ def test_region_has_its_joules_and_joules_per_item(meter, folder):
     assert row.per_item_low_j <= row.per_item_j == approx(row.energy_j / 4)
     assert row.per_item_high_j == approx(row.high_j / 4)
     assert list(trace.marks.name) == ["shown"]
-    assert trace.report["metadata"]["labels"] == {"a": "b=c"}
+    metadata = trace.report["metadata"]
+    assert (metadata["labels"], metadata["host"], metadata["command"]) == ({"a": "b=c"}, None, None)
 
 
 def test_items_are_counted_in_blocks_and_in_every_kind_of_function(meter):
