@@ -122,8 +122,9 @@ static inline uint64_t railtrace_new_id_(uint64_t time_ns)
 static inline char *railtrace_put_text_(char *at, const char *text, char after)
 {
 	/* The recorder rejects a name with one byte too many, or with a carriage return inside. */
-	for (int i = 0; text && i <= 200 && text[i]; i++)
-		*at++ = (char)(text[i] == '\t' || text[i] == '\n' ? '\r' : text[i]);
+	for (int i = 0; text && i <= 200 && (*at = text[i]); i++, at++)
+		if (*at == '\t' || *at == '\n')
+			*at = '\r';
 	*at = after;
 	return at + 1;
 }

@@ -23,9 +23,8 @@
 #define STUCK_NS NS_PER_S
 /* While marks keep the sink full, samples wait this long for room. */
 #define FULL_SINK_TIMEOUT_NS (100 * NS_PER_MS)
-/* The most that a mark takes, with the descriptors of its tracks. */
-#define MARK_MAX_BYTES 1024
-#define MARK_MAX_PACKETS 3
+/* Marks leave this part of a block free, for the samples that come while the sink is full. */
+#define SAMPLES_SHARE 4
 
 /* The first half of the kernel's id for this boot, or 0. */
 static uint64_t boot_id(void)
@@ -155,7 +154,8 @@ void stream_add_warning(struct stream *stream, const char *message)
 
 bool stream_wants_marks_held(struct stream *stream)
 {
-	if (writer_has_room(stream->writer, MARK_MAX_BYTES, MARK_MAX_PACKETS))
+	if (writer_has_room(stream->writer, stream->setup.sink->block_size / SAMPLES_SHARE,
+			    SINK_MAX_PACKETS / SAMPLES_SHARE))
 		return false;
 	/* This commit must not wait. */
 	writer_set_wait_deadline(stream->writer, 0);

@@ -203,3 +203,17 @@ sys.stdin.read()
         assert deaf.recv(1024) == b"lost %d 0\n" % (2000 - len(lines))
     assert (lines[0][3], lines[1][3]) == ("été\tloop\n", "items=3\n")
     assert python.finish().err == ""
+
+
+def test_marks_that_a_frozen_traced_cannot_take_are_counted(agent, traced, folder):
+    daemon = agent.start("daemon", "--sim", "--flight-recorder", "2M", "--snapshot-dir", "saved")
+    daemon.wait_to_say("connected to traced")
+    session = traced.start_session(session_config())
+    daemon.wait_to_say("a session began")
+    with frozen(traced.process):
+        start_marker(agent, 5000).finish()
+        daemon.send_signal(signal.SIGUSR1)
+        (snapshot,) = wait_for(lambda: list(folder.glob("saved/*.pftrace")), "a snapshot")
+    assert marks_in(snapshot) == 10_000
+    trace = session.stop()
+    assert 0 < trace.status["lost_marks"] == 10_000 - marks_in(trace.path)
