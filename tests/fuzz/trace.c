@@ -15,6 +15,7 @@
 #include "agent/analysis/profile/profile_export.h"
 #include "agent/analysis/result/result_trace.h"
 #include "agent/analysis/verify/verify.h"
+#include "tests/fuzz/check_budgets.h"
 #include "tests/fuzz/check_comparison.h"
 
 #define ROUNDING 1e-9
@@ -311,6 +312,15 @@ static void compare_with_itself(struct trace_index *index)
 
 	if (result)
 		check_comparison(result, result);
+	result_free(result);
+
+	struct budget all[] = { { "a", "cpu", "load", .limits = { 1, 1, 1, 1 } },
+				{ "b", "total", "load", .limits = { 9, 9, 9, 9 } },
+				{ "c", "total", .limits = { 9, 9, 9 } } };
+
+	result = result_from_trace(index, (const char *[]){ "load", NULL });
+	if (result)
+		check_budgets(result, &(struct budgets){ all, COUNT_OF(all) });
 	result_free(result);
 }
 

@@ -21,7 +21,8 @@ MARKS = [
     mark(BEGIN, 101, "load", id=2, set="job"),
     mark(BEGIN, 101.2, "load", id=3),
     mark(INSTANT, 101.5, "</script>=é"),
-    mark(END, 102.5, id=1),
+    mark(END, 102.5, id=1, items=3),
+    note("metadata", kind="label", name="board", text="<b>"),
     mark(END, 102.7, "save", id=4, start_ns=100 * S),
 ]
 ANDROID = [rails(None, names={0: "cpu", 1: "gpu"}, uuid=None, clock=None)] + [
