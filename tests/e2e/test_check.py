@@ -81,8 +81,17 @@ def test_limit_within_the_bounds_is_inconclusive_unless_another_fails(check):
     (found,) = check(board(), text, 3)
     assert (found["value"], found["bounds"]) == (approx(6), approx([4, 8], abs=1e-4))
     shown = check(board(), text + budget("c", rail="cpu", mean="1W"), 1, text=True).out
-    assert "b: the energy of wait on cpu is between 4.000 J and 8.000 J" in shown
+    assert "on cpu may be above the limit of 7.000 J: it is between 4.000 J and 8.000 J" in shown
     assert shown.endswith("Failed. Of 2 limits: 1 inconclusive, 1 exceeded.\n")
+
+
+def test_many_short_regions_have_the_upper_bound_of_the_span_that_holds_them(check):
+    frames = [region(10 + n, "frame", 13 + n / 10, 13.09 + n / 10, items=1) for n in range(50)]
+    text = budget(region="frame", rail="cpu", per_item="0.21J")
+    (found,) = check(sum(frames, board()), text, 0)
+    assert (found["value"], found["bounds"][1]) == approx((2 * 0.09, 2 * 5 / 50), rel=1e-4)
+    # Regions that overlap count the same energy twice, so that bound does not hold.
+    check(sum(frames, board()) + region(99, "frame", 13, 18, items=1), text, 3)
 
 
 def test_what_cannot_be_measured_fails(check):

@@ -174,6 +174,14 @@ static const char *set_bounds(struct limit_check *limit, const struct subject *s
 	return cause;
 }
 
+static const char *hint_for_narrower_bounds(const struct subject *subject, enum limit_kind kind)
+{
+	if (kind == LIMIT_PEAK && is_total(subject))
+		return "limit the peak of one rail";
+	return subject->result->is_trace ? "measure longer work, or sample faster"
+					 : "measure more or longer runs, or sample faster";
+}
+
 static char *describe_outcome(const struct limit_check *limit, const struct subject *subject,
 			      const char *unbounded)
 {
@@ -187,14 +195,8 @@ static char *describe_outcome(const struct limit_check *limit, const struct subj
 		return xasprintf("is at least %s, above the limit of %s", low, allowed);
 	if (unbounded)
 		return xasprintf("may be above the limit of %s: %s", allowed, unbounded);
-	if (limit->kind == LIMIT_PEAK && is_total(subject))
-		return xasprintf("is between %s and %s, and so is the limit of %s; limit the peak "
-				 "of one rail",
-				 low, high, allowed);
-	return xasprintf("is between %s and %s, and so is the limit of %s; %s", low, high, allowed,
-			 subject->result->is_trace
-				 ? "measure longer work, or sample faster"
-				 : "measure more or longer runs, or sample faster");
+	return xasprintf("may be above the limit of %s: it is between %s and %s; %s", allowed, low,
+			 high, hint_for_narrower_bounds(subject, limit->kind));
 }
 
 static struct limit_check check_limit(const struct result *result, const struct budget *budget,

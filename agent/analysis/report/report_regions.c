@@ -91,12 +91,9 @@ static int64_t alignment_error_ns(const struct report *report, size_t rail, uint
 						   report->rails[rail].rail->machine_clock, clock);
 }
 
-struct region_integrators *report_start_regions(struct report *report)
+static struct region_integrators *integrators_of_regions(const struct report *report)
 {
 	struct region_integrators *integrators = xcalloc(1, sizeof(*integrators));
-
-	collect_regions_in_time_range(report);
-
 	size_t count = report->regions.count;
 
 	integrators->regions = xcalloc(count, sizeof(*integrators->regions));
@@ -123,6 +120,12 @@ struct region_integrators *report_start_regions(struct report *report)
 					   report->rails[rail].rail->own_name));
 	}
 	return integrators;
+}
+
+struct region_integrators *report_start_regions(struct report *report)
+{
+	collect_regions_in_time_range(report);
+	return integrators_of_regions(report);
 }
 
 void region_integrators_add_interval(struct region_integrators *integrators, size_t rail,
@@ -268,12 +271,46 @@ static void store_region_energy(const struct report *report, struct report_regio
 	}
 }
 
-void report_finish_regions(struct report *report, const struct region_integrators *integrators)
+static void store_all_energy(const struct report *report,
+			     const struct region_integrators *integrators)
 {
 	FOR_EACH(integrator, integrators->clocks, integrators->clock_count)
 		for (size_t i = 0; i < integrator->count; i++)
 			store_region_energy(report, integrators->regions[integrator->first + i],
 					    integrator->integrator, i);
+}
+
+void report_finish_regions(struct report *report, const struct region_integrators *integrators)
+{
+	store_all_energy(report, integrators);
 	report->names = sum_regions(report, false);
 	report->sets = sum_regions(report, true);
+}
+
+static void on_interval(void *integrators, const struct trace_rail *rail,
+			const struct interval *interval)
+{
+	region_integrators_add_interval(integrators, rail->number, interval);
+}
+
+static void on_rail_end(void *integrators, const struct trace_rail *rail, const struct curve *curve)
+{
+	region_integrators_end_rail(integrators, rail->number, curve);
+}
+
+int report_measure_more_regions(const struct report *report, struct report_regions regions)
+{
+	struct report other = *report;
+
+	other.regions = regions;
+
+	struct region_integrators *integrators = integrators_of_regions(&other);
+	int error =
+		trace_walk(report->index, &(struct walk_visitor){ on_interval, .end = on_rail_end },
+			   integrators);
+
+	if (!error)
+		store_all_energy(&other, integrators);
+	region_integrators_free(integrators);
+	return error;
 }

@@ -17,5 +17,10 @@ void region_integrators_end_rail(struct region_integrators *integrators, size_t 
 void report_finish_regions(struct report *report, const struct region_integrators *integrators);
 void region_integrators_free(struct region_integrators *integrators);
 
+/*
+ * Reads the trace again to set each region's `energy`, which the caller frees. The report must have
+ * all of the trace's rails. Logs any error.
+ */
+int report_measure_more_regions(const struct report *report, struct report_regions regions);
 /* Whether marks, or parts of the trace that could have held some, were lost. */
 bool report_may_lack_marks(const struct report *report);

@@ -20,6 +20,8 @@ struct member {
 	size_t run;
 	/* Its power on each rail, if its name is wanted. */
 	const struct power_range *ranges;
+	/* Optional, in the first of a name and run: the span from it to the end of the last one. */
+	const struct report_region *enclosing;
 };
 
 /* A part of an array of members. */
@@ -133,6 +135,18 @@ static void measure_run(const struct region_stats_input *input, struct members m
 		add_to_ratio(&per_item, energy, items_of(region));
 		keep_highest(&values[METRIC_MAX_ENERGY], energy);
 		keep_highest(&values[METRIC_PEAK_POWER], peak_in_region(input, member, rail));
+	}
+	/*
+	 * Short regions share samples, which each one's upper bound counts again. Together they
+	 * cannot have more energy than the span that holds them all.
+	 */
+	if (members.all->enclosing && isfinite(per_region.sum.high)) {
+		double most_j =
+			input->energy_in(input->context, members.all->enclosing, rail).high_j -
+			idle_w * per_second.all;
+
+		per_region.sum.high = per_second.sum.high = per_item.sum.high =
+			fmin(per_region.sum.high, most_j);
 	}
 	values[METRIC_ENERGY] = ratio_value(&per_region);
 	values[METRIC_MEAN_POWER] = ratio_value(&per_second);
@@ -296,6 +310,66 @@ static struct members *list_names(struct region_stats_list *list,
 	return groups;
 }
 
+/* Whether there are several regions that follow each other, on one machine's clock. */
+static bool are_in_sequence(struct members run)
+{
+	FOR_EACH(member, run.all, run.count) {
+		const struct trace_mark *mark = member->region->mark;
+
+		if (mark->rail || mark->clock != run.all->region->mark->clock ||
+		    (member != run.all && member->region->start_ns < member[-1].region->end_ns))
+			return false;
+	}
+	return run.count > 1;
+}
+
+static void add_enclosing_spans(struct report_regions *spans, struct members group)
+{
+	while (group.count) {
+		struct members run = take_run(&group);
+		const struct report_region *first = run.all->region,
+					   *last = run.all[run.count - 1].region;
+
+		if (!are_in_sequence(run))
+			continue;
+		spans->all[spans->count] =
+			(struct report_region){ first->mark, first->start_ns, last->end_ns };
+		run.all->enclosing = &spans->all[spans->count++];
+	}
+}
+
+static void measure_run_peaks(const struct region_stats_input *input,
+			      const struct power_range *ranges, struct bounded_mean *run_peaks)
+{
+	size_t rail_count = input->report->summary.count;
+	AUTO_FREE struct run_value *peaks = xcalloc(input->run_count, sizeof(*peaks));
+
+	for (size_t rail = 0; rail <= rail_count; rail++) {
+		for (size_t i = 0; i < input->run_count; i++)
+			peaks[i] = peak_in_region(
+				input,
+				&(struct member){ input->runs[i], i, &ranges[i * rail_count] },
+				rail);
+		run_peaks[rail] = highest_of_runs(peaks, input->run_count);
+	}
+}
+
+/* `ranges` has those of each wanted name's members in turn. */
+static void measure_names(struct region_stats_list *list, const struct region_stats_input *input,
+			  const struct members *groups, const struct power_range *ranges)
+{
+	size_t rail_count = input->report->summary.count, count = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (!list->all[i].rails)
+			continue;
+		FOR_EACH(member, groups[i].all, groups[i].count)
+			member->ranges = &ranges[count++ * rail_count];
+		for (size_t rail = 0; rail <= rail_count; rail++)
+			list->all[i].rails[rail] = measure_rail(input, groups[i], rail);
+	}
+}
+
 int region_stats_compute(struct region_stats_list *list, const struct region_stats_input *input,
 			 struct bounded_mean *run_peaks)
 {
@@ -305,37 +379,33 @@ int region_stats_compute(struct region_stats_list *list, const struct region_sta
 	AUTO_FREE struct members *groups = list_names(list, input, members);
 	AUTO_FREE const struct report_region **regions =
 		xcalloc(count + members.count, sizeof(*regions));
+	struct report_regions spans = { xcalloc(members.count / 2, sizeof(*spans.all)) };
 
 	list->marks_lost = report_may_lack_marks(input->report);
 	for (size_t i = 0; i < count; i++)
 		regions[i] = input->runs[i];
-	for (size_t i = 0; i < list->count; i++)
-		FOR_EACH(member, groups[i].all, list->all[i].rails ? groups[i].count : 0)
-			regions[count++] = member->region;
-
-	AUTO_FREE struct power_range *ranges =
-		power_ranges_of_regions(input->report, regions, count);
-	AUTO_FREE struct run_value *peaks = xcalloc(input->run_count, sizeof(*peaks));
-
-	if (!ranges)
-		return -EIO;
-	for (size_t rail = 0; rail <= rail_count; rail++) {
-		for (size_t i = 0; i < input->run_count; i++)
-			peaks[i] = peak_in_region(
-				input, &(struct member){ regions[i], i, &ranges[i * rail_count] },
-				rail);
-		run_peaks[rail] = highest_of_runs(peaks, input->run_count);
-	}
-	count = input->run_count;
 	for (size_t i = 0; i < list->count; i++) {
 		if (!list->all[i].rails)
 			continue;
 		FOR_EACH(member, groups[i].all, groups[i].count)
-			member->ranges = &ranges[count++ * rail_count];
-		for (size_t rail = 0; rail <= rail_count; rail++)
-			list->all[i].rails[rail] = measure_rail(input, groups[i], rail);
+			regions[count++] = member->region;
+		add_enclosing_spans(&spans, groups[i]);
 	}
-	return 0;
+
+	AUTO_FREE struct power_range *ranges =
+		power_ranges_of_regions(input->report, regions, count);
+	int error = !ranges	  ? -EIO
+		    : spans.count ? report_measure_more_regions(input->report, spans)
+				  : 0;
+
+	if (!error) {
+		measure_run_peaks(input, ranges, run_peaks);
+		measure_names(list, input, groups, &ranges[input->run_count * rail_count]);
+	}
+	FOR_EACH(span, spans.all, spans.count)
+		free(span->energy);
+	free(spans.all);
+	return error;
 }
 
 void region_stats_list_done(struct region_stats_list *list)
