@@ -209,15 +209,17 @@ def test_released_result_is_judged_by_its_bounds_and_its_interval(check):
 
 def test_stat_reports_regions_which_check_and_compare_read(agent, sysfs, folder, reader, check):
     sysfs.meter("cpu", 2_000_000)
-    # Each call marks two regions by datagram. Its number scales their items.
+    # Each run marks two regions, of 40 and 80 ms. With 0, the first run has 1 item, the next 2.
     (folder / "work.py").write_text(
         "import os, socket, sys, time\n"
         "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)\n"
         "s.connect(os.environ['RAILTRACE_MARKS'])\n"
+        "items = int(sys.argv[1]) or 1 + os.path.exists('ran')\n"
+        "sys.argv[1] == '0' and open('ran', 'w')\n"
         "start = time.clock_gettime_ns(time.CLOCK_BOOTTIME)\n"
         "for n, (begin, end) in enumerate([(0, 40), (40, 120)]):\n"
         "    s.send(f'begin {start + n} {start + begin * 10**6} infer'.encode())\n"
-        "    s.send(f'end {start + n} {start + end * 10**6} items={sys.argv[1]}'.encode())\n"
+        "    s.send(f'end {start + n} {start + end * 10**6} items={items}'.encode())\n"
         "time.sleep(0.13)\n"
     )
 
@@ -258,3 +260,20 @@ def test_stat_reports_regions_which_check_and_compare_read(agent, sysfs, folder,
     assert idle["total"]["peak_w"]["mean"] == approx(2, rel=0.01)
     row = stat(5).splitlines()[-1].split()
     assert row[:7] == "infer 2 60.00 ms total 120.0 mJ".split() and "24.00" in row
+
+    varied = json.loads(stat(0, "--json"))
+    interval = stats.t.interval(0.95, 1, 0.09, stats.sem([0.12, 0.06]))
+    assert varied["regions"][0]["total"]["per_item_j"]["ci95"] == approx(interval, rel=0.01)
+    check(varied, budget(rail="cpu", region="infer", per_item="0.3J"), 3)
+
+
+def test_result_of_stat_with_runs_missing_or_no_doubt_stated_never_passes(check):
+    def result(runs=5, **more):
+        energy = {"mean": 1, "stddev": 0.01, "runs": min(runs, 5)} | more.pop("energy", {})
+        return {"runs": runs, "rails": [{"name": "cpu", "energy_j": energy, **more}]}
+
+    text = budget(rail="cpu", energy="2J")
+    check(result(), text, 0)
+    for doubtful in (result(6), result(1), result(frozen=True), result(bounds_j=[1, None])):
+        check(doubtful, text, 3)
+    check(result(energy={"mean": None}), text, 1)

@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t *form_feed = memchr(data, '\f', size);
 	size_t first_size = form_feed ? (size_t)(form_feed - data) : size,
 	       skipped = first_size + (form_feed != NULL);
-	FILE *first = open_bytes(data, first_size), *second = open_bytes(data + skipped, size - skipped);
+	FILE *first = open_bytes(data, first_size),
+	     *second = open_bytes(data + skipped, size - skipped);
 	struct budgets budgets = {};
 	AUTO_FREE char *problem = budgets_read(&budgets, first, "budget.ini");
 	struct result *result = problem ? NULL : result_from_stat_json(second, "result.json");

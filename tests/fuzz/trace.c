@@ -275,7 +275,7 @@ static void check_profile(const struct report *report)
 	CHECK(at_most(rows_j, stacks_j) && at_most(stacks_j, rows_j));
 	profile_write_folded(profile, fuzz_output_open(&folded));
 	fuzz_output_close(&folded);
-	json_decref(html_flame_json(profile));
+	json_decref(html_flame_json(profile, 100));
 	profile_free(profile);
 }
 

@@ -277,6 +277,10 @@ static void list_region(struct comparison *comparison, const struct indicator *a
 	struct change change =
 		change_between_means(known->name, a ? a->mean : unknown, b ? b->mean : unknown);
 
+	/* If both sides have such regions, it is among the unmatched ones. */
+	if (!(a && b) && comparison->a->indicators.recorded[known->kind] &&
+	    comparison->b->indicators.recorded[known->kind])
+		return;
 	change.kind = known->kind;
 	change.rail = known->rail;
 	if (change.verdict == VERDICT_NO_INTERVAL && comparison->a->runs > 1 &&
