@@ -75,8 +75,7 @@ struct railtrace_ring_ {
 	char lines[RAILTRACE_RING_SIZE_];
 	uint32_t head, lost;
 	char padding[RAILTRACE_SHARED_SIZE_ - RAILTRACE_RING_SIZE_ - 8];
-	/* Private. `users` is 1 while the ring is current, plus 2 while a thread uses the socket.
-	 */
+	/* Private. `users` is 1 for the current ring, plus 2 for each thread that checks it. */
 	uint64_t check_ns __attribute__((aligned(8)));
 	uint64_t socket;
 	uint32_t tail, users;
@@ -233,7 +232,7 @@ static inline void railtrace_release_(struct railtrace_ring_ *ring, uint32_t use
 {
 	if (RAILTRACE_ADD_(ring->users, 0 - user))
 		return;
-	close(railtrace_recall_(RAILTRACE_LOAD_(ring->socket)));
+	close(railtrace_recall_(ring->socket));
 	if (mmap(ring, RAILTRACE_SHARED_SIZE_, PROT_READ | PROT_WRITE,
 		 RAILTRACE_MAP_PRIVATE_ | MAP_FIXED, -1, 0) != MAP_FAILED)
 		for (int i = 1; ring && i < 8; i++)
@@ -274,8 +273,8 @@ static inline void railtrace_open_ring_(int fd)
 	struct railtrace_ring_ *ring = (struct railtrace_ring_ *)memory;
 
 	if (memory != MAP_FAILED) {
-		RAILTRACE_STORE_(ring->socket, railtrace_remember_(fd));
-		RAILTRACE_STORE_(ring->pid, getpid());
+		ring->socket = railtrace_remember_(fd);
+		ring->pid = getpid();
 		RAILTRACE_STORE_(ring->tail, 0);
 		RAILTRACE_STORE_(ring->users, 1);
 		if (railtrace_share_(ring, fd) && RAILTRACE_CAS_(RAILTRACE_RING_, none, ring))
@@ -308,35 +307,37 @@ static inline void railtrace_free_chunks_(struct railtrace_ring_ *ring, int fd)
 		send(fd, "", 1, MSG_NOSIGNAL);
 }
 
-/* Returns 0 if the recorder has gone, or if the ring is that of the parent process. */
-static inline int railtrace_check_ring_(struct railtrace_ring_ *ring, uint64_t time_ns)
+/* Gives up the ring if the recorder has gone, or if the ring is that of the parent process. */
+static inline void railtrace_check_ring_(struct railtrace_ring_ *ring, uint64_t time_ns)
 {
-	uint32_t unused = 1;
-	int locked = RAILTRACE_CAS_(ring->users, unused, 3);
-	struct pollfd peer = { railtrace_recall_(RAILTRACE_LOAD_(ring->socket)), 0, 0 };
-	int works =
-		peer.fd >= 0 && RAILTRACE_LOAD_(ring->pid) == getpid() && poll(&peer, 1, 0) <= 0;
+	struct railtrace_ring_ *current = ring, *none = NULL;
+	uint32_t users = RAILTRACE_LOAD_(ring->users);
 
-	if (works)
+	while (users && !RAILTRACE_CAS_(ring->users, users, users + 2))
+		continue;
+	if (!users)
+		return;
+
+	struct pollfd peer = { railtrace_recall_(ring->socket), 0, 0 };
+
+	if (peer.fd >= 0 && ring->pid == getpid() && poll(&peer, 1, 0) <= 0) {
 		RAILTRACE_STORE_(ring->check_ns, time_ns + RAILTRACE_CHECK_NS_);
-	if (works && locked)
-		railtrace_free_chunks_(ring, peer.fd);
-	if (locked)
-		railtrace_release_(ring, 2);
-	return works;
+		if (users == 1)
+			railtrace_free_chunks_(ring, peer.fd);
+	} else if (RAILTRACE_CAS_(RAILTRACE_RING_, current, none)) {
+		railtrace_release_(ring, 1);
+	}
+	railtrace_release_(ring, 2);
 }
 
 /* Returns a working ring, or NULL if no recorder accepts one. */
 static inline struct railtrace_ring_ *railtrace_find_ring_(uint64_t time_ns)
 {
 	static uint64_t retry_ns;
-	struct railtrace_ring_ *ring = RAILTRACE_LOAD_(RAILTRACE_RING_), *none = NULL;
+	struct railtrace_ring_ *ring = RAILTRACE_LOAD_(RAILTRACE_RING_);
 
-	if (ring &&
-	    (time_ns < RAILTRACE_LOAD_(ring->check_ns) || railtrace_check_ring_(ring, time_ns)))
-		return ring;
-	if (ring && RAILTRACE_CAS_(RAILTRACE_RING_, ring, none))
-		railtrace_release_(ring, 1);
+	if (ring && time_ns >= RAILTRACE_LOAD_(ring->check_ns))
+		railtrace_check_ring_(ring, time_ns);
 	if (!RAILTRACE_LOAD_(RAILTRACE_RING_) && time_ns >= RAILTRACE_LOAD_(retry_ns)) {
 		int fd = railtrace_connect_();
 
