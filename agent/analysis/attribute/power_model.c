@@ -268,7 +268,8 @@ static void learn_watts(struct fit *fit, enum model kind, struct power_model *mo
 			   solution.variances[UNKNOWN_USUAL] < LEARNED_VARIANCE * usual_w * usual_w;
 
 	solve_until_noise_settles(fit, &full, spread_w, &solution);
-	model->idle_w = solution.watts[UNKNOWN_IDLE];
+	/* The weak priors leave a trace of power where there is none. */
+	model->idle_w = solution.watts[UNKNOWN_IDLE] > 1e-9 * watts ? solution.watts[UNKNOWN_IDLE] : 0;
 	model->idle_is_learned =
 		solution.variances[UNKNOWN_IDLE] < LEARNED_VARIANCE * watts * watts;
 	for (size_t i = 0; i < row_count; i++) {
