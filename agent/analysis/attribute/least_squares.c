@@ -127,7 +127,7 @@ static void find_variances(const struct least_squares *factor, double *variances
 	}
 }
 
-/* Solves for the unknowns that are not held at their present values. */
+/* Solves for the unknowns that are not held at 0. */
 static void solve_free_unknowns(const struct least_squares *system, const bool *held,
 				double *unknowns, double *variances)
 {
@@ -136,11 +136,9 @@ static void solve_free_unknowns(const struct least_squares *system, const bool *
 	for (size_t i = 0; i < system->size; i++) {
 		if (!held[i])
 			continue;
-		for (size_t j = 0; j < system->size; j++) {
-			reduced.vector[j] -= *element(&reduced, i, j) * unknowns[i];
+		for (size_t j = 0; j < system->size; j++)
 			*element(&reduced, i, j) = i == j;
-		}
-		reduced.vector[i] = unknowns[i];
+		reduced.vector[i] = 0;
 	}
 	factorize(&reduced);
 	substitute_forward(&reduced, 0, reduced.vector);
@@ -151,12 +149,9 @@ static void solve_free_unknowns(const struct least_squares *system, const bool *
 	least_squares_done(&reduced);
 }
 
-/*
- * An active set method. Each round holds the unknowns that passed a bound, and frees those that
- * would now move away from theirs.
+/* An active set method: each round holds negative unknowns at 0, and frees those that would rise.
  */
-void least_squares_solve(const struct least_squares *system, double limit, double *unknowns,
-			 double *variances)
+void least_squares_solve(const struct least_squares *system, double *unknowns, double *variances)
 {
 	AUTO_FREE bool *held = xcalloc(system->size, sizeof(*held));
 	bool changed = true;
@@ -166,13 +161,12 @@ void least_squares_solve(const struct least_squares *system, double limit, doubl
 		changed = false;
 		for (size_t i = 0; i < system->size; i++) {
 			double slope = row_product(system, i, unknowns) - system->vector[i];
-			bool hold = held[i] ? (unknowns[i] ? slope < 0 : slope > 0)
-					    : !(unknowns[i] >= 0 && unknowns[i] <= limit);
+			bool hold = held[i] ? slope > 0 : !(unknowns[i] >= 0);
 
 			changed |= hold != held[i];
 			held[i] = hold;
 		}
 		for (size_t i = 0; i < system->size; i++)
-			unknowns[i] = fmin(fmax(unknowns[i], 0), limit);
+			unknowns[i] = fmax(unknowns[i], 0);
 	}
 }

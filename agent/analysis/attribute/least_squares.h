@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Weighted linear least squares with bounded unknowns, in memory that the observations do not grow.
+/* Weighted linear least squares with no negative unknowns. Observations take no memory.
  */
 #pragma once
 
@@ -26,10 +26,9 @@ void least_squares_done(struct least_squares *system);
 void least_squares_add(struct least_squares *system, const struct term *terms, size_t count,
 		       double value, double weight);
 /*
- * Finds the best unknowns from 0 to `limit`. Also finds the variance that each would have without
- * those bounds, as a multiple of the variance of an observation of weight 1.
+ * Finds the best unknowns that are not negative. Also finds the variance that each would have
+ * without that bound, as a multiple of the variance of an observation of weight 1.
  */
-void least_squares_solve(const struct least_squares *system, double limit, double *unknowns,
-			 double *variances);
+void least_squares_solve(const struct least_squares *system, double *unknowns, double *variances);
 /* Returns the weighted sum of the squared errors. */
 double least_squares_residual(const struct least_squares *system, const double *unknowns);

@@ -233,7 +233,7 @@ static void solve_until_noise_settles(struct fit *fit, const struct least_square
 		double last_noise = fit->noise, fitted = FIRST_ROW;
 
 		add_priors(fit, spread_w, &system);
-		least_squares_solve(&system, INFINITY, solution->watts, solution->variances);
+		least_squares_solve(&system, solution->watts, solution->variances);
 		least_squares_done(&system);
 		for (size_t i = 0; i < windows->size; i++) {
 			solution->variances[i] *= inflated_noise(fit);
@@ -269,7 +269,8 @@ static void learn_watts(struct fit *fit, enum model kind, struct power_model *mo
 
 	solve_until_noise_settles(fit, &full, spread_w, &solution);
 	/* The weak priors leave a trace of power where there is none. */
-	model->idle_w = solution.watts[UNKNOWN_IDLE] > 1e-9 * watts ? solution.watts[UNKNOWN_IDLE] : 0;
+	model->idle_w =
+		solution.watts[UNKNOWN_IDLE] > 1e-9 * watts ? solution.watts[UNKNOWN_IDLE] : 0;
 	model->idle_is_learned =
 		solution.variances[UNKNOWN_IDLE] < LEARNED_VARIANCE * watts * watts;
 	for (size_t i = 0; i < row_count; i++) {
