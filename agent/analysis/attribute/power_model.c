@@ -293,14 +293,18 @@ static void bound_idle_power(const struct fit *fit, struct power_model *model)
 	const struct moments *quiet = &fit->quiet;
 
 	if (quiet->count < MIN_QUIET_WINDOWS) {
+		model->idle_deviation_w = model->idle_w;
 		model->idle_high_w =
 			fit->idle_limit_w + IDLE_DEVIATIONS * sqrt(fit->noise / fit->idle_limit_s);
 		return;
 	}
 
 	double watts = mean_w(quiet);
-	double range_w = IDLE_DEVIATIONS *
-			 sqrt(fmax(quiet->watts_squared_s / quiet->seconds - watts * watts, 0));
+
+	model->idle_deviation_w =
+		sqrt(fmax(quiet->watts_squared_s / quiet->seconds - watts * watts, 0));
+
+	double range_w = IDLE_DEVIATIONS * model->idle_deviation_w;
 
 	model->idle_high_w = watts + range_w;
 	model->idle_low_w =

@@ -18,7 +18,8 @@ struct row_model {
 
 struct power_model {
 	struct row_model *rows;
-	double idle_w;
+	/* The deviation is from one window to the next. */
+	double idle_w, idle_deviation_w;
 	bool idle_is_learned;
 	/* What the bounds assume: idle power's range, and the most that one busy CPU adds. */
 	double idle_low_w, idle_high_w, max_w;

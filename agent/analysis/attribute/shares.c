@@ -34,6 +34,29 @@ static double share_of(const struct divider *divider, const struct division *div
 	return (divider->model->rows[row].watts * division->scale + division->even_w) * seconds;
 }
 
+/* Returns idle's part of the joules, of which the model expected `tasks_j` for the tasks. */
+static double idle_share_j(const struct divider *divider, const struct window_usage *now,
+			   double joules, double tasks_j)
+{
+	const struct power_model *model = divider->model;
+	double seconds = window_seconds(&now->window), idle_j = model->idle_w * seconds;
+	double deviation_j = model->idle_deviation_w * seconds;
+
+	if (!idle_j && !tasks_j)
+		return joules * fmax(1 - now->busy_s / divider->usage->cpu_count / seconds, 0);
+	if (window_is_quiet(now) || !tasks_j)
+		idle_j *= joules / (idle_j + tasks_j);
+	else
+		/* What was not expected is divided by variance. A task's power may be off by all of
+		 * it. */
+		idle_j += (joules - idle_j - tasks_j) *
+			  pow(deviation_j / hypot(deviation_j, tasks_j), 2);
+	if (!window_is_quiet(now))
+		idle_j = fmax(fmin(idle_j, model->idle_high_w * seconds),
+			      model->idle_low_w * seconds);
+	return fmin(idle_j, joules);
+}
+
 static struct division divide_window(const struct divider *divider, const struct window_usage *now)
 {
 	const struct power_model *model = divider->model;
@@ -52,13 +75,7 @@ static struct division divide_window(const struct divider *divider, const struct
 	joules -= unknown_j;
 	if (!now->busy_s)
 		return (struct division){ joules, unknown_j };
-	idle_j = joules * (idle_j + tasks_j ? idle_j / (idle_j + tasks_j)
-					    : fmax(1 - now->busy_s / cpus_s, 0));
-	/* What the model did not expect of a busy window is due to the tasks. */
-	if (!window_is_quiet(now))
-		idle_j = fmin(fmax(fmin(idle_j, model->idle_high_w * seconds),
-				   model->idle_low_w * seconds),
-			      joules);
+	idle_j = idle_share_j(divider, now, joules, tasks_j);
 	if (!tasks_j)
 		return (struct division){ idle_j, unknown_j,
 					  .even_w = (joules - idle_j) / now->busy_s };
