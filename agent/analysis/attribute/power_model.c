@@ -233,7 +233,7 @@ static void solve_until_noise_settles(struct fit *fit, const struct least_square
 		double last_noise = fit->noise, fitted = FIRST_ROW;
 
 		add_priors(fit, spread_w, &system);
-		least_squares_solve(&system, INFINITY, solution->watts, solution->variances);
+		least_squares_solve(&system, solution->watts, solution->variances);
 		least_squares_done(&system);
 		for (size_t i = 0; i < windows->size; i++) {
 			solution->variances[i] *= inflated_noise(fit);
@@ -268,7 +268,9 @@ static void learn_watts(struct fit *fit, enum model kind, struct power_model *mo
 			   solution.variances[UNKNOWN_USUAL] < LEARNED_VARIANCE * usual_w * usual_w;
 
 	solve_until_noise_settles(fit, &full, spread_w, &solution);
-	model->idle_w = solution.watts[UNKNOWN_IDLE];
+	/* The weak priors leave a trace of power where there is none. */
+	model->idle_w =
+		solution.watts[UNKNOWN_IDLE] > 1e-9 * watts ? solution.watts[UNKNOWN_IDLE] : 0;
 	model->idle_is_learned =
 		solution.variances[UNKNOWN_IDLE] < LEARNED_VARIANCE * watts * watts;
 	for (size_t i = 0; i < row_count; i++) {
@@ -291,14 +293,18 @@ static void bound_idle_power(const struct fit *fit, struct power_model *model)
 	const struct moments *quiet = &fit->quiet;
 
 	if (quiet->count < MIN_QUIET_WINDOWS) {
+		model->idle_deviation_w = model->idle_w;
 		model->idle_high_w =
 			fit->idle_limit_w + IDLE_DEVIATIONS * sqrt(fit->noise / fit->idle_limit_s);
 		return;
 	}
 
 	double watts = mean_w(quiet);
-	double range_w = IDLE_DEVIATIONS *
-			 sqrt(fmax(quiet->watts_squared_s / quiet->seconds - watts * watts, 0));
+
+	model->idle_deviation_w =
+		sqrt(fmax(quiet->watts_squared_s / quiet->seconds - watts * watts, 0));
+
+	double range_w = IDLE_DEVIATIONS * model->idle_deviation_w;
 
 	model->idle_high_w = watts + range_w;
 	model->idle_low_w =
