@@ -53,6 +53,14 @@ struct time_extent trace_time_extent(const struct trace_index *trace)
 	return extent;
 }
 
+uint64_t trace_boot_id(const struct trace_index *trace)
+{
+	FOR_EACH(stream, trace->notes.streams, trace->notes.stream_count)
+		if ((*stream)->boot_id && !(*stream)->machine)
+			return (*stream)->boot_id;
+	return 0;
+}
+
 int alignment_log_failure(const struct trace_index *trace, const struct alignment_request *request,
 			  const char *format, ...)
 {

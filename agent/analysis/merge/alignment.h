@@ -20,6 +20,14 @@ struct alignment_request {
 	double max_drift;
 };
 
+struct merge_input {
+	struct trace_index *trace;
+	/* Ignored for the first input. */
+	struct alignment_request request;
+	/* If the input's times are shifted, drop the packets that cannot be, instead of failing. */
+	bool rails_only;
+};
+
 struct alignment_point {
 	struct sync_point point;
 	const char *way;
@@ -44,6 +52,9 @@ struct aligner {
 	struct alignment *alignment;
 	const struct trace_index *trace, *reference;
 	const struct alignment_request *request;
+	/* All inputs of the merge. The first is not always the reference. */
+	const struct merge_input *inputs;
+	size_t input_count;
 };
 
 struct time_extent {
@@ -72,6 +83,9 @@ int alignment_log_failure(const struct trace_index *trace, const struct alignmen
 			  const char *format, ...) PRINTF(3, 4);
 /* Returns the time span of the trace's samples and marks, which is 0 to 0 if it has none. */
 struct time_extent trace_time_extent(const struct trace_index *trace);
+
+/* Returns 0 if no stream of the trace has a boot id. */
+uint64_t trace_boot_id(const struct trace_index *trace);
 
 /* Adds a sync point, after widening its time range by the margin on both sides. */
 void alignment_add_point(struct alignment *alignment, const char *way, struct sync_point point,

@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "proto/write/writer.h"
 
-#define DEFAULT_WALL_ERROR_NS (100 * NS_PER_MS)
 #define DEFAULT_MAX_DRIFT 200e-6
 /* The most sync points that the fit keeps. Each new point is compared with all of them. */
 #define MAX_KEPT_POINTS 1024
@@ -154,18 +153,17 @@ static int check_and_log_alignment(struct aligner *aligner)
 	return 0;
 }
 
-int alignment_find(struct alignment *alignment, const struct trace_index *trace,
-		   const struct trace_index *reference, const struct alignment_request *request)
+int alignment_find(struct aligner *aligner)
 {
-	struct aligner aligner = { alignment, trace, reference, request };
-
-	alignment->clock =
+	aligner->alignment->clock =
 		(struct foreign_clock){ random_uuid(),
-					text_to_valid_utf8(basename(trace->path), EVENT_MAX_TEXT),
+					text_to_valid_utf8(basename(aligner->trace->path),
+							   EVENT_MAX_TEXT),
 					{ .hz = 1e9 } };
 
-	int error = alignment_request_has_points(request) ? add_requested_sync_points(&aligner)
-							  : add_point_from_wall_clocks(&aligner);
+	int error = alignment_request_has_points(aligner->request)
+			    ? add_requested_sync_points(aligner)
+			    : add_point_from_wall_clocks(aligner);
 
-	return error ?: fit_clock_to_sync_points(&aligner) ?: check_and_log_alignment(&aligner);
+	return error ?: fit_clock_to_sync_points(aligner) ?: check_and_log_alignment(aligner);
 }

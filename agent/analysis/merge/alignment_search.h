@@ -5,5 +5,4 @@
 #include "agent/analysis/merge/alignment.h"
 
 /* Uses the wall clocks if the request has no points. Logs the result, or the reason for failure. */
-int alignment_find(struct alignment *alignment, const struct trace_index *trace,
-		   const struct trace_index *reference, const struct alignment_request *request);
+int alignment_find(struct aligner *aligner);

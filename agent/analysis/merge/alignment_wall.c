@@ -28,15 +28,6 @@ static bool is_imported(const struct trace_index *trace)
 	return false;
 }
 
-/* Returns 0 if no stream of the trace has a boot id. */
-static uint64_t trace_boot_id(const struct trace_index *trace)
-{
-	FOR_EACH(stream, trace->notes.streams, trace->notes.stream_count)
-		if ((*stream)->boot_id && !(*stream)->machine)
-			return (*stream)->boot_id;
-	return 0;
-}
-
 /* Returns 0 if either boot date is unknown. */
 static int64_t boot_date_difference_ns(const struct boot_date *a, const struct boot_date *b)
 {

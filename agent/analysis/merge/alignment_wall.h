@@ -3,6 +3,9 @@
 #pragma once
 
 #include "agent/analysis/merge/alignment.h"
+#include "base/clock.h"
+
+#define DEFAULT_WALL_ERROR_NS (100 * NS_PER_MS)
 
 enum clock_relation {
 	RELATION_UNKNOWN,

@@ -10,6 +10,7 @@
 
 #include "agent/analysis/merge/alignment_search.h"
 #include "agent/analysis/merge/alignment_wall.h"
+#include "agent/analysis/merge/boot_split.h"
 #include "agent/analysis/merge/merge_clocks.h"
 #include "agent/analysis/merge/merge_events.h"
 #include "base/alloc.h"
@@ -288,13 +289,16 @@ static int check_times_can_be_shifted(const struct merge_input *input,
 				     *unmovable);
 }
 
-static int align_input_to_reference(const struct merge_input *input,
+static int align_input_to_reference(const struct merge_input *inputs, size_t count, size_t number,
 				    const struct trace_index *reference,
 				    struct alignment *alignment)
 {
+	const struct merge_input *input = &inputs[number];
+	struct aligner aligner = { alignment,	    input->trace, reference,
+				   &input->request, inputs,	  count };
 	uint64_t unmovable = 0;
 	int error = check_times_can_be_shifted(input, reference, &unmovable)
-			    ?: alignment_find(alignment, input->trace, reference, &input->request);
+			    ?: alignment_find(&aligner);
 
 	if (error) {
 		alignment_done(alignment);
@@ -320,7 +324,7 @@ static bool has_same_clock_flag(const struct merge_input *inputs, size_t number)
  * earlier, unmoved input shows that it is from another clock. Returns true if it is left unmoved
  * although it may be from another clock. `misaligned` has that result for earlier inputs.
  */
-static bool align_automatically(const struct merge_input *inputs, size_t number,
+static bool align_automatically(const struct merge_input *inputs, size_t count, size_t number,
 				struct alignment *alignments, const bool *misaligned)
 {
 	const struct trace_index *trace = inputs[number].trace, *other_clock = NULL;
@@ -348,7 +352,7 @@ static bool align_automatically(const struct merge_input *inputs, size_t number,
 			other_clock = other_clock ?: earlier;
 	}
 	if (other_clock)
-		return align_input_to_reference(&inputs[number], other_clock,
+		return align_input_to_reference(inputs, count, number, other_clock,
 						&alignments[number]) != 0;
 	for (size_t i = 0; i < number; i++)
 		if (!alignment_shifts_times(&alignments[i]) && !misaligned[i] &&
@@ -366,10 +370,11 @@ static int align_inputs(const struct merge_input *inputs, size_t count,
 
 	for (size_t i = 1; i < count && !error; i++) {
 		if (alignment_is_requested(&inputs[i].request))
-			error = align_input_to_reference(&inputs[i], inputs[0].trace,
+			error = align_input_to_reference(inputs, count, i, inputs[0].trace,
 							 &alignments[i]);
 		else if (!inputs[i].request.same_clock)
-			misaligned[i] = align_automatically(inputs, i, alignments, misaligned);
+			misaligned[i] =
+				align_automatically(inputs, count, i, alignments, misaligned);
 	}
 	return error;
 }
@@ -395,7 +400,7 @@ static int copy_input(struct merger *merger)
 	return error ?: copy_rails(merger);
 }
 
-int merge_traces(const struct merge_input *inputs, size_t count, struct sink *sink)
+static int align_and_copy(const struct merge_input *inputs, size_t count, struct sink *sink)
 {
 	AUTO_FREE struct alignment *alignments = xcalloc(count, sizeof(*alignments));
 	struct merger merger = { sink };
@@ -413,5 +418,17 @@ int merge_traces(const struct merge_input *inputs, size_t count, struct sink *si
 	merge_ids_done(&merger.ids);
 	bytes_done(&merger.block);
 	bytes_done(&merger.packet);
+	return error;
+}
+
+int merge_traces(const struct merge_input *inputs, size_t count, struct sink *sink)
+{
+	struct boot_inputs boots = {};
+	int error = 0;
+
+	FOR_EACH(input, inputs, count)
+		error = error ?: boot_inputs_add(&boots, input);
+	error = error ?: align_and_copy(boots.all, boots.count, sink);
+	boot_inputs_done(&boots);
 	return error;
 }

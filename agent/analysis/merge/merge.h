@@ -5,13 +5,5 @@
 #include "agent/analysis/merge/alignment.h"
 #include "proto/write/sink.h"
 
-struct merge_input {
-	struct trace_index *trace;
-	/* Ignored for the first input. */
-	struct alignment_request request;
-	/* If the input's times are shifted, drop the packets that cannot be, instead of failing. */
-	bool rails_only;
-};
-
 /* The sink must accept file blocks of any size. Logs any error except the sink's. */
 int merge_traces(const struct merge_input *inputs, size_t count, struct sink *sink);
