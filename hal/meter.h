@@ -105,6 +105,14 @@ struct meter_settings {
 	double original_averaging, original_conversion_s;
 };
 
+/* What a battery's fuel gauge has shown. A read updates it, and any thread may look at it. */
+struct fuel_gauge_state {
+	/* The net energy drawn so far, and the smallest change, which is at least one step. */
+	_Atomic int64_t drawn_uj, step_uj;
+	/* 0 until the gauge is read. It changes when the gauge is recalibrated. */
+	_Atomic int64_t epoch;
+};
+
 struct meter;
 
 /* Only one thread at a time calls these. They may block, but must not allocate or log. */
@@ -150,6 +158,7 @@ struct meter {
 	const char *_Atomic warning;
 	/* The configured gain of the first channel, or 0. Backends that fix units need it. */
 	_Atomic float gain;
+	struct fuel_gauge_state gauge;
 	struct channel *channels;
 	size_t channel_count;
 	/* Access to its attributes. NULL for a simulated meter. */

@@ -35,6 +35,8 @@
 	X(METADATA, "metadata")           \
 	X(TRIGGER, "trigger")             \
 	X(GAP, "gap")                     \
+	X(SUSPEND, "suspend")             \
+	X(GAUGE_DROP, "gauge_drop")       \
 	X(CLOCK, "clock")                 \
 	X(CLOCK_READING, "clock_reading") \
 	X(SYNC, "sync")                   \
@@ -52,6 +54,7 @@
 	X(AGENT_CPU_NS, "agent_cpu_ns", TYPE_INT)                                      \
 	X(AGENT_VERSION, "agent_version", TYPE_TEXT)                                   \
 	X(ALIAS, "alias", TYPE_TEXT)                                                   \
+	X(ASLEEP_NS, "asleep_ns", TYPE_INT)                                            \
 	X(AVERAGES, "averages", TYPE_BOOL, .optional = true)                           \
 	X(BACKEND, "backend", TYPE_TEXT)                                               \
 	X(BASIS, "basis", TYPE_TEXT)                                                   \
@@ -68,6 +71,8 @@
 	X(DROPPED_BLOCKS, "dropped_blocks", TYPE_INT)                                  \
 	X(DROPPED_SAMPLES, "dropped_samples", TYPE_INT)                                \
 	X(EARLIEST_NS, "earliest_ns", TYPE_INT, HOLDS_TIME, .bound = -1)               \
+	X(ENERGY_J, "energy_j", TYPE_REAL)                                             \
+	X(ERROR_J, "error_j", TYPE_REAL)                                               \
 	X(ERRNO, "errno", TYPE_INT)                                                    \
 	X(EXCLUDES, "excludes", TYPE_TEXT)                                             \
 	X(FORMAT_VERSION, "format_version", TYPE_INT)                                  \

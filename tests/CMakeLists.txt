@@ -41,10 +41,12 @@ add_library(count_allocations MODULE bench/count_allocations.c)
 add_library(fake_nvml SHARED fixtures/fake_nvml.c)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY fake_nvml)
-# It is preloaded into programs that have no sanitizer too.
-add_library(fake_vcio MODULE fixtures/fake_vcio.c)
-target_compile_options(fake_vcio PRIVATE -fno-sanitize=all)
-target_link_options(fake_vcio PRIVATE -fno-sanitize=all)
+# These are preloaded into programs that have no sanitizer too.
+foreach(name fake_vcio fake_suspend)
+  add_library(${name} MODULE fixtures/${name}.c)
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+endforeach()
 # Its stacks are sampled, so its functions must keep their names and frames.
 add_executable(two_functions fixtures/two_functions.c)
 target_include_directories(two_functions PRIVATE ${PROJECT_SOURCE_DIR})

@@ -2,6 +2,7 @@
 #include "agent/analysis/report/report.h"
 
 #include "agent/analysis/attribute/by_task.h"
+#include "agent/analysis/battery/battery_life.h"
 #include "agent/analysis/html/html.h"
 #include "agent/analysis/profile/by_function.h"
 #include "agent/cli/common/command.h"
@@ -16,6 +17,7 @@ static struct {
 	bool json;
 	struct report_options options;
 	struct split_options split;
+	struct capacity battery;
 } args;
 
 static const struct flag flags[] = {
@@ -27,6 +29,9 @@ static const struct flag flags[] = {
 	{ "to", 0, "TIME", value_short_duration, &args.options.to_ns,
 	  "End this long after the first sample" },
 	FLAG_RAILS(&args.options.rails),
+	{ "battery", 0, "CAPACITY", value_capacity, &args.battery,
+	  "Show the sleep floor, the bursts and the life of a battery, such as 220mAh@3V or "
+	  "0.66Wh" },
 	{ .help = "Who spent the energy:" },
 	{ "by", 0, "WHAT", value_attribute_by, &args.split.by,
 	  "Split the CPU's rails, or those of --rails, by process, program, thread, cgroup or "
@@ -45,7 +50,15 @@ static int write_html_page(struct file_sink *file, void *content)
 static int write_results(const struct report *report, const struct attribution *attribution,
 			 const struct profile *profile)
 {
-	struct html_content page = { report, attribution, profile };
+	struct battery_life *life =
+		args.battery.joules ? battery_life_new(report, args.battery, args.options.rails)
+				    : NULL;
+
+	if (args.battery.joules && !life)
+		return EXIT_FAILURE;
+
+	struct html_content page = { report, attribution, profile,
+				     .battery = life ? battery_life_json(life) : NULL };
 	int status = EXIT_SUCCESS;
 
 	if (args.html_path)
@@ -56,12 +69,18 @@ static int write_results(const struct report *report, const struct attribution *
 
 		if (attribution)
 			attribution_add_to_json(attribution, json);
+		if (life)
+			battery_life_add_to_json(life, json);
 		output_print_json(json);
 	} else if (!args.html_path) {
 		report_print(report, stdout);
 		if (attribution)
 			attribution_print(attribution, stdout);
+		if (life)
+			battery_life_print(life, stdout);
 	}
+	json_decref(page.battery);
+	battery_life_free(life);
 	return status;
 }
 

@@ -2,6 +2,9 @@
 /* A gap is a period in which a rail has no readings. These are its possible causes. */
 #pragma once
 
+/* A smaller jump between CLOCK_BOOTTIME and CLOCK_MONOTONIC is not taken for a suspend. */
+#define SHORTEST_SUSPEND_NS 10000000
+
 enum gap_cause {
 	GAP_NONE,
 	GAP_READ_ERROR,

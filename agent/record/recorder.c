@@ -9,6 +9,7 @@
 #include "agent/record/log_limit.h"
 #include "agent/record/meter_events.h"
 #include "agent/record/meters.h"
+#include "agent/record/suspend_watch.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "hal/backends/search.h"
@@ -40,6 +41,7 @@ struct recorder {
 	bool awaits_closing;
 	int64_t drain_period_ns;
 	struct log_limit gap_log_limit;
+	struct suspend_watch suspend_watch;
 	struct loop *loop;
 	struct mark_socket marks;
 };
@@ -184,6 +186,14 @@ static void forward_warning(struct recorder *recorder, struct active_meter *acti
 			stream_add_warning(*stream, text);
 }
 
+static void check_for_suspend(struct recorder *recorder, bool ending)
+{
+	struct suspend_watch_input input = { recorder->context, &recorder->meters,
+					     recorder->streams, recorder->stream_count };
+
+	suspend_watch_check(&recorder->suspend_watch, &input, ending);
+}
+
 /* Passes everything that the sampler threads have queued to the streams and listeners. */
 static void drain_samplers(struct recorder *recorder)
 {
@@ -195,6 +205,7 @@ static void drain_samplers(struct recorder *recorder)
 	}
 	meters_free_retired(&recorder->meters);
 	buses_drain(&recorder->meters.buses, distribute_points, recorder);
+	check_for_suspend(recorder, false);
 }
 
 static void on_drain(struct watch *watch)
@@ -307,6 +318,7 @@ void recorder_free(struct recorder *recorder)
 	hotplug_free(recorder->hotplug);
 	rediscovery_done(&recorder->rediscovery);
 	meters_done(&recorder->meters);
+	suspend_watch_done(&recorder->suspend_watch);
 	loop_remove(&recorder->drain);
 	close(recorder->drain.fd);
 	free(recorder->streams);
@@ -436,6 +448,7 @@ int recorder_stop(struct recorder *recorder, struct stream *stream)
 	/* After the last points, so that the stream does not measure this work. */
 	read_mark_rings(recorder, stream->setup.last_marks_timeout_ns ?: MARKS_TIMEOUT_NS);
 	stream->lost_marks += mark_socket_count_unread(&recorder->marks);
+	check_for_suspend(recorder, true);
 	FOR_EACH(slot, recorder->streams, recorder->stream_count)
 		if (*slot == stream)
 			*slot = recorder->streams[--recorder->stream_count];

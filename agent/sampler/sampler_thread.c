@@ -9,7 +9,6 @@
 
 /* Reads within 1/20 of a period get the same timestamp, so that they share a trace packet. */
 #define SHARED_STAMP_DIVISOR 20
-#define SHORTEST_SUSPEND_NS (10 * NS_PER_MS)
 
 /* One wake-up of the thread: its start, the latest clock reading, and the shared timestamp. */
 struct tick {

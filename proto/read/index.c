@@ -228,6 +228,10 @@ static int build_index(struct trace_index *index)
 	trace_marks_finish(&index->marks, &index->rails);
 	FOR_EACH(mark, index->marks.all, index->marks.count)
 		mark->clock = mark->clock ?: clock_uuid_of_machine(index, mark->machine);
+	FOR_EACH(suspend, index->notes.suspends, index->notes.suspend_count)
+		suspend->clock =
+			trace_clocks_uuid_of_stream(&index->foreign_clocks, suspend->session_uuid)
+				?: clock_uuid_of_machine(index, suspend->machine);
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
 		(*rail)->machine_clock =
 			trace_clocks_uuid_of_stream(&index->foreign_clocks, (*rail)->uuid)

@@ -46,6 +46,7 @@ static void rail_note_free(void *element)
 	free_rail_description(rail);
 	free(rail->name);
 	free(rail->gaps);
+	free(rail->gauge_drops);
 	free(rail);
 }
 
@@ -57,6 +58,9 @@ void trace_notes_done(struct trace_notes *notes)
 	free(notes->streams);
 	free(notes->rails);
 	metadata_done(&notes->metadata);
+	FOR_EACH(suspend, notes->suspends, notes->suspend_count)
+		free(suspend->reason);
+	free(notes->suspends);
 }
 
 /* Compares the packet sequence too, since a merged trace may hold one stream twice. */
@@ -210,6 +214,32 @@ static void store_gap(struct trace_notes *notes, const struct trace_event *event
 	PUSH(rail->gaps, rail->gap_count, rail->gap_capacity) = gap;
 }
 
+static void store_suspend(struct trace_notes *notes, const struct trace_event *event)
+{
+	int64_t start_ns = trace_event_integer(event, ARG_START_NS);
+
+	if (start_ns > 0 && start_ns < event->time_ns)
+		PUSH(notes->suspends, notes->suspend_count,
+		     notes->suspend_capacity) = (struct suspend_note){
+			.machine = event->machine,
+			.session_uuid = (uint64_t)trace_event_integer(event, ARG_SESSION_UUID),
+			.start_ns = start_ns,
+			.end_ns = event->time_ns,
+			.asleep_ns = trace_event_duration(event, ARG_ASLEEP_NS),
+			.reason = trace_event_text(event, ARG_REASON),
+		};
+}
+
+static void store_gauge_drop(struct rail_note *rail, const struct trace_event *event)
+{
+	struct gauge_drop_note drop = { trace_event_integer(event, ARG_START_NS), event->time_ns,
+					trace_event_real(event, ARG_ENERGY_J),
+					read_energy_step_j(event, ARG_ERROR_J) };
+
+	if (drop.joules > -MAX_STEP_J && drop.joules < MAX_STEP_J)
+		PUSH(rail->gauge_drops, rail->gauge_drop_count, rail->gauge_drop_capacity) = drop;
+}
+
 void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *event)
 {
 	if (event->id == EVENT_STATUS)
@@ -223,6 +253,10 @@ void trace_notes_add_event(struct trace_notes *notes, const struct trace_event *
 		store_metadata(&notes->metadata, event);
 	else if (event->id == EVENT_RAIL)
 		store_rail_description(notes, event);
+	else if (event->id == EVENT_SUSPEND)
+		store_suspend(notes, event);
+	else if (event->id == EVENT_GAUGE_DROP)
+		store_gauge_drop(find_or_add_rail(notes, event), event);
 	else if (event->id == EVENT_LOST_RECORDS)
 		notes->lost_records += (uint64_t)trace_event_integer(event, ARG_COUNT);
 	/* Both `gap` events and the `rail` event of a rail that is in a gap have a cause. */
@@ -247,6 +281,12 @@ static void sort_and_deduplicate_gaps(struct rail_note *rail)
 	rail->gap_count = kept;
 }
 
+static int compare_by_time(const void *a, const void *b)
+{
+	return COMPARE(((const struct gauge_drop_note *)a)->time_ns,
+		       ((const struct gauge_drop_note *)b)->time_ns);
+}
+
 static int compare_by_stream_start(const void *first, const void *second)
 {
 	const struct stream_note *a = *(void *const *)first, *b = *(void *const *)second;
@@ -256,8 +296,10 @@ static int compare_by_stream_start(const void *first, const void *second)
 
 void trace_notes_finish(struct trace_notes *notes)
 {
-	FOR_EACH(rail, notes->rails, notes->rail_count)
+	FOR_EACH(rail, notes->rails, notes->rail_count) {
 		sort_and_deduplicate_gaps(*rail);
+		SORT((*rail)->gauge_drops, (*rail)->gauge_drop_count, compare_by_time);
+	}
 	SORT(notes->streams, notes->stream_count, compare_by_stream_start);
 	for (size_t i = 0; i < notes->stream_count; i++)
 		notes->streams[i]->number = i;

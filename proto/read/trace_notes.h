@@ -30,6 +30,22 @@ struct gap_note {
 	const char *cause;
 };
 
+/* What a battery's fuel gauge says of the suspend between two times. Charging is negative. */
+struct gauge_drop_note {
+	int64_t start_ns, time_ns;
+	double joules, error_j;
+};
+
+/* A suspend that happened between two times. */
+struct suspend_note {
+	uint32_t machine;
+	/* The index sets `clock`, the uuid of the clock of the machine that recorded the stream. */
+	uint64_t session_uuid, clock;
+	int64_t start_ns, end_ns, asleep_ns;
+	/* What woke the machine, or NULL. */
+	char *reason;
+};
+
 struct rail_note {
 	uint32_t machine;
 	uint64_t uuid;
@@ -59,6 +75,9 @@ struct rail_note {
 	/* Periods with no readings, each ending at the next sample, in time order once finished. */
 	struct gap_note *gaps;
 	size_t gap_count, gap_capacity;
+	/* In time order once finished. */
+	struct gauge_drop_note *gauge_drops;
+	size_t gauge_drop_count, gauge_drop_capacity;
 };
 
 /* A zeroed struct is empty. */
@@ -69,6 +88,8 @@ struct trace_notes {
 	/* In the order in which they first appear. */
 	struct rail_note **rails;
 	size_t rail_count, rail_capacity;
+	struct suspend_note *suspends;
+	size_t suspend_count, suspend_capacity;
 	/* The scheduling records that the kernel dropped. */
 	uint64_t lost_records;
 	/* That of all streams. */

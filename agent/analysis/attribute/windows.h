@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "agent/analysis/attribute/spool.h"
+#include "agent/analysis/common/spool.h"
 #include "agent/analysis/common/walk.h"
 
 enum window_kind {

@@ -276,6 +276,17 @@ static bool set_report_time_range(struct report *report, const struct report_opt
 	return true;
 }
 
+static int find_suspends(struct report *report)
+{
+	AUTO_FREE const struct trace_rail **rails = xcalloc(report->summary.count, sizeof(*rails));
+
+	for (size_t i = 0; i < report->summary.count; i++)
+		rails[i] = report->rails[i].rail;
+	return suspends_find(&report->suspends,
+			     &(struct suspend_query){ report->index, rails, &report->summary,
+						      report->marks_from_ns, report->marks_to_ns });
+}
+
 static int build_report(struct report_builder *builder, const struct report_options *options)
 {
 	struct report *report = builder->report;
@@ -307,6 +318,7 @@ static int build_report(struct report_builder *builder, const struct report_opti
 		choose_rails_of_total(report, options->rails);
 		report_finish_regions(report, builder->integrators);
 		report_find_warnings(report);
+		error = find_suspends(report);
 	}
 	region_integrators_free(builder->integrators);
 	region_integrator_free(builder->span_integrator);
@@ -341,6 +353,7 @@ void report_free(struct report *report)
 	regions_done(&report->regions);
 	regions_done(&report->names);
 	regions_done(&report->sets);
+	suspends_done(&report->suspends);
 	warnings_done(&report->warnings);
 	summary_done(&report->summary);
 	free(report->rails);

@@ -4,6 +4,7 @@
 
 #include "agent/analysis/common/summary.h"
 #include "agent/analysis/report/region_integrator.h"
+#include "agent/analysis/report/suspends.h"
 
 struct report_rail {
 	const struct trace_rail *rail;
@@ -54,6 +55,7 @@ struct report {
 	struct report_rail *rails;
 	struct summary summary;
 	struct report_regions regions, names, sets;
+	struct suspends suspends;
 	struct warnings warnings;
 };
 

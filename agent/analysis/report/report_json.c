@@ -240,13 +240,14 @@ json_t *report_json(const struct report *report)
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		json_array_append_new(clocks, clock_json(*clock));
 	return json_pack(
-		"{so sI sI sb so so so so so so so so so}", "metadata",
+		"{so sI sI sb so so so so so so so so so so}", "metadata",
 		metadata_json(&report->index->notes.metadata), "start_ns",
 		(json_int_t)report->from_ns, "end_ns", (json_int_t)report->to_ns, "simulated",
 		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
 		add_net_energy_key(report_total_json(&report->summary.total), report, NULL),
 		"total_parts", summary_total_json(&report->summary), "regions",
 		regions_json(report), "names", region_sums_json(report, &report->names), "sets",
-		region_sums_json(report, &report->sets), "marks", instants, "clocks", clocks,
-		"warnings", warnings_json(&report->warnings));
+		region_sums_json(report, &report->sets), "marks", instants, "suspends",
+		suspends_json(&report->suspends, &report->summary), "clocks", clocks, "warnings",
+		warnings_json(&report->warnings));
 }

@@ -180,6 +180,7 @@ void report_print(const struct report *report, FILE *out)
 	if (report->sets.count)
 		print_regions(report, &report->sets, "SET,COUNT", out);
 	print_instant_marks(report, out);
+	suspends_print(&report->suspends, &report->summary, index->first_ns, out);
 	print_clocks(report, out);
 	if (report->warnings.count)
 		fputs("\nWarnings:\n", out);

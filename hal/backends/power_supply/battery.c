@@ -207,9 +207,14 @@ static int read_fuel_gauge(struct battery *self, int64_t now, double *fall_j)
 			self->gauge = gauge;
 			*fall_j = battery_filter_gauge_change(&self->check, now, *fall_j, seconds);
 			self->drawn_uj += *fall_j * 1e6 / configured_gain(self);
+			self->meter.gauge.drawn_uj += llround(*fall_j * 1e6);
+			self->meter.gauge.step_uj = llround(
+				fmin(self->check.smallest_change_j * 1e6, COUNTER_ORIGIN_UJ));
 			break;
 		}
 	}
+	if (!error)
+		self->meter.gauge.epoch = self->created_ns + self->check.jumps;
 	self->gauge_read_ns = now;
 	return error;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/attribute/spool.h"
+#include "agent/analysis/common/spool.h"
 
 #include <errno.h>
 #include <string.h>
