@@ -12,6 +12,7 @@ import pytest
 from fixtures import synthetic
 from fixtures.awkward_rails import awkward_rails
 from fixtures.browsers import phone_screen, start_chromium, start_firefox
+from fixtures.importer import Importer
 from fixtures.stacks import SampledMachine
 from fixtures.system import RAILTRACE, wait_for
 from fixtures.system_trace import Machine
@@ -736,3 +737,42 @@ def test_page_stays_small_with_too_much_of_everything(page, reader):
     assert left_out == ["1250 rails", "1500 regions", "1500 sets", "1500 names", "1500 marks"]
     page.sort("regions", "Energy")
     assert page.column("regions", "Region")[0].startswith("1400 ")
+
+
+def test_battery_life_of_a_sensor(page):
+    """4 uA, and 6 mA more for 10 ms in every 2 s, drain 220 mAh in 270 days."""
+    rows = [f"{ms},{4 + 6000 * (500 <= ms % 2000 < 510)}\n" for ms in range(0, 6001, 2)]
+    importer = Importer(page.folder, page.processes)
+    log = "".join(["Time (ms),Current (uA)\n", *rows])
+    importer.run(log, "--voltage", "3V", "--label", "board=<b>2")
+    page.open(importer.out, "--battery", "220mAh@3V")
+    figures = ["270 days", "102.0 µW, 34.00 µA", "12.00 µW, 4.000 µA", "3"]
+    assert page.texts("#battery dd") == figures
+    assert page.find("#battery-size").text.startswith("220 mAh at 3 V")
+    assert page.column("battery", "Share") == ["11.8%", "88.2%"]
+    burst = [page.column("battery", title)[1] for title in ["Period", "Energy", "Charge"]]
+    assert burst == ["2.000 s", "180.0 µJ", "60.00 µC"]
+    assert "cycles" in page.find("#battery-warnings").text
+    assert "self-discharge" in page.find("#battery-assumptions").text
+    assert "board: <b>2" in page.texts("#metadata li")
+
+
+def test_each_suspend_is_a_row_that_zooms_to_it(page, reader):
+    """The counter counts through the first suspend, and stands still in the second."""
+    joules = {100: 0, 101: 2, 111: 3, 112: 5, 132: 5, 133: 7}
+    packets = [synthetic.rails(s * 10**9, {0: j * 10**6}, {0: "soc"}) for s, j in joules.items()]
+    for start_s, end_s, more in [(101, 111, {"reason": HOSTILE[0]}), (112, 132, {})]:
+        values = {"session_uuid": 7, "start_ns": start_s * 10**9}
+        packets += [
+            synthetic.note("gap", start_s * 10**9, rail="soc", cause="suspend", **values),
+            synthetic.note("suspend", end_s * 10**9, asleep_ns=9 * 10**9, **values, **more),
+        ]
+    page.open(reader.save(packets + [synthetic.describe("soc", stamped=True)]))
+    titles = ["Length", "Energy", "Mean", "Known from", "Woken by"]
+    assert list(zip(*(page.column("suspends", title) for title in titles))) == [
+        ("10.00 s", "1.000 J", "100.0 mW", "counter", HOSTILE[0]),
+        ("20.00 s", "–", "–", "–", "–"),
+    ]
+    page.find("#suspends tbody button").click()
+    assert page.stretch == ["1", "11"]
+    assert set(page.texts(".gap-labels span")) == {"gap: suspend"}

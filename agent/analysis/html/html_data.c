@@ -81,6 +81,27 @@ static json_t *first_rails_json(const json_t *rails)
 	return first;
 }
 
+static void append_key_value_lines(json_t *lines, json_t *object)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value)
+		if (json_is_string(value))
+			json_array_append_new(
+				lines, json_sprintf("%s: %s", key, json_string_value(value)));
+}
+
+/* Returns a list, which can be cut like the others. */
+static json_t *metadata_lines(json_t *metadata)
+{
+	json_t *lines = json_array();
+
+	append_key_value_lines(lines, metadata);
+	append_key_value_lines(lines, json_object_get(metadata, "labels"));
+	return lines;
+}
+
 static json_t *page_report_json(const struct report *report, const struct attribution *attribution)
 {
 	struct report without_regions = *report;
@@ -98,7 +119,7 @@ static json_t *page_report_json(const struct report *report, const struct attrib
 		samples += rail->figures.samples;
 
 	json_t *json = pick_keys(whole, "start_ns end_ns simulated total marks clocks suspends "
-					"warnings metadata by");
+					"warnings by");
 
 	json_object_update_new(
 		json,
@@ -109,6 +130,7 @@ static json_t *page_report_json(const struct report *report, const struct attrib
 			  (json_int_t)samples, "trace_ns",
 			  (json_int_t)(index->last_ns - index->first_ns), "shows_time_error",
 			  report_shows_time_error(report), "left_out"));
+	json_object_set_new(json, "metadata", metadata_lines(json_object_get(whole, "metadata")));
 	make_times_relative(json, index->first_ns);
 	make_row_times_relative(json_object_get(json, "marks"), index->first_ns);
 	make_row_times_relative(json_object_get(json, "suspends"), index->first_ns);
@@ -250,6 +272,7 @@ static void cut_lists_to_fit(struct html_tables *tables)
 		{ json_object_get(report, "marks"), NULL, "marks", first },
 		{ json_object_get(report, "clocks"), NULL, "clocks", first },
 		{ json_object_get(report, "warnings"), NULL, "warnings", first },
+		{ json_object_get(report, "metadata"), NULL, "labels", first },
 	};
 	struct html_list lists[COUNT_OF(fixed) + MAX_SPLIT_RAILS];
 	size_t count = COUNT_OF(fixed), i;

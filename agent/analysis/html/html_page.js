@@ -71,12 +71,6 @@ function showTexts(list, texts) {
   list.hidden = !texts.length;
 }
 
-function showMetadata({ host, kernel, command, labels }) {
-  const facts = [...Object.entries({ host, kernel, command }), ...Object.entries(labels ?? {})];
-  showTexts(byId("metadata"),
-    facts.filter(([, value]) => value !== null).map(([key, value]) => `${key}: ${value}`));
-}
-
 // Links to the sections, so that the keyboard need not pass through all that lies between.
 function showContents() {
   const sections = [...document.querySelectorAll("section:not([hidden])")];
@@ -98,7 +92,7 @@ function showHeader(report) {
   byId("file").textContent = file;
   byId("simulated").hidden = !report.simulated;
   showFigures(byId("headline"), figures);
-  if (report.metadata) showMetadata(report.metadata);
+  showTexts(byId("metadata"), report.metadata);
   // A label beside the title already shows this warning.
   const warnings = report.warnings.filter((warning) => warning !== "This is simulated data.");
   const hint = "For the rest, use report --json, or narrow the page with --from, --to or --rails.";

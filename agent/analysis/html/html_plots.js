@@ -61,7 +61,7 @@ class Plot {
       element("span", {},
         element("span", { className: "title" }, title),
         element("span", { className: "value" }, amount(figures[key].value, unit)),
-        element("small", {}, boundsText(figures[key], unit)))));
+        element("small", {}, boundsText(figures[key], unit).replace(/^–$/, "")))));
   }
 
   // Returns the axis ranges. The power axis runs from 0 to just above the highest visible peak.
