@@ -344,3 +344,11 @@ def test_second_process_is_refused_and_a_killed_one_leaves_nothing_in_the_way(ag
 def test_wrong_keys_are_refused_before_the_port_is_opened(agent, ppk2, keys, message):
     assert message in agent.run("list", *flags(ppk2, keys), status=2).err
     assert ppk2.commands == []
+
+
+def test_battery_life_of_a_device_that_wakes(agent, reader, ppk2):
+    ppk2.cycle = samples([(9_000, 40e-6, 0), (1_000, 6.04e-3, 0)], 3.0)
+    recording = start(agent, ppk2, "-d", "700ms", keys="source=3V")
+    recording.process.finish()
+    battery = reader.report(recording.path, "--battery", "220mAh@3V")["battery"]
+    assert [battery["floor_a"], battery["life_s"]] == approx([40e-6, 792 / 640e-6], rel=0.03)

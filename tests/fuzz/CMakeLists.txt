@@ -9,7 +9,7 @@ if(NOT RAILTRACE_SANITIZE MATCHES fuzzer)
 endif()
 
 target_compile_definitions(proto_read PRIVATE TRACE_READ_SIZE=700 RUN_SAMPLES=16U)
-target_compile_definitions(agent_analysis_attribute PRIVATE SPOOL_BYTES=700)
+target_compile_definitions(agent_analysis_common PRIVATE SPOOL_BYTES=700)
 add_library(fuzz OBJECT fuzz.c)
 target_link_libraries(fuzz PUBLIC agent)
 list(FILTER targets EXCLUDE REGEX "/fuzz\\.c$")

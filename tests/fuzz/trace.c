@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/attribute/by_task.h"
+#include "agent/analysis/battery/battery_life.h"
 #include "agent/analysis/common/losses.h"
 #include "agent/analysis/dump/dump.h"
 #include "agent/analysis/export/export.h"
@@ -85,6 +86,7 @@ static double check_report(const struct report *report)
 
 	CHECK(json_array_size(json_object_get(json, "rails")) == count);
 	CHECK(json_array_size(json_object_get(json, "warnings")) == report->warnings.count);
+	CHECK(json_array_size(json_object_get(json, "suspends")) == report->suspends.count);
 	check_regions(json_object_get(json, "regions"), &report->regions, count);
 	check_regions(json_object_get(json, "names"), &report->names, count);
 	check_regions(json_object_get(json, "sets"), &report->sets, count);
@@ -279,6 +281,24 @@ static void check_profile(const struct report *report)
 	profile_free(profile);
 }
 
+static void check_battery_life(const struct report *report)
+{
+	struct battery_life *life = battery_life_new(report, (struct capacity){ 2376, 3 }, true);
+	struct fuzz_output output;
+
+	if (!life)
+		return;
+
+	json_t *json = battery_life_json(life);
+
+	CHECK(json_array_size(json_object_get(json, "kinds")) == life->kinds.count);
+	CHECK(!(life->life_s < 0));
+	battery_life_print(life, fuzz_output_open(&output));
+	fuzz_output_close(&output);
+	json_decref(json);
+	battery_life_free(life);
+}
+
 static void check_answers(struct trace_index *index)
 {
 	int64_t third_ns = (index->last_ns - index->first_ns) / 3;
@@ -298,6 +318,7 @@ static void check_answers(struct trace_index *index)
 	check_attribution(whole, BY_PROCESS);
 	check_attribution(part ?: whole, index->last_offset % 2 ? BY_THREAD : BY_CGROUP);
 	check_profile(whole);
+	check_battery_life(whole);
 	check_export(index, 0, joules);
 	check_export(index, third_ns / 2 + 1, joules);
 	check_merge(index, joules);

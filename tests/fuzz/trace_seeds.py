@@ -38,6 +38,12 @@ FOREIGN = [
     describe("cpu", time_uncertainty_ns=S // 8),
     mark(BEGIN, 101, "far", id=1, clock_uuid=6),
 ]
+SUSPENDS = [
+    *(rails((100 + t) * S, {0: t + 900 * (t // 6)}, {0: "cpu"}) for t in range(26)),
+    describe("cpu", method="power", cause="suspend", start_ns=108 * S),
+    note("suspend", 110 * S, session_uuid=7, start_ns=107 * S, asleep_ns=S // 2, reason="<lid>"),
+    note("gauge_drop", 112 * S, rail="cpu", session_uuid=7, start_ns=107 * S, energy_j=1e-6),
+]
 # Each time and each uncertainty is the greatest that the reader takes.
 LAST = 2**62
 FAR = [
@@ -92,6 +98,7 @@ SEEDS = {
     "switches": MACHINE.packets(period_s=0.25, read_at=lambda time: time - time % S) + CHANGES,
     "ftrace": android_trace(),
     "stacks": SAMPLED.packets(),
+    "suspends": SUSPENDS,
     "counters": TREE + COUNTERS + [packet(sys_stats=STATS), note("lost_records", count=9)],
     "relayed": TREE + MARKS + RELAYED,
     "far": FAR,
