@@ -17,6 +17,8 @@ struct divider {
 	double *measured_s;
 	/* What any row may have spent while nobody knows what ran. */
 	double unseen_j;
+	/* The most that the windows have together, apart from the time yet to be reported. */
+	double all_high_j, unreported_s;
 	/* The most CPU time that each row may have had in the window, given its margins. */
 	struct time_sums possible;
 };
@@ -171,6 +173,30 @@ static void add_window(struct divider *divider, const struct window_usage *befor
 	divider->unknown->joules += division.unknown_j;
 	divider->unknown->cpu_s += now->unknown_s;
 	add_bounds(divider, before, now, after, &division);
+	if (isfinite(now->window.high_j))
+		divider->all_high_j += now->window.high_j;
+	else if (now->window.kind == WINDOW_UNREPORTED)
+		divider->unreported_s +=
+			window_seconds(&now->window) + window_margin_s(&now->window);
+	else
+		divider->all_high_j = INFINITY;
+}
+
+/*
+ * Each window's bounds allow for the counter's step, and for time in its neighbours. Summed up,
+ * that can exceed the whole rail, which has only one such error.
+ */
+static void limit_bounds_to_rail(const struct divider *divider, struct attribution_rail *rail)
+{
+	const struct power_model *model = divider->model;
+	double most_w = model->idle_high_w + model->max_w * divider->usage->cpu_count;
+	double spare_j =
+		divider->all_high_j + divider->step_j + joules_in(most_w, divider->unreported_s);
+
+	FOR_EACH(row, rail->rows, rail->row_count)
+		spare_j -= row->low_j;
+	FOR_EACH(row, rail->rows, rail->row_count)
+		row->high_j = fmin(row->high_j, row->low_j + spare_j);
 }
 
 /* Returns the mean length of the measured windows. */
@@ -229,6 +255,7 @@ void shares_compute(struct usage *usage, const struct power_model *model, double
 	}
 	idle->watts = model->idle_is_learned ? model->idle_w : NAN;
 	unknown->watts = NAN;
+	limit_bounds_to_rail(&divider, rail);
 	FOR_EACH(row, rail->rows, rail->row_count) {
 		/* Sums in another order round differently. */
 		row->low_j = fmin(row->low_j, row->joules);
