@@ -314,7 +314,8 @@ static bool has_samples(const struct trace_index *index, const struct trace_stac
 			  "record for longer, or raise --stack-rate",
 			  index->path);
 	else
-		log_error("%s has no call stacks; record it with 'railtrace record --stacks'",
+		log_error("%s has no call stacks; record it with 'railtrace record --stacks', "
+			  "and let that end or press Ctrl-C, since stacks are written last",
 			  index->path);
 	return false;
 }
