@@ -197,6 +197,48 @@ def test_slow_counter_is_split_at_its_own_updates(reader):
     assert column(found)["small"] == approx(12, rel=0.02)
 
 
+@pytest.mark.parametrize("name, seconds", [("cpu", 120), ("BAT0", 120), ("BAT0", 20)])
+def test_power_that_updates_slowly_is_not_given_to_whoever_runs_next(reader, name, seconds):
+    """The driver does not say that the meter repeats each value for 4 s."""
+    machine = Machine(seconds)
+    big, small = machine.task("big", 12), machine.task("small", 3)
+    for start_s in range(4, seconds - 10, 19):
+        machine.run(big, start_s, start_s + 4)
+        machine.run(small, start_s + 4, start_s + 9, cpu=1)
+    found = split(reader, machine.schedule() + machine.slow_polled_rail(name, 4))
+    assert not rows_outside_bounds(machine, found["rows"])
+    assert "repeats each value for 4 s" in found["warnings"]
+    if seconds > 100:
+        assert column(found)["big"] == approx(machine.joules(big), rel=0.25)
+
+
+def test_steady_load_on_a_fast_meter_is_not_taken_for_slow_updates(reader):
+    blinking = Machine(8)
+    blinking.tick(blinking.task("big", 12), hz=1, busy_s=0.5)
+    for machine in (two_programs(), blinking):
+        found = split(reader, machine.schedule() + machine.polled_rail())
+        assert found["interval_s"] < 0.1 and "repeats" not in found["warnings"]
+
+
+def test_model_is_named_for_how_it_split(reader):
+    """With no idle time no row's watts are certain, but their differences are."""
+    draw, machine = random.Random(1), Machine(4, cpus=1)
+    both = machine.task("big", 12), machine.task("small", 3)
+    for step in range(100):
+        machine.run(draw.choice(both), step * 0.04, (step + 1) * 0.04)
+    found = split(reader, machine.packets(period_s=0.1))
+    assert column(found)["big"] == approx(14 * machine.cpu_s(both[0]), rel=0.1)
+    assert found["model"] == "regression" and found["named"]["big"]["power_w"] is None
+
+
+def test_no_row_may_have_spent_more_than_the_rail(reader):
+    """Each interval may be off by a step, but their sum is off by only one."""
+    machine = Machine(4, cpus=1)
+    machine.run(machine.task("big", 8), 0, 4)
+    found = split(reader, machine.packets(period_s=0.1, step_j=0.1))
+    assert found["named"]["big"]["bounds_j"][1] == approx(40.1)
+
+
 def test_late_samples_do_not_move_energy_to_idle(reader):
     """The tasks change faster than the meter's time is known."""
     draw, machine = random.Random(1), Machine(12, cpus=1)
@@ -404,6 +446,7 @@ def test_wrong_flags(reader, flags, message):
 def test_trace_without_switches_says_how_to_get_them(reader):
     rail = Machine(1).rail()
     assert "record --system" in reader.run("report", rail, "--by", "process", status=1).err
+    assert "record --stacks" in reader.run("report", rail, "--by", "function", status=1).err
     why = note("system", ns(0), scope="counters", reason="run it as root")
     assert "run it as root" in reader.run("report", [why, *rail], "--by", "thread", status=1).err
 

@@ -18,7 +18,7 @@ from fixtures.laptop import CAMERA, FAULTS, HEALTHY, with_fault
 from fixtures.synthetic import S, describe, rails, region
 from fixtures.sysfs import Sysfs
 from fixtures.system import RAILTRACE
-from fixtures.system_trace import Machine, bundle, ns
+from fixtures.system_trace import Machine, bundle, ns, power_rail
 from pytest import approx
 from scipy import stats
 
@@ -63,6 +63,14 @@ def test_the_cause_comes_before_its_side_effects(result, fault):
         changes = result(a, b)["changes"]
         assert keys(changes)[0] == FAULTS[fault][1]
         assert len(changes) > 4 and changes[0]["with_power"]
+
+
+def test_repeats_of_a_slow_battery_are_not_evidence_of_a_change(result):
+    """It updates every 30 s, so each trace has only two or three readings."""
+    a = power_rail("BAT0", [5.0] * 20 + [5.1] * 30 + [4.9] * 11, 1)
+    b = power_rail("BAT0", [5.6] * 25 + [5.4] * 30 + [5.5] * 6, 1)
+    found = result(a, b)
+    assert found["rails"][0]["verdict"] == "too_short" and found["changes"] == []
 
 
 def test_two_runs_of_one_thing_show_no_change(result, compare):

@@ -29,6 +29,8 @@ enum {
 #define MAX_WATTS_FACTOR 4
 /* Idle power is assumed to stay within this many standard deviations. */
 #define IDLE_DEVIATIONS 2
+/* Watts count as unequal if they move more than this part of the tasks' energy between rows. */
+#define UNEQUAL_PART 0.05
 /* Even a perfect fit is taken to be off by this part of the mean power, to keep it solvable. */
 #define MIN_RELATIVE_ERROR 1e-4
 
@@ -249,6 +251,19 @@ static void solve_until_noise_settles(struct fit *fit, const struct least_square
 	}
 }
 
+static bool has_unequal_watts(const struct row_model *rows, size_t count)
+{
+	double joules = 0, seconds = 0, moved_j = 0;
+
+	FOR_EACH(row, rows, count) {
+		joules += row->watts * row->cpu_s;
+		seconds += row->cpu_s;
+	}
+	FOR_EACH(row, rows, seconds ? count : 0)
+		moved_j += fmax(row->watts - joules / seconds, 0) * row->cpu_s;
+	return moved_j > UNEQUAL_PART * joules;
+}
+
 static void learn_watts(struct fit *fit, enum model kind, struct power_model *model)
 {
 	size_t row_count = fit->usage->row_count;
@@ -283,6 +298,7 @@ static void learn_watts(struct fit *fit, enum model kind, struct power_model *mo
 			solution.variances[unknown] < LEARNED_VARIANCE * spread_w * spread_w;
 		highest_w = fmax(highest_w, row->is_learned ? row->watts : 0);
 	}
+	model->has_unequal_watts = has_unequal_watts(model->rows, row_count);
 	model->max_w = knows_scale ? MAX_WATTS_FACTOR * fmax(highest_w, usual_w) : INFINITY;
 	least_squares_done(&simple);
 	least_squares_done(&full);

@@ -11,8 +11,7 @@
 
 struct row_model {
 	double cpu_s, watts;
-	/* The windows tell it from the others. If not, its watts are near those of the usual row.
-	 */
+	/* The windows tell its watts from those of the others and from idle power. */
 	bool is_learned;
 };
 
@@ -21,6 +20,8 @@ struct power_model {
 	/* The deviation is from one window to the next. */
 	double idle_w, idle_deviation_w;
 	bool idle_is_learned;
+	/* The watts differ enough to matter, even if no row's own are certain. */
+	bool has_unequal_watts;
 	/* What the bounds assume: idle power's range, and the most that one busy CPU adds. */
 	double idle_low_w, idle_high_w, max_w;
 };

@@ -8,6 +8,7 @@
 
 #include "agent/analysis/attribute/cpu_rails.h"
 #include "agent/analysis/attribute/shares.h"
+#include "agent/analysis/common/held_power.h"
 #include "agent/analysis/common/table.h"
 #include "base/log.h"
 #include "base/order.h"
@@ -22,6 +23,7 @@ struct split_rail {
 	const struct summary_rail *summary;
 	cpu_set_t cpus;
 	double step_j;
+	struct held_power held;
 	struct window_builder windows;
 	struct usage usage;
 };
@@ -45,6 +47,9 @@ struct schedule *split_open_schedule(const struct report *report,
 		return schedule;
 	if (schedule->missing)
 		log_error("%s has no context switches: %s", report->index->path, schedule->missing);
+	else if (options->by == BY_FUNCTION)
+		log_error("%s has no context switches; record it with 'railtrace record --stacks'",
+			  report->index->path);
 	else
 		log_error("%s has no context switches; record it with 'railtrace record --system', "
 			  "or in Perfetto with the ftrace event sched/sched_switch",
@@ -118,6 +123,32 @@ static bool check_rail_count(const struct split *split, const struct report *rep
 	return split->count && split->count <= MAX_SPLIT_RAILS;
 }
 
+static void add_to_held_power(void *split, const struct trace_rail *rail,
+			      const struct interval *interval)
+{
+	struct split_rail *own = ((struct split *)split)->by_number[rail->number];
+
+	if (own)
+		held_power_add(&own->held, rail, interval);
+}
+
+/* The windows depend on the result, so this is a pass of its own. Counters need none. */
+static int find_update_periods(struct split *split, struct trace_index *index)
+{
+	bool has_polled_rail = false;
+
+	FOR_EACH(own, split->rails, split->count)
+		has_polled_rail |= !trace_rail_is_counter(own->windows.rail);
+	if (!has_polled_rail)
+		return 0;
+
+	int error = trace_walk(index, &(struct walk_visitor){ add_to_held_power }, split);
+
+	FOR_EACH(own, split->rails, split->count)
+		own->windows.held_ns = held_power_period_ns(&own->held, own->windows.rail);
+	return error;
+}
+
 static void add_interval(void *split, const struct trace_rail *rail,
 			 const struct interval *interval)
 {
@@ -164,6 +195,7 @@ struct split *split_new(const struct report *report, const struct split_options 
 		split->by_number[rail->windows.rail->number] = rail;
 
 	bool is_ready = check_rail_count(split, report) &&
+			!find_update_periods(split, report->index) &&
 			!trace_walk(report->index,
 				    &(struct walk_visitor){ add_interval, .end = end_rail }, split);
 
@@ -208,7 +240,7 @@ static int by_most_energy(const void *first, const void *second)
 
 /* Labels the rows, drops those that did not run, sorts the rest and names the model. */
 static void arrange_rows(struct attribution_rail *rail, const struct row_label *labels,
-			 bool is_partial)
+			 bool is_partial, bool has_unequal_watts)
 {
 	static const struct row_label idle = { "idle" }, unknown = { "unknown" },
 				      rest = { "idle and other processes" };
@@ -234,7 +266,8 @@ static void arrange_rows(struct attribution_rail *rail, const struct row_label *
 	extra[EXTRA_ROW_UNKNOWN].label = &unknown;
 	extra[EXTRA_ROW_UNKNOWN].kind = ROW_OTHER;
 	rail->row_count = count + EXTRA_ROWS;
-	rail->model = learned_s > busy_s / 2 ? MODEL_REGRESSION : MODEL_CPU_TIME;
+	rail->model =
+		has_unequal_watts || learned_s > busy_s / 2 ? MODEL_REGRESSION : MODEL_CPU_TIME;
 }
 
 static void warn_about_rail(const struct split *split, const struct split_rail *own,
@@ -259,6 +292,11 @@ static void warn_about_rail(const struct split *split, const struct split_rail *
 			"%s feeds one cluster, but the trace does not say which CPUs that has, so "
 			"all share it. Name them with --cpus, or record linux.system_info too.",
 			name);
+	if (own->windows.held_ns)
+		warnings_add(warnings,
+			     "%s repeats each value for %s or more, so it cannot tell apart what "
+			     "ran within that time.",
+			     name, DURATION_TEXT(own->windows.held_ns));
 	if (isnan(extra[EXTRA_ROW_IDLE].watts) && rail->rail->figures.joules > 0)
 		warnings_add(warnings,
 			     "The trace does not tell the idle power of %s from that of the tasks, "
@@ -312,7 +350,7 @@ struct attribution *split_finish(struct split *split, const uint32_t *row_of_key
 			attribution_free(result);
 			return NULL;
 		}
-		arrange_rows(rail, labels, is_partial);
+		arrange_rows(rail, labels, is_partial, model.has_unequal_watts);
 		warn_about_rail(split, own, rail, &result->warnings);
 	}
 	return result;

@@ -39,11 +39,11 @@ static struct edge edge_at_end(const struct window_builder *builder,
 			       const struct interval *interval)
 {
 	struct stated_resolution stated = trace_rail_resolution(builder->rail);
-	int64_t update_ns = stated.update_ns, delay_ns = 0, spread_ns = 0;
+	int64_t update_ns = MAX(stated.update_ns, builder->held_ns), delay_ns = 0, spread_ns = 0;
 
 	if (!trace_rail_is_counter(builder->rail)) {
 		/* A power is up to one update old, and stands for the time between two reads. */
-		delay_ns = stated.averages ? update_ns : update_ns / 2;
+		delay_ns = stated.averages || builder->held_ns ? update_ns : update_ns / 2;
 		spread_ns = interval->gap ? 0 : (interval->end_ns - interval->start_ns) / 2;
 	} else if (stated.may_lag) {
 		delay_ns = (interval->end_until_ns ? interval->end_ns - interval->end_until_ns

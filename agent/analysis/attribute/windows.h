@@ -33,6 +33,8 @@ struct window_builder {
 	/* Set these four, and zero the rest. `timing_ns` adds to the meter's own uncertainty. */
 	const struct trace_rail *rail;
 	int64_t from_ns, to_ns, timing_ns;
+	/* How long a polled meter repeats each value, or 0. Each counts as a mean over that. */
+	int64_t held_ns;
 	/* The finished windows. */
 	struct spool spool;
 	bool has_started;

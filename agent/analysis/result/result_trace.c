@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/held_power.h"
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/result/activity.h"
 #include "agent/energy/rail_stats.h"
@@ -20,6 +21,7 @@
 /* A rail's measured energy and time in each slice. */
 struct sliced_rail {
 	double joules[POWER_SLICES], seconds[POWER_SLICES];
+	struct held_power held;
 };
 
 struct power_slicer {
@@ -34,6 +36,7 @@ static void add_interval_to_slices(void *context, const struct trace_rail *rail,
 	struct power_slicer *slicer = context;
 	const struct span *spans = slicer->slices.spans;
 
+	held_power_add(&slicer->rails[rail->number].held, rail, interval);
 	for (size_t i = COUNT_WHILE(n, POWER_SLICES, spans[n].end_ns <= interval->start_ns);
 	     i < POWER_SLICES && spans[i].start_ns < interval->end_ns; i++) {
 		struct interval_sums sums = {};
@@ -84,6 +87,13 @@ static void estimate_power_noise(struct result_rail *result, const struct report
 
 	FOR_EACH(part, summary->rails, summary->count)
 		slowest_s = fmax(slowest_s, is_part_of(part, rail) ? resolution_s(part) : 0);
+
+	/* A rail that never changed may be a fixed load. */
+	for (size_t i = 0; i < summary->count; i++)
+		if (is_part_of(&summary->rails[i], rail) && sliced[i].held.holds)
+			slowest_s =
+				fmax(slowest_s, seconds_from_ns(held_power_period_ns(
+							&sliced[i].held, report->rails[i].rail)));
 
 	/* For a slow meter, slices are joined in pairs. */
 	size_t joined = slice_s < RESOLUTIONS_PER_SLICE * slowest_s ? 2 : 1;
