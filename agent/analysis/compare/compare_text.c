@@ -169,7 +169,7 @@ static void add_notes_on_omissions(const struct comparison *comparison, struct w
 static void add_note_on_further_rows(struct warnings *notes, size_t count, size_t max_rows)
 {
 	if (count > max_rows)
-		warnings_add(notes, "%zu more follow, which --json lists.", count - max_rows);
+		warnings_add(notes, "--json lists %zu more.", count - max_rows);
 }
 
 static void describe_ranked(const struct comparison *comparison, size_t max_rows,
