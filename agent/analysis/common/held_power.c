@@ -50,11 +50,15 @@ void held_power_add(struct held_power *held, const struct trace_rail *rail,
 }
 
 /* A load that changes at a steady rate looks the same, unless it keeps to two levels. */
-static bool updates_regularly(const struct held_power *held)
+static bool updates_regularly(const struct held_power *held, int64_t sample_ns)
 {
-	return held->holds >= MIN_HOLDS && held->returns < held->holds / 2 &&
-	       (held->last_end_ns - held->first_end_ns) / (int64_t)(held->holds - 1) / 2 <=
-		       held->shortest_ns;
+	if (held->holds < MIN_HOLDS || held->returns >= held->holds / 2)
+		return false;
+
+	int64_t mean_ns = (held->last_end_ns - held->first_end_ns) / (int64_t)(held->holds - 1);
+
+	/* Some updates bring the same value again. Holds of a few samples also arise by chance. */
+	return mean_ns / 2 + sample_ns / 2 * 3 <= held->shortest_ns;
 }
 
 static int64_t observed_period_ns(const struct held_power *held, const struct trace_rail *rail)
@@ -63,7 +67,7 @@ static int64_t observed_period_ns(const struct held_power *held, const struct tr
 		return 0;
 	/* A whole machine's power is never constant, so a battery's repeats need no more proof. */
 	if (!text_equal(rail->subsystem, "battery"))
-		return updates_regularly(held) ? held->shortest_ns : 0;
+		return updates_regularly(held, trace_rail_period_ns(rail)) ? held->shortest_ns : 0;
 	if (held->holds > 1)
 		return held->shortest_ns;
 	return held->holds
@@ -73,10 +77,11 @@ static int64_t observed_period_ns(const struct held_power *held, const struct tr
 
 int64_t held_power_period_ns(const struct held_power *held, const struct trace_rail *rail)
 {
-	int64_t period_ns = observed_period_ns(held, rail);
-
 	/* A reverse rail has no samples, or only zeros, for most of the time. */
 	if (trace_rail_is_counter(rail) || rail->note->reverse_of)
 		return 0;
+
+	int64_t period_ns = observed_period_ns(held, rail);
+
 	return period_ns > rail->note->update_ns ? period_ns : 0;
 }
