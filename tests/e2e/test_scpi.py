@@ -117,7 +117,8 @@ def test_configured_queries_and_replies_with_units(agent, instrument):
 
 @pytest.mark.parametrize(
     "query",
-    ["OUTP ON", "VOLT 5;:MEAS:CURR?", ":MEAS:CURR?;OUTP 0", "*TST?", "VOLT 5?", "READ?\nOUTP 1"],
+    ["OUTP ON", "VOLT 5;:MEAS:CURR?", ":MEAS:CURR?;OUTP 0", "*TST?", "VOLT 5?", "READ?\nOUTP 1"]
+    + [":MEAS:*TST?", "READ? *RST"],
 )
 def test_query_that_could_change_an_output_is_refused(agent, instrument, query):
     listing = agent.run("list", "--meter", f"{instrument.device},current_query={query}", status=2)

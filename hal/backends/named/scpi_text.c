@@ -102,8 +102,9 @@ const char *scpi_check_query(const char *text)
 			       "before "
 			       "the query";
 	}
+	/* A lax instrument may take a `*` anywhere as the start of a common command. */
 	if (!mark || mark < query || mark != strrchr(text, '?') || !strchr(header, '?') ||
-	    strchr(header, '?')[1] ||
+	    strchr(header, '?')[1] || strchr(text, '*') ||
 	    !keyword_is_one_of(header, TRIGGERING_KEYWORDS " " PASSIVE_KEYWORDS))
 		return "it could change an output. Write one query that only reads, such as "
 		       ":MEAS:CURR?, :FETC:CURR? or READ?";
