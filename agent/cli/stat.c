@@ -8,7 +8,6 @@
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/config/command_line.h"
 #include "agent/record/run/stat_runs.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -72,7 +71,7 @@ static void print_json(const struct stat_result *result)
 static int compute_and_print_result(const struct stat_recording *recording)
 {
 	struct stat_runs runs = {
-		.command = metadata_options_storable_command(plan.setup.command),
+		.command = metadata_options_command_unless_omitted(plan.setup.command),
 		.planned = (size_t)plan.runs,
 		.warmups = (size_t)plan.warmups,
 		.ids = recording->ids,
@@ -99,7 +98,6 @@ static int compute_and_print_result(const struct stat_recording *recording)
 			  "warnings above");
 	stat_result_free(result);
 	report_free(report);
-	command_line_free(runs.command);
 	return measured ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -39,8 +39,8 @@ def test_secrets_are_hidden_and_the_rest_can_be_omitted(agent, reader, folder):
     flags = ["--sim", "-n", 1, "--json", "-o", "kept.pftrace"]
     command = ["--", "sh", "-c", 'sleep 0.03; test "$1" = s3cret', *words]
     result = json.loads(agent.run("stat", *flags, *command).out)
-    assert result["command"][3:] == list(words.values())
-    assert shlex.split(result["metadata"]["command"]) == result["command"]
+    assert shlex.split(result["metadata"]["command"])[3:] == list(words.values())
+    assert result["command"] == command[1:]
 
     omit = ["--omit", "host,command", "--label", "a=b"]
     result = json.loads(agent.run("stat", *flags, *omit, *command).out)

@@ -50,15 +50,16 @@ const struct metadata *metadata_options_labels(void)
 	return &metadata;
 }
 
-char **metadata_options_storable_command(char *const *command)
+char **metadata_options_command_unless_omitted(char **command)
 {
-	return command_line_hide_secrets(
-		command && !omitted[METADATA_COMMAND] ? command : (char *[]){ NULL });
+	static char *none[] = { NULL };
+
+	return command && !omitted[METADATA_COMMAND] ? command : none;
 }
 
-const struct metadata *metadata_options_of_recording(char *const *command)
+const struct metadata *metadata_options_of_recording(char **command)
 {
-	char **words = metadata_options_storable_command(command);
+	char **words = command_line_hide_secrets(metadata_options_command_unless_omitted(command));
 	AUTO_FREE char *line = *words ? command_line_text(words, METADATA_MAX_VALUE_BYTES) : NULL;
 	struct utsname names;
 	bool has_names = uname(&names) == 0;

@@ -21,7 +21,7 @@ value_parser metadata_options_parse_label, metadata_options_parse_omit;
 
 /* The labels alone. */
 const struct metadata *metadata_options_labels(void);
-/* Returns the words that may be stored of a command: none if it is NULL or is to be omitted. */
-char **metadata_options_storable_command(char *const *command);
+/* Returns the command, or one with no words if it is NULL or is to be omitted. */
+char **metadata_options_command_unless_omitted(char **command);
 /* The labels, with this machine's host and kernel and the command, unless they are omitted. */
-const struct metadata *metadata_options_of_recording(char *const *command);
+const struct metadata *metadata_options_of_recording(char **command);
