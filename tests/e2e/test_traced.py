@@ -10,8 +10,6 @@ from fixtures.synthetic import S, field, packet, steady
 from fixtures.system import ROOT, now_ns, wait_for
 from pytest import approx
 
-SYS_STATS, PROCESS_TREE = 7, 2
-
 
 def start_daemon(agent, *flags):
     daemon = agent.start("daemon", *flags)
@@ -68,8 +66,8 @@ def test_shipped_config_records_rails(agent, sysfs, traced, name):
     trace.assert_every_deadline_accounted_for(100)
     assert trace.status["complete"]
     if name == "system.cfg":
-        fields = {field.field_number for p in trace.packets for field in p.UnknownFields()}
-        assert {SYS_STATS, PROCESS_TREE} <= fields
+        fields = {field.name for p in trace.packets for field, _ in p.ListFields()}
+        assert {"sys_stats", "process_tree"} <= fields
     daemon.stop()
 
 
