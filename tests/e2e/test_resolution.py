@@ -9,7 +9,7 @@ import time
 import pytest
 from fixtures.marks import send
 from fixtures.rapl import zone
-from fixtures.synthetic import BEGIN, S, describe, event, mark, rails, region, steady
+from fixtures.synthetic import BEGIN, S, describe, event, mark, note, rails, region, steady
 from fixtures.system import RAILTRACE, now_ns
 from pytest import approx
 
@@ -393,3 +393,19 @@ def test_battery_that_changes_to_its_gauge_has_one_mean(agent, sysfs, live, read
     assert trace["BAT0"].causes == ["no_data"]
     mean_w = reader.report(trace.path)["rails"][0]["mean_w"]
     assert [recording.table["BAT0"][1], mean_w] == approx([12, 12], rel=0.05)
+
+
+def test_first_cause_is_that_of_the_earliest_gap(reader):
+    """The samples run from 100 s to 110 s."""
+
+    def first_cause(*gaps):
+        packets = steady({"rail": 1})
+        for start_s, cause in gaps:
+            values = {"rail": "rail", "session_uuid": 7, "start_ns": start_s * S}
+            packets.append(note("gap", start_s * S, cause=cause, **values))
+        return reader.report(packets)["rails"][0]["gap_cause"]
+
+    leading, inner, trailing = (99, "no_data"), (104, "suspend"), (110, "read_error")
+    assert first_cause(leading, trailing) == first_cause(leading, inner, trailing) == "no_data"
+    assert first_cause(inner, trailing) == "suspend"
+    assert first_cause(trailing) == "read_error"

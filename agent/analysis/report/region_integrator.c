@@ -332,24 +332,27 @@ void region_integrator_end_rail(struct region_integrator *integrator, size_t num
 	rail->resolution_ns = MAX(curve_update_ns(curve), trace_rail_period_ns(rail->rail));
 }
 
-/* Returns the cause of a gap before the first sample or after the last, or NULL. */
-static const char *leading_or_trailing_gap_cause(const struct rail_state *rail,
-						 const struct span *span)
+/* Returns the cause of a gap in the span before the rail's first sample, or NULL. */
+static const char *leading_gap_cause(const struct trace_rail *rail, const struct span *span)
+{
+	const struct rail_note *note = rail->gap_note;
+
+	if (!note->gap_count || rail->forward || note->gaps[0].start_ns >= rail->first_ns)
+		return NULL;
+	return span->start_ns - span->open_start < rail->first_ns ? note->gaps[0].cause : NULL;
+}
+
+/* Returns the cause of a gap in the span after the rail's last sample, or NULL. */
+static const char *trailing_gap_cause(const struct rail_state *rail, const struct span *span)
 {
 	const struct rail_note *note = rail->rail->gap_note;
 
-	if (!note->gap_count)
+	if (span->end_ns + (span->open_end ? 1 : rail->margin_ns) <= rail->last.end_ns)
 		return NULL;
 
-	const struct gap_note *first = &note->gaps[0], *last = &note->gaps[note->gap_count - 1];
+	size_t first = COUNT_WHILE(i, note->gap_count, note->gaps[i].start_ns < rail->last.end_ns);
 
-	if (last->start_ns >= rail->last.end_ns &&
-	    span->end_ns + (span->open_end ? 1 : rail->margin_ns) > rail->last.end_ns)
-		return last->cause;
-	return first->start_ns < rail->rail->first_ns && !rail->rail->forward &&
-			       span->start_ns - span->open_start < rail->rail->first_ns
-		       ? first->cause
-		       : NULL;
+	return first < note->gap_count ? note->gaps[first].cause : NULL;
 }
 
 /* Returns the most energy of the span that can have been unreported when the samples ended. */
@@ -429,21 +432,22 @@ struct estimate region_integrator_estimate(const struct region_integrator *integ
 			process_span_edge(&sums, rail, span, true, pass);
 	}
 
-	const char *outer_cause = leading_or_trailing_gap_cause(rail, span);
+	const char *first_cause = leading_gap_cause(rail->rail, span);
 
-	sums.gaps += outer_cause != NULL;
+	if (!first_cause && sums.gaps > 0)
+		first_cause = trace_rail_gap_cause(rail->rail, sums.from_ns,
+						   span->end_ns + rail->margin_ns);
+	first_cause = first_cause ?: trailing_gap_cause(rail, span);
+	sums.gaps += first_cause != NULL;
 
 	double rounding = rounding_error_uj(rail, &sums);
 	struct estimate estimate = {
 		.low_j = fmax(sums.low_uj - rounding, 0) / 1e6,
 		.high_j = (sums.high_uj + rounding + max_unreported_uj(rail, span, &sums)) / 1e6,
 		.quality_flags = quality_flags_of(rail, span, &sums),
-		.gap_cause = outer_cause,
+		.gap_cause = first_cause,
 	};
 
-	if (sums.gaps > 0 && !outer_cause)
-		estimate.gap_cause = trace_rail_gap_cause(rail->rail, sums.from_ns,
-							  span->end_ns + rail->margin_ns);
 	if (!(estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL)) &&
 	    (sums.freezes > 0 || isinf(estimate.high_j)))
 		estimate.quality_flags |= QUALITY_UNREPORTED;
