@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """report --battery on current logs whose floor, bursts and life follow from arithmetic."""
 
+import math
 import random
 import re
 from itertools import accumulate
@@ -81,8 +82,9 @@ def test_sensor(reader, log):
         noisy(sensor, 5),
         lambda ms, load=noisy(sensor, 2): 4 * round(load(ms) / 4),
         lambda ms, draw=random.Random(1).random: sensor(ms) - 4 + 8 * (draw() < 0.5),
+        lambda ms: sensor(ms) + 3 * math.sin(2 * math.pi * 0.0599 * ms),
     ],
-    ids=["small", "reverses the current", "coarse steps", "one step"],
+    ids=["small", "reverses the current", "coarse steps", "one step", "hum"],
 )
 def test_noise_is_part_of_the_floor(reader, log, load):
     result = battery(reader, log(load))
@@ -130,7 +132,8 @@ def test_two_equal_bursts_to_a_cycle(reader, log):
 
 def test_refresh_pulses_of_a_regulator_are_part_of_the_floor(reader):
     """A counter that is read at each change: 1 W, 1 J in 100 us, and 100 J in 10 ms."""
-    steps = ([(19_900, 0.02), (100, 1)] * 49 + [(10_000, 0.01), (10_000, 100)]) * 7 + [(19_900, 0.02)]
+    cycle = [(19_900, 0.02), (100, 1)] * 49 + [(10_000, 0.01), (10_000, 100)]
+    steps = cycle * 7 + [(19_900, 0.02)]
     times, totals = (accumulate(column, initial=0) for column in zip(*steps))
     packets = [rails(S + 1000 * us, {0: round(j * 1e6)}, {0: "a"}) for us, j in zip(times, totals)]
     result = battery(reader, packets + [describe("a", stamped=True)])
@@ -151,12 +154,54 @@ def test_start_up_is_counted_with_a_warning(reader, log):
     assert battery(reader, trace, "--from", "300ms")["life_s"] == approx(LIFE_S, rel=1e-3)
 
 
+def test_long_start_up_leaves_the_cycle_regular_and_the_warning_says_where_it_ends(reader, log):
+    trace = log(lambda ms: 8000 if ms < 3000 else sensor(ms))
+    result = battery(reader, trace)
+    assert kinds(result, "count", "regular") == [9, True, 1, False]
+    (warning,) = result["warnings"]
+    assert warning.endswith("--from 3.001s.")
+    assert battery(reader, trace, "--from", "3.001s")["life_s"] == approx(LIFE_S, rel=1e-3)
+    assert "r0 (see the warnings)\n" in reader.run("report", trace, "--battery", "1Wh").out
+
+
+@pytest.mark.parametrize("peak_ua", [0, 6000])
+def test_slow_decay_is_a_burst(reader, log, peak_ua):
+    """A capacitor's recharge: 600 uA that falls by 1/e in 0.3 s, to 4.8 uA before the next."""
+
+    def load(ms):
+        since_ms = (ms - 300) % 2000
+        return 4 + 600 * math.exp(-since_ms / 300) + peak_ua * (since_ms < 10)
+
+    result = battery(reader, log(load))
+    assert kinds(result, "regular", "period_s") == [True, approx(2)]
+    assert 4.7e-6 < result["floor_a"] < 8e-6
+    assert result["mean_w"] == approx(3e-6 * (4 + (600 * 0.3 + peak_ua * 0.01) / 2), rel=0.01)
+
+
+def test_rate_that_changes_is_not_regular(reader, log):
+    trace = log(lambda ms: 4 + 6000 * pulse(ms, 2000 if ms < 10000 else 500, 10, 300))
+    result = battery(reader, trace)
+    assert kinds(result, "count", "regular") == [27, False]
+    assert "no steady cycle" in result["warnings"][0]
+
+
+def test_jitter_is_less_uncertain_than_chance(reader, log):
+    draw = random.Random(2).randrange
+    starts = [500 * n + 2 * draw(50, 175) for n in range(42)]
+    result = battery(reader, log(lambda ms: 4 + 6000 * (0 <= ms - starts[ms // 500 % 42] < 10)))
+    assert kinds(result, "count", "regular") == [42, False]
+    # By chance it would be 1 / sqrt(42), or 15%.
+    assert int(re.findall(r"standard error of (\d+)%", result["warnings"][0])[0]) < 5
+
+
 def test_random_bursts_count_at_their_mean_rate(reader, log):
     starts = set(random.Random(3).sample(range(1, 200), 30))
     result = battery(reader, log(lambda ms: 4 + 6000 * (ms // 100 in starts and ms % 100 < 10)))
     assert kinds(result, "count", "regular") == [30, False]
     assert result["mean_w"] == approx(FLOOR_W + 30 * BURST_J / 21, rel=1e-3)
-    assert "standard error of 17%" in result["warnings"][0]
+    # For random times it is about the bursts' share over sqrt(30).
+    error = re.findall(r"standard error of (\d+)%", result["warnings"][0])[0]
+    assert int(error) == approx(17, abs=5)
 
 
 def test_no_bursts(reader, log):
@@ -206,6 +251,7 @@ def test_solar_cell_is_subtracted(reader, log):
     result = battery(reader, log(lambda ms: sensor(ms) - 14))
     assert result["mean_w"] == approx(102e-6 - 42e-6, rel=0.01)
     assert "Reverse flow" in result["assumptions"][-1]
+    assert "the meter has an offset" in result["warnings"][0]
 
 
 def test_counter_that_ran_through_a_suspend_shows_the_floor(reader):

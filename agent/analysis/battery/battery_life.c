@@ -76,7 +76,23 @@ static void state_assumptions(struct battery_life *life, const struct drain *dra
 			     LIFE_TEXT(seconds_from_ns(drain->netted_ns)));
 }
 
-static void warn_about_kinds(struct battery_life *life, bool polled)
+static void warn_about_rare_bursts(struct battery_life *life, const struct report *report,
+				   double share, int64_t count)
+{
+	int64_t end_ns = life->kinds.start_up_end_ns;
+	AUTO_FREE char *hint = NULL;
+
+	if (end_ns && end_ns < report->from_ns + (report->to_ns - report->from_ns) / 2)
+		hint = xasprintf(
+			" If the first burst is a start-up, leave it out with --from %.3fs.",
+			seconds_from_ns(end_ns - report->index->first_ns) + 0.001);
+	warnings_add(&life->warnings,
+		     "Too few cycles: %.0f%% of the drain is from %" PRId64 " burst%s that may not "
+		     "recur at this rate. Record for longer.%s",
+		     100 * share, count, plural(count), hint ?: "");
+}
+
+static void warn_about_kinds(struct battery_life *life, const struct drain *drain)
 {
 	const struct burst_kind *slowest = NULL;
 	double rare_share = 0, variance = 0;
@@ -88,15 +104,20 @@ static void warn_about_kinds(struct battery_life *life, bool polled)
 
 		if (share < NEGLIGIBLE)
 			continue;
-		undersampled |= polled && kind->steps < MIN_SAMPLES_IN_BURST;
+		undersampled |= drain->polled && kind->steps < MIN_SAMPLES_IN_BURST;
 		if (kind->regular) {
-			if (kind->cycles < MIN_CYCLES && (!slowest || kind->cycle_s > slowest->cycle_s))
+			if (kind->cycles < MIN_CYCLES &&
+			    (!slowest || kind->cycle_s > slowest->cycle_s))
 				slowest = kind;
 		} else if (kind->count <= MIN_CYCLES) {
 			rare_share += share;
 			rare_count += kind->count;
 		} else {
-			variance += share * share / (double)kind->count;
+			double count = (double)kind->count;
+
+			/* Where the trace begins and ends adds 1/6 to the variance of the count. */
+			variance += share * share * (count * kind->spacing_variance + 1.0 / 6) /
+				    (count * count);
 		}
 	}
 	if (slowest)
@@ -107,11 +128,7 @@ static void warn_about_kinds(struct battery_life *life, bool polled)
 			     AMOUNT_TEXT(slowest->joules, "J"),
 			     LIFE_TEXT((MIN_CYCLES + 1) * slowest->cycle_s));
 	if (rare_count)
-		warnings_add(&life->warnings,
-			     "Too few cycles: %.0f%% of the drain is from %" PRId64 " burst%s that "
-			     "may not recur at this rate. Record for longer, or leave out a "
-			     "start-up with --from.",
-			     100 * rare_share, rare_count, plural(rare_count));
+		warn_about_rare_bursts(life, drain->report, rare_share, rare_count);
 	if (sqrt(variance) > MAX_CHANCE_ERROR)
 		warnings_add(&life->warnings,
 			     "Some bursts have no steady cycle. If they come at random, the life "
@@ -176,13 +193,17 @@ static void find_warnings(struct battery_life *life, const struct drain *drain,
 			     life->measured_s || drain->charging_ns ? "the trace shows no net drain"
 								    : "no power was measured");
 	else if (!life->burst_count)
-		warnings_add(
-			warnings,
-			"No burst stands out from the floor. If the device wakes less often "
-			"than every %s, the trace has too few cycles and the life is too long.",
-			LIFE_TEXT(life->measured_s));
+		warnings_add(warnings,
+			     "No burst stands out from the floor. If the device wakes less often "
+			     "than every %s%s, the life is too long.",
+			     LIFE_TEXT(life->measured_s),
+			     drain->polled ? ", or only between two samples" : "");
 	else
-		warn_about_kinds(life, drain->polled);
+		warn_about_kinds(life, drain);
+	if (life->mean_w > 0 && life->kinds.floor_w < -NEGLIGIBLE * life->mean_w)
+		warnings_add(warnings, "The floor is below 0. Unless a source such as a solar cell "
+				       "charges the battery, the meter has an offset and the life "
+				       "is too long.");
 	warn_about_time_left_out(life, drain, bursts);
 	if (drain->report->summary.total.exists && drain->report->summary.total.partial)
 		warnings_add(warnings, "The total lacks a meter, so the life may be too long.");

@@ -116,9 +116,9 @@ void battery_life_print(const struct battery_life *life, FILE *out)
 				    capacity->volts);
 
 	fputc('\n', out);
-	print_escaped_line(out, "Battery life: %s, from %s, for %s",
+	print_escaped_line(out, "Battery life: %s, from %s, for %s%s",
 			   isnan(life->life_s) ? "unknown" : LIFE_TEXT(life->life_s), battery,
-			   life->rail);
+			   life->rail, life->warnings.count ? " (see the warnings)" : "");
 	fputc('\n', out);
 	table_add_headings(&table, "DRAIN,COUNT,PERIOD,LENGTH,ENERGY,CHARGE,MEAN,CURRENT,SHARE");
 	add_row_without_bursts(&table, life, "floor", life->kinds.floor_w);
@@ -128,6 +128,6 @@ void battery_life_print(const struct battery_life *life, FILE *out)
 	table_print(&table, out);
 	if (life->kinds.count)
 		fputs("Energy and charge are those of one burst, above the floor.\n", out);
-	print_list("Assumptions", &life->assumptions, out);
 	print_list("Warnings about the battery life", &life->warnings, out);
+	print_list("Assumptions", &life->assumptions, out);
 }

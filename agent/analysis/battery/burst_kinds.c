@@ -19,6 +19,7 @@
 #define PERIOD_TOLERANCE 0.15
 #define MAX_PERIODS_APART 4
 #define MIN_SHARE_ON_PERIOD 0.8
+#define MIN_SHARE_OF_TURNS 0.75
 /* It is also regular if its spacings repeat after up to this many bursts. */
 #define MAX_PATTERN 8
 /* Spikes last a few steps. They barely pass the threshold, or are many and far below a burst. */
@@ -54,7 +55,7 @@ struct group {
 	double sum_j, whole_j, seconds, peak_w;
 	/* The times between its bursts, and the lower quartile of those. */
 	struct histogram *spacings;
-	double base_s, longest_spacing_s;
+	double base_s, longest_spacing_s, squared_spacings;
 	/* The spacings that are a multiple of the base: their count, sum, and sum of multiples. */
 	int64_t on_period;
 	double on_period_s, periods;
@@ -63,7 +64,8 @@ struct group {
 	/* The starts of the latest bursts with no hole between them, newest first. */
 	int64_t starts_ns[MAX_PATTERN];
 	size_t start_count;
-	/* patterns[N - 1] is for N. `pattern_length` is the N that fits a group that skips, or 0. */
+	/* patterns[N - 1] is for N. `pattern_length` is the N that fits a group that skips, or 0.
+	 */
 	struct pattern patterns[MAX_PATTERN];
 	size_t pattern_length;
 	bool regular;
@@ -77,6 +79,8 @@ struct sorter {
 	/* The group after the last has the bursts that belong to no other. */
 	struct group groups[MAX_BURST_KINDS + 1];
 	size_t group_count;
+	/* The first burst if no other is like it. Otherwise it has no steps. */
+	struct burst start_up;
 };
 
 static double burst_seconds(const struct burst *burst)
@@ -210,15 +214,29 @@ static void sum_groups(struct sorter *sorter)
 		struct group *group = group_of_burst(sorter, &burst);
 
 		if (group && group->count) {
+			double measured_s = measured_between_s(&group->last, &burst);
+
 			histogram_add(group->spacings, spacing_s(&group->last, &burst), 1);
-			group->longest_spacing_s = fmax(group->longest_spacing_s,
-							measured_between_s(&group->last, &burst));
+			group->longest_spacing_s = fmax(group->longest_spacing_s, measured_s);
+			group->squared_spacings += measured_s * measured_s;
 		}
 		if (group)
 			group_add(group, &burst, joules_above_floor(sorter, &burst));
 	}
 	FOR_EACH(group, sorter->groups, sorter->group_count)
 		group->base_s = histogram_quantile(group->spacings, 0.25, INFINITY);
+}
+
+static void find_start_up(struct sorter *sorter)
+{
+	FOR_EACH_BURST(burst, sorter->bursts)
+	{
+		const struct group *group = group_of_burst(sorter, &burst);
+
+		if (!group || group->count == 1)
+			sorter->start_up = burst;
+		return;
+	}
 }
 
 static void add_start_to_patterns(struct group *group, int64_t start_ns)
@@ -243,7 +261,8 @@ static size_t find_pattern_length(const struct group *group)
 		const struct pattern *pattern = &group->patterns[length - 1];
 
 		if (pattern->count >= 2 * (int64_t)length &&
-		    pattern->seconds.high - pattern->seconds.low <= PERIOD_TOLERANCE * group->base_s)
+		    pattern->seconds.high - pattern->seconds.low <=
+			    PERIOD_TOLERANCE * group->base_s)
 			return length;
 	}
 	return 0;
@@ -278,11 +297,12 @@ static void add_spacing(struct group *group, const struct burst *burst, const st
 		group->start_count = 0;
 }
 
-/* A kind that starts late or stops early is a phase of the recording, and no cycle. */
-static bool lasts_throughout(const struct group *group, const struct bursts *bursts)
+/* A kind that starts late or stops early is a phase of the recording. A start-up may delay it. */
+static bool lasts_throughout(const struct sorter *sorter, const struct group *group)
 {
-	int64_t edge_ns = MAX(group->first.measured_before_ns,
-			      bursts->measured_ns - group->last.measured_before_ns);
+	int64_t start_up_ns = sorter->start_up.end_ns - sorter->start_up.start_ns;
+	int64_t edge_ns = MAX(group->first.measured_before_ns - start_up_ns,
+			      sorter->bursts->measured_ns - group->last.measured_before_ns);
 
 	return seconds_from_ns(edge_ns) - burst_seconds(&group->last) <=
 	       (1 + PERIOD_TOLERANCE) * group->longest_spacing_s;
@@ -307,7 +327,7 @@ static void find_periods(struct sorter *sorter)
 	FOR_EACH(group, sorter->groups, sorter->group_count) {
 		group->pattern_length = group->skips ? find_pattern_length(group) : 0;
 		group->regular = (is_mostly_on_period(group) || group->pattern_length) &&
-				 lasts_throughout(group, sorter->bursts);
+				 lasts_throughout(sorter, group);
 	}
 }
 
@@ -320,6 +340,24 @@ static const struct group *slowest_group_without_skips(const struct sorter *sort
 		    (!slowest || group->base_s > slowest->base_s))
 			slowest = group;
 	return slowest;
+}
+
+/*
+ * A kind that misses many of its turns has changed its rate, or the meter missed it. Only a pattern
+ * or a slower kind that takes its place makes that a cycle.
+ */
+static void reject_unexplained_skips(struct sorter *sorter, const struct group *slowest)
+{
+	FOR_EACH(group, sorter->groups, sorter->group_count) {
+		if (!group->regular || !group->skips || group->pattern_length ||
+		    (slowest && slowest->base_s > group->base_s))
+			continue;
+
+		double turns = measured_between_s(&group->first, &group->last) * group->periods /
+			       group->on_period_s;
+
+		group->regular = (double)(group->count - 1) >= MIN_SHARE_OF_TURNS * turns;
+	}
 }
 
 /* A cut burst may be part of a regular one, which its kind's period already accounts for. */
@@ -360,7 +398,8 @@ static double group_mean_w(const struct group *group, const struct group *slowes
 	if (!group->skips)
 		return group_burst_j(group) * group->periods / group->on_period_s;
 	if (group->pattern_length)
-		return group_burst_j(group) * (double)group->pattern_length / pattern_seconds(group);
+		return group_burst_j(group) * (double)group->pattern_length /
+		       pattern_seconds(group);
 	if (slowest && slowest->base_s > group->base_s)
 		return group_burst_j(group) * (double)group->count_in_cycles /
 		       measured_between_s(&slowest->first, &slowest->last);
@@ -383,6 +422,16 @@ static bool is_noise(const struct sorter *sorter, const struct group *group)
 		       MAX_SPIKE_PER_THRESHOLD * (bursts->threshold_w - bursts->median_w);
 }
 
+/* The times before the first burst and after the last count as one more spacing. */
+static double spacing_variance(const struct group *group, const struct bursts *bursts)
+{
+	double all_s = seconds_from_ns(bursts->measured_ns);
+	double ends_s = all_s - measured_between_s(&group->first, &group->last);
+	double squares = group->squared_spacings + ends_s * ends_s;
+
+	return fmax((double)group->count * squares / (all_s * all_s) - 1, 0);
+}
+
 static struct burst_kind kind_of_group(const struct sorter *sorter, const struct group *group,
 				       double mean_w)
 {
@@ -399,6 +448,7 @@ static struct burst_kind kind_of_group(const struct sorter *sorter, const struct
 		.mean_w = mean_w,
 	};
 
+	kind.spacing_variance = kind.mixed ? 1 : spacing_variance(group, sorter->bursts);
 	/* Interpolation spreads a burst over one more step than it has samples. */
 	if (sorter->polled && steps >= 2) {
 		kind.duration_s *= 1 - 1 / steps;
@@ -428,12 +478,16 @@ int burst_kinds_find(struct burst_kinds *kinds, struct bursts *bursts, bool poll
 
 	choose_groups(&sorter);
 	sum_groups(&sorter);
+	find_start_up(&sorter);
 	find_periods(&sorter);
 
 	const struct group *slowest = slowest_group_without_skips(&sorter);
 
+	reject_unexplained_skips(&sorter, slowest);
 	count_cycles_and_leftovers(&sorter, slowest);
 	*kinds = (struct burst_kinds){ .floor_w = bursts->floor_w };
+	if (!is_part_of_regular_burst(&sorter, &sorter.start_up))
+		kinds->start_up_end_ns = sorter.start_up.end_ns;
 	FOR_EACH(group, sorter.groups, sorter.group_count + 1) {
 		double mean_w = group_mean_w(group, slowest, bursts);
 

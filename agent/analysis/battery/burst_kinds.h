@@ -14,6 +14,8 @@ struct burst_kind {
 	double peak_w;
 	/* The time from one burst to the next, which is a mean unless `regular`. NAN if unknown. */
 	double period_s;
+	/* The variance of the times between bursts, over their mean squared. By chance it is 1. */
+	double spacing_variance;
 	/* The bursts keep to a period or a repeating pattern throughout the drain. */
 	bool regular;
 	/* If regular, the length of that period or pattern, and how many whole ones were seen. */
@@ -31,6 +33,8 @@ struct burst_kinds {
 	size_t count;
 	/* The floor, with the spikes that are too small and irregular to be bursts. */
 	double floor_w;
+	/* The end of the first burst if no other is like it, as for a start-up. Otherwise 0. */
+	int64_t start_up_end_ns;
 };
 
 /* `polled` says that a burst's energy depends on how many samples hit it. Logs any error. */

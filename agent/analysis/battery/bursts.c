@@ -13,6 +13,9 @@
 /* It lasts for as long as the power is above this fraction of the way to that threshold. */
 #define EDGE_FRACTION (1.0 / 3)
 #define MAX_ITERATIONS 64
+/* A decay lifts the floor by more than this factor, and is over for this share of the time. */
+#define MAX_FLOOR_LIFT 2
+#define MIN_TIME_SETTLED (1.0 / 3)
 /* If the power stays on the floor for fewer steps than this, the threshold lies in the noise. */
 #define MIN_STEPS_ON_FLOOR 3
 /* Bursts are joined if the pause between them is this many times shorter than the usual sleep. */
@@ -37,27 +40,48 @@ static void add_level(void *context, const struct drain_step *step)
 	levels->longest_zero_ns = MAX(levels->longest_zero_ns, levels->zero_run_ns);
 }
 
+struct threshold {
+	double median_w, watts;
+};
+
 /*
  * Starts with the lowest `fraction` of the time, and raises the threshold until it is clear of the
- * noise of all that lies below it. So the floor need not take up most of the time.
+ * noise of all that lies below it. So the floor need not take up most of the time. With
+ * `lower_half`, only the levels below the median count as noise.
+ */
+static struct threshold raise_threshold(const struct histogram *levels, double fraction,
+					bool lower_half)
+{
+	struct threshold threshold = { .watts = histogram_quantile(levels, fraction, INFINITY) };
+
+	for (int i = 0; i < MAX_ITERATIONS; i++) {
+		double limit = threshold.watts, median = histogram_quantile(levels, 0.5, limit);
+		double low = histogram_quantile(levels, 0.16, limit);
+		double high = histogram_quantile(levels, 0.84, limit);
+		double deviation = lower_half ? median - low : (high - low) / 2;
+
+		threshold.median_w = median;
+		threshold.watts =
+			median + fmax(THRESHOLD_DEVIATIONS * deviation, MIN_RISE * fabs(median));
+		if (!(threshold.watts > limit))
+			break;
+	}
+	return threshold;
+}
+
+/*
+ * A slow decay after each burst passes for noise in the upper half, and would lift the floor. Hum
+ * also has a narrow lowest level, but spends little time there.
  */
 static void choose_threshold(struct bursts *bursts, const struct histogram *levels, double fraction)
 {
-	double limit = histogram_quantile(levels, fraction, INFINITY);
+	struct threshold both = raise_threshold(levels, fraction, false);
+	struct threshold lower = raise_threshold(levels, fraction, true);
+	bool lifted = lower.median_w > 0 && both.median_w > MAX_FLOOR_LIFT * lower.median_w &&
+		      histogram_quantile(levels, MIN_TIME_SETTLED, INFINITY) <= lower.watts;
 
-	for (int i = 0; i < MAX_ITERATIONS; i++) {
-		double median = histogram_quantile(levels, 0.5, limit);
-		double deviation = (histogram_quantile(levels, 0.84, limit) -
-				    histogram_quantile(levels, 0.16, limit)) /
-				   2;
-
-		bursts->median_w = median;
-		bursts->threshold_w =
-			median + fmax(THRESHOLD_DEVIATIONS * deviation, MIN_RISE * fabs(median));
-		if (!(bursts->threshold_w > limit))
-			break;
-		limit = bursts->threshold_w;
-	}
+	bursts->median_w = lifted ? lower.median_w : both.median_w;
+	bursts->threshold_w = lifted ? lower.watts : both.watts;
 }
 
 struct detector {
