@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import pytest
 from fixtures.importer import Importer
-from fixtures.synthetic import S, describe, rails, steady
+from fixtures.synthetic import S, describe, note, rails, steady
 from fixtures.system import RAILTRACE, ROOT
 from pytest import approx
 
@@ -270,3 +270,18 @@ def test_guide_works_as_written(folder, processes):
     shown = processes.start("sh", "-ec", command).finish().out
     outputs = [text for kind, text in blocks if kind == "text"]
     assert outputs and all(text in shown for text in outputs)
+
+
+def test_suspend_is_the_floor_though_it_is_one_interval(reader):
+    """Six times 2 s awake at 2 W, read at 10 Hz, and 8 s asleep at 0.1 W."""
+    packets = [describe("soc", stamped=True)]
+    for cycle in range(6):
+        for tenth in range(21):
+            time_ns = (100 + 10 * cycle) * S + tenth * S // 10
+            packets.append(rails(time_ns, {0: 4_800_000 * cycle + 200_000 * tenth}, {0: "soc"}))
+        if cycle < 5:
+            gap = {"rail": "soc", "session_uuid": 7, "cause": "suspend", "start_ns": time_ns}
+            packets.append(note("gap", time_ns, **gap))
+    result = battery(reader, packets)
+    assert [result["floor_w"], result["mean_w"]] == approx([0.1, 0.48], rel=1e-3)
+    assert kinds(result, "period_s", "energy_j") == approx([10, 3.8], rel=1e-3)

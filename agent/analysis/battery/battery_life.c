@@ -172,7 +172,7 @@ static void warn_about_time_left_out(struct battery_life *life, const struct dra
 			LIFE_TEXT(unknown_s), 100 * unknown_s / span_s,
 			unmeasured_suspend_s(report) >= NEGLIGIBLE * span_s
 				? " That includes suspends, so this is the life of a "
-				  "machine that stays awake."
+				  "machine that stays awake more."
 				: " Gaps may hide bursts.");
 	if (bursts->zero_ns > bursts->measured_ns / 2 ||
 	    seconds_from_ns(bursts->longest_zero_ns) > NEGLIGIBLE * life->measured_s)

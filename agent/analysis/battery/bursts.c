@@ -91,7 +91,7 @@ struct detector {
 	int64_t time_ns;
 	/* No steps means that no burst is open. */
 	struct burst open;
-	int64_t count, steps_on_floor;
+	int64_t count, steps, steps_on_floor, burst_ns;
 };
 
 static void close_burst(struct detector *detector, bool is_cut)
@@ -103,6 +103,7 @@ static void close_burst(struct detector *detector, bool is_cut)
 		spool_write(&detector->bursts->all, burst, sizeof(*burst));
 		detector->count++;
 		detector->steps_on_floor -= burst->steps;
+		detector->burst_ns += burst->end_ns - burst->start_ns;
 	}
 	burst->steps = 0;
 }
@@ -128,10 +129,21 @@ static void detect_bursts(void *context, const struct drain_step *step)
 		burst->peak_w = MAX(burst->peak_w, step->watts);
 		burst->steps++;
 	}
+	detector->steps++;
 	detector->steps_on_floor++;
 	detector->time_ns = step->end_ns;
 	bursts->measured_ns += step->end_ns - step->start_ns;
 	bursts->joules += joules;
+}
+
+/* A suspend is only one step, so the floor's time in steps of the mean length counts too. */
+static bool stays_on_floor(const struct detector *detector)
+{
+	double burst_share = (double)detector->burst_ns / (double)detector->bursts->measured_ns;
+	double steps =
+		fmax((double)detector->steps_on_floor, (1 - burst_share) * (double)detector->steps);
+
+	return steps >= MIN_STEPS_ON_FLOOR * (double)detector->count;
 }
 
 /* A meter with coarse steps has several distinct levels of noise, so this may take a few tries. */
@@ -152,7 +164,7 @@ static int detect_above_noise(struct bursts *bursts, struct drain *drain,
 		int error = drain_visit(drain, detect_bursts, &detector);
 
 		close_burst(&detector, true);
-		if (error || detector.steps_on_floor >= MIN_STEPS_ON_FLOOR * detector.count)
+		if (error || stays_on_floor(&detector))
 			return error;
 	}
 	return 0;
