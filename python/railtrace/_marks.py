@@ -25,10 +25,10 @@ def check_names(name: str, set: str | None) -> None:
     for text in (name,) if set is None else (name, set):
         if not isinstance(text, str):
             raise TypeError('a name and a set must be text, as in @railtrace.region("decode")')
-        if not 0 < len(text.encode()) <= MAX_NAME_BYTES or SEPARATORS.search(text):
+        if not text.strip() or len(text.encode()) > MAX_NAME_BYTES or SEPARATORS.search(text):
             raise ValueError(
-                f"a name or a set must have 1 to {MAX_NAME_BYTES} bytes, with no tab, line break "
-                f"or NUL, unlike {text[:MAX_NAME_BYTES]!r}"
+                f"a name or a set must not be blank, and has at most {MAX_NAME_BYTES} bytes and no "
+                f"tab, line break or NUL, unlike {text[:MAX_NAME_BYTES]!r}"
             )
 
 

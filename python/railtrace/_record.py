@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import socket
@@ -18,8 +19,12 @@ from ._program import warn, warnings_in
 from ._trace import Trace
 
 # The recorder starts its command after the first samples, and stops when the command ends. This one
-# tells us where marks go, and ends on a line from us or when we die.
-WAITER = ["/bin/sh", "-c", 'printf "%s\\0" "$RAILTRACE_MARKS" >&0; read -r line; exit 0']
+# tells us where marks go. It ends when we die, or on a line from us, which it answers.
+WAITER = [
+    "/bin/sh",
+    "-c",
+    'printf "%s\\0" "$RAILTRACE_MARKS" >&0; read -r line && echo >&0; exit 0',
+]
 MARKS_VARIABLE = "RAILTRACE_MARKS"
 REFUSED_FLAGS = {
     "--output": "pass the path as the first argument",
@@ -68,6 +73,8 @@ class Recording(Trace):
             name = flag.partition("=")[0]
             if name in REFUSED_FLAGS:
                 raise ValueError(f"record() does not take {name}; {REFUSED_FLAGS[name]}")
+        if isinstance(path, str) and path.startswith("-"):
+            raise ValueError(f"the first argument is the path, or None; put {path!r} after it")
         if not margin >= 0:
             raise ValueError(f"margin must be 0 or more seconds, not {margin}")
         if path is None:
@@ -113,12 +120,12 @@ class Recording(Trace):
             if not error_type:
                 time.sleep(self._margin)
         finally:
-            status, stderr = self._stop()
-        self._is_complete = not status
-        if status and not error_type:
-            raise failure(status, stderr)
+            error, stderr = self._stop()
+        self._is_complete = not error
+        if error and not error_type:
+            raise error
         # The block's own exception is the one to raise.
-        for message in [str(failure(status, stderr))] if status else warnings_in(stderr):
+        for message in [str(error)] if error else warnings_in(stderr):
             warn(message)
 
     def _start(self) -> None:
@@ -154,16 +161,20 @@ class Recording(Trace):
         self._stderr.seek(0)
         raise failure(status, self._stderr.read())
 
-    def _stop(self) -> tuple[int, bytes]:
-        """Returns the recorder's exit status and its messages."""
+    def _stop(self) -> tuple[Error | None, bytes]:
+        """Returns why the trace does not cover the block, if so, and the recorder's messages."""
+        answer = b""
         with self._control, self._stderr:
-            try:
-                self._control.send(b"\n", socket.MSG_NOSIGNAL)
-            except OSError:
-                pass  # It has ended already, and its status says why.
+            with contextlib.suppress(OSError):
+                if self._process.poll() is None:
+                    self._control.send(b"\n", socket.MSG_NOSIGNAL)
+                    answer = self._control.recv(1)
             status = self._process.wait()
             self._stderr.seek(0)
-            return status, self._stderr.read()
+            stderr = self._stderr.read()
+        if not answer:
+            return Error(f"the recording ended before the block\n{failure(status, stderr)}"), stderr
+        return failure(status, stderr) if status else None, stderr
 
 
 def record(

@@ -220,6 +220,11 @@ def test_failures_say_why(agent, sysfs, meter, folder, monkeypatch):
         railtrace.load(folder / "missing.pftrace")
     with pytest.raises(ValueError, match="as long as the block"):
         railtrace.record(duration="1s")
+    with pytest.raises(ValueError, match="the first argument is the path"):
+        railtrace.record("--sim")
+    # The recorder succeeds, but its trace lacks the rest of the block.
+    with pytest.raises(railtrace.Error), railtrace.record(None, "-d", "200ms", **meter):
+        wait_for(lambda: not os.path.exists(os.environ["RAILTRACE_MARKS"]), "the recorder's end")
     sysfs.meter("broken", "not a number")
     with pytest.raises(railtrace.Error, match="nothing was measured"):
         with railtrace.record(rails="broken", **meter):
@@ -230,7 +235,7 @@ def test_failures_say_why(agent, sysfs, meter, folder, monkeypatch):
 
 
 def test_wrong_marks_are_refused_even_while_nothing_records():
-    for name in ("", "a\tb", "a\nb", "a\0b", "é" * 101, "\ud800"):
+    for name in ("", " ", "a\tb", "a\nb", "a\0b", "é" * 101, "\ud800"):
         with pytest.raises(ValueError):
             railtrace.region(name)
         with pytest.raises(ValueError):
