@@ -7,7 +7,7 @@ import json
 import os
 import shlex
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +48,12 @@ class EnergyBudget:
         self._node, self._flags, self._folder = node, flags, folder
         self._blocks = 0
         self._verdicts = 0
+        # The traces of the blocks that were asked for but not entered, and of the open ones.
+        self._not_entered: set[Path] = set()
+        self._open: set[Path] = set()
         #: The trace of the last block that ended.
         self.trace: Trace | None = None
 
-    @contextmanager
     def __call__(
         self,
         *,
@@ -64,7 +66,7 @@ class EnergyBudget:
         items: int | None = None,
         file: StrPath | None = None,
         margin: float = MARGIN_S,
-    ) -> Iterator[Region]:
+    ) -> AbstractContextManager[Region]:
         """Records the block, and fails the test unless it is certainly within the limits.
 
         Limits have units, as in energy="200mJ". They apply to the total, or to `rail`, and to the
@@ -85,11 +87,28 @@ class EnergyBudget:
         budget = os.path.abspath(file)
         if int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)) > 1:
             warn("the tests that run in parallel are measured too; run energy tests with -n 0")
-        with record(path, *self._flags, margin=margin) as recording:
-            with Region(BLOCK, items=items) as block:
-                yield block
+        self._not_entered.add(path)
+        return self._measure(path, budget, items, margin)
+
+    @contextmanager
+    def _measure(
+        self, path: Path, budget: str, items: int | None, margin: float
+    ) -> Iterator[Region]:
+        __tracebackhide__ = True
+        self._not_entered.discard(path)
+        self._open.add(path)
+        try:
+            with record(path, *self._flags, margin=margin) as recording:
+                with Region(BLOCK, items=items) as block:
+                    yield block
+        finally:
+            self._open.discard(path)
         self.trace = recording
         self._check(path, budget)
+
+    def _is_unchecked(self) -> bool:
+        """A block that another fixture holds open is checked when that fixture ends."""
+        return bool(self._not_entered) or not (self._verdicts or self._open)
 
     def _check(self, trace: Path, budget: str) -> None:
         __tracebackhide__ = True
@@ -131,10 +150,10 @@ def energy_budget(
 
 @pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
-    """Fails a test that takes the fixture, but never got a verdict from it."""
+    """Fails a test that takes the fixture, but leaves a budget unchecked."""
     report = (yield).get_result()
     budget = (getattr(item, "funcargs", None) or {}).get("energy_budget")
     if report.when == "call" and report.passed and isinstance(budget, EnergyBudget):
-        if not budget._verdicts:
+        if budget._is_unchecked():
             report.outcome = "failed"
             report.longrepr = "nothing was measured; use `with energy_budget(...):` around the work"

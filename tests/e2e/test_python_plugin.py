@@ -44,6 +44,18 @@ def test_no_limit(energy_budget):
 def test_never_entered(energy_budget):
     energy_budget(energy="60J")
 
+def test_second_never_entered(energy_budget):
+    spend(energy_budget, energy="60J")
+    energy_budget(energy="1uJ")
+
+@pytest.fixture
+def whole_test(energy_budget):
+    with energy_budget(energy="60J", margin=0.02):
+        yield
+
+def test_in_a_fixture(whole_test):
+    time.sleep(0.02)
+
 def test_own_failure(energy_budget):
     with energy_budget(energy="60J", margin=0):
         raise KeyError("mine")
@@ -77,7 +89,8 @@ def test_only_a_block_that_is_measured_within_its_budget_passes(agent, sysfs):
     cases = run_pytest(agent, TESTS, "--rate=1000")
     assert not [name for name, case in cases.items() if case.find("error") is not None]
     failures = {name: case.findtext("failure") for name, case in cases.items()}
-    assert (failures.pop("test_within"), failures.pop("test_file")) == (None, None)
+    for name in ("test_within", "test_file", "test_in_a_fixture"):
+        assert failures.pop(name) is None
     expected = {
         "test_over": "a; b #c on cpu is at least",
         "test_misspelt_region": "not measured: ",
@@ -85,6 +98,7 @@ def test_only_a_block_that_is_measured_within_its_budget_passes(agent, sysfs):
         "test_no_unit": "unit",
         "test_no_limit": "needs a limit",
         "test_never_entered": "nothing was measured",
+        "test_second_never_entered": "nothing was measured",
         "test_own_failure": "KeyError: 'mine'",
     }
     assert failures.keys() == expected.keys()
