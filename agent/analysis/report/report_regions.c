@@ -213,6 +213,21 @@ static struct report_region empty_region_sum(const struct report_region *first, 
 	return sum;
 }
 
+/*
+ * Short regions share samples, which each one's upper bound counts again. Unless they overlap, they
+ * cannot have more energy together than their rail has in the whole report.
+ */
+static void limit_sum_to_rails(struct report_region *sum, const struct report *report)
+{
+	for (size_t i = 0; i < report->summary.count && !sum->overlapping; i++) {
+		struct estimate *energy = &sum->energy[i];
+		double most_j = fmax(report->rails[i].estimate.high_j, energy->joules);
+
+		if (isfinite(energy->high_j) && !(energy->quality_flags & QUALITY_ALIGNED))
+			energy->high_j = fmin(energy->high_j, most_j);
+	}
+}
+
 static struct report_regions sum_regions(const struct report *report, bool by_set)
 {
 	AUTO_FREE const struct report_region **sorted =
@@ -230,6 +245,8 @@ static struct report_regions sum_regions(const struct report *report, bool by_se
 			sums.all[sums.count++] = empty_region_sum(sorted[i], report->summary.count);
 		add_region_to_sum(&sums.all[sums.count - 1], sorted[i], report->summary.count);
 	}
+	FOR_EACH(sum, sums.all, sums.count)
+		limit_sum_to_rails(sum, report);
 	return sums;
 }
 
