@@ -94,6 +94,45 @@ def test_many_short_regions_have_the_upper_bound_of_the_span_that_holds_them(che
     check(sum(frames, board()) + region(99, "frame", 13, 18, items=1), text, 3)
 
 
+def test_report_bounds_many_short_regions_by_their_rail(reader):
+    frames = [region(10 + n, "frame", 13 + n / 10, 13.09 + n / 10, items=1) for n in range(50)]
+    report = json.loads(reader.run("report", sum(frames, board()), "--json").out)
+    (frame,) = (row for row in report["names"] if row["name"] == "frame")
+    # Each region may have a whole sample of 2 J, but cpu has only 40 J in all.
+    assert frame["bounds_j"]["cpu"][1] == approx(40, rel=1e-4)
+    assert frame["per_item_bounds_j"]["cpu"][1] == approx(40 / 50, rel=1e-4)
+
+
+def test_energy_that_regions_share_does_not_fail_a_limit_per_item(check):
+    # Four threads handle 20 items each in 4 s, for 8 J in all. At most four regions are open.
+    calls = [region(10 + n, "call", 13 + n % 2 * 2, 15 + n % 2 * 2, items=10) for n in range(8)]
+    trace = sum(calls, board())
+    (found,) = check(trace, budget(region="call", rail="cpu", per_item="0.11J"), 3)
+    assert found["bounds"] == approx([0.1, 0.4], rel=1e-4) and "overlap" in found["message"]
+    check(trace, budget(region="call", rail="cpu", per_item="0.09J"), 1)
+
+
+def test_region_that_outlasts_the_samples_has_no_mean_or_energy_per_item(check):
+    text = budget(region="late", rail="cpu", mean="3W", per_item="3J")
+    mean, per_item = check(board() + region(9, "late", 18, 26, items=4), text, 3)
+    assert (mean["value"], mean["bounds"]) == (None, [approx(0.5, rel=1e-4), None])
+    assert (per_item["value"], per_item["bounds"]) == (None, [approx(1, rel=1e-4), None])
+
+
+def test_stat_says_that_regions_overlap(agent, sysfs, check):
+    sysfs.meter("cpu", 2_000_000)
+    script = (
+        "from railtrace import region; import time\n"
+        "with region('call', items=1), region('call', items=1): time.sleep(0.05)"
+    )
+    work = ["-n", 1, "--", "env", f"PYTHONPATH={ROOT}/python", "/usr/bin/python3", "-Sc", script]
+    assert "overlaps count twice" in agent.run("stat", *work).out
+    result = json.loads(agent.run("stat", "--json", *work).out)
+    figure = result["regions"][0]["total"]["per_item_j"]["mean"]
+    (found,) = check(result, budget(region="call", rail="cpu", per_item=f"{0.6 * figure}J"), 3)
+    assert "overlap" in found["message"]
+
+
 def test_what_cannot_be_measured_fails(check):
     trace = [*board(), mark(BEGIN, 115, "open", id=9)]
     cases = {

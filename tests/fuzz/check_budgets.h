@@ -42,9 +42,9 @@ static void check_budgets(const struct result *result, const struct budgets *bud
 	FOR_EACH(limit, check.limits, check.limit_count) {
 		double allowed = limit->budget->limits[limit->kind];
 
-		CHECK(isnan(limit->value) == (limit->outcome == OUTCOME_NOT_MEASURED));
+		CHECK(isnan(limit->low) == (limit->outcome == OUTCOME_NOT_MEASURED));
 		CHECK(!(limit->low > limit->value) && !(limit->high < limit->value));
-		CHECK(limit->outcome != OUTCOME_FAIL || limit->value > allowed);
+		CHECK(limit->outcome != OUTCOME_FAIL || !(limit->value <= allowed));
 		CHECK(limit->outcome != OUTCOME_PASS || limit->value <= allowed);
 		CHECK(limit->outcome == OUTCOME_PASS || check_outcome(&check) != OUTCOME_PASS);
 	}

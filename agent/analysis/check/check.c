@@ -94,6 +94,8 @@ static char *why_not_measured(const struct subject *subject, enum limit_kind kin
 	if (kind == LIMIT_PER_ITEM && !(subject->region->items.value > 0))
 		return xasprintf("not every region '%s' has a count of items, or all counts are 0",
 				 subject->region->name);
+	if (kind == LIMIT_MEAN && subject->region && subject->region->seconds.value == 0)
+		return xasprintf("the region '%s' has no length", subject->region->name);
 	if (subject->rail->too_short)
 		return xasprintf("%s too short for the meter of %s",
 				 subject->result->is_trace ? "the trace is" : "the runs are",
@@ -147,7 +149,7 @@ static const char *why_unbounded(const struct subject *subject, enum limit_kind 
 		return result->is_trace ? "the rail was recorded for only part of the trace"
 					: "the rail has gaps in some of the runs";
 	if (isinf(high))
-		return "the meter has a gap there, or is too slow for it";
+		return "the meter has a gap there, stood still, or is too slow for it";
 	return NULL;
 }
 
@@ -159,7 +161,11 @@ static const char *set_bounds(struct limit_check *limit, const struct subject *s
 	double least = subject->result->idle_subtracted ? -INFINITY : 0;
 	const char *cause = why_unbounded(subject, limit->kind, figure.high);
 
-	limit->value = value;
+	/* A part of a region's energy over all of its time or items would be too low. */
+	bool is_unknown = subject->region && subject->result->is_trace && isinf(figure.high) &&
+			  (limit->kind == LIMIT_MEAN || limit->kind == LIMIT_PER_ITEM);
+
+	limit->value = is_unknown ? NAN : value;
 	limit->low = fmax(fmin(figure.low, value) - fmax(margin, 0), least);
 	limit->high = cause ? INFINITY : fmax(figure.high, value) + fmax(margin, 0);
 	/* railtrace 0.1.0 did not allow for a slow meter in its bounds. */
@@ -178,6 +184,8 @@ static const char *hint_for_narrower_bounds(const struct subject *subject, enum 
 {
 	if (kind == LIMIT_PEAK && is_total(subject))
 		return "limit the peak of one rail";
+	if (kind == LIMIT_PER_ITEM && subject->region->overlapping)
+		return "the regions overlap and share their energy, so mark one around them all";
 	return subject->result->is_trace ? "measure longer work, or sample faster"
 					 : "measure more or longer runs, or sample faster";
 }

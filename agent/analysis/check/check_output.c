@@ -64,9 +64,10 @@ static json_t *limit_json(const struct limit_check *limit)
 {
 	const struct budget *budget = limit->budget;
 	const struct limit_kind_info *kind = &limit_kinds[limit->kind];
-	json_t *bounds = isnan(limit->value) ? json_null()
-					     : json_pack("[oo]", json_real_or_null(limit->low),
-							 json_real_or_null(limit->high));
+	json_t *bounds = limit->outcome == OUTCOME_NOT_MEASURED
+				 ? json_null()
+				 : json_pack("[oo]", json_real_or_null(limit->low),
+					     json_real_or_null(limit->high));
 
 	return json_pack("{ss ss? ss ss ss sf so so ss so}", "budget", budget->name, "region",
 			 budget->region, "rail", budget->rail, "quantity", kind->key, "unit",

@@ -77,6 +77,7 @@ static bool read_region(struct result *result, const json_t *object)
 	*stats = (struct region_stats){
 		xstrdup(name),
 		.left_out = (size_t)json_integer_value(json_object_get(object, "left_out")),
+		.overlapping = json_is_true(json_object_get(object, "overlapping")),
 		.rails = xcalloc(result->rail_count + 1, sizeof(*stats->rails)),
 	};
 	if (!read_optional_mean(json_object_get(object, "count"), &stats->count) ||

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agent/analysis/report/report_regions.h"
 #include "agent/analysis/stat/peaks.h"
@@ -22,6 +23,8 @@ struct member {
 	const struct power_range *ranges;
 	/* Optional, in the first of a name and run: the span from it to the end of the last one. */
 	const struct report_region *enclosing;
+	/* In the first of a name and run: how many of them are open at once, at most. */
+	size_t most_open;
 };
 
 /* A part of an array of members. */
@@ -148,6 +151,9 @@ static void measure_run(const struct region_stats_input *input, struct members m
 		per_region.sum.high = per_second.sum.high = per_item.sum.high =
 			fmin(per_region.sum.high, most_j);
 	}
+	/* Regions that overlap each have all of their shared energy, which was spent only once. */
+	per_item.sum.low =
+		fmin(per_item.sum.low, per_item.sum.low / (double)members.all->most_open);
 	values[METRIC_ENERGY] = ratio_value(&per_region);
 	values[METRIC_MEAN_POWER] = ratio_value(&per_second);
 	/* As in a report, every region must have a count. */
@@ -220,6 +226,28 @@ static struct rail_metrics measure_rail(const struct region_stats_input *input,
 	return metrics;
 }
 
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* The members are in the order of their starts. */
+static size_t count_most_open(struct members run)
+{
+	AUTO_FREE int64_t *ends = xcalloc(run.count, sizeof(*ends));
+	size_t most = 1, ended = 0;
+
+	for (size_t i = 0; i < run.count; i++)
+		ends[i] = run.all[i].region->end_ns;
+	SORT(ends, run.count, by_time);
+	for (size_t i = 0; i < run.count; i++) {
+		while (ended < i && ends[ended] <= run.all[i].region->start_ns)
+			ended++;
+		most = MAX(most, i + 1 - ended);
+	}
+	return most;
+}
+
 static void count_regions(struct region_stats *stats, struct members members, size_t run_count)
 {
 	AUTO_FREE double *counts = xcalloc(run_count, sizeof(*counts));
@@ -231,6 +259,8 @@ static void count_regions(struct region_stats *stats, struct members members, si
 		struct members run = take_run(&members);
 
 		counts[runs] = (double)run.count;
+		run.all->most_open = count_most_open(run);
+		stats->overlapping |= run.all->most_open > 1;
 		FOR_EACH(member, run.all, run.count) {
 			seconds[runs] += seconds_from_ns(member->region->duration_ns);
 			items[runs] += items_of(member->region);

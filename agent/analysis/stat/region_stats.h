@@ -37,6 +37,8 @@ struct region_stats {
 	struct mean count, seconds, items;
 	/* The regions that lack a begin or an end, and so are in no figure. */
 	size_t left_out;
+	/* Some regions share time, whose energy is then in each of them. */
+	bool overlapping;
 	/* One for each rail, and a last one for the total. NULL if the name was not asked for. */
 	struct rail_metrics *rails;
 };

@@ -70,9 +70,10 @@ json_t *stat_regions_json(const struct stat_result *result)
 		FOR_EACH(series, result->rails, result->report->summary.count)
 			json_array_append_new(rails, rail_json(result, stats, series));
 		json_array_append_new(array,
-				      json_pack("{ss so sI so so so so}", "name", stats->name,
+				      json_pack("{ss so sI sb so so so so}", "name", stats->name,
 						"count", mean_json(stats->count, true), "left_out",
-						(json_int_t)stats->left_out, "duration_s",
+						(json_int_t)stats->left_out, "overlapping",
+						stats->overlapping, "duration_s",
 						mean_json(stats->seconds, true), "items",
 						mean_json(stats->items, true), "rails", rails,
 						"total", rail_json(result, stats, result->total)));
@@ -100,6 +101,8 @@ static void add_region_row(struct table *table, const struct stat_result *result
 		text_append(&notes, ", ", "too short");
 	if (isinf(of[METRIC_ENERGY].high))
 		text_append(&notes, ", ", "not measured in full");
+	if (stats->overlapping)
+		text_append(&notes, ", ", "overlaps count twice");
 	if (stats->left_out)
 		text_append(&notes, ", ", "leaves out %zu with no begin or end", stats->left_out);
 	table_add_cell(table, "%s", stats->name);
