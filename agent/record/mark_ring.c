@@ -40,7 +40,8 @@ enum mark_ring_state mark_ring_update(struct mark_ring *ring)
 		if (pread(ring->fd, &counters, sizeof(counters), RING_SIZE) != sizeof(counters) ||
 		    counters.head - ring->unread.start > RING_SIZE)
 			continue;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		/* The lines must be read after the head that covers them. */
+		__sync_synchronize();
 		ring->unread.end = counters.head;
 		if ((int32_t)(counters.lost - ring->lost) > 0) {
 			ring->handler->on_lost(ring->handler, counters.lost - ring->lost);
