@@ -67,8 +67,7 @@ static void flatten_json(json_t *object, const char *name, json_t *value)
 	size_t index;
 	json_t *member;
 
-	json_object_foreach(value, key, member)
-	{
+	json_object_foreach(value, key, member) {
 		AUTO_FREE char *path = xasprintf("%.200s%s%s", name, *name ? " " : "", key);
 
 		flatten_json(object, path, member);
@@ -160,8 +159,7 @@ static bool starts_row(const struct fields *fields, const struct found *found)
 
 	if (name)
 		return json_object_get(found->named, name) || json_object_get(found->fixed, name);
-	json_object_foreach(object, name, value)
-	{
+	json_object_foreach(object, name, value) {
 		json_t *old = json_object_get(fields->values, name);
 
 		if (old && !json_equal(old, value))
@@ -180,13 +178,14 @@ static void finish_row(struct fields *fields, row_consumer *take, void *context)
 	if (!json_object_size(fields->values))
 		return;
 	if (take) {
-		json_object_foreach(fields->columns, name, value) fields->row.cells[i++] =
-			(char *)json_string_value(json_object_get(fields->values, name)) ?: "";
+		json_object_foreach(fields->columns, name, value)
+			fields->row.cells[i++] =
+				(char *)json_string_value(json_object_get(fields->values, name))
+					?: "";
 		take(context, &fields->row);
 	} else {
 		fields->row_count++;
-		json_object_foreach(fields->values, name, value)
-		{
+		json_object_foreach(fields->values, name, value) {
 			json_int_t count =
 				json_integer_value(json_object_get(fields->columns, name));
 
@@ -205,8 +204,7 @@ static void drop_unknown(struct fields *fields, json_t *object)
 	json_t *value;
 	void *next;
 
-	json_object_foreach_safe(object, next, name, value)
-	{
+	json_object_foreach_safe(object, next, name, value) {
 		if (json_object_get(fields->columns, name))
 			continue;
 
@@ -276,8 +274,7 @@ void fields_freeze_columns(struct fields *fields, row_consumer *take, void *cont
 	finish_row(fields, NULL, NULL);
 	fields->row = (struct row){ 1, .cells = xcalloc(json_object_size(fields->columns) + 1,
 							sizeof(char *)) };
-	json_object_foreach_safe(fields->columns, next, name, count)
-	{
+	json_object_foreach_safe(fields->columns, next, name, count) {
 		if (json_integer_value(count) < 2 && fields->row_count > 2)
 			json_object_del(fields->columns, name);
 		else
