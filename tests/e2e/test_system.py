@@ -158,7 +158,9 @@ def test_names_are_text_and_arguments_are_not_recorded(agent, folder, reader):
     odd = named(folder, "a) b\n\x1b<é")
     broken = named(folder, os.fsdecode(b"bad\xff"))
     script = '"$0" spin 1; "$1" spin 1'
-    system, process = record(agent, "sh", "-c", script, odd, broken, "secret-word")
+    command = ["sh", "-c", script, odd, broken, "secret-word"]
+    recording = agent.start_recording("--system", "--omit", "command", "--", *command)
+    system, process = RecordedSystem(recording.finish()), recording.process
     assert [system.name(pid) for pid in kernel_cpu_ns(process.out)] == [odd.name, "bad?"]
     assert b"secret-word" not in system.trace.path.read_bytes()
     dump = reader.run("dump", system.trace.path).out
