@@ -53,8 +53,7 @@ void mark_socket_open(struct mark_socket *marks);
  * fill up. Does nothing if the socket is closed.
  */
 void mark_socket_drain(struct mark_socket *marks);
-/* Reads some of the marks that were found. Returns when to call it again, or NEVER if all are read.
- */
+/* Reads some of the marks that were found. Returns when to call again, or NEVER if all are read. */
 int64_t mark_socket_read_rings(struct mark_socket *marks);
 /* Counts the marks that were found, and have not been read. */
 uint64_t mark_socket_count_unread(const struct mark_socket *marks);

@@ -220,8 +220,11 @@ static void on_drain(struct watch *watch)
 	if (!recorder->has_set_requests)
 		update_requests(recorder, NULL);
 	drain_samplers(recorder);
-	mark_socket_drain(&recorder->marks);
-	mark_socket_read_rings(&recorder->marks);
+	/* Datagrams and new senders wake the loop themselves, but a connected sender need not. */
+	if (recorder->marks.senders.count || recorder->marks.senders.has_waiting) {
+		mark_socket_drain(&recorder->marks);
+		mark_socket_read_rings(&recorder->marks);
+	}
 	FOR_EACH(stream, recorder->streams, recorder->stream_count)
 		stream_write_periodic_events(*stream);
 	if (!recorder->active)
