@@ -92,19 +92,19 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     checks = CHECKS | {"ratios": lambda: targets.quick_cpu(options.runs)}
-    sections = {"machine": describe_machine()}
-    print(sections["machine"])
+    machine = describe_machine()
+    print(machine)
     for name in options.parts or PARTS:
         began = time.monotonic()
         os.sched_setaffinity(0, CORES if name in ON_ANY_CORE else OTHER_CORES)
         found = PARTS[name]() if name in PARTS else {name: target_table(list(checks[name]()))}
         print("", *found.values(), sep="\n\n", flush=True)
         print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
-        sections |= found
-    if options.write_docs:
-        write_docs(sections)
-        if "peers" in sections:
-            plot.draw(DOCS / "overhead.svg")
+        # After each part, so that a failure in a later one loses nothing.
+        if options.write_docs:
+            write_docs({"machine": machine} | found)
+            if "peers" in found:
+                plot.draw(DOCS / "overhead.svg")
 
 
 main()
