@@ -197,6 +197,7 @@ def test_daemon_starts_without_a_chip_that_comes_later(agent, sysfs):
     agent.config.write_text(pair("Iboard", "5V"))
     daemon = agent.start("daemon", "--flight-recorder", "64K")
     daemon.wait_to_say("no current is named 'Iboard'; no meter here measures one")
+    daemon.wait_to_say("serving")
     sysfs.hwmon(i2c("1-0040"), **SENSOR)
     daemon.send_signal(signal.SIGHUP)
     daemon.wait_to_say("rail load came")

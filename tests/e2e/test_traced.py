@@ -385,8 +385,9 @@ def test_buffer_of_16_kib_keeps_the_latest_samples(agent, sysfs, traced):
     start_daemon(agent)
     trace = traced.record(session_config(ms=3500, buffer_kb=16))
     assert trace.watts == approx(expected, rel=1e-3)
-    # At least one full chunk survives: 4,672 bytes, up to half of them events, and 65 a sample.
-    assert all(len(rail.times) > 4672 / 2 / 65 for rail in trace.rails)
+    # The ring's wrap can waste two chunks of 4,672 bytes. The rest may hold three rounds of
+    # descriptions and status, of about 2,000 bytes each, and a sample takes 65.
+    assert all(len(rail.times) >= (16384 - 2 * 4672 - 3 * 2000) // 65 for rail in trace.rails)
     assert trace.status["complete"]
 
 
