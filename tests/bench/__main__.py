@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import accuracy, attribution, functions, grid, marks, noise, plot, reading, targets, timing
+from .against_pandas import against_pandas
 from .buffered import buffered, ppk2
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
@@ -30,6 +31,7 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "buffered": buffered,
     "ppk2": ppk2,
     "system": system,
+    "pandas": against_pandas,
     "timing": timing.targets,
 }
 
