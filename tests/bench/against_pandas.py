@@ -43,7 +43,7 @@ def railtrace_cpu_s(out: Path, *arguments: str | Path) -> float:
     errors = process.stderr.read()
     _, process.returncode, usage = os.wait4(process.pid, 0)
     assert process.returncode == 0, errors
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def read_csv_cpu_s(log: Path, rows: int) -> float:
