@@ -5,7 +5,8 @@
 #include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/queue.h>
+
+#include "base/queue.h"
 
 /* A descriptor or deadline to wait for. You may change the first three fields at any time. */
 struct watch {

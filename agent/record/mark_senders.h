@@ -2,10 +2,9 @@
 /* The programs that send marks in rings: accepts their connections, and reads the rings in turn. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "agent/record/log_limit.h"
 #include "agent/record/mark_ring.h"
+#include "base/queue.h"
 
 struct mark_senders {
 	struct mark_handler *handler;

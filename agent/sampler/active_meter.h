@@ -2,10 +2,9 @@
 /* A meter that a sampler reads. It has one poller for each channel. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "agent/sampler/meter_session.h"
 #include "agent/sampler/poller.h"
+#include "base/queue.h"
 
 /* While a sampler has it, other threads may read only the atomics and the meter's constants. */
 struct active_meter {

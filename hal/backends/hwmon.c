@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The hwmon backend: finds a device's sensors, settings and update period. */
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
 #include "hal/backends/driver_table.h"
@@ -118,7 +118,7 @@ static void find_averaging_attribute(struct meter_settings *settings, struct dev
 	if (device_find_attribute(device, "samples")) {
 		settings->averaging = "samples";
 	} else if (device_find_attribute(device, "update_interval") &&
-		   fnmatch("ina2@(26|3[01]|60)", device->chip, FNM_EXTMATCH) == 0) {
+		   pattern_matches("ina2@(26|3[01]|60)", device->chip)) {
 		settings->averaging = "update_interval";
 		settings->averaging_step = INA226_STEP_MS;
 	}

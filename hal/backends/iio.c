@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The IIO backend: finds a device's sensors, whether its attributes come from sysfs or iiod. */
 #include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
 #include "hal/backends/driver_table.h"
@@ -45,15 +45,10 @@ static const struct rule ac_rules[] = {
 	{},
 };
 
-static bool matches_pattern(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 static bool has_attribute_matching(const struct device *device, const char *pattern)
 {
 	FOR_EACH(name, device->names, device->name_count)
-		if (matches_pattern(pattern, *name))
+		if (pattern_matches(pattern, *name))
 			return true;
 	return false;
 }
@@ -95,7 +90,7 @@ static const char *read_channel_label(struct device *device, const char *id, lon
 {
 	const char *name = strchr(id, '_');
 
-	if (name && matches_pattern("_" MODIFIERS "?(_*)", name))
+	if (name && pattern_matches("_" MODIFIERS "?(_*)", name))
 		name = strchr(name + 1, '_');
 	/* An old Jetson's driver keeps its labels in rail_name_N. */
 	return device_read_text(device, "in_%s_label", id)
@@ -109,12 +104,12 @@ static void add_sensor_if_reading(struct chip *chip, const char *name, const cha
 	const char *start = text_after_prefix(name, "in_"),
 		   *digits = text_after_prefix(start, type);
 
-	if (!digits || (!isdigit(*digits) && *digits != '_') || !matches_pattern(READING, name) ||
-	    matches_pattern("*_@(peak|trough)_raw", name))
+	if (!digits || (!isdigit(*digits) && *digits != '_') || !pattern_matches(READING, name) ||
+	    pattern_matches("*_@(peak|trough)_raw", name))
 		return;
 
 	const char *end =
-		strrchr(name, '_') - (matches_pattern("*_mean_raw", name) ? strlen("_mean") : 0);
+		strrchr(name, '_') - (pattern_matches("*_mean_raw", name) ? strlen("_mean") : 0);
 	const char *id = device_asprintf(device, "%.*s", (int)(end - start), start);
 	long index = isdigit(*digits) ? strtol(digits, NULL, 10) : NO_INDEX;
 
@@ -130,7 +125,7 @@ static void add_sensor_if_reading(struct chip *chip, const char *name, const cha
 		.differential = digits[strspn(digits, "0123456789")] == '-',
 	};
 
-	if (matches_pattern("*_raw", name)) {
+	if (pattern_matches("*_raw", name)) {
 		sensor.term.offset = find_scale_or_offset(device, &sensor, type, "offset");
 		sensor.term.scale = find_scale_or_offset(device, &sensor, type, "scale");
 	}
@@ -172,7 +167,7 @@ static bool has_unrelated_voltages(const struct chip *chip)
 	const struct sensors *sensors = &chip->sensors;
 
 	FOR_EACH(name, chip->device->names, chip->device->name_count)
-		if (matches_pattern(READING, *name) && !matches_pattern(ELECTRICAL_READING, *name))
+		if (pattern_matches(READING, *name) && !pattern_matches(ELECTRICAL_READING, *name))
 			return true;
 	FOR_EACH(sensor, sensors->all, sensors->count)
 		if (sensor->quantity > POWER && !sensor->differential && !sensor->rule &&
@@ -189,7 +184,7 @@ static void strip_label_suffixes(struct chip *chip)
 		size_t length = 0;
 
 		while (label[length] &&
-		       !matches_pattern("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
+		       !pattern_matches("_@(ENERGY|POWER|VBUS|IBUS)_[0-9]", label + length))
 			length++;
 		label = device_asprintf(chip->device, "%.*s", (int)length, label);
 		sensor->label = length && !text_equal(label, "(null)") ? label : NULL;
@@ -228,7 +223,7 @@ static double read_shunt_ohms(struct device *device, const struct sensor *sensor
 	if (device_find_attribute(device, "in_shunt_resistor%d", sensor->index))
 		return device_read_number(device, "in_shunt_resistor%d", sensor->index) * 1e-6;
 	FOR_EACH(name, device->names, device->name_count)
-		if (matches_pattern("?(in_|in_current_|in_power_)shunt_resistor", *name))
+		if (pattern_matches("?(in_|in_current_|in_power_)shunt_resistor", *name))
 			return device_read_number(device, "%s", *name);
 	return 0;
 }
@@ -267,7 +262,7 @@ static void find_setting_attributes(const struct chip *chip, struct meter *meter
 	settings->frequency = meter_strdup(meter, frequency);
 	FOR_EACH(name, device->names, device->name_count)
 		if (count < COUNT_OF(settings->conversions) &&
-		    matches_pattern("?(in_|in_voltage*_)integration_time", *name))
+		    pattern_matches("?(in_|in_voltage*_)integration_time", *name))
 			settings->conversions[count++] = meter_strdup(meter, *name);
 	settings->period_from_conversions =
 		chip->driver->flags & PERIOD_FROM_SETTINGS && count == 2;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/backends/jetson.h"
 
-#include <fnmatch.h>
-
+#include "base/pattern.h"
 #include "base/text.h"
 
 #define INPUT "jetson/input"
@@ -36,7 +35,7 @@ static bool is_agx_thor(const struct inventory *inventory)
 static void set_role_and_parent_by_label(struct channel *channel)
 {
 	FOR_EACH(rail, rails, channel->label ? COUNT_OF(rails) : 0) {
-		if (fnmatch(rail->labels, channel->label, FNM_EXTMATCH) == 0) {
+		if (pattern_matches(rail->labels, channel->label)) {
 			channel->role = rail->role;
 			channel->within = rail->within;
 			return;

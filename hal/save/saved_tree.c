@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
 
@@ -48,13 +48,6 @@ struct tree_reader {
 	bool asleep;
 	int64_t deadline_ns;
 };
-
-static bool matches_any_pattern(const char *patterns, const char *name)
-{
-	AUTO_FREE char *any = xasprintf("@(%s)", patterns);
-
-	return fnmatch(any, name, FNM_EXTMATCH) == 0;
-}
 
 struct read_result {
 	/* Negative errno on failure. */
@@ -201,7 +194,7 @@ static char *save_each_path_component(const struct tree_reader *reader, const ch
 
 static const char *reason_not_to_read(const struct tree_reader *reader, const char *name)
 {
-	if (matches_any_pattern(NAMES "|runtime_status", name))
+	if (pattern_matches(NAMES "|runtime_status", name))
 		return NULL;
 	if (reader->asleep)
 		return "not read, as that would wake the device";
@@ -277,14 +270,14 @@ static void save_attributes(const struct tree_reader *reader, const char *folder
 	for (int readings = 0; readings <= 1; readings++) {
 		FOR_EACH(entry, listing.all, listing.count) {
 			const char *name = (*entry)->d_name;
-			bool wanted = matches_any_pattern(NAMES, name) ||
-				      (*patterns && matches_any_pattern(SERIALS, name)) ||
-				      (matches_any_pattern(patterns, name) &&
-				       !matches_any_pattern(NEVER_READ, name));
+			bool wanted = pattern_matches(NAMES, name) ||
+				      (*patterns && pattern_matches(SERIALS, name)) ||
+				      (pattern_matches(patterns, name) &&
+				       !pattern_matches(NEVER_READ, name));
 
-			if (matches_any_pattern(READINGS, name) != readings)
+			if (pattern_matches(READINGS, name) != readings)
 				continue;
-			if (matches_any_pattern(LINKS, name))
+			if (pattern_matches(LINKS, name))
 				free(save_folder_or_link(reader, folder, name));
 			if (wanted || all)
 				save_file(reader, folder, name, wanted);

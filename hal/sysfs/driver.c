@@ -4,31 +4,13 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/pattern.h"
 #include "base/text.h"
-
-/*
- * `alternatives` holds shell patterns separated by |. For speed, the literal prefix is tested
- * first.
- */
-static bool matches_any_pattern(const char *alternatives, const char *text)
-{
-	for (const char *at = text ? alternatives : NULL; at;
-	     at = text_after_prefix(strchr(at, '|'), "|")) {
-		if (strncmp(at, text, strcspn(at, "|*?[")) != 0)
-			continue;
-
-		AUTO_FREE char *pattern = xasprintf("%.*s", (int)strcspn(at, "|"), at);
-
-		if (fnmatch(pattern, text, 0) == 0)
-			return true;
-	}
-	return false;
-}
 
 static bool any_sensor_label_matches(const struct sensors *sensors, const char *pattern)
 {
 	FOR_EACH(sensor, sensors->all, sensors->count)
-		if (matches_any_pattern(pattern, sensor->label))
+		if (pattern_matches(pattern, sensor->label))
 			return true;
 	return false;
 }
@@ -42,8 +24,8 @@ const struct driver *driver_find(const struct driver *table, const struct device
 	const struct driver *row = table;
 
 	for (; row->source; row++) {
-		bool named = matches_any_pattern(row->chips, device->chip) ||
-			     matches_any_pattern(row->bound, bound);
+		bool named = pattern_matches(row->chips, device->chip) ||
+			     pattern_matches(row->bound, bound);
 
 		if (row->labels ? (named || !row->chips) &&
 					  any_sensor_label_matches(sensors, row->labels)

@@ -2,8 +2,7 @@
 /* The data source instances of one connection, which traced starts, flushes and stops. */
 #pragma once
 
-#include <sys/queue.h>
-
+#include "base/queue.h"
 #include "proto/traced/port.h"
 #include "proto/traced/producer_handler.h"
 #include "proto/traced/shared_memory.h"

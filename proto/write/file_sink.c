@@ -12,7 +12,7 @@
 
 /* A block that waits for the pipe. It is uncompressed, so that unsent samples can be counted. */
 struct queued_block {
-	STAILQ_ENTRY(queued_block) link;
+	TAILQ_ENTRY(queued_block) link;
 	struct block block;
 	uint8_t data[];
 };
@@ -24,9 +24,9 @@ static const struct block *compress_if_enabled(struct file_sink *self, const str
 
 static void drop_first_queued_block(struct file_sink *self)
 {
-	struct queued_block *first = STAILQ_FIRST(&self->queue);
+	struct queued_block *first = TAILQ_FIRST(&self->queue);
 
-	STAILQ_REMOVE_HEAD(&self->queue, link);
+	TAILQ_REMOVE(&self->queue, first, link);
 	self->queued_bytes -= first->block.size;
 	self->sending = NULL;
 	self->sent = 0;
@@ -35,10 +35,10 @@ static void drop_first_queued_block(struct file_sink *self)
 
 bool file_sink_send(struct file_sink *self)
 {
-	while (!STAILQ_EMPTY(&self->queue)) {
+	while (!TAILQ_EMPTY(&self->queue)) {
 		self->sending =
 			self->sending
-				?: compress_if_enabled(self, &STAILQ_FIRST(&self->queue)->block);
+				?: compress_if_enabled(self, &TAILQ_FIRST(&self->queue)->block);
 		self->sent +=
 			output_file_write_nonblocking(self->file, self->sending->data + self->sent,
 						      self->sending->size - self->sent);
@@ -60,7 +60,7 @@ static int queue_block_for_pipe(struct file_sink *self, const struct block *bloc
 
 	last->block = *block;
 	last->block.data = memcpy(last->data, block->data, block->size);
-	STAILQ_INSERT_TAIL(&self->queue, last, link);
+	TAILQ_INSERT_TAIL(&self->queue, last, link);
 	self->queued_bytes += block->size;
 	file_sink_send(self);
 	return self->file->error;
@@ -85,8 +85,7 @@ uint64_t file_sink_queued_samples(const struct file_sink *self)
 	size_t sent = self->deflater ? 0 : self->sent;
 	uint64_t count = 0;
 
-	STAILQ_FOREACH(queued, &self->queue, link)
-	{
+	TAILQ_FOREACH(queued, &self->queue, link) {
 		struct wire rest = { queued->data, queued->data + queued->block.size };
 		struct wire_field field;
 		struct packet packet;
@@ -107,12 +106,12 @@ void file_sink_init(struct file_sink *self, struct output_file *file, bool compr
 	*self = (struct file_sink){ { write_block, FRAMING_FILE, BLOCK_SIZE },
 				    file,
 				    compress ? deflater_new(BLOCK_SIZE) : NULL };
-	STAILQ_INIT(&self->queue);
+	TAILQ_INIT(&self->queue);
 }
 
 void file_sink_done(struct file_sink *self)
 {
-	while (!STAILQ_EMPTY(&self->queue))
+	while (!TAILQ_EMPTY(&self->queue))
 		drop_first_queued_block(self);
 	deflater_free(self->deflater);
 	self->deflater = NULL;

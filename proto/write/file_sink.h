@@ -2,9 +2,8 @@
 /* Writes a stream's blocks to an output file, which never ends in a partial block. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "base/output_file.h"
+#include "base/queue.h"
 #include "proto/write/sink.h"
 
 struct file_sink {
@@ -15,7 +14,7 @@ struct file_sink {
 	/* If not 0, a write never waits for a pipe: up to this many bytes are queued. */
 	size_t queue_limit;
 
-	STAILQ_HEAD(, queued_block) queue;
+	TAILQ_HEAD(, queued_block) queue;
 	size_t queued_bytes;
 	/* The first queued block, compressed if required, and how many of its bytes are written. */
 	const struct block *sending;
