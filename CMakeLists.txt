@@ -5,6 +5,7 @@ project(railtrace VERSION 0.1.0 LANGUAGES C)
 option(RAILTRACE_WITH_IIO "IIO buffers and remote meters, through libiio" ON)
 option(RAILTRACE_WITH_UDEV "Notice meters that come and go, through libudev" ON)
 option(RAILTRACE_WITH_SYSTEMD "D-Bus, readiness, watchdog and journal, through libsystemd" ON)
+option(RAILTRACE_RECORD_ONLY "Only list, record, mark, daemon, status and snapshot" OFF)
 option(RAILTRACE_STATIC "Link one static binary; needs the three above off" OFF)
 option(RAILTRACE_TESTS "Build the tests' programs too" OFF)
 option(RAILTRACE_WERROR "Treat warnings as errors" OFF)
@@ -31,9 +32,12 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c inih jansson zlib libzstd)
-pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libprotobuf-c inih jansson zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
+if(NOT RAILTRACE_RECORD_ONLY)
+  pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+endif()
+include(cmake/features.cmake)
 
 # Only Debian's inih lets a program choose how long a line may be.
 set(CMAKE_REQUIRED_LIBRARIES PkgConfig::LIBRARIES)
@@ -44,6 +48,8 @@ add_compile_definitions(
   RAILTRACE_VERSION="${PROJECT_VERSION}"
   RAILTRACE_CONFIG_PATH="${CMAKE_INSTALL_FULL_SYSCONFDIR}/railtrace/railtrace.conf"
   RAILTRACE_STATIC=$<BOOL:${RAILTRACE_STATIC}>
+  RAILTRACE_RECORD_ONLY=$<BOOL:${RAILTRACE_RECORD_ONLY}>
+  HAVE_DYGRAPHS=$<BOOL:${HAVE_DYGRAPHS}>
   HAVE_INI_MAX_LINE=$<BOOL:${HAVE_INI_MAX_LINE}>)
 add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
@@ -90,16 +96,15 @@ embed_files(boards.inc NAME_WLE ${boards})
 file(GLOB formats CONFIGURE_DEPENDS config/formats/*.conf)
 embed_files(formats.inc NAME_WLE ${formats})
 
-# The report's page holds its plot library, and that library's licence.
-find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs
-  NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-find_file(DYGRAPHS_LICENSE copyright PATHS /usr/share/doc/libjs-dygraphs
-  NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 file(GLOB page_files CONFIGURE_DEPENDS agent/analysis/html/*.html agent/analysis/html/*.css
   agent/analysis/html/*.js)
-configure_file(${DYGRAPHS_SCRIPT} ${generated}/dygraphs COPYONLY)
-configure_file(${DYGRAPHS_LICENSE} ${generated}/dygraphs-license COPYONLY)
-embed_files(page_files.inc NAME ${generated}/dygraphs ${generated}/dygraphs-license ${page_files})
+# The report's page holds its plot library, and that library's licence.
+if(HAVE_DYGRAPHS)
+  configure_file(${DYGRAPHS_SCRIPT} ${generated}/dygraphs COPYONLY)
+  configure_file(${DYGRAPHS_LICENSE} ${generated}/dygraphs-license COPYONLY)
+  list(PREPEND page_files ${generated}/dygraphs ${generated}/dygraphs-license)
+endif()
+embed_files(page_files.inc NAME ${page_files})
 
 set(common_libraries PkgConfig::LIBRARIES ${CSV_LIBRARY} Threads::Threads m)
 include(cmake/libraries.cmake)
@@ -125,8 +130,6 @@ library(hal/backends/ppk2 USES hal/backends)
 optional_library(RAILTRACE_WITH_IIO libiio hal/backends/libiio USES hal/backends)
 library(proto USES base SOURCES ${messages})
 library(proto/write USES proto)
-library(proto/read USES proto)
-library(proto/read/system USES proto/read)
 library(proto/traced USES proto/write)
 library(agent/energy USES hal proto/write)
 library(agent/clock USES proto/write)
@@ -136,35 +139,47 @@ library(agent/system USES hal proto/write)
 library(agent/stacks USES agent/system)
 library(agent/record USES agent/sampler agent/system agent/config hal/backends)
 optional_library(RAILTRACE_WITH_UDEV libudev agent/record/udev USES agent/record)
-library(agent/record/run USES agent/record agent/stacks agent/system proto/read)
+library(agent/record/run USES agent/record agent/stacks)
 library(agent/daemon USES agent/record)
 optional_library(RAILTRACE_WITH_SYSTEMD libsystemd agent/daemon/systemd USES agent/daemon)
-library(agent/analysis/common USES agent/config agent/clock proto/read/system)
-library(agent/analysis/dump USES agent/analysis/common)
-library(agent/analysis/export USES agent/analysis/common)
-library(agent/analysis/verify USES agent/analysis/common)
-library(agent/analysis/merge USES agent/analysis/common)
-library(agent/analysis/import USES agent/analysis/common hal/logs/reader)
-library(agent/analysis/report USES agent/analysis/common)
-library(agent/analysis/battery USES agent/analysis/report)
-library(agent/analysis/attribute USES agent/analysis/report)
-library(agent/analysis/profile USES agent/analysis/attribute)
-library(agent/analysis/html USES agent/analysis/profile)
-library(agent/analysis/stat USES agent/analysis/report)
-library(agent/analysis/result USES agent/analysis/stat)
-library(agent/analysis/compare USES agent/analysis/result agent/analysis/html)
-library(agent/analysis/check USES agent/analysis/result)
-library(agent/live USES agent/record agent/analysis/common)
+library(agent/output USES agent/energy)
+library(agent/live USES agent/record agent/output)
+
+if(NOT RAILTRACE_RECORD_ONLY)
+  library(proto/read USES proto LINKS PkgConfig::ZSTD)
+  library(proto/read/system USES proto/read)
+  library(agent/record/run/stat USES agent/record/run proto/read)
+  library(agent/analysis/common USES agent/output agent/config agent/clock proto/read/system)
+  library(agent/analysis/dump USES agent/analysis/common)
+  library(agent/analysis/export USES agent/analysis/common)
+  library(agent/analysis/verify USES agent/analysis/common)
+  library(agent/analysis/merge USES agent/analysis/common)
+  library(agent/analysis/import USES agent/analysis/common hal/logs/reader)
+  library(agent/analysis/report USES agent/analysis/common)
+  library(agent/analysis/battery USES agent/analysis/report)
+  library(agent/analysis/attribute USES agent/analysis/report)
+  library(agent/analysis/profile USES agent/analysis/attribute)
+  library(agent/analysis/html USES agent/analysis/profile)
+  library(agent/analysis/stat USES agent/analysis/report)
+  library(agent/analysis/result USES agent/analysis/stat)
+  library(agent/analysis/compare USES agent/analysis/result agent/analysis/html)
+  library(agent/analysis/check USES agent/analysis/result)
+endif()
 
 # All but the command line, for the tests to link too.
 archive(agent)
 
-library(agent/cli/common USES agent/daemon agent/record/run agent/live hal/save agent/analysis/dump
-  agent/analysis/export agent/analysis/verify agent/analysis/merge agent/analysis/import
-  agent/analysis/attribute agent/analysis/html agent/analysis/compare
-  agent/analysis/check agent/analysis/battery)
-library(agent/cli/top USES agent/cli/common LINKS PkgConfig::CURSES)
-library(agent/cli USES agent/cli/top)
+library(agent/cli/common USES agent/daemon agent/record/run agent/live hal/save)
+library(agent/cli USES agent/cli/common)
+if(HAVE_NCURSES)
+  library(agent/cli/top USES agent/cli/common LINKS PkgConfig::CURSES)
+endif()
+if(NOT RAILTRACE_RECORD_ONLY)
+  library(agent/cli/analysis USES agent/cli/common agent/record/run/stat agent/analysis/dump
+    agent/analysis/export agent/analysis/verify agent/analysis/merge agent/analysis/import
+    agent/analysis/attribute agent/analysis/html agent/analysis/compare
+    agent/analysis/check agent/analysis/battery)
+endif()
 program(railtrace agent)
 
 install(TARGETS railtrace)

@@ -97,6 +97,11 @@ const char *text_after_prefix(const char *text, const char *prefix)
 	return text && strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+const char *path_file_name(const char *path)
+{
+	return text_after_prefix(strrchr(path, '/'), "/") ?: path;
+}
+
 bool text_equal(const char *a, const char *b)
 {
 	return a && b && strcmp(a, b) == 0;

@@ -23,6 +23,8 @@ char *text_trim(char *text);
 void text_append(char **list, const char *separator, const char *format, ...) PRINTF(3, 4);
 /* Returns what follows the prefix, or NULL if the text does not start with it. */
 const char *text_after_prefix(const char *text, const char *prefix);
+/* Returns what follows the path's last slash. Not basename(), which may write to it in musl. */
+const char *path_file_name(const char *path);
 /* Whether the strings are equal. False if either is NULL. */
 bool text_equal(const char *a, const char *b);
 /* Whether the text is one of the space-separated words, ignoring case. */

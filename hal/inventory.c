@@ -49,7 +49,7 @@ struct skipped *inventory_skip(struct inventory *inventory, const struct device 
 {
 	struct skipped *skipped = &APPEND(inventory->skipped, inventory->skipped_count);
 	AUTO_FREE char *path = xasprintf("%s%s%s", device->path, part ? "/" : "", part ?: "");
-	bool name_chip = device->chip && !text_equal(device->chip, basename(device->path));
+	bool name_chip = device->chip && !text_equal(device->chip, path_file_name(device->path));
 
 	*skipped = (struct skipped){
 		.device = name_chip ? xasprintf("%s (%s)", path, device->chip) : xstrdup(path),

@@ -47,7 +47,7 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 				 &copy.address, &copy.path,  &copy.bus };
 
 	/* Identify a power supply by its name, which is unique and survives ACPI renumbering. */
-	copy.chip = input->is_supply ? basename(device->path) : device->chip;
+	copy.chip = input->is_supply ? path_file_name(device->path) : device->chip;
 	copy.address = input->is_supply ? NULL : device->address;
 	copy.path = device->path;
 	copy.bus = device->bus;
@@ -57,7 +57,7 @@ void pair_inputs_add(struct pair_inputs *inputs, const struct device *device,
 	 * Check for suspend only in hwmon, so as not to wake a GPU. IIO devices normally suspend
 	 * between reads.
 	 */
-	if (!copy.is_remote && text_after_prefix(basename(device->path), "hwmon"))
+	if (!copy.is_remote && text_after_prefix(path_file_name(device->path), "hwmon"))
 		copy.runtime_status = "device/power/runtime_status";
 	copy.name = pool_take(&inputs->pool, make_unique_input_name(inputs, &copy));
 	copy.term = term_copy(&input->term, &inputs->pool);

@@ -8,7 +8,10 @@ set(RAILTRACE_BUS_POLICY_DIR ${CMAKE_INSTALL_DATADIR}/dbus-1/system.d CACHE STRI
 
 install(FILES railtrace.sysusers DESTINATION ${RAILTRACE_SYSUSERS_DIR} RENAME railtrace.conf)
 install(FILES 60-railtrace.rules DESTINATION ${RAILTRACE_UDEV_RULES_DIR})
-install(PROGRAMS scripts/railtrace-ipmi scripts/railtrace-redfish scripts/railtrace-sigrok TYPE BIN)
+if(HAVE_PYTHON)
+  install(PROGRAMS scripts/railtrace-ipmi scripts/railtrace-redfish scripts/railtrace-sigrok
+    TYPE BIN)
+endif()
 
 # Without libsystemd the daemon has no bus, and would never tell the unit that it is ready.
 if(RAILTRACE_WITH_SYSTEMD)

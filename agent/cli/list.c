@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <string.h>
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
+#include "agent/output/formatting.h"
 #include "agent/record/pair_rules.h"
 #include "base/text.h"
 #include "hal/save/save.h"

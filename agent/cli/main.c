@@ -31,11 +31,14 @@
 	ROW(snapshot)
 /* clang-format on */
 
-#define DECLARATION(name) extern const struct command name##_command;
+/* The address of a weak symbol is NULL if the build leaves its file out. */
+#define DECLARATION(name) extern __attribute__((weak)) const struct command name##_command;
 #define ADDRESS(name) &name##_command,
+#define NAME(name) #name,
 
 COMMANDS(DECLARATION)
 static const struct command *const commands[] = { COMMANDS(ADDRESS) };
+static const char *const names[] = { COMMANDS(NAME) };
 
 static void print_help(FILE *out)
 {
@@ -43,16 +46,30 @@ static void print_help(FILE *out)
 	      "Record what each power rail consumes, as a Perfetto trace.\n\n",
 	      out);
 	FOR_EACH(command, commands, COUNT_OF(commands))
-		fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+		if (*command)
+			fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
 	fputs("\n'railtrace COMMAND --help' shows a command's options.\n"
 	      "To try it with no meter: railtrace record --sim -d 3s\n",
 	      out);
 }
 
+static int explain_missing_command(const char *name)
+{
+	if (RAILTRACE_RECORD_ONLY)
+		log_error(
+			"this build only records, and has no '%s'; use a full build, made without "
+			"-DRAILTRACE_RECORD_ONLY=ON, which can read the trace on any machine",
+			name);
+	else
+		log_error("this build has no '%s', which needs ncurses; use one made with "
+			  "-DRAILTRACE_WITH_NCURSES=ON",
+			  name);
+	return EXIT_USAGE;
+}
+
 static int dispatch_command(int argc, char **argv)
 {
 	static char *help_argv[] = { NULL, "--help", NULL };
-	const char *names[COUNT_OF(commands)];
 	bool wants_help = text_equal(argv[0], "help") || text_equal(argv[0], "--help") ||
 			  text_equal(argv[0], "-h");
 
@@ -70,9 +87,10 @@ static int dispatch_command(int argc, char **argv)
 		argc = 2;
 	}
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		names[i] = commands[i]->name;
 		if (!text_equal(argv[0], names[i]))
 			continue;
+		if (!commands[i])
+			return explain_missing_command(names[i]);
 		if (argc > 1 && text_equal(argv[1], "-h"))
 			argv[1] = help_argv[1];
 		return command_run(commands[i], argc, argv);

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "agent/analysis/common/table.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/daemon/bus_client.h"
+#include "agent/output/table.h"
 
 static bool json;
 

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/output_file.h"
+#include "base/text.h"
 
 #define FIRST_WORDS "# HELP railtrace_"
 
@@ -41,9 +42,9 @@ int metrics_file_write(struct metrics_file *last, const char *path, const struct
 	error = last->replaced_leftover ? check_file_is_ours_or_empty(target) : 0;
 	if (error)
 		return error;
-	error = output_file_save(
-		target, text->data, text->size,
-		&(struct output_options){ .private_name = basename(target), .skip_sync = true });
+	error = output_file_save(target, text->data, text->size,
+				 &(struct output_options){ .private_name = path_file_name(target),
+							   .skip_sync = true });
 	if (!error)
 		lstat(target, &last->status);
 	return error;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "agent/analysis/common/summary.h"
+#include "agent/output/summary.h"
 #include "agent/record/rail_total.h"
 #include "base/clock.h"
 #include "base/log.h"

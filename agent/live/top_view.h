@@ -2,8 +2,8 @@
 /* The rows of `top`: its rails as a tree, and their total. */
 #pragma once
 
-#include "agent/analysis/common/summary.h"
 #include "agent/live/top_rail.h"
+#include "agent/output/summary.h"
 
 struct top_row {
 	char *name;

@@ -75,7 +75,8 @@ static void read_interrupt(void *reader, const char *folder)
 	AUTO_FREE char *counts = handlers ? kernel_file_text("%s/per_cpu_count", folder) : NULL;
 
 	if (counts)
-		add_numbered_interrupt(reader, handlers, first_number_in(basename(folder)), counts);
+		add_numbered_interrupt(reader, handlers, first_number_in(path_file_name(folder)),
+				       counts);
 }
 
 /* The columns are the CPUs that are online, so each is a part of its own. */
@@ -127,9 +128,9 @@ static void read_idle_state(void *context, const char *folder)
 	AUTO_FREE char *name = kernel_file_text("%s/name", folder);
 	int cpu = first_number_in(folder + strlen(reader->sysfs));
 
-	add_value(reader, COUNTER_IDLE_TIME, name, basename(folder), cpu,
+	add_value(reader, COUNTER_IDLE_TIME, name, path_file_name(folder), cpu,
 		  kernel_file_number("%s/time", folder));
-	add_value(reader, COUNTER_IDLE_ENTRIES, name, basename(folder), cpu,
+	add_value(reader, COUNTER_IDLE_ENTRIES, name, path_file_name(folder), cpu,
 		  kernel_file_number("%s/usage", folder));
 }
 
@@ -139,7 +140,7 @@ static void read_time_at_frequencies(void *reader, const char *folder)
 
 	for (char *rest = table, *row; (row = strsep(&rest, "\n"));) {
 		AUTO_FREE char *name =
-			xasprintf("%s %.0f kHz", basename(folder), next_number(&row));
+			xasprintf("%s %.0f kHz", path_file_name(folder), next_number(&row));
 
 		add_value(reader, COUNTER_FREQUENCY_TIME, name, NULL, 0, next_number(&row));
 	}
@@ -148,7 +149,7 @@ static void read_time_at_frequencies(void *reader, const char *folder)
 static void read_wakeup_source(void *reader, const char *folder)
 {
 	AUTO_FREE char *name = kernel_file_text("%s/name", folder);
-	int number = first_number_in(basename(folder));
+	int number = first_number_in(path_file_name(folder));
 
 	add_value(reader, COUNTER_WAKEUP_EVENTS, name, NULL, number,
 		  kernel_file_number("%s/event_count", folder));
@@ -174,13 +175,14 @@ static void read_cpu_frequency(void *reader, const char *folder)
 
 		if (!(cpu < INT16_MAX))
 			break;
-		add_value(reader, COUNTER_CPU_FREQUENCY, basename(folder), detail, (int)cpu, khz);
+		add_value(reader, COUNTER_CPU_FREQUENCY, path_file_name(folder), detail, (int)cpu,
+			  khz);
 	}
 }
 
 static void read_device_frequency(void *reader, const char *folder)
 {
-	add_value(reader, COUNTER_DEVICE_FREQUENCY, basename(folder), NULL, 0,
+	add_value(reader, COUNTER_DEVICE_FREQUENCY, path_file_name(folder), NULL, 0,
 		  kernel_file_number("%s/cur_freq", folder));
 }
 
@@ -190,15 +192,16 @@ static void read_thermal_zone(void *reader, const char *folder)
 	AUTO_FREE char *mode = kernel_file_text("%s/mode", folder);
 
 	if (!text_equal(mode, "disabled"))
-		add_value(reader, COUNTER_TEMPERATURE, type, basename(folder),
-			  first_number_in(basename(folder)), kernel_file_number("%s/temp", folder));
+		add_value(reader, COUNTER_TEMPERATURE, type, path_file_name(folder),
+			  first_number_in(path_file_name(folder)),
+			  kernel_file_number("%s/temp", folder));
 }
 
 static void add_device_if_it_has_runtime_pm(void *context, const char *folder)
 {
 	struct counter_reader *reader = context;
 
-	if (!text_equal(basename(folder), "power"))
+	if (!text_equal(path_file_name(folder), "power"))
 		return;
 
 	AUTO_FREE char *status = kernel_file_text("%s/runtime_status", folder);
@@ -211,7 +214,7 @@ static void add_device_if_it_has_runtime_pm(void *context, const char *folder)
 	AUTO_FREE char *driver = realpath(link, NULL);
 
 	APPEND(reader->devices, reader->device_count) =
-		(struct runtime_pm_device){ path, driver ? xstrdup(basename(driver)) : NULL };
+		(struct runtime_pm_device){ path, driver ? xstrdup(path_file_name(driver)) : NULL };
 }
 
 static void read_devices(struct counter_reader *reader)

@@ -120,7 +120,7 @@ static void scan_thread(void *context, const char *path)
 	int32_t pid = (int32_t)strtol(path + strlen("/proc/"), NULL, 10);
 
 	read_from_proc(threads,
-		       add_thread(threads, pid, (int32_t)strtol(basename(path), NULL, 10)));
+		       add_thread(threads, pid, (int32_t)strtol(path_file_name(path), NULL, 10)));
 }
 
 void threads_start(struct threads *threads, bool read_all)

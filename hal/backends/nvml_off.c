@@ -4,9 +4,11 @@
 
 #include "hal/backends/backends.h"
 
+#include "base/text.h"
+
 static void visit(struct inventory *inventory, struct device *device)
 {
-	if (strchr(basename(device->path), ':'))
+	if (strchr(path_file_name(device->path), ':'))
 		inventory_skip(inventory, device, NULL,
 			       "this build cannot load NVML; use one that is not static")
 			->fixable = true;

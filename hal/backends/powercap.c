@@ -31,7 +31,7 @@ static const char *read_text_in_folder(struct device *device, const char *folder
 /* Returns the name of the parent zone, such as intel-rapl:0 for intel-rapl:0:1, or NULL. */
 static const char *parent_zone_name(struct device *device)
 {
-	const char *zone = basename(device->path), *last = strrchr(zone, ':');
+	const char *zone = path_file_name(device->path), *last = strrchr(zone, ':');
 
 	if (!last || last == strchr(zone, ':'))
 		return NULL;
@@ -43,7 +43,7 @@ static const char *parent_zone_name(struct device *device)
 /* Hygon CPUs are treated as AMD. */
 static bool is_amd_cpu(struct device *device, double step_uj)
 {
-	int root = (int)(basename(device->path) - device->path) - (int)strlen(ZONES "/");
+	int root = (int)(path_file_name(device->path) - device->path) - (int)strlen(ZONES "/");
 	const char *cpus =
 		device_asprintf(device, "%.*sdevices/system/cpu", MAX(root, 0), device->path);
 	const char *vendor = text_after_prefix(read_text_in_folder(device, cpus, "modalias"),
@@ -109,10 +109,10 @@ static void set_rapl_properties_and_role(const struct inventory *inventory, stru
 	const char *name = channel->label;
 
 	set_rapl_channel_properties(device, channel);
-	channel->role =
-		parent ? device_asprintf(device, "rapl/%s/%s", parent, name)
-		       : top_level_zone_role(inventory, device, name,
-					     text_after_prefix(basename(device->path), MSR_ZONES));
+	channel->role = parent ? device_asprintf(device, "rapl/%s/%s", parent, name)
+			       : top_level_zone_role(inventory, device, name,
+						     text_after_prefix(path_file_name(device->path),
+								       MSR_ZONES));
 	if (text_after_prefix(name, "psys"))
 		channel->may_overlap = true;
 	/* DRAM is listed under its package, but the package's figure leaves it out. */
@@ -128,7 +128,7 @@ static void set_rapl_properties_and_role(const struct inventory *inventory, stru
 static void set_non_rapl_channel_properties(struct device *device, const char *parent,
 					    struct channel *channel)
 {
-	const char *zone = basename(device->path);
+	const char *zone = path_file_name(device->path);
 
 	channel->subsystem = device_asprintf(device, "%.*s", (int)strcspn(zone, ":"), zone);
 	channel->role = zone;
@@ -146,7 +146,7 @@ static bool is_hidden_by_container(const struct inventory *inventory, const stru
 	struct stat link;
 
 	return !device->name_count && !inventory->out_of_fds &&
-	       strchr(basename(device->path), ':') && lstat(device->path, &link) == 0 &&
+	       strchr(path_file_name(device->path), ':') && lstat(device->path, &link) == 0 &&
 	       S_ISLNK(link.st_mode);
 }
 
@@ -165,7 +165,7 @@ static void add_zone_meter(struct inventory *inventory, struct device *device)
 	const char *counter = device_find_attribute(device, "energy_uj");
 	const char *parent = parent_zone_name(device);
 	double range_uj = device_read_number(device, "max_energy_range_uj");
-	bool rapl = text_after_prefix(basename(device->path), "intel-rapl");
+	bool rapl = text_after_prefix(path_file_name(device->path), "intel-rapl");
 	struct channel channel = {
 		.id = counter ? "energy" : "power",
 		.label = device->chip,
@@ -190,7 +190,7 @@ static void add_zone_meter(struct inventory *inventory, struct device *device)
 
 	if (twin) {
 		inventory_skip(inventory, device, NULL, "the same counter is read through %s",
-			       basename(twin->path));
+			       path_file_name(twin->path));
 		return;
 	}
 	if (!formula.terms[0].value) {
@@ -209,7 +209,7 @@ static void add_zone_meter(struct inventory *inventory, struct device *device)
 
 static void add_zone_meter_unless_msr(struct inventory *inventory, struct device *device)
 {
-	if (!text_after_prefix(basename(device->path), MSR_ZONES))
+	if (!text_after_prefix(path_file_name(device->path), MSR_ZONES))
 		add_zone_meter(inventory, device);
 }
 

@@ -132,13 +132,13 @@ static bool may_contain_serial(const struct saved_entry *entry)
 
 	return strlen(entry->data) == entry->size &&
 	       (S_ISLNK(entry->mode) || attribute_parse_number(entry->data, &number) != 0) &&
-	       !text_equal(basename(entry->path), "energy_value");
+	       !text_equal(path_file_name(entry->path), "energy_value");
 }
 
 /* A peripheral's model_name is private, as it is often a name that its owner chose. */
 static bool is_peripheral_model_name(const struct saved_tree *tree, const struct saved_entry *entry)
 {
-	const char *name = basename(entry->path);
+	const char *name = path_file_name(entry->path);
 
 	if (!text_equal(name, "model_name"))
 		return false;
@@ -156,7 +156,7 @@ void saved_tree_remove_serials(struct saved_tree *tree)
 	struct serials serials = {};
 
 	FOR_EACH(entry, tree->entries, tree->count) {
-		const char *name = basename(entry->path);
+		const char *name = path_file_name(entry->path);
 
 		if (is_peripheral_model_name(tree, entry))
 			entry->data[entry->size = 0] = '\0';

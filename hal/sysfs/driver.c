@@ -20,7 +20,7 @@ const struct driver *driver_find(const struct driver *table, const struct device
 {
 	AUTO_FREE char *link = xasprintf("%s/driver", device->hardware_path ?: "");
 	AUTO_FREE char *target = device->hardware_path ? realpath(link, NULL) : NULL;
-	const char *bound = target ? basename(target) : NULL;
+	const char *bound = target ? path_file_name(target) : NULL;
 	const struct driver *row = table;
 
 	for (; row->source; row++) {

@@ -61,7 +61,7 @@ static const char *find_hardware_path(struct device *device, const char *name)
 		pool_take(&device->pool,
 			  realpath(device_asprintf(device, "%s/%s", device->path, link), NULL));
 
-	return hardware && !text_equal(basename(hardware), "devices") ? hardware : NULL;
+	return hardware && !text_equal(path_file_name(hardware), "devices") ? hardware : NULL;
 }
 
 static void load_device(struct device *device, const char *root, const char *folder,
@@ -76,7 +76,7 @@ static void load_device(struct device *device, const char *root, const char *fol
 			text_after_prefix(device->hardware_path, real_root ?: root);
 
 		device->bus = i2c_or_spi_bus_name(device, below_root ?: device->hardware_path);
-		device->address = basename(device->hardware_path);
+		device->address = path_file_name(device->hardware_path);
 	}
 	load_attribute_names(device);
 	device->chip = device_read_text(device, "name");

@@ -265,31 +265,3 @@ char *reader_explain_parse_error(enum parse_error parse_error, uint64_t offset, 
 	return xasprintf("%s at byte %" PRIu64 "; %" PRIu64 " bytes are left out",
 			 messages[parse_error], offset, size);
 }
-
-struct format_check {
-	unsigned reads;
-	bool is_trace;
-};
-
-static bool allow_only_first_read(void *context)
-{
-	return !((struct format_check *)context)->reads++;
-}
-
-/* Only the first packet counts, since any large file has bytes that look like one. */
-static void check_first_packet_is_valid(void *context, const struct packet *packet)
-{
-	((struct format_check *)context)->is_trace |=
-		!packet->offset && (packet->kind || packet->sequence || packet->timestamp);
-}
-
-bool reader_finds_trace(int fd)
-{
-	struct format_check read = {};
-
-	reader_visit_packets(fd,
-			     &(struct reader_visitor){ check_first_packet_is_valid,
-						       .will_read = allow_only_first_read },
-			     &read);
-	return read.is_trace;
-}

@@ -34,8 +34,6 @@ enum {
 int reader_open(const char *path);
 /* Reads from the descriptor's current position to its end. It may be a pipe. */
 int reader_visit_packets(int fd, const struct reader_visitor *visitor, void *context);
-/* Whether a packet starts at the descriptor's position. It reads only once. */
-bool reader_finds_trace(int fd);
 
 /* Logs an error that reader_open() or reader_visit_packets() returned. */
 void reader_log_error(const char *path, int error);

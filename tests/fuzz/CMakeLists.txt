@@ -19,6 +19,6 @@ foreach(source ${targets})
   target_link_libraries(fuzz_${name} PRIVATE fuzz)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
-target_sources(fuzz_options PRIVATE ${PROJECT_SOURCE_DIR}/agent/cli/common/merge_options.c
-  ${PROJECT_SOURCE_DIR}/agent/cli/common/command.c)
+target_sources(fuzz_options PRIVATE ${PROJECT_SOURCE_DIR}/agent/cli/analysis/merge_options.c
+  ${PROJECT_SOURCE_DIR}/agent/cli/common/command.c ${PROJECT_SOURCE_DIR}/agent/cli/common/help.c)
 target_link_options(fuzz_scans PRIVATE LINKER:--wrap=clock_gettime,--wrap=clock_nanosleep,--wrap=poll)

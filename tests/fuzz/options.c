@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <strings.h>
 
-#include "agent/cli/common/merge_options.h"
+#include "agent/cli/analysis/merge_options.h"
 #include "agent/config/patterns.h"
 #include "agent/config/value.h"
 #include "agent/daemon/session_options.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 
 #define MAX_PRINTED_TASKS 20
 

@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "agent/analysis/common/summary.h"
 #include "agent/config/value.h"
+#include "agent/output/summary.h"
 
 enum attribute_by {
 	BY_NOTHING,

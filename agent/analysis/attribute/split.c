@@ -9,7 +9,7 @@
 #include "agent/analysis/attribute/cpu_rails.h"
 #include "agent/analysis/attribute/shares.h"
 #include "agent/analysis/common/held_power.h"
-#include "agent/analysis/common/table.h"
+#include "agent/output/table.h"
 #include "base/log.h"
 #include "base/order.h"
 

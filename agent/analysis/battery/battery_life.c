@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/common/table.h"
+#include "agent/output/table.h"
 #include "base/clock.h"
 
 #define MIN_CYCLES 5

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "agent/analysis/battery/battery_life.h"
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 
 static double share_of_drain(const struct battery_life *life, double watts)
 {

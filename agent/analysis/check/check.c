@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "agent/analysis/common/table.h"
 #include "agent/config/setting.h"
+#include "agent/output/table.h"
 
 const struct outcome_name outcome_names[OUTCOME_COUNT] = {
 	[OUTCOME_PASS] = { "pass", "passes" },

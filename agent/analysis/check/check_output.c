@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 
 static void add_limit_row(struct table *table, const struct limit_check *limit)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/compare/compare_json.h"
 
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 
 /* `key` is the JSON key for the amounts: "energy_j", "mean_w" or "duration_s". */
 static json_t *change_json(const struct change *change, const char *key)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 
 /* Without --all, a terminal gets this many rows of a table of changes. */
 #define MAX_PRINTED_ROWS 20

@@ -2,8 +2,8 @@
 /* The tables and sentences of a comparison, for a terminal and for the HTML page. */
 #pragma once
 
-#include "agent/analysis/common/table.h"
 #include "agent/analysis/compare/change.h"
+#include "agent/output/table.h"
 
 enum {
 	SECTION_DIFFERENCES,

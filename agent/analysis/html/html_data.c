@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/html/html_flame.h"
 #include "agent/analysis/html/html_size.h"
+#include "agent/output/formatting.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -122,14 +122,14 @@ static json_t *page_report_json(const struct report *report, const struct attrib
 					"warnings by");
 
 	json_object_update_new(
-		json,
-		json_pack("{so so so sI sI sI sb s[]}", "file", text_to_json(basename(index->path)),
-			  "rails", first_rails_json(json_object_get(whole, "rails")), "total_parts",
-			  pick_keys(json_object_get(whole, "total_parts"), "description"),
-			  "rail_count", (json_int_t)report->summary.count, "samples",
-			  (json_int_t)samples, "trace_ns",
-			  (json_int_t)(index->last_ns - index->first_ns), "shows_time_error",
-			  report_shows_time_error(report), "left_out"));
+		json, json_pack("{so so so sI sI sI sb s[]}", "file",
+				text_to_json(path_file_name(index->path)), "rails",
+				first_rails_json(json_object_get(whole, "rails")), "total_parts",
+				pick_keys(json_object_get(whole, "total_parts"), "description"),
+				"rail_count", (json_int_t)report->summary.count, "samples",
+				(json_int_t)samples, "trace_ns",
+				(json_int_t)(index->last_ns - index->first_ns), "shows_time_error",
+				report_shows_time_error(report), "left_out"));
 	json_object_set_new(json, "metadata", metadata_lines(json_object_get(whole, "metadata")));
 	make_times_relative(json, index->first_ns);
 	make_row_times_relative(json_object_get(json, "marks"), index->first_ns);

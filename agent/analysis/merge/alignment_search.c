@@ -157,7 +157,7 @@ int alignment_find(struct aligner *aligner)
 {
 	aligner->alignment->clock =
 		(struct foreign_clock){ random_uuid(),
-					text_to_valid_utf8(basename(aligner->trace->path),
+					text_to_valid_utf8(path_file_name(aligner->trace->path),
 							   EVENT_MAX_TEXT),
 					{ .hz = 1e9 } };
 

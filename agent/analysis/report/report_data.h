@@ -2,9 +2,9 @@
 /* The contents of a report, and the figures that are derived from them. */
 #pragma once
 
-#include "agent/analysis/common/summary.h"
 #include "agent/analysis/report/region_integrator.h"
 #include "agent/analysis/report/suspends.h"
+#include "agent/output/summary.h"
 
 struct report_rail {
 	const struct trace_rail *rail;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report.h"
+#include "agent/output/formatting.h"
 #include "base/alloc.h"
 
 static json_t *id_as_json_string(uint64_t id)

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report.h"
+#include "agent/output/formatting.h"
 #include "base/clock.h"
 #include "base/text.h"
 

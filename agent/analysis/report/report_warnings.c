@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/common/losses.h"
-#include "agent/analysis/common/table.h"
+#include "agent/output/table.h"
 #include "base/text.h"
 
 enum {

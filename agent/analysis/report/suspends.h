@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "agent/analysis/common/summary.h"
+#include "agent/output/summary.h"
 #include "proto/read/index.h"
 
 enum suspend_source {

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/report/suspends.h"
+#include "agent/output/formatting.h"
 #include "base/clock.h"
 
 #define MAX_ROWS 40

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/result/json_numbers.h"
+#include "agent/output/formatting.h"
 #include "base/order.h"
 
 const struct indicator_kind_info indicator_kinds[INDICATOR_KIND_COUNT] = {

@@ -2,9 +2,9 @@
 /* The input and the result of stat_result_new(). */
 #pragma once
 
-#include "agent/analysis/common/formatting.h"
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/stat/region_stats.h"
+#include "agent/output/formatting.h"
 
 /* A run should last for at least this many updates of its meter. */
 #define MIN_UPDATES_PER_RUN 10

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
+/* Parses options as GNU's getopt_long() does. Each libc's own has other messages and rules. */
 #include "agent/cli/common/command.h"
 
-#include <argp.h>
+#include <string.h>
 
-#include "agent/analysis/common/formatting.h"
-
-/* The argp key of an option with no short form is this value plus the option's index. */
-#define FIRST_LONG_KEY 0x100
+#include "agent/cli/common/help.h"
+#include "agent/output/formatting.h"
+#include "base/text.h"
 
 struct option_parser {
 	const struct command *command;
-	/* options[i] is argp's form of flags[i]. */
 	struct flag *flags;
-	struct argp_option *options;
 	size_t flag_count;
+	/* The words that are not parsed yet, which end with NULL. */
+	char **words;
 	char **arguments;
 	size_t argument_count;
 };
@@ -39,44 +39,30 @@ void usage_error(const char *format, ...)
 
 	print_escaped_line(stderr, "%s: %s", title, message);
 	free(message);
-	argp_help(&(struct argp){}, stderr, ARGP_HELP_SEE, title);
+	fprintf(stderr, "Try `%s --help' or `%s --usage' for more information.\n", title, title);
 	exit(EXIT_USAGE);
 }
 
-static error_t add_positional_argument(struct option_parser *parser, char *text,
-				       struct argp_state *state)
+static struct help help_of(const struct option_parser *parser)
 {
-	const struct command *command = parser->command;
-
-	if (!command->usage)
-		return ARGP_ERR_UNKNOWN;
-	if (command->missing_dashes_error && !state->quoted)
-		usage_error("%s", command->missing_dashes_error);
-	if (command->on_argument)
-		command->on_argument(text);
-	parser->arguments[parser->argument_count++] = text;
-	return 0;
+	return (struct help){ title, parser->command->usage, parser->command->description,
+			      parser->flags, parser->flag_count };
 }
 
-static error_t on_argp_key(int key, char *text, struct argp_state *state)
+static const char *print_help_and_exit(const char *text, void *parser)
 {
-	struct option_parser *parser = state->input;
+	struct help help = help_of(parser);
 
-	if (key == ARGP_KEY_ARG)
-		return add_positional_argument(parser, text, state);
-	for (size_t i = 0; i < parser->flag_count; i++) {
-		const struct flag *flag = &parser->flags[i];
+	help_print(&help);
+	exit(EXIT_SUCCESS);
+}
 
-		if (parser->options[i].key != key)
-			continue;
+static const char *print_usage_and_exit(const char *text, void *parser)
+{
+	struct help help = help_of(parser);
 
-		const char *problem = flag->parse(text, flag->value);
-
-		if (problem)
-			usage_error("bad --%s '%s': %s", flag->name, text, problem);
-		return 0;
-	}
-	return ARGP_ERR_UNKNOWN;
+	help_print_usage(&help);
+	exit(EXIT_SUCCESS);
 }
 
 static void add_flags(struct option_parser *parser, const struct flag *flags)
@@ -85,38 +71,112 @@ static void add_flags(struct option_parser *parser, const struct flag *flags)
 		APPEND(parser->flags, parser->flag_count) = *flags;
 }
 
-static void parse_command_line(struct option_parser *parser, int argc, char **argv)
+static void apply_flag(const struct flag *flag, const char *text)
+{
+	const char *problem = flag->parse(text, flag->value);
+
+	if (problem)
+		usage_error("bad --%s '%s': %s", flag->name, text, problem);
+}
+
+/* Finds the option of --NAME or --NAME=VALUE. NAME may be shortened while it stays unique. */
+static const struct flag *find_long_option(const struct option_parser *parser, const char *word)
+{
+	size_t length = strcspn(word + 2, "="), count = 0;
+	const struct flag *found = NULL;
+	AUTO_FREE char *names = NULL;
+
+	FOR_EACH(flag, parser->flags, parser->flag_count) {
+		if (!flag->name || strncmp(flag->name, word + 2, length) != 0)
+			continue;
+		if (!flag->name[length])
+			return flag;
+		text_append(&names, " ", "'--%s'", flag->name);
+		found = flag;
+		count++;
+	}
+	if (!found)
+		usage_error("unrecognized option '%s'", word);
+	if (count > 1)
+		usage_error("option '%s' is ambiguous; possibilities: %s", word, names);
+	return found;
+}
+
+static void parse_long_option(struct option_parser *parser, const char *word)
+{
+	const struct flag *flag = find_long_option(parser, word);
+	const char *text = text_after_prefix(strchr(word, '='), "=");
+
+	if (text && !flag->argument)
+		usage_error("option '--%s' doesn't allow an argument", flag->name);
+	if (!text && flag->argument && !(text = *parser->words++))
+		usage_error("option '--%s' requires an argument", flag->name);
+	apply_flag(flag, text);
+}
+
+static const struct flag *find_short_option(const struct option_parser *parser, char letter)
+{
+	FOR_EACH(flag, parser->flags, parser->flag_count)
+		if (flag->letter == letter)
+			return flag;
+	usage_error("invalid option -- '%c'", letter);
+}
+
+static void parse_short_options(struct option_parser *parser, const char *letters)
+{
+	for (const char *text = NULL; *letters && !text; letters++) {
+		const struct flag *flag = find_short_option(parser, *letters);
+
+		if (flag->argument && !(text = letters[1] ? letters + 1 : *parser->words++))
+			usage_error("option requires an argument -- '%c'", *letters);
+		apply_flag(flag, text);
+	}
+}
+
+static void add_argument(struct option_parser *parser, char *word, bool after_dashes)
 {
 	const struct command *command = parser->command;
-	bool in_order = command->missing_dashes_error || command->on_argument;
 
-	add_flags(parser, command->flags);
-	add_flags(parser, command->group ? command->group->flags : NULL);
-	parser->options = xcalloc(parser->flag_count + 1, sizeof(*parser->options));
-	for (size_t i = 0; i < parser->flag_count; i++) {
-		const struct flag *flag = &parser->flags[i];
-		int key = flag->name ? flag->letter ?: FIRST_LONG_KEY + (int)i : 0;
+	if (command->missing_dashes_error && !after_dashes)
+		usage_error("%s", command->missing_dashes_error);
+	if (command->on_argument)
+		command->on_argument(word);
+	parser->arguments[parser->argument_count++] = word;
+}
 
-		parser->options[i] =
-			(struct argp_option){ flag->name, key, flag->argument, 0, flag->help };
+static void parse_words(struct option_parser *parser)
+{
+	bool after_dashes = false;
+
+	for (char *word; (word = *parser->words++);) {
+		if (after_dashes || word[0] != '-' || !word[1])
+			add_argument(parser, word, after_dashes);
+		else if (word[1] != '-')
+			parse_short_options(parser, word + 1);
+		else if (word[2])
+			parse_long_option(parser, word);
+		else
+			after_dashes = true;
 	}
-	argp_err_exit_status = EXIT_USAGE;
-	/* argp leaks memory if it is given an empty table. */
-	argp_parse(&(struct argp){ parser->flag_count ? parser->options : NULL, on_argp_key,
-				   command->usage, command->description },
-		   argc, argv, in_order ? ARGP_IN_ORDER : 0, NULL, parser);
-	free(parser->options);
-	free(parser->flags);
+	if (parser->argument_count && !parser->command->usage)
+		usage_error("Too many arguments");
 }
 
 int command_run(const struct command *command, int argc, char **argv)
 {
 	AUTO_FREE char **arguments = xcalloc((size_t)argc, sizeof(*arguments));
-	struct option_parser parser = { command, .arguments = arguments };
+	struct option_parser parser = { command, .words = argv + 1, .arguments = arguments };
+	const struct flag help_flags[HELP_FLAG_COUNT + 1] = {
+		{ "help", '?', NULL, print_help_and_exit, &parser, "Give this help list" },
+		{ "usage", 0, NULL, print_usage_and_exit, &parser, "Give a short usage message" },
+	};
 
 	(void)snprintf(title, sizeof(title), "railtrace %s", command->name);
-	argv[0] = title;
-	parse_command_line(&parser, argc, argv);
+	add_flags(&parser, command->flags);
+	add_flags(&parser, command->group ? command->group->flags : NULL);
+	add_flags(&parser, help_flags);
+	parse_words(&parser);
+	free(parser.flags);
 	if (command->group && command->group->finish)
 		command->group->finish();
 	return command->run(arguments, parser.argument_count);

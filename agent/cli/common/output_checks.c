@@ -8,8 +8,10 @@
 #include "base/log.h"
 #include "base/output_path.h"
 #include "base/text.h"
-#include "proto/read/reader.h"
+#include "proto/packet.h"
 #include "proto/write/flight_format.h"
+
+#define MAX_FIRST_PACKET ((size_t)256 * 1024)
 
 enum content {
 	/* The file is missing, empty or not a regular file, so nothing would be lost. */
@@ -18,6 +20,21 @@ enum content {
 	CONTENT_FLIGHT,
 	CONTENT_OTHER,
 };
+
+/* Only the first packet counts, since any large file has bytes that look like one. */
+static bool starts_with_packet(int fd)
+{
+	AUTO_FREE uint8_t *start = xcalloc(MAX_FIRST_PACKET, 1);
+	ssize_t size = pread(fd, start, MAX_FIRST_PACKET, 0);
+	struct wire_field field;
+	struct packet packet;
+
+	/* Blank lines in a text file also parse as packets, but as empty ones. */
+	return size > 0 && *start == TRACE_PACKET_TAG &&
+	       wire_next(&(struct wire){ start, start + size }, &field) &&
+	       packet_parse(field.bytes, &packet) &&
+	       (packet.kind || packet.sequence || packet.timestamp);
+}
 
 static enum content classify_existing_file(const char *path)
 {
@@ -34,7 +51,7 @@ static enum content classify_existing_file(const char *path)
 		return CONTENT_OTHER;
 	if (flight_file_is_ours(fd) && flight_file_count_records(fd, 1))
 		return CONTENT_FLIGHT;
-	return reader_finds_trace(fd) ? CONTENT_TRACE : CONTENT_OTHER;
+	return starts_with_packet(fd) ? CONTENT_TRACE : CONTENT_OTHER;
 }
 
 static void exit_instead_of_overwriting(const char *path, const char *what)
@@ -70,8 +87,8 @@ void output_check_not_trace(const char *path)
 
 void output_check_not_named_like(const char *path, const char *example)
 {
-	const char *extension = strrchr(basename(path), '.');
-	const char *other = strrchr(basename(example), '.');
+	const char *extension = strrchr(path_file_name(path), '.');
+	const char *other = strrchr(path_file_name(example), '.');
 
 	if (extension && other && strcasecmp(extension, other) == 0 &&
 	    classify_existing_file(path) == CONTENT_OTHER)

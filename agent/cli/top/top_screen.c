@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/analysis/common/table.h"
 #include "agent/cli/top/top_terminal.h"
+#include "agent/output/table.h"
 #include "base/clock.h"
 
 enum {

@@ -49,7 +49,7 @@ static int find_libiio_device(struct libiio_buffer *self)
 	self->own_context = iio_create_local_context();
 	if (!self->own_context)
 		return -errno;
-	self->device = iio_context_find_device(self->own_context, basename(controls->folder));
+	self->device = iio_context_find_device(self->own_context, path_file_name(controls->folder));
 	return self->device ? 0 : -METER_GONE;
 }
 

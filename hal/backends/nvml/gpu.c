@@ -37,7 +37,7 @@ static bool any_gpu_sleeps(const struct gpu *gpu)
 	char path[PATH_MAX];
 	bool found = false;
 
-	(void)snprintf(path, sizeof(path), "%.*s", (int)(basename(own) - own), own);
+	(void)snprintf(path, sizeof(path), "%.*s", (int)(path_file_name(own) - own), own);
 
 	DIR *folder = opendir(path);
 

@@ -104,7 +104,7 @@ static void visit_driver_entry(struct inventory *inventory, struct device *devic
 	struct nvml nvml;
 
 	/* The driver's folder also has files of its own. */
-	device->address = basename(device->path);
+	device->address = path_file_name(device->path);
 	if (!strchr(device->address, ':'))
 		return;
 	if (nvml_load(&nvml))

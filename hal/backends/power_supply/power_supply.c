@@ -114,7 +114,7 @@ static void offer_sensors_for_pairing(struct inventory *inventory, struct device
 
 static void add_supply_meter(struct inventory *inventory, struct device *device)
 {
-	device->chip = basename(device->path);
+	device->chip = path_file_name(device->path);
 	offer_sensors_for_pairing(inventory, device);
 
 	const struct supply_driver *driver = supply_driver_find(device);

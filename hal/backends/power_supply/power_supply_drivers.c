@@ -94,7 +94,8 @@ const struct supply_driver *supply_driver_find(const struct device *device)
 {
 	AUTO_FREE char *link = xasprintf("%s/device/driver", device->path);
 	char target[256] = "";
-	const char *driver = readlink(link, target, sizeof(target) - 1) > 0 ? basename(target) : "";
+	const char *driver =
+		readlink(link, target, sizeof(target) - 1) > 0 ? path_file_name(target) : "";
 	/* Firmware chooses an ACPI battery's name, which is usually BAT0 but may be CMB0. */
 	const char *name =
 		text_after_prefix(device->address ?: "", "PNP0C0A") ? "BAT" : device->chip;

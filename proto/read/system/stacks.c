@@ -75,7 +75,7 @@ static void define_string(struct trace_stacks *stacks, struct intern_table *item
 					 string->str.len ? (const char *)string->str.data : "");
 
 	if (kind == ITEM_PATH && *text && *text != '[') {
-		char *file = xasprintf("[%s]", basename(text));
+		char *file = xasprintf("[%s]", path_file_name(text));
 
 		free(text);
 		text = file;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/import/piped_input.h"
+#include "agent/cli/analysis/import_options.h"
 #include "agent/cli/common/command.h"
-#include "agent/cli/common/import_options.h"
 #include "agent/cli/common/metadata_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"

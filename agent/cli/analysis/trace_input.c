@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/trace_input.h"
+#include "agent/cli/analysis/trace_input.h"
 
 #include "agent/analysis/common/losses.h"
 #include "agent/cli/common/command.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/common/table.h"
+#include "agent/output/table.h"
 
 #include <math.h>
 #include <string.h>

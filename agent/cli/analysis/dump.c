@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/dump/dump.h"
 
+#include "agent/cli/analysis/trace_input.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/trace_input.h"
 
 static int run(char **arguments, size_t count)
 {

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "agent/analysis/common/table.h"
+#include "agent/output/table.h"
 #include "base/warnings.h"
 #include "proto/metadata.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/record/run/stat_runs.h"
+#include "agent/record/run/stat/stat_runs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

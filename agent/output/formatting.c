@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 
 #include <math.h>
 

@@ -8,7 +8,7 @@
 #include "agent/cli/common/meter_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/record/run/stat_runs.h"
+#include "agent/record/run/stat/stat_runs.h"
 #include "base/log.h"
 #include "base/text.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/import_options.h"
+#include "agent/cli/analysis/import_options.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/analysis/common/summary.h"
+#include "agent/output/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "agent/analysis/common/formatting.h"
+#include "agent/output/formatting.h"
 #include "base/clock.h"
 #include "base/text.h"
 

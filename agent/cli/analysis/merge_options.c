@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/cli/common/merge_options.h"
+#include "agent/cli/analysis/merge_options.h"
 
 #include <string.h>
 

@@ -5,11 +5,11 @@
 #include "agent/analysis/battery/battery_life.h"
 #include "agent/analysis/html/html.h"
 #include "agent/analysis/profile/by_function.h"
+#include "agent/cli/analysis/split_options.h"
+#include "agent/cli/analysis/trace_input.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/split_options.h"
-#include "agent/cli/common/trace_input.h"
 #include "proto/write/file_sink.h"
 
 static struct {
@@ -23,7 +23,9 @@ static struct {
 static const struct flag flags[] = {
 	FLAG_JSON(&args.json),
 	{ "html", 0, "OUT", flag_store_text, &args.html_path,
-	  "Write an HTML page with plots and tables instead of text; - is standard output" },
+	  HAVE_DYGRAPHS
+		  ? "Write an HTML page with plots and tables instead of text; - is standard output"
+		  : "Not in this build, which has no dygraphs" },
 	{ "from", 0, "TIME", value_offset, &args.options.from_ns,
 	  "Start this long after the first sample, such as 500ms, 3s or 1.5m" },
 	{ "to", 0, "TIME", value_short_duration, &args.options.to_ns,
@@ -108,6 +110,9 @@ static int run(char **arguments, size_t count)
 {
 	const char *path = get_trace_path_argument(arguments, count);
 
+	if (args.html_path && !HAVE_DYGRAPHS)
+		usage_error("this build has no --html, which needs dygraphs; use one made with "
+			    "-DRAILTRACE_WITH_DYGRAPHS=ON");
 	if (args.json && args.html_path && output_path_is_stdout(args.html_path))
 		usage_error("--json and --html - cannot share standard output");
 	if (args.options.to_ns && args.options.to_ns <= args.options.from_ns)

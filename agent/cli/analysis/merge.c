@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "agent/analysis/common/losses.h"
-#include "agent/cli/common/merge_options.h"
+#include "agent/cli/analysis/merge_options.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
 #include "proto/write/file_sink.h"

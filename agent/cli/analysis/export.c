@@ -6,11 +6,11 @@
 #include "agent/analysis/profile/by_function.h"
 #include "agent/analysis/profile/profile_export.h"
 #include "agent/analysis/report/report.h"
+#include "agent/cli/analysis/split_options.h"
+#include "agent/cli/analysis/trace_input.h"
 #include "agent/cli/common/command.h"
 #include "agent/cli/common/output.h"
 #include "agent/cli/common/output_checks.h"
-#include "agent/cli/common/split_options.h"
-#include "agent/cli/common/trace_input.h"
 #include "base/text.h"
 #include "proto/write/file_sink.h"
 
