@@ -8,8 +8,8 @@
 #include <pthread.h>
 
 #include "agent/sampler/active_meter.h"
+#include "agent/sampler/wakeup.h"
 #include "base/clock.h"
-#include "base/wakeup.h"
 
 #define MIN_RING_POINTS 64
 /* The largest ring for polling. The main loop is woken at half of this even in a larger ring. */

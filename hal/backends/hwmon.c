@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/pattern.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
 #include "hal/backends/driver_table.h"
+#include "hal/pattern.h"
 #include "hal/sysfs/chip.h"
 #include "hal/sysfs/sysfs.h"
 

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/pattern.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
 #include "hal/backends/driver_table.h"
 #include "hal/backends/libiio.h"
+#include "hal/pattern.h"
 #include "hal/sysfs/chip.h"
 #include "hal/sysfs/sysfs.h"
 

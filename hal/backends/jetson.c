@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/backends/jetson.h"
 
-#include "base/pattern.h"
 #include "base/text.h"
+#include "hal/pattern.h"
 
 #define INPUT "jetson/input"
 #define CARRIER "jetson/carrier"

@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/pattern.h"
 #include "base/text.h"
 #include "hal/backends/backends.h"
+#include "hal/pattern.h"
 
 #define READ_TIMEOUT_MS 2000
 /* After this long on one device, read only its names and labels. */

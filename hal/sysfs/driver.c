@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/pattern.h"
 #include "base/text.h"
+#include "hal/pattern.h"
 
 static bool any_sensor_label_matches(const struct sensors *sensors, const char *pattern)
 {

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <fnmatch.h>
-
 #include "base/backoff.h"
-#include "base/pattern.h"
 #include "base/queue.h"
 #include "base/warnings.h"
 #include "tests/unit/unit.h"
@@ -34,29 +31,6 @@ static void test_warnings_have_no_repeats_and_keep_their_limit(void **state)
 	assert_true(warnings.count == 0 && warnings.limit == 2);
 }
 
-static void test_patterns_match_as_glibc_matches_them(void **state)
-{
-	static const char *const patterns[] = {
-		"",	 "a|", "a*|?b", "@(a|b_)?(_*)", "?(a|a_)@(b|@(a|_)*)|[ab]_", "*_@(a?(b)|)",
-		"?(a)?",
-	};
-
-	FOR_EACH(pattern, patterns, COUNT_OF(patterns)) {
-		AUTO_FREE char *group = xasprintf("@(%s)", *pattern);
-
-		/* Every text of up to five of these letters. */
-		for (unsigned number = 0; number < 1024; number++) {
-			char text[6] = "";
-
-			for (unsigned i = 0; i < 5; i++)
-				text[i] = "ab_"[number >> 2 * i & 3];
-			assert_int_equal(pattern_matches(*pattern, text),
-					 fnmatch(group, text, FNM_EXTMATCH) == 0);
-		}
-	}
-	assert_false(pattern_matches(NULL, "") || pattern_matches("*", NULL));
-}
-
 static void test_a_queue_keeps_its_order(void **state)
 {
 	struct letter {
@@ -86,7 +60,6 @@ static void test_a_queue_keeps_its_order(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_patterns_match_as_glibc_matches_them),
 		cmocka_unit_test(test_a_queue_keeps_its_order),
 		cmocka_unit_test(test_backoff_grows_to_its_limit_and_resets),
 		cmocka_unit_test(test_warnings_have_no_repeats_and_keep_their_limit),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "base/pattern.h"
+#include "hal/pattern.h"
 
 #include <assert.h>
 #include <fnmatch.h>
