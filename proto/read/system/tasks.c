@@ -7,7 +7,6 @@
 
 enum {
 	IDS_PER_PAGE = 64,
-	ID_PAGES = EXITED_TID / IDS_PER_PAGE + 1,
 	KTHREADD_PID = 2,
 	/* Enough for a cgroup's path in a deep tree of containers. */
 	MAX_TEXT_BYTES = 1024,
@@ -29,14 +28,23 @@ struct id_slot {
 	const char *running_name;
 };
 
+/* Every trace has EXITED_TID, so it goes first, and the pages end at the highest real id. */
+static size_t slot_number(int32_t id)
+{
+	return id == EXITED_TID ? 0 : (size_t)id + 1;
+}
+
 static struct id_slot *find_or_add_slot(struct trace_tasks *tasks, int32_t id)
 {
-	tasks->id_pages = tasks->id_pages ?: xcalloc(ID_PAGES, sizeof(struct id_slot *));
+	size_t number = slot_number(id);
 
-	struct id_slot **page = &tasks->id_pages[id / IDS_PER_PAGE];
+	while (tasks->id_page_count <= number / IDS_PER_PAGE)
+		PUSH(tasks->id_pages, tasks->id_page_count, tasks->id_page_capacity) = NULL;
+
+	struct id_slot **page = &tasks->id_pages[number / IDS_PER_PAGE];
 
 	*page = *page ?: xcalloc(IDS_PER_PAGE, sizeof(**page));
-	return &(*page)[id % IDS_PER_PAGE];
+	return &(*page)[number % IDS_PER_PAGE];
 }
 
 static int by_text(const void *first, const void *second)
@@ -260,9 +268,11 @@ void trace_tasks_finish(struct trace_tasks *tasks)
 const struct trace_task *trace_tasks_find(const struct trace_tasks *tasks, int32_t tid,
 					  int64_t time_ns)
 {
-	const struct id_slot *page =
-		tid >= 0 && tid <= EXITED_TID ? tasks->id_pages[tid / IDS_PER_PAGE] : NULL;
-	const struct id_slot *slot = page ? &page[tid % IDS_PER_PAGE] : NULL;
+	size_t number = slot_number(tid);
+	const struct id_slot *page = tid >= 0 && number / IDS_PER_PAGE < tasks->id_page_count
+					     ? tasks->id_pages[number / IDS_PER_PAGE]
+					     : NULL;
+	const struct id_slot *slot = page ? &page[number % IDS_PER_PAGE] : NULL;
 
 	if (!slot || !slot->count)
 		return NULL;
@@ -277,7 +287,7 @@ void trace_tasks_done(struct trace_tasks *tasks)
 		free(*thread);
 	FOR_EACH(process, tasks->processes, tasks->process_count)
 		free(*process);
-	FOR_EACH(page, tasks->id_pages, ID_PAGES) {
+	FOR_EACH(page, tasks->id_pages, tasks->id_page_count) {
 		FOR_EACH(slot, *page, IDS_PER_PAGE)
 			free(slot->tasks);
 		free(*page);

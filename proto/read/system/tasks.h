@@ -75,6 +75,7 @@ struct trace_tasks {
 	size_t note_count, note_capacity;
 	void *text_tree;
 	struct id_slot **id_pages;
+	size_t id_page_count, id_page_capacity;
 };
 
 void trace_tasks_done(struct trace_tasks *tasks);
