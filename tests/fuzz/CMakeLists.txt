@@ -10,6 +10,10 @@ endif()
 
 target_compile_definitions(proto_read PRIVATE TRACE_READ_SIZE=700 RUN_SAMPLES=16U)
 target_compile_definitions(agent_analysis_common PRIVATE SPOOL_BYTES=700)
+# These compare characters, which the dictionaries supply. Tracing each comparison would be slow.
+foreach(library base hal hal_logs hal_logs_layout)
+  target_compile_options(${library} PRIVATE -fno-sanitize-coverage=trace-cmp)
+endforeach()
 add_library(fuzz OBJECT fuzz.c)
 target_link_libraries(fuzz PUBLIC agent)
 list(FILTER targets EXCLUDE REGEX "/fuzz\\.c$")
@@ -19,6 +23,22 @@ foreach(source ${targets})
   target_link_libraries(fuzz_${name} PRIVATE fuzz)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
-target_sources(fuzz_options PRIVATE ${PROJECT_SOURCE_DIR}/agent/cli/analysis/merge_options.c
-  ${PROJECT_SOURCE_DIR}/agent/cli/common/command.c ${PROJECT_SOURCE_DIR}/agent/cli/common/help.c)
-target_link_options(fuzz_scans PRIVATE LINKER:--wrap=clock_gettime,--wrap=clock_nanosleep,--wrap=poll)
+set(cli ${PROJECT_SOURCE_DIR}/agent/cli)
+add_library(fuzz_cli STATIC ${cli}/analysis/import_options.c ${cli}/analysis/merge_options.c
+  ${cli}/common/command.c ${cli}/common/help.c ${cli}/common/metadata_options.c)
+target_link_libraries(fuzz_cli PUBLIC agent)
+target_link_libraries(fuzz_flags PRIVATE fuzz_cli)
+target_link_libraries(fuzz_options PRIVATE fuzz_cli)
+
+# stand_in(TARGET FUNCTION...): the target has its own version of each function.
+function(stand_in target)
+  list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
+  target_link_options(${target} PUBLIC ${ARGN})
+endfunction()
+
+stand_in(fuzz scratch_open)
+stand_in(fuzz_exec program_start child_await)
+stand_in(fuzz_iiod socket setsockopt connect send iio_context_get_attr_value iio_channel_get_name
+  iio_channel_get_id iio_channel_get_device iio_device_get_id)
+stand_in(fuzz_procfs open64 kernel_folders_match kernel_folders_walk name_to_handle_at)
+stand_in(fuzz_scans clock_gettime clock_nanosleep poll)

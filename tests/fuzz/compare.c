@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The input is two results of `stat`, with a form feed between, or one to compare with itself. */
-#include "agent/analysis/result/result_stat.h"
+#include "agent/analysis/result/result_file.h"
 #include "tests/fuzz/check_comparison.h"
 
 static struct result *read_result(const uint8_t *data, size_t size)
 {
 	struct fuzz_file file = fuzz_file_new(data, size);
-	FILE *in = fopen(file.path, "r");
 	unsigned errors = fuzz_errors;
-	struct result *result = result_from_stat_json(in, "result.json");
+	struct result *result = result_read(file.path, NULL);
 
 	CHECK(fuzz_errors - errors == !result);
-	fclose(in);
 	close(file.fd);
 	return result;
 }

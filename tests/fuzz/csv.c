@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * The input is a log, which is imported, and also read live if its size is even. A character from 0
- * to = at its start, and then !, chooses flags. If the log has a form feed, the text before that is
- * its format.
+ * The input is a log, which is imported, and also read live if its size divides by 5. A character
+ * from 0 to = at its start, and then !, chooses flags. If the log has a form feed, the text before
+ * that is its format.
  */
 #include <sys/param.h>
 
@@ -60,21 +60,18 @@ static void check_sample(void *has_energy, const struct trace_rail *rail, int64_
 }
 
 /* What is accepted becomes a trace that breaks no rule. */
-static void check_trace(const struct bytes *trace, bool has_energy)
+static void check_trace(struct fuzz_sink *trace, bool has_energy)
 {
-	struct fuzz_file file = fuzz_file_new(trace->data, trace->size);
-	struct trace_index *index = trace_index_open(file.path);
-	FILE *out = fopen(getenv("FUZZ_LOG") ? "/dev/stderr" : "/dev/null", "w");
+	struct trace_index *index = fuzz_read_back(trace);
+	struct fuzz_output output;
+	int broken =
+		verify_trace(index, true, getenv("FUZZ_LOG") ? stderr : fuzz_output_open(&output));
 
-	CHECK(index);
-
-	int broken = verify_trace(index, true, out);
-
-	fclose(out);
+	if (!getenv("FUZZ_LOG"))
+		fuzz_output_close(&output);
 	CHECK(!broken && trace_walk(index, &(struct walk_visitor){ check_interval, check_sample },
 				    &has_energy) == 0);
 	trace_index_free(index);
-	close(file.fd);
 }
 
 struct live {
@@ -140,13 +137,13 @@ static void read_log(const uint8_t *data, size_t size, const struct import_optio
 
 	CHECK(fuzz_errors - errors == (error < 0));
 	if (!error)
-		check_trace(&trace.content, memmem(data, size, "energy_j", strlen("energy_j")) ||
-						    memmem(trace.content.data, trace.content.size,
-							   "counter", strlen("counter")));
+		check_trace(&trace, memmem(data, size, "energy_j", strlen("energy_j")) ||
+					    memmem(trace.content.data, trace.content.size,
+						   "counter", strlen("counter")));
 	bytes_done(&trace.content);
 	fclose(in);
 	close(file.fd);
-	if (size % 2 == 0)
+	if (size % 5 == 0)
 		read_live(data, size, options->log);
 }
 

@@ -61,8 +61,15 @@ struct fuzz_file fuzz_file_new(const void *data, size_t size)
 	struct fuzz_file file = { memfd_create("fuzz", MFD_CLOEXEC) };
 
 	CHECK(file.fd >= 0 && write_all(file.fd, data, size) == 0);
+	CHECK(lseek(file.fd, 0, SEEK_SET) == 0);
 	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
 	return file;
+}
+
+/* Creating a file on a disk would take longer than all the rest. */
+STAND_IN(int, scratch_open, void)
+{
+	return fuzz_file_new(NULL, 0).fd;
 }
 
 static int keep_block(struct sink *sink, const struct block *block)
@@ -75,6 +82,17 @@ static int keep_block(struct sink *sink, const struct block *block)
 struct fuzz_sink fuzz_sink_new(void)
 {
 	return (struct fuzz_sink){ { keep_block, FRAMING_FILE, SINK_MIN_BLOCK } };
+}
+
+struct trace_index *fuzz_read_back(struct fuzz_sink *sink)
+{
+	struct fuzz_file file = fuzz_file_new(sink->content.data, sink->content.size);
+	struct trace_index *index =
+		trace_index_open_partly_read(file.fd, &(struct bytes){}, "written");
+
+	CHECK(index && !index->parse_error_count);
+	bytes_done(&sink->content);
+	return index;
 }
 
 FILE *fuzz_output_open(struct fuzz_output *output)
@@ -101,10 +119,15 @@ __attribute__((no_sanitize("coverage"))) void check_printable(const char *text, 
 	}
 }
 
+void check_utf8(const char *text)
+{
+	CHECK(text && mbstowcs(NULL, text, 0) != (size_t)-1);
+}
+
 void check_name(const char *name)
 {
-	CHECK(name && *name && strlen(name) <= MAX_NAME_BYTES);
-	CHECK(mbstowcs(NULL, name, 0) != (size_t)-1);
+	check_utf8(name);
+	CHECK(*name && strlen(name) <= MAX_NAME_BYTES);
 }
 
 void check_rate(double hz)

@@ -9,6 +9,7 @@
 
 #include "agent/record/rails.h"
 #include "base/alloc.h"
+#include "proto/read/index.h"
 #include "proto/write/sink.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
@@ -17,7 +18,15 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second,
+				 size_t second_size, uint8_t *out, size_t max_size, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+/* The linker sends calls of `name` here, if CMakeLists.txt lists it for the target. */
+#define STAND_IN(type, name, ...)        \
+	type __real_##name(__VA_ARGS__); \
+	type __wrap_##name(__VA_ARGS__); \
+	type __wrap_##name(__VA_ARGS__)
 
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
@@ -44,6 +53,8 @@ struct fuzz_sink {
 };
 
 struct fuzz_sink fuzz_sink_new(void);
+/* Frees the sink's content, which must be a whole trace, and returns its index. */
+struct trace_index *fuzz_read_back(struct fuzz_sink *sink);
 
 /* Text for the user. Closing it checks that it is printable. */
 struct fuzz_output {
@@ -57,6 +68,7 @@ void fuzz_output_close(struct fuzz_output *output);
 
 /* UTF-8, with no control character but line ends. */
 void check_printable(const char *text, size_t size);
+void check_utf8(const char *text);
 /* Not empty, UTF-8 and within the limit. */
 void check_name(const char *name);
 /* 0, or within the limits. */

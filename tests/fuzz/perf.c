@@ -59,12 +59,7 @@ static void parse(struct parsed *parsed, const uint8_t *data, size_t size, size_
 
 static void check_read_back(struct parsed *parsed)
 {
-	struct fuzz_file file =
-		fuzz_file_new(parsed->trace.content.data, parsed->trace.content.size);
-	struct trace_index *index = trace_index_open(file.path);
-
-	CHECK(index && !index->parse_error_count);
-
+	struct trace_index *index = fuzz_read_back(&parsed->trace);
 	struct trace_stacks *stacks = trace_stacks_read(index, 0);
 	struct trace_stack_sample sample;
 	uint64_t times = 0, tids = 0;
@@ -88,7 +83,6 @@ static void check_read_back(struct parsed *parsed)
 		CHECK(intern_text(&stacks->names, (*function)->data)->value >= (*function)->value);
 	trace_stacks_free(stacks);
 	trace_index_free(index);
-	close(file.fd);
 }
 
 static void parsed_done(struct parsed *parsed)

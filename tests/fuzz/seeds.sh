@@ -37,7 +37,7 @@ flight)
 	cp tests/fixtures/format-1.flight "$out"
 	printf '\2\0\0\40\0\0\1\0\7\0\0\0\3\1\0\20\14\0\5\0\1\0\0\0' >"$out/plan"
 	;;
-trace)
+reader | trace)
 	cp tests/fixtures/format-1.pftrace "$out"
 	PYTHONPATH=tests /usr/bin/python3 -B tests/fuzz/trace_seeds.py "$out"
 	;;
@@ -66,6 +66,27 @@ ppk2)
 rings)
 	# A whole line, an unfinished one and another, with reads before and after it is finished.
 	printf '%b' '\2' '\0\0\40\0' '\1\0\40\5' '\0\1\0\0' '\3\0\0\0' '\2\0\1\0' '\4\0\0\0' >"$out/hole"
+	;;
+switches)
+	# A fork, a name, a cgroup and a sample in it, switches on both CPUs, a loss and an exit.
+	for flags in 1 2 5; do
+		printf '%b' "\\$flags" '\3\0\1\0\1\1\2\2' '\5\40\1\3\2\2\2\2app' '\6\0\1\2\2\2\7\0/a' \
+			'\2\0\1\0\2\2\7\0' '\0\142\2\0\2\2\1\1' '\0\41\2\0\0\0\2\2' '\7\0\1\0\1\1\0\0' \
+			'\4\1\1\0\2\2\2\2' '\0\43\120\0\377\377\0\0' >"$out/flags-$flags"
+	done
+	;;
+undo)
+	for name in samples buffer/enable gone ../up; do
+		printf '%-64s' "$name" 16 1 | tr ' ' '\0'
+		printf '\0\0\0\177\1\1\0\0'
+	done >"$out/entries"
+	;;
+iiod)
+	xml='<device id="iio:device0"><channel id="voltage0" label="VDD" type="input"></device>'
+	printf '%d\n%s\n' "${#xml}" "$xml" >"$out/print"
+	;;
+exec)
+	cp tests/fuzz/seeds/csv/{fields,json,totals} "$out"
 	;;
 ipc)
 	{ printf '\1' && session; } >"$out/shared"

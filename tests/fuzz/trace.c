@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The input is a trace, which goes through every command that reads one. */
+/*
+ * The input is a letter that chooses a command, and a trace. With no such letter, as in the seeds
+ * and in the corpus of reader.c, the trace goes through every command.
+ */
 #include <csv.h>
 #include <math.h>
 #include <sys/param.h>
@@ -18,39 +21,14 @@
 #include "agent/analysis/verify/verify.h"
 #include "tests/fuzz/check_budgets.h"
 #include "tests/fuzz/check_comparison.h"
+#include "tests/fuzz/check_trace.h"
+#include "tests/fuzz/mutate_trace.h"
 
 #define ROUNDING 1e-9
 
 static bool at_most(double a, double b)
 {
 	return a <= b + ROUNDING * (fabs(b) + 1);
-}
-
-static void take_interval(void *context, const struct trace_rail *rail,
-			  const struct interval *interval)
-{
-	struct interval *last = &((struct interval *)context)[rail->number];
-
-	CHECK(interval->start_ns > 0 && !energy_sum_less(interval->end, interval->start));
-	CHECK(interval->start.uj == last->end.uj && interval->start.fj == last->end.fj);
-	CHECK(!(interval->watts < 0) && !isinf(interval->watts));
-	if (last->end_ns)
-		CHECK(interval->start_ns == last->end_ns && interval->end_ns > interval->start_ns);
-	*last = *interval;
-}
-
-/* Each rail's intervals follow on from one another, and never fall. Gives their joules. */
-static double check_walk(struct trace_index *index)
-{
-	AUTO_FREE struct interval *last = xcalloc(index->rails.count, sizeof(*last));
-	double joules = 0;
-
-	CHECK(trace_walk(index, &(struct walk_visitor){ take_interval }, last) == 0);
-	FOR_EACH(interval, last, index->rails.count) {
-		CHECK(interval->end_ns >= index->first_ns && interval->end_ns <= index->last_ns);
-		joules += energy_sum_uj(interval->end) * 1e-6;
-	}
-	return joules;
 }
 
 static void check_regions(const json_t *regions, const struct report_regions *all, size_t rails)
@@ -167,23 +145,21 @@ static void check_export(struct trace_index *index, int64_t period_ns, double jo
 }
 
 /* Merged with itself, it is a whole trace with twice the rails and twice the energy. */
-static void check_merge(struct trace_index *index, double joules)
+static void check_merge(struct trace_index *index)
 {
+	double joules = check_walk(index);
 	struct fuzz_sink merged = fuzz_sink_new();
 
 	if (merge_traces((struct merge_input[]){ { index }, { index, { .same_clock = true } } }, 2,
 			 &merged.sink) == 0) {
-		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
-		struct trace_index *again = trace_index_open(file.path);
+		struct trace_index *again = fuzz_read_back(&merged);
 
-		CHECK(again && !again->parse_error_count &&
-		      again->rails.count == 2 * index->rails.count);
+		CHECK(again->rails.count == 2 * index->rails.count);
 
 		double half = check_walk(again) / 2;
 
 		CHECK(at_most(half, joules) && at_most(joules, half));
 		trace_index_free(again);
-		close(file.fd);
 	}
 	bytes_done(&merged.content);
 }
@@ -195,10 +171,9 @@ static void check_alignment(struct trace_index *index, struct alignment_request 
 
 	if (merge_traces((struct merge_input[]){ { index }, { index, request, true } }, 2,
 			 &merged.sink) == 0) {
-		struct fuzz_file file = fuzz_file_new(merged.content.data, merged.content.size);
-		struct trace_index *again = trace_index_open(file.path);
+		struct trace_index *again = fuzz_read_back(&merged);
 
-		CHECK(again && !again->parse_error_count && again->foreign_clocks.count);
+		CHECK(again->foreign_clocks.count);
 
 		struct report *report = report_new(again, &(struct report_options){});
 
@@ -206,7 +181,6 @@ static void check_alignment(struct trace_index *index, struct alignment_request 
 			json_decref(report_json(report));
 		report_free(report);
 		trace_index_free(again);
-		close(file.fd);
 	}
 	bytes_done(&merged.content);
 }
@@ -299,130 +273,155 @@ static void check_battery_life(const struct report *report)
 	battery_life_free(life);
 }
 
-static void check_answers(struct trace_index *index)
+static struct report *whole_report(struct trace_index *index)
 {
-	int64_t third_ns = (index->last_ns - index->first_ns) / 3;
-	struct report *whole = report_new(index, &(struct report_options){});
-	struct report *part = report_new(index, &(struct report_options){ third_ns, 2 * third_ns });
-	double joules = check_walk(index);
+	struct report *report = report_new(index, &(struct report_options){});
 
-	CHECK(whole);
-
-	double reported = check_report(whole);
-
-	CHECK(at_most(reported, joules) && at_most(joules, reported));
-	CHECK(!part || at_most(check_report(part), joules));
-	/* A page takes as long as all the rest, most of it to copy the scripts. */
-	if (index->last_offset % 8 == 0)
-		check_page(whole);
-	check_attribution(whole, BY_PROCESS);
-	check_attribution(part ?: whole, index->last_offset % 2 ? BY_THREAD : BY_CGROUP);
-	check_profile(whole);
-	check_battery_life(whole);
-	check_export(index, 0, joules);
-	check_export(index, third_ns / 2 + 1, joules);
-	check_merge(index, joules);
-	check_alignments(index);
-	report_free(part);
-	report_free(whole);
+	CHECK(report);
+	return report;
 }
 
-static void compare_with_itself(struct trace_index *index)
+/* Returns NULL if the trace has no middle third. */
+static struct report *report_of_middle_third(struct trace_index *index)
+{
+	int64_t third_ns = (index->last_ns - index->first_ns) / 3;
+
+	return report_new(index, &(struct report_options){ third_ns, 2 * third_ns });
+}
+
+static void run_report(struct trace_index *index)
+{
+	struct report *report = whole_report(index);
+	double joules = check_walk(index), reported = check_report(report);
+
+	CHECK(at_most(reported, joules) && at_most(joules, reported));
+	report_free(report);
+}
+
+static void run_report_of_part(struct trace_index *index)
+{
+	struct report *part = report_of_middle_third(index);
+
+	CHECK(!part || at_most(check_report(part), check_walk(index)));
+	report_free(part);
+}
+
+static void run_by_thread_or_cgroup(struct trace_index *index)
+{
+	struct report *report = report_of_middle_third(index) ?: whole_report(index);
+
+	check_attribution(report, index->last_offset % 2 ? BY_THREAD : BY_CGROUP);
+	report_free(report);
+}
+
+static void check_processes(const struct report *report)
+{
+	check_attribution(report, BY_PROCESS);
+}
+
+static void run_export(struct trace_index *index)
+{
+	double joules = check_walk(index);
+
+	check_export(index, 0, joules);
+	check_export(index, (index->last_ns - index->first_ns) / 6 + 1, joules);
+}
+
+static void run_compare(struct trace_index *index)
 {
 	struct result *result = result_from_trace(index, NULL);
 
 	if (result)
 		check_comparison(result, result);
 	result_free(result);
+}
 
+static void run_check(struct trace_index *index)
+{
 	struct budget all[] = { { "a", "cpu", "load", .limits = { 1, 1, 1, 1 } },
 				{ "b", "total", "load", .limits = { 9, 9, 9, 9 } },
 				{ "c", "total", .limits = { 9, 9, 9 } } };
+	struct result *result = result_from_trace(index, (const char *[]){ "load", NULL });
 
-	result = result_from_trace(index, (const char *[]){ "load", NULL });
 	if (result)
 		check_budgets(result, &(struct budgets){ all, COUNT_OF(all) });
 	result_free(result);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void run_dump_and_verify(struct trace_index *index)
 {
-	struct fuzz_file file = fuzz_file_new(data, size);
-	unsigned errors = fuzz_errors;
-	struct trace_index *index = trace_index_open(file.path);
 	struct fuzz_output output;
 
-	/* It is read, or the user is told why not. */
-	CHECK(!index == (fuzz_errors > errors));
-	dump_trace(file.path, fuzz_output_open(&output));
-	if (index) {
-		CHECK(verify_trace(index, size % 2, output.file) >= (index->parse_error_count > 0));
-		losses_log_warnings(index);
-	}
-	if (index && index->rails.count) {
-		check_answers(index);
-		compare_with_itself(index);
-	}
+	dump_trace(index->path, fuzz_output_open(&output));
+	CHECK(verify_trace(index, index->last_offset % 2, output.file) >=
+	      (index->parse_error_count > 0));
+	losses_log_warnings(index);
 	fuzz_output_close(&output);
+}
+
+static const struct command {
+	/* One of these two is set. */
+	void (*on_index)(struct trace_index *index);
+	void (*on_report)(const struct report *report);
+	bool takes_no_rails;
+} commands[] = {
+	{ run_dump_and_verify, .takes_no_rails = true },
+	{ run_report },
+	{ run_report_of_part },
+	{ .on_report = check_page },
+	{ .on_report = check_processes },
+	{ run_by_thread_or_cgroup },
+	{ .on_report = check_profile },
+	{ .on_report = check_battery_life },
+	{ run_export },
+	{ check_merge },
+	{ check_alignments },
+	{ run_compare },
+	{ run_check },
+};
+
+static void run_command(const struct command *command, struct trace_index *index)
+{
+	if (!index->rails.count && !command->takes_no_rails)
+		return;
+	if (command->on_index) {
+		command->on_index(index);
+		return;
+	}
+
+	struct report *report = whole_report(index);
+
+	command->on_report(report);
+	report_free(report);
+}
+
+static bool starts_with_command(const uint8_t *data, size_t size)
+{
+	return size && *data >= 'a' && *data < 'a' + COUNT_OF(commands);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	bool is_one = starts_with_command(data, size);
+	struct fuzz_file file = fuzz_file_new(data + is_one, size - is_one);
+	struct trace_index *index = trace_index_open(file.path);
+
+	for (size_t i = 0; index && i < COUNT_OF(commands); i++)
+		if (!is_one || *data == 'a' + i)
+			run_command(&commands[i], index);
 	trace_index_free(index);
 	close(file.fd);
 	return 0;
 }
 
-static unsigned draw(unsigned *seed, size_t limit)
-{
-	return (unsigned)((size_t)rand_r(seed) % limit);
-}
-
-/* Changes one field, however deep, and keeps the lengths around it right. */
-// NOLINTNEXTLINE(misc-no-recursion): messages nest, and the input's size bounds the depth.
-static void mutate(struct wire message, struct bytes *out, unsigned *seed)
-{
-	static const uint64_t edges[] = { 0,	      1,	  64,
-					  UINT32_MAX, 1ULL << 53, INT64_MAX,
-					  UINT64_MAX, 1ULL << 63, MAX_TRACE_TIME_NS };
-	struct wire rest = message, chosen = {};
-	struct wire_field field, each;
-	size_t count = 0;
-
-	for (const uint8_t *at = rest.at; wire_next(&rest, &each); at = rest.at) {
-		if (!draw(seed, ++count)) {
-			field = each;
-			chosen = (struct wire){ at, rest.at };
-		}
-	}
-	if (!count || wire_size(rest) || !draw(seed, 16)) {
-		bytes_append(out, message.at, wire_size(message));
-		bytes_reserve(out, 32);
-		out->size = LLVMFuzzerMutate(out->data, out->size, out->size + 32);
-		return;
-	}
-	bytes_append(out, message.at, (size_t)(chosen.at - message.at));
-	if (!draw(seed, 8)) {
-		for (unsigned copies = 2 * draw(seed, 2); copies; copies--)
-			bytes_append(out, chosen.at, wire_size(chosen));
-	} else if (field.type == WIRE_VARINT) {
-		LLVMFuzzerMutate((uint8_t *)&field.value, sizeof(field.value), sizeof(field.value));
-		wire_put_number(out, field.number,
-				draw(seed, 3) ? field.value : edges[draw(seed, COUNT_OF(edges))]);
-	} else {
-		struct bytes inner = {};
-
-		mutate(field.bytes, &inner, seed);
-		wire_put_bytes(out, field.number, inner.data, inner.size);
-		bytes_done(&inner);
-	}
-	bytes_append(out, chosen.end, (size_t)(message.end - chosen.end));
-}
-
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-	struct bytes out = {};
-
-	mutate((struct wire){ data, data + size }, &out, &seed);
-	size = MIN(out.size, max_size);
-	if (size)
-		memcpy(data, out.data, size);
-	bytes_done(&out);
-	return size;
+	if (!starts_with_command(data, size)) {
+		size = MIN(size + 1, max_size);
+		memmove(data + 1, data, size - 1);
+		*data = 0;
+	}
+	if (!*data || !draw(&seed, 4))
+		*data = (uint8_t)('a' + draw(&seed, COUNT_OF(commands)));
+	return 1 + mutate_trace(data + 1, size - 1, max_size - 1, seed);
 }
