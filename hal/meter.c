@@ -40,7 +40,7 @@ void meter_add_channel(struct meter *meter, const struct channel *channel)
 	struct channel copy = *channel;
 
 	copy.id = meter_strdup(meter, channel->id);
-	copy.label = meter_strdup(meter, channel->label);
+	copy.label = channel->label && *channel->label ? meter_strdup(meter, channel->label) : NULL;
 	copy.subsystem = meter_strdup(meter, channel->subsystem);
 	copy.role = meter_strdup(meter, channel->role);
 	copy.measures = meter_strdup(meter, channel->measures);
