@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <fnmatch.h>
 
+#include "base/alloc.h"
 #include "hal/pattern.h"
 #include "tests/unit/unit.h"
 
