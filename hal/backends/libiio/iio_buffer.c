@@ -14,7 +14,6 @@
 
 /* libiio finds local devices only here, so it cannot follow --sysfs. */
 #define LOCAL_DEVICES "/sys/bus/iio/devices/"
-#define LIBIIO_DEFAULT_BATCHES 4
 /* libiio times out after a second with no batch, so slower meters are polled instead. */
 #define MAX_PERIOD_NS (300 * NS_PER_MS)
 
@@ -23,6 +22,8 @@ struct libiio_buffer {
 	/* The libiio context of a local device, while its buffer runs. Otherwise NULL. */
 	struct iio_context *own_context;
 	struct iio_device *device;
+	/* The URI of a remote device's iiod. Otherwise NULL. */
+	const char *uri;
 	size_t elements_used;
 	/* The kernel pads a scan to a multiple of its widest element. */
 	size_t widest_element_bytes;
@@ -35,7 +36,7 @@ struct libiio_buffer {
 	bool failed;
 	/* Keeps interrupt_fetch() from using `open` while it is being destroyed. */
 	pthread_mutex_t lock;
-	struct iio_buffer *open;
+	struct scan_stream *open;
 };
 
 static int find_libiio_device(struct libiio_buffer *self)
@@ -44,9 +45,10 @@ static int find_libiio_device(struct libiio_buffer *self)
 
 	if (!controls->folder) {
 		self->device = ((const struct remote_controls *)controls)->device;
+		self->uri = ((const struct remote_controls *)controls)->link->uri;
 		return 0;
 	}
-	self->own_context = iio_create_local_context();
+	self->own_context = api_open_context("local:");
 	if (!self->own_context)
 		return -errno;
 	self->device = iio_context_find_device(self->own_context, path_file_name(controls->folder));
@@ -84,33 +86,31 @@ static int copy_channel_data_format(struct element *element, const struct iio_ch
 											  : 0;
 }
 
-static int enable_scan_channel(struct libiio_buffer *self, struct element *element,
-			       struct iio_channel *channel)
+static int enable_scan_channel(struct libiio_buffer *self, struct scan_stream *stream,
+			       struct element *element, struct iio_channel *channel)
 {
 	if (!channel)
 		return -METER_REWIRED;
-	iio_channel_enable(channel);
+	scan_stream_enable(stream, channel);
 	self->widest_element_bytes =
 		MAX(self->widest_element_bytes, iio_channel_get_data_format(channel)->length / 8);
 	return copy_channel_data_format(element, channel);
 }
 
-static int enable_needed_channels(struct libiio_buffer *self)
+static int enable_needed_channels(struct libiio_buffer *self, struct scan_stream *stream)
 {
 	struct scan_format *format = &self->packed.format;
 	int error = 0;
 
 	self->widest_element_bytes = 1;
-	for (unsigned i = 0; i < iio_device_get_channels_count(self->device); i++)
-		iio_channel_disable(iio_device_get_channel(self->device, i));
 	FOR_EACH(element, format->elements, self->elements_used)
 		error = error
-				?: enable_scan_channel(self, element,
+				?: enable_scan_channel(self, stream, element,
 						       libiio_channel_of(self, element));
 	format->stamp = (struct element){};
 	if (self->packed.buffer.run.stamps != STAMPS_NONE)
 		error = error
-				?: enable_scan_channel(self, &format->stamp,
+				?: enable_scan_channel(self, stream, &format->stamp,
 						       find_timestamp_channel(self));
 	return error;
 }
@@ -144,7 +144,8 @@ static bool version_counts_padding(unsigned major, unsigned minor)
 }
 
 /* Scans are lost if only one of iiod and our libiio counts the padding at a scan's end. */
-static bool scan_padding_differs_from_iiod(const struct libiio_buffer *self)
+static bool scan_padding_differs_from_iiod(const struct libiio_buffer *self,
+					   const struct scan_stream *stream)
 {
 	unsigned major, minor, own_major, own_minor;
 	size_t size = 0;
@@ -153,22 +154,22 @@ static bool scan_padding_differs_from_iiod(const struct libiio_buffer *self)
 		const struct iio_channel *channel = iio_device_get_channel(self->device, i);
 		size_t bytes = iio_channel_get_data_format(channel)->length / 8;
 
-		if (iio_channel_is_enabled(channel))
+		if (scan_stream_is_enabled(stream, channel))
 			size = roundup(size, bytes) + bytes;
 	}
-	iio_library_get_version(&own_major, &own_minor, NULL);
+	api_get_version(NULL, &own_major, &own_minor);
 	return size % self->widest_element_bytes &&
-	       !iio_context_get_version(iio_device_get_context(self->device), &major, &minor,
-					NULL) &&
+	       !api_get_version(iio_device_get_context(self->device), &major, &minor) &&
 	       version_counts_padding(major, minor) != version_counts_padding(own_major, own_minor);
 }
 
-static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
+static int open_buffer(struct libiio_buffer *self, struct scan_stream *stream,
+		       struct undo_log *undo)
 {
 	struct buffer_run *run = &self->packed.buffer.run;
-	ssize_t counted = iio_device_get_sample_size(self->device);
+	ssize_t counted = scan_stream_chosen_size(stream);
 
-	if (counted <= 0 || scan_padding_differs_from_iiod(self))
+	if (counted <= 0 || scan_padding_differs_from_iiod(self, stream))
 		return counted <= 0 ? -EPROTO : -BUFFER_PADDING_DIFFERS;
 	buffer_run_choose_batch_size(run, MAX(run->least_round_trip_ns, self->planned_trip_ns));
 
@@ -182,17 +183,20 @@ static int open_buffer(struct libiio_buffer *self, struct undo_log *undo)
 
 	if (samples > run->batch && (int64_t)samples * run->period_ns > 2 * MAX_PERIOD_NS)
 		return -BUFFER_TOO_SLOW;
-	/* An old iiod cannot set this, and queues four batches. */
-	if (iio_device_set_kernel_buffers_count(self->device, (unsigned)(run->queue / run->batch)))
-		run->queue = run->batch * LIBIIO_DEFAULT_BATCHES;
+
+	unsigned batches = (unsigned)(run->queue / run->batch);
+	struct scan_stream_setup setup = { self->uri ? NULL : self->packed.buffer.meter->controls,
+					   self->uri, samples, batches };
+
 	run->opened_ns = now_ns();
 
-	struct iio_buffer *open = iio_device_create_buffer(self->device, samples, false);
-	int error = open ? 0 : -errno;
+	int error = scan_stream_open(stream, &setup);
 
+	if (setup.batches != batches)
+		run->queue = run->batch * setup.batches;
 	undo_log_reread_buffer_settings(undo);
 	pthread_mutex_lock(&self->lock);
-	self->open = open;
+	self->open = error ? NULL : stream;
 	pthread_mutex_unlock(&self->lock);
 	return error;
 }
@@ -225,16 +229,14 @@ static int start_capture(struct buffer *buffer, const struct buffer_request *req
 		return -BUFFER_NO_TIMING;
 	if (!read_scales(self))
 		return -EIO;
-	error = enable_needed_channels(self) ?: iio_setup_save_buffer_settings(&setup);
-	return error ?: open_buffer(self, undo);
-}
 
-/* Finds an element's offset, which changes when iiod's other clients enable channels. */
-static void update_element_offset(struct libiio_buffer *self, struct element *element,
-				  const struct iio_channel *channel)
-{
-	element->at = (size_t)((uint8_t *)iio_buffer_first(self->open, channel) -
-			       (uint8_t *)iio_buffer_start(self->open));
+	struct scan_stream *stream = scan_stream_new(self->device);
+
+	error = enable_needed_channels(self, stream) ?: iio_setup_save_buffer_settings(&setup);
+	error = error ?: open_buffer(self, stream, undo);
+	if (error)
+		scan_stream_free(stream);
+	return error;
 }
 
 /* Returns true only after two slow round trips in a row, since the queue can absorb one. */
@@ -265,21 +267,22 @@ static ssize_t fetch_scans(struct buffer *buffer, const struct scans *scans)
 			return -BUFFER_OUTPACED;
 	}
 
-	ssize_t size = iio_buffer_refill(self->open);
+	const void *batch;
+	ssize_t size = scan_stream_read(self->open, &batch);
 
-	self->failed = size <= 0 || iio_buffer_step(self->open) <= 0;
+	self->failed = size <= 0 || scan_stream_step(self->open) <= 0;
 	if (self->failed)
 		return size < 0 ? size : -EIO;
 	format->scan_size =
-		roundup((size_t)iio_buffer_step(self->open), self->widest_element_bytes);
+		roundup((size_t)scan_stream_step(self->open), self->widest_element_bytes);
 	FOR_EACH(element, format->elements, self->elements_used)
-		update_element_offset(self, element, libiio_channel_of(self, element));
+		element->at = scan_stream_offset(self->open, libiio_channel_of(self, element));
 	if (buffer->run.stamps != STAMPS_NONE)
-		update_element_offset(self, &format->stamp, find_timestamp_channel(self));
+		format->stamp.at = scan_stream_offset(self->open, find_timestamp_channel(self));
 
 	size_t count = MIN((size_t)size / format->scan_size, buffer->run.batch);
 
-	scan_format_decode(format, iio_buffer_start(self->open), count, scans);
+	scan_format_decode(format, batch, count, scans);
 	return (ssize_t)count;
 }
 
@@ -289,14 +292,14 @@ static void interrupt_fetch(struct buffer *buffer)
 
 	pthread_mutex_lock(&self->lock);
 	if (self->open)
-		iio_buffer_cancel(self->open);
+		scan_stream_cancel(self->open);
 	pthread_mutex_unlock(&self->lock);
 }
 
 static void stop_capture(struct buffer *buffer, struct undo_log *undo)
 {
 	struct libiio_buffer *self = (struct libiio_buffer *)buffer;
-	struct iio_buffer *open = self->open;
+	struct scan_stream *open = self->open;
 
 	/* A dead connection would not answer the close request, so cancel first. */
 	if (self->failed)
@@ -305,7 +308,7 @@ static void stop_capture(struct buffer *buffer, struct undo_log *undo)
 	self->open = NULL;
 	pthread_mutex_unlock(&self->lock);
 	if (open) {
-		iio_buffer_destroy(open);
+		scan_stream_free(open);
 		undo_log_reread_buffer_settings(undo);
 
 		int error = self->own_context ? 0 : link_await_buffer_off(buffer->meter->controls);
@@ -314,7 +317,7 @@ static void stop_capture(struct buffer *buffer, struct undo_log *undo)
 		if (error == -METER_GONE)
 			undo_log_record_setting(undo, BUFFER_ENABLE, "0");
 		else if (!error)
-			iio_device_set_kernel_buffers_count(self->device, LIBIIO_DEFAULT_BATCHES);
+			api_set_queued_batches(self->device, self->uri, LIBIIO_DEFAULT_BATCHES);
 	}
 	if (self->own_context)
 		iio_context_destroy(self->own_context);

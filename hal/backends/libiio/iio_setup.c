@@ -75,11 +75,18 @@ static const struct iio_device *find_drivers_own_trigger(const struct iio_setup 
 	return find_trigger(setup, name);
 }
 
+static double read_trigger_rate_hz(const struct iio_device *trigger)
+{
+	const struct api_attribute rate = { trigger, .name = "sampling_frequency" };
+	char text[SETTING_TEXT_MAX] = "";
+
+	return api_read_attribute(&rate, text, sizeof(text) - 1) > 0 ? strtod(text, NULL) : 0;
+}
+
 int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
 {
 	char current[SETTING_TEXT_MAX];
 	int error = controls_read(setup->controls, CURRENT_TRIGGER, current, sizeof(current));
-	double hz;
 
 	/* A driver that needs no trigger has no such file. */
 	if (error == -ENOENT)
@@ -93,7 +100,10 @@ int iio_setup_trigger(const struct iio_setup *setup, const char *wanted)
 
 	if (!trigger)
 		return wanted ? -BUFFER_UNKNOWN_TRIGGER : -BUFFER_NEEDS_TRIGGER;
-	if (iio_device_attr_read_double(trigger, "sampling_frequency", &hz) == 0 && hz >= 1e-3)
+
+	double hz = read_trigger_rate_hz(trigger);
+
+	if (hz >= 1e-3)
 		setup->run->period_ns = llround(1e9 / hz);
 	return undo_log_change_setting(setup->undo, CURRENT_TRIGGER, iio_device_get_name(trigger));
 }

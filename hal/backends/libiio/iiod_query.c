@@ -47,7 +47,7 @@ static FILE *connect_and_send_command(const char *address, const char *port, con
 char *iiod_query(const struct iio_context *context, const char *uri, const char *command)
 {
 	const char *host = text_after_prefix(uri, "ip:");
-	const char *address = iio_context_get_attr_value(context, "ip,ip-addr");
+	const char *address = api_context_attribute(context, "ip,ip-addr");
 	FILE *stream =
 		host && address ? connect_and_send_command(address, port_of(host), command) : NULL;
 	char line[32], *answer = NULL;
@@ -55,9 +55,11 @@ char *iiod_query(const struct iio_context *context, const char *uri, const char 
 	if (!stream)
 		return NULL;
 
-	long length = fgets(line, sizeof(line), stream) ? strtol(line, NULL, 10) : 0;
+	long length = fgets(line, sizeof(line), stream) ? strtol(line, NULL, 10) : -1;
 
-	if (length > 0 && length < MAX_ANSWER) {
+	if (!length) {
+		answer = xstrdup("");
+	} else if (length > 0 && length < MAX_ANSWER) {
 		size_t size = (size_t)length + 1;
 
 		answer = xcalloc(size, 1);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Sends commands to an iiod on a separate connection, for data that libiio 0.x does not expose. */
+/* Sends commands to an iiod on a separate connection, for what libiio has no call for. */
 #pragma once
 
-#include <iio.h>
+#include "hal/backends/libiio/api.h"
 
 /* Returns the answer, which the caller frees, or NULL. Only an iiod at an ip: URI can be asked. */
 char *iiod_query(const struct iio_context *context, const char *uri, const char *command);

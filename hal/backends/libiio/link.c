@@ -17,7 +17,7 @@
 
 struct remote_attribute {
 	struct link *link;
-	const struct iio_device *device;
+	struct api_attribute iio;
 	/* libiio has separate calls for labels and the trigger, and none for buffer/enable. */
 	enum {
 		PLAIN,
@@ -25,16 +25,11 @@ struct remote_attribute {
 		TRIGGER,
 		ENABLE
 	} kind;
-	/* NULL for an attribute of the device itself. */
-	const struct iio_channel *channel;
-	const char *name;
 };
 
 struct link *link_open(const char *uri)
 {
-	/* libiio 0.24 cuts the port off the string that it is given. */
-	AUTO_FREE char *scratch = xstrdup(uri);
-	struct iio_context *context = iio_create_context_from_uri(scratch);
+	struct iio_context *context = api_open_context(uri);
 
 	if (!context)
 		return NULL;
@@ -76,9 +71,7 @@ static ssize_t copy_text(const char *source, char *text, size_t size)
 /* With no trigger set the kernel's file is empty, which iiod 0.x calls EIO, and 1.0 ENODEV. */
 static int get_trigger(const struct iio_device *device, const struct iio_device **trigger)
 {
-	*trigger = NULL;
-
-	int error = iio_device_get_trigger(device, trigger);
+	int error = api_get_trigger(device, trigger);
 
 	return error == -EIO || error == -ENODEV ? 0 : error;
 }
@@ -89,9 +82,10 @@ static int get_trigger(const struct iio_device *device, const struct iio_device 
  */
 static ssize_t read_buffer_enable(const struct remote_attribute *remote, char *text, size_t size)
 {
-	const struct iio_device *device = remote->device, *trigger;
+	const struct iio_device *device = remote->iio.device, *trigger;
 	AUTO_FREE char *command = xasprintf("READ %s BUFFER enable", iio_device_get_id(device));
 	AUTO_FREE char *answer = NULL;
+	const struct api_attribute clock = { device, .name = STAMP_CLOCK };
 	/* Ask for the trigger first, because that detects a lost connection. */
 	ssize_t result = get_trigger(device, &trigger);
 
@@ -100,8 +94,8 @@ static ssize_t read_buffer_enable(const struct remote_attribute *remote, char *t
 	answer = iiod_query(remote->link->context, remote->link->uri, command);
 	if (answer && *answer)
 		return copy_text(answer, text, size);
-	if (iio_device_attr_read(device, STAMP_CLOCK, text, size) > 0)
-		result = iio_device_attr_write(device, STAMP_CLOCK, text);
+	if (api_read_attribute(&clock, text, size) > 0)
+		result = api_write_attribute(&clock, text);
 	else
 		result = result ? -BUFFER_MAY_BE_BUSY : iio_device_set_trigger(device, trigger);
 	return result < 0 && result != -EBUSY ? result
@@ -112,13 +106,11 @@ static ssize_t read_from_iiod(const struct remote_attribute *remote, char *text,
 {
 	const struct iio_device *trigger;
 
-	if (remote->channel)
-		return iio_channel_attr_read(remote->channel, remote->name, text, size);
 	if (remote->kind == PLAIN)
-		return iio_device_attr_read(remote->device, remote->name, text, size);
+		return api_read_attribute(&remote->iio, text, size);
 	if (remote->kind == ENABLE)
 		return read_buffer_enable(remote, text, size);
-	return get_trigger(remote->device, &trigger)
+	return get_trigger(remote->iio.device, &trigger)
 		       ?: copy_text(trigger ? iio_device_get_name(trigger) : NULL, text, size);
 }
 
@@ -127,11 +119,11 @@ static ssize_t read_remote_attribute(const struct attribute *attribute, char *te
 	const struct remote_attribute *remote = attribute->remote;
 
 	if (remote->kind == LABEL) {
-		AUTO_FREE char *own = remote->channel
-					      ? iiod_find_label(remote->link->xml, remote->channel)
-					      : NULL;
+		AUTO_FREE char *own = remote->iio.channel ? iiod_find_label(remote->link->xml,
+									    remote->iio.channel)
+							  : NULL;
 
-		return copy_text(own ?: iio_device_get_label(remote->device), text, size);
+		return copy_text(own ?: api_device_label(remote->iio.device), text, size);
 	}
 	if (remote->link->broken)
 		return -METER_GONE;
@@ -168,11 +160,11 @@ char *link_label_attribute_name(const struct link *link, const struct iio_channe
 
 static int find_label_attribute(const char *name, struct remote_attribute *found)
 {
-	for (unsigned i = 0; i < iio_device_get_channels_count(found->device); i++) {
+	for (unsigned i = 0; i < iio_device_get_channels_count(found->iio.device); i++) {
 		found->kind = LABEL;
-		found->channel = iio_device_get_channel(found->device, i);
+		found->iio.channel = iio_device_get_channel(found->iio.device, i);
 
-		AUTO_FREE char *own = link_label_attribute_name(found->link, found->channel);
+		AUTO_FREE char *own = link_label_attribute_name(found->link, found->iio.channel);
 
 		if (text_equal(own, name))
 			return 0;
@@ -180,22 +172,44 @@ static int find_label_attribute(const char *name, struct remote_attribute *found
 	return -ENOENT;
 }
 
+static bool find_own_attribute(const char *file, struct api_attribute *found)
+{
+	const char *each;
+
+	for (unsigned i = 0; (each = api_get_attribute(found, i)); i++)
+		if (text_equal(each, file))
+			return true;
+	return false;
+}
+
+/* Finds the attribute of the device, or of any of its channels, that has this file name. */
+static bool find_plain_attribute(const char *file, struct api_attribute *found)
+{
+	for (unsigned i = 0; i < iio_device_get_channels_count(found->device); i++) {
+		found->channel = iio_device_get_channel(found->device, i);
+		if (find_own_attribute(file, found))
+			return true;
+	}
+	found->channel = NULL;
+	return find_own_attribute(file, found);
+}
+
 static int find_attribute(const struct controls *controls, const char *name,
 			  struct remote_attribute *found)
 {
 	const struct remote_controls *self = (const struct remote_controls *)controls;
-	struct iio_channel *channel = NULL;
 
-	*found = (struct remote_attribute){ self->link, self->device };
-	if (text_equal(name, "label"))
-		found->kind = LABEL;
-	else if (text_equal(name, CURRENT_TRIGGER))
+	*found = (struct remote_attribute){ self->link, { self->device } };
+	if (text_equal(name, CURRENT_TRIGGER))
 		found->kind = TRIGGER;
 	else if (text_equal(name, BUFFER_ENABLE))
 		found->kind = ENABLE;
-	else if (iio_device_identify_filename(self->device, name, &channel, &found->name) < 0)
+	else if (find_plain_attribute(name, &found->iio))
+		found->kind = PLAIN;
+	else if (text_equal(name, "label"))
+		found->kind = LABEL;
+	else
 		return strstr(name, "_label") ? find_label_attribute(name, found) : -ENOENT;
-	found->channel = channel;
 	return 0;
 }
 
@@ -230,28 +244,29 @@ int link_await_buffer_off(const struct controls *controls)
 }
 
 /* A client can only switch a buffer off by opening and closing it. */
-static int switch_buffer_off(const struct iio_device *device)
+static int switch_buffer_off(const struct link *link, const struct iio_device *device)
 {
+	struct scan_stream *stream = scan_stream_new(device);
+
 	for (unsigned i = 0; i < iio_device_get_channels_count(device); i++)
-		iio_channel_enable(iio_device_get_channel(device, i));
+		scan_stream_enable(stream, iio_device_get_channel(device, i));
 
-	struct iio_buffer *buffer = iio_device_create_buffer(device, 1, false);
+	int error = scan_stream_open(
+		stream, &(struct scan_stream_setup){ .uri = link->uri,
+						     .batch_scans = 1,
+						     .batches = LIBIIO_DEFAULT_BATCHES });
 
-	if (!buffer)
-		return -errno;
-	iio_buffer_destroy(buffer);
-	return 0;
+	scan_stream_free(stream);
+	return error;
 }
 
 static ssize_t write_to_iiod(const struct remote_attribute *remote, const char *text)
 {
 	if (remote->kind == ENABLE)
-		return switch_buffer_off(remote->device);
-	if (remote->channel)
-		return iio_channel_attr_write(remote->channel, remote->name, text);
+		return switch_buffer_off(remote->link, remote->iio.device);
 	if (remote->kind == PLAIN)
-		return iio_device_attr_write(remote->device, remote->name, text);
-	return iio_device_set_trigger(remote->device,
+		return api_write_attribute(&remote->iio, text);
+	return iio_device_set_trigger(remote->iio.device,
 				      *text ? iio_context_find_device(remote->link->context, text)
 					    : NULL);
 }

@@ -2,9 +2,9 @@
 /* A link is a connection to an iiod, shared by all devices on that machine. */
 #pragma once
 
-#include <iio.h>
 #include <stdatomic.h>
 
+#include "hal/backends/libiio/api.h"
 #include "hal/device.h"
 
 /* A connection to an iiod. `users` is its reference count. */

@@ -22,22 +22,25 @@ static struct controls *new_remote_controls(const struct device *device)
 	return link_new_controls(self->link, self->iio);
 }
 
+static void add_own_attribute_names(struct remote_device *self, const struct iio_channel *channel)
+{
+	struct api_attribute attribute = { self->iio, channel };
+	const char *file;
+
+	for (unsigned i = 0; (file = api_get_attribute(&attribute, i)); i++)
+		device_add_attribute_name(&self->device, file);
+}
+
 static void load_attribute_names(struct remote_device *self)
 {
 	struct device *device = &self->device;
 
-	for (unsigned i = 0; i < iio_device_get_attrs_count(self->iio); i++)
-		device_add_attribute_name(device, iio_device_get_attr(self->iio, i));
+	add_own_attribute_names(self, NULL);
 	for (unsigned i = 0; i < iio_device_get_channels_count(self->iio); i++) {
 		const struct iio_channel *channel = iio_device_get_channel(self->iio, i);
 		AUTO_FREE char *label = link_label_attribute_name(self->link, channel);
 
-		for (unsigned j = 0; j < iio_channel_get_attrs_count(channel); j++) {
-			const char *name = iio_channel_get_attr(channel, j);
-
-			device_add_attribute_name(
-				device, iio_channel_attr_get_filename(channel, name) ?: name);
-		}
+		add_own_attribute_names(self, channel);
 		if (label)
 			device_add_attribute_name(device, label);
 		if (iio_channel_is_scan_element(channel) && !iio_channel_is_output(channel))
@@ -52,7 +55,7 @@ static int64_t measure_round_trip_ns(const struct link *link)
 	const struct iio_device *trigger;
 	int64_t asked_ns = now_ns();
 
-	iio_device_get_trigger(iio_context_get_device(link->context, 0), &trigger);
+	api_get_trigger(iio_context_get_device(link->context, 0), &trigger);
 	return now_ns() - asked_ns;
 }
 
