@@ -46,7 +46,7 @@ bool file_copy_metadata(int fd, const char *path, const struct stat *old)
 	struct stat status;
 
 	copy_extended_attributes(path, fd);
-	(void)fchmod(fd, old->st_mode & ACCESSPERMS);
+	(void)fchmod(fd, old->st_mode & 0777);
 	return (fstat(fd, &status) == 0 && status.st_uid == old->st_uid &&
 		status.st_gid == old->st_gid) ||
 	       fchown(fd, old->st_uid, old->st_gid) == 0;

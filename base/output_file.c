@@ -72,7 +72,7 @@ static int open_temp_file(struct output_file *file, const struct stat *old)
 
 	if (private_name || !old)
 		return temp_file_open(&file->temp, folder, private_name,
-				      private_name ? PRIVATE_MODE : DEFFILEMODE);
+				      private_name ? PRIVATE_MODE : 0666);
 	if (access(file->path, W_OK) < 0)
 		return -errno;
 
@@ -199,7 +199,7 @@ static int copy_temp_over_old_file(struct output_file *file)
 {
 	/* With O_CREAT, the kernel applies its fs.protected_regular check to the existing file. */
 	AUTO_CLOSE int fd =
-		open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+		open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
 	off_t size = lseek(file->fd, 0, SEEK_END), old_size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
 
 	if (old_size < 0)
@@ -308,7 +308,7 @@ static int recreate_removed_file(struct output_file *file)
 	copy.fd = open_temp_file(&copy, NULL);
 	if (copy.fd < 0)
 		return -OUTPUT_GONE;
-	(void)fchmod(copy.fd, status.st_mode & ACCESSPERMS);
+	(void)fchmod(copy.fd, status.st_mode & 0777);
 	copy.error = file_copy_range(file->fd, copy.fd, 0, status.st_size);
 	give_file_final_name(&copy, true);
 	temp_file_done(&copy.temp);

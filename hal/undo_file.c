@@ -8,8 +8,14 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/un.h>
 #include <zlib.h>
+/* musl has statx only since 1.2.5. */
+#ifndef STATX_BTIME
+#include <linux/stat.h>
+#endif
 
 #include "base/alloc.h"
 #include "base/process.h"
@@ -23,18 +29,19 @@ static void set_log_id(struct undo_log *log, const struct meter *meter)
 {
 	AUTO_FREE char *boot = boot_id_read();
 	AUTO_FREE char *remote = xasprintf("%s %s", meter->path, meter->chip);
-	struct statx folder = {};
+	struct stat folder = {};
+	struct statx born = {};
 
 	/* Without a boot id, only this process can find the log again. */
 	if (!boot)
 		boot = xasprintf("pid%d", getpid());
-	if (meter->controls->folder)
-		statx(AT_FDCWD, meter->controls->folder, 0, STATX_INO | STATX_BTIME, &folder);
-	else
-		folder.stx_ino = crc32(0, (const Bytef *)remote, (uInt)strlen(remote));
+	/* Linux before 4.11 has no statx, and no creation time. */
+	if (!meter->controls->folder)
+		folder.st_ino = crc32(0, (const Bytef *)remote, (uInt)strlen(remote));
+	else if (stat(meter->controls->folder, &folder) == 0)
+		syscall(SYS_statx, AT_FDCWD, meter->controls->folder, 0, STATX_BTIME, &born);
 	(void)snprintf(log->id, sizeof(log->id), "railtrace-%.18s-%x.%x-%llx-%llx.%x", boot,
-		       folder.stx_dev_major, folder.stx_dev_minor, folder.stx_ino,
-		       folder.stx_btime.tv_sec, folder.stx_btime.tv_nsec);
+		       major(folder.st_dev), minor(folder.st_dev), (unsigned long long)folder.st_ino, (long long)born.stx_btime.tv_sec, born.stx_btime.tv_nsec);
 }
 
 void undo_log_init(struct undo_log *log, const struct meter *meter)

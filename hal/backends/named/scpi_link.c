@@ -50,7 +50,7 @@ static void add_address(struct scpi_link *link, const void *address, socklen_t l
 
 static char *look_up_host(struct scpi_link *link, const char *host, uint16_t port)
 {
-#if RAILTRACE_STATIC
+#if RAILTRACE_STATIC && defined(__GLIBC__)
 	/* glibc looks names up through shared libraries. */
 	return xstrdup("a static build cannot look up host names; write the IP address");
 #else
