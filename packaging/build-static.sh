@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: Apache-2.0
-# usage: build-static.sh [ARCH...]
-# Makes build/static-ARCH/railtrace, stripped and with no library to install beside it.
+# usage: build-static.sh [ARCH[-musl][-record]...]
+# Makes build/static-TARGET/railtrace, stripped and with no library to install beside it.
 # ARCH is arm64, armhf, or this machine's own Debian architecture, which is the default.
+# -musl links musl instead of glibc, and -record keeps only the commands that record.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# The target's packages that hold the static libraries.
+# The target's packages that hold the static libraries, and the headers for musl.
 libraries=(libprotobuf-c-dev libinih-dev libjansson-dev zlib1g-dev libzstd-dev libncurses-dev
-	libcsv-dev)
+	libcsv-dev musl-dev linux-libc-dev)
 
-declare -A triplets=([arm64]=aarch64-linux-gnu [armhf]=arm-linux-gnueabihf)
 native=$(dpkg --print-architecture)
+declare -A triplets=([arm64]=aarch64-linux-gnu [armhf]=arm-linux-gnueabihf)
 
 # Unpacks the libraries into a folder. apt keeps its lists there too, so dpkg gains no architecture.
 fetch_libraries() {
@@ -22,7 +23,7 @@ fetch_libraries() {
 		-oDir::State::Lists="$root/apt" -oDir::Cache="$root/apt" -oDir::State::status=/dev/null
 		-oAPT::Sandbox::User="$(id -un)" -oAcquire::Languages=none)
 	# The objects go too: unpacked files keep their old times, and would not look new to ninja.
-	rm -rf "${root%/*}"
+	rm -rf "$root" "build/static-$arch"{,-musl}{,-record}
 	mkdir -p "$root/apt/partial"
 	"${apt[@]}" update
 	(cd "$root/apt" && "${apt[@]}" download "${libraries[@]}")
@@ -33,8 +34,8 @@ fetch_libraries() {
 }
 
 build() {
-	local arch=$1 out=$PWD/build/static-$1 triplet
-	local root=$out/libraries
+	local target=$1 arch=${1%%-*} triplet compile='' link='-s -Wl,--fatal-warnings' record_only=OFF
+	local out=$PWD/build/static-$target root=$PWD/build/static-libraries/$arch
 
 	if [[ $arch == "$native" ]]; then
 		packaging/need.sh build
@@ -44,6 +45,17 @@ build() {
 		packaging/need.sh build "gcc-$triplet" "libc6-dev-$arch-cross"
 	fi
 	fetch_libraries "$arch" "$root"
+	mkdir -p "$out"
+
+	[[ $target != *-record ]] || record_only=ON
+	if [[ $target == *-musl* ]]; then
+		sed "s,/usr/,$root&,g" "$root"/usr/lib/*-musl*/musl-gcc.specs >"$out/musl.specs"
+		# musl's ioctl() takes its request as a signed int.
+		compile="-specs=$out/musl.specs -idirafter $root/usr/include/$triplet -Wno-sign-conversion"
+		"$triplet-gcc" -specs="$out/musl.specs" -Os -ffunction-sections \
+			-c packaging/musl_checks.c -o "$out/musl_checks.o"
+		link+=" $out/musl_checks.o"
+	fi
 
 	export PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$root/usr/lib/$triplet/pkgconfig
 	export PKG_CONFIG_PATH='' PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1
@@ -52,18 +64,19 @@ build() {
 		-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER="$triplet-gcc" \
 		-DCSV_LIBRARY="$root/usr/lib/$triplet/libcsv.a" \
 		-DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_INSTALL_PREFIX=/usr \
-		-DCMAKE_EXE_LINKER_FLAGS='-s -Wl,--fatal-warnings' \
+		-DCMAKE_C_FLAGS="$compile" -DCMAKE_EXE_LINKER_FLAGS="$link" \
 		-DRAILTRACE_WITH_IIO=OFF -DRAILTRACE_WITH_UDEV=OFF -DRAILTRACE_WITH_SYSTEMD=OFF \
-		-DRAILTRACE_STATIC=ON -DRAILTRACE_WERROR=ON >/dev/null
+		-DRAILTRACE_RECORD_ONLY="$record_only" -DRAILTRACE_STATIC=ON -DRAILTRACE_WERROR=ON >/dev/null
 	cmake --build "$out" -- --quiet
-	echo "build/static-$arch/railtrace: $(($(stat -c %s "$out/railtrace") / 1024)) KiB"
+	echo "build/static-$target/railtrace: $(($(stat -c %s "$out/railtrace") / 1024)) KiB"
 }
 
 (($#)) || set -- "$native"
-for arch; do
-	if [[ $arch != "$native" && -z ${triplets[${arch:-none}]:-} ]]; then
-		echo "build-static.sh: cannot build for '$arch'; choose from ${!triplets[*]} $native" >&2
+for target; do
+	if [[ ! $target =~ ^(arm64|armhf|$native)(-musl)?(-record)?$ ]]; then
+		echo "build-static.sh: cannot build for '$target'; choose from ${!triplets[*]} $native," \
+			"and perhaps add -musl, -record or both" >&2
 		exit 2
 	fi
 done
-for arch; do build "$arch"; done
+for target; do build "$target"; done

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: Apache-2.0
-# usage: need.sh PACKAGE...
+# usage: need.sh [--list] PACKAGE...
 # Installs those of the Debian packages that are missing. "build" stands for all that the build needs.
+# With --list, it only prints their names.
 set -euo pipefail
 
 build=(gcc libc6-dev cmake ninja-build pkg-config protobuf-c-compiler libprotobuf-c-dev libinih-dev
@@ -12,6 +13,10 @@ for package; do
 	if [[ $package == build ]]; then wanted+=("${build[@]}"); else wanted+=("$package"); fi
 done
 
+if [[ ${1:-} == --list ]]; then
+	echo "${wanted[@]:1}"
+	exit 0
+fi
 if ! command -v apt-get >/dev/null; then
 	echo "This system has no apt-get, so make sure that it has the likes of: ${wanted[*]}" >&2
 	exit 0
