@@ -36,6 +36,8 @@ target_include_directories(workload PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(workload PRIVATE -fno-sanitize=all)
 target_link_options(workload PRIVATE -fno-sanitize=all)
 target_link_libraries(workload PRIVATE Threads::Threads)
+add_executable(old_kernel fixtures/old_kernel.c)
+target_include_directories(old_kernel PRIVATE ${PROJECT_SOURCE_DIR})
 add_library(count_allocations MODULE bench/count_allocations.c)
 
 add_library(fake_nvml SHARED fixtures/fake_nvml.c)

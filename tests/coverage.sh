@@ -14,7 +14,7 @@ status=0
 ctest --test-dir $build --output-on-failure --no-tests=error || status=1
 # The static binaries count no lines.
 RAILTRACE_BUILD=$build tests/e2e.sh -q -n 3 --dist loadgroup \
-	--ignore tests/e2e/test_static.py tests/e2e || status=1
+	--ignore tests/e2e/test_ports.py tests/e2e || status=1
 
 gcovr --root . --filter '(hal|proto|agent)/' --json $build/lines.json --txt $build/lines.txt $build
 for folder in hal proto agent; do

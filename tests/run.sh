@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tests/prepare.sh asan tsan
-packaging/build-static.sh arm64 armhf
+packaging/build-static.sh arm64 armhf-musl arm64-musl-record
 
 ctest --test-dir build/asan -j "$(nproc)" --output-on-failure --no-tests=error
 # The tests left out are long, and use only one thread.

@@ -15,6 +15,7 @@ from .against_pandas import against_pandas
 from .buffered import buffered, ppk2
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
+from .static_size import static_size
 from .system import system
 from .tables import DOCS, Sections, Target, table, target_table, write_docs
 
@@ -26,6 +27,7 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "allocations": targets.allocations,
     "sessions": targets.sessions,
     "sizes": sizes,
+    "static": static_size,
     "rails": targets.more_rails,
     "duration": targets.longer,
     "buffered": buffered,

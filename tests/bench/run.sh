@@ -10,6 +10,7 @@ if [[ ${1:-} != --inside ]]; then
 	packaging/need.sh linux-perf python3-matplotlib
 	tests/tools/unpack-debs build/tools/collectd collectd-core
 	tests/prepare.sh release
+	packaging/build-static.sh arm64-musl-record
 	as_root=()
 	((EUID == 0)) || as_root=(sudo)
 	exec "${as_root[@]}" unshare --mount --net tests/bench/run.sh --inside "$@"

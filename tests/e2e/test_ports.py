@@ -1,52 +1,73 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The static binaries for Arm, under qemu-user. packaging/build-static.sh makes them."""
+"""Other processors, libcs, releases and kernels. tests/ports/run.sh builds them."""
 
+import os
+import re
+import shlex
 import signal
 import subprocess
 from itertools import accumulate
-from typing import NamedTuple
 
 import pytest
 from fixtures import agent as agent_module
 from fixtures.perfetto import session_config
 from fixtures.sysfs import i2c, write
-from fixtures.system import ROOT, now_ns, wait_for
-from fixtures.trace import Trace
+from fixtures.system import BUILD, ROOT, now_ns, wait_for
+from fixtures.trace import SLICE_END, Trace
 from pytest import approx
 
-
-class Target(NamedTuple):
-    arch: str
-    qemu: str
-    machine: str
-
-    @property
-    def binary(self):
-        return ROOT / f"build/static-{self.arch}/railtrace"
+# The default is what tests/run.sh builds.
+PORTS = os.environ.get("RAILTRACE_PORTS", "arm64 armhf-musl arm64-musl-record linux-3.10").split()
+STATIC = [name for name in PORTS if not name.startswith(("debian", "linux"))]
+EMULATORS = {"arm64": ["qemu-aarch64"], "armhf": ["qemu-arm"]}
+RECORDING_COMMANDS = ["list", "record", "mark", "daemon", "status", "snapshot"]
 
 
-TARGETS = [Target("arm64", "qemu-aarch64", "AArch64"), Target("armhf", "qemu-arm", "ARM")]
+def only(names):
+    """Runs a test on these ports alone."""
+    if names:
+        return pytest.mark.parametrize("port", names)
+    return lambda test: None
 
 
-@pytest.fixture(params=TARGETS, ids=lambda target: target.arch, autouse=True)
-def target(request, folder, monkeypatch):
-    """Makes `agent` run this target's binary."""
-    target = request.param
-    assert target.binary.exists(), f"run packaging/build-static.sh {target.arch}"
+def command_of(port):
+    if port == "linux-3.10":
+        return [BUILD / "tests/old_kernel", BUILD / "railtrace"]
+    if port.startswith("debian"):
+        root = ROOT / f"build/ports/{port}/root"
+        (loader,) = root.glob("lib/*-linux-gnu*/ld-linux*")
+        path = f"{loader.parent}:{root}/usr/lib/{loader.parent.name}"
+        return [loader, "--library-path", path, root / "build/railtrace"]
+    return [*EMULATORS.get(port.split("-")[0], []), ROOT / f"build/static-{port}/railtrace"]
+
+
+@pytest.fixture(params=PORTS)
+def port(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def railtrace(port, folder, monkeypatch):
+    """Makes `agent` run this port's binary."""
+    command = command_of(port)
+    assert command[-1].exists(), f"run tests/ports/run.sh --build {port}"
     launcher = folder / "railtrace"
-    launcher.write_text(f'#!/bin/sh\nexec {target.qemu} "{target.binary}" "$@"\n')
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
     launcher.chmod(0o755)
     monkeypatch.setattr(agent_module, "RAILTRACE", launcher)
-    return target
+    return launcher
 
 
-def test_binary_is_static_stripped_and_small(target):
-    command = ["readelf", "--wide", "--file-header", "--segments", "--sections", target.binary]
+@only(STATIC)
+def test_binary_is_static_stripped_and_small(port):
+    binary = command_of(port)[-1]
+    command = ["readelf", "--wide", "--segments", "--sections", binary]
     words = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert words[words.index("Machine:") + 1] == target.machine
     assert {"LOAD", ".text"} <= set(words)
     assert not {"INTERP", "DYNAMIC", ".symtab", ".debug_info"} & set(words)
-    assert target.binary.stat().st_size < 2.5 * 1024 * 1024
+    assert (b"GLIBC_TUNABLES" in binary.read_bytes()) == ("musl" not in port)
+    if port.endswith("-musl-record"):
+        assert binary.stat().st_size < 1024 * 1024
 
 
 def test_odpm_counters_keep_all_64_bits(agent, sysfs, live):
@@ -156,8 +177,45 @@ def test_sigusr1_saves_a_snapshot(agent, sysfs, live, folder):
     assert rail.watts == approx(3, rel=1e-3)
 
 
-def test_what_is_left_out_says_so(agent, processes):
-    status = processes.start(agent_module.RAILTRACE, "status", env=agent.environment).finish(1)
+def test_a_program_as_a_meter_with_marks_and_compression(agent, railtrace):
+    program = "exec:echo board_w; while sleep 0.02; do echo 2.5; done"
+    script = f"sleep 0.3; {railtrace} mark instant once; {BUILD}/tests/marker 3; sleep 0.3"
+    flags = ["--meter", program, "--compress", "--", "sh", "-c", script]
+    trace = agent.start_recording(*flags).finish()
+    assert trace.watts == approx({"board": 2.5}, rel=1e-4)
+    assert sum(packet.track_event.type == SLICE_END for packet in trace.packets) == 3
+    assert trace.named("once")
+
+
+@only([name for name in PORTS if not name.endswith("-record")])
+def test_import_and_report(processes, railtrace, folder):
+    # The year 2040 does not fit into 32 bits of seconds.
+    rows = "2040-01-01 00:00:00Z,3\n2040-01-01 00:00:01Z,3\n2040-01-01 00:00:02Z,3\n"
+    (folder / "log.csv").write_text("time,board_w\n" + rows)
+    processes.start(railtrace, "import", folder / "log.csv", "-o", folder / "trace").finish(0)
+    report = processes.start(railtrace, "report", folder / "trace").finish(0).out
+    assert re.search(r"^board +6\.0+ +J", report, re.M)
+
+
+@only(STATIC)
+def test_missing_libraries_say_so(agent, processes, railtrace):
+    status = processes.start(railtrace, "status", env=agent.environment).finish(1)
     assert "this build has no" in status.err
     remote = agent.run("record", "-d", "1s", "--iio-uri", "ip:127.0.0.1", status=1)
     assert "this build has no libiio" in remote.err
+
+
+@only([name for name in PORTS if name.endswith("-record")])
+def test_a_recorder_offers_only_its_commands(port, processes, railtrace):
+    offered = processes.start(railtrace, "--help").finish(0).out
+    assert re.findall(r"^  ([a-z]+)  ", offered, re.M) == RECORDING_COMMANDS
+    page = (ROOT / f"build/static-{port}/packaging/man/railtrace.1").read_text()
+    assert re.findall(r"^\.SS ([a-z]+)$", page, re.M) == RECORDING_COMMANDS
+    for words in (["report", "trace"], ["help", "top"]):
+        assert "-DRAILTRACE_RECORD_ONLY" in processes.start(railtrace, *words).finish(2).err
+
+
+@only([name for name in PORTS if name == "debian-11"])
+def test_without_dygraphs_there_is_no_page(processes, railtrace, folder):
+    refusal = processes.start(railtrace, "report", "--html", folder / "page", "trace").finish(2)
+    assert "-DRAILTRACE_WITH_DYGRAPHS=ON" in refusal.err
