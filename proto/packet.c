@@ -1,18 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "proto/packet.h"
 
-enum {
-	RAILS_DESCRIPTOR = 1,
-	RAILS_ENERGY = 2,
-	RAILS_UUID = 3,
-	ENERGY_INDEX = 1,
-	ENERGY_TIMESTAMP_MS = 2,
-	ENERGY_VALUE = 3,
-	ENERGY_FJ = 1000,
-};
-
-#define TAG(number, type) ((number) << 3 | (type))
-
 static uint64_t last_value_of_field(struct wire message, uint32_t number)
 {
 	struct wire_field field;
@@ -48,8 +36,8 @@ static inline bool next_sample_fast_path(struct wire *payload, struct wire *mess
 {
 	const uint8_t *at = payload->at;
 
-	if (wire_size(*payload) < 2 || at[0] != TAG(RAILS_ENERGY, WIRE_BYTES) || at[1] >= 0x80 ||
-	    at[1] > wire_size(*payload) - 2)
+	if (wire_size(*payload) < 2 || at[0] != WIRE_TAG(RAILS_ENERGY, WIRE_BYTES) ||
+	    at[1] >= 0x80 || at[1] > wire_size(*payload) - 2)
 		return false;
 	payload->at = at + 2 + at[1];
 	*message = (struct wire){ at + 2, payload->at };
@@ -61,8 +49,8 @@ static inline bool parse_sample_fast_path(struct wire message, struct energy_dat
 {
 	const uint8_t *at = message.at;
 
-	if (wire_size(message) < 4 || at[0] != TAG(ENERGY_INDEX, WIRE_VARINT) || at[1] >= 0x80 ||
-	    at[2] != TAG(ENERGY_VALUE, WIRE_VARINT))
+	if (wire_size(message) < 4 || at[0] != WIRE_TAG(ENERGY_INDEX, WIRE_VARINT) ||
+	    at[1] >= 0x80 || at[2] != WIRE_TAG(ENERGY_VALUE, WIRE_VARINT))
 		return false;
 	message.at += 3;
 	energy->index = at[1];

@@ -37,10 +37,21 @@ enum packet_field {
 	PACKET_ZSTD = 133,
 };
 
+/* Field numbers of PowerRails and of EnergyData. */
+enum {
+	RAILS_DESCRIPTOR = 1,
+	RAILS_ENERGY = 2,
+	RAILS_UUID = 3,
+	ENERGY_INDEX = 1,
+	ENERGY_TIMESTAMP_MS = 2,
+	ENERGY_VALUE = 3,
+	ENERGY_FJ = 1000,
+};
+
 enum {
 	TRACE_PACKET_FIELD = 1,
 	/* The byte that starts each packet in a file. */
-	TRACE_PACKET_TAG = TRACE_PACKET_FIELD << 3 | WIRE_BYTES,
+	TRACE_PACKET_TAG = WIRE_TAG(TRACE_PACKET_FIELD, WIRE_BYTES),
 	CLOCK_ID_REALTIME = 1,
 	CLOCK_ID_MONOTONIC = 3,
 	CLOCK_ID_BOOTTIME = 6,

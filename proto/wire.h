@@ -15,6 +15,8 @@
 /* Frees an unpacked message, which may be NULL, when its variable goes out of scope. */
 #define AUTO_MESSAGE __attribute__((cleanup(free_message)))
 
+#define WIRE_TAG(number, type) ((number) << 3 | (type))
+
 enum wire_type {
 	WIRE_VARINT = 0,
 	WIRE_FIXED64 = 1,

@@ -193,8 +193,12 @@ static const struct clock_mapping *find_clock_mapping(const struct clocks *clock
 
 int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet)
 {
+	return clocks_convert_time(clocks, packet, packet->timestamp);
+}
+
+int64_t clocks_convert_time(const struct clocks *clocks, const struct packet *packet, uint64_t time)
+{
 	uint32_t id = clocks_id_of(clocks, packet);
-	uint64_t time = packet->timestamp;
 
 	for (int hop = 0; time && id != CLOCK_ID_BOOTTIME; hop++) {
 		struct clock_mapping wanted = { packet->machine,

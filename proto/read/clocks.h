@@ -34,6 +34,9 @@ void clocks_sort_mappings(struct clocks *clocks);
 
 /* Returns the packet's time on CLOCK_BOOTTIME, or 0 if it has none or it cannot be converted. */
 int64_t clocks_convert(const struct clocks *clocks, const struct packet *packet);
+/* The same for another time on the packet's clock. */
+int64_t clocks_convert_time(const struct clocks *clocks, const struct packet *packet,
+			    uint64_t time);
 /* Returns that clock's time in the snapshot, or 0 if the snapshot is NULL or lacks the clock. */
 int64_t clock_snapshot_ns(const Pf__ClockSnapshot *snapshot, uint32_t id);
 /* Returns NULL for any other kind of packet. The caller frees the message. */

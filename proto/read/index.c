@@ -68,32 +68,42 @@ static void count_sample(struct trace_index *index, struct trace_rail *rail, int
 	rail->has_own_times |= energy->has_timestamp_ms;
 }
 
-/* Returns true if any sample in the packet has an energy above 0. */
-static bool count_samples_in_packet(struct indexer *indexer, struct rail_group *group,
-				    const struct packet *packet)
+static void index_samples(void *context, const struct sample_batch *batch)
 {
+	struct indexer *indexer = context;
 	struct trace_index *index = indexer->index;
-	int64_t packet_ns = clocks_convert(&index->clocks, packet);
-	int64_t offset_ns = relay_clocks_offset_ns(&index->relays, packet->machine);
-	struct wire rest = packet->payload;
-	struct energy_data energy;
-	bool any = false;
+	const struct packet *packet = batch->packet;
+	struct rail_group *group =
+		trace_rails_group(&index->rails, packet->machine, packet->session_uuid);
+	struct sample_clock clock = sample_clock_of(index, packet);
+	size_t count = batch->count;
 
-	for (; power_rails_next_energy(&rest, &energy); any |= energy.sum.uj || energy.sum.fj) {
+	FOR_EACH(sample, batch->samples, count) {
+		const struct energy_data *energy = &sample->energy;
 		struct trace_rail *rail =
-			rail_group_find(group, energy.index)
-				?: trace_rails_find_or_add(&index->rails, group, energy.index,
-							   packet->offset);
-		int64_t time_ns = time_shifted(sample_time_ns(&energy, packet_ns), offset_ns);
+			rail_group_find(group, energy->index)
+				?: trace_rails_find_or_add(&index->rails, group, energy->index,
+							   sample->offset);
+		int64_t time_ns = sample_clock_time_ns(&clock, sample);
 
-		if (!energy.has_timestamp_ms && packet->clock != CLOCK_ID_BOOTTIME)
+		if (packet->clock != CLOCK_ID_BOOTTIME && !energy->has_timestamp_ms)
 			*(packet->clock ? &indexer->other_clock : &indexer->unnamed_clock) = true;
 		if (rail && time_ns)
-			count_sample(index, rail, time_ns, &energy);
+			count_sample(index, rail, time_ns, energy);
 		else
 			++*(rail ? &index->samples_without_time : &index->samples_past_limit);
 	}
-	return any;
+	index->last_offset = MAX(index->last_offset, batch->samples[count - 1].offset);
+}
+
+static bool has_energy_above_zero(struct wire payload)
+{
+	struct energy_data energy;
+
+	while (power_rails_next_energy(&payload, &energy))
+		if (energy.sum.uj || energy.sum.fj)
+			return true;
+	return false;
 }
 
 static void index_packet(void *context, const struct packet *packet)
@@ -109,7 +119,7 @@ static void index_packet(void *context, const struct packet *packet)
 		if (packet->has_descriptors)
 			add_rails_from_descriptors(index, group, packet);
 		/* Skip a first packet, whose energies are 0: traced always flags it as a loss. */
-		if (count_samples_in_packet(indexer, group, packet) && packet->follows_loss)
+		if (packet->follows_loss && has_energy_above_zero(packet->payload))
 			index->losses++;
 	} else if (trace_event_open(&event, packet)) {
 		trace_event_shift_times(&event,
@@ -161,12 +171,16 @@ static int read_trace_from_start(struct trace_index *index, const struct reader_
 	return error;
 }
 
+int trace_index_visit(struct trace_index *index, struct reader_visitor visitor, void *context)
+{
+	visitor.end_offset = index->last_offset + 1;
+	return read_trace_from_start(index, &visitor, context);
+}
+
 int trace_index_packets(struct trace_index *index,
 			void (*take)(void *context, const struct packet *packet), void *context)
 {
-	return read_trace_from_start(
-		index, &(struct reader_visitor){ take, .end_offset = index->last_offset + 1 },
-		context);
+	return trace_index_visit(index, (struct reader_visitor){ take }, context);
 }
 
 static void collect_clock_snapshot(void *clocks, const struct packet *packet)
@@ -196,7 +210,11 @@ static int reindex_with_clock_snapshots(struct indexer *indexer)
 
 	clocks_sort_mappings(&index->clocks);
 	clear_rails_and_events(index);
-	return error ?: trace_index_packets(index, index_packet, indexer);
+	return error
+		       ?: trace_index_visit(
+				  index,
+				  (struct reader_visitor){ index_packet, .samples = index_samples },
+				  indexer);
 }
 
 static uint64_t clock_uuid_of_machine(const struct trace_index *index, uint32_t machine)
@@ -211,9 +229,11 @@ static int build_index(struct trace_index *index)
 
 	index->rails_in_order = true;
 
-	int error = read_trace_from_start(
-		index, &(struct reader_visitor){ index_packet_on_first_read, record_parse_error },
-		&indexer);
+	int error = read_trace_from_start(index,
+					  &(struct reader_visitor){ index_packet_on_first_read,
+								    record_parse_error,
+								    .samples = index_samples },
+					  &indexer);
 	bool unnamed_is_boottime = !clocks->default_count &&
 				   (!clocks->primary || clocks->primary == CLOCK_ID_BOOTTIME);
 

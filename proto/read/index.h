@@ -51,7 +51,9 @@ struct trace_index *trace_index_open_partly_read(int fd, const struct bytes *sta
 						 const char *name);
 void trace_index_free(struct trace_index *index);
 
-/* Reads the file again and calls `take` for each packet. Logs any error. */
+/* Reads the file again, as far as it was indexed. Logs any error. */
+int trace_index_visit(struct trace_index *index, struct reader_visitor visitor, void *context);
+/* The same, calling `take` for each packet. */
 int trace_index_packets(struct trace_index *index,
 			void (*take)(void *context, const struct packet *packet), void *context);
 
@@ -63,4 +65,32 @@ static inline int64_t sample_time_ns(const struct energy_data *energy, int64_t p
 	return energy->timestamp_ms <= MAX_TRACE_TIME_NS / 1000000
 		       ? (int64_t)energy->timestamp_ms * 1000000
 		       : 0;
+}
+
+/* What moves the times of a batch's samples to the host's BOOTTIME. */
+struct sample_clock {
+	const struct clocks *clocks;
+	const struct packet *packet;
+	bool is_boottime;
+	int64_t offset_ns;
+};
+
+static inline struct sample_clock sample_clock_of(const struct trace_index *index,
+						  const struct packet *packet)
+{
+	return (struct sample_clock){ &index->clocks, packet,
+				      clocks_id_of(&index->clocks, packet) == CLOCK_ID_BOOTTIME,
+				      relay_clocks_offset_ns(&index->relays, packet->machine) };
+}
+
+/* Returns 0 if the time is unknown. */
+static inline int64_t sample_clock_time_ns(const struct sample_clock *clock,
+					   const struct packet_sample *sample)
+{
+	int64_t packet_ns =
+		clock->is_boottime && sample->timestamp <= MAX_TRACE_TIME_NS
+			? (int64_t)sample->timestamp
+			: clocks_convert_time(clock->clocks, clock->packet, sample->timestamp);
+
+	return time_shifted(sample_time_ns(&sample->energy, packet_ns), clock->offset_ns);
 }

@@ -157,14 +157,22 @@ static bool skip_damaged_bytes(struct reader *reader, enum parse_error parse_err
 	return true;
 }
 
-static void pass_packet_to_visitor(struct reader *reader, struct packet *packet)
+/* Also passes on the repeats before `end`, and returns their size. See sample_batch_decode(). */
+static size_t visit_packet(struct reader *reader, const struct packet *packet, const uint8_t *end,
+			   uint64_t end_offset)
 {
-	packet->offset = reader->offset;
-	if (packet->kind != PACKET_ZLIB && packet->kind != PACKET_ZSTD) {
-		reader->visitor->packet(reader->context, packet);
-		return;
-	}
+	const struct reader_visitor *visitor = reader->visitor;
 
+	if (visitor->packet)
+		visitor->packet(reader->context, packet);
+	return visitor->samples && packet->kind == PACKET_POWER_RAILS
+		       ? sample_batch_decode(packet, end, end_offset, visitor->samples,
+					     reader->context)
+		       : 0;
+}
+
+static void visit_compressed_packets(struct reader *reader, const struct packet *packet)
+{
 	int error = packet_inflate(packet, &reader->inflated);
 	struct wire rest = { reader->inflated.data, reader->inflated.data + reader->inflated.size };
 	struct wire_field field;
@@ -177,7 +185,7 @@ static void pass_packet_to_visitor(struct reader *reader, struct packet *packet)
 			error = -EBADMSG;
 		} else {
 			inner.offset = packet->offset;
-			reader->visitor->packet(reader->context, &inner);
+			rest.at += visit_packet(reader, &inner, rest.end, 0);
 		}
 	}
 	if (error)
@@ -195,8 +203,10 @@ static int read_packets(struct reader *reader)
 		return -READER_EMPTY;
 	if (wire_size(rest) > 1 && rest.at[0] == 0x1f && rest.at[1] == 0x8b)
 		return -READER_GZIP;
-	while (reader->offset < (reader->visitor->end_offset ?: UINT64_MAX) &&
-	       wire_size(peek_bytes(reader, 1)) && !reader->error) {
+
+	uint64_t end_offset = reader->visitor->end_offset ?: UINT64_MAX;
+
+	while (reader->offset < end_offset && wire_size(peek_bytes(reader, 1)) && !reader->error) {
 		struct packet packet;
 		enum parse_error parse_error;
 		struct wire body;
@@ -209,7 +219,13 @@ static int read_packets(struct reader *reader)
 		}
 		/* Blank lines in a text file also parse as packets, but as empty ones. */
 		reader->found_packet |= packet.kind || packet.sequence || packet.timestamp;
-		pass_packet_to_visitor(reader, &packet);
+		packet.offset = reader->offset;
+		rest = peek_bytes(reader, 0);
+		rest.end = rest.at + MIN(wire_size(rest), end_offset - reader->offset);
+		if (packet.kind == PACKET_ZLIB || packet.kind == PACKET_ZSTD)
+			visit_compressed_packets(reader, &packet);
+		else
+			size += visit_packet(reader, &packet, rest.end, reader->offset + size);
 		consume_bytes(reader, size);
 	}
 	return 0;

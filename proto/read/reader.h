@@ -2,7 +2,7 @@
 /* Reads a trace's packets in file order and in bounded memory, skipping damaged parts. */
 #pragma once
 
-#include "proto/packet.h"
+#include "proto/read/sample_batch.h"
 
 enum parse_error {
 	PARSE_ERROR_CUT_OFF,
@@ -12,7 +12,8 @@ enum parse_error {
 };
 
 struct reader_visitor {
-	/* Also gets the packets inside compressed ones. Each is valid only during the call. */
+	/* Optional. Also gets the packets inside compressed ones. Each is valid only in the call.
+	 */
 	void (*packet)(void *context, const struct packet *packet);
 	/* Optional. The reader skipped `size` bytes from `offset` on. */
 	void (*parse_error)(void *context, enum parse_error parse_error, uint64_t offset,
@@ -21,6 +22,8 @@ struct reader_visitor {
 	bool (*will_read)(void *context);
 	/* If not 0, packets that start at this offset or later are not read. */
 	uint64_t end_offset;
+	/* Optional. Gets all samples, after their packet. Repeats then do not go to `packet`. */
+	sample_batch_consumer *samples;
 };
 
 enum {

@@ -7,42 +7,39 @@ struct replay {
 	void *context;
 };
 
-static void replay_packet(void *context, const struct packet *packet)
+static void replay_samples(void *context, const struct sample_batch *batch)
 {
 	const struct replay *replay = context;
-
-	if (packet->kind != PACKET_POWER_RAILS)
-		return;
-
+	const struct packet *packet = batch->packet;
 	const struct rail_group *group =
 		trace_rails_group(&replay->index->rails, packet->machine, packet->session_uuid);
-	int64_t packet_ns = clocks_convert(&replay->index->clocks, packet);
-	int64_t offset_ns = relay_clocks_offset_ns(&replay->index->relays, packet->machine);
-	struct wire rest = packet->payload;
-	struct energy_data energy;
+	struct sample_clock clock = sample_clock_of(replay->index, packet);
+	size_t count = batch->count;
 
-	while (power_rails_next_energy(&rest, &energy)) {
-		const struct trace_rail *rail = rail_group_find(group, energy.index);
-		int64_t time_ns = time_shifted(sample_time_ns(&energy, packet_ns), offset_ns);
+	FOR_EACH(sample, batch->samples, count) {
+		const struct trace_rail *rail = rail_group_find(group, sample->energy.index);
+		int64_t time_ns = sample_clock_time_ns(&clock, sample);
 
 		if (rail && rail->samples && time_ns)
 			replay->consume(replay->context,
-					&(struct sample){ time_ns, energy.sum.uj,
-							  packet->offset & SAMPLE_OFFSET_MASK,
-							  rail->number & SAMPLE_RAIL_MASK,
-							  .energy_fj = energy.sum.fj });
+					&(struct sample){ time_ns, sample->energy.sum.uj,
+							  sample->energy.sum.fj,
+							  (uint32_t)rail->number,
+							  .offset = sample->offset });
 	}
 }
 
 int trace_replay(struct trace_index *index, sample_consumer *consume, void *context)
 {
+	struct reader_visitor visitor = { .samples = replay_samples };
+
 	if (index->rails_in_order)
-		return trace_index_packets(index, replay_packet,
-					   &(struct replay){ index, consume, context });
+		return trace_index_visit(index, visitor,
+					 &(struct replay){ index, consume, context });
 
 	struct sorter *sorter = sorter_new(consume, NULL, context);
-	int error = trace_index_packets(index, replay_packet,
-					&(struct replay){ index, sorter_add, sorter });
+	int error =
+		trace_index_visit(index, visitor, &(struct replay){ index, sorter_add, sorter });
 
 	return sorter_finish(sorter) ?: error;
 }

@@ -6,19 +6,20 @@
 
 #include "proto/energy_sum.h"
 
-#define SAMPLE_OFFSET_MASK ((UINT64_C(1) << 46) - 1)
-#define SAMPLE_RAIL_MASK ((1U << 17) - 1)
-
 struct sample {
 	int64_t time_ns;
 	uint64_t energy_uj;
-	/* The byte offset of the sample's packet in the trace. */
-	uint64_t offset : 46;
-	uint64_t rail : 17;
-	uint64_t after_gap : 1;
-	uint32_t energy_fj;
-	/* A power that the caller may attach. The sorter passes it on unchanged. */
-	float watts;
+	uint32_t energy_fj, rail;
+	/* The sorter passes these on unchanged. */
+	union {
+		/* The byte offset of the sample's packet in the trace. */
+		uint64_t offset;
+		/* For a row of `export`. */
+		struct {
+			float watts;
+			bool after_gap;
+		};
+	};
 };
 
 static inline struct energy_sum sample_energy(const struct sample *sample)

@@ -101,12 +101,9 @@ static void queue_row(const struct exporter *exporter, size_t number, int64_t ti
 		      struct energy_sum sum, bool after_gap)
 {
 	struct exported_rail *rail = &exporter->rails[number];
-	struct sample sample = { time_ns,
-				 sum.uj,
-				 .rail = number & SAMPLE_RAIL_MASK,
-				 .after_gap = after_gap,
-				 .energy_fj = sum.fj,
-				 .watts = NAN };
+	struct sample sample = { time_ns, sum.uj, sum.fj, (uint32_t)number, .watts = NAN };
+
+	sample.after_gap = after_gap;
 
 	if (rail->known_ns)
 		sample.watts = rail->power_was_corrected

@@ -46,8 +46,7 @@ void timeline_add(struct timeline *timeline, const struct timeline_event *event)
 	uint64_t cpu_and_kind = (uint64_t)event->kind * MAX_TRACE_CPUS + event->cpu;
 
 	sorter_add(timeline->sorter, &(struct sample){ event->time_ns, timeline->count++,
-						       cpu_and_kind & SAMPLE_OFFSET_MASK,
-						       .energy_fj = event->value });
+						       event->value, .offset = cpu_and_kind });
 }
 
 int timeline_finish(struct timeline *timeline)
