@@ -66,41 +66,54 @@ static bool is_within_two_updates(const struct curve *curve, int64_t ns)
 	return ns / 2 <= curve_update_ns(curve);
 }
 
-static double knot_increase_uj(const struct curve *curve, size_t i)
+/* What the samples so far show of the meter. It is worked out once for all knots of a fit. */
+struct meter_limits {
+	int64_t update_ns;
+	double timing_ns, step_uj;
+	bool may_lag, is_slow;
+	/* A slow counter with no stated period may lag by a whole sampling interval. */
+	bool lags_whole_interval;
+};
+
+static struct meter_limits meter_limits_of(const struct curve *curve)
 {
-	return energy_sum_rise(curve->knots[i - 1].sum, curve->knots[i].sum);
+	const struct stated_resolution *stated = &curve->stated;
+	bool is_slow = is_slow_counter(curve);
+
+	return (struct meter_limits){
+		.update_ns = curve_update_ns(curve),
+		.timing_ns = stated->may_lag ? 2.0 * (double)stated->timing_ns : 0,
+		.step_uj = curve_rounding_error_uj(curve),
+		.may_lag = stated->may_lag,
+		.is_slow = is_slow,
+		.lags_whole_interval = is_slow && !stated->update_ns,
+	};
 }
 
-/* Returns how long before knot i's sample the counter may have reached that value. */
-static int64_t knot_max_lag_ns(const struct curve *curve, size_t i)
+/* Returns how long before its sample the counter may have reached a knot's value. Not for knots[0].
+ */
+static inline int64_t knot_max_lag_ns(const struct meter_limits *limits, const struct knot *knot)
 {
-	const struct knot *knot = &curve->knots[i];
 	int64_t interval_ns = knot->time_ns - knot->previous_ns;
 
-	if (!curve->stated.may_lag)
+	if (!limits->may_lag)
 		return 0;
-	if (is_slow_counter(curve) && !curve->stated.update_ns)
-		return interval_ns;
-	return knot->previous_ns > curve->knots[i - 1].time_ns
+	return limits->lags_whole_interval || knot->previous_ns > knot[-1].time_ns
 		       ? interval_ns
-		       : MIN(curve_update_ns(curve), interval_ns);
+		       : MIN(limits->update_ns, interval_ns);
 }
 
 /*
- * Returns the length of the time range in which the counter may have reached knot i's value: its
+ * Returns the length of the time range in which the counter may have reached a knot's value: its
  * lag, plus the errors of timing and rounding.
  */
-static int64_t knot_time_range_ns(const struct curve *curve, size_t i)
+static inline int64_t knot_time_range_ns(const struct meter_limits *limits, const struct knot *knot)
 {
-	const struct stated_resolution *stated = &curve->stated;
-	int64_t interval_ns = curve->knots[i].time_ns - curve->knots[i].previous_ns;
-	double step_uj = curve_rounding_error_uj(curve);
-	double uj = knot_increase_uj(curve, i);
-	double slack = (double)knot_max_lag_ns(curve, i) +
-		       (stated->may_lag ? 2.0 * (double)stated->timing_ns : 0);
+	int64_t interval_ns = knot->time_ns - knot->previous_ns;
+	double slack = (double)knot_max_lag_ns(limits, knot) + limits->timing_ns;
 
-	if (uj < CURVE_FEW_STEPS * step_uj)
-		slack += (double)interval_ns * step_uj / uj;
+	if (knot->uj < CURVE_FEW_STEPS * limits->step_uj)
+		slack += (double)interval_ns * limits->step_uj / knot->uj;
 	return slack < (double)interval_ns ? (int64_t)slack : interval_ns;
 }
 
@@ -138,18 +151,13 @@ static double mean_power_lower_bound_w(const struct curve *curve, const struct k
 
 static struct interval interval_between(const struct knot *from, const struct knot *to)
 {
-	return (struct interval){ from->time_ns,
-				  to->time_ns,
-				  from->sum,
-				  to->sum,
-				  energy_sum_rise(from->sum, to->sum),
-				  .watts = NAN,
-				  .peak_w = NAN };
+	return (struct interval){ from->time_ns, to->time_ns,  from->sum,    to->sum,
+				  to->uj,	 .watts = NAN, .peak_w = NAN };
 }
 
 /* Outputs the intervals up to knots[last]. The fitted line reaches that energy at `line_ns`. */
-static void emit_intervals(struct curve *curve, size_t last, int64_t line_ns, bool bends,
-			   const struct interval_sink *output)
+static void emit_intervals(struct curve *curve, const struct meter_limits *limits, size_t last,
+			   int64_t line_ns, bool bends, const struct interval_sink *output)
 {
 	struct knot *knots = curve->knots;
 	double watts = energy_sum_rise(knots[0].sum, knots[last].sum) * 1e3 /
@@ -162,9 +170,9 @@ static void emit_intervals(struct curve *curve, size_t last, int64_t line_ns, bo
 		interval.watts = watts;
 		interval.peak_w = peak_w;
 		interval.start_until_ns = curve->at_start ? curve->line_ns : 0;
-		interval.end_until_ns = knots[i].time_ns - knot_max_lag_ns(curve, i);
+		interval.end_until_ns = knots[i].time_ns - knot_max_lag_ns(limits, &knots[i]);
 		interval.began_earlier =
-			curve->at_start && is_slow_counter(curve) && !curve->changes.is_fast;
+			curve->at_start && limits->is_slow && !curve->changes.is_fast;
 		interval.measured =
 			!(interval.began_earlier && curve->after_unknown &&
 			  is_within_two_updates(curve, interval.end_ns - interval.start_ns));
@@ -173,8 +181,7 @@ static void emit_intervals(struct curve *curve, size_t last, int64_t line_ns, bo
 	}
 	curve->line_ns = line_ns;
 	if (bends) {
-		curve->straight_ns = knots[last].time_ns -
-				     (curve->stated.may_lag ? knot_max_lag_ns(curve, last) : 0);
+		curve->straight_ns = knots[last].time_ns - knot_max_lag_ns(limits, &knots[last]);
 		curve->straight_sum = knots[last].sum;
 	}
 	curve->count -= last;
@@ -190,6 +197,7 @@ static void fit_and_emit_segment(struct curve *curve, bool at_end,
 				 const struct interval_sink *output)
 {
 	const struct knot *knots = curve->knots;
+	struct meter_limits limits = meter_limits_of(curve);
 	double min_slope = 0, max_slope = INFINITY;
 	size_t min_at = 0, max_at = 0, last = curve->count - 1;
 
@@ -198,16 +206,18 @@ static void fit_and_emit_segment(struct curve *curve, bool at_end,
 	for (size_t i = 1; i <= last; i++) {
 		double per_uj = 1 / energy_sum_rise(knots[0].sum, knots[i].sum);
 		double high = (double)(knots[i].time_ns - curve->line_ns) * per_uj;
-		double low = at_end && i == last
-				     ? high
-				     : high - (double)knot_time_range_ns(curve, i) * per_uj;
+		double low =
+			at_end && i == last
+				? high
+				: high - (double)knot_time_range_ns(&limits, &knots[i]) * per_uj;
 
 		if (low > max_slope)
-			return emit_intervals(curve, max_at, knots[max_at].time_ns, true, output);
+			return emit_intervals(curve, &limits, max_at, knots[max_at].time_ns, true,
+					      output);
 		if (high < min_slope)
-			return emit_intervals(curve, min_at,
+			return emit_intervals(curve, &limits, min_at,
 					      knots[min_at].time_ns -
-						      knot_time_range_ns(curve, min_at),
+						      knot_time_range_ns(&limits, &knots[min_at]),
 					      true, output);
 		if (low >= min_slope)
 			min_slope = low, min_at = i;
@@ -215,12 +225,12 @@ static void fit_and_emit_segment(struct curve *curve, bool at_end,
 			max_slope = high, max_at = i;
 	}
 	if (at_end)
-		return emit_intervals(curve, last, knots[last].time_ns, true, output);
+		return emit_intervals(curve, &limits, last, knots[last].time_ns, true, output);
 
 	/* All knots fit one line, but the array is full. Emit half of them without a bend. */
 	double uj = energy_sum_rise(knots[0].sum, knots[last / 2].sum);
 
-	emit_intervals(curve, last / 2,
+	emit_intervals(curve, &limits, last / 2,
 		       MIN(curve->line_ns + (int64_t)((min_slope + max_slope) / 2 * uj),
 			   knots[last / 2].time_ns),
 		       false, output);
@@ -309,22 +319,20 @@ void curve_add_slow_path(struct curve *curve, int64_t time_ns, struct energy_sum
 			 enum break_kind gap, interval_consumer *consume, void *context)
 {
 	struct interval_sink output = { consume, context };
-	struct knot knot = { time_ns, curve->changes.last_ns, sum };
+	const struct knot *last = curve->count ? &curve->knots[curve->count - 1] : NULL;
+	double uj = last ? energy_sum_rise(last->sum, sum) : 0;
+	int64_t previous_ns = curve->changes.last_ns;
 
-	if (gap || !curve->count)
-		return restart_after_gap(curve, &knot, curve->count ? gap : BREAK_UNKNOWN, &output);
-
-	const struct knot *last = &curve->knots[curve->count - 1];
-	double uj = energy_sum_rise(last->sum, sum);
-
-	if (uj && last->time_ns < knot.previous_ns &&
-	    !energy_accumulated_in_pause(curve, time_ns, uj))
-		emit_all_intervals(curve, knot.previous_ns, false, true, &output);
+	if (gap || !last)
+		return restart_after_gap(curve, &(struct knot){ time_ns, previous_ns, sum, uj },
+					 last ? gap : BREAK_UNKNOWN, &output);
+	if (uj && last->time_ns < previous_ns && !energy_accumulated_in_pause(curve, time_ns, uj))
+		emit_all_intervals(curve, previous_ns, false, true, &output);
 	change_history_add(&curve->changes, time_ns, uj);
 	if (!uj)
 		return;
 	curve->coarse |= uj <= ONE_STEP_TOLERANCE * curve->stated.step_uj;
-	curve->knots[curve->count++] = knot;
+	curve->knots[curve->count++] = (struct knot){ time_ns, previous_ns, sum, uj };
 	if (curve_needs_no_smoothing(curve, uj))
 		emit_all_intervals(curve, time_ns, false, true, &output);
 	else if (curve->count == CURVE_KNOTS)

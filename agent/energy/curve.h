@@ -57,6 +57,8 @@ typedef void interval_consumer(void *context, const struct interval *interval);
 struct knot {
 	int64_t time_ns, previous_ns;
 	struct energy_sum sum;
+	/* The increase since the knot before. */
+	double uj;
 };
 
 /*

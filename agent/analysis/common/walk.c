@@ -6,6 +6,7 @@
 #include "agent/config/patterns.h"
 #include "agent/energy/rail_stats.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/order.h"
 #include "base/text.h"
 #include "proto/read/replay.h"
@@ -27,12 +28,15 @@ struct rail_walk {
 	int64_t time_ns;
 	struct energy_sum raw, sum;
 	/* The newest sample, held back until the next one shows whether it is an outlier. */
-	struct sample pending;
+	int64_t pending_ns;
+	struct energy_sum pending;
 	bool dropped_outlier;
 	/* Whether the energy has decreased and not risen since, and its value before that. */
 	bool has_fallen;
 	struct energy_sum fell_from;
+	/* The first gap that no sample has passed yet, and a time not after its start. */
 	size_t next_gap;
+	int64_t next_gap_ns;
 	struct curve curve;
 };
 
@@ -87,6 +91,9 @@ static const char *consume_gaps_before(struct rail_walk *rail_walk, int64_t time
 	     rail_walk->next_gap++)
 		if (note->gaps[rail_walk->next_gap].start_ns >= rail_walk->time_ns)
 			cause = note->gaps[rail_walk->next_gap].cause;
+	rail_walk->next_gap_ns = rail_walk->next_gap < note->gap_count
+					 ? note->gaps[rail_walk->next_gap].start_ns
+					 : NEVER;
 	return cause;
 }
 
@@ -101,10 +108,9 @@ static void pass_interval_to_visitor(void *context, const struct interval *inter
  * Adds the sample's energy, and returns the kind of break before it. If the energy returns to its
  * old level after a decrease, the decrease was a glitch and not a reset.
  */
-static enum break_kind add_sample_energy(struct rail_walk *rail_walk, const struct sample *sample,
-					 bool *unexplained)
+static enum break_kind add_energy_after_break(struct rail_walk *rail_walk, bool *unexplained)
 {
-	struct energy_sum now = sample_energy(sample), from = rail_walk->raw;
+	struct energy_sum now = rail_walk->pending, from = rail_walk->raw;
 	bool fell = energy_sum_less(now, from);
 	bool returned = rail_walk->has_fallen && !energy_sum_less(now, rail_walk->fell_from);
 
@@ -116,7 +122,7 @@ static enum break_kind add_sample_energy(struct rail_walk *rail_walk, const stru
 		from = rail_walk->fell_from;
 
 	struct energy_sum increase = fell ? (struct energy_sum){} : energy_sum_subtract(now, from);
-	const char *cause = consume_gaps_before(rail_walk, sample->time_ns);
+	const char *cause = consume_gaps_before(rail_walk, rail_walk->pending_ns);
 	bool damaged = fell || rail_walk->dropped_outlier;
 
 	rail_walk->sum = energy_sum_add(rail_walk->sum, increase);
@@ -129,39 +135,50 @@ static enum break_kind add_sample_energy(struct rail_walk *rail_walk, const stru
 			     energy_sum_uj(increase));
 }
 
-static void process_pending_sample(struct rail_walk *rail_walk)
+static bool may_follow_break(const struct rail_walk *rail_walk)
 {
-	const struct sample *sample = &rail_walk->pending;
+	return rail_walk->pending_ns > rail_walk->next_gap_ns || rail_walk->has_fallen ||
+	       rail_walk->dropped_outlier || energy_sum_less(rail_walk->pending, rail_walk->raw);
+}
+
+static inline void process_pending_sample(struct rail_walk *rail_walk)
+{
 	const struct walk *walk = rail_walk->walk;
 	bool fell = false;
-	enum break_kind gap =
-		rail_walk->time_ns ? add_sample_energy(rail_walk, sample, &fell) : BREAK_NONE;
+	enum break_kind gap = BREAK_NONE;
 
-	rail_walk->raw = sample_energy(sample);
-	rail_walk->time_ns = sample->time_ns;
+	if (!may_follow_break(rail_walk))
+		rail_walk->sum = energy_sum_add(
+			rail_walk->sum, energy_sum_subtract(rail_walk->pending, rail_walk->raw));
+	else if (rail_walk->time_ns)
+		gap = add_energy_after_break(rail_walk, &fell);
+	rail_walk->raw = rail_walk->pending;
+	rail_walk->time_ns = rail_walk->pending_ns;
 	if (walk->visitor->sample)
-		walk->visitor->sample(walk->context, rail_walk->rail, sample->time_ns, fell);
-	curve_add(&rail_walk->curve, sample->time_ns, rail_walk->sum, gap, pass_interval_to_visitor,
-		  rail_walk);
+		walk->visitor->sample(walk->context, rail_walk->rail, rail_walk->time_ns, fell);
+	curve_add(&rail_walk->curve, rail_walk->time_ns, rail_walk->sum, gap,
+		  pass_interval_to_visitor, rail_walk);
 }
 
 static void on_sample(void *context, const struct sample *sample)
 {
 	const struct walk *walk = context;
 	struct rail_walk *rail_walk = &walk->rail_walks[sample->rail];
+	struct energy_sum energy = sample_energy(sample);
 
-	if (sample->time_ns <= rail_walk->pending.time_ns)
+	if (sample->time_ns <= rail_walk->pending_ns)
 		return;
 	/*
 	 * If the energy lies between that of the last two samples, the pending one was a spike, so
 	 * drop it. A counter reset would have gone lower.
 	 */
-	if (energy_sum_less(sample_energy(sample), sample_energy(&rail_walk->pending)) &&
-	    rail_walk->time_ns && !energy_sum_less(sample_energy(sample), rail_walk->raw))
+	if (energy_sum_less(energy, rail_walk->pending) && rail_walk->time_ns &&
+	    !energy_sum_less(energy, rail_walk->raw))
 		rail_walk->dropped_outlier = true;
-	else if (rail_walk->pending.time_ns)
+	else if (rail_walk->pending_ns)
 		process_pending_sample(rail_walk);
-	rail_walk->pending = *sample;
+	rail_walk->pending_ns = sample->time_ns;
+	rail_walk->pending = energy;
 }
 
 int trace_walk(struct trace_index *index, const struct walk_visitor *visitor, void *context)
@@ -181,7 +198,7 @@ int trace_walk(struct trace_index *index, const struct walk_visitor *visitor, vo
 	int error = trace_replay(index, on_sample, &walk);
 
 	FOR_EACH(rail_walk, rail_walks, index->rails.count) {
-		if (rail_walk->pending.time_ns)
+		if (rail_walk->pending_ns)
 			process_pending_sample(rail_walk);
 		curve_finish(&rail_walk->curve, pass_interval_to_visitor, rail_walk);
 		if (visitor->end)

@@ -147,9 +147,9 @@ static int64_t edge_time_ns(const struct rail_state *rail, int64_t time_ns, enum
 }
 
 /* After a counter's last change, its last known power is assumed to continue. */
-static double last_interval_estimated_w(const struct rail_state *rail)
+static double estimated_w(const struct rail_state *rail, const struct interval *last)
 {
-	return !rail->last.gap && isnan(rail->last.watts) ? rail->last_w : rail->last.watts;
+	return !last->gap && isnan(last->watts) ? rail->last_w : last->watts;
 }
 
 /*
@@ -166,7 +166,7 @@ static void add_best_estimate_at_edge(struct span_sums *sums, const struct rail_
 
 	if (inside && interval->gap) {
 		uj = is_end ? energy_sum_uj(interval->start) : uj;
-	} else if (!isnan(last_interval_estimated_w(rail)) && time_ns > interval->start_ns) {
+	} else if (!isnan(estimated_w(rail, interval)) && time_ns > interval->start_ns) {
 		time_ns = MIN(time_ns, interval->end_ns);
 		known_ns -= interval->end_ns - time_ns;
 		uj += isnan(interval->watts)
@@ -303,8 +303,8 @@ static void add_interval_to_totals(struct rail_state *rail, const struct interva
 	counts->freezes += counter_may_have_frozen(rail->rail, &rail->stated, interval);
 	rail->reported_ns =
 		MAX(rail->reported_ns, MAX(interval->start_until_ns, interval->end_until_ns));
+	counts->known_ns += isnan(estimated_w(rail, interval)) ? 0 : ns;
 	rail->last = *interval;
-	counts->known_ns += isnan(last_interval_estimated_w(rail)) ? 0 : ns;
 }
 
 void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
