@@ -3,29 +3,34 @@
 
 #include <csv.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "agent/analysis/common/walk.h"
+#include "agent/analysis/export/decimal.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/read/sorter.h"
 
 #define MAX_RESAMPLED_ROWS 100e6
+/* Room for a row, apart from its names. */
+#define MAX_NUMBERS_BYTES ((size_t)10 * DECIMAL_MAX_BYTES)
+#define WRITE_BYTES ((size_t)256 * 1024)
 /* A value of sample.watts that means: divide the row's energy by its duration. */
 #define POWER_FROM_ENERGY (-1.0F)
 #define HEADER \
 	"time_s,rail,subsystem,energy_j,interval_s,interval_j,power_w,gap,simulated,time_ns\n"
 
 struct exported_rail {
-	/* The rail's name and subsystem as CSV. NULL if the rail is not selected. */
+	/* The rail's name and subsystem as CSV, between commas. NULL if it is not selected. */
 	char *cells;
-	/* The last row that was printed. */
-	bool has_row;
-	struct sample row;
+	size_t cells_size;
+	bool simulated;
+	/* The last row that was printed, or zeros. */
+	int64_t row_ns;
+	struct energy_sum row_sum;
 	/* The time of the last row that went to the sorter. */
 	int64_t queued_ns;
 	/* Since the last queued row: the energy, and the time for which the power is known. */
@@ -38,7 +43,11 @@ struct exporter {
 	const struct trace_index *index;
 	int64_t period_ns;
 	struct exported_rail *rails;
+	size_t selected;
+	/* NULL for a single rail, whose rows come in order. */
 	struct sorter *sorter;
+	/* Rows that have not been written to `out` yet. */
+	struct bytes text;
 	FILE *out;
 };
 
@@ -59,58 +68,77 @@ static char *escape_csv_cell(const char *text)
 	return quoted;
 }
 
-static void print_seconds(FILE *out, int64_t ns)
+static inline char *write_seconds(char *at, int64_t ns)
 {
-	fprintf(out, "%" PRId64 ".%09" PRId64 ",", ns / NS_PER_S, ns % NS_PER_S);
+	at = decimal_write(at, (uint64_t)ns / NS_PER_S);
+	*at++ = '.';
+	return decimal_write_nine(at, (uint32_t)((uint64_t)ns % NS_PER_S));
 }
 
-static void print_joules(FILE *out, struct energy_sum sum)
+static inline char *write_joules(char *at, struct energy_sum sum)
 {
-	fprintf(out,
-		sum.fj ? "%" PRIu64 ".%06" PRIu64 "%09" PRIu32 "," : "%" PRIu64 ".%06" PRIu64 ",",
-		sum.uj / 1000000, sum.uj % 1000000, sum.fj);
+	at = decimal_write(at, sum.uj / 1000000);
+	*at++ = '.';
+	at = decimal_write_six(at, (uint32_t)(sum.uj % 1000000));
+	decimal_write_nine(at, sum.fj);
+	return at + 9 * (sum.fj != 0);
+}
+
+static void flush_rows(struct exporter *exporter)
+{
+	if (!ferror(exporter->out))
+		fwrite(exporter->text.data, 1, exporter->text.size, exporter->out);
+	exporter->text.size = 0;
 }
 
 static void print_row(void *context, const struct sample *sample)
 {
-	const struct exporter *exporter = context;
+	struct exporter *exporter = context;
 	struct exported_rail *rail = &exporter->rails[sample->rail];
-	int64_t ns = rail->has_row ? sample->time_ns - rail->row.time_ns : 0;
-	struct energy_sum increase =
-		energy_sum_subtract(sample_energy(sample), sample_energy(&rail->row));
-	FILE *out = exporter->out;
+	int64_t ns = rail->row_ns ? sample->time_ns - rail->row_ns : 0;
+	struct energy_sum increase = energy_sum_subtract(sample_energy(sample), rail->row_sum);
+	char *start = (char *)bytes_reserve(&exporter->text, rail->cells_size + MAX_NUMBERS_BYTES);
+	char *at = write_seconds(start, sample->time_ns - exporter->index->first_ns);
 
-	if (ferror(out))
-		return;
-	print_seconds(out, sample->time_ns - exporter->index->first_ns);
-	fputs(rail->cells, out);
-	print_joules(out, sample_energy(sample));
-	print_seconds(out, ns);
-	print_joules(out, increase);
+	at = write_joules(mempcpy(at, rail->cells, rail->cells_size), sample_energy(sample));
+	*at++ = ',';
+	at = write_seconds(at, ns);
+	*at++ = ',';
+	at = write_joules(at, increase);
+	*at++ = ',';
 	if (sample->watts == POWER_FROM_ENERGY)
-		fprintf(out, "%.9g", energy_sum_uj(increase) * 1e3 / (double)ns);
+		at = decimal_write_real(at, energy_sum_uj(increase) * 1e3 / (double)ns, 9);
 	else if (!isnan(sample->watts))
-		fprintf(out, "%.7g", sample->watts);
-	fprintf(out, ",%d,%d,%" PRId64 "\n", sample->after_gap,
-		exporter->index->rails.all[sample->rail]->note->simulated, sample->time_ns);
-	rail->has_row = true;
-	rail->row = *sample;
+		at = decimal_write_real(at, sample->watts, 7);
+	*at++ = ',';
+	*at++ = sample->after_gap ? '1' : '0';
+	*at++ = ',';
+	*at++ = rail->simulated ? '1' : '0';
+	*at++ = ',';
+	at = decimal_write(at, (uint64_t)sample->time_ns);
+	*at++ = '\n';
+	exporter->text.size += (size_t)(at - start);
+	if (exporter->text.size >= WRITE_BYTES)
+		flush_rows(exporter);
+	rail->row_ns = sample->time_ns;
+	rail->row_sum = sample_energy(sample);
 }
 
-static void queue_row(const struct exporter *exporter, size_t number, int64_t time_ns,
+static void queue_row(struct exporter *exporter, size_t number, int64_t time_ns,
 		      struct energy_sum sum, bool after_gap)
 {
 	struct exported_rail *rail = &exporter->rails[number];
-	struct sample sample = { time_ns, sum.uj, sum.fj, (uint32_t)number, .watts = NAN };
-
-	sample.after_gap = after_gap;
+	struct sample sample = { time_ns,	   sum.uj,	 sum.fj,
+				 (uint32_t)number, .watts = NAN, .after_gap = after_gap };
 
 	if (rail->known_ns)
 		sample.watts = rail->power_was_corrected
 				       ? (float)(rail->known_uj * 1e3 / (double)rail->known_ns)
 				       : POWER_FROM_ENERGY;
-	if (time_ns > rail->queued_ns)
+	if (time_ns > rail->queued_ns && exporter->sorter)
 		sorter_add(exporter->sorter, &sample);
+	else if (time_ns > rail->queued_ns)
+		print_row(exporter, &sample);
 	rail->queued_ns = time_ns;
 	rail->known_uj = 0;
 	rail->known_ns = 0;
@@ -152,7 +180,7 @@ static struct energy_sum interpolate_energy(const struct interval *interval, int
 static void queue_rows_for_interval(void *context, const struct trace_rail *traced,
 				    const struct interval *interval)
 {
-	const struct exporter *exporter = context;
+	struct exporter *exporter = context;
 	struct exported_rail *rail = &exporter->rails[traced->number];
 	int64_t origin_ns = exporter->index->first_ns, period_ns = exporter->period_ns;
 
@@ -207,16 +235,23 @@ static int write_rows(struct exporter *exporter, struct trace_index *index)
 	}
 	fputs(HEADER, exporter->out);
 	/* A slow rail's rows are computed after later rows of faster rails, so sort them. */
-	exporter->sorter = sorter_new(print_row, all_rows_queued_until_ns, exporter);
+	if (exporter->selected > 1)
+		exporter->sorter = sorter_new(print_row, all_rows_queued_until_ns, exporter);
 
 	int error = trace_walk(index, &(struct walk_visitor){ queue_rows_for_interval }, exporter);
 
-	return sorter_finish(exporter->sorter) ?: error;
+	if (exporter->sorter)
+		error = sorter_finish(exporter->sorter) ?: error;
+	if (exporter->text.size)
+		flush_rows(exporter);
+	bytes_done(&exporter->text);
+	return error;
 }
 
 int export_csv(struct trace_index *index, const struct export_options *options, FILE *out)
 {
 	AUTO_FREE struct exported_rail *rails = xcalloc(index->rails.count, sizeof(*rails));
+	struct exporter exporter = { index, options->period_ns, rails, .out = out };
 	int error = -ENOENT;
 
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
@@ -225,16 +260,17 @@ int export_csv(struct trace_index *index, const struct export_options *options, 
 
 		AUTO_FREE char *name = escape_csv_cell((*rail)->name);
 		AUTO_FREE char *subsystem = escape_csv_cell((*rail)->subsystem);
+		char *cells = xasprintf(",%s,%s,", name, subsystem);
 
-		rails[(*rail)->number].cells = xasprintf("%s,%s,", name, subsystem);
-		error = 0;
+		rails[(*rail)->number] =
+			(struct exported_rail){ cells, strlen(cells), (*rail)->note->simulated };
+		exporter.selected++;
 	}
-	if (error)
+	if (exporter.selected)
+		error = write_rows(&exporter, index);
+	else
 		log_error("no rail in %s matches '%s'; 'railtrace report' shows their names",
 			  index->path, options->rails);
-	else
-		error = write_rows(
-			&(struct exporter){ index, options->period_ns, rails, .out = out }, index);
 	FOR_EACH(rail, rails, index->rails.count)
 		free(rail->cells);
 	return error;
