@@ -119,12 +119,10 @@ def samples(csv: IO[bytes], rail_names: list[str]) -> DataFrame:
         csv,
         dtype=SAMPLES,
         keep_default_na=False,
-        na_values={"power_w": [""]},
+        na_values={"interval_j": [""], "power_w": [""]},
         float_precision="round_trip",
     )
     escaped = {_as_exported(name): name for name in rail_names if _as_exported(name) != name}
     if escaped:
         frame["rail"] = frame["rail"].map(lambda name: escaped.get(name, name))
-    # Across a gap the CSV has what a counter counted, and otherwise 0.
-    frame["interval_j"] = frame["interval_j"].mask(frame["gap"] & (frame["interval_j"] == 0))
     return frame

@@ -34,6 +34,29 @@ def table(reader, packets, *flags):
     return pandas.read_csv(io.StringIO(reader.run("export", packets, *flags).out))
 
 
+@pytest.mark.parametrize("flags", [[], ["--period", "1s"]])
+def test_energy_across_a_gap_is_empty_unless_it_was_counted(reader, flags):
+    joules = {"counted": [0, 1, 3, 4], "stopped": [0, 1, 1, 2], "reset": [5, 6, 0, 1]}
+    names = dict(enumerate(joules))
+    packets = [
+        rails((100 + t) * S, {i: joules[name][t] * 10**6 for i, name in names.items()}, names)
+        for t in range(4)
+    ]
+    text = reader.run("export", packets + [gap("counted", 101), gap("stopped", 101)], *flags).out
+    rows = pandas.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+    after_gap = rows[rows.gap == "1"]
+    assert dict(zip(after_gap.rail, after_gap.interval_j)) == {
+        "counted": "2.000000",
+        "stopped": "",
+        "reset": "",
+    }
+    assert "" not in list(rows[rows.gap == "0"].interval_j)
+    log, again = reader.folder / "exported.csv", reader.folder / "again.pftrace"
+    log.write_text(text)
+    reader.run("import", log, "-o", again)
+    assert reader.joules(again) == {"counted": 4, "stopped": 2, "reset": 2}
+
+
 def test_raw_export_is_tidy_and_in_time_order(reader):
     rows = table(
         reader,

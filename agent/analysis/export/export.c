@@ -104,7 +104,9 @@ static void print_row(void *context, const struct sample *sample)
 	*at++ = ',';
 	at = write_seconds(at, ns);
 	*at++ = ',';
-	at = write_joules(at, increase);
+	/* A gap in which nothing was counted has an unknown energy. */
+	if (!sample->after_gap || increase.uj || increase.fj)
+		at = write_joules(at, increase);
 	*at++ = ',';
 	if (sample->watts == POWER_FROM_ENERGY)
 		at = decimal_write_real(at, energy_sum_uj(increase) * 1e3 / (double)ns, 9);
