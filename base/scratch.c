@@ -3,8 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
-#include "base/alloc.h"
+#include "base/log.h"
 
 const char *scratch_folder(void)
 {
@@ -20,4 +21,12 @@ int scratch_open(void)
 		return -errno;
 	unlink(path);
 	return fd;
+}
+
+int scratch_check(int error)
+{
+	if (error)
+		log_error("cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
+			  scratch_folder(), strerror(-error));
+	return error;
 }

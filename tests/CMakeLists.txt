@@ -20,6 +20,8 @@ target_include_directories(faulty_disk PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(faulty_disk PRIVATE PkgConfig::fuse)
 
 add_executable(floor bench/floor.c)
+add_executable(big_regions bench/big_regions.c)
+target_link_libraries(big_regions PRIVATE agent)
 add_executable(big_trace bench/big_trace.c)
 target_link_libraries(big_trace PRIVATE agent)
 add_executable(big_schedule bench/big_schedule.c)

@@ -8,6 +8,11 @@
 #include "base/warnings.h"
 #include "proto/metadata.h"
 
+/* How every command prints JSON. */
+#define JSON_PRINT_INDENT 2
+#define JSON_PRINT_FLAGS \
+	(JSON_INDENT(JSON_PRINT_INDENT) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+
 json_t *warnings_json(const struct warnings *warnings);
 
 /* These return JSON null if a number is NAN or infinite. */

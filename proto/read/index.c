@@ -217,11 +217,6 @@ static int reindex_with_clock_snapshots(struct indexer *indexer)
 				  indexer);
 }
 
-static uint64_t clock_uuid_of_machine(const struct trace_index *index, uint32_t machine)
-{
-	return relay_clocks_find(&index->relays, machine) ? RELAY_CLOCK(machine) : OWN_CLOCK;
-}
-
 static int build_index(struct trace_index *index)
 {
 	struct indexer indexer = { index };
@@ -245,17 +240,15 @@ static int build_index(struct trace_index *index)
 	trace_notes_finish(&index->notes);
 	trace_clocks_finish(&index->foreign_clocks);
 	trace_rails_finish(&index->rails, &index->notes);
-	trace_marks_finish(&index->marks, &index->rails);
-	FOR_EACH(mark, index->marks.all, index->marks.count)
-		mark->clock = mark->clock ?: clock_uuid_of_machine(index, mark->machine);
+	error = error ?: trace_marks_finish(&index->marks, &index->rails, &index->relays);
 	FOR_EACH(suspend, index->notes.suspends, index->notes.suspend_count)
 		suspend->clock =
 			trace_clocks_uuid_of_stream(&index->foreign_clocks, suspend->session_uuid)
-				?: clock_uuid_of_machine(index, suspend->machine);
+				?: trace_clocks_uuid_of_machine(&index->relays, suspend->machine);
 	FOR_EACH(rail, index->rails.all, index->rails.count) {
 		(*rail)->machine_clock =
 			trace_clocks_uuid_of_stream(&index->foreign_clocks, (*rail)->uuid)
-				?: clock_uuid_of_machine(index, (*rail)->machine);
+				?: trace_clocks_uuid_of_machine(&index->relays, (*rail)->machine);
 		index->first_ns = MIN(index->first_ns ?: NEVER, (*rail)->first_ns);
 		index->last_ns = MAX(index->last_ns, (*rail)->last_ns);
 	}

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "proto/read/sorter.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/bytes.h"
-#include "base/log.h"
-#include "base/scratch.h"
+#include "base/alloc.h"
+#include "proto/read/sorted_runs.h"
 
 /* Samples per buffer; the two buffers take 12 MiB. The fuzzer sets fewer, to fill several. */
 #ifndef RUN_SAMPLES
@@ -21,14 +19,7 @@ struct sorter {
 	void *context;
 	struct sample *buffer, *spare;
 	size_t count;
-	int fd, error;
-	uint64_t spilled;
-};
-
-struct sorted_run {
-	struct sample *window, *at, *end;
-	/* The part of the run that is still in the file, counted in samples. */
-	uint64_t next, limit;
+	struct sorted_runs runs;
 };
 
 static inline bool sample_sorts_before(const struct sample *a, const struct sample *b)
@@ -71,18 +62,16 @@ static void sort_buffer(struct sorter *sorter)
 	}
 }
 
+static int compare_samples(const void *a, const void *b)
+{
+	return sample_sorts_before(a, b) ? -1 : sample_sorts_before(b, a);
+}
+
 static void spill_buffer_to_file(struct sorter *sorter)
 {
-	if (!sorter->spilled) {
-		sorter->fd = scratch_open();
-		sorter->error = MIN(sorter->fd, 0);
-	}
-	if (!sorter->error) {
-		sort_buffer(sorter);
-		sorter->error = write_all(sorter->fd, sorter->buffer,
-					  sorter->count * sizeof(struct sample));
-	}
-	sorter->spilled += sorter->count;
+	sort_buffer(sorter);
+	spool_write(&sorter->runs.spool, sorter->buffer, sorter->count * sizeof(struct sample));
+	sorted_runs_end_run(&sorter->runs);
 	sorter->count = 0;
 }
 
@@ -90,7 +79,8 @@ struct sorter *sorter_new(sample_consumer *consume, sorter_min_time *min_future_
 {
 	struct sorter *sorter = xcalloc(1, sizeof(*sorter));
 
-	*sorter = (struct sorter){ consume, min_future_time, context, .fd = -1 };
+	*sorter = (struct sorter){ consume, min_future_time, context,
+				   .runs = { compare_samples, sizeof(struct sample) } };
 	sorter->buffer = xreallocarray(NULL, RUN_SAMPLES, sizeof(struct sample));
 	sorter->spare = xreallocarray(NULL, RUN_SAMPLES, sizeof(struct sample));
 	return sorter;
@@ -99,7 +89,7 @@ struct sorter *sorter_new(sample_consumer *consume, sorter_min_time *min_future_
 /* Outputs the samples older than any still to come, if they fill a quarter of the buffer. */
 static bool output_oldest_samples(struct sorter *sorter)
 {
-	if (!sorter->min_future_time || sorter->spilled)
+	if (!sorter->min_future_time || sorter->runs.count)
 		return false;
 
 	int64_t min_future_ns = sorter->min_future_time(sorter->context);
@@ -124,82 +114,27 @@ void sorter_add(void *context, const struct sample *sample)
 	sorter->buffer[sorter->count++] = *sample;
 }
 
-/* Reads the run's next samples. Returns false when there are none left. */
-static bool read_more_of_run(struct sorter *sorter, struct sorted_run *run, size_t window)
+static void pass_to_consumer(void *context, const void *sample)
 {
-	size_t count = (size_t)MIN(window, run->limit - run->next),
-	       size = count * sizeof(struct sample);
+	const struct sorter *sorter = context;
 
-	if (count && pread(sorter->fd, run->window, size,
-			   (off_t)(run->next * sizeof(struct sample))) != (ssize_t)size)
-		sorter->error = -EIO;
-	run->at = run->window;
-	run->end = run->window + count;
-	run->next += count;
-	return count;
-}
-
-static void heap_sift_down(struct sorted_run *heap, size_t count, size_t at)
-{
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count &&
-			 sample_sorts_before(heap[child + 1].at, heap[child].at);
-		if (!sample_sorts_before(heap[child].at, heap[at].at))
-			return;
-
-		struct sorted_run lower = heap[at];
-
-		heap[at] = heap[child];
-		heap[child] = lower;
-	}
-}
-
-static void merge_sorted_runs(struct sorter *sorter)
-{
-	size_t count = (size_t)((sorter->spilled + RUN_SAMPLES - 1) / RUN_SAMPLES);
-	size_t window = MAX(RUN_SAMPLES / count, 1);
-	AUTO_FREE struct sorted_run *heap = xcalloc(count, sizeof(*heap));
-
-	sorter->buffer =
-		xreallocarray(sorter->buffer, MAX(RUN_SAMPLES, count), sizeof(struct sample));
-	for (size_t i = 0; i < count; i++) {
-		uint64_t first = (uint64_t)i * RUN_SAMPLES;
-
-		heap[i] = (struct sorted_run){ sorter->buffer + i * window, .next = first,
-					       .limit = MIN(first + RUN_SAMPLES, sorter->spilled) };
-		read_more_of_run(sorter, &heap[i], window);
-	}
-	for (size_t i = count; i-- && !sorter->error;)
-		heap_sift_down(heap, count, i);
-	while (count && !sorter->error) {
-		sorter->consume(sorter->context, heap->at++);
-		if (heap->at == heap->end && !read_more_of_run(sorter, heap, window))
-			heap[0] = heap[--count];
-		heap_sift_down(heap, count, 0);
-	}
+	sorter->consume(sorter->context, sample);
 }
 
 int sorter_finish(struct sorter *sorter)
 {
-	if (sorter->spilled) {
+	if (sorter->runs.count) {
 		spill_buffer_to_file(sorter);
-		if (!sorter->error)
-			merge_sorted_runs(sorter);
 	} else {
 		sort_buffer(sorter);
 		FOR_EACH(sample, sorter->buffer, sorter->count)
 			sorter->consume(sorter->context, sample);
 	}
-
-	int error = sorter->error;
-
-	if (error)
-		log_error("cannot sort the samples in %s: %s; set TMPDIR to a folder with room for "
-			  "24 bytes a sample",
-			  scratch_folder(), strerror(-error));
-	close_descriptor(&sorter->fd);
 	free(sorter->buffer);
 	free(sorter->spare);
+
+	int error = sorted_runs_merge(&sorter->runs, pass_to_consumer, sorter);
+
 	free(sorter);
 	return error;
 }

@@ -191,6 +191,11 @@ uint64_t trace_clocks_uuid_of_stream(const struct trace_clocks *clocks, uint64_t
 	return stream ? stream->clock_uuid : OWN_CLOCK;
 }
 
+uint64_t trace_clocks_uuid_of_machine(const struct relay_clocks *relays, uint32_t machine)
+{
+	return relay_clocks_find(relays, machine) ? RELAY_CLOCK(machine) : OWN_CLOCK;
+}
+
 /* Lists the clock, the clock that it was aligned to, and so on. Returns their number. */
 static size_t list_alignment_chain(const struct trace_clocks *clocks, uint64_t uuid,
 				   const struct clock_note *chain[MAX_DEPTH])

@@ -50,6 +50,7 @@ void trace_clocks_finish(struct trace_clocks *clocks);
 
 /* Returns the uuid of the clock of the machine that recorded that session uuid. */
 uint64_t trace_clocks_uuid_of_stream(const struct trace_clocks *clocks, uint64_t session_uuid);
+uint64_t trace_clocks_uuid_of_machine(const struct relay_clocks *relays, uint32_t machine);
 /* Returns the greatest error when a time from clock `a` is compared with one from `b`. */
 int64_t trace_clocks_uncertainty_between_ns(const struct trace_clocks *clocks, uint64_t a,
 					    uint64_t b);

@@ -9,7 +9,7 @@ if(NOT RAILTRACE_SANITIZE MATCHES fuzzer)
 endif()
 
 target_compile_definitions(proto_read PRIVATE TRACE_READ_SIZE=700 RUN_SAMPLES=16U)
-target_compile_definitions(agent_analysis_common PRIVATE SPOOL_BYTES=700)
+target_compile_definitions(proto_read PUBLIC SPOOL_BYTES=704U)
 # These compare characters, which the dictionaries supply. Tracing each comparison would be slow.
 foreach(library base hal hal_logs hal_logs_layout)
   target_compile_options(${library} PRIVATE -fno-sanitize-coverage=trace-cmp)

@@ -31,11 +31,13 @@ static bool at_most(double a, double b)
 	return a <= b + ROUNDING * (fabs(b) + 1);
 }
 
-static void check_regions(const json_t *regions, const struct report_regions *all, size_t rails)
+static void check_regions(const json_t *regions, const struct region_spool *all, size_t rails)
 {
+	size_t position = 0;
+
 	CHECK(json_array_size(regions) == all->count);
-	FOR_EACH(region, all->all, all->count) {
-		const json_t *object = json_array_get(regions, (size_t)(region - all->all));
+	FOR_EACH_REGION(region, all) {
+		const json_t *object = json_array_get(regions, position++);
 
 		/* So the rails' names are unique, too. */
 		CHECK(json_object_size(json_object_get(object, "energy_j")) == rails);
@@ -56,12 +58,16 @@ static void check_regions(const json_t *regions, const struct report_regions *al
 static double check_report(const struct report *report)
 {
 	json_t *built = report_json(report);
-	AUTO_FREE char *text = json_dumps(built, 0);
-	json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
 	size_t count = report->summary.count;
 	struct fuzz_output output;
 	double joules = 0;
 
+	report_print_json(report, built, fuzz_output_open(&output));
+	fclose(output.file);
+
+	json_t *json = json_loads(output.text, JSON_REJECT_DUPLICATES, NULL);
+
+	free(output.text);
 	CHECK(json_array_size(json_object_get(json, "rails")) == count);
 	CHECK(json_array_size(json_object_get(json, "warnings")) == report->warnings.count);
 	CHECK(json_array_size(json_object_get(json, "suspends")) == report->suspends.count);
@@ -189,7 +195,8 @@ static void check_alignment(struct trace_index *index, struct alignment_request 
 static void check_alignments(struct trace_index *index)
 {
 	const int64_t far_ns = (INT64_C(1) << 61) - 1;
-	const char *name = index->marks.count ? index->marks.all->name : NULL;
+	struct mark_reader reader __attribute__((cleanup(mark_reader_done))) = {};
+	const char *name = trace_marks_next(&index->marks, &reader) ? reader.mark.name : NULL;
 	struct alignment_request extremes[] = {
 		{ .by_offset = true, .offset_ns = far_ns },
 		{ .by_offset = true, .offset_ns = -far_ns },

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "agent/analysis/common/spool.h"
 #include "agent/analysis/common/walk.h"
+#include "proto/read/spool.h"
 
 enum window_kind {
 	WINDOW_MEASURED,

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "agent/analysis/common/spool.h"
 #include "agent/analysis/report/report_data.h"
+#include "proto/read/spool.h"
 
 /* A time of constant power. Steps come in order, with a hole wherever time is left out. */
 struct drain_step {

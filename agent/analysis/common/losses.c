@@ -125,10 +125,8 @@ static bool has_data_from_other_machine(const struct trace_index *index, uint32_
 	FOR_EACH(rail, index->rails.all, index->rails.count)
 		if ((*rail)->machine != machine)
 			return true;
-	FOR_EACH(mark, index->marks.all, index->marks.count)
-		if (mark->machine != machine)
-			return true;
-	return false;
+	return index->marks.count &&
+	       (index->marks.lowest_machine != machine || index->marks.highest_machine != machine);
 }
 
 static void warn_of_unsynced_machines(const struct trace_index *index, struct warnings *warnings)

@@ -113,7 +113,9 @@ int html_write(const struct html_content *content, struct sink *sink)
 {
 	struct html_tables tables = html_tables_make(content->report, content->attribution,
 						     content->profile, content->battery);
-	struct plots *plots = plots_new(content->report, tables.rail_count);
+	struct plots *plots = report_check(content->report)
+				      ? NULL
+				      : plots_new(content->report, tables.rail_count);
 
 	if (!plots) {
 		html_tables_done(&tables);

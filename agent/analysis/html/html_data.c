@@ -9,11 +9,14 @@
 #include "agent/analysis/html/html_size.h"
 #include "agent/output/formatting.h"
 #include "base/alloc.h"
+#include "base/order.h"
 #include "base/text.h"
 
 enum {
 	/* The most energy values (table rows times rails) in a page. Each adds about 30 bytes. */
 	MAX_ENERGY_VALUES = 40000,
+	/* Of regions, sets, names and marks together. Each takes about 700 bytes of memory. */
+	MAX_ROWS = 30000,
 	MAX_RAILS = 1024,
 	MAX_SPLIT_RAILS = 64,
 	/* Each adds about 25 bytes. */
@@ -25,6 +28,36 @@ enum {
 	/* In a region's row. */
 	FIRST_ENERGY_COLUMN = 7,
 };
+
+/* The most rows in each of the lists that can be long, and how many marks there are to show. */
+struct row_limit {
+	size_t rows, instant_count;
+};
+
+struct ranked_region {
+	double joules;
+	size_t position;
+};
+
+static size_t rows_within(const struct report *report, struct row_limit limit)
+{
+	return MIN(report->regions.count, limit.rows) + MIN(report->sets.count, limit.rows) +
+	       MIN(report->names.count, limit.rows) + MIN(limit.instant_count, limit.rows);
+}
+
+/* Cuts the longest lists to one length. */
+static struct row_limit choose_row_limit(const struct report *report)
+{
+	size_t count = 0;
+
+	FOR_EACH_MARK(mark, &report->index->marks)
+		count += report_includes_instant_mark(report, mark);
+	return (struct row_limit){
+		COUNT_WHILE(rows, MAX_ROWS,
+			    rows_within(report, (struct row_limit){ rows + 1, count }) <= MAX_ROWS),
+		count,
+	};
+}
 
 static void make_times_relative(json_t *object, int64_t origin_ns)
 {
@@ -102,17 +135,17 @@ static json_t *metadata_lines(json_t *metadata)
 	return lines;
 }
 
-static json_t *page_report_json(const struct report *report, const struct attribution *attribution)
+static json_t *page_report_json(const struct report *report, const struct attribution *attribution,
+				size_t max_rows)
 {
-	struct report without_regions = *report;
 	const struct trace_index *index = report->index;
 	uint64_t samples = 0;
+	json_t *whole = report_json(report), *instants = json_object_get(whole, "marks");
 
-	without_regions.regions.count = without_regions.sets.count = 0;
-	without_regions.names.count = 0;
-
-	json_t *whole = report_json(&without_regions);
-
+	FOR_EACH_MARK(mark, &index->marks)
+		if (report_includes_instant_mark(report, mark) &&
+		    json_array_size(instants) < max_rows)
+			json_array_append_new(instants, report_instant_json(mark));
 	if (attribution)
 		attribution_add_to_json(attribution, whole);
 	FOR_EACH(rail, report->summary.rails, report->summary.count)
@@ -154,6 +187,13 @@ static json_t *choose_rails_for_region_tables(const struct report *report, size_
 	return positions;
 }
 
+static struct estimate energy_at(const struct report *report, const struct report_region *region,
+				 const json_t *position)
+{
+	return json_is_null(position) ? report_region_total(report, region)
+				      : region->energy[json_integer_value(position)];
+}
+
 static json_t *region_row_json(const struct report *report, const struct report_region *region,
 			       const json_t *positions)
 {
@@ -169,9 +209,7 @@ static json_t *region_row_json(const struct report *report, const struct report_
 	size_t i;
 
 	json_array_foreach(positions, i, position) {
-		struct estimate energy = json_is_null(position)
-						 ? report_region_total(report, region)
-						 : region->energy[json_integer_value(position)];
+		struct estimate energy = energy_at(report, region, position);
 		json_t *per_item =
 			region->has_items
 				? json_real_or_null(report_per_item(region, energy).joules)
@@ -188,17 +226,57 @@ static json_t *region_row_json(const struct report *report, const struct report_
 	return row;
 }
 
-static json_t *region_rows_json(const struct report *report, const struct report_regions *regions,
-				const json_t *positions)
+static int by_position(const void *first, const void *second)
 {
+	const struct ranked_region *a = first, *b = second;
+
+	return COMPARE(a->position, b->position);
+}
+
+static int costliest_first(const void *first, const void *second)
+{
+	const struct ranked_region *a = first, *b = second;
+
+	return COMPARE(b->joules, a->joules) ?: by_position(a, b);
+}
+
+/* Returns the `most` regions with the highest energy at that position, in their own order. */
+static struct ranked_region *find_costliest(const struct report *report,
+					    const struct region_spool *regions,
+					    const json_t *position, size_t most)
+{
+	struct ranked_region *ranked = xcalloc(2 * most, sizeof(*ranked));
+	size_t count = 0, next = 0;
+
+	FOR_EACH_REGION(region, regions) {
+		if (count == 2 * most) {
+			SORT(ranked, count, costliest_first);
+			count = most;
+		}
+		ranked[count++] =
+			(struct ranked_region){ fmax(energy_at(report, region, position).joules, 0),
+						next++ };
+	}
+	SORT(ranked, count, costliest_first);
+	SORT(ranked, most, by_position);
+	return ranked;
+}
+
+static json_t *region_rows_json(const struct report *report, const struct region_spool *regions,
+				const json_t *positions, size_t max_rows)
+{
+	size_t most = MIN(regions->count, max_rows), next = 0;
+	AUTO_FREE struct ranked_region *kept =
+		find_costliest(report, regions, json_array_get(positions, 0), most);
 	json_t *rows = json_array();
 
-	FOR_EACH(region, regions->all, regions->count)
-		json_array_append_new(rows, region_row_json(report, region, positions));
+	FOR_EACH_REGION(region, regions)
+		if (json_array_size(rows) < most && kept[json_array_size(rows)].position == next++)
+			json_array_append_new(rows, region_row_json(report, region, positions));
 	return rows;
 }
 
-static json_t *regions_json(const struct report *report, size_t rail_count)
+static json_t *regions_json(const struct report *report, size_t rail_count, size_t max_rows)
 {
 	json_t *positions = choose_rails_for_region_tables(report, rail_count),
 	       *quality_flags = json_array();
@@ -208,9 +286,9 @@ static json_t *regions_json(const struct report *report, size_t rail_count)
 	return json_pack("{so s[sssss] so so so so}", "rails", positions, "flags", "no begin",
 			 "no end", "cut by the span", "regions overlap",
 			 "leaves out those with no begin or end", "quality_flags", quality_flags,
-			 "regions", region_rows_json(report, &report->regions, positions), "sets",
-			 region_rows_json(report, &report->sets, positions), "names",
-			 region_rows_json(report, &report->names, positions));
+			 "regions", region_rows_json(report, &report->regions, positions, max_rows),
+			 "sets", region_rows_json(report, &report->sets, positions, max_rows),
+			 "names", region_rows_json(report, &report->names, positions, max_rows));
 }
 
 static json_t *flame_json(const struct profile *profile)
@@ -259,17 +337,20 @@ static void note_left_out(json_t *report, const char *what, size_t kept, size_t 
 				     kept, count, what, which));
 }
 
-static void cut_lists_to_fit(struct html_tables *tables)
+static void cut_lists_to_fit(struct html_tables *tables, const struct report *whole,
+			     size_t instant_count)
 {
 	json_t *report = tables->report, *splits = json_object_get(report, "by"), *split;
 	const char *first = "the first", *costliest = "those with the most energy";
 	struct html_list fixed[] = {
-		{ json_object_get(tables->regions, "regions"), region_weight, "regions",
-		  costliest },
-		{ json_object_get(tables->regions, "sets"), region_weight, "sets", costliest },
-		{ json_object_get(tables->regions, "names"), region_weight, "names", costliest },
+		{ json_object_get(tables->regions, "regions"), region_weight, "regions", costliest,
+		  whole->regions.count },
+		{ json_object_get(tables->regions, "sets"), region_weight, "sets", costliest,
+		  whole->sets.count },
+		{ json_object_get(tables->regions, "names"), region_weight, "names", costliest,
+		  whole->names.count },
 		{ json_object_get(report, "suspends"), suspend_weight, "suspends", "the longest" },
-		{ json_object_get(report, "marks"), NULL, "marks", first },
+		{ json_object_get(report, "marks"), NULL, "marks", first, instant_count },
 		{ json_object_get(report, "clocks"), NULL, "clocks", first },
 		{ json_object_get(report, "warnings"), NULL, "warnings", first },
 		{ json_object_get(report, "metadata"), NULL, "labels", first },
@@ -285,12 +366,10 @@ static void cut_lists_to_fit(struct html_tables *tables)
 		lists[count++] = (struct html_list){ json_object_get(split, "rows"), spender_weight,
 						     "rows of a split rail", costliest };
 	tables->bytes = tables_bytes(tables);
-	if (tables->bytes <= MAX_TABLE_BYTES)
-		return;
-	html_cut_lists(lists, count, tables->bytes - MAX_TABLE_BYTES);
+	html_cut_lists(lists, count, tables->bytes - MIN(tables->bytes, MAX_TABLE_BYTES));
 	FOR_EACH(list, lists, count)
-		note_left_out(report, list->what, json_array_size(list->rows), list->count_before,
-			      list->which);
+		note_left_out(report, list->what, json_array_size(list->rows),
+			      list->whole_count ?: list->count_before, list->which);
 	tables->bytes = tables_bytes(tables);
 }
 
@@ -298,10 +377,11 @@ struct html_tables html_tables_make(const struct report *report,
 				    const struct attribution *attribution,
 				    const struct profile *profile, const json_t *battery)
 {
-	struct html_tables tables = { page_report_json(report, attribution) };
+	struct row_limit limit = choose_row_limit(report);
+	struct html_tables tables = { page_report_json(report, attribution, limit.rows) };
 
 	tables.rail_count = json_array_size(json_object_get(tables.report, "rails"));
-	tables.regions = regions_json(report, tables.rail_count);
+	tables.regions = regions_json(report, tables.rail_count, limit.rows);
 	tables.flame = profile ? flame_json(profile) : NULL;
 	if (battery)
 		json_object_set_new(tables.report, "battery", json_deep_copy(battery));
@@ -309,7 +389,7 @@ struct html_tables html_tables_make(const struct report *report,
 		      "the first");
 	html_shorten_strings(tables.report);
 	html_shorten_strings(tables.regions);
-	cut_lists_to_fit(&tables);
+	cut_lists_to_fit(&tables, report, limit.instant_count);
 	return tables;
 }
 

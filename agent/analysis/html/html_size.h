@@ -11,6 +11,8 @@ struct html_list {
 	double (*weight)(const json_t *row);
 	/* For messages: what the rows are, and which are kept. */
 	const char *what, *which;
+	/* How many rows it would have if none were left out. 0 means as many as it has. */
+	size_t whole_count;
 	/* Set by html_cut_lists(). */
 	size_t count_before, bytes_before;
 };

@@ -43,12 +43,9 @@ void alignment_add_point(struct alignment *alignment, const char *way, struct sy
 
 struct time_extent trace_time_extent(const struct trace_index *trace)
 {
-	struct time_extent extent = { trace->first_ns ?: NEVER, trace->last_ns };
+	struct time_extent extent = { MIN(trace->first_ns ?: NEVER, trace->marks.first_ns ?: NEVER),
+				      MAX(trace->last_ns, trace->marks.last_ns) };
 
-	FOR_EACH(mark, trace->marks.all, trace->marks.count) {
-		extent.first_ns = MIN(extent.first_ns, mark->start_ns ?: mark->end_ns);
-		extent.last_ns = MAX(extent.last_ns, mark->end_ns ?: mark->start_ns);
-	}
 	extent.first_ns = MIN(extent.first_ns, extent.last_ns);
 	return extent;
 }

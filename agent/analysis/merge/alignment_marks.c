@@ -45,9 +45,9 @@ int aligner_add_points_from_marks(struct aligner *aligner, const char *name)
 	int error = aligner_pair_marks(aligner, name, &in_trace, &in_reference);
 
 	for (size_t i = 0; !error && i < in_trace.count; i++) {
-		if (mark_duration_ns(in_trace.all[i]) || mark_duration_ns(in_reference.all[i]) ||
+		if (mark_duration_ns(&in_trace.all[i]) || mark_duration_ns(&in_reference.all[i]) ||
 		    aligner->request->has_max_error) {
-			add_points_from_mark_pair(aligner, in_trace.all[i], in_reference.all[i]);
+			add_points_from_mark_pair(aligner, &in_trace.all[i], &in_reference.all[i]);
 			continue;
 		}
 		log_error("the marks '%s' are instants in both %s and %s, so nothing says how far "

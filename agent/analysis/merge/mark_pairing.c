@@ -35,7 +35,7 @@ static bool is_complete_local_mark_named(const struct trace_mark *mark, const ch
  */
 static bool has_mark_on_own_clock(const struct trace_marks *marks, const char *name)
 {
-	FOR_EACH(mark, marks->all, marks->count)
+	FOR_EACH_MARK(mark, marks)
 		if (is_complete_local_mark_named(mark, name) && mark->clock == OWN_CLOCK)
 			return true;
 	return false;
@@ -47,11 +47,16 @@ static void add_marks_named(struct mark_list *list, const struct trace_index *tr
 	const struct trace_marks *marks = &trace->marks;
 	bool own_only = has_mark_on_own_clock(marks, name);
 
-	list->all = xreallocarray(list->all, list->count + marks->count + 1, sizeof(*list->all));
-	FOR_EACH(mark, marks->all, marks->count)
-		if (is_complete_local_mark_named(mark, name) &&
-		    (!own_only || mark->clock == OWN_CLOCK))
-			list->all[list->count++] = mark;
+	FOR_EACH_MARK(mark, marks) {
+		if (!is_complete_local_mark_named(mark, name) ||
+		    (own_only && mark->clock != OWN_CLOCK))
+			continue;
+
+		struct trace_mark copy = *mark;
+
+		copy.name = copy.set = copy.rail = NULL;
+		PUSH(list->all, list->count, list->capacity) = copy;
+	}
 }
 
 static bool is_same_boot(const struct trace_index *a, const struct trace_index *b)
@@ -61,7 +66,7 @@ static bool is_same_boot(const struct trace_index *a, const struct trace_index *
 
 static int by_time(const void *first, const void *second)
 {
-	const struct trace_mark *a = *(void *const *)first, *b = *(void *const *)second;
+	const struct trace_mark *a = first, *b = second;
 
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
 }
@@ -129,7 +134,7 @@ static bool offsets_overlap(struct offset_range a, struct offset_range b)
  */
 static bool follow_match(const struct aligner *aligner, const struct mark_list *in_trace,
 			 const struct mark_list *in_reference, struct match *match,
-			 const struct trace_mark **chosen)
+			 struct trace_mark *chosen)
 {
 	bool trace_is_shorter = in_trace->count <= in_reference->count;
 	const struct mark_list *shorter = trace_is_shorter ? in_trace : in_reference;
@@ -138,7 +143,7 @@ static bool follow_match(const struct aligner *aligner, const struct mark_list *
 	size_t paired = 0;
 
 	for (size_t i = match->first; i < longer->count && paired < shorter->count; i++) {
-		const struct trace_mark *mark = shorter->all[paired], *partner = longer->all[i];
+		const struct trace_mark *mark = &shorter->all[paired], *partner = &longer->all[i];
 		struct offset_range offsets =
 			trace_is_shorter ? offsets_of_mark_pair(aligner, mark, partner)
 					 : offsets_of_mark_pair(aligner, partner, mark);
@@ -153,10 +158,10 @@ static bool follow_match(const struct aligner *aligner, const struct mark_list *
 					       MIN(offsets.high_ns, possible.high_ns) };
 		match->last = i;
 		if (chosen)
-			chosen[paired] = partner;
+			chosen[paired] = *partner;
 		if (++paired < shorter->count)
 			possible = widen(possible,
-					 max_drift_ns(aligner, shorter->all[paired]->start_ns -
+					 max_drift_ns(aligner, shorter->all[paired].start_ns -
 								       mark->start_ns));
 	}
 	return paired == shorter->count;
@@ -307,6 +312,8 @@ int aligner_pair_marks(struct aligner *aligner, const char *name, struct mark_li
 {
 	add_marks_named(in_trace, aligner->trace, name);
 	add_marks_named(in_reference, aligner->reference, name);
+	if (spool_check(&aligner->trace->marks.all) || spool_check(&aligner->reference->marks.all))
+		return -EIO;
 	if (in_trace->count && in_trace->count == in_reference->count)
 		return 0;
 

@@ -7,10 +7,10 @@
 
 #include "agent/analysis/merge/alignment.h"
 
-/* Marks of one name, in time order. */
+/* Marks of one name, in time order, without their texts. */
 struct mark_list {
-	const struct trace_mark **all;
-	size_t count;
+	struct trace_mark *all;
+	size_t count, capacity;
 };
 
 /* What may be added to a time of the trace to get the reference's time. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "agent/analysis/common/paged_table.h"
 #include "agent/energy/figures.h"
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -21,7 +22,8 @@ const struct quality_flag_name quality_flag_names[QUALITY_FLAG_COUNT] = {
 struct span_edge {
 	int64_t time_ns;
 	size_t span;
-	bool is_end;
+	uint32_t clock;
+	bool is_end, is_open;
 };
 
 /*
@@ -84,54 +86,107 @@ struct rail_state {
 	int64_t due_ns;
 };
 
-struct region_integrator {
-	const struct span *spans;
-	struct span_edge *edges;
-	size_t edge_count, rail_count;
+/* The spans that one clock timed. */
+struct clock_spans {
+	/* Their range in the table of edges. */
+	size_t first_edge, edge_count;
 	struct rail_state *rails;
-	struct span_sums *span_sums;
 };
 
-static int by_time(const void *first, const void *second)
+struct region_integrator {
+	size_t span_count, rail_count;
+	struct clock_spans *clocks;
+	size_t clock_count;
+	struct record_sorter unsorted_edges;
+	/* One column, sorted by clock and time. */
+	struct paged_table *edges;
+	size_t edge_count;
+	/* A row for each span, and a column for each rail. */
+	struct paged_table *span_sums;
+};
+
+static int by_clock_and_time(const void *first, const void *second)
 {
 	const struct span_edge *a = first, *b = second;
 
-	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_end, b->is_end);
+	return COMPARE(a->clock, b->clock)
+		       ?: COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->is_end, b->is_end);
 }
 
-struct region_integrator *region_integrator_new(const struct span *spans, size_t span_count,
-						size_t rail_count)
+struct region_integrator *region_integrator_new(size_t rail_count)
 {
 	struct region_integrator *integrator = xcalloc(1, sizeof(*integrator));
 
-	*integrator = (struct region_integrator){ spans,
-						  xcalloc(2 * span_count, sizeof(struct span_edge)),
-						  2 * span_count, rail_count };
-	integrator->rails = xcalloc(rail_count, sizeof(struct rail_state));
-	integrator->span_sums = xcalloc(span_count, (rail_count ?: 1) * sizeof(struct span_sums));
-	for (size_t i = 0; i < span_count; i++) {
-		integrator->edges[2 * i] = (struct span_edge){ spans[i].start_ns, i, false };
-		integrator->edges[2 * i + 1] = (struct span_edge){ spans[i].end_ns, i, true };
-	}
-	SORT(integrator->edges, integrator->edge_count, by_time);
+	integrator->rail_count = rail_count;
+	integrator->unsorted_edges.runs.compare = by_clock_and_time;
 	return integrator;
 }
 
 void region_integrator_free(struct region_integrator *integrator)
 {
-	free(integrator->edges);
-	free(integrator->rails);
-	free(integrator->span_sums);
+	FOR_EACH(clock, integrator->clocks, integrator->clock_count)
+		free(clock->rails);
+	free(integrator->clocks);
+	record_sorter_done(&integrator->unsorted_edges);
+	paged_table_free(integrator->edges);
+	paged_table_free(integrator->span_sums);
 	free(integrator);
 }
 
-void region_integrator_set_rail(struct region_integrator *integrator, size_t number,
+static struct span_edge edge_of_span(const struct span *span, size_t number, bool is_end)
+{
+	return (struct span_edge){ is_end ? span->end_ns : span->start_ns, number, span->clock,
+				   is_end, is_end ? span->open_end : span->open_start };
+}
+
+void region_integrator_add_span(struct region_integrator *integrator, const struct span *span)
+{
+	struct span_edge edges[] = { edge_of_span(span, integrator->span_count, false),
+				     edge_of_span(span, integrator->span_count, true) };
+
+	FOR_EACH(edge, edges, COUNT_OF(edges))
+		record_sorter_add(&integrator->unsorted_edges, edge, sizeof(*edge));
+	integrator->span_count++;
+}
+
+static void store_edge(void *context, const void *record)
+{
+	struct region_integrator *integrator = context;
+	const struct span_edge *edge = record;
+	struct clock_spans *clock = &integrator->clocks[edge->clock];
+
+	if (!clock->edge_count++)
+		clock->first_edge = integrator->edge_count;
+	memcpy(paged_table_change(integrator->edges, integrator->edge_count++, 0), edge,
+	       sizeof(*edge));
+}
+
+int region_integrator_start(struct region_integrator *integrator)
+{
+	integrator->edges =
+		paged_table_new(2 * integrator->span_count, 1, sizeof(struct span_edge));
+	integrator->span_sums = paged_table_new(integrator->span_count, integrator->rail_count,
+						sizeof(struct span_sums));
+	return record_sorter_finish(&integrator->unsorted_edges, store_edge, integrator)
+		       ?: region_integrator_check(integrator);
+}
+
+int region_integrator_check(const struct region_integrator *integrator)
+{
+	return paged_table_check(integrator->edges) ?: paged_table_check(integrator->span_sums);
+}
+
+void region_integrator_set_rail(struct region_integrator *integrator, uint32_t clock, size_t number,
 				const struct trace_rail *rail, int64_t alignment_ns,
 				bool times_spans)
 {
 	struct stated_resolution stated = trace_rail_resolution(rail);
 
-	integrator->rails[number] = (struct rail_state){
+	while (integrator->clock_count <= clock)
+		APPEND(integrator->clocks, integrator->clock_count) =
+			(struct clock_spans){ .rails = xcalloc(integrator->rail_count,
+							       sizeof(struct rail_state)) };
+	integrator->clocks[clock].rails[number] = (struct rail_state){
 		rail,
 		stated,
 		.polled = !trace_rail_is_counter(rail),
@@ -226,16 +281,16 @@ static int64_t start_energy_covers_until_ns(const struct rail_state *rail)
  * after it if the rail has no more intervals.
  */
 static void process_span_edge(struct span_sums *sums, const struct rail_state *rail,
-			      const struct span *span, bool is_end, enum pass pass)
+			      struct span_edge edge, enum pass pass)
 {
-	int64_t time_ns = edge_time_ns(rail, is_end ? span->end_ns : span->start_ns, pass);
-	/* An open edge means the rail's own first or last sample, so it has no time error. */
-	bool is_open = is_end ? span->open_end : span->open_start;
+	int64_t time_ns = edge_time_ns(rail, edge.time_ns, pass);
+	bool is_end = edge.is_end;
 
 	*(is_end ? &sums->end_passes : &sums->start_passes) |= (uint8_t)(1U << pass);
 	if (pass == NOMINAL)
 		add_best_estimate_at_edge(sums, rail, time_ns, is_end);
-	if (pass == (is_open ? NOMINAL : EARLIEST))
+	/* An open edge means the rail's own first or last sample, so it has no time error. */
+	if (pass == (edge.is_open ? NOMINAL : EARLIEST))
 		add_minimum_at_edge(sums, rail, time_ns, is_end);
 	if (pass == REPORTED)
 		add_maximum_at_edge(sums, rail, time_ns <= start_energy_covers_until_ns(rail),
@@ -248,23 +303,23 @@ static void process_span_edge(struct span_sums *sums, const struct rail_state *r
 }
 
 /* Processes the edges up to the rail's last interval. Returns the time of the next edge. */
-static int64_t process_reached_edges(struct region_integrator *integrator, size_t number,
-				     enum pass pass)
+static int64_t process_reached_edges(struct region_integrator *integrator,
+				     const struct clock_spans *clock, size_t number, enum pass pass)
 {
-	struct rail_state *rail = &integrator->rails[number];
+	struct rail_state *rail = &clock->rails[number];
 	int64_t reach_ns = pass != REPORTED ? rail->last.end_ns
 			   : rail->polled   ? rail->last.start_ns
 					    : rail->reported_ns;
 
-	for (size_t *next = &rail->next_edges[pass]; *next < integrator->edge_count; ++*next) {
-		const struct span_edge *edge = &integrator->edges[*next];
+	for (size_t *next = &rail->next_edges[pass]; *next < clock->edge_count; ++*next) {
+		const struct span_edge *edge =
+			paged_table_read(integrator->edges, clock->first_edge + *next, 0);
 		int64_t time_ns = edge_time_ns(rail, edge->time_ns, pass);
 
 		if (time_ns > reach_ns)
 			return time_ns;
-		process_span_edge(
-			&integrator->span_sums[edge->span * integrator->rail_count + number], rail,
-			&integrator->spans[edge->span], edge->is_end, pass);
+		process_span_edge(paged_table_change(integrator->span_sums, edge->span, number),
+				  rail, *edge, pass);
 	}
 	return NEVER;
 }
@@ -310,26 +365,30 @@ static void add_interval_to_totals(struct rail_state *rail, const struct interva
 void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
 				    const struct interval *interval)
 {
-	struct rail_state *rail = &integrator->rails[number];
+	FOR_EACH(clock, integrator->clocks, integrator->clock_count) {
+		struct rail_state *rail = &clock->rails[number];
 
-	add_interval_to_totals(rail, interval);
-	if (interval->end_ns < rail->due_ns)
-		return;
-	rail->due_ns = NEVER;
-	for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
-		int64_t next_ns = process_reached_edges(integrator, number, pass);
+		add_interval_to_totals(rail, interval);
+		if (interval->end_ns < rail->due_ns)
+			continue;
+		rail->due_ns = NEVER;
+		for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
+			int64_t next_ns = process_reached_edges(integrator, clock, number, pass);
 
-		rail->due_ns = MIN(rail->due_ns, next_ns);
+			rail->due_ns = MIN(rail->due_ns, next_ns);
+		}
 	}
 }
 
 void region_integrator_end_rail(struct region_integrator *integrator, size_t number,
 				const struct curve *curve)
 {
-	struct rail_state *rail = &integrator->rails[number];
+	FOR_EACH(clock, integrator->clocks, integrator->clock_count) {
+		struct rail_state *rail = &clock->rails[number];
 
-	rail->step_uj = curve_rounding_error_uj(curve);
-	rail->resolution_ns = MAX(curve_update_ns(curve), trace_rail_period_ns(rail->rail));
+		rail->step_uj = curve_rounding_error_uj(curve);
+		rail->resolution_ns = MAX(curve_update_ns(curve), trace_rail_period_ns(rail->rail));
+	}
 }
 
 /* Returns the cause of a gap in the span before the rail's first sample, or NULL. */
@@ -416,20 +475,21 @@ static unsigned quality_flags_of(const struct rail_state *rail, const struct spa
 }
 
 struct estimate region_integrator_estimate(const struct region_integrator *integrator,
-					   size_t span_number, size_t number)
+					   const struct span *span, size_t span_number,
+					   size_t number)
 {
-	const struct span *span = &integrator->spans[span_number];
-	const struct rail_state *rail = &integrator->rails[number];
-	struct span_sums sums =
-		integrator->span_sums[span_number * integrator->rail_count + number];
+	const struct rail_state *rail = &integrator->clocks[span->clock].rails[number];
+	struct span_sums sums = *(const struct span_sums *)paged_table_read(integrator->span_sums,
+									    span_number, number);
 
 	if (!rail->after.intervals)
 		return estimate_unknown();
 	for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
 		if (!(sums.start_passes & 1U << pass))
-			process_span_edge(&sums, rail, span, false, pass);
+			process_span_edge(&sums, rail, edge_of_span(span, span_number, false),
+					  pass);
 		if (!(sums.end_passes & 1U << pass))
-			process_span_edge(&sums, rail, span, true, pass);
+			process_span_edge(&sums, rail, edge_of_span(span, span_number, true), pass);
 	}
 
 	const char *first_cause = leading_gap_cause(rail->rail, span);

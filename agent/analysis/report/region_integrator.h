@@ -51,29 +51,40 @@ struct span {
 	int64_t start_ns, end_ns;
 	/* An open edge means "at each rail's own first (or last) sample", and has no time error. */
 	bool open_start, open_end;
+	/* Numbers the clock that timed the span, from 0. Each has its own time error on a rail. */
+	uint32_t clock;
 };
 
 struct region_integrator;
 
-/* The spans must outlive the integrator. */
-struct region_integrator *region_integrator_new(const struct span *spans, size_t span_count,
-						size_t rail_count);
+/*
+ * Add the spans, set every rail for each of their clocks, and start. Memory does not grow with the
+ * spans, which move to temporary files.
+ */
+struct region_integrator *region_integrator_new(size_t rail_count);
 void region_integrator_free(struct region_integrator *integrator);
+/* Spans are numbered from 0. Add them roughly in the order of their starts. */
+void region_integrator_add_span(struct region_integrator *integrator, const struct span *span);
 /*
  * Registers a rail under `number`, which must be below `rail_count`. `alignment_ns` is the
  * uncertainty from aligning the rail's machine with the spans' machine, and adds to the rail's own.
  * With `times_spans`, the spans' edges are samples of this rail, so its own does not matter.
  */
-void region_integrator_set_rail(struct region_integrator *integrator, size_t number,
+void region_integrator_set_rail(struct region_integrator *integrator, uint32_t clock, size_t number,
 				const struct trace_rail *rail, int64_t alignment_ns,
 				bool times_spans);
+/* Logs any error. */
+int region_integrator_start(struct region_integrator *integrator);
 /* Pass all of a rail's intervals in time order, and then call region_integrator_end_rail(). */
 void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
 				    const struct interval *interval);
 void region_integrator_end_rail(struct region_integrator *integrator, size_t number,
 				const struct curve *curve);
 struct estimate region_integrator_estimate(const struct region_integrator *integrator,
-					   size_t span_number, size_t number);
+					   const struct span *span, size_t span_number,
+					   size_t number);
+/* Call it after the last estimate. Returns 0, or logs and returns the error of a temporary file. */
+int region_integrator_check(const struct region_integrator *integrator);
 
 /* Returns the possible error from interpolating a polled rail's power across two intervals. */
 double interpolation_error_uj(const struct interval *last, const struct interval *interval);

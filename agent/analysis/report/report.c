@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/common/trace_facts.h"
+#include "agent/analysis/report/region_sums.h"
 #include "agent/analysis/report/report_regions.h"
 #include "agent/analysis/report/report_warnings.h"
 #include "base/clock.h"
@@ -20,7 +21,7 @@ struct report_builder {
 	/* For each rail of the trace, its position in report->rails, or NOT_SELECTED. */
 	size_t *positions;
 	struct interval_sums *sums;
-	struct region_integrators *integrators;
+	struct region_integrator *integrator;
 	/* Computes the bounds of the energy in the report's whole span. */
 	struct span span;
 	struct region_integrator *span_integrator;
@@ -115,7 +116,7 @@ static void integrate_interval(void *context, const struct trace_rail *rail,
 
 	if (position == NOT_SELECTED)
 		return;
-	region_integrators_add_interval(builder->integrators, position, interval);
+	region_integrator_add_interval(builder->integrator, position, interval);
 	region_integrator_add_interval(builder->span_integrator, position, interval);
 	interval_sums_add(&builder->sums[position], interval, report->from_ns, report->to_ns);
 }
@@ -145,10 +146,10 @@ static void compute_rail_figures(void *context, const struct trace_rail *rail,
 	figures->resolution_s =
 		fmax(figures->resolution_s, seconds_from_ns(rail->note->resolution_ns));
 	figures->resolution_j = fmax(figures->resolution_j, rail->note->resolution_j);
-	region_integrators_end_rail(builder->integrators, position, curve);
+	region_integrator_end_rail(builder->integrator, position, curve);
 	region_integrator_end_rail(builder->span_integrator, position, curve);
 	report->rails[position].estimate =
-		region_integrator_estimate(builder->span_integrator, 0, position);
+		region_integrator_estimate(builder->span_integrator, &builder->span, 0, position);
 	/*
 	 * Ignore a counter freeze outside the reported time range. One inside it would have made
 	 * the upper bound infinite.
@@ -299,30 +300,33 @@ static int build_report(struct report_builder *builder, const struct report_opti
 		return -ENOENT;
 	}
 
-	builder->integrators = report_start_regions(report);
-
+	builder->integrator = region_integrator_new(report->summary.count);
 	builder->span = (struct span){ report->from_ns, report->to_ns, !options->from_ns,
 				       report->to_ns == report->index->last_ns };
-	builder->span_integrator = region_integrator_new(&builder->span, 1, report->summary.count);
+	builder->span_integrator = region_integrator_new(report->summary.count);
+	region_integrator_add_span(builder->span_integrator, &builder->span);
 	for (size_t i = 0; i < report->summary.count; i++)
-		region_integrator_set_rail(builder->span_integrator, i, report->rails[i].rail, 0,
+		region_integrator_set_rail(builder->span_integrator, 0, i, report->rails[i].rail, 0,
 					   false);
 
-	int error = trace_walk(
-		report->index,
-		&(struct walk_visitor){ integrate_interval, count_sample, compute_rail_figures },
-		builder);
+	int error = region_integrator_start(builder->span_integrator)
+			    ?: report_start_regions(report, builder->integrator);
 
-	if (!error) {
-		count_gaps_and_link_reverse_rails(builder);
-		choose_rails_of_total(report, options->rails);
-		report_finish_regions(report, builder->integrators);
-		report_find_warnings(report);
-		error = find_suspends(report);
-	}
-	region_integrators_free(builder->integrators);
+	error = error
+			?: trace_walk(report->index,
+				      &(struct walk_visitor){ integrate_interval, count_sample,
+							      compute_rail_figures },
+				      builder);
+	error = error ?: report_finish_regions(report, builder->integrator);
+	region_integrator_free(builder->integrator);
 	region_integrator_free(builder->span_integrator);
-	return error;
+	error = error ?: report_sum_regions(report);
+	if (error)
+		return error;
+	count_gaps_and_link_reverse_rails(builder);
+	choose_rails_of_total(report, options->rails);
+	report_find_warnings(report);
+	return report_check(report) ?: find_suspends(report);
 }
 
 struct report *report_new(struct trace_index *index, const struct report_options *options)
@@ -339,20 +343,13 @@ struct report *report_new(struct trace_index *index, const struct report_options
 	return NULL;
 }
 
-static void regions_done(struct report_regions *regions)
-{
-	FOR_EACH(region, regions->all, regions->count)
-		free(region->energy);
-	free(regions->all);
-}
-
 void report_free(struct report *report)
 {
 	if (!report)
 		return;
-	regions_done(&report->regions);
-	regions_done(&report->names);
-	regions_done(&report->sets);
+	spool_done(&report->regions.spool);
+	spool_done(&report->names.spool);
+	spool_done(&report->sets.spool);
 	suspends_done(&report->suspends);
 	warnings_done(&report->warnings);
 	summary_done(&report->summary);

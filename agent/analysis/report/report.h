@@ -17,6 +17,12 @@ struct report_options {
 struct report *report_new(struct trace_index *index, const struct report_options *options);
 void report_free(struct report *report);
 
-/* docs/reference/reports.md lists the keys. The caller owns the result. */
+/*
+ * docs/reference/reports.md lists the keys. The lists that can be long are empty: "regions",
+ * "names", "sets" and "marks". The caller owns the result.
+ */
 json_t *report_json(const struct report *report);
+/* Prints that object, which may have gained keys, and fills in the long lists one row at a time. */
+void report_print_json(const struct report *report, const json_t *json, FILE *out);
+json_t *report_instant_json(const struct trace_mark *mark);
 void report_print(const struct report *report, FILE *out);

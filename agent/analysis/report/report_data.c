@@ -10,6 +10,13 @@
  */
 #define DURATION_PER_TIME_ERROR 1000
 
+int report_check(const struct report *report)
+{
+	return spool_check(&report->index->marks.all)
+		       ?: spool_check(&report->regions.spool)
+		       ?: spool_check(&report->names.spool) ?: spool_check(&report->sets.spool);
+}
+
 bool report_includes_instant_mark(const struct report *report, const struct trace_mark *mark)
 {
 	return mark->is_instant && mark->start_ns >= report->marks_from_ns &&
@@ -72,14 +79,10 @@ double report_total_net_j(const struct report *report, const struct report_regio
 
 bool report_shows_time_error(const struct report *report)
 {
-	int64_t shortest_ns = report->to_ns - report->from_ns;
-
-	FOR_EACH(region, report->regions.all, report->regions.count)
-		shortest_ns = MIN(shortest_ns, region->duration_ns);
 	FOR_EACH(rail, report->summary.rails, report->summary.count)
 		if (rail->has_time_error &&
 		    (report->index->foreign_clocks.count ||
-		     rail->time_error_ns >= shortest_ns / DURATION_PER_TIME_ERROR))
+		     rail->time_error_ns >= report->shortest_ns / DURATION_PER_TIME_ERROR))
 			return true;
 	return false;
 }

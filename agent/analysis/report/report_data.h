@@ -2,7 +2,7 @@
 /* The contents of a report, and the figures that are derived from them. */
 #pragma once
 
-#include "agent/analysis/report/region_integrator.h"
+#include "agent/analysis/report/region_spool.h"
 #include "agent/analysis/report/suspends.h"
 #include "agent/output/summary.h"
 
@@ -22,27 +22,6 @@ struct report_rail {
 	int64_t alignment_ns;
 };
 
-/* A region, or the sum of those that share a name or a set. */
-struct report_region {
-	/* The mark that defines the region. For a sum of regions, that of the first one. */
-	const struct trace_mark *mark;
-	/* For a sum, `duration_ns` is the sum of the regions' durations. */
-	int64_t start_ns, end_ns, duration_ns;
-	/* A sum omits the regions that have no begin or no end, and counts them in `left_out`. */
-	size_t count, left_out;
-	bool missing_begin, missing_end, clipped, overlapping;
-	/* A sum has a count of items only if all its regions have one, and share a name. */
-	bool has_items;
-	uint64_t items;
-	/* The region's energy on each of the report's rails. */
-	struct estimate *energy;
-};
-
-struct report_regions {
-	struct report_region *all;
-	size_t count;
-};
-
 struct report {
 	struct trace_index *index;
 	int64_t from_ns, to_ns;
@@ -54,11 +33,15 @@ struct report {
 	/* The selected rails. rails[i] and summary.rails[i] describe the same rail. */
 	struct report_rail *rails;
 	struct summary summary;
-	struct report_regions regions, names, sets;
+	struct region_spool regions, names, sets;
+	/* The shortest duration of any region, and of the report's span. */
+	int64_t shortest_ns;
 	struct suspends suspends;
 	struct warnings warnings;
 };
 
+/* Call it after reading the marks or regions. Logs and returns a temporary file's error, or 0. */
+int report_check(const struct report *report);
 /* Returns true if the mark is an instant, not a region, and lies within the report's span. */
 bool report_includes_instant_mark(const struct report *report, const struct trace_mark *mark);
 /* Returns the sum of a region's energy over the rails that are in the total. */

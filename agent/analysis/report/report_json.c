@@ -2,10 +2,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "agent/analysis/common/json_printer.h"
 #include "agent/analysis/common/trace_facts.h"
 #include "agent/analysis/report/report.h"
 #include "agent/output/formatting.h"
 #include "base/alloc.h"
+#include "base/text.h"
 
 static json_t *id_as_json_string(uint64_t id)
 {
@@ -155,35 +157,30 @@ static json_t *add_region_energy_keys(json_t *object, const struct report *repor
 	return object;
 }
 
-static json_t *regions_json(const struct report *report)
+static json_t *region_json(const struct report *report, const struct report_region *region)
 {
-	json_t *regions = json_array();
+	json_t *head =
+		json_pack("{so ss ss? sI sI}", "id", id_as_json_string(region->mark->id), "name",
+			  region->mark->name, "set", region->mark->set, "start_ns",
+			  (json_int_t)region->start_ns, "end_ns", (json_int_t)region->end_ns);
 
-	FOR_EACH(region, report->regions.all, report->regions.count) {
-		json_t *head = json_pack(
-			"{so ss ss? sI sI}", "id", id_as_json_string(region->mark->id), "name",
-			region->mark->name, "set", region->mark->set, "start_ns",
-			(json_int_t)region->start_ns, "end_ns", (json_int_t)region->end_ns);
-
-		json_array_append_new(regions, add_region_energy_keys(head, report, region));
-	}
-	return regions;
+	return add_region_energy_keys(head, report, region);
 }
 
-static json_t *region_sums_json(const struct report *report, const struct report_regions *sums)
+static json_t *region_sum_json(const struct report *report, const struct report_region *sum,
+			       const char *name)
 {
-	json_t *array = json_array();
+	json_t *head =
+		json_pack("{ss sI sI sb}", "name", name, "count", (json_int_t)sum->count,
+			  "left_out", (json_int_t)sum->left_out, "overlapping", sum->overlapping);
 
-	FOR_EACH(sum, sums->all, sums->count) {
-		json_t *head =
-			json_pack("{ss sI sI sb}", "name",
-				  sums == &report->sets ? sum->mark->set : sum->mark->name, "count",
-				  (json_int_t)sum->count, "left_out", (json_int_t)sum->left_out,
-				  "overlapping", sum->overlapping);
+	return add_region_energy_keys(head, report, sum);
+}
 
-		json_array_append_new(array, add_region_energy_keys(head, report, sum));
-	}
-	return array;
+json_t *report_instant_json(const struct trace_mark *mark)
+{
+	return json_pack("{ss ss? sI}", "name", mark->name, "set", mark->set, "time_ns",
+			 (json_int_t)mark->start_ns);
 }
 
 static json_t *report_total_json(const struct total *total)
@@ -229,25 +226,46 @@ static json_t *clock_json(const struct clock_note *clock)
 
 json_t *report_json(const struct report *report)
 {
-	const struct trace_marks *marks = &report->index->marks;
-	json_t *instants = json_array(), *clocks = json_array();
+	json_t *clocks = json_array();
 
-	FOR_EACH(mark, marks->all, marks->count)
-		if (report_includes_instant_mark(report, mark))
-			json_array_append_new(instants, json_pack("{ss ss? sI}", "name", mark->name,
-								  "set", mark->set, "time_ns",
-								  (json_int_t)mark->start_ns));
 	FOR_EACH(clock, report->index->foreign_clocks.all, report->index->foreign_clocks.count)
 		json_array_append_new(clocks, clock_json(*clock));
 	return json_pack(
-		"{so sI sI sb so so so so so so so so so so}", "metadata",
+		"{so sI sI sb so so so s[] s[] s[] s[] so so so}", "metadata",
 		metadata_json(&report->index->notes.metadata), "start_ns",
 		(json_int_t)report->from_ns, "end_ns", (json_int_t)report->to_ns, "simulated",
 		summary_is_simulated(&report->summary), "rails", rails_json(report), "total",
 		add_net_energy_key(report_total_json(&report->summary.total), report, NULL),
-		"total_parts", summary_total_json(&report->summary), "regions",
-		regions_json(report), "names", region_sums_json(report, &report->names), "sets",
-		region_sums_json(report, &report->sets), "marks", instants, "suspends",
-		suspends_json(&report->suspends, &report->summary), "clocks", clocks, "warnings",
-		warnings_json(&report->warnings));
+		"total_parts", summary_total_json(&report->summary), "regions", "names", "sets",
+		"marks", "suspends", suspends_json(&report->suspends, &report->summary), "clocks",
+		clocks, "warnings", warnings_json(&report->warnings));
+}
+
+static void print_long_list(const void *context, const char *key, struct json_printer *printer)
+{
+	const struct report *report = context;
+
+	if (text_equal(key, "regions")) {
+		FOR_EACH_REGION(region, &report->regions)
+			if (!json_print_row(printer, region_json(report, region)))
+				return;
+	} else if (text_equal(key, "names")) {
+		FOR_EACH_REGION(sum, &report->names)
+			if (!json_print_row(printer, region_sum_json(report, sum, sum->mark->name)))
+				return;
+	} else if (text_equal(key, "sets")) {
+		FOR_EACH_REGION(sum, &report->sets)
+			if (!json_print_row(printer, region_sum_json(report, sum, sum->mark->set)))
+				return;
+	} else if (text_equal(key, "marks")) {
+		FOR_EACH_MARK(mark, &report->index->marks)
+			if (report_includes_instant_mark(report, mark) &&
+			    !json_print_row(printer, report_instant_json(mark)))
+				return;
+	}
+}
+
+void report_print_json(const struct report *report, const json_t *json, FILE *out)
+{
+	json_print_with_rows(json, print_long_list, report, out);
 }

@@ -4,18 +4,11 @@
 
 #include "agent/analysis/report/report_data.h"
 
-/* One region integrator for each clock that timestamped a region. */
-struct region_integrators;
-
-/* Fills report->regions with the regions that overlap the report's span. */
-struct region_integrators *report_start_regions(struct report *report);
-void region_integrators_add_interval(struct region_integrators *integrators, size_t rail,
-				     const struct interval *interval);
-void region_integrators_end_rail(struct region_integrators *integrators, size_t rail,
-				 const struct curve *curve);
-/* Stores each region's energy, and sums the regions by name and by set. */
-void report_finish_regions(struct report *report, const struct region_integrators *integrators);
-void region_integrators_free(struct region_integrators *integrators);
+/* Gives the integrator the regions that overlap the report's span, and starts it. Logs any error.
+ */
+int report_start_regions(const struct report *report, struct region_integrator *integrator);
+/* After the integrator has had all intervals, fills report->regions. Logs any error. */
+int report_finish_regions(struct report *report, struct region_integrator *integrator);
 
 /*
  * Reads the trace again to set each region's `energy`, which the caller frees. The report must have

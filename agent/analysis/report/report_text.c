@@ -51,7 +51,7 @@ static void add_energy_cells(struct table *table, const struct report_region *re
 }
 
 static void add_name_and_start_or_count_cells(struct table *table, const struct report *report,
-					      const struct report_regions *list,
+					      const struct region_spool *list,
 					      const struct report_region *region)
 {
 	const struct trace_mark *mark = region->mark;
@@ -67,13 +67,14 @@ static void add_name_and_start_or_count_cells(struct table *table, const struct 
 }
 
 /* Prints a row for each region's total or, if there is no total, for each top-level rail. */
-static void print_regions(const struct report *report, const struct report_regions *list,
+static void print_regions(const struct report *report, const struct region_spool *list,
 			  const char *headings, FILE *out)
 {
 	bool one_row = report->summary.total.exists && report->summary.total.parts > 1;
 	bool with_items = false;
+	struct report_regions first = region_spool_load(list, MAX_ROWS);
 
-	FOR_EACH(region, list->all, MIN(list->count, MAX_ROWS))
+	FOR_EACH(region, first.all, first.count)
 		with_items |= region->has_items;
 
 	struct table table = { with_items ? "lrrlrrrrrl" : "lrrlrrrl" };
@@ -81,7 +82,7 @@ static void print_regions(const struct report *report, const struct report_regio
 	table_add_headings(&table, headings);
 	table_add_headings(&table, "LENGTH,RAIL,ENERGY,AT LEAST,AT MOST");
 	table_add_headings(&table, with_items ? "ITEMS,PER ITEM," : "");
-	FOR_EACH(region, list->all, MIN(list->count, MAX_ROWS)) {
+	FOR_EACH(region, first.all, first.count) {
 		struct estimate total = report_region_total(report, region);
 
 		for (size_t i = 0; i < (one_row ? 1 : report->summary.count); i++) {
@@ -97,11 +98,11 @@ static void print_regions(const struct report *report, const struct report_regio
 					 with_items);
 		}
 	}
+	report_regions_done(&first);
 	fputc('\n', out);
 	table_print(&table, out);
 	if (list->count > MAX_ROWS)
-		fprintf(out, "... and %zu more, which --json and --html have.\n",
-			list->count - MAX_ROWS);
+		fprintf(out, "... and %zu more, which --json has.\n", list->count - MAX_ROWS);
 }
 
 static void print_instant_marks(const struct report *report, FILE *out)
@@ -110,7 +111,7 @@ static void print_instant_marks(const struct report *report, FILE *out)
 	struct table table = { "lr" };
 	size_t count = 0;
 
-	FOR_EACH(mark, marks->all, marks->count) {
+	FOR_EACH_MARK(mark, marks) {
 		if (!report_includes_instant_mark(report, mark) || count++ >= MAX_ROWS)
 			continue;
 		if (count == 1)

@@ -84,11 +84,12 @@ static void add_rail_warnings(struct report *report)
 /* Warns only once: about the first region that is too short, and its slowest meter. */
 static void warn_of_short_regions(struct report *report)
 {
-	const struct report_region *first = NULL;
+	AUTO_FREE char *name = NULL;
+	int64_t duration_ns = 0;
 	const struct summary_rail *slowest = NULL;
 	size_t count = 0;
 
-	FOR_EACH(region, report->regions.all, report->regions.count) {
+	FOR_EACH_REGION(region, &report->regions) {
 		bool too_short = false;
 
 		for (size_t i = 0; i < report->summary.count; i++) {
@@ -98,12 +99,14 @@ static void warn_of_short_regions(struct report *report)
 			    region->clipped)
 				continue;
 			too_short = true;
-			first = first ?: region;
-			if (region == first && (!slowest || rail->figures.resolution_s >
-								    slowest->figures.resolution_s))
+			if (!count && (!slowest ||
+				       rail->figures.resolution_s > slowest->figures.resolution_s))
 				slowest = rail;
 		}
-		count += too_short;
+		if (too_short && !count++) {
+			name = xstrdup(region->mark->name);
+			duration_ns = region->duration_ns;
+		}
 	}
 	if (!slowest)
 		return;
@@ -113,8 +116,8 @@ static void warn_of_short_regions(struct report *report)
 	warnings_add(&report->warnings,
 		     "the region %s, of %s, is too short for %s%s, which resolves %s; "
 		     "repeat the work until it takes at least %s",
-		     first->mark->name, DURATION_TEXT(first->duration_ns), slowest->name,
-		     others ?: "", AMOUNT_TEXT(slowest->figures.resolution_s, "s"),
+		     name, DURATION_TEXT(duration_ns), slowest->name, others ?: "",
+		     AMOUNT_TEXT(slowest->figures.resolution_s, "s"),
 		     AMOUNT_TEXT(figures_shortest_job_s(&slowest->figures), "s"));
 }
 

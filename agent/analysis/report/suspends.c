@@ -131,22 +131,29 @@ static int integrate_rails(struct finder *finder)
 	size_t rail_count = query->summary->count;
 	AUTO_FREE struct span *spans = xcalloc(suspends->count, sizeof(*spans));
 
-	for (size_t i = 0; i < suspends->count; i++)
+	finder->integrator = region_integrator_new(rail_count);
+	for (size_t i = 0; i < suspends->count; i++) {
 		spans[i] = (struct span){ suspends->all[i].start_ns, suspends->all[i].end_ns };
-	finder->integrator = region_integrator_new(spans, suspends->count, rail_count);
+		region_integrator_add_span(finder->integrator, &spans[i]);
+	}
 	for (size_t i = 0; i < rail_count; i++)
-		region_integrator_set_rail(finder->integrator, i, query->rails[i],
+		region_integrator_set_rail(finder->integrator, 0, i, query->rails[i],
 					   greatest_alignment_error_ns(finder, query->rails[i]),
 					   false);
 
-	int error = trace_walk(
-		query->index, &(struct walk_visitor){ integrate_interval, NULL, end_rail }, finder);
+	int error =
+		region_integrator_start(finder->integrator)
+			?: trace_walk(query->index,
+				      &(struct walk_visitor){ integrate_interval, NULL, end_rail },
+				      finder);
 
 	FOR_EACH(suspend, suspends->all, suspends->count) {
+		size_t number = (size_t)(suspend - suspends->all);
+
 		suspend->energy = xcalloc(rail_count, sizeof(*suspend->energy));
 		for (size_t i = 0; i < rail_count; i++) {
 			struct estimate estimate = region_integrator_estimate(
-				finder->integrator, (size_t)(suspend - suspends->all), i);
+				finder->integrator, &spans[number], number, i);
 
 			suspend->energy[i] =
 				isfinite(estimate.high_j)
@@ -155,6 +162,7 @@ static int integrate_rails(struct finder *finder)
 					: (struct suspend_energy){ SOURCE_NONE, NAN, 0, INFINITY };
 		}
 	}
+	error = error ?: region_integrator_check(finder->integrator);
 	region_integrator_free(finder->integrator);
 	return error;
 }

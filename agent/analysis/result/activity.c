@@ -16,11 +16,11 @@ int activity_read(struct indicators *indicators, struct warnings *notes, struct 
 
 static struct slices slices_of_runs(const struct stat_result *result)
 {
-	const struct report_regions *regions = &result->report->regions;
+	const struct region_spool *regions = &result->report->regions;
 	const struct stat_runs *runs = result->runs;
 	struct slices slices = { xcalloc(regions->count, sizeof(struct span)) };
 
-	FOR_EACH(region, regions->all, regions->count) {
+	FOR_EACH_REGION(region, regions) {
 		size_t run = COUNT_WHILE(i, runs->count, runs->ids[i] < region->mark->id);
 
 		if (run < runs->count && runs->ids[run] == region->mark->id)

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/analysis/common/held_power.h"
+#include "agent/analysis/report/region_sums.h"
 #include "agent/analysis/report/report.h"
 #include "agent/analysis/report/report_warnings.h"
 #include "agent/analysis/result/activity.h"
@@ -183,10 +184,13 @@ static int read_rails(struct result *result, const struct report *report)
 	return error;
 }
 
-/* The whole regions that have one name. */
+/* Collects the whole regions of one name at a time. */
 struct named_regions {
-	const struct report_region **all;
-	size_t count;
+	struct result *result;
+	const struct report *report;
+	struct slices slices;
+	struct report_regions regions;
+	size_t capacity;
 };
 
 /* `rail` is a position in the report, or the number of rails for the total. */
@@ -199,14 +203,14 @@ static struct estimate energy_in_region(const void *context, const struct report
 					    : report_region_total(report, region);
 }
 
-static struct mean mean_region_energy(const struct report *report, struct named_regions regions,
+static struct mean mean_region_energy(const struct report *report, struct report_regions regions,
 				      size_t rail)
 {
 	AUTO_FREE double *joules = xcalloc(regions.count, sizeof(*joules));
 	double squares = 0;
 
 	for (size_t i = 0; i < regions.count; i++) {
-		struct estimate estimate = energy_in_region(report, regions.all[i], rail);
+		struct estimate estimate = energy_in_region(report, &regions.all[i], rail);
 		bool is_whole = !(estimate.quality_flags & (QUALITY_GAP | QUALITY_PARTIAL));
 		double width = estimate.high_j - estimate.low_j;
 
@@ -224,14 +228,14 @@ static struct mean mean_region_energy(const struct report *report, struct named_
 }
 
 /* Returns the energy of all the regions over all their items, if each has a count and an energy. */
-static struct mean mean_energy_per_item(const struct report *report, struct named_regions regions,
+static struct mean mean_energy_per_item(const struct report *report, struct report_regions regions,
 					size_t rail)
 {
 	AUTO_FREE double *each = xcalloc(regions.count, sizeof(*each));
 	double joules = 0, items = 0, squares = 0;
 
 	for (size_t i = 0; i < regions.count; i++) {
-		const struct report_region *region = regions.all[i];
+		const struct report_region *region = &regions.all[i];
 		struct estimate estimate = energy_in_region(report, region, rail);
 		double width = estimate.high_j - estimate.low_j;
 
@@ -250,16 +254,16 @@ static struct mean mean_energy_per_item(const struct report *report, struct name
 }
 
 static void add_named_regions(struct result *result, const struct report *report,
-			      const struct slices *slices, struct named_regions regions)
+			      const struct slices *slices, struct report_regions regions)
 {
 	AUTO_FREE double *durations = xcalloc(regions.count, sizeof(*durations));
 	double counts[MAX_SLICES] = {}, seconds[MAX_SLICES] = {};
-	struct indicator indicator = { INDICATOR_REGION_RATE, regions.all[0]->mark->name };
+	struct indicator indicator = { INDICATOR_REGION_RATE, (char *)regions.all[0].mark->name };
 
 	slices_add_time(slices, seconds, report->from_ns, report->to_ns);
 	for (size_t i = 0; i < regions.count; i++) {
-		slices_add_event(slices, counts, regions.all[i]->start_ns);
-		durations[i] = seconds_from_ns(regions.all[i]->duration_ns);
+		slices_add_event(slices, counts, regions.all[i].start_ns);
+		durations[i] = seconds_from_ns(regions.all[i].duration_ns);
 	}
 	indicator.mean = rate_over_slices(counts, seconds, slices->count);
 	indicators_add(&result->indicators, indicator);
@@ -278,32 +282,36 @@ static void add_named_regions(struct result *result, const struct report *report
 	}
 }
 
-static int by_name(const void *first, const void *second)
+static void end_name(struct named_regions *named)
 {
-	const struct report_region *a = *(void *const *)first, *b = *(void *const *)second;
-
-	return strcmp(a->mark->name, b->mark->name) ?: COMPARE(a, b);
+	if (named->regions.count)
+		add_named_regions(named->result, named->report, &named->slices, named->regions);
+	report_regions_done(&named->regions);
+	named->regions = (struct report_regions){};
+	named->capacity = 0;
 }
 
-static void add_regions(struct result *result, const struct report *report)
+static void collect_region(void *context, const struct report_region *region, bool is_first)
 {
-	AUTO_FREE const struct report_region **sorted =
-		xcalloc(report->regions.count, sizeof(*sorted));
-	struct slices slices = slices_of_equal_length(report->from_ns, report->to_ns, MAX_SLICES);
-	size_t count = 0;
+	struct named_regions *named = context;
 
-	FOR_EACH(region, report->regions.all, report->regions.count)
-		if (!region->missing_begin && !region->missing_end)
-			sorted[count++] = region;
-	SORT(sorted, count, by_name);
-	for (size_t first = 0, next = 1; first < count; next++) {
-		if (next < count && text_equal(sorted[first]->mark->name, sorted[next]->mark->name))
-			continue;
-		add_named_regions(result, report, &slices,
-				  (struct named_regions){ &sorted[first], next - first });
-		first = next;
-	}
-	free(slices.spans);
+	if (is_first)
+		end_name(named);
+	if (!region->missing_begin && !region->missing_end)
+		PUSH(named->regions.all, named->regions.count, named->capacity) =
+			report_region_copy(region, named->report->summary.count);
+}
+
+static int add_regions(struct result *result, const struct report *report)
+{
+	struct named_regions named = {
+		result, report, slices_of_equal_length(report->from_ns, report->to_ns, MAX_SLICES)
+	};
+	int error = regions_visit_by(&report->regions, REGION_NAME, collect_region, &named);
+
+	end_name(&named);
+	free(named.slices.spans);
+	return error;
 }
 
 static bool is_listed(const void *names, const char *name, size_t position)
@@ -312,6 +320,37 @@ static bool is_listed(const void *names, const char *name, size_t position)
 		if (text_equal(*each, name))
 			return true;
 	return false;
+}
+
+static struct report_regions load_regions_named(const struct report *report,
+						const char *const *names)
+{
+	struct report_regions regions = {};
+	size_t capacity = 0;
+
+	FOR_EACH_REGION(region, &report->regions)
+		if (is_listed(names, region->mark->name, 0))
+			PUSH(regions.all, regions.count, capacity) =
+				report_region_copy(region, report->summary.count);
+	return regions;
+}
+
+static int by_name(const void *first, const void *second)
+{
+	const struct region_stats *a = first, *b = second;
+
+	return strcmp(a->name, b->name);
+}
+
+/* They get no figures, but `check` suggests one of them for a misspelt name. */
+static void add_other_names(struct region_stats_list *list, const struct report *report,
+			    const char *const *names)
+{
+	FOR_EACH_REGION(sum, &report->names)
+		if (!is_listed(names, sum->mark->name, 0))
+			PUSH(list->all, list->count, list->capacity) =
+				(struct region_stats){ xstrdup(sum->mark->name) };
+	SORT(list->all, list->count, by_name);
 }
 
 static int add_region_figures_and_peaks(struct result *result, const struct report *report,
@@ -326,8 +365,13 @@ static int add_region_figures_and_peaks(struct result *result, const struct repo
 		.duration_ns = report->to_ns - report->from_ns,
 		.energy = energy,
 	};
-	struct region_stats_input input = { report,	      &whole, 1,
-					    energy_in_region, report, .is_wanted = is_listed,
+	struct region_stats_input input = { report,
+					    load_regions_named(report, names),
+					    &whole,
+					    1,
+					    energy_in_region,
+					    report,
+					    .is_wanted = is_listed,
 					    .wanted = names };
 
 	for (size_t i = 0; i < count; i++)
@@ -335,10 +379,12 @@ static int add_region_figures_and_peaks(struct result *result, const struct repo
 
 	int error = region_stats_compute(&result->regions, &input, peaks);
 
+	report_regions_done(&input.regions);
+	add_other_names(&result->regions, report, names);
 	for (size_t i = 0; i < count; i++)
 		result->rails[i].peak_w = peaks[i];
 	result->total.peak_w = peaks[count];
-	return error;
+	return error ?: report_check(report);
 }
 
 static bool is_cut_off(const struct trace_index *index)
@@ -386,8 +432,8 @@ struct result *result_from_trace(struct trace_index *index, const char *const *r
 	if (!error && regions) {
 		error = add_region_figures_and_peaks(result, report, regions);
 	} else if (!error) {
-		add_regions(result, report);
-		error = activity_read(&result->indicators, &result->notes, index, NULL);
+		error = add_regions(result, report)
+				?: activity_read(&result->indicators, &result->notes, index, NULL);
 	}
 	indicators_sort(&result->indicators);
 	report_free(report);

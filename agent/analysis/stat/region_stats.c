@@ -302,7 +302,7 @@ static int by_name_and_run(const void *first, const void *second)
 
 static struct members collect_members(const struct region_stats_input *input)
 {
-	const struct report_regions *regions = &input->report->regions;
+	const struct report_regions *regions = &input->regions;
 	struct members members = { xcalloc(regions->count, sizeof(struct member)) };
 
 	FOR_EACH(region, regions->all, regions->count) {

@@ -55,6 +55,8 @@ struct region_stats_list {
 struct region_stats_input {
 	/* It must have all of the trace's rails. */
 	const struct report *report;
+	/* The report's regions, in their order. */
+	struct report_regions regions;
 	/* In time order. A single run without a mark stands for the whole trace. */
 	const struct report_region *const *runs;
 	size_t run_count;

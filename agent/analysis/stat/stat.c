@@ -29,7 +29,7 @@ static int by_id(const void *a, const void *b)
 }
 
 /* The ids must be in ascending order. */
-static struct region_list find_regions_by_id(const struct report *report, const uint64_t *ids,
+static struct region_list find_regions_by_id(struct report_regions regions, const uint64_t *ids,
 					     size_t count)
 {
 	struct region_list region_list = { xcalloc(count, sizeof(*region_list.regions)),
@@ -37,7 +37,7 @@ static struct region_list find_regions_by_id(const struct report *report, const 
 
 	FOR_EACH(seconds, region_list.seconds, count)
 		*seconds = NAN;
-	FOR_EACH(region, report->regions.all, report->regions.count) {
+	FOR_EACH(region, regions.all, regions.count) {
 		const uint64_t *id = bsearch(&region->mark->id, ids, count, sizeof(*ids), by_id);
 
 		if (!id)
@@ -246,13 +246,15 @@ static bool is_within_name_limit(const void *wanted, const char *name, size_t po
 	return position < MAX_REGION_NAMES;
 }
 
-static int compute_regions_and_peaks(struct stat_result *result, const struct region_list *measured)
+static int compute_regions_and_peaks(struct stat_result *result, struct report_regions regions,
+				     const struct region_list *measured)
 {
 	size_t positions = result->report->summary.count + 1;
 	AUTO_FREE const struct report_region **runs = xcalloc(measured->count, sizeof(*runs));
 	AUTO_FREE struct mean *idle_w = xcalloc(positions, sizeof(*idle_w));
 	struct region_stats_input input = {
 		result->report,
+		regions,
 		runs,
 		.energy_in = energy_at_position,
 		.idle_w = result->runs->idle_count ? idle_w : NULL,
@@ -272,8 +274,9 @@ static int compute_regions_and_peaks(struct stat_result *result, const struct re
 struct stat_result *stat_result_new(const struct report *report, const struct stat_runs *runs)
 {
 	struct stat_result *result = xcalloc(1, sizeof(*result));
-	struct region_list measured = find_regions_by_id(report, runs->ids, runs->count);
-	struct region_list idle = find_regions_by_id(report, runs->idle_ids, runs->idle_count);
+	struct report_regions regions = region_spool_load(&report->regions, SIZE_MAX);
+	struct region_list measured = find_regions_by_id(regions, runs->ids, runs->count);
+	struct region_list idle = find_regions_by_id(regions, runs->idle_ids, runs->idle_count);
 
 	*result = (struct stat_result){ report, runs,
 					xcalloc(report->summary.count + 2, sizeof(*result->all)) };
@@ -297,10 +300,11 @@ struct stat_result *stat_result_new(const struct report *report, const struct st
 	FOR_EACH(seconds, idle.seconds, idle.count)
 		result->idle_s += *seconds;
 
-	int error = compute_regions_and_peaks(result, &measured);
+	int error = report_check(report) ?: compute_regions_and_peaks(result, regions, &measured);
 
 	add_table_footnotes(result);
 	stat_find_warnings(result);
+	report_regions_done(&regions);
 	free(measured.regions);
 	free(idle.regions);
 	free(idle.seconds);

@@ -73,7 +73,8 @@ static int write_results(const struct report *report, const struct attribution *
 			attribution_add_to_json(attribution, json);
 		if (life)
 			battery_life_add_to_json(life, json);
-		output_print_json(json);
+		report_print_json(report, json, stdout);
+		json_decref(json);
 	} else if (!args.html_path) {
 		report_print(report, stdout);
 		if (attribution)
@@ -83,7 +84,7 @@ static int write_results(const struct report *report, const struct attribution *
 	}
 	json_decref(page.battery);
 	battery_life_free(life);
-	return status;
+	return status ?: report_check(report) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int split_and_write_results(const struct report *report)

@@ -4,12 +4,13 @@
 #include <errno.h>
 
 #include "agent/cli/common/output_checks.h"
+#include "agent/output/formatting.h"
 #include "base/log.h"
 #include "proto/write/file_sink.h"
 
 void output_print_json(json_t *result)
 {
-	json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	json_dumpf(result, stdout, JSON_PRINT_FLAGS);
 	putchar('\n');
 	json_decref(result);
 }

@@ -301,7 +301,7 @@ static void check_regions(const struct model *model, const struct report *report
 	double resolution_s = report->summary.rails[0].figures.resolution_s;
 
 	assert_int_equal(report->regions.count, REGIONS);
-	FOR_EACH(region, report->regions.all, report->regions.count) {
+	FOR_EACH_REGION(region, &report->regions) {
 		const struct estimate *estimate = region->energy;
 		double end_uj = true_uj(&model->load, region->end_ns);
 		double true_j = (end_uj - true_uj(&model->load, region->start_ns)) / 1e6;
