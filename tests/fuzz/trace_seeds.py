@@ -94,7 +94,22 @@ CHANGES = [
     process_name(ns(1), 1001, "cc", ppid=1000, new=True),
     note("cgroup", ns(1.5), pid=1000, path="/other"),
 ]
+# Packets that differ only in their times and samples, with and without femtojoules.
+REPEATS = [rails(S, {0: 0, 200: 0}, {0: "cpu", 200: "gpu"})] + [
+    packet(
+        field(
+            40,
+            field(2, field(1, 0) + field(3, 9**t) + field(1000, 7**t) * (t % 2))
+            + field(2, field(1, 200) + field(3, t))
+            + field(3, 7),
+        ),
+        timestamp=t * S,
+        timestamp_clock_id=BOOTTIME,
+    )
+    for t in range(2, 12)
+]
 SEEDS = {
+    "repeats": REPEATS + [compressed("zlib", REPEATS)],
     "switches": MACHINE.packets(period_s=0.25, read_at=lambda time: time - time % S) + CHANGES,
     "ftrace": android_trace(),
     "stacks": SAMPLED.packets(),
