@@ -43,8 +43,8 @@ struct formula {
 	/* If not 0, a raw value that the driver uses to mean "unknown". */
 	double unknown;
 	enum first_readings_check check;
-	/* The attribute of a signed current, whose sign is applied to an unsigned power. */
-	const char *direction_current;
+	/* The reading is an unsigned power, which gets the sign of `amps`. */
+	bool sign_from_amps;
 	/* The rail's voltage and current, and the factor that converts them to volts and amps. */
 	struct term volts, amps;
 	double volts_amps_unit;

@@ -158,6 +158,8 @@ struct meter {
 	const char *_Atomic warning;
 	/* The configured gain of the first channel, or 0. Backends that fix units need it. */
 	_Atomic float gain;
+	/* The configuration says that the first channel's current never flows backwards. */
+	_Atomic bool unidirectional;
 	struct fuel_gauge_state gauge;
 	struct channel *channels;
 	size_t channel_count;

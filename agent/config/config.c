@@ -103,6 +103,11 @@ static const struct setting rail_settings[] = {
 	  HELP("RESISTANCE", "10mOhm",
 	       "The shunt that is fitted, such as 10mOhm, if the driver assumes another. Readings "
 	       "are scaled to match; the driver's setting is not changed.") },
+	{ "bidirectional", value_switch, IN_RAIL(bidirectional), IN_RAIL(bidirectional_line),
+	  HELP("yes|no", "yes",
+	       "Whether the current can flow backwards. The default is yes. With no, a polled chip "
+	       "whose power has no sign, such as an ina226, is not asked for its current. That "
+	       "saves up to half of its bus transfers, and all its power counts as forward.") },
 	{ "averaging", value_averaging, IN_RAIL(tuning.averaging), IN_RAIL(averaging_line),
 	  HELP("COUNT", "16",
 	       "How many conversions the rail's chip averages. This and the next two settings are "

@@ -17,7 +17,8 @@ struct rail_rule {
 	char *name, *subsystem, *parent;
 	double rate_hz, gain, max_power_w, shunt_ohms;
 	struct tuning tuning;
-	int shunt_line, averaging_line, conversion_line;
+	bool bidirectional;
+	int shunt_line, averaging_line, conversion_line, bidirectional_line;
 	/* NAN if not given, since an offset of 0 can override an earlier rule. */
 	double offset_w;
 	/* A board file covers all variants of the board, so it is no error if this cannot apply. */

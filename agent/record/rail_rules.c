@@ -185,7 +185,7 @@ static void set_defaults(const struct rule_pass *pass, struct rail *rail)
 	free(rail->spec.subsystem);
 	rail->spec.subsystem = xstrdup(rail->hardware_subsystem);
 	rail->may_overlap = rail->hardware_may_overlap;
-	rail->separate = false;
+	rail->separate = rail->unidirectional = false;
 	rail->rate_hz = pass->config->rate_hz;
 	rail->spec.calibration =
 		(struct calibration){ .gain = 1, .max_power_w = DEFAULT_MAX_POWER_W };
@@ -298,6 +298,8 @@ static void apply_rule(struct rule_pass *pass, struct rail *rail, const struct r
 		set_parent(pass, rail, rule);
 	apply_meter_settings(pass, rail, rule);
 	rail->rate_hz = rule->rate_hz ?: rail->rate_hz;
+	if (rule->bidirectional_line)
+		rail->unidirectional = !rule->bidirectional;
 	calibration->gain = rule->gain ?: calibration->gain;
 	calibration->max_power_w = rule->max_power_w ?: calibration->max_power_w;
 	if (!isnan(rule->offset_w))

@@ -68,6 +68,8 @@ struct rail {
 	bool may_overlap;
 	/* The configuration says that it overlaps no other rail. */
 	bool separate;
+	/* The configuration says that its current never flows backwards. */
+	bool unidirectional;
 };
 
 /* A zeroed list is empty. */

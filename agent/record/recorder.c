@@ -125,9 +125,13 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 	}
 	/* A multiple of the minimum, so that draining coincides with the samplers' wake-ups. */
 	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
-	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
-		(*active_meter)->meter->gain =
-			(float)rails->all[(*active_meter)->pollers[0].rail]->spec.calibration.gain;
+	FOR_EACH(active_meter, recorder->meters.active_meters,
+		 recorder->meters.active_meter_count) {
+		const struct rail *first = rails->all[(*active_meter)->pollers[0].rail];
+
+		(*active_meter)->meter->gain = (float)first->spec.calibration.gain;
+		(*active_meter)->meter->unidirectional = first->unidirectional;
+	}
 	buses_set_requests(&recorder->meters.buses, requests);
 	recorder->has_set_requests = true;
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;

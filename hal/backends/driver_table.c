@@ -83,7 +83,10 @@ const struct driver hwmon_drivers[] = {
 	{ "hwmon/ina209", "ina209", SCOPE_BOARD, .flags = SIGN_FROM_CURRENT, SHUNT, ina2xx_rules },
 	{ "hwmon/ina2xx", "ina219|ina22[06]|ina23[014]|ina260|sy24655", SCOPE_BOARD,
 	  .flags = SIGN_FROM_CURRENT, SHUNT, ina2xx_rules },
-	{ "hwmon/ina238", "ina228|ina23[78]|ina7[08]0|sq52206", SCOPE_BOARD,
+	/* The driver makes these average 16 rounds of three conversions, each of 1052 us. */
+	{ "hwmon/ina238", "ina23[78]", SCOPE_BOARD, .flags = SIGN_FROM_CURRENT, SHUNT, ina2xx_rules,
+	  .update_ms = 50 },
+	{ "hwmon/ina238", "ina228|ina7[08]0|sq52206", SCOPE_BOARD,
 	  .flags = SIGN_FROM_CURRENT, SHUNT, ina2xx_rules },
 	{ "hwmon/ina3221", "ina3221", SCOPE_BOARD,
 	  .flags = ID_FROM_VOLTAGE | INTERVAL_TIMES_SAMPLES, SHUNT,

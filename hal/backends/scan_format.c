@@ -49,9 +49,8 @@ bool scan_format_plan(struct scan_format *format, struct meter *meter,
 
 		scan_formula.factors[0] = element_for(&plan, &formula->terms[0]);
 		scan_formula.factors[1] = element_for(&plan, &formula->terms[1]);
-		scan_formula.direction = formula->direction_current
-						 ? element_for(&plan, &formula->amps)
-						 : NO_ELEMENT;
+		scan_formula.direction =
+			formula->sign_from_amps ? element_for(&plan, &formula->amps) : NO_ELEMENT;
 		APPEND(format->formulas, format->formula_count) = scan_formula;
 	}
 

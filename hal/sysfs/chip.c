@@ -189,7 +189,7 @@ static struct formula build_rail_formula(const struct chip *chip, const struct r
 	if (source->quantity == POWER && driver_or_rule_has_flag(chip, source, NEVER_OFF))
 		formula.check = CHECK_NEVER_OFF;
 	if (source->quantity == POWER && driver_or_rule_has_flag(chip, source, SIGN_FROM_CURRENT))
-		formula.direction_current = formula.amps.value;
+		formula.sign_from_amps = formula.amps.value;
 	return formula;
 }
 

@@ -8,28 +8,27 @@
 #include "base/text.h"
 #include "hal/sysfs/term_reader.h"
 
-#define DIRECTION_REREAD_NS (100 * NS_PER_MS)
+#define SIGN_REREAD_NS (100 * NS_PER_MS)
 #define MAX_ERRNO 134
 /* 0.25 W: less than any running CPU or GPU, but more than one reported 1000 times too low. */
 #define MIN_PLAUSIBLE_NW 0.25e9
 
-/* A rail's voltage or current. To save file descriptors, it is opened only when first read. */
+/* A rail's voltage or current. To save file descriptors, it is opened only when first needed. */
 struct lazily_opened_term {
 	struct term term;
 	struct term_reader reader;
-	/* The index of the same term in `factors`, whose value is then reused, or -1. */
+	/* The index of the same term in `factors`, whose value may then be reused, or -1. */
 	int factor;
 };
 
 struct channel_reader {
 	struct term_reader factors[2];
 	double unit, unknown;
-	bool is_counter;
+	bool is_counter, sign_from_amps;
 	enum first_readings_check check;
-	struct attribute direction_current;
-	/* The last value of `direction_current`, and the power at the time it was read. */
-	double direction, magnitude;
-	int64_t direction_expiry_ns;
+	/* The last power before its sign was applied. */
+	double magnitude;
+	int64_t sample_ns, sign_expiry_ns;
 	struct lazily_opened_term volts, amps;
 	double volts_amps_unit;
 };
@@ -48,10 +47,12 @@ bool is_error_code(double value)
 		(value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO));
 }
 
+/* Reads a current before its voltage, which is not needed if no current flows. */
 static int read_and_multiply_factors(struct channel_reader *input, int64_t now, double *product)
 {
 	*product = 1;
-	FOR_EACH(factor, input->factors, 1 + attribute_is_open(&input->factors[1].value_file)) {
+	for (int i = attribute_is_open(&input->factors[1].value_file); i >= 0 && *product; i--) {
+		struct term_reader *factor = &input->factors[i];
 		int error = term_reader_read(factor, now);
 
 		if (error)
@@ -65,23 +66,31 @@ static int read_and_multiply_factors(struct channel_reader *input, int64_t now, 
 	return 0;
 }
 
-/* Rereads the current only if the power changed or the last value is old, which saves a read. */
-static int apply_sign_of_current(struct channel_reader *input, int64_t now, double *power)
+/* Each read is a bus transfer, so the current is read only if its sign may have changed. */
+static int apply_sign_of_current(const struct meter *meter, struct channel_reader *input,
+				 int64_t now, double *power)
 {
-	if (*power != input->magnitude || now >= input->direction_expiry_ns) {
-		int error = attribute_read_number(&input->direction_current, &input->direction);
+	if (meter->unidirectional) {
+		/* A negative gain says that the shunt is wired backwards. */
+		*power = copysign(*power, meter->gain);
+		return 0;
+	}
+	if (*power && (*power != input->magnitude || now >= input->sign_expiry_ns)) {
+		int error = term_reader_read(&input->amps.reader, now);
 
 		if (error)
 			return error;
-		input->magnitude = *power;
-		input->direction_expiry_ns = now + DIRECTION_REREAD_NS;
+		input->sign_expiry_ns = now + SIGN_REREAD_NS;
 	}
-	*power = input->direction < 0 ? -fabs(*power) : *power;
+	input->magnitude = *power;
+	*power = input->amps.reader.scaled < 0 ? -fabs(*power) : *power;
 	return 0;
 }
 
 static int warn_if_mains_voltage(struct meter *meter, struct channel_reader *input)
 {
+	if (input->factors[0].read_ns != input->sample_ns)
+		return 0;
 	if (input->factors[0].scaled > MAINS_MILLIVOLTS)
 		meter->warning = "its chip reads over 75 V; if that is AC, volts times amps is not "
 				 "power, and may be far too high";
@@ -113,8 +122,9 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	double value = 0;
 	int error = read_and_multiply_factors(input, now, &value);
 
-	if (!error && attribute_is_open(&input->direction_current))
-		error = apply_sign_of_current(input, now, &value);
+	input->sample_ns = now;
+	if (!error && input->sign_from_amps)
+		error = apply_sign_of_current(meter, input, now, &value);
 	if (error)
 		return error;
 	value *= input->unit;
@@ -139,18 +149,20 @@ static int formula_check_device_awake(struct meter *meter, int64_t now)
 }
 
 static float read_volts_or_amps(const struct meter *meter, const struct channel_reader *input,
-				struct lazily_opened_term *lazy, int64_t now)
+				struct lazily_opened_term *lazy)
 {
+	const struct term_reader *used =
+		lazy->factor >= 0 ? &input->factors[lazy->factor] : &lazy->reader;
 	const char *failed;
 
-	if (lazy->factor >= 0)
-		return (float)(input->factors[lazy->factor].scaled * input->volts_amps_unit);
+	if (used->read_ns == input->sample_ns)
+		return (float)(used->scaled * input->volts_amps_unit);
 	if (lazy->term.value && !attribute_is_open(&lazy->reader.value_file) &&
 	    term_reader_open(&lazy->reader, meter->controls, &lazy->term, &failed)) {
 		term_reader_close(&lazy->reader);
 		lazy->term.value = NULL;
 	}
-	if (!lazy->term.value || term_reader_read(&lazy->reader, now))
+	if (!lazy->term.value || term_reader_read(&lazy->reader, input->sample_ns))
 		return NAN;
 	return (float)(lazy->reader.scaled * input->volts_amps_unit);
 }
@@ -159,8 +171,8 @@ static struct volts_amps formula_read_volts_amps(struct meter *meter, size_t cha
 {
 	struct channel_reader *input = &((struct formula_meter *)meter)->inputs[channel];
 
-	return (struct volts_amps){ read_volts_or_amps(meter, input, &input->volts, now),
-				    read_volts_or_amps(meter, input, &input->amps, now) };
+	return (struct volts_amps){ read_volts_or_amps(meter, input, &input->volts),
+				    read_volts_or_amps(meter, input, &input->amps) };
 }
 
 static void channel_reader_close(struct channel_reader *input)
@@ -169,7 +181,6 @@ static void channel_reader_close(struct channel_reader *input)
 		term_reader_close(factor);
 	term_reader_close(&input->volts.reader);
 	term_reader_close(&input->amps.reader);
-	attribute_close(&input->direction_current);
 }
 
 static void formula_done(struct meter *meter)
@@ -217,6 +228,7 @@ bool formula_meter_add_channel(struct meter *meter, struct inventory *inventory,
 		.unit = formula->unit,
 		.unknown = formula->unknown,
 		.is_counter = channel->method == METHOD_COUNTER,
+		.sign_from_amps = formula->sign_from_amps,
 		.check = formula->check,
 		.volts = make_lazily_opened_term(meter, formula, &formula->volts),
 		.amps = make_lazily_opened_term(meter, formula, &formula->amps),
@@ -228,10 +240,9 @@ bool formula_meter_add_channel(struct meter *meter, struct inventory *inventory,
 	for (size_t i = 0; i < COUNT_OF(input.factors) && !error; i++)
 		error = term_reader_open(&input.factors[i], meter->controls, &formula->terms[i],
 					 &name);
-	if (!error) {
-		name = formula->direction_current;
-		error = controls_open(meter->controls, name, &input.direction_current);
-	}
+	if (!error && formula->sign_from_amps)
+		error = term_reader_open(&input.amps.reader, meter->controls, &formula->amps,
+					 &name);
 	if (error) {
 		inventory_skip_unopened(inventory, device, name,
 					device_note_out_of_fds(device, error));

@@ -8,8 +8,9 @@ struct term_reader {
 	struct attribute value_file, offset_file, scale_file;
 	double offset, scale;
 	int64_t reread_scale_ns;
-	/* The last value, before and after the offset and scale were applied. */
+	/* The last value, before and after the offset and scale were applied, and its time. */
 	double raw, scaled;
+	int64_t read_ns;
 };
 
 /* Opens the attributes that the term names. On an error, `failed` is the one that did not open. */
@@ -41,7 +42,9 @@ static inline int term_reader_read(struct term_reader *reader, int64_t now)
 			error = attribute_read_number(&reader->scale_file, &reader->scale);
 		reader->reread_scale_ns = error ? 0 : now + SCALE_REREAD_NS;
 	}
-	if (!error)
-		reader->scaled = (reader->raw + reader->offset) * reader->scale;
-	return error;
+	if (error)
+		return error;
+	reader->scaled = (reader->raw + reader->offset) * reader->scale;
+	reader->read_ns = now;
+	return 0;
 }

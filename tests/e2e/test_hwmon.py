@@ -6,7 +6,7 @@ import os
 
 import pytest
 from fixtures.sysfs import i2c, overwrite, write
-from fixtures.system import WITHOUT_PRIVILEGE
+from fixtures.system import WITHOUT_PRIVILEGE, now_ns
 from pytest import approx
 
 GPU = "pci0000:00/0000:03:00.0"
@@ -95,6 +95,65 @@ def test_ina2xx_is_one_rail_from_its_power(agent, sysfs, chip):
 def test_ina2xx_takes_the_direction_of_its_unsigned_power_from_the_current(agent, sysfs):
     sysfs.hwmon(i2c("1-0040"), name="ina226", label="pack", **(INA2XX | {"curr1_input": -500}))
     assert record(agent)[0].watts == approx({"pack": 0, "pack.reverse": 6.025}, rel=1e-3)
+
+
+@pytest.mark.parametrize("gain", [1, -1])
+def test_ina2xx_is_not_asked_for_a_direction_that_is_configured(agent, sysfs, live, gain):
+    current = live.new().text(500 * gain)
+    files = INA2XX | {"curr1_input": current.path}
+    sysfs.hwmon(i2c("1-0040"), name="ina226", label="load", **files)
+    agent.config.write_text(f"[rail *]\nbidirectional = no\ngain = {gain}\n")
+    agent.rails()
+    reads_to_find_it = current.reads
+    assert record(agent)[0].watts == approx({"load": 6.025}, rel=1e-3)
+    assert current.reads == 2 * reads_to_find_it
+    agent.config.write_text("[rail *]\nbidirectional = no\n[rail load]\nbidirectional = yes\n")
+    assert ("load.reverse" in record(agent)[0].names) == (gain < 0)
+
+
+def test_ina2xx_direction_follows_the_current_through_a_pause(agent, sysfs, live):
+    power, current = live.new().text(6_000_000), live.new().text(500)
+    files = INA2XX | {"power1_input": power.path, "curr1_input": current.path}
+    sysfs.hwmon(i2c("1-0040"), name="ina226", label="pack", **files)
+    recording = agent.start_recording()
+    power.text(0).wait_for_reads(2)
+    reads = current.reads
+    current.text(-500)
+    power.wait_for_reads(15)
+    assert current.reads == reads
+    paused_ns = now_ns()
+    power.text(6_000_000).wait_for_reads(4)
+    trace = recording.stop()
+    assert trace["pack"].joules_at(paused_ns) == trace["pack"].energies_uj[-1] / 1e6
+    assert trace["pack.reverse"].joules > 0
+
+
+@pytest.mark.parametrize(
+    "chip, milliamps, flags",
+    [
+        ("ina226", 500, ["--volts-amps"]),
+        ("ina3221", 500, ["--volts-amps"]),
+        ("ina3221", 0, ["--volts-amps"]),
+        ("ina3221", 0, []),
+    ],
+)
+def test_a_sample_reads_what_it_needs_once(agent, sysfs, live, chip, milliamps, flags):
+    voltage, current = live.new().text(12000), live.new().text(milliamps)
+    files = dict(in1_input=voltage.path, curr1_input=current.path)
+    files |= dict(power1_input=6_000_000) if chip == "ina226" else {}
+    sysfs.hwmon(i2c("1-0040"), name=chip, label="dut", **files)
+    recording = agent.start_recording("--rate", 50, *flags)
+    current.wait_for_reads(20)
+    trace = recording.stop()
+    assert trace["dut"].watts == approx(12 * milliamps / 1000, rel=1e-4)
+    assert set(trace.counters.get(("dut voltage", "V"), [])) == ({12} if flags else set())
+    # The files are also read when they are found.
+    assert voltage.reads == approx(current.reads if flags else 0, abs=2)
+
+
+def test_ina238_is_read_once_for_each_of_its_averages(agent, sysfs):
+    sysfs.hwmon(i2c("1-0040"), name="ina238", label="rail", **INA2XX)
+    assert record(agent)[0]["rail"].description["period_ns"] == 50 * 10**6
 
 
 def test_sy24655_average_is_never_read_since_a_read_clears_it(agent, sysfs, live):
