@@ -13,6 +13,7 @@ from pathlib import Path
 from . import accuracy, attribution, functions, grid, marks, noise, plot, reading, targets, timing
 from .against_pandas import against_pandas
 from .buffered import buffered, ppk2
+from .i2c import i2c
 from .regions import million_regions
 from .rig import CORES, OTHER_CORES
 from .sizes import sizes
@@ -34,6 +35,7 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "buffered": buffered,
     "ppk2": ppk2,
     "system": system,
+    "i2c": i2c,
     "pandas": against_pandas,
     "regions": million_regions,
     "timing": timing.targets,

@@ -11,6 +11,7 @@ if [[ ${1:-} != --inside ]]; then
 	tests/tools/unpack-debs build/tools/collectd collectd-core
 	tests/prepare.sh release
 	packaging/build-static.sh arm64-musl-record
+	tests/vm/prepare.sh
 	as_root=()
 	((EUID == 0)) || as_root=(sudo)
 	exec "${as_root[@]}" unshare --mount --net tests/bench/run.sh --inside "$@"

@@ -3,7 +3,8 @@
 
 from dataclasses import dataclass
 
-from machine import Machine
+from .machine import Machine
+
 
 I2C = "/sys/bus/i2c"
 # What every one of these drivers assumes when no firmware says otherwise.
@@ -33,11 +34,12 @@ class Chip:
 
 
 def ina226(address: int, power: int, driver: str = "ina2xx", channel: str = "power1") -> Chip:
+    """`power` is in counts, and negative for a current that flows backwards."""
     # The drivers calibrate a count of current to one of shunt voltage. One of power is 25 times it.
     watts = power * 25 * 2.5e-6 / SHUNT_OHMS
     # At 12 V. The stub computes nothing, so current is set too; register 6 says "converted".
-    current = power * 25 // 12
-    registers = words({1: current, 2: 9600, 3: power, 4: current, 6: 8})
+    current = power * 25 // 12 & 0xFFFF
+    registers = words({1: current, 2: 9600, 3: abs(power), 4: current, 6: 8})
     return Chip("ina226", driver, address, registers, {f"ina226@0-{address:04x}.{channel}": watts})
 
 
@@ -96,7 +98,7 @@ class Board:
             self.machine.run(
                 f"echo {chip.name} {chip.address:#x} >{I2C}/devices/i2c-0/new_device\n"
                 f"echo 0-{chip.address:04x} >{I2C}/drivers/{chip.driver}/bind\n"
-                "udevadm settle"
+                "if [ -d /run/udev ]; then udevadm settle; fi"
             )
 
     def unplug(self, *chips: Chip) -> None:

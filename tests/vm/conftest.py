@@ -3,9 +3,10 @@ import os
 from pathlib import Path
 
 import pytest
-from chips import Board
-from installed import DROP_INS, Service, Traced
-from machine import Machine
+
+from .chips import Board
+from .installed import DROP_INS, Service, Traced
+from .machine import DebianMachine
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +17,7 @@ def deb():
 @pytest.fixture(scope="session")
 def board(tmp_path_factory, deb):
     """One machine for all tests."""
-    machine = Machine(tmp_path_factory.mktemp("vm"), deb)
+    machine = DebianMachine(tmp_path_factory.mktemp("vm"), deb)
     try:
         machine.wait_for_boot()
         board = Board(machine)

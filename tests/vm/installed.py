@@ -7,7 +7,8 @@ import time
 
 from fixtures.system import ROOT
 from fixtures.trace import Trace
-from machine import Machine, as_user, eventually
+
+from .machine import Machine, as_user, eventually
 
 CONFIG = "/etc/railtrace/railtrace.conf"
 DROP_INS = "/etc/systemd/system/railtrace.service.d"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Debian under qemu, driven through a serial port by guest/usr/local/sbin/obey."""
+"""Linux under qemu, driven through a serial port by guest/usr/local/sbin/obey."""
 
 import re
 import shlex
@@ -16,9 +16,10 @@ from typing import TypeVar
 from fixtures.system import ROOT, TOOLS
 
 CACHE = ROOT / "build/vm"
+BASH = Path("/bin/bash")
 # Emulation on a busy host is slow, and only a test that is about to fail waits this long.
 TIMEOUT_S = 180
-KERNEL_FLAGS = "console=ttyS0 quiet panic=-1 systemd.mask=getty.target"
+KERNEL_FLAGS = "console=ttyS0 quiet panic=-1"
 
 T = TypeVar("T")
 
@@ -58,10 +59,13 @@ def pack_files(folder: Path, deb: Path) -> Path:
 
 
 class Machine:
-    def __init__(self, folder: Path, deb: Path) -> None:
+    """Debian's kernel. `options` tell qemu what it boots into."""
+
+    console = CACHE / "console.log"
+
+    def __init__(self, folder: Path, initrd: Path, options: list[str]) -> None:
         self.folder = folder
-        self.disks = [folder / "root.img", pack_files(folder, deb)]
-        subprocess.run(["cp", "--sparse=always", CACHE / "root/root.img", folder], check=True)
+        self.options = ["-kernel", f"{CACHE}/kernel/vmlinuz", "-initrd", str(initrd), *options]
         self._start()
 
     def _start(self) -> None:
@@ -71,22 +75,14 @@ class Machine:
         # qemu ends with the tests however they end, and at once on a kernel panic.
         command = "setpriv --pdeathsig KILL qemu-system-x86_64 -no-reboot".split()
         command += "-accel tcg -m 512 -nodefaults -display none".split()
-        command += ["-kernel", f"{CACHE}/kernel/vmlinuz", "-initrd", f"{CACHE}/kernel/initrd"]
-        command += ["-append", KERNEL_FLAGS, "-serial", f"file:{CACHE}/console.log"]
+        command += ["-serial", f"file:{self.console}", *self.options]
         command += ["-chardev", f"socket,id=port,fd={theirs.fileno()}", "-serial", "chardev:port"]
-        for disk in self.disks:
-            command += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
         with theirs:
             self.qemu = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()]
             )
 
     def close(self) -> None:
-        self._stop()
-        for disk in self.disks:
-            disk.unlink()
-
-    def _stop(self) -> None:
         self.qemu.kill()
         self.qemu.wait()
         self.replies.close()
@@ -94,19 +90,11 @@ class Machine:
 
     def _reply(self) -> bytes:
         line = self.replies.readline()
-        assert line, f"qemu has ended; see {CACHE}/console.log"
+        assert line, f"qemu has ended; see {self.console}"
         return line.removesuffix(b"\n")
 
     def wait_for_boot(self) -> None:
         assert self._reply().endswith(b"ready")
-        self.attempt("systemctl is-system-running --wait")
-
-    def reboot(self) -> None:
-        self.port.sendall(b64encode(b"systemctl reboot") + b"\n")
-        self.qemu.wait(TIMEOUT_S)
-        self._stop()
-        self._start()
-        self.wait_for_boot()
 
     def attempt(self, script: str, user: str = "") -> Result:
         if user:
@@ -133,3 +121,53 @@ class Machine:
         copy = self.folder / Path(path).name
         copy.write_bytes(result.out)
         return copy
+
+
+class DebianMachine(Machine):
+    """A whole system, with systemd and udev. The package is in /mnt."""
+
+    def __init__(self, folder: Path, deb: Path) -> None:
+        self.disks = [folder / "root.img", pack_files(folder, deb)]
+        subprocess.run(["cp", "--sparse=always", CACHE / "root/root.img", folder], check=True)
+        options = ["-append", f"{KERNEL_FLAGS} systemd.mask=getty.target"]
+        for disk in self.disks:
+            options += ["-drive", f"file={disk},format=raw,if=virtio,cache=unsafe"]
+        super().__init__(folder, CACHE / "kernel/initrd", options)
+
+    def close(self) -> None:
+        super().close()
+        for disk in self.disks:
+            disk.unlink()
+
+    def wait_for_boot(self) -> None:
+        super().wait_for_boot()
+        self.attempt("systemctl is-system-running --wait")
+
+    def reboot(self) -> None:
+        self.port.sendall(b64encode(b"systemctl reboot") + b"\n")
+        self.qemu.wait(TIMEOUT_S)
+        super().close()
+        self._start()
+        self.wait_for_boot()
+
+
+class MinimalMachine(Machine):
+    """Only BusyBox, bash and one railtrace binary, in the initrd. It boots in a few seconds."""
+
+    console = CACHE / "minimal-console.log"
+
+    def __init__(self, folder: Path, railtrace: Path) -> None:
+        tree, initrd = folder / "files", folder / "initrd"
+        (tree / "bin").mkdir(parents=True)
+        shutil.copy(ROOT / "tests/vm/minimal-init", tree / "init")
+        for program in (railtrace, BASH, ROOT / "tests/vm/guest/usr/local/sbin/obey"):
+            shutil.copy(program, tree / "bin")
+        needed = subprocess.check_output(["ldd", railtrace, BASH], text=True)
+        libraries = set(re.findall(r"(/\S+) \(0x", needed))
+        subprocess.run(["cp", "--parents", "--dereference", *libraries, tree], check=True)
+        # The kernel unpacks one archive over the other.
+        shutil.copy(CACHE / "kernel/initrd", initrd)
+        with initrd.open("ab") as archives:
+            pack = "find . | cpio --quiet -o -H newc -R 0:0"
+            subprocess.run(pack, shell=True, cwd=tree, stdout=archives, check=True)
+        super().__init__(folder, initrd, ["-append", KERNEL_FLAGS])

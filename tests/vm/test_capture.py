@@ -4,12 +4,13 @@
 from dataclasses import replace
 
 import pytest
-from chips import INA226, INA226_IIO, SHUNT_OHMS, ina226, words
 from fixtures.trace import Trace
-from installed import FLIGHT_RECORDER
-from machine import eventually
 from pytest import approx
-from test_meters import assert_steady
+
+from .chips import INA226, INA226_IIO, SHUNT_OHMS, ina226, words
+from .installed import FLIGHT_RECORDER
+from .machine import eventually
+from .test_meters import assert_steady
 
 DEVICE = "/sys/bus/iio/devices/iio:device0"
 WATTS = INA226_IIO.watts[INA226_IIO.rail]

@@ -2,9 +2,10 @@
 """The locked unit refuses each kind of named meter, and its drop-in allows it."""
 
 import pytest
-from installed import FLIGHT_RECORDER
-from machine import eventually
 from pytest import approx
+
+from .installed import FLIGHT_RECORDER
+from .machine import eventually
 
 PORT = "/dev/ttyACM0"
 

@@ -3,9 +3,10 @@
 
 import json
 
-from chips import INA226, INA226_IIO, INA238, INA3221
 from fixtures.trace import Trace
 from pytest import approx
+
+from .chips import INA226, INA226_IIO, INA238, INA3221
 
 
 def test_a_saved_copy_lists_as_the_machine_does(vm, board):

@@ -3,9 +3,10 @@
 
 import time
 
-from chips import INA226, INA226_IIO, INA238, INA3221, SECOND_INA226
-from installed import FLIGHT_RECORDER
 from pytest import approx
+
+from .chips import INA226, INA226_IIO, INA238, INA3221, SECOND_INA226
+from .installed import FLIGHT_RECORDER
 
 
 def assert_steady(rail, watts):

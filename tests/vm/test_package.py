@@ -6,9 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from chips import INA226, INA226_IIO
-from installed import CONFIG, FLIGHT_RECORDER
-from machine import eventually
+
+from .chips import INA226, INA226_IIO
+from .installed import CONFIG, FLIGHT_RECORDER
+from .machine import eventually
 
 COUNTERS = {"zone", "counters@counters.energy1", "counters@counters.energy2"}
 

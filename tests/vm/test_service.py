@@ -8,12 +8,13 @@ import time
 from base64 import b64encode
 
 import pytest
-from chips import INA226, INA226_IIO, INA3221
 from fixtures.marks import marks_in
 from fixtures.system import ROOT
-from installed import CONFIG, FLIGHT_RECORDER
-from machine import eventually
 from pytest import approx
+
+from .chips import INA226, INA226_IIO, INA3221
+from .installed import CONFIG, FLIGHT_RECORDER
+from .machine import eventually
 
 WATCHDOG_PING_S = 15
 TRACED_RETRY_S = 2
