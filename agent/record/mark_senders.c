@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/record/mark_senders.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
@@ -13,6 +14,8 @@ enum {
 	MAX_SENDERS = 256,
 	/* How many of them are disconnected at a time, while others wait. */
 	EVICTIONS = MAX_SENDERS / 4,
+	/* The kernel's limit for one message. */
+	MAX_PASSED_FILES = 253,
 };
 
 #define SLICE_NS (10 * NS_PER_MS)
@@ -25,6 +28,8 @@ struct mark_sender {
 	/* Its descriptor is -1 until the sender has passed it. */
 	struct mark_ring ring;
 	enum mark_ring_state state;
+	/* It has passed its ring, but we had no descriptor free for that. */
+	bool ring_waits;
 	/* The position up to which the sender has been told to reuse its memory. */
 	uint32_t released;
 	/* When it last had new marks, and when its connection ended, or 0. */
@@ -33,6 +38,60 @@ struct mark_sender {
 	bool finished;
 	TAILQ_ENTRY(mark_sender) link;
 };
+
+struct passed_files {
+	size_t count;
+	int all[MAX_PASSED_FILES];
+};
+
+static void *close_files(void *context)
+{
+	AUTO_FREE struct passed_files *files = context;
+
+	FOR_EACH(fd, files->all, files->count)
+		close(*fd);
+	return NULL;
+}
+
+static void close_in_background(const void *fds, size_t size)
+{
+	struct passed_files *files = xcalloc(1, sizeof(*files));
+	pthread_t thread;
+
+	files->count = size / sizeof(int);
+	memcpy(files->all, fds, size);
+	if (thread_start(&thread, "close", close_files, files) == 0)
+		pthread_detach(thread);
+	else
+		close_files(files);
+}
+
+void mark_senders_close(int *fd, bool may_block)
+{
+	if (may_block)
+		close_in_background(fd, sizeof(*fd));
+	else
+		close_descriptor(fd);
+	*fd = -1;
+}
+
+ssize_t mark_senders_receive(int fd, void *data, size_t size)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_LEN(MAX_PASSED_FILES * sizeof(int))];
+	} control;
+	struct msghdr message = { .msg_iov = &(struct iovec){ data, size },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control.bytes) };
+	ssize_t received = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+
+	if (received >= 0 && message.msg_controllen && control.header.cmsg_type == SCM_RIGHTS)
+		close_in_background(CMSG_DATA(&control.header),
+				    control.header.cmsg_len - CMSG_LEN(0));
+	return received;
+}
 
 /* Edge-triggered, so that input which cannot be handled now does not keep the loop busy. */
 static int watch_descriptor(const struct mark_senders *senders, int fd)
@@ -59,10 +118,20 @@ int mark_senders_init(struct mark_senders *senders, int listener, struct mark_ha
 static void remove_sender(struct mark_senders *senders, struct mark_sender *sender)
 {
 	TAILQ_REMOVE(&senders->all, sender, link);
+	assert(TAILQ_FIRST(&senders->all) != sender);
 	senders->count--;
-	close(sender->connection);
+	/* After this, nothing more can be queued. */
+	shutdown(sender->connection, SHUT_RDWR);
+	epoll_ctl(senders->events, EPOLL_CTL_DEL, sender->connection, NULL);
+	mark_senders_close(&sender->connection,
+			   recv(sender->connection, &(char){ 0 }, 1, MSG_PEEK) > 0);
 	mark_ring_done(&sender->ring);
 	free(sender);
+}
+
+static bool has_connection_waiting(const struct mark_senders *senders)
+{
+	return poll(&(struct pollfd){ senders->listener, POLLIN }, 1, 0) > 0;
 }
 
 void mark_senders_done(struct mark_senders *senders)
@@ -73,7 +142,7 @@ void mark_senders_done(struct mark_senders *senders)
 		remove_sender(senders, sender);
 	}
 	close_descriptor(&senders->events);
-	close_descriptor(&senders->listener);
+	mark_senders_close(&senders->listener, has_connection_waiting(senders));
 }
 
 static void hang_up(struct mark_sender *sender)
@@ -88,25 +157,6 @@ static void hang_up_if_ended(struct mark_sender *sender, ssize_t received)
 {
 	if (received == 0 || (received < 0 && errno != EAGAIN))
 		hang_up(sender);
-}
-
-static void *close_file(void *fd)
-{
-	close((int)(intptr_t)fd);
-	return NULL;
-}
-
-/* Closing a file can block, for example if its file system is the sender's own. */
-static void close_in_background(int *fd)
-{
-	pthread_t thread;
-
-	// NOLINTNEXTLINE(performance-no-int-to-ptr)
-	if (thread_start(&thread, "close", close_file, (void *)(intptr_t)*fd) == 0)
-		pthread_detach(thread);
-	else
-		close(*fd);
-	*fd = -1;
 }
 
 /* Peeks, so that the ring is still there for another try if we have no free descriptor now. */
@@ -128,10 +178,11 @@ static void receive_ring(struct mark_sender *sender)
 		return;
 	if (control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(&sender->ring.fd, CMSG_DATA(&control.header), sizeof(int));
-	else if (message.msg_flags & MSG_CTRUNC)
+	sender->ring_waits = sender->ring.fd < 0 && message.msg_flags & MSG_CTRUNC;
+	if (sender->ring_waits)
 		return;
 	if (sender->ring.fd >= 0 && !mark_ring_is_memory(sender->ring.fd))
-		close_in_background(&sender->ring.fd);
+		mark_senders_close(&sender->ring.fd, true);
 	if (version != RAILTRACE_RING_VERSION_ || sender->ring.fd < 0)
 		sender->state = MARK_RING_DAMAGED;
 }
@@ -148,7 +199,8 @@ static void update_sender(struct mark_sender *sender)
 		receive_ring(sender);
 	if (sender->ring.fd < 0 || sender->state == MARK_RING_DAMAGED)
 		return;
-	hang_up_if_ended(sender, recv(sender->connection, wakeups, sizeof(wakeups), 0));
+	hang_up_if_ended(sender,
+			 mark_senders_receive(sender->connection, wakeups, sizeof(wakeups)));
 	sender->state = mark_ring_update(&sender->ring);
 	if (sender->ring.unread.end != old_head)
 		sender->active_ns = now_ns();
@@ -198,8 +250,7 @@ void mark_senders_update(struct mark_senders *senders)
 	epoll_wait(senders->events, events, COUNT_OF(events), 0);
 	while (senders->count < MAX_SENDERS && !error)
 		error = accept_sender(senders);
-	senders->has_waiting =
-		error != -EAGAIN && poll(&(struct pollfd){ senders->listener, POLLIN }, 1, 0) > 0;
+	senders->has_waiting = error != -EAGAIN && has_connection_waiting(senders);
 	TAILQ_FOREACH(sender, &senders->all, link)
 		update_sender(sender);
 	senders->crowded = senders->count == MAX_SENDERS && senders->has_waiting;
@@ -219,15 +270,19 @@ static void release_chunks(struct mark_sender *sender)
 	sender->released += (uint32_t)MAX(sent, 0) * RAILTRACE_CHUNK_SIZE_;
 }
 
+/* The number of marks in a ring that is damaged, or that we never got, is unknown. */
+static uint64_t count_unread(const struct mark_sender *sender)
+{
+	return sender->state == MARK_RING_DAMAGED || sender->ring_waits
+		       ? 1
+		       : mark_ring_count_unread(&sender->ring);
+}
+
 static void remove_sender_and_count_loss(struct mark_senders *senders, struct mark_sender *sender)
 {
-	bool damaged = sender->state == MARK_RING_DAMAGED;
-
-	if (damaged && log_limit_allows(&senders->log_limit, 0))
+	if (sender->state == MARK_RING_DAMAGED && log_limit_allows(&senders->log_limit, 0))
 		log_warning("a program's ring of marks is damaged, so its unread marks are lost");
-	/* Damage hides the number of marks, so it counts as one. */
-	senders->handler->on_lost(senders->handler,
-				  damaged ? 1 : mark_ring_count_unread(&sender->ring));
+	senders->handler->on_lost(senders->handler, count_unread(sender));
 	remove_sender(senders, sender);
 }
 
@@ -277,6 +332,6 @@ uint64_t mark_senders_count_unread(const struct mark_senders *senders)
 	uint64_t count = senders->has_waiting;
 
 	TAILQ_FOREACH(sender, &senders->all, link)
-		count += mark_ring_count_unread(&sender->ring);
+		count += count_unread(sender);
 	return count;
 }

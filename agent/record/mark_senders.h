@@ -19,6 +19,14 @@ struct mark_senders {
 	struct log_limit log_limit;
 };
 
+/*
+ * A sender can pass any file, and the last close of one may block, as for a socket that lingers.
+ * recv() would close those in a message, and close() those in a socket's queue. These two leave
+ * that to a thread.
+ */
+ssize_t mark_senders_receive(int fd, void *data, size_t size);
+void mark_senders_close(int *fd, bool may_block);
+
 /* Takes ownership of the bound stream socket, even if it fails. */
 int mark_senders_init(struct mark_senders *senders, int listener, struct mark_handler *handler);
 void mark_senders_done(struct mark_senders *senders);

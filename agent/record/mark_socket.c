@@ -125,7 +125,7 @@ static void receive_datagrams(struct mark_socket *marks)
 	char text[MAX_DATAGRAM];
 
 	for (int i = 0; marks->listening && i < MAX_BATCH; i++) {
-		ssize_t size = recv(marks->watch.fd, text, sizeof(text) - 1, 0);
+		ssize_t size = mark_senders_receive(marks->watch.fd, text, sizeof(text) - 1);
 
 		if (size < 0)
 			return;
@@ -308,7 +308,8 @@ void mark_socket_close(struct mark_socket *marks)
 		return;
 	unlink(marks->path);
 	loop_remove(&marks->watch);
-	close(marks->watch.fd);
+	shutdown(marks->watch.fd, SHUT_RD);
+	mark_senders_close(&marks->watch.fd, recv(marks->watch.fd, NULL, 0, MSG_PEEK) >= 0);
 	close_rings(marks);
 	tdestroy(marks->open_regions, region_free);
 	*marks = (struct mark_socket){ marks->loop, marks->path, marks->mode, marks->on_mark,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Rings from the header, and rings that the test writes as a sender that stalls or goes wrong. */
+#include <netinet/in.h>
 #include <stdio.h>
 
 #include "agent/record/mark_socket.h"
@@ -8,6 +9,8 @@
 #include "base/text.h"
 #include "include/railtrace_mark.h"
 #include "tests/unit/unit.h"
+
+#define LINGER_S 20
 
 static struct loop loop;
 static struct mark_socket marks;
@@ -73,20 +76,26 @@ struct sender {
 	uint32_t head;
 };
 
-static struct sender connect_with(int file, char version)
+static void send_with_file(int fd, char byte, int file)
 {
-	struct sender sender = { railtrace_connect_(), file };
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(int))];
 	} control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &version, 1 },
+	struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
 
 	memcpy(CMSG_DATA(&control.header), &file, sizeof(file));
-	assert_int_equal(sendmsg(sender.connection, &message, 0), 1);
+	assert_int_equal(sendmsg(fd, &message, 0), 1);
+}
+
+static struct sender connect_with(int file, char version)
+{
+	struct sender sender = { railtrace_connect_(), file };
+
+	send_with_file(sender.connection, version, file);
 	return sender;
 }
 
@@ -322,6 +331,72 @@ static void marks_wait_in_the_ring_until_there_is_room(void **state)
 	assert_int_equal(received.marks, 8);
 }
 
+/* Passes a socket whose last close waits for LINGER_S, or until the listener is closed. */
+static void pass_lingering_socket(int fd, char byte, int listener)
+{
+	static const char data[65536];
+	AUTO_CLOSE int lingering = socket(AF_INET, SOCK_STREAM, 0);
+	struct sockaddr_in address;
+	socklen_t size = sizeof(address);
+
+	assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
+	assert_int_equal(connect(lingering, (struct sockaddr *)&address, size), 0);
+	setsockopt(lingering, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, LINGER_S },
+		   sizeof(struct linger));
+	while (send(lingering, data, sizeof(data), MSG_DONTWAIT) > 0)
+		continue;
+	send_with_file(fd, byte, lingering);
+}
+
+static void passed_socket_that_lingers_blocks_nothing(void **state)
+{
+	AUTO_CLOSE int listener = socket(AF_INET, SOCK_STREAM, 0);
+	struct sockaddr_in loopback = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sender sound = new_sender();
+	AUTO_CLOSE int as_ring = railtrace_connect_();
+	int64_t start_ns = now_ns();
+
+	assert_int_equal(bind(listener, (struct sockaddr *)&loopback, sizeof(loopback)), 0);
+	assert_int_equal(listen(listener, 8), 0);
+	assert_int_equal(railtrace_send_("instant 0 5 datagram", 20, 0), 0);
+	read_all();
+	pass_lingering_socket(as_ring, '1', listener);
+	pass_lingering_socket(sound.connection, 0, listener);
+	pass_lingering_socket(railtrace_socket_(), 'x', listener);
+	append(&sound, "\ninstant 0 5 sound\n");
+	read_all();
+	assert_int_equal(received.marks, 2);
+
+	/* These are still queued when the sockets close. */
+	AUTO_CLOSE int unaccepted = railtrace_connect_();
+
+	pass_lingering_socket(unaccepted, '1', listener);
+	pass_lingering_socket(sound.connection, 0, listener);
+	pass_lingering_socket(railtrace_socket_(), 'x', listener);
+	mark_socket_close(&marks);
+	assert_in_range(now_ns() - start_ns, 0, LINGER_S * NS_PER_S / 2);
+	disconnect(sound);
+}
+
+static void ring_that_lacks_a_descriptor_is_counted(void **state)
+{
+	struct sender sender = { railtrace_connect_(), new_file() };
+	struct rlimit limit;
+
+	read_all();
+	send_with_file(sender.connection, '1', sender.file);
+	append(&sender, "\ninstant 0 5 waits\n");
+	getrlimit(RLIMIT_NOFILE, &limit);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, limit.rlim_max });
+	read_all();
+	setrlimit(RLIMIT_NOFILE, &limit);
+	assert_int_equal(mark_socket_count_unread(&marks), 1);
+	read_all();
+	assert_int_equal(received.marks, 1);
+	assert_int_equal(received.lost + mark_socket_count_unread(&marks), 0);
+	disconnect(sender);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
 int main(void)
@@ -336,6 +411,8 @@ int main(void)
 		TEST(flood_neither_delays_nor_crowds_out_another_sender),
 		TEST(more_senders_than_the_limit_lose_nothing),
 		TEST(marks_wait_in_the_ring_until_there_is_room),
+		TEST(passed_socket_that_lingers_blocks_nothing),
+		TEST(ring_that_lacks_a_descriptor_is_counted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
