@@ -369,17 +369,23 @@ static inline int railtrace_append_(struct railtrace_ring_ *ring, const char *li
 	return 0;
 }
 
+static inline uint64_t *railtrace_known_socket_(void)
+{
+	static uint64_t known;
+
+	return &known;
+}
+
 /* Returns the socket for datagrams. */
 static inline int railtrace_socket_(void)
 {
-	static uint64_t shared;
-	uint64_t known = RAILTRACE_LOAD_(shared);
+	uint64_t *shared = railtrace_known_socket_(), known = RAILTRACE_LOAD_(*shared);
 	int fd = railtrace_recall_(known);
 
 	if (fd >= 0)
 		return fd;
 	fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 || RAILTRACE_CAS_(shared, known, railtrace_remember_(fd)))
+	if (fd < 0 || RAILTRACE_CAS_(*shared, known, railtrace_remember_(fd)))
 		return fd;
 	close(fd);
 	return (int)(uint32_t)known;
@@ -437,6 +443,14 @@ __attribute__((destructor)) static void railtrace_exit_(void)
 	if (RAILTRACE_LOAD_(*railtrace_lost_()) &&
 	    !setsockopt(railtrace_socket_(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)))
 		railtrace_report_lost_(0);
+#if defined(__PIC__) && !defined(__PIE__)
+	/* This may be dlclose(). The ring stays mapped, since at exit other threads still run. */
+	struct railtrace_ring_ *ring = RAILTRACE_SWAP_(RAILTRACE_RING_, NULL);
+
+	if (ring)
+		railtrace_release_(ring, 1);
+	close(railtrace_recall_(RAILTRACE_SWAP_(*railtrace_known_socket_(), 0)));
+#endif
 }
 
 /* Returns 0 if the mark was lost because the ring or the socket's queue was full. */

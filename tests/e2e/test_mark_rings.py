@@ -151,6 +151,26 @@ def test_program_of_two_files_that_forks_and_closes_descriptors(
     assert report["names"][2]["items"] == 600 * 5_000_000_000
 
 
+@pytest.mark.parametrize("listens, count", [("marks", 50), ("elsewhere", 0)])
+def test_library_that_is_unloaded_leaves_no_descriptor(agent, processes, folder, listens, count):
+    (folder / "lib.c").write_text(
+        '#include "railtrace_mark.h"\nvoid work(void) { railtrace_instant("loaded"); }'
+    )
+    processes.start("gcc", *WARNINGS, "-shared", "-fPIC", "-I", ROOT / "include", "lib.c").finish()
+    script = """import _ctypes, ctypes, os
+before = os.listdir("/proc/self/fd")
+for _ in range(50):
+    library = ctypes.CDLL("./a.out")
+    library.work()
+    _ctypes.dlclose(library._handle)
+assert os.listdir("/proc/self/fd") == before
+assert "memfd:railtrace" not in open("/proc/self/maps").read()
+"""
+    recording = agent.start_recording("--sim", "--rails", "sim.constant", "--marks", listens)
+    processes.start(sys.executable, "-c", script, env=agent.environment).finish()
+    assert stop(recording) == count
+
+
 def test_program_built_with_the_first_header_still_marks(agent, processes, reader, folder):
     (folder / "old.c").write_text(
         '#include "mark-0.1.0.h"\nint main(void) { railtrace_end(railtrace_begin("old", 0)); }'
