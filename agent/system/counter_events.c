@@ -61,8 +61,8 @@ static void add_value(struct counter_totals *totals, const struct counter_value 
 	}
 
 	/* A new wake-up source has counted from 0. Other counts outlast their handler or CPU. */
-	bool is_from_zero = totals->time_ns && (value->kind == COUNTER_WAKEUP_EVENTS ||
-						value->kind == COUNTER_WAKEUP_TIME);
+	bool is_from_zero = totals->knows_wakeup_sources && (value->kind == COUNTER_WAKEUP_EVENTS ||
+							     value->kind == COUNTER_WAKEUP_TIME);
 	struct counter_part key = { total, value->part, is_from_zero ? 0 : value->raw };
 	struct counter_part *part =
 		tree_find(&totals->part_tree, &key, compare_parts)
@@ -111,7 +111,7 @@ void counter_events_write(struct counter_totals *totals, const struct counter_re
 	}
 	event_add(&end, ARG_COUNT, count);
 	writer_write_event(writer, &end);
-	totals->time_ns = reader->time_ns;
+	totals->knows_wakeup_sources = !reader->lacks_wakeup_source;
 	totals->dropped_blocks = dropped_blocks;
 }
 

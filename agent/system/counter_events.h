@@ -10,9 +10,10 @@ struct counter_totals {
 	void *counter_tree, *part_tree;
 	struct counter_total **all;
 	size_t count, capacity;
-	/* The time of the last reading, and the writer's count of dropped blocks before it. */
-	int64_t time_ns;
+	/* The writer's count of dropped blocks before the last reading. */
 	uint64_t dropped_blocks;
+	/* That reading had every wake-up source, so any other is new. */
+	bool knows_wakeup_sources;
 };
 
 void counter_events_write(struct counter_totals *totals, const struct counter_reader *reader,

@@ -146,15 +146,17 @@ static void read_time_at_frequencies(void *reader, const char *folder)
 	}
 }
 
-static void read_wakeup_source(void *reader, const char *folder)
+static void read_wakeup_source(void *context, const char *folder)
 {
+	struct counter_reader *reader = context;
 	AUTO_FREE char *name = kernel_file_text("%s/name", folder);
 	int number = first_number_in(path_file_name(folder));
+	double events = kernel_file_number("%s/event_count", folder);
+	double time_ms = kernel_file_number("%s/total_time_ms", folder);
 
-	add_value(reader, COUNTER_WAKEUP_EVENTS, name, NULL, number,
-		  kernel_file_number("%s/event_count", folder));
-	add_value(reader, COUNTER_WAKEUP_TIME, name, NULL, number,
-		  kernel_file_number("%s/total_time_ms", folder));
+	add_value(reader, COUNTER_WAKEUP_EVENTS, name, NULL, number, events);
+	add_value(reader, COUNTER_WAKEUP_TIME, name, NULL, number, time_ms);
+	reader->lacks_wakeup_source |= !name || isnan(events + time_ms);
 }
 
 static void read_suspends(void *reader, const char *folder)
@@ -261,6 +263,7 @@ static void clear_values(struct counter_reader *reader)
 		free(value->detail);
 	}
 	reader->count = 0;
+	reader->lacks_wakeup_source = false;
 }
 
 void counter_reader_read(struct counter_reader *reader)

@@ -154,6 +154,11 @@ def test_wraps_new_cpus_and_garbage_add_nothing_but_new_wakeup_sources_do(agent)
     }
 
 
+def test_wakeup_source_that_was_unreadable_at_first_is_not_taken_for_new(agent):
+    files = {"class/wakeup/wakeup0/name": ("old",) * 2, "class/wakeup/wakeup0/event_count": ("", 9)}
+    assert record_change(agent, at(0, files), at(1, files)).values()["wakeup_events", "old"] == 0
+
+
 def test_a_large_machines_counters_span_blocks(agent, sysfs):
     for number in range(300):
         files = {"actions": f"{number}".ljust(300, "x"), "per_cpu_count": 1}
