@@ -30,6 +30,8 @@ static int run(char **arguments, size_t count)
 {
 	struct context context;
 
+	if (!args.check)
+		service_defer_signals();
 	args.service.rate_hz = meter_options.rate_hz;
 	/* A running daemon may be using them. */
 	meter_options.sources.leave_named_closed = args.check;

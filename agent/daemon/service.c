@@ -198,6 +198,16 @@ void service_check(const struct context *context, const struct service_flags *fl
 	warn_if_parent_folder_missing("the metrics", config->metrics.file);
 }
 
+void service_defer_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGUSR1);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
 int service_run(struct context *context, const struct service_flags *flags)
 {
 	AUTO_CLOSE int signal_fd =

@@ -112,6 +112,19 @@ def test_neighbours_stall_is_a_gap_and_not_missed_deadlines_too(agent, sysfs, li
     assert audit(Claim(recording.stop().path, has_end=True))["gaps"] >= 2
 
 
+def test_signals_during_the_first_search_wait_until_the_daemon_runs(agent, folder):
+    program = "touch began; while sleep .02; do [ -e go ] && echo power=1W; done"
+    flags = ["--meter", f"exec:{program}", "--flight-recorder", "64K", "--snapshot-dir", "saved"]
+    daemon = agent.start("daemon", *flags)
+    wait_for((folder / "began").exists, "the search")
+    daemon.send_signal(signal.SIGHUP)
+    daemon.send_signal(signal.SIGUSR1)
+    (folder / "go").touch()
+    daemon.wait_to_say("reloaded")
+    daemon.wait_to_say("saved saved/")
+    daemon.stop()
+
+
 def test_search_without_descriptors_keeps_the_meters(agent, sysfs):
     for number in range(8):
         sysfs.meter(f"rail{number}", 1_000_000, i2c(f"1-004{number}"))
