@@ -61,6 +61,7 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	poller->jitter = request->jitter && !poller->energy.filter.counter;
 	poller->volts_amps = request->volts_amps;
 	poller->update_ns = request->update_ns;
+	poller->awaited = request->point_now;
 	if (period_ns == poller->period_ns && !request->point_now)
 		return;
 	if (!period_ns) {

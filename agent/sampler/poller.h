@@ -49,6 +49,8 @@ struct poller {
 	bool jitter, volts_amps;
 	/* When a stream last asked for a point. */
 	int64_t asked_ns;
+	/* The latest request is that of a stream which waits for this rail. */
+	bool awaited;
 	/* Flags and gap cause that are pending for the next stored point. */
 	uint8_t pending_flags, pending_gap;
 	bool gap_announced;

@@ -161,7 +161,7 @@ static bool has_undelivered_requested_points(const struct sampler *sampler, int6
 
 	TAILQ_FOREACH(active, &sampler->meters, link)
 		FOR_EACH_POLLER(poller, active)
-			if (poller_has_pending_request(poller) &&
+			if (poller->awaited && poller_has_pending_request(poller) &&
 			    active_meter_may_deliver_by(active, poller, deadline_ns))
 				return true;
 	return false;

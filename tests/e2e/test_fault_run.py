@@ -125,6 +125,23 @@ def test_signals_during_the_first_search_wait_until_the_daemon_runs(agent, folde
     daemon.stop()
 
 
+def test_end_does_not_wait_for_a_silent_meter_of_another_stream(agent, sysfs, traced, folder):
+    sysfs.meter("steady1", 1_000_000)
+    program = "while echo power=1W; do [ -e hang ] && touch hangs && sleep 99; sleep 1; done"
+    flags = ["--local", "--meter", f"exec:{program}", "--flight-recorder", "64K"]
+    daemon = agent.start("daemon", *flags)
+    daemon.wait_to_say("connected to traced")
+    steady = traced.start_session(session_config("rails=steady1"))
+    daemon.wait_to_say("a session began")
+    (folder / "hang").touch()
+    wait_for((folder / "hangs").exists, "the last row")
+    traced.start_session(session_config())
+    daemon.wait_to_say("a session began", 2)
+    trace = steady.stop()
+    # The wait would take 1.3 s.
+    assert trace.status["time_ns"] - trace["steady1"].times[-1] < 1.2e9
+
+
 def test_search_without_descriptors_keeps_the_meters(agent, sysfs):
     for number in range(8):
         sysfs.meter(f"rail{number}", 1_000_000, i2c(f"1-004{number}"))
