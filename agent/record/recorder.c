@@ -414,6 +414,12 @@ static void start_rails_separately(struct recorder *recorder, struct stream *str
 	stream->began_ns = now_ns();
 	mark_socket_open(&recorder->marks);
 	update_requests(recorder, stream);
+	/* Keep only the newest of the points that were read at the old rate. */
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		stream_rail->waiting = true;
+	drain_samplers(recorder);
+	FOR_EACH_STREAM_RAIL(stream_rail, stream)
+		stream_rail_begin(stream_rail);
 	while (!buses_await_points(&recorder->meters.buses, deadline_ns) && now_ns() < deadline_ns)
 		drain_samplers(recorder);
 }
