@@ -3,6 +3,7 @@
 
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from faults.audit import Claim, audit, least_lost
@@ -140,6 +141,21 @@ def test_end_does_not_wait_for_a_silent_meter_of_another_stream(agent, sysfs, tr
     trace = steady.stop()
     # The wait would take 1.3 s.
     assert trace.status["time_ns"] - trace["steady1"].times[-1] < 1.2e9
+
+
+def test_daemon_that_is_held_up_as_a_recording_starts_stays_on_the_bus(agent, sysfs, live, bus):
+    slow = live.new().text(1_000_000, delay_ms=280)
+    sysfs.meter("slow", slow.path, i2c("1-0040"))
+    daemon = agent.start("daemon")
+    daemon.wait_to_say("joined the system bus")
+    client, reads = bus.connect(), slow.reads
+    with (agent.folder / "trace").open("wb") as file, ThreadPoolExecutor() as pool:
+        recording = pool.submit(client.StartRecording, file.fileno(), {"rate": 1})
+        wait_for(lambda: slow.reads > reads, "the first read")
+        daemon.send_signal(signal.SIGSTOP)
+        time.sleep(2.1)
+        daemon.send_signal(signal.SIGCONT)
+    assert client.StopRecording(recording.result()) > 0
 
 
 def test_search_without_descriptors_keeps_the_meters(agent, sysfs):

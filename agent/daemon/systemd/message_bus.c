@@ -10,8 +10,6 @@
 #include "base/log.h"
 
 #define DEFAULT_ADDRESS "unix:path=/run/dbus/system_bus_socket"
-/* The timeout of our only blocking D-Bus call, which checks that a recording's client exists. */
-#define CALL_TIMEOUT_US (UINT64_C(2) * 1000 * 1000)
 
 struct message_bus {
 	struct watch watch;
@@ -125,7 +123,6 @@ static int connect_to_bus(struct message_bus *bus)
 		result = sd_bus_start(bus->connection);
 	if (result >= 0)
 		result = request_bus_name(bus);
-	sd_bus_set_method_call_timeout(bus->connection, CALL_TIMEOUT_US);
 	return result;
 }
 

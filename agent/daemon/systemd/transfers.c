@@ -9,8 +9,10 @@
 #include "agent/daemon/systemd/bus_names.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "hal/limits.h"
 
+#define BUS_DRIVER "org.freedesktop.DBus"
 #define COMMIT_NS (400 * NS_PER_MS)
 #define MAX_RECORDINGS 16
 /* Each snapshot holds a copy of the flight recorder in memory. */
@@ -23,19 +25,28 @@ struct transfer {
 	uint64_t id;
 	/* NULL once the recording has stopped. */
 	struct stream *stream;
-	/* Tracks the client that started the recording, until it stops it or disconnects. */
-	sd_bus_track *client;
+	/* The bus name of the client that started the recording, until it stops it or leaves. */
+	char *client;
+	sd_bus_slot *client_left, *client_query;
 	/* The method call to reply to when everything is written. */
 	sd_bus_message *call;
 	bool ended;
 	LIST_ENTRY(transfer) link;
 };
 
+static void forget_client(struct transfer *transfer)
+{
+	free(transfer->client);
+	transfer->client = NULL;
+	transfer->client_left = sd_bus_slot_unref(transfer->client_left);
+	transfer->client_query = sd_bus_slot_unref(transfer->client_query);
+}
+
 static void transfer_free(struct transfer *transfer)
 {
 	LIST_REMOVE(transfer, link);
 	client_sink_done(&transfer->output);
-	sd_bus_track_unref(transfer->client);
+	forget_client(transfer);
 	sd_bus_message_unref(transfer->call);
 	free(transfer);
 }
@@ -85,15 +96,46 @@ static void on_output_ended(struct client_sink *output)
 
 static void stop_tracking_client_and_end(struct transfer *transfer)
 {
-	transfer->client = sd_bus_track_unref(transfer->client);
+	forget_client(transfer);
 	stop_stream_and_close_output(transfer);
 	reply_and_free_if_finished(transfer);
 }
 
-static int on_client_left(sd_bus_track *track, void *transfer)
+static int on_client_left(sd_bus_message *signal, void *transfer, sd_bus_error *unused)
 {
 	stop_tracking_client_and_end(transfer);
-	return 1;
+	/* Other recordings of this client need the signal too. */
+	return 0;
+}
+
+/* A timeout says nothing about the client: the main loop may just have been held up. */
+static int on_tracking_reply(sd_bus_message *reply, void *transfer, sd_bus_error *unused)
+{
+	if (sd_bus_message_is_method_error(reply, NULL) &&
+	    !sd_bus_message_is_method_error(reply, SD_BUS_ERROR_NO_REPLY))
+		stop_tracking_client_and_end(transfer);
+	return 0;
+}
+
+/* sd_bus_track would block, and would close our connection if a reply is read late. */
+static int track_client(struct transfer *transfer, sd_bus_message *call)
+{
+	sd_bus *bus = sd_bus_message_get_bus(call);
+
+	transfer->client = xstrdup(sd_bus_message_get_sender(call));
+
+	AUTO_FREE char *match = xasprintf("type='signal',sender='" BUS_DRIVER
+					  "',member='NameOwnerChanged',arg0='%s'",
+					  transfer->client);
+	int result = sd_bus_add_match_async(bus, &transfer->client_left, match, on_client_left,
+					    on_tracking_reply, transfer);
+
+	/* It may have left before the match was added. */
+	return result < 0 ? result
+			  : sd_bus_call_method_async(bus, &transfer->client_query, BUS_DRIVER,
+						     "/org/freedesktop/DBus", BUS_DRIVER,
+						     "GetNameOwner", on_tracking_reply, transfer,
+						     "s", transfer->client);
 }
 
 /* The call's first argument is the output descriptor. Sets `error` if it returns NULL. */
@@ -184,10 +226,7 @@ int transfers_start_recording(sd_bus_message *call, void *data, sd_bus_error *er
 		result =
 			sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, options.warnings.all[0]);
 	if (result >= 0)
-		result = sd_bus_track_new(sd_bus_message_get_bus(call), &transfer->client,
-					  on_client_left, transfer);
-	if (result >= 0)
-		result = sd_bus_track_add_sender(transfer->client, call);
+		result = track_client(transfer, call);
 	if (result < 0) {
 		transfer_free(transfer);
 		return result;
@@ -212,7 +251,7 @@ int transfers_stop_recording(sd_bus_message *call, void *data, sd_bus_error *err
 	sd_bus_message_read(call, "t", &id);
 	LIST_FOREACH(transfer, &transfers->all, link) {
 		if (transfer->id != id || !transfer->client ||
-		    !sd_bus_track_contains(transfer->client, sd_bus_message_get_sender(call)))
+		    !text_equal(transfer->client, sd_bus_message_get_sender(call)))
 			continue;
 		transfer->call = sd_bus_message_ref(call);
 		stop_tracking_client_and_end(transfer);
