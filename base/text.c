@@ -10,23 +10,50 @@
 #include <sys/param.h>
 #include <wchar.h>
 
+/* Returns the size in bytes of the text's first character, or 0 if that is not valid UTF-8. */
+static size_t decode_character(const char *text, uint32_t *code)
+{
+	/* A lower code has a shorter form, which is the only valid one. */
+	static const uint32_t lowest[] = { [2] = 0x80, 0x800, 0x10000 };
+	uint8_t first = (uint8_t)*text;
+	size_t size = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+
+	*code = first;
+	if (first < 0xc0 || first >= 0xf8)
+		return first < 0x80;
+	*code &= 0x7fU >> size;
+	for (size_t i = 1; i < size; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | ((uint8_t)text[i] & 0x3fU);
+	}
+
+	bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+
+	return *code >= lowest[size] && *code <= 0x10ffff && !is_surrogate ? size : 0;
+}
+
+static size_t valid_length(const char *text)
+{
+	size_t length = 0, size;
+	uint32_t code;
+
+	while (text[length] && (size = decode_character(text + length, &code)))
+		length += size;
+	return length;
+}
+
 bool text_is_utf8(const char *text)
 {
-	json_t *string = json_string(text);
-	bool valid = string;
-
-	json_decref(string);
-	return valid;
+	return text && !text[valid_length(text)];
 }
 
 char *text_to_valid_utf8(const char *text, size_t max_bytes)
 {
 	char *clean = xasprintf("%s", text);
 
-	if (!text_is_utf8(clean))
-		for (char *c = clean; *c; c++)
-			if (!isascii(*c))
-				*c = '?';
+	for (char *rest = clean; *(rest += valid_length(rest));)
+		*rest = '?';
 	if (strlen(clean) > max_bytes) {
 		while (max_bytes && (clean[max_bytes] & 0xc0) == 0x80)
 			max_bytes--;
@@ -35,20 +62,35 @@ char *text_to_valid_utf8(const char *text, size_t max_bytes)
 	return clean;
 }
 
+/* html_text.js and the Python package's _frames.py have the same list. */
+static bool needs_escape(uint32_t code)
+{
+	bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+	/* The line and paragraph separators, and what changes the direction of the text after it.
+	 */
+	bool changes_layout =
+		(code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+	/* XML forbids two of these, and sd-bus all. */
+	bool is_noncharacter = (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
+
+	return is_control || changes_layout || is_noncharacter;
+}
+
 char *text_for_terminal(const char *text)
 {
 	AUTO_FREE char *clean = text_to_valid_utf8(text, SIZE_MAX);
 	char *safe = xcalloc(strlen(clean) + 1, strlen("\\x00"));
 	char *out = safe;
 
-	for (const unsigned char *c = (unsigned char *)clean; *c; c++) {
-		bool c1_control = c[0] == 0xc2 && c[1] < 0xa0;
+	for (const char *rest = clean; *rest;) {
+		uint32_t code;
+		size_t size = decode_character(rest, &code);
 
-		c += c1_control;
-		if (c1_control || *c < ' ' || *c == 0x7f)
-			out += sprintf(out, "\\x%02x", *c);
+		if (needs_escape(code))
+			out += sprintf(out, code < 0x100 ? "\\x%02x" : "\\u%04x", code);
 		else
-			*out++ = (char)*c;
+			out = mempcpy(out, rest, size);
+		rest += size;
 	}
 	return safe;
 }

@@ -209,7 +209,7 @@ def test_junit_has_a_case_for_each_limit_and_text_stays_text(check, folder):
     text += budget("typo", rail="cpy", energy="7J")
     assert "\x1b" not in check(trace, text, 1, "--junit", "out.xml", text=True).out
     (suite,) = junitparser.JUnitXml.fromfile(str(folder / "out.xml"))
-    shown = ODD.replace("\uffff", "?").replace("\x1b", r"\x1b")
+    shown = ODD.replace("\uffff", r"\uffff").replace("\x1b", r"\x1b")
     assert [(case.name, [type(each) for each in case.result]) for case in suite] == [
         (f"{shown}: energy", []),
         (f"{shown}: mean", [junitparser.Failure]),

@@ -156,12 +156,13 @@ def test_short_processes_get_cgroups_that_are_old_or_new_or_removed(agent, cgrou
 
 def test_names_are_text_and_arguments_are_not_recorded(agent, folder, reader):
     odd = named(folder, "a) b\n\x1b<é")
-    broken = named(folder, os.fsdecode(b"bad\xff"))
+    # The kernel keeps 15 bytes, which here end within a character.
+    broken = named(folder, "a電源管理局")
     script = '"$0" spin 1; "$1" spin 1'
     command = ["sh", "-c", script, odd, broken, "secret-word"]
     recording = agent.start_recording("--system", "--omit", "command", "--", *command)
     system, process = RecordedSystem(recording.finish()), recording.process
-    assert [system.name(pid) for pid in kernel_cpu_ns(process.out)] == [odd.name, "bad?"]
+    assert [system.name(pid) for pid in kernel_cpu_ns(process.out)] == [odd.name, "a電源管理??"]
     assert b"secret-word" not in system.trace.path.read_bytes()
     dump = reader.run("dump", system.trace.path).out
     assert r'name="a) b\n\u001B<é"' in dump and "\x1b" not in dump

@@ -9,20 +9,11 @@ static void print_text(FILE *out, const char *text)
 {
 	AUTO_FREE char *safe = text_for_terminal(text);
 
-	for (const char *c = safe; *c; c++) {
-		const char *after = text_after_prefix(c, "\xef\xbf\xbe")
-					    ?: text_after_prefix(c, "\xef\xbf\xbf");
-
-		if (after) {
-			/* Nor can it hold U+FFFE and U+FFFF. */
-			fputc('?', out);
-			c = after - 1;
-		} else if (strchr("<>&\"", *c)) {
+	for (const char *c = safe; *c; c++)
+		if (strchr("<>&\"", *c))
 			fprintf(out, "&#%d;", *c);
-		} else {
+		else
 			fputc(*c, out);
-		}
-	}
 }
 
 static void print_attribute(FILE *out, const char *name, const char *value)

@@ -11,10 +11,10 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-// Escapes control characters as the text report does, and also bidirectional text controls.
+// Escapes the same characters as the text report does.
 function escapeControls(text) {
-  return text.replace(/[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, (character) => {
-    const code = character.charCodeAt(0);
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069\p{NChar}]/gu, (character) => {
+    const code = character.codePointAt(0);
     return (code > 0xff ? "\\u" : "\\x") + code.toString(16).padStart(2, "0");
   });
 }

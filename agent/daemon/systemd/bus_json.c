@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdbool.h>
 
+#include "base/text.h"
+
 static const char *dbus_signature_of(const json_t *value)
 {
 	static const char *const signatures[] = {
@@ -20,8 +22,9 @@ static const char *dbus_signature_of(const json_t *value)
 static int append_string(sd_bus_message *message, const char *text)
 {
 	int result = sd_bus_message_append(message, "s", text);
+	AUTO_FREE char *escaped = result == -EINVAL ? text_for_terminal(text) : NULL;
 
-	return result == -EINVAL ? sd_bus_message_append(message, "s", "?") : result;
+	return escaped ? sd_bus_message_append(message, "s", escaped) : result;
 }
 
 static int append_dict_entry(sd_bus_message *message, const char *key, json_t *value)
