@@ -107,10 +107,17 @@ def marks(rows: list[Row]) -> DataFrame:
     return _frame(rows, MARKS)
 
 
+def _escaped(character: str) -> str:
+    code = ord(character)
+    is_listed = re.match("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufdd0-\ufdef]", character)
+    if is_listed or code & 0xFFFE == 0xFFFE:
+        return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+    return character
+
+
 def _as_exported(name: str) -> str:
     """Returns a name as `export` writes it, which is escaped for terminals and spreadsheets."""
-    name = re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", name)
-    return "'" + name if re.match(r" *[-=+@]", name) else name
+    return re.sub(r"""(^|;)(?=[ '"]*[-=+@])""", r"\1'", "".join(map(_escaped, name)))
 
 
 def samples(csv: IO[bytes], rail_names: list[str]) -> DataFrame:

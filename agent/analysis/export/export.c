@@ -9,6 +9,7 @@
 
 #include "agent/analysis/common/walk.h"
 #include "agent/analysis/export/decimal.h"
+#include "agent/output/spreadsheet.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -51,16 +52,9 @@ struct exporter {
 	FILE *out;
 };
 
-/*
- * Escapes text for CSV. Spreadsheets execute a cell that starts like a formula even if it is
- * quoted, so such a cell gets a leading apostrophe.
- */
 static char *escape_csv_cell(const char *text)
 {
-	AUTO_FREE char *visible = text_for_terminal(text ?: "");
-	char first = visible[strspn(visible, " ")];
-	AUTO_FREE char *escaped =
-		xasprintf("%s%s", first && strchr("=+-@", first) ? "'" : "", visible);
+	AUTO_FREE char *escaped = text_for_spreadsheet(text ?: "");
 	size_t size = csv_write(NULL, 0, escaped, strlen(escaped));
 	char *quoted = xcalloc(size + 1, 1);
 

@@ -3,15 +3,16 @@
 
 #include <string.h>
 
+#include "agent/output/spreadsheet.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "hal/limits.h"
 
-/* `export` puts an apostrophe before a name that a spreadsheet would run as a formula. */
 static char *exported_text(const char *cell)
 {
-	cell += cell[0] == '\'' && cell[1] && strchr("=+-@", cell[1]);
-	return text_to_valid_utf8(cell, MAX_NAME_BYTES + strlen(REVERSE_SUFFIX));
+	AUTO_FREE char *text = text_from_spreadsheet(cell);
+
+	return text_to_valid_utf8(text, MAX_NAME_BYTES + strlen(REVERSE_SUFFIX));
 }
 
 static struct import_rail *exported_rail(struct import_stream *stream,
