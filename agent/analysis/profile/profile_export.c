@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/analysis/profile/profile_export.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -154,13 +155,20 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
 	bytes_done(&pprof.inner);
 }
 
-/* The format has no escapes, and a semicolon would split the name. */
+/*
+ * The format has no escapes. A semicolon would split the name, and flamegraph.pl takes a number at
+ * its end for the first count of a differential profile.
+ */
 static void write_folded_name(const char *name, FILE *out)
 {
 	AUTO_FREE char *safe = text_for_terminal(name);
+	char *space = strrchr(safe, ' ');
 
 	for (char *at = safe; (at = strchr(at, ';'));)
 		*at = ':';
+	if (space && isdigit((unsigned char)space[1]) &&
+	    !space[1 + strspn(space + 1, "0123456789.")])
+		*space = '_';
 	fputs(safe, out);
 }
 
