@@ -4,12 +4,15 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/process.h"
 
+#define NEEDS_NO_QUOTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
+#define QUOTED_QUOTE "'\\''"
 #define GRACE_NS (5 * NS_PER_S)
 #define KILL_TIMEOUT_NS (500 * NS_PER_MS)
 #define GRACE_POLL_US 5000
@@ -112,4 +115,18 @@ void child_kill_group(pid_t child)
 	kill(-child, SIGKILL);
 	child_await(child, KILL_TIMEOUT_NS);
 	child_poll(child);
+}
+
+char *shell_quote(const char *word)
+{
+	if (*word && !word[strspn(word, NEEDS_NO_QUOTES)])
+		return xstrdup(word);
+
+	char *quoted = xcalloc(strlen(word) + 1, strlen(QUOTED_QUOTE)), *out = quoted;
+
+	*out++ = '\'';
+	for (; *word; word++)
+		out = stpcpy(out, *word == '\'' ? QUOTED_QUOTE : (char[]){ *word, 0 });
+	*out = '\'';
+	return quoted;
 }

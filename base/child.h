@@ -17,6 +17,9 @@ int child_poll(pid_t child);
 /* Sends SIGTERM, then SIGKILL after a few seconds. Returns the status as child_poll() does. */
 int child_terminate(pid_t child);
 
+/* Returns the word as a shell line has it, in quotes if it needs them. The caller frees it. */
+char *shell_quote(const char *word);
+
 /*
  * Starts a shell line in a session of its own, so that it gets no signal from the terminal. `in`
  * must be a pipe whose other end only this process holds, and does not write to. When that end

@@ -50,8 +50,7 @@ static char *items_field(bool is_end)
 	if (!items)
 		return NULL;
 	if (!is_end)
-		usage_error("give --items when the region ends: railtrace mark end ID --items %s",
-			    items);
+		usage_error("give --items when the region ends: railtrace mark end ID --items N");
 
 	const char *problem = mark_parse_items(items, &count);
 

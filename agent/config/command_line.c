@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "base/child.h"
 #include "base/text.h"
 
 #define HIDDEN "***"
@@ -15,7 +16,6 @@
 /* What comes before a secret within one word, which may be a whole shell line. */
 #define BEFORE_SECRET SECRET_NAME "[\"']?[=:]|" SECRET_FLAG " |authorization:"
 #define URL_WITH_PASSWORD "(://[^/:@ ]*:)[^/@ ]*@"
-#define NEEDS_NO_QUOTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
 
 /* Returns where the pattern's first match, or that group of it, ends. Or SIZE_MAX. */
 static size_t end_of_match(const regex_t *pattern, size_t group, const char *text)
@@ -63,24 +63,16 @@ void command_line_free(char **words)
 	free(words);
 }
 
-static void append_quoted(struct bytes *line, const char *word)
-{
-	size_t quotes = !*word || word[strspn(word, NEEDS_NO_QUOTES)];
-
-	bytes_append(line, "'", quotes);
-	for (const char *c = word; *c; c++)
-		bytes_append(line, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-	bytes_append(line, "'", quotes);
-}
-
 char *command_line_text(char *const *words, size_t max_bytes)
 {
 	struct bytes line = {};
 
 	for (; *words && line.size <= max_bytes; words++) {
+		AUTO_FREE char *quoted = shell_quote(*words);
+
 		if (line.size)
 			bytes_append(&line, " ", 1);
-		append_quoted(&line, *words);
+		bytes_append(&line, quoted, strlen(quoted));
 	}
 
 	bool is_cut = line.size > max_bytes;

@@ -239,10 +239,12 @@ bool pair_rules_is_removed(const struct config *config, const struct rail *rail)
 	return true;
 }
 
-/* Quotes the text if the configuration parser would read part of it as a comment. */
+/* Keeps the text on its line, and quotes it if the parser would read part of it as a comment. */
 static char *quote_if_needed(const char *text)
 {
-	return xasprintf(strstr(text, " #") || strstr(text, " ;") ? "\"%s\"" : "%s", text);
+	AUTO_FREE char *line = text_for_terminal(text);
+
+	return xasprintf(strstr(line, " #") || strstr(line, " ;") ? "\"%s\"" : "%s", line);
 }
 
 char *pair_rules_suggest(const struct inventory *inventory, const struct skipped *skipped)
@@ -256,14 +258,16 @@ char *pair_rules_suggest(const struct inventory *inventory, const struct skipped
 		AUTO_FREE char *name = quote_if_needed(input->label ?: input->name);
 		AUTO_FREE char *current = quote_if_needed(input->name);
 		AUTO_FREE char *voltages = list_inputs(inputs, false, NULL, input->path);
+		AUTO_FREE char *comment =
+			text_for_terminal(voltages ?: "a channel of another chip");
 
 		/*
 		 * Use a placeholder, since a guessed voltage could be pasted and yield a wrong
 		 * power.
 		 */
 		return xasprintf("[pair %s]\ncurrent = %s\nvoltage = VOLTAGE  # %s%s%s\n", name,
-				 current, voltages ?: "a channel of another chip",
-				 voltages ? "," : "", " or a fixed value such as 12V");
+				 current, comment, voltages ? "," : "",
+				 " or a fixed value such as 12V");
 	}
 	return NULL;
 }

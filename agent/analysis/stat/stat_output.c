@@ -4,6 +4,7 @@
 
 #include "agent/analysis/stat/stat.h"
 #include "agent/analysis/stat/stat_regions.h"
+#include "base/child.h"
 #include "base/text.h"
 
 static double series_ci95_half_width(const struct series *series)
@@ -138,9 +139,10 @@ static void print_title(const struct stat_runs *runs, FILE *out)
 {
 	fprintf(out, "%zu run%s%s", runs->count, plural(runs->count), *runs->command ? " of" : "");
 	for (char **word = runs->command; *word; word++) {
-		AUTO_FREE char *safe = text_for_terminal(*word);
+		AUTO_FREE char *quoted = shell_quote(*word);
+		AUTO_FREE char *safe = text_for_terminal(quoted);
 
-		fprintf(out, !*safe || strchr(safe, ' ') ? " '%s'" : " %s", safe);
+		fprintf(out, " %s", safe);
 	}
 	fputs("\n\n", out);
 }

@@ -5,12 +5,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/child.h"
 #include "hal/logs/layout/choices.h"
 #include "hal/logs/layout/labels.h"
 #include "hal/logs/layout/time_columns.h"
 
 /* The most comment lines that may lie between the header and the data. */
 #define MAX_COMMENTS_BETWEEN 8
+#define MAX_LABEL_BYTES 60
 
 /* A row of units may include unknown units, but no name of a quantity, and no number over data. */
 static bool is_units_row(const struct row *row, const struct row *above, const struct row *data)
@@ -48,6 +50,16 @@ static void read_cell_unit(const struct layout *layout, struct column *column)
 	}
 }
 
+/* Hints offer it as the value of a flag, so a shell must take it as one word. */
+static char *column_label(const struct column *column)
+{
+	AUTO_FREE char *start = text_to_valid_utf8(column->heading.text, MAX_LABEL_BYTES);
+	AUTO_FREE char *word = shell_quote(start);
+
+	return *start ? xasprintf(*word == '\'' ? "%s" : "'%s'", word)
+		      : xasprintf("column %zu", column->index + 1);
+}
+
 /* `above` is the header, or a row of units under it, or NULL. */
 static void try_header(struct layout *layout, const struct row *head, const struct row *above,
 		       const struct row *first)
@@ -73,8 +85,7 @@ static void try_header(struct layout *layout, const struct row *head, const stru
 		column->index = i;
 		column->heading = heading_parse(row_cell(layout->header, i), row_cell(units, i));
 		column->has_own_unit = column->heading.unit.quantity;
-		column->label = *column->heading.text ? xasprintf("'%.60s'", column->heading.text)
-						      : xasprintf("column %zu", i + 1);
+		column->label = column_label(column);
 		if (*row_cell(first, i) || column->heading.quantity)
 			read_cell_unit(layout, column);
 	}
