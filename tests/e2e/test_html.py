@@ -11,6 +11,7 @@ from itertools import accumulate
 import pytest
 from fixtures import synthetic
 from fixtures.awkward_rails import awkward_rails
+from fixtures.awkward_text import TEXTS, shown as escaped
 from fixtures.browsers import phone_screen, start_chromium, start_firefox
 from fixtures.importer import Importer
 from fixtures.stacks import SampledMachine
@@ -32,13 +33,10 @@ START_NS = 200 * 86_400 * 10**9 + 1
 BEGIN, END, INSTANT = 1, 2, 3
 HOSTILE = [
     "</script><b>",
-    "=1+1",
-    "a\x1b[2Jb",
-    "電源",
     "<img src=x onerror=alert(1)>",
     "<!--<script>",
-    "{{data}}",
     "__proto__",
+    *map(TEXTS.get, ("quotes", "escape sequence", "C1 control", "direction", "not in XML")),
 ]
 
 # For each column of a plot's canvas, the height of the highest pixel of that colour, from 0 to 1.
@@ -419,7 +417,7 @@ def test_names_stay_text(each_page):
         sketch.event(place, INSTANT, "railtrace.mark", name)
     page.open(sketch.save(page.folder / "<b>.pftrace"))
     page.mouse_at(0.1)[0].perform()
-    shown = sorted(name.replace("\x1b", r"\x1b") for name in HOSTILE)
+    shown = sorted(map(escaped, HOSTILE))
     assert sorted(page.texts("figure .name")) == shown
     assert sorted(page.texts("option")[1:]) == shown
     for table in ["rails", "regions", "sets", "names", "marks"]:
@@ -545,7 +543,7 @@ def test_flame_graph_by_mouse_and_keyboard(each_page, reader):
 
 def test_function_names_stay_text(page, reader):
     page.open(reader.save(sampled_machine(HOSTILE).packets()), "--by", "function")
-    shown = [name.replace("\x1b", "\\x1b") for name in HOSTILE]
+    shown = [*map(escaped, HOSTILE)]
     assert set(page.texts("#flame-boxes button")) == {"all", "[idle]", *shown}
     assert set(page.column("spenders", "Function")) == {"(idle)", "(unknown)", *shown[1:]}
     assert page.texts("section b, section img") == []

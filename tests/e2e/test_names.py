@@ -70,33 +70,6 @@ def test_invalid_utf8_becomes_question_marks(agent, sysfs):
     assert agent.listing()["skipped"][0]["device"].endswith("(bad?)")
 
 
-@pytest.mark.parametrize(
-    "label, shown",
-    [
-        ('say "5V" \\ it\'s %s%n', 'say "5V" \\ it\'s %s%n'),
-        ("two\nlines\tand\rmore", r"two\x0alines\x09and\x0dmore"),
-        ("\x1b[2Jclear\x7f\x9b", r"\x1b[2Jclear\x7f\x9b"),
-    ],
-    ids=["quotes", "white space", "escapes"],
-)
-def test_label_stays_text(agent, sysfs, label, shown):
-    sysfs.meter(label, 1_000_000)
-    assert list(agent.rails()) == [label]
-    _, row = agent.run("list").out.splitlines()
-    assert row.startswith(f"{shown}  ")
-    recording = agent.start_recording("-d", "200ms")
-    assert recording.finish().names == [label]
-    assert list(recording.table) == [shown, "total"]
-
-
-def test_label_stays_text_in_a_warning(agent, sysfs):
-    sysfs.meter("\x1b[2Jclear", "garbage")
-    sysfs.meter("other", 1_000_000)
-    recording = agent.start_recording("-d", "200ms")
-    recording.finish()
-    assert r"\x1b[2Jclear (" in recording.process.err
-
-
 def test_label_cannot_take_the_name_of_a_reverse_rail(agent, sysfs):
     sysfs.meter("pack", -1_000_000)
     sysfs.meter("pack.reverse", 2_000_000)

@@ -116,15 +116,6 @@ def test_pprof_has_each_rail_and_the_cpu_time(reader, folder):
     assert all(x.startswith("[simulated];") for x in folded(reader, packets, "--rails", "slow"))
 
 
-def test_names_stay_text(reader):
-    machine, *_ = shared_function(["a;b 7", "x\ny 9", "\x1b[2J", "電源"])
-    assert set(folded(reader, machine.packets())) >= {
-        "app;a:b 7;x\\x0ay 9",
-        "app;a:b 7;電源;\\x1b[2J",
-    }
-    assert "\x1b" not in reader.run("report", machine.packets(), "--by", "function").out
-
-
 @pytest.mark.parametrize(
     "event, warning",
     [

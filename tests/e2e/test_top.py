@@ -196,11 +196,11 @@ def test_reverse_flow_has_a_row_outside_the_total(terminal, sysfs):
 
 @pytest.mark.parametrize("locale, wide", [("C.UTF-8", "電源"), ("C", r"\xe9\x9b\xbb\xe6\xba\x90")])
 def test_names_stay_text(terminal, sysfs, locale, wide):
-    for label in ["</script><b>", "=1+1", "a\x1b[2Jb", "電源", "%s%n", "電" * 60]:
+    for label in ["</script><b>", "\u202e\x9b", "a\x1b[2Jb", "電源", "%s%n", "電" * 60]:
         sysfs.meter(label, 1_000_000)
     terminal.start(locale=locale)
     screen = terminal.wait_to_show(r"^total +6\.000  W").string
-    assert {"</script><b>", "=1+1", r"a\x1b[2Jb", wide, "%s%n"} < set(names(screen))
+    assert {"</script><b>", r"\u202e\x9b", r"a\x1b[2Jb", wide, "%s%n"} < set(names(screen))
     # Each of these characters takes two columns.
     lines = re.findall(r"^.*?\.000  W", re.sub("[電源]", "..", screen), re.MULTILINE)
     assert len(lines) == 7 and len(set(map(len, lines))) == 1

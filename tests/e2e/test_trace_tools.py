@@ -9,7 +9,6 @@ import pandas
 import pytest
 from fixtures.perfetto import session_config
 from fixtures.synthetic import (
-    BEGIN,
     BOOTTIME,
     MONOTONIC,
     S,
@@ -18,7 +17,6 @@ from fixtures.synthetic import (
     describe,
     field,
     gap,
-    mark,
     packet,
     rails,
     steady,
@@ -26,8 +24,6 @@ from fixtures.synthetic import (
 from fixtures.system import RAILTRACE, wait_for
 from fixtures.trace import Trace
 from pytest import approx
-
-HOSTILE = ["</script><b>", "=1+1", "esc\x1b[31m", 'a,"b"\nc', "@x", " -1"]
 
 
 def table(reader, packets, *flags):
@@ -117,30 +113,6 @@ def test_export_to_a_file_spares_its_input_and_an_older_file(reader, folder):
     assert "No space left" in reader.run("export", path, "-o", "/dev/full", status=1).err
     reader.run("export", path, "-o", "t.csv", "--rails", "g*")
     assert set(pandas.read_csv(folder / "t.csv").rail) == {"gpu"}
-
-
-def test_hostile_names_stay_text_everywhere(reader):
-    packets = steady(dict.fromkeys(HOSTILE, 1)) + [
-        mark(BEGIN, 101, name, id=n, set=name) for n, name in enumerate(HOSTILE)
-    ]
-    packets += [rails(120 * S, dict.fromkeys(range(6), 0))]
-    report = reader.report(packets)
-    assert (
-        [rail["name"] for rail in report["rails"]]
-        == [entry["name"] for entry in report["regions"]]
-        == HOSTILE
-    )
-    assert list(table(reader, packets).rail[:6]) == [
-        "</script><b>",
-        "'=1+1",
-        "esc\\x1b[31m",
-        'a,"b"\\x0ac',
-        "'@x",
-        "' -1",
-    ]
-    for command in ("report", "export", "dump", "verify"):
-        result = reader.run(command, packets, status=int(command == "verify"))
-        assert "\x1b" not in result.out + result.err and "[31m" in result.out
 
 
 def test_dump_shows_packets_as_they_lie(reader):

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * Each line of the input is a value for the flags that options.c leaves out: --battery, --label,
- * --meter and those of import. The lines together are a command, whose secrets are hidden.
+ * --meter and those of import. The lines together are a command, whose secrets are hidden,
+ * and a name, which is escaped.
  */
 #include <math.h>
 
@@ -10,6 +11,7 @@
 #include "agent/cli/common/metadata_options.h"
 #include "agent/config/command_line.h"
 #include "agent/config/meter_rule.h"
+#include "agent/output/spreadsheet.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -88,6 +90,21 @@ static void check_command(char **words, size_t count)
 	command_line_free(hidden);
 }
 
+/* Jansson judges UTF-8 as we do. Escaped text is printable, and comes back from a spreadsheet. */
+static void check_escapes(const char *text)
+{
+	json_t *string = json_string(text);
+	AUTO_FREE char *valid = text_to_valid_utf8(text, SIZE_MAX),
+		       *shown = text_for_terminal(text);
+	AUTO_FREE char *cell = text_for_spreadsheet(text), *again = text_from_spreadsheet(cell);
+
+	CHECK(text_is_utf8(text) == !!string && text_equal(text, valid) == !!string);
+	check_utf8(valid);
+	check_printable(cell, strlen(cell));
+	CHECK(text_equal(again, shown) && *cell != '=' && !strstr(cell, ";="));
+	json_decref(string);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = fuzz_text(data, size);
@@ -102,6 +119,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		metadata_options_parse_label(lines[count], NULL);
 	}
 	check_labels();
+	check_escapes(text);
 	/* Compiling its patterns takes many times as long as all the rest. */
 	if (size && *data == '$')
 		check_command(lines, count);

@@ -107,7 +107,7 @@ void fuzz_output_close(struct fuzz_output *output)
 	free(output->text);
 }
 
-/* The C library decodes it, since the product asks Jansson. */
+/* The C library decodes it, since the product has a decoder of its own. */
 __attribute__((no_sanitize("coverage"))) void check_printable(const char *text, size_t size)
 {
 	for (size_t at = 0, length; at < size; at += length) {
@@ -116,6 +116,7 @@ __attribute__((no_sanitize("coverage"))) void check_printable(const char *text, 
 		length = letter < 0x80 ? 1 : mbrtowc(&letter, text + at, size - at, &(mbstate_t){});
 		CHECK(length <= 4);
 		CHECK(letter == '\n' || (letter >= ' ' && letter < 0x7f) || letter >= 0xa0);
+		CHECK((letter < 0x2028 || letter > 0x202e) && (letter & 0xfffe) != 0xfffe);
 	}
 }
 
