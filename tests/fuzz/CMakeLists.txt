@@ -38,7 +38,7 @@ endfunction()
 
 stand_in(fuzz scratch_open)
 stand_in(fuzz_exec program_start child_await)
-stand_in(fuzz_iiod socket setsockopt connect send iio_context_get_attr_value iio_channel_get_name
+stand_in(fuzz_iiod socket setsockopt connect send api_context_attribute iio_channel_get_name
   iio_channel_get_id iio_channel_get_device iio_device_get_id)
 stand_in(fuzz_procfs open64 kernel_folders_match kernel_folders_walk name_to_handle_at)
 stand_in(fuzz_scans clock_gettime clock_nanosleep poll)
