@@ -2,7 +2,6 @@
 #include "base/text_file.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -21,40 +20,39 @@ FILE *text_file_open(const char *path)
 	return in;
 }
 
-void text_file_done(struct text_file *file)
+/* Returns the size of the byte order mark, which is 0 if there is none. */
+static size_t read_byte_order_mark(struct text_file *file, const uint8_t *start, size_t size)
 {
-	if (file->decoder)
-		iconv_close(file->decoder);
-	file->decoder = NULL;
+	file->is_big_endian = size >= 2 && memcmp(start, "\xfe\xff", 2) == 0;
+	file->is_utf16 = file->is_big_endian || (size >= 2 && memcmp(start, "\xff\xfe", 2) == 0);
+	if (file->is_utf16)
+		return 2;
+	return size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
-/* Returns the size of the byte order mark, which is 0 if there is none, or a negative errno. */
-static int read_byte_order_mark(struct text_file *file, const char *start, size_t size)
+/* Refuses surrogates. iconv() would add 150 KiB of tables to a static binary with musl. */
+static bool append_utf16(struct bytes *text, const uint8_t *from, size_t size, bool is_big_endian)
 {
-	/* UCS-2, since a static binary has no module for UTF-16 to load. */
-	static const struct {
-		const char *mark, *encoding;
-	} marks[] = { { "\xef\xbb\xbf" }, { "\xff\xfe", "UCS-2LE" }, { "\xfe\xff", "UCS-2BE" } };
+	uint8_t *to = bytes_reserve(text, 2 * size);
 
-	FOR_EACH(known, marks, COUNT_OF(marks)) {
-		size_t length = strlen(known->mark);
+	for (; size >= 2; size -= 2, from += 2) {
+		unsigned code = (unsigned)(from[!is_big_endian] << 8 | from[is_big_endian]);
 
-		if (size < length || memcmp(start, known->mark, length) != 0)
-			continue;
-
-		iconv_t decoder = known->encoding ? iconv_open("UTF-8", known->encoding) : NULL;
-
-		if ((intptr_t)decoder == -1)
-			return -EILSEQ;
-		file->decoder = decoder;
-		return (int)length;
+		if (code >= 0xd800 && code <= 0xdfff)
+			return false;
+		if (code >= 0x800)
+			*to++ = (uint8_t)(0xe0 | code >> 12);
+		if (code >= 0x80)
+			*to++ = (uint8_t)((code >= 0x800 ? 0x80 : 0xc0) | (code >> 6 & 0x3f));
+		*to++ = (uint8_t)(code >= 0x80 ? 0x80 | (code & 0x3f) : code);
 	}
-	return 0;
+	text->size = (size_t)(to - text->data);
+	return !size;
 }
 
 int text_file_read(struct text_file *file, struct bytes *text)
 {
-	char chunk[CHUNK_BYTES];
+	uint8_t chunk[CHUNK_BYTES];
 	size_t size = file->interrupted ? 0 : fread(chunk, 1, sizeof(chunk), file->in);
 
 	if (ferror(file->in) && !file->interrupted && errno != EINTR)
@@ -63,28 +61,15 @@ int text_file_read(struct text_file *file, struct bytes *text)
 	if (!size)
 		return 0;
 
-	int skipped = file->started ? 0 : read_byte_order_mark(file, chunk, size);
+	size_t skipped = file->started ? 0 : read_byte_order_mark(file, chunk, size);
 
-	if (skipped < 0)
-		return skipped;
 	file->started = true;
-	size -= (size_t)skipped;
-
-	char *from = chunk + skipped;
-
-	if (!file->decoder) {
-		bytes_append(text, from, size);
-		return 1;
-	}
-
-	if (file->interrupted)
+	size -= skipped;
+	if (file->is_utf16 && file->interrupted)
 		size -= size % 2;
-
-	size_t room = 2 * sizeof(chunk);
-	char *to = (char *)bytes_reserve(text, room);
-
-	if (iconv(file->decoder, &from, &size, &to, &room) == (size_t)-1)
+	if (!file->is_utf16)
+		bytes_append(text, chunk + skipped, size);
+	else if (size && !append_utf16(text, chunk + skipped, size, file->is_big_endian))
 		return -EILSEQ;
-	text->size = (size_t)(to - (char *)text->data);
 	return 1;
 }

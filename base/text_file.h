@@ -12,13 +12,10 @@ struct text_file {
 	bool started;
 	/* A read failed with EINTR. That ends the input, perhaps in the middle of a line. */
 	bool interrupted;
-	/* An iconv_t, or NULL if the bytes are passed on as they are. */
-	void *decoder;
+	bool is_utf16, is_big_endian;
 };
 
 /* "-" is standard input. On failure, logs the reason and returns NULL. */
 FILE *text_file_open(const char *path);
-/* Leaves `in` open. */
-void text_file_done(struct text_file *file);
 /* Appends the next chunk. Returns 1, 0 at the end, or a negative errno: -EILSEQ for bad UTF-16. */
 int text_file_read(struct text_file *file, struct bytes *text);

@@ -224,7 +224,6 @@ static bool add_file(struct log_formats *formats, const char *name, const char *
 	else if (problem)
 		log_error("%s:%s", path, problem);
 	bytes_done(&text);
-	text_file_done(&file);
 	fclose(file.in);
 	return !result && !problem;
 }

@@ -134,7 +134,6 @@ char *budgets_read(struct budgets *budgets, FILE *in, const char *name)
 	else
 		problem = parse_budgets(budgets, name, (char *)text.data);
 	bytes_done(&text);
-	text_file_done(&file);
 	return problem;
 }
 

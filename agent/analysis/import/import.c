@@ -323,7 +323,6 @@ static int read_all(struct importer *importer, FILE *in)
 	else if (result < 0)
 		log_error("cannot read %s: %s", importer->name, strerror(-result));
 	bytes_done(&text);
-	text_file_done(&file);
 	return sink_error ?: problem || result ? -EINVAL : 0;
 }
 

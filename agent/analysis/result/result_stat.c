@@ -39,7 +39,6 @@ static json_t *load_json(FILE *in, const char *name)
 	else if (!root)
 		log_error("%s:%d: this is not JSON (%s); " HINT, name, problem.line, problem.text);
 	bytes_done(&text);
-	text_file_done(&file);
 	return root;
 }
 
