@@ -86,8 +86,9 @@ static json_t *pick_keys(const json_t *object, const char *keys)
 
 	while (*keys) {
 		size_t length = strcspn(keys, " ");
+		AUTO_FREE char *key = xasprintf("%.*s", (int)length, keys);
 
-		json_object_setn(picked, keys, length, json_object_getn(object, keys, length));
+		json_object_set(picked, key, json_object_get(object, key));
 		keys += length + (keys[length] == ' ');
 	}
 	return picked;
