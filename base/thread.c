@@ -46,22 +46,29 @@ static void *run_thread(void *context)
 	return result;
 }
 
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context)
+sigset_t thread_block_signals(void)
 {
 	static const int crashes[] = { CRASH_SIGNALS };
-	struct thread_entry *start = xcalloc(1, sizeof(*start));
-	pthread_attr_t attributes;
 	sigset_t all, before;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	sigfillset(&all);
 	/* If a crash signal is blocked, the kernel ends the process without calling its handler. */
 	FOR_EACH(number, crashes, COUNT_OF(crashes))
 		sigdelset(&all, *number);
-	*start = (struct thread_entry){ run, context };
 	pthread_sigmask(SIG_SETMASK, &all, &before);
+	return before;
+}
 
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context), void *context)
+{
+	struct thread_entry *start = xcalloc(1, sizeof(*start));
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	*start = (struct thread_entry){ run, context };
+
+	sigset_t before = thread_block_signals();
 	int error = pthread_create(thread, &attributes, run_thread, start);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 /* The signals that a fault in a thread raises. No thread may block them. */
 #define CRASH_SIGNALS SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP
@@ -14,3 +15,5 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *context
 int thread_make_realtime(pthread_t thread);
 /* Returns 0 if this process may use real-time priority, or else a negative errno. */
 int thread_check_realtime(void);
+/* Blocks the signals that a new thread must not take. Returns the mask that it replaces. */
+sigset_t thread_block_signals(void);

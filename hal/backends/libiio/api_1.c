@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
+#include "base/thread.h"
 #include "hal/backends/libiio/iiod_query.h"
 #include "hal/buffer.h"
 
@@ -23,16 +24,22 @@ struct scan_stream {
 	size_t block_count, next;
 	/* The block of the last batch, which is not enqueued. */
 	struct iio_block *held;
-	bool started;
+	bool local, started;
 	atomic_bool cancelled;
 };
 
 struct iio_context *api_open_context(const char *uri)
 {
-	/* We report errors ourselves. */
-	struct iio_context *context =
-		iio_create_context(&(struct iio_context_params){ .log_level = LEVEL_NOLOG }, uri);
+	/* We report errors ourselves. A local buffer times out after a second, as in 0.x. */
+	struct iio_context_params params = {
+		.log_level = LEVEL_NOLOG,
+		.timeout_ms = strcmp(uri, "local:") == 0 ? 1000 : IIO_TIMEOUT_BACKEND,
+	};
+	/* libiio starts threads, which must not take the signals that stop a recording. */
+	sigset_t before = thread_block_signals();
+	struct iio_context *context = iio_create_context(&params, uri);
 
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	errno = -iio_err(context);
 	return errno ? NULL : context;
 }
@@ -190,6 +197,7 @@ int scan_stream_open(struct scan_stream *stream, struct scan_stream_setup *setup
 				       ?: iio_buffer_stream_start(stream->buffer);
 
 	stream->started = !error;
+	stream->local = setup->local;
 	if (!error && setup->local)
 		error = lengthen_local_queue(setup);
 	return error;
@@ -230,7 +238,10 @@ void scan_stream_free(struct scan_stream *stream)
 {
 	if (!stream)
 		return;
-	if (stream->started && !stream->cancelled)
+	/* Otherwise stopping waits until a read of the disabled buffer has timed out. */
+	if (stream->started && stream->local)
+		iio_buffer_stream_cancel(stream->buffer);
+	if (stream->started)
 		iio_buffer_stream_stop(stream->buffer);
 	if (stream->buffer)
 		iio_buffer_stream_cancel(stream->buffer);
