@@ -87,14 +87,20 @@ static inline bool wire_next(struct wire *wire, struct wire_field *field)
 	return true;
 }
 
-static inline void wire_put_varint(struct bytes *out, uint64_t value)
+/* Needs room for 10 bytes. Returns the end of the varint. */
+static inline uint8_t *wire_store_varint(uint8_t *at, uint64_t value)
 {
-	uint8_t *start = bytes_reserve(out, 10), *at = start;
-
 	for (; value >= 0x80; value >>= 7)
 		*at++ = (uint8_t)(value | 0x80);
 	*at++ = (uint8_t)value;
-	out->size += (size_t)(at - start);
+	return at;
+}
+
+static inline void wire_put_varint(struct bytes *out, uint64_t value)
+{
+	uint8_t *end = wire_store_varint(bytes_reserve(out, 10), value);
+
+	out->size = (size_t)(end - out->data);
 }
 
 static inline void wire_put_number(struct bytes *out, uint32_t number, uint64_t value)

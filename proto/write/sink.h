@@ -13,6 +13,7 @@ enum framing {
 
 enum {
 	SINK_MIN_BLOCK = 4080,
+	/* Only for FRAMING_CHUNK, whose header counts the packets in 10 bits. */
 	SINK_MAX_PACKETS = 1023,
 };
 

@@ -10,8 +10,8 @@
 enum {
 	CPU_MODE_KERNEL = 1,
 	CPU_MODE_USER = 2,
-	/* More than the writer adds to a packet. */
-	PACKET_MARGIN = 128,
+	/* More than a sample needs beside its frames, with its time and its ids. */
+	SAMPLE_BOUND = 80,
 	/* More than the ids and tags that one frame needs. */
 	FRAME_MARGIN = 80,
 	/* A stack loses its outermost callers beyond this size, so that it fits a file's block. */
@@ -134,7 +134,7 @@ void stack_writer_write_sample(struct stack_writer *self, const struct stack_sam
 	size_t size, depth = count_frames_that_fit(sample, &size);
 
 	pf__interned_data__init(data);
-	writer_reserve(self->writer, size + 2 * PACKET_MARGIN, 2);
+	writer_reserve(self->writer, size + SAMPLE_BOUND + WRITER_PACKET_BOUND, 1);
 	packet.has_sequence_flags = true;
 	packet.sequence_flags = SEQUENCE_NEEDS_STATE;
 	if (!self->block || !writer_uncommitted_bytes(self->writer)) {

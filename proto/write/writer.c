@@ -14,17 +14,16 @@
 enum {
 	/* The lowest packet sequence id that we use, since traced itself uses 1. */
 	FIRST_SEQUENCE_ID = 2,
-	/* Upper bounds on encoded sizes, so that no packet of samples has to be measured. */
-	FRAME_BOUND = 4,
-	PACKET_BOUND = FRAME_BOUND + 56,
+	/* The most bytes of a sample, and of a PowerRails message's session_uuid. */
 	ENERGY_BOUND = 23,
-	FIELD_BOUND = 3,
+	UUID_BOUND = 11,
 	ROOM_POLL_US = 2000,
 };
 
 struct writer_rail {
-	Pf__RailDescriptor descriptor;
-	size_t descriptor_size;
+	/* Both are encoded as fields of PowerRails. */
+	struct bytes descriptor;
+	uint8_t uuid_field[UUID_BOUND], uuid_size;
 	uint64_t session_uuid;
 	uint64_t described_in_block;
 };
@@ -34,14 +33,18 @@ struct writer_track {
 	uint64_t described_in_block;
 };
 
-/* The packet that is being filled with the samples of one timestamp. */
+/*
+ * The packet that is being filled with the samples of one timestamp. It lies just past the block's
+ * `size`, and is encoded there, since protobuf-c would take longer than all the rest of an import.
+ */
 struct sample_packet {
 	int64_t time_ns;
-	size_t size_bound;
-	Pf__PowerRails message;
-	Pf__RailDescriptor *descriptors[WRITER_RAILS_PER_UUID];
-	Pf__EnergyData *energy_pointers[WRITER_RAILS_PER_UUID];
-	Pf__EnergyData energies[WRITER_RAILS_PER_UUID];
+	/* One of its rails. They all have the same uuid. */
+	const struct writer_rail *rail;
+	/* 0 if no packet is open. */
+	size_t count;
+	/* Where its PowerRails message starts, where the samples in that start, and their end. */
+	uint8_t *message, *energies, *end;
 };
 
 struct writer {
@@ -75,10 +78,52 @@ uint64_t random_uuid(void)
 	return uuid;
 }
 
-static void append_packet(struct writer *writer, Pf__TracePacket *packet)
+static inline uint8_t *store_number(uint8_t *at, uint32_t field, uint64_t value)
+{
+	return wire_store_varint(wire_store_varint(at, field << 3 | WIRE_VARINT), value);
+}
+
+/* Leaves one byte for the length, and returns where the message starts. */
+static inline uint8_t *begin_message(uint8_t *at, uint32_t field)
+{
+	return wire_store_varint(at, field << 3 | WIRE_BYTES) + 1;
+}
+
+/* Stores the length, and moves the message if that takes more than a byte. Returns its new end. */
+static inline uint8_t *end_message(uint8_t *start, uint8_t *end)
+{
+	size_t size = (size_t)(end - start);
+
+	if (size >= 1 << 7)
+		end = (uint8_t *)memmove(start + 1 + (size >= 1 << 14), start, size) + size;
+	wire_store_varint(start - 1, size);
+	return end;
+}
+
+/* Returns where the next packet's fields start, after its tag if any, and a byte of length. */
+static uint8_t *packet_start(const struct writer *writer)
+{
+	return writer->block.data + writer->block.size + 1 +
+	       (writer->sink->framing == FRAMING_FILE);
+}
+
+static void end_packet(struct writer *writer, uint8_t *end)
 {
 	struct block *block = &writer->block;
-	uint8_t *start = block->data + block->size, *at = start;
+	uint8_t *frame = block->data + block->size;
+	size_t size = (size_t)(end_message(packet_start(writer), end) - frame);
+
+	if (writer->sink->framing == FRAMING_FILE)
+		*frame = TRACE_PACKET_TAG;
+	block->size += size;
+	block->packet_count++;
+	writer->counts.bytes += size;
+	writer->follows_loss = false;
+}
+
+static void append_packet(struct writer *writer, Pf__TracePacket *packet)
+{
+	uint8_t *start = packet_start(writer);
 
 	packet->has_trusted_packet_sequence_id = writer->sink->framing == FRAMING_FILE;
 	packet->trusted_packet_sequence_id = writer->sequence_id;
@@ -86,20 +131,7 @@ static void append_packet(struct writer *writer, Pf__TracePacket *packet)
 	packet->machine_id = writer->machine_id;
 	packet->has_previous_packet_dropped = writer->follows_loss;
 	packet->previous_packet_dropped = 1;
-	writer->follows_loss = false;
-
-	size_t size = pf__trace_packet__pack(packet, start + FRAME_BOUND), rest = size;
-
-	if (writer->sink->framing == FRAMING_FILE)
-		*at++ = TRACE_PACKET_TAG;
-	for (; rest >= 0x80; rest >>= 7)
-		*at++ = (uint8_t)(rest | 0x80);
-	*at++ = (uint8_t)rest;
-	memmove(at, start + FRAME_BOUND, size);
-	size += (size_t)(at - start);
-	block->size += size;
-	block->packet_count++;
-	writer->counts.bytes += size;
+	end_packet(writer, start + pf__trace_packet__pack(packet, start));
 }
 
 Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase data)
@@ -113,21 +145,35 @@ Pf__TracePacket packet_with_timestamp(int64_t time_ns, Pf__TracePacket__DataCase
 	return packet;
 }
 
-static void append_pending_samples(struct writer *writer)
+static void begin_sample_packet(struct writer *writer, const struct writer_rail *rail,
+				int64_t time_ns)
+{
+	uint8_t *at = store_number(packet_start(writer), PACKET_TIMESTAMP, (uint64_t)time_ns);
+
+	if (writer->sink->framing == FRAMING_FILE)
+		at = store_number(at, PACKET_SEQUENCE, writer->sequence_id);
+	at = begin_message(at, PACKET_POWER_RAILS);
+	writer->samples = (struct sample_packet){ time_ns, rail, 0, at, at, at };
+}
+
+static void end_sample_packet(struct writer *writer)
 {
 	struct sample_packet *samples = &writer->samples;
 
-	if (!samples->message.n_energy_data)
+	if (!samples->count)
 		return;
+	memcpy(samples->end, samples->rail->uuid_field, UUID_BOUND);
 
-	Pf__TracePacket packet =
-		packet_with_timestamp(samples->time_ns, PF__TRACE_PACKET__DATA_POWER_RAILS);
+	uint8_t *at = end_message(samples->message, samples->end + samples->rail->uuid_size);
 
-	packet.power_rails = &samples->message;
-	append_packet(writer, &packet);
-	writer->samples_in_block += samples->message.n_energy_data;
-	samples->message.n_energy_data = samples->message.n_rail_descriptor = 0;
-	samples->size_bound = PACKET_BOUND;
+	if (writer->follows_loss)
+		at = store_number(at, PACKET_PREVIOUS_DROPPED, 1);
+	at = store_number(at, PACKET_CLOCK, CLOCK_ID_BOOTTIME);
+	if (writer->machine_id)
+		at = store_number(at, PACKET_MACHINE, writer->machine_id);
+	end_packet(writer, at);
+	writer->samples_in_block += samples->count;
+	samples->count = 0;
 }
 
 static void start_empty_block(struct writer *writer)
@@ -139,7 +185,7 @@ static void start_empty_block(struct writer *writer)
 
 int writer_commit(struct writer *writer)
 {
-	append_pending_samples(writer);
+	end_sample_packet(writer);
 	if (!writer->block.size)
 		return 0;
 
@@ -156,10 +202,11 @@ int writer_commit(struct writer *writer)
 static bool block_has_room(const struct writer *writer, size_t size, size_t packets)
 {
 	return writer->block.size + size <= writer->sink->block_size &&
-	       writer->block.packet_count + packets <= SINK_MAX_PACKETS;
+	       (writer->sink->framing == FRAMING_FILE ||
+		writer->block.packet_count + packets <= SINK_MAX_PACKETS);
 }
 
-static void commit_or_drop_block(struct writer *writer)
+__attribute__((noinline)) static void commit_or_drop_block(struct writer *writer)
 {
 	if (writer_commit(writer) == 0)
 		return;
@@ -172,7 +219,7 @@ static void commit_or_drop_block(struct writer *writer)
 
 bool writer_has_room(struct writer *writer, size_t size, size_t packets)
 {
-	append_pending_samples(writer);
+	end_sample_packet(writer);
 	return block_has_room(writer, size, packets);
 }
 
@@ -184,46 +231,61 @@ void writer_reserve(struct writer *writer, size_t size, size_t packets)
 
 void writer_write_packet(struct writer *writer, Pf__TracePacket *packet)
 {
-	size_t size = PACKET_BOUND + pf__trace_packet__get_packed_size(packet);
+	size_t size = WRITER_PACKET_BOUND + pf__trace_packet__get_packed_size(packet);
 
 	assert(size <= writer->sink->block_size);
 	writer_reserve(writer, size, 1);
 	append_packet(writer, packet);
 }
 
-static size_t max_sample_bytes(const struct writer *writer, const struct writer_rail *rail)
+static bool has_room_for_sample(const struct writer *writer, const struct writer_rail *rail)
 {
-	return ENERGY_BOUND +
-	       (rail->described_in_block == writer->block_number ? 0 : rail->descriptor_size);
+	const struct sample_packet *samples = &writer->samples;
+	size_t size = WRITER_PACKET_BOUND + ENERGY_BOUND;
+
+	if (samples->count)
+		size += (size_t)(samples->end - samples->message);
+	if (rail->described_in_block != writer->block_number)
+		size += rail->descriptor.size;
+	return block_has_room(writer, size, 1);
 }
 
-void writer_write_sample(struct writer *writer, size_t handle, int64_t time_ns,
-			 struct energy_sum sum)
+static void insert_rail_descriptor(struct sample_packet *samples, const struct bytes *descriptor)
+{
+	memmove(samples->energies + descriptor->size, samples->energies,
+		(size_t)(samples->end - samples->energies));
+	memcpy(samples->energies, descriptor->data, descriptor->size);
+	samples->energies += descriptor->size;
+	samples->end += descriptor->size;
+}
+
+__attribute__((flatten)) void writer_write_sample(struct writer *writer, size_t handle,
+						  int64_t time_ns, struct energy_sum sum)
 {
 	struct writer_rail *rail = &writer->rails[handle];
 	struct sample_packet *samples = &writer->samples;
-	Pf__PowerRails *message = &samples->message;
 
-	if (time_ns != samples->time_ns || rail->session_uuid != message->session_uuid ||
-	    message->n_energy_data == WRITER_RAILS_PER_UUID) {
-		append_pending_samples(writer);
-		samples->time_ns = time_ns;
-		message->session_uuid = rail->session_uuid;
-	}
-	if (!block_has_room(writer, samples->size_bound + max_sample_bytes(writer, rail), 1))
+	if (samples->count &&
+	    (time_ns != samples->time_ns || rail->session_uuid != samples->rail->session_uuid ||
+	     samples->count == WRITER_RAILS_PER_UUID))
+		end_sample_packet(writer);
+	if (!has_room_for_sample(writer, rail))
 		commit_or_drop_block(writer);
-	samples->size_bound += max_sample_bytes(writer, rail);
+	if (!samples->count)
+		begin_sample_packet(writer, rail, time_ns);
 	if (rail->described_in_block != writer->block_number) {
 		rail->described_in_block = writer->block_number;
-		samples->descriptors[message->n_rail_descriptor++] = &rail->descriptor;
+		insert_rail_descriptor(samples, &rail->descriptor);
 	}
 
-	Pf__EnergyData *energy = &samples->energies[message->n_energy_data++];
+	uint8_t *energy = begin_message(samples->end, RAILS_ENERGY);
+	uint8_t *at = store_number(energy, ENERGY_INDEX, handle % WRITER_RAILS_PER_UUID);
 
-	energy->index = rail->descriptor.index;
-	energy->energy = sum.uj;
-	energy->has_energy_fj = sum.fj != 0;
-	energy->energy_fj = sum.fj;
+	at = store_number(at, ENERGY_VALUE, sum.uj);
+	if (sum.fj)
+		at = store_number(at, ENERGY_FJ, sum.fj);
+	samples->end = end_message(energy, at);
+	samples->count++;
 }
 
 static void write_track_descriptor_once(struct writer *writer, struct writer_track *track)
@@ -261,7 +323,7 @@ static void write_event(struct writer *writer, struct writer_track *track, char 
 	message.debug_annotations = annotations;
 	packet.track_event = &message;
 
-	size_t packets = 3, size = packets * PACKET_BOUND +
+	size_t packets = 3, size = packets * WRITER_PACKET_BOUND +
 				   pf__track_event__get_packed_size(&message) +
 				   pf__track_descriptor__get_packed_size(&root->descriptor) +
 				   pf__track_descriptor__get_packed_size(&track->descriptor);
@@ -346,20 +408,22 @@ size_t writer_add_rail(struct writer *writer, const char *name, const char *subs
 	size_t handle = writer->rail_count;
 	uint32_t index = handle % WRITER_RAILS_PER_UUID;
 	struct writer_rail rail = {
-		.descriptor = PF__RAIL_DESCRIPTOR__INIT,
 		.session_uuid = index	 ? writer->rails[handle - 1].session_uuid
 				: handle ? random_uuid()
 					 : writer->first_uuid,
 	};
+	Pf__RailDescriptor descriptor = PF__RAIL_DESCRIPTOR__INIT;
 
-	rail.descriptor.has_index = rail.descriptor.has_sampling_rate = true;
-	rail.descriptor.index = index;
-	rail.descriptor.rail_name = xstrdup(name);
-	rail.descriptor.subsys_name = xstrdup(subsystem);
-	rail.descriptor.sampling_rate = rate_hz;
-	rail.descriptor_size = FIELD_BOUND + pf__rail_descriptor__get_packed_size(&rail.descriptor);
-	/* Write the pending samples first: they point into `rails`, which may be reallocated. */
-	append_pending_samples(writer);
+	descriptor.has_index = descriptor.has_sampling_rate = true;
+	descriptor.index = index;
+	descriptor.rail_name = (char *)name;
+	descriptor.subsys_name = (char *)subsystem;
+	descriptor.sampling_rate = rate_hz;
+	wire_put_message(&rail.descriptor, RAILS_DESCRIPTOR, &descriptor.base);
+	rail.uuid_size = (uint8_t)(store_number(rail.uuid_field, RAILS_UUID, rail.session_uuid) -
+				   rail.uuid_field);
+	/* The open packet points into `rails`, which may be reallocated. */
+	end_sample_packet(writer);
 	APPEND(writer->rails, writer->rail_count) = rail;
 	return handle;
 }
@@ -393,7 +457,6 @@ size_t writer_add_counter(struct writer *writer, const char *name, const char *u
 struct writer *writer_new(struct sink *sink, const char *root_track_name)
 {
 	struct writer *writer = xcalloc(1, sizeof(*writer));
-	struct sample_packet *samples = &writer->samples;
 
 	writer->sink = sink;
 	writer->first_uuid = random_uuid();
@@ -402,17 +465,6 @@ struct writer *writer_new(struct sink *sink, const char *root_track_name)
 	writer->block.data = xcalloc(1, sink->block_size);
 	start_empty_block(writer);
 	writer_add_track(writer, root_track_name);
-
-	pf__power_rails__init(&samples->message);
-	samples->message.has_session_uuid = true;
-	samples->message.rail_descriptor = samples->descriptors;
-	samples->message.energy_data = samples->energy_pointers;
-	samples->size_bound = PACKET_BOUND;
-	for (size_t i = 0; i < WRITER_RAILS_PER_UUID; i++) {
-		samples->energy_pointers[i] = &samples->energies[i];
-		pf__energy_data__init(&samples->energies[i]);
-		samples->energies[i].has_index = samples->energies[i].has_energy = true;
-	}
 	return writer;
 }
 
@@ -428,10 +480,8 @@ void writer_free(struct writer *writer)
 {
 	if (!writer)
 		return;
-	FOR_EACH(rail, writer->rails, writer->rail_count) {
-		free(rail->descriptor.rail_name);
-		free(rail->descriptor.subsys_name);
-	}
+	FOR_EACH(rail, writer->rails, writer->rail_count)
+		bytes_done(&rail->descriptor);
 	FOR_EACH(track, writer->tracks, writer->track_count) {
 		free(track->descriptor.name);
 		free(track->descriptor.counter);

@@ -13,6 +13,8 @@
 enum {
 	WRITER_RAILS_PER_UUID = 256,
 	WRITER_ROOT_TRACK = 0,
+	/* The most bytes that the writer adds to a packet, with its framing. */
+	WRITER_PACKET_BOUND = 60,
 };
 
 struct writer;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "proto/wire.h"
 #include "proto/write/writer.h"
 #include "tests/unit/unit.h"
 
@@ -52,7 +53,7 @@ static int judge_block(struct sink *sink, const struct block *block)
 {
 	struct judge *judge = CONTAINER_OF(sink, struct judge, sink);
 
-	assert_true(block->size <= sink->block_size && block->packet_count <= SINK_MAX_PACKETS);
+	assert_true(block->size <= sink->block_size);
 	if (random_below(&judge->random, 5) == 0)
 		return -ENOBUFS;
 
@@ -112,10 +113,42 @@ static void every_block_reads_alone_and_every_loss_is_counted(void **state)
 	}
 }
 
+static int count_chunk_packets(struct sink *sink, const struct block *block)
+{
+	struct wire rest = { block->data, block->data + block->size };
+	size_t packets = 0;
+
+	for (uint64_t size; wire_varint(&rest, &size); rest.at += size, packets++) {
+		AUTO_MESSAGE Pf__TracePacket *packet =
+			pf__trace_packet__unpack(NULL, size, rest.at);
+
+		assert_true(packet && !packet->has_trusted_packet_sequence_id);
+		assert_int_equal(packet->timestamp,
+				 ++CONTAINER_OF(sink, struct judge, sink)->samples);
+	}
+	assert_int_equal(packets, block->packet_count);
+	assert_in_range(packets, 1, SINK_MAX_PACKETS);
+	return 0;
+}
+
+static void a_chunk_has_no_more_packets_than_its_header_can_count(void **state)
+{
+	struct judge judge = { { count_chunk_packets, FRAMING_CHUNK, 65536 } };
+	struct writer *writer = writer_new(&judge.sink, "root");
+
+	writer_add_rail(writer, "rail", "", 100);
+	for (int64_t time_ns = 1; time_ns <= 3000; time_ns++)
+		writer_write_sample(writer, 0, time_ns, (struct energy_sum){});
+	assert_int_equal(writer_commit(writer), 0);
+	assert_int_equal(judge.samples, 3000);
+	writer_free(writer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_block_reads_alone_and_every_loss_is_counted),
+		cmocka_unit_test(a_chunk_has_no_more_packets_than_its_header_can_count),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
