@@ -31,7 +31,8 @@ static const struct flag flags[] = {
 	FLAG_LABEL,
 	FLAG_OMIT,
 	{ "compress", 0, NULL, flag_set_true, &setup.compress,
-	  "Compress the trace to about a third of its size, which takes more CPU time; Perfetto "
+	  "Compress the trace, usually to less than a third of its size, which takes more CPU "
+	  "time; Perfetto "
 	  "opens it directly" },
 	{ .help = "Call stacks:" },
 	{ "stacks", 0, NULL, flag_set_true, &setup.stacks.enabled,

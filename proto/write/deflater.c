@@ -10,24 +10,30 @@
 /* The most bytes added around the compressed data: two protobuf tags and two lengths. */
 #define FRAME_BOUND 12
 
+/* Readers refuse a packet that inflates to over 64 MiB. Only `merge` has blocks near that size. */
+#define MAX_BLOCK_SIZE (32 * 1024 * 1024)
+
+/* zlib's fastest level has 4, 4, 8 and 4. */
+enum {
+	GOOD_MATCH = 4,
+	MAX_INDEXED_MATCH = 64,
+	NICE_MATCH = 16,
+	MAX_CHAIN = 4,
+};
+
 struct deflater {
 	z_stream stream;
-	uint8_t *deflated;
-	size_t deflated_bound;
+	struct bytes deflated, framed;
 	struct block packed;
 };
 
 /* Uses zlib, since Perfetto reads zstd only from v58. */
-struct deflater *deflater_new(size_t max_block_size)
+struct deflater *deflater_new(void)
 {
 	struct deflater *deflater = xcalloc(1, sizeof(*deflater));
 
 	if (deflateInit(&deflater->stream, Z_BEST_SPEED) != Z_OK)
 		abort();
-	deflater->deflated_bound = deflateBound(&deflater->stream, max_block_size);
-	deflater->deflated = xcalloc(1, deflater->deflated_bound);
-	deflater->packed.data = xcalloc(1, deflater->deflated_bound + FRAME_BOUND);
-	deflater->packed.packet_count = 1;
 	return deflater;
 }
 
@@ -36,8 +42,8 @@ void deflater_free(struct deflater *deflater)
 	if (!deflater)
 		return;
 	deflateEnd(&deflater->stream);
-	free(deflater->deflated);
-	free(deflater->packed.data);
+	bytes_done(&deflater->deflated);
+	bytes_done(&deflater->framed);
 	free(deflater);
 }
 
@@ -47,16 +53,24 @@ const struct block *deflater_compress_block(struct deflater *deflater, const str
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT, *packets[] = { &packet };
 	Pf__Trace trace = PF__TRACE__INIT;
 
+	if (block->size > MAX_BLOCK_SIZE)
+		return block;
 	deflateReset(stream);
+	/* Index every byte of a match, so that the next packet finds the nearest one like it. */
+	deflateTune(stream, GOOD_MATCH, MAX_INDEXED_MATCH, NICE_MATCH, MAX_CHAIN);
 	stream->next_in = block->data;
 	stream->avail_in = (uInt)block->size;
-	stream->next_out = deflater->deflated;
-	stream->avail_out = (uInt)deflater->deflated_bound;
+	stream->avail_out = (uInt)deflateBound(stream, block->size);
+	stream->next_out = bytes_reserve(&deflater->deflated, stream->avail_out);
 	deflate(stream, Z_FINISH);
 	packet.data_case = PF__TRACE_PACKET__DATA_COMPRESSED_PACKETS;
-	packet.compressed_packets = (ProtobufCBinaryData){ stream->total_out, deflater->deflated };
+	packet.compressed_packets =
+		(ProtobufCBinaryData){ stream->total_out, deflater->deflated.data };
 	trace.n_packet = 1;
 	trace.packet = packets;
-	deflater->packed.size = pf__trace__pack(&trace, deflater->packed.data);
+
+	uint8_t *framed = bytes_reserve(&deflater->framed, stream->total_out + FRAME_BOUND);
+
+	deflater->packed = (struct block){ framed, pf__trace__pack(&trace, framed), 1 };
 	return &deflater->packed;
 }

@@ -6,7 +6,7 @@
 
 struct deflater;
 
-struct deflater *deflater_new(size_t max_block_size);
+struct deflater *deflater_new(void);
 void deflater_free(struct deflater *deflater);
 /* Compresses a block that has FRAMING_FILE. The result is valid until the next call. */
 const struct block *deflater_compress_block(struct deflater *deflater, const struct block *block);

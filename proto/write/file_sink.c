@@ -105,7 +105,7 @@ void file_sink_init(struct file_sink *self, struct output_file *file, bool compr
 {
 	*self = (struct file_sink){ { write_block, FRAMING_FILE, BLOCK_SIZE },
 				    file,
-				    compress ? deflater_new(BLOCK_SIZE) : NULL };
+				    compress ? deflater_new() : NULL };
 	TAILQ_INIT(&self->queue);
 }
 

@@ -229,6 +229,17 @@ def test_merge_of_real_traces_keeps_every_figure(agent, sysfs, reader, traced):
     assert [entry["name"] for entry in report["regions"]] == ["open"]
 
 
+def test_merge_compresses_even_a_packet_larger_than_a_block(reader):
+    noise = os.urandom(200_000)
+    packets = [*steady({"cpu": 2}, seconds=300), packet(field(90, noise + bytes(10**6)))]
+    plain = merged(reader, packets)
+    reader.run("merge", packets, "--compress", "-o", "small.pftrace")
+    reader.run("verify", reader.folder / "small.pftrace", "--strict")
+    small = Trace(reader.folder / "small.pftrace")
+    assert small.packets == plain.packets and small.rails[0].watts == 2
+    assert small.path.stat().st_size < 2 * len(noise)
+
+
 def test_merge_with_a_bad_input_spares_the_output(reader, folder):
     (folder / "out").write_text("precious")
     assert (

@@ -18,7 +18,7 @@ static struct {
 static const struct flag flags[] = {
 	FLAG_TRACE_OUTPUT(&args.output),
 	{ "compress", 0, NULL, flag_set_true, &args.compress,
-	  "Compress the trace to about a third of its size" },
+	  "Compress the trace, usually to less than a third of its size" },
 	FLAG_LABEL,
 	{},
 };

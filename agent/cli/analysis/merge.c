@@ -17,6 +17,7 @@ struct input_file {
 
 static struct {
 	const char *output;
+	bool compress;
 	struct input_file *files;
 	size_t count;
 	/* The options before the first file or after the last, for files that have none. */
@@ -25,6 +26,8 @@ static struct {
 
 static const struct flag flags[] = {
 	FLAG_TRACE_OUTPUT(&args.output),
+	{ "compress", 0, NULL, flag_set_true, &args.compress,
+	  "Compress the trace, usually to less than a third of its size" },
 	{},
 };
 
@@ -105,7 +108,8 @@ static int run(char **arguments, size_t count)
 	check_alignment_options();
 	output_check_trace_path(args.output);
 	check_output_is_not_input();
-	return output_write_file(&(struct output_job){ args.output, write_merged_trace });
+	return output_write_file(
+		&(struct output_job){ args.output, write_merged_trace, .compress = args.compress });
 }
 
 const struct command merge_command = {
