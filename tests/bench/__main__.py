@@ -13,6 +13,7 @@ from pathlib import Path
 from . import accuracy, attribution, functions, grid, marks, noise, plot, reading, targets, timing
 from .against_pandas import against_pandas
 from .buffered import buffered, ppk2
+from .fast_rail import fast_rail
 from .i2c import i2c
 from .regions import million_regions
 from .rig import CORES, OTHER_CORES
@@ -29,6 +30,7 @@ CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
     "allocations": targets.allocations,
     "sessions": targets.sessions,
     "sizes": sizes,
+    "fast-rail": fast_rail,
     "static": static_size,
     "rails": targets.more_rails,
     "duration": targets.longer,

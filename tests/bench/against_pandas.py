@@ -26,9 +26,9 @@ ERROR_J = 2e-6
 LIMITS = {"import": 1, "export": 1.5, "report": 0.5}
 
 
-def write_log(path: Path, rows: int) -> float:
-    """Writes a meter's log of half a watt with noise, and returns its joules."""
-    watts = numpy.random.default_rng(1).normal(0.5, 0.5 * NOISE, rows).round(6)
+def write_log(path: Path, rows: int, mean_w: float = 0.5) -> float:
+    """Writes a meter's log with noise, and returns its joules."""
+    watts = numpy.random.default_rng(1).normal(mean_w, mean_w * NOISE, rows).round(6)
     with path.open("w") as log:
         log.write("Time (s),Power (W)\n")
         log.writelines(f"{row / RATE_HZ:.4f},{w:.6f}\n" for row, w in enumerate(watts.tolist()))
