@@ -146,19 +146,26 @@ const char *path_file_name(const char *path)
 
 bool text_equal(const char *a, const char *b)
 {
-	return a && b && strcmp(a, b) == 0;
+	/* The first byte usually decides, and a call costs more. */
+	return a && b && *a == *b && (!*a || strcmp(a, b) == 0);
 }
 
-bool text_is_one_of(const char *text, const char *words)
+static int ascii_lower(char c)
 {
-	size_t length = strlen(text);
+	return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
 
-	for (const char *word = words; *word; word += strspn(word, " ")) {
-		size_t word_length = strcspn(word, " ");
+__attribute__((noinline)) bool text_is_one_of(const char *text, const char *words)
+{
+	for (const char *word = words; *word; word += *word == ' ') {
+		const char *at = text;
 
-		if (word_length == length && strncasecmp(word, text, length) == 0)
+		for (; *at && *at != ' ' && ascii_lower(*at) == ascii_lower(*word); word++)
+			at++;
+		if (!*at && at > text && (*word == ' ' || !*word))
 			return true;
-		word += word_length;
+		while (*word && *word != ' ')
+			word++;
 	}
 	return false;
 }

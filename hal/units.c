@@ -2,6 +2,7 @@
 #include "hal/units.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -14,6 +15,8 @@
 #define MAX_NS 4.6e18
 #define MAX_EXPONENT 9999
 #define MAX_MARKS 8
+/* This many digits fit 64 bits. */
+#define MAX_PLAIN_LENGTH 19
 
 static const struct {
 	const char *text;
@@ -82,7 +85,7 @@ static struct unit parse_unit_of_quantity(const char *text, enum quantity quanti
 	return (struct unit){};
 }
 
-struct unit unit_parse(const char *text)
+__attribute__((noinline)) struct unit unit_parse(const char *text)
 {
 	struct unit unit = {};
 
@@ -117,6 +120,8 @@ static size_t read_digit_separator(const char *text, char *mark)
 	if (*text == '.' || *text == ',')
 		return 1;
 	*mark = ' ';
+	if (*text >= 'A' && *text <= 'z')
+		return 0;
 	FOR_EACH(space, spaces, COUNT_OF(spaces))
 		if (text_after_prefix(text, *space) && isdigit((unsigned char)text[strlen(*space)]))
 			return strlen(*space);
@@ -125,25 +130,50 @@ static size_t read_digit_separator(const char *text, char *mark)
 
 static const char *scan_mantissa(const char *at, struct mantissa *mantissa, struct number *number)
 {
-	mantissa->starts_with_zero = *at == '0';
-	for (size_t size = 1; *at && size; at += size) {
-		char mark;
+	uint64_t digits = 0;
+	size_t digit_count = 0, mark_count = 0;
 
-		size = 1;
-		if (isdigit((unsigned char)*at)) {
-			if (number->digits < UINT64_MAX / 10)
-				number->digits = number->digits * 10 + (uint64_t)(*at - '0');
-			else
-				number->exponent++;
-			mantissa->digit_count++;
-		} else if ((size = mantissa->mark_count < MAX_MARKS
-					   ? read_digit_separator(at, &mark)
-					   : 0)) {
-			mantissa->marks[mantissa->mark_count].mark = mark;
-			mantissa->marks[mantissa->mark_count++].position = mantissa->digit_count;
-		}
+	mantissa->starts_with_zero = *at == '0';
+	for (;;) {
+		const char *from = at;
+
+		for (; is_digit(*at) && digits < UINT64_MAX / 10; at++)
+			digits = digits * 10 + (uint64_t)(*at - '0');
+		for (; is_digit(*at); at++)
+			number->exponent++;
+		digit_count += (size_t)(at - from);
+
+		size_t size = *at && mark_count < MAX_MARKS
+				      ? read_digit_separator(at, &mantissa->marks[mark_count].mark)
+				      : 0;
+
+		if (!size)
+			break;
+		mantissa->marks[mark_count++].position = digit_count;
+		at += size;
 	}
+	number->digits = digits;
+	mantissa->digit_count = digit_count;
+	mantissa->mark_count = mark_count;
 	return at;
+}
+
+/* Returns the end of an exponent such as e-3, `at` if there is none, or NULL if it is too large. */
+static const char *scan_exponent(const char *at, struct number *number)
+{
+	if (*at != 'e' && *at != 'E')
+		return at;
+
+	const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
+	int size = 0;
+
+	if (!is_digit(*digit))
+		return at;
+	for (; is_digit(*digit); digit++)
+		if ((size = size * 10 + *digit - '0') > MAX_EXPONENT)
+			return NULL;
+	number->exponent += at[1] == '-' ? -size : size;
+	return digit;
 }
 
 /* Whether the first `count` marks divide the first `end` digits into thousands. */
@@ -184,28 +214,23 @@ static enum number_status find_decimal_mark(const struct mantissa *mantissa, boo
 }
 
 /* With QUANTITY_NONE, it accepts the units of unit_parse(). */
-static enum number_status parse_number_with_unit(const char *text, enum quantity quantity,
-						 struct notation *notation, struct number *number)
+__attribute__((noinline)) static enum number_status
+parse_number_with_unit(const char *text, enum quantity quantity, struct notation *notation,
+		       struct number *number)
 {
 	const char *after_minus = text_after_prefix(text, "-") ?: text_after_prefix(text, "\u2212");
-	struct mantissa mantissa = {};
+	struct mantissa mantissa;
 
 	*number = (struct number){ .negative = after_minus };
 
-	const char *at = scan_mantissa(after_minus ?: text + (*text == '+'), &mantissa, number);
-	bool has_exponent = (*at == 'e' || *at == 'E') &&
-			    isdigit((unsigned char)at[1 + (at[1] == '-' || at[1] == '+')]);
+	const char *end = scan_mantissa(after_minus ?: text + (*text == '+'), &mantissa, number);
+	const char *at = scan_exponent(end, number);
+	bool has_exponent = at != end;
 
-	if (has_exponent) {
-		char *end;
-		long exponent = strtol(at + 1, &end, 10);
-
-		if (exponent < -MAX_EXPONENT || exponent > MAX_EXPONENT)
-			return NUMBER_INVALID;
-		number->exponent += (int)exponent;
-		at = end;
-	}
-	at = text_after_prefix(at, "\u00a0") ?: at + strspn(at, " \t");
+	if (!at)
+		return NUMBER_INVALID;
+	if (*at)
+		at = text_after_prefix(at, "\u00a0") ?: at + strspn(at, " \t");
 	if (*at)
 		number->unit = quantity ? parse_unit_of_quantity(at, quantity) : unit_parse(at);
 	if (!mantissa.digit_count || (*at && !number->unit.quantity))
@@ -213,17 +238,46 @@ static enum number_status parse_number_with_unit(const char *text, enum quantity
 	return find_decimal_mark(&mantissa, has_exponent, notation, number);
 }
 
-enum number_status number_parse(const char *text, struct notation *notation, struct number *number)
+static const char *add_digits(const char *at, uint64_t *digits)
 {
-	return parse_number_with_unit(text, QUANTITY_NONE, notation, number);
+	for (uint64_t digit; (digit = (uint64_t)(unsigned char)*at - '0') < 10; at++)
+		*digits = *digits * 10 + digit;
+	return at;
 }
 
-/* pow() would take a tenth of an import's time. */
+/* Nearly all of a log's numbers are like -1.5 or 1.5e-3, with the decimal mark already known. */
+static bool parse_plain_number(const char *text, char decimal_mark, struct number *number)
+{
+	const char *start = text + (!is_digit(*text) && (*text == '-' || *text == '+'));
+	uint64_t digits = 0;
+	const char *mark = add_digits(start, &digits);
+	const char *end = *mark == decimal_mark && *mark ? add_digits(mark + 1, &digits) : mark;
+
+	*number = (struct number){ *text == '-', digits, end == mark ? 0 : (int)(mark + 1 - end) };
+	if (mark == start || end - start > MAX_PLAIN_LENGTH)
+		return false;
+	return !*end || ((end = scan_exponent(end, number)) && !*end);
+}
+
+enum number_status number_parse(const char *text, struct notation *notation, struct number *number)
+{
+	return parse_plain_number(text, notation->decimal_mark, number)
+		       ? NUMBER_OK
+		       : parse_number_with_unit(text, QUANTITY_NONE, notation, number);
+}
+
+/* These are exact as doubles too. pow() would take a tenth of an import's time. */
+static const int64_t powers_of_ten[] = { 1e0,  1e1,  1e2,  1e3,	 1e4,  1e5,  1e6,  1e7,	 1e8, 1e9,
+					 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18 };
+
+static bool has_exact_power(int exponent)
+{
+	return (size_t)exponent < COUNT_OF(powers_of_ten);
+}
+
 static double power_of_ten(int exponent)
 {
-	static const double small[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
-
-	return (size_t)exponent < COUNT_OF(small) ? small[exponent] : pow(10, exponent);
+	return has_exact_power(exponent) ? (double)powers_of_ten[exponent] : pow(10, exponent);
 }
 
 double number_value(const struct number *number, struct unit unit)
@@ -233,8 +287,10 @@ double number_value(const struct number *number, struct unit unit)
 
 	if (!digits)
 		return 0;
-	for (; digits % 10 == 0; digits /= 10)
-		exponent++;
+	/* Trailing zeros must not change the result, as they can if an operand is rounded. */
+	if (digits >> DBL_MANT_DIG || !has_exact_power(-exponent))
+		for (; digits % 10 == 0; digits /= 10)
+			exponent++;
 
 	double size = exponent < 0 ? (double)digits / power_of_ten(-exponent)
 				   : (double)digits * power_of_ten(exponent);
@@ -244,21 +300,25 @@ double number_value(const struct number *number, struct unit unit)
 
 bool number_ns(const struct number *number, struct unit unit, int64_t *ns)
 {
-	double rough_ns = number_value(number, unit) * 1e9;
 	uint64_t size = number->digits;
 	int exponent = number->exponent + unit.exponent + 9;
 
-	if (!(fabs(rough_ns) < MAX_NS))
-		return false;
-	if (unit.multiple != 1 || fabs(rough_ns) < 1e14) {
-		*ns = llround(rough_ns);
-		return true;
+	if (unit.multiple == 1 && has_exact_power(exponent)) {
+		if (__builtin_mul_overflow(size, powers_of_ten[exponent], &size) ||
+		    size >= (uint64_t)MAX_NS)
+			return false;
+	} else {
+		double rough_ns = fabs(number_value(number, unit) * 1e9);
+
+		if (!(rough_ns < MAX_NS))
+			return false;
+		/* A double cannot hold the nanoseconds of a Unix time. */
+		if (unit.multiple != 1 || rough_ns < 1e14)
+			size = (uint64_t)llround(rough_ns);
+		else
+			for (; exponent < 0; exponent++)
+				size = size / 10 + (exponent == -1 && size % 10 >= 5);
 	}
-	/* A double cannot hold the nanoseconds of a Unix time. */
-	for (; exponent > 0; exponent--)
-		size *= 10;
-	for (; exponent < 0; exponent++)
-		size = size / 10 + (exponent == -1 && size % 10 >= 5);
 	*ns = number->negative ? -(int64_t)size : (int64_t)size;
 	return true;
 }

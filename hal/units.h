@@ -53,6 +53,12 @@ enum number_status {
 	NUMBER_OTHER_MARK,
 };
 
+/* For each cell of a log, where isdigit() is too slow: it looks up the locale. */
+static inline bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
 /* Parses a value that a user typed. A bare number is in the base unit. Returns NAN if invalid. */
 double amount_parse(const char *text, enum quantity quantity);
 /* The same for a time, which may be negative. It is exact to the nanosecond. */

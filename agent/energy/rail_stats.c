@@ -65,8 +65,8 @@ static void add_fast_path_samples(const struct rail_stats *stats, struct interva
 	curve_skip_to(curve, stats->last_ns, stats->last);
 }
 
-void rail_stats_add_slow_path(struct rail_stats *stats, int64_t time_ns, struct energy_sum sum,
-			      enum break_kind gap)
+__attribute__((noinline)) void rail_stats_add_slow_path(struct rail_stats *stats, int64_t time_ns,
+							struct energy_sum sum, enum break_kind gap)
 {
 	if (!stats->samples) {
 		stats->first_ns = time_ns;

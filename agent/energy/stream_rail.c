@@ -41,8 +41,8 @@ void stream_rail_free(struct stream_rail *rail)
 }
 
 /* The end event repeats the begin's annotations, because a ring buffer may lose the begin. */
-static void write_gap_begin_or_end(struct stream_rail *rail, Pf__TrackEvent__Type edge,
-				   int64_t time_ns)
+__attribute__((noinline)) static void
+write_gap_begin_or_end(struct stream_rail *rail, Pf__TrackEvent__Type edge, int64_t time_ns)
 {
 	struct event event = event_new(EVENT_GAP, time_ns);
 
@@ -94,7 +94,7 @@ static void write_sample(struct stream_rail *rail, struct rail_direction *flow, 
 }
 
 /* The reverse energy was 0 up to the previous sample, so the reverse rail starts there. */
-static void start_reverse_rail(struct stream_rail *rail)
+__attribute__((noinline)) static void start_reverse_rail(struct stream_rail *rail)
 {
 	const struct rail_stats *forward = &rail->forward.stats;
 	struct rail_direction *reverse = &rail->reverse;
@@ -105,7 +105,8 @@ static void start_reverse_rail(struct stream_rail *rail)
 	reverse->stats.sums.measured_ns = rail_stats_sums(forward).measured_ns;
 }
 
-static void update_resolution(struct stream_rail *rail, const struct point *point)
+__attribute__((noinline)) static void update_resolution(struct stream_rail *rail,
+							const struct point *point)
 {
 	struct rail_stats *stats = &rail->forward.stats;
 
@@ -172,8 +173,9 @@ void stream_rail_check_buffer(struct stream_rail *rail, uint64_t clock_uuid)
 		rail->undescribed = true;
 }
 
-static void write_volts_or_amps(struct stream_rail *rail, size_t *track, const char *quantity,
-				const char *unit, float value)
+__attribute__((noinline)) static void write_volts_or_amps(struct stream_rail *rail, size_t *track,
+							  const char *quantity, const char *unit,
+							  float value)
 {
 	if (isnan(value))
 		return;
@@ -235,7 +237,8 @@ static void write_newest_point(struct stream_rail *rail)
 							    rail->spec->calibration.gain));
 	}
 	rail->last_written = true;
-	rail->deadline_ns = is_scan && writes_every_scan(rail)
+	/* An import that keeps every row has that period too. */
+	rail->deadline_ns = period_ns == EVERY_SCAN || (is_scan && writes_every_scan(rail))
 				    ? covered_ns
 				    : next_multiple_of_period(covered_ns, period_ns);
 }
@@ -246,13 +249,14 @@ static void write_newest_point_if_unwritten(struct stream_rail *rail)
 		write_newest_point(rail);
 }
 
-static void begin_gap(struct stream_rail *rail, const struct point *point)
+__attribute__((noinline)) static void begin_gap(struct stream_rail *rail, enum gap_cause cause,
+						int error)
 {
 	if (rail->gap)
 		return;
 	write_newest_point_if_unwritten(rail);
-	rail->gap = point->gap;
-	rail->gap_error = point->error;
+	rail->gap = cause;
+	rail->gap_error = error;
 	rail->gap_start_ns = rail->has_last ? rail->last.time_ns : rail->joined_ns;
 	rail->forward.stats.gaps++;
 	rail->reverse.stats.gaps++;
@@ -264,13 +268,13 @@ void stream_rail_add_point(struct stream_rail *rail, const struct point *point)
 	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
 		return;
 	if (point->flags & POINT_GAP_START) {
-		begin_gap(rail, point);
+		begin_gap(rail, point->gap, point->error);
 		return;
 	}
 	if (rail->has_last && point->time_ns <= rail->last.time_ns)
 		return;
 	if (rail->has_last && point->gap)
-		begin_gap(rail, point);
+		begin_gap(rail, point->gap, point->error);
 	rail->loss_flags |= point->flags & (POINT_AFTER_MISS | POINT_AFTER_OVERRUN);
 	rail->last = *point;
 	rail->has_last = true;

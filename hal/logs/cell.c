@@ -41,7 +41,7 @@ bool cell_is_overload(const char *text)
 	       text_is_one_of(text, "ol -ol ovld overload inf +inf -inf infinity -infinity ∞ -∞");
 }
 
-bool cell_is_value(const char *text)
+__attribute__((noinline)) bool cell_is_value(const char *text)
 {
 	struct number number;
 	size_t digits = strspn(text, "0123456789");
@@ -68,7 +68,7 @@ bool cell_is_reading(const char *text)
 	return cell_is_value(text) || cell_is_overload(text) || (*text && cell_is_missing(text));
 }
 
-bool cell_is_number(const char *text, struct number *number)
+__attribute__((noinline)) bool cell_is_number(const char *text, struct number *number)
 {
 	return number_parse(text, &(struct notation){}, number) != NUMBER_INVALID;
 }

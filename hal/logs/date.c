@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/logs/date.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "hal/units.h"
 
 #define LAST_YEAR 2110
 
@@ -15,24 +14,35 @@ static bool scan_number(const char **at, size_t least_digits, size_t most_digits
 {
 	size_t digits = 0;
 
-	for (*number = 0; digits < most_digits && isdigit((unsigned char)**at); digits++)
+	for (*number = 0; digits < most_digits && is_digit(**at); digits++)
 		*number = *number * 10 + *(*at)++ - '0';
 	return digits >= least_digits;
 }
 
-static bool scan_word(const char **at, const char *word)
+/* The word's letters must be capitals. They match either case. */
+static inline bool scan_word(const char **at, const char *word)
 {
-	if (strncasecmp(*at, word, strlen(word)) != 0)
-		return false;
-	*at += strlen(word);
+	const char *text = *at;
+
+	for (; *word; word++, text++)
+		if (*text != *word && (*word < 'A' || *text != *word - 'A' + 'a'))
+			return false;
+	*at = text;
 	return true;
+}
+
+static const char *skip_digits(const char *text)
+{
+	while (is_digit(*text))
+		text++;
+	return text;
 }
 
 static enum date_kind scan_numeric_date(const char **at, struct calendar *calendar, struct tm *date)
 {
 	int first, second, third;
 
-	if (!scan_number(at, 1, 4, &first) || !**at || !strchr("-/.", **at))
+	if (!scan_number(at, 1, 4, &first) || (**at != '-' && **at != '/' && **at != '.'))
 		return DATE_NONE;
 
 	char separator[] = { *(*at)++, '\0' };
@@ -76,17 +86,27 @@ static enum date_kind scan_date(const char **at, struct calendar *calendar, stru
 	if (date->tm_year < 70 || date->tm_year > LAST_YEAR - 1900)
 		return DATE_NONE;
 
-	/* timegm() moves a day that does not exist into another month. */
-	struct tm checked = *date;
+	int number = (date->tm_year * 100 + date->tm_mon) * 10000 + date->tm_mday;
 
-	timegm(&checked);
-	return checked.tm_mon == date->tm_mon ? DATE_WALL : DATE_NONE;
+	if (number != calendar->day_number) {
+		struct tm checked = { .tm_year = date->tm_year,
+				      .tm_mon = date->tm_mon,
+				      .tm_mday = date->tm_mday };
+		int64_t day_s = timegm(&checked);
+
+		/* timegm() moves a day that does not exist into another month. */
+		if (checked.tm_mon != date->tm_mon || checked.tm_year != date->tm_year)
+			return DATE_NONE;
+		calendar->day_number = number;
+		calendar->day_s = day_s;
+	}
+	return DATE_WALL;
 }
 
 /* Adds the fraction of a second. Intel's Power Gadget puts a colon before its milliseconds. */
 static void scan_fraction(const char **at, int64_t *ns, int64_t *resolution_ns)
 {
-	bool has_milliseconds = **at == ':' && strspn(*at + 1, "0123456789") == 3;
+	bool has_milliseconds = **at == ':' && skip_digits(*at + 1) - *at == 4;
 	int digit;
 
 	if (!scan_word(at, ".") && !scan_word(at, ",") && !(has_milliseconds && scan_word(at, ":")))
@@ -161,7 +181,7 @@ static bool scan_zone(const char **at, int64_t *east_s)
 enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *ns)
 {
 	struct tm minute = {};
-	bool has_date = text[strspn(text, "0123456789")] != ':';
+	bool has_date = *skip_digits(text) != ':';
 	enum date_kind kind = has_date ? scan_date(&text, calendar, &minute) : DATE_TIME_OF_DAY;
 	int64_t within_minute_ns, east_s;
 
@@ -169,15 +189,14 @@ enum date_kind date_parse(const char *text, struct calendar *calendar, int64_t *
 		return kind;
 	if (parse_time_of_hour(text, ns, &calendar->resolution_ns))
 		return has_date ? DATE_NONE : DATE_TIME_OF_HOUR;
-	text += has_date ? strspn(text, "T _,") : 0;
+	while (has_date && (*text == 'T' || *text == ' ' || *text == '_' || *text == ','))
+		text++;
 	if (!scan_time(&text, has_date, &minute, &within_minute_ns, &calendar->resolution_ns))
 		return DATE_NONE;
 
 	bool has_zone = has_date && scan_zone(&text, &east_s);
 	int64_t minute_s =
-		has_date ? timegm(&(struct tm){ 0, minute.tm_min, minute.tm_hour, minute.tm_mday,
-						minute.tm_mon, minute.tm_year })
-			 : (minute.tm_hour * 60 + minute.tm_min) * 60;
+		(has_date ? calendar->day_s : 0) + (minute.tm_hour * 60 + minute.tm_min) * 60;
 
 	/* The Arduino serial monitor puts an arrow after its times. */
 	if (*text && strcmp(text, "->") != 0)

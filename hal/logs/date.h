@@ -18,6 +18,9 @@ struct calendar {
 	bool is_utc;
 	/* Some time had no time zone, so local time was assumed. */
 	bool assumed_zone;
+	/* A cache for timegm(): a number for the last date, and its start in Unix seconds. */
+	int day_number;
+	int64_t day_s;
 	/* A cache for mktime(): the last minute, in Unix seconds as UTC and as local time. */
 	int64_t minute_s, local_minute_s;
 	/* The value of the last digit of the latest time, such as 1 ms for 12:00:00.250. */

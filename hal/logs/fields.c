@@ -221,8 +221,8 @@ static void drop_unknown(struct fields *fields, json_t *object)
 	}
 }
 
-bool fields_add_line(struct fields *fields, const struct line *line, row_consumer *take,
-		     void *context)
+__attribute__((noinline)) bool fields_add_line(struct fields *fields, const struct line *line,
+					       row_consumer *take, void *context)
 {
 	if (!line) {
 		finish_row(fields, take, context);

@@ -96,8 +96,9 @@ static char *normalized(const char *line)
 	char *copy = xstrdup(line), *out = copy;
 
 	for (; *line; line++)
-		if (!strchr(" \"", *line))
-			*out++ = (char)(strchr(";|\t", *line) ? ',' : *line);
+		if (*line != ' ' && *line != '"')
+			*out++ =
+				(char)(*line == ';' || *line == '|' || *line == '\t' ? ',' : *line);
 	*out = '\0';
 	return copy;
 }

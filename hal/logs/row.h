@@ -12,6 +12,7 @@
 struct line {
 	/* UTF-8, without the line break. */
 	char *text;
+	size_t size;
 	uint64_t number;
 	int64_t arrival_ns;
 	/* This is the file's last line, and it has no line break. */

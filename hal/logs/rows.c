@@ -4,7 +4,6 @@
 #include <csv.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/text.h"
 #include "hal/logs/cell.h"
 #include "hal/logs/fields.h"
@@ -25,9 +24,9 @@ struct rows {
 	/* If this is NULL, the lines are CSV. */
 	struct fields *fields;
 	struct csv_parser parser;
-	/* The row that is being parsed. Its cells are in `text`, each ended by a NUL. */
+	/* The row that is being parsed. Its cells are in `text`, and no longer than its lines. */
 	struct row row;
-	struct bytes text;
+	char *text, *text_end;
 	size_t row_bytes, cell_capacity;
 	bool row_ended;
 };
@@ -44,32 +43,101 @@ static void add_to_head(void *context, const struct row *row)
 }
 
 /* Between spaces, "# gpu" and "Power (W)" are one heading each. */
-static bool continues_cell(const struct rows *rows, const char *cell)
+static bool continues_cell(const struct row *row, const char *cell)
 {
+	if (!row->count || (*cell != '(' && *cell != '['))
+		return row->count && text_equal(row->cells[0], "#");
+
 	AUTO_FREE char *unit = xasprintf("%.*s", (int)strcspn(cell + 1, ")]"), cell + 1);
 
-	return rows->row.count && (text_equal((char *)rows->text.data, "#") ||
-				   (strchr("([", *cell) && unit_parse(unit).quantity));
+	return text_equal(row->cells[0], "#") || unit_parse(unit).quantity;
+}
+
+static bool is_space(char c)
+{
+	return c <= ' ' && (c == ' ' || c == '\t' || c == '\n');
+}
+
+/* The cell is in the rows' `text`, after the previous one. */
+static void add_cell(struct rows *rows, char *cell, char *end)
+{
+	struct row *row = &rows->row;
+
+	while (end > cell && is_space(end[-1]))
+		end--;
+	*end = '\0';
+	while (is_space(*cell))
+		cell++;
+	if (rows->parser.delim_char == ' ' && continues_cell(row, cell)) {
+		char *previous_end = strchr(row->cells[row->count - 1], '\0');
+
+		*previous_end = ' ';
+		memmove(previous_end + 1, cell, (size_t)(end - cell) + 1);
+	} else {
+		PUSH(row->cells, row->count, rows->cell_capacity) = cell;
+	}
+}
+
+/* Columns may be aligned with runs of spaces. */
+static bool is_padding(const struct rows *rows, size_t cell_size)
+{
+	return !cell_size && rows->parser.delim_char == ' ';
 }
 
 static void on_cell(void *raw, size_t size, void *context)
 {
 	struct rows *rows = context;
+	char *cell = rows->text_end;
 
-	if (rows_delimiter(rows) == ' ') {
-		/* Columns may be aligned with runs of spaces. */
-		if (!size)
-			return;
-		if (continues_cell(rows, raw)) {
-			rows->text.data[rows->text.size - 1] = ' ';
-			rows->row.count--;
+	if (is_padding(rows, size))
+		return;
+	rows->text_end += size + 1;
+	add_cell(rows, cell, size ? mempcpy(cell, raw, size) : cell);
+}
+
+/* Returns the delimiter after the cell, or NULL if its quotes do more than enclose it. */
+__attribute__((flatten, noinline)) static char *
+add_padded_or_quoted_cell(struct rows *rows, char *cell, char *line_end)
+{
+	char delimiter = *line_end;
+
+	while (cell < line_end && is_space(*cell) && (*cell != delimiter || delimiter == ' '))
+		cell++;
+
+	bool is_quoted = *cell == '"';
+	char *end = memchr(cell + is_quoted, is_quoted ? '"' : delimiter,
+			   (size_t)(line_end - cell) + !is_quoted);
+
+	if (!end || end[is_quoted] != delimiter)
+		return NULL;
+	cell += is_quoted;
+	if (!is_padding(rows, (size_t)(end - cell)))
+		add_cell(rows, cell, end);
+	return end + is_quoted;
+}
+
+/*
+ * Splits a line several times as fast as libcsv. Returns false, with no cells added, if it has
+ * quotes that do more than enclose a whole cell.
+ */
+static bool split_simple_line(struct rows *rows, const char *text, size_t size)
+{
+	char delimiter = (char)rows->parser.delim_char, *cell = rows->text,
+	     *line_end = mempcpy(cell, text, size);
+
+	*line_end = delimiter;
+	for (char *end; cell <= line_end; cell = end + 1) {
+		for (end = cell; *end != delimiter;)
+			end++;
+		if (*cell > '"' && end > cell && end[-1] > ' ' && delimiter != ' ') {
+			PUSH(rows->row.cells, rows->row.count, rows->cell_capacity) = cell;
+			*end = '\0';
+		} else if (!(end = add_padded_or_quoted_cell(rows, cell, line_end))) {
+			rows->row.count = 0;
+			return false;
 		}
 	}
-
-	const char *cell = size ? text_trim(raw) : "";
-
-	bytes_append(&rows->text, cell, strlen(cell) + 1);
-	rows->row.count++;
+	return true;
 }
 
 static void on_row_end(int terminator, void *context)
@@ -92,10 +160,8 @@ static int is_never_space(unsigned char c)
  * A spreadsheet that opened a file as one column saves each line in quotes. Returns the size of the
  * line without those, and moves `text` past the first. "1,5" may be a number, so it stays.
  */
-static size_t strip_line_quotes(const char **text)
+static size_t strip_line_quotes(const char **text, size_t size)
 {
-	size_t size = strlen(*text);
-
 	if (**text != '"' || strchr(*text + 1, '"') != *text + size - 1)
 		return size;
 
@@ -142,7 +208,7 @@ static char find_delimiter(const struct line *lines, size_t count)
 			csv_set_space_func(&parser, is_never_space);
 		for (size_t i = 0; i < count && size < TRIAL_BYTES; i++) {
 			const char *text = lines[i].text;
-			size_t length = strip_line_quotes(&text);
+			size_t length = strip_line_quotes(&text, lines[i].size);
 
 			size += csv_parse(&parser, text, length, score_cell, NULL, &trial);
 			csv_parse(&parser, "\n", 1, score_cell, NULL, &trial);
@@ -154,33 +220,47 @@ static char find_delimiter(const struct line *lines, size_t count)
 	return best.delimiter;
 }
 
+/* A line of dashes is blank too, as is the Ctrl-Z that ends a DOS file. */
+static bool row_is_blank(const struct row *row)
+{
+	FOR_EACH(cell, row->cells, row->count)
+		if (is_digit(**cell) || (*cell)[strspn(*cell, "-=\x1a")])
+			return false;
+	return true;
+}
+
 static void finish_row(struct rows *rows)
 {
 	struct row *row = &rows->row;
-	char *cell = (char *)rows->text.data;
-	bool is_blank = true;
+	bool is_blank = row_is_blank(row);
 
-	if (row->count > rows->cell_capacity)
-		row->cells =
-			xreallocarray(row->cells, rows->cell_capacity = row->count, sizeof(cell));
-	for (size_t i = 0; i < row->count; i++, cell += strlen(cell) + 1) {
-		row->cells[i] = cell;
-		/* A line of dashes is blank too, as is the Ctrl-Z that ends a DOS file. */
-		is_blank = is_blank && !cell[strspn(cell, "-=\x1a")];
-	}
 	if (!is_blank)
 		rows->take(rows->context, row);
-	*row = (struct row){ .cells = row->cells, .after_blank = is_blank };
-	rows->text.size = rows->row_bytes = 0;
+	row->count = rows->row_bytes = 0;
+	row->after_blank = is_blank;
+}
+
+/* Returns whether the line ends a row. */
+static bool parse_with_libcsv(struct rows *rows, const char *text, size_t size, bool is_first)
+{
+	if (is_first)
+		rows->text_end = rows->text;
 	rows->row_ended = false;
+	csv_parse(&rows->parser, text, size, on_cell, on_row_end, rows);
+	csv_parse(&rows->parser, "\n", 1, on_cell, on_row_end, rows);
+	/* A stray quote must not swallow a live log's next rows. */
+	if (!rows->row_ended && rows->is_live)
+		csv_fini(&rows->parser, on_cell, on_row_end, rows);
+	return rows->row_ended;
 }
 
 static void add_csv_line(struct rows *rows, const struct line *line)
 {
 	const char *text = line->text;
-	size_t size = rows->row_bytes ? strlen(text) : strip_line_quotes(&text);
+	bool is_first = !rows->row_bytes;
+	size_t size = is_first ? strip_line_quotes(&text, line->size) : line->size;
 
-	if (!rows->row_bytes) {
+	if (is_first) {
 		rows->row.line = line->number;
 		rows->row.arrival_ns = line->arrival_ns;
 	}
@@ -190,12 +270,8 @@ static void add_csv_line(struct rows *rows, const struct line *line)
 		rows->error = "a row has at most 256 KiB; is a quote left open here?";
 		return;
 	}
-	csv_parse(&rows->parser, text, size, on_cell, on_row_end, rows);
-	csv_parse(&rows->parser, "\n", 1, on_cell, on_row_end, rows);
-	/* A stray quote must not swallow a live log's next rows. */
-	if (!rows->row_ended && rows->is_live)
-		csv_fini(&rows->parser, on_cell, on_row_end, rows);
-	if (rows->row_ended)
+	if ((is_first && split_simple_line(rows, text, size)) ||
+	    parse_with_libcsv(rows, text, size, is_first))
 		finish_row(rows);
 }
 
@@ -234,8 +310,10 @@ struct rows *rows_new(const struct log_format *format, char delimiter, bool is_l
 				fields_add_line(rows->fields, line, NULL, NULL);
 		fields_freeze_columns(rows->fields, add_to_head, rows);
 	} else {
+		rows->text = xreallocarray(NULL, MAX_ROW_BYTES, 1);
 		if (format->header)
-			add_csv_line(rows, &(struct line){ format->header, 1 });
+			add_csv_line(rows,
+				     &(struct line){ format->header, strlen(format->header), 1 });
 		csv_set_delim(&rows->parser,
 			      (unsigned char)(delimiter ?: find_delimiter(lines, count)));
 	}
@@ -257,7 +335,7 @@ void rows_free(struct rows *rows)
 	free(rows->row.cells);
 	fields_free(rows->fields);
 	csv_free(&rows->parser);
-	bytes_done(&rows->text);
+	free(rows->text);
 	free(rows);
 }
 

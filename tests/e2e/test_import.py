@@ -35,7 +35,10 @@ def test_every_way_to_save_the_same_data_gives_the_same_joules(importer):
     clean = header + body
     german = clean.replace(",", ";").replace(".", ",")
     title = 'Power analyzer, 5" display\nDate,2024-03-01\nVoltage range,20\nCurrent,auto\n,,\n\n'
+    notes = ["plain", '"a, b"', ' "padded" ', '"a ""b"", c"', '"two\nlines"', 'a 5" disk', '""', ""]
+    noted = "".join(f'{t / 1000},{notes[t % 16 // 2]}, "{v}",{i} \n' for t, v, i in rows)
     forms = {
+        "all kinds of quotes": "t [s],Note,U [mV],I [mA]\n" + noted,
         "semicolons": german,
         "quoted commas": "".join(f'"{row}"\n' for row in german.splitlines()).replace(";", '","'),
         "BOM": "\ufeff" + clean,

@@ -88,7 +88,9 @@ static void write_held(struct importer *importer, const struct held *held)
 	if (reading->rail->method == METHOD_COUNTER)
 		import_rail_add_total(rail, time_ns, import_energy_from_uj(reading->value * 1e6));
 	else
-		import_rail_add_watts(rail, time_ns, reading->value / held->merged);
+		import_rail_add_watts(rail, time_ns,
+				      held->merged == 1 ? reading->value
+							: reading->value / held->merged);
 }
 
 static char *merge_reading(struct importer *importer, struct held *held,
@@ -118,7 +120,7 @@ static char *merge_reading(struct importer *importer, struct held *held,
 		held->reading.line);
 }
 
-static char *on_reading(void *context, const struct log_reading *reading)
+__attribute__((flatten)) static char *on_reading(void *context, const struct log_reading *reading)
 {
 	struct importer *importer = context;
 

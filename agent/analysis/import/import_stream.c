@@ -55,8 +55,10 @@ void import_stream_done(struct import_stream *stream)
 	writer_free(stream->writer);
 }
 
-struct import_rail *import_stream_add(struct import_stream *stream, const char *name,
-				      const char *subsystem, enum method method)
+__attribute__((noinline)) struct import_rail *import_stream_add(struct import_stream *stream,
+								const char *name,
+								const char *subsystem,
+								enum method method)
 {
 	struct import_rail *rail = xcalloc(1, sizeof(*rail));
 
@@ -68,7 +70,7 @@ struct import_rail *import_stream_add(struct import_stream *stream, const char *
 					    MAX(stream->step_ns, stream->period_ns));
 	rail->stream_rail->joined_ns = stream->start_ns;
 	/* Rows are irregular, so two may be closer than the usual step. Keep both. */
-	rail->stream_rail->period_ns = stream->period_ns ?: 1;
+	rail->stream_rail->period_ns = stream->period_ns ?: EVERY_SCAN;
 	return APPEND(stream->rails, stream->rail_count) = rail;
 }
 
@@ -104,19 +106,22 @@ static void take_point(struct import_rail *rail, int64_t time_ns, struct energy_
 
 void import_rail_add_watts(struct import_rail *rail, int64_t time_ns, double watts)
 {
-	struct reading reading = { .value = llround(watts * 1e9), .time_ns = time_ns };
+	/* The cast rounds like llround(), without the call. */
+	double nanowatts = watts * 1e9 + copysign(0.5, watts);
+	struct reading reading = { .value = (int64_t)nanowatts, .time_ns = time_ns };
 	enum gap_cause gap = energy_add_reading(&rail->energy, &reading, FILTER_ACCEPT);
 	const struct energy_total *total = &rail->energy.forward;
 
 	take_point(rail, time_ns, (struct energy_sum){ total->uj, energy_total_fj(total) }, gap);
 }
 
-void import_rail_add_total(struct import_rail *rail, int64_t time_ns, struct energy_sum total)
+__attribute__((noinline)) void import_rail_add_total(struct import_rail *rail, int64_t time_ns,
+						     struct energy_sum total)
 {
 	take_point(rail, time_ns, total, GAP_NONE);
 }
 
-void import_rail_mark_gap(struct import_rail *rail, enum gap_cause cause)
+__attribute__((noinline)) void import_rail_mark_gap(struct import_rail *rail, enum gap_cause cause)
 {
 	energy_mark_gap(&rail->energy, cause);
 	stream_rail_add_point(rail->stream_rail,

@@ -139,6 +139,7 @@ void labels_check(struct layout *layout)
 				     "the values of %s repeat in a cycle, so the rows may be of "
 				     "several rails; if so, add --split %zu or --rows %zu=VALUE",
 				     column->label, number, number);
+		layout->has_fixed_labels |= column->change_error != NULL;
 	}
 }
 

@@ -43,8 +43,10 @@ bool layout_fail(struct layout *layout, const struct row *row, const char *forma
 
 bool layout_selects_row(const struct layout *layout, const struct row *row)
 {
-	if (row_is_comment(row) || !layout->filter)
-		return !row_is_comment(row);
+	if (*row->cells[0] == '#' && row_is_comment(row))
+		return false;
+	if (!layout->filter)
+		return true;
 
 	const char *cell = row_cell(row, layout->filter->index), *value = layout->filter_value;
 

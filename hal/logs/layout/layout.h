@@ -85,6 +85,8 @@ struct layout {
 	const char *filter_value;
 	/* If set, each value in this column has its own copy of the rails. */
 	const struct column *split;
+	/* Some column has a `change_error`. */
+	bool has_fixed_labels;
 	/* A row with fewer cells has lost a number, so its other cells may have shifted. */
 	size_t min_cells;
 	struct layout_rail *rails;

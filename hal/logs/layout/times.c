@@ -5,26 +5,37 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/order.h"
 
 #define DAY_NS (86400 * NS_PER_S)
+#define MAX_TIME_NS INT64_C(4600000000000000000)
 #define MAX_DAYS 36500
 /* Numbers in this range, the years 2001 to 2100, are Unix times and not an uptime. */
 #define FIRST_UNIX_S 1e9
 #define LAST_UNIX_S 4.1e9
 #define MAX_BURST_ROWS 16
 
+static void append_part(struct bytes *text, char separator, const char *part)
+{
+	size_t size = strlen(part);
+	char *at = (char *)bytes_reserve(text, size + sizeof(" 12:00:00.000000"));
+
+	if (text->size)
+		*at++ = separator;
+	text->size = (size_t)((uint8_t *)mempcpy(at, part, size + 1) - text->data) - 1;
+}
+
 static char *date_text(const struct time_columns *columns, const struct row *row)
 {
-	char *text = NULL;
+	struct bytes text = {};
 
 	FOR_EACH(date, columns->date, COUNT_OF(columns->date))
 		if (*date)
-			text_append(&text, "-", "%s", row_cell(row, (*date)->index));
-	text_append(&text, " ", "%s",
-		    columns->clock ? row_cell(row, columns->clock->index) : "0:00");
-	return text;
+			append_part(&text, '-', row_cell(row, (*date)->index));
+	append_part(&text, ' ', columns->clock ? row_cell(row, columns->clock->index) : "0:00");
+	return (char *)text.data;
 }
 
 /* Keeps the finest resolution, since many programs drop trailing zeros. */
@@ -40,7 +51,8 @@ static int64_t wrap_period_ns(enum date_kind kind)
 	return kind == DATE_TIME_OF_HOUR ? DAY_NS / 24 : DAY_NS;
 }
 
-static char *parse_date(struct times *times, const struct row *row, int64_t *time_ns)
+__attribute__((noinline)) static char *parse_date(struct times *times, const struct row *row,
+						  int64_t *time_ns)
 {
 	AUTO_FREE char *joined = times->columns.date[0] ? date_text(&times->columns, row) : NULL;
 	const char *text = joined ?: row_cell(row, times->columns.clock->index);
@@ -89,11 +101,15 @@ char *times_parse(struct times *times, const struct row *row, int64_t *time_ns)
 		if ((problem = values_parse_amount(times->values, row, column, QUANTITY_TIME,
 						   &number, &unit)))
 			break;
-		update_resolution(
-			times, 1e9 * number_value(&(struct number){ .digits = 1,
-								    .exponent = number.exponent },
-						  unit));
-		if (!number_ns(&number, unit, &ns) || fabs((double)*time_ns + (double)ns) > 4.6e18)
+		/* Most rows have as many decimals as the one before. */
+		if (number.exponent + unit.exponent != times->last_digit.exponent ||
+		    unit.multiple != times->last_digit.multiple) {
+			times->last_digit = unit;
+			times->last_digit.exponent += number.exponent;
+			update_resolution(times, 1e9 * number_value(&(struct number){ .digits = 1 },
+								    times->last_digit));
+		}
+		if (!number_ns(&number, unit, &ns) || llabs(*time_ns + ns) > MAX_TIME_NS)
 			return xasprintf("'%.60s' in %s is over 140 years; check its unit",
 					 row_cell(row, column->index), column->label);
 		*time_ns += ns;

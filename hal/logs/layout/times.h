@@ -16,6 +16,8 @@ struct times {
 	int64_t days_ns, last_of_day_ns;
 	/* The finest resolution seen so far, such as 1 ms for 12.345 s. */
 	int64_t resolution_ns;
+	/* The value of the last digit of the latest amount. */
+	struct unit last_digit;
 	/* From the first rows: the usual step or 0, and whether two of them have the same time. */
 	int64_t step_ns;
 	bool repeats;

@@ -17,13 +17,12 @@ enum code {
 	CODE_CERTAIN,
 };
 
-char *values_parse_number(struct values *values, const struct row *row, const struct column *column,
-			  struct number *number)
+/* Returns an error message, or NULL if the number is a time with another decimal mark. */
+__attribute__((noinline)) static char *retry_number(struct values *values, const char *cell,
+						    const struct column *column,
+						    enum number_status status,
+						    struct number *number)
 {
-	const char *cell = row_cell(row, column->index);
-
-	enum number_status status = number_parse(cell, &values->notation, number);
-
 	/* Programs such as perf follow the locale in their readings, but not in their times. */
 	if (status == NUMBER_OTHER_MARK && column->heading.quantity == QUANTITY_TIME &&
 	    !values->notation.given)
@@ -48,13 +47,21 @@ char *values_parse_number(struct values *values, const struct row *row, const st
 	}
 }
 
-char *values_parse_amount(struct values *values, const struct row *row, const struct column *column,
-			  enum quantity quantity, struct number *number, struct unit *unit)
+char *values_parse_number(struct values *values, const struct row *row, const struct column *column,
+			  struct number *number)
 {
-	char *problem = values_parse_number(values, row, column, number);
+	const char *cell = row_cell(row, column->index);
+	enum number_status status = number_parse(cell, &values->notation, number);
 
-	if (problem)
-		return problem;
+	return status == NUMBER_OK ? NULL : retry_number(values, cell, column, status, number);
+}
+
+/* For an amount whose unit may not be that of its heading. */
+__attribute__((noinline)) static char *find_unit(const struct values *values, const struct row *row,
+						 const struct column *column,
+						 enum quantity quantity,
+						 const struct number *number, struct unit *unit)
+{
 	if (column->units) {
 		const char *cell = row_cell(row, column->units->index);
 
@@ -84,16 +91,26 @@ char *values_parse_amount(struct values *values, const struct row *row, const st
 			 quantity_units(quantity), flags);
 }
 
+char *values_parse_amount(struct values *values, const struct row *row, const struct column *column,
+			  enum quantity quantity, struct number *number, struct unit *unit)
+{
+	char *problem = values_parse_number(values, row, column, number);
+
+	if (problem || (!column->units && !number->unit.quantity && unit->quantity == quantity))
+		return problem;
+	return find_unit(values, row, column, quantity, number, unit);
+}
+
 static bool is_listed(const struct log_options *options, const struct number *number)
 {
-	FOR_EACH(code, options->error_codes, options->error_code_count)
-		if (number_value(number, (struct unit){ .multiple = 1 }) == *code)
+	for (size_t i = 0; i < options->error_code_count; i++)
+		if (number_value(number, (struct unit){ .multiple = 1 }) == options->error_codes[i])
 			return true;
 	return false;
 }
 
 /* A failed read gives the end of an integer's range, which a program may then have scaled. */
-static enum code error_code(const struct layout *layout, const struct number *number)
+static enum code error_code(const struct layout *layout, const struct number *number, bool is_peak)
 {
 	struct unit plain = { .multiple = 1 };
 	uint64_t digits = number->digits;
@@ -103,6 +120,9 @@ static enum code error_code(const struct layout *layout, const struct number *nu
 		return CODE_CERTAIN;
 	if (exponent > 0 && fabs(number_value(number, plain)) >= OVERLOAD)
 		return CODE_CERTAIN;
+	/* A smaller number is at most a possible code, which matters only above the peak. */
+	if (digits < INT32_MAX && !is_peak)
+		return CODE_NONE;
 	for (; digits && digits % 10 == 0; digits /= 10)
 		exponent++;
 	switch (digits) {
@@ -138,7 +158,8 @@ char *values_parse_reading(struct values *values, const struct row *row,
 	struct unit unit = column->heading.unit;
 	struct number number;
 
-	if (cell_is_missing(cell) || cell_is_overload(cell)) {
+	if (!is_digit(*cell) && !(*cell == '-' && is_digit(cell[1])) &&
+	    (cell_is_missing(cell) || cell_is_overload(cell))) {
 		*gap = cell_is_missing(cell) ? LOG_GAP_NO_DATA : LOG_GAP_BAD_VALUE;
 		return NULL;
 	}
@@ -151,10 +172,11 @@ char *values_parse_reading(struct values *values, const struct row *row,
 	*reading = number_value(&number, unit);
 
 	double *peak = &values->peaks[column->index];
-	enum code code = error_code(values->layout, &number);
+	bool is_peak = !(fabs(*reading) <= *peak);
+	enum code code = error_code(values->layout, &number, is_peak);
 
 	if (!code) {
-		*peak = fmax(*peak, fabs(*reading));
+		*peak = is_peak ? fabs(*reading) : *peak;
 	} else if (code == CODE_CERTAIN || fabs(*reading) > CODE_RATIO * *peak) {
 		*gap = LOG_GAP_BAD_VALUE;
 		if (!values->error_codes++)

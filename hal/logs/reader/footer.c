@@ -30,8 +30,9 @@ static bool is_surely_data(const struct layout *layout, const struct row *row)
  * A footer starts at a bad row, which may be one of data that was cut off. Later rows may look like
  * data only in a short table with a header of its own, whose times do not continue the log's.
  */
-void footer_add_row(struct footer *footer, struct layout *layout, const struct row *row,
-		    const char *problem, bool continues_times)
+__attribute__((noinline)) void footer_add_row(struct footer *footer, struct layout *layout,
+					      const struct row *row, const char *problem,
+					      bool continues_times)
 {
 	bool is_first = !footer->row_count++;
 

@@ -2,6 +2,7 @@
 #include "hal/logs/reader/log_reader.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 #include <syslog.h>
@@ -29,7 +30,7 @@ struct log_reader {
 	/* The unfinished line, and its number. */
 	struct bytes text;
 	uint64_t line;
-	bool after_cr;
+	bool after_cr, has_non_ascii;
 	int64_t now_ns;
 	/* The lines that are held back, and how many there were at the last attempt to start. */
 	struct line *head;
@@ -171,7 +172,7 @@ static size_t count_rounds(const struct layout *layout)
 }
 
 /* With `rounds` of 0, the attempt is the last one. */
-static void start(struct log_reader *reader, size_t rounds, bool is_whole)
+__attribute__((noinline)) static void start(struct log_reader *reader, size_t rounds, bool is_whole)
 {
 	struct table *table = find_table(reader, is_whole);
 	const struct layout *layout = &table->layout;
@@ -203,16 +204,12 @@ static void start(struct log_reader *reader, size_t rounds, bool is_whole)
 /* Text that is not UTF-8 is read as Latin-1, which instruments use for the µ sign. */
 static char *from_latin1(const char *raw)
 {
-	const unsigned char *c = (const unsigned char *)raw;
-
-	while (*c && *c < 0x80)
-		c++;
-	if (!*c || text_is_utf8(raw))
+	if (text_is_utf8(raw))
 		return NULL;
 
 	char *text = xcalloc(strlen(raw) + 1, 2), *out = text;
 
-	for (c = (const unsigned char *)raw; *c; c++) {
+	for (const unsigned char *c = (const unsigned char *)raw; *c; c++) {
 		if (*c >= 0x80)
 			*out++ = (char)(0xc0 | *c >> 6);
 		*out++ = (char)(*c >= 0x80 ? *c & 0xbf : *c);
@@ -230,28 +227,58 @@ static bool line_is_wanted(const struct log_reader *reader)
 
 static void finish_line(struct log_reader *reader, bool is_unterminated)
 {
-	bytes_append(&reader->text, "", 1);
+	*bytes_reserve(&reader->text, 1) = '\0';
 
-	char *raw = (char *)reader->text.data;
+	struct line line = { (char *)reader->text.data, reader->text.size, reader->line,
+			     reader->now_ns, is_unterminated };
+	char *converted = NULL;
 
-	raw += reader->line == 1 && text_after_prefix(raw, BOM) ? strlen(BOM) : 0;
-
-	AUTO_FREE char *converted = from_latin1(raw);
-	struct line line = { converted ?: raw, reader->line, reader->now_ns, is_unterminated };
-
+	if (reader->has_non_ascii) {
+		line.text +=
+			reader->line == 1 && text_after_prefix(line.text, BOM) ? strlen(BOM) : 0;
+		converted = from_latin1(line.text);
+		line.text = converted ?: line.text;
+		line.size = strlen(line.text);
+	}
 	if (line_is_wanted(reader) && reader->table) {
 		table_add_line(reader->table, &line);
 		check_table(reader);
 	} else if (line_is_wanted(reader)) {
 		line.text = xstrdup(line.text);
 		PUSH(reader->head, reader->head_count, reader->head_capacity) = line;
-		reader->head_bytes += reader->text.size + sizeof(line);
+		reader->head_bytes += reader->text.size + 1 + sizeof(line);
 		reader->filled_lines += *line.text != '\0';
 		if (reader->filled_lines > HEAD_LINES || reader->head_bytes >= HEAD_BYTES)
 			start(reader, 0, false);
 	}
+	if (converted)
+		free(converted);
 	reader->line++;
 	reader->text.size = 0;
+	reader->has_non_ascii = false;
+}
+
+/* Returns the first line break or NUL, or `end`. */
+static const char *find_line_end(const char *at, const char *end, bool *has_non_ascii)
+{
+	const uint64_t each_byte = UINT64_MAX / 0xff;
+
+	for (uint64_t word; at < end; at++) {
+		/* Skips a word at a time to a byte that is at most a CR, or is not ASCII. */
+		for (; end - at > (ptrdiff_t)sizeof(word); at += sizeof(word)) {
+			memcpy(&word, at, sizeof(word));
+			word = le64toh(word);
+			word = (word | (word - each_byte * ('\r' + 1))) & each_byte * 0x80;
+			if (word) {
+				at += __builtin_ctzll(word) / 8;
+				break;
+			}
+		}
+		if (*at == '\n' || *at == '\r' || !*at)
+			break;
+		*has_non_ascii |= !isascii(*at);
+	}
+	return at;
 }
 
 /* A power cut leaves NULs between two lines of a file, and a serial port adds them anywhere. */
@@ -266,8 +293,8 @@ static void take_nul(struct log_reader *reader)
 					"as CSV, in UTF-8");
 }
 
-const char *log_reader_feed(struct log_reader *reader, const void *text, size_t size,
-			    int64_t now_ns)
+__attribute__((flatten)) const char *log_reader_feed(struct log_reader *reader, const void *text,
+						     size_t size, int64_t now_ns)
 {
 	const char *at = text, *end = size ? at + size : at;
 
@@ -275,8 +302,7 @@ const char *log_reader_feed(struct log_reader *reader, const void *text, size_t 
 	while (at < end && !reader->error) {
 		const char *from = at;
 
-		while (at < end && *at && *at != '\n' && *at != '\r')
-			at++;
+		at = find_line_end(at, end, &reader->has_non_ascii);
 		if (line_is_wanted(reader))
 			bytes_append(&reader->text, from, (size_t)(at - from));
 
@@ -316,7 +342,7 @@ const char *log_reader_end(struct log_reader *reader, bool is_cut)
 	if (!reader->error && !reader->table)
 		start(reader, 0, true);
 	if (!reader->error && reader->table) {
-		table_add_line(reader->table, NULL);
+		table_end(reader->table);
 		check_table(reader);
 	}
 	return reader->error;

@@ -8,8 +8,9 @@
 #define MAX_SHUNT_VOLTS 0.32
 #define MIN_MAINS_VOLTS 90
 
-static char *read_factor(struct values *values, const struct row *row, const struct column *column,
-			 double *factor, enum log_gap *gap)
+__attribute__((noinline)) static char *read_factor(struct values *values, const struct row *row,
+						   const struct column *column, double *factor,
+						   enum log_gap *gap)
 {
 	struct number number;
 
@@ -43,8 +44,9 @@ char *rail_cells_read(struct values *values, const struct row *row, const struct
 		problem = values_parse_reading(values, row, rail->voltage, &volts, gap);
 	if (!problem && rail->factor)
 		problem = read_factor(values, row, rail->factor, &factor, gap);
-	*scale = volts * factor /
-		 (rail->role == ROLE_CURRENT && options->shunt_ohms ? options->shunt_ohms : 1);
+	*scale = volts * factor;
+	if (rail->role == ROLE_CURRENT && options->shunt_ohms)
+		*scale /= options->shunt_ohms;
 	return problem;
 }
 

@@ -54,19 +54,10 @@ static bool covers_interval(const struct layout *layout, const struct layout_rai
 	return rail->role == ROLE_ROW_ENERGY || (layout->duration && rail->role < ROLE_ENERGY);
 }
 
-/* Returns NULL if the row has a new key, and no more rails may be added. */
-static struct group *group_of(struct readings *readings, const struct row *row, bool may_add)
+__attribute__((noinline)) static struct group *add_group(struct readings *readings, const char *key)
 {
 	const struct layout *layout = readings->layout;
 	struct log_description *description = readings->description;
-	const char *key = layout_key(layout, row);
-
-	FOR_EACH(group, readings->groups, readings->group_count)
-		if (text_equal(group->key, key))
-			return group;
-	if (!may_add || description->rail_count + layout->rail_count > MAX_RAILS)
-		return NULL;
-
 	struct source *sources = xcalloc(layout->rail_count, sizeof(*sources));
 	bool names_key = readings->names_keys || readings->group_count;
 
@@ -91,7 +82,22 @@ static struct group *group_of(struct readings *readings, const struct row *row, 
 	return &readings->groups[readings->group_count - 1];
 }
 
-static char *read_duration(struct readings *readings, const struct row *row, int64_t *ns)
+/* Returns NULL if the row has a new key, and no more rails may be added. */
+static struct group *group_of(struct readings *readings, const struct row *row, bool may_add)
+{
+	const struct layout *layout = readings->layout;
+	const char *key = layout_key(layout, row);
+
+	FOR_EACH(group, readings->groups, readings->group_count)
+		if (!layout->split || text_equal(group->key, key))
+			return group;
+	if (!may_add || readings->description->rail_count + layout->rail_count > MAX_RAILS)
+		return NULL;
+	return add_group(readings, key);
+}
+
+__attribute__((noinline)) static char *read_duration(struct readings *readings,
+						     const struct row *row, int64_t *ns)
 {
 	const struct column *column = readings->layout->duration;
 	struct unit unit = column->heading.unit;
@@ -210,25 +216,31 @@ static char *deliver(const struct readings *readings, const struct log_reading *
 	return readings->handler->reading(readings->context, reading);
 }
 
-static char *add_reading(struct readings *readings, const struct row *row, struct source *source,
-			 struct log_reading reading, bool is_first, int64_t duration_ns)
+static char *check_power(const struct layout_rail *rail, double watts, double total_j)
+{
+	if (fabs(watts) <= MAX_POWER_W && total_j < MAX_TOTAL_J)
+		return NULL;
+	return xasprintf("%s comes to %g W, which is over the limit of 100 kW; check its "
+			 "unit, or give an error code with --error-code",
+			 rail->reading->label, watts);
+}
+
+/* Sets the reading's value to the rail's joules so far. */
+__attribute__((noinline)) static char *
+count_energy(struct readings *readings, struct source *source, struct log_reading *reading,
+	     bool has_value, double amount, double scale, bool is_first, int64_t duration_ns)
 {
 	const struct layout_rail *rail = source->columns;
-	double amount = 0, scale = 1, joules = 0;
-	char *problem = rail_cells_read(readings->values, row, rail, &amount, &scale, &reading.gap);
-	bool has_value = !reading.gap, is_interval = covers_interval(readings->layout, rail);
+	bool is_interval = covers_interval(readings->layout, rail);
+	char *problem = NULL;
+	double joules = 0;
 
-	if (problem)
-		return problem;
-	reading.rail = &source->rail;
-	reading.gap = reading.gap ?: source->pending_gap;
-	source->pending_gap = LOG_GAP_NONE;
 	if (is_first)
-		source->moved_ns = reading.time_ns;
+		source->moved_ns = reading->time_ns;
 	if (is_first && is_interval && !readings->layout->options->is_live) {
-		struct log_reading start = reading;
+		struct log_reading start = *reading;
 
-		start.time_ns = MAX(interval_start_ns(readings, reading.time_ns, duration_ns),
+		start.time_ns = MAX(interval_start_ns(readings, reading->time_ns, duration_ns),
 				    readings->description->first_ns);
 		start.gap = LOG_GAP_NONE;
 		source->moved_ns = start.time_ns;
@@ -240,32 +252,51 @@ static char *add_reading(struct readings *readings, const struct row *row, struc
 	if (has_value && is_interval)
 		joules = amount * scale *
 			 (rail->role == ROLE_ROW_ENERGY ? 1 : seconds_from_ns(duration_ns));
-	else if (has_value && source->rail.method == METHOD_COUNTER)
+	else if (has_value)
 		joules = running_total_advance(&source->total, rail->counts_down ? -amount : amount,
-					       scale, &reading);
+					       scale, reading);
 
-	double watts =
-		source->rail.method == METHOD_COUNTER
-			? joules / fmax(seconds_from_ns(reading.time_ns - source->moved_ns), 1)
-			: amount * scale;
+	double seconds = fmax(seconds_from_ns(reading->time_ns - source->moved_ns), 1);
 
-	if (has_value && !(fabs(watts) <= MAX_POWER_W && source->joules < MAX_TOTAL_J))
-		return xasprintf("%s comes to %g W, which is over the limit of 100 kW; check its "
-				 "unit, or give an error code with --error-code",
-				 rail->reading->label, watts);
+	if (has_value && (problem = check_power(rail, joules / seconds, source->joules)))
+		return problem;
 	if (joules < 0) {
-		reading.gap = LOG_GAP_BAD_VALUE;
+		reading->gap = LOG_GAP_BAD_VALUE;
 	} else if (joules > 0) {
 		source->joules += joules;
-		source->moved_ns = reading.time_ns;
+		source->moved_ns = reading->time_ns;
 	}
-	reading.value = !has_value && !is_interval		? NAN
-			: source->rail.method == METHOD_COUNTER ? source->joules
-								: watts;
-	return deliver(readings, &reading);
+	reading->value = has_value || is_interval ? source->joules : NAN;
+	return NULL;
 }
 
-static char *add_exported_row(struct readings *readings, const struct row *row, int64_t time_ns)
+static char *add_reading(struct readings *readings, const struct row *row, struct source *source,
+			 int64_t time_ns, bool is_first, int64_t duration_ns)
+{
+	double amount = 0, scale = 1;
+	enum log_gap gap = LOG_GAP_NONE;
+	char *problem =
+		rail_cells_read(readings->values, row, source->columns, &amount, &scale, &gap);
+
+	if (problem)
+		return problem;
+
+	struct log_reading reading = { &source->rail, time_ns, row->arrival_ns,
+				       .gap = gap ?: source->pending_gap, .line = row->line };
+
+	source->pending_gap = LOG_GAP_NONE;
+	if (source->rail.method == METHOD_COUNTER) {
+		problem = count_energy(readings, source, &reading, !gap, amount, scale, is_first,
+				       duration_ns);
+	} else {
+		reading.value = gap ? NAN : amount * scale;
+		problem = gap ? NULL : check_power(source->columns, reading.value, 0);
+	}
+	return problem ?: deliver(readings, &reading);
+}
+
+__attribute__((noinline)) static char *add_exported_row(struct readings *readings,
+							const struct row *row, int64_t time_ns)
 {
 	const struct export_columns *columns = &readings->layout->exported;
 	struct number number;
@@ -335,11 +366,8 @@ char *readings_add_row(struct readings *readings, const struct row *row, int64_t
 	if (!problem && layout->exported.rail)
 		problem = add_exported_row(readings, row, time_ns);
 	for (size_t i = 0; i < layout->rail_count && !problem; i++)
-		problem = add_reading(readings, row, &group->sources[i],
-				      (struct log_reading){ .time_ns = time_ns,
-							    .arrival_ns = row->arrival_ns,
-							    .line = row->line },
-				      !group->row_count, duration_ns);
+		problem = add_reading(readings, row, &group->sources[i], time_ns, !group->row_count,
+				      duration_ns);
 	group->row_count++;
 	group->last_ns = time_ns;
 	group->last_line = row->line;

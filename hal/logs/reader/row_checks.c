@@ -24,6 +24,9 @@ bool row_has_split_number(const struct layout *layout, const struct row *row)
 /* With a cell too many or too few, the others may have shifted into the wrong columns. */
 char *row_check_width(const struct layout *layout, const struct row *row)
 {
+	if (row->count == layout->column_count)
+		return NULL;
+
 	size_t needed = layout->exported.rail ? layout->column_count : layout->min_cells,
 	       width = row->count;
 
@@ -52,7 +55,12 @@ char *row_check_width(const struct layout *layout, const struct row *row)
 char *row_check_ending(struct layout *layout, struct last_cells *last, const struct row *row)
 {
 	const char *cell = row->cells[row->count - 1];
-	size_t length = strlen(cell + strspn(cell, "+-"));
+	const char *digits = cell;
+
+	while (*digits == '+' || *digits == '-')
+		digits++;
+
+	size_t length = strlen(digits);
 
 	if (row->is_unterminated && length < last->length && row->count <= layout->column_count &&
 	    layout_uses_column(layout, &layout->columns[row->count - 1])) {
@@ -74,7 +82,7 @@ char *row_check_ending(struct layout *layout, struct last_cells *last, const str
 
 char *row_check_labels(const struct layout *layout, const struct row *row)
 {
-	FOR_EACH(column, layout->columns, layout->column_count)
+	FOR_EACH(column, layout->columns, layout->has_fixed_labels ? layout->column_count : 0)
 		if (column->change_error &&
 		    !text_equal(row_cell(row, column->index), first_cell(layout, column)))
 			return xasprintf("%s changes, so %s", column->label, column->change_error);
@@ -82,7 +90,8 @@ char *row_check_labels(const struct layout *layout, const struct row *row)
 }
 
 /* Only the rails' cells are compared, since a header may have a time of its own. */
-bool row_repeats_heading(const struct layout *layout, const struct row *row)
+__attribute__((noinline)) static bool equals_a_heading(const struct layout *layout,
+						       const struct row *row)
 {
 	for (const struct row *heading = layout->header;
 	     heading && heading < MIN(layout->header + 2, layout->first); heading++) {
@@ -110,8 +119,23 @@ bool row_repeats_heading(const struct layout *layout, const struct row *row)
 	return false;
 }
 
+/* For nearly all rows, the first byte of the first rail's cell decides. */
+bool row_repeats_heading(const struct layout *layout, const struct row *row)
+{
+	if (!layout->header)
+		return false;
+	if (!layout->rail_count || layout->header + 1 < layout->first)
+		return equals_a_heading(layout, row);
+
+	size_t index = layout->rails->reading->index;
+
+	return *row_cell(row, index) == *row_cell(layout->header, index) &&
+	       equals_a_heading(layout, row);
+}
+
 /* A second header may have other units, even if it is written as a comment. */
-bool is_heading_with_new_units(const struct layout *layout, const struct row *row)
+__attribute__((noinline)) bool is_heading_with_new_units(const struct layout *layout,
+							 const struct row *row)
 {
 	bool is_new = false;
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "hal/logs/reader/table.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -18,9 +17,10 @@
 
 static bool fail_at(struct table *table, uint64_t line, char *problem)
 {
-	if (problem)
+	if (problem) {
 		layout_fail(&table->layout, &(struct row){ line }, "%s", problem);
-	free(problem);
+		free(problem);
+	}
 	return !table->layout.error;
 }
 
@@ -29,7 +29,9 @@ static bool check_rows(struct table *table)
 	uint64_t line;
 	const char *error = rows_error(table->rows, &line);
 
-	return fail_at(table, line, table->layout.error ? NULL : xstrdup(error));
+	if (error && !table->layout.error)
+		layout_fail(&table->layout, &(struct row){ line }, "%s", error);
+	return !table->layout.error;
 }
 
 static struct log_options merged_options(struct log_options options,
@@ -151,8 +153,8 @@ static void take_file_row(struct table *table, const struct row *row, int64_t ti
 }
 
 /* A live log's bad row is a gap. */
-static void take_live_row(struct table *table, const struct row *row, int64_t time_ns,
-			  char *problem)
+__attribute__((noinline)) static void take_live_row(struct table *table, const struct row *row,
+						    int64_t time_ns, char *problem)
 {
 	if (!problem && !fail_at(table, row->line, row_check_labels(&table->layout, row)))
 		return;
@@ -187,7 +189,21 @@ static void take_data_row(struct table *table, const struct row *row)
 		take_file_row(table, row, time_ns, problem);
 }
 
-static void take_row(void *context, const struct row *row)
+__attribute__((noinline)) static void take_row_with_split_number(struct table *table,
+								 const struct row *row)
+{
+	struct row joined = *row;
+	AUTO_FREE char **cells = joined.cells = xcalloc(--joined.count, sizeof(*cells));
+	AUTO_FREE char *number =
+		xasprintf("%s,%s", row->cells[row->count - 2], row->cells[row->count - 1]);
+
+	memcpy(cells, row->cells, joined.count * sizeof(*cells));
+	cells[joined.count - 1] = number;
+	take_data_row(table, &joined);
+}
+
+/* Calls would cost more than a row's work, so all is inlined except what is marked as rare. */
+__attribute__((flatten)) static void take_row(void *context, const struct row *row)
 {
 	struct table *table = context;
 	const struct layout *layout = &table->layout;
@@ -197,21 +213,13 @@ static void take_row(void *context, const struct row *row)
 	if (row_repeats_heading(layout, row) ||
 	    (!rows_delimiter(table->rows) && !row_has_rail_cell(layout, row, has_text))) {
 		table->skipped_rows++;
-	} else if (!isdigit((unsigned char)*row->cells[0]) &&
-		   is_heading_with_new_units(layout, row)) {
+	} else if (!is_digit(*row->cells[0]) && is_heading_with_new_units(layout, row)) {
 		fail_at(table, row->line,
 			xstrdup("this header has other units than the first; split the file here"));
 	} else if (!layout_selects_row(layout, row)) {
 		++*(row_is_comment(row) ? &table->skipped_rows : &table->filtered_rows);
 	} else if (table->options.decimal_mark == ',' && row_has_split_number(layout, row)) {
-		struct row joined = *row;
-		AUTO_FREE char **cells = joined.cells = xcalloc(--joined.count, sizeof(*cells));
-		AUTO_FREE char *number =
-			xasprintf("%s,%s", row->cells[row->count - 2], row->cells[row->count - 1]);
-
-		memcpy(cells, row->cells, joined.count * sizeof(*cells));
-		cells[joined.count - 1] = number;
-		take_data_row(table, &joined);
+		take_row_with_split_number(table, row);
 	} else {
 		take_data_row(table, row);
 	}
@@ -231,10 +239,16 @@ void table_deliver_first_lines(struct table *table)
 
 void table_add_line(struct table *table, const struct line *line)
 {
+	rows_add_line(table->rows, line);
+	check_rows(table);
+}
+
+void table_end(struct table *table)
+{
 	struct layout *layout = &table->layout;
 
-	rows_add_line(table->rows, line);
-	if (!check_rows(table) || line)
+	table_add_line(table, NULL);
+	if (layout->error)
 		return;
 
 	uint64_t skipped = table->skipped_rows + rows_unused_lines(table->rows);

@@ -37,5 +37,5 @@ void table_free(struct table *table);
 
 /* Delivers the readings of the first lines. */
 void table_deliver_first_lines(struct table *table);
-/* A NULL line is the end of the log. */
 void table_add_line(struct table *table, const struct line *line);
+void table_end(struct table *table);
