@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "hal/units.h"
 
 /* A number with more integer digits than this is no real measurement, and may not fit 63 bits. */
 #define MAX_DIGITS 18
@@ -37,11 +38,6 @@ void attribute_close(struct attribute *attribute)
 	if (attribute->ops)
 		attribute->ops->close(attribute);
 	attribute->ops = NULL;
-}
-
-static bool is_digit(char c)
-{
-	return c >= '0' && c <= '9';
 }
 
 static const char *skip_space(const char *text)

@@ -53,7 +53,7 @@ enum number_status {
 	NUMBER_OTHER_MARK,
 };
 
-/* For each cell of a log, where isdigit() is too slow: it looks up the locale. */
+/* For hot paths, where isdigit() is too slow: it looks up the locale. */
 static inline bool is_digit(char c)
 {
 	return c >= '0' && c <= '9';
