@@ -4,21 +4,25 @@
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 from faults.audit import Claim, audit, least_lost
+from faults.audit_marks import audit_marks
+from faults.audit_system import SPIN_MS, Workloads, audit_system
 from faults.run import run_schedule
-from faults.schedule import BUFFERS, TRACKS, make_schedule
+from faults.schedule import make_schedule
+from faults.truth import Burst, History, Outage
 from fixtures.perfetto import session_config
+from fixtures.recorded_system import RecordedSystem
 from fixtures.sysfs import i2c
-from fixtures.system import RAILTRACE, few_descriptors_for, now_ns, wait_for
+from fixtures.system import BUILD, RAILTRACE, few_descriptors_for, now_ns, wait_for
 from fixtures.trace import message_class
 
 
 def test_every_kind_of_fault_leaves_the_daemon_and_its_traces_sound(folder):
     outcome = run_schedule(folder, make_schedule(seed=1, duration_s=18, sessions=24), 10)
     assert outcome.failures == []
-    assert set(outcome.steps) == set(BUFFERS).union(*(kinds for kinds, _ in TRACKS.values()))
     assert outcome.audited["deadlines"] > 1000 and outcome.audited["gaps"] > 10
 
 
@@ -85,6 +89,62 @@ def test_audit_notices_each_kind_of_lie(agent, sysfs, live):
         "no end": lambda trace: trace.packet[-1].Clear(),
     }.items():
         expect(complaint, tamper)
+    path.write_bytes(honest)
+    with pytest.raises(AssertionError, match="no gap"):
+        audit(Claim(path), History([Outage("steady1", stop_ns - 10**9, stop_ns - 9 * 10**8)]))
+    with pytest.raises(AssertionError, match="cut off"):
+        audit(Claim(path, rails={"steady1"}, reaches_ns=now_ns()))
+
+
+@pytest.mark.parametrize(
+    "ids, lost, complaint",
+    [
+        ([1, 2], 1, "missing"),
+        ([1, 2], 2, None),
+        ([1, 2], 3, None),
+        ([1, 2], 4, "overcounted"),
+        ([1, 2, 2], 2, "repeated"),
+        ([1, 2, 3, 4, 5, 6], 0, "repeated"),
+    ],
+)
+def test_audit_counts_the_marks_of_a_sender_that_sent_four_or_five(ids, lost, complaint):
+    second = 10**9
+    statuses = [{"time_ns": 0}, {"start_ns": 0, "time_ns": 4 * second, "lost_marks": lost}]
+    history = History(bursts=[Burst("c", "step", second, 2 * second, least=4, most=5)])
+    marks = {"step": [(second, 1, id) for id in ids]}
+    with pytest.raises(AssertionError, match=complaint) if complaint else nullcontext():
+        assert audit_marks(marks, statuses, 3 * second, history)["marks from c"] == 4
+
+
+def test_audit_notices_each_kind_of_lie_about_the_system(agent, sysfs):
+    sysfs.meter("steady1", 1_000_000)
+    workload = [BUILD / "tests/workload", "threads", SPIN_MS]
+    recording = agent.start_recording("--system", "--", *workload)
+    trace = recording.finish()
+    pid = int(recording.process.out.split()[0])
+
+    def expect(complaint, tamper, stolen_ns=10**10, switcher=0):
+        system = RecordedSystem(trace)
+        system.status = dict(system.status)
+        tamper(system, next(tid for tid, each in system.threads.items() if each.name == "left"))
+        with pytest.raises(AssertionError, match=complaint) if complaint else nullcontext():
+            audit_system(system, Workloads({pid: stolen_ns}, switcher), has_end=True)
+
+    def give_all_to(system, tid):
+        for each in system.slices:
+            each.tid = tid
+
+    expect(None, lambda system, left: None)
+    expect("false CPU time", give_all_to, stolen_ns=-SPIN_MS * 10**6)
+    expect("CPU time is missing", lambda system, left: give_all_to(system, 0))
+    expect("CPU .* has", lambda system, left: system.slices.clear())
+    expect("end is wrong", lambda system, left: system.status.pop("complete"))
+    expect("counts of lost records", lambda system, left: system.status.update(lost_records=1))
+    expect("no unknown time", lambda system, left: setattr(system.slices[0], "lost", True))
+    expect("switches are missing", lambda system, left: None, switcher=pid)
+    trace.events.append({"event": "counter", "kind": "", "name": "wakeups", "value": 10**6})
+    trace.events[-1]["time_ns"] = trace.status["time_ns"]
+    expect("false wake-ups", lambda system, left: None)
 
 
 @pytest.mark.parametrize("lost", [[], [20], [0, 1, 2], [38, 39, 40], [0, 20, 21, 40], range(41)])

@@ -13,14 +13,21 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from fixtures.trace import SLICE_END, annotations_of, check_trace, packets_of
+from fixtures.recorded_system import RecordedSystem
+from fixtures.trace import SLICE_END, Trace, annotations_of, check_trace, packets_of
 
-from .rig import STEADY, WATTS
+from .audit_marks import Marks, audit_marks
+from .audit_system import Workloads, audit_system
+from .truth import PUSHED, STEADY, TOLERANCE, WATTS, History
 
 # A read that comes later than this must leave a gap.
 STALL_NS = 1_000_000_000
 # How long a stream's start or end waits for its samples.
 EDGE_NS = 300_000_000
+# How much longer they wait for a capture, if iiod answers within 25 ms, and for marks.
+CAPTURE_NS = MARKS_NS = 3_000_000_000
+# How far a meter's own times may be from the true ones.
+TIME_ERROR_NS = 300_000_000
 # Of so many reads of a plain file in a row, one ends before the next deadline.
 PROMPT_AMONG = 10
 ROUNDING_UJ = 2
@@ -42,6 +49,12 @@ class Claim:
     torn: bool = False
     # Parts are missing that the stream never knew of, as from the flight file on a full disk.
     has_holes: bool = False
+    # It keeps the meters' buffers on while it lasts.
+    captures: bool = False
+    # It has samples up to this time, although it was cut off.
+    reaches_ns: int = 0
+    # It has the system too, and these ran meanwhile.
+    workloads: Workloads | None = None
 
 
 @dataclass
@@ -60,6 +73,8 @@ class StreamRail:
     gaps: dict[int, int | None] = field(default_factory=dict)
     causes: set[str] = field(default_factory=set)
     description: dict[str, Any] = field(default_factory=dict)
+    # A buffer's changes when its capture begins.
+    periods_ns: set[int] = field(default_factory=set)
 
     def has_gap_between(self, from_ns: int, to_ns: int) -> bool:
         """A gap's end, or the samples at its edges, may have been lost."""
@@ -73,12 +88,18 @@ class Stream:
         self.rails: defaultdict[str, StreamRail] = defaultdict(StreamRail)
         self.statuses: list[dict[str, Any]] = []
         self.names: dict[int, str] = {}
-        self.event_names: set[str] = set()
+        self.marks: Marks = defaultdict(list)
         self.losses = 0
 
     @property
     def complete(self) -> bool:
         return bool(self.statuses and self.statuses[-1].get("complete"))
+
+    @property
+    def longer_wait_ns(self) -> int:
+        """How much longer than for polled samples its start or end may have waited."""
+        has_marks = self.marks or self.statuses[-1].get("lost_marks")
+        return CAPTURE_NS * bool(PUSHED.keys() & self.rails.keys()) + MARKS_NS * bool(has_marks)
 
     def add(self, packet: Any) -> None:
         self.losses += bool(packet.previous_packet_dropped)
@@ -92,11 +113,13 @@ class Stream:
 
     def add_event(self, time_ns: int, event: Any) -> None:
         values = annotations_of(event)
-        self.event_names.add(event.name)
-        if event.name == "status":
+        if "railtrace.mark" in event.categories:
+            self.marks[event.name].append((time_ns, event.type, values.get("id")))
+        elif event.name == "status":
             self.statuses.append(values | {"time_ns": time_ns})
         elif event.name == "rail":
             self.rails[values["rail"]].description = values
+            self.rails[values["rail"]].periods_ns.add(values["period_ns"])
         elif event.name == "gap":
             end_ns = time_ns if event.type == SLICE_END else None
             self.rails[values["rail"]].gaps[values["start_ns"]] = end_ns
@@ -133,16 +156,16 @@ def streams_of(packets: Sequence[Any]) -> list[Stream]:
 
 
 def audit_integral(name: str, samples: list[Sample], stretches: list[list[Sample]]) -> None:
-    def excess_uj(a: Sample, b: Sample) -> float:
-        return b.energy_uj - a.energy_uj - WATTS[name] * (b.time_ns - a.time_ns) / 1e3
+    def excess_uj(a: Sample, b: Sample, sign: int) -> float:
+        watts = WATTS[name] * (1 + sign * TOLERANCE[name])
+        return sign * (b.energy_uj - a.energy_uj - watts * (b.time_ns - a.time_ns) / 1e3)
 
     for a, b in pairwise(samples):
-        assert excess_uj(a, b) <= ROUNDING_UJ, f"false energy on {name}: {a} to {b}"
+        assert excess_uj(a, b, 1) <= ROUNDING_UJ, f"false energy on {name}: {a} to {b}"
     for first, *rest in stretches:
         for b in rest:
-            assert (
-                abs(excess_uj(first, b)) <= ROUNDING_UJ
-            ), f"wrong energy on {name}: {first} to {b}"
+            error_uj = max(excess_uj(first, b, 1), excess_uj(first, b, -1))
+            assert error_uj <= ROUNDING_UJ, f"wrong energy on {name}: {first} to {b}"
 
 
 def audit_counter(name: str, samples: list[Sample], stretches: list[list[Sample]]) -> None:
@@ -170,8 +193,24 @@ def audit_energy(stream: Stream, claim: Claim) -> None:
             (audit_counter if name == "counter" else audit_integral)(name, rail.samples, stretches)
 
 
+def audit_outages(stream: Stream, claim: Claim, history: History) -> Counter[str]:
+    """The power is constant, so the energy alone would not show that an outage was bridged."""
+    totals: Counter[str] = Counter()
+    for outage in history.outages:
+        rail = stream.rails.get(outage.rail)
+        from_ns, to_ns = outage.from_ns - TIME_ERROR_NS, outage.to_ns + TIME_ERROR_NS
+
+        def spans(samples: list[Sample]) -> bool:
+            return bool(samples) and samples[0].time_ns < from_ns and to_ns < samples[-1].time_ns
+
+        if rail and spans(rail.samples) and (claim.captures or not outage.of_scans):
+            assert not any(map(spans, stream.stretches(rail))), f"no gap for {outage}"
+            totals["outages"] += 1
+    return totals
+
+
 def deadlines(rail: StreamRail, from_ns: int, to_ns: int) -> int:
-    period_ns: int = rail.description["period_ns"]
+    period_ns = min(rail.periods_ns - {0})
     return max(to_ns // period_ns - from_ns // period_ns, 0)
 
 
@@ -186,7 +225,7 @@ def begun_by(stream: Stream, claim: Claim) -> int:
     # The first status follows the wait for samples. If that ran out, only a stall sets a limit.
     if status_ns - first["start_ns"] < EDGE_NS:
         return status_ns
-    stalled_ns: int = first["start_ns"] + EDGE_NS + STALL_NS
+    stalled_ns: int = first["start_ns"] + EDGE_NS + STALL_NS + stream.longer_wait_ns
     return stalled_ns if claim.has_start and first["dropped_blocks"] else max(stalled_ns, status_ns)
 
 
@@ -199,7 +238,8 @@ def lasts_until(stream: Stream, claim: Claim) -> int:
     if 0 <= status_ns - claim.stop_ns < EDGE_NS:
         return claim.stop_ns
     # The end waits for samples and then for room, and a busy machine may add to both.
-    return status_ns - STALL_NS
+    latest_ns = status_ns - STALL_NS
+    return max(min(claim.stop_ns, latest_ns), latest_ns - stream.longer_wait_ns)
 
 
 def least_lost(
@@ -253,7 +293,8 @@ def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
     present = 0
     absent: Counter[str] = Counter()
     for name, rail in stream.rails.items():
-        for samples, lacking in count_samples(stream, claim, name) if rail.description else []:
+        is_on_grid = rail.description and name not in PUSHED
+        for samples, lacking in count_samples(stream, claim, name) if is_on_grid else []:
             present += samples
             absent[name] += lacking
     lost = lost_by(stream.statuses[-1]) - (0 if claim.has_start else lost_by(stream.statuses[0]))
@@ -264,8 +305,10 @@ def audit_nothing_is_uncounted(stream: Stream, claim: Claim) -> int:
 def audit_nothing_is_counted_twice(stream: Stream) -> None:
     """The start, the end and both edges of each gap may add a sample."""
     status, due, present = stream.statuses[-1], 0, 0
-    for rail in stream.rails.values():
-        due += deadlines(rail, status["start_ns"], status["time_ns"]) + 2
+    for name, rail in stream.rails.items():
+        # A meter's own pace is known only roughly.
+        share = 2 if name in PUSHED else 1
+        due += share * deadlines(rail, status["start_ns"], status["time_ns"]) + 2
         due += 3 * max(len(rail.gaps), rail.description.get("gaps", 0))
         due -= sum(deadlines(rail, start, end) for start, end in rail.gaps.items() if end)
         present += len(rail.samples)
@@ -280,36 +323,33 @@ def audit_ends(stream: Stream) -> None:
         times += [ns for gap in rail.gaps.items() for ns in gap if ns]
         if stream.complete and times:
             early_ns = stream.statuses[-1]["time_ns"] - max(times)
-            assert early_ns < 3 * STALL_NS, f"{name} ends {early_ns} ns early"
+            allowed_ns = 3 * STALL_NS + stream.longer_wait_ns
+            assert early_ns < allowed_ns, f"{name} ends {early_ns} ns early"
 
 
-def audit_marks(stream: Stream, sent: Sequence[tuple[str, int, int]]) -> int:
-    times = [sample.time_ns for rail in stream.rails.values() for sample in rail.samples]
-    if not times or not stream.complete:
-        return 0
-    from_ns = stream.statuses[0]["time_ns"] + STALL_NS // 10
-    to_ns = max(times) - STALL_NS // 2
-    due = {name for name, before_ns, after_ns in sent if from_ns < before_ns and after_ns < to_ns}
-    assert due <= stream.event_names, f"marks are missing: {due - stream.event_names}"
-    return len(due)
-
-
-def audit_stream(stream: Stream, claim: Claim, marks: Sequence[Any]) -> Counter[str]:
+def audit_stream(stream: Stream, claim: Claim, history: History) -> Counter[str]:
     totals: Counter[str] = Counter()
     audit_energy(stream, claim)
     for name, rail in stream.rails.items():
         # Only a machine that is too busy to run the daemon excuses a gap in a sound meter.
         assert name not in STEADY or rail.causes <= {"stall"}, f"{name} has gaps: {rail.causes}"
         totals.update(samples=len(rail.samples), gaps=len(rail.gaps))
+        totals.update({f"samples of {name}": len(rail.samples), f"gaps of {name}": len(rail.gaps)})
+        if rail.description.get("buffered"):
+            totals[f"captures of {name}"] += 1
     if not stream.statuses or claim.has_holes:
         return totals
+    totals.update(audit_outages(stream, claim, history))
     status = stream.statuses[-1]
     totals["deadlines"] = audit_nothing_is_uncounted(stream, claim)
     if claim.has_start and stream.complete:
         audit_nothing_is_counted_twice(stream)
     if not status["dropped_blocks"]:
         audit_ends(stream)
-        totals["marks"] = audit_marks(stream, marks)
+    # `record` takes no marks.
+    if stream.complete and not claim.workloads:
+        until_ns = lasts_until(stream, claim)
+        totals.update(audit_marks(stream.marks, stream.statuses, until_ns, history))
     if claim.has_start:
         totals.update({key: status[key] for key in ("missed_deadlines", "dropped_samples")})
     return totals
@@ -330,7 +370,7 @@ def cut_to_whole_packets(path: Path) -> None:
     path.write_bytes(data[:end])
 
 
-def audit(claim: Claim, marks: Sequence[Any] = ()) -> Counter[str]:
+def audit(claim: Claim, history: History | None = None) -> Counter[str]:
     """Raises AssertionError, or gives what it has checked."""
     if claim.torn:
         cut_to_whole_packets(claim.path)
@@ -338,10 +378,16 @@ def audit(claim: Claim, marks: Sequence[Any] = ()) -> Counter[str]:
     streams = streams_of(packets_of(claim.path.read_bytes()))
     totals = Counter(traces=1)
     for stream in streams:
-        totals.update(audit_stream(stream, claim, marks))
+        totals.update(audit_stream(stream, claim, history or History()))
     names = {name for stream in streams for name in stream.rails}
     assert claim.rails <= names, f"rails are missing: {claim.rails - names}"
     for name in claim.flowing:
         assert len(streams[-1].rails[name].samples) > 2, f"{name} has no data"
+    for name in claim.rails if claim.reaches_ns else []:
+        short_ns = claim.reaches_ns - streams[-1].rails[name].samples[-1].time_ns
+        assert short_ns <= 0, f"{name} is cut off {short_ns} ns too early"
+    if claim.workloads:
+        system = RecordedSystem(Trace(claim.path))
+        totals.update(audit_system(system, claim.workloads, claim.has_end))
     assert not claim.has_end or (streams and streams[-1].complete), "the stream has no end"
     return totals

@@ -15,14 +15,18 @@ from fixtures.perfetto import session_config
 from fixtures.system import RAILTRACE, TIMEOUT_S, Process, now_ns
 
 from .audit import Claim
-from .rig import STEADY, Rig
+from .rig import Rig
 from .schedule import Step
+from .truth import STEADY
 
-ANSWER_S = 10
+# D-Bus's default. A call may queue behind several starts and ends, which each wait for meters.
+ANSWER_S = 25
+# Retries are up to 10 s apart, and several in a row may meet a shortage of descriptors.
+RECOVERY_S = 60
 
 
-async def until(condition: Callable[[], Any], what: str) -> None:
-    deadline = time.monotonic() + TIMEOUT_S
+async def until(condition: Callable[[], Any], what: str, timeout_s: float = TIMEOUT_S) -> None:
+    deadline = time.monotonic() + timeout_s
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         await asyncio.sleep(0.05)
@@ -53,7 +57,7 @@ def config_of(rig: Rig, step: Step) -> str:
     return session_config(
         "\n".join(f"{key}={value}" for key, value in options_of(step).items()),
         ms=round(step.seconds * 1000) if step.details["ending"] == "timeout" else 0,
-        buffer_kb=32 if step.kind.startswith("small") else 4096,
+        buffer_kb=32 if step.kind.startswith("small") else 16384,
         more=more,
         fill_policy="DISCARD" if step.kind == "small_discard" else "RING_BUFFER",
     )
@@ -61,13 +65,17 @@ def config_of(rig: Rig, step: Step) -> str:
 
 async def perfetto_session(rig: Rig, step: Step) -> Claim | None:
     await until(lambda: rig.traced.process.poll() is None, "traced to return")
+    # A longer session may see the daemon return, but this one would record nothing.
+    if step.seconds < 2:
+        await until(rig.link, "the daemon to return to traced", RECOVERY_S)
     link, kills, ending = rig.link(), rig.traced_kills, step.details["ending"]
+    timeout_ns = now_ns() + round(step.seconds * 1e9)
     session = rig.traced.start_session(config_of(rig, step))
     client = session.process
     # Until then, SIGTERM would end it before it has made its file.
     await until(lambda: "Connected to" in client.err or client.poll() is not None, "perfetto")
     await asyncio.sleep(step.seconds)
-    stop_ns = 0 if ending == "timeout" else now_ns()
+    stop_ns = timeout_ns if ending == "timeout" else now_ns()
     if ending != "timeout":
         client.send_signal(signal.SIGKILL if ending == "kill" else signal.SIGTERM)
     status = await exit_of(client)
@@ -84,6 +92,7 @@ async def perfetto_session(rig: Rig, step: Step) -> Claim | None:
         has_end=served and step.kind != "small_discard",
         stop_ns=stop_ns,
         rails=steady_rails(step) if served else set(),
+        captures=True,
     )
 
 
@@ -104,7 +113,7 @@ def record_over_bus(rig: Rig, step: Step, path: Path) -> Claim | None:
         # Short of descriptors it may refuse, or lose the bus, but it must finish what it began.
         if not rig.was_scarce_since(start_ns):
             raise
-    claim = Claim(path, has_end=True, stop_ns=stop_ns, rails=steady_rails(step))
+    claim = Claim(path, has_end=True, stop_ns=stop_ns, rails=steady_rails(step), captures=True)
     return claim if recording else None
 
 

@@ -1,56 +1,53 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Each kind of fault: how it begins, and how it is undone."""
+"""Each kind of fault, other than the meters' own: how it begins, and how it is undone."""
 
-import errno
 import math
+import re
 import signal
-import socket
+import time
 from asyncio import sleep
-from contextlib import suppress
 
 from fixtures.system import few_descriptors_for, now_ns
 
-from .rig import Rig
+from .clients import RECOVERY_S, until
+from .meters import PolledMeter
+from .rig import Rig, filled
 from .schedule import Step
+
+
+async def meter_fault(rig: Rig, step: Step) -> None:
+    with getattr(rig.meters[step.track], step.kind)(**step.details):
+        await sleep(step.seconds)
 
 
 async def stall(rig: Rig, step: Step) -> None:
     """One read hangs. Were they all as slow, the daemon would take that for the bus's speed."""
-    rig.meters[step.track].work(delay_ms=round(step.seconds * 1000))
-    await sleep(0.3)
-    rig.meters[step.track].work()
+    meter = rig.meters[step.track]
+    assert isinstance(meter, PolledMeter)
+    with meter.slow(round(step.seconds * 1000)):
+        await sleep(0.3)
     await sleep(step.seconds - 0.3)
 
 
-async def slow(rig: Rig, step: Step) -> None:
-    rig.meters[step.track].work(**step.details)
-    await sleep(step.seconds)
-    rig.meters[step.track].work()
+async def recover(rig: Rig, step: Step) -> None:
+    """No fault: the meter is left alone until the metrics show that it gains energy again."""
+    calm_ns, seen = time.time_ns(), set()
+    series = re.compile(rf'^railtrace_energy_joules_total{{rail="{step.track}"}} .*', re.M)
+
+    def has_risen() -> bool:
+        seen.update(series.findall(rig.metrics_since(calm_ns)))
+        return len(seen) > 1
+
+    await until(has_risen, f"{step.track} to recover", RECOVERY_S)
 
 
-async def garbage(rig: Rig, step: Step) -> None:
-    rig.meters[step.track].file.text(step.details["text"])
-    await sleep(step.seconds)
-    rig.meters[step.track].work()
+async def uevent_flood(rig: Rig, step: Step) -> None:
+    for _ in range(step.details["count"]):
+        rig.udevd.announce("change", rig.sysfs.root / "devices/virtual/hwmon/hwmon99")
 
 
-async def error(rig: Rig, step: Step) -> None:
-    rig.meters[step.track].file.error(step.details["code"])
-    await sleep(step.seconds)
-    rig.meters[step.track].work()
-
-
-async def vanish(rig: Rig, step: Step) -> None:
-    meter = rig.meters[step.track]
-    meter.file.error(errno.ENODEV)
-    meter.sysfs.remove(meter.folder)
-    await sleep(step.seconds)
-    meter.plug_in()
-
-
-async def reset(rig: Rig, step: Step) -> None:
-    rig.meters[step.track].zero_ns = now_ns()
-    rig.meters[step.track].work()
+async def bad_uevent(rig: Rig, step: Step) -> None:
+    rig.udevd.send(step.details["message"])
 
 
 async def freeze(rig: Rig, step: Step) -> None:
@@ -79,41 +76,22 @@ async def bad_reload(rig: Rig, step: Step) -> None:
 
 
 async def full_disk(rig: Rig, step: Step) -> None:
-    filler = rig.disk / "filler"
     rig.full_until_ns = math.inf
-    with filler.open("wb", buffering=0) as file, suppress(OSError):
-        while True:
-            file.write(bytes(4096))
-    await sleep(step.seconds)
-    filler.unlink()
+    with filled(rig.disk):
+        await sleep(step.seconds)
     rig.full_until_ns = now_ns()
 
 
 async def few_descriptors(rig: Rig, step: Step) -> None:
-    rig.scarce_until_ns = math.inf
+    from_ns = now_ns()
+    rig.history.shortages.append((from_ns, math.inf))
     with few_descriptors_for(rig.daemon, **step.details):
         await sleep(step.seconds)
-    rig.scarce_until_ns = now_ns()
-
-
-async def marks(rig: Rig, step: Step) -> None:
-    """A mark is not delivered if the queue is full, or if no stream runs."""
-    undelivered = suppress(BlockingIOError, ConnectionRefusedError, FileNotFoundError)
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender, undelivered:
-        sender.setblocking(False)
-        sender.connect(rig.agent.environment["RAILTRACE_MARKS"])
-        region = now_ns()
-        sender.send(f"begin {region} 0 region".encode())
-        for _ in range(step.details["count"]):
-            before_ns = now_ns()
-            sender.send(f"instant 0 {before_ns} at{before_ns}".encode())
-            rig.marks.append((f"at{before_ns}", before_ns, now_ns()))
-        await sleep(step.seconds)
-        sender.send(f"end {region} 0".encode())
+    rig.history.shortages[-1] = (from_ns, now_ns())
 
 
 FAULTS = {
     fault.__name__: fault
-    for fault in (stall, slow, garbage, error, vanish, reset, freeze, kill)
-    + (reload, bad_reload, full_disk, few_descriptors, marks)
+    for fault in (stall, recover, uevent_flood, bad_uevent, freeze, kill)
+    + (reload, bad_reload, full_disk, few_descriptors)
 }

@@ -8,22 +8,34 @@ from collections import Counter
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fixtures.system import RAILTRACE, now_ns
 
 from . import clients
 from .audit import Claim, audit
-from .inject import FAULTS
-from .rig import WATTS, Rig
-from .schedule import TRACKS, Step
+from .inject import FAULTS, meter_fault
+from .recordings import RECORDINGS
+from .rig import Rig
+from .schedule import BUFFERS, TRACKS, Step
+from .senders import SENDERS
+from .truth import PUSHED, WATTS
 
 # traced allows a user five, and may not yet have noticed that one was killed.
 SESSIONS_AT_ONCE = 4
 # The meter on no bus may have got a thread of its own. ASan's allocator keeps what it took.
-ALLOWED_GROWTH = {"descriptors": 0, "threads": 1, "resident_kb": 24 * 1024}
+ALLOWED_GROWTH = {"children": 0, "descriptors": 0, "threads": 1, "resident_kb": 24 * 1024}
+# The PPK2's ring takes 28 MiB, but only once each of its points has been used.
+WARM_UP_S = 4.5
 HEALTHY = Step(0, "sessions", "large", 1, {"ending": "timeout", "rate": 100, "rails": "*"})
+# Steps that end with no trace, and steps that end with one.
+ACTIONS = FAULTS | SENDERS
+TRACERS = clients.CLIENTS | RECORDINGS
+# The audit must have checked each of these at least once.
+EXERCISED = [f"{what} of {name}" for name in (*PUSHED, "supply") for what in ("samples", "gaps")]
+EXERCISED += [f"marks from {sender}" for sender in ("datagram", "c", "python")]
+EXERCISED += ["outages", "CPU times", "lost records", "wake-up counts"]
 
 
 @dataclass
@@ -32,7 +44,6 @@ class Outcome:
     steps: Counter[str] = field(default_factory=Counter)
     # Those of traced's sessions that the daemon began.
     sessions: int = 0
-    marks_delivered: int = 0
     audited: Counter[str] = field(default_factory=Counter)
     before: dict[str, int] = field(default_factory=dict)
     after: dict[str, int] = field(default_factory=dict)
@@ -44,46 +55,57 @@ class Run:
         self.rig, self.outcome = rig, Outcome()
         self.auditor = ThreadPoolExecutor(1)
         self.seats = asyncio.Semaphore(SESSIONS_AT_ONCE)
-        self.start_s = time.monotonic()
+        self.audits: list[asyncio.Task[None]] = []
+        self.start_s, self.log_copied = time.monotonic(), 0
 
     def log(self, text: str) -> None:
+        """Adds the daemon's new lines first, since its own log has no times."""
+        said = self.rig.daemon.err[self.log_copied :]
+        self.log_copied += len(said)
         with (self.rig.folder / "run.log").open("a") as log:
-            print(f"{time.monotonic() - self.start_s:8.2f} {now_ns()} {text}", file=log)
+            print(f"{said}{time.monotonic() - self.start_s:8.2f} {now_ns()} {text}", file=log)
 
-    async def noting_failure(self, what: object, work: Awaitable[None]) -> None:
+    async def noting_failure(self, what: object, work: Awaitable[object]) -> None:
         try:
             await work
         except Exception as error:
             self.outcome.failures.append(f"{what}: {type(error).__name__}: {error}")
             self.log(f"FAILED {self.outcome.failures[-1]}")
 
-    async def audit(self, claim: Claim | None) -> None:
+    async def totals_of(self, claim: Claim) -> Counter[str]:
         """Only a trace that fails is kept."""
+        totals = await asyncio.wrap_future(self.auditor.submit(audit, claim, self.rig.history))
+        self.outcome.audited.update(totals)
+        claim.path.unlink()
+        return totals
 
-        async def work(claim: Claim) -> None:
-            job = self.auditor.submit(audit, claim, self.rig.marks[-1000:])
-            totals = await asyncio.wrap_future(job)
-            self.outcome.audited.update(totals)
-            claim.path.unlink()
-
+    def audit(self, claim: Claim | None) -> None:
+        """It runs in the background."""
         if claim:
             self.log(f"got {claim.path.name}")
-            await self.noting_failure(claim.path, work(claim))
+            work = self.noting_failure(claim.path, self.totals_of(claim))
+            self.audits.append(asyncio.create_task(work))
 
     async def take(self, step: Step) -> None:
         self.log(str(step))
-        self.outcome.steps[step.kind] += 1
-        if step.kind in FAULTS:
-            await FAULTS[step.kind](self.rig, step)
-        elif step.kind in clients.CLIENTS:
-            await self.audit(await clients.CLIENTS[step.kind](self.rig, step))
+        self.outcome.steps[f"{step.track} {step.kind}"] += 1
+        if step.kind in ACTIONS:
+            await ACTIONS[step.kind](self.rig, step)
+        elif step.track in self.rig.meters:
+            await meter_fault(self.rig, step)
+        elif step.kind in TRACERS:
+            self.audit(await TRACERS[step.kind](self.rig, step))
         else:
             async with self.seats:
                 claim = await clients.perfetto_session(self.rig, step)
-            await self.audit(claim)
+            self.audit(claim)
 
-    async def play(self, steps: list[Step]) -> None:
+    async def play(self, steps: list[Step], end_s: float) -> None:
+        """A track that has fallen behind ends on time, once it has had each kind of step."""
         for step in steps:
+            is_repeat = step.track in TRACKS and self.outcome.steps[f"{step.track} {step.kind}"]
+            if is_repeat and time.monotonic() - self.start_s > end_s:
+                continue
             await asyncio.sleep(self.start_s + step.at_s - time.monotonic())
             await self.noting_failure(step, self.take(step))
 
@@ -101,21 +123,39 @@ class Run:
             most = WATTS.get(name, 0) * (now_ns() - self.rig.start_ns) / 1e9
             assert float(joules) <= most, f"the metrics have false energy on {name}"
 
+    async def check_all_rails_flow(self) -> None:
+        """A busy machine may need a longer session to get every capture going."""
+        least = {f"samples of {name}": 3 for name in set(WATTS) - {"renamed", "late"}}
+        least |= {f"captures of {name}": 1 for name in PUSHED}
+        for seconds in (1, 4, 16):
+            claim = await clients.perfetto_session(self.rig, replace(HEALTHY, seconds=seconds))
+            assert claim and claim.has_end, "the daemon lost traced with no fault"
+            if not (missing := Counter(least) - await self.totals_of(claim)):
+                return
+        raise AssertionError(f"a session with no fault lacks {', '.join(missing)}")
+
     async def settled_usage(self) -> dict[str, int]:
         """After a session with every rail. It is the least of several, as writes come and go."""
-        claim = await clients.perfetto_session(self.rig, HEALTHY)
-        assert claim and claim.has_end, "the daemon lost traced with no fault"
-        claim.flowing = set(WATTS) - {"renamed"}
-        await self.audit(claim)
+        await self.check_all_rails_flow()
+        await asyncio.sleep(self.start_s + WARM_UP_S - time.monotonic())
         readings = []
         for _ in range(10):
             readings.append(self.rig.usage())
             await asyncio.sleep(0.05)
         return {key: min(reading[key] for reading in readings) for key in readings[0]}
 
+    async def check_hotplug(self) -> None:
+        """While no meter is missing and no session begins, only udev's events cause a search."""
+        rig = self.rig
+        device = rig.sysfs.meter("late", round(WATTS["late"] * 1e6))
+        rig.udevd.announce("add", device)
+        await clients.until(lambda: "rail late came" in rig.daemon.err, "a new meter to be found")
+        rig.sysfs.remove(device)
+        rig.udevd.announce("remove", device)
+        await clients.until(lambda: "rail late went" in rig.daemon.err, "its removal to be seen")
+
     async def examine(self) -> None:
         rig, outcome = self.rig, self.outcome
-        # No udevd is there to tell of a meter's return, but a reload searches too.
         rig.configure()
         rig.reload()
         calm_ns = time.time_ns()
@@ -128,6 +168,7 @@ class Run:
             assert outcome.after[key] <= outcome.before[key] + allowed, f"it leaks {key}"
         losses = re.findall("lost traced: (?!Too many open files)", rig.daemon.err)
         assert len(losses) <= rig.traced_kills, "it lost a traced that was not killed"
+        await self.check_hotplug()
 
     async def shut_down(self) -> None:
         """LeakSanitizer speaks now, through the exit status."""
@@ -135,36 +176,42 @@ class Run:
         path = self.rig.folder / "flight.pftrace"
         words = ["snapshot", "--from", self.rig.disk / "flight", "-o", path]
         self.rig.processes.start(RAILTRACE, *words).finish()
-        await self.audit(Claim(path, has_start=False, has_end=True, has_holes=True))
+        self.audit(Claim(path, has_start=False, has_end=True, has_holes=True))
+        for name, meter in self.rig.meters.items():
+            await self.noting_failure(name, asyncio.to_thread(meter.check_it_was_left_as_found))
 
-    async def check_coverage(self, steps: list[Step], least_sessions: int) -> None:
+    async def check_coverage(self, least_sessions: int) -> None:
         """Each client has its excuses, so a run could pass in which next to nothing happened."""
         outcome = self.outcome
-        marks = sum(step.details["count"] for step in steps if step.kind == "marks")
+        marks = sum(burst.most for burst in self.rig.history.bursts)
         for what, count, least in (
             ("sessions began", outcome.sessions, least_sessions),
             ("traces were audited", outcome.audited["traces"], least_sessions),
             ("deadlines were audited", outcome.audited["deadlines"], 100 * least_sessions),
-            ("marks were delivered", outcome.marks_delivered, marks // 2),
             ("marks were audited", outcome.audited["marks"], marks // 10),
+            *((f"{what} were audited", outcome.audited[what], 1) for what in EXERCISED),
         ):
             assert count >= max(least, 1), f"only {count} {what}, and not {least}"
+        kinds = {f"{track} {kind}" for track, (kinds, _) in TRACKS.items() for kind in kinds}
+        missing = kinds.union(f"sessions {kind}" for kind in BUFFERS) - set(outcome.steps)
+        assert not missing, f"these were not exercised: {missing}"
 
     async def run(self, steps: list[Step], least_sessions: int) -> Outcome:
         self.outcome.before = await self.settled_usage()
         self.start_s = time.monotonic()
         lines = [[step for step in steps if step.track == track] for track in TRACKS]
         lines += [[step] for step in steps if step.track not in TRACKS]
-        playing = asyncio.gather(*map(self.play, lines))
+        end_s = max(step.at_s for step in steps if step.track not in TRACKS)
+        playing = asyncio.gather(*(self.play(line, end_s) for line in lines))
         while not playing.done() and self.rig.daemon.poll() is None:
             await self.noting_failure("the daemon's pulse", self.check_pulse())
             await asyncio.wait([playing], timeout=1)
         if self.rig.daemon.poll() is None:
             await self.noting_failure("afterwards", self.examine())
         await self.noting_failure("at the exit", self.shut_down())
+        await asyncio.gather(*self.audits)
         self.outcome.sessions = self.rig.daemon.err.count("a session began")
-        self.outcome.marks_delivered = len(self.rig.marks)
-        await self.noting_failure("in all", self.check_coverage(steps, least_sessions))
+        await self.noting_failure("in all", self.check_coverage(least_sessions))
         return self.outcome
 
 
