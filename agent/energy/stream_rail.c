@@ -260,6 +260,8 @@ __attribute__((noinline)) static void begin_gap(struct stream_rail *rail, enum g
 	rail->gap_start_ns = rail->has_last ? rail->last.time_ns : rail->joined_ns;
 	rail->forward.stats.gaps++;
 	rail->reverse.stats.gaps++;
+	/* Readers learn of a gap in a dropped block from this count, so it must stay current. */
+	rail->undescribed |= writer_counts(rail->writer)->dropped_blocks != 0;
 	write_gap_begin_or_end(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
 }
 

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <errno.h>
+
+#include "agent/energy/stream_rail.h"
+#include "base/clock.h"
+#include "tests/unit/unit.h"
+
+static int refuse_block(struct sink *sink, const struct block *block)
+{
+	return -ENOBUFS;
+}
+
+/* Returns whether the gap makes the rail's description due. */
+static bool add_gap(struct stream_rail *rail, int64_t time_ns)
+{
+	rail->undescribed = false;
+	stream_rail_add_point(rail, &(struct point){ time_ns, time_ns, .gap = GAP_OVERRUN });
+	return rail->undescribed;
+}
+
+static void count_of_gaps_is_kept_current_once_a_block_is_dropped(void **state)
+{
+	struct sink full = { refuse_block, FRAMING_FILE, SINK_MIN_BLOCK };
+	struct writer *writer = writer_new(&full, "test");
+	struct rail_spec spec = { .subsystem = "test" };
+	struct stream_rail *rail = stream_rail_new(writer, &spec, "rail", NS_PER_MS);
+	int64_t time_ns = NS_PER_S;
+
+	add_gap(rail, time_ns++);
+	assert_false(add_gap(rail, time_ns++));
+	while (!writer_counts(writer)->dropped_blocks)
+		add_gap(rail, time_ns++);
+	assert_true(add_gap(rail, time_ns));
+	stream_rail_free(rail);
+	writer_free(writer);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(count_of_gaps_is_kept_current_once_a_block_is_dropped),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
