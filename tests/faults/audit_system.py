@@ -12,6 +12,8 @@ SPIN_MS = 30
 PIPE_ROUNDS = 12000
 # A slice includes interrupts and the thread's exit, and stolen time is counted in steps of 10 ms.
 SLACK_NS = 30_000_000
+# A reading of the counters has the time of its middle, and may hang for seconds.
+READING_S = 10
 
 
 @dataclass
@@ -48,11 +50,10 @@ def audit_lost_records(system: RecordedSystem, switcher: int) -> int:
 
 
 def audit_wakeups(system: RecordedSystem) -> int:
-    start_ns = system.trace.named("system")[0]["time_ns"]
+    start_ns = system.trace.named("counters_read")[0]["time_ns"]
     readings = [each for each in system.trace.named("counter") if each["name"] == "wakeups"]
     for reading in readings:
-        # A reading has the time of its middle, and the first may precede the start a little.
-        most = WAKEUPS_PER_S * (2 * (reading["time_ns"] - start_ns) / 1e9 + 2)
+        most = WAKEUPS_PER_S * ((reading["time_ns"] - start_ns) / 1e9 + READING_S)
         assert reading["value"] <= most, f"false wake-ups: {reading}"
     return len(readings)
 

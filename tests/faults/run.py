@@ -24,8 +24,9 @@ from .truth import PUSHED, WATTS
 
 # traced allows a user five, and may not yet have noticed that one was killed.
 SESSIONS_AT_ONCE = 4
-# The meter on no bus may have got a thread of its own. ASan's allocator keeps what it took.
-ALLOWED_GROWTH = {"children": 0, "descriptors": 0, "threads": 1, "resident_kb": 24 * 1024}
+# The meter on no bus may have got a thread of its own. ASan's allocator keeps what it took, and
+# on a busy machine the warm-up uses only part of the PPK2's ring.
+ALLOWED_GROWTH = {"children": 0, "descriptors": 0, "threads": 1, "resident_kb": 40 * 1024}
 # The PPK2's ring takes 28 MiB, but only once each of its points has been used.
 WARM_UP_S = 4.5
 HEALTHY = Step(0, "sessions", "large", 1, {"ending": "timeout", "rate": 100, "rails": "*"})
