@@ -149,10 +149,22 @@ static double mean_power_lower_bound_w(const struct curve *curve, const struct k
 	return uj * 1e3 / ns;
 }
 
+static void set_interval_ends(struct interval *interval, const struct knot *from,
+			      const struct knot *to)
+{
+	interval->start_ns = from->time_ns;
+	interval->end_ns = to->time_ns;
+	interval->start = from->sum;
+	interval->end = to->sum;
+	interval->uj = to->uj;
+}
+
 static struct interval interval_between(const struct knot *from, const struct knot *to)
 {
-	return (struct interval){ from->time_ns, to->time_ns,  from->sum,    to->sum,
-				  to->uj,	 .watts = NAN, .peak_w = NAN };
+	struct interval interval = { .watts = NAN, .peak_w = NAN };
+
+	set_interval_ends(&interval, from, to);
+	return interval;
 }
 
 /* Outputs the intervals up to knots[last]. The fitted line reaches that energy at `line_ns`. */
@@ -160,25 +172,25 @@ static void emit_intervals(struct curve *curve, const struct meter_limits *limit
 			   int64_t line_ns, bool bends, const struct interval_sink *output)
 {
 	struct knot *knots = curve->knots;
-	double watts = energy_sum_rise(knots[0].sum, knots[last].sum) * 1e3 /
-		       (double)MAX(line_ns - curve->line_ns, 1);
-	double peak_w = mean_power_lower_bound_w(curve, &knots[last]);
+	struct interval interval = {
+		.watts = energy_sum_rise(knots[0].sum, knots[last].sum) * 1e3 /
+			 (double)MAX(line_ns - curve->line_ns, 1),
+		.peak_w = mean_power_lower_bound_w(curve, &knots[last]),
+		.start_until_ns = curve->at_start ? curve->line_ns : 0,
+		.began_earlier = curve->at_start && limits->is_slow && !curve->changes.is_fast,
+	};
 
-	for (size_t i = 1; i <= last; i++) {
-		struct interval interval = interval_between(&knots[i - 1], &knots[i]);
-
-		interval.watts = watts;
-		interval.peak_w = peak_w;
-		interval.start_until_ns = curve->at_start ? curve->line_ns : 0;
-		interval.end_until_ns = knots[i].time_ns - knot_max_lag_ns(limits, &knots[i]);
-		interval.began_earlier =
-			curve->at_start && limits->is_slow && !curve->changes.is_fast;
-		interval.measured =
-			!(interval.began_earlier && curve->after_unknown &&
-			  is_within_two_updates(curve, interval.end_ns - interval.start_ns));
-		curve->at_start = false;
+	interval.measured = !(interval.began_earlier && curve->after_unknown &&
+			      is_within_two_updates(curve, knots[1].time_ns - knots[0].time_ns));
+	for (const struct knot *knot = knots + 1; knot <= knots + last; knot++) {
+		set_interval_ends(&interval, knot - 1, knot);
+		interval.end_until_ns = knot->time_ns - knot_max_lag_ns(limits, knot);
 		output->consume(output->context, &interval);
+		interval.start_until_ns = 0;
+		interval.began_earlier = false;
+		interval.measured = true;
 	}
+	curve->at_start = false;
 	curve->line_ns = line_ns;
 	if (bends) {
 		curve->straight_ns = knots[last].time_ns - knot_max_lag_ns(limits, &knots[last]);
@@ -193,8 +205,8 @@ static void emit_intervals(struct curve *curve, const struct meter_limits *limit
  * uJ. When the range becomes empty, the line bends at the knot that set the opposite limit. With
  * `at_end`, the line ends at the last knot's sample, which is the lowest power that fits.
  */
-static void fit_and_emit_segment(struct curve *curve, bool at_end,
-				 const struct interval_sink *output)
+static __attribute__((noinline)) void fit_and_emit_segment(struct curve *curve, bool at_end,
+							   const struct interval_sink *output)
 {
 	const struct knot *knots = curve->knots;
 	struct meter_limits limits = meter_limits_of(curve);
@@ -245,8 +257,9 @@ static void restart_line_at(struct curve *curve, const struct knot *knot, bool a
 }
 
 /* Outputs the intervals of all stored knots, and then one with no energy that ends at `end_ns`. */
-static void emit_all_intervals(struct curve *curve, int64_t end_ns, bool pending, bool measured,
-			       const struct interval_sink *output)
+static __attribute__((noinline)) void emit_all_intervals(struct curve *curve, int64_t end_ns,
+							 bool pending, bool measured,
+							 const struct interval_sink *output)
 {
 	while (curve->count > 1)
 		fit_and_emit_segment(curve, true, output);
@@ -276,7 +289,8 @@ static bool may_have_unreported_energy(const struct curve *curve)
 }
 
 /* Whether an increase after a pause accumulated during the pause. If not, the pause was 0 W. */
-static bool energy_accumulated_in_pause(const struct curve *curve, int64_t time_ns, double uj)
+static __attribute__((noinline)) bool energy_accumulated_in_pause(const struct curve *curve,
+								  int64_t time_ns, double uj)
 {
 	const struct change_history *changes = &curve->changes;
 
@@ -296,8 +310,10 @@ static bool energy_accumulated_in_pause(const struct curve *curve, int64_t time_
 		uj < expected_uj * CATCH_UP_TOLERANCE);
 }
 
-static void restart_after_gap(struct curve *curve, const struct knot *knot, enum break_kind kind,
-			      const struct interval_sink *output)
+static __attribute__((noinline)) void restart_after_gap(struct curve *curve,
+							const struct knot *knot,
+							enum break_kind kind,
+							const struct interval_sink *output)
 {
 	bool pending = may_have_unreported_energy(curve), counted = kind == BREAK_COUNTED;
 

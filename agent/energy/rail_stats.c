@@ -4,7 +4,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-static void update_three_highest_powers(struct interval_sums *sums, double watts, double uj)
+static __attribute__((noinline)) void update_three_highest_powers(struct interval_sums *sums,
+								  double watts, double uj)
 {
 	double *highest = sums->highest_w;
 

@@ -108,7 +108,8 @@ static void pass_interval_to_visitor(void *context, const struct interval *inter
  * Adds the sample's energy, and returns the kind of break before it. If the energy returns to its
  * old level after a decrease, the decrease was a glitch and not a reset.
  */
-static enum break_kind add_energy_after_break(struct rail_walk *rail_walk, bool *unexplained)
+static __attribute__((noinline)) enum break_kind add_energy_after_break(struct rail_walk *rail_walk,
+									bool *unexplained)
 {
 	struct energy_sum now = rail_walk->pending, from = rail_walk->raw;
 	bool fell = energy_sum_less(now, from);
@@ -141,7 +142,7 @@ static bool may_follow_break(const struct rail_walk *rail_walk)
 	       rail_walk->dropped_outlier || energy_sum_less(rail_walk->pending, rail_walk->raw);
 }
 
-static inline void process_pending_sample(struct rail_walk *rail_walk)
+static void process_pending_sample(struct rail_walk *rail_walk)
 {
 	const struct walk *walk = rail_walk->walk;
 	bool fell = false;
@@ -160,7 +161,8 @@ static inline void process_pending_sample(struct rail_walk *rail_walk)
 		  pass_interval_to_visitor, rail_walk);
 }
 
-static void on_sample(void *context, const struct sample *sample)
+/* Called for every sample, so all but its rare callees are inlined. */
+static __attribute__((flatten)) void on_sample(void *context, const struct sample *sample)
 {
 	const struct walk *walk = context;
 	struct rail_walk *rail_walk = &walk->rail_walks[sample->rail];

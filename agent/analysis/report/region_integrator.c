@@ -71,7 +71,7 @@ struct rail_state {
 	struct stated_resolution stated;
 	bool polled;
 	struct interval last;
-	/* The totals up to the start, and up to the end, of the last interval. */
+	/* The totals up to the start of the last interval with an edge, and up to the last end. */
 	struct running_totals before, after;
 	/* The last known power, the highest, and the time up to which energy is reported. */
 	double last_w, highest_w;
@@ -339,12 +339,11 @@ bool counter_may_have_frozen(const struct trace_rail *rail, const struct stated_
 	       interval->end_ns - interval->start_ns >= FROZEN_NS && !rail->forward;
 }
 
-static void add_interval_to_totals(struct rail_state *rail, const struct interval *interval)
+static inline void add_interval_to_totals(struct rail_state *rail, const struct interval *interval)
 {
 	struct running_totals *counts = &rail->after;
 	int64_t ns = interval->end_ns - interval->start_ns;
 
-	rail->before = *counts;
 	counts->intervals++;
 	if (rail->polled)
 		counts->variation_uj += interpolation_error_uj(&rail->last, interval);
@@ -362,21 +361,33 @@ static void add_interval_to_totals(struct rail_state *rail, const struct interva
 	rail->last = *interval;
 }
 
+static __attribute__((noinline)) void add_interval_with_edges(struct region_integrator *integrator,
+							      const struct clock_spans *clock,
+							      size_t number,
+							      const struct interval *interval)
+{
+	struct rail_state *rail = &clock->rails[number];
+
+	rail->before = rail->after;
+	add_interval_to_totals(rail, interval);
+	rail->due_ns = NEVER;
+	for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
+		int64_t next_ns = process_reached_edges(integrator, clock, number, pass);
+
+		rail->due_ns = MIN(rail->due_ns, next_ns);
+	}
+}
+
 void region_integrator_add_interval(struct region_integrator *integrator, size_t number,
 				    const struct interval *interval)
 {
-	FOR_EACH(clock, integrator->clocks, integrator->clock_count) {
-		struct rail_state *rail = &clock->rails[number];
+	for (size_t i = 0; i < integrator->clock_count; i++) {
+		const struct clock_spans *clock = &integrator->clocks[i];
 
-		add_interval_to_totals(rail, interval);
-		if (interval->end_ns < rail->due_ns)
-			continue;
-		rail->due_ns = NEVER;
-		for (enum pass pass = EARLIEST; pass < PASSES; pass++) {
-			int64_t next_ns = process_reached_edges(integrator, clock, number, pass);
-
-			rail->due_ns = MIN(rail->due_ns, next_ns);
-		}
+		if (interval->end_ns < clock->rails[number].due_ns)
+			add_interval_to_totals(&clock->rails[number], interval);
+		else
+			add_interval_with_edges(integrator, clock, number, interval);
 	}
 }
 

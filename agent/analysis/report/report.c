@@ -94,8 +94,10 @@ static void count_sample(void *context, const struct trace_rail *trace_rail, int
 
 	struct report_rail *rail = &report->rails[position];
 
-	rail->decreases += fell && time_ns > report->from_ns &&
-			   MAX(rail->before_ns, rail->last_ns) < report->to_ns && !rail->past_span;
+	if (fell)
+		rail->decreases += time_ns > report->from_ns &&
+				   MAX(rail->before_ns, rail->last_ns) < report->to_ns &&
+				   !rail->past_span;
 	if (time_ns < report->from_ns) {
 		rail->before_ns = time_ns;
 	} else if (time_ns <= report->to_ns) {
@@ -107,8 +109,9 @@ static void count_sample(void *context, const struct trace_rail *trace_rail, int
 	}
 }
 
-static void integrate_interval(void *context, const struct trace_rail *rail,
-			       const struct interval *interval)
+/* Called for every interval, so its short callees are inlined. */
+static __attribute__((flatten)) void
+integrate_interval(void *context, const struct trace_rail *rail, const struct interval *interval)
 {
 	const struct report_builder *builder = context;
 	const struct report *report = builder->report;
