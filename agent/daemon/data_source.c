@@ -4,11 +4,15 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "agent/daemon/path_watch.h"
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "proto/traced/producer.h"
+
+/* inotify does not report everything that can make a socket appear, such as a mount. */
+#define WATCHED_RETRY_NS (60 * NS_PER_S)
 
 struct data_source {
 	struct session_setup sessions;
@@ -18,6 +22,8 @@ struct data_source {
 	char *address;
 	bool registered, serves_android_power, address_is_default;
 	struct backoff backoff;
+	/* Reports changes in the folders where traced's socket may appear, or is -1. */
+	int folders_fd;
 	/* Used to log a repeated error only once. */
 	int last_error;
 };
@@ -47,6 +53,17 @@ static const char *configured_address(const struct data_source *source)
 	return source->socket_flag ?: source->sessions.context->config->socket;
 }
 
+/* Many devices never run traced, and retries would be most of their daemon's wake-ups. */
+static bool can_wait_for_socket(struct data_source *source, int error)
+{
+	const char *paths[] = { ADDRESS_ON_ANDROID, ADDRESS_IN_RUN, source->address, NULL };
+	bool may_move = source->address_is_default && text_equal(source->address, ADDRESS_IN_TMP);
+
+	return (error == -ENOENT || error == -ECONNREFUSED) && address_is_path(source->address) &&
+	       source->backoff.delay_ns == source->backoff.max_ns &&
+	       path_watch_update(&source->folders_fd, may_move ? paths : &paths[2]);
+}
+
 static void disconnect_and_retry_later(struct data_source *source, int error)
 {
 	if (source->registered)
@@ -58,6 +75,11 @@ static void disconnect_and_retry_later(struct data_source *source, int error)
 	disconnect_from_traced(source);
 	source->last_error = error;
 	source->watch.deadline_ns = now_ns() + backoff_next(&source->backoff);
+	if (can_wait_for_socket(source, error)) {
+		source->watch.fd = source->folders_fd;
+		source->watch.events = POLLIN;
+		source->watch.deadline_ns = now_ns() + WATCHED_RETRY_NS;
+	}
 }
 
 /* Whether the other end of a Unix socket is root, or has our user or our group. */
@@ -98,6 +120,7 @@ static int connect_to_traced(struct data_source *source)
 	source->address = xstrdup(configured_address(source)) ?: address_default();
 	source->address_is_default = !configured_address(source);
 	source->serves_android_power = config->android_power;
+	source->watch.deadline_ns = NEVER;
 
 	int error = address_parse(source->address, &address)
 			    ?: producer_connect(&setup, &source->producer);
@@ -120,6 +143,7 @@ static void connect_or_process_messages(struct watch *watch)
 			 source->address);
 		source->registered = true;
 		backoff_reset(&source->backoff);
+		close_descriptor(&source->folders_fd);
 	}
 }
 
@@ -139,7 +163,8 @@ struct data_source *data_source_new(struct loop *loop, const struct session_setu
 	struct data_source *source = xcalloc(1, sizeof(*source));
 
 	*source = (struct data_source){ *sessions, socket,
-					.backoff = { 50 * NS_PER_MS, 2 * NS_PER_S } };
+					.backoff = { 50 * NS_PER_MS, 2 * NS_PER_S },
+					.folders_fd = -1 };
 	loop_add(loop, &source->watch, -1, connect_or_process_messages);
 	source->watch.prepare = update_poll_events;
 	source->watch.deadline_ns = 0;
@@ -152,6 +177,7 @@ void data_source_free(struct data_source *source)
 		return;
 	producer_free(source->producer);
 	loop_remove(&source->watch);
+	close_descriptor(&source->folders_fd);
 	free(source->address);
 	free(source);
 }
@@ -166,6 +192,7 @@ void data_source_reconfigure(struct data_source *source)
 	    source->serves_android_power == source->sessions.context->config->android_power)
 		return;
 	disconnect_from_traced(source);
+	close_descriptor(&source->folders_fd);
 	source->last_error = 0;
 	source->watch.deadline_ns = 0;
 }

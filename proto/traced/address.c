@@ -11,18 +11,16 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-#define ANDROID_SOCKET "/dev/socket/traced_producer"
-
 char *address_default(void)
 {
 	const char *list = getenv("PERFETTO_PRODUCER_SOCK_NAME");
 
 	if (list && *list)
 		return xasprintf("%.*s", (int)strcspn(list, ","), list);
-	if (access(ANDROID_SOCKET, F_OK) == 0)
-		return xstrdup(ANDROID_SOCKET);
+	if (access(ADDRESS_ON_ANDROID, F_OK) == 0)
+		return xstrdup(ADDRESS_ON_ANDROID);
 	if (access("/run/perfetto/", X_OK) == 0)
-		return xstrdup("/run/perfetto/traced-producer.sock");
+		return xstrdup(ADDRESS_IN_RUN);
 	return xstrdup(ADDRESS_IN_TMP);
 }
 
@@ -81,12 +79,18 @@ static int parse_network_address(char *host, const char *port_text, struct addre
 		       : -EINVAL;
 }
 
+bool address_is_path(const char *text)
+{
+	return text[0] != '@' &&
+	       (!strchr(text, ':') || (strchr(text, '/') && !text_after_prefix(text, "vsock://")));
+}
+
 int address_parse(const char *text, struct address *address)
 {
 	const char *colon = strrchr(text, ':');
 
 	*address = (struct address){};
-	if (text[0] == '@' || !colon || (strchr(text, '/') && !text_after_prefix(text, "vsock://")))
+	if (text[0] == '@' || address_is_path(text))
 		return parse_unix_address(text, address);
 
 	AUTO_FREE char *host = xasprintf("%.*s", (int)(colon - text), text);
