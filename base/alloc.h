@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+/* For functions that run for every sample. They share a few pages, which saves TLB misses. */
+#define HOT __attribute__((hot))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 

@@ -131,6 +131,8 @@ struct meter_ops {
 
 struct meter {
 	const struct meter_ops *ops;
+	/* Optional. The memory that the first channel's read uses, for the sampler to prefetch. */
+	const void *read_state;
 	const char *backend;
 	char *chip;
 	/* The chip's bus address, the same at every boot: "1-0040". NULL if unknown. */

@@ -13,7 +13,9 @@
 #define MIN_DESCRIPTIONS 4
 #define MAX_BLOCK ((size_t)32 * 1024)
 /* How often a partly filled block is stored if there is a file. Without one, it never is. */
-#define FILE_COMMIT_NS (900 * NS_PER_MS)
+#define FILE_COMMIT_NS NS_PER_S
+/* About one sample's size. A small file takes only a few blocks at a time, so batches are small. */
+#define SAMPLE_BYTES 16
 
 static int store_block_in_ring_and_file(struct sink *sink, const struct block *block)
 {
@@ -66,6 +68,7 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 		.commit_ns = config->file ? FILE_COMMIT_NS : NEVER,
 		.default_hz = BACKGROUND_RATE_HZ,
 		.background = true,
+		.max_batch = config->file ? size / BLOCKS_IN_RING / SAMPLE_BYTES : 0,
 	};
 
 	if (flight->stream && (resized || !stream_matches_setup(flight->stream, &setup)))
@@ -83,6 +86,7 @@ void flight_recorder_configure(struct flight_recorder *flight, const struct flig
 		recorder_start(flight->recorder, flight->stream);
 	}
 	flight->stream->setup.commit_ns = setup.commit_ns;
+	flight->stream->setup.max_batch = setup.max_batch;
 	if (flight->stream->description_bytes * MIN_DESCRIPTIONS > size)
 		log_warning("the flight recorder is too small for %zu rails, and holds little but "
 			    "their names; raise its size, or choose fewer",

@@ -78,6 +78,7 @@ static void start_periodic_write(struct watch *watch)
 
 	struct metrics_job *next = xcalloc(1, sizeof(*next));
 
+	recorder_drain(metrics->recorder);
 	next->job = (struct write_job){ write_metrics, metrics_text(metrics->rails), -1,
 					.path = xstrdup(metrics->path) };
 	next->written = metrics->written;

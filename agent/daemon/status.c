@@ -21,6 +21,7 @@ json_t *status_of_service(const struct service *service)
 	const struct inventory *inventory = service->context->inventory;
 	json_t *triggers = json_array(), *unreadable = json_array();
 
+	recorder_drain(service->recorder);
 	FOR_EACH(trigger, service->triggers, service->trigger_count)
 		json_array_append_new(triggers,
 				      json_pack("{ss sI}", "name", trigger_name(*trigger), "fired",
@@ -60,6 +61,7 @@ json_t *status_of_rails(const struct service *service)
 {
 	json_t *rails = json_array();
 
+	recorder_drain(service->recorder);
 	FOR_EACH(each, service->context->rails.all, service->context->rails.count) {
 		const struct rail *rail = *each;
 		const struct rail_status *status = &rail->status;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 
 #define MAX_OFFSET_DELAY_S 20
@@ -98,8 +99,8 @@ static void add_counter_change(struct energy *energy, double counted_uj, double 
 	}
 }
 
-enum gap_cause energy_add_reading(struct energy *energy, const struct reading *reading,
-				  enum filter_verdict verdict)
+HOT enum gap_cause energy_add_reading(struct energy *energy, const struct reading *reading,
+				      enum filter_verdict verdict)
 {
 	struct filter *filter = &energy->filter;
 	enum gap_cause gap = filter->gap;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 
 /*
@@ -262,8 +263,8 @@ static double record_counter_change(struct filter *filter, const struct reading 
 	return uj;
 }
 
-double filter_store_reading(struct filter *filter, const struct reading *reading,
-			    enum filter_verdict verdict)
+HOT double filter_store_reading(struct filter *filter, const struct reading *reading,
+				enum filter_verdict verdict)
 {
 	double uj = 0;
 

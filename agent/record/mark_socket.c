@@ -190,6 +190,12 @@ static void on_rings(struct watch *watch)
 	mark_socket_read_rings(marks);
 }
 
+void mark_socket_poll_senders(struct mark_socket *marks)
+{
+	if (marks->senders.count || marks->senders.has_waiting)
+		on_rings(&marks->rings);
+}
+
 /* A socket that a killed process left behind refuses connections. */
 static bool is_abandoned(const struct sockaddr_un *address, int type)
 {
@@ -271,12 +277,8 @@ static int accept_datagrams(struct mark_socket *marks)
 	return 0;
 }
 
-int mark_socket_init_and_test_bind(struct mark_socket *marks, struct loop *loop, const char *path,
-				   mode_t mode,
-				   void (*on_mark)(struct mark_socket *marks,
-						   const struct mark *mark))
+int mark_socket_test_bind(struct mark_socket *marks)
 {
-	*marks = (struct mark_socket){ loop, path, mode, on_mark };
 	marks->last_error = accept_datagrams(marks);
 	mark_socket_close(marks);
 	return marks->last_error;

@@ -16,7 +16,7 @@
 #define MARKS_FROM_ANYONE 0666
 #define MARKS_FROM_OWNER 0600
 
-/* A zeroed struct has no path, and opening it does nothing. */
+/* Set the first five fields, and zero the rest. Without a path, opening it does nothing. */
 struct mark_socket {
 	struct loop *loop;
 	const char *path;
@@ -40,19 +40,17 @@ struct mark_socket {
 	struct log_limit log_limit;
 };
 
-/* Checks that the socket can be bound, and leaves it closed. `path` must outlive `marks`. */
-int mark_socket_init_and_test_bind(struct mark_socket *marks, struct loop *loop, const char *path,
-				   mode_t mode,
-				   void (*on_mark)(struct mark_socket *marks,
-						   const struct mark *mark));
+/* Checks that the socket can be bound, and leaves it closed. */
+int mark_socket_test_bind(struct mark_socket *marks);
 /* Does nothing if the socket is open. Logs an error, unless it is the same as the last one. */
 void mark_socket_open(struct mark_socket *marks);
 /*
  * Handles the queued datagrams, and finds the marks that are in rings now. The loop then reads
- * those, unless the caller does. Call it regularly, since senders wake the loop only if their rings
- * fill up. Does nothing if the socket is closed.
+ * those, unless the caller does. Does nothing if the socket is closed.
  */
 void mark_socket_drain(struct mark_socket *marks);
+/* Call it regularly, since connected senders wake the loop only if their rings fill up. */
+void mark_socket_poll_senders(struct mark_socket *marks);
 /* Reads some of the marks that were found. Returns when to call again, or NEVER if all are read. */
 int64_t mark_socket_read_rings(struct mark_socket *marks);
 /* Counts the marks that were found, and have not been read. */

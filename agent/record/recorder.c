@@ -15,7 +15,11 @@
 #include "hal/backends/search.h"
 
 #define MIN_DRAIN_PERIOD_NS (250 * NS_PER_MS)
-#define MAX_DRAIN_PERIOD_NS (2 * NS_PER_S)
+#define MAX_DRAIN_PERIOD_NS (6 * NS_PER_S)
+/* Draining more points at a time would need larger rings, and save next to nothing. */
+#define MAX_BATCH 4000
+/* From this period on, a listener's points wake the main loop, which then needs no fast timer. */
+#define URGENT_PERIOD_NS NS_PER_S
 /* How long a stream's start or end waits for samples, and how long a fast meter takes. */
 #define SAMPLE_TIMEOUT_NS (300 * NS_PER_MS)
 #define FAST_METER_NS (20 * NS_PER_MS)
@@ -86,17 +90,55 @@ static void shorten_requested_period(struct rail_request *request, int64_t perio
 		request->period_ns = MIN(request->period_ns ?: NEVER, period_ns);
 }
 
+static void add_listeners_to_request(struct recorder *recorder, const struct rail *rail,
+				     struct rail_request *request)
+{
+	struct listener *listener;
+
+	LIST_FOREACH(listener, &recorder->listeners, link) {
+		int64_t period_ns = listener->period_of ? listener->period_of(listener, rail) : 0;
+
+		shorten_requested_period(request, period_ns);
+		request->urgent |= period_ns && listener->take;
+	}
+	if (request->urgent && request->period_ns < URGENT_PERIOD_NS) {
+		request->urgent = false;
+		recorder->drain_period_ns = MIN_DRAIN_PERIOD_NS;
+	}
+}
+
+/* The period is a multiple of the minimum, so that draining coincides with other wake-ups. */
+static int64_t drain_period_for_rates(const struct recorder *recorder,
+				      const struct rail_request *requests)
+{
+	int64_t period_ns = MIN_DRAIN_PERIOD_NS;
+	size_t batch = MAX_BATCH;
+	double points_hz = 0;
+
+	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
+		if (active_meter_wants_buffer(*active_meter, requests))
+			return period_ns;
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		batch = MIN(batch, (*stream)->setup.max_batch ?: batch);
+	FOR_EACH(request, requests, recorder->context->rails.count)
+		points_hz += request->period_ns ? 1e9 / (double)request->period_ns : 0;
+	while (period_ns < MAX_DRAIN_PERIOD_NS &&
+	       points_hz * seconds_from_ns(2 * period_ns) <= (double)batch)
+		period_ns *= 2;
+	return MIN(period_ns, MAX_DRAIN_PERIOD_NS);
+}
+
 /* Passes the wanted rates to the samplers. `sample_now_for` is a stream that starts or ends. */
 static void update_requests(struct recorder *recorder, const struct stream *sample_now_for)
 {
 	const struct rails *rails = &recorder->context->rails;
 	const struct sampling *sampling = &recorder->context->config->sampling;
 	AUTO_FREE struct rail_request *requests = xcalloc(rails->count, sizeof(*requests));
-	struct listener *listener;
-	int64_t drain_ns = MAX_DRAIN_PERIOD_NS;
 
+	recorder->drain_period_ns = NEVER;
 	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
-		drain_ns = MIN(drain_ns, (*stream)->setup.commit_ns / 2);
+		recorder->drain_period_ns =
+			MIN(recorder->drain_period_ns, (*stream)->setup.commit_ns);
 		FOR_EACH_STREAM_RAIL(stream_rail, *stream) {
 			struct rail_request *request =
 				&requests[rail_from_spec(stream_rail->spec)->number];
@@ -110,10 +152,8 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 	for (size_t i = 0; i < rails->count; i++) {
 		struct rail *rail = rails->all[i];
 
-		LIST_FOREACH(listener, &recorder->listeners, link)
-			if (listener->period_of && rail->selected)
-				shorten_requested_period(&requests[i],
-							 listener->period_of(listener, rail));
+		if (rail->selected)
+			add_listeners_to_request(recorder, rail, &requests[i]);
 		requests[i].calibration = rail->spec.calibration;
 		requests[i].tuning = rail->tuning;
 		requests[i].update_ns = rail->spec.update_ns;
@@ -121,10 +161,9 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 		requests[i].volts_amps = sampling->volts_amps && recorder->stream_count;
 		rail_status_set_sampled(&rail->status, requests[i].period_ns);
 		recorder->active |= rail->status.sampled;
-		drain_ns = MIN(drain_ns, requests[i].period_ns ?: NEVER);
 	}
-	/* A multiple of the minimum, so that draining coincides with the samplers' wake-ups. */
-	recorder->drain_period_ns = MAX(drain_ns / MIN_DRAIN_PERIOD_NS, 1) * MIN_DRAIN_PERIOD_NS;
+	recorder->drain_period_ns =
+		MIN(recorder->drain_period_ns, drain_period_for_rates(recorder, requests));
 	FOR_EACH(active_meter, recorder->meters.active_meters,
 		 recorder->meters.active_meter_count) {
 		const struct rail *first = rails->all[(*active_meter)->pollers[0].rail];
@@ -132,7 +171,7 @@ static void update_requests(struct recorder *recorder, const struct stream *samp
 		(*active_meter)->meter->gain = (float)first->spec.calibration.gain;
 		(*active_meter)->meter->unidirectional = first->unidirectional;
 	}
-	buses_set_requests(&recorder->meters.buses, requests);
+	buses_set_requests(&recorder->meters.buses, requests, recorder->drain_period_ns);
 	recorder->has_set_requests = true;
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }
@@ -193,13 +232,13 @@ static void forward_warning(struct recorder *recorder, struct active_meter *acti
 static void check_for_suspend(struct recorder *recorder, bool ending)
 {
 	struct suspend_watch_input input = { recorder->context, &recorder->meters,
-					     recorder->streams, recorder->stream_count };
+					     recorder->streams, recorder->stream_count,
+					     buses_take_awake_time(&recorder->meters.buses) };
 
 	suspend_watch_check(&recorder->suspend_watch, &input, ending);
 }
 
-/* Passes everything that the sampler threads have queued to the streams and listeners. */
-static void drain_samplers(struct recorder *recorder)
+void recorder_drain(struct recorder *recorder)
 {
 	FOR_EACH(active_meter, recorder->meters.active_meters,
 		 recorder->meters.active_meter_count) {
@@ -223,17 +262,13 @@ static void on_drain(struct watch *watch)
 	 */
 	if (!recorder->has_set_requests)
 		update_requests(recorder, NULL);
-	drain_samplers(recorder);
-	/* Datagrams and new senders wake the loop themselves, but a connected sender need not. */
-	if (recorder->marks.senders.count || recorder->marks.senders.has_waiting) {
-		mark_socket_drain(&recorder->marks);
-		mark_socket_read_rings(&recorder->marks);
-	}
-	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		stream_write_periodic_events(*stream);
+	recorder_drain(recorder);
+	mark_socket_poll_senders(&recorder->marks);
 	if (!recorder->active)
 		return;
 	watch->deadline_ns = next_multiple_of_period(now_ns(), recorder->drain_period_ns);
+	FOR_EACH(stream, recorder->streams, recorder->stream_count)
+		stream_write_periodic_events(*stream, watch->deadline_ns);
 	search_for_missing_meters(recorder);
 }
 
@@ -306,8 +341,8 @@ struct recorder *recorder_new(struct loop *loop, struct context *context)
 
 	recorder->loop = loop;
 	recorder->context = context;
-	recorder->meters.buses.wake_fd = wake_fd;
-	recorder->meters.buses.realtime = context->config->sampling.realtime;
+	recorder->meters.buses =
+		(struct buses){ loop, wake_fd, context->config->sampling.realtime };
 	loop_add(loop, &recorder->drain, wake_fd, on_drain);
 	recorder->drain.deadline_ns = 0;
 	rediscovery_init(&recorder->rediscovery, loop, sources_without_open_meters, on_search_done);
@@ -352,11 +387,9 @@ static bool has_room_for_mark(struct mark_socket *marks)
 
 int recorder_configure_mark_socket(struct recorder *recorder, const char *path, mode_t mode)
 {
-	int error = mark_socket_init_and_test_bind(&recorder->marks, recorder->loop, path, mode,
-						   on_mark);
-
-	recorder->marks.has_room = has_room_for_mark;
-	return error;
+	recorder->marks =
+		(struct mark_socket){ recorder->loop, path, mode, on_mark, has_room_for_mark };
+	return mark_socket_test_bind(&recorder->marks);
 }
 
 /* Reads the marks that mark_socket_drain() found, and meanwhile keeps the samplers' rings empty. */
@@ -368,7 +401,7 @@ static void read_mark_rings(struct recorder *recorder, int64_t timeout_ns)
 		struct timespec next = timespec_from_ns(next_ns);
 
 		clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME, &next, NULL);
-		drain_samplers(recorder);
+		recorder_drain(recorder);
 	}
 }
 
@@ -379,8 +412,8 @@ static void sample_now(struct recorder *recorder, const struct stream *stream, i
 	int64_t deadline_ns = now_ns() + timeout_ns;
 
 	while (!buses_await_points(&recorder->meters.buses, deadline_ns))
-		drain_samplers(recorder);
-	drain_samplers(recorder);
+		recorder_drain(recorder);
+	recorder_drain(recorder);
 }
 
 /* After waiting for a slow meter, sample again, so that all rails start at the same time. */
@@ -417,17 +450,17 @@ static void start_rails_separately(struct recorder *recorder, struct stream *str
 	/* Keep only the newest of the points that were read at the old rate. */
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail->waiting = true;
-	drain_samplers(recorder);
+	recorder_drain(recorder);
 	FOR_EACH_STREAM_RAIL(stream_rail, stream)
 		stream_rail_begin(stream_rail);
 	while (!buses_await_points(&recorder->meters.buses, deadline_ns) && now_ns() < deadline_ns)
-		drain_samplers(recorder);
+		recorder_drain(recorder);
 }
 
 void recorder_start(struct recorder *recorder, struct stream *stream)
 {
 	/* Drain first, since the queued points predate this stream. */
-	drain_samplers(recorder);
+	recorder_drain(recorder);
 	mark_socket_drain(&recorder->marks);
 	read_mark_rings(recorder, MARKS_TIMEOUT_NS);
 	APPEND(recorder->streams, recorder->stream_count) = stream;
@@ -438,12 +471,12 @@ void recorder_start(struct recorder *recorder, struct stream *stream)
 	else
 		sample_first_points(recorder, stream);
 	mark_socket_open(&recorder->marks);
-	stream_write_periodic_events(stream);
+	stream_write_periodic_events(stream, now_ns());
 }
 
 int recorder_flush(struct recorder *recorder, struct stream *stream)
 {
-	drain_samplers(recorder);
+	recorder_drain(recorder);
 	mark_socket_drain(&recorder->marks);
 	read_mark_rings(recorder, MARKS_TIMEOUT_NS);
 	return stream_flush(stream);

@@ -14,7 +14,10 @@ struct recorder;
 struct listener {
 	/* Returns the wanted sampling period, or 0 if the listener does not need this rail. */
 	int64_t (*period_of)(struct listener *listener, const struct rail *rail);
-	/* Receives the points of all rails, which may come faster than the wanted period. */
+	/*
+	 * Receives the points of all rails, which may come faster than the wanted period. Those of
+	 * its own rails come within 0.25 s.
+	 */
 	void (*take)(struct listener *listener, const struct point *points, size_t count);
 	void (*presence_changed)(struct listener *listener, const struct rail *rail);
 	LIST_ENTRY(listener) link;
@@ -34,6 +37,8 @@ int recorder_configure_mark_socket(struct recorder *recorder, const char *path, 
 
 /* Adds the rails and their first points to the stream. The caller still owns the stream. */
 void recorder_start(struct recorder *recorder, struct stream *stream);
+/* Brings the rails' status up to date. Otherwise it may be some seconds old. */
+void recorder_drain(struct recorder *recorder);
 /* Adds all pending samples to the stream, and commits it. */
 int recorder_flush(struct recorder *recorder, struct stream *stream);
 /* Adds the last points to the stream, and finishes it. */

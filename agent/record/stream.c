@@ -318,12 +318,12 @@ static void write_descriptions_if_due(struct stream *stream, uint64_t spacing)
 			write_rail_description(stream, stream_rail);
 }
 
-void stream_write_periodic_events(struct stream *stream)
+void stream_write_periodic_events(struct stream *stream, int64_t next_batch_ns)
 {
 	int64_t now = now_ns();
 
 	write_descriptions_if_due(stream, DESCRIPTION_SPACING);
-	if (now - stream->committed_ns < stream->setup.commit_ns)
+	if (next_batch_ns - stream->committed_ns <= stream->setup.commit_ns)
 		return;
 	if (now - stream->status_ns >= STATUS_PERIOD_NS ||
 	    stream_loss(stream).dropped_samples != stream->reported_loss.dropped_samples)

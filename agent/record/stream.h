@@ -15,7 +15,7 @@ struct stream_setup {
 	const char *rails;
 	/* If 0, each rail uses its configured rate or the default. */
 	double rate_hz;
-	/* How long samples may wait for their block to fill. */
+	/* The longest time from reading a sample to passing it to the sink, or NEVER. */
 	int64_t commit_ns;
 	/* Replaces DEFAULT_RATE_HZ, unless it is 0. */
 	double default_hz;
@@ -27,6 +27,8 @@ struct stream_setup {
 	bool has_begun;
 	/* If not 0, how long its end may take to read the last marks, in place of a few seconds. */
 	int64_t last_marks_timeout_ns;
+	/* If not 0, the most samples that the sink should be given at a time. */
+	size_t max_batch;
 };
 
 struct stream_loss {
@@ -83,8 +85,11 @@ bool stream_matches_setup(const struct stream *stream, const struct stream_setup
 /* Adds the rail to the stream, if the stream's patterns select it and it is not there yet. */
 void stream_add_if_chosen(struct stream *stream, const struct rail *rail);
 void stream_add_points(struct stream *stream, const struct point *points, size_t count);
-/* Call after each batch of points. Commits, and repeats descriptions and status when due. */
-void stream_write_periodic_events(struct stream *stream);
+/*
+ * Call after each batch of points, with the time of the next. Commits what cannot wait until then,
+ * and repeats descriptions and status when due.
+ */
+void stream_write_periodic_events(struct stream *stream, int64_t next_batch_ns);
 int stream_flush(struct stream *stream);
 /* Writes the last points and the final status. Nothing may be written afterwards. */
 int stream_finish(struct stream *stream);

@@ -113,8 +113,9 @@ static const char *sysfs_of(const struct suspend_watch_input *input)
 static void write_suspend(struct suspend_watch *watch, const struct suspend_watch_input *input,
 			  int64_t time_ns, int64_t asleep_ns)
 {
-	AUTO_FREE char *reason =
-		wake_reason_read(&watch->wakeup_sources, sysfs_of(input), watch->monotonic_ns);
+	int64_t awake_ns = MAX(watch->checked_ns, input->awake_ns);
+	AUTO_FREE char *reason = wake_reason_read(&watch->wakeup_sources, sysfs_of(input),
+						  awake_ns - watch->asleep_ns);
 	AUTO_FREE char *text = reason ? text_to_valid_utf8(reason, EVENT_MAX_TEXT) : NULL;
 
 	FOR_EACH(stream, input->streams, input->stream_count) {
@@ -123,7 +124,7 @@ static void write_suspend(struct suspend_watch *watch, const struct suspend_watc
 		if ((*stream)->rail_count)
 			event_add(&event, ARG_SESSION_UUID,
 				  writer_session_uuid((*stream)->writer, 0));
-		event_add(&event, ARG_START_NS, watch->checked_ns);
+		event_add(&event, ARG_START_NS, awake_ns);
 		event_add(&event, ARG_ASLEEP_NS, asleep_ns);
 		event_add(&event, ARG_REASON, text);
 		writer_write_event((*stream)->writer, &event);
@@ -148,6 +149,5 @@ void suspend_watch_check(struct suspend_watch *watch, const struct suspend_watch
 	watch->has_wakeup_counts = input->stream_count;
 	watch->asleep_ns = watch->checked_ns ? MAX(watch->asleep_ns, asleep_ns) : asleep_ns;
 	watch->checked_ns = time_ns;
-	watch->monotonic_ns = monotonic_ns;
 	follow_gauges(watch, input, resumed, ending);
 }

@@ -9,8 +9,8 @@
 
 /* A zeroed struct is ready for use. */
 struct suspend_watch {
-	/* The last check's time on two clocks, and the time in suspend since boot. */
-	int64_t checked_ns, monotonic_ns, asleep_ns;
+	/* The last check's time, and the time in suspend since boot. */
+	int64_t checked_ns, asleep_ns;
 	bool has_wakeup_counts;
 	struct wakeup_sources wakeup_sources;
 	/* Indexed by the rail's number. */
@@ -24,6 +24,8 @@ struct suspend_watch_input {
 	const struct meters *meters;
 	struct stream *const *streams;
 	size_t stream_count;
+	/* A time before any suspend since the last check, or 0. */
+	int64_t awake_ns;
 };
 
 void suspend_watch_done(struct suspend_watch *watch);

@@ -19,6 +19,7 @@ struct active_meter *active_meter_new(struct meter *meter)
 	struct active_meter *active = xcalloc(1, sizeof(*active));
 
 	active->meter = meter;
+	active->read_state = meter->read_state;
 	active->session = meter_session_new(meter);
 	active->pollers = xcalloc(meter->channel_count, sizeof(*active->pollers));
 	active->due_ns = NEVER;
@@ -36,7 +37,7 @@ void active_meter_free(struct active_meter *active)
 	free(active);
 }
 
-void active_meter_update_due_time(struct active_meter *active)
+HOT void active_meter_update_due_time(struct active_meter *active)
 {
 	active->due_ns = active->session ? active->session->due_ns : NEVER;
 	if (!meter_can_be_polled(active->meter))

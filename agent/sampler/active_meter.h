@@ -10,6 +10,8 @@
 struct active_meter {
 	struct meter *meter;
 	struct poller *pollers;
+	/* A copy of the meter's, so that it can be prefetched before the meter is in the cache. */
+	const void *read_state;
 	/* A read showed that the meter was unplugged, or that its channels were reassigned. */
 	atomic_bool outdated;
 	/* NULL unless the meter has settings or a buffer. */

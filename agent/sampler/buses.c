@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-/* A read that takes longer than this counts as hanging. */
-#define HANG_NS (100 * NS_PER_MS)
 /* How long to wait for a meter's read to end, so that the meter can change threads. */
 #define MOVE_TIMEOUT_NS (100 * NS_PER_MS)
 /* Waiting for one meter must not let the rings of the others overflow. */
@@ -27,8 +25,14 @@ static struct sampler *add_sampler(struct buses *buses, const char *name, bool f
 {
 	struct sampler *sampler = sampler_new(buses->wake_fd, buses->realtime, for_capture);
 
-	if (sampler)
-		APPEND(buses->all, buses->count) = (struct bus){ xstrdup(name), sampler };
+	if (!sampler)
+		return NULL;
+	APPEND(buses->all, buses->count) = (struct bus){ xstrdup(name), sampler };
+	if (!name && !for_capture) {
+		pthread_mutex_lock(&sampler->lock);
+		watchdog_start(&sampler->watchdog, buses->loop, buses->wake_fd);
+		pthread_mutex_unlock(&sampler->lock);
+	}
 	return sampler;
 }
 
@@ -128,7 +132,8 @@ static void isolate_slow_meter(struct buses *buses, struct sampler *sampler)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
-void buses_set_requests(struct buses *buses, const struct rail_request *requests)
+void buses_set_requests(struct buses *buses, const struct rail_request *requests,
+			int64_t drain_period_ns)
 {
 	for (size_t i = 0; i < buses->count; i++) {
 		struct sampler *sampler = buses->all[i].sampler;
@@ -141,7 +146,7 @@ void buses_set_requests(struct buses *buses, const struct rail_request *requests
 			    !move_to_capture_thread(buses, active))
 				break;
 		}
-		sampler_set_requests(sampler, requests);
+		sampler_set_requests(sampler, requests, drain_period_ns);
 	}
 }
 
@@ -153,6 +158,18 @@ bool buses_await_points(struct buses *buses, int64_t deadline_ns)
 		if (!sampler_await_points(bus->sampler, deadline_ns, return_ns))
 			return false;
 	return true;
+}
+
+int64_t buses_take_awake_time(struct buses *buses)
+{
+	int64_t latest_ns = 0;
+
+	FOR_EACH(bus, buses->all, buses->count) {
+		int64_t awake_ns = sampler_take_awake_time(bus->sampler);
+
+		latest_ns = MAX(latest_ns, awake_ns);
+	}
+	return latest_ns;
 }
 
 static void stop_unused_samplers(struct buses *buses)

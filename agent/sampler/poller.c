@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "hal/buffer.h"
 
@@ -27,7 +28,7 @@ static int64_t jitter_delay_ns(int64_t deadline_ns, int64_t period_ns)
 	return (int64_t)((bits >> 16) % (uint64_t)period_ns);
 }
 
-static void schedule_next_read(struct poller *poller)
+HOT static void schedule_next_read(struct poller *poller)
 {
 	int64_t last_read_ns = poller->last_tick_ns + poller->last_delay_ns;
 
@@ -60,6 +61,7 @@ void poller_set_request(struct poller *poller, const struct rail_request *reques
 	/* A counter misses nothing between reads, so it cannot alias and needs no jitter. */
 	poller->jitter = request->jitter && !poller->energy.filter.counter;
 	poller->volts_amps = request->volts_amps;
+	poller->urgent = request->urgent;
 	poller->update_ns = request->update_ns;
 	poller->awaited = request->point_now;
 	if (period_ns == poller->period_ns && !request->point_now)
@@ -142,8 +144,8 @@ static bool is_counter(const struct poller *poller, const struct attempt *attemp
 	return poller->energy.filter.counter || attempt->reading.cumulative;
 }
 
-static void push_attempt_as_point(struct poller *poller, struct ring *ring,
-				  const struct attempt *attempt)
+HOT static void push_attempt_as_point(struct poller *poller, struct ring *ring,
+				      const struct attempt *attempt)
 {
 	bool counted = is_counter(poller, attempt), may_lag = counted && !attempt->hardware_time;
 	/*
@@ -169,8 +171,9 @@ static void add_energy(struct poller *poller, const struct reading *reading,
 	poller->gap_announced = false;
 }
 
-static void add_energy_and_push_point(struct poller *poller, struct ring *ring,
-				      const struct attempt *attempt, enum filter_verdict verdict)
+HOT static void add_energy_and_push_point(struct poller *poller, struct ring *ring,
+					  const struct attempt *attempt,
+					  enum filter_verdict verdict)
 {
 	/*
 	 * At a stream's end, apply the pending offset unless the counter's update period is known.
@@ -211,8 +214,8 @@ static bool judge_held_reading(struct poller *poller, struct ring *ring,
 	return true;
 }
 
-static int filter_and_add_reading(struct poller *poller, struct ring *ring,
-				  const struct attempt *attempt)
+HOT static int filter_and_add_reading(struct poller *poller, struct ring *ring,
+				      const struct attempt *attempt)
 {
 	const struct filter *filter = &poller->energy.filter;
 	int64_t time_ns = attempt->reading.time_ns;
@@ -249,7 +252,7 @@ static int filter_and_add_reading(struct poller *poller, struct ring *ring,
 	return 0;
 }
 
-bool poller_wants_second_read(const struct poller *poller, const struct attempt *attempt)
+HOT bool poller_wants_second_read(const struct poller *poller, const struct attempt *attempt)
 {
 	return is_counter(poller, attempt) && !poller->holding &&
 	       filter_check(&poller->energy.filter, &attempt->reading) == FILTER_HOLD;
@@ -267,7 +270,7 @@ static bool may_have_missed_deadline(const struct poller *poller, const struct a
 	return attempt->tick_ns - poller->delay_ns - since_ns >= poller->period_ns;
 }
 
-void poller_add_attempt(struct poller *poller, struct ring *ring, const struct attempt *attempt)
+HOT void poller_add_attempt(struct poller *poller, struct ring *ring, const struct attempt *attempt)
 {
 	if (!poller->period_ns)
 		return;

@@ -23,6 +23,8 @@ struct rail_request {
 	struct tuning tuning;
 	/* The meter's update period with that tuning, or 0 if unknown. */
 	int64_t update_ns;
+	/* Each read wakes the main loop. */
+	bool urgent;
 };
 
 /* One attempt to read a channel, and its result. */
@@ -46,7 +48,7 @@ struct poller {
 	int64_t last_tick_ns, late_ns;
 	/* The random delay of the next and the last read. Tick times do not include it. */
 	int64_t delay_ns, last_delay_ns;
-	bool jitter, volts_amps;
+	bool jitter, volts_amps, urgent;
 	/* When a stream last asked for a point. */
 	int64_t asked_ns;
 	/* The latest request is that of a stream which waits for this rail. */

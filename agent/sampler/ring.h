@@ -39,6 +39,8 @@ static inline void ring_commit(struct ring *ring)
 	size_t pushed = atomic_load_explicit(&ring->pushed, memory_order_relaxed);
 
 	atomic_store_explicit(&ring->pushed, pushed + 1, memory_order_release);
+	/* Otherwise the next store would miss the cache, and the next unlock would wait for it. */
+	__builtin_prefetch(&ring->points[(pushed + 2) & (ring->capacity - 1)], 1);
 }
 
 static inline bool ring_push(struct ring *ring, const struct point *point)

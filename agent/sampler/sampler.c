@@ -6,8 +6,10 @@
 
 #define MIN_READ_BUDGET_NS (500 * NS_PER_US)
 #define MAX_READ_BUDGET_NS (5 * NS_PER_MS)
-/* The ring holds this much time. The main loop drains it four times as often. */
-#define RING_NS NS_PER_S
+/* The ring holds two drain periods, since it wakes the main loop when half full, and this. */
+#define RING_MARGIN_NS (500 * NS_PER_MS)
+/* After a delay, a buffer delivers all of its queued scans at once. */
+#define SCAN_RING_NS (4 * NS_PER_S)
 /* A buffer can deliver scans much faster than polling, so it may have a larger ring. */
 #define MAX_RING_SCANS (1 << 20)
 #define UNKNOWN_SCAN_PERIOD_NS (100 * NS_PER_US)
@@ -18,6 +20,7 @@
 /* Fits the ring and the read budget to the requested rates. The caller must hold the lock. */
 static void resize_ring_and_read_budget(struct sampler *sampler)
 {
+	int64_t ring_ns = 2 * sampler->drain_period_ns + RING_MARGIN_NS;
 	int64_t points = 0, most_points = MAX_RING_POINTS;
 	struct active_meter *active;
 
@@ -37,8 +40,7 @@ static void resize_ring_and_read_budget(struct sampler *sampler)
 		FOR_EACH_POLLER(poller, active) {
 			if (!poller->period_ns)
 				continue;
-			/* After a delay, a buffer delivers all of its queued scans at once. */
-			points += MAX(RING_NS / poller->period_ns, 4 * RING_NS / scan_ns) + 4;
+			points += MAX(ring_ns / poller->period_ns, SCAN_RING_NS / scan_ns) + 4;
 			sampler->read_budget_ns =
 				MAX(MIN(sampler->read_budget_ns, poller->period_ns / 2),
 				    MIN_READ_BUDGET_NS);
@@ -61,6 +63,7 @@ void sampler_move_meter(struct active_meter *active, struct sampler *target)
 	TAILQ_REMOVE(&active->sampler->meters, active, link);
 	pthread_mutex_lock(&target->lock);
 	TAILQ_INSERT_TAIL(&target->meters, active, link);
+	target->drain_period_ns = active->sampler->drain_period_ns;
 	active->sampler = target;
 	resize_ring_and_read_budget(target);
 	pthread_mutex_unlock(&target->lock);
@@ -124,7 +127,8 @@ bool sampler_release_meter(struct sampler *sampler, struct active_meter *active)
 	return idle;
 }
 
-void sampler_set_requests(struct sampler *sampler, const struct rail_request *requests)
+void sampler_set_requests(struct sampler *sampler, const struct rail_request *requests,
+			  int64_t drain_period_ns)
 {
 	struct active_meter *active;
 
@@ -132,20 +136,18 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 
 	int64_t now = now_ns();
 
+	sampler->drain_period_ns = drain_period_ns;
 	TAILQ_FOREACH(active, &sampler->meters, link) {
 		if (active->retired)
 			continue;
 		active->idle_due = active->meter->ops->idle;
 		FOR_EACH_POLLER(poller, active) {
-			{
-				enum gap_cause gap = poller->energy.filter.gap;
+			enum gap_cause gap = poller->energy.filter.gap;
 
-				poller_set_request(poller, &requests[poller->rail], now);
-				/* Tell a new stream of the gap now, since the next retry may be far
-				 * off. */
-				if (gap && !meter_can_be_polled(active->meter))
-					poller_start_gap(poller, &sampler->ring, gap, 0);
-			}
+			poller_set_request(poller, &requests[poller->rail], now);
+			/* Tell a new stream of the gap now, since the next retry may be far off. */
+			if (gap && !meter_can_be_polled(active->meter))
+				poller_start_gap(poller, &sampler->ring, gap, 0);
 			active->idle_due &= !poller->period_ns;
 		}
 		if (active->session)
@@ -223,6 +225,17 @@ void sampler_drain(struct sampler *sampler, point_consumer *consume, void *conte
 {
 	ring_drain(&sampler->ring, consume, context);
 	sampler->drain_requested = false;
+}
+
+int64_t sampler_take_awake_time(struct sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+
+	int64_t awake_ns = sampler->awake_ns;
+
+	sampler->resumed = false;
+	pthread_mutex_unlock(&sampler->lock);
+	return awake_ns;
 }
 
 void sampler_start_gaps_if_hung(struct sampler *sampler)

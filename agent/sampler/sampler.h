@@ -24,7 +24,8 @@ void sampler_await_settings_restored(struct sampler *sampler, struct active_mete
 bool sampler_release_meter(struct sampler *sampler, struct active_meter *active);
 
 /* `requests` is indexed by rail number. */
-void sampler_set_requests(struct sampler *sampler, const struct rail_request *requests);
+void sampler_set_requests(struct sampler *sampler, const struct rail_request *requests,
+			  int64_t drain_period_ns);
 /*
  * Waits until the requested points are in the ring. Gives up early if a read hangs. Returns false
  * if it is still worth waiting at `return_ns`.
@@ -32,6 +33,8 @@ void sampler_set_requests(struct sampler *sampler, const struct rail_request *re
 bool sampler_await_points(struct sampler *sampler, int64_t deadline_ns, int64_t return_ns);
 /* Passes all points in the ring to `consume`. */
 void sampler_drain(struct sampler *sampler, point_consumer *consume, void *context);
+/* Returns the time of the last tick before the first suspend since the previous call, if any. */
+int64_t sampler_take_awake_time(struct sampler *sampler);
 /* If a read hangs, starts a gap on each overdue rail. The blocked thread cannot do that itself. */
 void sampler_start_gaps_if_hung(struct sampler *sampler);
 /* Moves the meter's pending events to `events`. Call meter_events_done() on them. */

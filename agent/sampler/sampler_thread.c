@@ -9,10 +9,14 @@
 
 /* Reads within 1/20 of a period get the same timestamp, so that they share a trace packet. */
 #define SHARED_STAMP_DIVISOR 20
+#define CACHE_LINE 64
+#define READ_STATE_SIZE 224
 
 /* One wake-up of the thread: its start, the latest clock reading, and the shared timestamp. */
 struct tick {
 	int64_t start_ns, clock_ns, stamp_ns;
+	/* Something happened that should not wait for the next drain. */
+	bool urgent;
 };
 
 static void wake_main_loop(struct sampler *sampler)
@@ -21,17 +25,26 @@ static void wake_main_loop(struct sampler *sampler)
 		eventfd_write(sampler->wake_fd, 1);
 }
 
+static bool has_several_meters(const struct sampler *sampler)
+{
+	return !TAILQ_EMPTY(&sampler->meters) && TAILQ_NEXT(TAILQ_FIRST(&sampler->meters), link);
+}
+
 /* CLOCK_BOOTTIME is read first, so a delay between the reads cannot look like a suspend. */
 static void detect_suspend(struct sampler *sampler, int64_t boot_ns)
 {
 	int64_t suspended_ns = boot_ns - clock_ns(CLOCK_MONOTONIC);
 	struct active_meter *active;
 
-	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS)
+	if (suspended_ns > sampler->suspended_ns + SHORTEST_SUSPEND_NS) {
+		sampler->resumed = true;
 		TAILQ_FOREACH(active, &sampler->meters, link)
 			FOR_EACH_POLLER(poller, active)
 				if (!active->retired && poller->energy.filter.has_last)
 					poller_start_gap(poller, &sampler->ring, GAP_SUSPEND, 0);
+	}
+	if (!sampler->resumed)
+		sampler->awake_ns = boot_ns;
 	sampler->suspended_ns = MAX(sampler->suspended_ns, suspended_ns);
 }
 
@@ -127,6 +140,7 @@ static void poll_meter(struct sampler *sampler, struct active_meter *active, str
 		if (attempt.end_ns - attempt.start_ns > SHORTEST_SUSPEND_NS)
 			detect_suspend(sampler, attempt.end_ns);
 		poller_add_attempt(poller, &sampler->ring, &attempt);
+		tick->urgent |= poller->urgent;
 		mark_outdated_if_gone(sampler, active, attempt.error);
 	}
 }
@@ -165,6 +179,15 @@ static bool run_meter_session_step(struct sampler *sampler, struct active_meter 
 	return can_poll && !session->capturing;
 }
 
+/* The main loop moves the other meters away from a slow one, unless they share its bus. */
+static void count_slow_tick(struct sampler *sampler, struct active_meter *active, int64_t start_ns,
+			    struct tick *tick)
+{
+	active_meter_count_slow_tick(active, start_ns, tick->clock_ns);
+	tick->urgent |= sampler->watchdog.timer.ready && has_several_meters(sampler) &&
+			active_meter_is_slow(active, tick->clock_ns);
+}
+
 static void close_idle_meter(struct sampler *sampler, struct active_meter *active,
 			     struct tick *tick)
 {
@@ -177,24 +200,55 @@ static void close_idle_meter(struct sampler *sampler, struct active_meter *activ
 		eventfd_write(sampler->wake_fd, 1);
 }
 
+/* A meter that is alone holds up no other, so it is not watched. `tick_ns` may be NEVER. */
+HOT static void expect_tick(struct sampler *sampler, int64_t tick_ns)
+{
+	watchdog_expect_tick(&sampler->watchdog, tick_ns == NEVER || !has_several_meters(sampler)
+							 ? NEVER
+							 : tick_ns - sampler->suspended_ns);
+}
+
+/* GCC drops calls of a function that only prefetches, unless they are inlined first. */
+__attribute__((always_inline)) static inline void prefetch(const void *start, size_t size)
+{
+#pragma GCC unroll 8
+	for (size_t offset = 0; offset < size + CACHE_LINE; offset += CACHE_LINE)
+		__builtin_prefetch((const char *)start + offset);
+}
+
+/* The caches are cold after a sleep. This loads the next meter while one is being read. */
+__attribute__((always_inline)) static inline void prefetch_meter(const struct active_meter *active)
+{
+	if (!active)
+		return;
+	prefetch(active->meter, sizeof(*active->meter));
+	prefetch(active->read_state ?: active, READ_STATE_SIZE);
+	prefetch(active->pollers, offsetof(struct poller, held));
+	prefetch(TAILQ_NEXT(active, link) ?: active, sizeof(*active));
+}
+
 /* Reads all meters that are due. Returns when the next tick is due. */
 static int64_t run_tick(struct sampler *sampler)
 {
+	prefetch_meter(TAILQ_FIRST(&sampler->meters));
+
 	struct tick tick = { .start_ns = now_ns() };
 	int64_t next_ns = NEVER;
 
 	tick.clock_ns = tick.start_ns;
 	detect_suspend(sampler, tick.start_ns);
+	expect_tick(sampler, tick.start_ns);
 	for (struct active_meter *active = TAILQ_FIRST(&sampler->meters);
 	     active && !sampler->stopping; active = TAILQ_NEXT(active, link)) {
 		int64_t start_ns = tick.clock_ns;
 
 		if (active->due_ns <= tick.start_ns) {
+			prefetch_meter(TAILQ_NEXT(active, link));
 			if (!active->session || run_meter_session_step(sampler, active, &tick))
 				poll_meter(sampler, active, &tick);
 			active_meter_update_due_time(active);
 			if (tick.clock_ns - start_ns > sampler->read_budget_ns)
-				active_meter_count_slow_tick(active, start_ns, tick.clock_ns);
+				count_slow_tick(sampler, active, start_ns, &tick);
 			if (active->retired && !sampler->stopping)
 				eventfd_write(sampler->wake_fd, 1);
 		}
@@ -202,10 +256,13 @@ static int64_t run_tick(struct sampler *sampler)
 			close_idle_meter(sampler, active, &tick);
 		next_ns = MIN(next_ns, active->due_ns);
 	}
-	if (!sampler->stopping &&
-	    ring_count(&sampler->ring) > MIN(sampler->ring.capacity, MAX_RING_POINTS) / 2)
+	tick.urgent |=
+		ring_count(&sampler->ring) > MIN(sampler->ring.capacity, MAX_RING_POINTS) / 2;
+	if ((tick.urgent || sampler->resumed) && !sampler->stopping)
 		wake_main_loop(sampler);
-	pthread_cond_broadcast(&sampler->tick_ended);
+	expect_tick(sampler, next_ns);
+	if (sampler->awaited)
+		pthread_cond_signal(&sampler->tick_ended);
 	return next_ns;
 }
 
@@ -226,7 +283,7 @@ static void sampler_destroy(struct sampler *sampler)
 	free(sampler);
 }
 
-static void *run_thread(void *context)
+HOT static void *run_thread(void *context)
 {
 	struct sampler *sampler = context;
 
@@ -295,6 +352,7 @@ void sampler_free(struct sampler *sampler)
 
 	sampler->stopping = true;
 	sampler->detached = detached;
+	watchdog_stop(&sampler->watchdog);
 	wakeup_post(&sampler->wake);
 	pthread_mutex_unlock(&sampler->lock);
 	if (detached) {
@@ -310,5 +368,10 @@ bool sampler_await_tick(struct sampler *sampler, int64_t deadline_ns)
 	struct timespec deadline =
 		timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + deadline_ns - now_ns());
 
-	return pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline) == 0;
+	sampler->awaited = true;
+
+	int error = pthread_cond_timedwait(&sampler->tick_ended, &sampler->lock, &deadline);
+
+	sampler->awaited = false;
+	return !error;
 }

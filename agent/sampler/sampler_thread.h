@@ -9,6 +9,7 @@
 
 #include "agent/sampler/active_meter.h"
 #include "agent/sampler/wakeup.h"
+#include "agent/sampler/watchdog.h"
 #include "base/clock.h"
 
 #define MIN_RING_POINTS 64
@@ -27,6 +28,7 @@ struct sampler {
 
 	pthread_mutex_t lock;
 	pthread_cond_t tick_ended;
+	bool awaited;
 	/* Only the main loop changes this list, so the main loop may read it without the lock. */
 	TAILQ_HEAD(, active_meter) meters;
 	/* The meter that is being read with the lock released, or NULL. */
@@ -34,6 +36,13 @@ struct sampler {
 	int64_t reading_since_ns;
 	/* How long one meter's reads may take in a tick before they count as slow. */
 	int64_t read_budget_ns;
+	/* How often the main loop drains the ring. */
+	int64_t drain_period_ns;
+	/* On only for meters that share the thread without sharing a bus. */
+	struct watchdog watchdog;
+	/* The latest tick's start. After a resume it stays put until the main loop has taken it. */
+	int64_t awake_ns;
+	bool resumed;
 	/* The scan period that the ring was last sized for. */
 	int64_t planned_scan_ns;
 	/* `detached`: nobody joins the thread, so it frees the sampler itself. */

@@ -8,9 +8,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-/* With a drain every 250 ms, a killed recording loses at most half a second. */
-#define COMMIT_NS (400 * NS_PER_MS)
-
 struct system_source {
 	struct system_setup setup;
 	struct writer *writer;
@@ -56,7 +53,7 @@ void system_source_drain(struct system_source *source)
 	scheduling_drain(source->scheduling);
 	if (!source->setup.reads_on_request)
 		counter_sampler_poll(&source->counters);
-	if (now - source->committed_ns < COMMIT_NS)
+	if (now - source->committed_ns < source->setup.commit_ns)
 		return;
 	write_status(source, false);
 	writer_commit(source->writer);

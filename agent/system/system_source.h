@@ -19,6 +19,8 @@ struct system_setup {
 	int64_t duration_ns;
 	/* Without the right to see all processes, those of the command are recorded. */
 	bool has_command;
+	/* How long data may wait for a commit. It is committed by the first drain after that. */
+	int64_t commit_ns;
 	/* Counters are read only at the start, at the end and by system_source_read_counters(). */
 	bool reads_on_request;
 };

@@ -115,8 +115,8 @@ static int reject_implausibly_low_power(struct meter *meter, struct channel_read
 }
 
 /* `flatten` inlines all calls, because each return after a system call is mispredicted. */
-__attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel, int64_t now,
-						 struct reading *reading)
+HOT __attribute__((flatten)) static int formula_read(struct meter *meter, size_t channel,
+						     int64_t now, struct reading *reading)
 {
 	struct channel_reader *input = &((struct formula_meter *)meter)->inputs[channel];
 	double value = 0;
@@ -140,7 +140,7 @@ __attribute__((flatten)) static int formula_read(struct meter *meter, size_t cha
 	return 0;
 }
 
-static int formula_check_device_awake(struct meter *meter, int64_t now)
+HOT static int formula_check_device_awake(struct meter *meter, int64_t now)
 {
 	const struct attribute *status = &((struct formula_meter *)meter)->runtime_status;
 	int asleep = attribute_is_open(status) ? attribute_starts_with(status, "suspend") : 0;
@@ -250,6 +250,7 @@ bool formula_meter_add_channel(struct meter *meter, struct inventory *inventory,
 		return false;
 	}
 	APPEND(self->inputs, self->input_count) = input;
+	meter->read_state = self->inputs;
 	meter_add_channel(meter, channel);
 	return true;
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from fixtures.perfetto import Traced, session_config
 from fixtures.prometheus import Prometheus
-from fixtures.system import RAILTRACE, ROOT, TIMEOUT_S, now_ns, wait_for
+from fixtures.system import RAILTRACE, ROOT, TIMEOUT_S, now_ns, wait_for, wake_ups
 from fixtures.trace import Trace
 from pytest import approx
 
@@ -30,12 +30,6 @@ def reload(agent, daemon, text, outcome="reloaded"):
     agent.config.write_text(text)
     daemon.send_signal(signal.SIGHUP)
     daemon.wait_to_say(outcome, count + 1)
-
-
-def wake_ups(process):
-    tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    texts = [(task / "status").read_text() for task in tasks]
-    return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", text)[1]) for text in texts)
 
 
 def test_manager_hears_of_each_state(agent, manager):

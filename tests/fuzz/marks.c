@@ -51,7 +51,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct mark_socket marks;
 	struct address address;
 
-	CHECK(mark_socket_init_and_test_bind(&marks, &loop, path, MARKS_FROM_OWNER, take) == 0);
+	marks = (struct mark_socket){ &loop, path, MARKS_FROM_OWNER, take };
+	CHECK(mark_socket_test_bind(&marks) == 0);
 	mark_socket_open(&marks);
 	CHECK(address_parse(path, &address) == 0);
 	CHECK(connect(sender, (struct sockaddr *)&address.storage, address.length) == 0);

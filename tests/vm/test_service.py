@@ -17,7 +17,7 @@ from .installed import CONFIG, FLIGHT_RECORDER
 from .machine import eventually
 
 WATCHDOG_PING_S = 15
-TRACED_RETRY_S = 2
+TRACED_RETRY_S, WATCHED_RETRY_S = 2, 60
 BUS = "org.railtrace.Daemon1 /org/railtrace/Daemon1 org.railtrace.Daemon1"
 
 
@@ -148,7 +148,7 @@ def test_idle_it_is_small_and_asleep(vm, board, service, request, record_propert
         traced.start()
         assert INA226.rail in traced.record().names
     pid = service.pid
-    time.sleep(5)
+    time.sleep(10)
 
     # Longer than the watchdog's limit, so the daemon survives this only by its pings.
     seconds = 32
@@ -165,7 +165,7 @@ def test_idle_it_is_small_and_asleep(vm, board, service, request, record_propert
     resident_kib, own_kib = int(status["VmRSS"][0]), int(status["RssAnon"][0])
     record_property("idle", f"{wakeups} wake-ups, VmRSS {resident_kib} kB, RssAnon {own_kib} kB")
 
-    periods = [WATCHDOG_PING_S] if with_traced else [WATCHDOG_PING_S, TRACED_RETRY_S]
+    periods = [WATCHDOG_PING_S] if with_traced else [WATCHDOG_PING_S, WATCHED_RETRY_S]
     assert 0 < wakeups <= sum(seconds // period + 2 for period in periods)
     assert int(transfers) == 1
     assert resident_kib < 8 * 1024 and own_kib < 2 * 1024

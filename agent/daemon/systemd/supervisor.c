@@ -39,8 +39,10 @@ void supervisor_adopt_log(void)
 
 static void ping_watchdog(struct watch *watch)
 {
+	const struct supervisor *supervisor = CONTAINER_OF(watch, struct supervisor, timer);
+
 	supervisor_notify("WATCHDOG=1");
-	watch->deadline_ns = now_ns() + CONTAINER_OF(watch, struct supervisor, timer)->period_ns;
+	watch->deadline_ns = next_multiple_of_period(now_ns(), supervisor->period_ns);
 }
 
 struct supervisor *supervisor_new(struct loop *loop)

@@ -13,7 +13,7 @@
 #include "hal/limits.h"
 
 #define BUS_DRIVER "org.freedesktop.DBus"
-#define COMMIT_NS (400 * NS_PER_MS)
+#define COMMIT_NS (500 * NS_PER_MS)
 #define MAX_RECORDINGS 16
 /* Each snapshot holds a copy of the flight recorder in memory. */
 #define MAX_SNAPSHOTS 2

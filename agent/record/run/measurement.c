@@ -12,9 +12,11 @@
 #include "base/log.h"
 #include "base/process.h"
 
-/* Rings are drained every 250 ms, so a killed recording loses at most half a second. */
-#define COMMIT_NS (400 * NS_PER_MS)
+/* A killed recording may lose a second. The rest of that second is for a busy machine. */
+#define COMMIT_NS (800 * NS_PER_MS)
+/* The period of the progress line and of --system. Commits then share their wake-ups. */
 #define CHECK_PERIOD_NS (250 * NS_PER_MS)
+#define CHECKED_COMMIT_NS (2 * CHECK_PERIOD_NS)
 /* How far a pipe's reader may fall behind before we drop blocks. */
 #define QUEUE_BYTES ((size_t)8 * 1024 * 1024)
 #define MIN_READER_TIMEOUT_NS (3 * NS_PER_S)
@@ -43,15 +45,35 @@ static int log_write_error(struct measurement *measurement, int error)
 	return error;
 }
 
-/* Replaces an existing file only once the new trace has a sample. */
+/* An existing file is replaced only once the new trace has a sample. */
+static bool can_publish_file(const struct measurement *measurement)
+{
+	return measurement->file.path && !measurement->file.published &&
+	       !measurement->setup.is_scratch && measurement_has_samples(measurement);
+}
+
 static int publish_file_if_it_has_samples(struct measurement *measurement)
 {
-	if (measurement->file.path && !measurement->file.published &&
-	    !measurement->setup.is_scratch && measurement_has_samples(measurement)) {
+	if (can_publish_file(measurement)) {
 		writer_commit(measurement->stream->writer);
 		output_file_publish(&measurement->file);
 	}
 	return log_write_error(measurement, measurement->file.error);
+}
+
+static bool needs_checks(const struct measurement_setup *setup)
+{
+	return setup->system || setup->show_progress;
+}
+
+/* Looking at the file whenever the loop is awake anyway needs no timer. */
+static void run_timer_if_file_changed(struct watch *watch)
+{
+	const struct measurement *measurement = CONTAINER_OF(watch, struct measurement, timer);
+
+	if (measurement->file.error ? !measurement->write_error_logged
+				    : can_publish_file(measurement))
+		watch->deadline_ns = 0;
 }
 
 static void on_timer(struct watch *watch)
@@ -69,10 +91,14 @@ static void on_timer(struct watch *watch)
 		measurement->loop.quit = true;
 		measurement->wait_until_ns = NEVER;
 	}
-	if (measurement->setup.show_progress)
+	if (measurement->setup.show_progress) {
+		recorder_drain(measurement->recorder);
 		measurement->setup.show_progress(measurement);
-	watch->deadline_ns =
-		MIN(next_multiple_of_period(now, CHECK_PERIOD_NS), measurement->wait_until_ns);
+	}
+	watch->deadline_ns = measurement->wait_until_ns;
+	if (needs_checks(&measurement->setup))
+		watch->deadline_ns =
+			MIN(watch->deadline_ns, next_multiple_of_period(now, CHECK_PERIOD_NS));
 }
 
 static void on_signal(struct watch *watch)
@@ -152,6 +178,7 @@ static void start_system_source(struct measurement *measurement, const struct co
 		/* A command may end long before the time limit. */
 		.duration_ns = setup->command ? 0 : setup->duration_ns,
 		.has_command = setup->command,
+		.commit_ns = CHECKED_COMMIT_NS - CHECK_PERIOD_NS / 2,
 		.reads_on_request = setup->counters_on_request,
 	};
 
@@ -187,9 +214,11 @@ bool measurement_start(struct measurement *measurement, const struct measurement
 		perf_record_start(&measurement->perf, &setup->stacks, !setup->command);
 	start_system_source(measurement, context);
 	measurement->stream = stream_new(
-		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz, COMMIT_NS,
+		&(struct stream_setup){ &measurement->sink.sink, NULL, setup->rate_hz,
+					needs_checks(setup) ? CHECKED_COMMIT_NS : COMMIT_NS,
 					.last_marks_timeout_ns = LAST_MARKS_TIMEOUT_NS });
 	recorder_start(measurement->recorder, measurement->stream);
+	measurement->timer.prepare = run_timer_if_file_changed;
 	measurement->timer.deadline_ns = 0;
 	return !log_write_error(measurement, writer_commit(measurement->stream->writer));
 }
@@ -214,7 +243,8 @@ bool measurement_spawn(struct measurement *measurement, char *const *command,
 void measurement_wait(struct measurement *measurement, int64_t until_ns)
 {
 	measurement->wait_until_ns = until_ns;
-	measurement->timer.deadline_ns = MIN(measurement->timer.deadline_ns, until_ns);
+	measurement->timer.deadline_ns =
+		measurement->file.error ? 0 : MIN(measurement->timer.deadline_ns, until_ns);
 	if (!measurement->stop_signal)
 		loop_run(&measurement->loop);
 }

@@ -42,8 +42,8 @@ static int start(void **state)
 	assert_non_null(mkdtemp(folder));
 	path = xasprintf("%s/marks", folder);
 	setenv("RAILTRACE_MARKS", path, true);
-	assert_int_equal(
-		mark_socket_init_and_test_bind(&marks, &loop, path, MARKS_FROM_OWNER, take), 0);
+	marks = (struct mark_socket){ &loop, path, MARKS_FROM_OWNER, take };
+	assert_int_equal(mark_socket_test_bind(&marks), 0);
 	mark_socket_open(&marks);
 	received = (struct received){};
 	return 0;

@@ -50,8 +50,8 @@ static void regions_of_an_hour_give_way_oldest_first(void **state)
 
 	AUTO_FREE char *path = xasprintf("%s/marks", folder);
 
-	assert_int_equal(
-		mark_socket_init_and_test_bind(&marks, &loop, path, MARKS_FROM_OWNER, take), 0);
+	marks = (struct mark_socket){ &loop, path, MARKS_FROM_OWNER, take };
+	assert_int_equal(mark_socket_test_bind(&marks), 0);
 	mark_socket_open(&marks);
 	/* The ids fall, so the oldest is not the lowest. Three come at 100 s, the rest at 200 s. */
 	for (int id = 10000; id > 0; id--) {
