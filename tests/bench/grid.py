@@ -20,7 +20,7 @@ PEERS: list[type[Contender]] = [PythonLoop, Collectd, NodeExporter]
 CONTENDERS: list[type[Contender]] = [Floor, *OURS, *PEERS]
 RAILS = (1, 16, 160)
 RATES = (10, 100, 1000, 10000)
-TARGET_RAILS, TARGET_RATES, TARGET_RUNS = 16, (100, 1000), 5
+TARGET_RAILS, TARGET_RATES, TARGET_RUNS = 16, (10, 100, 1000), 5
 # If a contender and the floor need more of the core than this, they are run separately.
 MAX_CORE_SHARE = 0.7
 MIN_DELIVERED_SHARE = 0.95
@@ -61,8 +61,19 @@ class Cell:
 
 
 def windows_for(rate: int) -> list[float]:
-    """Multiples of 0.5 s, so that each window includes equally many of the periodic writes."""
-    return [1.0 if rate < 100 else 0.5] * 3
+    """Multiples of 0.8 s, so that each window includes equally many of the writes to a file."""
+    return [2.4 if rate < 100 else 0.8] * 2
+
+
+def run_target_trials(kind: type[Contender], rate: int, runs: int) -> Trials:
+    """At 10 Hz, 12 s is a multiple of all railtrace's periods, and one run has every window."""
+    trials = Trials()
+    if issubclass(kind, Railtrace) and rate < 100:
+        trials.run(kind, TARGET_RAILS, rate, [12] * min(runs, 3))
+        return trials
+    for _ in range(runs):
+        trials.run(kind, TARGET_RAILS, rate, [4 if issubclass(kind, Railtrace) else 1])
+    return trials
 
 
 @once
@@ -88,8 +99,7 @@ def cell(kind: type[Contender], rails: int, rate: int) -> Cell:
         trials.run_alone(kind, rails, rate, windows_for(rate))
         trials.floors = floor_alone(rails, rate).windows
     elif is_target:
-        for _ in range(TARGET_RUNS):
-            trials.run(kind, rails, rate, [3 if kind in OURS else 1])
+        trials = run_target_trials(kind, rate, TARGET_RUNS)
     else:
         trials.run(kind, rails, rate, windows_for(rate))
     return Cell(kind, rails, rate, counted, trials, apart)

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""railtrace as a contender: to a file, and to traced."""
+"""railtrace as a contender: to a file, to traced, and to the flight recorder."""
 
 import csv
 import json
+import socket
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from .contender import Contender, Delivery
 from .rig import PIN, Rig
 
 SESSION_BUFFER_KB = 256 * 1024
+# For this long after its start, the daemon looks for traced before it waits for the socket.
+TRACED_RETRIES_S = 8
 
 
 def report(rig: Rig, trace: Path) -> Any:
@@ -79,6 +83,31 @@ class ToTraced(Railtrace):
             deliveries.append(read_delivery(self.rig, session.path))
         self.process.stop()
         self.delivery = min(deliveries, key=lambda delivery: delivery.samples)
+
+
+class ToFlightRecorder(Railtrace):
+    """As on a device that has systemd and D-Bus, and no traced."""
+
+    name = "railtrace to the flight recorder"
+
+    def start(self) -> None:
+        Bus(self.rig.folder, self.rig.processes).start()
+        self.systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.systemd.bind(str(self.rig.folder / "notify"))
+        service = ["env", f"NOTIFY_SOCKET={self.rig.folder}/notify", "WATCHDOG_USEC=30000000"]
+        flags = ["--flight-recorder", "64M", "--rate", self.rate, *self.flags]
+        self.process = self.rig.agent.start("daemon", *flags, wrapper=[*self.wrapper, *service])
+        self.process.wait_to_say("joined the system bus")
+        # At higher rates the retries are too small a part to matter.
+        time.sleep(TRACED_RETRIES_S if self.rate < 100 else 0)
+
+    def stop(self) -> None:
+        path = self.rig.folder / "snapshot.pftrace"
+        environment = self.rig.agent.environment
+        self.rig.processes.start(RAILTRACE, "snapshot", "-o", path, env=environment).finish()
+        self.process.stop()
+        self.systemd.close()
+        self.delivery = read_delivery(self.rig, path)
 
 
 class FourSessions(ToTraced):

@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import Iterator
 
-from .grid import TARGET_RAILS, TARGET_RATES
+from .grid import TARGET_RAILS
 from .ours import ToFile, ToTraced
 from .rig import Rig, new_rig
 from .tables import Target, figure, hertz
@@ -28,7 +28,7 @@ def write_noisy_values(rig: Rig, seconds: float) -> None:
 
 
 def sizes() -> Iterator[Target]:
-    for rate in TARGET_RATES:
+    for rate in (100, 1000):
         with new_rig(TARGET_RAILS) as rig:
             # The rates differ, so that none has to wait for another's reads at every tick.
             cases = [

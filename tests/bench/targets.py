@@ -7,13 +7,16 @@ from statistics import median
 
 from .contender import Contender, Floor
 from .counts import count_allocations, count_calls
-from .grid import OURS, PEERS, TARGET_RAILS, TARGET_RATES, cell
-from .ours import FourSessions, Railtrace, ToTraced
+from .grid import OURS, PEERS, TARGET_RAILS, TARGET_RATES, cell, run_target_trials
+from .ours import FourSessions, Railtrace, ToFlightRecorder, ToTraced
 from .rig import new_rig
 from .tables import Target, figure, hertz, spread
 from .trial import FLOOR_RATE_FACTOR, WARM_UP_S, Trials, watch, windows_of
 
-CASES: list[tuple[type[Railtrace], int]] = [(kind, rate) for kind in OURS for rate in TARGET_RATES]
+OUTPUTS = [*OURS, ToFlightRecorder]
+FAST_RATES = TARGET_RATES[1:]
+ALL_CASES = [(kind, rate) for rate in TARGET_RATES for kind in OUTPUTS]
+CASES = [(kind, rate) for kind in OURS for rate in FAST_RATES]
 
 
 def case_name(kind: type[Contender], rate: int) -> str:
@@ -22,37 +25,36 @@ def case_name(kind: type[Contender], rate: int) -> str:
 
 def cpu_target(kind: type[Contender], rate: int, trials: Trials) -> Target:
     subject, ratios = f"CPU time relative to the floor, {case_name(kind, rate)}", trials.ratios
-    return Target(subject, "1.25×", spread(ratios), median(ratios) <= 1.25)
+    limit = 1.25 if rate < 100 else 1.2
+    return Target(subject, f"{limit}×", spread(ratios), median(ratios) <= limit)
 
 
 def quick_cpu(runs: int) -> Iterator[Target]:
-    for kind, rate in CASES:
-        trials = Trials()
-        for _ in range(runs):
-            trials.run(kind, TARGET_RAILS, rate, [3])
-        yield cpu_target(kind, rate, trials)
+    for kind, rate in ALL_CASES:
+        yield cpu_target(kind, rate, run_target_trials(kind, rate, runs))
 
 
 def cpu() -> Iterator[Target]:
-    for kind, rate in CASES:
+    for kind, rate in ALL_CASES:
         yield cpu_target(kind, rate, cell(kind, TARGET_RAILS, rate).trials)
 
 
 def below_peers() -> Iterator[Target]:
     for rate in TARGET_RATES:
-        ours = max(cell(kind, TARGET_RAILS, rate).ratio for kind in OURS)
+        ours = max(cell(kind, TARGET_RAILS, rate).ratio for kind in OUTPUTS)
         for peer in PEERS:
             share = ours / cell(peer, TARGET_RAILS, rate).ratio
-            subject = f"CPU against {peer.name} at {hertz(rate)}, the costlier output"
+            subject = f"CPU against {peer.name} at {hertz(rate)}, the costliest output"
             yield Target(subject, "under 1×", figure(share), share < 1)
 
 
 def wake_ups() -> Iterator[Target]:
-    for kind, rate in CASES:
+    for kind, rate in ALL_CASES:
         windows = cell(kind, TARGET_RAILS, rate).trials.windows
         extra = median((w.wake_ups - w.samples / TARGET_RAILS) / w.seconds for w in windows)
         subject = f"Wake-ups per second, besides one per tick, {case_name(kind, rate)}"
-        yield Target(subject, "5", f"{extra:.1f}", round(extra, 1) <= 5)
+        limit = 0.3 if (kind, rate) == (ToFlightRecorder, 10) else 5
+        yield Target(subject, str(limit), f"{extra:.2f}", extra <= limit)
 
 
 def system_calls() -> Iterator[Target]:
@@ -83,7 +85,7 @@ def tick_ratios(
 
 
 def sessions() -> Iterator[Target]:
-    for rate in TARGET_RATES:
+    for rate in FAST_RATES:
         ratios = tick_ratios((FourSessions, TARGET_RAILS), (ToTraced, TARGET_RAILS), rate, 1.5)
         subject = f"CPU time of four sessions relative to one, at {hertz(rate)}"
         yield Target(subject, "1.3×", spread(ratios), median(ratios) <= 1.3)
