@@ -278,7 +278,9 @@ HOT double filter_store_reading(struct filter *filter, const struct reading *rea
 		filter->before_reset = filter->last.value;
 	}
 	filter->has_last = true;
-	filter->last = *reading;
+	/* Member by member: a wider load of what was just stored stalls the processor. */
+	filter->last = (struct reading){ reading->value, reading->time_ns, reading->epoch,
+					 reading->trusted, reading->cumulative };
 	filter->gap = GAP_NONE;
 	filter->lost_power = false;
 	return uj;

@@ -74,7 +74,8 @@ uint64_t random_uuid(void)
 	/* There is no getrandom before Linux 3.17, and there may be no entropy early in a boot. */
 	while (!(uint32_t)uuid)
 		if (getrandom(&uuid, sizeof(uuid), GRND_NONBLOCK) < 0)
-			uuid = ((uint64_t)now_ns() + ((uint64_t)getpid() << 40) + ++calls) * UINT64_C(0x9e3779b97f4a7c15);
+			uuid = ((uint64_t)now_ns() + ((uint64_t)getpid() << 40) + ++calls) *
+			       UINT64_C(0x9e3779b97f4a7c15);
 	return uuid;
 }
 
