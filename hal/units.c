@@ -267,8 +267,10 @@ enum number_status number_parse(const char *text, struct notation *notation, str
 }
 
 /* These are exact as doubles too. pow() would take a tenth of an import's time. */
+/* NOLINTBEGIN(bugprone-narrowing-conversions) */
 static const int64_t powers_of_ten[] = { 1e0,  1e1,  1e2,  1e3,	 1e4,  1e5,  1e6,  1e7,	 1e8, 1e9,
 					 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18 };
+/* NOLINTEND(bugprone-narrowing-conversions) */
 
 static bool has_exact_power(int exponent)
 {

@@ -130,6 +130,7 @@ static bool split_simple_line(struct rows *rows, const char *text, size_t size)
 		for (end = cell; *end != delimiter;)
 			end++;
 		if (*cell > '"' && end > cell && end[-1] > ' ' && delimiter != ' ') {
+			/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): PUSH allocates. */
 			PUSH(rows->row.cells, rows->row.count, rows->cell_capacity) = cell;
 			*end = '\0';
 		} else if (!(end = add_padded_or_quoted_cell(rows, cell, line_end))) {
