@@ -24,7 +24,7 @@ struct scan_stream {
 	size_t block_count, next;
 	/* The block of the last batch, which is not enqueued. */
 	struct iio_block *held;
-	bool local, started;
+	bool started;
 	atomic_bool cancelled;
 };
 
@@ -197,7 +197,6 @@ int scan_stream_open(struct scan_stream *stream, struct scan_stream_setup *setup
 				       ?: iio_buffer_stream_start(stream->buffer);
 
 	stream->started = !error;
-	stream->local = setup->local;
 	if (!error && setup->local)
 		error = lengthen_local_queue(setup);
 	return error;
@@ -239,7 +238,7 @@ void scan_stream_free(struct scan_stream *stream)
 	if (!stream)
 		return;
 	/* Otherwise stopping waits until a read of the disabled buffer has timed out. */
-	if (stream->started && stream->local)
+	if (stream->started && stream->block_count > 1)
 		iio_buffer_stream_cancel(stream->buffer);
 	if (stream->started)
 		iio_buffer_stream_stop(stream->buffer);
