@@ -60,9 +60,12 @@
 	})
 #define TAILQ_INSERT_HEAD(head, item, link) TAILQ_INSERT_AT(head, &(head)->first, item, link)
 #define TAILQ_INSERT_TAIL(head, item, link) TAILQ_INSERT_AT(head, (head)->end, item, link)
+/* The first item's case is spelled out, since clang's analyzer cannot follow `incoming`. */
 #define TAILQ_REMOVE(head, item, link)                       \
 	({                                                   \
 		if (!(item)->link.next)                      \
 			(head)->end = (item)->link.incoming; \
 		LIST_REMOVE(item, link);                     \
+		if ((head)->first == (item))                 \
+			(head)->first = (item)->link.next;   \
 	})

@@ -24,6 +24,7 @@ static size_t checked(size_t size, size_t room)
 	return size;
 }
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are glibc's.
 void *__memcpy_chk(void *to, const void *from, size_t size, size_t room)
 {
 	return memcpy(to, from, checked(size, room));
@@ -65,3 +66,4 @@ int __fprintf_chk(FILE *out, int level, const char *format, ...)
 {
 	return CALL_WITH_ARGUMENTS(vfprintf(out, format, args));
 }
+// NOLINTEND(bugprone-reserved-identifier)
