@@ -213,6 +213,13 @@ def test_progress_only_on_a_terminal(agent):
         (["--version"], 0, "railtrace 0."),
         (["recrod"], 2, "did you mean 'record'?"),
         (["list", "--jsno"], 2, "unrecognized option"),
+        (["list", "--si"], 2, "is ambiguous; possibilities: '--sim' '--sim-buffer'"),
+        (["list", "--js=1"], 2, "option '--json' doesn't allow an argument"),
+        (["record", "--dur"], 2, "option '--duration' requires an argument"),
+        (["record", "-d1x"], 2, "bad --duration '1x'"),
+        (["record", "-o"], 2, "option requires an argument -- 'o'"),
+        (["record", "-x"], 2, "invalid option -- 'x'"),
+        (["status", "--", "--json"], 2, "Too many arguments"),
     ],
 )
 def test_calls(processes, words, status, text):
