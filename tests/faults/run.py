@@ -54,7 +54,8 @@ class Outcome:
 class Run:
     def __init__(self, rig: Rig) -> None:
         self.rig, self.outcome = rig, Outcome()
-        self.auditor = ThreadPoolExecutor(1)
+        # On a busy machine, one thread would fall minutes behind.
+        self.auditor = ThreadPoolExecutor(3)
         self.seats = asyncio.Semaphore(SESSIONS_AT_ONCE)
         self.audits: list[asyncio.Task[None]] = []
         self.start_s, self.log_copied = time.monotonic(), 0
