@@ -26,7 +26,7 @@ from .truth import PUSHED, WATTS
 SESSIONS_AT_ONCE = 4
 # The meter on no bus may have got a thread of its own. ASan's allocator keeps what it took, and
 # on a busy machine the warm-up uses only part of the PPK2's ring.
-ALLOWED_GROWTH = {"children": 0, "descriptors": 0, "threads": 1, "resident_kb": 40 * 1024}
+ALLOWED_GROWTH = {"children": 0, "threads": 1, "resident_kb": 40 * 1024}
 # The PPK2's ring takes 28 MiB, but only once each of its points has been used.
 WARM_UP_S = 4.5
 HEALTHY = Step(0, "sessions", "large", 1, {"ending": "timeout", "rate": 100, "rails": "*"})
@@ -166,7 +166,9 @@ class Run:
         outcome.after = await self.settled_usage()
         await clients.until(lambda: clients.ask_status(rig), "the daemon to return to the bus")
         assert clients.ask_status(rig)["streams"] == 1, "more than the flight recorder is left"
-        for key, allowed in ALLOWED_GROWTH.items():
+        # Each sampler thread may have a timer.
+        timers = max(outcome.after["threads"] - outcome.before["threads"], 0)
+        for key, allowed in (ALLOWED_GROWTH | {"descriptors": timers}).items():
             assert outcome.after[key] <= outcome.before[key] + allowed, f"it leaks {key}"
         losses = re.findall("lost traced: (?!Too many open files)", rig.daemon.err)
         assert len(losses) <= rig.traced_kills, "it lost a traced that was not killed"
