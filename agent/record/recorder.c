@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "agent/marks/log_limit.h"
 #include "agent/record/hotplug.h"
-#include "agent/record/log_limit.h"
 #include "agent/record/meter_events.h"
 #include "agent/record/meters.h"
 #include "agent/record/suspend_watch.h"
@@ -14,12 +14,6 @@
 #include "base/log.h"
 #include "hal/backends/search.h"
 
-#define MIN_DRAIN_PERIOD_NS (250 * NS_PER_MS)
-#define MAX_DRAIN_PERIOD_NS (6 * NS_PER_S)
-/* Draining more points at a time would need larger rings, and save next to nothing. */
-#define MAX_BATCH 4000
-/* From this period on, a listener's points wake the main loop, which then needs no fast timer. */
-#define URGENT_PERIOD_NS NS_PER_S
 /* How long a stream's start or end waits for samples, and how long a fast meter takes. */
 #define SAMPLE_TIMEOUT_NS (300 * NS_PER_MS)
 #define FAST_METER_NS (20 * NS_PER_MS)
@@ -37,7 +31,7 @@ struct recorder {
 	struct watch drain;
 	struct stream **streams;
 	size_t stream_count;
-	LIST_HEAD(, listener) listeners;
+	struct listeners listeners;
 	/* There is a stream, or at least one rail is being sampled. */
 	bool active;
 	bool has_set_requests;
@@ -84,94 +78,17 @@ static void distribute_points(void *data, const struct point *points, size_t cou
 			listener->take(listener, points, count);
 }
 
-static void shorten_requested_period(struct rail_request *request, int64_t period_ns)
-{
-	if (period_ns)
-		request->period_ns = MIN(request->period_ns ?: NEVER, period_ns);
-}
-
-static void add_listeners_to_request(struct recorder *recorder, const struct rail *rail,
-				     struct rail_request *request)
-{
-	struct listener *listener;
-
-	LIST_FOREACH(listener, &recorder->listeners, link) {
-		int64_t period_ns = listener->period_of ? listener->period_of(listener, rail) : 0;
-
-		shorten_requested_period(request, period_ns);
-		request->urgent |= period_ns && listener->take;
-	}
-	if (request->urgent && request->period_ns < URGENT_PERIOD_NS) {
-		request->urgent = false;
-		recorder->drain_period_ns = MIN_DRAIN_PERIOD_NS;
-	}
-}
-
-/* The period is a multiple of the minimum, so that draining coincides with other wake-ups. */
-static int64_t drain_period_for_rates(const struct recorder *recorder,
-				      const struct rail_request *requests)
-{
-	int64_t period_ns = MIN_DRAIN_PERIOD_NS;
-	size_t batch = MAX_BATCH;
-	double points_hz = 0;
-
-	FOR_EACH(active_meter, recorder->meters.active_meters, recorder->meters.active_meter_count)
-		if (active_meter_wants_buffer(*active_meter, requests))
-			return period_ns;
-	FOR_EACH(stream, recorder->streams, recorder->stream_count)
-		batch = MIN(batch, (*stream)->setup.max_batch ?: batch);
-	FOR_EACH(request, requests, recorder->context->rails.count)
-		points_hz += request->period_ns ? 1e9 / (double)request->period_ns : 0;
-	while (period_ns < MAX_DRAIN_PERIOD_NS &&
-	       points_hz * seconds_from_ns(2 * period_ns) <= (double)batch)
-		period_ns *= 2;
-	return MIN(period_ns, MAX_DRAIN_PERIOD_NS);
-}
-
 /* Passes the wanted rates to the samplers. `sample_now_for` is a stream that starts or ends. */
 static void update_requests(struct recorder *recorder, const struct stream *sample_now_for)
 {
-	const struct rails *rails = &recorder->context->rails;
-	const struct sampling *sampling = &recorder->context->config->sampling;
-	AUTO_FREE struct rail_request *requests = xcalloc(rails->count, sizeof(*requests));
+	struct consumers consumers = { recorder->streams, recorder->stream_count,
+				       &recorder->listeners };
 
-	recorder->drain_period_ns = NEVER;
-	FOR_EACH(stream, recorder->streams, recorder->stream_count) {
-		recorder->drain_period_ns =
-			MIN(recorder->drain_period_ns, (*stream)->setup.commit_ns);
-		FOR_EACH_STREAM_RAIL(stream_rail, *stream) {
-			struct rail_request *request =
-				&requests[rail_from_spec(stream_rail->spec)->number];
-
-			shorten_requested_period(request, stream_rail->period_ns);
-			request->point_now |= *stream == sample_now_for;
-			request->buffered |= sampling->buffers && !(*stream)->setup.background;
-		}
-	}
-	recorder->active = recorder->stream_count;
-	for (size_t i = 0; i < rails->count; i++) {
-		struct rail *rail = rails->all[i];
-
-		if (rail->selected)
-			add_listeners_to_request(recorder, rail, &requests[i]);
-		requests[i].calibration = rail->spec.calibration;
-		requests[i].tuning = rail->tuning;
-		requests[i].update_ns = rail->spec.update_ns;
-		requests[i].jitter = sampling->jitter;
-		requests[i].volts_amps = sampling->volts_amps && recorder->stream_count;
-		rail_status_set_sampled(&rail->status, requests[i].period_ns);
-		recorder->active |= rail->status.sampled;
-	}
 	recorder->drain_period_ns =
-		MIN(recorder->drain_period_ns, drain_period_for_rates(recorder, requests));
-	FOR_EACH(active_meter, recorder->meters.active_meters,
-		 recorder->meters.active_meter_count) {
-		const struct rail *first = rails->all[(*active_meter)->pollers[0].rail];
-
-		(*active_meter)->meter->gain = (float)first->spec.calibration.gain;
-		(*active_meter)->meter->unidirectional = first->unidirectional;
-	}
-	buses_set_requests(&recorder->meters.buses, requests, recorder->drain_period_ns);
+		requests_update(&recorder->meters, recorder->context, &consumers, sample_now_for);
+	recorder->active = recorder->stream_count;
+	FOR_EACH(rail, recorder->context->rails.all, recorder->context->rails.count)
+		recorder->active |= (*rail)->status.sampled;
 	recorder->has_set_requests = true;
 	recorder->drain.deadline_ns = recorder->active ? now_ns() : NEVER;
 }

@@ -2,26 +2,11 @@
 /* Passes samples from meters to streams and listeners. Only rails that they want are read. */
 #pragma once
 
+#include "agent/marks/mark_socket.h"
 #include "agent/record/context.h"
-#include "agent/record/mark_socket.h"
-#include "agent/record/stream.h"
+#include "agent/record/requests.h"
 
 struct recorder;
-
-/*
- * Receives samples without writing a trace. Callbacks are optional and must not call the recorder.
- */
-struct listener {
-	/* Returns the wanted sampling period, or 0 if the listener does not need this rail. */
-	int64_t (*period_of)(struct listener *listener, const struct rail *rail);
-	/*
-	 * Receives the points of all rails, which may come faster than the wanted period. Those of
-	 * its own rails come within 0.25 s.
-	 */
-	void (*take)(struct listener *listener, const struct point *points, size_t count);
-	void (*presence_changed)(struct listener *listener, const struct rail *rail);
-	LIST_ENTRY(listener) link;
-};
 
 /* Takes ownership of the context's meters. The context must outlive it. Logs any failure. */
 struct recorder *recorder_new(struct loop *loop, struct context *context);

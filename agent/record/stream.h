@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/energy/stream_rail.h"
-#include "agent/record/mark.h"
+#include "agent/marks/mark.h"
 #include "agent/record/rails.h"
 #include "base/warnings.h"
 #include "proto/metadata.h"

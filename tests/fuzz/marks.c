@@ -2,7 +2,7 @@
 /* Each line of the input is a datagram to a marks socket. */
 #include <inttypes.h>
 
-#include "agent/record/mark_socket.h"
+#include "agent/marks/mark_socket.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "proto/traced/address.h"

@@ -5,7 +5,7 @@
  */
 #include <sys/param.h>
 
-#include "agent/record/mark_ring.h"
+#include "agent/marks/mark_ring.h"
 #include "include/railtrace_mark.h"
 #include "tests/fuzz/fuzz.h"
 

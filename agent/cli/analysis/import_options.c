@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/record/mark.h"
+#include "agent/marks/mark.h"
 
 struct import_options import_options;
 

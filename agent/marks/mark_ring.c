@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/record/mark_ring.h"
+#include "agent/marks/mark_ring.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

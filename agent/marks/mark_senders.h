@@ -2,8 +2,8 @@
 /* The programs that send marks in rings: accepts their connections, and reads the rings in turn. */
 #pragma once
 
-#include "agent/record/log_limit.h"
-#include "agent/record/mark_ring.h"
+#include "agent/marks/log_limit.h"
+#include "agent/marks/mark_ring.h"
 #include "base/queue.h"
 
 struct mark_senders {

@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <stdio.h>
 
-#include "agent/record/mark_socket.h"
+#include "agent/marks/mark_socket.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"

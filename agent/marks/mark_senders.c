@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/record/mark_senders.h"
+#include "agent/marks/mark_senders.h"
 
 #include <assert.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/record/mark_socket.h"
+#include "agent/marks/mark_socket.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/record/mark_socket.h"
+#include "agent/marks/mark_socket.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "proto/traced/address.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/record/mark.h"
+#include "agent/marks/mark.h"
 
 #include <ctype.h>
 #include <errno.h>

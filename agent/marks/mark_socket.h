@@ -7,9 +7,9 @@
 
 #include <sys/types.h>
 
-#include "agent/record/log_limit.h"
-#include "agent/record/mark.h"
-#include "agent/record/mark_senders.h"
+#include "agent/marks/log_limit.h"
+#include "agent/marks/mark.h"
+#include "agent/marks/mark_senders.h"
 #include "base/loop.h"
 
 /* File modes for the socket. Sending a mark reveals no readings, so anyone may be allowed. */
