@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Measures railtrace beside the floor and its peers, and prints the figures as Markdown."""
+"""Measures railtrace beside the floor and its peers, and prints the figures as Markdown.
+The exit status is 1 if a target is missed."""
 
 import argparse
 import os
@@ -20,41 +21,33 @@ from .rig import CORES, OTHER_CORES
 from .sizes import sizes
 from .static_size import static_size
 from .system import system
-from .tables import DOCS, Sections, Target, table, target_table, write_docs
+from .tables import DOCS, Sections, Target, target_table, write_docs
 
-CHECKS: dict[str, Callable[[], Iterator[Target]]] = {
-    "cpu": targets.cpu,
-    "below-peers": targets.below_peers,
-    "wake-ups": targets.wake_ups,
-    "calls": targets.system_calls,
-    "allocations": targets.allocations,
-    "sessions": targets.sessions,
-    "sizes": sizes,
-    "fast-rail": fast_rail,
-    "static": static_size,
-    "rails": targets.more_rails,
-    "duration": targets.longer,
-    "buffered": buffered,
-    "ppk2": ppk2,
-    "system": system,
-    "i2c": i2c,
-    "pandas": against_pandas,
-    "regions": million_regions,
-    "timing": timing.targets,
+Check = Callable[[], Iterator[Target]]
+# Each group is a part, and has a table in the docs.
+GROUPS: dict[str, dict[str, Check]] = {
+    "polling": {
+        "cpu": targets.cpu,
+        "below-peers": targets.below_peers,
+        "wake-ups": targets.wake_ups,
+        "calls": targets.system_calls,
+        "allocations": targets.allocations,
+        "sessions": targets.sessions,
+        "rails": targets.more_rails,
+        "duration": targets.longer,
+    },
+    "sources": {"buffered": buffered, "ppk2": ppk2, "system": system},
+    "bytes": {"sizes": sizes, "fast-rail": fast_rail, "static": static_size},
+    "i2c": {"i2c": i2c},
+    "pandas": {"pandas": against_pandas},
+    "regions": {"regions": million_regions},
+    "timing": {"timing": timing.targets},
 }
+CHECKS = {name: check for group in GROUPS.values() for name, check in group.items()}
 
-
-def measure_targets() -> Sections:
-    found = {name: list(check()) for name, check in CHECKS.items()}
-    print(f"\n{target_table(sum(found.values(), []))}")
-    # The docs show these two in tables of their own.
-    del found["below-peers"], found["timing"]
-    rows = [[target.subject, target.measured] for target in sum(found.values(), [])]
-    return {"summary": table(["Figure", "Measured"], rows), "timing": timing.lateness_table()}
-
-
-PARTS: dict[str, Callable[[], Sections]] = {
-    "targets": measure_targets,
+# These parts have no targets.
+FIGURES: dict[str, Callable[[], Sections]] = {
+    "lateness": lambda: {"lateness": timing.lateness_table()},
     "peers": grid.measure,
     "accuracy": accuracy.measure,
     "attribution": attribution.measure,
@@ -64,6 +57,7 @@ PARTS: dict[str, Callable[[], Sections]] = {
     "switches": reading.measure_switches,
     "noise": noise.measure,
 }
+PARTS = [*GROUPS, *FIGURES]
 # These parts measure a user's own commands, so they are not pinned to a core.
 ON_ANY_CORE = {"attribution", "functions", "marks", "reading", "switches", "noise"}
 
@@ -79,16 +73,20 @@ def describe_machine() -> str:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tests/bench/run.sh", description=__doc__)
+    kinds = [name for name in CHECKS if name not in GROUPS]
     parser.add_argument(
         "parts",
         nargs="*",
         metavar="PART",
-        help=f"{', '.join(PARTS)} (default: all of these); ratios, for the four CPU ratios alone; "
-        f"or one kind of target: {', '.join(CHECKS)}",
+        help=f"{', '.join(PARTS)} (default: all of these); targets, for the first {len(GROUPS)}; "
+        f"ratios, for the CPU ratios alone; or one kind of target: {', '.join(kinds)}",
     )
     parser.add_argument("--runs", type=int, default=3, help="of each of the ratios (default: 3)")
     parser.add_argument("--write-docs", action="store_true", help="put the figures in docs/")
     options = parser.parse_args()
+    options.parts = [
+        part for name in options.parts or PARTS for part in (GROUPS if name == "targets" else [name])
+    ]
     for name in options.parts:
         if name not in [*PARTS, *CHECKS, "ratios"]:
             parser.error(f"there is no part '{name}'; see --help")
@@ -99,15 +97,21 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def main() -> None:
+def main() -> int:
     options = parse_options()
     checks = CHECKS | {"ratios": lambda: targets.quick_cpu(options.runs)}
     machine = describe_machine()
+    missed: list[Target] = []
     print(machine)
-    for name in options.parts or PARTS:
+    for name in options.parts:
         began = time.monotonic()
         os.sched_setaffinity(0, CORES if name in ON_ANY_CORE else OTHER_CORES)
-        found = PARTS[name]() if name in PARTS else {name: target_table(list(checks[name]()))}
+        if name in FIGURES:
+            found = FIGURES[name]()
+        else:
+            rows = [row for kind in GROUPS.get(name, [name]) for row in checks[kind]()]
+            missed += [row for row in rows if not row.met]
+            found = {name: target_table(rows)}
         print("", *found.values(), sep="\n\n", flush=True)
         print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
         # After each part, so that a failure in a later one loses nothing.
@@ -115,6 +119,9 @@ def main() -> None:
             write_docs({"machine": machine} | found)
             if "peers" in found:
                 plot.draw(DOCS / "overhead.svg")
+    for row in missed:
+        print(f"missed: {row.subject}: {row.measured}, against {row.limit}", file=sys.stderr)
+    return 1 if missed else 0
 
 
-main()
+sys.exit(main())

@@ -34,7 +34,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def target_table(targets: list[Target]) -> str:
-    return table(["Target", "Limit", "Measured", "Verdict"], [target.row for target in targets])
+    return table(["Figure", "Target", "Measured", "Verdict"], [target.row for target in targets])
 
 
 def figure(value: float) -> str:
