@@ -92,6 +92,9 @@ static int enable_scan_channel(struct libiio_buffer *self, struct scan_stream *s
 	if (!channel)
 		return -METER_REWIRED;
 	scan_stream_enable(stream, channel);
+	/* libiio 0.21 cannot enable a channel that has no number, such as in_power. */
+	if (!scan_stream_is_enabled(stream, channel))
+		return -EPROTO;
 	self->widest_element_bytes =
 		MAX(self->widest_element_bytes, iio_channel_get_data_format(channel)->length / 8);
 	return copy_channel_data_format(element, channel);

@@ -71,16 +71,31 @@ char *iiod_query(const struct iio_context *context, const char *uri, const char 
 	return answer;
 }
 
+static const char *find_device_tag(const char *xml, const struct iio_device *device)
+{
+	AUTO_FREE char *tag = xasprintf("<device id=\"%s\"", iio_device_get_id(device));
+
+	return xml ? strstr(xml, tag) : NULL;
+}
+
+char *iiod_find_device_label(const char *xml, const struct iio_device *device)
+{
+	const char *tag = find_device_tag(xml, device);
+	const char *at =
+		tag ? memmem(tag, strcspn(tag, ">"), " label=\"", strlen(" label=\"")) : NULL;
+
+	at = text_after_prefix(at, " label=\"");
+	return at ? xasprintf("%.*s", (int)strcspn(at, "\""), at) : NULL;
+}
+
 /* A text search is enough: iiod prints its XML in one fixed form, and does not escape labels. */
 char *iiod_find_label(const char *xml, const struct iio_channel *channel)
 {
 	const char *name = iio_channel_get_name(channel);
-	AUTO_FREE char *device_tag =
-		xasprintf("<device id=\"%s\"", iio_device_get_id(iio_channel_get_device(channel)));
 	AUTO_FREE char *tag =
 		xasprintf("<channel id=\"%s\"%s%s%s label=\"", iio_channel_get_id(channel),
 			  name ? " name=\"" : "", name ?: "", name ? "\"" : "");
-	const char *at = xml ? strstr(xml, device_tag) : NULL;
+	const char *at = find_device_tag(xml, iio_channel_get_device(channel));
 	const char *end = at ? strstr(at, "</device>") : NULL;
 
 	while (end && (at = strstr(at, tag)) && at < end) {

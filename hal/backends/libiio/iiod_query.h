@@ -8,3 +8,5 @@
 char *iiod_query(const struct iio_context *context, const char *uri, const char *command);
 /* Returns a channel's label from iiod 1.0's reply to PRINT, or NULL. The caller frees it. */
 char *iiod_find_label(const char *xml, const struct iio_channel *channel);
+/* The same for a device's label, which libiio 0.21 does not know. */
+char *iiod_find_device_label(const char *xml, const struct iio_device *device);

@@ -114,17 +114,22 @@ static ssize_t read_from_iiod(const struct remote_attribute *remote, char *text,
 		       ?: copy_text(trigger ? iio_device_get_name(trigger) : NULL, text, size);
 }
 
+static ssize_t read_label(const struct remote_attribute *remote, char *text, size_t size)
+{
+	const char *xml = remote->link->xml;
+	const struct api_attribute *iio = &remote->iio;
+	AUTO_FREE char *own = iio->channel ? iiod_find_label(xml, iio->channel) : NULL;
+	AUTO_FREE char *of_device = iiod_find_device_label(xml, iio->device);
+
+	return copy_text(own ?: api_device_label(iio->device) ?: of_device, text, size);
+}
+
 static ssize_t read_remote_attribute(const struct attribute *attribute, char *text, size_t size)
 {
 	const struct remote_attribute *remote = attribute->remote;
 
-	if (remote->kind == LABEL) {
-		AUTO_FREE char *own = remote->iio.channel ? iiod_find_label(remote->link->xml,
-									    remote->iio.channel)
-							  : NULL;
-
-		return copy_text(own ?: api_device_label(remote->iio.device), text, size);
-	}
+	if (remote->kind == LABEL)
+		return read_label(remote, text, size);
 	if (remote->link->broken)
 		return -METER_GONE;
 
