@@ -41,7 +41,9 @@ static void set_log_id(struct undo_log *log, const struct meter *meter)
 	else if (stat(meter->controls->folder, &folder) == 0)
 		syscall(SYS_statx, AT_FDCWD, meter->controls->folder, 0, STATX_BTIME, &born);
 	(void)snprintf(log->id, sizeof(log->id), "railtrace-%.18s-%x.%x-%llx-%llx.%x", boot,
-		       major(folder.st_dev), minor(folder.st_dev), (unsigned long long)folder.st_ino, (long long)born.stx_btime.tv_sec, born.stx_btime.tv_nsec);
+		       major(folder.st_dev), minor(folder.st_dev),
+		       (unsigned long long)folder.st_ino, (long long)born.stx_btime.tv_sec,
+		       born.stx_btime.tv_nsec);
 }
 
 void undo_log_init(struct undo_log *log, const struct meter *meter)

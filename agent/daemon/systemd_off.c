@@ -45,7 +45,8 @@ void message_bus_claim_name(struct message_bus *bus)
 
 json_t *bus_client_status(void)
 {
-	log_error("this build has no D-Bus, which needs -DRAILTRACE_WITH_SYSTEMD=ON; the daemon's log and its metrics file show its state");
+	log_error("this build has no D-Bus, which needs -DRAILTRACE_WITH_SYSTEMD=ON; the daemon's "
+		  "log and its metrics file show its state");
 	return NULL;
 }
 
