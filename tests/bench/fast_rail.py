@@ -16,7 +16,7 @@ from .sizes import NOISE, SECONDS
 from .tables import Target, figure, hertz
 
 # At the lower power, a sample also holds femtojoules, which are noise and do not compress.
-LIMITS = [("2 W", 2, 8), ("50 mW", 0.05, 15)]
+LIMITS = [("2 W", 2, 8), ("50 mW", 0.05, 8)]
 
 
 def polled_size(rig: Rig, watts: float) -> float:

@@ -18,13 +18,17 @@ Sections = dict[str, str]
 
 @dataclass
 class Target:
+    """A figure without a `limit` is shown only for comparison."""
+
     subject: str
-    limit: str
+    limit: str | None
     measured: str
     met: bool
 
     @property
     def row(self) -> list[str]:
+        if self.limit is None:
+            return [self.subject, "none", self.measured, "–"]
         return [self.subject, self.limit, self.measured, "met" if self.met else "**missed**"]
 
 
