@@ -24,8 +24,9 @@ from .truth import PUSHED, STEADY, TOLERANCE, WATTS, History
 STALL_NS = 1_000_000_000
 # How long a stream's start or end waits for its samples.
 EDGE_NS = 300_000_000
-# How much longer they wait for a capture, if iiod answers within 25 ms, and for marks.
+# How much longer they wait for a capture, for marks, and for an iiod that answers slowly.
 CAPTURE_NS = MARKS_NS = 3_000_000_000
+NETWORK_NS = 10_000_000_000
 # How far a meter's own times may be from the true ones.
 TIME_ERROR_NS = 300_000_000
 # Of so many reads of a plain file in a row, one ends before the next deadline.
@@ -99,7 +100,8 @@ class Stream:
     def longer_wait_ns(self) -> int:
         """How much longer than for polled samples its start or end may have waited."""
         has_marks = self.marks or self.statuses[-1].get("lost_marks")
-        return CAPTURE_NS * bool(PUSHED.keys() & self.rails.keys()) + MARKS_NS * bool(has_marks)
+        wait_ns = CAPTURE_NS * bool(PUSHED.keys() & self.rails.keys()) + MARKS_NS * bool(has_marks)
+        return wait_ns + NETWORK_NS * ("remote" in self.rails)
 
     def add(self, packet: Any) -> None:
         self.losses += bool(packet.previous_packet_dropped)
@@ -193,6 +195,14 @@ def audit_energy(stream: Stream, claim: Claim) -> None:
             (audit_counter if name == "counter" else audit_integral)(name, rail.samples, stretches)
 
 
+def may_be_polled(rail: StreamRail, outage: Outage) -> bool:
+    """After a failure, a meter is polled although its buffer may have been left on."""
+    third_ns = (outage.to_ns - outage.from_ns) // 3
+    middle = range(outage.from_ns + third_ns, outage.to_ns - third_ns)
+    is_slow = third_ns < 2 * max(rail.periods_ns, default=0)
+    return outage.of_scans and (is_slow or any(each.time_ns in middle for each in rail.samples))
+
+
 def audit_outages(stream: Stream, claim: Claim, history: History) -> Counter[str]:
     """The power is constant, so the energy alone would not show that an outage was bridged."""
     totals: Counter[str] = Counter()
@@ -204,7 +214,8 @@ def audit_outages(stream: Stream, claim: Claim, history: History) -> Counter[str
             return bool(samples) and samples[0].time_ns < from_ns and to_ns < samples[-1].time_ns
 
         if rail and spans(rail.samples) and (claim.captures or not outage.of_scans):
-            assert not any(map(spans, stream.stretches(rail))), f"no gap for {outage}"
+            bridges = [stretch for stretch in stream.stretches(rail) if spans(stretch)]
+            assert not bridges or may_be_polled(rail, outage), f"no gap for {outage}"
             totals["outages"] += 1
     return totals
 
