@@ -18,7 +18,7 @@ from fixtures.trace import SLICE_END, Trace, annotations_of, check_trace, packet
 
 from .audit_marks import Marks, audit_marks
 from .audit_system import Workloads, audit_system
-from .truth import PUSHED, STEADY, TOLERANCE, WATTS, History
+from .truth import PUSHED, STEADY, TOLERANCE, WATTS, History, Outage
 
 # A read that comes later than this must leave a gap.
 STALL_NS = 1_000_000_000
