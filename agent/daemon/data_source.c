@@ -4,11 +4,11 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "agent/daemon/path_watch.h"
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proto/traced/path_watch.h"
 #include "proto/traced/producer.h"
 
 /* inotify does not report everything that can make a socket appear, such as a mount. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "agent/daemon/path_watch.h"
+#include "proto/traced/path_watch.h"
 
 #include <errno.h>
 #include <libgen.h>
