@@ -164,10 +164,14 @@ int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *deli
 	timebase_convert(clock->timebase, ticks, &end);
 
 	int64_t elapsed = ticks - clock->last_ticks, error_ns = end.ns - clock->last.ns - elapsed;
+	/* The last uncertainty includes the error that is left, which must not excuse a larger one.
+	 */
+	int64_t excused_ns =
+		end.uncertainty_ns + MIN(clock->last.uncertainty_ns, clock->worst_uncertainty_ns);
 
-	if (went_back ||
-	    (clock->has_last &&
-	     llabs(error_ns) > MAX_SLEWED_NS + end.uncertainty_ns + clock->last.uncertainty_ns)) {
+	clock->worst_uncertainty_ns = MAX(clock->worst_uncertainty_ns, end.uncertainty_ns);
+	if (went_back || (clock->has_last && llabs(error_ns) > MAX_SLEWED_NS + excused_ns)) {
+		clock->worst_uncertainty_ns = end.uncertainty_ns;
 		first = index_after_last_gap(gaps, count);
 		gaps[first] = GAP_CLOCK_STEP;
 	} else if (clock->has_last && elapsed <= 0) {

@@ -31,6 +31,8 @@ struct scan_clock {
 	bool has_last;
 	int64_t last_ticks;
 	struct moment last;
+	/* The largest uncertainty of a conversion since the last step. It may be slewed away. */
+	int64_t worst_uncertainty_ns;
 };
 
 /* `name` and `run` must stay valid while the clock is in use. */

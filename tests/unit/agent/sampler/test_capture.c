@@ -357,6 +357,24 @@ static void steady_loss_keeps_most_scans_and_the_time(void **state)
 	assert_float_equal(watts(0), 1, 1e-6);
 }
 
+/* Each delay looks like a loss of 40 ms, which is too little for a clock step by itself. */
+static void delays_that_pass_for_losses_do_not_add_up(void **state)
+{
+	int64_t number = 0;
+
+	begin(STAMPS_COUNTED);
+	for (int64_t ms = 0; ms < 80000; ms += 2000) {
+		number = count_scans(number, ms, 1000, 50);
+		number = count_scans(number, ms + 1040, 960, 50);
+		for (int i = 0; i < 400; i++)
+			queue(++number * PERIOD_NS, WATT, WATT);
+		assert_in_range(rig.results[0].last.time_ns, rig.now_ns - 100 * NS_PER_MS,
+				rig.now_ns + 100 * NS_PER_MS);
+	}
+	assert_true(rig.results[0].points > 0.9 * 800000);
+	assert_float_equal(watts(0), 1, 1e-6);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -375,6 +393,7 @@ int main(void)
 		cmocka_unit_test_teardown(uncounted_loss_is_placed_around_the_queued_scans, end),
 		cmocka_unit_test_teardown(backlog_that_clears_slowly_is_no_loss, end),
 		cmocka_unit_test_teardown(steady_loss_keeps_most_scans_and_the_time, end),
+		cmocka_unit_test_teardown(delays_that_pass_for_losses_do_not_add_up, end),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
