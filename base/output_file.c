@@ -198,8 +198,7 @@ static void sync_parent_folder(const char *path)
 static int copy_temp_over_old_file(struct output_file *file)
 {
 	/* With O_CREAT, the kernel applies its fs.protected_regular check to the existing file. */
-	AUTO_CLOSE int fd =
-		open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+	AUTO_CLOSE int fd = open(file->path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
 	off_t size = lseek(file->fd, 0, SEEK_END), old_size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
 
 	if (old_size < 0)
