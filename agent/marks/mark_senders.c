@@ -115,16 +115,20 @@ int mark_senders_init(struct mark_senders *senders, int listener, struct mark_ha
 	return error;
 }
 
+/* The shutdown tells the sender at once, and after it nothing more can be queued. */
+static void close_connection(int fd)
+{
+	shutdown(fd, SHUT_RDWR);
+	mark_senders_close(&fd, recv(fd, &(char){ 0 }, 1, MSG_PEEK) > 0);
+}
+
 static void remove_sender(struct mark_senders *senders, struct mark_sender *sender)
 {
 	TAILQ_REMOVE(&senders->all, sender, link);
 	assert(TAILQ_FIRST(&senders->all) != sender);
 	senders->count--;
-	/* After this, nothing more can be queued. */
-	shutdown(sender->connection, SHUT_RDWR);
 	epoll_ctl(senders->events, EPOLL_CTL_DEL, sender->connection, NULL);
-	mark_senders_close(&sender->connection,
-			   recv(sender->connection, &(char){ 0 }, 1, MSG_PEEK) > 0);
+	close_connection(sender->connection);
 	mark_ring_done(&sender->ring);
 	free(sender);
 }
@@ -142,7 +146,11 @@ void mark_senders_done(struct mark_senders *senders)
 		remove_sender(senders, sender);
 	}
 	close_descriptor(&senders->events);
-	mark_senders_close(&senders->listener, has_connection_waiting(senders));
+	/* Senders that still wait would go on filling their rings until the listener is closed. */
+	shutdown(senders->listener, SHUT_RD);
+	for (int fd; (fd = accept4(senders->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+		close_connection(fd);
+	mark_senders_close(&senders->listener, errno == EMFILE || errno == ENFILE);
 }
 
 static void hang_up(struct mark_sender *sender)
