@@ -3,6 +3,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -10,6 +11,12 @@
 #include "proto/write/deflater.h"
 
 #define BLOCK_SIZE (64 * 1024)
+/*
+ * Aligned writes to space that is already allocated cost the kernel less. Larger ones would need
+ * contiguous memory, which a virtual machine may first have to get back from its host.
+ */
+#define BUFFER_SIZE ((size_t)256 * 1024)
+#define WRITE_SIZE ((size_t)32 * 1024)
 
 /* A block that waits for the pipe. It is uncompressed, so that unsent samples can be counted. */
 struct queued_block {
@@ -68,6 +75,32 @@ static int queue_block_for_pipe(struct file_sink *self, const struct block *bloc
 	return self->file->error;
 }
 
+static int buffer_block(struct file_sink *self, const struct block *block)
+{
+	struct bytes *buffer = &self->buffer;
+
+	bytes_append(buffer, block->data, block->size);
+	if (buffer->size < BUFFER_SIZE)
+		return 0;
+
+	size_t size = buffer->size - buffer->size % WRITE_SIZE;
+
+	/* Not every file system can do this, and the writes report a full disk. */
+	(void)!fallocate(self->file->fd, FALLOC_FL_KEEP_SIZE, (off_t)self->file->size, (off_t)size);
+	for (size_t at = 0; at < size; at += WRITE_SIZE)
+		output_file_write(self->file, buffer->data + at, WRITE_SIZE);
+	buffer->size -= size;
+	memmove(buffer->data, buffer->data + size, buffer->size);
+	return self->file->error;
+}
+
+void file_sink_flush(struct file_sink *self)
+{
+	if (self->buffer.size)
+		output_file_write(self->file, self->buffer.data, self->buffer.size);
+	self->buffer.size = 0;
+}
+
 static int write_block(struct sink *sink, const struct block *block)
 {
 	struct file_sink *self = CONTAINER_OF(sink, struct file_sink, sink);
@@ -77,7 +110,8 @@ static int write_block(struct sink *sink, const struct block *block)
 	if (self->queue_limit && !self->file->is_regular)
 		return queue_block_for_pipe(self, block);
 	block = compress_if_enabled(self, block);
-	return output_file_write(self->file, block->data, block->size);
+	return self->buffers ? buffer_block(self, block)
+			     : output_file_write(self->file, block->data, block->size);
 }
 
 uint64_t file_sink_queued_samples(const struct file_sink *self)
@@ -115,6 +149,7 @@ void file_sink_done(struct file_sink *self)
 {
 	while (!TAILQ_EMPTY(&self->queue))
 		drop_first_queued_block(self);
+	bytes_done(&self->buffer);
 	deflater_free(self->deflater);
 	self->deflater = NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes a stream's blocks to an output file, which never ends in a partial block. */
+/* Writes a stream's blocks to an output file. A published file never ends in a partial block. */
 #pragma once
 
 #include "base/output_file.h"
@@ -13,6 +13,9 @@ struct file_sink {
 	struct deflater *deflater;
 	/* If not 0, a write never waits for a pipe: up to this many bytes are queued. */
 	size_t queue_limit;
+	/* Writes aligned pieces, not blocks. Only for a file that is published when it is whole. */
+	bool buffers;
+	struct bytes buffer;
 
 	TAILQ_HEAD(, queued_block) queue;
 	size_t queued_bytes;
@@ -23,7 +26,9 @@ struct file_sink {
 
 /* `compress` makes each block one compressed packet. The caller still owns the file. */
 void file_sink_init(struct file_sink *self, struct output_file *file, bool compress);
-/* Discards the queue. Also accepts a zeroed sink. */
+/* Writes what is buffered. An error stays in the file. */
+void file_sink_flush(struct file_sink *self);
+/* Discards the queue and the buffer. Also accepts a zeroed sink. */
 void file_sink_done(struct file_sink *self);
 
 /* Writes as much of the queue as the pipe takes now. Returns whether more is waiting for room. */

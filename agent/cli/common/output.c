@@ -25,9 +25,12 @@ int output_write_file(const struct output_job *job)
 	int error = output_file_open(&file, job->path, NULL);
 
 	file_sink_init(&sink, &file, job->compress);
+	sink.buffers = file.path;
 
 	bool filled = !error && job->fill(&sink, job->context) == 0;
 
+	if (filled)
+		file_sink_flush(&sink);
 	file_sink_done(&sink);
 	error = error ?: filled ? output_file_commit(&file) : output_file_close(&file);
 	/* EPIPE needs no message: a reader such as head has exited early. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Through a pipe that is full, every sample is read, queued or counted as dropped. */
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/alloc.h"
 #include "proto/read/reader.h"
@@ -73,11 +74,40 @@ static void compressed_samples_are_all_accounted_for(void **state)
 	check_accounts(true);
 }
 
+/* `merge` passes on packets that are larger than a block, and than the buffer. */
+static void buffered_blocks_of_any_size_arrive_in_order(void **state)
+{
+	static const size_t sizes[] = { 1, 65490, 700001, 700001, 262144, 3 };
+	static uint8_t sent[2000000], received[sizeof(sent)];
+	FILE *temporary = tmpfile();
+	struct output_file file = { .fd = fileno(temporary) };
+	struct file_sink sink;
+	size_t total = 0;
+
+	for (size_t i = 0; i < sizeof(sent); i++)
+		sent[i] = (uint8_t)(i % 251);
+	file_sink_init(&sink, &file, false);
+	sink.buffers = true;
+	FOR_EACH(size, sizes, COUNT_OF(sizes)) {
+		struct block block = { sent + total, *size };
+
+		assert_int_equal(sink.sink.write(&sink.sink, &block), 0);
+		assert_true(sink.buffer.size < 256 * 1024UL);
+		total += *size;
+	}
+	file_sink_flush(&sink);
+	file_sink_done(&sink);
+	assert_int_equal(pread(file.fd, received, sizeof(received), 0), total);
+	assert_memory_equal(received, sent, total);
+	fclose(temporary);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(plain_samples_are_all_accounted_for),
 		cmocka_unit_test(compressed_samples_are_all_accounted_for),
+		cmocka_unit_test(buffered_blocks_of_any_size_arrive_in_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
