@@ -131,7 +131,7 @@ static const char *find_field(const struct log_format *format, const char *text,
 static void find_fields(const struct fields *fields, const struct line *line,
 			const struct found *found)
 {
-	AUTO_FREE char *text = text_trim(xstrdup(line->text));
+	AUTO_FREE char *text = text_trim(line_copy_text(line));
 
 	if (fields->format->reads_json && *text == '{') {
 		json_t *json = json_loads(text, 0, NULL);
@@ -221,6 +221,14 @@ static void drop_unknown(struct fields *fields, json_t *object)
 	}
 }
 
+static bool line_is_blank(const struct line *line)
+{
+	FOR_EACH(c, line->text, line->size)
+		if (*c != ' ' && *c != '\t')
+			return false;
+	return true;
+}
+
 __attribute__((noinline)) bool fields_add_line(struct fields *fields, const struct line *line,
 					       row_consumer *take, void *context)
 {
@@ -262,7 +270,7 @@ __attribute__((noinline)) bool fields_add_line(struct fields *fields, const stru
 		finish_row(fields, take, context);
 	json_decref(found.named);
 	json_decref(found.fixed);
-	return has_field || !line->text[strspn(line->text, " \t")];
+	return has_field || line_is_blank(line);
 }
 
 void fields_freeze_columns(struct fields *fields, row_consumer *take, void *context)

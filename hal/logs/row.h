@@ -5,13 +5,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "base/alloc.h"
 
 /* Including the line break. */
 #define MAX_ROW_BYTES (256 * 1024)
 
 struct line {
-	/* UTF-8, without the line break. */
-	char *text;
+	/* UTF-8, without the line break. A NUL need not follow it. */
+	const char *text;
 	size_t size;
 	uint64_t number;
 	int64_t arrival_ns;
@@ -30,6 +33,12 @@ struct row {
 	bool after_blank;
 	bool is_unterminated;
 };
+
+/* Returns a string that the caller frees. */
+static inline char *line_copy_text(const struct line *line)
+{
+	return memcpy(xcalloc(line->size + 1, 1), line->text, line->size);
+}
 
 /* The row is valid only during the call. */
 typedef void row_consumer(void *context, const struct row *row);

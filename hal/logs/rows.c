@@ -163,7 +163,7 @@ static int is_never_space(unsigned char c)
  */
 static size_t strip_line_quotes(const char **text, size_t size)
 {
-	if (**text != '"' || strchr(*text + 1, '"') != *text + size - 1)
+	if (!size || **text != '"' || memchr(*text + 1, '"', size - 1) != *text + size - 1)
 		return size;
 
 	AUTO_FREE char *inner = xasprintf("%.*s", (int)size - 2, *text + 1);
@@ -278,8 +278,12 @@ static void add_csv_line(struct rows *rows, const struct line *line)
 
 static bool is_ignored(const struct rows *rows, const struct line *line)
 {
-	return rows->format->ignored_lines &&
-	       format_search(rows->format->ignored_lines, line->text, 0, NULL, 0);
+	if (!rows->format->ignored_lines)
+		return false;
+
+	AUTO_FREE char *text = line_copy_text(line);
+
+	return format_search(rows->format->ignored_lines, text, 0, NULL, 0);
 }
 
 void rows_add_line(struct rows *rows, const struct line *line)

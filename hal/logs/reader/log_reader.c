@@ -32,7 +32,7 @@ struct log_reader {
 	uint64_t line;
 	bool after_cr, has_non_ascii;
 	int64_t now_ns;
-	/* The lines that are held back, and how many there were at the last attempt to start. */
+	/* The lines held back, as strings, and how many there were at the last attempt to start. */
 	struct line *head;
 	size_t head_count, head_capacity, head_bytes, filled_lines, tried_lines, lines_at_pause;
 	/* NULL until it has started. */
@@ -56,7 +56,7 @@ void log_reader_free(struct log_reader *reader)
 	if (!reader)
 		return;
 	FOR_EACH(line, reader->head, reader->head_count)
-		free(line->text);
+		free((char *)line->text);
 	free(reader->head);
 	table_free(reader->table);
 	bytes_done(&reader->text);
@@ -225,14 +225,19 @@ static bool line_is_wanted(const struct log_reader *reader)
 	       (!options->last_line || reader->line <= options->last_line);
 }
 
-static void finish_line(struct log_reader *reader, bool is_unterminated)
+/* `rest` is what `reader->text` lacks of the line. A whole line of ASCII is used where it lies. */
+static void finish_line(struct log_reader *reader, const char *rest, size_t rest_size,
+			bool is_unterminated)
 {
-	*bytes_reserve(&reader->text, 1) = '\0';
-
-	struct line line = { (char *)reader->text.data, reader->text.size, reader->line,
-			     reader->now_ns, is_unterminated };
+	size_t size = reader->text.size + rest_size;
+	struct line line = { rest, size, reader->line, reader->now_ns, is_unterminated };
 	char *converted = NULL;
 
+	if (reader->text.size || reader->has_non_ascii) {
+		bytes_append(&reader->text, rest, rest_size);
+		*bytes_reserve(&reader->text, 1) = '\0';
+		line.text = (char *)reader->text.data;
+	}
 	if (reader->has_non_ascii) {
 		line.text +=
 			reader->line == 1 && text_after_prefix(line.text, BOM) ? strlen(BOM) : 0;
@@ -244,9 +249,9 @@ static void finish_line(struct log_reader *reader, bool is_unterminated)
 		table_add_line(reader->table, &line);
 		check_table(reader);
 	} else if (line_is_wanted(reader)) {
-		line.text = xstrdup(line.text);
+		line.text = line_copy_text(&line);
 		PUSH(reader->head, reader->head_count, reader->head_capacity) = line;
-		reader->head_bytes += reader->text.size + 1 + sizeof(line);
+		reader->head_bytes += size + 1 + sizeof(line);
 		reader->filled_lines += *line.text != '\0';
 		if (reader->filled_lines > HEAD_LINES || reader->head_bytes >= HEAD_BYTES)
 			start(reader, 0, false);
@@ -303,19 +308,21 @@ __attribute__((flatten)) const char *log_reader_feed(struct log_reader *reader, 
 		const char *from = at;
 
 		at = find_line_end(at, end, &reader->has_non_ascii);
-		if (line_is_wanted(reader))
-			bytes_append(&reader->text, from, (size_t)(at - from));
 
+		size_t length = line_is_wanted(reader) ? (size_t)(at - from) : 0;
 		bool ends_crlf = reader->after_cr && at == from && *at == '\n';
 
 		reader->after_cr = at < end && *at == '\r';
-		if (reader->text.size >= MAX_ROW_BYTES)
+		if (reader->text.size + length >= MAX_ROW_BYTES) {
 			reader->error = message(reader, reader->line,
 						"a row has at most 256 KiB; is this a log?");
-		else if (at < end && !*at)
-			take_nul(reader);
-		else if (at < end && !ends_crlf)
-			finish_line(reader, false);
+		} else if (at == end || !*at) {
+			bytes_append(&reader->text, from, length);
+			if (at < end)
+				take_nul(reader);
+		} else if (!ends_crlf) {
+			finish_line(reader, from, length, false);
+		}
 		at += at < end;
 	}
 	if (reader->options->is_live && !reader->table && !reader->error &&
@@ -338,7 +345,7 @@ const char *log_reader_try_start(struct log_reader *reader)
 const char *log_reader_end(struct log_reader *reader, bool is_cut)
 {
 	if (!reader->error && reader->text.size && !is_cut)
-		finish_line(reader, true);
+		finish_line(reader, "", 0, true);
 	if (!reader->error && !reader->table)
 		start(reader, 0, true);
 	if (!reader->error && reader->table) {
