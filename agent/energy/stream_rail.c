@@ -265,17 +265,6 @@ __attribute__((noinline)) static void begin_gap(struct stream_rail *rail, enum g
 	write_gap_begin_or_end(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
 }
 
-/* Member by member: a wider load of what was just stored stalls the processor. */
-static void point_copy(struct point *to, const struct point *from)
-{
-	_Static_assert(sizeof(*to) == 56, "copy the new member too");
-	*to = (struct point){
-		from->time_ns,	  from->tick_ns,	 from->forward_uj, from->reverse_uj,
-		from->forward_fj, from->reverse_fj,	 from->rail,	   from->flags,
-		from->gap,	  { from->uncertainty }, from->volts_amps
-	};
-}
-
 void stream_rail_add_point(struct stream_rail *rail, const struct point *point)
 {
 	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
@@ -289,7 +278,7 @@ void stream_rail_add_point(struct stream_rail *rail, const struct point *point)
 	if (rail->has_last && point->gap)
 		begin_gap(rail, point->gap, point->error);
 	rail->loss_flags |= point->flags & (POINT_AFTER_MISS | POINT_AFTER_OVERRUN);
-	point_copy(&rail->last, point);
+	rail->last = *point;
 	rail->has_last = true;
 	rail->last_written = false;
 	if (rail->gap || (point->tick_ns >= rail->deadline_ns && !rail->waiting))

@@ -285,7 +285,9 @@ __attribute__((flatten)) void writer_write_sample(struct writer *writer, size_t 
 	at = store_number(at, ENERGY_VALUE, sum.uj);
 	if (sum.fj)
 		at = store_number(at, ENERGY_FJ, sum.fj);
-	samples->end = end_message(energy, at);
+	_Static_assert(ENERGY_BOUND < 1 << 7, "its length must take one byte");
+	energy[-1] = (uint8_t)(at - energy);
+	samples->end = at;
 	samples->count++;
 }
 

@@ -4,11 +4,22 @@
 
 #include "agent/energy/stream_rail.h"
 
+enum {
+	IMPORT_BATCH_SIZE = 128
+};
+
 struct import_rail {
+	struct import_stream *stream;
 	struct rail_spec spec;
 	bool simulated;
 	struct energy energy;
 	struct stream_rail *stream_rail;
+};
+
+struct import_reading {
+	struct import_rail *rail;
+	int64_t time_ns;
+	double watts;
 };
 
 /* The caller sets the fields up to `separate`, and then calls import_stream_start(). */
@@ -26,6 +37,9 @@ struct import_stream {
 	struct writer *writer;
 	struct import_rail **rails;
 	size_t rail_count;
+	/* The readings of power that are not written yet. */
+	struct import_reading batch[IMPORT_BATCH_SIZE];
+	size_t batch_count;
 };
 
 void import_stream_start(struct import_stream *stream);
