@@ -129,6 +129,9 @@ struct meter_ops {
 	void (*idle)(struct meter *meter);
 };
 
+/* How much of a meter's `read_state` is prefetched. */
+#define METER_READ_STATE_SIZE 224
+
 struct meter {
 	const struct meter_ops *ops;
 	/* Optional. The memory that the first channel's read uses, for the sampler to prefetch. */

@@ -58,7 +58,7 @@ static int explain_missing_command(const char *name)
 	if (RAILTRACE_RECORD_ONLY)
 		log_error(
 			"this build only records, and has no '%s'; use a full build, made without "
-			"-DRAILTRACE_RECORD_ONLY=ON, which can read the trace on any machine",
+			"-DRAILTRACE_RECORD_ONLY=ON",
 			name);
 	else
 		log_error("this build has no '%s', which needs ncurses; use one made with "

@@ -106,6 +106,8 @@ static void reload_config(struct daemon *daemon)
 	struct service *service = &daemon->service;
 
 	supervisor_notify("RELOADING=1");
+	/* A new trigger must not fire on the samples that are still queued. */
+	recorder_drain(service->recorder);
 	free(service->config_error);
 	service->config_error = context_reload(service->context);
 	if (service->config_error) {

@@ -223,8 +223,9 @@ void sampler_take_events(struct sampler *sampler, struct active_meter *active,
 
 void sampler_drain(struct sampler *sampler, point_consumer *consume, void *context)
 {
-	ring_drain(&sampler->ring, consume, context);
+	/* First, so that a point that comes too late for this drain can ask for another. */
 	sampler->drain_requested = false;
+	ring_drain(&sampler->ring, consume, context);
 }
 
 int64_t sampler_take_awake_time(struct sampler *sampler)

@@ -10,7 +10,6 @@
 /* Reads within 1/20 of a period get the same timestamp, so that they share a trace packet. */
 #define SHARED_STAMP_DIVISOR 20
 #define CACHE_LINE 64
-#define READ_STATE_SIZE 224
 
 /* One wake-up of the thread: its start, the latest clock reading, and the shared timestamp. */
 struct tick {
@@ -167,7 +166,7 @@ static bool run_meter_session_step(struct sampler *sampler, struct active_meter 
 	session->stepping = false;
 	if (sampler->stopping)
 		return false;
-	/* Always write: wake_main_loop() would skip a wake-up that comes during a drain. */
+	/* Always write: events are taken before the drain that allows the next request. */
 	if (active_meter_publish_scans_and_events(active, &sampler->ring))
 		eventfd_write(sampler->wake_fd, 1);
 
@@ -222,7 +221,7 @@ __attribute__((always_inline)) static inline void prefetch_meter(const struct ac
 	if (!active)
 		return;
 	prefetch(active->meter, sizeof(*active->meter));
-	prefetch(active->read_state ?: active, READ_STATE_SIZE);
+	prefetch(active->read_state ?: active, METER_READ_STATE_SIZE);
 	prefetch(active->pollers, offsetof(struct poller, held));
 	prefetch(TAILQ_NEXT(active, link) ?: active, sizeof(*active));
 }

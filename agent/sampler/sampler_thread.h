@@ -23,12 +23,11 @@ struct sampler {
 	int wake_fd;
 	/* This sampler has a single meter, and may block while it waits for that meter's scans. */
 	bool for_capture;
-	struct ring ring;
 	atomic_bool drain_requested;
+	struct ring ring;
 
 	pthread_mutex_t lock;
 	pthread_cond_t tick_ended;
-	bool awaited;
 	/* Only the main loop changes this list, so the main loop may read it without the lock. */
 	TAILQ_HEAD(, active_meter) meters;
 	/* The meter that is being read with the lock released, or NULL. */
@@ -43,6 +42,8 @@ struct sampler {
 	/* The latest tick's start. After a resume it stays put until the main loop has taken it. */
 	int64_t awake_ns;
 	bool resumed;
+	/* The main loop is waiting for `tick_ended`. */
+	bool awaited;
 	/* The scan period that the ring was last sized for. */
 	int64_t planned_scan_ns;
 	/* `detached`: nobody joins the thread, so it frees the sampler itself. */

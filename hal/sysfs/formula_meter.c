@@ -33,6 +33,9 @@ struct channel_reader {
 	double volts_amps_unit;
 };
 
+_Static_assert(offsetof(struct channel_reader, direction) <= METER_READ_STATE_SIZE,
+	       "every read needs the fields before this one");
+
 struct formula_meter {
 	struct meter meter;
 	struct attribute runtime_status;

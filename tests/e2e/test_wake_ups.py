@@ -95,3 +95,17 @@ def test_trigger_does_not_wait_for_a_drain(agent, sysfs, live, rate):
     power.text(9_000_000)
     daemon.wait_to_say("trigger hot fired")
     assert now_ns() / 1e9 < next_drain_s
+
+
+def test_new_trigger_does_not_fire_on_a_spike_from_before_the_reload(agent, sysfs, live):
+    power = live.new().text(1_000_000)
+    sysfs.meter("cpu", power.path)
+    daemon = start_flight_recorder(agent)
+    wait_until_the_next_drain_is_far_off()
+    power.text(9_000_000).wait_for_reads(3)
+    power.text(1_000_000).wait_for_reads(3)
+    agent.config.write_text("[trigger hot]\nrail = cpu\nabove = 2W")
+    daemon.send_signal(signal.SIGHUP)
+    daemon.wait_to_say("reloaded")
+    power.wait_for_reads(50)
+    assert "fired" not in daemon.stop().err
