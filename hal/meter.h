@@ -130,7 +130,7 @@ struct meter_ops {
 };
 
 /* How much of a meter's `read_state` is prefetched. */
-#define METER_READ_STATE_SIZE 224
+#define METER_READ_STATE_SIZE 256
 
 struct meter {
 	const struct meter_ops *ops;

@@ -33,8 +33,8 @@ struct channel_reader {
 	double volts_amps_unit;
 };
 
-_Static_assert(offsetof(struct channel_reader, direction) <= METER_READ_STATE_SIZE,
-	       "every read needs the fields before this one");
+_Static_assert(offsetof(struct channel_reader, volts) <= METER_READ_STATE_SIZE,
+	       "the fields that every read uses must be prefetched");
 
 struct formula_meter {
 	struct meter meter;
