@@ -111,7 +111,8 @@ void counter_events_write(struct counter_totals *totals, const struct counter_re
 	}
 	event_add(&end, ARG_COUNT, count);
 	writer_write_event(writer, &end);
-	totals->knows_wakeup_sources = !reader->lacks_wakeup_source;
+	/* With none at all, the listing may have failed, for example for lack of descriptors. */
+	totals->knows_wakeup_sources = reader->has_wakeup_source && !reader->lacks_wakeup_source;
 	totals->dropped_blocks = dropped_blocks;
 }
 

@@ -156,6 +156,7 @@ static void read_wakeup_source(void *context, const char *folder)
 
 	add_value(reader, COUNTER_WAKEUP_EVENTS, name, NULL, number, events);
 	add_value(reader, COUNTER_WAKEUP_TIME, name, NULL, number, time_ms);
+	reader->has_wakeup_source = true;
 	reader->lacks_wakeup_source |= !name || isnan(events + time_ms);
 }
 
@@ -263,7 +264,7 @@ static void clear_values(struct counter_reader *reader)
 		free(value->detail);
 	}
 	reader->count = 0;
-	reader->lacks_wakeup_source = false;
+	reader->has_wakeup_source = reader->lacks_wakeup_source = false;
 }
 
 void counter_reader_read(struct counter_reader *reader)

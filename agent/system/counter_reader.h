@@ -30,8 +30,8 @@ struct counter_reader {
 	struct counter_value *values;
 	size_t count, capacity;
 	int64_t time_ns, cost_ns;
-	/* A wake-up source could not be read in it. */
-	bool lacks_wakeup_source;
+	/* Whether any wake-up source was listed in it, and whether one could not be read. */
+	bool has_wakeup_source, lacks_wakeup_source;
 };
 
 /* The folder `proc` beside `sysfs` stands in for /proc. */

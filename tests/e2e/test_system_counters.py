@@ -145,6 +145,9 @@ def test_wraps_new_cpus_and_garbage_add_nothing_but_new_wakeup_sources_do(agent)
         f"{POLICY}/affected_cpus": ("x", "9" * 30),
         f"{POLICY}/scaling_cur_freq": ("<unknown>", 5),
         f"{POLICY}/stats/time_in_state": ("a b", "-1 -1\n\n5"),
+        "class/wakeup/wakeup0/name": ("old", "old"),
+        "class/wakeup/wakeup0/event_count": (7, 7),
+        "class/wakeup/wakeup0/total_time_ms": (7, 7),
     }
     new = {"class/wakeup/wakeup9/event_count": 4, "class/wakeup/wakeup9/name": "alarm"}
     values = record_change(agent, at(0, files), at(1, files) | new).values()
@@ -157,6 +160,11 @@ def test_wraps_new_cpus_and_garbage_add_nothing_but_new_wakeup_sources_do(agent)
 def test_wakeup_source_that_was_unreadable_at_first_is_not_taken_for_new(agent):
     files = {"class/wakeup/wakeup0/name": ("old",) * 2, "class/wakeup/wakeup0/event_count": ("", 9)}
     assert record_change(agent, at(0, files), at(1, files)).values()["wakeup_events", "old"] == 0
+
+
+def test_wakeup_sources_that_could_not_be_listed_at_first_are_not_taken_for_new(agent):
+    files = {"class/wakeup/wakeup0/name": "old", "class/wakeup/wakeup0/event_count": 9}
+    assert record_change(agent, {}, files).values()["wakeup_events", "old"] == 0
 
 
 def test_a_large_machines_counters_span_blocks(agent, sysfs):
