@@ -208,9 +208,15 @@ static bool judge_held_reading(struct poller *poller, struct ring *ring,
 		poller_start_gap(poller, ring, GAP_BAD_VALUE, -METER_GARBAGE);
 		return true;
 	}
+
+	/* The deadline may have been missed before any of the three readings. */
+	uint8_t missed = poller->pending_flags & POINT_AFTER_MISS;
+
 	add_energy_and_push_point(poller, ring, &poller->held, verdict);
+	poller->pending_flags |= missed;
 	if (poller->repeat.reading.time_ns > held_ns)
 		add_energy_and_push_point(poller, ring, &poller->repeat, FILTER_ACCEPT);
+	poller->pending_flags |= missed;
 	return true;
 }
 

@@ -77,6 +77,26 @@ static void missed_deadlines_are_not_made_up(void **state)
 	assert_int_equal(bench->poller.due_ns, START_NS + 6 * PERIOD_NS);
 }
 
+/* A counter's first change is held until the next reading confirms it. */
+static void deadlines_missed_after_a_held_reading_are_not_forgotten(void **state)
+{
+	struct bench *bench = *state;
+	const int periods[] = { 0, 1, 20 };
+
+	energy_set_channel(&bench->poller.energy, &(struct channel){ .method = METHOD_COUNTER });
+	FOR_EACH(count, periods, COUNT_OF(periods)) {
+		int64_t time_ns = START_NS + *count * PERIOD_NS;
+		struct attempt attempt = { time_ns, time_ns, time_ns,
+					   .reading = { INT64_C(10000) * (*count + 1), time_ns } };
+
+		poller_add_attempt(&bench->poller, &bench->ring, &attempt);
+		assert_int_equal(bench->poller.holding, *count == 1);
+	}
+	ring_drain(&bench->ring, collect, bench);
+	assert_int_equal(bench->count, 3);
+	assert_true(bench->points[2].flags & POINT_AFTER_MISS);
+}
+
 static void reads_keep_half_a_period_apart(void **state)
 {
 	struct bench *bench = *state;
@@ -109,6 +129,8 @@ int main(void)
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(missed_deadlines_are_not_made_up, set_up,
 						tear_down),
+		cmocka_unit_test_setup_teardown(
+			deadlines_missed_after_a_held_reading_are_not_forgotten, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(reads_keep_half_a_period_apart, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(ring_keeps_its_points_in_order_when_resized, set_up,
 						tear_down),
