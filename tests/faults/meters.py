@@ -27,6 +27,7 @@ from .udevd import Udevd
 CHIPS = {"flaky": i2c("1-0040"), "busless": None, "counter": i2c("2-0040")}
 POWER_STEP_W = 6.25e-3
 SCAN_PERIOD_NS = 5_000_000
+IDLE_SETTINGS = {"buffer/enable": "0", "current_timestamp_clock": "realtime"}
 INA226 = {
     "name": "ina226",
     "in_power2_scale": "6.250000000",
@@ -187,8 +188,8 @@ class IioMeter(PolledMeter):
         self.chip.clock_offset_ns = 0
 
     def check_it_was_left_as_found(self) -> None:
-        before = {"buffer/enable": "0", "current_timestamp_clock": "realtime"}
-        assert {name: self.chip.setting(name) for name in before} == before, "settings are changed"
+        settings = {name: self.chip.setting(name) for name in IDLE_SETTINGS}
+        assert settings == IDLE_SETTINGS, f"settings are changed: {settings}"
 
 
 class RemoteMeter(IioMeter):
@@ -213,6 +214,11 @@ class RemoteMeter(IioMeter):
     def vanish(self) -> Fault:
         self.iiod.process.kill()
         self.iiod.process.wait()
+        # Unlike sysfs, a file stays empty if iiod dies between opening and writing it. The idle
+        # value was then either the old one or the new one.
+        for name, value in IDLE_SETTINGS.items():
+            if not self.chip.setting(name):
+                (self.chip.folder / name).write_text(value)
         with self.outage():
             yield
         self.iiod.start()
