@@ -84,9 +84,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="of each of the ratios (default: 3)")
     parser.add_argument("--write-docs", action="store_true", help="put the figures in docs/")
     options = parser.parse_args()
-    options.parts = [
-        part for name in options.parts or PARTS for part in (GROUPS if name == "targets" else [name])
-    ]
+    names = options.parts or PARTS
+    options.parts = [part for name in names for part in (GROUPS if name == "targets" else [name])]
     for name in options.parts:
         if name not in [*PARTS, *CHECKS, "ratios"]:
             parser.error(f"there is no part '{name}'; see --help")

@@ -8,7 +8,7 @@ from statistics import median
 from .contender import Contender, Floor
 from .counts import count_allocations, count_calls
 from .grid import OURS, PEERS, TARGET_RAILS, TARGET_RATES, cell, run_target_trials
-from .ours import FourSessions, Railtrace, ToFlightRecorder, ToTraced
+from .ours import FourSessions, ToFlightRecorder, ToTraced
 from .rig import new_rig
 from .tables import Target, figure, hertz, spread
 from .trial import FLOOR_RATE_FACTOR, WARM_UP_S, Trials, watch, windows_of

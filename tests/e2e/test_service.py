@@ -6,7 +6,6 @@ import re
 import signal
 import socket
 import time
-from pathlib import Path
 
 import pytest
 from fixtures.perfetto import Traced, session_config
