@@ -67,4 +67,4 @@ def system() -> Iterator[Target]:
         "`--system`: bytes per switch": figure(size / len(recorded.slices)),
     }
     for subject, measured in rows.items():
-        yield Target(subject, "none", measured, True)
+        yield Target(subject, None, measured, True)
