@@ -7,10 +7,9 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "base/random.h"
 
 static _Atomic(char *) removed_on_signal;
 
@@ -77,17 +76,13 @@ int temp_file_create(struct temp_file *temp, mode_t mode)
 
 int temp_file_open(struct temp_file *temp, const char *folder, const char *name, mode_t mode)
 {
-	uint64_t number = (uint64_t)now_ns();
-
 	if (name) {
 		*temp = (struct temp_file){ xasprintf("%s/.railtrace-%.200s.draft", folder, name) };
 		/* A crash may have left an old temporary file behind. */
 		unlink(temp->path);
 	} else {
-		/* Early in a boot there may be no entropy yet. Then the time is unique enough. */
-		(void)!getrandom(&number, sizeof(number), GRND_NONBLOCK);
 		*temp = (struct temp_file){ xasprintf("%s/.railtrace-%016" PRIx64, folder,
-						      number) };
+						      random_uuid()) };
 	}
 
 	int fd = open_unnamed(folder, mode);

@@ -7,6 +7,7 @@
 
 #include "agent/energy/gap.h"
 #include "base/clock.h"
+#include "base/random.h"
 
 /* The most that NTP slews a clock. */
 #define MAX_DRIFT 500e-6
@@ -164,7 +165,8 @@ int64_t scan_clock_convert(struct scan_clock *clock, const struct delivery *deli
 	timebase_convert(clock->timebase, ticks, &end);
 
 	int64_t elapsed = ticks - clock->last_ticks, error_ns = end.ns - clock->last.ns - elapsed;
-	/* The last uncertainty includes the error that is left, which must not excuse a larger one.
+	/*
+	 * The last uncertainty includes the error that is left, which must not excuse a larger one.
 	 */
 	int64_t excused_ns =
 		end.uncertainty_ns + MIN(clock->last.uncertainty_ns, clock->worst_uncertainty_ns);

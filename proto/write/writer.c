@@ -3,12 +3,11 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/random.h"
 #include "proto/packet.h"
 
 enum {
@@ -64,20 +63,6 @@ struct writer {
 	size_t track_count;
 	struct sample_packet samples;
 };
-
-/* Perfetto identifies a track by the low half of its uuid, so that half must not be 0. */
-uint64_t random_uuid(void)
-{
-	static atomic_uint calls;
-	uint64_t uuid = 0;
-
-	/* There is no getrandom before Linux 3.17, and there may be no entropy early in a boot. */
-	while (!(uint32_t)uuid)
-		if (getrandom(&uuid, sizeof(uuid), GRND_NONBLOCK) < 0)
-			uuid = ((uint64_t)now_ns() + ((uint64_t)getpid() << 40) + ++calls) *
-			       UINT64_C(0x9e3779b97f4a7c15);
-	return uuid;
-}
 
 static inline uint8_t *store_number(uint8_t *at, uint32_t field, uint64_t value)
 {

@@ -69,6 +69,3 @@ int writer_commit(struct writer *writer);
 void writer_set_wait_deadline(struct writer *writer, int64_t deadline_ns);
 size_t writer_uncommitted_bytes(const struct writer *writer);
 const struct writer_counts *writer_counts(const struct writer *writer);
-
-/* Returns a random uuid whose low 32 bits are never 0. */
-uint64_t random_uuid(void);

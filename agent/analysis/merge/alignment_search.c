@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/order.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "proto/write/writer.h"
 

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/order.h"
+#include "base/random.h"
 #include "proto/write/writer.h"
 
 /* Maps an id of the current input to its id in the output. */

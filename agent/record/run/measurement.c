@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/random.h"
 
 /* A killed recording may lose a second. The rest of that second is for a busy machine. */
 #define COMMIT_NS (800 * NS_PER_MS)

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "base/scratch.h"
 
 /* The idle time is split into parts, whose spread is the uncertainty of the idle power. */
