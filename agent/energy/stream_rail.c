@@ -215,6 +215,8 @@ static void write_newest_point(struct stream_rail *rail)
 	    point->flags & POINT_KIND & ~rail->kind_flags || !rail->forward.stats.samples)
 		update_resolution(rail, point);
 	if (!rail->forward.stats.samples) {
+		/* A gap can force the first sample out early, and no later one may be skipped. */
+		rail->waiting = false;
 		rail->forward.base = rail->forward.total = point_forward(point);
 		rail->reverse.base = rail->reverse.total = point_reverse(point);
 	} else if (rail->loss_flags && !rail->gap) {

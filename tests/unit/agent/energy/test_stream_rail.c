@@ -35,10 +35,28 @@ static void count_of_gaps_is_kept_current_once_a_block_is_dropped(void **state)
 	writer_free(writer);
 }
 
+static void rail_that_a_gap_started_early_keeps_every_deadline(void **state)
+{
+	struct sink full = { refuse_block, FRAMING_FILE, SINK_MIN_BLOCK };
+	struct writer *writer = writer_new(&full, "test");
+	struct rail_spec spec = { .subsystem = "test" };
+	struct stream_rail *rail = stream_rail_new(writer, &spec, "rail", NS_PER_MS);
+
+	rail->waiting = true;
+	stream_rail_add_point(rail, &(struct point){ .flags = POINT_GAP_START, .gap = GAP_STALL });
+	for (int64_t ms = 1; ms <= 4; ms++)
+		stream_rail_add_point(rail, &(struct point){ ms * NS_PER_MS, ms * NS_PER_MS });
+	stream_rail_begin(rail);
+	assert_int_equal(rail->forward.stats.samples, 4);
+	stream_rail_free(rail);
+	writer_free(writer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(count_of_gaps_is_kept_current_once_a_block_is_dropped),
+		cmocka_unit_test(rail_that_a_gap_started_early_keeps_every_deadline),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
