@@ -6,16 +6,21 @@
 #include "base/text.h"
 #include "hal/settings.h"
 
+void skipped_done(struct skipped *skipped)
+{
+	free(skipped->device);
+	free(skipped->reason);
+	free(skipped->path);
+}
+
 void inventory_free(struct inventory *inventory)
 {
 	if (!inventory)
 		return;
 	FOR_EACH(meter, inventory->meters, inventory->meter_count)
 		meter_free(*meter);
-	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count) {
-		free(skipped->device);
-		free(skipped->reason);
-	}
+	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count)
+		skipped_done(skipped);
 	pair_inputs_done(&inventory->pair_inputs);
 	free(inventory->meters);
 	free(inventory->skipped);
@@ -54,6 +59,7 @@ struct skipped *inventory_skip(struct inventory *inventory, const struct device 
 	*skipped = (struct skipped){
 		.device = name_chip ? xasprintf("%s (%s)", path, device->chip) : xstrdup(path),
 		.reason = FORMAT_ARGS(format),
+		.path = part ? NULL : xstrdup(path),
 	};
 	return skipped;
 }

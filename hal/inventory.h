@@ -25,11 +25,15 @@ struct sources {
 struct skipped {
 	char *device;
 	char *reason;
+	/* The device's path, or NULL if only a part of it was skipped. */
+	char *path;
 	/* The user probably wanted this device, and can fix the cause. */
 	bool fixable;
 	/* The user named this meter. */
 	bool named;
 };
+
+void skipped_done(struct skipped *skipped);
 
 /* Two channels that show the same hardware counter. */
 struct mirror {

@@ -166,8 +166,7 @@ static void remove_from_skipped_list(struct inventory *inventory, const char *de
 			inventory->skipped[kept++] = *skipped;
 			continue;
 		}
-		free(skipped->device);
-		free(skipped->reason);
+		skipped_done(skipped);
 	}
 	inventory->skipped_count = kept;
 }

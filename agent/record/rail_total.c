@@ -44,12 +44,25 @@ static void add_omission_for_excess(struct total *total, size_t count, enum tota
 		total_omit(total, name, reason, NULL);
 }
 
-static void add_omissions_for_unreadable(const struct inventory *inventory, struct total *total)
+/* Such a meter is in the total, with a gap for the time that it was gone. */
+static bool went_while_recorded(const struct skipped *skipped, const struct rails *rails,
+				rail_test *is_recorded, const void *data)
+{
+	FOR_EACH(rail, rails->all, rails->count)
+		if (!(*rail)->present && text_equal((*rail)->device, skipped->path) &&
+		    is_recorded(data, *rail))
+			return true;
+	return false;
+}
+
+static void add_omissions_for_unreadable(const struct rails *rails, rail_test *is_recorded,
+					 const void *data, struct total *total)
 {
 	size_t count = 0;
 
-	FOR_EACH(skipped, inventory->skipped, inventory->skipped_count) {
-		if (!skipped->fixable || ++count > MAX_OMISSIONS)
+	FOR_EACH(skipped, rails->inventory->skipped, rails->inventory->skipped_count) {
+		if (!skipped->fixable || went_while_recorded(skipped, rails, is_recorded, data) ||
+		    ++count > MAX_OMISSIONS)
 			continue;
 
 		AUTO_FREE char *name = text_to_valid_utf8(skipped->device, MAX_NAME_BYTES);
@@ -60,15 +73,14 @@ static void add_omissions_for_unreadable(const struct inventory *inventory, stru
 	add_omission_for_excess(total, count, TOTAL_UNREADABLE);
 }
 
-void rails_omit_unrecorded(const struct rails *rails,
-			   bool (*is_recorded)(const void *data, const struct rail *rail),
-			   const void *data, struct total *total)
+void rails_omit_unrecorded(const struct rails *rails, rail_test *is_recorded, const void *data,
+			   struct total *total)
 {
 	size_t count = 0;
 
 	if (!rails)
 		return;
-	add_omissions_for_unreadable(rails->inventory, total);
+	add_omissions_for_unreadable(rails, is_recorded, data, total);
 	FOR_EACH(rail, rails->all, rails->count) {
 		const struct rail *ancestor = *rail;
 

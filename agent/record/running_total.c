@@ -32,9 +32,10 @@ static struct total_rail total_rail_from_increase(const struct rail *rail, int64
 	return step;
 }
 
-static bool is_selected(const void *data, const struct rail *rail)
+/* This total is about the present, so a meter that is gone makes it partial. */
+static bool is_being_sampled(const void *data, const struct rail *rail)
 {
-	return rail->selected;
+	return rail->selected && rail->present;
 }
 
 /* Decides which rails to add. Sets `selected[i]` to the rail for `total->rails[i]`. */
@@ -56,7 +57,7 @@ static void build_total(const struct rails *rails, int64_t time_ns, struct rail 
 
 		total->rails[i].parent = parent ? indexes[parent->number] : TOTAL_NONE;
 	}
-	rails_omit_unrecorded(rails, is_selected, NULL, total);
+	rails_omit_unrecorded(rails, is_being_sampled, NULL, total);
 	total_choose_and_sum_rails(total);
 }
 

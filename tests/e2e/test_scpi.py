@@ -168,6 +168,17 @@ def test_overload_or_garbage_is_a_gap(agent, instrument, reply):
     assert watts_outside_gaps(rail) == approx(1.25, rel=1e-3)
 
 
+def test_selected_channel_is_restored_after_garbage_too(agent, instrument):
+    recording = agent.start_recording("--meter", f"{instrument.device},channels=2,3", *FAST)
+    instrument.wait_to_be_asked()
+    instrument.replies[":MEAS:CURR?"] = "ERROR"
+    recording.process.wait_to_say("reads as garbage")
+    instrument.replies.clear()
+    instrument.wait_to_be_asked(80)
+    recording.stop()
+    wait_for(lambda: instrument.selected == 1, "the channel that was selected before")
+
+
 def test_late_reply_is_not_taken_for_the_next(agent, instrument, reader):
     device = f"{instrument.device},channels=1,2,timeout=500ms"
     recording = agent.start_recording("--meter", device, *FAST)
@@ -204,3 +215,14 @@ def test_disconnect_leaves_a_gap_and_spares_other_rails(agent, sysfs, instrument
     assert watts_outside_gaps(trace["PS3"]) == approx(1.25, rel=1e-3)
     assert "removed" not in trace["cpu"].causes
     assert watts_outside_gaps(trace["cpu"]) == approx(2, rel=1e-3)
+
+
+def test_instrument_that_is_gone_at_the_end_is_a_gap_and_not_left_out(agent, instrument):
+    recording = agent.start_recording("--meter", instrument.device, *FAST)
+    instrument.wait_to_be_asked()
+    instrument.unplug()
+    recording.process.wait_to_say("rail PS3 went")
+    trace = recording.stop()
+    assert "removed" in trace["PS3"].causes
+    assert "unreadable" not in recording.process.err
+    assert not trace.named("left_out")

@@ -106,6 +106,19 @@ static int save_selected_channel(struct scpi *self)
 	return error;
 }
 
+/* Many instruments take one connection at a time, so an idle daemon must not hold it. */
+static void scpi_idle(struct meter *meter)
+{
+	struct scpi *self = (struct scpi *)meter;
+	char select[48];
+
+	/* Otherwise the user's next command would set another output. */
+	(void)snprintf(select, sizeof(select), ":INST:NSEL %ld", self->found_channel);
+	if (self->link.fd >= 0 && self->found_channel > 0)
+		scpi_link_send(&self->link, select);
+	scpi_link_close(&self->link);
+}
+
 /* Connects again after scpi_idle(). */
 static int scpi_refresh(struct meter *meter, int64_t now)
 {
@@ -134,7 +147,7 @@ static int scpi_read(struct meter *meter, size_t channel, int64_t now, struct re
 
 	if (!error)
 		return reading_set(reading, self->values[WATTS] * 1e9);
-	scpi_link_close(&self->link);
+	scpi_idle(meter);
 	self->identity = NULL;
 	return error == -NOT_A_NUMBER || error == -SCPI_OUT_OF_STEP ? -METER_GARBAGE : -METER_GONE;
 }
@@ -144,19 +157,6 @@ static struct volts_amps scpi_read_volts_amps(struct meter *meter, size_t channe
 	const struct scpi *self = (struct scpi *)meter;
 
 	return (struct volts_amps){ (float)self->values[VOLTS], (float)self->values[AMPS] };
-}
-
-/* Many instruments take one connection at a time, so an idle daemon must not hold it. */
-static void scpi_idle(struct meter *meter)
-{
-	struct scpi *self = (struct scpi *)meter;
-	char select[48];
-
-	/* Otherwise the user's next command would set another output. */
-	(void)snprintf(select, sizeof(select), ":INST:NSEL %ld", self->found_channel);
-	if (self->link.fd >= 0 && self->found_channel > 0)
-		scpi_link_send(&self->link, select);
-	scpi_link_close(&self->link);
 }
 
 static char *describe_connect_error(int error)
