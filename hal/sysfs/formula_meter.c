@@ -9,6 +9,7 @@
 #include "hal/sysfs/term_reader.h"
 
 #define SIGN_REREAD_NS (100 * NS_PER_MS)
+#define VOLTAGE_REREAD_NS NS_PER_S
 #define MAX_ERRNO 134
 /* 0.25 W: less than any running CPU or GPU, but more than one reported 1000 times too low. */
 #define MIN_PLAUSIBLE_NW 0.25e9
@@ -28,7 +29,7 @@ struct channel_reader {
 	enum first_readings_check check;
 	/* The last power before its sign was applied. */
 	double magnitude;
-	int64_t sample_ns, sign_expiry_ns;
+	int64_t sample_ns, sign_expiry_ns, voltage_expiry_ns;
 	struct lazily_opened_term volts, amps;
 	double volts_amps_unit;
 };
@@ -50,11 +51,16 @@ bool is_error_code(double value)
 		(value <= UINT32_MAX && value > UINT32_MAX - MAX_ERRNO));
 }
 
-/* Reads a current before its voltage, which is not needed if no current flows. */
+/* While no current flows, the voltage is read only now and then, to notice a failed chip. */
 static int read_and_multiply_factors(struct channel_reader *input, int64_t now, double *product)
 {
 	*product = 1;
-	for (int i = attribute_is_open(&input->factors[1].value_file); i >= 0 && *product; i--) {
+	for (int i = attribute_is_open(&input->factors[1].value_file); i >= 0; i--) {
+		if (!*product && now < input->voltage_expiry_ns)
+			return 0;
+		if (i == 0)
+			input->voltage_expiry_ns = 0;
+
 		struct term_reader *factor = &input->factors[i];
 		int error = term_reader_read(factor, now);
 
@@ -66,6 +72,7 @@ static int read_and_multiply_factors(struct channel_reader *input, int64_t now, 
 			return -METER_GARBAGE;
 		*product *= factor->scaled;
 	}
+	input->voltage_expiry_ns = now + VOLTAGE_REREAD_NS;
 	return 0;
 }
 

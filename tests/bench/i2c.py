@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 
 from fixtures.system import RAILTRACE
-from vm.transfers import CASES, SIGN_REREAD_HZ, count, new_board
+from vm.transfers import CASES, count, new_board
 
 from .rig import new_rig
 from .tables import Target, figure
@@ -15,10 +15,10 @@ def i2c() -> Iterator[Target]:
         for case in CASES:
             counted = count(board, case)
             assert counted.loop == case.fewest, f"{case.name}: the loop needs {counted.loop}"
-            signs = f", and {SIGN_REREAD_HZ} a second for the sign" * case.rereads_sign
+            rereads = ", and {1} a second for the {0}".format(*case.rereads) if case.rereads else ""
             yield Target(
                 f"I2C transfers per sample: {case.name}",
-                f"{case.fewest}{signs}",
+                f"{case.fewest}{rereads}",
                 f"{figure(counted.ours)}; a plain loop makes {figure(counted.loop)}",
                 counted.ours <= counted.limit,
             )

@@ -195,6 +195,14 @@ def test_ina3221_pairs_three_channels_and_never_the_shunts_or_sums(agent, sysfs)
     assert set(column(agent, "method").values()) == {"voltage_current"}
 
 
+def test_no_current_beside_a_garbage_voltage_is_unknown_and_not_zero(agent, sysfs):
+    ina3221(sysfs, "1-0040", ("broken", 2**32 - 1, 0), ("off", 5000, 0), ("on", 5000, 400))
+    trace = agent.record()
+    assert {(gap["rail"], gap["cause"]) for gap in trace.named("gap")} == {("broken", "bad_value")}
+    assert "broken" not in trace.names
+    assert trace["off"].joules == 0 < trace["off"].seconds
+
+
 def test_jetson_orin_nx_input_contains_the_other_rails(agent, sysfs):
     channels = ("VDD_IN", 5000, 1060), ("VDD_CPU_GPU_CV", 5000, 155), ("VDD_SOC", 5000, 285)
     ina3221(sysfs, "1-0040", *channels)

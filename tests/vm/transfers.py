@@ -15,7 +15,8 @@ from .machine import Machine, MinimalMachine
 
 LOOP_ROUNDS = 20
 POWER_AND_SIGN = "power1_input curr1_input"
-SIGN_REREAD_HZ = 10
+# What a sample can do without, and how often it is still read in a second.
+SIGN, VOLTAGE = ("sign", 10), ("voltage", 1)
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,7 @@ class Case:
     period_ms: int
     # The power changes between reads, as that of a real load does.
     changing: bool = False
-    # The sign of a power that does not change is still read SIGN_REREAD_HZ times a second.
-    rereads_sign: bool = False
+    rereads: tuple[str, int] | None = None
     flags: str = ""
     config: str = ""
     # The last character of the selected rails' names.
@@ -45,7 +45,7 @@ CASES = [
         changing=True,
         config="[rail *]\nbidirectional = no\n",
     ),
-    Case("ina226, constant power", INA226, "power1_input", 1, 40, rereads_sign=True),
+    Case("ina226, constant power", INA226, "power1_input", 1, 40, rereads=SIGN),
     Case("ina226, no power", ina226(0x40, 0), "power1_input", 2, 40),
     Case(
         "ina226, changing power, `--volts-amps`",
@@ -53,11 +53,11 @@ CASES = [
         changing=True,
         flags="--volts-amps",
     ),
-    Case("ina238, constant power", INA238, "power1_input", 1, 50, rereads_sign=True),
+    Case("ina238, constant power", INA238, "power1_input", 1, 50, rereads=SIGN),
     Case(
         "ina2xx-adc, polled, constant power",
         *(INA226_IIO, "in_power2_raw", 1, 10),
-        rereads_sign=True,
+        rereads=SIGN,
         flags="--no-buffers",
     ),
     Case("ina3221, three rails", INA3221, "curr1_input in1_input", 2, 10),
@@ -67,7 +67,12 @@ CASES = [
         flags="--volts-amps",
         rails="2",
     ),
-    Case("ina3221, no current", ina3221(0x41, (0, 625)), "curr1_input", 1, 10, rails="1"),
+    Case(
+        "ina3221, no current",
+        *(ina3221(0x41, (0, 625)), "curr1_input", 1, 10),
+        rereads=VOLTAGE,
+        rails="1",
+    ),
 ]
 
 
@@ -150,5 +155,5 @@ def count(board: Board, case: Case) -> Count:
     assert 0 <= ticks - len(rails[0].times) < ticks / 2, (case.name, ticks, len(rails[0].times))
     samples = ticks * len(rails)
     seconds = transfers[-1].seconds - first.seconds
-    signs = case.rereads_sign * (1 + math.ceil(seconds * SIGN_REREAD_HZ))
-    return Count(len(transfers) / samples, loop, (case.fewest * samples + signs) / samples)
+    rereads = 1 + math.ceil(seconds * case.rereads[1]) if case.rereads else 0
+    return Count(len(transfers) / samples, loop, (case.fewest * samples + rereads) / samples)
