@@ -5,6 +5,8 @@
 #include "proto/energy_sum.h"
 #include "proto/wire.h"
 
+#define MAX_PACKET_BYTES ((size_t)64 * 1024 * 1024)
+
 /* The largest valid timestamp: beyond any real clock, yet sums of times cannot overflow. */
 #define MAX_TRACE_TIME_NS (UINT64_C(1) << 62)
 

@@ -4,7 +4,5 @@
 
 #include "proto/packet.h"
 
-#define MAX_PACKET_BYTES ((size_t)64 * 1024 * 1024)
-
 /* Replaces `out` with the content. Returns -E2BIG past the limit, or -EBADMSG if damaged. */
 int packet_inflate(const struct packet *packet, struct bytes *out);

@@ -281,7 +281,9 @@ def test_merge_may_replace_an_input_but_not_write_into_one(reader, folder):
 @only("export", "report")
 def test_text_never_replaces_a_trace(command, agent, out):
     traces = [ROOT / "tests/fixtures/format-1.pftrace", agent.record("--compress").path]
-    for content in (path.read_bytes() for path in traces):
+    # A packet of 2**20 + 7 bytes: a timestamp, and the unknown field 900 with 2**20 bytes.
+    large = bytes.fromhex("0a878040 4001 a238808040") + bytes(2**20)
+    for content in (large, *(path.read_bytes() for path in traces)):
         out.write_bytes(content)
         assert "is a trace, and would be overwritten" in command.run(out, 2).err
         assert out.read_bytes() == content

@@ -11,8 +11,6 @@
 #include "proto/packet.h"
 #include "proto/write/flight_format.h"
 
-#define MAX_FIRST_PACKET ((size_t)256 * 1024)
-
 enum content {
 	/* The file is missing, empty or not a regular file, so nothing would be lost. */
 	CONTENT_NONE,
@@ -24,15 +22,20 @@ enum content {
 /* Only the first packet counts, since any large file has bytes that look like one. */
 static bool starts_with_packet(int fd)
 {
-	AUTO_FREE uint8_t *start = xcalloc(MAX_FIRST_PACKET, 1);
-	ssize_t size = pread(fd, start, MAX_FIRST_PACKET, 0);
-	struct wire_field field;
+	uint8_t start[16] = {};
+	struct wire header = { start + 1, start + sizeof(start) };
+	uint64_t size;
+
+	if (pread(fd, start, sizeof(start), 0) <= 0 || *start != TRACE_PACKET_TAG ||
+	    !wire_varint(&header, &size) || size > MAX_PACKET_BYTES)
+		return false;
+
+	AUTO_FREE uint8_t *body = xcalloc((size_t)size + 1, 1);
 	struct packet packet;
 
 	/* Blank lines in a text file also parse as packets, but as empty ones. */
-	return size > 0 && *start == TRACE_PACKET_TAG &&
-	       wire_next(&(struct wire){ start, start + size }, &field) &&
-	       packet_parse(field.bytes, &packet) &&
+	return pread(fd, body, (size_t)size, header.at - start) == (ssize_t)size &&
+	       packet_parse((struct wire){ body, body + size }, &packet) &&
 	       (packet.kind || packet.sequence || packet.timestamp);
 }
 
