@@ -59,7 +59,9 @@ add_compile_options(
 # A sampler wakes with cold caches, which make a library call through the PLT slow.
 add_compile_options(-fno-plt)
 if(RAILTRACE_SANITIZE)
-  add_compile_options(-fsanitize=${RAILTRACE_SANITIZE} -fno-sanitize-recover=all -UNDEBUG)
+  # Without frame pointers, ASan stores a different false call stack for most allocations.
+  add_compile_options(
+    -fsanitize=${RAILTRACE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -UNDEBUG)
   add_link_options(-fsanitize=${RAILTRACE_SANITIZE})
 endif()
 

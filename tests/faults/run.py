@@ -24,11 +24,10 @@ from .truth import PUSHED, WATTS
 
 # traced allows a user five, and may not yet have noticed that one was killed.
 SESSIONS_AT_ONCE = 4
-# The meter on no bus may have got a thread of its own. ASan's allocator keeps what it took, and
-# on a busy machine the warm-up uses only part of the PPK2's ring.
-ALLOWED_GROWTH = {"children": 0, "threads": 1, "resident_kb": 40 * 1024}
+# The meter on no bus may have got a thread of its own. ASan's allocator keeps what it took.
+ALLOWED_GROWTH = {"children": 0, "threads": 1, "resident_kb": 24 * 1024}
 # The PPK2's ring takes 28 MiB, but only once each of its points has been used.
-WARM_UP_S = 4.5
+RING_POINTS = 2**19
 HEALTHY = Step(0, "sessions", "large", 1, {"ending": "timeout", "rate": 100, "rails": "*"})
 # Steps that end with no trace, and steps that end with one.
 ACTIONS = FAULTS | SENDERS
@@ -139,7 +138,8 @@ class Run:
     async def settled_usage(self) -> dict[str, int]:
         """After a session with every rail. It is the least of several, as writes come and go."""
         await self.check_all_rails_flow()
-        await asyncio.sleep(self.start_s + WARM_UP_S - time.monotonic())
+        ppk2 = self.rig.meters["ppk2"].ppk2
+        await clients.until(lambda: ppk2.delivered > RING_POINTS, "the PPK2 to fill its ring")
         readings = []
         for _ in range(10):
             readings.append(self.rig.usage())
