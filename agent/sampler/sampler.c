@@ -61,6 +61,7 @@ void sampler_add_meter(struct sampler *sampler, struct active_meter *active)
 void sampler_move_meter(struct active_meter *active, struct sampler *target)
 {
 	TAILQ_REMOVE(&active->sampler->meters, active, link);
+	resize_ring_and_read_budget(active->sampler);
 	pthread_mutex_lock(&target->lock);
 	TAILQ_INSERT_TAIL(&target->meters, active, link);
 	target->drain_period_ns = active->sampler->drain_period_ns;
