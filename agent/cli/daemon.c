@@ -50,10 +50,10 @@ static int run(char **arguments, size_t count)
 
 const struct command daemon_command = {
 	.name = "daemon",
-	.summary = "Run as a service: Perfetto data source, flight recorder, D-Bus",
-	.description = "Provide the rails to traced as the Perfetto data source \"railtrace\", and "
-		       "to other programs on the system bus. SIGHUP reloads the configuration, "
-		       "SIGUSR1 saves a snapshot, and SIGTERM stops the daemon.",
+	.summary = "Run as a service: Perfetto data source and flight recorder",
+	.description = "Provide the rails to traced as the Perfetto data source \"railtrace\". A "
+		       "build with D-Bus also provides them on the system bus. SIGHUP reloads the "
+		       "configuration, SIGUSR1 saves a snapshot, and SIGTERM stops the daemon.",
 	.flags = flags,
 	.group = &meter_flags,
 	.run = run,

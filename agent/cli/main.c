@@ -91,8 +91,6 @@ static int dispatch_command(int argc, char **argv)
 			continue;
 		if (!commands[i])
 			return explain_missing_command(names[i]);
-		if (argc > 1 && text_equal(argv[1], "-h"))
-			argv[1] = help_argv[1];
 		return command_run(commands[i], argc, argv);
 	}
 
@@ -104,7 +102,8 @@ static int dispatch_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	/* Rail names are UTF-8 in any locale, and wcwidth() needs a UTF-8 locale to measure them.
+	/*
+	 * Rail names are UTF-8 in any locale, and wcwidth() needs a UTF-8 locale to measure them.
 	 */
 	(void)setlocale(LC_CTYPE, "C.UTF-8");
 	process_init();

@@ -32,8 +32,7 @@ static const struct flag flags[] = {
 	FLAG_OMIT,
 	{ "compress", 0, NULL, flag_set_true, &setup.compress,
 	  "Compress the trace, usually to less than a third of its size, which takes more CPU "
-	  "time; Perfetto "
-	  "opens it directly" },
+	  "time; Perfetto opens it directly" },
 	{ .help = "Call stacks:" },
 	{ "stacks", 0, NULL, flag_set_true, &setup.stacks.enabled,
 	  "Like --system, and also have perf sample the call stacks of COMMAND, or else of the "

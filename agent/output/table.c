@@ -38,7 +38,7 @@ const char *amount_format(char buffer[NUMBER_TEXT_SIZE], double amount, const ch
 	int decimals = size > 1e-9 ? 3 - (int)floor(log10(size / one)) : 3;
 
 	snprintf(buffer, NUMBER_TEXT_SIZE, "%.*f %s%s", decimals > 0 ? decimals : 0,
-		 copysign(size, amount), prefix, unit);
+		 amount < 0 && size > 1e-9 ? -size : size, prefix, unit);
 	return buffer;
 }
 

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from itertools import accumulate
 
 import pytest
@@ -68,6 +69,18 @@ def test_binary_is_static_stripped_and_small(port):
     assert (b"GLIBC_TUNABLES" in binary.read_bytes()) == ("musl" not in port)
     if port.endswith("-musl-record"):
         assert binary.stat().st_size < 1024 * 1024
+
+
+@only([name for name in PORTS if name == "linux-3.10"])
+def test_without_getrandom_the_uuid_comes_from_urandom(processes, railtrace, folder):
+    noise, pipe, path = os.urandom(4096), folder / "urandom", folder / "trace"
+    os.mkfifo(pipe)
+    with pipe.open("r+b", buffering=0) as writer:
+        writer.write(noise)
+        script = 'mount --bind "$0" /dev/urandom && exec "$@"'
+        words = [railtrace, "record", "--sim", "-d", "50ms", "-o", path]
+        processes.start("unshare", "-m", "sh", "-c", script, pipe, *words).finish(0)
+    assert Trace(path).rails[0].uuid.to_bytes(8, sys.byteorder) in noise
 
 
 def test_odpm_counters_keep_all_64_bits(agent, sysfs, live):
@@ -201,6 +214,7 @@ def test_import_and_report(processes, railtrace, folder):
 def test_missing_libraries_say_so(agent, processes, railtrace):
     status = processes.start(railtrace, "status", env=agent.environment).finish(1)
     assert "this build has no" in status.err
+    assert "D-Bus" not in processes.start(railtrace, "--help").finish(0).out
     remote = agent.run("record", "-d", "1s", "--iio-uri", "ip:127.0.0.1", status=1)
     assert "this build has no libiio" in remote.err
 

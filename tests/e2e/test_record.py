@@ -219,6 +219,8 @@ def test_progress_only_on_a_terminal(agent):
         (["record", "-d1x"], 2, "bad --duration '1x'"),
         (["record", "-o"], 2, "option requires an argument -- 'o'"),
         (["record", "-x"], 2, "invalid option -- 'x'"),
+        (["mark", "instant", "-5dB"], 2, "put -- before an argument that starts with -"),
+        (["report", "trace", "-h"], 0, "--html"),
         (["status", "--", "--json"], 2, "Too many arguments"),
     ],
 )

@@ -48,7 +48,7 @@ struct schedule *split_open_schedule(const struct report *report,
 	if (schedule->missing)
 		log_error("%s has no context switches: %s", report->index->path, schedule->missing);
 	else if (options->by == BY_FUNCTION)
-		log_error("%s has no context switches; record it with 'railtrace record --stacks'",
+		log_error("%s has no call stacks; record it with 'railtrace record --stacks'",
 			  report->index->path);
 	else
 		log_error("%s has no context switches; record it with 'railtrace record --system', "

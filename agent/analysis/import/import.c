@@ -26,7 +26,8 @@ struct held {
 	struct log_reading reading;
 	/* How many values were added up in `reading.value`. */
 	unsigned merged;
-	/* Its readings so far, those that repeated a time with another value, and the long steps.
+	/*
+	 * Its readings so far, those that repeated a time with another value, and the long steps.
 	 */
 	uint64_t count, repeats, time_gaps;
 };
@@ -253,15 +254,14 @@ static void log_summary(const struct importer *importer)
 		repeats = MAX(repeats, held->repeats);
 	}
 	if (time_gaps)
-		log_warning(
-			"the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
-			" such jumps in all), and no energy is counted there; if the instrument "
-			"ran meanwhile, as one does that logs only changes, add --max-step %gs",
-			seconds_from_ns(importer->max_step_ns), importer->first_gap_line, time_gaps,
-			suggested_max_step_s(importer));
+		log_warning("the time jumps by more than %g s before line %" PRIu64 " (%" PRIu64
+			    " in all), and no energy is counted there; if the instrument "
+			    "ran meanwhile, as one does that logs only changes, add --max-step %gs",
+			    seconds_from_ns(importer->max_step_ns), importer->first_gap_line,
+			    time_gaps, suggested_max_step_s(importer));
 	if (repeats)
 		log_warning("line %" PRIu64 " repeats a time (%" PRIu64
-			    " such rows in all); readings with one time are averaged",
+			    " in all); readings with one time are averaged",
 			    importer->first_repeat_line, repeats);
 	log_info("%" PRIu64 " rows over %g s, timed by %s; in the trace, %s at %g s",
 		 description->row_count, seconds_from_ns(importer->last_ns - description->first_ns),

@@ -119,7 +119,8 @@ static const struct flag *find_short_option(const struct option_parser *parser, 
 	FOR_EACH(flag, parser->flags, parser->flag_count)
 		if (flag->letter == letter)
 			return flag;
-	usage_error("invalid option -- '%c'", letter);
+	usage_error("invalid option -- '%c'%s", letter,
+		    parser->command->usage ? "; put -- before an argument that starts with -" : "");
 }
 
 static void parse_short_options(struct option_parser *parser, const char *letters)
@@ -151,6 +152,8 @@ static void parse_words(struct option_parser *parser)
 	for (char *word; (word = *parser->words++);) {
 		if (after_dashes || word[0] != '-' || !word[1])
 			add_argument(parser, word, after_dashes);
+		else if (text_equal(word, "-h"))
+			parse_long_option(parser, "--help");
 		else if (word[1] != '-')
 			parse_short_options(parser, word + 1);
 		else if (word[2])

@@ -49,7 +49,8 @@ struct command {
 	/* The command's own options, and a shared group of options. Either may be NULL. */
 	const struct flag *flags;
 	const struct flag_group *group;
-	/* If set, the arguments are a command line that must follow "--", or this error is shown.
+	/*
+	 * If set, the arguments are a command line that must follow "--", or this error is shown.
 	 */
 	const char *missing_dashes_error;
 	/* Optional. Gets each argument as soon as the options before it have been parsed. */

@@ -83,6 +83,6 @@ void rail_cells_add_warnings(const struct values *values, struct layout *layout)
 	if (values->error_codes)
 		warnings_add(&layout->warnings,
 			     "line %" PRIu64 " has an error code in place of a reading (%" PRIu64
-			     " such readings in all)",
+			     " in all)",
 			     values->first_error_line, values->error_codes);
 }

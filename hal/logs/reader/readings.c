@@ -393,7 +393,7 @@ void readings_finish(struct readings *readings)
 				warnings_add(
 					&layout->warnings,
 					"the counter of %s goes back at line %" PRIu64 " (%" PRIu64
-					" such rows in all), and no energy is counted there; if "
+					" in all), and no energy is counted there; if "
 					"each row has an energy of its own, use --energy-per-row",
 					source->rail.name, source->total.first_fall_line,
 					source->total.falls);
