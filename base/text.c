@@ -66,7 +66,8 @@ char *text_to_valid_utf8(const char *text, size_t max_bytes)
 static bool needs_escape(uint32_t code)
 {
 	bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
-	/* The line and paragraph separators, and what changes the direction of the text after it.
+	/*
+	 * The line and paragraph separators, and what changes the direction of the text after it.
 	 */
 	bool changes_layout =
 		(code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);

@@ -41,7 +41,8 @@ enum metadata_kind metadata_kind_from_name(const char *name);
 /* Copies the text. Only a label needs a key. Ignores a repeat, and an entry that is incomplete. */
 void metadata_add(struct metadata *metadata, enum metadata_kind kind, const char *key,
 		  const char *value);
-/* Returns the values for the entry's kind and key, joined by commas, or NULL. The caller frees it.
+/*
+ * Returns the values for the entry's kind and key, joined by commas, or NULL. The caller frees it.
  */
 char *metadata_value(const struct metadata *metadata, const struct metadata_entry *entry);
 /* Whether the entry, which is one of `metadata`, is the first with its kind and key. */

@@ -90,7 +90,8 @@ static struct meter_limits meter_limits_of(const struct curve *curve)
 	};
 }
 
-/* Returns how long before its sample the counter may have reached a knot's value. Not for knots[0].
+/*
+ * Returns how long before its sample the counter may have reached a knot's value. Not for knots[0].
  */
 static inline int64_t knot_max_lag_ns(const struct meter_limits *limits, const struct knot *knot)
 {

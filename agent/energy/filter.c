@@ -279,6 +279,7 @@ HOT double filter_store_reading(struct filter *filter, const struct reading *rea
 	}
 	filter->has_last = true;
 	/* Member by member: a wider load of what was just stored stalls the processor. */
+	_Static_assert(sizeof(*reading) == 32, "copy any new member too");
 	filter->last = (struct reading){ reading->value, reading->time_ns, reading->epoch,
 					 reading->trusted, reading->cumulative };
 	filter->gap = GAP_NONE;

@@ -18,7 +18,8 @@
 /* Repeat the rails' descriptions so that they take about 1/16 of the stream's bytes. */
 #define DESCRIPTION_SPACING 16
 #define LAST_BLOCKS_TIMEOUT_NS (300 * NS_PER_MS)
-/* A sink that takes no block for this long is stuck, and no longer holds up other streams' marks.
+/*
+ * A sink that takes no block for this long is stuck, and no longer holds up other streams' marks.
  */
 #define STUCK_NS NS_PER_S
 /* While marks keep the sink full, samples wait this long for room. */

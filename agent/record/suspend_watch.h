@@ -29,7 +29,8 @@ struct suspend_watch_input {
 };
 
 void suspend_watch_done(struct suspend_watch *watch);
-/* Call this after each batch of points. With `ending`, it does not wait for fuel gauges to settle.
+/*
+ * Call this after each batch of points. With `ending`, it does not wait for fuel gauges to settle.
  */
 void suspend_watch_check(struct suspend_watch *watch, const struct suspend_watch_input *input,
 			 bool ending);

@@ -14,7 +14,8 @@
 #define STAMP_TOLERANCE_NS NS_PER_S
 /* Timestamps are limited so that subtracting two cannot overflow. */
 #define MAX_STAMP_NS (INT64_MAX / 2)
-/* The least time between fetches, to limit wake-ups. A serial port holds 10 ms of a PPK2's bytes.
+/*
+ * The least time between fetches, to limit wake-ups. A serial port holds 10 ms of a PPK2's bytes.
  */
 #define FETCH_SPACING_NS (2 * NS_PER_MS)
 /* The longest wait for the descriptor, so that the thread sees a new request soon. */

@@ -41,7 +41,8 @@ struct delay_verdict {
 	int64_t arrived_ns;
 };
 
-/* Call it after each batch. `count` scans are held, this batch included, and `stamp` is the last.
+/*
+ * Call it after each batch. `count` scans are held, this batch included, and `stamp` is the last.
  */
 struct delay_verdict scan_delay_check_batch(struct scan_delay *delay, size_t count, int64_t stamp,
 					    int64_t arrived_ns, bool is_full);

@@ -18,7 +18,8 @@ struct watchdog {
 	int64_t expiry_ns;
 };
 
-/* The main loop calls these two with the sampler's lock held. It writes to the eventfd `wake_fd`.
+/*
+ * The main loop calls these two with the sampler's lock held. It writes to the eventfd `wake_fd`.
  */
 void watchdog_start(struct watchdog *watchdog, struct loop *loop, int wake_fd);
 void watchdog_stop(struct watchdog *watchdog);

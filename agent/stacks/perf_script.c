@@ -30,7 +30,8 @@ static void forget_sample(struct perf_script *script)
 
 static void end_sample(struct perf_script *script)
 {
-	/* Thread 0 is the idle task, or one outside our PID namespace. -1 is one that has exited.
+	/*
+	 * Thread 0 is the idle task, or one outside our PID namespace. -1 is one that has exited.
 	 */
 	if (script->in_sample && (int32_t)script->sample.tid > 0 && (int32_t)script->sample.pid > 0)
 		script->take_sample(script->context, &script->sample);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Decides when to read the kernel's counters, and reads them on a thread, since drivers may block.
+/*
+ * Decides when to read the kernel's counters, and reads them on a thread, since drivers may block.
  */
 #pragma once
 

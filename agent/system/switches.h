@@ -9,10 +9,12 @@ struct switches {
 	struct writer *writer;
 	uint32_t cpu_count;
 	int64_t start_ns;
-	/* A switch to thread 0 means that the CPU is idle, and not that it runs an unseen thread.
+	/*
+	 * A switch to thread 0 means that the CPU is idle, and not that it runs an unseen thread.
 	 */
 	bool sees_all;
-	/* Only our children are reported. None runs at the start, and none after its exit record.
+	/*
+	 * Only our children are reported. None runs at the start, and none after its exit record.
 	 */
 	bool only_children;
 	struct threads threads;

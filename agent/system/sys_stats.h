@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Writes the counters that Perfetto has fields for in its own packets, so that its UI plots them.
+/*
+ * Writes the counters that Perfetto has fields for in its own packets, so that its UI plots them.
  */
 #pragma once
 

@@ -26,7 +26,8 @@ struct threads {
 	size_t exited_count, exited_capacity;
 };
 
-/* With `read_all`, reads the threads that exist now, since some may be gone when they are needed.
+/*
+ * With `read_all`, reads the threads that exist now, since some may be gone when they are needed.
  */
 void threads_start(struct threads *threads, bool read_all);
 void threads_done(struct threads *threads);

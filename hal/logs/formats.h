@@ -37,7 +37,8 @@ struct log_formats {
  */
 struct log_formats *log_formats_load(const char *only);
 void log_formats_free(struct log_formats *formats);
-/* Adds a format from the text of its file. Returns NULL, or "LINE: cause", for the caller to free.
+/*
+ * Adds a format from the text of its file. Returns NULL, or "LINE: cause", for the caller to free.
  */
 char *log_formats_add(struct log_formats *formats, const char *name, const char *text);
 

@@ -78,7 +78,8 @@ struct log_handler {
 	char *(*reading)(void *context, const struct log_reading *reading);
 	/* A message for the user, at LOG_INFO or LOG_WARNING. Their number is bounded. */
 	void (*note)(void *context, int priority, const char *message);
-	/* Optional. If set, an export has no rails, and its rows come here. Returns as `reading`.
+	/*
+	 * Optional. If set, an export has no rails, and its rows come here. Returns as `reading`.
 	 */
 	char *(*exported_row)(void *context, const struct log_exported_row *row);
 };

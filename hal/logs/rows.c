@@ -376,7 +376,8 @@ bool row_is_comment(const struct row *row)
 {
 	const char *first = row->cells[0];
 
-	/* Except what a spreadsheet saves for a formula that failed, or a cell that is too narrow.
+	/*
+	 * Except what a spreadsheet saves for a formula that failed, or a cell that is too narrow.
 	 */
 	return *first == '#' &&
 	       !text_is_one_of(first, "#N/A #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!") &&

@@ -27,7 +27,8 @@ void clocks_done(struct clocks *clocks);
 void clocks_read_defaults(struct clocks *clocks, const struct packet *packet);
 uint32_t clocks_id_of(const struct clocks *clocks, const struct packet *packet);
 
-/* Collects clock snapshots, to convert times. Pass every packet, then call clocks_sort_mappings().
+/*
+ * Collects clock snapshots, to convert times. Pass every packet, then call clocks_sort_mappings().
  */
 void clocks_read_snapshot(struct clocks *clocks, const struct packet *packet);
 void clocks_sort_mappings(struct clocks *clocks);

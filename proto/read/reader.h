@@ -12,7 +12,8 @@ enum parse_error {
 };
 
 struct reader_visitor {
-	/* Optional. Also gets the packets inside compressed ones. Each is valid only in the call.
+	/*
+	 * Optional. Also gets the packets inside compressed ones. Each is valid only in the call.
 	 */
 	void (*packet)(void *context, const struct packet *packet);
 	/* Optional. The reader skipped `size` bytes from `offset` on. */

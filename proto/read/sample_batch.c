@@ -9,7 +9,8 @@
 enum {
 	WORD = sizeof(uint64_t),
 	MAX_SHORT_VARINT = 16383,
-	/* The most vectors that may lie between a timestamp and its payload, and after the samples.
+	/*
+	 * The most vectors that may lie between a timestamp and its payload, and after the samples.
 	 */
 	HEAD_VECTORS = 1,
 	TAIL_VECTORS = 2,
@@ -85,7 +86,8 @@ static inline size_t read_word_varint(const uint8_t *at, uint64_t *value)
 	uint64_t word = load_word(at), end = (word | LOW_BITS) + 1;
 
 	word &= LOW_BITS & (end ^ (end - 1));
-	/* Moving the lower half of each pair up closes the gaps between 7 bits, then 14, then 28.
+	/*
+	 * Moving the lower half of each pair up closes the gaps between 7 bits, then 14, then 28.
 	 */
 	word += word & 0x00ff00ff00ff00ff;
 	word += 3 * (word & 0x0000ffff0000ffff);
@@ -134,7 +136,8 @@ static inline const uint8_t *read_sample(const uint8_t *at, struct energy_data *
 	return faults & present ? NULL : end;
 }
 
-/* Adds the samples of the packet at `at` and returns its end, or returns NULL if it is no repeat.
+/*
+ * Adds the samples of the packet at `at` and returns its end, or returns NULL if it is no repeat.
  */
 static inline const uint8_t *read_repeat(struct layout *layout, const uint8_t *at,
 					 const uint8_t *limit, uint64_t offset,

@@ -18,7 +18,8 @@ struct packet_sample {
 };
 
 struct sample_batch {
-	/* The first packet. Its fields hold for all samples, except the timestamp and the offset.
+	/*
+	 * The first packet. Its fields hold for all samples, except the timestamp and the offset.
 	 */
 	const struct packet *packet;
 	size_t count;

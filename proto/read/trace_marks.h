@@ -27,7 +27,8 @@ struct trace_mark {
 /* A zeroed struct is empty. */
 struct trace_marks {
 	struct record_sorter events;
-	/* The rest is set by trace_marks_finish(). These are sorted by start, without duplicates.
+	/*
+	 * The rest is set by trace_marks_finish(). These are sorted by start, without duplicates.
 	 */
 	struct spool all;
 	size_t count;

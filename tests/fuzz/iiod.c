@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The input is iiod's answer to PRINT, in which a channel's label is looked up. No host is asked.
+/*
+ * The input is iiod's answer to PRINT, in which a channel's label is looked up. No host is asked.
  */
 #include <sys/socket.h>
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The input is a PPK2's metadata, a zero, a byte for the size of each read, and then its samples.
+/*
+ * The input is a PPK2's metadata, a zero, a byte for the size of each read, and then its samples.
  */
 #include <sys/param.h>
 

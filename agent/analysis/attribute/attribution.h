@@ -45,7 +45,8 @@ struct attribution_row {
 	double cpu_s;
 	/* `joules` is NAN if the row ran only in gaps. `high_j` is INFINITY if it has no limit. */
 	double joules, low_j, high_j;
-	/* What a CPU that runs this row adds, or for idle, idle power. NAN if it was not learned.
+	/*
+	 * What a CPU that runs this row adds, or for idle, idle power. NAN if it was not learned.
 	 */
 	double watts;
 };

@@ -149,7 +149,8 @@ static void solve_free_unknowns(const struct least_squares *system, const bool *
 	least_squares_done(&reduced);
 }
 
-/* An active set method: each round holds negative unknowns at 0, and frees those that would rise.
+/*
+ * An active set method: each round holds negative unknowns at 0, and frees those that would rise.
  */
 void least_squares_solve(const struct least_squares *system, double *unknowns, double *variances)
 {

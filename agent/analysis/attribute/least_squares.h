@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Weighted linear least squares with no negative unknowns. Observations take no memory.
+/*
+ * Weighted linear least squares with no negative unknowns. Observations take no memory.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Divides the measured energy of each window among the rows, and adds up their shares and bounds.
+/*
+ * Divides the measured energy of each window among the rows, and adds up their shares and bounds.
  */
 #pragma once
 

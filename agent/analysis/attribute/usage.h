@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* How long each key ran in each of a rail's windows. It is recorded once, and read several times.
+/*
+ * How long each key ran in each of a rail's windows. It is recorded once, and read several times.
  */
 #pragma once
 
@@ -13,7 +14,8 @@ struct cpu_time {
 	double seconds;
 };
 
-/* Sums of CPU time by key or row, which cost only as much as the ids in use. Zeroed, it is empty.
+/*
+ * Sums of CPU time by key or row, which cost only as much as the ids in use. Zeroed, it is empty.
  */
 struct time_sums {
 	struct cpu_time *all;

@@ -64,7 +64,8 @@ struct group {
 	/* The starts of the latest bursts with no hole between them, newest first. */
 	int64_t starts_ns[MAX_PATTERN];
 	size_t start_count;
-	/* patterns[N - 1] is for N. `pattern_length` is the N that fits a group that skips, or 0.
+	/*
+	 * patterns[N - 1] is for N. `pattern_length` is the N that fits a group that skips, or 0.
 	 */
 	struct pattern patterns[MAX_PATTERN];
 	size_t pattern_length;

@@ -11,7 +11,8 @@
 
 #define MAX_PAGE_BYTES (SPOOL_BYTES / 64)
 #define MAX_CACHE_BYTES (2 * LARGE_SPOOL_BYTES)
-/* So that the rows on both sides of a page's end can be in memory, however many columns there are.
+/*
+ * So that the rows on both sides of a page's end can be in memory, however many columns there are.
  */
 #define MIN_SLOTS 2
 

@@ -24,7 +24,8 @@ enum scale {
  * weight than those that usually follow, so that a side effect ranks lower even when it is large.
  */
 static const struct ranking_rule {
-	/* The least change to report: in the kind's unit, and as a fraction of the smaller value.
+	/*
+	 * The least change to report: in the kind's unit, and as a fraction of the smaller value.
 	 */
 	double least, least_fraction;
 	double weight, midpoint;

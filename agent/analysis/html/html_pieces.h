@@ -43,7 +43,8 @@ struct piece {
 struct pieces {
 	struct piece *all;
 	size_t count, capacity, limit;
-	/* Neighbours are joined up to these lengths, if they are of one kind and if they are not.
+	/*
+	 * Neighbours are joined up to these lengths, if they are of one kind and if they are not.
 	 */
 	double width_ns, mixed_width_ns;
 };

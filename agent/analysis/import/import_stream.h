@@ -57,6 +57,7 @@ void import_rail_add_total(struct import_rail *rail, int64_t time_ns, struct ene
 /* Records the time until the rail's next reading as a gap. */
 void import_rail_mark_gap(struct import_rail *rail, enum gap_cause cause);
 
-/* Converts microjoules. It rounds to a whole number if the difference is only floating-point error.
+/*
+ * Converts microjoules. It rounds to a whole number if the difference is only floating-point error.
  */
 struct energy_sum import_energy_from_uj(double uj);

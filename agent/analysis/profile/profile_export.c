@@ -39,7 +39,8 @@ enum {
 struct pprof {
 	FILE *out;
 	uint64_t string_count;
-	/* The top-level fields that are not yet written, a message in one, and a message in that.
+	/*
+	 * The top-level fields that are not yet written, a message in one, and a message in that.
 	 */
 	struct bytes fields, message, inner;
 };

@@ -6,6 +6,7 @@
 
 /* An uncompressed pprof profile, with a sample type for each rail and one for CPU time. */
 void profile_write_pprof(const struct profile *profile, FILE *out);
-/* A line for each stack, as in "process;caller;function MICROJOULES". It has the first rail only.
+/*
+ * A line for each stack, as in "process;caller;function MICROJOULES". It has the first rail only.
  */
 void profile_write_folded(const struct profile *profile, FILE *out);

@@ -8,7 +8,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-/* What is sorted in place of a region, which is much larger: its place in the spool, and its key.
+/*
+ * What is sorted in place of a region, which is much larger: its place in the spool, and its key.
  */
 struct keyed_region {
 	uint64_t position, size;

@@ -4,7 +4,8 @@
 
 #include "agent/analysis/report/report_data.h"
 
-/* Gives the integrator the regions that overlap the report's span, and starts it. Logs any error.
+/*
+ * Gives the integrator the regions that overlap the report's span, and starts it. Logs any error.
  */
 int report_start_regions(const struct report *report, struct region_integrator *integrator);
 /* After the integrator has had all intervals, fills report->regions. Logs any error. */

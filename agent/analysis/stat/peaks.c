@@ -23,7 +23,8 @@ struct maximum {
 	double value;
 };
 
-/* One figure of one rail. Its cost for each interval does not depend on how many regions are open.
+/*
+ * One figure of one rail. Its cost for each interval does not depend on how many regions are open.
  */
 struct figure_sweep {
 	/* How many regions have begun, and how many have ended. */

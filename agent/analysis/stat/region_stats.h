@@ -5,7 +5,8 @@
 #include "agent/analysis/report/report_data.h"
 #include "agent/analysis/stat/statistics.h"
 
-/* Each is computed for every run. The peak is then the highest of those, and the others the mean.
+/*
+ * Each is computed for every run. The peak is then the highest of those, and the others the mean.
  */
 enum metric {
 	/* The energy of an average region, and of the costliest one. */

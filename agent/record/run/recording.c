@@ -43,7 +43,8 @@ static bool has_energy(const struct stream *stream)
 	return false;
 }
 
-/* A program's rows do not come when a recording starts and ends, so its rail covers another time.
+/*
+ * A program's rows do not come when a recording starts and ends, so its rail covers another time.
  */
 static void warn_of_other_span(const struct stream *stream)
 {

@@ -162,7 +162,8 @@ void program_stop(struct program *program)
 	if (!program->pid)
 		return;
 	kill(-program->pid, SIGTERM);
-	/* The shell exits at once, so wait for the end of the output, which all its programs hold.
+	/*
+	 * The shell exits at once, so wait for the end of the output, which all its programs hold.
 	 */
 	for (int64_t deadline_ns = now_ns() + CLEAN_UP_NS;
 	     program_read(program, unwanted, sizeof(unwanted)) >= 0 && now_ns() < deadline_ns;)

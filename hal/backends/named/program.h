@@ -26,7 +26,8 @@ struct program {
 	} code_state;
 };
 
-/* With `terminal`, its output is a pseudo-terminal if there is one. Returns 0 or a negative errno.
+/*
+ * With `terminal`, its output is a pseudo-terminal if there is one. Returns 0 or a negative errno.
  */
 int program_start(struct program *program, const char *line, bool terminal);
 /* Returns the bytes read of its output, 0 if there are none for now, or -EPIPE at its end. */

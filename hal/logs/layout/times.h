@@ -25,7 +25,8 @@ struct times {
 	size_t burst_rows;
 };
 
-/* Learns the notation and the usual step from the first rows. Returns false if they are no times.
+/*
+ * Learns the notation and the usual step from the first rows. Returns false if they are no times.
  */
 bool times_start(struct times *times, struct values *values, struct time_columns columns);
 

@@ -54,7 +54,8 @@ struct cpu_slice {
 };
 
 struct schedule_visitor {
-	/* Optional. Gets each slice as it starts, in time order. The last of each CPU is unknown.
+	/*
+	 * Optional. Gets each slice as it starts, in time order. The last of each CPU is unknown.
 	 */
 	void (*start)(void *context, const struct cpu_slice *slice);
 	/* Optional. Gets each slice as it ends, in time order. They cover first_ns to last_ns. */

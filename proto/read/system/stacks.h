@@ -15,7 +15,8 @@ struct trace_stack_sample {
 };
 
 struct trace_stacks {
-	/* Names of functions, in valid UTF-8. One with no name is called "[FILE]", after its file.
+	/*
+	 * Names of functions, in valid UTF-8. One with no name is called "[FILE]", after its file.
 	 */
 	struct intern_table names;
 	/* Each is an array of uint32_t ids of names, with the outermost caller first. */

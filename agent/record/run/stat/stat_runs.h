@@ -25,7 +25,8 @@ struct stat_recording {
 /* Returns the exit status. */
 typedef int stat_result_printer(const struct stat_recording *recording);
 
-/* Does the runs, and calls `show_result` unless one failed or none ended. Returns the exit status.
+/*
+ * Does the runs, and calls `show_result` unless one failed or none ended. Returns the exit status.
  */
 int stat_runs_record(const struct stat_plan *plan, struct context *context,
 		     stat_result_printer *show_result);
