@@ -267,6 +267,13 @@ __attribute__((noinline)) static void begin_gap(struct stream_rail *rail, enum g
 	write_gap_begin_or_end(rail, PF__TRACK_EVENT__TYPE__SLICE_BEGIN, rail->gap_start_ns);
 }
 
+/* After a stall, a running capture delivers its backlog, which may be older than the stream. */
+static bool is_backlog(const struct stream_rail *rail, const struct point *point)
+{
+	return point->flags & POINT_SCAN && (rail->gap || !rail->waiting) &&
+	       point->time_ns < rail->joined_ns - rail->spec->scan_period_ns;
+}
+
 void stream_rail_add_point(struct stream_rail *rail, const struct point *point)
 {
 	if (rail->has_last && rail->last.tick_ns >= rail->closing_ns)
@@ -275,7 +282,7 @@ void stream_rail_add_point(struct stream_rail *rail, const struct point *point)
 		begin_gap(rail, point->gap, point->error);
 		return;
 	}
-	if (rail->has_last && point->time_ns <= rail->last.time_ns)
+	if (rail->has_last ? point->time_ns <= rail->last.time_ns : is_backlog(rail, point))
 		return;
 	if (rail->has_last && point->gap)
 		begin_gap(rail, point->gap, point->error);

@@ -52,11 +52,33 @@ static void rail_that_a_gap_started_early_keeps_every_deadline(void **state)
 	writer_free(writer);
 }
 
+static void scans_from_before_the_stream_are_left_out(void **state)
+{
+	struct sink full = { refuse_block, FRAMING_FILE, SINK_MIN_BLOCK };
+	struct writer *writer = writer_new(&full, "test");
+	struct rail_spec spec = { .subsystem = "test", .scan_period_ns = NS_PER_S };
+	struct stream_rail *rail = stream_rail_new(writer, &spec, "rail", NS_PER_S);
+
+	rail->joined_ns = 10 * NS_PER_S + 1;
+	rail->scan_period_ns = EVERY_SCAN;
+	stream_rail_add_point(rail, &(struct point){ .flags = POINT_GAP_START, .gap = GAP_STALL });
+	/* 2 W since the first second. The scans of seconds 10 to 13 belong to the stream. */
+	for (int64_t s = 1; s <= 13; s++)
+		stream_rail_add_point(rail, &(struct point){ s * NS_PER_S, s * NS_PER_S,
+							     .forward_uj = (uint64_t)s * 2000000,
+							     .flags = POINT_SCAN });
+	assert_int_equal(rail->forward.stats.samples, 4);
+	assert_int_equal(rail->forward.stats.last.uj, 3 * 2000000);
+	stream_rail_free(rail);
+	writer_free(writer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(count_of_gaps_is_kept_current_once_a_block_is_dropped),
 		cmocka_unit_test(rail_that_a_gap_started_early_keeps_every_deadline),
+		cmocka_unit_test(scans_from_before_the_stream_are_left_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
