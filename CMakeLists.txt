@@ -59,7 +59,7 @@ add_compile_options(
 # A sampler wakes with cold caches, which make a library call through the PLT slow.
 add_compile_options(-fno-plt)
 if(RAILTRACE_SANITIZE)
-  # Without frame pointers, ASan stores a different false call stack for most allocations.
+  # ASan needs frame pointers to tell where memory was allocated.
   add_compile_options(
     -fsanitize=${RAILTRACE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -UNDEBUG)
   add_link_options(-fsanitize=${RAILTRACE_SANITIZE})

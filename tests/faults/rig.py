@@ -22,8 +22,11 @@ from .udevd import Udevd, private_network
 
 # The failure of a write is told of a little later.
 TELLING_NS = 1e9
-# A small quarantine, or freed memory would pass for growth.
-ASAN_OPTIONS = "detect_leaks=1:quarantine_size_mb=4:thread_local_quarantine_size_kb=64"
+# A small quarantine, or freed memory would pass for growth. So would the call stacks that ASan
+# keeps, which are mostly false and all different in libraries that have no frame pointers.
+ASAN_OPTIONS = (
+    "detect_leaks=1:quarantine_size_mb=4:thread_local_quarantine_size_kb=64:malloc_context_size=2"
+)
 # Adds terminals to the daemon's /dev. libudev listens to udevd only if it sees udevd's socket.
 WITH_UDEVD = """set -e
 mount --bind /dev/pts "$1/pts"
