@@ -316,3 +316,5 @@ def test_result_of_stat_with_runs_missing_or_no_doubt_stated_never_passes(check)
     for doubtful in (result(6), result(1), result(frozen=True), result(bounds_j=[1, None])):
         check(doubtful, text, 3)
     check(result(energy={"mean": None}), text, 1)
+    (negative,) = check(result(energy={"mean": -1}), text, 1)
+    assert negative["verdict"] == "not_measured"

@@ -86,6 +86,8 @@ static char *why_not_measured(const struct subject *subject, enum limit_kind kin
 	/* A meter that never moved has more likely failed than met the budget. */
 	if (subject->rail->joules.value == 0)
 		return xasprintf("%s is 0 J throughout; check its meter", subject->rail->name);
+	if (value < 0 && !subject->result->idle_subtracted)
+		return xstrdup("it is negative, so the result is damaged; measure again");
 	if (!isnan(value))
 		return NULL;
 	if (kind == LIMIT_PEAK && subject->result->is_old)
