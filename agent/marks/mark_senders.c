@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "agent/marks/mark_senders.h"
 
-#include <assert.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
@@ -125,7 +124,6 @@ static void close_connection(int fd)
 static void remove_sender(struct mark_senders *senders, struct mark_sender *sender)
 {
 	TAILQ_REMOVE(&senders->all, sender, link);
-	assert(TAILQ_FIRST(&senders->all) != sender);
 	senders->count--;
 	epoll_ctl(senders->events, EPOLL_CTL_DEL, sender->connection, NULL);
 	close_connection(sender->connection);

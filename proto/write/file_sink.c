@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "proto/write/file_sink.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -35,7 +34,6 @@ static void drop_first_queued_block(struct file_sink *self)
 	struct queued_block *first = TAILQ_FIRST(&self->queue);
 
 	TAILQ_REMOVE(&self->queue, first, link);
-	assert(TAILQ_FIRST(&self->queue) != first);
 	self->queued_bytes -= first->block.size;
 	self->sending = NULL;
 	self->sent = 0;
