@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/file_copy.h"
 #include "base/log.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 #define PRIVATE_MODE 0640
 #define READER_POLL_US 10000

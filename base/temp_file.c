@@ -7,8 +7,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "base/random.h"
 
 static _Atomic(char *) removed_on_signal;
@@ -134,4 +136,28 @@ void temp_file_done(struct temp_file *temp)
 	atomic_compare_exchange_strong(&removed_on_signal, &expected, NULL);
 	free(temp->path);
 	*temp = (struct temp_file){};
+}
+
+const char *scratch_folder(void)
+{
+	return getenv("TMPDIR") ?: "/var/tmp";
+}
+
+int scratch_open(void)
+{
+	AUTO_FREE char *path = xasprintf("%s/railtrace-XXXXXX", scratch_folder());
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	unlink(path);
+	return fd;
+}
+
+int scratch_check(int error)
+{
+	if (error)
+		log_error("cannot use a temporary file in %s: %s; set TMPDIR to a folder with room",
+			  scratch_folder(), strerror(-error));
+	return error;
 }

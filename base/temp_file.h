@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-/*
- * A temporary file that later replaces the output file. It uses O_TMPFILE if possible.
- */
+/* Temporary files: those that later replace an output file, and scratch files. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* It uses O_TMPFILE if possible. */
 struct temp_file {
 	/* The temporary name, which exists on disk only if `named` is true. */
 	char *path;
@@ -28,3 +27,10 @@ int temp_file_rename(struct temp_file *temp, int fd, const char *path);
 void temp_file_done(struct temp_file *temp);
 /* Returns "/proc/self/fd/N", which the caller frees, or NULL if /proc is not mounted. */
 char *descriptor_path(int fd);
+
+/* Returns $TMPDIR or /var/tmp. The default is not /tmp, since that is often in RAM. */
+const char *scratch_folder(void);
+/* Opens an unlinked temporary file in that folder. Returns a descriptor or a negative errno. */
+int scratch_open(void);
+/* Returns the error of a temporary file, and logs it unless it is 0. */
+int scratch_check(int error);

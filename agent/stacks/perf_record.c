@@ -15,7 +15,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/output_file.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 /* A prime, so that the samples do not keep step with a timer or with the meter. */
 #define DEFAULT_RATE_HZ 997

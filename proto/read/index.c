@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 #include "base/text.h"
 #include "proto/power_rails.pb-c.h"
 

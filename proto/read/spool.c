@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 void spool_done(struct spool *spool)
 {

@@ -8,7 +8,7 @@
 #include <wchar.h>
 
 #include "base/log.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 #include "base/text.h"
 #include "hal/limits.h"
 

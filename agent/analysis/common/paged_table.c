@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/alloc.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 #include "proto/read/spool.h"
 
 #define MAX_PAGE_BYTES (SPOOL_BYTES / 64)

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 struct boot_part {
 	char *name;

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/log.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 #include "base/text.h"
 #include "proto/read/system/timeline.h"
 #include "proto/stacks.pb-c.h"

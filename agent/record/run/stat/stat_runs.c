@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 /* The idle time is split into parts, whose spread is the uncertainty of the idle power. */
 #define IDLE_PARTS 10

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/scratch.h"
+#include "base/temp_file.h"
 #include "proto/read/system/counters.h"
 #include "proto/write/writer.h"
 #include "tests/unit/unit.h"
