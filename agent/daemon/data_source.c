@@ -58,9 +58,11 @@ static bool can_wait_for_socket(struct data_source *source, int error)
 {
 	const char *paths[] = { ADDRESS_ON_ANDROID, ADDRESS_IN_RUN, source->address, NULL };
 	bool may_move = source->address_is_default && text_equal(source->address, ADDRESS_IN_TMP);
+	/* A socket that refuses may be about to listen, which inotify does not report. */
+	bool is_stale =
+		error == -ECONNREFUSED && source->backoff.delay_ns == source->backoff.max_ns;
 
-	return (error == -ENOENT || error == -ECONNREFUSED) && address_is_path(source->address) &&
-	       source->backoff.delay_ns == source->backoff.max_ns &&
+	return (error == -ENOENT || is_stale) && address_is_path(source->address) &&
 	       path_watch_update(&source->folders_fd, may_move ? paths : &paths[2]);
 }
 

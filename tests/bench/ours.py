@@ -4,7 +4,6 @@
 import csv
 import json
 import socket
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,6 @@ from .contender import Contender, Delivery
 from .rig import PIN, Rig
 
 SESSION_BUFFER_KB = 256 * 1024
-# For this long after its start, the daemon looks for traced before it waits for the socket.
-TRACED_RETRIES_S = 8
 
 
 def report(rig: Rig, trace: Path) -> Any:
@@ -98,8 +95,6 @@ class ToFlightRecorder(Railtrace):
         flags = ["--flight-recorder", "64M", "--rate", self.rate, *self.flags]
         self.process = self.rig.agent.start("daemon", *flags, wrapper=[*self.wrapper, *service])
         self.process.wait_to_say("joined the system bus")
-        # At higher rates the retries are too small a part to matter.
-        time.sleep(TRACED_RETRIES_S if self.rate < 100 else 0)
 
     def stop(self) -> None:
         path = self.rig.folder / "snapshot.pftrace"
