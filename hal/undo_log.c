@@ -226,7 +226,10 @@ void undo_log_close(struct undo_log *log)
 
 	if (log->lock_fd < 0)
 		return;
-	if (log->file_path && !log->count)
+	/* The next user needs what is left, and no descriptor may have been free to save it. */
+	if (log->count)
+		undo_file_create(log);
+	else if (log->file_path)
 		unlink(log->file_path);
 	pthread_mutex_lock(&open_logs_lock);
 	while (*link != log)

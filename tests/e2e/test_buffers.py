@@ -4,6 +4,7 @@
 import errno
 import json
 import math
+import resource
 import signal
 from itertools import pairwise
 
@@ -433,6 +434,24 @@ def test_killed_iiod_is_one_gap_and_costs_the_local_rail_nothing(agent, sysfs, r
     assert dut.causes == ["removed"] and dut.gaps[0]["end_ns"] < dut.times[-1]
     assert_steady(dut, WATTS)
     assert dials_of(meter) == before
+
+
+def test_buffer_left_on_by_a_killed_iiod_is_remembered_with_no_descriptor_free(remote):
+    meter = remote.add()
+    recording = remote.start_recording()
+    meter.wait_for_scans(50)
+    pid = recording.process.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (6, limits[1]))
+    remote.iiod.process.kill()
+    recording.process.wait_to_say("is gone")
+    enable = meter.folder / "buffer/enable"
+    left_ns = enable.stat().st_mtime_ns
+    remote.iiod.start()
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    wait_for(lambda: enable.stat().st_mtime_ns != left_ns, "the buffer to be switched off")
+    recording.stop()
+    assert meter.setting("buffer/enable") == "0"
 
 
 def test_settings_behind_a_lost_link_are_named(agent, remote):

@@ -195,6 +195,9 @@ static int open_buffer(struct libiio_buffer *self, struct scan_stream *stream,
 
 	int error = scan_stream_open(stream, &setup);
 
+	/* iiod may have died after it enabled the buffer, and before it replied. */
+	if (self->uri && (error == -EPIPE || error == -ECONNRESET))
+		undo_log_record_setting(undo, BUFFER_ENABLE, "0");
 	if (setup.batches != batches)
 		run->queue = run->batch * setup.batches;
 	undo_log_reread_buffer_settings(undo);
