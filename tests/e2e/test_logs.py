@@ -458,13 +458,13 @@ TABLES = {
         ),
         "",
         {"bench": 0.002},
-        "line 2 has an error code in place of a reading (5 such",
+        "line 2 has an error code in place of a reading (5 in all)",
     ),
     "a scaled error code": (
         "t_s,p_W\n0,2\n1,2\n2,4294.967295\n3,2\n4,9.91E37\n5,2\n",
         "",
         {"bench": 2},
-        "2 such",
+        "(2 in all)",
     ),
     "a reading like an error code": (
         "t_s,p_mW\n0,60000\n1,65535\n2,60000\n",

@@ -172,7 +172,7 @@ def test_names_are_text_and_arguments_are_not_recorded(agent, folder, reader):
 @pytest.mark.parametrize("wrapper", [[], NO_RIGHTS])
 def test_lost_records_are_counted_and_shown(agent, reader, wrapper):
     # The command stops railtrace, and then overfills one CPU's ring buffer.
-    script = f"kill -STOP $PPID; taskset -c {CPUS[0]} {WORKLOAD} pipe 12000; kill -CONT $PPID"
+    script = f"kill -STOP $PPID; taskset -c {CPUS[0]} {WORKLOAD} pipe 24000; kill -CONT $PPID"
     system, process = record(agent, "sh", "-c", script, wrapper=wrapper)
     events = system.trace.named("lost_records")
     lost = sum(event["count"] for event in events)
