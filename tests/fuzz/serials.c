@@ -29,12 +29,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		add_entry(&tree, strsep(&rest, "\n"));
 	add_entry(&tree, "BAT0/serial_number=" SERIAL);
 	add_entry(&tree, "BAT0/manufacturer=of " SERIAL);
+
+	/* That file has only measurements, and is kept as it is. Its path may change below. */
+	AUTO_FREE bool *is_kept = xcalloc(tree.count, sizeof(*is_kept));
+
+	for (size_t i = 0; i < tree.count; i++)
+		is_kept[i] = strstr(tree.entries[i].path, "energy_value");
 	saved_tree_remove_serials(&tree);
 	FOR_EACH(entry, tree.entries, tree.count) {
 		CHECK(entry->dropped || strlen(entry->data) == entry->size);
 		CHECK(!strstr(entry->path, SERIAL));
 		CHECK(entry->dropped || !strstr(entry->data, SERIAL) ||
-		      strstr(entry->path, "energy_value"));
+		      is_kept[entry - tree.entries]);
 		free(entry->path);
 		free(entry->data);
 	}
